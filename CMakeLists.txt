@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.20)
+project(steward VERSION 0.1.0 LANGUAGES CXX)
+
+option(STEWARD_TESTS "Build the unit tests (needs GoogleTest)" OFF)
+option(STEWARD_BENCH "Build the benchmarks' helpers" OFF)
+option(STEWARD_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slurm)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+  -Wno-missing-field-initializers -fstack-protector-strong -fno-semantic-interposition)
+if(STEWARD_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(GNUInstallDirs)
+find_package(Slurm REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(CLI11 REQUIRED)
+
+set(STEWARD_PLUGIN_DIR lib/slurm CACHE STRING
+  "Where the plugins are installed: absolute, or from the install prefix")
+
+add_subdirectory(src)
+if(STEWARD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()
+if(STEWARD_BENCH)
+  add_subdirectory(bench)
+endif()
+
+install(DIRECTORY docs/ examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -1,0 +1,13 @@
+add_executable(submit_client submit_client.cpp)
+target_link_libraries(submit_client PRIVATE steward_slurm Slurm::headers)
+
+foreach(end start stop)
+  add_library(job_submit_stopwatch_${end} MODULE stopwatch.cpp)
+  target_link_libraries(job_submit_stopwatch_${end} PRIVATE Slurm::headers)
+  target_compile_definitions(job_submit_stopwatch_${end} PRIVATE STOPWATCH_END="${end}")
+  set_target_properties(job_submit_stopwatch_${end} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/bench)
+endforeach()
+
+add_custom_target(bench DEPENDS
+  submit_client job_submit_stopwatch_start job_submit_stopwatch_stop)

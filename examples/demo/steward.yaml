@@ -1,0 +1,18 @@
+# The policy that ./dev demo loads. Rules run in order; the first rejection ends the chain.
+policy:
+  log: decisions.jsonl
+  rules:
+    - use: require_account
+    - use: require_gpu
+      when: {partition: gpu}
+    - use: restrict_interactive
+      file: interactive_partitions
+    - use: tpu
+      sizes: {pod: v4-16}
+    - use: gpu_features
+      when: {partition: gpu}
+    - use: add_partitions
+      when: {partition: express}
+      partitions: [normal]
+    - use: default_output
+      pattern: "%x-%j.out"

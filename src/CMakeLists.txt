@@ -1,0 +1,64 @@
+# Each folder is a target, and sees the headers of only those that it links: an include against the
+# direction of dependencies does not compile.
+function(steward_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE;EXCEPT")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${name}/*.cpp)
+  list(REMOVE_ITEM sources ${arg_EXCEPT} "")
+  add_library(steward_${name} STATIC ${sources})
+  set(view ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${view}/${name} SYMBOLIC)
+  target_include_directories(steward_${name} PUBLIC ${view})
+  list(TRANSFORM arg_USES PREPEND steward_)
+  target_link_libraries(steward_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+if(NOT TARGET yaml-cpp::yaml-cpp)
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
+steward_folder(base PRIVATE yaml-cpp::yaml-cpp)
+target_link_libraries(steward_base PUBLIC fmt::fmt Threads::Threads)
+steward_folder(model USES base)
+steward_folder(slurm USES model PRIVATE Slurm::headers ${CMAKE_DL_LIBS})
+# A plugin gets Slurm's symbols from the daemon that loads it.
+target_link_libraries(steward_slurm INTERFACE
+  $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:Slurm::library>)
+steward_folder(policy USES model PRIVATE simdjson::simdjson)
+steward_folder(lab USES slurm)
+steward_folder(plugins USES policy slurm PRIVATE Slurm::headers EXCEPT plugins/job_submit.cpp)
+steward_folder(tools USES policy lab EXCEPT tools/steward.cpp)
+
+# A build machine may have Slurm's headers and none of its programs.
+foreach(folder BIN_DIR SBIN_DIR PLUGIN_DIR)
+  if(SLURM_${folder})
+    set(value ${SLURM_${folder}})
+  else()
+    set(value "")
+  endif()
+  target_compile_definitions(steward_lab PRIVATE STEWARD_SLURM_${folder}="${value}")
+endforeach()
+target_compile_definitions(steward_slurm PRIVATE STEWARD_SLURM_SYSCONFDIR="${SLURM_SYSCONFDIR}")
+
+cmake_path(ABSOLUTE_PATH STEWARD_PLUGIN_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
+  OUTPUT_VARIABLE plugin_dir)
+file(RELATIVE_PATH plugin_dir_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${plugin_dir})
+target_compile_definitions(steward_tools PRIVATE
+  STEWARD_PLUGIN_DIR="${plugin_dir}" STEWARD_PLUGIN_DIR_FROM_BIN="${plugin_dir_from_bin}")
+
+add_executable(steward tools/steward.cpp)
+target_link_libraries(steward PRIVATE steward_tools CLI11::CLI11)
+target_compile_definitions(steward PRIVATE STEWARD_VERSION="${PROJECT_VERSION}")
+# CLI11 takes a long time to optimise, and has no need of it.
+set_source_files_properties(tools/steward.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# It is never unloaded, as its threads run on.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/job_submit.exports)
+add_library(job_submit_steward MODULE plugins/job_submit.cpp)
+target_link_libraries(job_submit_steward PRIVATE steward_plugins Slurm::headers)
+target_link_options(job_submit_steward PRIVATE
+  LINKER:--version-script=${exports},--as-needed,-z,nodelete,-z,now,-z,relro)
+set_target_properties(job_submit_steward PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
+
+install(TARGETS steward)
+install(TARGETS job_submit_steward LIBRARY DESTINATION ${STEWARD_PLUGIN_DIR})

@@ -1,0 +1,53 @@
+#include "base/config.h"
+
+#include <cstdlib>
+
+namespace steward {
+
+std::string environment_or(const char* name, std::string_view fallback) {
+  const char* value = std::getenv(name);
+  return std::string(value != nullptr && *value != '\0' ? value : fallback);
+}
+
+std::string find_config(std::string_view slurm_conf) {
+  if (std::string chosen = environment_or("STEWARD_CONF", ""); !chosen.empty()) return chosen;
+  const std::string beside = path_beside(slurm_conf, "steward.yaml");
+  const std::string usual = "/etc/slurm/steward.yaml";
+  return FileStamp::of(beside).error == ENOENT && file_exists(usual) ? usual : beside;
+}
+
+Yaml ConfigFiles::main() {
+  Yaml root = Yaml::parse(TextFile::decode(main_path_, bytes_of(main_path_, kLargestFile)));
+  root.allow_only({"policy"});
+  return root;
+}
+
+TextFile ConfigFiles::read(const Yaml& key, std::string_view fallback, size_t limit) {
+  const std::string path = resolve(key.text_or(fallback));
+  std::string_view bytes;
+  try {
+    bytes = bytes_of(path, limit);
+  } catch (const Error& error) {
+    key.fail("{}", error.what());
+  }
+  return TextFile::decode(path, bytes);
+}
+
+bool ConfigFiles::is_present(const Yaml& key, std::string_view fallback) {
+  const std::string path = resolve(key.text_or(fallback));
+  const int error = (stamps_[path] = FileStamp::of(path)).error;
+  if (error == ENOENT) return false;
+  if (error != 0)
+    warn(fmt::format("cannot look at {}, so it counts as present: {}", path, errno_text(error)));
+  switches_on_.push_back(path);
+  return true;
+}
+
+const std::string& ConfigFiles::bytes_of(const std::string& path, size_t limit) {
+  if (const auto known = contents_.find(path); known != contents_.end()) return known->second;
+  if (from_copy_) throw Error("{} is not in the saved copy", path);
+  stamps_[path] = FileStamp::of(path);
+  return contents_.emplace(path, read_file(path, limit)).first->second;
+}
+
+}  // namespace steward

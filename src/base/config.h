@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/text_file.h"
+#include "base/yaml.h"
+
+namespace steward {
+
+/// The value of an environment variable, unless it is unset or empty.
+std::string environment_or(const char* name, std::string_view fallback);
+
+/// Where steward.yaml is: $STEWARD_CONF, or beside this slurm.conf, or else in /etc/slurm.
+std::string find_config(std::string_view slurm_conf);
+
+/// steward.yaml and the files that it names. Everything is read through here and remembered, so
+/// that the whole can be watched for changes, saved, and read again from the saved copy.
+class ConfigFiles {
+ public:
+  static constexpr size_t kLargestFile = size_t{1} << 20;
+
+  using Contents = std::map<std::string, std::string>;
+  using Stamps = std::map<std::string, FileStamp>;
+
+  /// Reads from the disk.
+  explicit ConfigFiles(std::string main_path) : main_path_(std::move(main_path)) {}
+  /// Reads from a copy.
+  ConfigFiles(std::string main_path, Contents copy)
+      : main_path_(std::move(main_path)), contents_(std::move(copy)), from_copy_(true) {}
+
+  /// steward.yaml, with the names of its sections checked.
+  Yaml main();
+  /// A path as written in steward.yaml, made to start from its folder.
+  std::string resolve(std::string_view path) const { return path_beside(main_path_, path); }
+  /// The file that `key` names, or `fallback`. If it cannot be read, the error points at `key`.
+  TextFile read(const Yaml& key, std::string_view fallback, size_t limit = kLargestFile);
+  /// A file that is a switch. It is looked for on the disk even when the rest comes from a copy, so
+  /// that a typing mistake elsewhere does not jam it.
+  bool is_present(const Yaml& key, std::string_view fallback);
+
+  void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
+
+  const std::string& main_path() const { return main_path_; }
+  const Contents& contents() const { return contents_; }
+  /// Every path looked at on the disk, as it was just before.
+  const Stamps& stamps() const { return stamps_; }
+  const Strings& switches_on() const { return switches_on_; }
+  const Strings& warnings() const { return warnings_; }
+
+ private:
+  const std::string& bytes_of(const std::string& path, size_t limit);
+
+  std::string main_path_;
+  Contents contents_;
+  bool from_copy_ = false;
+  Stamps stamps_;
+  Strings switches_on_;
+  Strings warnings_;
+};
+
+}  // namespace steward

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+#include <utility>
+
+namespace steward {
+
+/// A failure whose text is fit to show to a person as it is.
+class Error : public std::runtime_error {
+ public:
+  template <class... Args>
+  explicit Error(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+inline std::string errno_text(int code) { return std::generic_category().message(code); }
+
+/// Returns a system call's result, or throws "<action> <subject>: <errno's text>" if it failed.
+template <class Result>
+Result checked(Result result, std::string_view action, std::string_view subject = {}) {
+  if (result >= 0) return result;
+  const std::string cause = errno_text(errno);
+  throw Error("{}{}{}: {}", action, subject.empty() ? "" : " ", subject, cause);
+}
+
+}  // namespace steward

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace steward {
+
+/// Owns a file descriptor.
+class Fd {
+ public:
+  explicit Fd(int fd = -1) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+/// Never waits on a pipe, and never leaks into a child process.
+Fd open_file(const std::string& path, int flags, mode_t mode = 0644);
+
+/// A regular file's bytes. Throws if it is anything else, or longer than `limit`.
+std::string read_file(const std::string& path, size_t limit);
+
+void write_all(const Fd& file, std::string_view bytes, std::string_view path);
+void write_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
+
+/// Readers, and whoever comes after a crash, see the old content or the new, whole.
+void replace_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
+
+/// Succeeds if it is there already.
+void make_directory(const std::string& path, mode_t mode = 0755);
+
+bool file_exists(const std::string& path);
+
+std::string folder_of(std::string_view path);
+
+/// `path` itself if it is absolute, and otherwise taken from the folder of `file`.
+std::string path_beside(std::string_view file, std::string_view path);
+
+/// Differs whenever a file, or what a link to it leads to, has changed.
+struct FileStamp {
+  int error = 0;
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  int64_t size = 0;
+  int64_t changed_seconds = 0;
+  int64_t changed_nanoseconds = 0;
+
+  static FileStamp of(const std::string& path);
+  bool operator==(const FileStamp&) const = default;
+};
+
+}  // namespace steward

@@ -1,0 +1,108 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/error.h"
+
+namespace steward {
+namespace {
+
+constexpr size_t kMostOutput = size_t{256} << 20;
+
+/// Returns false if the deadline or the limit came first.
+bool read_to_end(const Fd& pipe, Clock::time_point deadline, std::string& output) {
+  std::array<char, 16384> block{};
+  while (output.size() < kMostOutput) {
+    const auto left = std::chrono::ceil<Milliseconds>(deadline - Clock::now()).count();
+    if (left <= 0) return false;
+    pollfd readable{pipe.get(), POLLIN, 0};
+    if (poll(&readable, 1, static_cast<int>(std::min<int64_t>(left, 60'000))) <= 0) continue;
+    const ssize_t count = read(pipe.get(), block.data(), block.size());
+    if (count == 0) return true;
+    if (count > 0) output.append(block.data(), static_cast<size_t>(count));
+  }
+  return false;
+}
+
+/// A program may close its streams and still not end.
+bool wait_for_exit(pid_t child, Clock::time_point deadline, int& status) {
+  while (checked(waitpid(child, &status, WNOHANG), "cannot wait for a child process") == 0) {
+    if (Clock::now() >= deadline) return false;
+    poll(nullptr, 0, 1);
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<char*> to_argv(const Strings& command) {
+  std::vector<char*> argv;
+  argv.reserve(command.size() + 1);
+  for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
+  argv.push_back(nullptr);
+  return argv;
+}
+
+int exit_code(int wait_status) {
+  return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
+pid_t spawn(const Strings& command, const Fd& output) {
+  const std::vector<char*> argv = to_argv(command);
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, output.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&files, output.get(), STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+#if __GLIBC_PREREQ(2, 34)
+  // A child that held slurmctld's listening socket would keep it from restarting.
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+#endif
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, argv[0], &files, &attributes, argv.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (error != 0) throw Error("cannot run {}: {}", command[0], errno_text(error));
+  return child;
+}
+
+std::string run_program(const Strings& command, Milliseconds timeout) {
+  const auto deadline = Clock::now() + timeout;
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "cannot run", command[0]);
+  const Fd reading(ends[0]);
+  const pid_t child = spawn(command, Fd(ends[1]));
+
+  std::string output;
+  int status = 0;
+  if (!read_to_end(reading, deadline, output) || !wait_for_exit(child, deadline, status)) {
+    kill(-child, SIGKILL);
+    waitpid(child, &status, 0);
+    throw Error("{} did not finish within {} ms", command[0], timeout.count());
+  }
+  if (exit_code(status) != 0) {
+    throw Error("{} failed with status {}: {}", command[0], exit_code(status),
+                join(split(trim(truncate(output, 1000)), "\n"), " "));
+  }
+  return output;
+}
+
+}  // namespace steward

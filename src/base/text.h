@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace steward {
+
+using Strings = std::vector<std::string>;
+
+std::string_view trim(std::string_view text);
+
+/// The non-empty pieces between any of the separators, as Slurm reads its own lists.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+std::string lowercase(std::string_view text);
+
+/// A whole decimal number and nothing else.
+std::optional<uint64_t> parse_number(std::string_view text);
+
+/// The length of the valid UTF-8 character that starts `text`, or 0.
+size_t utf8_length(std::string_view text);
+
+/// At most `limit` bytes, without cutting a character in two.
+std::string_view truncate(std::string_view text, size_t limit);
+
+/// Text that is safe on one line of a log or terminal: controls and invalid UTF-8 become \xNN.
+std::string printable(std::string_view text);
+
+/// The candidate that `word` is most likely a misspelling of, if any is close.
+std::optional<std::string_view> nearest(std::string_view word,
+                                        const std::vector<std::string_view>& candidates);
+
+template <class Range>
+std::string join(const Range& items, std::string_view separator) {
+  std::string text;
+  for (bool first = true; const auto& item : items) {
+    if (!std::exchange(first, false)) text += separator;
+    text += item;
+  }
+  return text;
+}
+
+template <class Range, class Item>
+bool contains(const Range& items, const Item& item) {
+  return std::find(items.begin(), items.end(), item) != items.end();
+}
+
+}  // namespace steward

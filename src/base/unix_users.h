@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "base/text.h"
+
+// The system's user database. Any of these may wait on a directory server, and throws if it fails.
+namespace steward {
+
+struct UnixUser {
+  std::string name;
+  uid_t uid;
+  gid_t gid;
+  std::string home;
+};
+
+std::optional<UnixUser> find_user(uid_t uid);
+std::optional<UnixUser> find_user(const std::string& name);
+
+/// The names of all of a user's groups, the primary one included.
+Strings groups_of(const UnixUser& user);
+
+/// The users in any of these groups. Those who are in one only as their primary group are found
+/// only where the database can be listed. Not for use by several threads.
+Strings members_of(const Strings& groups);
+
+}  // namespace steward

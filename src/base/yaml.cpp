@@ -1,0 +1,132 @@
+#include "base/yaml.h"
+
+#include "base/yaml_tree.h"
+
+namespace steward {
+namespace {
+
+using Kind = Yaml::Node::Kind;
+
+std::string quoted(std::string_view text) {
+  return fmt::format("'{}'", printable(truncate(text, 60)));
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string_view>& known) {
+  if (const auto guess = nearest(word, known)) return fmt::format("did you mean '{}'?", *guess);
+  return "expected one of: " + join(known, ", ");
+}
+
+}  // namespace
+
+Yaml::Yaml(std::shared_ptr<const std::string> path, std::shared_ptr<const Node> node,
+           std::string key, int line)
+    : path_(std::move(path)), node_(std::move(node)), key_(std::move(key)), line_(line) {}
+
+Yaml Yaml::parse(const TextFile& file) {
+  return {std::make_shared<std::string>(file.path), parse_yaml_tree(file), "", 1};
+}
+
+Yaml::operator bool() const { return node_->kind != Kind::empty; }
+
+bool Yaml::is_list() const { return node_->kind == Kind::list; }
+
+void Yaml::require_mapping() const {
+  if (*this && node_->kind != Kind::mapping) fail_expecting("'key: value' lines");
+}
+
+bool Yaml::has(std::string_view key) const {
+  require_mapping();
+  return node_->child_by_key.contains(key);
+}
+
+Yaml Yaml::operator[](std::string_view key) const {
+  if (!has(key)) return {path_, std::make_shared<Node>(), std::string(key), line_};
+  const Node::Child& child = node_->children[node_->child_by_key.find(key)->second];
+  return {path_, child.node, child.key, child.line};
+}
+
+std::vector<Yaml> Yaml::entries() const {
+  require_mapping();
+  std::vector<Yaml> values;
+  values.reserve(node_->children.size());
+  for (const auto& child : node_->children)
+    values.push_back({path_, child.node, child.key, child.line});
+  return values;
+}
+
+std::vector<Yaml> Yaml::items() const {
+  if (*this && !is_list()) return {*this};
+  std::vector<Yaml> values;
+  values.reserve(node_->children.size());
+  for (const auto& child : node_->children) values.push_back({path_, child.node, key_, child.line});
+  return values;
+}
+
+void Yaml::allow_only(const std::vector<std::string_view>& keys) const {
+  for (const Yaml& entry : entries()) {
+    if (!contains(keys, entry.key_)) {
+      entry.fail("unknown key {}; {}", quoted(entry.key_), suggestion(entry.key_, keys));
+    }
+  }
+}
+
+std::string Yaml::text() const {
+  if (node_->kind != Kind::scalar || node_->text.empty()) fail_expecting("a value");
+  return node_->text;
+}
+
+std::string Yaml::text_or(std::string_view fallback) const {
+  const bool blank = !*this || (node_->kind == Kind::scalar && node_->text.empty());
+  return blank ? std::string(fallback) : text();
+}
+
+Strings Yaml::texts() const {
+  Strings values;
+  for (const Yaml& item : items()) {
+    values.push_back(item.text());
+    if (values.back().find(',') != std::string::npos) {
+      item.fail("{} has a comma; write several names as a list, like [a, b]",
+                quoted(values.back()));
+    }
+  }
+  return values;
+}
+
+Strings Yaml::texts_or(Strings fallback) const { return *this ? texts() : std::move(fallback); }
+
+uint64_t Yaml::number(uint64_t least, uint64_t most) const {
+  const auto value = parse_number(node_->text);
+  if (!value || *value < least || *value > most) {
+    fail_expecting(fmt::format("a whole number from {} to {}", least, most));
+  }
+  return *value;
+}
+
+Milliseconds Yaml::duration_or(Milliseconds fallback) const {
+  if (!*this) return fallback;
+  const auto value = parse_duration(node_->text);
+  if (!value || value->count() == 0) fail_expecting("a duration such as 500ms, 30s or 1:30:00");
+  return *value;
+}
+
+size_t Yaml::choice(const std::vector<std::string_view>& words) const {
+  const std::string word = text();
+  const auto found = std::ranges::find(words, word);
+  if (found == words.end())
+    fail("'{}' cannot be {}; {}", key_, quoted(word), suggestion(word, words));
+  return static_cast<size_t>(found - words.begin());
+}
+
+void Yaml::fail_with(std::string_view cause) const {
+  throw Error("{}:{}: {}", *path_, line_, cause);
+}
+
+void Yaml::fail_expecting(std::string_view what) const {
+  std::string found = "nothing";
+  if (node_->kind == Kind::scalar) found = quoted(node_->text);
+  if (node_->kind == Kind::list) found = "a list";
+  if (node_->kind == Kind::mapping) found = "a mapping";
+  fail("{} needs {}, found {}", key_.empty() ? "the file" : quoted(key_), what, found);
+}
+
+}  // namespace steward

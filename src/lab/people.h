@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace steward::lab {
+
+/// A user of a lab that root started. Each has a primary group of the same name and number.
+struct Person {
+  std::string_view name;
+  unsigned id;
+  std::string_view group;    ///< One more Unix group.
+  std::string_view account;  ///< With accounting: their default account, or none.
+  bool is_operator = false;
+};
+
+inline constexpr std::array kPeople{
+    Person{"student", 61001, "physics", "physics"},
+    Person{"postdoc", 61002, "chemistry", "chemistry"},
+    Person{"visitor", 61003, "chemistry", ""},
+    Person{"helpdesk", 61004, "physics", "admin", true},
+};
+
+inline constexpr std::array<std::pair<std::string_view, unsigned>, 2> kGroups{
+    {{"physics", 61101}, {"chemistry", 61102}}};
+
+inline constexpr std::string_view kAccounts = "physics,chemistry,admin";
+
+}  // namespace steward::lab

@@ -1,0 +1,222 @@
+#include "lab/site.h"
+
+#include <arpa/inet.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+#include "base/config.h"
+#include "base/unix_users.h"
+#include "slurm/installation.h"
+
+namespace steward::lab {
+namespace {
+
+constexpr std::string_view kSlurmConf = R"(ClusterName=lab
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={port}
+SlurmUser={user}
+SlurmdUser={user}
+AuthInfo=socket={munge}
+PluginDir={plugins}
+JobSubmitPlugins=steward
+StateSaveLocation={lab}/state
+SlurmctldPidFile={lab}/run/slurmctld.pid
+SlurmctldLogFile={lab}/log/slurmctld.log
+SlurmdSpoolDir={lab}/spool/%n
+SlurmdPidFile={lab}/run/slurmd-%n.pid
+SlurmdLogFile={lab}/log/slurmd-%n.log
+SlurmdParameters=config_overrides
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+MailProg=/bin/true
+ReturnToService=2
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=500
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+GresTypes=gpu,shard
+NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000
+)";
+
+constexpr std::string_view kNode =
+    "NodeName=n{} NodeHostname={} NodeAddr=127.0.0.1 Port={} Gres=gpu:a100:4,shard:8 "
+    "Feature=mig=on,mig=off,gsp=on,gsp=off\n";
+
+constexpr std::string_view kPartitions = R"(PartitionName=DEFAULT Nodes=n[1-{}]
+PartitionName=normal Default=YES
+PartitionName=express MaxTime=60
+PartitionName=cpu
+PartitionName=gpu
+PartitionName=debug DefaultTime=10
+PartitionName=interactive
+)";
+
+constexpr std::string_view kAccounting = R"(AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort={port}
+AccountingStoragePass={munge}
+AccountingStorageEnforce=associations,limits,qos
+AccountingStorageTRES=gres/gpu
+)";
+
+constexpr std::string_view kSlurmdbdConf = R"(DbdHost=localhost
+DbdAddr=127.0.0.1
+DbdPort={port}
+SlurmUser={user}
+AuthInfo=socket={munge}
+PluginDir={plugins}
+PidFile={lab}/run/slurmdbd.pid
+LogFile={lab}/log/slurmdbd.log
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StoragePort={database_port}
+StorageUser=slurm
+StoragePass={password}
+)";
+
+constexpr std::string_view kDatabaseSetup = R"(CREATE DATABASE slurm_acct_db;
+FLUSH PRIVILEGES;
+CREATE USER slurm@'127.0.0.1' IDENTIFIED BY '{}';
+GRANT ALL ON slurm_acct_db.* TO slurm@'127.0.0.1';
+)";
+
+constexpr std::string_view kGresConf = R"(AutoDetect=off
+Name=gpu Type=a100 File={0}/dev/gpu[0-1] Cores=0-3 Flags=nvidia_gpu_env
+Name=gpu Type=a100 File={0}/dev/gpu[2-3] Cores=4-7 Flags=nvidia_gpu_env
+Name=shard Count=8
+)";
+
+std::vector<unsigned> free_ports(size_t count) {
+  std::vector<Fd> held;
+  std::vector<unsigned> ports;
+  // Below the range from which the kernel serves outgoing connections, and apart for each lab.
+  for (unsigned port = 10000 + static_cast<unsigned>(getpid()) % 200 * 100; ports.size() < count;
+       ++port) {
+    if (port == 32768) throw Error("there are no free ports");
+    const Fd& probe = held.emplace_back(
+        checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot make a socket"));
+    const sockaddr_in address{.sin_family = AF_INET,
+                              .sin_port = htons(static_cast<uint16_t>(port))};
+    if (bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
+      ports.push_back(port);
+  }
+  return ports;
+}
+
+std::string short_host_name() {
+  std::array<char, 256> name{};
+  checked(gethostname(name.data(), name.size() - 1), "cannot get the host name");
+  return std::string(split(name.data(), ".").at(0));
+}
+
+std::string secret() {
+  std::array<unsigned char, 32> bytes{};
+  checked(getrandom(bytes.data(), bytes.size(), 0), "cannot get random bytes");
+  std::string text;
+  for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
+  return text;
+}
+
+/// Slurm sets a job's GPU variables only if the files are devices. Any harmless ones will do.
+void make_gpus(const Folder& folder) {
+  for (int number = 0;
+       const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom"}) {
+    std::filesystem::create_symlink(device, folder / fmt::format("dev/gpu{}", number++));
+  }
+}
+
+std::string plugin_path(const Options& options) {
+  return options.plugin_folder + ":" STEWARD_SLURM_PLUGIN_DIR;
+}
+
+std::string slurm_conf(const Site& site) {
+  using fmt::arg;
+  std::string text =
+      fmt::format(kSlurmConf, arg("host", site.host), arg("port", site.controller_port()),
+                  arg("user", site.user), arg("munge", site.munge_socket()),
+                  arg("plugins", plugin_path(site.options)), arg("lab", site.folder.path()));
+  for (unsigned number = 1; number <= site.options.nodes; ++number)
+    text += fmt::format(kNode, number, site.host, site.node_port(number));
+  text += fmt::format(kPartitions, site.options.nodes);
+  if (site.options.accounting)
+    text += fmt::format(kAccounting, arg("port", site.slurmdbd_port()),
+                        arg("munge", site.munge_socket()));
+  if (const std::string& extra = site.options.slurm_conf; !extra.empty()) {
+    text += TextFile::decode(extra, read_file(extra, size_t{16} << 20)).text + '\n';
+  }
+  return text;
+}
+
+void write_accounting(const Site& site) {
+  using fmt::arg;
+  const std::string password = secret();
+  write_file(site.folder / "etc/database.sql", fmt::format(kDatabaseSetup, password), 0600);
+  write_file(site.folder / "etc/slurmdbd.conf",
+             fmt::format(kSlurmdbdConf, arg("port", site.slurmdbd_port()), arg("user", site.user),
+                         arg("munge", site.munge_socket()),
+                         arg("plugins", plugin_path(site.options)), arg("lab", site.folder.path()),
+                         arg("database_port", site.database_port()), arg("password", password)),
+             0600);
+}
+
+}  // namespace
+
+Site::Site(Folder lab_folder, Options lab_options)
+    : folder(std::move(lab_folder)),
+      options(std::move(lab_options)),
+      host(short_host_name()),
+      ports(free_ports(3 + options.nodes)) {
+  const auto self = find_user(geteuid());
+  if (!self)
+    throw Error("Slurm needs a name for uid {}, and the user database has none", geteuid());
+  user = self->name;
+}
+
+void Site::write() const {
+  write_file(folder / "etc/slurm.conf", slurm_conf(*this));
+  write_file(folder / "etc/gres.conf", fmt::format(kGresConf, folder.path()));
+  // 22.05 cannot do without a cgroup plugin, but is content with one that has nothing mounted.
+  write_file(folder / "etc/cgroup.conf", slurm::built_for().is_at_least(24, 5)
+                                             ? "CgroupPlugin=disabled\n"
+                                             : "CgroupPlugin=cgroup/v1\n");
+  write_file(folder / "etc/munge.key", secret(), 0600);
+  if (options.config.empty()) write_file(folder / "etc/steward.yaml", "policy:\n  rules: []\n");
+  if (options.accounting) write_accounting(*this);
+  make_gpus(folder);
+  write_file(folder / Folder::kEnvironment, join(environment(), "\n"));
+}
+
+Strings Site::environment() const {
+  const std::string own_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const Strings path{own_folder, STEWARD_SLURM_BIN_DIR, STEWARD_SLURM_SBIN_DIR,
+                     environment_or("PATH", "/usr/bin:/bin"), "/usr/sbin"};
+  return {
+      "SLURM_CONF=" + folder / "etc/slurm.conf",
+      "STEWARD_CONF=" + (options.config.empty() ? folder / "etc/steward.yaml" : options.config),
+      "STEWARD_LAB=" + folder.path(),
+      "PATH=" + join(path, ":"),
+  };
+}
+
+void adopt_environment(const Strings& variables) {
+  Strings foreign;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view name =
+        std::string_view(*entry).substr(0, std::string_view(*entry).find('='));
+    for (const char* prefix :
+         {"SLURM", "SBATCH_", "SALLOC_", "SRUN_", "SQUEUE_", "SINFO_", "SACCT"}) {
+      if (name.starts_with(prefix) && name != "SLURM_CONFIG_YAML") foreign.emplace_back(name);
+    }
+  }
+  for (const std::string& name : foreign) unsetenv(name.c_str());
+  for (const std::string& variable : variables) {
+    const size_t equals = variable.find('=');
+    setenv(variable.substr(0, equals).c_str(), variable.substr(equals + 1).c_str(), 1);
+  }
+}
+
+}  // namespace steward::lab

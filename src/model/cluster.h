@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/job_spec.h"
+
+namespace steward {
+
+struct NodeShape {
+  uint64_t cpus = 0;
+  uint64_t memory = 0;  ///< MiB.
+  uint64_t gpus = 0;
+
+  bool operator==(const NodeShape&) const = default;
+};
+
+struct Partition {
+  std::string name;
+  bool is_default = false;
+  bool takes_jobs = true;  ///< False when drained or inactive.
+  bool exclusive = false;  ///< Jobs get whole nodes.
+  bool is_public = true;   ///< Neither hidden nor kept for some groups.
+  std::string alternate;
+  Number default_time;             ///< Minutes.
+  uint64_t max_time = kUnlimited;  ///< Minutes.
+  uint64_t max_nodes = kUnlimited;
+  uint64_t total_nodes = 0;
+  uint64_t total_cpus = 0;
+  std::vector<NodeShape> shapes;  ///< Each kind of node once; empty if not known.
+
+  /// The most of each resource that any one node has.
+  NodeShape largest_node() const;
+  bool operator==(const Partition&) const = default;
+};
+
+struct Reservation {
+  std::string name;
+  std::string partition;
+};
+
+struct Cluster {
+  std::vector<Partition> partitions;
+
+  const Partition* find(std::string_view name) const;
+  const Partition* default_partition() const;
+  /// Where Slurm puts a new job sent to this partition: a drained one passes it to its alternate.
+  const Partition& destination(const Partition& partition) const;
+};
+
+}  // namespace steward

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace steward {
+
+/// How many of one generic resource a list asks for, over all its types. It reads every spelling
+/// (`gpu:2`, `gres:gpu:a100:2`, `gres/gpu=2`) and counts as Slurm does: a zero is skipped, and
+/// the last mention of a type wins.
+uint64_t gres_count(std::string_view list, std::string_view resource);
+
+/// The same for what a node has, such as `gpu:h100:8(S:0-1),shard:16`.
+uint64_t node_gres_count(std::string_view list, std::string_view resource);
+
+}  // namespace steward

@@ -1,0 +1,109 @@
+#include "model/job_size.h"
+
+#include "base/text.h"
+#include "model/arithmetic.h"
+#include "model/gres.h"
+
+namespace steward {
+namespace {
+
+uint64_t at_least_one(const Number& count) { return std::max<uint64_t>(count.value_or(1), 1); }
+
+uint64_t task_count(const JobSpec& job, uint64_t nodes) {
+  return job.num_tasks ? *job.num_tasks : times(nodes, at_least_one(job.ntasks_per_node));
+}
+
+uint64_t cpus_asked(const JobSpec& job, uint64_t nodes) {
+  if (job.overcommit.value_or(0) != 0) return times(nodes, at_least_one(job.cpus_per_task));
+  return std::max(job.min_cpus.value_or(1),
+                  times(task_count(job, nodes), at_least_one(job.cpus_per_task)));
+}
+
+uint64_t count_in(const Text& list, std::string_view resource) {
+  return list ? gres_count(*list, resource) : 0;
+}
+
+/// --ntasks-per-gpu asks for GPUs with no list naming them.
+uint64_t gpus_implied_by_tasks(const JobSpec& job, uint64_t nodes) {
+  if (job.ntasks_per_tres.value_or(0) == 0) return 0;
+  const uint64_t tasks_per_gpu = job.ntasks_per_tres.value_or(1);
+  return job.num_tasks ? *job.num_tasks / tasks_per_gpu : nodes;
+}
+
+/// The GPUs that it needs however few nodes it has.
+uint64_t gpus_to_spread(const JobSpec& job, uint64_t nodes) {
+  return std::max({count_in(job.tres_per_job, "gpu"),
+                   times(count_in(job.tres_per_task, "gpu"), task_count(job, nodes)),
+                   gpus_implied_by_tasks(job, nodes)});
+}
+
+/// `7`, `1-10` or `0-15:4`.
+uint64_t tasks_in_range(std::string_view range) {
+  const std::vector<std::string_view> parts = split(range, "-:[]");
+  const auto part = [&](size_t index) {
+    return index < parts.size() ? parse_number(parts[index]) : Number();
+  };
+  const uint64_t first = part(0).value_or(0);
+  const uint64_t last = part(1).value_or(first);
+  return last < first ? 0 : plus((last - first) / at_least_one(part(2)), 1);
+}
+
+}  // namespace
+
+bool requests(const JobSpec& job, std::string_view resource) {
+  for (const Text* list :
+       {&job.tres_per_node, &job.tres_per_job, &job.tres_per_task, &job.tres_per_socket}) {
+    if (count_in(*list, resource) > 0) return true;
+  }
+  return resource == "gpu" && gpus_implied_by_tasks(job, 1) > 0;
+}
+
+uint64_t gpu_count(const JobSpec& job, uint64_t nodes) {
+  const uint64_t per_node =
+      std::max(count_in(job.tres_per_node, "gpu"),
+               times(count_in(job.tres_per_socket, "gpu"), at_least_one(job.sockets_per_node)));
+  return std::max(times(per_node, nodes), gpus_to_spread(job, nodes));
+}
+
+uint64_t fewest_nodes(const JobSpec& job, const Partition& partition) {
+  const uint64_t asked = at_least_one(job.min_nodes);
+  const NodeShape node = partition.largest_node();
+  return std::max({asked, bins_for(job.num_tasks.value_or(0), job.ntasks_per_node.value_or(0)),
+                   bins_for(cpus_asked(job, asked), node.cpus),
+                   bins_for(gpus_to_spread(job, asked), node.gpus)});
+}
+
+uint64_t most_nodes(const JobSpec& job) {
+  const uint64_t asked = at_least_one(job.min_nodes);
+  if (job.max_nodes.value_or(0) != 0) return std::max(asked, job.max_nodes.value_or(0));
+  if (job.num_tasks) return std::max(asked, *job.num_tasks);
+  const uint64_t tasks = job.min_cpus.value_or(1) / at_least_one(job.cpus_per_task);
+  return std::max({asked, tasks, count_in(job.tres_per_job, "gpu")});
+}
+
+uint64_t cpu_count(const JobSpec& job, const Partition& partition) {
+  const uint64_t nodes = fewest_nodes(job, partition);
+  const bool whole_nodes = job.shared == 0U || partition.exclusive;
+  return std::max(cpus_asked(job, nodes),
+                  whole_nodes ? times(nodes, partition.largest_node().cpus) : 0);
+}
+
+std::optional<Memory> memory_request(const JobSpec& job) {
+  if (const uint64_t per_gpu = count_in(job.mem_per_tres, "gpu"))
+    return Memory{per_gpu, Memory::Per::gpu};
+  if (job.min_mem_per_cpu) return Memory{*job.min_mem_per_cpu, Memory::Per::cpu};
+  if (job.min_mem_per_node) return Memory{*job.min_mem_per_node, Memory::Per::node};
+  return std::nullopt;
+}
+
+Number array_size(const JobSpec& job) {
+  const std::string_view indexes = text_of(job.array_inx);
+  if (indexes.empty()) return std::nullopt;
+  uint64_t size = 0;
+  for (const std::string_view range : split(indexes.substr(0, indexes.find('%')), ",")) {
+    size = plus(size, tasks_in_range(range));
+  }
+  return size;
+}
+
+}  // namespace steward

@@ -1,0 +1,143 @@
+#include "plugins/submit_gate.h"
+
+#include "policy/engine.h"
+#include "slurm/controller.h"
+#include "slurm/job_descriptor.h"
+
+namespace steward {
+namespace {
+
+using policy::Answer;
+using policy::Context;
+using policy::Decision;
+using policy::Policy;
+using policy::Record;
+using policy::Runtime;
+
+Runtime::Site this_site() {
+  slurm::ControllerSettings settings = slurm::controller_settings();
+  return {std::move(settings.slurm_conf), settings.state_folder + "/steward",
+          std::move(settings.cluster)};
+}
+
+int64_t unix_milliseconds() {
+  return std::chrono::duration_cast<Milliseconds>(
+             std::chrono::system_clock::now().time_since_epoch())
+      .count();
+}
+
+/// Root must be able to work while the policy is mended.
+Decision decide_without_policy(bool is_loading, const Request& request, const Context& context) {
+  if (request.update ? context.sender_is_operator : request.owner == 0) return {};
+  if (is_loading) return Decision::wait_for("its configuration");
+  return Decision::refuse(
+      Refusal::denied,
+      "This cluster's submit policy could not be loaded, so jobs cannot be submitted or changed "
+      "for now. Please tell the administrators; 'steward check' shows them the cause.");
+}
+
+}  // namespace
+
+SubmitGate::SubmitGate() : runtime_(this_site()) {}
+
+void SubmitGate::gather(const Policy& policy, const Request& request, Context& context) {
+  context.cluster = cluster_.cluster(Runtime::kPatience);
+  if (!context.cluster) return;
+  if (policy::is_placed_by_reservation(request, request.spec)) {
+    context.reservations = cluster_.reservations(Runtime::kPatience);
+    if (!context.reservations) return;
+  }
+  if (policy.needs.user) context.user = runtime_.users().find(request.owner, Runtime::kPatience);
+  // A record keeps the defaults even if no rule reads them, as a later policy may.
+  if (policy.needs.defaults || !policy.log_path.empty())
+    gather_accounting(policy, request, context);
+}
+
+void SubmitGate::gather_accounting(const Policy& policy, const Request& request, Context& context) {
+  std::optional<JobSpec> after;
+  const JobSpec& job =
+      request.update ? after.emplace(updated(request.update->before, request.spec)) : request.spec;
+  // Slurm goes by the association for the first partition.
+  const auto partitions = policy::place(request, context, job).partitions;
+  const std::string partition = partitions.empty() ? "" : partitions.front()->name;
+  context.defaults = slurm::accounting_defaults(request.owner, text_of(job.account), partition);
+
+  if (!policy.needs.onboarding || !context.user || !context.defaults || request.update) return;
+  for (std::string& account : policy.needs.onboarding->accounts_for(context.user->groups)) {
+    if (slurm::has_association(request.owner, account, partition)) {
+      context.memberships.push_back({.account = std::move(account), .is_member = true});
+    } else {
+      context.memberships.push_back(runtime_.onboarder().membership({context.user->name, account}));
+    }
+  }
+}
+
+Decision SubmitGate::decide(const policy::LoadedPolicy* loaded, const Request& request,
+                            Context& context) {
+  if (loaded == nullptr || !loaded->policy)
+    return decide_without_policy(loaded == nullptr, request, context);
+  if (policy::is_judged(*loaded->policy, request, context))
+    gather(*loaded->policy, request, context);
+  return policy::decide(*loaded->policy, request, context);
+}
+
+/// `read_request` fills in the record, and returns false if there is nothing to decide.
+template <class Read, class Apply>
+int SubmitGate::pass(const Read& read_request, const Apply& apply_edit, std::string& message) {
+  const auto started = Clock::now();
+  const auto loaded = runtime_.policy();
+  auto record = std::make_unique<Record>();
+  record->context.time = unix_milliseconds();
+  Decision& decision = record->decision;
+  try {
+    if (!read_request(*record)) return SLURM_SUCCESS;
+    decision = decide(loaded.get(), record->request, record->context);
+    for (const policy::Step& step : decision.steps) {
+      if (decision.answer != Answer::accept || !step.takes_effect()) continue;
+      for (const Edit& edit : step.edits) apply_edit(record->request, edit);
+    }
+  } catch (const slurm::FieldTooLong& error) {
+    decision = Decision::refuse(Refusal::denied, error.what());
+  } catch (const Error& error) {
+    decision = Decision::refuse(
+        Refusal::failure, fmt::format("The submit policy could not be applied: {}.", error.what()));
+  }
+
+  message = decision.user_message();
+  int result = SLURM_SUCCESS;
+  if (decision.answer == Answer::retry) result = EAGAIN;  // sbatch, srun and salloc then try again.
+  if (decision.answer == Answer::reject) result = slurm::error_code(decision.refusal);
+  runtime_.conclude(std::move(record), loaded ? loaded->policy : nullptr, started);
+  return result;
+}
+
+int SubmitGate::submit(job_desc_msg_t& job, uint32_t sender, std::string& message) {
+  const auto read = [&](Record& record) {
+    slurm::read_submission(job, sender, record.request);
+    return true;
+  };
+  const auto apply = [&](const Request& /*request*/, const Edit& edit) {
+    slurm::write_field(job, *edit.field, edit.to);
+  };
+  return pass(read, apply, message);
+}
+
+int SubmitGate::update(job_desc_msg_t& changes, void* job_record, uint32_t sender,
+                       std::string& message) {
+  update_edits_.undo(changes);
+  const auto read = [&](Record& record) {
+    slurm::read_update(changes, sender, record.request);
+    // Such as hold and release, which may come for every task of a large array.
+    if (record.request.spec == JobSpec()) return false;
+    record.context.sender_is_operator = slurm::is_operator(sender);
+    if (!record.context.sender_is_operator)
+      slurm::read_job_before(changes, job_record, record.request);
+    return true;
+  };
+  const auto apply = [&](const Request& request, const Edit& edit) {
+    update_edits_.apply(changes, request.spec, edit);
+  };
+  return pass(read, apply, message);
+}
+
+}  // namespace steward

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "policy/runtime/runtime.h"
+#include "slurm/cluster_watch.h"
+#include "slurm/job_request.h"
+
+namespace steward {
+
+/// Puts the policy engine to work in slurmctld: reads a request, gathers its context, and applies
+/// the decision. The results are Slurm's error codes.
+class SubmitGate {
+ public:
+  SubmitGate();
+
+  int submit(job_desc_msg_t& job, uint32_t sender, std::string& message);
+  int update(job_desc_msg_t& changes, void* job_record, uint32_t sender, std::string& message);
+
+  void flush() { runtime_.flush(); }
+
+ private:
+  template <class Read, class Apply>
+  int pass(const Read& read_request, const Apply& apply_edit, std::string& message);
+  policy::Decision decide(const policy::LoadedPolicy* loaded, const Request& request,
+                          policy::Context& context);
+  void gather(const policy::Policy& policy, const Request& request, policy::Context& context);
+  void gather_accounting(const policy::Policy& policy, const Request& request,
+                         policy::Context& context);
+
+  policy::Runtime runtime_;
+  slurm::ClusterWatch cluster_;
+  slurm::UpdateEdits update_edits_;
+};
+
+}  // namespace steward

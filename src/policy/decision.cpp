@@ -1,0 +1,37 @@
+#include "policy/decision.h"
+
+#include <fmt/core.h>
+
+namespace steward::policy {
+
+Decision Decision::refuse(Refusal refusal, std::string reason) {
+  return {.answer = Answer::reject, .refusal = refusal, .reason = std::move(reason)};
+}
+
+Decision Decision::wait_for(std::string_view subject) {
+  return {.answer = Answer::retry,
+          .reason =
+              fmt::format("The submit policy is waiting for {}. Try again in a moment.", subject)};
+}
+
+std::string Decision::user_message() const {
+  std::string message;
+  const auto add = [&](std::string_view prefix, std::string_view line) {
+    if (!message.empty()) message += '\n';
+    message.append(prefix).append(printable(line));
+  };
+  // A client that tries again would print everything twice.
+  if (answer != Answer::retry) {
+    for (const Step& step : steps) {
+      if (!step.takes_effect()) continue;
+      for (const std::string& line : step.for_user) add("", line);
+      if (step.mode == Mode::warn && step.outcome == Outcome::rejected) {
+        for (const std::string_view line : split(step.reason, "\n")) add("warning: ", line);
+      }
+    }
+  }
+  for (const std::string_view line : split(reason, "\n")) add("", line);
+  return message;
+}
+
+}  // namespace steward::policy

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "model/job_fields.h"
+#include "model/request.h"
+
+namespace steward::policy {
+
+enum class Mode : uint8_t { enforce, warn, shadow };
+inline constexpr std::array<std::string_view, 3> kModeNames{"enforce", "warn", "shadow"};
+
+/// What a rule made of the job. Its mode decides what follows from that.
+enum class Outcome : uint8_t { skipped, passed, rejected, retry, error };
+inline constexpr std::array<std::string_view, 5> kOutcomeNames{"skipped", "passed", "rejected",
+                                                               "retry", "error"};
+
+enum class Answer : uint8_t { accept, reject, retry };
+inline constexpr std::array<std::string_view, 3> kAnswerNames{"accept", "reject", "retry"};
+
+inline std::string_view name_of(Mode mode) { return kModeNames[static_cast<size_t>(mode)]; }
+inline std::string_view name_of(Outcome outcome) {
+  return kOutcomeNames[static_cast<size_t>(outcome)];
+}
+inline std::string_view name_of(Answer answer) { return kAnswerNames[static_cast<size_t>(answer)]; }
+
+/// One rule's part in a decision.
+struct Step {
+  std::string rule;
+  Mode mode = Mode::enforce;
+  Outcome outcome = Outcome::skipped;
+  Refusal refusal = Refusal::denied;
+  std::string reason;  ///< For any outcome but "passed".
+  std::vector<Edit> edits;
+  Strings for_user;
+  Strings for_log;
+  Strings accounts_to_join;
+  uint64_t nanoseconds = 0;
+
+  /// Whether its edits, words and wishes are carried out, or only recorded.
+  bool takes_effect() const { return mode != Mode::shadow && outcome != Outcome::error; }
+};
+
+/// A partition that a rule wanted to add, but in which the job would have been refused.
+struct DroppedPartition {
+  std::string name;
+  std::string rule;
+  std::string reason;
+};
+
+struct Decision {
+  Answer answer = Answer::accept;
+  Refusal refusal = Refusal::denied;
+  std::string rule;    ///< The one that refused; empty if none did.
+  std::string reason;  ///< Why the job is refused or delayed.
+  std::vector<Step> steps;
+  std::vector<DroppedPartition> dropped;
+
+  static Decision refuse(Refusal refusal, std::string reason);
+  /// `subject` is what has not arrived yet.
+  static Decision wait_for(std::string_view subject);
+
+  /// All that the submitter is told, as printable lines.
+  std::string user_message() const;
+};
+
+}  // namespace steward::policy

@@ -1,0 +1,52 @@
+#include "policy/draft.h"
+
+namespace steward::policy {
+
+Draft::Draft(const Request& request, const Context& context, const Strings& barred)
+    : Job(request, context,
+          request.update ? updated(request.update->before, request.spec) : request.spec),
+      barred_(barred) {}
+
+void Draft::set(const Field& field, FieldValue value) {
+  FieldValue old = field.get(spec());
+  if (old == value) return;
+  field.set(editable_spec(), value);
+  step_->edits.push_back({&field, std::move(old), std::move(value)});
+  if (field.stage == UpdateStage::placement) place_again();
+}
+
+void Draft::annotate(std::string_view separator, std::string_view note) {
+  if (is_update()) return;
+  std::string comment(text_of(spec().admin_comment));
+  if (!comment.empty()) comment += separator;
+  set(&JobSpec::admin_comment, std::move(comment.append(note)));
+}
+
+bool Draft::offer_partition(const std::string& name) {
+  const Cluster& cluster = *context().cluster;
+  const Partition* partition = cluster.find(name);
+  if (partition == nullptr) {
+    // Slurm would refuse the whole job over it.
+    tell_log("there is no partition " + name + " to add");
+    return false;
+  }
+  const Partition& destination = cluster.destination(*partition);
+  if (!destination.takes_jobs || contains(barred_, name) || contains(partitions(), &destination))
+    return false;
+
+  std::vector<std::string_view> names = split(text_of(spec().partition), ",");
+  if (names.empty()) names.emplace_back(partitions().front()->name);
+  names.emplace_back(name);
+  set(&JobSpec::partition, join(names, ","));
+  if (!contains(offered_, name)) offered_.push_back(name);
+  return true;
+}
+
+void Draft::undo(const Step& step) {
+  if (step.edits.empty()) return;
+  for (size_t i = step.edits.size(); i-- > 0;)
+    step.edits[i].field->set(editable_spec(), step.edits[i].from);
+  place_again();
+}
+
+}  // namespace steward::policy

@@ -1,0 +1,59 @@
+#include "policy/job.h"
+
+#include "base/error.h"
+
+namespace steward::policy {
+
+Job::Job(const Request& request, const Context& context, JobSpec spec)
+    : request_(request),
+      context_(context),
+      spec_(std::move(spec)),
+      placement_(place(request, context, spec_)) {}
+
+bool Job::names_partition() const {
+  if (!is_update())
+    return text_of(request_.spec.partition).find_first_not_of(',') != std::string_view::npos;
+  // Slurm keeps its mark when the job is moved, so it counts only while the job is where it landed.
+  const Partition* fallback = context_.cluster->default_partition();
+  const bool left_there = request_.update->submitted_without_partition && fallback != nullptr &&
+                          spec_.partition == request_.update->before.partition &&
+                          contains(partitions(), &context_.cluster->destination(*fallback));
+  return spec_.partition && !left_there;
+}
+
+const User& Job::user() const {
+  if (!context_.user) throw NotYetKnown("the user database");
+  if (!context_.user->error.empty()) throw Error("{}", context_.user->error);
+  return *context_.user;
+}
+
+const AccountingDefaults& Job::defaults() const {
+  if (!context_.defaults) throw Error("this Slurm does not tell the default account and QOS");
+  return *context_.defaults;
+}
+
+std::string Job::account() const {
+  const std::string_view named = text_of(spec_.account);
+  return lowercase(named.empty() ? defaults().account : named);
+}
+
+Strings Job::qos_list() const {
+  Strings names;
+  for (const std::string_view name : split(text_of(spec_.qos), ","))
+    names.push_back(lowercase(name));
+  if (names.empty()) names.push_back(lowercase(defaults().qos));
+  return names;
+}
+
+uint64_t Job::time_limit(const Partition& partition) const {
+  if (spec_.time_limit) return *spec_.time_limit;
+  // At submission Slurm gives the first partition's default to the job, wherever it then runs.
+  const Partition& first = *partitions().front();
+  if (!is_update() && first.default_time) return *first.default_time;
+  // Failing that, a limit of the QOS or association may come before this partition's default.
+  const bool has_accounting = !context_.defaults || !context_.defaults->qos.empty();
+  if (!is_update() && has_accounting) return partition.max_time;
+  return partition.default_time.value_or(partition.max_time);
+}
+
+}  // namespace steward::policy

@@ -1,0 +1,193 @@
+// Node features of the form key=value: adds the `defaults` that a job leaves out, and holds jobs
+// with certain features to the node counts in `limits`. Notes --network in AdminComment, and allows
+// SHARP only in `sharp_partitions`, and not while `sharp_disabled_file` exists.
+#include "policy/rule.h"
+#include "policy/scope.h"
+
+namespace steward::policy {
+namespace {
+
+/// What stands between the features of a --constraint.
+constexpr std::string_view kOperators = ",&|*[]()";
+
+struct Limit {
+  std::string feature;
+  uint64_t max_nodes;
+  Strings exempt_accounts;
+};
+
+std::string feature_name(const Yaml& where, std::string name) {
+  if (name.find_first_of(kOperators) != std::string::npos || name.find(' ') != std::string::npos) {
+    where.fail("'{}' is not one node feature", printable(name));
+  }
+  return name;
+}
+
+Strings read_defaults(const Yaml& defaults) {
+  if (!defaults) return {"mig=off", "gsp=off"};
+  Strings features;
+  for (const Yaml& entry : defaults.entries())
+    features.push_back(feature_name(entry, entry.key() + "=" + entry.text()));
+  return features;
+}
+
+std::vector<Limit> read_limits(const Yaml& limits) {
+  if (!limits) return {{"mig=on", 1, {}}, {"gsp=on", 16, {"admin"}}};
+  std::vector<Limit> all;
+  for (const Yaml& item : limits.items()) {
+    item.allow_only({"feature", "max_nodes", "except_accounts"});
+    all.push_back({feature_name(item, item["feature"].text()),
+                   item["max_nodes"].number(1, 1'000'000),
+                   lowercase_all(item["except_accounts"].texts())});
+  }
+  return all;
+}
+
+bool mentions(const Text& expression, std::string_view feature) {
+  return expression && expression->find(feature) != std::string::npos &&
+         contains(split(*expression, kOperators), feature);
+}
+
+bool uses_sharp(const JobSpec& job) {
+  if (!job.network) return false;
+  return std::ranges::any_of(split(*job.network, ","), [](std::string_view item) {
+    return lowercase(trim(item)) == "sharp";
+  });
+}
+
+/// Keeps the user from starting an entry of their own in AdminComment.
+std::string without_separators(std::string_view text) {
+  std::string safe;
+  for (const char letter : printable(text)) {
+    if (letter == ',' || letter == ';') {
+      safe += fmt::format("%{:02X}", static_cast<int>(letter));
+    } else {
+      safe += letter;
+    }
+  }
+  return safe;
+}
+
+class GpuFeatures final : public Rule {
+ public:
+  GpuFeatures(const Yaml& settings, ConfigFiles& files)
+      : defaults_(read_defaults(settings["defaults"])),
+        limits_(read_limits(settings["limits"])),
+        sharp_partitions_(settings["sharp_partitions"].texts_or({"with-sharp", "interactive"})),
+        sharp_is_off_(files.is_present(settings["sharp_disabled_file"], "sharp-disabled")) {}
+
+  void declare(Needs& needs) const override {
+    for (const Limit& limit : limits_)
+      needs.defaults = needs.defaults || !limit.exempt_accounts.empty();
+  }
+
+  void amend(Draft& job) const override {
+    if (const auto network = text_of(job.spec().network); !network.empty()) {
+      job.annotate(",", "network=" + without_separators(network));
+    }
+    if (job.is_changing(&JobSpec::features)) add_defaults(job, &JobSpec::features);
+    // Slurm uses a preference in place of the constraint, not beside it.
+    if (job.is_changing(&JobSpec::prefer) && !text_of(job.spec().prefer).empty())
+      add_defaults(job, &JobSpec::prefer);
+    if (job.is_changing(&JobSpec::features) || job.is_changing(&JobSpec::prefer) ||
+        job.is_changing(&JobSpec::num_tasks) || job.is_changing(&JobSpec::min_cpus)) {
+      keep_from_spreading(job);
+    }
+  }
+
+  Verdict judge(const Job& job, const Partition& partition) const override {
+    Verdict verdict = uses_sharp(job.spec()) ? judge_sharp(job, partition) : Verdict::accept();
+    for (const Limit& limit : limits_) {
+      if (!binds(limit, job)) continue;
+      const uint64_t fewest = fewest_nodes(job.spec(), partition);
+      const uint64_t nodes = job.spec().max_nodes || fewest <= limit.max_nodes
+                                 ? std::max(fewest, most_nodes(job.spec()))
+                                 : fewest;
+      if (nodes <= limit.max_nodes) continue;
+      verdict.add(Verdict::reject("A job with {} may have at most {} node{}, and this one would "
+                                  "take {}. Use {}={} with tasks that fit, or drop {}.",
+                                  limit.feature, limit.max_nodes, limit.max_nodes == 1 ? "" : "s",
+                                  nodes, job.option("--nodes", "NumNodes"), limit.max_nodes,
+                                  limit.feature)
+                      .as(Refusal::accounting_policy)
+                      .about(limit.feature)
+                      .by(std::max(fewest, most_nodes(job.spec())))
+                      .anywhere());
+    }
+    return verdict;
+  }
+
+ private:
+  static bool binds(const Limit& limit, const Job& job) {
+    return (mentions(job.spec().features, limit.feature) ||
+            mentions(job.spec().prefer, limit.feature)) &&
+           (limit.exempt_accounts.empty() || !matches_any(limit.exempt_accounts, job.account()));
+  }
+
+  void add_defaults(Draft& job, Text JobSpec::* member) const {
+    const std::string_view asked = text_of(job.spec().*member);
+    const std::vector<std::string_view> features = split(asked, kOperators);
+    std::string added;
+    for (const std::string_view fallback : defaults_) {
+      const std::string_view key = fallback.substr(0, fallback.find('=') + 1);
+      if (std::ranges::any_of(features,
+                              [&](std::string_view each) { return each.starts_with(key); }))
+        continue;
+      if (!asked.empty() || !added.empty()) added += '&';
+      added += fallback;
+    }
+    if (added.empty()) return;
+    // A count such as `fast*2` must be in brackets once it has company.
+    const bool needs_brackets =
+        asked.find('*') != std::string_view::npos && asked.find('[') == std::string_view::npos;
+    job.set(member, (needs_brackets ? fmt::format("[{}]", asked) : std::string(asked)) + added);
+  }
+
+  /// With no most nodes given, Slurm may spread even two tasks over two nodes.
+  void keep_from_spreading(Draft& job) const {
+    if (job.spec().max_nodes) return;
+    uint64_t allowed = kUnlimited;
+    for (const Limit& limit : limits_) {
+      if (binds(limit, job)) allowed = std::min(allowed, limit.max_nodes);
+    }
+    if (allowed == kUnlimited || most_nodes(job.spec()) <= allowed) return;
+    const auto fits = [&](const Partition* partition) {
+      return fewest_nodes(job.spec(), *partition) <= allowed;
+    };
+    if (!std::ranges::all_of(job.partitions(), fits)) return;
+    job.set(&JobSpec::max_nodes, allowed);
+    // Otherwise Slurm takes the range as a wish for as many nodes as it can get.
+    if (allowed > 1 && !job.is_update()) job.set(&JobSpec::use_min_nodes, 1);
+  }
+
+  Verdict judge_sharp(const Job& job, const Partition& partition) const {
+    const std::string_view remedy =
+        job.option("Leave out --network=sharp", "Set Network=none first");
+    Verdict verdict;
+    if (sharp_is_off_) {
+      verdict.add(Verdict::reject("SHARP is switched off for now. {}.", remedy)
+                      .about("sharp off")
+                      .anywhere());
+    }
+    if (!matches_any(sharp_partitions_, partition.name)) {
+      const std::string others =
+          sharp_partitions_.empty() ? "" : ", or choose from: " + join(sharp_partitions_, ", ");
+      verdict.add(Verdict::reject("SHARP cannot be used in partition {}. {}{}.", partition.name,
+                                  remedy, others)
+                      .about("sharp"));
+    }
+    return verdict;
+  }
+
+  Strings defaults_;
+  std::vector<Limit> limits_;
+  Strings sharp_partitions_;
+  bool sharp_is_off_;
+};
+
+}  // namespace
+
+extern const RuleType kGpuFeatures{
+    "gpu_features", "defaults limits sharp_partitions sharp_disabled_file", make_rule<GpuFeatures>};
+
+}  // namespace steward::policy

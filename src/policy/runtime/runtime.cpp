@@ -1,0 +1,117 @@
+#include "policy/runtime/runtime.h"
+
+namespace steward::policy {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string describe(const Record& record) {
+  const Request& request = record.request;
+  if (request.update)
+    return fmt::format("update of JobId={} by uid {}", request.update->job_id, request.sender);
+  return fmt::format("job '{}' of uid {}", truncate(text_of(request.spec.name), 100),
+                     request.owner);
+}
+
+std::string on_one_line(std::string_view reason) { return join(split(reason, "\n"), " "); }
+
+void write_to_controller_log(const Record& record) {
+  const Decision& decision = record.decision;
+  if (decision.answer == Answer::retry) return;
+  for (const Step& step : decision.steps) {
+    if (step.outcome == Outcome::error)
+      log::error("rule {} failed on {}: {}", step.rule, describe(record), step.reason);
+    if (step.outcome == Outcome::rejected && step.mode != Mode::enforce) {
+      log::info("rule {} ({}) would reject {}: {}", step.rule, name_of(step.mode), describe(record),
+                on_one_line(step.reason));
+    }
+    if (!step.takes_effect()) continue;
+    for (const std::string& line : step.for_log)
+      log::info("rule {} on {}: {}", step.rule, describe(record), line);
+  }
+  if (decision.answer == Answer::reject) {
+    const std::string by = decision.rule.empty() ? "" : fmt::format("rule {} ", decision.rule);
+    log::info("{}rejected {}: {}", by, describe(record), on_one_line(decision.reason));
+  }
+}
+
+}  // namespace
+
+Runtime::Runtime(Site site)
+    : site_(std::move(site)),
+      onboarder_(site_.cluster),
+      log_([this](Record& record, const Policy& policy) {
+        if (!policy.needs.user) record.context.user = users_.find(record.request.owner, 100ms);
+      }),
+      loader_([this] { return find_config(site_.slurm_conf); },
+              site_.state_folder + "/last-good-policy"),
+      follower_("steward-config", [this] { return follow_files(); }),
+      publisher_("steward-stats", [this] { return publish_statistics(); }) {
+  std::unique_lock lock(mutex_);
+  has_policy_.wait_for(lock, 2s, [&] { return policy_ != nullptr; });
+}
+
+std::shared_ptr<const LoadedPolicy> Runtime::policy() const {
+  const std::lock_guard lock(mutex_);
+  return policy_;
+}
+
+Milliseconds Runtime::follow_files() {
+  if (loader_.poll()) {
+    const auto loaded = std::make_shared<const LoadedPolicy>(loader_.loaded());
+    // The old policy is freed after the lock is let go.
+    std::shared_ptr<const LoadedPolicy> old = loaded;
+    {
+      const std::lock_guard lock(mutex_);
+      policy_.swap(old);
+    }
+    has_policy_.notify_all();
+    if (loaded->error.empty()) {
+      log::info("policy in force: {} rules from {}", loaded->policy->rules.size(),
+                find_config(site_.slurm_conf));
+    }
+  }
+  return loader_.is_settling() ? 250ms : 500ms;
+}
+
+Milliseconds Runtime::publish_statistics() {
+  const auto loaded = policy();
+  if (!loaded) return 100ms;
+  const bool is_usual = !loaded->policy || loaded->policy->stats_path.empty();
+  const std::string path =
+      is_usual ? site_.state_folder + "/policy-stats.json" : loaded->policy->stats_path;
+  const std::string json = statistics_.to_json(*loaded, log_.counts());
+  if (std::string now = path + json; now != published_) {
+    if (is_usual) make_directory(site_.state_folder);
+    replace_file(path, json);
+    published_ = std::move(now);
+  }
+  return 2s;
+}
+
+void Runtime::carry_out(const Record& record, const Policy& policy) {
+  for (const Step& step : record.decision.steps) {
+    // Also after an error: one account that cannot be joined must not keep a user out of the rest.
+    if (step.mode == Mode::shadow) continue;
+    for (const std::string& account : step.accounts_to_join) {
+      onboarder_.request(policy.needs.onboarding, {record.context.user->name, account});
+    }
+  }
+}
+
+void Runtime::conclude(std::unique_ptr<Record> record, std::shared_ptr<const Policy> policy,
+                       Clock::time_point started) noexcept {
+  try {
+    if (policy) carry_out(*record, *policy);
+    write_to_controller_log(*record);
+    statistics_.count(
+        record->decision,
+        static_cast<uint64_t>(std::chrono::nanoseconds(Clock::now() - started).count()));
+    if (policy && !policy->log_path.empty()) log_.add(std::move(record), std::move(policy));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): only memory can run out here
+  }
+}
+
+void Runtime::flush() { log_.flush(1s); }
+
+}  // namespace steward::policy

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "policy/runtime/onboarder.h"
+#include "policy/runtime/statistics.h"
+#include "policy/runtime/user_directory.h"
+
+namespace steward::policy {
+
+/// All that a controller keeps around the engine and that has nothing to do with Slurm's types: the
+/// policy in force, users, side effects and the record. Its calls wait on no file and no server.
+class Runtime {
+ public:
+  /// How long a submission may wait for a fact that is on its way.
+  static constexpr Milliseconds kPatience{5};
+
+  struct Site {
+    std::string slurm_conf;
+    std::string state_folder;  ///< Ours, for the last good policy and the statistics.
+    std::string cluster;
+  };
+
+  /// Waits a little for the first policy, so that the first job finds it.
+  explicit Runtime(Site site);
+
+  /// Null until the files have been read once.
+  std::shared_ptr<const LoadedPolicy> policy() const;
+
+  UserDirectory& users() { return users_; }
+  Onboarder& onboarder() { return onboarder_; }
+
+  /// Carries out a decision's wishes, and logs and counts it. It cannot fail, so that it never
+  /// changes a verdict. `policy` is null if there was none to decide by.
+  void conclude(std::unique_ptr<Record> record, std::shared_ptr<const Policy> policy,
+                Clock::time_point started) noexcept;
+
+  /// For when the controller exits.
+  void flush();
+
+ private:
+  Milliseconds follow_files();
+  Milliseconds publish_statistics();
+  void carry_out(const Record& record, const Policy& policy);
+
+  Site site_;
+  UserDirectory users_;
+  Onboarder onboarder_;
+  DecisionLog log_;
+  Statistics statistics_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable has_policy_;
+  std::shared_ptr<const LoadedPolicy> policy_;
+
+  PolicyLoader loader_;
+  std::string published_;
+  Worker follower_;
+  Worker publisher_;
+};
+
+}  // namespace steward::policy

@@ -1,0 +1,110 @@
+#include "policy/scope.h"
+
+#include <fnmatch.h>
+
+namespace steward::policy {
+namespace {
+
+bool allows(const Strings& patterns, const std::string& name) {
+  return patterns.empty() || matches_any(patterns, name);
+}
+
+}  // namespace
+
+bool matches_any(const Strings& patterns, const std::string& name) {
+  return !name.empty() && std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
+    return pattern == name ||
+           (is_glob && fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0);
+  });
+}
+
+Strings lowercase_all(Strings patterns) {
+  for (std::string& pattern : patterns) pattern = lowercase(pattern);
+  return patterns;
+}
+
+Scope::Condition::Condition(const Yaml& settings) {
+  settings.allow_only({"partition", "account", "qos", "user", "group", "kind"});
+  if (settings.entries().empty())
+    settings.fail("'{}' is empty; name what it matches, or remove it", settings.key());
+  for (const Yaml& entry : settings.entries()) {
+    if (entry.items().empty())
+      entry.fail("'{}' names nothing, so it could never match", entry.key());
+  }
+  partitions = settings["partition"].texts();
+  accounts = lowercase_all(settings["account"].texts());
+  qos = lowercase_all(settings["qos"].texts());
+  users = settings["user"].texts();
+  groups = settings["group"].texts();
+  kinds = settings["kind"].texts();
+  for (const Yaml& kind : settings["kind"].items()) {
+    const Strings pattern{kind.text()};
+    if (!matches_any(pattern, "batch") && !matches_any(pattern, "interactive"))
+      kind.choice({"batch", "interactive"});
+  }
+}
+
+// What may not be known comes last, so that a job never waits for a fact that cannot matter.
+bool Scope::Condition::matches(const Job& job, const Partition& partition,
+                               const std::string& job_qos) const {
+  return allows(partitions, partition.name) &&
+         (kinds.empty() || matches_any(kinds, std::string(name_of(job.kind())))) &&
+         allows(qos, job_qos) && (accounts.empty() || matches_any(accounts, job.account())) &&
+         (!asks_about_user() || matches(job.user()));
+}
+
+bool Scope::Condition::matches(const User& user) const {
+  const auto is_listed = [&](const std::string& group) { return matches_any(groups, group); };
+  return allows(users, user.name) &&
+         (groups.empty() || std::ranges::any_of(user.groups, is_listed));
+}
+
+Scope::Scope(const Yaml& rule) : when_(read(rule, "when")), except_(read(rule, "except")) {
+  const auto has_qos = [](const Condition& condition) { return !condition.qos.empty(); };
+  asks_about_qos_ = std::ranges::any_of(when_, has_qos) || std::ranges::any_of(except_, has_qos);
+}
+
+std::vector<Scope::Condition> Scope::read(const Yaml& rule, std::string_view key) {
+  std::vector<Condition> conditions;
+  for (const Yaml& item : rule[key].items()) conditions.emplace_back(item);
+  if (rule.has(key) && conditions.empty())
+    rule[key].fail("'{}' is empty; name what it matches, or remove it", key);
+  return conditions;
+}
+
+bool Scope::covers(const Job& job, const Partition& partition) const {
+  if (!asks_about_qos_) return covers(job, partition, {});
+  // A job with several QOS may run under any of them.
+  return std::ranges::any_of(job.qos_list(),
+                             [&](const std::string& qos) { return covers(job, partition, qos); });
+}
+
+bool Scope::covers(const Job& job, const Partition& partition, const std::string& qos) const {
+  const auto matches = [&](const Condition& condition) {
+    return condition.matches(job, partition, qos);
+  };
+  return (when_.empty() || std::ranges::any_of(when_, matches)) &&
+         std::ranges::none_of(except_, matches);
+}
+
+bool Scope::covers(const User& user) const {
+  const auto may_match = [&](const Condition& condition) { return condition.matches(user); };
+  const auto always_matches = [&](const Condition& condition) {
+    return condition.partitions.empty() && condition.kinds.empty() &&
+           !condition.asks_about_accounting() && condition.matches(user);
+  };
+  return (when_.empty() || std::ranges::any_of(when_, may_match)) &&
+         std::ranges::none_of(except_, always_matches);
+}
+
+void Scope::declare(Needs& needs) const {
+  for (const auto* conditions : {&when_, &except_}) {
+    for (const Condition& condition : *conditions) {
+      needs.user = needs.user || condition.asks_about_user();
+      needs.defaults = needs.defaults || condition.asks_about_accounting();
+    }
+  }
+}
+
+}  // namespace steward::policy

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "policy/rule.h"
+
+namespace steward::policy {
+
+/// A rule's `when` and `except`: which jobs it applies to, in which of their partitions.
+class Scope {
+ public:
+  explicit Scope(const Yaml& rule);
+
+  /// Throws NotYetKnown, or Error if a fact that it needs cannot be had.
+  bool covers(const Job& job, const Partition& partition) const;
+  /// Whether it could cover some job of this user.
+  bool covers(const User& user) const;
+  void declare(Needs& needs) const;
+
+ private:
+  /// Matches when every key that is given does, and a key when any of its patterns does.
+  struct Condition {
+    Strings partitions;
+    Strings kinds;
+    Strings accounts;
+    Strings qos;
+    Strings users;
+    Strings groups;
+
+    explicit Condition(const Yaml& settings);
+    bool matches(const Job& job, const Partition& partition, const std::string& job_qos) const;
+    bool matches(const User& user) const;
+    bool asks_about_user() const { return !users.empty() || !groups.empty(); }
+    bool asks_about_accounting() const { return !accounts.empty() || !qos.empty(); }
+  };
+
+  static std::vector<Condition> read(const Yaml& rule, std::string_view key);
+  bool covers(const Job& job, const Partition& partition, const std::string& qos) const;
+
+  std::vector<Condition> when_;
+  std::vector<Condition> except_;
+  bool asks_about_qos_ = false;
+};
+
+/// Whether any of the patterns, each a whole name or a glob, matches.
+bool matches_any(const Strings& patterns, const std::string& name);
+
+/// Patterns for accounts and QOS, in which Slurm ignores case.
+Strings lowercase_all(Strings patterns);
+
+}  // namespace steward::policy

@@ -1,0 +1,81 @@
+#pragma once
+
+// Slurm's public headers, and all that differs between its releases.
+
+#include <slurm/slurm.h>
+#include <slurm/slurm_errno.h>
+#include <slurm/slurmdb.h>
+
+#include <string>
+
+#include "model/job_spec.h"
+
+// libslurm exports these for plugins, but only its private headers declare them.
+extern "C" {
+char* slurm_xstrdup(const char* text);
+void slurm_xfree(void** pointer);
+void slurm_free_job_desc_msg(job_desc_msg_t* job);
+}
+
+/// Before 23.02 job_modify has no way to tell the user anything.
+#define STEWARD_UPDATES_CARRY_MESSAGES (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0))
+
+namespace steward::slurm {
+
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
+using FiniResult = void;
+inline uint32_t job_id_of(const job_desc_msg_t& job) { return job.step_id.job_id; }
+#else
+using FiniResult = int;
+inline uint32_t job_id_of(const job_desc_msg_t& job) { return job.job_id; }
+#endif
+
+/// `--nodes=2,4,8`, from 23.02 on.
+inline bool has_node_count_list([[maybe_unused]] const job_desc_msg_t& job) {
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0)
+  return job.job_size_str != nullptr;
+#else
+  return false;
+#endif
+}
+
+/// Where there is a flag for it, an update's task count does nothing without the flag.
+inline bool changes_task_count([[maybe_unused]] const job_desc_msg_t& changes) {
+#ifdef TASKS_CHANGED
+  return (changes.bitflags & TASKS_CHANGED) != 0;
+#else
+  return true;
+#endif
+}
+
+/// What begins a generic resource in a TRES list, and the least of that which Slurm looks for.
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
+inline constexpr std::string_view kGresPrefix = "gres/";
+inline constexpr std::string_view kGresMark = "gres";
+#else
+inline constexpr std::string_view kGresPrefix = "gres:";
+inline constexpr std::string_view kGresMark = "gres:";
+#endif
+
+inline std::string to_text(const char* text) { return text == nullptr ? "" : text; }
+
+/// In a field of any width, Slurm's INFINITE is the largest value and NO_VAL the one below.
+template <class Unsigned>
+Number to_number(Unsigned value) {
+  constexpr Unsigned kInfinite = std::numeric_limits<Unsigned>::max();
+  if (value == kInfinite - 1) return std::nullopt;
+  return value == kInfinite ? kUnlimited : value;
+}
+
+template <class Pointee>
+void release(Pointee*& pointer) {
+  slurm_xfree(reinterpret_cast<void**>(&pointer));
+}
+
+/// Replaces text that Slurm owns.
+inline void assign(char*& field, const char* text) {
+  release(field);
+  field = slurm_xstrdup(text);
+}
+
+}  // namespace steward::slurm

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+// The Slurm that this was built for, as seen from a program.
+namespace steward::slurm {
+
+struct Release {
+  unsigned major;
+  unsigned minor;
+  unsigned micro;
+
+  std::string name() const;
+  bool is_at_least(unsigned year, unsigned month) const {
+    return major > year || (major == year && minor >= month);
+  }
+};
+
+Release built_for();
+
+/// Where Slurm's commands look for slurm.conf.
+std::string slurm_conf_path();
+
+/// From slurm.conf, or the controller at a configless site. If there is neither, libslurm says so
+/// and ends the program.
+std::string cluster_name();
+
+}  // namespace steward::slurm

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <ctime>
+
+#include "slurm/api.h"
+
+namespace steward::slurm {
+
+/// All that we use of slurmctld beyond its public headers. Any may be null in a release that we
+/// have not seen; the feature that needs it then fails safe.
+struct Internals {
+  /// assoc_mgr_lock_t: a level for associations, file, QOS, resources, TRES, users and wckeys, and
+  /// room to spare for more.
+  using AccountingLocks = std::array<int, 16>;
+
+  const slurm_conf_t* conf;
+  const time_t* last_part_update;
+  const time_t* last_resv_update;
+  bool (*validate_operator)(uid_t);
+  job_desc_msg_t* (*copy_job_record_to_job_desc)(void* job_record);
+
+  void (*assoc_mgr_lock)(AccountingLocks*);
+  void (*assoc_mgr_unlock)(AccountingLocks*);
+  int (*assoc_mgr_fill_in_user)(void* db, slurmdb_user_rec_t*, int enforce, slurmdb_user_rec_t**,
+                                bool locked);
+  int (*assoc_mgr_fill_in_assoc)(void* db, slurmdb_assoc_rec_t*, int enforce, slurmdb_assoc_rec_t**,
+                                 bool locked);
+  int (*assoc_mgr_fill_in_qos)(void* db, slurmdb_qos_rec_t*, int enforce, slurmdb_qos_rec_t**,
+                               bool locked);
+  void (*assoc_mgr_get_default_qos_info)(slurmdb_assoc_rec_t*, slurmdb_qos_rec_t*);
+  bool can_read_accounting;  ///< All of the assoc_mgr functions are there.
+};
+
+/// Looks them up on the first call, and logs what each missing one costs.
+const Internals& internals();
+
+}  // namespace steward::slurm

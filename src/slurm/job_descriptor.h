@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/error.h"
+#include "model/job_fields.h"
+#include "slurm/api.h"
+
+// Between Slurm's job descriptor and JobSpec.
+namespace steward::slurm {
+
+struct FieldTooLong : Error {
+  using Error::Error;
+};
+
+/// A descriptor from a client. Slurm checks lengths only after we have run, so this throws
+/// FieldTooLong before it copies anything absurd.
+void read_sent(const job_desc_msg_t& job, JobSpec& spec);
+
+/// A descriptor that Slurm made from a stored job, where zero often means unset.
+JobSpec read_stored(const job_desc_msg_t& job);
+
+/// Throws if the value does not fit the field.
+void write_field(job_desc_msg_t& job, const Field& field, const FieldValue& value);
+
+}  // namespace steward::slurm

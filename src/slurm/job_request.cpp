@@ -1,0 +1,129 @@
+#include "slurm/job_request.h"
+
+#include "base/text.h"
+#include "slurm/internals.h"
+#include "slurm/job_descriptor.h"
+
+namespace steward::slurm {
+namespace {
+
+using Desc = job_desc_msg_t;
+
+JobKind kind_of(const Desc& job) {
+  // Only the first component has the script. One thread brings them all, in order.
+  thread_local JobKind kind_of_first = JobKind::batch;
+  if (job.het_job_offset != NO_VAL && job.het_job_offset > 0) return kind_of_first;
+  // Under --test-only later components come alone and unnumbered. They still have sbatch's
+  // environment, and no port on which an srun or salloc would be waiting.
+  const bool from_sbatch = job.script != nullptr || (job.het_job_offset == NO_VAL &&
+                                                     job.env_size > 0 && job.alloc_resp_port == 0);
+  kind_of_first = from_sbatch ? JobKind::batch : JobKind::interactive;
+  return kind_of_first;
+}
+
+struct FreeCopy {
+  void operator()(Desc* copy) const {
+    // The environment is one block here, but Slurm would free each variable in it.
+    if (copy->environment != nullptr) release(copy->environment[0]);
+    release(copy->environment);
+    copy->env_size = 0;
+    release(copy->prefer);  // 22.05 forgets it.
+    slurm_free_job_desc_msg(copy);
+  }
+};
+
+/// Slurm checks the partition, account, QOS and GRES before it stores any of them, and a name
+/// cannot be wrong. All that it may refuse after that point is here.
+bool may_stop_halfway(const Desc& changes, const Desc& job) {
+  const auto given = [](auto value) { return to_number(value).has_value(); };
+  const bool has_field_that_may_fail =
+      given(changes.min_cpus) || given(changes.max_cpus) || given(changes.pn_min_cpus) ||
+      given(changes.cpus_per_task) || given(changes.num_tasks) || given(changes.time_min) ||
+      given(changes.priority) || given(changes.nice) || given(changes.shared) ||
+      given(changes.contiguous) || given(changes.core_spec) || given(changes.ntasks_per_node) ||
+      given(changes.ntasks_per_socket) || changes.end_time != 0 || changes.deadline != 0 ||
+      changes.features != nullptr || changes.prefer != nullptr ||
+      changes.cluster_features != nullptr || changes.clusters != nullptr ||
+      changes.wckey != nullptr || changes.dependency != nullptr || changes.network != nullptr;
+
+  const bool time_may_fail = given(changes.time_limit) && (changes.time_limit > job.time_limit ||
+                                                           changes.time_limit < job.time_min);
+  const uint32_t min_nodes = given(changes.min_nodes) ? changes.min_nodes : job.min_nodes;
+  const uint32_t max_nodes = given(changes.max_nodes) ? changes.max_nodes : job.max_nodes;
+  // A new node count or GRES also moves the CPU count, which may then cross the job's own maximum.
+  const bool size_may_fail = min_nodes == 0 || min_nodes > max_nodes ||
+                             has_node_count_list(changes) ||
+                             (job.max_cpus != 0 && given(job.max_cpus)) ||
+                             (job.task_dist & SLURM_DIST_STATE_BASE) == SLURM_DIST_ARBITRARY;
+  return has_field_that_may_fail || time_may_fail || size_may_fail;
+}
+
+/// A field that clients cannot send and an update does not read. Slurm frees it with the rest.
+constexpr char* Desc::* kEditedMark = &Desc::selinux_context;
+
+}  // namespace
+
+void read_submission(const Desc& job, uint32_t sender, Request& request) {
+  request.kind = kind_of(job);
+  request.owner = job.user_id;
+  request.sender = sender;
+  request.component = to_number(job.het_job_offset);
+  read_sent(job, request.spec);
+}
+
+void read_update(const Desc& changes, uint32_t sender, Request& request) {
+  request.owner = changes.user_id;
+  request.sender = sender;
+  const uint32_t job_id =
+      changes.job_id_str == nullptr
+          ? job_id_of(changes)
+          : static_cast<uint32_t>(std::strtoul(changes.job_id_str, nullptr, 10));
+  request.update = std::make_shared<Request::Update>(Request::Update{.job_id = job_id});
+  read_sent(changes, request.spec);
+  // NumNodes=ALL changes nothing.
+  if (request.spec.min_nodes == kUnlimited) request.spec.min_nodes.reset();
+  if (!changes_task_count(changes)) request.spec.num_tasks.reset();
+}
+
+void read_job_before(const Desc& changes, void* job_record, Request& request) {
+  const auto copy_job = internals().copy_job_record_to_job_desc;
+  const std::unique_ptr<Desc, FreeCopy> job(copy_job == nullptr ? nullptr : copy_job(job_record));
+  if (!job) throw Error("this Slurm does not show the job that is to be changed");
+
+  request.owner = job->user_id;
+  request.kind = job->script_buf != nullptr ? JobKind::batch : JobKind::interactive;
+  request.update = std::make_shared<Request::Update>(Request::Update{
+      .job_id = job_id_of(*job),
+      .before = read_stored(*job),
+      .submitted_without_partition = (job->bitflags & USE_DEFAULT_PART) != 0,
+      .may_stop_halfway = may_stop_halfway(changes, *job),
+  });
+}
+
+void UpdateEdits::undo(Desc& changes) {
+  if (changes.*kEditedMark == nullptr) as_sent_.clear();
+  for (const auto& [field, value] : as_sent_) write_field(changes, *field, value);
+}
+
+void UpdateEdits::apply(Desc& changes, const JobSpec& sent, const Edit& edit) {
+  const auto is_this_field = [&](const auto& entry) { return entry.first == edit.field; };
+  if (std::ranges::none_of(as_sent_, is_this_field))
+    as_sent_.emplace_back(edit.field, edit.field->get(sent));
+  assign(changes.*kEditedMark, "edited by steward");
+  write_field(changes, *edit.field, edit.to);
+}
+
+int error_code(Refusal refusal) {
+  switch (refusal) {
+    case Refusal::denied: return ESLURM_ACCESS_DENIED;
+    case Refusal::account: return ESLURM_INVALID_ACCOUNT;
+    case Refusal::partition: return ESLURM_INVALID_PARTITION_NAME;
+    case Refusal::gres: return ESLURM_INVALID_GRES;
+    case Refusal::node_count: return ESLURM_INVALID_NODE_COUNT;
+    case Refusal::accounting_policy: return ESLURM_ACCOUNTING_POLICY;
+    case Refusal::failure: break;
+  }
+  return SLURM_ERROR;
+}
+
+}  // namespace steward::slurm

@@ -1,0 +1,32 @@
+#include "policy/policy.h"
+#include "tools/commands.h"
+
+namespace steward::tools {
+
+int check(const std::string& config) {
+  ConfigFiles files(config);
+  policy::Policy policy;
+  try {
+    policy = policy::Policy::load(files);
+  } catch (const Error& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    return 1;
+  }
+  for (const std::string& warning : files.warnings()) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& path : {policy.log_path, policy.stats_path}) {
+    if (!path.empty() && !file_exists(folder_of(path))) {
+      fmt::print(stderr, "warning: there is no folder {} on this machine to write {} in\n",
+                 folder_of(path), path);
+    }
+  }
+
+  fmt::print("{} is good: {} rule{}\n", config, policy.rules.size(),
+             policy.rules.size() == 1 ? "" : "s");
+  for (const policy::ConfiguredRule& rule : policy.rules) {
+    fmt::print("  {}{}\n", rule.name,
+               rule.mode == policy::Mode::enforce ? "" : fmt::format(" ({})", name_of(rule.mode)));
+  }
+  return 0;
+}
+
+}  // namespace steward::tools

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/text.h"
+#include "lab/lab.h"
+
+// The subcommands of `steward`, once their options are parsed. Each returns the exit code.
+namespace steward::tools {
+
+int check(const std::string& config);
+
+/// With no `users`, it looks for all members of the mapped groups.
+int onboard(const std::string& config, const Strings& users, bool dry_run);
+
+int lab_up(const lab::Options& options);
+/// With `own_lab`, or if none is up in the default folder, it starts one for as long as the command
+/// takes.
+int lab_run(lab::Options options, bool own_lab, const std::string& user, const Strings& command);
+int lab_down(const std::string& folder);
+
+}  // namespace steward::tools

@@ -1,0 +1,81 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "base/process.h"
+#include "policy/policy.h"
+#include "slurm/installation.h"
+#include "tools/commands.h"
+
+namespace steward::tools {
+namespace {
+
+/// Where this program's own plugins are: in the build tree, or wherever they were installed.
+std::string own_plugin_folder() {
+  const std::filesystem::path programs =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  for (const char* candidate : {"../lib/slurm", STEWARD_PLUGIN_DIR_FROM_BIN, STEWARD_PLUGIN_DIR}) {
+    const std::filesystem::path folder = (programs / candidate).lexically_normal();
+    if (file_exists(folder / "job_submit_steward.so")) return folder;
+  }
+  throw Error("cannot find job_submit_steward.so; it belongs in {}", STEWARD_PLUGIN_DIR);
+}
+
+void start(lab::Options options) {
+  options.plugin_folder = own_plugin_folder();
+  if (!options.config.empty()) {
+    // The lab starts all the same, as a real controller would.
+    try {
+      ConfigFiles files(options.config);
+      policy::Policy::load(files);
+    } catch (const Error& error) {
+      fmt::print(stderr, "warning: only root can submit jobs until this is mended:\n{}\n",
+                 error.what());
+    }
+  }
+  lab::up(std::move(options));
+}
+
+}  // namespace
+
+int lab_up(const lab::Options& options) {
+  start(options);
+  const std::string where =
+      options.folder == lab::default_folder() ? "" : " --dir " + options.folder;
+  fmt::print(
+      "Slurm {0} is up in {1}, with {2} node{3}.\n  steward lab run{4} sinfo\n  steward lab "
+      "down{4}\n",
+      slurm::built_for().name(), options.folder, options.nodes, options.nodes == 1 ? "" : "s",
+      where);
+  return 0;
+}
+
+int lab_run(lab::Options options, bool own_lab, const std::string& user, const Strings& command) {
+  if (!own_lab) {
+    const bool means_a_certain_lab = options.folder != lab::default_folder();
+    if (means_a_certain_lab || lab::is_up(options.folder))
+      return lab::run(options.folder, user, command);
+    fmt::print(stderr, "No lab is up, so this command gets one of its own.\n");
+  }
+
+  options.folder += fmt::format("-{}", getpid());
+  options.owner = getpid();
+  start(options);
+  // In a child, since a process that has entered the lab cannot leave it to take it down.
+  const pid_t child = checked(fork(), "cannot fork");
+  if (child == 0) return lab::run(options.folder, user, command);
+  for (const int signal : {SIGINT, SIGQUIT}) std::signal(signal, SIG_IGN);
+  int status = 0;
+  waitpid(child, &status, 0);
+  lab::down(options.folder);
+  return exit_code(status);
+}
+
+int lab_down(const std::string& folder) {
+  if (!lab::down(folder)) fmt::print("No lab is up in {}.\n", folder);
+  return 0;
+}
+
+}  // namespace steward::tools

@@ -1,0 +1,137 @@
+// The `steward` program's command line.
+#include <CLI/CLI.hpp>
+
+#include "base/config.h"
+#include "slurm/installation.h"
+#include "tools/commands.h"
+
+namespace steward::tools {
+namespace {
+
+constexpr int kUsageError = 2;
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", fmt::format("steward {}, built for Slurm {}",
+                                                   STEWARD_VERSION, slurm::built_for().name()));
+    app_.require_subcommand(1);
+    add_check();
+    add_onboard();
+    add_lab();
+  }
+
+  int run(int argc, char** argv) {
+    if (argc == 1) {
+      fmt::print(stderr, "{}", app_.help());
+      return kUsageError;
+    }
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kUsageError;
+    }
+    return exit_code_;
+  }
+
+ private:
+  void add_config(CLI::App& command) {
+    command.add_option("--config", config_, "The steward.yaml to read")
+        ->type_name("FILE")
+        ->capture_default_str();
+  }
+
+  void add_check() {
+    CLI::App& command =
+        *app_.add_subcommand("check", "Check steward.yaml and the files that it names");
+    add_config(command);
+    command.callback([this] { exit_code_ = check(config_); });
+  }
+
+  void add_onboard() {
+    CLI::App& command = *app_.add_subcommand(
+        "onboard", "Add the members of mapped Unix groups to their Slurm accounts");
+    add_config(command);
+    command.add_flag("--dry-run", dry_run_, "Only say who would be added");
+    command.add_option("users", users_, "Only these users");
+    command.callback([this] { exit_code_ = onboard(config_, users_, dry_run_); });
+  }
+
+  CLI::App& add_lab_command(CLI::App& parent, const std::string& name,
+                            const std::string& description) {
+    CLI::App& command = *parent.add_subcommand(name, description);
+    command.add_option("--dir", lab_.folder, "The lab's folder")
+        ->type_name("FOLDER")
+        ->capture_default_str();
+    return command;
+  }
+
+  /// Returns the options that describe a cluster.
+  std::vector<CLI::Option*> add_cluster_options(CLI::App& command) {
+    return {
+        command.add_option("--config", lab_.config, "The steward.yaml to load; edits take effect")
+            ->check(CLI::ExistingFile),
+        command.add_option("--nodes", lab_.nodes, "How many slurmd to run")
+            ->check(CLI::Range(1U, 64U))
+            ->capture_default_str(),
+        command.add_flag("--accounting", lab_.accounting, "Also run MariaDB and slurmdbd"),
+        command.add_option("--slurm-conf", lab_.slurm_conf, "Lines to add to the lab's slurm.conf")
+            ->check(CLI::ExistingFile),
+        command.add_flag_callback(
+            "--no-namespaces", [this] { lab_.namespaces = false; },
+            "Do without namespaces even where they are allowed"),
+    };
+  }
+
+  void add_lab() {
+    CLI::App& parent = *app_.add_subcommand("lab", "A throwaway Slurm cluster on this machine");
+    parent.require_subcommand(1);
+
+    CLI::App& up = add_lab_command(parent, "up", "Start it");
+    add_cluster_options(up);
+    up.add_option("--owner", lab_.owner, "End the lab when this process ends")
+        ->type_name("PID")
+        ->check(CLI::PositiveNumber);
+    up.callback([this] { exit_code_ = lab_up(lab_); });
+
+    CLI::App& run =
+        add_lab_command(parent, "run", "Run a command in it, or in a lab of its own if none is up");
+    run.add_option("--user", user_, "Run as this user of the lab")->type_name("NAME");
+    const std::vector<CLI::Option*> cluster_options = add_cluster_options(run);
+    run.add_option("command", command_, "The command and its arguments")->required();
+    run.positionals_at_end();
+    run.callback([this, cluster_options] {
+      const bool own_lab = std::ranges::any_of(
+          cluster_options, [](const CLI::Option* option) { return option->count() > 0; });
+      exit_code_ = lab_run(lab_, own_lab, user_, command_);
+    });
+
+    add_lab_command(parent, "restart", "Restart its slurmctld").callback([this] {
+      lab::restart_controller(lab_.folder);
+    });
+    add_lab_command(parent, "down", "End it and remove its files").callback([this] {
+      exit_code_ = lab_down(lab_.folder);
+    });
+  }
+
+  CLI::App app_{"Site policy and tools for Slurm", "steward"};
+  int exit_code_ = 0;
+  std::string config_ = find_config(slurm::slurm_conf_path());
+  bool dry_run_ = false;
+  Strings users_;
+  lab::Options lab_{.folder = lab::default_folder()};
+  std::string user_;
+  Strings command_;
+};
+
+}  // namespace
+}  // namespace steward::tools
+
+int main(int argc, char** argv) {
+  try {
+    return steward::tools::CommandLine().run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "steward: %s\n", error.what());
+    return 1;
+  }
+}

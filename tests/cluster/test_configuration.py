@@ -1,0 +1,133 @@
+"""Edits to steward.yaml under a running controller, and `steward check`."""
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from lab import ROOT, STEWARD, Lab, execute, until
+
+LAB_OPTIONS = ["--nodes", "1"]
+GPU_ONLY = "- {use: require_gpu, when: {partition: normal}}"
+BROKEN = "policy:\n  rules:\n    - use: require_gpu\n      exept: {partition: cpu}\n"
+
+
+def test_an_edit_to_a_named_file_takes_effect(lab):
+    lab.policy("- use: restrict_interactive", interactive_partitions="debug = -\n")
+    lab.submit("-p cpu")
+    with open(lab.etc / "interactive_partitions", "a") as file:
+        lab.await_log("policy in force", lambda: print("cpu = -", file=file, flush=True))
+    assert "interactive work" in lab.refuse("-p cpu")
+
+
+def test_files_saved_on_windows_read_the_same(lab):
+    lab.write("list", b"\xef\xbb\xbfgpu\t=\t-  \r\ncpu = 10")
+    config = b"\xef\xbb\xbfpolicy: \r\n  rules:\r\n  - use: restrict_interactive \r\n    file: list"
+    lab.await_log("policy in force", lambda: lab.write("steward.yaml", config))
+    assert "interactive work" in lab.refuse("-p gpu")
+    assert "at most 10 minutes" in lab.refuse("-p cpu -t 11")
+
+
+def test_a_broken_edit_leaves_the_last_good_policy_even_over_a_restart(lab):
+    lab.policy("- use: gpu_features\n- use: restrict_interactive", interactive_partitions="cpu=-")
+    lab.write("interactive_partitions", "gpu = -")
+    logged = lab.await_log("last good policy stays", lambda: lab.write("steward.yaml", BROKEN))
+    error = f"{lab.etc}/steward.yaml:4: unknown key 'exept'; did you mean 'except'?"
+    assert error in logged
+    checked = lab.run("steward check", user=None)
+    assert (checked.returncode, checked.stdout) == (1, error + "\n")
+    assert "interactive work" in lab.refuse("-p cpu")
+
+    (lab.etc / "interactive_partitions").unlink()
+    lab.restart()
+    assert "interactive work" in lab.refuse("-p cpu")
+    lab.submit("-p gpu")
+    until(lambda: lab.statistics()["policy"] == "last_good")
+
+    (lab.etc / "sharp-disabled").touch()
+    until(lambda: "switched off" in lab.run(
+        "sbatch -H -p interactive --network=sharp --wrap true").stdout)
+
+
+def test_a_deleted_configuration_is_a_broken_one(lab):
+    lab.policy(GPU_ONLY)
+    lab.await_log("last good policy stays", (lab.etc / "steward.yaml").unlink)
+    assert "GPU jobs" in lab.refuse()
+
+
+@pytest.mark.several_users
+def test_with_no_good_policy_only_root_gets_in():
+    with Lab(*LAB_OPTIONS, config=BROKEN) as lab:
+        assert "submit policy could not be loaded" in lab.refuse()
+        lab.submit(user=None).update("Name=mended", user=None)
+        assert lab.statistics()["policy"] == "none"
+        lab.policy("- use: require_account")
+        lab.submit("-A a")
+
+
+def test_nothing_slips_in_during_restarts_reconfigures_and_edits(lab):
+    lab.policy(GPU_ONLY)
+    stop = lab.etc / "stop"
+    loop = f"while [ ! -e {stop} ]; do sbatch -H --wrap true; done"
+    with ThreadPoolExecutor() as pool:
+        clients = [pool.submit(lab.run, "bash -c", loop) for _ in range(3)]
+        try:
+            for _ in range(2):
+                lab.restart()
+                lab.await_log("rule require_gpu rejected", lambda: None)
+                lab.admin("scontrol reconfigure")
+                lab.await_log("rule require_gpu rejected", lambda: None)
+                lab.policy(GPU_ONLY)
+        finally:
+            stop.touch()
+    output = "".join(client.result().stdout for client in clients)
+    assert "Submitted" not in output and "GPU jobs" in output
+
+
+def test_the_plugin_can_be_switched_off_and_on_by_a_reconfigure(lab):
+    lab.policy(GPU_ONLY)
+    slurm_conf = lab.folder / "etc" / "slurm.conf"
+    original = slurm_conf.read_text()
+    for text, accepted in [(original.replace("JobSubmitPlugins=steward", ""), True),
+                           (original, False)]:
+        slurm_conf.write_text(text)
+        lab.admin("scontrol reconfigure")
+        until(lambda: (lab.run("sbatch -H --wrap true").returncode == 0) == accepted)
+    assert "GPU jobs" in lab.refuse()
+
+
+def test_check_finds_the_file_beside_slurm_conf(tmp_path):
+    (tmp_path / "steward.yaml").write_text("policy: {rules: [{use: job_info, mode: shadow}]}")
+    environment = {**os.environ, "SLURM_CONF": str(tmp_path / "slurm.conf"), "STEWARD_CONF": ""}
+    checked = execute(STEWARD, "check", env=environment)
+    assert (checked.returncode, checked.stdout) == (
+        0, f"{tmp_path}/steward.yaml is good: 1 rule\n  job_info (shadow)\n")
+
+
+@pytest.mark.parametrize("content, error", [
+    (None, "No such file"),
+    ("#" * 2_000_000, "over the limit of 1024 KiB"),
+    ("policy: " + "[" * 500_000, "nested deeper than the limit of 64"),
+    ("policy:\n  rules:\n" + "  - use: job_info\n" * 1001, "limit of 1000 rules"),
+], ids=["missing", "large", "deep", "many"])
+def test_check_refuses_the_absurd(tmp_path, content, error):
+    if content:
+        (tmp_path / "steward.yaml").write_text(content)
+    checked = execute(STEWARD, "check", "--config", tmp_path / "steward.yaml")
+    assert checked.returncode == 1 and error in checked.stdout
+
+
+def test_the_examples_and_the_manuals_configurations_are_good(tmp_path):
+    configurations = list(ROOT.glob("examples/*/steward.yaml"))
+    for name in ("interactive_partitions", "onboard_map"):
+        (tmp_path / name).touch()
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for number, block in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)):
+            configurations.append(tmp_path / f"{page.stem}-{number}.yaml")
+            heading = "policy:\n rules:\n" if block.startswith("- use") else ""
+            indent = "  " if heading else ""
+            configurations[-1].write_text(heading + re.sub(r"(?m)^", indent, block))
+    assert len(configurations) > 3
+    for path in configurations:
+        checked = execute(STEWARD, "check", "--config", path)
+        assert checked.returncode == 0, checked.stdout

@@ -1,0 +1,138 @@
+"""The lab itself, the demo, and what is installed."""
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from lab import BUILD, ROOT, STEWARD, execute, public_folder, slurm_release, until
+
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+@pytest.fixture
+def folder():
+    path = public_folder()
+    yield path
+    shutil.rmtree(path)
+
+
+def processes_of(text):
+    """Every process with this in its environment or on its command line."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if str(text).encode() in (process / "environ").read_bytes() + (
+                    process / "cmdline").read_bytes():
+                found.append(int(process.name))
+        except OSError:
+            pass
+    return found
+
+
+def test_this_is_the_release_that_the_matrix_asked_for():
+    expected = os.environ.get("STEWARD_EXPECT_SLURM")
+    if not expected:
+        pytest.skip("only ./dev matrix asks for a certain release")
+    assert "%d.%02d" % slurm_release() == expected, "Debian has moved on; update slurm-releases"
+
+
+def test_only_the_entry_points_are_exported():
+    symbols = execute("nm", "-D", "--defined-only", BUILD / "lib/slurm/job_submit_steward.so")
+    assert sorted(line.split()[-1] for line in symbols.stdout.splitlines()) == [
+        "fini", "init", "job_modify", "job_submit", "plugin_name", "plugin_type", "plugin_version"]
+
+
+@pytest.mark.parametrize("options", [[], ["--no-namespaces"]], ids=["namespaces", "without"])
+def test_an_installed_copy_works_without_root_and_leaves_nothing(folder, options):
+    installed = execute("cmake", "--install", BUILD, "--prefix", folder / "prefix")
+    assert installed.returncode == 0, installed.stdout
+    home = folder / "home"
+    home.mkdir()
+    (home / "steward.yaml").write_text("policy: {rules: [{use: require_account}]}")
+    if os.geteuid() == 0:
+        os.chown(home, 65534, 65534)
+
+    def lab(command, *arguments):
+        return execute(*(NOBODY if os.geteuid() == 0 else []), folder / "prefix/bin/steward",
+                       "lab", command, "--dir", home / "lab", *arguments, cwd=home)
+    started = lab("up", "--config", "steward.yaml", "--owner", os.getpid(), *options)
+    assert started.returncode == 0, started.stdout
+    try:
+        assert "--account" in lab("run", "sbatch", "--wrap", "true").stdout
+        assert sorted(lab("run", "srun", "-QA", "a", "-N2", "printenv",
+                          "SLURMD_NODENAME").stdout.split()) == ["n1", "n2"]
+        assert lab("run", "sbatch", "-A", "a", "--wrap", "setsid sleep 1000").returncode == 0
+        until(lambda: "R" in lab("run", "squeue", "-ho", "%t").stdout)
+        assert "several users" in lab("run", "--user", "root", "true").stdout
+    finally:
+        assert lab("down").returncode == 0
+    assert processes_of(home / "lab") == [] and not (home / "lab").exists()
+
+
+@pytest.mark.several_users
+def test_the_lab_is_apart_from_its_host(lab):
+    assert lab.succeed("id") == (
+        "uid=61001(student) gid=61001(student) groups=61001(student),61101(physics)\n")
+    assert execute("id", "61001").returncode != 0
+    assert re.findall(r"(\w+):", lab.admin("cat /proc/net/dev")).count("lo") == 1
+    assert lab.admin("readlink /proc/self/ns/net").strip() != os.readlink("/proc/self/ns/net")
+    assert lab.admin("sinfo -hN -p gpu -o %N:%X:%G").split() == [
+        f"n{n}:2:gpu:a100:4(S:0-1),shard:8(S:0-1)" for n in (1, 2, 3, 4)]
+
+
+def test_run_passes_on_the_exit_code_and_hides_the_hosts_slurm(lab):
+    assert lab.run("sh -c", "exit 7").returncode == 7
+    assert lab.run("nosuch").returncode == 127
+    outside = {**os.environ, "SLURM_JOB_ID": "99", "SLURM_CONF": "/etc/slurm/slurm.conf"}
+    variables = lab.steward("run", "env", env=outside).stdout
+    assert "SLURM_JOB_ID" not in variables and f"SLURM_CONF={lab.folder}" in variables
+    assert "already" in lab.steward("up").stdout
+
+
+def test_a_folder_with_other_files_is_never_touched(folder):
+    (folder / "thesis.tex").touch()
+    for command in ("up", "down"):
+        result = execute(STEWARD, "lab", command, "--dir", folder)
+        assert result.returncode == 1 and "holds other files" in result.stdout
+    assert (folder / "thesis.tex").exists()
+
+
+def test_a_lab_that_cannot_start_says_why_and_leaves_no_process(folder):
+    (folder / "extra.conf").write_text("Nonsense=1\n")
+    result = execute(STEWARD, "lab", "up", "--dir", folder / "lab",
+                     "--slurm-conf", folder / "extra.conf")
+    assert result.returncode == 1 and "Nonsense" in result.stdout
+    assert processes_of(folder / "lab") == []
+
+
+@pytest.mark.parametrize("ready", [False, True], ids=["starting", "running"])
+def test_a_lab_ends_with_an_owner_that_is_killed(folder, ready):
+    with subprocess.Popen([STEWARD, "lab", "run", "--dir", folder / "lab", "--nodes", "1",
+                           "sleep", "1000"]) as owner:
+        until(lambda: list(folder.glob("lab-*/run/ready" if ready else "lab-*/run/munged.pid")))
+        owner.kill()
+    until(lambda: processes_of(folder / "lab") == [] and not list(folder.iterdir()))
+
+
+def test_the_demo_shows_what_it_says():
+    demo = execute(ROOT / "scripts/demo", env={**os.environ, "STEWARD_BUILD": str(BUILD)})
+    assert demo.returncode == 0, demo.stdout
+    assert re.search(r"train +pod +4 ", demo.stdout) and "results_run1-" in demo.stdout
+
+
+def test_ctrl_c_ends_the_demo_and_its_cluster():
+    with subprocess.Popen([ROOT / "scripts/demo"], env={**os.environ, "STEWARD_BUILD": str(BUILD)},
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
+                          start_new_session=True,
+                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as demo:
+        lab_folder = next(match[1] for line in demo.stdout
+                          if (match := re.search(r"is up in (\S+),", line)))
+        assert processes_of(lab_folder)
+        os.killpg(demo.pid, signal.SIGINT)
+        assert demo.wait() != 0
+    until(lambda: processes_of(lab_folder) == [])
+    assert not Path(lab_folder).parent.exists()

@@ -5,8 +5,7 @@ foreach(end start stop)
   add_library(job_submit_stopwatch_${end} MODULE stopwatch.cpp)
   target_link_libraries(job_submit_stopwatch_${end} PRIVATE Slurm::headers)
   target_compile_definitions(job_submit_stopwatch_${end} PRIVATE STOPWATCH_END="${end}")
-  set_target_properties(job_submit_stopwatch_${end} PROPERTIES
-    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/bench)
+  set_target_properties(job_submit_stopwatch_${end} PROPERTIES PREFIX "")
 endforeach()
 
 add_custom_target(bench DEPENDS

@@ -1,6 +1,4 @@
-// Usage: submit_client COUNT [PAUSE_MS [PARTITION [GPUS]]]
-// Submits held GPU jobs one after another through libslurm, without the cost of starting sbatch.
-// With GPUS=0 it expects each to be rejected, which leaves the controller's queue as it was.
+// Submits held batch jobs one after another through libslurm, without the cost of starting sbatch.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -14,60 +12,76 @@ namespace {
 
 using steward::slurm::assign;
 
-/// Returns Slurm's error code.
-int submit(job_desc_msg_t& job) {
-  submit_response_msg_t* response = nullptr;
-  while (slurm_submit_batch_job(&job, &response) != SLURM_SUCCESS) {
-    if (errno != EAGAIN) return errno;
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  slurm_free_submit_response_response_msg(response);
-  return SLURM_SUCCESS;
-}
+constexpr const char* kUsage = R"(Usage: submit_client KIND COUNT [PAUSE_MS]
+  good      jobs with a GPU in partition gpu; each must be accepted
+  bad       jobs with no GPU in partition normal; each must be rejected
+  hundreds  heterogeneous jobs of 99 good components and a bad one: 100 decisions, and no job
+)";
 
-int run(const steward::Strings& arguments) {
-  const auto number = [&](size_t index, uint64_t fallback) {
-    return index < arguments.size() ? steward::parse_number(arguments[index]).value() : fallback;
-  };
-  const std::chrono::milliseconds pause(number(1, 0));
-  const uint64_t gpus = number(3, 1);
-
-  slurm_init(nullptr);
+job_desc_msg_t make_job(bool is_good) {
+  static std::array<char*, 2> environment{slurm_xstrdup("PATH=/usr/bin:/bin"), nullptr};
   job_desc_msg_t job;
   slurm_init_job_desc_msg(&job);
   assign(job.name, "train-model");
   assign(job.account, "physics");
-  assign(job.partition, arguments.size() > 2 ? arguments[2].c_str() : "gpu");
+  assign(job.partition, is_good ? "gpu" : "normal");
   assign(job.network, "ib");
   assign(job.work_dir, "/tmp");
   assign(job.script, "#!/bin/sh\ntrue\n");
-  if (gpus > 0)
-    assign(job.tres_per_node, fmt::format("{}gpu:{}", steward::slurm::kGresPrefix, gpus).c_str());
-  std::array<char*, 2> environment{slurm_xstrdup("PATH=/usr/bin:/bin"), nullptr};
+  if (is_good)
+    assign(job.tres_per_node, fmt::format("{}gpu:1", steward::slurm::kGresPrefix).c_str());
   job.environment = environment.data();
   job.env_size = 1;
   job.user_id = getuid();
   job.group_id = getgid();
   job.time_limit = 10;
   job.priority = 0;
+  return job;
+}
 
-  for (uint64_t left = number(0, 1); left > 0; --left) {
-    std::this_thread::sleep_for(pause);
-    if (const int result = submit(job); (result == SLURM_SUCCESS) != (gpus > 0)) {
-      fmt::print(stderr, "submit_client: unexpected answer: {}\n", slurm_strerror(result));
-      return 1;
-    }
+template <class Send>
+bool is_accepted(const Send& send) {
+  submit_response_msg_t* response = nullptr;
+  while (send(&response) != SLURM_SUCCESS) {
+    if (errno == ESLURM_INVALID_GRES) return false;
+    if (errno != EAGAIN) throw std::runtime_error(slurm_strerror(errno));
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  return 0;
+  slurm_free_submit_response_response_msg(response);
+  return true;
+}
+
+void run(const std::string& kind, uint64_t count, std::chrono::milliseconds pause) {
+  slurm_init(nullptr);
+  job_desc_msg_t good = make_job(true);
+  job_desc_msg_t bad = make_job(false);
+  auto* components = slurm_list_create(nullptr);
+  for (int i = 1; i <= 100; ++i) slurm_list_append(components, i < 100 ? &good : &bad);
+
+  const auto send = [&](submit_response_msg_t** response) {
+    if (kind == "hundreds") return slurm_submit_batch_het_job(components, response);
+    return slurm_submit_batch_job(kind == "good" ? &good : &bad, response);
+  };
+  for (; count > 0; --count) {
+    std::this_thread::sleep_for(pause);
+    if (is_accepted(send) != (kind == "good")) throw std::runtime_error("the wrong verdict");
+  }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  try {
-    return run({argv + 1, argv + argc});
-  } catch (const std::exception&) {
-    std::fputs("Usage: submit_client COUNT [PAUSE_MS [PARTITION [GPUS]]]\n", stderr);
+  const auto count = steward::parse_number(argc > 2 ? argv[2] : "");
+  const auto pause = steward::parse_number(argc > 3 ? argv[3] : "0");
+  if (!count || !pause) {
+    std::fputs(kUsage, stderr);
     return 2;
+  }
+  try {
+    run(argv[1], *count, std::chrono::milliseconds(*pause));
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "submit_client: %s\n", error.what());
+    return 1;
   }
 }

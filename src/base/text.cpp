@@ -102,6 +102,8 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::string excerpt(std::string_view text) { return "'" + printable(truncate(text, 60)) + "'"; }
+
 std::optional<std::string_view> nearest(std::string_view word,
                                         const std::vector<std::string_view>& candidates) {
   const std::string typed = lowercase(truncate(word, 64));

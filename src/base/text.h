@@ -31,6 +31,9 @@ std::string_view truncate(std::string_view text, size_t limit);
 /// Text that is safe on one line of a log or terminal: controls and invalid UTF-8 become \xNN.
 std::string printable(std::string_view text);
 
+/// The start of some text from a file, printable and in quotes, for an error message.
+std::string excerpt(std::string_view text);
+
 /// The candidate that `word` is most likely a misspelling of, if any is close.
 std::optional<std::string_view> nearest(std::string_view word,
                                         const std::vector<std::string_view>& candidates);

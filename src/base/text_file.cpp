@@ -74,8 +74,7 @@ std::vector<ListEntry> parse_list(const TextFile& file, std::string_view example
     const std::string_view value =
         equals == std::string_view::npos ? "" : trim(line.substr(equals + 1));
     if (name.empty() || value.empty()) {
-      throw Error("{}: expected a line like '{}', found '{}'", place, example,
-                  printable(truncate(line, 60)));
+      throw Error("{}: expected a line like '{}', found {}", place, example, excerpt(line));
     }
     entries.push_back({std::string(name), std::string(value), std::move(place)});
   }

@@ -7,10 +7,6 @@ namespace {
 
 using Kind = Yaml::Node::Kind;
 
-std::string quoted(std::string_view text) {
-  return fmt::format("'{}'", printable(truncate(text, 60)));
-}
-
 std::string suggestion(std::string_view word, const std::vector<std::string_view>& known) {
   if (const auto guess = nearest(word, known)) return fmt::format("did you mean '{}'?", *guess);
   return "expected one of: " + join(known, ", ");
@@ -65,7 +61,7 @@ std::vector<Yaml> Yaml::items() const {
 void Yaml::allow_only(const std::vector<std::string_view>& keys) const {
   for (const Yaml& entry : entries()) {
     if (!contains(keys, entry.key_)) {
-      entry.fail("unknown key {}; {}", quoted(entry.key_), suggestion(entry.key_, keys));
+      entry.fail("unknown key {}; {}", excerpt(entry.key_), suggestion(entry.key_, keys));
     }
   }
 }
@@ -86,7 +82,7 @@ Strings Yaml::texts() const {
     values.push_back(item.text());
     if (values.back().find(',') != std::string::npos) {
       item.fail("{} has a comma; write several names as a list, like [a, b]",
-                quoted(values.back()));
+                excerpt(values.back()));
     }
   }
   return values;
@@ -113,7 +109,7 @@ size_t Yaml::choice(const std::vector<std::string_view>& words) const {
   const std::string word = text();
   const auto found = std::ranges::find(words, word);
   if (found == words.end())
-    fail("'{}' cannot be {}; {}", key_, quoted(word), suggestion(word, words));
+    fail("'{}' cannot be {}; {}", key_, excerpt(word), suggestion(word, words));
   return static_cast<size_t>(found - words.begin());
 }
 
@@ -123,10 +119,10 @@ void Yaml::fail_with(std::string_view cause) const {
 
 void Yaml::fail_expecting(std::string_view what) const {
   std::string found = "nothing";
-  if (node_->kind == Kind::scalar) found = quoted(node_->text);
+  if (node_->kind == Kind::scalar) found = excerpt(node_->text);
   if (node_->kind == Kind::list) found = "a list";
   if (node_->kind == Kind::mapping) found = "a mapping";
-  fail("{} needs {}, found {}", key_.empty() ? "the file" : quoted(key_), what, found);
+  fail("{} needs {}, found {}", key_.empty() ? "the file" : excerpt(key_), what, found);
 }
 
 }  // namespace steward

@@ -126,7 +126,7 @@ class TreeBuilder final : public YAML::EventHandler {
     child.node = value;
     if (child.key != "<<") {
       if (insert(*parent.node, child)) return;
-      fail(child.line, fmt::format("'{}' is given twice", printable(truncate(child.key, 60))));
+      fail(child.line, fmt::format("{} is given twice", excerpt(child.key)));
     } else if (value->kind == Kind::list) {
       for (const Node::Child& item : value->children) parent.merged.push_back(item.node);
     } else {

@@ -66,7 +66,7 @@ pid_t fork_reporting_to(const Folder& folder, const Body& body) {
     if (sigwaitinfo(&signals, nullptr) != SIGHUP) continue;
     try {
       daemons.restart_controller();
-      replace_file(folder / Folder::kReady, "");
+      replace_file(folder / Folder::kRestarted, "");
     } catch (const Error& error) {
       replace_file(folder / Folder::kFailure, error.what());
     }

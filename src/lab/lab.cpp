@@ -31,8 +31,8 @@ std::string absolute_if_given(const std::string& path) {
 }
 
 template <class IsRunning>
-void await_ready(const Folder& folder, const IsRunning& is_running) {
-  while (!file_exists(folder / Folder::kReady)) {
+void await_file(const Folder& folder, std::string_view name, const IsRunning& is_running) {
+  while (!file_exists(folder / name)) {
     const bool was_running = is_running();
     if (file_exists(folder / Folder::kFailure)) {
       throw Error("{}\nThe logs are in {}", folder.read(Folder::kFailure), folder / "log");
@@ -103,7 +103,7 @@ void up(Options options) {
   const pid_t keeper = start_keeper(folder, options);
   umask(own_mask);
   try {
-    await_ready(folder, [&] { return waitpid(keeper, nullptr, WNOHANG) == 0; });
+    await_file(folder, Folder::kReady, [&] { return waitpid(keeper, nullptr, WNOHANG) == 0; });
   } catch (const Error&) {
     waitpid(keeper, nullptr, 0);
     throw;
@@ -130,10 +130,10 @@ int run(const std::string& folder, const std::string& user, const Strings& comma
 void restart_controller(const std::string& folder) {
   const Folder lab(folder);
   const pid_t init = init_of(lab);
-  fs::remove(lab / Folder::kReady);
+  fs::remove(lab / Folder::kRestarted);
   fs::remove(lab / Folder::kFailure);
   kill(init, SIGHUP);
-  await_ready(lab, [&] { return lab.keeper() != 0; });
+  await_file(lab, Folder::kRestarted, [&] { return lab.keeper() != 0; });
 }
 
 bool down(const std::string& folder) {

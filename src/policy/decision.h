@@ -35,6 +35,7 @@ struct Step {
   Refusal refusal = Refusal::denied;
   std::string reason;  ///< For any outcome but "passed".
   std::vector<Edit> edits;
+  Strings offered_partitions;  ///< Whether or not they were added.
   Strings for_user;
   Strings for_log;
   Strings accounts_to_join;

@@ -30,6 +30,7 @@ bool Draft::offer_partition(const std::string& name) {
     tell_log("there is no partition " + name + " to add");
     return false;
   }
+  step_->offered_partitions.push_back(name);
   const Partition& destination = cluster.destination(*partition);
   if (!destination.takes_jobs || contains(barred_, name) || contains(partitions(), &destination))
     return false;
@@ -38,7 +39,7 @@ bool Draft::offer_partition(const std::string& name) {
   if (names.empty()) names.emplace_back(partitions().front()->name);
   names.emplace_back(name);
   set(&JobSpec::partition, join(names, ","));
-  if (!contains(offered_, name)) offered_.push_back(name);
+  if (!contains(added_, name)) added_.push_back(name);
   return true;
 }
 

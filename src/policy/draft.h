@@ -37,13 +37,13 @@ class Draft : public Job {
   // For the engine.
   void record_into(Step& step) { step_ = &step; }
   void undo(const Step& step);
-  const Strings& offered_partitions() const { return offered_; }
+  const Strings& added_partitions() const { return added_; }
 
  private:
   void set(const Field& field, FieldValue value);
 
   const Strings& barred_;
-  Strings offered_;
+  Strings added_;
   Step* step_ = nullptr;
 };
 

@@ -31,7 +31,7 @@ class Chain {
     return std::move(decision_);
   }
 
-  const Strings& offered_partitions() const { return job_.offered_partitions(); }
+  const Strings& added_partitions() const { return job_.added_partitions(); }
 
  private:
   bool is_open() const { return decision_.answer == Answer::accept; }
@@ -123,14 +123,14 @@ class Chain {
 
 /// An added partition must never cost the user their job. Starts again with none of them, and keeps
 /// each that the whole policy accepts.
-Decision decide_dropping(const Strings& offered, const Policy& policy, const Request& request,
+Decision decide_dropping(const Strings& added, const Policy& policy, const Request& request,
                          const Context& context) {
-  Strings barred = offered;
+  Strings barred = added;
   Decision best = Chain(policy, request, context, barred).run();
   if (best.answer != Answer::accept) return best;
 
   std::vector<DroppedPartition> dropped;
-  for (const std::string& name : offered) {
+  for (const std::string& name : added) {
     std::erase(barred, name);
     Decision with_it = Chain(policy, request, context, barred).run();
     if (with_it.answer == Answer::reject) {
@@ -156,8 +156,8 @@ Decision decide(const Policy& policy, const Request& request, const Context& con
     const Strings none_barred;
     Chain chain(policy, request, context, none_barred);
     Decision decision = chain.run();
-    if (decision.answer != Answer::reject || chain.offered_partitions().empty()) return decision;
-    return decide_dropping(chain.offered_partitions(), policy, request, context);
+    if (decision.answer != Answer::reject || chain.added_partitions().empty()) return decision;
+    return decide_dropping(chain.added_partitions(), policy, request, context);
   } catch (const NotYetKnown& missing) {
     return policy.affects_jobs() ? Decision::wait_for(missing.what()) : Decision();
   }

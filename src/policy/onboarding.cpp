@@ -29,8 +29,7 @@ Onboarding Onboarding::read(const Yaml& settings, ConfigFiles& files) {
     for (const std::string_view listed : split(entry.value, ",")) {
       const std::string account = lowercase(trim(listed));
       if (!is_plain_name(account))
-        throw Error("{}: '{}' is not the name of an account", entry.place,
-                    printable(truncate(account, 60)));
+        throw Error("{}: {} is not the name of an account", entry.place, excerpt(account));
       onboarding.accounts_by_group.emplace(entry.name, account);
     }
   }

@@ -146,6 +146,7 @@ Step read_step(Json json) {
       .outcome = named<Outcome>(json, "outcome", kOutcomeNames),
       .reason = text(json, "reason"),
       .edits = list(json, "edits", read_edit),
+      .offered_partitions = texts(json, "offered_partitions"),
       .for_user = texts(json, "for_user"),
       .for_log = texts(json, "for_log"),
       .accounts_to_join = texts(json, "accounts_to_join"),

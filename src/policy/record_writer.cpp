@@ -97,11 +97,8 @@ std::vector<const Partition*> partitions_involved(const Record& record) {
   add(text_of(record.request.spec.partition));
   if (record.request.update) add(text_of(record.request.update->before.partition));
   for (const Step& step : record.decision.steps) {
-    for (const Edit& edit : step.edits) {
-      if (edit.field->text == &JobSpec::partition) add(to_string(edit.to));
-    }
+    for (const std::string& name : step.offered_partitions) add(name);
   }
-  for (const DroppedPartition& dropped : record.decision.dropped) add(dropped.name);
   for (const Reservation& reservation : reservations_involved(record)) add(reservation.partition);
   if (const Partition* fallback = cluster.default_partition()) add(fallback->name);
   return involved;
@@ -165,6 +162,7 @@ void write_step(JsonWriter& json, const Step& step) {
       });
     });
   }
+  write_unless_empty(json, "offered_partitions", step.offered_partitions);
   write_unless_empty(json, "for_user", step.for_user);
   write_unless_empty(json, "for_log", step.for_log);
   write_unless_empty(json, "accounts_to_join", step.accounts_to_join);

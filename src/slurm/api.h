@@ -48,6 +48,15 @@ inline bool changes_task_count([[maybe_unused]] const job_desc_msg_t& changes) {
 #endif
 }
 
+/// 26.05 stores the task count as the most nodes of a job that gave none.
+inline bool has_implied_max_nodes([[maybe_unused]] const job_desc_msg_t& job) {
+#ifdef JOB_IMPLICIT_MAX_NODES
+  return (job.bitflags & JOB_IMPLICIT_MAX_NODES) != 0;
+#else
+  return false;
+#endif
+}
+
 /// What begins a generic resource in a TRES list, and the least of that which Slurm looks for.
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
 inline constexpr std::string_view kGresPrefix = "gres/";

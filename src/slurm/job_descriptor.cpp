@@ -176,6 +176,7 @@ JobSpec read_stored(const Desc& job) {
         (value == kUnlimited && field.ours != &JobSpec::time_limit))
       value.reset();
   }
+  if (has_implied_max_nodes(job)) spec.max_nodes.reset();
   return spec;
 }
 

@@ -37,10 +37,10 @@ struct FreeCopy {
 bool may_stop_halfway(const Desc& changes, const Desc& job) {
   const auto given = [](auto value) { return to_number(value).has_value(); };
   const bool has_field_that_may_fail =
-      given(changes.min_cpus) || given(changes.max_cpus) || given(changes.pn_min_cpus) ||
-      given(changes.cpus_per_task) || given(changes.num_tasks) || given(changes.time_min) ||
-      given(changes.priority) || given(changes.nice) || given(changes.shared) ||
-      given(changes.contiguous) || given(changes.core_spec) || given(changes.ntasks_per_node) ||
+      changes.min_cpus == 0 || given(changes.max_cpus) || changes.cpus_per_task == 0 ||
+      changes.num_tasks == 0 || given(changes.time_min) || given(changes.priority) ||
+      given(changes.nice) || given(changes.shared) || given(changes.contiguous) ||
+      given(changes.core_spec) || given(changes.ntasks_per_node) ||
       given(changes.ntasks_per_socket) || changes.end_time != 0 || changes.deadline != 0 ||
       changes.features != nullptr || changes.prefer != nullptr ||
       changes.cluster_features != nullptr || changes.clusters != nullptr ||
@@ -50,7 +50,7 @@ bool may_stop_halfway(const Desc& changes, const Desc& job) {
                                                            changes.time_limit < job.time_min);
   const uint32_t min_nodes = given(changes.min_nodes) ? changes.min_nodes : job.min_nodes;
   const uint32_t max_nodes = given(changes.max_nodes) ? changes.max_nodes : job.max_nodes;
-  // A new node count or GRES also moves the CPU count, which may then cross the job's own maximum.
+  // Nodes, tasks and GRES all move the CPU count, which may then cross the job's own maximum.
   const bool size_may_fail = min_nodes == 0 || min_nodes > max_nodes ||
                              has_node_count_list(changes) ||
                              (job.max_cpus != 0 && given(job.max_cpus)) ||

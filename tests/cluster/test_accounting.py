@@ -65,7 +65,8 @@ def test_an_annotation_reaches_the_database_whole(lab):
 
 class TestOnboarding:
     @pytest.fixture(scope="class", autouse=True)
-    def policy(self, lab):
+    @classmethod
+    def policy(cls, lab):
         lab.write("sacctmgr", f'#!/bin/sh\necho "$*" >>{lab.etc}/calls\n'
                               f'while [ -e {lab.etc}/hang ]; do sleep 0.05; done\n'
                               'exec sacctmgr "$@"\n')

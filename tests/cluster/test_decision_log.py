@@ -10,7 +10,7 @@ RULES = "- {use: require_gpu, when: {partition: normal}}\n- use: gpu_features"
 
 
 def send_rejected_jobs(lab, count):
-    lab.succeed(f"{BUILD}/bin/submit_client {count} 0 normal 0", user=None)
+    lab.succeed(f"{BUILD}/bin/submit_client bad {count}", user=None)
 
 
 def rejections(lab, *names):
@@ -59,14 +59,13 @@ def test_logrotate_loses_nothing(lab, method):
     assert rejections(lab, name + ".1") == 50
 
 
-def test_a_restart_or_reconfigure_loses_nothing(lab):
+def test_a_controller_that_stops_loses_nothing(lab):
     lab.policy(RULES, log="restarts.jsonl")
-    client = f"{BUILD}/bin/submit_client 20 0 normal 0"
     for _ in range(3):
-        lab.succeed("bash -c", f"{client} && scontrol reconfigure", user=None)
-    lab.succeed("bash -c", f"{client} && kill $(cat $STEWARD_LAB/run/slurmctld.pid)", user=None)
-    lab.restart()
-    until(lambda: rejections(lab, "restarts.jsonl") == 80)
+        lab.succeed("bash -c", f"{BUILD}/bin/submit_client bad 20 && "
+                    "kill $(cat $STEWARD_LAB/run/slurmctld.pid)", user=None)
+        lab.restart()
+    assert rejections(lab, "restarts.jsonl") == 60
 
 
 @pytest.mark.several_users

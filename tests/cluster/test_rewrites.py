@@ -18,7 +18,8 @@ HOSTILE = "a\"b'c %s%n $(touch owned) `id`\\\n\x1b[31m\udcff"
 
 class TestGpuFeatures:
     @pytest.fixture(scope="class", autouse=True)
-    def policy(self, lab):
+    @classmethod
+    def policy(cls, lab):
         lab.policy("- use: gpu_features\n- use: enrich_comments")
 
     def test_defaults_are_added_and_the_job_runs(self, lab):
@@ -70,7 +71,8 @@ class TestGpuFeatures:
 
 class TestGenomeDk:
     @pytest.fixture(scope="class", autouse=True)
-    def policy(self, lab):
+    @classmethod
+    def policy(cls, lab):
         lab.policy("""
             - {use: require_gpu, when: {partition: gpu}}
             - {use: add_partitions, when: {partition: express}, partitions: [normal, gpu]}

@@ -56,7 +56,7 @@ def test_an_accepted_job_runs_with_its_gpus(lab):
 
 def test_a_reservation_chooses_the_partition(lab):
     lab.admin("scontrol create reservation ReservationName=course StartTime=now+1day Duration=60 "
-              "Nodes=n4 PartitionName=gpu Users=-nobody")
+              f"Nodes=n4 PartitionName=gpu Users={lab.succeed('id -un')}")
     assert "Partition gpu is for GPU jobs" in lab.refuse("-A a -t5 --reservation=course")
     assert lab.submit("-A a -t5 --reservation=course --gpus=1")["Partition"] == "gpu"
 
@@ -70,10 +70,9 @@ def test_only_batch_jobs_are_kept_out_of_interactive_partitions(lab):
 def test_components_are_of_the_kind_of_the_first(lab):
     assert "Use srun or salloc" in lab.refuse("-A a -p cpu : -A a -p interactive")
     assert "Use srun or salloc" in lab.refuse("--test-only -A a -p cpu : -A a -p interactive")
-    lab.run("salloc --hold --immediate=1 -A a -p cpu : -J later -A a -p interactive true")
-    record = lab.decision_on("later")
-    assert record["request"]["component"] == 1
-    assert (record["request"]["kind"], record["decision"]["answer"]) == ("interactive", "accept")
+    # It gets past restrict_interactive in its second component, and no further than its third.
+    output = lab.run("salloc -A a -p cpu : -A a -p interactive : -A a -p gpu true").stdout
+    assert "2: Partition gpu is for GPU jobs" in output
 
 
 @pytest.mark.parametrize("options", [

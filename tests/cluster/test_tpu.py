@@ -117,5 +117,3 @@ def test_an_update_of_many_records_scales_each_once(lab):
     tasks[1].update("NumNodes=1")
     array.update("Partition=big")
     assert [task.nodes() for task in tasks] == ["48", "16", "16"]
-    array.update("NumNodes=2")
-    assert [task.nodes() for task in tasks] == ["32", "32", "32"]

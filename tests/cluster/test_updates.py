@@ -10,13 +10,14 @@ pytestmark = pytest.mark.several_users
 SLURM_CONF = """
     PartitionName=gpu2
     PartitionName=with-sharp
+    PartitionName=sharp2
 """
 
 RULES = """
     - use: require_account
     - {use: require_gpu, when: {partition: gpu*}}
     - use: restrict_interactive
-    - use: gpu_features
+    - {use: gpu_features, sharp_partitions: '*sharp*'}
     - use: enrich_comments
     - {use: add_partitions, when: {partition: express}, partitions: [normal]}
 """
@@ -93,9 +94,7 @@ def test_a_sharp_job_moves_only_between_sharp_partitions(lab):
     assert "SHARP cannot be used in partition cpu" in job.refuse_update("Partition=cpu")
     job.update("Name=again Dependency=singleton")
     assert job["AdminComment"] == comment
-    job.update("Network=none")
-    job.update("Partition=cpu")
-    assert "SHARP" in job.refuse_update("Network=sharp")
+    job.update("Partition=sharp2")
 
 
 def test_mig_stays_on_one_node(lab):

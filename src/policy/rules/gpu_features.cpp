@@ -104,7 +104,7 @@ class GpuFeatures final : public Rule {
                                  ? std::max(fewest, most_nodes(job.spec()))
                                  : fewest;
       if (nodes <= limit.max_nodes) continue;
-      verdict.add(Verdict::reject("A job with {} may have at most {} node{}, and this one would "
+      verdict.add(Verdict::reject("A job with {} may have at most {} node{}, and this one could "
                                   "take {}. Use {}={} with tasks that fit, or drop {}.",
                                   limit.feature, limit.max_nodes, limit.max_nodes == 1 ? "" : "s",
                                   nodes, job.option("--nodes", "NumNodes"), limit.max_nodes,
@@ -162,7 +162,7 @@ class GpuFeatures final : public Rule {
 
   Verdict judge_sharp(const Job& job, const Partition& partition) const {
     const std::string_view remedy =
-        job.option("Leave out --network=sharp", "Set Network=none first");
+        job.option("Leave out --network=sharp", "Submit it again without --network=sharp");
     Verdict verdict;
     if (sharp_is_off_) {
       verdict.add(Verdict::reject("SHARP is switched off for now. {}.", remedy)

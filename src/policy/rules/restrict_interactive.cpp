@@ -21,8 +21,8 @@ uint64_t parse_minutes(const ListEntry& entry, ConfigFiles& files) {
 
   const bool has_digit = entry.value.find_first_of("123456789") != std::string::npos;
   if (has_digit && entry.value != "-1" && entry.value != std::to_string(minutes)) {
-    files.warn(fmt::format("{}: '{}' is read as {}; write whole minutes, or '-'", entry.place,
-                           printable(truncate(entry.value, 60)),
+    files.warn(fmt::format("{}: {} is read as {}; write whole minutes, or '-'", entry.place,
+                           excerpt(entry.value),
                            is_minutes ? fmt::format("{} minutes", minutes) : "\"no batch jobs\""));
   }
   return minutes;

@@ -16,9 +16,9 @@ void require_known_family(const Yaml& where, std::string_view family) {
   const std::string name = lowercase(family);
   if (name != "v2" && name != "v3" && name != "v4") {
     where.fail(
-        "the size of a '{}' TPU is not known; give the partition's VMs per TPU under the tpu "
+        "the size of a {} TPU is not known; give the partition's VMs per TPU under the tpu "
         "rule's 'sizes'",
-        printable(truncate(family, 60)));
+        excerpt(family));
   }
 }
 
@@ -37,8 +37,8 @@ uint64_t vms_of_topology(const Yaml& topology) {
   uint64_t chips = 1;
   for (const std::string_view side : sides) chips = times(chips, parse_number(side).value_or(0));
   if (chips == 0 || sides.size() < 2 || sides.size() > 3 || join(sides, "x") != text) {
-    topology.fail("'{}' needs a topology such as 4x4 or 2x2x4, found '{}'", topology.key(),
-                  printable(truncate(text, 60)));
+    topology.fail("'{}' needs a topology such as 4x4 or 2x2x4, found {}", topology.key(),
+                  excerpt(text));
   }
   return vms_for_chips(topology, chips);
 }
@@ -49,8 +49,7 @@ uint64_t vms_of_node_type(const Yaml& node_type) {
   require_known_family(node_type, text.substr(0, dash));
   const uint64_t cores = dash < text.size() ? parse_number(text.substr(dash + 1)).value_or(0) : 0;
   if (cores == 0 || cores % kCoresPerChip != 0) {
-    node_type.fail("'{}' needs a type such as v3-32, found '{}'", node_type.key(),
-                   printable(truncate(text, 60)));
+    node_type.fail("'{}' needs a type such as v3-32, found {}", node_type.key(), excerpt(text));
   }
   return vms_for_chips(node_type, cores / kCoresPerChip);
 }

@@ -9,7 +9,7 @@ namespace {
 
 /// While jobs keep coming the writer looks by itself, as waking it would cost a submission more
 /// than its rules do. After a quiet spell it sleeps, so that an idle controller pays nothing.
-constexpr Milliseconds kLookEvery{40};
+constexpr Milliseconds kLookEvery{10};
 constexpr auto kQuietSpell = std::chrono::seconds(3);
 constexpr size_t kBytesPerWrite = size_t{256} << 10;
 

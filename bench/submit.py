@@ -1,0 +1,125 @@
+"""Measures what the submit plugin costs a real slurmctld, beside no plugin and a Lua peer."""
+from __future__ import annotations
+
+import argparse
+import math
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+
+from controller import Controller
+
+
+def percentile(ordered: list[float], share: float) -> float:
+    return ordered[math.ceil(share * len(ordered)) - 1]
+
+
+def describe(times: list[float]) -> str:
+    return (f"median {median(times):9.1f} us   p99 {percentile(times, 0.99):9.1f} us   "
+            f"most {times[-1]:9.1f} us   ({len(times)} jobs)")
+
+
+def burst(nvidia: Path | None, rounds: int) -> None:
+    print(f"Controller CPU per submission: {rounds} interleaved bursts of 500, "
+          "on top of 10,000 held jobs")
+    peer = "NVIDIA's framework" if nvidia else "an empty job_submit.lua"
+    with ExitStack() as stack:
+        controllers = []
+        for name, plugin in [("no plugin", ""), ("Steward", "steward"), (peer, "lua")]:
+            controller = stack.enter_context(Controller(name))
+            controller.install_lua(nvidia)
+            controller.load("")
+            controller.submit("good", 10_000)
+            controller.load(plugin)
+            controller.submit("good", 100)
+            controllers.append(controller)
+
+        costs: dict[str, list[float]] = {each.name: [] for each in controllers}
+        for turn in range(rounds):
+            for controller in controllers if turn % 2 else reversed(controllers):
+                before = controller.cpu_seconds()
+                controller.submit("good", 500)
+                time.sleep(0.2)  # The decision log is written a moment later, and counts too.
+                costs[controller.name].append((controller.cpu_seconds() - before) / 500)
+    for name, each in costs.items():
+        ratios = sorted(cost / base for cost, base in zip(each, costs["no plugin"]))
+        print(f"  {name:26}{median(each) * 1e6:7.0f} us   {median(ratios):.2f}x   "
+              f"(middle half {percentile(ratios, 0.25):.2f} to {percentile(ratios, 0.75):.2f})")
+
+
+def latency(seconds: int) -> None:
+    print("Time in the plugin, with 50,000 jobs queued")
+    with Controller("latency") as controller:
+        controller.install_lua(None)
+        controller.load("steward", timed=True)
+        controller.submit("good", 45_000)
+        print("  Steward, in a burst                ",
+              describe(controller.microseconds_in_plugin(5000, 0)))
+        print("  Steward, one a second              ",
+              describe(controller.microseconds_in_plugin(seconds, 1000)))
+        for name, plugin in [("no plugin", ""), ("an empty Lua script", "lua")]:
+            controller.load(plugin, timed=True)
+            print(f"  {name + ', one a second':35}",
+                  describe(controller.microseconds_in_plugin(20, 1000)))
+
+
+def idle(seconds: int) -> None:
+    with Controller("idle") as controller:
+        controller.submit("good", 10)
+        time.sleep(5)
+        before = controller.our_threads_cpu_seconds()
+        time.sleep(seconds)
+        share = (controller.our_threads_cpu_seconds() - before) / seconds
+    print(f"Our threads in an idle controller, over {seconds} s: {share:.4%} of a core")
+
+
+def reload() -> None:
+    delays = []
+    with Controller("reload") as controller:
+        for edition in range(20):
+            loaded = controller.log().count("policy in force")
+            time.sleep(edition * 0.037)  # So that edits fall all over the plugin's polling cycle.
+            controller.config.write_text(controller.config.read_text() + "# edited\n")
+            start = time.monotonic()
+            while controller.log().count("policy in force") == loaded:
+                time.sleep(0.005)
+            delays.append(time.monotonic() - start)
+    print(f"From an edit to its taking effect: median {median(delays):.2f} s, "
+          f"most {max(delays):.2f} s (20 edits)")
+
+
+def memory() -> None:
+    with Controller("memory", log="/dev/null") as controller:
+        sizes = []
+        for _ in range(12):
+            controller.submit("hundreds", 1000)
+            sizes.append(controller.resident_mib())
+    print("slurmctld's resident MiB after each 100,000 decisions:",
+          " ".join(f"{size:.1f}" for size in sizes))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART",
+                        help="burst, latency, idle, reload or memory; by default all")
+    parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
+                        help="slurm-lua-jobsubmit-framework, as the peer in place of empty Lua")
+    parser.add_argument("--rounds", type=int, default=30, help="bursts for each plugin")
+    parser.add_argument("--seconds", type=int, default=300, help="of one submission a second")
+    options = parser.parse_args()
+    parts = {
+        "burst": lambda: burst(options.nvidia, options.rounds),
+        "latency": lambda: latency(options.seconds),
+        "idle": lambda: idle(60),
+        "reload": reload,
+        "memory": memory,
+    }
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    for name in options.parts or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

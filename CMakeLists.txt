@@ -19,10 +19,15 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slurm)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
-  -Wno-missing-field-initializers -fstack-protector-strong -fno-semantic-interposition)
+  -Wno-missing-field-initializers -fstack-protector-strong -fno-semantic-interposition -fno-plt)
 if(STEWARD_WERROR)
   add_compile_options(-Werror)
 endif()
+
+# It makes the code that a decision runs smaller, which counts when the caches are cold.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_lto)
+option(CMAKE_INTERPROCEDURAL_OPTIMIZATION "Optimise at link time" ${has_lto})
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)

@@ -14,7 +14,7 @@ namespace steward {
 class Error : public std::runtime_error {
  public:
   template <class... Args>
-  explicit Error(fmt::format_string<Args...> format, Args&&... args)
+  [[gnu::cold]] explicit Error(fmt::format_string<Args...> format, Args&&... args)
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 

@@ -8,6 +8,8 @@
 namespace steward {
 namespace {
 
+bool is_blank(char byte) { return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n'; }
+
 bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 /// C0, DEL and C1: terminals act on all three.
@@ -33,16 +35,17 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  const size_t first = text.find_first_not_of(kBlanks);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
   for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find_first_of(separators, start), text.size());
+    const size_t end = std::min(separators.size() == 1 ? text.find(separators[0], start)
+                                                       : text.find_first_of(separators, start),
+                                text.size());
     if (end > start) pieces.push_back(text.substr(start, end - start));
     start = end + 1;
   }

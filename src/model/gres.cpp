@@ -18,6 +18,7 @@ struct Item {
 /// As lax as Slurm, wrap-around included: whatever it takes for zero (`00`, `-0`, `k`, `16384p`)
 /// must not pass here for a type or a large count.
 Number parse_count(std::string_view text) {
+  if (const Number plain = parse_number(text); plain && plain != ULLONG_MAX) return plain;
   const std::string terminated = lowercase(text);
   char* end = nullptr;
   uint64_t count = std::strtoull(terminated.c_str(), &end, 10);
@@ -36,7 +37,9 @@ Number parse_count(std::string_view text) {
 Item parse_item(std::string_view text) {
   if (text.starts_with("gres:") || text.starts_with("gres/")) text.remove_prefix(5);
   Item item;
-  if (const size_t last = text.find_last_of(":="); last != std::string_view::npos) {
+  const size_t equals = text.rfind('=');
+  if (const size_t last = equals != std::string_view::npos ? equals : text.rfind(':');
+      last != std::string_view::npos) {
     if (const Number count = parse_count(text.substr(last + 1))) {
       item.count = *count;
       text = text.substr(0, last);

@@ -85,6 +85,7 @@ Decision SubmitGate::decide(const policy::LoadedPolicy* loaded, const Request& r
 template <class Read, class Apply>
 int SubmitGate::pass(const Read& read_request, const Apply& apply_edit, std::string& message) {
   const auto started = Clock::now();
+  warmer_.warm_up();
   const auto loaded = runtime_.policy();
   auto record = std::make_unique<Record>();
   record->context.time = unix_milliseconds();

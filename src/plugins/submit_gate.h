@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugins/cache_warmer.h"
 #include "policy/runtime/runtime.h"
 #include "slurm/cluster_watch.h"
 #include "slurm/job_request.h"
@@ -10,10 +11,11 @@ namespace steward {
 /// the decision. The results are Slurm's error codes.
 class SubmitGate {
  public:
-  SubmitGate();
+  [[gnu::cold]] SubmitGate();
 
   int submit(job_desc_msg_t& job, uint32_t sender, std::string& message);
-  int update(job_desc_msg_t& changes, void* job_record, uint32_t sender, std::string& message);
+  [[gnu::cold]] int update(job_desc_msg_t& changes, void* job_record, uint32_t sender,
+                           std::string& message);
 
   void flush() { runtime_.flush(); }
 
@@ -26,6 +28,7 @@ class SubmitGate {
   void gather_accounting(const policy::Policy& policy, const Request& request,
                          policy::Context& context);
 
+  CacheWarmer warmer_;
   policy::Runtime runtime_;
   slurm::ClusterWatch cluster_;
   slurm::UpdateEdits update_edits_;

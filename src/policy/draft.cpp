@@ -3,9 +3,12 @@
 namespace steward::policy {
 
 Draft::Draft(const Request& request, const Context& context, const Strings& barred)
-    : Job(request, context,
-          request.update ? updated(request.update->before, request.spec) : request.spec),
-      barred_(barred) {}
+    : Job(request, context, request.update ? request.update->before : request.spec),
+      barred_(barred) {
+  if (!request.update) return;
+  editable_spec() = updated(spec(), request.spec);
+  place_again();
+}
 
 void Draft::set(const Field& field, FieldValue value) {
   FieldValue old = field.get(spec());

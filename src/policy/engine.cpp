@@ -123,8 +123,8 @@ class Chain {
 
 /// An added partition must never cost the user their job. Starts again with none of them, and keeps
 /// each that the whole policy accepts.
-Decision decide_dropping(const Strings& added, const Policy& policy, const Request& request,
-                         const Context& context) {
+[[gnu::cold]] Decision decide_dropping(const Strings& added, const Policy& policy,
+                                       const Request& request, const Context& context) {
   Strings barred = added;
   Decision best = Chain(policy, request, context, barred).run();
   if (best.answer != Answer::accept) return best;

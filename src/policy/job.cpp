@@ -4,10 +4,11 @@
 
 namespace steward::policy {
 
-Job::Job(const Request& request, const Context& context, JobSpec spec)
+// NOLINTNEXTLINE(modernize-pass-by-value): moving a JobSpec costs as much as copying it
+Job::Job(const Request& request, const Context& context, const JobSpec& spec)
     : request_(request),
       context_(context),
-      spec_(std::move(spec)),
+      spec_(spec),
       placement_(place(request, context, spec_)) {}
 
 bool Job::names_partition() const {

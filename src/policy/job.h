@@ -10,7 +10,7 @@ namespace steward::policy {
 class Job {
  public:
   /// Throws NotYetKnown.
-  Job(const Request& request, const Context& context, JobSpec spec);
+  Job(const Request& request, const Context& context, const JobSpec& spec);
 
   const JobSpec& spec() const { return spec_; }
   const Context& context() const { return context_; }

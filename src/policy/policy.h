@@ -25,7 +25,7 @@ struct Policy {
   Needs needs;
 
   /// Throws an Error with a line for each rule that is wrong.
-  static Policy load(ConfigFiles& files);
+  [[gnu::cold]] static Policy load(ConfigFiles& files);
 
   /// False if every rule only watches.
   bool affects_jobs() const;

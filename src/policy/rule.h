@@ -48,7 +48,7 @@ struct RuleType {
 };
 
 template <class SomeRule>
-std::unique_ptr<Rule> make_rule(const Yaml& settings, ConfigFiles& files) {
+[[gnu::cold]] std::unique_ptr<Rule> make_rule(const Yaml& settings, ConfigFiles& files) {
   return std::make_unique<SomeRule>(settings, files);
 }
 

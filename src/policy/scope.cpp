@@ -13,7 +13,8 @@ bool allows(const Strings& patterns, const std::string& name) {
 
 bool matches_any(const Strings& patterns, const std::string& name) {
   return !name.empty() && std::ranges::any_of(patterns, [&](const std::string& pattern) {
-    const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
+    const bool is_glob =
+        std::ranges::any_of(pattern, [](char c) { return c == '*' || c == '?' || c == '['; });
     return pattern == name ||
            (is_glob && fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0);
   });
@@ -74,6 +75,7 @@ std::vector<Scope::Condition> Scope::read(const Yaml& rule, std::string_view key
 }
 
 bool Scope::covers(const Job& job, const Partition& partition) const {
+  if (when_.empty() && except_.empty()) return true;
   if (!asks_about_qos_) return covers(job, partition, {});
   // A job with several QOS may run under any of them.
   return std::ranges::any_of(job.qos_list(),

@@ -20,7 +20,7 @@ class ClusterWatch {
   }
 
  private:
-  Milliseconds renew();
+  [[gnu::cold]] Milliseconds renew();
   Cluster with_shapes(Cluster cluster) const;
 
   Snapshot<Cluster> cluster_;

@@ -92,6 +92,7 @@ void DecisionLog::flush(Milliseconds patience) {
 
 Milliseconds DecisionLog::write_queued() {
   std::vector<Entry> batch;
+  batch.reserve(16);  // It becomes the queue, so that a submission need not allocate one.
   std::unique_lock lock(mutex_);
   const size_t batch_bytes = queued_bytes_;
   batch.swap(queue_);

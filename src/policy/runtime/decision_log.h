@@ -38,7 +38,7 @@ class DecisionLog {
     std::shared_ptr<const Policy> policy;
   };
 
-  Milliseconds write_queued();
+  [[gnu::cold]] Milliseconds write_queued();
   void write(std::vector<Entry>& batch);
   void append(const std::string& path, std::string& lines);
   void report_drops();

@@ -29,7 +29,7 @@ class Onboarder {
     bool has_expired() const;
   };
 
-  Milliseconds work();
+  [[gnu::cold]] Milliseconds work();
   Task carry_out(const Onboarding& onboarding, const Onboarding::Association& association) const;
 
   std::string cluster_;

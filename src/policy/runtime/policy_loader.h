@@ -22,7 +22,7 @@ class PolicyLoader {
       : locate_(std::move(locate)), saved_path_(std::move(saved_path)) {}
 
   /// Looks at the files. Returns true if loaded() is new; the first time, it always is.
-  bool poll();
+  [[gnu::cold]] bool poll();
   const LoadedPolicy& loaded() const { return loaded_; }
   /// A change has been seen, and the next poll may take it up.
   bool is_settling() const { return !is_settled_; }

@@ -20,7 +20,7 @@ class Runtime {
   };
 
   /// Waits a little for the first policy, so that the first job finds it.
-  explicit Runtime(Site site);
+  [[gnu::cold]] explicit Runtime(Site site);
 
   /// Null until the files have been read once.
   std::shared_ptr<const LoadedPolicy> policy() const;
@@ -37,8 +37,8 @@ class Runtime {
   void flush();
 
  private:
-  Milliseconds follow_files();
-  Milliseconds publish_statistics();
+  [[gnu::cold]] Milliseconds follow_files();
+  [[gnu::cold]] Milliseconds publish_statistics();
   void carry_out(const Record& record, const Policy& policy);
 
   Site site_;

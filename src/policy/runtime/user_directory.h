@@ -12,7 +12,7 @@ namespace steward::policy {
 class UserDirectory {
  public:
   using LookUp = std::function<User(uint32_t uid)>;
-  static User from_system(uint32_t uid);
+  [[gnu::cold]] static User from_system(uint32_t uid);
 
   explicit UserDirectory(LookUp look_up = from_system);
 
@@ -28,7 +28,7 @@ class UserDirectory {
     bool is_pending = false;
   };
 
-  Milliseconds answer_questions();
+  [[gnu::cold]] Milliseconds answer_questions();
 
   LookUp look_up_;
   std::mutex mutex_;

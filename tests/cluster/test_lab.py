@@ -59,7 +59,8 @@ def test_an_installed_copy_works_without_root_and_leaves_nothing(folder, options
 
     def lab(command, *arguments):
         return execute(*(UNPRIVILEGED if os.geteuid() == 0 else []),
-                       folder / "prefix/bin/steward", "lab", command, "--dir", home / "lab", *arguments, cwd=home)
+                       folder / "prefix/bin/steward", "lab", command,
+                       "--dir", home / "lab", *arguments, cwd=home)
     started = lab("up", "--config", "steward.yaml", "--owner", os.getpid(), *options)
     assert started.returncode == 0, started.stdout
     try:

@@ -132,7 +132,8 @@ def test_when_and_except_know_users_and_groups(lab):
 
 
 def test_hostile_text_stays_text(lab):
-    lab.policy("- use: job_info\n- use: default_output\n- {use: require_gpu, when: {partition: gpu}}")
+    lab.policy("- use: job_info\n- use: default_output\n"
+               "- {use: require_gpu, when: {partition: gpu}}")
     outputs = [
         lab.submit("-J", HOSTILE, "--comment", HOSTILE).output,
         lab.refuse("-p gpu -J", HOSTILE + "rejected"),

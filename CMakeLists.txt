@@ -37,6 +37,16 @@ find_package(fmt REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(CLI11 REQUIRED)
+set(STEWARD_LUA_VERSION "${SLURM_LUA_VERSION}" CACHE STRING
+  "5.1 to 5.4; by default that of Slurm's Lua plugin, or else the newest")
+if(STEWARD_LUA_VERSION)
+  find_package(Lua ${STEWARD_LUA_VERSION} EXACT REQUIRED)
+else()
+  find_package(Lua 5.1 REQUIRED)
+endif()
+add_library(Lua::Lua INTERFACE IMPORTED)
+target_include_directories(Lua::Lua INTERFACE ${LUA_INCLUDE_DIR})
+target_link_libraries(Lua::Lua INTERFACE ${LUA_LIBRARIES})
 
 set(STEWARD_PLUGIN_DIR lib/slurm CACHE STRING
   "Where the plugins are installed: absolute, or from the install prefix")

@@ -3,7 +3,7 @@
 #   SLURM_ROOT         the prefix of a Slurm that the site installed itself
 #   SLURM_INCLUDE_DIR  the folder that holds slurm/slurm.h, if it is elsewhere
 #
-# Defines the targets Slurm::headers and Slurm::library.
+# Defines the targets Slurm::headers and Slurm::library, and SLURM_LUA_VERSION if it has a Lua plugin.
 
 set(SLURM_ROOT "$ENV{SLURM_ROOT}" CACHE PATH "The prefix of a Slurm that the site installed itself")
 
@@ -41,6 +41,11 @@ if(EXISTS ${SLURM_INCLUDE_DIR}/slurm/slurm_version.h)
     message(WARNING "Steward is not tested with Slurm ${major}.${minor}. "
       "Try it first with: ./dev matrix --slurm PREFIX")
   endif()
+endif()
+
+if(EXISTS ${SLURM_PLUGIN_DIR}/job_submit_lua.so)
+  file(STRINGS ${SLURM_PLUGIN_DIR}/job_submit_lua.so name REGEX "^liblua.*5\\.[1-4]" LIMIT_COUNT 1)
+  string(REGEX MATCH "5\\.[1-4]" SLURM_LUA_VERSION "${name}")
 endif()
 
 include(FindPackageHandleStandardArgs)

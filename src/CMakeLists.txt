@@ -24,9 +24,10 @@ steward_folder(slurm USES model PRIVATE Slurm::headers ${CMAKE_DL_LIBS})
 # A plugin gets Slurm's symbols from the daemon that loads it.
 target_link_libraries(steward_slurm INTERFACE
   $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:Slurm::library>)
-steward_folder(policy USES model PRIVATE simdjson::simdjson)
+steward_folder(policy USES slurm PRIVATE simdjson::simdjson Lua::Lua ${CMAKE_DL_LIBS})
 steward_folder(lab USES slurm)
-steward_folder(plugins USES policy slurm PRIVATE Slurm::headers EXCEPT plugins/job_submit.cpp)
+steward_folder(plugins USES policy slurm PRIVATE Slurm::headers
+  EXCEPT plugins/job_submit.cpp plugins/lua_module.cpp)
 steward_folder(tools USES policy lab EXCEPT tools/steward.cpp)
 
 # A build machine may have Slurm's headers and none of its programs.
@@ -52,13 +53,19 @@ target_compile_definitions(steward PRIVATE STEWARD_VERSION="${PROJECT_VERSION}")
 # CLI11 takes a long time to optimise, and has no need of it.
 set_source_files_properties(tools/steward.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-# It is never unloaded, as its threads run on.
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/job_submit.exports)
-add_library(job_submit_steward MODULE plugins/job_submit.cpp)
-target_link_libraries(job_submit_steward PRIVATE steward_plugins Slurm::headers)
-target_link_options(job_submit_steward PRIVATE
-  LINKER:--version-script=${exports},--as-needed,-z,nodelete,-z,now,-z,relro)
-set_target_properties(job_submit_steward PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
+# A plugin is never unloaded, as its threads run on.
+function(steward_plugin name entry)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/${entry}.exports)
+  add_library(${name} MODULE plugins/${entry}.cpp)
+  target_link_libraries(${name} PRIVATE steward_plugins Slurm::headers ${ARGN})
+  target_link_options(${name} PRIVATE
+    LINKER:--version-script=${exports},--as-needed,-z,nodelete,-z,now,-z,relro)
+  set_target_properties(${name} PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
+  install(TARGETS ${name} LIBRARY DESTINATION ${STEWARD_PLUGIN_DIR})
+endfunction()
+
+steward_plugin(job_submit_steward job_submit)
+steward_plugin(steward_for_lua lua_module Lua::Lua)
+set_target_properties(steward_for_lua PROPERTIES OUTPUT_NAME steward)
 
 install(TARGETS steward)
-install(TARGETS job_submit_steward LIBRARY DESTINATION ${STEWARD_PLUGIN_DIR})

@@ -24,13 +24,38 @@ Yaml ConfigFiles::main() {
 
 TextFile ConfigFiles::read(const Yaml& key, std::string_view fallback, size_t limit) {
   const std::string path = resolve(key.text_or(fallback));
-  std::string_view bytes;
+  return TextFile::decode(path, read_bytes(key, path, limit));
+}
+
+const std::string& ConfigFiles::read_bytes(const Yaml& key, const std::string& path, size_t limit) {
   try {
-    bytes = bytes_of(path, limit);
+    return bytes_of(path, limit);
   } catch (const Error& error) {
     key.fail("{}", error.what());
   }
-  return TextFile::decode(path, bytes);
+}
+
+const std::string* ConfigFiles::bytes_if_any(const std::string& path, size_t limit) {
+  const bool is_there = contents_.contains(path) || (!from_copy_ && file_exists(path));
+  return is_there ? &bytes_of(path, limit) : nullptr;
+}
+
+Strings ConfigFiles::list(const Yaml& key) {
+  constexpr size_t kMostFiles = 100'000;
+  // Kept as a file whose path ends in a slash, with the one character that no name has between
+  // them.
+  std::string path = resolve(key.text());
+  if (!path.ends_with('/')) path += '/';
+  if (!from_copy_ && !contents_.contains(path)) {
+    stamps_[path] = FileStamp::of(path);
+    try {
+      contents_.emplace(path, join(list_folder(path, kMostFiles), "/"));
+    } catch (const Error& error) {
+      key.fail("{}", error.what());
+    }
+  }
+  const std::vector<std::string_view> names = split(bytes_of(path, 0), "/");
+  return {names.begin(), names.end()};
 }
 
 bool ConfigFiles::is_present(const Yaml& key, std::string_view fallback) {

@@ -37,6 +37,12 @@ class ConfigFiles {
   std::string resolve(std::string_view path) const { return path_beside(main_path_, path); }
   /// The file that `key` names, or `fallback`. If it cannot be read, the error points at `key`.
   TextFile read(const Yaml& key, std::string_view fallback, size_t limit = kLargestFile);
+  /// As read(), for a path that is resolved already, and with its bytes as they are.
+  const std::string& read_bytes(const Yaml& key, const std::string& path, size_t limit);
+  /// Null if there is no such file.
+  const std::string* bytes_if_any(const std::string& path, size_t limit);
+  /// The names in the folder that `key` names, in byte order.
+  Strings list(const Yaml& key);
   /// A file that is a switch. It is looked for on the disk even when the rest comes from a copy, so
   /// that a typing mistake elsewhere does not jam it.
   bool is_present(const Yaml& key, std::string_view fallback);

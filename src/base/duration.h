@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -8,6 +9,10 @@ namespace steward {
 
 using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::milliseconds;
+
+inline uint64_t nanoseconds_since(Clock::time_point start) {
+  return static_cast<uint64_t>(std::chrono::nanoseconds(Clock::now() - start).count());
+}
 
 /// A duration as Slurm writes it (`10` is minutes, `1:30`, `2:00:00`, `1-12`) or with a unit
 /// (`500ms`, `30s`, `10m`, `2h`, `7d`).

@@ -1,10 +1,13 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <memory>
 
 #include "base/error.h"
 
@@ -63,6 +66,21 @@ void replace_file(const std::string& path, std::string_view bytes, mode_t mode) 
 void make_directory(const std::string& path, mode_t mode) {
   const int result = mkdir(path.c_str(), mode);
   if (result < 0 && errno != EEXIST) checked(result, "cannot create", path);
+}
+
+std::vector<std::string> list_folder(const std::string& path, size_t limit) {
+  const std::unique_ptr<DIR, decltype([](DIR* open) { closedir(open); })> folder(
+      opendir(path.c_str()));
+  checked(folder ? 0 : -1, "cannot read", path);
+  std::vector<std::string> names;
+  for (errno = 0; const dirent* entry = readdir(folder.get()); errno = 0) {
+    const std::string_view name = &entry->d_name[0];
+    if (name != "." && name != "..") names.emplace_back(name);
+    if (names.size() > limit) throw Error("{} holds more than the limit of {} files", path, limit);
+  }
+  checked(-errno, "cannot read", path);
+  std::ranges::sort(names);
+  return names;
 }
 
 bool file_exists(const std::string& path) { return FileStamp::of(path).error == 0; }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace steward {
 
@@ -21,6 +22,8 @@ class Fd {
   ~Fd();
 
   int get() const { return fd_; }
+  /// Something else will close it.
+  void release() { fd_ = -1; }
 
  private:
   int fd_;
@@ -40,6 +43,9 @@ void replace_file(const std::string& path, std::string_view bytes, mode_t mode =
 
 /// Succeeds if it is there already.
 void make_directory(const std::string& path, mode_t mode = 0755);
+
+/// The names in a folder, in byte order.
+std::vector<std::string> list_folder(const std::string& path, size_t limit);
 
 bool file_exists(const std::string& path);
 

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
+#include <fmt/core.h>
+
 namespace steward {
 namespace {
 
@@ -50,6 +54,10 @@ void JsonWriter::text(std::string_view value) {
 
 void JsonWriter::texts(const Strings& values) {
   array(values, [&](const std::string& value) { text(value); });
+}
+
+void JsonWriter::real(double value) {
+  literal(std::isfinite(value) ? fmt::format("{}", value) : "null");
 }
 
 void JsonWriter::number(uint64_t value) { literal(std::to_string(value)); }

@@ -18,6 +18,8 @@ class JsonWriter {
   void text(std::string_view value);
   void texts(const Strings& values);
   void number(uint64_t value);
+  /// Null if it is not finite.
+  void real(double value);
   void boolean(bool value) { literal(value ? "true" : "false"); }
   void null() { literal("null"); }
 

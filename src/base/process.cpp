@@ -54,13 +54,16 @@ int exit_code(int wait_status) {
   return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
 }
 
-pid_t spawn(const Strings& command, const Fd& output) {
+pid_t spawn(const Strings& command, Streams streams) {
   const std::vector<char*> argv = to_argv(command);
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, output.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&files, output.get(), STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  for (int number = 0; const Fd* stream : {streams.input, streams.output, streams.errors}) {
+    if (stream != nullptr) posix_spawn_file_actions_adddup2(&files, stream->get(), number);
+    ++number;
+  }
+  if (streams.input == nullptr)
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 #if __GLIBC_PREREQ(2, 34)
   // A child that held slurmctld's listening socket would keep it from restarting.
   posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);

@@ -11,9 +11,21 @@
 
 namespace steward {
 
-/// Starts a program, found on PATH, with no shell. It reads nothing, writes both its streams to
-/// `output`, and has a process group of its own and default signal handling.
-pid_t spawn(const Strings& command, const Fd& output);
+/// A child's standard streams. By default it reads nothing, and writes where its parent does.
+struct Streams {
+  const Fd* input = nullptr;
+  const Fd* output = nullptr;
+  const Fd* errors = nullptr;
+};
+
+/// Starts a program, found on PATH, with no shell. It has a process group of its own and default
+/// signal handling.
+pid_t spawn(const Strings& command, Streams streams);
+
+/// With both its streams going to `output`.
+inline pid_t spawn(const Strings& command, const Fd& output) {
+  return spawn(command, {.output = &output, .errors = &output});
+}
 
 /// Runs a program to its end and returns all that it wrote. Throws, quoting that output, if it
 /// fails; at the deadline it is killed with its children.

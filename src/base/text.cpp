@@ -52,6 +52,16 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return pieces;
 }
 
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (true) {
+    const size_t end = std::min(text.find('\n'), text.size());
+    lines.push_back(text.substr(0, end));
+    if (end + 1 >= text.size()) return lines;
+    text.remove_prefix(end + 1);
+  }
+}
+
 std::string lowercase(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) {
@@ -103,6 +113,21 @@ std::string printable(std::string_view text) {
     }
   }
   return safe;
+}
+
+std::string printable_with_colour(std::string_view text) {
+  std::string safe;
+  for (size_t at = 0; (at = text.find_first_of("\t\x1b")) != std::string_view::npos;) {
+    safe += printable(text.substr(0, at));
+    text.remove_prefix(at);
+    const size_t last = text.find_first_not_of("0123456789;", 2);
+    const bool is_colour =
+        text.starts_with("\x1b[") && last != std::string_view::npos && text[last] == 'm';
+    const std::string_view piece = text.substr(0, is_colour ? last + 1 : 1);
+    safe += is_colour || piece == "\t" ? std::string(piece) : printable(piece);
+    text.remove_prefix(piece.size());
+  }
+  return safe + printable(text);
 }
 
 std::string excerpt(std::string_view text) { return "'" + printable(truncate(text, 60)) + "'"; }

@@ -17,6 +17,9 @@ std::string_view trim(std::string_view text);
 /// The non-empty pieces between any of the separators, as Slurm reads its own lists.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
+/// Unlike split, this keeps empty lines. A final newline starts no further one.
+std::vector<std::string_view> lines_of(std::string_view text);
+
 std::string lowercase(std::string_view text);
 
 /// A whole decimal number and nothing else.
@@ -30,6 +33,9 @@ std::string_view truncate(std::string_view text, size_t limit);
 
 /// Text that is safe on one line of a log or terminal: controls and invalid UTF-8 become \xNN.
 std::string printable(std::string_view text);
+
+/// As printable, but with tabs and colours left as they are.
+std::string printable_with_colour(std::string_view text);
 
 /// The start of some text from a file, printable and in quotes, for an error message.
 std::string excerpt(std::string_view text);

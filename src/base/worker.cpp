@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "base/error.h"
 #include "base/log.h"
 
 namespace steward {
@@ -74,6 +75,31 @@ void Worker::run(const char* name, const Round& round) {
     if (stopping_) return;
     woken_ = false;
   }
+}
+
+void start_detached(const char* name, size_t stack_bytes, std::function<void()> work) {
+  using Task = std::pair<const char*, std::function<void()>>;
+  const auto run = [](void* argument) -> void* {
+    const std::unique_ptr<Task> task(static_cast<Task*>(argument));
+    pthread_setname_np(pthread_self(), task->first);
+    try {
+      task->second();
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): no memory, even to say so
+    }
+    return nullptr;
+  };
+  auto* task = new Task(name, std::move(work));
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  const SignalsBlocked blocked;
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, run, task);
+  pthread_attr_destroy(&attributes);
+  if (error == 0) return;
+  delete task;
+  throw Error("cannot start a thread: {}", errno_text(error));
 }
 
 }  // namespace steward

@@ -36,4 +36,7 @@ class Worker {
   std::thread thread_;
 };
 
+/// Starts a thread that takes no signals and that nobody waits for. `work` must not throw.
+void start_detached(const char* name, size_t stack_bytes, std::function<void()> work);
+
 }  // namespace steward

@@ -45,6 +45,8 @@ class Yaml {
   Strings texts_or(Strings fallback) const;
   uint64_t number(uint64_t least, uint64_t most) const;
   Milliseconds duration_or(Milliseconds fallback) const;
+  /// Bytes, from a size as Slurm writes it: `512` is MiB, or `64K`, `256M`, `2G`, `1T`.
+  uint64_t size_or(uint64_t fallback) const;
   /// The position of the text among `words`.
   size_t choice(const std::vector<std::string_view>& words) const;
 

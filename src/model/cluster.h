@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/job_spec.h"
+#include "model/script_value.h"
 
 namespace steward {
 
@@ -22,6 +23,9 @@ struct Partition {
   bool takes_jobs = true;  ///< False when drained or inactive.
   bool exclusive = false;  ///< Jobs get whole nodes.
   bool is_public = true;   ///< Neither hidden nor kept for some groups.
+  bool is_root_only = false;
+  bool bars_root = false;
+  Strings allowed_groups;  ///< Empty if all are.
   std::string alternate;
   Number default_time;             ///< Minutes.
   uint64_t max_time = kUnlimited;  ///< Minutes.
@@ -29,6 +33,7 @@ struct Partition {
   uint64_t total_nodes = 0;
   uint64_t total_cpus = 0;
   std::vector<NodeShape> shapes;  ///< Each kind of node once; empty if not known.
+  ScriptFields for_scripts;
 
   /// The most of each resource that any one node has.
   NodeShape largest_node() const;
@@ -38,6 +43,7 @@ struct Partition {
 struct Reservation {
   std::string name;
   std::string partition;
+  ScriptFields for_scripts;
 };
 
 struct Cluster {

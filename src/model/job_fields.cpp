@@ -119,6 +119,16 @@ std::string to_string(const FieldValue& value) {
   return "unset";
 }
 
+std::vector<Edit> differences(const JobSpec& from, const JobSpec& to) {
+  std::vector<Edit> edits;
+  for (const Field& field : kFields) {
+    if (field.text != nullptr ? from.*field.text != to.*field.text
+                              : from.*field.number != to.*field.number)
+      edits.push_back({&field, field.get(from), field.get(to)});
+  }
+  return edits;
+}
+
 JobSpec updated(JobSpec job, const JobSpec& changes) {
   // Slurm keeps both kinds of memory request in one field.
   if (changes.min_mem_per_cpu || changes.min_mem_per_node) {

@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "model/job_spec.h"
 
@@ -60,6 +61,9 @@ struct Edit {
   FieldValue from;
   FieldValue to;
 };
+
+/// What would turn the one into the other.
+std::vector<Edit> differences(const JobSpec& from, const JobSpec& to);
 
 /// The job that Slurm would store once it has applied `changes`.
 JobSpec updated(JobSpec job, const JobSpec& changes);

@@ -48,9 +48,19 @@ void SubmitGate::gather(const Policy& policy, const Request& request, Context& c
     if (!context.reservations) return;
   }
   if (policy.needs.user) context.user = runtime_.users().find(request.owner, Runtime::kPatience);
+  if (policy.needs.scripts) gather_for_scripts(request, context);
   // A record keeps the defaults even if no rule reads them, as a later policy may.
   if (policy.needs.defaults || !policy.log_path.empty())
     gather_accounting(policy, request, context);
+}
+
+/// A script that then reads what is still missing makes the client try again.
+void SubmitGate::gather_for_scripts(const Request& request, Context& context) {
+  // Slurm's own plugin would wait for the user database, so a user's first job should not bounce.
+  constexpr Milliseconds kForFirstLookUp{100};
+  if (!context.reservations) context.reservations = cluster_.reservations(Runtime::kPatience);
+  if (!context.user) context.user = runtime_.users().find(request.owner, Runtime::kPatience);
+  if (!context.user) context.user = runtime_.users().find(request.owner, kForFirstLookUp);
 }
 
 void SubmitGate::gather_accounting(const Policy& policy, const Request& request, Context& context) {
@@ -73,17 +83,18 @@ void SubmitGate::gather_accounting(const Policy& policy, const Request& request,
 }
 
 Decision SubmitGate::decide(const policy::LoadedPolicy* loaded, const Request& request,
-                            Context& context) {
+                            Context& context, slurm::LiveRequest live) {
   if (loaded == nullptr || !loaded->policy)
     return decide_without_policy(loaded == nullptr, request, context);
   if (policy::is_judged(*loaded->policy, request, context))
     gather(*loaded->policy, request, context);
-  return policy::decide(*loaded->policy, request, context);
+  return policy::decide(*loaded->policy, request, context, live);
 }
 
 /// `read_request` fills in the record, and returns false if there is nothing to decide.
 template <class Read, class Apply>
-int SubmitGate::pass(const Read& read_request, const Apply& apply_edit, std::string& message) {
+int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
+                     const Apply& apply_change, std::string& message) {
   const auto started = Clock::now();
   warmer_.warm_up();
   const auto loaded = runtime_.policy();
@@ -91,11 +102,12 @@ int SubmitGate::pass(const Read& read_request, const Apply& apply_edit, std::str
   record->context.time = unix_milliseconds();
   Decision& decision = record->decision;
   try {
-    if (!read_request(*record)) return SLURM_SUCCESS;
-    decision = decide(loaded.get(), record->request, record->context);
+    const bool has_scripts = loaded && loaded->policy && loaded->policy->needs.scripts;
+    if (!read_request(*record, has_scripts)) return SLURM_SUCCESS;
+    decision = decide(loaded.get(), record->request, record->context, {&descriptor});
     for (const policy::Step& step : decision.steps) {
       if (decision.answer != Answer::accept || !step.takes_effect()) continue;
-      for (const Edit& edit : step.edits) apply_edit(record->request, edit);
+      step.for_each_change([&](const auto& change) { apply_change(record->request, change); });
     }
   } catch (const slurm::FieldTooLong& error) {
     decision = Decision::refuse(Refusal::denied, error.what());
@@ -107,38 +119,39 @@ int SubmitGate::pass(const Read& read_request, const Apply& apply_edit, std::str
   message = decision.user_message();
   int result = SLURM_SUCCESS;
   if (decision.answer == Answer::retry) result = EAGAIN;  // sbatch, srun and salloc then try again.
-  if (decision.answer == Answer::reject) result = slurm::error_code(decision.refusal);
+  if (decision.answer == Answer::reject)
+    result = decision.error_code != 0 ? decision.error_code : slurm::error_code(decision.refusal);
   runtime_.conclude(std::move(record), loaded ? loaded->policy : nullptr, started);
   return result;
 }
 
 int SubmitGate::submit(job_desc_msg_t& job, uint32_t sender, std::string& message) {
-  const auto read = [&](Record& record) {
+  const auto read = [&](Record& record, bool /*has_scripts*/) {
     slurm::read_submission(job, sender, record.request);
     return true;
   };
-  const auto apply = [&](const Request& /*request*/, const Edit& edit) {
-    slurm::write_field(job, *edit.field, edit.to);
+  const auto apply = [&](const Request& /*request*/, const auto& change) {
+    slurm::write_change(job, change);
   };
-  return pass(read, apply, message);
+  return pass(job, read, apply, message);
 }
 
 int SubmitGate::update(job_desc_msg_t& changes, void* job_record, uint32_t sender,
                        std::string& message) {
   update_edits_.undo(changes);
-  const auto read = [&](Record& record) {
+  const auto read = [&](Record& record, bool has_scripts) {
     slurm::read_update(changes, sender, record.request);
     // Such as hold and release, which may come for every task of a large array.
-    if (record.request.spec == JobSpec()) return false;
+    if (!has_scripts && record.request.spec == JobSpec()) return false;
     record.context.sender_is_operator = slurm::is_operator(sender);
-    if (!record.context.sender_is_operator)
+    if (has_scripts || !record.context.sender_is_operator)
       slurm::read_job_before(changes, job_record, record.request);
     return true;
   };
-  const auto apply = [&](const Request& request, const Edit& edit) {
-    update_edits_.apply(changes, request.spec, edit);
+  const auto apply = [&](const Request& request, const auto& change) {
+    update_edits_.apply(changes, request.spec, change);
   };
-  return pass(read, apply, message);
+  return pass(changes, read, apply, message);
 }
 
 }  // namespace steward

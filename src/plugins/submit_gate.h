@@ -4,6 +4,7 @@
 #include "policy/runtime/runtime.h"
 #include "slurm/cluster_watch.h"
 #include "slurm/job_request.h"
+#include "slurm/lua_job_desc.h"
 
 namespace steward {
 
@@ -21,10 +22,12 @@ class SubmitGate {
 
  private:
   template <class Read, class Apply>
-  int pass(const Read& read_request, const Apply& apply_edit, std::string& message);
+  int pass(const job_desc_msg_t& descriptor, const Read& read_request, const Apply& apply_change,
+           std::string& message);
   policy::Decision decide(const policy::LoadedPolicy* loaded, const Request& request,
-                          policy::Context& context);
+                          policy::Context& context, slurm::LiveRequest live);
   void gather(const policy::Policy& policy, const Request& request, policy::Context& context);
+  void gather_for_scripts(const Request& request, policy::Context& context);
   void gather_accounting(const policy::Policy& policy, const Request& request,
                          policy::Context& context);
 

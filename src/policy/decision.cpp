@@ -4,6 +4,12 @@
 
 namespace steward::policy {
 
+void Step::fail(std::string_view cause) {
+  outcome = Outcome::error;
+  refusal = Refusal::failure;
+  reason = printable(cause);
+}
+
 Decision Decision::refuse(Refusal refusal, std::string reason) {
   return {.answer = Answer::reject, .refusal = refusal, .reason = std::move(reason)};
 }
@@ -18,7 +24,7 @@ std::string Decision::user_message() const {
   std::string message;
   const auto add = [&](std::string_view prefix, std::string_view line) {
     if (!message.empty()) message += '\n';
-    message.append(prefix).append(printable(line));
+    message.append(prefix).append(printable_with_colour(line));
   };
   // A client that tries again would print everything twice.
   if (answer != Answer::retry) {
@@ -27,10 +33,13 @@ std::string Decision::user_message() const {
       for (const std::string& line : step.for_user) add("", line);
       if (step.mode == Mode::warn && step.outcome == Outcome::rejected) {
         for (const std::string_view line : split(step.reason, "\n")) add("warning: ", line);
+        if (step.reason.empty())
+          add("warning: ", "the submit rule " + step.rule + " would refuse this job");
       }
     }
   }
-  for (const std::string_view line : split(reason, "\n")) add("", line);
+  if (reason.empty()) return message;
+  for (const std::string_view line : lines_of(reason)) add("", line);
   return message;
 }
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "model/job_fields.h"
 #include "model/request.h"
+#include "model/script_value.h"
 
 namespace steward::policy {
 
@@ -33,8 +34,11 @@ struct Step {
   Mode mode = Mode::enforce;
   Outcome outcome = Outcome::skipped;
   Refusal refusal = Refusal::denied;
+  int error_code = 0;  ///< What a script returned, in place of the refusal.
   std::string reason;  ///< For any outcome but "passed".
   std::vector<Edit> edits;
+  /// All that a script set. Its `edits` are just the part of this that rules can see.
+  std::vector<Assignment> assignments;
   Strings offered_partitions;  ///< Whether or not they were added.
   Strings for_user;
   Strings for_log;
@@ -43,6 +47,15 @@ struct Step {
 
   /// Whether its edits, words and wishes are carried out, or only recorded.
   bool takes_effect() const { return mode != Mode::shadow && outcome != Outcome::error; }
+  bool has_spoken() const { return outcome != Outcome::passed && outcome != Outcome::skipped; }
+  void fail(std::string_view cause);
+
+  /// Calls `apply` with each Edit or Assignment that is to be made in Slurm's descriptor.
+  template <class Apply>
+  void for_each_change(const Apply& apply) const {
+    if (assignments.empty()) std::ranges::for_each(edits, apply);
+    std::ranges::for_each(assignments, apply);
+  }
 };
 
 /// A partition that a rule wanted to add, but in which the job would have been refused.
@@ -55,6 +68,7 @@ struct DroppedPartition {
 struct Decision {
   Answer answer = Answer::accept;
   Refusal refusal = Refusal::denied;
+  int error_code = 0;
   std::string rule;    ///< The one that refused; empty if none did.
   std::string reason;  ///< Why the job is refused or delayed.
   std::vector<Step> steps;

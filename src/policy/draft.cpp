@@ -46,6 +46,26 @@ bool Draft::offer_partition(const std::string& name) {
   return true;
 }
 
+void Draft::resend(const std::vector<Edit>& edits) {
+  if (edits.empty()) return;
+  if (!resent_) resent_ = std::make_unique<JobSpec>(request().spec);
+  for (const Edit& edit : edits) edit.field->set(*resent_, edit.to);
+
+  std::optional<JobSpec> after;
+  const JobSpec& whole = is_update() ? after.emplace(updated(*before(), *resent_)) : *resent_;
+  for (const Edit& edit : edits) {
+    edit.field->set(editable_spec(), edit.field->get(whole));
+    // In an update either kind of memory request ends the other.
+    if (edit.field->name.starts_with("min_mem_per_")) {
+      editable_spec().min_mem_per_cpu = whole.min_mem_per_cpu;
+      editable_spec().min_mem_per_node = whole.min_mem_per_node;
+    }
+  }
+  if (std::ranges::any_of(
+          edits, [](const Edit& edit) { return edit.field->stage == UpdateStage::placement; }))
+    place_again();
+}
+
 void Draft::undo(const Step& step) {
   if (step.edits.empty()) return;
   for (size_t i = step.edits.size(); i-- > 0;)

@@ -15,10 +15,10 @@ class Draft : public Job {
   /// Whether the user sets this field now. At submission, they set everything.
   template <class Value>
   bool is_changing(Value JobSpec::* member) const {
-    return !is_update() || (request().spec.*member).has_value();
+    return !is_update() || (as_sent().*member).has_value();
   }
-  /// The fields as the user sent them: the job, or what the update sets.
-  const JobSpec& as_sent() const { return request().spec; }
+  /// The fields as the user sent them, and as scripts left them: the job, or what the update sets.
+  const JobSpec& as_sent() const { return resent_ ? *resent_ : request().spec; }
   /// The job before the update; null at submission.
   const JobSpec* before() const { return is_update() ? &request().update->before : nullptr; }
 
@@ -37,6 +37,9 @@ class Draft : public Job {
   // For the engine.
   void record_into(Step& step) { step_ = &step; }
   void undo(const Step& step);
+  /// Takes a script's edits as if the user had sent them.
+  void resend(const std::vector<Edit>& edits);
+  using Job::use_defaults;
   const Strings& added_partitions() const { return added_; }
 
  private:
@@ -44,6 +47,7 @@ class Draft : public Job {
 
   const Strings& barred_;
   Strings added_;
+  std::unique_ptr<JobSpec> resent_;
   Step* step_ = nullptr;
 };
 

@@ -1,15 +1,17 @@
 #pragma once
 
 #include "policy/policy.h"
+#include "slurm/lua_job_desc.h"
 
 namespace steward::policy {
 
 /// False if decide() would accept the request unseen, so that its context need not be gathered:
-/// there are no rules, or it is an operator's update.
+/// there are no rules, or it is an operator's update and no script wants to see it.
 bool is_judged(const Policy& policy, const Request& request, const Context& context);
 
-/// Judges a request. It reads nothing but its arguments and changes nothing: the caller applies the
-/// decision, prints it or stores it.
-Decision decide(const Policy& policy, const Request& request, const Context& context);
+/// Judges a request. But for what a site's script does, it reads nothing but its arguments and
+/// changes nothing: the caller applies the decision, prints it or stores it.
+Decision decide(const Policy& policy, const Request& request, const Context& context,
+                slurm::LiveRequest live = {});
 
 }  // namespace steward::policy

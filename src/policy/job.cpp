@@ -29,6 +29,7 @@ const User& Job::user() const {
 }
 
 const AccountingDefaults& Job::defaults() const {
+  if (own_defaults_) return *own_defaults_;
   if (!context_.defaults) throw Error("this Slurm does not tell the default account and QOS");
   return *context_.defaults;
 }

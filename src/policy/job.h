@@ -40,6 +40,9 @@ class Job {
  protected:
   const Request& request() const { return request_; }
   JobSpec& editable_spec() { return spec_; }
+  void use_defaults(std::optional<AccountingDefaults> defaults) {
+    own_defaults_ = std::move(defaults);
+  }
   void place_again() { placement_ = place(request_, context_, spec_); }
 
  private:
@@ -49,6 +52,7 @@ class Job {
   const Context& context_;
   JobSpec spec_;
   Placement placement_;
+  std::optional<AccountingDefaults> own_defaults_;  ///< In place of the context's.
 };
 
 }  // namespace steward::policy

@@ -1,5 +1,7 @@
 #include "policy/policy.h"
 
+#include "policy/script.h"
+
 namespace steward::policy {
 namespace {
 
@@ -22,10 +24,22 @@ std::string name_for(const Yaml& settings, const RuleType& type,
   const Yaml given = settings["name"];
   std::string name = given.text_or(type.name);
   if (given && is_taken(name)) given.fail("another rule is named '{}' already", printable(name));
-  if (name.size() > 100 || printable(name) != name)
-    given.fail("a name is one line of at most 100 characters");
+  if (name.size() > 100 || printable(name) != name || name.find('/') != std::string::npos)
+    given.fail("a name is one line of at most 100 characters, with no '/'");
   for (int number = 2; is_taken(name); ++number) name = fmt::format("{}-{}", type.name, number);
   return name;
+}
+
+Strings step_names(const ConfiguredRule& configured) {
+  const Script* script = configured.rule->as_script();
+  if (script == nullptr) return {configured.name};
+  Strings names;
+  for (const std::string& part : script->parts()) {
+    std::string name = part.empty() ? configured.name : configured.name + '/' + part;
+    if (contains(names, name)) throw Error("two modules are named '{}'", part);
+    names.push_back(std::move(name));
+  }
+  return names;
 }
 
 ConfiguredRule configure(const Yaml& settings, ConfigFiles& files,
@@ -39,7 +53,7 @@ ConfiguredRule configure(const Yaml& settings, ConfigFiles& files,
   }
   const Yaml mode = settings["mode"];
   const Yaml on_error = settings["on_error"];
-  return {
+  ConfiguredRule configured{
       .type = &type,
       .name = name_for(settings, type, earlier),
       .scope = Scope(settings),
@@ -49,6 +63,8 @@ ConfiguredRule configure(const Yaml& settings, ConfigFiles& files,
       .accepts_on_error = on_error && on_error.choice({"reject", "accept"}) == 1,
       .rule = type.make(settings, files),
   };
+  configured.step_names = step_names(configured);
+  return configured;
 }
 
 std::string optional_path(const Yaml& key, const ConfigFiles& files) {
@@ -80,6 +96,7 @@ Policy Policy::load(ConfigFiles& files) {
   for (const ConfiguredRule& configured : policy.rules) {
     configured.scope.declare(policy.needs);
     configured.rule->declare(policy.needs);
+    policy.step_count += configured.step_names.size();
   }
   return policy;
 }

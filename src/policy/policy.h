@@ -13,6 +13,7 @@ struct ConfiguredRule {
   std::string message;
   bool accepts_on_error;
   std::unique_ptr<const Rule> rule;
+  Strings step_names;  ///< Its own name, or one for each module of a script.
 };
 
 /// The `policy` section of steward.yaml, compiled. It never changes, so any thread may use it.
@@ -23,6 +24,7 @@ struct Policy {
   std::string log_path;
   std::string stats_path;
   Needs needs;
+  size_t step_count = 0;
 
   /// Throws an Error with a line for each rule that is wrong.
   [[gnu::cold]] static Policy load(ConfigFiles& files);

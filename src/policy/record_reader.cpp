@@ -139,13 +139,31 @@ Edit read_edit(Json json) {
   return {field, read_value(*field, json["from"]), read_value(*field, json["to"])};
 }
 
+ScriptValue script_value(Json object, std::string_view key) {
+  const auto value = member(object, key);
+  if (!value || value->is_null()) return {};
+  if (value->is_string()) return std::string(value->get_string().value());
+  return value->get_double().value();
+}
+
+Assignment read_assignment(Json json) {
+  return {text(json, "field"), script_value(json, "from"), script_value(json, "to")};
+}
+
+int error_code(Json object) {
+  const auto value = member(object, "error_code");
+  return value ? static_cast<int>(value->get_int64().value()) : 0;
+}
+
 Step read_step(Json json) {
   return {
       .rule = text(json, "rule"),
       .mode = named<Mode>(json, "mode", kModeNames),
       .outcome = named<Outcome>(json, "outcome", kOutcomeNames),
+      .error_code = error_code(json),
       .reason = text(json, "reason"),
       .edits = list(json, "edits", read_edit),
+      .assignments = list(json, "assignments", read_assignment),
       .offered_partitions = texts(json, "offered_partitions"),
       .for_user = texts(json, "for_user"),
       .for_log = texts(json, "for_log"),
@@ -158,6 +176,7 @@ Decision read_decision(Json json) {
   return {
       .answer = named<Answer>(json, "answer", kAnswerNames),
       .refusal = named<Refusal>(json, "refusal", kRefusalNames),
+      .error_code = error_code(json),
       .rule = text(json, "rule"),
       .reason = text(json, "reason"),
       .steps = list(json, "steps", read_step),

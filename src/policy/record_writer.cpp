@@ -98,6 +98,9 @@ std::vector<const Partition*> partitions_involved(const Record& record) {
   if (record.request.update) add(text_of(record.request.update->before.partition));
   for (const Step& step : record.decision.steps) {
     for (const std::string& name : step.offered_partitions) add(name);
+    for (const Edit& edit : step.edits) {
+      if (edit.field->text == &JobSpec::partition) add(to_string(edit.to));
+    }
   }
   for (const Reservation& reservation : reservations_involved(record)) add(reservation.partition);
   if (const Partition* fallback = cluster.default_partition()) add(fallback->name);
@@ -137,7 +140,7 @@ void write_context(JsonWriter& json, const Record& record) {
       json.object([&] { write_partition(json, *partition); });
     });
   }
-  if (context.reservations) {
+  if (context.reservations && record.request.spec.reservation) {
     json.key("reservations")
         .array(reservations_involved(record), [&](const Reservation& reservation) {
           json.object([&] {
@@ -148,10 +151,32 @@ void write_context(JsonWriter& json, const Record& record) {
   }
 }
 
+void write_script_value(JsonWriter& json, const ScriptValue& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    json.text(*text);
+  } else if (const auto* number = std::get_if<double>(&value)) {
+    json.real(*number);
+  } else {
+    json.null();
+  }
+}
+
+void write_assignments(JsonWriter& json, const Step& step) {
+  json.key("assignments").array(step.assignments, [&](const Assignment& assignment) {
+    json.object([&] {
+      json.key("field").text(assignment.field);
+      if (assignment.is_private()) return;
+      write_script_value(json.key("from"), assignment.from);
+      write_script_value(json.key("to"), assignment.to);
+    });
+  });
+}
+
 void write_step(JsonWriter& json, const Step& step) {
   json.key("rule").text(step.rule);
   if (step.mode != Mode::enforce) json.key("mode").text(name_of(step.mode));
   json.key("outcome").text(name_of(step.outcome));
+  if (step.error_code != 0) json.key("error_code").real(step.error_code);
   write_unless_empty(json, "reason", step.reason);
   if (!step.edits.empty()) {
     json.key("edits").array(step.edits, [&](const Edit& edit) {
@@ -162,6 +187,7 @@ void write_step(JsonWriter& json, const Step& step) {
       });
     });
   }
+  if (!step.assignments.empty()) write_assignments(json, step);
   write_unless_empty(json, "offered_partitions", step.offered_partitions);
   write_unless_empty(json, "for_user", step.for_user);
   write_unless_empty(json, "for_log", step.for_log);
@@ -173,6 +199,7 @@ void write_decision(JsonWriter& json, const Decision& decision) {
   json.key("answer").text(name_of(decision.answer));
   if (decision.answer == Answer::reject)
     json.key("refusal").text(kRefusalNames[static_cast<size_t>(decision.refusal)]);
+  if (decision.error_code != 0) json.key("error_code").real(decision.error_code);
   write_unless_empty(json, "rule", decision.rule);
   write_unless_empty(json, "reason", decision.reason);
   json.key("steps").array(decision.steps,

@@ -8,16 +8,18 @@
 
 namespace steward::policy {
 
+class Script;
 struct Onboarding;
 
 /// The parts of the context that cost something to gather, and so are gathered only on demand.
 struct Needs {
   bool user = false;
   bool defaults = false;
+  bool scripts = false;  ///< They may read anything, and are asked about every update.
   std::shared_ptr<const Onboarding> onboarding;
 };
 
-/// A rule reads memory only, and is called from several threads at once. Partition lists,
+/// A built-in rule reads memory only, and is called from several threads at once. Partition lists,
 /// exemptions, modes and what an update may keep are the engine's business.
 class Rule {
  public:
@@ -33,6 +35,9 @@ class Rule {
   }
 
   virtual void declare(Needs& /*needs*/) const {}
+
+  /// Null for a built-in rule.
+  virtual const Script* as_script() const { return nullptr; }
 };
 
 /// A row in the table of rules.

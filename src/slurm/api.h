@@ -1,12 +1,14 @@
 #pragma once
 
-// Slurm's public headers, and all that differs between its releases.
+// Slurm's public headers, and what differs between its releases.
 
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 #include <slurm/slurmdb.h>
 
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "model/job_spec.h"
 
@@ -14,15 +16,23 @@
 extern "C" {
 char* slurm_xstrdup(const char* text);
 void slurm_xfree(void** pointer);
+void* slurm_xrecalloc(void** pointer, size_t count, size_t size, bool clear, bool may_fail,
+                      const char* file, int line, const char* function);
 void slurm_free_job_desc_msg(job_desc_msg_t* job);
 }
 
+#define STEWARD_SLURM_FROM(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
+
 /// Before 23.02 job_modify has no way to tell the user anything.
-#define STEWARD_UPDATES_CARRY_MESSAGES (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0))
+#define STEWARD_UPDATES_CARRY_MESSAGES STEWARD_SLURM_FROM(23, 2)
 
 namespace steward::slurm {
 
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
+// Their names differ between releases.
+using SlurmList = decltype(slurmdb_assoc_rec_t::qos_list);
+using ListCursor = std::remove_pointer_t<decltype(slurm_list_iterator_create(nullptr))>;
+
+#if STEWARD_SLURM_FROM(25, 11)
 using FiniResult = void;
 inline uint32_t job_id_of(const job_desc_msg_t& job) { return job.step_id.job_id; }
 #else
@@ -32,7 +42,7 @@ inline uint32_t job_id_of(const job_desc_msg_t& job) { return job.job_id; }
 
 /// `--nodes=2,4,8`, from 23.02 on.
 inline bool has_node_count_list([[maybe_unused]] const job_desc_msg_t& job) {
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 2, 0)
+#if STEWARD_SLURM_FROM(23, 2)
   return job.job_size_str != nullptr;
 #else
   return false;
@@ -58,7 +68,7 @@ inline bool has_implied_max_nodes([[maybe_unused]] const job_desc_msg_t& job) {
 }
 
 /// What begins a generic resource in a TRES list, and the least of that which Slurm looks for.
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
+#if STEWARD_SLURM_FROM(23, 11)
 inline constexpr std::string_view kGresPrefix = "gres/";
 inline constexpr std::string_view kGresMark = "gres";
 #else
@@ -79,6 +89,16 @@ Number to_number(Unsigned value) {
 template <class Pointee>
 void release(Pointee*& pointer) {
   slurm_xfree(reinterpret_cast<void**>(&pointer));
+}
+
+/// The items of one of Slurm's lists, which may be null.
+inline std::vector<void*> items_of(SlurmList list) {
+  std::vector<void*> items;
+  if (list == nullptr) return items;
+  const std::unique_ptr<ListCursor, void (*)(ListCursor*)> cursor(slurm_list_iterator_create(list),
+                                                                  slurm_list_iterator_destroy);
+  while (void* item = slurm_list_next(cursor.get())) items.push_back(item);
+  return items;
 }
 
 /// Replaces text that Slurm owns.

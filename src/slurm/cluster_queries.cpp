@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "model/gres.h"
-#include "slurm/api.h"
+#include "slurm/lua_fields.h"
 
 namespace steward::slurm {
 namespace {
@@ -28,20 +28,91 @@ auto fetch_partitions() {
       slurm_free_partition_info_msg);
 }
 
+ScriptValue memory_if(bool per_cpu, uint64_t memory) {
+  const bool applies = memory != NO_VAL64 && ((memory & MEM_PER_CPU) != 0) == per_cpu;
+  return applies ? to_script(memory & ~MEM_PER_CPU) : ScriptValue();
+}
+
+ScriptFields for_scripts(const partition_info_t& info) {
+  return {
+      {"allow_accounts", to_script(info.allow_accounts)},
+      {"allow_alloc_nodes", to_script(info.allow_alloc_nodes)},
+      {"allow_groups", to_script(info.allow_groups)},
+      {"allow_qos", to_script(info.allow_qos)},
+      {"alternate", to_script(info.alternate)},
+      {"billing_weights_str", to_script(info.billing_weights_str)},
+      {"def_mem_per_cpu", memory_if(true, info.def_mem_per_cpu)},
+      {"def_mem_per_node", memory_if(false, info.def_mem_per_cpu)},
+      {"default_time", to_script(info.default_time)},
+      {"deny_accounts", to_script(info.deny_accounts)},
+      {"deny_qos", to_script(info.deny_qos)},
+      {"flag_default", to_script((info.flags & PART_FLAG_DEFAULT) != 0)},
+      {"flags", to_script(info.flags)},
+      {"max_cpus_per_node", to_script(info.max_cpus_per_node)},
+      {"max_mem_per_cpu", memory_if(true, info.max_mem_per_cpu)},
+      {"max_mem_per_node", memory_if(false, info.max_mem_per_cpu)},
+      {"max_nodes", to_script(info.max_nodes)},
+      {"max_nodes_orig", to_script(info.max_nodes)},
+      {"max_oversubscribe", to_script(info.max_share)},
+      {"max_share", to_script(info.max_share)},
+      {"max_time", to_script(info.max_time)},
+      {"min_nodes", to_script(info.min_nodes)},
+      {"min_nodes_orig", to_script(info.min_nodes)},
+      {"name", to_script(info.name)},
+      {"nodes", to_script(info.nodes)},
+      {"priority_job_factor", to_script(info.priority_job_factor)},
+      {"priority_tier", to_script(info.priority_tier)},
+      {"qos", to_script(info.qos_char)},
+      {"state_up", to_script(info.state_up)},
+      {"total_cpus", to_script(info.total_cpus)},
+      {"total_nodes", to_script(info.total_nodes)},
+#if STEWARD_SLURM_FROM(23, 2)
+      {"max_cpus_per_socket", to_script(info.max_cpus_per_socket)},
+#endif
+  };
+}
+
+/// Slurm tells no plugin of assoc_list and flags_set_node.
+ScriptFields for_scripts(const reserve_info_t& info) {
+  return {
+      {"accounts", to_script(info.accounts)},
+      {"duration", to_script((info.end_time - info.start_time) / 60)},
+      {"end_time", to_script(info.end_time)},
+      {"features", to_script(info.features)},
+      {"flags", to_script(info.flags)},
+      {"full_nodes", info.core_spec_cnt == 0},
+      {"licenses", to_script(info.licenses)},
+      {"node_cnt", to_script(info.node_cnt)},
+      {"node_list", to_script(info.node_list)},
+      {"partition", to_script(info.partition)},
+      {"start_time", to_script(info.start_time)},
+      {"users", to_script(info.users)},
+  };
+}
+
+Strings allowed_groups(const partition_info_t& info) {
+  if (info.allow_groups == nullptr || lowercase(info.allow_groups) == "all") return {};
+  const std::vector<std::string_view> names = split(info.allow_groups, ",");
+  return {names.begin(), names.end()};
+}
+
 Partition to_partition(const partition_info_t& info) {
-  const std::string groups = lowercase(to_text(info.allow_groups));
   return {
       .name = to_text(info.name),
       .is_default = (info.flags & PART_FLAG_DEFAULT) != 0,
       .takes_jobs = (info.state_up & PARTITION_SUBMIT) != 0,
       .exclusive = info.max_share == 0,
-      .is_public = (info.flags & PART_FLAG_HIDDEN) == 0 && (groups.empty() || groups == "all"),
+      .is_public = (info.flags & PART_FLAG_HIDDEN) == 0 && allowed_groups(info).empty(),
+      .is_root_only = (info.flags & PART_FLAG_ROOT_ONLY) != 0,
+      .bars_root = (info.flags & PART_FLAG_NO_ROOT) != 0,
+      .allowed_groups = allowed_groups(info),
       .alternate = to_text(info.alternate),
       .default_time = to_number(info.default_time),
       .max_time = to_number(info.max_time).value_or(kUnlimited),
       .max_nodes = to_number(info.max_nodes).value_or(kUnlimited),
       .total_nodes = info.total_nodes,
       .total_cpus = info.total_cpus,
+      .for_scripts = for_scripts(info),
   };
 }
 
@@ -81,7 +152,7 @@ std::vector<Reservation> load_reservations() {
       slurm_free_reservation_info_msg);
   std::vector<Reservation> reservations;
   for (const reserve_info_t& info : std::span(message->reservation_array, message->record_count)) {
-    reservations.push_back({to_text(info.name), to_text(info.partition)});
+    reservations.push_back({to_text(info.name), to_text(info.partition), for_scripts(info)});
   }
   return reservations;
 }

@@ -1,5 +1,8 @@
 #include "slurm/controller.h"
 
+#include <dlfcn.h>
+
+#include "base/error.h"
 #include "base/text.h"
 #include "slurm/internals.h"
 
@@ -37,9 +40,22 @@ class AccountingCache {
   std::string default_qos(slurmdb_assoc_rec_t* association) const {
     slurmdb_qos_rec_t wanted{};
     slurm_.assoc_mgr_get_default_qos_info(association, &wanted);
+    const slurmdb_qos_rec_t* found = qos(wanted);
+    return found == nullptr ? "" : to_text(found->name);
+  }
+
+  std::string qos_name(uint32_t id) const {
+    slurmdb_qos_rec_t wanted{};
+    wanted.id = id;
+    const slurmdb_qos_rec_t* found = id == 0 || id >= NO_VAL ? nullptr : qos(wanted);
+    return found == nullptr ? "" : to_text(found->name);
+  }
+
+  /// `wanted` has an id or a name.
+  const slurmdb_qos_rec_t* qos(slurmdb_qos_rec_t& wanted) const {
     slurmdb_qos_rec_t* found = nullptr;
     slurm_.assoc_mgr_fill_in_qos(nullptr, &wanted, 0, &found, true);
-    return found == nullptr ? "" : to_text(found->name);
+    return found;
   }
 
  private:
@@ -54,7 +70,16 @@ bool uses_slurmdbd() {
                              std::string_view(conf->accounting_storage_type).ends_with("slurmdbd"));
 }
 
+bool has_accounting_for_scripts() {
+  if (!uses_slurmdbd()) return false;
+  if (!internals().can_read_accounting)
+    throw Error("this Slurm does not show its accounting to a plugin");
+  return true;
+}
+
 }  // namespace
+
+bool is_in_controller() { return dlsym(RTLD_DEFAULT, "slurmctld_config") != nullptr; }
 
 ControllerSettings controller_settings() {
   const slurm_conf_t* conf = internals().conf;
@@ -80,6 +105,43 @@ std::optional<AccountingDefaults> accounting_defaults(uint32_t uid, std::string_
   defaults.qos = cache.default_qos(
       cache.association(uid, account.empty() ? defaults.account : lowercase(account), partition));
   return defaults;
+}
+
+std::string default_account(uint32_t uid) {
+  return has_accounting_for_scripts() ? AccountingCache().default_account(uid) : "";
+}
+
+Association find_association(uint32_t uid, const std::string& account,
+                             const std::string& partition) {
+  if (!has_accounting_for_scripts()) return {};
+  const AccountingCache cache;
+  const slurmdb_assoc_rec_t* found = cache.association(
+      uid, account.empty() ? cache.default_account(uid) : lowercase(account), partition);
+  if (found == nullptr) return {};
+
+  Strings names;
+  for (void* id : items_of(found->qos_list)) {
+    std::string name =
+        cache.qos_name(static_cast<uint32_t>(parse_number(static_cast<char*>(id)).value_or(0)));
+    if (!name.empty()) names.push_back(std::move(name));
+  }
+  std::ranges::sort(names);
+  return {
+      .default_qos = cache.qos_name(found->def_qos_id),
+      .qos_list = join(names, ","),
+#if STEWARD_SLURM_FROM(23, 2)
+      .comment = to_text(found->comment),
+#endif
+  };
+}
+
+std::optional<uint32_t> qos_priority(const std::string& name) {
+  if (!has_accounting_for_scripts()) return std::nullopt;
+  const AccountingCache cache;
+  slurmdb_qos_rec_t wanted{};
+  wanted.name = const_cast<char*>(name.c_str());
+  const slurmdb_qos_rec_t* found = cache.qos(wanted);
+  return found == nullptr ? std::nullopt : std::optional(found->priority);
 }
 
 bool has_association(uint32_t uid, const std::string& account, const std::string& partition) {

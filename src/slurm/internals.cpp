@@ -25,6 +25,12 @@ Internals look_up_all() {
   look_up(found.copy_job_record_to_job_desc, "copy_job_record_to_job_desc",
           "users cannot change their jobs");
 
+  constexpr std::string_view kNoJobs = "Lua that reads job_rec or slurm.jobs follows its on_error";
+  found.can_read_jobs = found.conf != nullptr && look_up(found.job_list, "job_list", kNoJobs) &&
+                        look_up(found.last_job_update, "last_job_update", kNoJobs) &&
+                        look_up(found.find_job_record, "find_job_record", kNoJobs);
+  found.asserts_locks = dlsym(RTLD_DEFAULT, "verify_lock") != nullptr;
+
   constexpr std::string_view kNoDefaults =
       "rules that need a default account or QOS follow their on_error";
   found.can_read_accounting =

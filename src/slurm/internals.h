@@ -20,6 +20,13 @@ struct Internals {
   bool (*validate_operator)(uid_t);
   job_desc_msg_t* (*copy_job_record_to_job_desc)(void* job_record);
 
+  const SlurmList* job_list;
+  const time_t* last_job_update;
+  void* (*find_job_record)(uint32_t job_id);
+  bool can_read_jobs;  ///< These three and `conf` are there.
+  /// A developer's build, in which find_job_record aborts unless its own thread holds the lock.
+  bool asserts_locks;
+
   void (*assoc_mgr_lock)(AccountingLocks*);
   void (*assoc_mgr_unlock)(AccountingLocks*);
   int (*assoc_mgr_fill_in_user)(void* db, slurmdb_user_rec_t*, int enforce, slurmdb_user_rec_t**,

@@ -180,11 +180,14 @@ JobSpec read_stored(const Desc& job) {
   return spec;
 }
 
+char* Desc::* text_member(const Field& field) {
+  return std::ranges::find(kTextFields, field.text, &TextField::ours)->theirs;
+}
+
 void write_field(Desc& job, const Field& field, const FieldValue& value) {
   if (field.text != nullptr) {
     const auto* text = std::get_if<std::string>(&value);
-    assign(job.*std::ranges::find(kTextFields, field.text, &TextField::ours)->theirs,
-           text == nullptr ? nullptr : text->c_str());
+    assign(job.*text_member(field), text == nullptr ? nullptr : text->c_str());
   } else {
     const auto* number = std::get_if<uint64_t>(&value);
     write_number(job, field.number, number == nullptr ? Number() : *number);

@@ -18,7 +18,14 @@ void read_sent(const job_desc_msg_t& job, JobSpec& spec);
 /// A descriptor that Slurm made from a stored job, where zero often means unset.
 JobSpec read_stored(const job_desc_msg_t& job);
 
+/// Where a text field is kept.
+char* job_desc_msg_t::* text_member(const Field& field);
+
 /// Throws if the value does not fit the field.
 void write_field(job_desc_msg_t& job, const Field& field, const FieldValue& value);
+
+inline void write_change(job_desc_msg_t& job, const Edit& edit) {
+  write_field(job, *edit.field, edit.to);
+}
 
 }  // namespace steward::slurm

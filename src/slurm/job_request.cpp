@@ -101,16 +101,30 @@ void read_job_before(const Desc& changes, void* job_record, Request& request) {
 }
 
 void UpdateEdits::undo(Desc& changes) {
-  if (changes.*kEditedMark == nullptr) as_sent_.clear();
-  for (const auto& [field, value] : as_sent_) write_field(changes, *field, value);
+  if (changes.*kEditedMark != nullptr) {
+    for (size_t i = restorers_.size(); i-- > 0;) restorers_[i](changes);
+    release(changes.*kEditedMark);
+  }
+  restorers_.clear();
+}
+
+void UpdateEdits::remember(Desc& changes, Restorer restorer) {
+  restorers_.push_back(std::move(restorer));
+  assign(changes.*kEditedMark, "edited by steward");
 }
 
 void UpdateEdits::apply(Desc& changes, const JobSpec& sent, const Edit& edit) {
-  const auto is_this_field = [&](const auto& entry) { return entry.first == edit.field; };
-  if (std::ranges::none_of(as_sent_, is_this_field))
-    as_sent_.emplace_back(edit.field, edit.field->get(sent));
-  assign(changes.*kEditedMark, "edited by steward");
+  remember(changes, [field = edit.field, value = edit.field->get(sent)](Desc& later) {
+    write_field(later, *field, value);
+  });
   write_field(changes, *edit.field, edit.to);
+}
+
+void UpdateEdits::apply(Desc& changes, const JobSpec& /*sent*/, const Assignment& assignment) {
+  const LuaField* field = find_lua_field(assignment.field);
+  if (field == nullptr || field->member == LuaField::Member(kEditedMark)) return;
+  remember(changes, field->restorer(changes));
+  field->write(changes, assignment.to);
 }
 
 int error_code(Refusal refusal) {

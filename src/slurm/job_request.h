@@ -4,7 +4,7 @@
 
 #include "model/job_fields.h"
 #include "model/request.h"
-#include "slurm/api.h"
+#include "slurm/lua_fields.h"
 
 // What slurmctld hands a job_submit plugin, as a Request.
 namespace steward::slurm {
@@ -24,9 +24,13 @@ class UpdateEdits {
  public:
   void undo(job_desc_msg_t& changes);
   void apply(job_desc_msg_t& changes, const JobSpec& sent, const Edit& edit);
+  void apply(job_desc_msg_t& changes, const JobSpec& sent, const Assignment& assignment);
 
  private:
-  std::vector<std::pair<const Field*, FieldValue>> as_sent_;
+  using Restorer = std::function<void(job_desc_msg_t&)>;
+  void remember(job_desc_msg_t& changes, Restorer restorer);
+
+  std::vector<Restorer> restorers_;
 };
 
 /// The code that makes Slurm's clients print this refusal.

@@ -23,8 +23,9 @@ int check(const std::string& config) {
   fmt::print("{} is good: {} rule{}\n", config, policy.rules.size(),
              policy.rules.size() == 1 ? "" : "s");
   for (const policy::ConfiguredRule& rule : policy.rules) {
-    fmt::print("  {}{}\n", rule.name,
-               rule.mode == policy::Mode::enforce ? "" : fmt::format(" ({})", name_of(rule.mode)));
+    const bool enforces = rule.mode == policy::Mode::enforce;
+    for (const std::string& name : rule.step_names)
+      fmt::print("  {}{}\n", name, enforces ? "" : fmt::format(" ({})", name_of(rule.mode)));
   }
   return 0;
 }

@@ -27,6 +27,8 @@ size_t rough_size(const Record& record) {
     bytes += sizeof(Request::Update) + text_bytes(record.request.update->before);
   for (const Step& step : record.decision.steps) {
     bytes += sizeof(Step) + step.edits.size() * sizeof(Edit);
+    bytes += step.reason.size();
+    for (const Assignment& assignment : step.assignments) bytes += assignment.bytes();
     for (const std::string& line : step.for_user) bytes += sizeof(std::string) + line.size();
   }
   return bytes;

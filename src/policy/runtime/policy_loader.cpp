@@ -87,6 +87,8 @@ void PolicyLoader::fall_back() {
                           : read_saved_policy(saved_path_));
     if (!attempt.result.policy) throw Error("{}", attempt.result.error);
     watched_.insert(attempt.files.stamps().begin(), attempt.files.stamps().end());
+    // Otherwise the one in force stays, with whatever its scripts remember.
+    if (good_ && say_the_same(*good_, attempt.files)) return;
     loaded_.policy = std::move(attempt.result.policy);
     good_ = std::move(attempt.files);
   } catch (const Error& error) {

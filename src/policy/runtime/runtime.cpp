@@ -13,17 +13,22 @@ std::string describe(const Record& record) {
                      request.owner);
 }
 
-std::string on_one_line(std::string_view reason) { return join(split(reason, "\n"), " "); }
+/// Of a step or a decision, on one line.
+std::string reason_of(const auto& refusal) {
+  const std::string reason = join(split(refusal.reason, "\n"), " ");
+  if (refusal.error_code == 0) return reason;
+  return fmt::format("{}{}(returned {})", reason, reason.empty() ? "" : " ", refusal.error_code);
+}
 
 void write_to_controller_log(const Record& record) {
   const Decision& decision = record.decision;
-  if (decision.answer == Answer::retry) return;
   for (const Step& step : decision.steps) {
     if (step.outcome == Outcome::error)
       log::error("rule {} failed on {}: {}", step.rule, describe(record), step.reason);
+    if (decision.answer == Answer::retry) continue;
     if (step.outcome == Outcome::rejected && step.mode != Mode::enforce) {
       log::info("rule {} ({}) would reject {}: {}", step.rule, name_of(step.mode), describe(record),
-                on_one_line(step.reason));
+                reason_of(step));
     }
     if (!step.takes_effect()) continue;
     for (const std::string& line : step.for_log)
@@ -31,7 +36,7 @@ void write_to_controller_log(const Record& record) {
   }
   if (decision.answer == Answer::reject) {
     const std::string by = decision.rule.empty() ? "" : fmt::format("rule {} ", decision.rule);
-    log::info("{}rejected {}: {}", by, describe(record), on_one_line(decision.reason));
+    log::info("{}rejected {}: {}", by, describe(record), reason_of(decision));
   }
 }
 
@@ -104,9 +109,7 @@ void Runtime::conclude(std::unique_ptr<Record> record, std::shared_ptr<const Pol
   try {
     if (policy) carry_out(*record, *policy);
     write_to_controller_log(*record);
-    statistics_.count(
-        record->decision,
-        static_cast<uint64_t>(std::chrono::nanoseconds(Clock::now() - started).count()));
+    statistics_.count(record->decision, nanoseconds_since(started));
     if (policy && !policy->log_path.empty()) log_.add(std::move(record), std::move(policy));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): only memory can run out here
   }

@@ -51,7 +51,7 @@ void Statistics::count(const Decision& decision, uint64_t nanoseconds) {
   for (size_t position = 0; const Step& step : decision.steps) {
     RuleCounts& counts = counts_of(step.rule, position++);
     ++counts.outcomes[static_cast<size_t>(step.outcome)];
-    if (!step.edits.empty()) ++counts.edited;
+    if (!step.edits.empty() || !step.assignments.empty()) ++counts.edited;
     counts.times.add(step.nanoseconds);
   }
 }

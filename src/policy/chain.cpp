@@ -1,0 +1,111 @@
+#include "policy/chain.h"
+
+#include "policy/objections.h"
+
+namespace steward::policy {
+
+Decision Chain::run() {
+  const std::vector<ConfiguredRule>& rules = question_.policy.rules;
+  std::vector<Step>& steps = decision_.steps;
+  steps.reserve(question_.policy.step_count);
+  for (size_t i = 0; i < rules.size() && is_open(); ++i) {
+    if (rules[i].rule->as_script() != nullptr) {
+      run_script(rules[i]);
+    } else {
+      run_built_in(rules[i]);
+    }
+  }
+
+  // The rules before the last edit saw a job that is gone.
+  size_t stale = steps.size();
+  while (stale > 0 && (steps[stale - 1].edits.empty() || !steps[stale - 1].takes_effect())) --stale;
+  for (size_t i = 0, step = 0; step + 1 < stale && is_open();
+       step += rules[i++].step_names.size()) {
+    if (rules[i].rule->as_script() == nullptr) judge_again(rules[i], steps[step]);
+  }
+  for (const Visit& visit : visits_) {
+    if (visit.first_step < stale && is_open()) ask_again(visit);
+  }
+  if (is_open()) refuse_unknown_partition();
+  return std::move(decision_);
+}
+
+bool Chain::is_operators_update() const {
+  return job_.is_update() && question_.context.sender_is_operator;
+}
+
+bool Chain::applies(const ConfiguredRule& rule) const {
+  // Such updates, as a hold, come this far only for a script's sake.
+  if (job_.is_update() && (is_operators_update() || job_.as_sent() == JobSpec())) return false;
+  return std::ranges::any_of(job_.partitions(),
+                             [&](const Partition* each) { return rule.scope.covers(job_, *each); });
+}
+
+void Chain::run_built_in(const ConfiguredRule& rule) {
+  Step& step = decision_.steps.emplace_back(Step{.rule = rule.name, .mode = rule.mode});
+  attempt(step, [&] {
+    if (!applies(rule)) return;
+    job_.record_into(step);
+    rule.rule->amend(job_);
+    if (rule.type->only_amends && !step.edits.empty()) {
+      for (const std::string_view line : split(rule.message, "\n"))
+        job_.tell_user(std::string(line));
+    }
+    judge(rule, step);
+  });
+  if (step.has_spoken()) conclude(rule, step);
+  if (!step.takes_effect()) job_.undo(step);
+}
+
+void Chain::judge(const ConfiguredRule& rule, Step& step) const {
+  step.outcome = Outcome::passed;
+  if (auto objection = find_objection(rule, question_.request, job_)) {
+    step.outcome = objection->is_temporary ? Outcome::retry : Outcome::rejected;
+    step.refusal = objection->refusal;
+    step.reason = std::move(objection->message);
+  }
+}
+
+void Chain::judge_again(const ConfiguredRule& rule, Step& step) {
+  const bool lacks_its_edits = !step.takes_effect() && !step.edits.empty();
+  if (rule.type->only_amends || step.has_spoken() || lacks_its_edits) return;
+  attempt(step, [&] {
+    if (applies(rule)) judge(rule, step);
+  });
+  if (step.has_spoken()) conclude(rule, step);
+}
+
+/// A broken script must not keep operators from holding and mending jobs.
+bool Chain::stops_on_error(const ConfiguredRule& rule) const {
+  return !rule.accepts_on_error && !is_operators_update();
+}
+
+void Chain::conclude(const ConfiguredRule& rule, const Step& step) {
+  const bool stops = step.outcome == Outcome::retry
+                         ? rule.mode != Mode::shadow
+                         : rule.mode == Mode::enforce &&
+                               (step.outcome == Outcome::rejected || stops_on_error(rule));
+  if (!stops) return;
+  decision_.answer = step.outcome == Outcome::retry ? Answer::retry : Answer::reject;
+  decision_.refusal = step.refusal;
+  decision_.error_code = step.error_code;
+  decision_.rule = step.rule;
+  decision_.reason = step.reason;
+  if (step.outcome == Outcome::error) {
+    decision_.reason =
+        fmt::format("The submit rule {} could not be checked: {}. Please tell the administrators.",
+                    step.rule, step.reason);
+  }
+}
+
+/// Slurm would do the same, but it lets go of its locks first, and the partition could appear.
+void Chain::refuse_unknown_partition() {
+  if (job_.unknown_partition().empty() || !question_.policy.affects_jobs()) return;
+  decision_.answer = Answer::reject;
+  decision_.refusal = Refusal::partition;
+  decision_.reason =
+      fmt::format("invalid partition specified: {}. 'sinfo -s' lists the partitions.",
+                  printable(job_.unknown_partition()));
+}
+
+}  // namespace steward::policy

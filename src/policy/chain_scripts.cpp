@@ -1,0 +1,112 @@
+// A script's place in the chain.
+#include "policy/chain.h"
+#include "slurm/controller.h"
+
+namespace steward::policy {
+namespace {
+
+void add_steps(const ConfiguredRule& rule, std::vector<Step>& steps) {
+  for (const std::string& name : rule.step_names)
+    steps.push_back({.rule = name, .mode = rule.mode});
+}
+
+}  // namespace
+
+/// A script may be what gives a job its partition, or turns a nickname into one.
+bool Chain::script_applies(const ConfiguredRule& rule) const {
+  const auto is_covered = [&](const Partition* each) { return rule.scope.covers(job_, *each); };
+  if (std::ranges::any_of(job_.partitions(), is_covered)) return true;
+  return (job_.partitions().empty() || !job_.unknown_partition().empty()) &&
+         rule.scope.covers(job_, Partition{.name = job_.unknown_partition()});
+}
+
+void Chain::call_script(const ConfiguredRule& rule, std::span<const Step> earlier,
+                        std::span<Step> steps) const {
+  // In shadow mode the modules stop where they would in earnest.
+  const bool only_warns = rule.mode == Mode::warn;
+  rule.rule->as_script()->run({question_.request, question_.context, question_.live, earlier,
+                               only_warns, only_warns || !stops_on_error(rule)},
+                              steps);
+  for (Step& step : steps) {
+    if (step.outcome == Outcome::rejected && !rule.message.empty()) step.reason = rule.message;
+  }
+}
+
+void Chain::take_edits(const Step& step) {
+  job_.resend(step.edits);
+  const auto moves_it = [](const Edit& edit) {
+    return edit.field->stage == UpdateStage::placement;
+  };
+  if (question_.live && question_.policy.needs.defaults &&
+      std::ranges::any_of(step.edits, moves_it)) {
+    job_.use_defaults(slurm::accounting_defaults(
+        question_.request.owner, text_of(job_.spec().account),
+        job_.partitions().empty() ? "" : job_.partitions().front()->name));
+  }
+}
+
+void Chain::run_script(const ConfiguredRule& rule) {
+  if (rule.step_names.empty()) return;
+  std::vector<Step>& all = decision_.steps;
+  Visit& visit = visits_.emplace_back(Visit{&rule, all.size(), added_partitions().size()});
+  add_steps(rule, all);
+  const std::span<Step> steps = std::span(all).subspan(visit.first_step);
+
+  Step whole;
+  attempt(whole, [&] {
+    visit.applied = script_applies(rule);
+    if (visit.applied) call_script(rule, std::span(all).first(visit.first_step), steps);
+  });
+  if (whole.has_spoken()) {
+    for (Step& step : steps)
+      step = {.rule = step.rule,
+              .mode = rule.mode,
+              .outcome = whole.outcome,
+              .refusal = whole.refusal,
+              .reason = whole.reason};
+  }
+
+  for (size_t i = visit.first_step; i < all.size(); ++i) {
+    if (all[i].has_spoken()) conclude(rule, all[i]);
+    if (all[i].takes_effect()) take_edits(all[i]);
+    if (!is_open()) all.resize(i + 1);
+  }
+}
+
+/// A script is not written to see its own edits, so it is not shown every later change. But no rule
+/// may carry a job past it: into a partition that it has not seen, or into its `when`. Only its
+/// verdict counts then.
+void Chain::ask_again(const Visit& visit) {
+  const ConfiguredRule& rule = *visit.rule;
+  const std::span<Step> steps =
+      std::span(decision_.steps).subspan(visit.first_step, rule.step_names.size());
+  if (rule.mode == Mode::shadow || std::ranges::any_of(steps, &Step::has_spoken) ||
+      (visit.applied && visit.added_partitions == added_partitions().size()))
+    return;
+
+  std::vector<Step> earlier = decision_.steps;
+  if (visit.applied) {
+    earlier.resize(visit.first_step);
+    earlier.push_back({.edits = {{&field_of(&JobSpec::partition), {}, *job_.spec().partition}}});
+  }
+  std::vector<Step> again;
+  add_steps(rule, again);
+  attempt(again.front(), [&] {
+    if (script_applies(rule)) call_script(rule, earlier, again);
+  });
+
+  for (size_t i = 0; i < steps.size() && is_open(); ++i) {
+    steps[i].nanoseconds += again[i].nanoseconds;
+    if (!again[i].has_spoken()) continue;
+    conclude(rule, again[i]);
+    // An error that is let pass must not take back the edits that later rules have seen.
+    if (is_open() && again[i].outcome == Outcome::error) {
+      steps[i].for_log.push_back("failed when it was asked again: " + again[i].reason);
+    } else {
+      steps[i].outcome = again[i].outcome;
+      steps[i].reason = again[i].reason;
+    }
+  }
+}
+
+}  // namespace steward::policy

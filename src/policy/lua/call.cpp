@@ -1,0 +1,138 @@
+#include "policy/lua/call.h"
+
+namespace steward::policy::lua {
+
+Call::Call(const Settings& settings, const ScriptInput& input, std::span<Step> steps,
+           Clock::time_point deadline)
+    : settings_(settings), input_(input), steps_(steps), deadline_(deadline), job_(job_so_far()) {
+  move_on();
+}
+
+slurm::JobDesc Call::job_so_far() const {
+  slurm::JobDesc job(input_.request, input_.live);
+  const auto apply = [&](const auto& change) { job.apply(change); };
+  for (const Step& step : input_.earlier) {
+    if (step.takes_effect()) step.for_each_change(apply);
+  }
+  // In shadow mode too a module sees the work of those before it.
+  for (const Step& step : steps_.first(next_)) step.for_each_change(apply);
+  return job;
+}
+
+/// Goes past the steps that are settled, or to the end if one of them ends the chain.
+void Call::move_on() {
+  for (; is_open() && !(step().outcome == Outcome::skipped && step().reason.empty()); ++next_) {
+    const Outcome outcome = step().outcome;
+    if (outcome == Outcome::retry || (outcome == Outcome::error && !input_.goes_on_after_error) ||
+        (outcome == Outcome::rejected && !input_.goes_on_after_rejection)) {
+      for (Step& later : steps_.subspan(next_ + 1)) later.outcome = Outcome::skipped;
+      next_ = steps_.size();
+      return;
+    }
+  }
+}
+
+bool Call::advance() {
+  if (!is_open()) return false;
+  is_running_ = true;
+  module_started_ = Clock::now();
+  module_deadline_ = deadline_;
+  // A module that hangs must leave time for those that still have to run.
+  if (input_.goes_on_after_error && next_ + 1 < steps_.size())
+    module_deadline_ -= (deadline_ - module_started_) / 5;
+  return true;
+}
+
+Milliseconds Call::time_allowed() const {
+  return std::chrono::ceil<Milliseconds>(module_deadline_ - module_started_);
+}
+
+void Call::finish(Ending ending) {
+  is_running_ = false;
+  try {
+    record(std::move(ending));
+  } catch (const Error& error) {
+    record({.kind = Ending::Kind::error, .cause = error.what()});
+  }
+  if (step().outcome != Outcome::passed && !step().assignments.empty()) {
+    step().assignments.clear();
+    job_ = job_so_far();
+  }
+  step().nanoseconds = nanoseconds_since(module_started_);
+  move_on();
+}
+
+void Call::record(Ending ending) {
+  Step& current = step();
+  if (ending.kind == Ending::Kind::not_yet_known) {
+    current.outcome = Outcome::retry;
+    current.reason = Decision::wait_for(ending.cause).reason;
+  } else if (ending.kind != Ending::Kind::returned) {
+    current.fail(ending.cause);
+  } else if (ending.result != 0) {
+    current.outcome = Outcome::rejected;
+    current.error_code = ending.result;
+    current.reason = join(std::exchange(current.for_user, {}), "\n");
+  } else {
+    if (!current.assignments.empty()) record_edits();
+    current.outcome = Outcome::passed;
+  }
+}
+
+void Call::record_edits() {
+  JobSpec now = job_.spec();
+  step().edits = differences(*spec_, now);
+  spec_ = std::move(now);
+}
+
+void Call::postpone(std::string_view awaited) {
+  if (!is_running_) advance();
+  finish({.kind = Ending::Kind::not_yet_known, .cause = std::string(awaited)});
+}
+
+void Call::assign(std::string field, ScriptValue value) {
+  Assignment assignment{.from = job_.get(field), .to = std::move(value)};
+  // Also, a 64-bit field does not survive the way through a double and back.
+  if (assignment.from == assignment.to) return;
+  assignment.field = std::move(field);
+
+  std::vector<Assignment>& assignments = step().assignments;
+  const auto earlier = std::ranges::find(assignments, assignment.field, &Assignment::field);
+  if (earlier != assignments.end()) {
+    assigned_bytes_ -= earlier->bytes();
+    assignment.from = std::move(earlier->from);
+    assignments.erase(earlier);
+  }
+  if (!spec_) spec_ = job_.spec();
+  job_.apply(assignment);
+  assigned_bytes_ += assignments.emplace_back(std::move(assignment)).bytes();
+  if (assigned_bytes_ > settings_.memory)
+    throw OverLimit("the job's new values are over the limit of {} MiB", settings_.memory >> 20);
+}
+
+void Call::tell_user(std::string_view message) {
+  if (message_bytes_ > kMostMessageBytes) return;
+  const std::string_view fits = truncate(message, kMostMessageBytes - message_bytes_);
+  for (const std::string_view line : lines_of(fits)) step().for_user.emplace_back(line);
+  message_bytes_ += message.size() + 1;
+  if (message_bytes_ > kMostMessageBytes) {
+    step().for_user.push_back(fmt::format("(cut at the limit of {} KiB)", kMostMessageBytes >> 10));
+  }
+}
+
+ScriptValue Call::user_name() const {
+  if (!context().user) throw NotYetKnown("the user database");
+  return context().user->name.empty() ? ScriptValue() : context().user->name;
+}
+
+bool Call::may_use(const Partition& partition) const {
+  if (request().owner == 0) return !partition.bars_root;
+  if (partition.is_root_only && request().sender != 0) return false;
+  if (partition.allowed_groups.empty()) return true;
+  if (!context().user) throw NotYetKnown("the user database");
+  return std::ranges::any_of(context().user->groups, [&](const std::string& group) {
+    return contains(partition.allowed_groups, group);
+  });
+}
+
+}  // namespace steward::policy::lua

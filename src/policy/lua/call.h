@@ -1,0 +1,76 @@
+#pragma once
+
+#include "policy/lua/settings.h"
+#include "policy/script.h"
+
+namespace steward::policy::lua {
+
+/// Ends a module in a way that its own pcall cannot catch.
+struct OverLimit : Error {
+  using Error::Error;
+};
+
+/// How a module's function ended.
+struct Ending {
+  enum class Kind : uint8_t { returned, error, over_limit, not_yet_known };
+  Kind kind = Kind::returned;
+  int result = 0;
+  std::string cause;
+};
+
+/// One request's way through the modules: whose turn it is, what they may see, and what they did.
+/// It knows nothing of Lua.
+class Call {
+ public:
+  static constexpr size_t kMostMessageBytes = size_t{64} << 10;
+
+  /// `steps` has one for each module. Those with a reason already are passed over.
+  Call(const Settings& settings, const ScriptInput& input, std::span<Step> steps,
+       Clock::time_point deadline);
+
+  /// Starts the clock for the next module. False if the chain has ended.
+  bool advance();
+  void finish(Ending ending);
+  /// Gives up on the rest of the chain for now.
+  void postpone(std::string_view awaited);
+
+  bool is_open() const { return next_ < steps_.size(); }
+  bool is_running() const { return is_running_; }
+  size_t module() const { return next_; }
+  Clock::time_point deadline() const { return is_running_ ? module_deadline_ : deadline_; }
+  Milliseconds time_allowed() const;
+
+  // For the running module.
+  const Request& request() const { return input_.request; }
+  const Context& context() const { return input_.context; }
+  bool is_live() const { return static_cast<bool>(input_.live); }
+  const slurm::JobDesc& job() const { return job_; }
+  void assign(std::string field, ScriptValue value);
+  void tell_user(std::string_view message);
+  /// Both throw NotYetKnown.
+  ScriptValue user_name() const;
+  bool may_use(const Partition& partition) const;
+
+ private:
+  Step& step() { return steps_[next_]; }
+  slurm::JobDesc job_so_far() const;
+  void record(Ending ending);
+  void record_edits();
+  void move_on();
+
+  const Settings& settings_;
+  const ScriptInput& input_;
+  std::span<Step> steps_;
+  Clock::time_point deadline_;
+  size_t next_ = 0;
+  slurm::JobDesc job_;
+  std::optional<JobSpec> spec_;  ///< As the running module found it, once any has assigned.
+
+  bool is_running_ = false;
+  Clock::time_point module_started_;
+  Clock::time_point module_deadline_;
+  size_t assigned_bytes_ = 0;
+  size_t message_bytes_ = 0;
+};
+
+}  // namespace steward::policy::lua

@@ -1,0 +1,145 @@
+#include "policy/lua/interpreter.h"
+
+#include <csignal>
+
+#include "base/worker.h"
+
+namespace steward::policy::lua {
+namespace {
+
+/// Lua limits its C calls by their number, not their size: 200 of gsub take 1.7 MiB.
+constexpr size_t kStackBytes = size_t{16} << 20;
+
+}  // namespace
+
+std::shared_ptr<Interpreter> Interpreter::start(std::shared_ptr<const Settings> settings,
+                                                Sources sources, ConfigFiles* files) {
+  auto self = std::make_shared<Interpreter>();
+  self->settings_ = std::move(settings);
+  self->sources_ = std::move(sources);
+  self->loan_.files = files;
+  start_detached("steward-lua", kStackBytes, [self] { self->serve(); });
+  return self;
+}
+
+std::optional<std::string> Interpreter::read_source(const std::string& path) {
+  std::unique_lock lock(loan_.mutex);
+  if (const auto known = sources_.find(path); known != sources_.end()) return known->second;
+  if (loan_.files != nullptr) {
+    const std::string* bytes = loan_.files->bytes_if_any(path, Settings::kLargestFile);
+    return bytes == nullptr ? std::nullopt : std::optional(sources_[path] = *bytes);
+  }
+  lock.unlock();
+  return file_exists(path) ? std::optional(read_file(path, Settings::kLargestFile)) : std::nullopt;
+}
+
+void Interpreter::serve() {
+  std::optional<State> state;
+  try {
+    auto functions = state.emplace(*settings_, loan_).load([this](const std::string& path) {
+      return read_source(path);
+    });
+    {
+      const std::lock_guard lock(loan_.mutex);
+      functions_ = std::move(functions);
+    }
+    has_answer_.notify_one();
+    serve_calls(*state);
+  } catch (const std::exception& error) {
+    const std::lock_guard lock(loan_.mutex);
+    failure_ = error.what();
+    revoke();
+    has_answer_.notify_one();
+  }
+}
+
+void Interpreter::serve_calls(State& state) {
+  std::unique_lock lock(loan_.mutex);
+  while (!is_retired_) {
+    has_work_.wait(lock, [&] { return loan_.call != nullptr || is_retired_; });
+    for (bool is_first = true; !is_retired_ && loan_.call->advance(); is_first = false) {
+      const size_t module = loan_.call->module();
+      const bool is_update = loan_.call->request().update != nullptr;
+      loan_.last_seen = settings_->modules[module].path;
+      lock.unlock();
+      Ending ending = state.call(module, is_update, is_first);
+      lock.lock();
+      if (loan_.is_revoked) return;
+      const bool is_over_limit = ending.kind == Ending::Kind::over_limit;
+      loan_.call->finish(std::move(ending));
+      if (is_over_limit) {
+        limit_ = {.module = module, .is_time = false};
+        revoke();
+      }
+    }
+    loan_.call = nullptr;
+    lock.unlock();
+    has_answer_.notify_one();
+    lock.lock();
+  }
+}
+
+void Interpreter::revoke() {
+  loan_.is_revoked = true;
+  loan_.call = nullptr;
+  loan_.files = nullptr;
+  for (const pid_t command : loan_.commands) kill(-command, SIGKILL);
+  is_retired_ = true;
+  has_work_.notify_one();
+}
+
+std::vector<Functions> Interpreter::await_first_load(Milliseconds patience) {
+  std::unique_lock lock(loan_.mutex);
+  has_answer_.wait_for(lock, patience, [&] { return functions_ || failure_; });
+  loan_.files = nullptr;
+  if (functions_) return *functions_;
+  revoke();
+  if (failure_) throw Error("{}", *failure_);
+  throw Error("{}: still loading after {} ms", loan_.last_seen, patience.count());
+}
+
+bool Interpreter::await_load(Clock::time_point deadline) {
+  std::unique_lock lock(loan_.mutex);
+  has_answer_.wait_until(lock, deadline, [&] { return functions_ || failure_; });
+  if (failure_) throw Error("{}", *failure_);
+  return functions_.has_value();
+}
+
+Interpreter::Sources Interpreter::sources() {
+  const std::lock_guard lock(loan_.mutex);
+  return sources_;
+}
+
+bool Interpreter::has_given_up(Milliseconds patience) {
+  const std::lock_guard lock(loan_.mutex);
+  if (functions_ ? !is_retired_ : Clock::now() < started_ + patience) return false;
+  revoke();
+  return true;
+}
+
+std::optional<Interpreter::Limit> Interpreter::run(Call& call) {
+  std::unique_lock lock(loan_.mutex);
+  loan_.call = &call;
+  lock.unlock();
+  has_work_.notify_one();
+  lock.lock();
+  // Each module's deadline is later than that of the one before.
+  while (loan_.call != nullptr && Clock::now() < call.deadline())
+    has_answer_.wait_until(lock, call.deadline());
+
+  if (loan_.call != nullptr) {
+    limit_ = {.module = call.module(), .is_time = true, .last_seen = loan_.last_seen};
+    revoke();
+  }
+  if (failure_) throw Error("{}", *failure_);
+  return limit_;
+}
+
+void Interpreter::retire() {
+  const std::lock_guard lock(loan_.mutex);
+  if (!functions_) revoke();
+  is_retired_ = true;
+  has_work_.notify_one();
+}
+
+}  // namespace steward::policy::lua

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+
+#include "policy/lua/state.h"
+
+namespace steward::policy::lua {
+
+/// A Lua state on a thread of its own. Whoever waits for it can walk away at a deadline, even while
+/// Lua is blocked in the kernel or a C module; the thread then ends as soon as it can.
+class Interpreter {
+ public:
+  /// Lua files by their paths.
+  using Sources = ConfigFiles::Contents;
+
+  /// A limit that a module has run into. If it is time, the caller has yet to finish the module.
+  struct Limit {
+    size_t module;
+    bool is_time;
+    std::string last_seen;  ///< Its file, and if known the line.
+  };
+
+  /// Starts to load the modules: from `sources`, or else through `files`, which must then outlive
+  /// await_first_load(), or else from the disk.
+  static std::shared_ptr<Interpreter> start(std::shared_ptr<const Settings> settings,
+                                            Sources sources, ConfigFiles* files = nullptr);
+
+  /// Throws if the modules fail to load, or take longer than `patience`.
+  std::vector<Functions> await_first_load(Milliseconds patience);
+  /// False if they are still loading. Throws if they have failed.
+  bool await_load(Clock::time_point deadline);
+  /// True if it is of no more use, as when the modules are not loaded this long after the start.
+  bool has_given_up(Milliseconds patience);
+  Sources sources();
+
+  /// Runs loaded modules until the chain ends, or one runs into a limit; after that this is of no
+  /// more use. One caller at a time.
+  std::optional<Limit> run(Call& call);
+
+  /// Lets the thread close the state and end.
+  void retire();
+
+ private:
+  void serve();
+  void serve_calls(State& state);
+  std::optional<std::string> read_source(const std::string& path);
+  void revoke();
+
+  std::shared_ptr<const Settings> settings_;
+  Clock::time_point started_ = Clock::now();
+
+  Loan loan_;
+  std::condition_variable has_work_;
+  std::condition_variable has_answer_;
+  std::optional<std::vector<Functions>> functions_;  ///< Once they are loaded.
+  std::optional<std::string> failure_;
+  Sources sources_;
+  std::optional<Limit> limit_;
+  bool is_retired_ = false;
+};
+
+}  // namespace steward::policy::lua

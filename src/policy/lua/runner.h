@@ -1,0 +1,39 @@
+#pragma once
+
+#include "policy/lua/interpreter.h"
+#include "policy/lua/suspension.h"
+
+namespace steward::policy::lua {
+
+/// Takes requests through a rule's modules, one at a time and each within the timeout. An
+/// interpreter that has run into a limit is replaced, as its globals may be half changed.
+class Runner {
+ public:
+  /// Loads the modules, or throws.
+  Runner(Settings settings, Milliseconds suspension, ConfigFiles& files);
+  ~Runner();
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+
+  const Settings& settings() const { return *settings_; }
+  const std::vector<Functions>& functions() const { return functions_; }
+  /// The modules, and all the Lua that they took in as they loaded.
+  const Interpreter::Sources& sources() const { return sources_; }
+
+  void run(const ScriptInput& input, std::span<Step> steps);
+
+ private:
+  Milliseconds load_patience() const;
+  void run_until_limit(Call& call, Clock::time_point hurried_from);
+  void replace_interpreter();
+
+  std::shared_ptr<const Settings> settings_;
+  std::vector<Functions> functions_;
+  Interpreter::Sources sources_;
+
+  std::timed_mutex turn_;
+  std::shared_ptr<Interpreter> interpreter_;
+  std::vector<Suspension> suspensions_;
+};
+
+}  // namespace steward::policy::lua

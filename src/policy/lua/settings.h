@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/duration.h"
+
+namespace steward::policy::lua {
+
+struct Module {
+  std::string name;  ///< What `require` knows it by; empty for a whole job_submit.lua.
+  std::string path;
+};
+
+/// All that an interpreter is started from.
+struct Settings {
+  static constexpr size_t kLargestFile = size_t{16} << 20;
+
+  std::vector<Module> modules;
+  std::string directory;  ///< For package.path; empty for a whole job_submit.lua.
+  Milliseconds timeout{};
+  uint64_t memory = 0;  ///< Bytes.
+  bool accepts_nil = false;
+};
+
+/// Which of the two functions a module has.
+struct Functions {
+  bool submit = false;
+  bool modify = false;
+};
+
+}  // namespace steward::policy::lua

@@ -1,0 +1,267 @@
+#include <dlfcn.h>
+
+#include <climits>
+#include <cstring>
+
+#include "policy/lua/api.h"
+
+namespace steward::policy::lua {
+namespace {
+
+constexpr int kInstructionsPerLook = 1000;
+constexpr const char* kModules = "steward.modules";
+constexpr const char* kArguments = "steward.arguments";
+
+/// Slurm loads a plugin's libraries for it alone, but a C module expects to find Lua's functions.
+void share_lua_with_c_modules() {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(&lua_gettop), &library) != 0)
+    dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
+/// The innermost frame that has a line.
+bool find_position(lua_State* lua, lua_Debug& frame) {
+  for (int level = 0; lua_getstack(lua, level, &frame) != 0; ++level) {
+    lua_getinfo(lua, "Sl", &frame);
+    if (frame.currentline > 0) return true;
+  }
+  return false;
+}
+
+const char* file_of(const lua_Debug& frame) {
+  return frame.source[0] == '@' ? frame.source + 1 : &frame.short_src[0];
+}
+
+/// Gives an error its whole path, where Lua would cut it short or name no place at all.
+int locate_error(lua_State* lua) {
+  const char* message = lua_isstring(lua, 1) != 0 ? lua_tostring(lua, 1)
+                                                  : lua_pushfstring(lua, "raised a %s as an error",
+                                                                    luaL_typename(lua, 1));
+  lua_Debug frame{};
+  if (!find_position(lua, frame)) return 1;
+  const char* short_form = lua_pushfstring(lua, "%s:%d: ", frame.short_src, frame.currentline);
+  if (std::string_view(message).starts_with(short_form)) message += std::strlen(short_form);
+  lua_pushfstring(lua, "%s:%d: %s", file_of(frame), frame.currentline, message);
+  return 1;
+}
+
+bool has_function(lua_State* lua, const char* name) {
+  lua_getfield(lua, -1, name);
+  const bool found = lua_isfunction(lua, -1);
+  lua_pop(lua, 1);
+  return found;
+}
+
+struct Protected {
+  lua_CFunction function;
+  int status = 0;
+};
+
+int call_with_handler(lua_State* lua) {
+  auto& call = *static_cast<Protected*>(lua_touserdata(lua, 1));
+  lua_pushcfunction(lua, locate_error);
+  lua_pushcfunction(lua, call.function);
+  call.status = lua_pcall(lua, 0, 0, -2);
+  return call.status == 0 ? 0 : lua_error(lua);
+}
+
+}  // namespace
+
+State::State(const Settings& settings, Loan& loan) : settings_(settings), loan_(loan) {
+  share_lua_with_c_modules();
+  lua_ = lua_newstate(allocate, this);
+  if (lua_ == nullptr) throw std::bad_alloc();
+}
+
+State::~State() { lua_close(lua_); }
+
+State& State::of(lua_State* lua) {
+  void* state = nullptr;
+  lua_getallocf(lua, &state);
+  return *static_cast<State*>(state);
+}
+
+void* State::allocate(void* state, void* block, size_t old_size, size_t new_size) {
+  State& self = *static_cast<State*>(state);
+  if (block == nullptr) old_size = 0;
+  void* moved = nullptr;
+  if (new_size == 0) {
+    std::free(block);
+  } else {
+    if (new_size > old_size && new_size - old_size > self.settings_.memory - self.bytes_in_use_)
+      return nullptr;
+    moved = std::realloc(block, new_size);
+    if (moved == nullptr) return nullptr;
+  }
+  self.bytes_in_use_ += new_size - old_size;
+  return moved;
+}
+
+/// Once a module is aborted this raises at every instruction, so that no pcall can carry on.
+void State::watch(lua_State* lua, lua_Debug* /*event*/) {
+  State& self = of(lua);
+  if (self.loan_.is_revoked) self.is_aborted_ = true;
+  if (self.is_aborted_) self.raise(lua);
+  lua_sethook(lua, watch, LUA_MASKCOUNT, kInstructionsPerLook);
+  self.note_position(lua);
+}
+
+void State::note_position(lua_State* lua) {
+  lua_Debug frame{};
+  if (!find_position(lua, frame)) return;
+  guard(lua, [&] {
+    const std::lock_guard lock(loan_.mutex);
+    loan_.last_seen.assign(file_of(frame)).append(":").append(std::to_string(frame.currentline));
+  });
+}
+
+void State::note_exception(lua_State* lua) noexcept {
+  const auto abort_as = [&](Ending::Kind kind, std::string cause) {
+    if (!std::exchange(is_aborted_, true)) ending_ = {.kind = kind, .cause = std::move(cause)};
+  };
+  try {
+    try {
+      throw;
+    } catch (const NotYetKnown& missing) {
+      abort_as(Ending::Kind::not_yet_known, missing.what());
+    } catch (const OverLimit& error) {
+      lua_Debug frame{};
+      abort_as(Ending::Kind::over_limit,
+               find_position(lua, frame)
+                   ? fmt::format("{}:{}: {}", file_of(frame), frame.currentline, error.what())
+                   : error.what());
+    } catch (const std::exception& error) {
+      problem_ = error.what();
+    }
+  } catch (...) {
+    problem_.clear();  // No memory even for that.
+  }
+}
+
+void State::raise(lua_State* lua) {
+  if (is_aborted_) {
+    for (lua_State* each : {lua, lua_}) lua_sethook(each, watch, LUA_MASKCOUNT, 1);
+  }
+  push_text(lua, is_aborted_ ? "the module is being stopped" : std::string_view(problem_));
+  lua_error(lua);
+  __builtin_unreachable();
+}
+
+void State::abort(lua_State* lua, const char* cause) {
+  lua_Debug frame{};
+  find_position(lua, frame);
+  guard(lua, [&] {
+    if (std::exchange(is_aborted_, true)) return;
+    ending_ = {.kind = Ending::Kind::error,
+               .cause = frame.currentline > 0
+                            ? fmt::format("{}:{}: {}", file_of(frame), frame.currentline, cause)
+                            : fmt::format("{}: {}", settings_.modules[module_].path, cause)};
+  });
+  raise(lua);
+}
+
+void State::protect(lua_CFunction function) {
+  ending_ = {};
+  is_aborted_ = false;
+  lua_sethook(lua_, watch, LUA_MASKCOUNT, kInstructionsPerLook);
+  Protected call{function};
+#if LUA_VERSION_NUM == 501
+  const int status = lua_cpcall(lua_, call_with_handler, &call);
+#else
+  lua_pushcfunction(lua_, call_with_handler);
+  lua_pushlightuserdata(lua_, &call);
+  const int status = lua_pcall(lua_, 1, 0, 0);
+#endif
+  if (status != 0 && !is_aborted_) {
+    if (status == LUA_ERRMEM || call.status == LUA_ERRMEM) {
+      const std::lock_guard lock(loan_.mutex);
+      ending_ = {.kind = Ending::Kind::over_limit,
+                 .cause = fmt::format("{}: out of memory at the limit of {} MiB", loan_.last_seen,
+                                      settings_.memory >> 20)};
+    } else {
+      const bool is_text = lua_type(lua_, -1) == LUA_TSTRING;
+      ending_ = {.kind = Ending::Kind::error,
+                 .cause = std::string(truncate(is_text ? lua_tostring(lua_, -1) : "?", 2000))};
+    }
+  }
+  lua_settop(lua_, 0);
+  scratch_.clear();
+}
+
+std::vector<Functions> State::load(ReadSource read_source) {
+  read_source_ = std::move(read_source);
+  functions_.resize(settings_.modules.size());
+  protect(load_modules);
+  read_source_ = nullptr;
+  if (ending_.kind != Ending::Kind::returned) throw Error("{}", printable(ending_.cause));
+  return functions_;
+}
+
+int State::load_modules(lua_State* lua) {
+  State& self = of(lua);
+  luaL_openlibs(lua);
+  for (const auto open : {open_job_tables, open_slurm_table, open_commands, open_sources}) {
+    open(lua);
+    lua_settop(lua, 0);
+  }
+  lua_newtable(lua);
+  for (size_t i = 0; i < self.functions_.size(); ++i) {
+    self.module_ = i;
+    self.guard(lua, [&] {
+      const std::lock_guard lock(self.loan_.mutex);
+      self.loan_.last_seen = self.settings_.modules[i].path;
+    });
+    push_module(lua, self.settings_.modules[i]);
+    self.functions_[i] = {has_function(lua, kSubmit), has_function(lua, kModify)};
+    lua_rawseti(lua, 1, static_cast<int>(i) + 1);
+    lua_settop(lua, 1);
+  }
+  lua_setfield(lua, LUA_REGISTRYINDEX, kModules);
+  return 0;
+}
+
+Ending State::call(size_t module, bool is_update, bool is_new_request) {
+  module_ = module;
+  is_update_ = is_update;
+  needs_arguments_ = needs_arguments_ || is_new_request;
+  protect(call_module);
+  return std::move(ending_);
+}
+
+int State::call_module(lua_State* lua) {
+  State& self = of(lua);
+  if (self.needs_arguments_) {
+    push_arguments(lua);
+    lua_setfield(lua, LUA_REGISTRYINDEX, kArguments);
+    self.needs_arguments_ = false;
+  }
+  lua_getfield(lua, LUA_REGISTRYINDEX, kArguments);
+  lua_getfield(lua, LUA_REGISTRYINDEX, kModules);
+  lua_rawgeti(lua, 2, static_cast<int>(self.module_) + 1);
+  lua_getfield(lua, 3, self.is_update_ ? kModify : kSubmit);
+  if (!lua_isfunction(lua, 4)) self.abort(lua, "its function is gone");
+  lua_pushvalue(lua, 4);
+  const int count = length_of(lua, 1);
+  for (int i = 1; i <= count; ++i) lua_rawgeti(lua, 1, i);
+  lua_call(lua, count, 1);
+  self.take_result(lua);
+  return 0;
+}
+
+/// On the stack are the function and, above it, what it returned.
+void State::take_result(lua_State* lua) {
+  if (is_aborted_) return;
+  const lua_Number result = lua_tonumber(lua, -1);
+  if (lua_isnumber(lua, -1) != 0 && result >= INT_MIN && result <= INT_MAX) {
+    ending_.result = static_cast<int>(result);
+  } else if (!settings_.accepts_nil || !lua_isnil(lua, -1)) {
+    const char* type = luaL_typename(lua, -1);
+    lua_Debug function{};
+    lua_pop(lua, 1);
+    lua_getinfo(lua, ">S", &function);
+    luaL_error(lua, "%s:%d: %s returned a %s value, not slurm.SUCCESS or an error code",
+               file_of(function), function.linedefined, is_update_ ? kModify : kSubmit, type);
+  }
+}
+
+}  // namespace steward::policy::lua

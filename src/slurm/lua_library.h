@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+// What the `slurm` table of a script takes from Slurm.
+namespace steward::slurm {
+
+struct LuaConstant {
+  const char* name;
+  double value;
+};
+
+/// Those that this release's Lua plugin defines.
+std::span<const LuaConstant> lua_constants();
+
+/// Empty outside a controller.
+const char* cluster_name_for_script();
+
+/// `level` is that of slurm.log: 0 for info, 1 for verbose, then the debug levels.
+void log_for_script(int level, std::string_view message);
+void log_error_for_script(std::string_view message);
+
+/// Slurm's own reading of a time limit.
+int minutes_of(const char* time);
+
+}  // namespace steward::slurm

@@ -37,8 +37,11 @@ find_package(fmt REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(CLI11 REQUIRED)
-set(STEWARD_LUA_VERSION "${SLURM_LUA_VERSION}" CACHE STRING
+set(STEWARD_LUA_VERSION "" CACHE STRING
   "5.1 to 5.4; by default that of Slurm's Lua plugin, or else the newest")
+if(NOT STEWARD_LUA_VERSION)
+  set(STEWARD_LUA_VERSION ${SLURM_LUA_VERSION})
+endif()
 if(STEWARD_LUA_VERSION)
   find_package(Lua ${STEWARD_LUA_VERSION} EXACT REQUIRED)
 else()

@@ -7,23 +7,25 @@ import shutil
 import subprocess
 import tempfile
 import time
+from enum import Enum
 from pathlib import Path
 
-BUILD = Path(os.environ.get("STEWARD_BUILD", Path(__file__).resolve().parents[1] / "build"))
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("STEWARD_BUILD", ROOT / "build"))
+EXAMPLES = ROOT / "examples"
 
-POLICY = """\
-policy:
-  log: {log}
-  rules:
+BUILT_IN_RULES = """\
     - use: require_account
     - use: require_gpu
-      except: {{partition: [cpu, debug]}}
+      except: {partition: [cpu, debug]}
     - use: restrict_interactive
     - use: gpu_features
     - use: enrich_comments
     - use: tpu
-      sizes: {{pod: v3-32}}
+      sizes: {pod: v3-32}
 """
+
+LUA_RULE = "    - {use: lua, directory: lua_job_submit_d}\n"
 
 EMPTY_LUA = """\
 function slurm_job_submit() return slurm.SUCCESS end
@@ -34,16 +36,25 @@ NVIDIA_MODULES = ["require_account", "require_gpu", "restrict_interactive", "gpu
                   "enrich_comments", "job_info"]
 
 
+class Setup(Enum):
+    NONE = "no plugin"
+    BUILT_IN = "Steward, built-in rules"
+    LUA_RULE = "Steward, Lua modules"
+    STOCK_ROUTE = "Slurm's Lua plugin, Steward's rules"
+    EMPTY_LUA = "Slurm's Lua plugin, empty script"
+    DISPATCHER = "Slurm's Lua plugin, NVIDIA's framework"
+
+
 class Controller:
     """Its state is in memory, so that the disk's noise does not hide the plugin's cost."""
 
-    def __init__(self, name: str, log: str = "decisions.jsonl") -> None:
-        self.name = name
+    def __init__(self, log: str = "decisions.jsonl") -> None:
+        self.decision_log = log
         self.etc = Path(tempfile.mkdtemp(prefix="steward-bench.", dir="/dev/shm"))
         self.lab = self.etc / "lab"
         self.stopwatch = self.etc / "stopwatch"
         self.config = self.etc / "steward.yaml"
-        self.config.write_text(POLICY.format(log=log))
+        self.config.write_text("policy: {}\n")
         (self.etc / "interactive_partitions").write_text("interactive = -\ngpu = 60\n")
         (self.etc / "extra.conf").write_text("MaxJobCount=500000\n")
         self.steward("up", "--nodes", "1", "--owner", str(os.getpid()), "--config",
@@ -70,18 +81,29 @@ class Controller:
         conf.write_text(re.sub("#?JobSubmitPlugins=.*", line, conf.read_text()))
         self.steward("restart")
 
-    def install_lua(self, nvidia: Path | None) -> None:
-        """NVIDIA's framework from its checkout, with its paths moved here; or an empty script."""
-        script = self.lab / "etc/job_submit.lua"
-        if nvidia is None:
-            script.write_text(EMPTY_LUA)
-            return
-        modules = self.etc / "lua_job_submit_d"
-        modules.mkdir()
-        copies = {nvidia / f"lua_job_submit_d/available/{name}.lua": modules / f"{name}.lua"
-                  for name in NVIDIA_MODULES}
-        for source, target in {**copies, nvidia / "job_submit.lua": script}.items():
+    def set_up(self, setup: Setup, nvidia: Path | None, timed: bool = False) -> None:
+        """NVIDIA's files come from its checkout, with their paths moved here."""
+        def copy(source: Path, target: Path) -> None:
             target.write_text(source.read_text().replace("/etc/slurm", str(self.etc)))
+
+        modules = self.etc / "lua_job_submit_d"
+        modules.mkdir(exist_ok=True)
+        sources = ([nvidia / f"lua_job_submit_d/available/{name}.lua" for name in NVIDIA_MODULES]
+                   if nvidia else list((EXAMPLES / modules.name).glob("*.lua")))
+        for source in sources:
+            copy(source, modules / source.name)
+
+        script = self.lab / "etc/job_submit.lua"
+        if setup is Setup.STOCK_ROUTE:
+            copy(EXAMPLES / script.name, script)
+        elif setup is Setup.DISPATCHER and nvidia:
+            copy(nvidia / script.name, script)
+        else:
+            script.write_text(EMPTY_LUA)
+        rules = LUA_RULE if setup is Setup.LUA_RULE else BUILT_IN_RULES
+        self.config.write_text(f"policy:\n  log: {self.decision_log}\n  rules:\n{rules}")
+        plugins = {Setup.NONE: "", Setup.BUILT_IN: "steward", Setup.LUA_RULE: "steward"}
+        self.load(plugins.get(setup, "lua"), timed)
 
     def submit(self, kind: str, count: int, pause_ms: int = 0) -> None:
         self.steward("run", str(BUILD / "bin/submit_client"), kind, str(count), str(pause_ms))

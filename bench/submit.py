@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from controller import Controller
+from controller import Controller, Setup
 
 
 def percentile(ordered: list[float], share: float) -> float:
@@ -23,49 +23,48 @@ def describe(times: list[float]) -> str:
 def burst(nvidia: Path | None, rounds: int) -> None:
     print(f"Controller CPU per submission: {rounds} interleaved bursts of 500, "
           "on top of 10,000 held jobs")
-    peer = "NVIDIA's framework" if nvidia else "an empty job_submit.lua"
     with ExitStack() as stack:
-        controllers = []
-        for name, plugin in [("no plugin", ""), ("Steward", "steward"), (peer, "lua")]:
-            controller = stack.enter_context(Controller(name))
-            controller.install_lua(nvidia)
-            controller.load("")
+        controllers = {}
+        for setup in Setup:
+            if setup is (Setup.EMPTY_LUA if nvidia else Setup.DISPATCHER):
+                continue
+            controller = controllers[setup] = stack.enter_context(Controller())
+            controller.set_up(Setup.NONE, nvidia)
             controller.submit("good", 10_000)
-            controller.load(plugin)
+            controller.set_up(setup, nvidia)
             controller.submit("good", 100)
-            controllers.append(controller)
 
-        costs: dict[str, list[float]] = {each.name: [] for each in controllers}
+        costs: dict[Setup, list[float]] = {setup: [] for setup in controllers}
         for turn in range(rounds):
-            for controller in controllers if turn % 2 else reversed(controllers):
+            for setup in controllers if turn % 2 else reversed(controllers):
+                controller = controllers[setup]
                 before = controller.cpu_seconds()
                 controller.submit("good", 500)
                 time.sleep(0.2)  # The decision log is written a moment later, and counts too.
-                costs[controller.name].append((controller.cpu_seconds() - before) / 500)
-    for name, each in costs.items():
-        ratios = sorted(cost / base for cost, base in zip(each, costs["no plugin"]))
-        print(f"  {name:26}{median(each) * 1e6:7.0f} us   {median(ratios):.2f}x   "
+                costs[setup].append((controller.cpu_seconds() - before) / 500)
+    for setup, each in costs.items():
+        ratios = sorted(cost / base for cost, base in zip(each, costs[Setup.NONE]))
+        print(f"  {setup.value:40}{median(each) * 1e6:7.0f} us   {median(ratios):.2f}x   "
               f"(middle half {percentile(ratios, 0.25):.2f} to {percentile(ratios, 0.75):.2f})")
 
 
-def latency(seconds: int) -> None:
+def latency(nvidia: Path | None, seconds: int) -> None:
     print("Time in the plugin, with 50,000 jobs queued")
-    with Controller("latency") as controller:
-        controller.install_lua(None)
-        controller.load("steward", timed=True)
-        controller.submit("good", 45_000)
-        print("  Steward, in a burst                ",
-              describe(controller.microseconds_in_plugin(5000, 0)))
-        print("  Steward, one a second              ",
-              describe(controller.microseconds_in_plugin(seconds, 1000)))
-        for name, plugin in [("no plugin", ""), ("an empty Lua script", "lua")]:
-            controller.load(plugin, timed=True)
-            print(f"  {name + ', one a second':35}",
-                  describe(controller.microseconds_in_plugin(20, 1000)))
+    with Controller() as controller:
+        controller.set_up(Setup.NONE, nvidia)
+        controller.submit("good", 50_000)
+        for setup, paced in [(Setup.BUILT_IN, seconds), (Setup.LUA_RULE, seconds // 3),
+                             (Setup.NONE, 20), (Setup.STOCK_ROUTE, 20), (Setup.EMPTY_LUA, 20)]:
+            controller.set_up(setup, nvidia, timed=True)
+            controller.submit("good", 100)
+            print(f"  {setup.value}")
+            print("    in a burst   ", describe(controller.microseconds_in_plugin(2000, 0)))
+            print("    one a second ", describe(controller.microseconds_in_plugin(paced, 1000)))
 
 
 def idle(seconds: int) -> None:
-    with Controller("idle") as controller:
+    with Controller() as controller:
+        controller.set_up(Setup.BUILT_IN, None)
         controller.submit("good", 10)
         time.sleep(5)
         before = controller.our_threads_cpu_seconds()
@@ -76,7 +75,8 @@ def idle(seconds: int) -> None:
 
 def reload() -> None:
     delays = []
-    with Controller("reload") as controller:
+    with Controller() as controller:
+        controller.set_up(Setup.BUILT_IN, None)
         for edition in range(20):
             loaded = controller.log().count("policy in force")
             time.sleep(edition * 0.037)  # So that edits fall all over the plugin's polling cycle.
@@ -89,14 +89,16 @@ def reload() -> None:
           f"most {max(delays):.2f} s (20 edits)")
 
 
-def memory() -> None:
-    with Controller("memory", log="/dev/null") as controller:
-        sizes = []
-        for _ in range(12):
-            controller.submit("hundreds", 1000)
-            sizes.append(controller.resident_mib())
-    print("slurmctld's resident MiB after each 100,000 decisions:",
-          " ".join(f"{size:.1f}" for size in sizes))
+def memory(nvidia: Path | None) -> None:
+    print("slurmctld's resident MiB after each 100,000 decisions")
+    for setup in (Setup.BUILT_IN, Setup.LUA_RULE):
+        with Controller(log="/dev/null") as controller:
+            controller.set_up(setup, nvidia)
+            sizes = []
+            for _ in range(12):
+                controller.submit("hundreds", 1000)
+                sizes.append(controller.resident_mib())
+        print(f"  {setup.value:26}", " ".join(f"{size:.1f}" for size in sizes))
 
 
 def main() -> None:
@@ -104,16 +106,17 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help="burst, latency, idle, reload or memory; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
-                        help="slurm-lua-jobsubmit-framework, as the peer in place of empty Lua")
+                        help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
+                        "otherwise the starter module and an empty script are used")
     parser.add_argument("--rounds", type=int, default=30, help="bursts for each plugin")
     parser.add_argument("--seconds", type=int, default=300, help="of one submission a second")
     options = parser.parse_args()
     parts = {
         "burst": lambda: burst(options.nvidia, options.rounds),
-        "latency": lambda: latency(options.seconds),
+        "latency": lambda: latency(options.nvidia, options.seconds),
         "idle": lambda: idle(60),
         "reload": reload,
-        "memory": memory,
+        "memory": lambda: memory(options.nvidia),
     }
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")

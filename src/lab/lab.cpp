@@ -98,6 +98,7 @@ void up(Options options) {
     throw Error("a lab is up in {} already; 'steward lab down' ends it", folder.path());
   options.config = absolute_if_given(options.config);
   options.slurm_conf = absolute_if_given(options.slurm_conf);
+  options.stock_lua = absolute_if_given(options.stock_lua);
   const mode_t own_mask = umask(022);  // The lab's users must be able to read slurm.conf.
   folder.create();
   const pid_t keeper = start_keeper(folder, options);

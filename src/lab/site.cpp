@@ -21,7 +21,7 @@ SlurmUser={user}
 SlurmdUser={user}
 AuthInfo=socket={munge}
 PluginDir={plugins}
-JobSubmitPlugins=steward
+JobSubmitPlugins={submit}
 StateSaveLocation={lab}/state
 SlurmctldPidFile={lab}/run/slurmctld.pid
 SlurmctldLogFile={lab}/log/slurmctld.log
@@ -137,6 +137,7 @@ std::string slurm_conf(const Site& site) {
   using fmt::arg;
   std::string text =
       fmt::format(kSlurmConf, arg("host", site.host), arg("port", site.controller_port()),
+                  arg("submit", site.options.stock_lua.empty() ? "steward" : "lua"),
                   arg("user", site.user), arg("munge", site.munge_socket()),
                   arg("plugins", plugin_path(site.options)), arg("lab", site.folder.path()));
   for (unsigned number = 1; number <= site.options.nodes; ++number)
@@ -185,6 +186,8 @@ void Site::write() const {
                                              : "CgroupPlugin=cgroup/v1\n");
   write_file(folder / "etc/munge.key", secret(), 0600);
   if (options.config.empty()) write_file(folder / "etc/steward.yaml", "policy:\n  rules: []\n");
+  if (!options.stock_lua.empty())
+    std::filesystem::create_symlink(options.stock_lua, folder / "etc/job_submit.lua");
   if (options.accounting) write_accounting(*this);
   make_gpus(folder);
   write_file(folder / Folder::kEnvironment, join(environment(), "\n"));
@@ -199,6 +202,8 @@ Strings Site::environment() const {
       "STEWARD_CONF=" + (options.config.empty() ? folder / "etc/steward.yaml" : options.config),
       "STEWARD_LAB=" + folder.path(),
       "PATH=" + join(path, ":"),
+      // So that `require "steward"` finds this build's. ";;" stands for Lua's usual folders.
+      "LUA_CPATH=" + options.plugin_folder + "/?.so;" + environment_or("LUA_CPATH", ";"),
   };
 }
 

@@ -30,7 +30,7 @@ const Partition& Cluster::destination(const Partition& partition) const {
     if (next->takes_jobs) return *next;
     next = find(next->alternate);
   }
-  return partition;
+  return partition;  // NOLINT(bugprone-return-const-ref-from-parameter): it is one of ours
 }
 
 }  // namespace steward

@@ -63,6 +63,7 @@ constexpr std::array kFields{
     Field("tres_per_socket", &JobSpec::tres_per_socket, tres),
     Field("tres_per_task", &JobSpec::tres_per_task, tres),
     Field("use_min_nodes", &JobSpec::use_min_nodes, never),
+    Field("wait4switch", &JobSpec::wait4switch, early),
     Field("wckey", &JobSpec::wckey, late),
     Field("work_dir", &JobSpec::work_dir, late),
 };

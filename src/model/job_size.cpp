@@ -37,6 +37,23 @@ uint64_t gpus_to_spread(const JobSpec& job, uint64_t nodes) {
                    gpus_implied_by_tasks(job, nodes)});
 }
 
+/// The largest count in a constraint such as `[fast*2&big*3]`.
+uint64_t nodes_by_features(const JobSpec& job) {
+  uint64_t nodes = 0;
+  for (std::string_view rest : {text_of(job.features), text_of(job.prefer)}) {
+    for (size_t star = 0; (star = rest.find('*')) != std::string_view::npos;) {
+      rest.remove_prefix(star + 1);
+      // As leniently as Slurm reads it.
+      nodes = std::max<uint64_t>(
+          nodes,
+          std::strtoull(
+              rest.data(), nullptr,
+              10));  // NOLINT(bugprone-suspicious-stringview-data-usage): the end of a std::string
+    }
+  }
+  return nodes;
+}
+
 /// `7`, `1-10` or `0-15:4`.
 uint64_t tasks_in_range(std::string_view range) {
   const std::vector<std::string_view> parts = split(range, "-:[]");
@@ -68,7 +85,8 @@ uint64_t gpu_count(const JobSpec& job, uint64_t nodes) {
 uint64_t fewest_nodes(const JobSpec& job, const Partition& partition) {
   const uint64_t asked = at_least_one(job.min_nodes);
   const NodeShape node = partition.largest_node();
-  return std::max({asked, bins_for(job.num_tasks.value_or(0), job.ntasks_per_node.value_or(0)),
+  return std::max({asked, nodes_by_features(job),
+                   bins_for(job.num_tasks.value_or(0), job.ntasks_per_node.value_or(0)),
                    bins_for(cpus_asked(job, asked), node.cpus),
                    bins_for(gpus_to_spread(job, asked), node.gpus)});
 }

@@ -73,6 +73,7 @@ struct JobSpec {
   Number time_limit;  ///< Minutes.
   Number time_min;    ///< Minutes.
   Number use_min_nodes;
+  Number wait4switch;  ///< Seconds.
 
   bool operator==(const JobSpec& other) const;
 };

@@ -12,7 +12,7 @@ using Range = std::span<const volatile char>;
 /// The linker puts cold code first, then hot, then the rest. So from this function to the end of
 /// the code is all that a decision may run, without the [[gnu::cold]] code that loads and records.
 /// These are real reads: a prefetch hint is dropped when its page is not in the TLB either.
-[[gnu::hot, gnu::noinline, gnu::no_sanitize("address", "thread")]] void sweep(Range range) {
+[[gnu::hot, gnu::noinline, gnu::no_sanitize_address]] void sweep(Range range) {
   constexpr size_t kCacheLine = 64;
   const volatile char* bytes = range.data();
   for (size_t i = 0; i < range.size(); i += kCacheLine) [[maybe_unused]]

@@ -1,5 +1,7 @@
 // The entry point of steward.so, the engine as a module for Slurm's own Lua plugin. Slurm checks no
 // version of a Lua module, and keeps its structures the same within a release.
+#include <dlfcn.h>
+
 #include <lua.hpp>
 
 #include "plugins/entry.h"
@@ -35,10 +37,19 @@ int answer(lua_State* lua, int result, const char* message) {
   return 1;
 }
 
-bool is_built_for_this_slurm() {
-  const long running = slurm_api_version();
-  return SLURM_VERSION_MAJOR(running) == SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER) &&
-         SLURM_VERSION_MINOR(running) == SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER);
+/// Asks the plugin that has loaded us, found by one of its functions. Slurm has checked its
+/// version.
+bool is_loaded_by_our_release(lua_State* lua) {
+  lua_getglobal(lua, "slurm");
+  lua_getfield(lua, -1, "time_str2mins");
+  Dl_info plugin{};
+  if (dladdr(reinterpret_cast<void*>(lua_tocfunction(lua, -1)), &plugin) == 0) return false;
+  void* library = dlopen(plugin.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return false;
+  const auto* version = static_cast<const uint32_t*>(dlsym(library, "plugin_version"));
+  const bool matches = version != nullptr && *version >> 8 == SLURM_VERSION_NUMBER >> 8;
+  dlclose(library);
+  return matches;
 }
 
 int let_only_root_in(lua_State* lua, uint32_t sender) {
@@ -55,7 +66,7 @@ int decide(lua_State* lua) {
   lua_settop(lua, 4);
   auto* job = static_cast<job_desc_msg_t*>(record_behind(lua, 1, "_job_desc"));
   void* record = kIsUpdate ? record_behind(lua, 2, "_job_rec_ptr") : job;
-  if (job == nullptr || record == nullptr || !is_built_for_this_slurm())
+  if (job == nullptr || record == nullptr || lua_toboolean(lua, lua_upvalueindex(1)) == 0)
     return let_only_root_in(lua, sender);
 
   char* message = nullptr;
@@ -70,7 +81,8 @@ int decide(lua_State* lua) {
 }  // namespace
 
 extern "C" int luaopen_steward(lua_State* lua) {
-  if (is_built_for_this_slurm()) {
+  const bool fits = is_loaded_by_our_release(lua);
+  if (fits) {
     steward::entry::start();
   } else {
     slurm_error(
@@ -81,7 +93,8 @@ extern "C" int luaopen_steward(lua_State* lua) {
   lua_newtable(lua);
   for (const auto& [name, function] :
        {luaL_Reg{"slurm_job_submit", decide<false>}, luaL_Reg{"slurm_job_modify", decide<true>}}) {
-    lua_pushcfunction(lua, function);
+    lua_pushboolean(lua, fits ? 1 : 0);
+    lua_pushcclosure(lua, function, 1);
     lua_setfield(lua, -2, name);
   }
   return 1;

@@ -12,8 +12,9 @@ Job::Job(const Request& request, const Context& context, const JobSpec& spec)
       placement_(place(request, context, spec_)) {}
 
 bool Job::names_partition() const {
-  if (!is_update())
-    return text_of(request_.spec.partition).find_first_not_of(',') != std::string_view::npos;
+  if (text_of(request_.spec.partition).find_first_not_of(',') != std::string_view::npos)
+    return true;
+  if (!is_update()) return false;
   // Slurm keeps its mark when the job is moved, so it counts only while the job is where it landed.
   const Partition* fallback = context_.cluster->default_partition();
   const bool left_there = request_.update->submitted_without_partition && fallback != nullptr &&
@@ -52,10 +53,9 @@ uint64_t Job::time_limit(const Partition& partition) const {
   // At submission Slurm gives the first partition's default to the job, wherever it then runs.
   const Partition& first = *partitions().front();
   if (!is_update() && first.default_time) return *first.default_time;
-  // Failing that, a limit of the QOS or association may come before this partition's default.
-  const bool has_accounting = !context_.defaults || !context_.defaults->qos.empty();
-  if (!is_update() && has_accounting) return partition.max_time;
-  return partition.default_time.value_or(partition.max_time);
+  // Otherwise the limit stays unset, and the backfill scheduler then gives the most, not the
+  // default.
+  return partition.max_time;
 }
 
 }  // namespace steward::policy

@@ -191,7 +191,7 @@ Decision read_decision(Json json) {
 }  // namespace
 
 Record read_record(std::string_view line) {
-  thread_local simdjson::dom::parser parser;
+  static thread_local simdjson::dom::parser parser;
   try {
     const Json json = parser.parse(line.data(), line.size());
     if (const uint64_t version = count(json["version"]); version != Record::kFormatVersion) {

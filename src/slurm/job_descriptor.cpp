@@ -84,6 +84,7 @@ constexpr std::array kNumberFields{
     NumberField{&JobSpec::threads_per_core, &Desc::threads_per_core},
     NumberField{&JobSpec::time_limit, &Desc::time_limit},
     NumberField{&JobSpec::time_min, &Desc::time_min},
+    NumberField{&JobSpec::wait4switch, &Desc::wait4switch},
 };
 
 template <class Unsigned>
@@ -171,7 +172,8 @@ JobSpec read_stored(const Desc& job) {
   read_all(job, spec);
   for (const NumberField& field : kNumberFields) {
     Number& value = spec.*field.ours;
-    const bool zero_counts = field.ours == &JobSpec::shared || field.ours == &JobSpec::requeue;
+    const bool zero_counts = field.ours == &JobSpec::shared || field.ours == &JobSpec::requeue ||
+                             field.ours == &JobSpec::time_limit;
     if ((value == 0U && !zero_counts) ||
         (value == kUnlimited && field.ours != &JobSpec::time_limit))
       value.reset();

@@ -77,6 +77,11 @@ class CommandLine {
         command.add_flag("--accounting", lab_.accounting, "Also run MariaDB and slurmdbd"),
         command.add_option("--slurm-conf", lab_.slurm_conf, "Lines to add to the lab's slurm.conf")
             ->check(CLI::ExistingFile),
+        command
+            .add_option("--stock-lua", lab_.stock_lua,
+                        "Load Slurm's own Lua plugin with this job_submit.lua, in place of "
+                        "Steward's plugin")
+            ->check(CLI::ExistingFile),
         command.add_flag_callback(
             "--no-namespaces", [this] { lab_.namespaces = false; },
             "Do without namespaces even where they are allowed"),

@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STEWARD_BUILD", ROOT / "build"))
 STEWARD = BUILD / "bin" / "steward"
+EXAMPLES = ROOT / "examples"
 
 
 def execute(*command, **options):
@@ -146,6 +147,12 @@ class Lab:
         assert result.returncode == 0, result.stdout
 
     def write(self, name, content):
+        if isinstance(content, dict):
+            shutil.rmtree(self.etc / name, ignore_errors=True)
+            (self.etc / name).mkdir()
+            for inner, text in content.items():
+                self.write(f"{name}/{inner}", text)
+            return
         draft = self.etc / "draft"
         draft.write_bytes(content if isinstance(content, bytes) else content.encode())
         draft.chmod(0o644)
@@ -162,7 +169,7 @@ class Lab:
         return self.log()[seen:]
 
     def policy(self, rules, log="decisions.jsonl", **files):
-        """Puts these rules and files in force."""
+        """Puts these rules and files in force. A dict is a folder, and replaces what it held."""
         self.edition += 1
         rules = textwrap.indent(textwrap.dedent(rules), "    ")
 

@@ -56,8 +56,8 @@ def test_a_deleted_configuration_is_a_broken_one(lab):
 
 
 @pytest.mark.several_users
-def test_with_no_good_policy_only_root_gets_in():
-    with Lab(*LAB_OPTIONS, config=BROKEN) as lab:
+def test_with_no_good_policy_only_root_gets_in(route):
+    with Lab(*route, *LAB_OPTIONS, config=BROKEN) as lab:
         assert "submit policy could not be loaded" in lab.refuse()
         lab.submit(user=None).update("Name=mended", user=None)
         assert lab.statistics()["policy"] == "none"
@@ -88,7 +88,7 @@ def test_the_plugin_can_be_switched_off_and_on_by_a_reconfigure(lab):
     lab.policy(GPU_ONLY)
     slurm_conf = lab.folder / "etc" / "slurm.conf"
     original = slurm_conf.read_text()
-    for text, accepted in [(original.replace("JobSubmitPlugins=steward", ""), True),
+    for text, accepted in [(original.replace("JobSubmitPlugins=", "#"), True),
                            (original, False)]:
         slurm_conf.write_text(text)
         lab.admin("scontrol reconfigure")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lab import until
+from lab import slurm_release, until
 
 SLURM_CONF = """
     PartitionName=with-sharp
@@ -30,7 +30,7 @@ class TestGpuFeatures:
 
     @pytest.mark.parametrize("options", [
         "-C mig=on -N2", "-C mig=on&gsp=off -N2", "-C mig=on -N1-2", "-C mig=on -n9",
-        "-C mig=on --gpus=5", "--prefer=mig=on -N2", "-C mig=on -w n[1-2]",
+        "-C mig=on --gpus=5", "--prefer=mig=on -N2", "-C mig=on -w n[1-2]", "-C mig=on*2",
     ])
     def test_mig_is_refused_on_several_nodes(self, lab, options):
         assert re.search(r"mig=on may have at most 1 node|Node count specification invalid",
@@ -39,6 +39,18 @@ class TestGpuFeatures:
     def test_mig_tasks_that_fit_are_kept_on_one_node(self, lab):
         assert lab.submit("-C mig=on -n8").nodes() == "1"
         assert len(set(lab.succeed("srun -Q -C mig=on -n8 printenv SLURMD_NODENAME").split())) == 1
+
+    @pytest.mark.several_users
+    def test_mig_stays_on_one_node_through_updates(self, lab):
+        job = lab.submit("-C mig=on")
+        job.update(f"TresPerJob={'gres/' if slurm_release() >= (23, 11) else 'gres:'}gpu:2")
+        assert job["NumNodes"] == "1-1"
+
+        job = lab.submit("-C mig=on")
+        lab.run(f"scontrol update JobId={job.id} ReqNodeList=n1,n2")
+        lab.succeed(f"scontrol release {job.id}")
+        until(lambda: job["Reason"] != "None" or job["NodeList"].startswith("n"))
+        assert job["NodeList"] != "n[1-2]"
 
     def test_a_wide_limit_does_not_spread_a_job(self, lab):
         assert lab.succeed("salloc -Q -C gsp=on -n17 printenv SLURM_JOB_NUM_NODES").split() == ["3"]

@@ -77,7 +77,7 @@ def test_each_component_is_sized_alone(lab):
 @pytest.mark.parametrize("options, reason", [
     ("-p pod -N 1-2", "must be equal"),
     ("-p pod -N 0", "does not make whole TPUs"),
-    ("-p big -N 2000000000", "does not make whole TPUs"),
+    ("-p big -N 2000000000", "too large"),
     ("-p uneven", "differ in size"),
     ("-p uneven,nosuch", "differ in size"),
     ("-p pod,big", "pod,big do not have TPUs of one size"),
@@ -107,6 +107,13 @@ def test_updates_count_tpus_and_never_scale_twice(lab):
         assert shape(job) == expected, changes
     assert "must be equal" in job.refuse_update("NumNodes=1-2")
     assert "one size" in job.refuse_update("Partition=pod,plain")
+
+
+@pytest.mark.several_users
+def test_a_job_that_moves_in_waits_for_its_switches_like_a_new_one(lab):
+    job = lab.submit("-p plain")
+    job.update("Partition=pod")
+    assert job["Switches"] == lab.submit("-p pod")["Switches"] == "1@00:05:00"
 
 
 @pytest.mark.several_users

@@ -60,6 +60,21 @@ def test_time_cannot_be_raised_past_the_cap(lab):
     assert "names no partition" in lab.submit("-A a -t 5").refuse_update("TimeLimit=21")
 
 
+def test_a_limit_of_zero_excuses_nothing(lab):
+    job = lab.submit("-A a -t 5")
+    lab.run(f"scontrol update JobId={job.id} TimeLimit=0")
+    assert "restrict_interactive" in job.refuse_update("TimeLimit=600")
+
+
+def test_naming_the_default_partition_lifts_its_default_cap(lab):
+    lab.submit("-A a -t 5").update("TimeLimit=600 Partition=normal")
+
+
+def test_a_job_with_no_limit_is_judged_by_what_backfill_would_give_it(lab):
+    assert "at most 10 minutes" in lab.refuse("-A a -p cpu,debug")
+    assert "restrict_interactive" in lab.submit("-A a -p cpu").refuse_update("Partition=debug")
+
+
 def test_a_long_job_may_move_in_only_if_it_shrinks(lab):
     job = lab.submit("-A a -p cpu -t 60")
     assert "restrict_interactive" in job.refuse_update("Partition=debug")

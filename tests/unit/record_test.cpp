@@ -35,7 +35,7 @@ Site busy_site() {
 class RandomJobs {
  public:
   JobSpec next() {
-    const Number nodes = pick<Number>({1, 2, 17});
+    const auto nodes = pick<Number>({1, 2, 17});
     return {
         .account = pick<Text>({"admin", "physics"}),
         .features = pick<Text>({"mig=on", "gsp=on", "a|b"}),

@@ -50,7 +50,7 @@ TEST(RestrictInteractive, NoTimeLimitMeansWhatSlurmWouldGive) {
   site.partition("inter").max_time = 600;
   site.partition("inter").default_time = 10;
   EXPECT_TRUE(site.submit({.partition = "inter"}).accepted());
-  EXPECT_TRUE(site.submit({.partition = "cpu,inter"}).accepted());
+  EXPECT_FALSE(site.submit({.partition = "cpu,inter"}).accepted()) << "backfill gives MaxTime";
   site.partition("cpu").default_time = 60;
   EXPECT_FALSE(site.submit({.partition = "cpu,inter"}).accepted())
       << "the first partition's default sticks";

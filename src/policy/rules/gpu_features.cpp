@@ -89,8 +89,9 @@ class GpuFeatures final : public Rule {
     // Slurm uses a preference in place of the constraint, not beside it.
     if (job.is_changing(&JobSpec::prefer) && !text_of(job.spec().prefer).empty())
       add_defaults(job, &JobSpec::prefer);
-    if (job.is_changing(&JobSpec::features) || job.is_changing(&JobSpec::prefer) ||
-        job.is_changing(&JobSpec::num_tasks) || job.is_changing(&JobSpec::min_cpus)) {
+    const auto changes_any = [&](auto... members) { return (job.is_changing(members) || ...); };
+    if (changes_any(&JobSpec::features, &JobSpec::prefer, &JobSpec::num_tasks, &JobSpec::min_cpus,
+                    &JobSpec::cpus_per_task, &JobSpec::tres_per_job, &JobSpec::req_nodes)) {
       keep_from_spreading(job);
     }
   }
@@ -150,7 +151,12 @@ class GpuFeatures final : public Rule {
     for (const Limit& limit : limits_) {
       if (binds(limit, job)) allowed = std::min(allowed, limit.max_nodes);
     }
-    if (allowed == kUnlimited || most_nodes(job.spec()) <= allowed) return;
+    if (allowed == kUnlimited) return;
+    // A list of nodes, or a count in the constraint, takes it past its size too.
+    const bool may_spread = most_nodes(job.spec()) > allowed || job.spec().req_nodes ||
+                            text_of(job.spec().features).find('*') != std::string_view::npos ||
+                            text_of(job.spec().prefer).find('*') != std::string_view::npos;
+    if (!may_spread) return;
     const auto fits = [&](const Partition* partition) {
       return fewest_nodes(job.spec(), *partition) <= allowed;
     };

@@ -42,7 +42,8 @@ class JobInfo final : public Rule {
     std::vector<std::string_view> unset;
     for (const Field& field : job_fields()) {
       if (field.is_set(job.spec())) {
-        job.tell_user(fmt::format("{} = {}", field.name, to_string(field.get(job.spec()))));
+        job.tell_user(
+            fmt::format("{} = {}", field.name, printable(to_string(field.get(job.spec())))));
       } else {
         unset.push_back(field.name);
       }

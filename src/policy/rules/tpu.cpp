@@ -31,6 +31,10 @@ class Tpu final : public Rule {
     } else if (new_vms > 1 && job.is_changing(&JobSpec::req_switch)) {
       job.set(&JobSpec::req_switch, bins_for(job.spec().min_nodes.value_or(1), new_vms));
     }
+    // Slurm gives the longest wait by default only at submission.
+    if (job.is_update() && new_vms > 1 && size_before(*job.before()) == 1 &&
+        !job.is_changing(&JobSpec::wait4switch))
+      job.set(&JobSpec::wait4switch, kUnlimited);
     // A job that leaves its TPUs leaves their switches too.
     if (job.is_update() && new_vms == 1 && size_before(*job.before()) > 1)
       job.set(&JobSpec::req_switch, 0);
@@ -69,9 +73,9 @@ class Tpu final : public Rule {
     if (least == most && least > 0 && least <= kMostNodes && least % vms == 0)
       return Verdict::accept();
     const std::string_view option = job.option("--nodes", "NumNodes");
-    const std::string_view fault =
-        least != most ? "a range is not allowed: the minimum and maximum must be equal"
-                      : "this count does not make whole TPUs";
+    std::string_view fault = "this count does not make whole TPUs";
+    if (least > kMostNodes) fault = "this count is too large";
+    if (least != most) fault = "a range is not allowed: the minimum and maximum must be equal";
     return Verdict::reject(
                "In partition {}, {} counts TPUs of {} nodes each, and {}. Use, say, {}=1.",
                partition.name, option, vms, fault, option)

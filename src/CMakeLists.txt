@@ -53,6 +53,15 @@ target_compile_definitions(steward PRIVATE STEWARD_VERSION="${PROJECT_VERSION}")
 # CLI11 takes a long time to optimise, and has no need of it.
 set_source_files_properties(tools/steward.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+set(lua_apart LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/plugins/lua_apart.ld)
+include(CheckLinkerFlag)
+check_linker_flag(CXX ${lua_apart} can_keep_lua_apart)
+if(can_keep_lua_apart AND CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  file(GLOB for_lua policy/lua/*.cpp policy/rules/lua.cpp policy/chain_scripts.cpp slurm/lua_*.cpp)
+  set_source_files_properties(${for_lua} PROPERTIES COMPILE_OPTIONS -fno-lto)
+  target_link_options(steward_plugins INTERFACE ${lua_apart})
+endif()
+
 # A plugin is never unloaded, as its threads run on.
 function(steward_plugin name entry)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/${entry}.exports)

@@ -4,6 +4,7 @@ from __future__ import annotations
 import argparse
 import math
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
@@ -111,7 +112,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=30, help="bursts for each plugin")
     parser.add_argument("--seconds", type=int, default=300, help="of one submission a second")
     options = parser.parse_args()
-    parts = {
+    parts: dict[str, Callable[[], None]] = {
         "burst": lambda: burst(options.nvidia, options.rounds),
         "latency": lambda: latency(options.nvidia, options.seconds),
         "idle": lambda: idle(60),

@@ -121,6 +121,7 @@ def test_the_examples_and_the_manuals_configurations_are_good(tmp_path):
     configurations = list(ROOT.glob("examples/*/steward.yaml"))
     for name in ("interactive_partitions", "onboard_map"):
         (tmp_path / name).touch()
+    (tmp_path / "job_submit.lua").symlink_to(ROOT / "examples/lua_job_submit_d/cap_mail.lua")
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for number, block in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)):
             configurations.append(tmp_path / f"{page.stem}-{number}.yaml")

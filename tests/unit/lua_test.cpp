@@ -172,6 +172,17 @@ TEST(Lua, RepeatedTimeoutsSuspendTheModuleForThatUser) {
   EXPECT_TRUE(eventually([&] { return site.decide({.owner = 7, .sender = 7}).accepted(); }));
 }
 
+TEST(Lua, AHungModuleIsFoundOutInASteadyQueue) {
+  const Site site = with_modules({"while true do end"}, "timeout: 200ms, suspend_for: 1h");
+  std::vector<std::jthread> callers;
+  for (int i = 0; i < 8; ++i) {
+    callers.emplace_back([&site, i] {
+      std::this_thread::sleep_for(25ms * i);  // So that each arrives during another's turn.
+      EXPECT_TRUE(eventually([&] { return has(site.submit({}).message(), "suspended"); }));
+    });
+  }
+}
+
 TEST(Suspension, TakesTwoUsersToHoldForAllAndEndsByItself) {
   policy::lua::Suspension suspension(60s);
   const auto now = Clock::now();

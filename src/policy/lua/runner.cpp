@@ -1,11 +1,16 @@
 #include "policy/lua/runner.h"
 
 namespace steward::policy::lua {
+namespace {
 
-Runner::Runner(Settings settings, Milliseconds suspension, ConfigFiles& files)
+constexpr std::string_view kOtherJobs = "the site's Lua to finish with other jobs";
+
+}  // namespace
+
+Runner::Runner(Settings settings, ConfigFiles& files)
     : settings_(std::make_shared<const Settings>(std::move(settings))),
       interpreter_(Interpreter::start(settings_, {}, &files)),
-      suspensions_(settings_->modules.size(), Suspension(suspension)) {
+      suspensions_(settings_->modules.size(), Suspension(settings_->suspend_for)) {
   functions_ = interpreter_->await_first_load(load_patience());
   sources_ = interpreter_->sources();
 }
@@ -33,7 +38,7 @@ void Runner::run(const ScriptInput& input, std::span<Step> steps) {
   }
 
   Call call(*settings_, input, steps, deadline);
-  if (!turn && call.is_open()) call.postpone("the site's Lua to finish with other jobs");
+  if (!turn && call.is_open()) call.postpone(kOtherJobs);
   // Time that others have used up is no fault of the module's, and no way past it.
   for (auto hurried_from = arrived + settings_->timeout / 10; call.is_open();
        hurried_from = Clock::time_point::max()) {
@@ -51,12 +56,19 @@ void Runner::run_until_limit(Call& call, Clock::time_point hurried_from) {
     call.postpone("the site's Lua to be ready");
     return;
   }
-  const bool is_hurried = Clock::now() > hurried_from;
+  const auto started = Clock::now();
+  const bool is_hurried = started > hurried_from;
+  // Or in a steady queue every call would be hurried, and a hung module never be found out.
+  if (is_hurried && call.deadline() - started < 2 * last_run_) {
+    call.postpone(kOtherJobs);
+    return;
+  }
   const std::optional<Interpreter::Limit> limit = interpreter_->run(call);
+  last_run_ = limit ? settings_->timeout : Clock::now() - started;
   if (!limit) return;
 
   if (limit->is_time && (is_hurried || !call.is_running())) {
-    call.postpone("the site's Lua to finish with other jobs");
+    call.postpone(kOtherJobs);
   } else {
     suspensions_[limit->module].strike(call.request().sender, Clock::now(), interpreter_);
     if (limit->is_time) {

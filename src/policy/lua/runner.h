@@ -10,7 +10,7 @@ namespace steward::policy::lua {
 class Runner {
  public:
   /// Loads the modules, or throws.
-  Runner(Settings settings, Milliseconds suspension, ConfigFiles& files);
+  Runner(Settings settings, ConfigFiles& files);
   ~Runner();
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
@@ -34,6 +34,7 @@ class Runner {
   std::timed_mutex turn_;
   std::shared_ptr<Interpreter> interpreter_;
   std::vector<Suspension> suspensions_;
+  Clock::duration last_run_{};
 };
 
 }  // namespace steward::policy::lua

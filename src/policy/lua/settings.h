@@ -19,6 +19,7 @@ struct Settings {
   std::vector<Module> modules;
   std::string directory;  ///< For package.path; empty for a whole job_submit.lua.
   Milliseconds timeout{};
+  Milliseconds suspend_for{};
   uint64_t memory = 0;  ///< Bytes.
   bool accepts_nil = false;
 };

@@ -47,6 +47,9 @@ lua::Settings read_settings(const Yaml& rule, ConfigFiles& files) {
       .memory = rule["memory"].size_or(uint64_t{256} << 20),
       .accepts_nil = rule["on_nil"] && rule["on_nil"].choice({"error", "accept"}) == 1,
   };
+  // By default a hung module can hold the controller for a twentieth of the time at most.
+  settings.suspend_for =
+      rule["suspend_for"].duration_or(settings.timeout * 20 * lua::Suspension::kStrikesInAll);
   if (settings.timeout > 30s)
     rule["timeout"].fail("'timeout' is at most 30s. A bare number is minutes; write 500ms or 2s");
   if (settings.memory < (1U << 20)) rule["memory"].fail("'memory' is at least 1M");
@@ -64,8 +67,7 @@ lua::Settings read_settings(const Yaml& rule, ConfigFiles& files) {
 
 class Lua final : public Script {
  public:
-  Lua(const Yaml& rule, ConfigFiles& files)
-      : runner_(read_settings(rule, files), rule["suspend_for"].duration_or(1min), files) {
+  Lua(const Yaml& rule, ConfigFiles& files) : runner_(read_settings(rule, files), files) {
     for (size_t i = 0; const lua::Module& module : runner_.settings().modules) {
       parts_.push_back(printable(module.name));
       const auto [has_submit, has_modify] = runner_.functions()[i++];

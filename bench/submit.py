@@ -3,13 +3,14 @@ from __future__ import annotations
 
 import argparse
 import math
+import subprocess
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from controller import Controller, Setup
+from controller import BUILD, Controller, Setup
 
 
 def percentile(ordered: list[float], share: float) -> float:
@@ -102,10 +103,34 @@ def memory(nvidia: Path | None) -> None:
         print(f"  {setup.value:26}", " ".join(f"{size:.1f}" for size in sizes))
 
 
+def replay() -> None:
+    with Controller() as controller:
+        controller.set_up(Setup.BUILT_IN, None)
+        controller.submit("good", 9000)
+        controller.submit("bad", 1000)
+        controller.steward("restart")  # So that all is written.
+        log = controller.etc / "million.jsonl"
+        recorded = (controller.etc / controller.decision_log).read_bytes()
+        with log.open("wb") as file:
+            file.writelines([recorded] * 100)
+        print(f"steward replay of a million decisions ({log.stat().st_size / 2**20:.0f} MiB)")
+        for title, more in [("the same policy", ""), ("one that edits nine in ten",
+                                                      "    - use: default_output\n")]:
+            config = controller.etc / "new.yaml"
+            config.write_text(controller.config.read_text() + more)
+            times = []
+            for _ in range(3):
+                start = time.monotonic()
+                report = subprocess.check_output(
+                    [BUILD / "bin/steward", "replay", log, "--config", config], text=True)
+                times.append(time.monotonic() - start)
+            print(f"  {title:28}{median(times):5.1f} s   {report.splitlines()[0]}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
-                        help="burst, latency, idle, reload or memory; by default all")
+                        help="burst, latency, idle, reload, memory or replay; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
@@ -117,6 +142,7 @@ def main() -> None:
         "latency": lambda: latency(options.nvidia, options.seconds),
         "idle": lambda: idle(60),
         "reload": reload,
+        "replay": replay,
         "memory": lambda: memory(options.nvidia),
     }
     if unknown := set(options.parts) - set(parts):

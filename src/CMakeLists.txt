@@ -20,6 +20,7 @@ endif()
 steward_folder(base PRIVATE yaml-cpp::yaml-cpp)
 target_link_libraries(steward_base PUBLIC fmt::fmt Threads::Threads)
 steward_folder(model USES base)
+steward_folder(terminal USES base)
 steward_folder(slurm USES model PRIVATE Slurm::headers ${CMAKE_DL_LIBS})
 # A plugin gets Slurm's symbols from the daemon that loads it.
 target_link_libraries(steward_slurm INTERFACE
@@ -28,7 +29,7 @@ steward_folder(policy USES slurm PRIVATE simdjson::simdjson Lua::Lua ${CMAKE_DL_
 steward_folder(lab USES slurm)
 steward_folder(plugins USES policy slurm PRIVATE Slurm::headers
   EXCEPT plugins/job_submit.cpp plugins/lua_module.cpp)
-steward_folder(tools USES policy lab EXCEPT tools/steward.cpp)
+steward_folder(tools USES policy lab terminal EXCEPT tools/steward.cpp)
 
 # A build machine may have Slurm's headers and none of its programs.
 foreach(folder BIN_DIR SBIN_DIR PLUGIN_DIR)

@@ -73,7 +73,8 @@ std::vector<std::string> list_folder(const std::string& path, size_t limit) {
       opendir(path.c_str()));
   checked(folder ? 0 : -1, "cannot read", path);
   std::vector<std::string> names;
-  for (errno = 0; const dirent* entry = readdir(folder.get()); errno = 0) {
+  const dirent* entry = nullptr;
+  for (errno = 0; (entry = readdir(folder.get())) != nullptr; errno = 0) {
     const std::string_view name = &entry->d_name[0];
     if (name != "." && name != "..") names.emplace_back(name);
     if (names.size() > limit) throw Error("{} holds more than the limit of {} files", path, limit);

@@ -26,6 +26,7 @@ void Draft::annotate(std::string_view separator, std::string_view note) {
 }
 
 bool Draft::offer_partition(const std::string& name) {
+  step_->offered_partitions.push_back(name);
   const Cluster& cluster = *context().cluster;
   const Partition* partition = cluster.find(name);
   if (partition == nullptr) {
@@ -33,7 +34,6 @@ bool Draft::offer_partition(const std::string& name) {
     tell_log("there is no partition " + name + " to add");
     return false;
   }
-  step_->offered_partitions.push_back(name);
   const Partition& destination = cluster.destination(*partition);
   if (!destination.takes_jobs || contains(barred_, name) || contains(partitions(), &destination))
     return false;

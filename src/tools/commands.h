@@ -11,6 +11,15 @@ int check(const std::string& config);
 /// With no `users`, it looks for all members of the mapped groups.
 int onboard(const std::string& config, const Strings& users, bool dry_run);
 
+struct ReplayOptions {
+  Strings logs;
+  bool shadow = false;  ///< Sum up the log's own shadow rules, in place of trying a policy.
+  bool runs_lua = false;
+  bool json = false;
+  size_t examples = 3;
+};
+int replay(const std::string& config, const ReplayOptions& options);
+
 int lab_up(const lab::Options& options);
 /// With `own_lab`, or if none is up in the default folder, it starts one for as long as the command
 /// takes.

@@ -17,6 +17,7 @@ class CommandLine {
                                                    STEWARD_VERSION, slurm::built_for().name()));
     app_.require_subcommand(1);
     add_check();
+    add_replay();
     add_onboard();
     add_lab();
   }
@@ -46,6 +47,26 @@ class CommandLine {
         *app_.add_subcommand("check", "Check steward.yaml and the files that it names");
     add_config(command);
     command.callback([this] { exit_code_ = check(config_); });
+  }
+
+  void add_replay() {
+    CLI::App& command = *app_.add_subcommand(
+        "replay", "Show which recorded requests another policy would treat differently");
+    command.add_option("logs", replay_.logs, "Decision logs; - is the standard input")
+        ->type_name("LOG")
+        ->required();
+    add_config(command);
+    command.add_flag("--run-lua", replay_.runs_lua,
+                     "Really run the Lua rules, side effects and all");
+    command
+        .add_flag("--shadow", replay_.shadow,
+                  "Sum up what the log's own shadow rules would have done")
+        ->excludes("--config", "--run-lua");
+    command.add_option("--examples", replay_.examples, "How many for each group")
+        ->check(CLI::Range(0U, 1'000'000U))
+        ->capture_default_str();
+    command.add_flag("--json", replay_.json, "Print JSON, with every account and user");
+    command.callback([this] { exit_code_ = replay(config_, replay_); });
   }
 
   void add_onboard() {
@@ -122,6 +143,7 @@ class CommandLine {
   CLI::App app_{"Site policy and tools for Slurm", "steward"};
   int exit_code_ = 0;
   std::string config_ = find_config(slurm::slurm_conf_path());
+  ReplayOptions replay_;
   bool dry_run_ = false;
   Strings users_;
   lab::Options lab_{.folder = lab::default_folder()};

@@ -1,0 +1,99 @@
+#include "policy/replay/replayer.h"
+
+#include "policy/engine.h"
+#include "policy/script.h"
+
+namespace steward::policy {
+namespace {
+
+/// Of the record that this thread is replaying.
+thread_local const Decision* recorded = nullptr;
+
+class RecordedScript final : public Script {
+ public:
+  explicit RecordedScript(Strings parts) : parts_(std::move(parts)) {}
+
+  const Strings& parts() const override { return parts_; }
+
+  void run(const ScriptInput& /*input*/, std::span<Step> steps) const override {
+    for (Step& step : steps) {
+      const auto then = std::ranges::find(recorded->steps, step.rule, &Step::rule);
+      if (then == recorded->steps.end()) continue;
+      const Mode mode = step.mode;
+      step = *then;
+      step.mode = mode;
+    }
+  }
+
+ private:
+  Strings parts_;
+};
+
+}  // namespace
+
+Replayer::Replayer(Policy policy, bool runs_lua) : policy_(std::move(policy)), runs_lua_(runs_lua) {
+  for (ConfiguredRule& rule : policy_.rules) {
+    if (const Script* script = rule.rule->as_script(); script != nullptr && !runs_lua)
+      rule.rule = std::make_unique<RecordedScript>(script->parts());
+  }
+}
+
+/// A record has only the partitions that its job had to do with, and a new rule may add another.
+Decision Replayer::decide_with_stand_ins(Record& record, Summary& summary) const {
+  while (true) {
+    Decision decision = decide(policy_, record.request, record.context);
+    std::shared_ptr<Cluster> larger;
+    for (const Step& step : decision.steps) {
+      for (const std::string& name : step.offered_partitions) {
+        if (record.context.cluster->find(name) != nullptr) continue;
+        if (!larger)
+          record.context.cluster = larger = std::make_shared<Cluster>(*record.context.cluster);
+        larger->partitions.push_back({.name = name});
+        ++summary.doubts[step.rule][fmt::format(
+            "partition {} is not in the record, and was taken to exist and have no limits", name)];
+      }
+    }
+    if (!larger) return decision;
+  }
+}
+
+void Replayer::note_doubts(const Record& record, const Decision& decision, Summary& summary) const {
+  size_t step = 0;
+  for (const ConfiguredRule& rule : policy_.rules) {
+    if (step >= decision.steps.size()) return;
+    const bool was_there = std::ranges::find(record.decision.steps, decision.steps[step].rule,
+                                             &Step::rule) != record.decision.steps.end();
+    const bool was_skipped = decision.steps[step].outcome == Outcome::skipped;
+    step += rule.step_names.size();
+    const char* cause = nullptr;
+    if (rule.rule->as_script() == nullptr) {
+      if (rule.type->name == "auto_onboard" && !was_there && !was_skipped)
+        cause = "the record does not say who was in which account";
+    } else if (runs_lua_) {
+      cause = "it saw only the fields that the log keeps, and no script, environment or job_rec";
+    } else {
+      cause = was_there ? "it was not run; its recorded result was used"
+                        : "it was not run, and has no recorded result";
+    }
+    if (cause != nullptr) ++summary.doubts[rule.name][cause];
+  }
+}
+
+void Replayer::replay(Record& record, Summary::Place place, Summary& summary) const {
+  // An operator's update is recorded without its job, unless there was Lua to see it.
+  if (record.context.sender_is_operator && !record.context.cluster) {
+    summary.count(record, place, {});
+    return;
+  }
+  recorded = &record.decision;
+  const Decision decision = decide_with_stand_ins(record, summary);
+  note_doubts(record, decision, summary);
+  if (decision.answer == Answer::retry) {
+    ++summary.doubts[decision.rule]
+                    ["the record lacks a fact that it needs, so the request was left out"];
+  } else {
+    summary.count(record, place, changes_between(record.decision, decision));
+  }
+}
+
+}  // namespace steward::policy

@@ -1,0 +1,33 @@
+#include "terminal/progress.h"
+
+#include <unistd.h>
+
+#include "base/config.h"
+
+namespace steward::terminal {
+
+Progress::Progress(std::string title, uint64_t total_bytes)
+    : title_(std::move(title)),
+      total_(total_bytes),
+      is_shown_(isatty(STDERR_FILENO) != 0 && environment_or("TERM", "dumb") != "dumb") {}
+
+Progress::~Progress() {
+  if (is_shown_) std::fputs("\r\x1b[K", stderr);
+}
+
+void Progress::advance(uint64_t bytes) {
+  constexpr uint64_t kWidth = 40;
+  const std::lock_guard lock(mutex_);
+  done_ += bytes;
+  if (!is_shown_ || Clock::now() < next_drawing_) return;
+  next_drawing_ = Clock::now() + Milliseconds(100);
+  if (total_ == 0) {
+    fmt::print(stderr, "\r{} {} MiB", title_, done_ >> 20);
+    return;
+  }
+  const uint64_t percent = std::min(done_, total_) * 100 / total_;
+  fmt::print(stderr, "\r{} [{:<{}}] {:3}%", title_, std::string(percent * kWidth / 100, '#'),
+             kWidth, percent);
+}
+
+}  // namespace steward::terminal

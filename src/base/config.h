@@ -47,12 +47,18 @@ class ConfigFiles {
   /// that a typing mistake elsewhere does not jam it.
   bool is_present(const Yaml& key, std::string_view fallback);
 
+  /// For a file that has been read: touching it counts as a change.
+  void heed_touch(const std::string& path) {
+    touches_[path] = stamps_.contains(path) ? stamps_[path] : FileStamp();
+  }
+
   void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
 
   const std::string& main_path() const { return main_path_; }
   const Contents& contents() const { return contents_; }
   /// Every path looked at on the disk, as it was just before.
   const Stamps& stamps() const { return stamps_; }
+  const Stamps& touches() const { return touches_; }
   const Strings& switches_on() const { return switches_on_; }
   const Strings& warnings() const { return warnings_; }
 
@@ -63,6 +69,7 @@ class ConfigFiles {
   Contents contents_;
   bool from_copy_ = false;
   Stamps stamps_;
+  Stamps touches_;
   Strings switches_on_;
   Strings warnings_;
 };

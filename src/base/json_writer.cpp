@@ -4,8 +4,6 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
-
 namespace steward {
 namespace {
 

@@ -1,5 +1,7 @@
 #include "model/job_size.h"
 
+#include <cstring>
+
 #include "base/text.h"
 #include "model/arithmetic.h"
 #include "model/gres.h"
@@ -40,16 +42,11 @@ uint64_t gpus_to_spread(const JobSpec& job, uint64_t nodes) {
 /// The largest count in a constraint such as `[fast*2&big*3]`.
 uint64_t nodes_by_features(const JobSpec& job) {
   uint64_t nodes = 0;
-  for (std::string_view rest : {text_of(job.features), text_of(job.prefer)}) {
-    for (size_t star = 0; (star = rest.find('*')) != std::string_view::npos;) {
-      rest.remove_prefix(star + 1);
-      // As leniently as Slurm reads it.
-      nodes = std::max<uint64_t>(
-          nodes,
-          std::strtoull(
-              rest.data(), nullptr,
-              10));  // NOLINT(bugprone-suspicious-stringview-data-usage): the end of a std::string
-    }
+  for (const Text* text : {&job.features, &job.prefer}) {
+    if (!*text) continue;
+    // As leniently as Slurm reads it.
+    for (const char* at = (*text)->c_str(); (at = std::strchr(at, '*')) != nullptr;)
+      nodes = std::max<uint64_t>(nodes, std::strtoull(++at, nullptr, 10));
   }
   return nodes;
 }

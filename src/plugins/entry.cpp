@@ -60,7 +60,7 @@ void start() noexcept {
     if (gate != nullptr) return SLURM_SUCCESS;
     log::send_to(to_controller_log);
     controller_pid = getpid();
-    gate = new SubmitGate;
+    gate = std::make_unique<SubmitGate>().release();
     return std::atexit(flush);
   });
 }

@@ -80,7 +80,7 @@ void Chain::ask_again(const Visit& visit) {
   const ConfiguredRule& rule = *visit.rule;
   const std::span<Step> steps =
       std::span(decision_.steps).subspan(visit.first_step, rule.step_names.size());
-  if (rule.mode == Mode::shadow || std::ranges::any_of(steps, &Step::has_spoken) ||
+  if (rule.mode == Mode::shadow ||
       (visit.applied && visit.added_partitions == added_partitions().size()))
     return;
 
@@ -91,6 +91,9 @@ void Chain::ask_again(const Visit& visit) {
   }
   std::vector<Step> again;
   add_steps(rule, again);
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].has_spoken()) again[i].reason = "it has spoken already";
+  }
   attempt(again.front(), [&] {
     if (script_applies(rule)) call_script(rule, earlier, again);
   });
@@ -105,6 +108,7 @@ void Chain::ask_again(const Visit& visit) {
     } else {
       steps[i].outcome = again[i].outcome;
       steps[i].reason = again[i].reason;
+      steps[i].is_over_limit = again[i].is_over_limit;
     }
   }
 }

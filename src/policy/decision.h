@@ -34,8 +34,9 @@ struct Step {
   Mode mode = Mode::enforce;
   Outcome outcome = Outcome::skipped;
   Refusal refusal = Refusal::denied;
-  int error_code = 0;  ///< What a script returned, in place of the refusal.
-  std::string reason;  ///< For any outcome but "passed".
+  bool is_over_limit = false;  ///< A script ran out of time or memory.
+  int error_code = 0;          ///< What a script returned, in place of the refusal.
+  std::string reason;          ///< For any outcome but "passed".
   std::vector<Edit> edits;
   /// All that a script set. Its `edits` are just the part of this that rules can see.
   std::vector<Assignment> assignments;

@@ -43,6 +43,8 @@ Decision decide(const Policy& policy, const Request& request, const Context& con
     Chain chain(question, none_barred);
     Decision decision = chain.run();
     if (decision.answer != Answer::reject || chain.added_partitions().empty()) return decision;
+    // Another try would mean another wait.
+    if (std::ranges::any_of(decision.steps, &Step::is_over_limit)) return decision;
     return decide_dropping(chain.added_partitions(), question);
   } catch (const NotYetKnown& missing) {
     return policy.affects_jobs() ? Decision::wait_for(missing.what()) : Decision();

@@ -52,6 +52,15 @@ def test_modules_can_be_edited_added_linked_and_removed(lab):
         assert lab.submit()["Comment"] == expected
 
 
+def test_touching_a_module_has_it_read_its_data_again(lab):
+    lab.policy(MODULES, data="old", modules={
+        "a.lua": f"local word = io.open('{lab.etc}/data'):read() " + module(
+            "job_desc.comment = word return 0")})
+    lab.write("data", "new")
+    lab.await_log("policy in force", (lab.etc / "modules/a.lua").touch)
+    assert lab.submit()["Comment"] == "new"
+
+
 def test_a_broken_module_or_helper_leaves_the_last_good_ones_over_a_restart(lab):
     lab.write("helper.lua", "return 'one'")
     lab.policy(MODULES, modules={"a.lua": f"local word = dofile('{lab.etc}/helper.lua') " + module(
@@ -190,7 +199,8 @@ def test_check_loads_every_module_and_warns(tmp_path):
                  "warning: d/a.lua has no slurm_job_modify", "warning: Z.lua runs before a.lua",
                  "  lua/Z\n  lua/a\n"):
         assert line in result.stdout
-    (tmp_path / "d/b.lua").write_text("\n\nend")
+    (tmp_path / "here.lua").touch()
+    (tmp_path / "d/b.lua").write_text("\n\nrequire 'here'")
     result = execute(STEWARD, "check", "--config", "steward.yaml", cwd=tmp_path)
     assert result.returncode == 1 and result.stdout.startswith("d/b.lua:3:")
 

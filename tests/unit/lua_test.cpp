@@ -183,6 +183,38 @@ TEST(Lua, AHungModuleIsFoundOutInASteadyQueue) {
   }
 }
 
+TEST(Lua, AModuleThatCannotBeLoadedAgainFailsAloneAndComesBack) {
+  for (const char* trouble : {"error('gone')", "os.execute('sleep 600')"}) {
+    const TemporaryFolder folder;
+    const Site site(
+        "- {use: lua, directory: d, timeout: 200ms, suspend_for: 1s, on_error: accept}",
+        {{"d/", "a.lua/b.lua"},
+         {"d/a.lua", fmt::format("if io.open('{}') then {} end ", folder / "down", trouble) +
+                         module("while job_desc.name do end return 0")},
+         {"d/b.lua", module(kReject)}});
+    write_file(folder / "down", "");
+    EXPECT_FALSE(site.submit({.name = "hangs"}).accepted());
+    const auto first_step = [&] {
+      const Result result = site.submit({});
+      EXPECT_FALSE(result.accepted());
+      return result.verdict() == "lua/b" ? result.decision.steps[0] : policy::Step();
+    };
+    EXPECT_TRUE(eventually([&] {
+      return has(first_step().reason, "could not be loaded again: /etc/slurm/d/a.lua:1");
+    }));
+    unlink((folder / "down").c_str());
+    EXPECT_TRUE(eventually([&] { return first_step().outcome == Outcome::passed; }));
+  }
+}
+
+TEST(Lua, ATimeoutIsNotRepeatedWithoutAnAddedPartition) {
+  const Site site =
+      with_modules({"while job_desc.partition ~= 'cpu' do end return 0"}, "timeout: 200ms",
+                   "- {use: add_partitions, partitions: [gpu]}\nLUA");
+  EXPECT_TRUE(
+      eventually([&] { return has(site.submit({.partition = "cpu"}).message(), "timed out"); }));
+}
+
 TEST(Suspension, TakesTwoUsersToHoldForAllAndEndsByItself) {
   policy::lua::Suspension suspension(60s);
   const auto now = Clock::now();
@@ -247,6 +279,10 @@ TEST(Lua, NoLaterRuleCarriesAJobPastIt) {
       with_modules({bans_gpu}, "timeout: 30s", adder).submit({.partition = "cpu"});
   EXPECT_EQ(result.job.partition, "cpu,debug");
   EXPECT_EQ(result.job.comment, "x");
+  EXPECT_EQ(with_modules({"error('x')", bans_gpu}, "timeout: 30s, on_error: accept", adder)
+                .submit({.partition = "cpu"})
+                .job.partition,
+            "cpu,debug");
   EXPECT_EQ(with_modules({kReject}, "timeout: 30s, when: {partition: gpu}", adder)
                 .submit({.partition = "cpu"})
                 .job.partition,
@@ -328,7 +364,7 @@ TEST(LuaLoading, MistakesNameFileAndLine) {
   const auto error = [](const std::string& code) { return error_of([&] { with_script(code); }); };
   EXPECT_TRUE(has(error("\nif then"), "/etc/slurm/s.lua:2:"));
   EXPECT_TRUE(has(error("\n\nerror('x')"), "/etc/slurm/s.lua:3: x"));
-  EXPECT_TRUE(has(error("require 'nosuch'"), "s.lua:1: module 'nosuch' not found"));
+  EXPECT_TRUE(has(error("require 'nosuch'"), "s.lua:1: module 'nosuch' not found in package.path"));
   EXPECT_TRUE(has(error("os.exit()"), "s.lua:1: called os.exit"));
   EXPECT_TRUE(has(error("return -1"), "returned -1 when it was loaded"));
   EXPECT_TRUE(has(error("x = 1"), "steward.yaml:3: /etc/slurm/s.lua has neither"));
@@ -365,15 +401,14 @@ TEST(FieldCheck, FindsWhatThisSlurmLacks) {
     function M.slurm_job_modify(d, r) -- job_desc.in_comment
       if d.time_limit == r.time_limit and d.walltime then d['network'] = "job_desc.quoted" end
       --[[ job_desc.in_block
-      ]] return r.num_tasks, job_desc.network == 'x', other.job_desc.inner, slurm.ESLURM_NOSUCH
+      ]] return r.num_tasks, job_desc.network == 'x', other.job_desc.inner, slurm.SUCCES, slurm.ERROR
     end
     local function helper(d) return d.anything, job_desc["gpus"] end)");
   Strings starts;
   for (const std::string& each : found) starts.push_back(each.substr(0, each.find(" in Slurm")));
-  EXPECT_EQ(starts,
-            (Strings{"f:3: d.walltime does not exist", "f:3: d.network cannot be set",
-                     "f:5: r.num_tasks does not exist", "f:5: slurm.ESLURM_NOSUCH does not exist",
-                     "f:7: job_desc.gpus does not exist"}));
+  EXPECT_EQ(starts, (Strings{"f:3: d.walltime does not exist", "f:3: d.network cannot be set",
+                             "f:5: r.num_tasks does not exist", "f:5: slurm.SUCCES does not exist",
+                             "f:7: job_desc.gpus does not exist"}));
 }
 
 }  // namespace

@@ -19,9 +19,24 @@ slurm::JobDesc Call::job_so_far() const {
   return job;
 }
 
+bool Call::is_settled(size_t module) const {
+  return module < next_ || steps_[module].outcome != Outcome::skipped ||
+         !steps_[module].reason.empty();
+}
+
+void Call::skip(size_t module, std::string reason) {
+  if (!is_settled(module)) steps_[module].reason = std::move(reason);
+  move_on();
+}
+
+void Call::fail(size_t module, std::string_view cause) {
+  if (!is_settled(module)) steps_[module].fail(cause);
+  move_on();
+}
+
 /// Goes past the steps that are settled, or to the end if one of them ends the chain.
 void Call::move_on() {
-  for (; is_open() && !(step().outcome == Outcome::skipped && step().reason.empty()); ++next_) {
+  for (; is_open() && is_settled(next_); ++next_) {
     const Outcome outcome = step().outcome;
     if (outcome == Outcome::retry || (outcome == Outcome::error && !input_.goes_on_after_error) ||
         (outcome == Outcome::rejected && !input_.goes_on_after_rejection)) {
@@ -47,10 +62,10 @@ Milliseconds Call::time_allowed() const {
   return std::chrono::ceil<Milliseconds>(module_deadline_ - module_started_);
 }
 
-void Call::finish(Ending ending) {
+void Call::finish(const Ending& ending) {
   is_running_ = false;
   try {
-    record(std::move(ending));
+    record(ending);
   } catch (const Error& error) {
     record({.kind = Ending::Kind::error, .cause = error.what()});
   }
@@ -62,13 +77,14 @@ void Call::finish(Ending ending) {
   move_on();
 }
 
-void Call::record(Ending ending) {
+void Call::record(const Ending& ending) {
   Step& current = step();
   if (ending.kind == Ending::Kind::not_yet_known) {
     current.outcome = Outcome::retry;
     current.reason = Decision::wait_for(ending.cause).reason;
   } else if (ending.kind != Ending::Kind::returned) {
     current.fail(ending.cause);
+    current.is_over_limit = ending.kind == Ending::Kind::over_limit;
   } else if (ending.result != 0) {
     current.outcome = Outcome::rejected;
     current.error_code = ending.result;
@@ -86,7 +102,7 @@ void Call::record_edits() {
 }
 
 void Call::postpone(std::string_view awaited) {
-  if (!is_running_) advance();
+  if (!is_running_ && !advance()) return;
   finish({.kind = Ending::Kind::not_yet_known, .cause = std::string(awaited)});
 }
 

@@ -28,10 +28,14 @@ class Call {
   Call(const Settings& settings, const ScriptInput& input, std::span<Step> steps,
        Clock::time_point deadline);
 
+  // These settle a module without running it, unless that has been done.
+  void skip(size_t module, std::string reason);
+  void fail(size_t module, std::string_view cause);
+
   /// Starts the clock for the next module. False if the chain has ended.
   bool advance();
-  void finish(Ending ending);
-  /// Gives up on the rest of the chain for now.
+  void finish(const Ending& ending);
+  /// Gives up on the rest of the chain for now, if there is any.
   void postpone(std::string_view awaited);
 
   bool is_open() const { return next_ < steps_.size(); }
@@ -54,8 +58,9 @@ class Call {
  private:
   Step& step() { return steps_[next_]; }
   slurm::JobDesc job_so_far() const;
-  void record(Ending ending);
+  void record(const Ending& ending);
   void record_edits();
+  bool is_settled(size_t module) const;
   void move_on();
 
   const Settings& settings_;

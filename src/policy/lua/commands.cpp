@@ -98,7 +98,7 @@ void open_pipe(Pipe& pipe, Loan& loan, const char* command, bool reads) {
 int popen(lua_State* lua) {
   const char* command = luaL_checkstring(lua, 1);
   const std::string_view mode = luaL_optstring(lua, 2, "r");
-  if (mode != "r" && mode != "w") return push_failure(lua, "the mode is \"r\" or \"w\"", EINVAL);
+  if (mode != "r" && mode != "w") return push_failure(lua, "the mode is r or w", EINVAL);
   State& state = State::of(lua);
   state.note_position(lua);
 

@@ -95,6 +95,11 @@ class Scanner {
     rec_ = is_modify ? at(open + 3).text : "";
   }
 
+  bool is_constant(std::string_view name) const {
+    const auto is_it = [&](const slurm::LuaConstant& known) { return known.name == name; };
+    return contains(own_constants_, name) || std::ranges::any_of(slurm::lua_constants(), is_it);
+  }
+
   void check(std::string_view table, std::string_view field, bool is_assigned) {
     using Takes = slurm::JobDesc::Takes;
     std::string_view complaint;
@@ -104,14 +109,17 @@ class Scanner {
       if (takes == Takes::nothing && is_assigned) complaint = "cannot be set";
     } else if (table == "job_rec" || table == rec_) {
       if (!slurm::is_job_rec_field(field)) complaint = "does not exist";
-    } else if (table == "slurm" && field.starts_with("ESLURM") && !is_assigned) {
-      const auto is_it = [&](const slurm::LuaConstant& known) { return known.name == field; };
-      if (std::ranges::none_of(slurm::lua_constants(), is_it)) complaint = "does not exist";
+    } else if (table == "slurm" && is_assigned) {
+      own_constants_.push_back(field);
+    } else if (table == "slurm" && !field.empty() &&
+               std::isupper(static_cast<unsigned char>(field[0])) != 0) {
+      if (!is_constant(field)) complaint = "does not exist";
     }
     if (complaint.empty()) return;
-    findings_.push_back(fmt::format(
-        "{}:{}: {}.{} {} in Slurm {}", path_, std::count(code_.data(), field.data(), '\n') + 1,
-        table, printable(truncate(field, 60)), complaint, slurm::built_for().name()));
+    findings_.push_back(
+        fmt::format("{}:{}: {}.{} {} in Slurm {}", path_,
+                    std::ranges::count(code_.substr(0, field.data() - code_.data()), '\n') + 1,
+                    table, printable(truncate(field, 60)), complaint, slurm::built_for().name()));
   }
 
   const std::string& path_;
@@ -119,6 +127,7 @@ class Scanner {
   std::vector<Token> tokens_;
   std::string_view desc_;
   std::string_view rec_;
+  std::vector<std::string_view> own_constants_{"CLUSTER_NAME"};
   Strings findings_;
 };
 

@@ -4,8 +4,8 @@
 
 namespace steward::policy::lua {
 
-/// A "file:line: cause" for each place where Lua names a field of `job_desc` or `job_rec`, or an
-/// error code in `slurm`, that this Slurm lacks. At run time those would silently be nil.
+/// A "file:line: cause" for each place where Lua names a field of `job_desc` or `job_rec`, or a
+/// constant in `slurm`, that this Slurm lacks. At run time those would silently be nil.
 Strings unknown_fields(const std::string& path, std::string_view code);
 
 }  // namespace steward::policy::lua

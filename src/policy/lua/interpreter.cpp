@@ -12,8 +12,8 @@ constexpr size_t kStackBytes = size_t{16} << 20;
 
 }  // namespace
 
-std::shared_ptr<Interpreter> Interpreter::start(std::shared_ptr<const Settings> settings,
-                                                Sources sources, ConfigFiles* files) {
+std::shared_ptr<Interpreter> Interpreter::start(Settings settings, Sources sources,
+                                                ConfigFiles* files) {
   auto self = std::make_shared<Interpreter>();
   self->settings_ = std::move(settings);
   self->sources_ = std::move(sources);
@@ -36,11 +36,12 @@ std::optional<std::string> Interpreter::read_source(const std::string& path) {
 void Interpreter::serve() {
   std::optional<State> state;
   try {
-    auto functions = state.emplace(*settings_, loan_).load([this](const std::string& path) {
+    auto functions = state.emplace(settings_, loan_).load([this](const std::string& path) {
       return read_source(path);
     });
     {
       const std::lock_guard lock(loan_.mutex);
+      if (loan_.is_revoked) return;
       functions_ = std::move(functions);
     }
     has_answer_.notify_one();
@@ -60,13 +61,13 @@ void Interpreter::serve_calls(State& state) {
     for (bool is_first = true; !is_retired_ && loan_.call->advance(); is_first = false) {
       const size_t module = loan_.call->module();
       const bool is_update = loan_.call->request().update != nullptr;
-      loan_.last_seen = settings_->modules[module].path;
+      loan_.last_seen = settings_.modules[module].path;
       lock.unlock();
-      Ending ending = state.call(module, is_update, is_first);
+      const Ending ending = state.call(module, is_update, is_first);
       lock.lock();
       if (loan_.is_revoked) return;
       const bool is_over_limit = ending.kind == Ending::Kind::over_limit;
-      loan_.call->finish(std::move(ending));
+      loan_.call->finish(ending);
       if (is_over_limit) {
         limit_ = {.module = module, .is_time = false};
         revoke();
@@ -88,33 +89,36 @@ void Interpreter::revoke() {
   has_work_.notify_one();
 }
 
-std::vector<Functions> Interpreter::await_first_load(Milliseconds patience) {
-  std::unique_lock lock(loan_.mutex);
-  has_answer_.wait_for(lock, patience, [&] { return functions_ || failure_; });
-  loan_.files = nullptr;
-  if (functions_) return *functions_;
-  revoke();
-  if (failure_) throw Error("{}", *failure_);
-  throw Error("{}: still loading after {} ms", loan_.last_seen, patience.count());
+std::vector<Functions> Interpreter::await_first_load() {
+  {
+    std::unique_lock lock(loan_.mutex);
+    has_answer_.wait_until(lock, started_ + settings_.time_to_load(),
+                           [&] { return functions_ || failure_; });
+    loan_.files = nullptr;
+  }
+  if (const auto failure = load_failure()) throw Error("{}", failure->cause);
+  return *functions_;
 }
 
 bool Interpreter::await_load(Clock::time_point deadline) {
   std::unique_lock lock(loan_.mutex);
-  has_answer_.wait_until(lock, deadline, [&] { return functions_ || failure_; });
-  if (failure_) throw Error("{}", *failure_);
+  has_answer_.wait_until(lock, std::min(deadline, started_ + settings_.timeout),
+                         [&] { return functions_ || failure_; });
   return functions_.has_value();
+}
+
+std::optional<Interpreter::LoadFailure> Interpreter::load_failure() {
+  const std::lock_guard lock(loan_.mutex);
+  if (failure_) return LoadFailure{loan_.loading, *failure_};
+  if (functions_ || Clock::now() < started_ + settings_.time_to_load()) return std::nullopt;
+  revoke();
+  return LoadFailure{loan_.loading, fmt::format("{}: still loading after {} ms", loan_.last_seen,
+                                                settings_.time_to_load().count())};
 }
 
 Interpreter::Sources Interpreter::sources() {
   const std::lock_guard lock(loan_.mutex);
   return sources_;
-}
-
-bool Interpreter::has_given_up(Milliseconds patience) {
-  const std::lock_guard lock(loan_.mutex);
-  if (functions_ ? !is_retired_ : Clock::now() < started_ + patience) return false;
-  revoke();
-  return true;
 }
 
 std::optional<Interpreter::Limit> Interpreter::run(Call& call) {

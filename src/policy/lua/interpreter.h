@@ -20,17 +20,22 @@ class Interpreter {
     std::string last_seen;  ///< Its file, and if known the line.
   };
 
+  struct LoadFailure {
+    size_t module;
+    std::string cause;
+  };
+
   /// Starts to load the modules: from `sources`, or else through `files`, which must then outlive
   /// await_first_load(), or else from the disk.
-  static std::shared_ptr<Interpreter> start(std::shared_ptr<const Settings> settings,
-                                            Sources sources, ConfigFiles* files = nullptr);
+  static std::shared_ptr<Interpreter> start(Settings settings, Sources sources,
+                                            ConfigFiles* files = nullptr);
 
-  /// Throws if the modules fail to load, or take longer than `patience`.
-  std::vector<Functions> await_first_load(Milliseconds patience);
-  /// False if they are still loading. Throws if they have failed.
+  /// Throws if the modules fail to load, or take too long.
+  std::vector<Functions> await_first_load();
+  /// Whether they are loaded. All callers together wait for that no longer than one timeout.
   bool await_load(Clock::time_point deadline);
-  /// True if it is of no more use, as when the modules are not loaded this long after the start.
-  bool has_given_up(Milliseconds patience);
+  /// Nullopt if they are loaded, or still have time.
+  std::optional<LoadFailure> load_failure();
   Sources sources();
 
   /// Runs loaded modules until the chain ends, or one runs into a limit; after that this is of no
@@ -46,7 +51,7 @@ class Interpreter {
   std::optional<std::string> read_source(const std::string& path);
   void revoke();
 
-  std::shared_ptr<const Settings> settings_;
+  Settings settings_;
   Clock::time_point started_ = Clock::now();
 
   Loan loan_;

@@ -14,8 +14,6 @@ namespace {
 constexpr int kDeepestNesting = Yaml::kDeepestNesting;
 constexpr size_t kLongestText = size_t{16} << 20;
 
-// NOLINTBEGIN(misc-no-recursion): nesting is limited
-
 /// Writes the value on top of the stack. It only reads from Lua, so that Lua cannot raise.
 class Dumper {
  public:
@@ -126,8 +124,6 @@ void push_yaml(lua_State* lua, const Yaml::Node& node) {
     }
   }
 }
-
-// NOLINTEND(misc-no-recursion)
 
 /// Pushes a C++ object that Lua's collector destroys, so that an error cannot leak it.
 template <class Object>

@@ -14,6 +14,7 @@ struct Loan {
   std::mutex mutex;
   Call* call = nullptr;
   ConfigFiles* files = nullptr;  ///< While a policy is being loaded.
+  size_t loading = 0;            ///< The module whose top level runs.
   std::string last_seen;         ///< A file and line that the module was lately at.
   /// The commands that Lua has started and not yet waited for, each a process group.
   std::vector<pid_t> commands;

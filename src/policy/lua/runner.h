@@ -15,7 +15,7 @@ class Runner {
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
-  const Settings& settings() const { return *settings_; }
+  const Settings& settings() const { return settings_; }
   const std::vector<Functions>& functions() const { return functions_; }
   /// The modules, and all the Lua that they took in as they loaded.
   const Interpreter::Sources& sources() const { return sources_; }
@@ -23,11 +23,12 @@ class Runner {
   void run(const ScriptInput& input, std::span<Step> steps);
 
  private:
-  Milliseconds load_patience() const;
-  void run_until_limit(Call& call, Clock::time_point hurried_from);
+  void take_back_modules();
+  bool await_interpreter(Call& call);
+  void run_until_limit(Call& call, bool is_hurried);
   void replace_interpreter();
 
-  std::shared_ptr<const Settings> settings_;
+  Settings settings_;  ///< Only load_failure changes, and only in one's turn.
   std::vector<Functions> functions_;
   Interpreter::Sources sources_;
 
@@ -35,6 +36,7 @@ class Runner {
   std::shared_ptr<Interpreter> interpreter_;
   std::vector<Suspension> suspensions_;
   Clock::duration last_run_{};
+  std::optional<Clock::time_point> next_try_;  ///< For the modules that failed to load.
 };
 
 }  // namespace steward::policy::lua

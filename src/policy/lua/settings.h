@@ -10,6 +10,7 @@ namespace steward::policy::lua {
 struct Module {
   std::string name;  ///< What `require` knows it by; empty for a whole job_submit.lua.
   std::string path;
+  std::string load_failure;  ///< If there is one, the module is left out.
 };
 
 /// All that an interpreter is started from.
@@ -22,6 +23,11 @@ struct Settings {
   Milliseconds suspend_for{};
   uint64_t memory = 0;  ///< Bytes.
   bool accepts_nil = false;
+
+  /// No job waits that long for it, so it can be generous.
+  Milliseconds time_to_load() const {
+    return std::max<Milliseconds>(timeout, std::chrono::seconds(5));
+  }
 };
 
 /// Which of the two functions a module has.

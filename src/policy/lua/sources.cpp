@@ -80,6 +80,23 @@ int search_path(lua_State* lua) {
   return call_original(lua);
 }
 
+/// Lua begins its paths with the current folder, which is not the same for slurmctld and for
+/// `steward check`.
+void keep_absolute_entries(lua_State* lua, int package, const char* name) {
+  State& state = State::of(lua);
+  auto& kept = state.borrow_scratch(lua).value.emplace<std::string>();
+  lua_getfield(lua, package, name);
+  const char* path = luaL_optstring(lua, -1, "");
+  state.guard(lua, [&] {
+    std::vector<std::string_view> entries = split(path, ";");
+    std::erase_if(entries, [](std::string_view entry) { return !entry.starts_with('/'); });
+    kept = join(entries, ";");
+  });
+  push_text(lua, kept);
+  lua_setfield(lua, package, name);
+  state.return_scratch();
+}
+
 int refuse_steward(lua_State* lua) {
   return luaL_error(lua, "this script loads Steward, so Steward cannot run it as a rule");
 }
@@ -130,6 +147,7 @@ void open_sources(lua_State* lua) {
   lua_getfield(lua, package, "preload");
   set_function(lua, "steward", refuse_steward);
 
+  for (const char* name : {"path", "cpath"}) keep_absolute_entries(lua, package, name);
   if (const std::string& directory = State::of(lua).settings().directory; !directory.empty()) {
     lua_getfield(lua, package, "path");
     lua_pushfstring(lua, "%s;%s/?.lua", lua_tostring(lua, -1), directory.c_str());

@@ -45,6 +45,13 @@ int locate_error(lua_State* lua) {
   return 1;
 }
 
+/// `require` lists every path that it has tried, each on a line.
+std::string on_one_line(std::string_view error) {
+  if (const size_t list = error.find("' not found:\n"); list != std::string_view::npos)
+    return std::string(error.substr(0, list)) + "' not found in package.path or package.cpath";
+  return join(split(truncate(error, 2000), "\n\t"), " ");
+}
+
 bool has_function(lua_State* lua, const char* name) {
   lua_getfield(lua, -1, name);
   const bool found = lua_isfunction(lua, -1);
@@ -181,7 +188,7 @@ void State::protect(lua_CFunction function) {
     } else {
       const bool is_text = lua_type(lua_, -1) == LUA_TSTRING;
       ending_ = {.kind = Ending::Kind::error,
-                 .cause = std::string(truncate(is_text ? lua_tostring(lua_, -1) : "?", 2000))};
+                 .cause = on_one_line(is_text ? lua_tostring(lua_, -1) : "?")};
     }
   }
   lua_settop(lua_, 0);
@@ -206,9 +213,11 @@ int State::load_modules(lua_State* lua) {
   }
   lua_newtable(lua);
   for (size_t i = 0; i < self.functions_.size(); ++i) {
+    if (!self.settings_.modules[i].load_failure.empty()) continue;
     self.module_ = i;
     self.guard(lua, [&] {
       const std::lock_guard lock(self.loan_.mutex);
+      self.loan_.loading = i;
       self.loan_.last_seen = self.settings_.modules[i].path;
     });
     push_module(lua, self.settings_.modules[i]);

@@ -60,8 +60,10 @@ lua::Settings read_settings(const Yaml& rule, ConfigFiles& files) {
   } else {
     find_modules(key, files, settings);
   }
-  for (const lua::Module& module : settings.modules)
+  for (const lua::Module& module : settings.modules) {
     files.read_bytes(key, module.path, lua::Settings::kLargestFile);
+    files.heed_touch(module.path);  // It is how sites have a script read its data again.
+  }
   return settings;
 }
 

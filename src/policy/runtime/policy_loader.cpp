@@ -1,11 +1,13 @@
 #include "policy/runtime/policy_loader.h"
 
+#include <bit>
+
 #include "policy/runtime/saved_policy.h"
 
 namespace steward::policy {
 namespace {
 
-constexpr unsigned kPollsBetweenTries = 20;
+constexpr unsigned kPollsToFirstTry = 20;
 
 bool are_unchanged(const ConfigFiles::Stamps& stamps) {
   return std::ranges::all_of(
@@ -14,7 +16,7 @@ bool are_unchanged(const ConfigFiles::Stamps& stamps) {
 
 bool say_the_same(const ConfigFiles& a, const ConfigFiles& b) {
   return a.main_path() == b.main_path() && a.contents() == b.contents() &&
-         a.switches_on() == b.switches_on();
+         a.switches_on() == b.switches_on() && a.touches() == b.touches();
 }
 
 }  // namespace
@@ -39,10 +41,13 @@ bool PolicyLoader::poll() {
   if (ConfigFiles::Stamps now = look(); now != watched_) {
     watched_ = std::move(now);
     is_settled_ = false;
+    polls_in_error_ = 0;
     return false;
   }
   // The cause may have been passing, such as a lack of file descriptors, and left no stamp changed.
-  const bool tries_again = !loaded_.error.empty() && ++polls_in_error_ % kPollsBetweenTries == 0;
+  // The tries grow rarer, since each may leave a thread stuck in the top level of some Lua.
+  const bool tries_again = !loaded_.error.empty() && ++polls_in_error_ % kPollsToFirstTry == 0 &&
+                           std::has_single_bit(polls_in_error_ / kPollsToFirstTry);
   const bool is_new = (!is_settled_ || tries_again) && reload();
   // Not before: what was read at start-up may have been half written.
   if (is_settled_ && !is_saved_) save();
@@ -88,7 +93,7 @@ void PolicyLoader::fall_back() {
     if (!attempt.result.policy) throw Error("{}", attempt.result.error);
     watched_.insert(attempt.files.stamps().begin(), attempt.files.stamps().end());
     // Otherwise the one in force stays, with whatever its scripts remember.
-    if (good_ && say_the_same(*good_, attempt.files)) return;
+    if (good_ && good_->switches_on() == attempt.files.switches_on()) return;
     loaded_.policy = std::move(attempt.result.policy);
     good_ = std::move(attempt.files);
   } catch (const Error& error) {

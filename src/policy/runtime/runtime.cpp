@@ -15,7 +15,7 @@ std::string describe(const Record& record) {
 
 /// Of a step or a decision, on one line.
 std::string reason_of(const auto& refusal) {
-  const std::string reason = join(split(refusal.reason, "\n"), " ");
+  std::string reason = join(split(refusal.reason, "\n"), " ");
   if (refusal.error_code == 0) return reason;
   return fmt::format("{}{}(returned {})", reason, reason.empty() ? "" : " ", refusal.error_code);
 }

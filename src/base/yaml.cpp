@@ -26,6 +26,8 @@ Yaml::operator bool() const { return node_->kind != Kind::empty; }
 
 bool Yaml::is_list() const { return node_->kind == Kind::list; }
 
+bool Yaml::is_mapping() const { return node_->kind == Kind::mapping; }
+
 void Yaml::require_mapping() const {
   if (*this && node_->kind != Kind::mapping) fail_expecting("'key: value' lines");
 }
@@ -96,6 +98,14 @@ uint64_t Yaml::number(uint64_t least, uint64_t most) const {
     fail_expecting(fmt::format("a whole number from {} to {}", least, most));
   }
   return *value;
+}
+
+bool Yaml::flag_or(bool fallback) const {
+  if (!*this) return fallback;
+  const std::string word = lowercase(text());
+  const bool is_true = contains(Strings{"true", "yes", "on"}, word);
+  if (!is_true && !contains(Strings{"false", "no", "off"}, word)) fail_expecting("true or false");
+  return is_true;
 }
 
 Milliseconds Yaml::duration_or(Milliseconds fallback) const {

@@ -27,6 +27,7 @@ class Yaml {
   /// False for a missing key and for one with nothing after it.
   explicit operator bool() const;
   bool is_list() const;
+  bool is_mapping() const;
 
   /// The key that this value stands under.
   const std::string& key() const { return key_; }
@@ -44,6 +45,7 @@ class Yaml {
   Strings texts() const;
   Strings texts_or(Strings fallback) const;
   uint64_t number(uint64_t least, uint64_t most) const;
+  bool flag_or(bool fallback) const;
   Milliseconds duration_or(Milliseconds fallback) const;
   /// Bytes, from a size as Slurm writes it: `512` is MiB, or `64K`, `256M`, `2G`, `1T`.
   uint64_t size_or(uint64_t fallback) const;

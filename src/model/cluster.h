@@ -33,6 +33,7 @@ struct Partition {
   uint64_t total_nodes = 0;
   uint64_t total_cpus = 0;
   std::vector<NodeShape> shapes;  ///< Each kind of node once; empty if not known.
+  bool are_shapes_known = true;   ///< False for a moment after the partition appears.
   ScriptFields for_scripts;
 
   /// The most of each resource that any one node has.
@@ -43,6 +44,9 @@ struct Partition {
 struct Reservation {
   std::string name;
   std::string partition;
+  uint64_t start = 0;  ///< Unix time.
+  uint64_t end = 0;
+  Strings closes;  ///< If it is for maintenance, the partitions of which it has every node.
   ScriptFields for_scripts;
 };
 

@@ -15,12 +15,6 @@ uint64_t task_count(const JobSpec& job, uint64_t nodes) {
   return job.num_tasks ? *job.num_tasks : times(nodes, at_least_one(job.ntasks_per_node));
 }
 
-uint64_t cpus_asked(const JobSpec& job, uint64_t nodes) {
-  if (job.overcommit.value_or(0) != 0) return times(nodes, at_least_one(job.cpus_per_task));
-  return std::max(job.min_cpus.value_or(1),
-                  times(task_count(job, nodes), at_least_one(job.cpus_per_task)));
-}
-
 uint64_t count_in(const Text& list, std::string_view resource) {
   return list ? gres_count(*list, resource) : 0;
 }
@@ -64,6 +58,12 @@ uint64_t tasks_in_range(std::string_view range) {
 
 }  // namespace
 
+uint64_t cpus_asked(const JobSpec& job, uint64_t nodes) {
+  if (job.overcommit.value_or(0) != 0) return times(nodes, at_least_one(job.cpus_per_task));
+  return std::max(job.min_cpus.value_or(1),
+                  times(task_count(job, nodes), at_least_one(job.cpus_per_task)));
+}
+
 bool requests(const JobSpec& job, std::string_view resource) {
   for (const Text* list :
        {&job.tres_per_node, &job.tres_per_job, &job.tres_per_task, &job.tres_per_socket}) {
@@ -98,9 +98,9 @@ uint64_t most_nodes(const JobSpec& job) {
 
 uint64_t cpu_count(const JobSpec& job, const Partition& partition) {
   const uint64_t nodes = fewest_nodes(job, partition);
-  const bool whole_nodes = job.shared == 0U || partition.exclusive;
-  return std::max(cpus_asked(job, nodes),
-                  whole_nodes ? times(nodes, partition.largest_node().cpus) : 0);
+  return std::max(cpus_asked(job, nodes), has_whole_nodes(job, partition)
+                                              ? times(nodes, partition.largest_node().cpus)
+                                              : 0);
 }
 
 std::optional<Memory> memory_request(const JobSpec& job) {

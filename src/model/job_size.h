@@ -20,6 +20,13 @@ uint64_t fewest_nodes(const JobSpec& job, const Partition& partition);
 /// The most nodes that Slurm could spread it over.
 uint64_t most_nodes(const JobSpec& job);
 
+/// The CPUs that its tasks need on this many nodes.
+uint64_t cpus_asked(const JobSpec& job, uint64_t nodes);
+
+inline bool has_whole_nodes(const JobSpec& job, const Partition& partition) {
+  return job.shared == 0U || partition.exclusive;
+}
+
 /// The CPUs that it takes from others here: all of its nodes' if it has them to itself.
 uint64_t cpu_count(const JobSpec& job, const Partition& partition);
 

@@ -47,6 +47,8 @@ void SubmitGate::gather(const Policy& policy, const Request& request, Context& c
     context.reservations = cluster_.reservations(Runtime::kPatience);
     if (!context.reservations) return;
   }
+  if (policy.needs.reservations && !context.reservations)
+    context.reservations = cluster_.reservations(Runtime::kPatience);
   if (policy.needs.user) context.user = runtime_.users().find(request.owner, Runtime::kPatience);
   if (policy.needs.scripts) gather_for_scripts(request, context);
   // A record keeps the defaults even if no rule reads them, as a later policy may.
@@ -58,7 +60,6 @@ void SubmitGate::gather(const Policy& policy, const Request& request, Context& c
 void SubmitGate::gather_for_scripts(const Request& request, Context& context) {
   // Slurm's own plugin would wait for the user database, so a user's first job should not bounce.
   constexpr Milliseconds kForFirstLookUp{100};
-  if (!context.reservations) context.reservations = cluster_.reservations(Runtime::kPatience);
   if (!context.user) context.user = runtime_.users().find(request.owner, Runtime::kPatience);
   if (!context.user) context.user = runtime_.users().find(request.owner, kForFirstLookUp);
 }

@@ -1,6 +1,7 @@
 #include "policy/chain.h"
 
 #include "policy/objections.h"
+#include "slurm/controller.h"
 
 namespace steward::policy {
 
@@ -37,8 +38,28 @@ bool Chain::is_operators_update() const {
 bool Chain::applies(const ConfiguredRule& rule) const {
   // Such updates, as a hold, come this far only for a script's sake.
   if (job_.is_update() && (is_operators_update() || job_.as_sent() == JobSpec())) return false;
-  return std::ranges::any_of(job_.partitions(),
-                             [&](const Partition* each) { return rule.scope.covers(job_, *each); });
+  return is_in_scope(rule);
+}
+
+bool Chain::is_in_scope(const ConfiguredRule& rule) const {
+  const auto is_covered = [&](const Partition* each) { return rule.scope.covers(job_, *each); };
+  if (std::ranges::any_of(job_.partitions(), is_covered)) return true;
+  return rule.type->places_jobs &&
+         (job_.partitions().empty() || !job_.unknown_partition().empty()) &&
+         rule.scope.covers(job_, Partition{.name = job_.unknown_partition()});
+}
+
+/// The default QOS goes by account and partition, which the step may have changed.
+void Chain::renew_defaults(const Step& step) {
+  const auto moves_it = [](const Edit& edit) {
+    return edit.field->stage == UpdateStage::placement;
+  };
+  if (!question_.live || !question_.policy.needs.defaults ||
+      std::ranges::none_of(step.edits, moves_it))
+    return;
+  job_.use_defaults(
+      slurm::accounting_defaults(question_.request.owner, text_of(job_.spec().account),
+                                 job_.partitions().empty() ? "" : job_.partitions().front()->name));
 }
 
 void Chain::run_built_in(const ConfiguredRule& rule) {
@@ -47,7 +68,8 @@ void Chain::run_built_in(const ConfiguredRule& rule) {
     if (!applies(rule)) return;
     job_.record_into(step);
     rule.rule->amend(job_);
-    if (rule.type->only_amends && !step.edits.empty()) {
+    if (step.takes_effect()) renew_defaults(step);
+    if (rule.type->only_amends && !(step.edits.empty() && step.for_user.empty())) {
       for (const std::string_view line : split(rule.message, "\n"))
         job_.tell_user(std::string(line));
     }

@@ -34,6 +34,8 @@ class Chain {
 
   bool is_open() const { return decision_.answer == Answer::accept; }
   bool is_operators_update() const;
+  bool is_in_scope(const ConfiguredRule& rule) const;
+  void renew_defaults(const Step& step);
   bool stops_on_error(const ConfiguredRule& rule) const;
   void conclude(const ConfiguredRule& rule, const Step& step);
   void refuse_unknown_partition();
@@ -60,11 +62,9 @@ class Chain {
   void judge_again(const ConfiguredRule& rule, Step& step);
 
   // Scripts, in chain_scripts.cpp.
-  bool script_applies(const ConfiguredRule& rule) const;
   void run_script(const ConfiguredRule& rule);
   void call_script(const ConfiguredRule& rule, std::span<const Step> earlier,
                    std::span<Step> steps) const;
-  void take_edits(const Step& step);
   void ask_again(const Visit& visit);
 
   const Question& question_;

@@ -1,6 +1,5 @@
 // A script's place in the chain.
 #include "policy/chain.h"
-#include "slurm/controller.h"
 
 namespace steward::policy {
 namespace {
@@ -11,14 +10,6 @@ void add_steps(const ConfiguredRule& rule, std::vector<Step>& steps) {
 }
 
 }  // namespace
-
-/// A script may be what gives a job its partition, or turns a nickname into one.
-bool Chain::script_applies(const ConfiguredRule& rule) const {
-  const auto is_covered = [&](const Partition* each) { return rule.scope.covers(job_, *each); };
-  if (std::ranges::any_of(job_.partitions(), is_covered)) return true;
-  return (job_.partitions().empty() || !job_.unknown_partition().empty()) &&
-         rule.scope.covers(job_, Partition{.name = job_.unknown_partition()});
-}
 
 void Chain::call_script(const ConfiguredRule& rule, std::span<const Step> earlier,
                         std::span<Step> steps) const {
@@ -32,19 +23,6 @@ void Chain::call_script(const ConfiguredRule& rule, std::span<const Step> earlie
   }
 }
 
-void Chain::take_edits(const Step& step) {
-  job_.resend(step.edits);
-  const auto moves_it = [](const Edit& edit) {
-    return edit.field->stage == UpdateStage::placement;
-  };
-  if (question_.live && question_.policy.needs.defaults &&
-      std::ranges::any_of(step.edits, moves_it)) {
-    job_.use_defaults(slurm::accounting_defaults(
-        question_.request.owner, text_of(job_.spec().account),
-        job_.partitions().empty() ? "" : job_.partitions().front()->name));
-  }
-}
-
 void Chain::run_script(const ConfiguredRule& rule) {
   if (rule.step_names.empty()) return;
   std::vector<Step>& all = decision_.steps;
@@ -54,7 +32,7 @@ void Chain::run_script(const ConfiguredRule& rule) {
 
   Step whole;
   attempt(whole, [&] {
-    visit.applied = script_applies(rule);
+    visit.applied = is_in_scope(rule);
     if (visit.applied) call_script(rule, std::span(all).first(visit.first_step), steps);
   });
   if (whole.has_spoken()) {
@@ -68,7 +46,10 @@ void Chain::run_script(const ConfiguredRule& rule) {
 
   for (size_t i = visit.first_step; i < all.size(); ++i) {
     if (all[i].has_spoken()) conclude(rule, all[i]);
-    if (all[i].takes_effect()) take_edits(all[i]);
+    if (all[i].takes_effect()) {
+      job_.resend(all[i].edits);
+      renew_defaults(all[i]);
+    }
     if (!is_open()) all.resize(i + 1);
   }
 }
@@ -95,7 +76,7 @@ void Chain::ask_again(const Visit& visit) {
     if (steps[i].has_spoken()) again[i].reason = "it has spoken already";
   }
   attempt(again.front(), [&] {
-    if (script_applies(rule)) call_script(rule, earlier, again);
+    if (is_in_scope(rule)) call_script(rule, earlier, again);
   });
 
   for (size_t i = 0; i < steps.size() && is_open(); ++i) {

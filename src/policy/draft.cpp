@@ -1,5 +1,7 @@
 #include "policy/draft.h"
 
+#include "base/error.h"
+
 namespace steward::policy {
 
 Draft::Draft(const Request& request, const Context& context, const Strings& barred)
@@ -44,6 +46,14 @@ bool Draft::offer_partition(const std::string& name) {
   set(&JobSpec::partition, join(names, ","));
   if (!contains(added_, name)) added_.push_back(name);
   return true;
+}
+
+void Draft::move_to(const Strings& names) {
+  step_->offered_partitions = names;
+  for (const std::string& name : names) {
+    if (context().cluster->find(name) == nullptr) throw Error("there is no partition {}", name);
+  }
+  set(&JobSpec::partition, join(names, ","));
 }
 
 void Draft::resend(const std::vector<Edit>& edits) {

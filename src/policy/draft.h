@@ -30,6 +30,9 @@ class Draft : public Job {
   /// Lets the job run in one more partition, if the whole policy accepts it there.
   bool offer_partition(const std::string& name);
 
+  /// Throws if one of them does not exist.
+  void move_to(const Strings& names);
+
   void tell_user(std::string line) { step_->for_user.push_back(std::move(line)); }
   void tell_log(std::string line) { step_->for_log.push_back(std::move(line)); }
   void join_account(std::string account) { step_->accounts_to_join.push_back(std::move(account)); }

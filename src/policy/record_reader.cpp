@@ -106,6 +106,7 @@ Partition read_partition(Json json) {
                        return NodeShape{count(shape["cpus"]), count(shape["memory"]),
                                         count(shape["gpus"])};
                      }),
+      .are_shapes_known = member(json, "shapes").has_value(),
   };
 }
 
@@ -116,7 +117,8 @@ Context read_context(Json json, int64_t time) {
   if (member(json, "reservations")) {
     context.reservations =
         std::make_shared<std::vector<Reservation>>(list(json, "reservations", [](Json each) {
-          return Reservation{text(each, "name"), text(each, "partition")};
+          return Reservation{text(each, "name"), text(each, "partition"), count(each["start"]),
+                             count(each["end"]), texts(each, "closes")};
         }));
   }
   if (const auto user = member(json, "user")) {

@@ -66,6 +66,7 @@ void write_partition(JsonWriter& json, const Partition& partition) {
   write_count(json.key("max_nodes"), partition.max_nodes);
   json.key("nodes").number(partition.total_nodes);
   json.key("cpus").number(partition.total_cpus);
+  if (!partition.are_shapes_known) return;
   json.key("shapes").array(partition.shapes, [&](const NodeShape& shape) {
     json.object([&] {
       json.key("cpus").number(shape.cpus);
@@ -79,7 +80,8 @@ std::vector<Reservation> reservations_involved(const Record& record) {
   std::vector<Reservation> involved;
   if (!record.context.reservations) return involved;
   for (const Reservation& reservation : *record.context.reservations) {
-    if (reservation.name == record.request.spec.reservation) involved.push_back(reservation);
+    if (reservation.name == record.request.spec.reservation || !reservation.closes.empty())
+      involved.push_back(reservation);
   }
   return involved;
 }
@@ -140,12 +142,15 @@ void write_context(JsonWriter& json, const Record& record) {
       json.object([&] { write_partition(json, *partition); });
     });
   }
-  if (context.reservations && record.request.spec.reservation) {
+  if (context.reservations) {
     json.key("reservations")
         .array(reservations_involved(record), [&](const Reservation& reservation) {
           json.object([&] {
             json.key("name").text(reservation.name);
             write_unless_empty(json, "partition", reservation.partition);
+            json.key("start").number(reservation.start);
+            json.key("end").number(reservation.end);
+            write_unless_empty(json, "closes", reservation.closes);
           });
         });
   }

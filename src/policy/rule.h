@@ -15,6 +15,7 @@ struct Onboarding;
 struct Needs {
   bool user = false;
   bool defaults = false;
+  bool reservations = false;
   bool scripts = false;  ///< They may read anything, and are asked about every update.
   std::shared_ptr<const Onboarding> onboarding;
 };
@@ -50,6 +51,8 @@ struct RuleType {
   bool only_amends = false;
   /// A second one would redo the first one's work.
   bool at_most_once = false;
+  /// It also meets a job that is in no partition, or in one that does not exist.
+  bool places_jobs = false;
 };
 
 template <class SomeRule>

@@ -5,14 +5,20 @@
 namespace steward::policy {
 
 // Each is defined in its own file in rules/.
-extern const RuleType kAddPartitions, kAutoOnboard, kDefaultOutput, kEnrichComments, kGpuFeatures,
-    kJobInfo, kLua, kRequireAccount, kRequireGpu, kRestrictInteractive, kTpu;
+extern const RuleType kAddPartitions, kAutoOnboard, kDefault, kDefaultOutput, kDeny,
+    kEnrichComments, kGpuFeatures, kJobInfo, kLimit, kLua, kMaintenance, kRequireAccount,
+    kRequireGpu, kRestrictInteractive, kRoute, kTpu;
 
 std::span<const RuleType* const> rule_types() {
   static constexpr std::array kTable{
-      &kAddPartitions, &kAutoOnboard, &kDefaultOutput,  &kEnrichComments, &kGpuFeatures,
-      &kJobInfo,       &kLua,         &kRequireAccount, &kRequireGpu,     &kRestrictInteractive,
-      &kTpu,
+      &kAddPartitions, &kAutoOnboard,
+      &kDefault,       &kDefaultOutput,
+      &kDeny,          &kEnrichComments,
+      &kGpuFeatures,   &kJobInfo,
+      &kLimit,         &kLua,
+      &kMaintenance,   &kRequireAccount,
+      &kRequireGpu,    &kRestrictInteractive,
+      &kRoute,         &kTpu,
   };
   return kTable;
 }

@@ -9,6 +9,20 @@ bool allows(const Strings& patterns, const std::string& name) {
   return patterns.empty() || matches_any(patterns, name);
 }
 
+/// Whether the path, or a folder above it, matches. Links are not followed: that would read the
+/// disk.
+bool is_within_any(const Strings& patterns, std::string_view path) {
+  std::vector<std::string_view> parts;
+  for (const std::string_view part : split(path, "/")) {
+    if (part == ".." && !parts.empty()) parts.pop_back();
+    if (part != ".." && part != ".") parts.push_back(part);
+  }
+  std::string folder;
+  return std::ranges::any_of(parts, [&](std::string_view part) {
+    return matches_any(patterns, folder.append("/").append(part));
+  });
+}
+
 }  // namespace
 
 bool matches_any(const Strings& patterns, const std::string& name) {
@@ -26,12 +40,21 @@ Strings lowercase_all(Strings patterns) {
 }
 
 Scope::Condition::Condition(const Yaml& settings) {
-  settings.allow_only({"partition", "account", "qos", "user", "group", "kind"});
+  std::vector<std::string_view> keys = quantity_names();
+  keys.insert(keys.begin(), {"partition", "account", "qos", "user", "group", "kind", "work_dir"});
+  settings.allow_only(keys);
   if (settings.entries().empty())
     settings.fail("'{}' is empty; name what it matches, or remove it", settings.key());
   for (const Yaml& entry : settings.entries()) {
     if (entry.items().empty())
       entry.fail("'{}' names nothing, so it could never match", entry.key());
+    if (const Quantity* quantity = find_quantity(entry.key())) read_comparisons(*quantity, entry);
+  }
+  for (const Yaml& item : settings["work_dir"].items()) {
+    const std::string folder = item.text();
+    if (!folder.starts_with('/') || folder == "/")
+      item.fail("'work_dir' takes a folder such as /home");
+    work_dirs.push_back('/' + join(split(folder, "/"), "/"));
   }
   partitions = settings["partition"].texts();
   accounts = lowercase_all(settings["account"].texts());
@@ -46,11 +69,43 @@ Scope::Condition::Condition(const Yaml& settings) {
   }
 }
 
+void Scope::Condition::read_comparisons(const Quantity& quantity, const Yaml& value) {
+  using enum Comparison::Relation;
+  if (!value.is_mapping()) {
+    for (const auto relation : {at_least, at_most})
+      comparisons.push_back({relation, Amount(quantity, value)});
+    return;
+  }
+  const std::vector<std::string_view> names{"over", "at_least", "at_most", "under"};
+  value.allow_only(names);
+  if (value.entries().empty()) value.fail("'{}' needs a bound, as in '{{over: 1}}'", quantity.name);
+  for (const Yaml& entry : value.entries()) {
+    const auto relation = std::ranges::find(names, entry.key()) - names.begin();
+    comparisons.push_back({static_cast<Comparison::Relation>(relation), Amount(quantity, entry)});
+  }
+}
+
+bool Scope::Comparison::holds(const Job& job, const Partition& partition) const {
+  const auto bound = amount.largest_in(partition);
+  if (!bound) return false;
+  const double has = measure(amount.quantity(), job, partition, JobSize::End::largest).value_or(0);
+  switch (relation) {
+    case Relation::over: return has > *bound;
+    case Relation::at_least: return has >= *bound;
+    case Relation::at_most: return has <= *bound;
+    case Relation::under: break;
+  }
+  return has < *bound;
+}
+
 // What may not be known comes last, so that a job never waits for a fact that cannot matter.
 bool Scope::Condition::matches(const Job& job, const Partition& partition,
                                const std::string& job_qos) const {
   return allows(partitions, partition.name) &&
          (kinds.empty() || matches_any(kinds, std::string(name_of(job.kind())))) &&
+         (work_dirs.empty() || is_within_any(work_dirs, text_of(job.spec().work_dir))) &&
+         std::ranges::all_of(comparisons,
+                             [&](const Comparison& each) { return each.holds(job, partition); }) &&
          allows(qos, job_qos) && (accounts.empty() || matches_any(accounts, job.account())) &&
          (!asks_about_user() || matches(job.user()));
 }
@@ -93,8 +148,9 @@ bool Scope::covers(const Job& job, const Partition& partition, const std::string
 bool Scope::covers(const User& user) const {
   const auto may_match = [&](const Condition& condition) { return condition.matches(user); };
   const auto always_matches = [&](const Condition& condition) {
-    return condition.partitions.empty() && condition.kinds.empty() &&
-           !condition.asks_about_accounting() && condition.matches(user);
+    return condition.partitions.empty() && condition.kinds.empty() && condition.work_dirs.empty() &&
+           condition.comparisons.empty() && !condition.asks_about_accounting() &&
+           condition.matches(user);
   };
   return (when_.empty() || std::ranges::any_of(when_, may_match)) &&
          std::ranges::none_of(except_, always_matches);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policy/amount.h"
 #include "policy/rule.h"
 
 namespace steward::policy {
@@ -16,6 +17,14 @@ class Scope {
   void declare(Needs& needs) const;
 
  private:
+  struct Comparison {
+    enum class Relation : uint8_t { over, at_least, at_most, under };
+    Relation relation;
+    Amount amount;
+
+    bool holds(const Job& job, const Partition& partition) const;
+  };
+
   /// Matches when every key that is given does, and a key when any of its patterns does.
   struct Condition {
     Strings partitions;
@@ -24,10 +33,13 @@ class Scope {
     Strings qos;
     Strings users;
     Strings groups;
+    Strings work_dirs;
+    std::vector<Comparison> comparisons;
 
     explicit Condition(const Yaml& settings);
     bool matches(const Job& job, const Partition& partition, const std::string& job_qos) const;
     bool matches(const User& user) const;
+    void read_comparisons(const Quantity& quantity, const Yaml& value);
     bool asks_about_user() const { return !users.empty() || !groups.empty(); }
     bool asks_about_accounting() const { return !accounts.empty() || !qos.empty(); }
   };

@@ -20,7 +20,7 @@ struct ScriptInput {
 class Script : public Rule {
  public:
   const Script* as_script() const final { return this; }
-  void declare(Needs& needs) const final { needs.scripts = true; }
+  void declare(Needs& needs) const final { needs.scripts = needs.reservations = true; }
 
   /// A name for each of its steps: empty, or one to put after the rule's.
   virtual const Strings& parts() const = 0;

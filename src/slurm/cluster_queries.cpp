@@ -116,6 +116,27 @@ Partition to_partition(const partition_info_t& info) {
   };
 }
 
+/// Both are lists of pairs of a first and a last node, ended by -1.
+bool has_all(const int32_t* ranges, const int32_t* wanted) {
+  if (ranges == nullptr || wanted == nullptr || *wanted == -1) return false;
+  for (; *wanted != -1; wanted += 2) {
+    while (*ranges != -1 && ranges[1] < wanted[0]) ranges += 2;
+    if (*ranges == -1 || ranges[0] > wanted[0] || ranges[1] < wanted[1]) return false;
+  }
+  return true;
+}
+
+Strings partitions_closed_by(const reserve_info_t& reservation,
+                             const partition_info_msg_t& partitions) {
+  Strings names;
+  if ((reservation.flags & RESERVE_FLAG_MAINT) == 0) return names;
+  for (const partition_info_t& info :
+       std::span(partitions.partition_array, partitions.record_count)) {
+    if (has_all(reservation.node_inx, info.node_inx)) names.push_back(to_text(info.name));
+  }
+  return names;
+}
+
 }  // namespace
 
 Cluster load_partitions() {
@@ -135,6 +156,9 @@ ShapesByPartition load_node_shapes() {
   slurm_populate_node_partitions(nodes.get(), partitions.get());
 
   ShapesByPartition shapes;
+  for (const partition_info_t& info :
+       std::span(partitions->partition_array, partitions->record_count))
+    shapes.try_emplace(to_text(info.name));
   for (const node_info_t& node : std::span(nodes->node_array, nodes->record_count)) {
     if (node.name == nullptr || node.partitions == nullptr) continue;
     const NodeShape shape{node.cpus, node.real_memory, node_gres_count(to_text(node.gres), "gpu")};
@@ -150,9 +174,13 @@ std::vector<Reservation> load_reservations() {
   const auto message = fetch(
       "reservations", [](reserve_info_msg_t** out) { return slurm_load_reservations(0, out); },
       slurm_free_reservation_info_msg);
+  const auto partitions = fetch_partitions();
   std::vector<Reservation> reservations;
   for (const reserve_info_t& info : std::span(message->reservation_array, message->record_count)) {
-    reservations.push_back({to_text(info.name), to_text(info.partition), for_scripts(info)});
+    reservations.push_back({to_text(info.name), to_text(info.partition),
+                            static_cast<uint64_t>(info.start_time),
+                            static_cast<uint64_t>(info.end_time),
+                            partitions_closed_by(info, *partitions), for_scripts(info)});
   }
   return reservations;
 }

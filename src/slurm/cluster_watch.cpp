@@ -13,8 +13,9 @@ ClusterWatch::ClusterWatch()
 
 Cluster ClusterWatch::with_shapes(Cluster cluster) const {
   for (Partition& partition : cluster.partitions) {
-    if (const auto found = shapes_.find(partition.name); found != shapes_.end())
-      partition.shapes = found->second;
+    const auto found = shapes_.find(partition.name);
+    partition.are_shapes_known = found != shapes_.end();
+    if (partition.are_shapes_known) partition.shapes = found->second;
   }
   return cluster;
 }

@@ -26,7 +26,7 @@ class ClusterWatch {
   Snapshot<Cluster> cluster_;
   Snapshot<std::vector<Reservation>> reservations_;
   /// Slurm's stamp for nodes moves with every job, so shapes are renewed with the partitions and
-  /// by the clock. No rule lets a job in on the strength of them.
+  /// by the clock.
   ShapesByPartition shapes_;
   std::optional<Clock::time_point> shapes_due_;
   Worker worker_;

@@ -15,6 +15,8 @@ Release built_for() {
           SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER)};
 }
 
+std::string per_gpu(uint64_t amount) { return fmt::format("{}gpu:{}", kGresPrefix, amount); }
+
 std::string slurm_conf_path() {
   return environment_or("SLURM_CONF", STEWARD_SLURM_SYSCONFDIR "/slurm.conf");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 // The Slurm that this was built for, as seen from a program.
@@ -17,6 +18,9 @@ struct Release {
 };
 
 Release built_for();
+
+/// An amount per GPU, as this release spells it in cpus_per_tres and mem_per_tres.
+std::string per_gpu(uint64_t amount);
 
 /// Where Slurm's commands look for slurm.conf.
 std::string slurm_conf_path();

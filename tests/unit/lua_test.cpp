@@ -174,9 +174,9 @@ TEST(Lua, RepeatedTimeoutsSuspendTheModuleForThatUser) {
 
 TEST(Lua, AHungModuleIsFoundOutInASteadyQueue) {
   const Site site = with_modules({"while true do end"}, "timeout: 200ms, suspend_for: 1h");
-  std::vector<std::jthread> callers;
+  std::vector<std::jthread> callers(8);
   for (int i = 0; i < 8; ++i) {
-    callers.emplace_back([&site, i] {
+    callers[i] = std::jthread([&site, i] {
       std::this_thread::sleep_for(25ms * i);  // So that each arrives during another's turn.
       EXPECT_TRUE(eventually([&] { return has(site.submit({}).message(), "suspended"); }));
     });

@@ -69,6 +69,8 @@ void Replayer::note_doubts(const Record& record, const Decision& decision, Summa
     if (rule.rule->as_script() == nullptr) {
       if (rule.type->name == "auto_onboard" && !was_there && !was_skipped)
         cause = "the record does not say who was in which account";
+      if (rule.type->name == "maintenance" && !record.context.reservations)
+        cause = "the record has no reservations";
     } else if (runs_lua_) {
       cause = "it saw only the fields that the log keeps, and no script, environment or job_rec";
     } else {

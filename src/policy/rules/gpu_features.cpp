@@ -3,6 +3,7 @@
 // SHARP only in `sharp_partitions`, and not while `sharp_disabled_file` exists.
 #include "policy/rule.h"
 #include "policy/scope.h"
+#include "policy/spreading.h"
 
 namespace steward::policy {
 namespace {
@@ -89,11 +90,7 @@ class GpuFeatures final : public Rule {
     // Slurm uses a preference in place of the constraint, not beside it.
     if (job.is_changing(&JobSpec::prefer) && !text_of(job.spec().prefer).empty())
       add_defaults(job, &JobSpec::prefer);
-    const auto changes_any = [&](auto... members) { return (job.is_changing(members) || ...); };
-    if (changes_any(&JobSpec::features, &JobSpec::prefer, &JobSpec::num_tasks, &JobSpec::min_cpus,
-                    &JobSpec::cpus_per_task, &JobSpec::tres_per_job, &JobSpec::req_nodes)) {
-      keep_from_spreading(job);
-    }
+    if (may_spread_anew(job)) keep_from_spreading(job, nodes_allowed(job));
   }
 
   Verdict judge(const Job& job, const Partition& partition) const override {
@@ -144,26 +141,12 @@ class GpuFeatures final : public Rule {
     job.set(member, (needs_brackets ? fmt::format("[{}]", asked) : std::string(asked)) + added);
   }
 
-  /// With no most nodes given, Slurm may spread even two tasks over two nodes.
-  void keep_from_spreading(Draft& job) const {
-    if (job.spec().max_nodes) return;
+  uint64_t nodes_allowed(const Job& job) const {
     uint64_t allowed = kUnlimited;
     for (const Limit& limit : limits_) {
       if (binds(limit, job)) allowed = std::min(allowed, limit.max_nodes);
     }
-    if (allowed == kUnlimited) return;
-    // A list of nodes, or a count in the constraint, takes it past its size too.
-    const bool may_spread = most_nodes(job.spec()) > allowed || job.spec().req_nodes ||
-                            text_of(job.spec().features).find('*') != std::string_view::npos ||
-                            text_of(job.spec().prefer).find('*') != std::string_view::npos;
-    if (!may_spread) return;
-    const auto fits = [&](const Partition* partition) {
-      return fewest_nodes(job.spec(), *partition) <= allowed;
-    };
-    if (!std::ranges::all_of(job.partitions(), fits)) return;
-    job.set(&JobSpec::max_nodes, allowed);
-    // Otherwise Slurm takes the range as a wish for as many nodes as it can get.
-    if (allowed > 1 && !job.is_update()) job.set(&JobSpec::use_min_nodes, 1);
+    return allowed;
   }
 
   Verdict judge_sharp(const Job& job, const Partition& partition) const {

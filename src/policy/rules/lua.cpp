@@ -98,6 +98,7 @@ class Lua final : public Script {
 
 extern const RuleType kLua{.name = "lua",
                            .keys = "directory file timeout memory suspend_for on_nil",
-                           .make = make_rule<Lua>};
+                           .make = make_rule<Lua>,
+                           .places_jobs = true};
 
 }  // namespace steward::policy

@@ -1,0 +1,119 @@
+// Rejects a job with more than `max` or less than `min` of some quantity, or not a `multiple_of` an
+// amount of it, or that leaves out an option in `require`.
+#include <cmath>
+
+#include "policy/amount.h"
+#include "policy/rule.h"
+#include "policy/spreading.h"
+
+namespace steward::policy {
+namespace {
+
+using End = JobSize::End;
+
+struct Option {
+  std::string_view name;
+  std::string_view example;
+  bool (*is_given)(const Job&);
+};
+
+constexpr std::array kOptions{
+    Option{"time", "--time=2:00:00",
+           [](const Job& job) { return job.spec().time_limit.has_value(); }},
+    Option{"memory", "--mem=4G or --mem-per-cpu=1G",
+           [](const Job& job) { return memory_request(job.spec()).has_value(); }},
+    Option{"nodes", "--nodes=1", [](const Job& job) { return job.spec().min_nodes.has_value(); }},
+    Option{"partition", "--partition=NAME", [](const Job& job) { return job.names_partition(); }},
+    Option{"qos", "--qos=NAME", [](const Job& job) { return !text_of(job.spec().qos).empty(); }},
+};
+
+/// Fine enough that a ratio cannot creep up from one update to the next.
+uint64_t as_degree(double excess) {
+  return excess >= 0x1p50 ? kUnlimited : static_cast<uint64_t>(std::ceil(excess * 1024));
+}
+
+class Limit final : public Rule {
+ public:
+  Limit(const Yaml& settings, ConfigFiles& /*files*/)
+      : max_(Amount::read_all(settings["max"])),
+        min_(Amount::read_all(settings["min"])),
+        multiple_of_(Amount::read_all(settings["multiple_of"])) {
+    std::vector<std::string_view> names(kOptions.size());
+    std::ranges::transform(kOptions, names.begin(), &Option::name);
+    for (const Yaml& item : settings["require"].items())
+      required_.push_back(kOptions[item.choice(names)]);
+    if (max_.empty() && min_.empty() && multiple_of_.empty() && required_.empty())
+      settings.fail(
+          "a limit needs 'max', 'min', 'multiple_of' or 'require', as in 'max: {{time: 2d}}'");
+  }
+
+  void amend(Draft& job) const override {
+    for (const Amount& most : max_) {
+      if (most.quantity().name == "nodes" && may_spread_anew(job))
+        keep_from_spreading(job,
+                            static_cast<uint64_t>(*most.largest_in(*job.partitions().front())));
+    }
+  }
+
+  Verdict judge(const Job& job, const Partition& partition) const override {
+    Verdict verdict;
+    for (const Option& option : required_) {
+      if (job.is_update() || option.is_given(job)) continue;
+      verdict.add(Verdict::reject("A job in partition {} must state its {}. Add {}.",
+                                  partition.name, option.name, option.example));
+    }
+    // With a range of nodes the job may get either end.
+    for (const End end : {End::largest, End::smallest}) {
+      if (end == End::smallest && !job.spec().max_nodes) break;
+      const Check check{job, partition, end, verdict};
+      for (const Amount& most : max_)
+        check.bound(most, most.largest_in(partition), "at most",
+                    [](double has, double bound) { return has - bound; });
+      for (const Amount& least : min_)
+        check.bound(least, least.smallest_in(partition), "at least",
+                    [](double has, double bound) { return bound - has; });
+      for (const Amount& step : multiple_of_) {
+        check.bound(step, step.smallest_in(partition), "a multiple of",
+                    [](double has, double bound) {
+                      return bound > 0 && std::fmod(has, bound) != 0 ? has : 0;
+                    });
+      }
+    }
+    return verdict;
+  }
+
+ private:
+  struct Check {
+    const Job& job;
+    const Partition& partition;
+    End end;
+    Verdict& verdict;
+
+    void bound(const Amount& amount, std::optional<double> bound, std::string_view relation,
+               double (*excess)(double has, double bound)) const {
+      const Quantity& quantity = amount.quantity();
+      const auto has = measure(quantity, job, partition, end);
+      if (!has || !bound || excess(*has, *bound) <= 0) return;
+      const bool by_whole_nodes = quantity.is_of_nodes && has_whole_nodes(job.spec(), partition);
+      verdict.add(Verdict::reject(
+                      "A job in partition {} must have {} {} {}, and this one has {}{}. Change {}.",
+                      partition.name, relation, quantity.format(*bound), quantity.noun,
+                      quantity.format(*has), by_whole_nodes ? " as it takes whole nodes" : "",
+                      job.option(quantity.submit_options, quantity.update_options))
+                      .as(Refusal::accounting_policy)
+                      .about(fmt::format("{} {}", relation, quantity.name))
+                      .by(as_degree(excess(*has, *bound))));
+    }
+  };
+
+  std::vector<Amount> max_;
+  std::vector<Amount> min_;
+  std::vector<Amount> multiple_of_;
+  std::vector<Option> required_;
+};
+
+}  // namespace
+
+extern const RuleType kLimit{"limit", "max min multiple_of require", make_rule<Limit>};
+
+}  // namespace steward::policy

@@ -1,0 +1,27 @@
+#include "policy/spreading.h"
+
+namespace steward::policy {
+
+void keep_from_spreading(Draft& job, uint64_t allowed) {
+  if (job.spec().max_nodes || allowed == kUnlimited) return;
+  // A list of nodes, or a count in the constraint, takes it past its size too.
+  const bool may_spread = most_nodes(job.spec()) > allowed || job.spec().req_nodes ||
+                          text_of(job.spec().features).find('*') != std::string_view::npos ||
+                          text_of(job.spec().prefer).find('*') != std::string_view::npos;
+  const auto fits = [&](const Partition* partition) {
+    return fewest_nodes(job.spec(), *partition) <= allowed;
+  };
+  if (!may_spread || !std::ranges::all_of(job.partitions(), fits)) return;
+  job.set(&JobSpec::max_nodes, allowed);
+  // Otherwise Slurm takes the range as a wish for as many nodes as it can get.
+  if (allowed > 1 && !job.is_update()) job.set(&JobSpec::use_min_nodes, 1);
+}
+
+bool may_spread_anew(const Draft& job) {
+  const auto changes_any = [&](auto... members) { return (job.is_changing(members) || ...); };
+  return changes_any(&JobSpec::partition, &JobSpec::features, &JobSpec::prefer, &JobSpec::num_tasks,
+                     &JobSpec::min_cpus, &JobSpec::cpus_per_task, &JobSpec::tres_per_job,
+                     &JobSpec::req_nodes);
+}
+
+}  // namespace steward::policy

@@ -1,0 +1,86 @@
+"""limit, default, route, deny and maintenance, against what Slurm really allocates."""
+import re
+
+import pytest
+
+from lab import until
+
+LAB_OPTIONS = ["--nodes", "3"]
+SLURM_CONF = "PartitionName=small Nodes=n1"
+
+
+def allocated(lab, options):
+    """A job's CPUs, MiB and nodes, once it has them."""
+    job = lab.succeed(f"salloc --no-shell {options}")
+    job_id = re.search(r"Granted job allocation (\d+)", job)[1]
+    shown = lab.admin(f"scontrol show job {job_id}")
+    lab.admin(f"scancel {job_id}")
+    cpus, memory, unit, nodes = re.findall(r"TRES=cpu=(\d+),mem=([\d.]+)(\w),node=(\d+)", shown)[-1]
+    return int(cpus), float(memory) * {"M": 1, "G": 1024}[unit], int(nodes)
+
+
+def test_defaults_are_a_nodes_share(lab):
+    lab.policy("""
+        - use: default
+          set: {time: 2h, cpus_per_gpu: node, memory_per_gpu: node, memory_per_cpu: 50%}
+    """)
+    assert allocated(lab, "--gpus=2") == (4, 4000, 1)
+    assert allocated(lab, "-n3") == (3, 1500, 1)
+    assert allocated(lab, "--gpus=1 -c1 --mem=100") == (1, 100, 1)
+    assert lab.submit()["TimeLimit"] == "02:00:00"
+    assert lab.submit("-p express")["TimeLimit"] == "01:00:00"
+
+
+@pytest.mark.parametrize("options", [
+    "-n3 -c2 --mem=100", "-N2 --ntasks-per-node=3 --mem-per-cpu=100", "--exclusive --mem-per-cpu=10",
+    "--mincpus=5 --mem=100", "--gpus=2 --cpus-per-gpu=3 --mem-per-gpu=700", "-n2 --mem=0",
+    "-n10 --mem=100",
+])
+def test_a_limit_counts_what_slurm_allocates(lab, options):
+    lab.policy("""
+        - {use: limit, mode: warn, max: {cpus: 0}}
+        - {use: limit, mode: warn, max: {memory: 0}}
+    """)
+    cpus, memory = re.findall(r"this one has (\d+)", lab.submit(options).output)
+    assert (int(cpus), int(memory)) == allocated(lab, options)[:2]
+
+
+def test_a_new_partition_is_not_judged_without_its_nodes(lab):
+    lab.policy("- {use: limit, max: {cpus_per_gpu: node}}")
+    lab.admin("scontrol create PartitionName=fresh Nodes=n2")
+    assert "at most 2 CPUs per GPU" in lab.refuse("-p fresh --gpus=1 -c3")
+
+
+@pytest.mark.several_users
+def test_updates_cannot_get_round(lab):
+    lab.policy("""
+        - {use: limit, max: {cpus_per_gpu: node, memory: 2G, nodes: 1}}
+        - {use: deny, when: {work_dir: /var}, message: Not there.}
+    """)
+    job = lab.submit("--gpus-per-node=2 -c4 --mem=1G")
+    for changes in ("Gres=gpu:1", "CPUsPerTask=5", "NumCPUs=5", "MinCPUsNode=5", "NumTasks=2",
+                    "MinMemoryNode=3000", "MinMemoryNode=0", "MinMemoryCPU=600", "NumNodes=2",
+                    "WorkDir=/var/tmp"):
+        job.refuse_update(changes)
+    job.update("MinMemoryNode=2048 Name=fine")
+
+
+def test_jobs_are_routed(lab):
+    lab.policy("""
+        - {use: route, to: gpu, when: {gpus: {over: 0}}, message: Sent to gpu.}
+        - {use: route, to: [express, cpu], when: {time: {at_most: 1h}}}
+    """)
+    job = lab.submit("--gres=gpu:a100:1 -t5")
+    assert job["Partition"] == "gpu" and "Sent to gpu." in job.output
+    assert set(lab.submit("-t60")["Partition"].split(",")) == {"express", "cpu"}
+    assert lab.submit()["Partition"] == "normal"
+
+
+def test_maintenance_is_announced_to_the_jobs_that_it_holds_up(lab):
+    lab.policy("- use: maintenance")
+    for name, more in [("works", "Nodes=n[1-2] Flags=maint"), ("course", "Nodes=ALL Flags=overlap")]:
+        lab.admin(f"scontrol create reservation ReservationName={name} Start=now+2hours "
+                  f"Duration=60 Users=root {more}")
+    until(lambda: "maintenance works" in lab.submit("-p small -t 3:00:00").output)
+    assert "maintenance" not in lab.submit("-p small -t 1:00:00").output
+    assert "maintenance" not in lab.submit("-p cpu -t 3:00:00").output

@@ -83,6 +83,9 @@ int submit(job_desc_msg_t& job, uint32_t sender, char** user_message) noexcept {
 
 int update(job_desc_msg_t& changes, void* job_record, uint32_t sender,
            char** user_message) noexcept {
+  // Without slurmdbd, Slurm goes on to take errno as the result of a change of partition.
+  // From 24.11 its threads serve many requests, so that may be left over from another.
+  errno = 0;
   return guarded(user_message, [&](std::string& message) {
     return gate != nullptr ? gate->update(changes, job_record, sender, message)
                            : without_gate(sender, message);

@@ -3,7 +3,8 @@
 #include "slurm/api.h"
 
 // What both routes into slurmctld call. Nothing but a result and a message comes out of these, and
-// errno stays as it was. A message is Slurm's to free; one that is there already is kept.
+// errno is left with nothing of ours. A message is Slurm's to free; one that is there already is
+// kept.
 namespace steward::entry {
 
 /// Does nothing the second time. If it fails, the controller runs on and lets only root in.

@@ -51,7 +51,7 @@ Strings Job::qos_list() const {
 uint64_t Job::time_limit(const Partition& partition) const {
   if (spec_.time_limit) return *spec_.time_limit;
   // At submission Slurm gives the first partition's default to the job, wherever it then runs.
-  const Partition& first = *partitions().front();
+  const Partition& first = partitions().empty() ? partition : *partitions().front();
   if (!is_update() && first.default_time) return *first.default_time;
   // Otherwise the limit stays unset, and the backfill scheduler then gives the most, not the
   // default.

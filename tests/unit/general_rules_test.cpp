@@ -116,6 +116,7 @@ TEST(Route, TheFirstThatMatchesPlacesAJobThatIsThenJudgedThere) {
   EXPECT_EQ(site.submit({.tres_per_job = "gres/gpu:3"}).verdict(), "limit");
   EXPECT_TRUE(has(site.submit({.time_limit = 7}).message(), "there is no partition nosuch"));
   site.partition("normal").is_default = false;
+  EXPECT_EQ(site.submit({}).job.partition, std::nullopt);
   EXPECT_EQ(site.submit({.tres_per_job = "gres/gpu:1"}).job.partition, "gpu");
 }
 

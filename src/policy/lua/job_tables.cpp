@@ -108,7 +108,7 @@ int write_job_desc(lua_State* lua) {
   if (takes == Takes::unknown_field || takes == Takes::nothing) {
     luaL_where(lua, 1);
     const char* complaint =
-        lua_pushfstring(lua, "%s job_desc.%s cannot be set", lua_tostring(lua, -1), name);
+        lua_pushfstring(lua, "%sjob_desc.%s cannot be set", lua_tostring(lua, -1), name);
     State::of(lua).guard(lua, [&] { slurm::log_error_for_script(complaint); });
     return 0;
   }

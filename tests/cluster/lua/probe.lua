@@ -38,10 +38,13 @@ return function(plugin, folder, names)
     for round, value in ipairs { "", "a,b", -1, 70000.9, "12", true, "index" } do
       for index, name in ipairs(names) do
         local ok = pcall(function() job_desc[name] = value == "index" and index % 200 + 2 or value end)
-        note(("set %d %s"):format(round, name), not ok and "refused" or job_desc[name])
+        if name ~= "assoc_qos" then -- With no association, reading it crashes Slurm 24.11.5's plugin.
+          note(("set %d %s"):format(round, name), not ok and "refused" or job_desc[name])
+        end
       end
     end
     job_desc.partition = "cpu"
+    job_desc.account = job_desc.default_account
     job_desc.environment.PROBE = "changed"
     job_desc.environment.NEW = 7
   end

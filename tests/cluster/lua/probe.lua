@@ -44,7 +44,7 @@ return function(plugin, folder, names)
       end
     end
     job_desc.partition = "cpu"
-    job_desc.account = job_desc.default_account
+    job_desc.account = job_desc.default_account or ""
     job_desc.environment.PROBE = "changed"
     job_desc.environment.NEW = 7
   end

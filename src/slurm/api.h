@@ -49,15 +49,6 @@ inline bool has_node_count_list([[maybe_unused]] const job_desc_msg_t& job) {
 #endif
 }
 
-/// Where there is a flag for it, an update's task count does nothing without the flag.
-inline bool changes_task_count([[maybe_unused]] const job_desc_msg_t& changes) {
-#ifdef TASKS_CHANGED
-  return (changes.bitflags & TASKS_CHANGED) != 0;
-#else
-  return true;
-#endif
-}
-
 /// 26.05 stores the task count as the most nodes of a job that gave none.
 inline bool has_implied_max_nodes([[maybe_unused]] const job_desc_msg_t& job) {
 #ifdef JOB_IMPLICIT_MAX_NODES

@@ -82,7 +82,7 @@ void read_update(const Desc& changes, uint32_t sender, Request& request) {
   read_sent(changes, request.spec);
   // NumNodes=ALL changes nothing.
   if (request.spec.min_nodes == kUnlimited) request.spec.min_nodes.reset();
-  if (!changes_task_count(changes)) request.spec.num_tasks.reset();
+  request.spec.alloc_node.reset();  // Newer releases fill it in, and never store it.
 }
 
 void read_job_before(const Desc& changes, void* job_record, Request& request) {

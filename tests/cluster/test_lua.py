@@ -135,12 +135,12 @@ def test_shadow_and_warn(lab):
 
 def test_each_record_of_an_update_is_edited_once(lab):
     lab.policy(MODULES, modules={"a.lua": module(modify="""
-        if job_desc.comment then job_desc.comment = job_desc.comment .. job_rec.array_task_id end
+        if job_desc.comment then job_desc.comment = job_desc.comment .. job_rec.name end
         return 0""")})
     array = lab.submit("--array=1-2")
     tasks = [Job(lab, f"{array.id}_{n}") for n in (1, 2)]
     for task in tasks:
-        task.update("Name=split")
+        task.update(f"Name={task.id[-1]}")
     array.update("Comment=task")
     assert [task["Comment"] for task in tasks] == ["task1", "task2"]
 

@@ -122,16 +122,17 @@ def test_every_field_is_set_the_same(lab, command):
 def test_the_slurm_table_holds_all_that_the_stock_one_does(lab):
     lab.admin("scontrol create reservation ReservationName=whole Start=now+5days Duration=60 "
               "Nodes=n[3-4] Accounts=physics Flags=maint Licenses=tool")
-    lab.admin("scontrol create reservation ReservationName=part Start=now+6days Duration=30 "
-              "Nodes=n2 CoreCnt=2 Users=root PartitionName=cpu")
+    until(lambda: "created" in lab.run(
+        "scontrol create reservation ReservationName=part Start=now+6days Duration=30 Nodes=n2 "
+        "CoreCnt=2 Users=root PartitionName=cpu Flags=ignore_jobs", user=None).stdout)
     lab.submit("-a 1-5")
     # Both plugins list jobs and reservations anew only when the second of the last change moves.
     second = int(time.time())
     until(lambda: int(time.time()) > second + 1)
     lab.admin("scontrol update ReservationName=whole Flags+=ignore_jobs")
     lab.submit()
-    _, ours, stock = observe(lab, "globals -", SUBMISSIONS[0])
-    assert {"slurm.SUCCESS = 0", 'reservations["whole"].node_cnt = 2'} <= stock
+    output, ours, stock = observe(lab, "globals -", SUBMISSIONS[0])
+    assert {"slurm.SUCCESS = 0", 'reservations["whole"].node_cnt = 2'} <= stock, output
     assert any(line.endswith(".array_task_cnt = 5") for line in stock)
     ours, stock = ({line for line in each if not re.match(UNSEEN, line)} for each in (ours, stock))
     assert stock - ours == set()

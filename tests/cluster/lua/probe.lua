@@ -66,9 +66,10 @@ return function(plugin, folder, names)
     end
     if slurm.from_json then
       note("json", slurm.from_json('{"a": [1, 2.5, "x\\n"], "b": {"c": true}}'))
-      note("json again", slurm.from_json(slurm.to_json { list = { "x", "y" }, n = -3, no = false }))
+      -- Slurm cannot write a list under Lua 5.1.
+      note("json again", slurm.from_json(slurm.to_json { inner = { x = "y" }, n = -3, no = false }))
       note("yaml", slurm.from_yaml("a: [1, x]\nb:\n  c: true\n"))
-      note("yaml again", slurm.from_yaml(slurm.to_yaml { list = { "x", "y" } }))
+      note("yaml again", slurm.from_yaml(slurm.to_yaml { inner = { x = "y" } }))
     end
   end
 

@@ -51,8 +51,6 @@ target_compile_definitions(steward_tools PRIVATE
 add_executable(steward tools/steward.cpp)
 target_link_libraries(steward PRIVATE steward_tools CLI11::CLI11)
 target_compile_definitions(steward PRIVATE STEWARD_VERSION="${PROJECT_VERSION}")
-# CLI11 takes a long time to optimise, and has no need of it.
-set_source_files_properties(tools/steward.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 set(lua_apart LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/plugins/lua_apart.ld)
 include(CheckLinkerFlag)

@@ -1,6 +1,7 @@
 """A lab's slurmctld, set up with one submit plugin and measured from outside."""
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
@@ -138,6 +139,10 @@ class Controller:
     def resident_mib(self) -> float:
         pages = int((self.process() / "statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGESIZE") / 2**20
+
+    def decisions_made(self) -> int:
+        counts = json.loads((self.lab / "state/steward/policy-stats.json").read_text())["decisions"]
+        return int(counts["accept"] + counts["reject"])
 
     def log(self) -> str:
         return (self.lab / "log/slurmctld.log").read_text(errors="replace")

@@ -100,7 +100,9 @@ def memory(nvidia: Path | None) -> None:
             for _ in range(12):
                 controller.submit("hundreds", 1000)
                 sizes.append(controller.resident_mib())
-        print(f"  {setup.value:26}", " ".join(f"{size:.1f}" for size in sizes))
+            time.sleep(3)  # Until the statistics are written.
+            print(f"  {setup.value:26}", " ".join(f"{size:.1f}" for size in sizes),
+                  f"({controller.decisions_made():,} in all)")
 
 
 def replay() -> None:

@@ -26,6 +26,7 @@ job_desc_msg_t make_job(bool is_good) {
   assign(job.account, "physics");
   assign(job.partition, is_good ? "gpu" : "normal");
   assign(job.network, "ib");
+  if (!is_good) assign(job.mail_user, "someone@elsewhere");  // For the starter module to refuse.
   assign(job.work_dir, "/tmp");
   assign(job.script, "#!/bin/sh\ntrue\n");
   if (is_good)
@@ -43,7 +44,8 @@ template <class Send>
 bool is_accepted(const Send& send) {
   submit_response_msg_t* response = nullptr;
   while (send(&response) != SLURM_SUCCESS) {
-    if (errno == ESLURM_INVALID_GRES) return false;
+    if (errno == ESLURM_INVALID_GRES || errno == ESLURM_ACCESS_DENIED || errno == SLURM_ERROR)
+      return false;
     if (errno != EAGAIN) throw std::runtime_error(slurm_strerror(errno));
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }

@@ -33,20 +33,22 @@ uint64_t gpus_to_spread(const JobSpec& job, uint64_t nodes) {
                    gpus_implied_by_tasks(job, nodes)});
 }
 
-/// The largest count in a constraint such as `[fast*2&big*3]`.
+/// The counts in a constraint such as `[fast*2&big*3]`, added up: they may be different nodes.
 uint64_t nodes_by_features(const JobSpec& job) {
   uint64_t nodes = 0;
   for (const Text* text : {&job.features, &job.prefer}) {
     if (!*text) continue;
+    uint64_t sum = 0;
     // As leniently as Slurm reads it.
     for (const char* at = (*text)->c_str(); (at = std::strchr(at, '*')) != nullptr;)
-      nodes = std::max<uint64_t>(nodes, std::strtoull(++at, nullptr, 10));
+      sum = plus(sum, std::strtoull(++at, nullptr, 10));
+    nodes = std::max(nodes, sum);
   }
   return nodes;
 }
 
 /// `7`, `1-10` or `0-15:4`.
-uint64_t tasks_in_range(std::string_view range) {
+uint64_t count_in_range(std::string_view range) {
   const std::vector<std::string_view> parts = split(range, "-:[]");
   const auto part = [&](size_t index) {
     return index < parts.size() ? parse_number(parts[index]) : Number();
@@ -54,6 +56,31 @@ uint64_t tasks_in_range(std::string_view range) {
   const uint64_t first = part(0).value_or(0);
   const uint64_t last = part(1).value_or(first);
   return last < first ? 0 : plus((last - first) / at_least_one(part(2)), 1);
+}
+
+uint64_t count_in_ranges(std::string_view ranges) {
+  uint64_t count = 0;
+  for (const std::string_view range : split(ranges, ","))
+    count = plus(count, count_in_range(range));
+  return count;
+}
+
+/// How many names a list such as `a1,b[1-4,7]x[1-2]` holds.
+uint64_t count_hosts(std::string_view list) {
+  uint64_t total = 0;
+  uint64_t in_item = 0;
+  for (size_t at = 0; at < list.size(); ++at) {
+    if (list[at] == ',' || list[at] == ' ') {
+      total = plus(total, std::exchange(in_item, 0));
+      continue;
+    }
+    in_item = std::max<uint64_t>(in_item, 1);
+    if (list[at] != '[') continue;
+    const size_t end = std::min(list.find(']', at), list.size());
+    in_item = times(in_item, count_in_ranges(list.substr(at + 1, end - at - 1)));
+    at = end;
+  }
+  return plus(total, in_item);
 }
 
 }  // namespace
@@ -82,7 +109,9 @@ uint64_t gpu_count(const JobSpec& job, uint64_t nodes) {
 uint64_t fewest_nodes(const JobSpec& job, const Partition& partition) {
   const uint64_t asked = at_least_one(job.min_nodes);
   const NodeShape node = partition.largest_node();
-  return std::max({asked, nodes_by_features(job),
+  // With a maximum, newer releases take a longer list as nodes to choose from.
+  const uint64_t listed = job.max_nodes ? 0 : count_hosts(text_of(job.req_nodes));
+  return std::max({asked, listed, nodes_by_features(job),
                    bins_for(job.num_tasks.value_or(0), job.ntasks_per_node.value_or(0)),
                    bins_for(cpus_asked(job, asked), node.cpus),
                    bins_for(gpus_to_spread(job, asked), node.gpus)});
@@ -114,11 +143,7 @@ std::optional<Memory> memory_request(const JobSpec& job) {
 Number array_size(const JobSpec& job) {
   const std::string_view indexes = text_of(job.array_inx);
   if (indexes.empty()) return std::nullopt;
-  uint64_t size = 0;
-  for (const std::string_view range : split(indexes.substr(0, indexes.find('%')), ",")) {
-    size = plus(size, tasks_in_range(range));
-  }
-  return size;
+  return count_in_ranges(indexes.substr(0, indexes.find('%')));
 }
 
 }  // namespace steward

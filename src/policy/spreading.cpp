@@ -4,10 +4,9 @@ namespace steward::policy {
 
 void keep_from_spreading(Draft& job, uint64_t allowed) {
   if (job.spec().max_nodes || allowed == kUnlimited) return;
-  // A list of nodes, or a count in the constraint, takes it past its size too.
-  const bool may_spread = most_nodes(job.spec()) > allowed || job.spec().req_nodes ||
-                          text_of(job.spec().features).find('*') != std::string_view::npos ||
-                          text_of(job.spec().prefer).find('*') != std::string_view::npos;
+  // A name in a list of nodes may stand for many. For more than one node the cure would be worse.
+  const bool may_spread =
+      most_nodes(job.spec()) > allowed || (allowed == 1 && job.spec().req_nodes);
   const auto fits = [&](const Partition* partition) {
     return fewest_nodes(job.spec(), *partition) <= allowed;
   };

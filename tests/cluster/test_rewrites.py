@@ -46,11 +46,7 @@ class TestGpuFeatures:
         job.update(f"TresPerJob={'gres/' if slurm_release() >= (23, 11) else 'gres:'}gpu:2")
         assert job["NumNodes"] == "1-1"
 
-        job = lab.submit("-C mig=on")
-        lab.run(f"scontrol update JobId={job.id} ReqNodeList=n1,n2")
-        lab.succeed(f"scontrol release {job.id}")
-        until(lambda: job["Reason"] != "None" or job["NodeList"].startswith("n"))
-        assert job["NodeList"] != "n[1-2]"
+        assert "at most 1 node" in lab.submit("-C mig=on").refuse_update("ReqNodeList=n1,n2")
 
     def test_a_wide_limit_does_not_spread_a_job(self, lab):
         assert lab.succeed("salloc -Q -C gsp=on -n17 printenv SLURM_JOB_NUM_NODES").split() == ["3"]

@@ -79,6 +79,17 @@ TEST(Limit, ShapesAndDemands) {
   EXPECT_FALSE(limited("max: {array_tasks: 9}").submit({.array_inx = "0-9%2"}).accepted());
 }
 
+TEST(Limit, ListedAndConstrainedNodesCountAndDoNotWidenAJob) {
+  const Site site = limited("max: {nodes: 10}");
+  const JobSpec job{.partition = "cpu", .min_nodes = 1};
+  EXPECT_TRUE(
+      has(site.update(job, {.req_nodes = "a1,b[1-4,7]x[1-2]"}).message(), "this one has 11"));
+  EXPECT_TRUE(has(site.update(job, {.features = "[a*5&b*6]"}).message(), "this one has 11"));
+  const Result result = site.update(job, {.req_nodes = "n[1-10]"});
+  EXPECT_TRUE(result.accepted());
+  EXPECT_EQ(result.job.max_nodes, std::nullopt);
+}
+
 TEST(Default, FillsOnlyWhatIsLeftOut) {
   Site site(
       "- {use: default, set: {time: 2h, memory_per_gpu: node, memory_per_cpu: 1G, cpus_per_gpu: "

@@ -32,9 +32,9 @@ def test_defaults_are_a_nodes_share(lab):
 
 
 @pytest.mark.parametrize("options", [
-    "-n3 -c2 --mem=100", "-N2 --ntasks-per-node=3 --mem-per-cpu=100", "--exclusive --mem-per-cpu=10",
+    "-n3 -c2 --mem=100", "-N2 --ntasks-per-node=3 --mem-per-cpu=100", "-n10 --mem=100",
     "--mincpus=5 --mem=100", "--gpus=2 --cpus-per-gpu=3 --mem-per-gpu=700", "-n2 --mem=0",
-    "-n10 --mem=100",
+    "--exclusive --mem-per-cpu=10",
 ])
 def test_a_limit_counts_what_slurm_allocates(lab, options):
     lab.policy("""
@@ -78,7 +78,8 @@ def test_jobs_are_routed(lab):
 
 def test_maintenance_is_announced_to_the_jobs_that_it_holds_up(lab):
     lab.policy("- use: maintenance")
-    for name, more in [("works", "Nodes=n[1-2] Flags=maint"), ("course", "Nodes=ALL Flags=overlap")]:
+    for name, more in [("works", "Nodes=n[1-2] Flags=maint"),
+                       ("course", "Nodes=ALL Flags=overlap")]:
         lab.admin(f"scontrol create reservation ReservationName={name} Start=now+2hours "
                   f"Duration=60 Users=root {more}")
     until(lambda: "maintenance works" in lab.submit("-p small -t 3:00:00").output)

@@ -98,7 +98,8 @@ def test_shadow_rules_get_the_same_summary(lab):
 
 def test_a_long_log_with_damage_is_counted_whole_and_in_order(lab):
     log = (lab.etc / "decisions.jsonl").read_bytes()
-    lab.write("long", b"\xef\xbb\xbf" + log.replace(b"\n", b"\r\n") * 500 + b'{"half\n\n' + log[:-1])
+    from_windows = b"\xef\xbb\xbf" + log.replace(b"\n", b"\r\n") * 500
+    lab.write("long", from_windows + b'{"half\n\n' + log[:-1])
     rules = "    - {use: require_gpu, when: {partition: gpu}}\n    - use: require_account"
     result = replay(lab, rules, "--json", "--examples", "400", log="long")
     lines = log.count(b"\n")
@@ -123,8 +124,9 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_can_be_read(lab):
     log = lab.etc / "decisions.jsonl"
     for source, shown in [(log, b"] 100%"), ("-", b"Replaying 0 MiB")]:
         ours, theirs = pty.openpty()
-        output = subprocess.check_output([STEWARD, "replay", source, "--shadow"], stderr=theirs,
-                                         input=log.read_bytes(), env={**os.environ, "TERM": "xterm"})
+        output = subprocess.check_output(
+            [STEWARD, "replay", source, "--shadow"], stderr=theirs, input=log.read_bytes(),
+            env={**os.environ, "TERM": "xterm"})
         assert shown in os.read(ours, 999) and output.startswith(b"2 of 7")
         os.close(ours)
         os.close(theirs)

@@ -47,9 +47,6 @@ if(STEWARD_LUA_VERSION)
 else()
   find_package(Lua 5.1 REQUIRED)
 endif()
-add_library(Lua::Lua INTERFACE IMPORTED)
-target_include_directories(Lua::Lua INTERFACE ${LUA_INCLUDE_DIR})
-target_link_libraries(Lua::Lua INTERFACE ${LUA_LIBRARIES})
 
 set(STEWARD_PLUGIN_DIR lib/slurm CACHE STRING
   "Where the plugins are installed: absolute, or from the install prefix")

@@ -25,7 +25,10 @@ steward_folder(slurm USES model PRIVATE Slurm::headers ${CMAKE_DL_LIBS})
 # A plugin gets Slurm's symbols from the daemon that loads it.
 target_link_libraries(steward_slurm INTERFACE
   $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:Slurm::library>)
-steward_folder(policy USES slurm PRIVATE simdjson::simdjson Lua::Lua ${CMAKE_DL_LIBS})
+steward_folder(policy USES slurm PRIVATE simdjson::simdjson ${LUA_LIBRARIES} ${CMAKE_DL_LIBS})
+file(GLOB interpreter policy/lua/*.cpp)
+set_source_files_properties(${interpreter} plugins/lua_module.cpp
+  PROPERTIES COMPILE_FLAGS "-isystem ${LUA_INCLUDE_DIR}")
 steward_folder(lab USES slurm)
 steward_folder(plugins USES policy slurm PRIVATE Slurm::headers
   EXCEPT plugins/job_submit.cpp plugins/lua_module.cpp)
@@ -65,7 +68,7 @@ endif()
 function(steward_plugin name entry)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/${entry}.exports)
   add_library(${name} MODULE plugins/${entry}.cpp)
-  target_link_libraries(${name} PRIVATE steward_plugins Slurm::headers ${ARGN})
+  target_link_libraries(${name} PRIVATE steward_plugins Slurm::headers)
   target_link_options(${name} PRIVATE
     LINKER:--version-script=${exports},--as-needed,-z,nodelete,-z,now,-z,relro)
   set_target_properties(${name} PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
@@ -73,7 +76,7 @@ function(steward_plugin name entry)
 endfunction()
 
 steward_plugin(job_submit_steward job_submit)
-steward_plugin(steward_for_lua lua_module Lua::Lua)
+steward_plugin(steward_for_lua lua_module)
 set_target_properties(steward_for_lua PROPERTIES OUTPUT_NAME steward)
 
 install(TARGETS steward)

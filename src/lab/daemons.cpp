@@ -24,7 +24,8 @@ bool is_listening(unsigned port) {
   const sockaddr_in address{.sin_family = AF_INET,
                             .sin_port = htons(static_cast<uint16_t>(port)),
                             .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+  return probe.get() >= 0 &&
+         connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
 std::string output_if_it_works(const Strings& command) {

@@ -46,7 +46,8 @@ bool PolicyLoader::poll() {
   }
   // The cause may have been passing, such as a lack of file descriptors, and left no stamp changed.
   // The tries grow rarer, since each may leave a thread stuck in the top level of some Lua.
-  const bool tries_again = !loaded_.error.empty() && ++polls_in_error_ % kPollsToFirstTry == 0 &&
+  polls_in_error_ = loaded_.error.empty() ? 0 : polls_in_error_ + 1;
+  const bool tries_again = polls_in_error_ % kPollsToFirstTry == 0 &&
                            std::has_single_bit(polls_in_error_ / kPollsToFirstTry);
   const bool is_new = (!is_settled_ || tries_again) && reload();
   // Not before: what was read at start-up may have been half written.

@@ -65,21 +65,10 @@ void SubmitGate::gather_for_scripts(const Request& request, Context& context) {
 }
 
 void SubmitGate::gather_accounting(const Policy& policy, const Request& request, Context& context) {
-  std::optional<JobSpec> after;
-  const JobSpec& job =
-      request.update ? after.emplace(updated(request.update->before, request.spec)) : request.spec;
-  // Slurm goes by the association for the first partition.
-  const auto partitions = policy::place(request, context, job).partitions;
-  const std::string partition = partitions.empty() ? "" : partitions.front()->name;
-  context.defaults = slurm::accounting_defaults(request.owner, text_of(job.account), partition);
-
-  if (!policy.needs.onboarding || !context.user || !context.defaults || request.update) return;
-  for (std::string& account : policy.needs.onboarding->accounts_for(context.user->groups)) {
-    if (slurm::has_association(request.owner, account, partition)) {
-      context.memberships.push_back({.account = std::move(account), .is_member = true});
-    } else {
-      context.memberships.push_back(runtime_.onboarder().membership({context.user->name, account}));
-    }
+  policy::ask_accounting(policy, request, slurm::this_controller(), context);
+  for (policy::Membership& membership : context.memberships) {
+    if (!membership.is_member)
+      membership = runtime_.onboarder().membership({context.user->name, membership.account});
   }
 }
 
@@ -105,7 +94,8 @@ int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
   try {
     const bool has_scripts = loaded && loaded->policy && loaded->policy->needs.scripts;
     if (!read_request(*record, has_scripts)) return SLURM_SUCCESS;
-    decision = decide(loaded.get(), record->request, record->context, {&descriptor});
+    decision = decide(loaded.get(), record->request, record->context,
+                      {&descriptor, &slurm::this_controller()});
     for (const policy::Step& step : decision.steps) {
       if (decision.answer != Answer::accept || !step.takes_effect()) continue;
       step.for_each_change([&](const auto& change) { apply_change(record->request, change); });

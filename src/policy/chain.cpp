@@ -1,7 +1,6 @@
 #include "policy/chain.h"
 
 #include "policy/objections.h"
-#include "slurm/controller.h"
 
 namespace steward::policy {
 
@@ -49,6 +48,21 @@ bool Chain::is_in_scope(const ConfiguredRule& rule) const {
          rule.scope.covers(job_, Partition{.name = job_.unknown_partition()});
 }
 
+std::string Chain::why_skipped(const ConfiguredRule& rule) const {
+  if (is_in_scope(rule))
+    return is_operators_update() ? "an operator's update passes"
+                                 : "the update changes nothing that it sees";
+  if (job_.partitions().empty() && !rule.type->places_jobs) return "the job is in no partition";
+  const Partition unknown{.name = job_.unknown_partition()};
+  Strings reasons;
+  for (const Partition* partition :
+       job_.partitions().empty() ? std::vector{&unknown} : job_.partitions()) {
+    std::string reason = rule.scope.why_not(job_, *partition);
+    if (!contains(reasons, reason)) reasons.push_back(std::move(reason));
+  }
+  return join(reasons, "\n");
+}
+
 /// The default QOS goes by account and partition, which the step may have changed.
 void Chain::renew_defaults(const Step& step) {
   const auto moves_it = [](const Edit& edit) {
@@ -57,15 +71,18 @@ void Chain::renew_defaults(const Step& step) {
   if (!question_.live || !question_.policy.needs.defaults ||
       std::ranges::none_of(step.edits, moves_it))
     return;
-  job_.use_defaults(
-      slurm::accounting_defaults(question_.request.owner, text_of(job_.spec().account),
-                                 job_.partitions().empty() ? "" : job_.partitions().front()->name));
+  job_.use_defaults(question_.live.controller->accounting_defaults(
+      question_.request.owner, text_of(job_.spec().account),
+      job_.partitions().empty() ? "" : job_.partitions().front()->name));
 }
 
 void Chain::run_built_in(const ConfiguredRule& rule) {
   Step& step = decision_.steps.emplace_back(Step{.rule = rule.name, .mode = rule.mode});
   attempt(step, [&] {
-    if (!applies(rule)) return;
+    if (!applies(rule)) {
+      if (question_.detail == Detail::full) step.reason = why_skipped(rule);
+      return;
+    }
     job_.record_into(step);
     rule.rule->amend(job_);
     if (step.takes_effect()) renew_defaults(step);
@@ -81,6 +98,7 @@ void Chain::run_built_in(const ConfiguredRule& rule) {
 
 void Chain::judge(const ConfiguredRule& rule, Step& step) const {
   step.outcome = Outcome::passed;
+  step.reason.clear();
   if (auto objection = find_objection(rule, question_.request, job_)) {
     step.outcome = objection->is_temporary ? Outcome::retry : Outcome::rejected;
     step.refusal = objection->refusal;

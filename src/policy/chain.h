@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/engine.h"
 #include "policy/script.h"
 
 namespace steward::policy {
@@ -11,6 +11,7 @@ struct Question {
   const Request& request;
   const Context& context;
   slurm::LiveRequest live;
+  Detail detail;
 };
 
 /// Takes a job through the rules once.
@@ -35,6 +36,7 @@ class Chain {
   bool is_open() const { return decision_.answer == Answer::accept; }
   bool is_operators_update() const;
   bool is_in_scope(const ConfiguredRule& rule) const;
+  [[gnu::cold]] std::string why_skipped(const ConfiguredRule& rule) const;
   void renew_defaults(const Step& step);
   bool stops_on_error(const ConfiguredRule& rule) const;
   void conclude(const ConfiguredRule& rule, const Step& step);

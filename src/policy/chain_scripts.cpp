@@ -33,7 +33,11 @@ void Chain::run_script(const ConfiguredRule& rule) {
   Step whole;
   attempt(whole, [&] {
     visit.applied = is_in_scope(rule);
-    if (visit.applied) call_script(rule, std::span(all).first(visit.first_step), steps);
+    if (visit.applied) {
+      call_script(rule, std::span(all).first(visit.first_step), steps);
+    } else if (question_.detail == Detail::full) {
+      for (Step& step : steps) step.reason = why_skipped(rule);
+    }
   });
   if (whole.has_spoken()) {
     for (Step& step : steps)

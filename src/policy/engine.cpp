@@ -1,6 +1,7 @@
 #include "policy/engine.h"
 
 #include "policy/chain.h"
+#include "policy/onboarding.h"
 
 namespace steward::policy {
 namespace {
@@ -34,11 +35,28 @@ bool is_judged(const Policy& policy, const Request& request, const Context& cont
          (!policy.rules.empty() && !(request.update && context.sender_is_operator));
 }
 
+void ask_accounting(const Policy& policy, const Request& request,
+                    const slurm::Controller& controller, Context& context) {
+  std::optional<JobSpec> after;
+  const JobSpec& job =
+      request.update ? after.emplace(updated(request.update->before, request.spec)) : request.spec;
+  // Slurm goes by the association for the first partition.
+  const auto partitions = place(request, context, job).partitions;
+  const std::string partition = partitions.empty() ? "" : partitions.front()->name;
+  context.defaults = controller.accounting_defaults(request.owner, text_of(job.account), partition);
+
+  if (!policy.needs.onboarding || !context.user || !context.defaults || request.update) return;
+  for (std::string& account : policy.needs.onboarding->accounts_for(context.user->groups)) {
+    const bool is_member = controller.has_association(request.owner, account, partition);
+    context.memberships.push_back({std::move(account), is_member});
+  }
+}
+
 Decision decide(const Policy& policy, const Request& request, const Context& context,
-                slurm::LiveRequest live) {
+                slurm::LiveRequest live, Detail detail) {
   if (!is_judged(policy, request, context)) return {};
   try {
-    const Question question{policy, request, context, live};
+    const Question question{policy, request, context, live, detail};
     const Strings none_barred;
     Chain chain(question, none_barred);
     Decision decision = chain.run();

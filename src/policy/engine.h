@@ -9,9 +9,16 @@ namespace steward::policy {
 /// there are no rules, or it is an operator's update and no script wants to see it.
 bool is_judged(const Policy& policy, const Request& request, const Context& context);
 
+/// Fills in the defaults and memberships of a context that has its cluster and user.
+void ask_accounting(const Policy& policy, const Request& request,
+                    const slurm::Controller& controller, Context& context);
+
+/// Whether a step that is skipped says why, which the controller has no time for.
+enum class Detail : uint8_t { brief, full };
+
 /// Judges a request. But for what a site's script does, it reads nothing but its arguments and
 /// changes nothing: the caller applies the decision, prints it or stores it.
 Decision decide(const Policy& policy, const Request& request, const Context& context,
-                slurm::LiveRequest live = {});
+                slurm::LiveRequest live = {}, Detail detail = Detail::brief);
 
 }  // namespace steward::policy

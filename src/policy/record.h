@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json_writer.h"
 #include "policy/context.h"
 #include "policy/decision.h"
 
@@ -17,6 +18,8 @@ struct Record {
 
 /// Appends one line of JSON. Of the cluster it keeps the partitions that the job had to do with.
 void write_record(const Record& record, std::string& out);
+/// The same, as a value in a larger document.
+void write_record(const Record& record, JsonWriter& json);
 
 /// Reads such a line back. Throws if it is anything else.
 Record read_record(std::string_view line);

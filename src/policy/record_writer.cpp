@@ -1,4 +1,3 @@
-#include "base/json_writer.h"
 #include "policy/record.h"
 
 namespace steward::policy {
@@ -221,8 +220,7 @@ void write_decision(JsonWriter& json, const Decision& decision) {
 
 }  // namespace
 
-void write_record(const Record& record, std::string& out) {
-  JsonWriter json(out);
+void write_record(const Record& record, JsonWriter& json) {
   json.object([&] {
     json.key("version").number(Record::kFormatVersion);
     json.key("time").number(static_cast<uint64_t>(record.context.time));
@@ -230,6 +228,11 @@ void write_record(const Record& record, std::string& out) {
     json.key("context").object([&] { write_context(json, record); });
     json.key("decision").object([&] { write_decision(json, record.decision); });
   });
+}
+
+void write_record(const Record& record, std::string& out) {
+  JsonWriter json(out);
+  write_record(record, json);
   out += '\n';
 }
 

@@ -23,6 +23,35 @@ bool is_within_any(const Strings& patterns, std::string_view path) {
   });
 }
 
+/// `gpu or debug`, `over 1h and at most 1d`.
+std::string in_words(const Yaml& value) {
+  Strings parts;
+  if (!value.is_mapping()) {
+    for (const Yaml& item : value.items()) parts.push_back(item.text());
+    return join(parts, " or ");
+  }
+  for (const Yaml& bound : value.entries())
+    parts.push_back(join(split(bound.key(), "_"), " ") + ' ' + bound.text());
+  return join(parts, " and ");
+}
+
+/// What the job has for a key of a condition.
+std::string fact(std::string_view key, const Job& job, const Partition& partition) {
+  std::string value;
+  if (key == "partition") value = partition.name;
+  if (key == "kind") value = name_of(job.kind());
+  if (key == "work_dir") value = text_of(job.spec().work_dir);
+  if (key == "qos") value = join(job.qos_list(), ",");
+  if (key == "account") value = job.account();
+  if (key == "user") value = job.user().name;
+  if (key == "group") value = join(job.user().groups, ",");
+  if (const Quantity* quantity = find_quantity(key)) {
+    const auto amount = measure(*quantity, job, partition, JobSize::End::largest);
+    if (amount) value = quantity->format(*amount);
+  }
+  return fmt::format("{} is {}", key, value.empty() ? "unset" : value);
+}
+
 }  // namespace
 
 bool matches_any(const Strings& patterns, const std::string& name) {
@@ -67,6 +96,8 @@ Scope::Condition::Condition(const Yaml& settings) {
     if (!matches_any(pattern, "batch") && !matches_any(pattern, "interactive"))
       kind.choice({"batch", "interactive"});
   }
+  for (const Yaml& entry : settings.entries())
+    as_written.emplace_back(entry.key(), in_words(entry));
 }
 
 void Scope::Condition::read_comparisons(const Quantity& quantity, const Yaml& value) {
@@ -99,15 +130,19 @@ bool Scope::Comparison::holds(const Job& job, const Partition& partition) const 
 }
 
 // What may not be known comes last, so that a job never waits for a fact that cannot matter.
-bool Scope::Condition::matches(const Job& job, const Partition& partition,
-                               const std::string& job_qos) const {
-  return allows(partitions, partition.name) &&
-         (kinds.empty() || matches_any(kinds, std::string(name_of(job.kind())))) &&
-         (work_dirs.empty() || is_within_any(work_dirs, text_of(job.spec().work_dir))) &&
-         std::ranges::all_of(comparisons,
-                             [&](const Comparison& each) { return each.holds(job, partition); }) &&
-         allows(qos, job_qos) && (accounts.empty() || matches_any(accounts, job.account())) &&
-         (!asks_about_user() || matches(job.user()));
+std::string_view Scope::Condition::mismatch(const Job& job, const Partition& partition,
+                                            const std::string& job_qos) const {
+  if (!allows(partitions, partition.name)) return "partition";
+  if (!kinds.empty() && !matches_any(kinds, std::string(name_of(job.kind())))) return "kind";
+  if (!work_dirs.empty() && !is_within_any(work_dirs, text_of(job.spec().work_dir)))
+    return "work_dir";
+  for (const Comparison& each : comparisons) {
+    if (!each.holds(job, partition)) return each.amount.quantity().name;
+  }
+  if (!allows(qos, job_qos)) return "qos";
+  if (!accounts.empty() && !matches_any(accounts, job.account())) return "account";
+  if (!asks_about_user() || matches(job.user())) return {};
+  return allows(users, job.user().name) ? "group" : "user";
 }
 
 bool Scope::Condition::matches(const User& user) const {
@@ -139,10 +174,30 @@ bool Scope::covers(const Job& job, const Partition& partition) const {
 
 bool Scope::covers(const Job& job, const Partition& partition, const std::string& qos) const {
   const auto matches = [&](const Condition& condition) {
-    return condition.matches(job, partition, qos);
+    return condition.mismatch(job, partition, qos).empty();
   };
   return (when_.empty() || std::ranges::any_of(when_, matches)) &&
          std::ranges::none_of(except_, matches);
+}
+
+std::string Scope::why_not(const Job& job, const Partition& partition) const {
+  const std::string qos = asks_about_qos_ ? job.qos_list().front() : "";
+  Strings facts;
+  for (const Condition& condition : when_) {
+    const std::string_view failed = condition.mismatch(job, partition, qos);
+    for (const auto& [key, wanted] : condition.as_written) {
+      if (key == failed) facts.push_back(fact(key, job, partition) + ", not " + wanted);
+    }
+  }
+  if (!when_.empty() && facts.size() == when_.size()) return "when: " + join(facts, "; ");
+
+  facts.clear();
+  for (const Condition& condition : except_) {
+    if (!facts.empty() || !condition.mismatch(job, partition, qos).empty()) continue;
+    for (const auto& written : condition.as_written)
+      facts.push_back(fact(written.first, job, partition));
+  }
+  return "except: " + join(facts, " and ");
 }
 
 bool Scope::covers(const User& user) const {

@@ -14,6 +14,8 @@ class Scope {
   bool covers(const Job& job, const Partition& partition) const;
   /// Whether it could cover some job of this user.
   bool covers(const User& user) const;
+  /// For a job that it does not cover: the keys that decide, with the job's values.
+  [[gnu::cold]] std::string why_not(const Job& job, const Partition& partition) const;
   void declare(Needs& needs) const;
 
  private:
@@ -35,9 +37,13 @@ class Scope {
     Strings groups;
     Strings work_dirs;
     std::vector<Comparison> comparisons;
+    /// Each key with its value, for messages.
+    std::vector<std::pair<std::string, std::string>> as_written;
 
     explicit Condition(const Yaml& settings);
-    bool matches(const Job& job, const Partition& partition, const std::string& job_qos) const;
+    /// The first key that does not match; empty if all do.
+    std::string_view mismatch(const Job& job, const Partition& partition,
+                              const std::string& job_qos) const;
     bool matches(const User& user) const;
     void read_comparisons(const Quantity& quantity, const Yaml& value);
     bool asks_about_user() const { return !users.empty() || !groups.empty(); }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "slurm/internals.h"
+#include "slurm/lua_job_rec.h"
 
 namespace steward::slurm {
 namespace {
@@ -77,6 +78,72 @@ bool has_accounting_for_scripts() {
   return true;
 }
 
+class Slurmctld final : public Controller {
+ public:
+  std::optional<AccountingDefaults> accounting_defaults(
+      uint32_t uid, std::string_view account, const std::string& partition) const override {
+    if (!uses_slurmdbd()) return AccountingDefaults{};
+    if (!internals().can_read_accounting) return std::nullopt;
+    const AccountingCache cache;
+    AccountingDefaults defaults;
+    // It takes a walk through all users, so only a job that needs it pays.
+    if (account.empty()) defaults.account = cache.default_account(uid);
+    defaults.qos = cache.default_qos(
+        cache.association(uid, account.empty() ? defaults.account : lowercase(account), partition));
+    return defaults;
+  }
+
+  std::string default_account(uint32_t uid) const override {
+    return has_accounting_for_scripts() ? AccountingCache().default_account(uid) : "";
+  }
+
+  Association find_association(uint32_t uid, const std::string& account,
+                               const std::string& partition) const override {
+    if (!has_accounting_for_scripts()) return {};
+    const AccountingCache cache;
+    const slurmdb_assoc_rec_t* found = cache.association(
+        uid, account.empty() ? cache.default_account(uid) : lowercase(account), partition);
+    if (found == nullptr) return {};
+
+    Strings names;
+    for (void* id : items_of(found->qos_list)) {
+      std::string name =
+          cache.qos_name(static_cast<uint32_t>(parse_number(static_cast<char*>(id)).value_or(0)));
+      if (!name.empty()) names.push_back(std::move(name));
+    }
+    std::ranges::sort(names);
+    return {
+        .default_qos = cache.qos_name(found->def_qos_id),
+        .qos_list = join(names, ","),
+#if STEWARD_SLURM_FROM(23, 2)
+        .comment = to_text(found->comment),
+#endif
+    };
+  }
+
+  std::optional<uint32_t> qos_priority(const std::string& name) const override {
+    if (!has_accounting_for_scripts()) return std::nullopt;
+    const AccountingCache cache;
+    slurmdb_qos_rec_t wanted{};
+    wanted.name = const_cast<char*>(name.c_str());
+    const slurmdb_qos_rec_t* found = cache.qos(wanted);
+    return found == nullptr ? std::nullopt : std::optional(found->priority);
+  }
+
+  bool has_association(uint32_t uid, const std::string& account,
+                       const std::string& partition) const override {
+    return internals().can_read_accounting &&
+           AccountingCache().association(uid, account, partition) != nullptr;
+  }
+
+  ScriptValue job_field(uint32_t job_id, const char* name) const override {
+    return job_rec_field(job_id, name);
+  }
+  std::vector<uint32_t> job_ids() const override { return all_job_ids(); }
+  int64_t last_job_change() const override { return time_of_last_job_change(); }
+  bool has_log() const override { return true; }
+};
+
 }  // namespace
 
 bool is_in_controller() { return dlsym(RTLD_DEFAULT, "slurmctld_config") != nullptr; }
@@ -94,59 +161,9 @@ bool is_operator(uint32_t uid) {
   return uid == 0 || (slurm.conf != nullptr && uid == slurm.conf->slurm_user_id);
 }
 
-std::optional<AccountingDefaults> accounting_defaults(uint32_t uid, std::string_view account,
-                                                      const std::string& partition) {
-  if (!uses_slurmdbd()) return AccountingDefaults{};
-  if (!internals().can_read_accounting) return std::nullopt;
-  const AccountingCache cache;
-  AccountingDefaults defaults;
-  // It takes a walk through all users, so only a job that needs it pays.
-  if (account.empty()) defaults.account = cache.default_account(uid);
-  defaults.qos = cache.default_qos(
-      cache.association(uid, account.empty() ? defaults.account : lowercase(account), partition));
-  return defaults;
-}
-
-std::string default_account(uint32_t uid) {
-  return has_accounting_for_scripts() ? AccountingCache().default_account(uid) : "";
-}
-
-Association find_association(uint32_t uid, const std::string& account,
-                             const std::string& partition) {
-  if (!has_accounting_for_scripts()) return {};
-  const AccountingCache cache;
-  const slurmdb_assoc_rec_t* found = cache.association(
-      uid, account.empty() ? cache.default_account(uid) : lowercase(account), partition);
-  if (found == nullptr) return {};
-
-  Strings names;
-  for (void* id : items_of(found->qos_list)) {
-    std::string name =
-        cache.qos_name(static_cast<uint32_t>(parse_number(static_cast<char*>(id)).value_or(0)));
-    if (!name.empty()) names.push_back(std::move(name));
-  }
-  std::ranges::sort(names);
-  return {
-      .default_qos = cache.qos_name(found->def_qos_id),
-      .qos_list = join(names, ","),
-#if STEWARD_SLURM_FROM(23, 2)
-      .comment = to_text(found->comment),
-#endif
-  };
-}
-
-std::optional<uint32_t> qos_priority(const std::string& name) {
-  if (!has_accounting_for_scripts()) return std::nullopt;
-  const AccountingCache cache;
-  slurmdb_qos_rec_t wanted{};
-  wanted.name = const_cast<char*>(name.c_str());
-  const slurmdb_qos_rec_t* found = cache.qos(wanted);
-  return found == nullptr ? std::nullopt : std::optional(found->priority);
-}
-
-bool has_association(uint32_t uid, const std::string& account, const std::string& partition) {
-  return internals().can_read_accounting &&
-         AccountingCache().association(uid, account, partition) != nullptr;
+const Controller& this_controller() {
+  static constexpr Slurmctld kThis;
+  return kThis;
 }
 
 }  // namespace steward::slurm

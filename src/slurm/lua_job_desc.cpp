@@ -1,6 +1,5 @@
 #include "slurm/lua_job_desc.h"
 
-#include "slurm/controller.h"
 #include "slurm/job_descriptor.h"
 #include "slurm/lua_fields.h"
 
@@ -21,32 +20,41 @@ ScriptValue unless_empty(std::string text) {
 }
 
 template <std::string Association::* kMember>
-ScriptValue of_association(const Desc& job) {
-  return unless_empty(find_association(job.user_id, to_text(job.account), to_text(job.partition)).*
-                      kMember);
+ScriptValue of_association(const Desc& job, const Controller* controller) {
+  if (controller == nullptr) return {};
+  return unless_empty(
+      controller->find_association(job.user_id, to_text(job.account), to_text(job.partition)).*
+      kMember);
 }
 
 /// A field that is worked out when it is read.
 struct Derived {
   std::string_view name;
-  ScriptValue (*read)(const Desc&);
-  bool needs_controller = false;
+  ScriptValue (*read)(const Desc&, const Controller*);
 };
 
 constexpr std::array kDerived{
-    Derived{"argv", [](const Desc& job) { return from_zero(job.argv, job.argc); }},
+    Derived{"argv",
+            [](const Desc& job, const Controller*) { return from_zero(job.argv, job.argc); }},
     Derived{"spank_job_env",
-            [](const Desc& job) { return from_zero(job.spank_job_env, job.spank_job_env_size); }},
+            [](const Desc& job, const Controller*) {
+              return from_zero(job.spank_job_env, job.spank_job_env_size);
+            }},
     Derived{"cron_job",
-            [](const Desc& job) { return ScriptValue((job.bitflags & CRON_JOB) != 0); }},
+            [](const Desc& job, const Controller*) {
+              return ScriptValue((job.bitflags & CRON_JOB) != 0);
+            }},
     Derived{"default_account",
-            [](const Desc& job) { return unless_empty(default_account(job.user_id)); }, true},
-    Derived{"default_qos", of_association<&Association::default_qos>, true},
+            [](const Desc& job, const Controller* controller) {
+              return unless_empty(controller == nullptr ? ""
+                                                        : controller->default_account(job.user_id));
+            }},
+    Derived{"default_qos", of_association<&Association::default_qos>},
 #if STEWARD_SLURM_FROM(23, 2)
-    Derived{"assoc_comment", of_association<&Association::comment>, true},
+    Derived{"assoc_comment", of_association<&Association::comment>},
 #endif
 #if STEWARD_SLURM_FROM(24, 11)
-    Derived{"assoc_qos", of_association<&Association::qos_list>, true},
+    Derived{"assoc_qos", of_association<&Association::qos_list>},
 #endif
 };
 
@@ -61,7 +69,7 @@ const Derived* find_derived(std::string_view name) {
 /// environment costs nothing.
 struct JobDesc::Copy {
   Desc job{};
-  bool is_live = false;
+  const Controller* controller = nullptr;
   std::vector<char * Desc::*> owned;
   ScriptFields variables;
 
@@ -91,7 +99,7 @@ JobDesc::Takes JobDesc::takes(std::string_view name) {
 JobDesc::JobDesc(const Request& request, LiveRequest live) : copy_(std::make_unique<Copy>()) {
   if (live) {
     copy_->job = *static_cast<const Desc*>(live.descriptor);
-    copy_->is_live = true;
+    copy_->controller = live.controller;
     return;
   }
   slurm_init_job_desc_msg(&copy_->job);
@@ -108,8 +116,7 @@ JobDesc::~JobDesc() = default;
 
 ScriptValue JobDesc::get(std::string_view name) const {
   if (const LuaField* field = find_lua_field(name)) return field->read(copy_->job);
-  if (const Derived* field = find_derived(name))
-    return field->needs_controller && !copy_->is_live ? ScriptValue() : field->read(copy_->job);
+  if (const Derived* field = find_derived(name)) return field->read(copy_->job, copy_->controller);
   if (!name.starts_with(Assignment::kEnvironment)) return {};
 
   if (const auto set = copy_->variables.find(name); set != copy_->variables.end())

@@ -5,14 +5,17 @@
 #include "model/job_fields.h"
 #include "model/request.h"
 #include "model/script_value.h"
+#include "slurm/controller.h"
 
 namespace steward::slurm {
 
-/// Slurm's own descriptor of a request, for as long as slurmctld waits for the answer.
+/// Slurm's own descriptor of a request, and the controller that got it, for as long as that waits
+/// for the answer.
 struct LiveRequest {
   const void* descriptor = nullptr;
+  const Controller* controller = nullptr;
 
-  /// False outside a controller, where there is only the Request.
+  /// False for a request from the decision log, of which there is only the Request.
   explicit operator bool() const { return descriptor != nullptr; }
 };
 

@@ -149,7 +149,7 @@ std::vector<uint32_t> all_job_ids() {
   return ids;
 }
 
-int64_t last_job_change() { return *job_tables().last_job_update; }
+int64_t time_of_last_job_change() { return *job_tables().last_job_update; }
 
 bool is_job_rec_field(std::string_view name) { return contains(split(kFieldNames, " "), name); }
 

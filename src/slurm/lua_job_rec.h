@@ -15,7 +15,7 @@ ScriptValue job_rec_field(uint32_t job_id, const char* name);
 std::vector<uint32_t> all_job_ids();
 
 /// The second in which any job last changed.
-int64_t last_job_change();
+int64_t time_of_last_job_change();
 
 /// Whether this release has the field. It needs no controller.
 bool is_job_rec_field(std::string_view name);

@@ -93,6 +93,12 @@ std::vector<LuaConstant> all_constants() {
   return constants;
 }
 
+std::string& cluster_name() {
+  static auto* const kName =
+      new std::string(is_in_controller() ? controller_settings().cluster : "");
+  return *kName;
+}
+
 }  // namespace
 
 std::span<const LuaConstant> lua_constants() {
@@ -101,11 +107,9 @@ std::span<const LuaConstant> lua_constants() {
   return *kConstants;
 }
 
-const char* cluster_name_for_script() {
-  static const auto* const kName =
-      new std::string(is_in_controller() ? controller_settings().cluster : "");
-  return kName->c_str();
-}
+const char* cluster_name_for_script() { return cluster_name().c_str(); }
+
+void give_scripts_cluster_name(std::string_view name) { cluster_name() = name; }
 
 void log_for_script(int level, std::string_view message) {
   constexpr std::array<void (*)(const char*, ...), 6> kLevels{

@@ -14,8 +14,9 @@ struct LuaConstant {
 /// Those that this release's Lua plugin defines.
 std::span<const LuaConstant> lua_constants();
 
-/// Empty outside a controller.
+/// Outside a controller it is empty, unless one has been given before any script is loaded.
 const char* cluster_name_for_script();
+void give_scripts_cluster_name(std::string_view name);
 
 /// `level` is that of slurm.log: 0 for info, 1 for verbose, then the debug levels.
 void log_for_script(int level, std::string_view message);

@@ -136,6 +136,14 @@ void Call::tell_user(std::string_view message) {
   }
 }
 
+bool Call::keep_log_line(std::string_view line) {
+  constexpr size_t kMostLines = 1000;
+  if (controller() == nullptr || controller()->has_log()) return false;
+  if (step().for_log.size() < kMostLines)
+    step().for_log.emplace_back(trim(truncate(line, kMostMessageBytes)));
+  return true;
+}
+
 ScriptValue Call::user_name() const {
   if (!context().user) throw NotYetKnown("the user database");
   return context().user->name.empty() ? ScriptValue() : context().user->name;

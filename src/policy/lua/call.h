@@ -47,10 +47,13 @@ class Call {
   // For the running module.
   const Request& request() const { return input_.request; }
   const Context& context() const { return input_.context; }
-  bool is_live() const { return static_cast<bool>(input_.live); }
+  /// Null for a request from the decision log.
+  const slurm::Controller* controller() const { return input_.live.controller; }
   const slurm::JobDesc& job() const { return job_; }
   void assign(std::string field, ScriptValue value);
   void tell_user(std::string_view message);
+  /// False if the line is for the controller's own log.
+  bool keep_log_line(std::string_view line);
   /// Both throw NotYetKnown.
   ScriptValue user_name() const;
   bool may_use(const Partition& partition) const;

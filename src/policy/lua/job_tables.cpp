@@ -4,8 +4,6 @@
 #include <charconv>
 
 #include "policy/lua/api.h"
-#include "slurm/lua_job_rec.h"
-#include "slurm/lua_library.h"
 
 namespace steward::policy::lua {
 namespace {
@@ -109,7 +107,7 @@ int write_job_desc(lua_State* lua) {
     luaL_where(lua, 1);
     const char* complaint =
         lua_pushfstring(lua, "%sjob_desc.%s cannot be set", lua_tostring(lua, -1), name);
-    State::of(lua).guard(lua, [&] { slurm::log_error_for_script(complaint); });
+    log_script_error(lua, complaint);
     return 0;
   }
   if ((takes == Takes::text ? lua_isstring(lua, 3) : lua_isnumber(lua, 3)) == 0) {
@@ -150,8 +148,8 @@ int read_job_rec(lua_State* lua) {
   push_key(lua);
   const auto job_id = static_cast<uint32_t>(lua_tonumber(lua, -1));
   return push_from_call(lua, [&](const Call& call) {
-    if (!call.is_live()) throw Error("job_rec can be read only in slurmctld");
-    return slurm::job_rec_field(job_id, name);
+    if (call.controller() == nullptr) throw Error("job_rec can be read only in slurmctld");
+    return call.controller()->job_field(job_id, name);
   });
 }
 
@@ -203,7 +201,8 @@ void push_jobs(lua_State* lua) {
   State& state = State::of(lua);
   lua_Number changed = -1;
   state.with_call(lua, [&](const Call& call) {
-    if (call.is_live()) changed = static_cast<lua_Number>(slurm::last_job_change());
+    if (call.controller() != nullptr)
+      changed = static_cast<lua_Number>(call.controller()->last_job_change());
   });
   lua_getfield(lua, LUA_REGISTRYINDEX, kJobsAsOf);
   lua_getfield(lua, LUA_REGISTRYINDEX, kJobs);
@@ -215,7 +214,7 @@ void push_jobs(lua_State* lua) {
   lua_setfield(lua, LUA_REGISTRYINDEX, kJobs);
   std::vector<uint32_t>& ids = state.borrow_scratch(lua).ids;
   state.with_call(lua, [&](const Call& call) {
-    if (call.is_live()) ids = slurm::all_job_ids();
+    if (call.controller() != nullptr) ids = call.controller()->job_ids();
   });
   lua_createtable(lua, 0, static_cast<int>(ids.size()));
   for (const uint32_t id : ids) {

@@ -1,6 +1,5 @@
 // The global `slurm`: its functions and constants.
 #include "policy/lua/api.h"
-#include "slurm/controller.h"
 #include "slurm/lua_library.h"
 
 namespace steward::policy::lua {
@@ -12,16 +11,22 @@ const char* last_text(lua_State* lua) {
   return text == nullptr ? "(null)" : text;
 }
 
+bool is_kept_in_step(lua_State* lua, const char* message) {
+  bool is_kept = false;
+  State::of(lua).with_call(lua, [&](Call& call) { is_kept = call.keep_log_line(message); });
+  return is_kept;
+}
+
 int log(lua_State* lua) {
   const char* message = last_text(lua);
   const auto level = static_cast<int>(lua_gettop(lua) > 1 ? lua_tointeger(lua, -2) : 0);
+  if (is_kept_in_step(lua, message)) return 0;
   State::of(lua).guard(lua, [&] { slurm::log_for_script(level, message); });
   return 0;
 }
 
 int log_error(lua_State* lua) {
-  const char* message = last_text(lua);
-  State::of(lua).guard(lua, [&] { slurm::log_error_for_script(message); });
+  log_script_error(lua, last_text(lua));
   return 0;
 }
 
@@ -40,7 +45,7 @@ int get_qos_priority(lua_State* lua) {
   const char* name = last_text(lua);
   std::optional<uint32_t> priority;
   State::of(lua).with_call(lua, [&](const Call& call) {
-    if (call.is_live()) priority = slurm::qos_priority(name);
+    if (call.controller() != nullptr) priority = call.controller()->qos_priority(name);
   });
   if (!priority) return 0;
   lua_pushnumber(lua, *priority);
@@ -79,6 +84,11 @@ int format_and_pass_on(lua_State* lua) {
 }
 
 }  // namespace
+
+void log_script_error(lua_State* lua, const char* message) {
+  if (!is_kept_in_step(lua, message))
+    State::of(lua).guard(lua, [&] { slurm::log_error_for_script(message); });
+}
 
 void open_slurm_table(lua_State* lua) {
   lua_newtable(lua);

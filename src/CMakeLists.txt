@@ -31,8 +31,9 @@ set_source_files_properties(${interpreter} plugins/lua_module.cpp
   PROPERTIES COMPILE_FLAGS "-isystem ${LUA_INCLUDE_DIR}")
 steward_folder(lab USES slurm)
 steward_folder(plugins USES policy slurm PRIVATE Slurm::headers
-  EXCEPT plugins/job_submit.cpp plugins/lua_module.cpp)
-steward_folder(tools USES policy lab terminal EXCEPT tools/steward.cpp)
+  EXCEPT plugins/job_submit.cpp plugins/lua_module.cpp plugins/capture.cpp)
+steward_folder(workbench USES policy lab terminal)
+steward_folder(tools USES workbench EXCEPT tools/steward.cpp)
 
 # A build machine may have Slurm's headers and none of its programs.
 foreach(folder BIN_DIR SBIN_DIR PLUGIN_DIR)
@@ -48,7 +49,7 @@ target_compile_definitions(steward_slurm PRIVATE STEWARD_SLURM_SYSCONFDIR="${SLU
 cmake_path(ABSOLUTE_PATH STEWARD_PLUGIN_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
   OUTPUT_VARIABLE plugin_dir)
 file(RELATIVE_PATH plugin_dir_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${plugin_dir})
-target_compile_definitions(steward_tools PRIVATE
+target_compile_definitions(steward_lab PRIVATE
   STEWARD_PLUGIN_DIR="${plugin_dir}" STEWARD_PLUGIN_DIR_FROM_BIN="${plugin_dir_from_bin}")
 
 add_executable(steward tools/steward.cpp)
@@ -64,19 +65,23 @@ if(can_keep_lua_apart AND CMAKE_INTERPROCEDURAL_OPTIMIZATION)
   target_link_options(steward_plugins INTERFACE ${lua_apart})
 endif()
 
+add_custom_target(product DEPENDS steward)
+
 # A plugin is never unloaded, as its threads run on.
-function(steward_plugin name entry)
-  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/${entry}.exports)
+function(steward_plugin name entry kind uses)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/${kind}.exports)
   add_library(${name} MODULE plugins/${entry}.cpp)
-  target_link_libraries(${name} PRIVATE steward_plugins Slurm::headers)
+  target_link_libraries(${name} PRIVATE steward_${uses} Slurm::headers)
   target_link_options(${name} PRIVATE
     LINKER:--version-script=${exports},--as-needed,-z,nodelete,-z,now,-z,relro)
   set_target_properties(${name} PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
+  add_dependencies(product ${name})
   install(TARGETS ${name} LIBRARY DESTINATION ${STEWARD_PLUGIN_DIR})
 endfunction()
 
-steward_plugin(job_submit_steward job_submit)
-steward_plugin(steward_for_lua lua_module)
+steward_plugin(job_submit_steward job_submit job_submit plugins)
+steward_plugin(job_submit_steward_capture capture job_submit slurm)
+steward_plugin(steward_for_lua lua_module lua_module plugins)
 set_target_properties(steward_for_lua PROPERTIES OUTPUT_NAME steward)
 
 install(TARGETS steward)

@@ -31,6 +31,9 @@ class ConfigFiles {
   ConfigFiles(std::string main_path, Contents copy)
       : main_path_(std::move(main_path)), contents_(std::move(copy)), from_copy_(true) {}
 
+  /// Takes this as the text of steward.yaml, and reads the rest from the disk.
+  void supply_main(std::string text) { contents_[main_path_] = std::move(text); }
+
   /// steward.yaml, with the names of its sections checked.
   Yaml main();
   /// A path as written in steward.yaml, made to start from its folder.

@@ -14,6 +14,12 @@ inline uint64_t nanoseconds_since(Clock::time_point start) {
   return static_cast<uint64_t>(std::chrono::nanoseconds(Clock::now() - start).count());
 }
 
+inline int64_t unix_milliseconds() {
+  return std::chrono::duration_cast<Milliseconds>(
+             std::chrono::system_clock::now().time_since_epoch())
+      .count();
+}
+
 /// A duration as Slurm writes it (`10` is minutes, `1:30`, `2:00:00`, `1-12`) or with a unit
 /// (`500ms`, `30s`, `10m`, `2h`, `7d`).
 std::optional<Milliseconds> parse_duration(std::string_view text);

@@ -54,15 +54,18 @@ int exit_code(int wait_status) {
   return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
 }
 
-pid_t spawn(const Strings& command, Streams streams) {
+pid_t spawn(const Strings& command, Surroundings surroundings) {
   const std::vector<char*> argv = to_argv(command);
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  for (int number = 0; const Fd* stream : {streams.input, streams.output, streams.errors}) {
+  for (int number = 0;
+       const Fd* stream : {surroundings.input, surroundings.output, surroundings.errors}) {
     if (stream != nullptr) posix_spawn_file_actions_adddup2(&files, stream->get(), number);
     ++number;
   }
-  if (streams.input == nullptr)
+  if (surroundings.folder != nullptr)
+    posix_spawn_file_actions_addchdir_np(&files, surroundings.folder);
+  if (surroundings.input == nullptr)
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 #if __GLIBC_PREREQ(2, 34)
   // A child that held slurmctld's listening socket would keep it from restarting.
@@ -79,33 +82,54 @@ pid_t spawn(const Strings& command, Streams streams) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
 
+  std::vector<char*> variables;
+  if (surroundings.environment != nullptr) variables = to_argv(*surroundings.environment);
   pid_t child = 0;
-  const int error = posix_spawnp(&child, argv[0], &files, &attributes, argv.data(), environ);
+  const int error = posix_spawnp(&child, argv[0], &files, &attributes, argv.data(),
+                                 variables.empty() ? environ : variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) throw Error("cannot run {}: {}", command[0], errno_text(error));
   return child;
 }
 
-std::string run_program(const Strings& command, Milliseconds timeout) {
-  const auto deadline = Clock::now() + timeout;
+Child::Child(const Strings& command, Surroundings surroundings) {
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC), "cannot run", command[0]);
-  const Fd reading(ends[0]);
-  const pid_t child = spawn(command, Fd(ends[1]));
+  pipe_ = Fd(ends[0]);
+  const Fd writing(ends[1]);
+  surroundings.output = surroundings.errors = &writing;
+  pid_ = spawn(command, surroundings);
+}
 
-  std::string output;
+Child::~Child() {
+  if (exit_code_) return;
+  kill(-pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+std::optional<int> Child::wait_until(Clock::time_point deadline) {
   int status = 0;
-  if (!read_to_end(reading, deadline, output) || !wait_for_exit(child, deadline, status)) {
-    kill(-child, SIGKILL);
-    waitpid(child, &status, 0);
-    throw Error("{} did not finish within {} ms", command[0], timeout.count());
+  if (!exit_code_ && read_to_end(pipe_, deadline, output_) && wait_for_exit(pid_, deadline, status))
+    exit_code_ = exit_code(status);
+  return exit_code_;
+}
+
+Strings own_environment() {
+  Strings variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
+  return variables;
+}
+
+std::string run_program(const Strings& command, Milliseconds timeout, Surroundings surroundings) {
+  Child child(command, surroundings);
+  const auto status = child.wait_until(Clock::now() + timeout);
+  if (!status) throw Error("{} did not finish within {} ms", command[0], timeout.count());
+  if (*status != 0) {
+    throw Error("{} failed with status {}: {}", command[0], *status,
+                join(split(trim(truncate(child.output(), 1000)), "\n"), " "));
   }
-  if (exit_code(status) != 0) {
-    throw Error("{} failed with status {}: {}", command[0], exit_code(status),
-                join(split(trim(truncate(output, 1000)), "\n"), " "));
-  }
-  return output;
+  return child.output();
 }
 
 }  // namespace steward

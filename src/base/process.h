@@ -11,25 +11,51 @@
 
 namespace steward {
 
-/// A child's standard streams. By default it reads nothing, and writes where its parent does.
-struct Streams {
+/// By default a child reads nothing, and has its parent's output, environment and folder.
+struct Surroundings {
   const Fd* input = nullptr;
   const Fd* output = nullptr;
   const Fd* errors = nullptr;
+  const Strings* environment = nullptr;
+  const char* folder = nullptr;
 };
 
 /// Starts a program, found on PATH, with no shell. It has a process group of its own and default
 /// signal handling.
-pid_t spawn(const Strings& command, Streams streams);
+pid_t spawn(const Strings& command, Surroundings surroundings);
 
 /// With both its streams going to `output`.
 inline pid_t spawn(const Strings& command, const Fd& output) {
   return spawn(command, {.output = &output, .errors = &output});
 }
 
+/// A program whose output is collected, from both its streams. Unless it has ended by then, it is
+/// killed with its children when this goes.
+class Child {
+ public:
+  explicit Child(const Strings& command, Surroundings surroundings = {});
+  ~Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  /// Its exit code, or nullopt if it is still running at the deadline.
+  std::optional<int> wait_until(Clock::time_point deadline);
+  const std::string& output() const { return output_; }
+
+ private:
+  Fd pipe_;
+  pid_t pid_;
+  std::string output_;
+  std::optional<int> exit_code_;
+};
+
+/// This process's, as NAME=value.
+Strings own_environment();
+
 /// Runs a program to its end and returns all that it wrote. Throws, quoting that output, if it
 /// fails; at the deadline it is killed with its children.
-std::string run_program(const Strings& command, Milliseconds timeout);
+std::string run_program(const Strings& command, Milliseconds timeout,
+                        Surroundings surroundings = {});
 
 /// The null-terminated array that exec takes. It points into `command`.
 std::vector<char*> to_argv(const Strings& command);

@@ -31,6 +31,7 @@ class Yaml {
 
   /// The key that this value stands under.
   const std::string& key() const { return key_; }
+  int line() const { return line_; }
   Yaml operator[](std::string_view key) const;
   bool has(std::string_view key) const;
   /// A mapping's values, in the order of the file.

@@ -1,15 +1,12 @@
 #include "lab/daemons.h"
 
-#include <arpa/inet.h>
-#include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <thread>
 
 #include "base/error.h"
 #include "base/process.h"
+#include "lab/host.h"
 #include "lab/people.h"
 
 namespace steward::lab {
@@ -18,15 +15,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kPatience = 120s;
-
-bool is_listening(unsigned port) {
-  const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const sockaddr_in address{.sin_family = AF_INET,
-                            .sin_port = htons(static_cast<uint16_t>(port)),
-                            .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  return probe.get() >= 0 &&
-         connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-}
 
 std::string output_if_it_works(const Strings& command) {
   try {
@@ -59,44 +47,8 @@ void add_accounts(const Site& site) {
 
 }  // namespace
 
-void Daemons::launch(const std::string& name, const Strings& command) {
-  running_[name] = spawn(
-      command, open_file(site_.folder / ("log/" + name + ".out"), O_WRONLY | O_CREAT | O_APPEND));
-}
-
-void Daemons::reap() {
-  for (pid_t child = 0; (child = waitpid(-1, nullptr, WNOHANG)) > 0;) {
-    const auto found =
-        std::ranges::find_if(running_, [&](const auto& entry) { return entry.second == child; });
-    if (found == running_.end()) continue;
-    ended_.push_back(found->first);
-    running_.erase(found);
-  }
-}
-
-void Daemons::fail(const std::string& name, std::string_view what) const {
-  const std::string output = site_.folder.read("log/" + name + ".out");
-  std::vector<std::string_view> lines = split(output, "\n");
-  if (lines.size() > 8) lines.erase(lines.begin(), lines.end() - 8);
-  throw Error("{} {}. Its last words:\n  {}", name, what, join(lines, "\n  "));
-}
-
-void Daemons::await(const std::string& name, const std::function<bool()>& is_ready) {
-  for (const auto deadline = Clock::now() + kPatience; !is_ready();
-       std::this_thread::sleep_for(20ms)) {
-    reap();
-    if (!ended_.empty()) fail(ended_.front(), "ended");
-    if (Clock::now() > deadline) fail(name, "did not become ready");
-  }
-}
-
 void Daemons::start() {
-  const Folder& lab = site_.folder;
-  launch("munged", {"munged", "--foreground", "--force", "--socket=" + site_.munge_socket(),
-                    "--key-file=" + lab / "etc/munge.key", "--pid-file=" + lab / "run/munged.pid",
-                    "--seed-file=" + lab / "run/munged.seed"});
-  await("munged",
-        [&] { return file_exists(lab / "run/munged.pid") && file_exists(site_.munge_socket()); });
+  start_munged("munged");
   if (site_.options.accounting) start_accounting();
   start_controller();
   // In the second in which its partitions changed, the controller may ask a job to try again.
@@ -154,11 +106,7 @@ void Daemons::start_nodes() {
 }
 
 void Daemons::restart_controller() {
-  ended_.clear();
-  if (const auto controller = running_.find("slurmctld"); controller != running_.end()) {
-    kill(controller->second, SIGTERM);
-    waitpid(controller->second, nullptr, 0);
-  }
+  stop("slurmctld");
   start_controller();
 }
 

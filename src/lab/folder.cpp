@@ -28,11 +28,15 @@ struct flock whole_file() {
 
 Folder::Folder(const std::string& path) : path_(fs::absolute(path).lexically_normal()) {
   if (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
-  if (path_.size() > kLongestPath ||
-      path_.find_first_of(" \t\n#%,:=\"'\\[]") != std::string::npos) {
+  if (!suits_slurm(path_)) {
     throw Error("Slurm cannot use the folder {}: choose one of at most {} letters, digits and /._-",
                 path_, kLongestPath);
   }
+}
+
+bool Folder::suits_slurm(std::string_view path) {
+  return path.size() <= kLongestPath &&
+         path.find_first_of(" \t\n#%,:=\"'\\[]") == std::string_view::npos;
 }
 
 bool Folder::exists() const {

@@ -11,6 +11,9 @@ class Folder {
  public:
   explicit Folder(const std::string& path);
 
+  /// Slurm's files cannot name every path.
+  static bool suits_slurm(std::string_view path);
+
   const std::string& path() const { return path_; }
   std::string operator/(std::string_view name) const {
     return std::string(path_).append("/").append(name);
@@ -28,6 +31,8 @@ class Folder {
   pid_t keeper() const;
 
   std::string read(std::string_view name) const;
+
+  static constexpr std::string_view kMungeSocket = "run/munge.socket";
 
   // Files by which the lab's processes tell each other things.
   static constexpr std::string_view kReady = "run/ready";

@@ -12,7 +12,6 @@ struct Options {
   std::string config;      ///< A steward.yaml, used in place; if empty, an empty one in the lab.
   std::string slurm_conf;  ///< A file of lines to add to the lab's slurm.conf.
   std::string stock_lua;   ///< A job_submit.lua for Slurm's own Lua plugin, in place of ours.
-  std::string plugin_folder;
   unsigned nodes = 4;
   bool accounting = false;
   bool namespaces = true;

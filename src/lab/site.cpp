@@ -1,14 +1,12 @@
 #include "lab/site.h"
 
 #include <arpa/inet.h>
-#include <sys/random.h>
 #include <unistd.h>
 
-#include <array>
 #include <filesystem>
 
 #include "base/config.h"
-#include "base/unix_users.h"
+#include "lab/host.h"
 #include "slurm/installation.h"
 
 namespace steward::lab {
@@ -107,20 +105,6 @@ std::vector<unsigned> free_ports(size_t count) {
   return ports;
 }
 
-std::string short_host_name() {
-  std::array<char, 256> name{};
-  checked(gethostname(name.data(), name.size() - 1), "cannot get the host name");
-  return std::string(split(name.data(), ".").at(0));
-}
-
-std::string secret() {
-  std::array<unsigned char, 32> bytes{};
-  checked(getrandom(bytes.data(), bytes.size(), 0), "cannot get random bytes");
-  std::string text;
-  for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
-  return text;
-}
-
 /// Slurm sets a job's GPU variables only if the files are devices. Any harmless ones will do.
 void make_gpus(const Folder& folder) {
   for (int number = 0;
@@ -129,9 +113,7 @@ void make_gpus(const Folder& folder) {
   }
 }
 
-std::string plugin_path(const Options& options) {
-  return options.plugin_folder + ":" STEWARD_SLURM_PLUGIN_DIR;
-}
+std::string plugin_path() { return own_plugin_folder() + ":" STEWARD_SLURM_PLUGIN_DIR; }
 
 std::string slurm_conf(const Site& site) {
   using fmt::arg;
@@ -139,7 +121,7 @@ std::string slurm_conf(const Site& site) {
       fmt::format(kSlurmConf, arg("host", site.host), arg("port", site.controller_port()),
                   arg("submit", site.options.stock_lua.empty() ? "steward" : "lua"),
                   arg("user", site.user), arg("munge", site.munge_socket()),
-                  arg("plugins", plugin_path(site.options)), arg("lab", site.folder.path()));
+                  arg("plugins", plugin_path()), arg("lab", site.folder.path()));
   for (unsigned number = 1; number <= site.options.nodes; ++number)
     text += fmt::format(kNode, number, site.host, site.node_port(number));
   text += fmt::format(kPartitions, site.options.nodes);
@@ -158,9 +140,9 @@ void write_accounting(const Site& site) {
   write_file(site.folder / "etc/database.sql", fmt::format(kDatabaseSetup, password), 0600);
   write_file(site.folder / "etc/slurmdbd.conf",
              fmt::format(kSlurmdbdConf, arg("port", site.slurmdbd_port()), arg("user", site.user),
-                         arg("munge", site.munge_socket()),
-                         arg("plugins", plugin_path(site.options)), arg("lab", site.folder.path()),
-                         arg("database_port", site.database_port()), arg("password", password)),
+                         arg("munge", site.munge_socket()), arg("plugins", plugin_path()),
+                         arg("lab", site.folder.path()), arg("database_port", site.database_port()),
+                         arg("password", password)),
              0600);
 }
 
@@ -169,13 +151,9 @@ void write_accounting(const Site& site) {
 Site::Site(Folder lab_folder, Options lab_options)
     : folder(std::move(lab_folder)),
       options(std::move(lab_options)),
+      user(own_user_name()),
       host(short_host_name()),
-      ports(free_ports(3 + options.nodes)) {
-  const auto self = find_user(geteuid());
-  if (!self)
-    throw Error("Slurm needs a name for uid {}, and the user database has none", geteuid());
-  user = self->name;
-}
+      ports(free_ports(3 + options.nodes)) {}
 
 void Site::write() const {
   write_file(folder / "etc/slurm.conf", slurm_conf(*this));
@@ -184,7 +162,6 @@ void Site::write() const {
   write_file(folder / "etc/cgroup.conf", slurm::built_for().is_at_least(24, 5)
                                              ? "CgroupPlugin=disabled\n"
                                              : "CgroupPlugin=cgroup/v1\n");
-  write_file(folder / "etc/munge.key", secret(), 0600);
   if (options.config.empty()) write_file(folder / "etc/steward.yaml", "policy:\n  rules: []\n");
   if (!options.stock_lua.empty())
     std::filesystem::create_symlink(options.stock_lua, folder / "etc/job_submit.lua");
@@ -195,15 +172,13 @@ void Site::write() const {
 
 Strings Site::environment() const {
   const std::string own_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  const Strings path{own_folder, STEWARD_SLURM_BIN_DIR, STEWARD_SLURM_SBIN_DIR,
-                     environment_or("PATH", "/usr/bin:/bin"), "/usr/sbin"};
   return {
       "SLURM_CONF=" + folder / "etc/slurm.conf",
       "STEWARD_CONF=" + (options.config.empty() ? folder / "etc/steward.yaml" : options.config),
       "STEWARD_LAB=" + folder.path(),
-      "PATH=" + join(path, ":"),
+      "PATH=" + own_folder + ':' + program_path(),
       // So that `require "steward"` finds this build's. ";;" stands for Lua's usual folders.
-      "LUA_CPATH=" + options.plugin_folder + "/?.so;" + environment_or("LUA_CPATH", ";"),
+      "LUA_CPATH=" + own_plugin_folder() + "/?.so;" + environment_or("LUA_CPATH", ";"),
   };
 }
 

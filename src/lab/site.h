@@ -22,7 +22,7 @@ struct Site {
   unsigned slurmdbd_port() const { return ports[1]; }
   unsigned database_port() const { return ports[2]; }
   unsigned node_port(unsigned number) const { return ports[2 + number]; }
-  std::string munge_socket() const { return folder / "run/munge.socket"; }
+  std::string munge_socket() const { return folder / Folder::kMungeSocket; }
 
   /// NAME=value for all that runs in the lab.
   Strings environment() const;

@@ -20,12 +20,6 @@ Runtime::Site this_site() {
           std::move(settings.cluster)};
 }
 
-int64_t unix_milliseconds() {
-  return std::chrono::duration_cast<Milliseconds>(
-             std::chrono::system_clock::now().time_since_epoch())
-      .count();
-}
-
 /// Root must be able to work while the policy is mended.
 Decision decide_without_policy(bool is_loading, const Request& request, const Context& context) {
   if (request.update ? context.sender_is_operator : request.owner == 0) return {};

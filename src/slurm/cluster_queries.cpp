@@ -137,6 +137,24 @@ Strings partitions_closed_by(const reserve_info_t& reservation,
   return names;
 }
 
+Accounting::Association to_association(const slurmdb_assoc_rec_t& found,
+                                       const std::map<uint64_t, std::string>& qos_names) {
+  const auto name_of = [&](uint64_t id) { return qos_names.contains(id) ? qos_names.at(id) : ""; };
+  Accounting::Association association{
+      .uid = found.uid,
+      .account = to_text(found.acct),
+      .partition = to_text(found.partition),
+      .default_qos = name_of(found.def_qos_id),
+#if STEWARD_SLURM_FROM(23, 2)
+      .comment = to_text(found.comment),
+#endif
+  };
+  for (void* id : items_of(found.qos_list))
+    association.qos.push_back(name_of(parse_number(static_cast<char*>(id)).value_or(0)));
+  std::erase(association.qos, "");
+  return association;
+}
+
 }  // namespace
 
 Cluster load_partitions() {
@@ -183,6 +201,66 @@ std::vector<Reservation> load_reservations() {
                             partitions_closed_by(info, *partitions), for_scripts(info)});
   }
   return reservations;
+}
+
+void load_accounting(const std::string& user, Accounting& accounting) {
+  const std::unique_ptr<std::remove_pointer_t<SlurmList>, void (*)(SlurmList)> names(
+      slurm_list_create(nullptr), slurm_list_destroy);
+  slurm_list_append(names.get(), const_cast<char*>(user.c_str()));
+  assoc_mgr_info_request_msg_t question{
+      .flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS | ASSOC_MGR_INFO_FLAG_QOS,
+      .user_list = names.get()};
+  const auto message = fetch(
+      "associations",
+      [&](assoc_mgr_info_msg_t** out) { return slurm_load_assoc_mgr_info(&question, out); },
+      slurm_free_assoc_mgr_info_msg);
+
+  std::map<uint64_t, std::string> qos_names;
+  for (const void* item : items_of(message->qos_list)) {
+    const auto& qos = *static_cast<const slurmdb_qos_rec_t*>(item);
+    accounting.qos_priorities[qos_names[qos.id] = to_text(qos.name)] = qos.priority;
+  }
+  for (const void* item : items_of(message->user_list)) {
+    const auto& found = *static_cast<const slurmdb_user_rec_t*>(item);
+    accounting.default_accounts[found.uid] = to_text(found.default_acct);
+    if (found.admin_level >= SLURMDB_ADMIN_OPERATOR) accounting.operators.insert(found.uid);
+  }
+  for (const void* item : items_of(message->assoc_list)) {
+    const auto& found = *static_cast<const slurmdb_assoc_rec_t*>(item);
+    if (found.user != nullptr) accounting.associations.push_back(to_association(found, qos_names));
+  }
+}
+
+ScriptFields as_scripts_see(const Partition& partition) {
+  const auto narrow = [](uint64_t number) { return static_cast<uint32_t>(number); };
+  std::string name = partition.name;
+  std::string alternate = partition.alternate;
+  std::string groups = join(partition.allowed_groups, ",");
+  partition_info_t info{};
+  info.name = name.data();
+  info.alternate = alternate.empty() ? nullptr : alternate.data();
+  info.allow_groups = groups.empty() ? nullptr : groups.data();
+  info.default_time = narrow(partition.default_time.value_or(NO_VAL));
+  info.flags = partition.is_default ? PART_FLAG_DEFAULT : 0;
+  info.max_cpus_per_node = INFINITE;
+  info.max_nodes = narrow(partition.max_nodes);
+  info.max_share = partition.exclusive ? 0 : 1;
+  info.max_time = narrow(partition.max_time);
+  info.priority_job_factor = info.priority_tier = 1;
+  info.state_up = partition.takes_jobs ? PARTITION_UP : PARTITION_DRAIN;
+  info.total_cpus = narrow(partition.total_cpus);
+  info.total_nodes = narrow(partition.total_nodes);
+  return for_scripts(info);
+}
+
+ScriptFields as_scripts_see(const Reservation& reservation) {
+  std::string partition = reservation.partition;
+  reserve_info_t info{};
+  info.partition = partition.empty() ? nullptr : partition.data();
+  info.start_time = static_cast<time_t>(reservation.start);
+  info.end_time = static_cast<time_t>(reservation.end);
+  info.flags = reservation.closes.empty() ? 0 : RESERVE_FLAG_MAINT;
+  return for_scripts(info);
 }
 
 }  // namespace steward::slurm

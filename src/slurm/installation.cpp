@@ -1,5 +1,7 @@
 #include "slurm/installation.h"
 
+#include <filesystem>
+
 #include "base/config.h"
 #include "slurm/api.h"
 
@@ -21,9 +23,26 @@ std::string slurm_conf_path() {
   return environment_or("SLURM_CONF", STEWARD_SLURM_SYSCONFDIR "/slurm.conf");
 }
 
-std::string cluster_name() {
+ClientSettings client_settings() {
   slurm_init(nullptr);
-  return to_text(slurm_conf.cluster_name);
+  const auto beside_slurm_conf = [](std::string_view name) {
+    // slurmd keeps a configless site's files in the second place.
+    const std::string path = path_beside(
+        file_exists(slurm_conf_path()) ? slurm_conf_path() : "/run/slurm/conf/slurm.conf", name);
+    return file_exists(path) ? std::filesystem::absolute(path).string() : "";
+  };
+  return {
+      .cluster = to_text(slurm_conf.cluster_name),
+      .plugin_dir = to_text(slurm_conf.plugindir),
+      .cli_filters = to_text(slurm_conf.cli_filter_plugins),
+      .cli_filter_lua = beside_slurm_conf("cli_filter.lua"),
+      .plugstack = beside_slurm_conf(slurm_conf.plugstack == nullptr ? "plugstack.conf"
+                                                                     : slurm_conf.plugstack),
+  };
 }
+
+uint32_t slurm_user() { return slurm_conf.slurm_user_id; }
+
+bool has_accounting() { return to_text(slurm_conf.accounting_storage_type).ends_with("slurmdbd"); }
 
 }  // namespace steward::slurm

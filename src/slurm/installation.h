@@ -25,8 +25,21 @@ std::string per_gpu(uint64_t amount);
 /// Where Slurm's commands look for slurm.conf.
 std::string slurm_conf_path();
 
+/// What shapes the requests that a site's sbatch, srun and salloc send. Empty where it has none.
+struct ClientSettings {
+  std::string cluster;
+  std::string plugin_dir;
+  std::string cli_filters;
+  std::string cli_filter_lua;
+  std::string plugstack;
+};
+
 /// From slurm.conf, or the controller at a configless site. If there is neither, libslurm says so
 /// and ends the program.
-std::string cluster_name();
+ClientSettings client_settings();
+
+// After client_settings().
+bool has_accounting();
+uint32_t slurm_user();
 
 }  // namespace steward::slurm

@@ -122,7 +122,23 @@ void keep_what_slurm_reads(Text& list) {
   list = join(items, ",");
 }
 
-void read_all(const Desc& job, JobSpec& spec) {
+void write_number(Desc& job, Number JobSpec::* ours, const Number& value) {
+  if (ours == &JobSpec::use_min_nodes) {
+    job.bitflags = value.value_or(0) != 0 ? job.bitflags | USE_MIN_NODES
+                                          : job.bitflags & ~uint64_t{USE_MIN_NODES};
+  } else if (ours == &JobSpec::min_mem_per_cpu) {
+    job.pn_min_memory = value ? *value | MEM_PER_CPU : NO_VAL64;
+  } else if (ours == &JobSpec::min_mem_per_node) {
+    job.pn_min_memory = value.value_or(NO_VAL64);
+  } else {
+    const NumberField& field = *std::ranges::find(kNumberFields, ours, &NumberField::ours);
+    std::visit([&](auto member) { encode(job.*member, value); }, field.theirs);
+  }
+}
+
+}  // namespace
+
+void read_any(const Desc& job, JobSpec& spec) {
   for (const TextField& field : kTextFields) {
     if (const char* text = job.*field.theirs) (spec.*field.ours).emplace(text);
   }
@@ -140,22 +156,6 @@ void read_all(const Desc& job, JobSpec& spec) {
   }
 }
 
-void write_number(Desc& job, Number JobSpec::* ours, const Number& value) {
-  if (ours == &JobSpec::use_min_nodes) {
-    job.bitflags = value.value_or(0) != 0 ? job.bitflags | USE_MIN_NODES
-                                          : job.bitflags & ~uint64_t{USE_MIN_NODES};
-  } else if (ours == &JobSpec::min_mem_per_cpu) {
-    job.pn_min_memory = value ? *value | MEM_PER_CPU : NO_VAL64;
-  } else if (ours == &JobSpec::min_mem_per_node) {
-    job.pn_min_memory = value.value_or(NO_VAL64);
-  } else {
-    const NumberField& field = *std::ranges::find(kNumberFields, ours, &NumberField::ours);
-    std::visit([&](auto member) { encode(job.*member, value); }, field.theirs);
-  }
-}
-
-}  // namespace
-
 void read_sent(const Desc& job, JobSpec& spec) {
   for (const TextField& field : kTextFields) {
     const char* text = job.*field.theirs;
@@ -164,12 +164,12 @@ void read_sent(const Desc& job, JobSpec& spec) {
                          field_of(field.ours).name, field.longest);
     }
   }
-  read_all(job, spec);
+  read_any(job, spec);
 }
 
 JobSpec read_stored(const Desc& job) {
   JobSpec spec;
-  read_all(job, spec);
+  read_any(job, spec);
   for (const NumberField& field : kNumberFields) {
     Number& value = spec.*field.ours;
     const bool zero_counts = field.ours == &JobSpec::shared || field.ours == &JobSpec::requeue ||

@@ -11,6 +11,8 @@ struct FieldTooLong : Error {
   using Error::Error;
 };
 
+void read_any(const job_desc_msg_t& job, JobSpec& spec);
+
 /// A descriptor from a client. Slurm checks lengths only after we have run, so this throws
 /// FieldTooLong before it copies anything absurd.
 void read_sent(const job_desc_msg_t& job, JobSpec& spec);

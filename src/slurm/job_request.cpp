@@ -89,14 +89,19 @@ void read_job_before(const Desc& changes, void* job_record, Request& request) {
   const auto copy_job = internals().copy_job_record_to_job_desc;
   const std::unique_ptr<Desc, FreeCopy> job(copy_job == nullptr ? nullptr : copy_job(job_record));
   if (!job) throw Error("this Slurm does not show the job that is to be changed");
+  read_job_before(changes, *job, job_id_of(*job),
+                  job->script_buf != nullptr ? JobKind::batch : JobKind::interactive, request);
+}
 
-  request.owner = job->user_id;
-  request.kind = job->script_buf != nullptr ? JobKind::batch : JobKind::interactive;
+void read_job_before(const Desc& changes, const Desc& job, uint32_t job_id, JobKind kind,
+                     Request& request) {
+  request.owner = job.user_id;
+  request.kind = kind;
   request.update = std::make_shared<Request::Update>(Request::Update{
-      .job_id = job_id_of(*job),
-      .before = read_stored(*job),
-      .submitted_without_partition = (job->bitflags & USE_DEFAULT_PART) != 0,
-      .may_stop_halfway = may_stop_halfway(changes, *job),
+      .job_id = job_id,
+      .before = read_stored(job),
+      .submitted_without_partition = (job.bitflags & USE_DEFAULT_PART) != 0,
+      .may_stop_halfway = may_stop_halfway(changes, job),
   });
 }
 

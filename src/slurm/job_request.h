@@ -16,6 +16,9 @@ void read_update(const job_desc_msg_t& changes, uint32_t sender, Request& reques
 
 /// Adds the job as it stands. Slurm reads two of its state files for this. Throws if it cannot.
 void read_job_before(const job_desc_msg_t& changes, void* job_record, Request& request);
+/// The same, given a descriptor made from the job.
+void read_job_before(const job_desc_msg_t& changes, const job_desc_msg_t& job, uint32_t job_id,
+                     JobKind kind, Request& request);
 
 /// For an array or a heterogeneous job Slurm calls us once per record, each time with the same
 /// descriptor. This takes our edits out of it again, so that each record sees what the user sent.

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cmath>
-#include <span>
 #include <unordered_map>
 
 namespace steward::slurm {
@@ -191,6 +190,8 @@ std::function<void(Desc&)> LuaField::restorer(const Desc& job) const {
       },
       member);
 }
+
+std::span<const LuaField> lua_fields() { return kFields; }
 
 const LuaField* find_lua_field(std::string_view name) {
   // Never destroyed: a script may be running while slurmctld exits.

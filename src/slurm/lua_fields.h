@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "model/script_value.h"
 #include "slurm/api.h"
@@ -33,6 +34,7 @@ struct LuaField {
   std::function<void(Desc&)> restorer(const Desc& job) const;
 };
 
+std::span<const LuaField> lua_fields();
 const LuaField* find_lua_field(std::string_view name);
 
 /// Carries out a script's assignment on a descriptor that Slurm owns.

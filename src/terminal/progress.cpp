@@ -2,14 +2,13 @@
 
 #include <unistd.h>
 
-#include "base/config.h"
+#include "base/error.h"
+#include "terminal/colour.h"
 
 namespace steward::terminal {
 
 Progress::Progress(std::string title, uint64_t total_bytes)
-    : title_(std::move(title)),
-      total_(total_bytes),
-      is_shown_(isatty(STDERR_FILENO) != 0 && environment_or("TERM", "dumb") != "dumb") {}
+    : title_(std::move(title)), total_(total_bytes), is_shown_(is_terminal(STDERR_FILENO)) {}
 
 Progress::~Progress() {
   if (is_shown_) std::fputs("\r\x1b[K", stderr);

@@ -11,6 +11,24 @@ int check(const std::string& config);
 /// With no `users`, it looks for all members of the mapped groups.
 int onboard(const std::string& config, const Strings& users, bool dry_run);
 
+struct ExplainOptions {
+  std::string config;
+  std::string cluster;  ///< A test file, whose cluster and users stand in for the real ones.
+  std::string user;
+  std::string update;
+  bool json = false;
+  Strings command;
+};
+int explain(const ExplainOptions& options);
+
+struct TestOptions {
+  std::string file;
+  std::string config;
+  std::string junit;
+  bool verbose = false;
+};
+int test(const TestOptions& options);
+
 struct ReplayOptions {
   Strings logs;
   bool shadow = false;  ///< Sum up the log's own shadow rules, in place of trying a policy.

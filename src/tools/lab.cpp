@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 
 #include "base/process.h"
 #include "policy/policy.h"
@@ -12,19 +11,7 @@
 namespace steward::tools {
 namespace {
 
-/// Where this program's own plugins are: in the build tree, or wherever they were installed.
-std::string own_plugin_folder() {
-  const std::filesystem::path programs =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  for (const char* candidate : {"../lib/slurm", STEWARD_PLUGIN_DIR_FROM_BIN, STEWARD_PLUGIN_DIR}) {
-    const std::filesystem::path folder = (programs / candidate).lexically_normal();
-    if (file_exists(folder / "job_submit_steward.so")) return folder;
-  }
-  throw Error("cannot find job_submit_steward.so; it belongs in {}", STEWARD_PLUGIN_DIR);
-}
-
 void start(lab::Options options) {
-  options.plugin_folder = own_plugin_folder();
   if (!options.config.empty()) {
     // The lab starts all the same, as a real controller would.
     try {

@@ -40,7 +40,7 @@ int onboard(const std::string& config, const Strings& users, bool dry_run) {
     throw Error("{} has no auto_onboard rule, which names the map to follow", config);
 
   const Onboarding& onboarding = *policy.needs.onboarding;
-  const std::string cluster = slurm::cluster_name();
+  const std::string cluster = slurm::client_settings().cluster;
   const std::set<Onboarding::Association> existing = onboarding.associations(cluster);
   bool all_went_well = true;
   size_t missing = 0;

@@ -9,6 +9,7 @@ namespace steward::tools {
 namespace {
 
 constexpr int kUsageError = 2;
+constexpr const char* kPolicyHelp = "A steward.yaml, a job_submit.lua, or a folder of Lua modules";
 
 class CommandLine {
  public:
@@ -17,6 +18,8 @@ class CommandLine {
                                                    STEWARD_VERSION, slurm::built_for().name()));
     app_.require_subcommand(1);
     add_check();
+    add_explain();
+    add_test();
     add_replay();
     add_onboard();
     add_lab();
@@ -47,6 +50,46 @@ class CommandLine {
         *app_.add_subcommand("check", "Check steward.yaml and the files that it names");
     add_config(command);
     command.callback([this] { exit_code_ = check(config_); });
+  }
+
+  /// For a command whose exit code 1 is an answer.
+  template <class Run>
+  void run_with_verdict(CLI::App& command, Run run) {
+    command.callback([this, run] {
+      try {
+        exit_code_ = run();
+      } catch (const std::exception& error) {
+        fmt::print(stderr, "steward: {}\n", error.what());
+        exit_code_ = kUsageError;
+      }
+    });
+  }
+
+  void add_explain() {
+    CLI::App& command = *app_.add_subcommand(
+        "explain", "Show what each rule would do with an sbatch, srun or salloc; submit nothing");
+    command.add_option("--config", explain_.config, kPolicyHelp)->type_name("FILE");
+    command.add_option("--user", explain_.user, "Judge it as this user's")->type_name("NAME");
+    command.add_option("--update", explain_.update, "Then try this, as in scontrol update")
+        ->type_name("'KEY=VALUE...'");
+    command
+        .add_option("--cluster", explain_.cluster,
+                    "Use the cluster, users and policy of this test file, not the real ones")
+        ->type_name("FILE");
+    command.add_flag("--json", explain_.json, "Print JSON");
+    command.add_option("command", explain_.command, "sbatch, srun or salloc, and its arguments")
+        ->required();
+    command.positionals_at_end();
+    run_with_verdict(command, [this] { return explain(explain_); });
+  }
+
+  void add_test() {
+    CLI::App& command = *app_.add_subcommand("test", "Run a file of cases against a policy");
+    command.add_option("file", test_.file, "The cases, in YAML")->type_name("FILE")->required();
+    command.add_option("--config", test_.config, kPolicyHelp)->type_name("FILE");
+    command.add_option("--junit", test_.junit, "Also write a JUnit report")->type_name("FILE");
+    command.add_flag("-v,--verbose", test_.verbose, "Also list the cases that pass");
+    run_with_verdict(command, [this] { return test(test_); });
   }
 
   void add_replay() {
@@ -143,6 +186,8 @@ class CommandLine {
   CLI::App app_{"Site policy and tools for Slurm", "steward"};
   int exit_code_ = 0;
   std::string config_ = find_config(slurm::slurm_conf_path());
+  ExplainOptions explain_;
+  TestOptions test_;
   ReplayOptions replay_;
   bool dry_run_ = false;
   Strings users_;

@@ -21,7 +21,7 @@ struct Pipe {
   pid_t command;
 };
 
-pid_t start(Loan& loan, const char* command, Streams streams) {
+pid_t start(Loan& loan, const char* command, Surroundings streams) {
   if (loan.is_revoked) throw OverLimit("its time is up");
   const pid_t child = spawn({"/bin/sh", "-c", command}, streams);
   const std::lock_guard lock(loan.mutex);
@@ -90,8 +90,8 @@ void open_pipe(Pipe& pipe, Loan& loan, const char* command, bool reads) {
   std::unique_ptr<FILE, int (*)(FILE*)> file(fdopen(ours.get(), reads ? "r" : "w"), std::fclose);
   if (!file) throw std::bad_alloc();
   ours.release();
-  pipe.command =
-      start(loan, command, reads ? Streams{.output = &theirs} : Streams{.input = &theirs});
+  pipe.command = start(loan, command,
+                       reads ? Surroundings{.output = &theirs} : Surroundings{.input = &theirs});
   pipe.file = file.release();
 }
 

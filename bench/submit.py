@@ -129,10 +129,39 @@ def replay() -> None:
             print(f"  {title:28}{median(times):5.1f} s   {report.splitlines()[0]}")
 
 
+def workbench() -> None:
+    def seconds(*command: str | Path) -> float:
+        times = []
+        for _ in range(9):
+            start = time.monotonic()
+            subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+            times.append(time.monotonic() - start)
+        return median(times)
+
+    example = Path(__file__).resolve().parents[1] / "examples/university"
+    with Controller() as controller:
+        controller.set_up(Setup.BUILT_IN, None)
+        head, cases = (example / "cases.yaml").read_text().split("cases:\n")
+        each = ["  - name" + case for case in cases.split("  - name")[1:]]
+        many, policy = controller.etc / "cases.yaml", example / "steward.yaml"
+        many.write_text(head + "cases:\n" + "".join((each * 200)[:200]))
+        steward = BUILD / "bin/steward"
+        in_lab: list[str | Path] = [steward, "lab", "run", "--dir", controller.lab, "--"]
+        sbatch = ["sbatch", "--hold", "-A", "a", "-p", "gpu", "-G1", "-t5", "--wrap", "true"]
+        peer = seconds(*in_lab, *sbatch)
+        print(f"The workbench, beside a real sbatch ({peer * 1000:.0f} ms)")
+        for title, taken in [
+            ("explain", seconds(*in_lab, "steward", "explain", "--", *sbatch)),
+            ("test, 200 cases", seconds(steward, "test", many, "--config", policy)),
+        ]:
+            print(f"  {title:18}{taken:5.2f} s {taken / peer:6.1f} times")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
-                        help="burst, latency, idle, reload, memory or replay; by default all")
+                        help="burst, latency, idle, reload, memory, replay or workbench; "
+                        "by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
@@ -145,6 +174,7 @@ def main() -> None:
         "idle": lambda: idle(60),
         "reload": reload,
         "replay": replay,
+        "workbench": workbench,
         "memory": lambda: memory(options.nvidia),
     }
     if unknown := set(options.parts) - set(parts):

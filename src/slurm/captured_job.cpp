@@ -28,6 +28,7 @@ Desc as_shown_to_plugins(Desc job) {
   job.admin_comment = job.array_inx = job.batch_features = nullptr;
   job.ntasks_per_tres = 0;
   job.req_switch = job.wait4switch = 0;
+  set_if_unset(job.time_min, 0);
   return job;
 }
 
@@ -107,10 +108,17 @@ void CapturedJob::store(const Defaults& defaults) {
   if (job.account != nullptr) assign(job.account, lowercase(job.account).c_str());
   set_if_unset(job.qos, defaults.accounting.qos);
   if (defaults.time_limit) set_if_unset(job.time_limit, *defaults.time_limit);
+  if (defaults.memory.per_cpu)
+    set_if_unset(job.pn_min_memory, *defaults.memory.per_cpu | MEM_PER_CPU);
+  if (defaults.memory.per_node) set_if_unset(job.pn_min_memory, *defaults.memory.per_node);
+  set_if_unset(job.mail_user, defaults.user);
+  set_if_unset(job.requeue, 1);
   set_if_unset(job.min_nodes, 1);
   set_if_unset(job.cpus_per_task, 1);
   set_if_unset(job.min_cpus, job.min_nodes);
-  set_if_unset(job.pn_min_cpus, 1);
+  const uint64_t tasks = job.overcommit == 1 ? 1 : to_number(job.ntasks_per_node).value_or(1);
+  job.pn_min_cpus = static_cast<uint16_t>(
+      std::max(to_number(job.pn_min_cpus).value_or(1), tasks * job.cpus_per_task));
   set_if_unset(job.nice, NICE_OFFSET);
 }
 
@@ -134,7 +142,8 @@ ScriptValue CapturedJob::record_field(std::string_view name) const {
   if (name == "submit_time") return to_script(std::time(nullptr));
   if (name == "resv_name") return field("reservation");
   if (name == "priority") return to_script(to_number(job.priority).value_or(1));
-  if (name == "direct_set_prio") return to_script(job.priority != NO_VAL);
+  if (name == "direct_set_prio") return to_script(job.priority != NO_VAL && job.priority != 0);
+  if (name == "argv" && job.argc == 0) return NumberedTexts();
   if (is_among(name,
                "array_job_id derived_ec end_time exit_code het_job_id pack_job_id resizing "
                "restart_cnt start_time total_cpus total_nodes wait4switch_start"))

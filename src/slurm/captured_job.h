@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "slurm/installation.h"
 #include "slurm/lua_job_desc.h"
 
 namespace steward::slurm {
@@ -40,6 +41,8 @@ class CapturedJob {
 
   /// What it fills in where the job has nothing.
   struct Defaults {
+    std::string user;
+    DefaultMemory memory;
     std::string partition;
     AccountingDefaults accounting;
     Number time_limit;

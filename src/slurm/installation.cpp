@@ -41,6 +41,12 @@ ClientSettings client_settings() {
   };
 }
 
+DefaultMemory default_memory() {
+  const uint64_t memory = slurm_conf.def_mem_per_cpu;
+  if ((memory & MEM_PER_CPU) != 0) return {.per_cpu = memory & ~MEM_PER_CPU};
+  return {.per_node = memory};
+}
+
 uint32_t slurm_user() { return slurm_conf.slurm_user_id; }
 
 bool has_accounting() { return to_text(slurm_conf.accounting_storage_type).ends_with("slurmdbd"); }

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "model/job_spec.h"
+
 // The Slurm that this was built for, as seen from a program.
 namespace steward::slurm {
 
@@ -38,7 +40,14 @@ struct ClientSettings {
 /// and ends the program.
 ClientSettings client_settings();
 
+/// MiB; at most one is set.
+struct DefaultMemory {
+  Number per_cpu;
+  Number per_node;
+};
+
 // After client_settings().
+DefaultMemory default_memory();
 bool has_accounting();
 uint32_t slurm_user();
 

@@ -13,7 +13,7 @@ int explain(const ExplainOptions& options) {
   attempt.command.check();
 
   std::optional<TestFile> described;
-  if (!options.cluster.empty()) described.emplace(options.cluster);
+  if (!options.cluster.empty()) described.emplace(options.cluster, "cluster");
   std::string config = options.config;
   if (config.empty())
     config = described ? described->config() : find_config(slurm::slurm_conf_path());

@@ -51,7 +51,7 @@ void report(const CaseResult& result, const TestOptions& options, terminal::Pale
 
 int test(const TestOptions& options) {
   const auto start = Clock::now();
-  const TestFile file(options.file);
+  const TestFile file(options.file, "cases");
   Workbench bench(Site(file.root()), options.config.empty() ? file.config() : options.config);
   for (const std::string& warning : bench.warnings()) fmt::print(stderr, "warning: {}\n", warning);
   const std::vector<Case> cases = file.cases(bench.site());

@@ -146,6 +146,7 @@ std::string shown(std::string_view field, const ScriptValue& value) {
 
 std::string indented(std::string_view text, size_t margin) {
   std::string lines;
+  if (text.empty()) return lines;
   for (const std::string_view line : lines_of(text))
     lines.append(line.empty() ? 0 : margin, ' ').append(line).push_back('\n');
   return lines;

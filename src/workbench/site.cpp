@@ -44,6 +44,7 @@ Site::Site(const Yaml& file) : are_users_described_(file.has("cluster") || file.
     accounting_.qos_priorities = describe_qos(cluster["qos"]);
   } else {
     clients_ = real_client_settings();
+    default_memory_ = slurm::default_memory();
   }
   if (!are_users_described_) return;
   for (Person& person : describe_users(file["users"], accounting_)) {

@@ -22,6 +22,8 @@ class Site {
 
   const slurm::ClientSettings& clients() const { return clients_; }
 
+  const slurm::DefaultMemory& default_memory() const { return default_memory_; }
+
   /// The first call asks the controller. It throws if that cannot be reached.
   void load();
   std::shared_ptr<const Cluster> cluster() const { return cluster_; }
@@ -37,6 +39,7 @@ class Site {
 
   bool are_users_described_;
   slurm::ClientSettings clients_;
+  slurm::DefaultMemory default_memory_;
   std::shared_ptr<const Cluster> cluster_;
   std::shared_ptr<const std::vector<Reservation>> reservations_;
   std::map<std::string, Person> people_;

@@ -7,11 +7,6 @@ void StandIn::join(uint32_t uid, const std::string& account) {
   if (default_account(uid).empty()) accounting_.default_accounts[uid] = account;
 }
 
-void StandIn::hold(const slurm::CapturedJob& job, std::string owners_name) {
-  job_ = &job;
-  owners_name_ = std::move(owners_name);
-}
-
 /// One for this very partition goes before one for any.
 const Accounting::Association* StandIn::association(uint32_t uid, std::string_view account,
                                                     const std::string& partition) const {
@@ -66,7 +61,7 @@ std::optional<uint32_t> StandIn::qos_priority(const std::string& name) const {
 
 ScriptValue StandIn::job_field(uint32_t job_id, const char* name) const {
   if (job_ == nullptr || job_id != slurm::CapturedJob::kJobId) return {};
-  return std::string_view(name) == "user_name" ? owners_name_ : job_->record_field(name);
+  return job_->record_field(name);
 }
 
 std::vector<uint32_t> StandIn::job_ids() const {

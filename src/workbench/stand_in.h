@@ -15,7 +15,7 @@ class StandIn final : public slurm::Controller {
 
   /// As onboarding does.
   void join(uint32_t uid, const std::string& account);
-  void hold(const slurm::CapturedJob& job, std::string owners_name);
+  void hold(const slurm::CapturedJob& job) { job_ = &job; }
   bool was_asked_for_jobs() const { return was_asked_for_jobs_; }
 
   std::optional<AccountingDefaults> accounting_defaults(
@@ -37,7 +37,6 @@ class StandIn final : public slurm::Controller {
 
   Accounting accounting_;
   const slurm::CapturedJob* job_ = nullptr;
-  std::string owners_name_;
   mutable std::atomic<bool> was_asked_for_jobs_ = false;
 };
 

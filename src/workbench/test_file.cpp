@@ -46,13 +46,14 @@ Strings environment_of(const Yaml& own, const Yaml& defaults, const Person& pers
 
 }  // namespace
 
-TestFile::TestFile(std::string path)
+TestFile::TestFile(std::string path, std::string_view needed)
     : path_(std::move(path)),
       root_(Yaml::parse(TextFile::decode(path_, read_file(path_, kLargest)))) {
   folder_ = std::filesystem::canonical(std::filesystem::absolute(path_).parent_path());
   if (root_.has("policy"))
     root_["policy"].fail("this is a policy, not a file of cases; name it with --config");
   root_.allow_only({"config", "cluster", "users", "defaults", "cases"});
+  if (!root_[needed]) root_[needed].fail("there is nothing under '{}:'", needed);
   root_["defaults"].allow_only(split(kSettingKeys, " "));
 }
 

@@ -16,7 +16,8 @@ class TestFile {
  public:
   static constexpr size_t kLargest = size_t{16} << 20;
 
-  explicit TestFile(std::string path);
+  /// Throws if there is nothing under the key `needed`.
+  TestFile(std::string path, std::string_view needed);
 
   /// For Site.
   const Yaml& root() const { return root_; }

@@ -28,6 +28,15 @@ ConfigFiles files_of(const std::string& config) {
   return files;
 }
 
+std::optional<slurm::DefaultMemory> default_memory_of(const Partition& partition) {
+  const auto amount = [&](const char* field) {
+    const auto* number = std::get_if<double>(&partition.for_scripts.at(field));
+    return number == nullptr || *number == 0 ? Number() : static_cast<uint64_t>(*number);
+  };
+  const slurm::DefaultMemory memory{amount("def_mem_per_cpu"), amount("def_mem_per_node")};
+  return memory.per_cpu || memory.per_node ? std::optional(memory) : std::nullopt;
+}
+
 /// Does for one attempt what the plugin and slurmctld would.
 class Judge {
  public:
@@ -40,7 +49,7 @@ class Judge {
 
   Record update(CapturedJob& job, CapturedJob changes, const Person& sender) {
     changes.sent_by(sender.uid, sender.gid);
-    controller_.hold(job, owner_.user->name);
+    controller_.hold(job);
     Record decided = decide(changes, [&](Record& record) {
       changes.read_as_update(job, sender.uid, record.request);
       record.context.sender_is_operator = site_.accounting().operators.contains(sender.uid);
@@ -52,10 +61,11 @@ class Judge {
   void store(CapturedJob& job) const {
     const JobSpec spec = job.spec();
     const auto partitions = policy::place({}, context(), spec).partitions;
-    CapturedJob::Defaults defaults;
+    CapturedJob::Defaults defaults{.user = owner_.user->name, .memory = site_.default_memory()};
     if (!partitions.empty()) {
       defaults.partition = partitions.front()->name;
       defaults.time_limit = partitions.front()->default_time;
+      defaults.memory = default_memory_of(*partitions.front()).value_or(defaults.memory);
     }
     defaults.accounting =
         *controller_.accounting_defaults(owner_.uid, text_of(spec.account), defaults.partition);

@@ -124,6 +124,8 @@ def test_the_examples_and_the_manuals_configurations_are_good(tmp_path):
     (tmp_path / "job_submit.lua").symlink_to(ROOT / "examples/lua_job_submit_d/cap_mail.lua")
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for number, block in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)):
+            if "cases:" in block:
+                continue  # test_cases.py runs these.
             configurations.append(tmp_path / f"{page.stem}-{number}.yaml")
             heading = "policy:\n rules:\n" if block.startswith("- use") else ""
             indent = "  " if heading else ""

@@ -75,6 +75,7 @@ def observe(lab, orders, command, **options):
     def attempt():
         for file in files:
             file.write_text("")
+            file.chmod(0o666)  # Under explain the script runs as the user.
         output = lab.run(command, **options).stdout
         return "temporarily" not in output and [output]
     lab.write("orders", orders)
@@ -98,6 +99,39 @@ def test_an_update_reads_the_same(lab, change, user):
     output, ours, stock = observe(lab, "read -", "scontrol " + change.format(job.id), user=user)
     assert f"job_rec.job_id = {job.id}" in stock, output
     assert ours == stock
+
+
+# What differs from one run of a client to the next, or only a scheduler can know.
+UNFORESEEN = (r"job_desc\.(begin_time|end_time)|job_rec\.(job_id|submit_time|priority|best_switch"
+              r"|gres_req|tres_req_str|tres_fmt_req_str|site_factor|array_task_cnt|array_job_id)")
+
+
+def observe_explain(lab, arguments):
+    output, seen, _ = observe(lab, "read -", f"steward explain {arguments}")
+    assert "Accepted" in output
+    return seen
+
+
+def foreseeable(lines):
+    return sorted(line for line in lines if not re.match(f"({UNFORESEEN}) ", line))
+
+
+@pytest.mark.parametrize("command", SUBMISSIONS)
+def test_explain_shows_a_script_the_same_submission(lab, command):
+    command = command.replace("env PROBE=1=2 ", "")
+    _, real, _ = observe(lab, "read -", command)
+    assert foreseeable(observe_explain(lab, f"-- {command}") ^ real) == []
+
+
+@pytest.mark.parametrize("change", ["TimeLimit=9 Partition=cpu", "Nice=7 Comment= NumNodes=2"])
+@pytest.mark.parametrize("options", [RICH, "", "-p debug -N2 --mem=1G --gres=gpu:1 -o out"])
+def test_explain_shows_a_script_the_same_update(lab, options, change):
+    job = lab.submit(options)
+    _, real, _ = observe(lab, "read -", f"scontrol update JobId={job.id} {change}")
+    command = f"-- sbatch --hold --wrap true {options}"
+    submission = observe_explain(lab, command)
+    explained = observe_explain(lab, f"--update '{change}' {command}")
+    assert foreseeable(explained ^ (real | submission)) == []
 
 
 @pytest.mark.several_users

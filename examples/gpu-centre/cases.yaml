@@ -36,7 +36,7 @@ cases:
     expect: accepted
     fields: {partition: train}
   - name: And take them whole
-    run: sbatch -t 1-0 -N4 --gpus-per-node=2 --wrap ./train
+    run: sbatch -t 1-0 -N4 --gpus-per-node=6 --wrap ./train
     expect: rejected
     rule: whole-nodes
   - name: A shell gets an hour
@@ -47,6 +47,11 @@ cases:
     run: sbatch -t 10 --gpus=1 --wrap ./test
     expect: accepted
     fields: {qos: quick}
+  - name: And cannot keep it for longer
+    run: sbatch -t 10 --gpus=1 --wrap ./test
+    update: TimeLimit=1-0
+    expect: rejected
+    rule: quick-is-quick
   - name: The deadline QOS is not for everyone
     run: sbatch -t 1-0 --gpus=2 --qos=deadline --wrap ./train
     expect: rejected

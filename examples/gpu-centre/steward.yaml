@@ -14,7 +14,7 @@ policy:
 
     - use: route
       name: to-training
-      when: {gpus: {over: 4}}
+      when: {gpus_per_node: {over: 4}}
       to: train
     - use: route
       name: to-gpu
@@ -29,6 +29,7 @@ policy:
     - use: limit
       name: no-stranded-gpus
       max: {cpus_per_gpu: node, memory_per_gpu: node}
+      forbid: [ntasks_per_gpu]
     - use: limit
       name: whole-nodes
       when: {partition: train}
@@ -37,11 +38,16 @@ policy:
       name: interactive
       when: {kind: interactive}
       max: {time: 4h, gpus: 2}
+      forbid: [heterogeneous]
 
     - use: default
       name: quick-qos
       when: {time: {at_most: 30m}, gpus: {at_most: 1}}
       set: {qos: quick}
+    - use: limit
+      name: quick-is-quick
+      when: {qos: quick}
+      max: {time: 30m, gpus: 1}
     - use: deny
       name: deadline-qos
       when: {qos: deadline}

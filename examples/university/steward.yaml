@@ -34,6 +34,7 @@ policy:
       name: whole-nodes
       when: {nodes: {over: 1}}
       min: {cpus_per_node: node}
+      max: {time: 2d}
     - use: limit
       name: bigmem-is-for-big-jobs
       when: {partition: bigmem}
@@ -42,6 +43,7 @@ policy:
       name: interactive
       when: {kind: interactive}
       max: {time: 8h, nodes: 1}
+      forbid: [heterogeneous]
     - use: limit
       name: courses
       when: {account: "course-*"}

@@ -36,7 +36,6 @@ MpiDefault=none
 MailProg=/bin/true
 SelectType=select/cons_tres
 SchedulerParameters=max_script_size=536870912
-GresTypes=gpu
 NodeName=nowhere State=CLOUD
 PartitionName=nowhere Nodes=nowhere Default=YES State=DOWN
 )";
@@ -125,6 +124,7 @@ void PrivateController::configure(const slurm::ClientSettings& site, unsigned po
       kSlurmConf, arg("cluster", site.cluster), arg("host", short_host_name()), arg("port", port),
       arg("user", own_user_name()), arg("munge", folder_ / Folder::kMungeSocket),
       arg("plugins", plugins_ + ':' + slurms), arg("folder", folder_.path()));
+  if (!site.gres_types.empty()) text += fmt::format("GresTypes={}\n", site.gres_types);
   if (!site.cli_filters.empty()) text += fmt::format("CliFilterPlugins={}\n", site.cli_filters);
   // Not a link: the file's own includes are found from its folder.
   if (!site.plugstack.empty()) text += fmt::format("PlugStackConfig={}\n", site.plugstack);

@@ -66,6 +66,20 @@ uint64_t gres_count(std::string_view list, std::string_view resource) {
   return total;
 }
 
+bool drops_a_type(std::string_view before, std::string_view after, std::string_view resource) {
+  const auto types_in = [&](std::string_view list) {
+    std::vector<std::string_view> types;
+    for (const std::string_view text : split(list, ",")) {
+      if (const Item item = parse_item(text); item.resource == resource && item.count > 0)
+        types.push_back(item.type);
+    }
+    return types;
+  };
+  const std::vector<std::string_view> kept = types_in(after);
+  return std::ranges::any_of(types_in(before),
+                             [&](std::string_view type) { return !contains(kept, type); });
+}
+
 uint64_t node_gres_count(std::string_view list, std::string_view resource) {
   uint64_t total = 0;
   // What stands in the brackets falls apart into items that name no resource.

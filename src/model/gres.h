@@ -10,7 +10,10 @@ namespace steward {
 /// the last mention of a type wins.
 uint64_t gres_count(std::string_view list, std::string_view resource);
 
-/// The same for what a node has, such as `gpu:h100:8(S:0-1),shard:16`.
+/// Whether `after` leaves out, or has none of, a type of the resource that `before` asks for.
+bool drops_a_type(std::string_view before, std::string_view after, std::string_view resource);
+
+/// The same count for what a node has, such as `gpu:h100:8(S:0-1),shard:16`.
 uint64_t node_gres_count(std::string_view list, std::string_view resource);
 
 }  // namespace steward

@@ -31,8 +31,8 @@ constexpr std::array kQuantities{
     Quantity{"nodes", count, total<&JobSize::nodes>, "nodes", "--nodes", "NumNodes", false},
     Quantity{"array_tasks", count, total<&JobSize::array_tasks>, "array tasks", "--array",
              "the array", false},
-    Quantity{"cpus", count, total<&JobSize::cpus>, "CPUs", "--ntasks or --cpus-per-task",
-             "NumTasks or CPUsPerTask"},
+    Quantity{"cpus", count, total<&JobSize::cpus>, "CPUs",
+             "--ntasks, --cpus-per-task or --cpus-per-gpu", "NumTasks or CPUsPerTask"},
     Quantity{"gpus", count, total<&JobSize::gpus>, "GPUs", "--gpus or --gres", "Gres"},
     Quantity{"memory", mebibytes, total<&JobSize::memory>, "of memory", "--mem or --mem-per-cpu",
              "MinMemoryNode or MinMemoryCPU"},
@@ -49,6 +49,12 @@ constexpr std::array kQuantities{
     Quantity{"memory_per_gpu", mebibytes, ratio<&JobSize::memory, &JobSize::gpus>,
              "of memory per GPU", "--mem or --gpus", "MinMemoryNode or Gres"},
 };
+
+/// Slurm sets aside room for all of --ntasks-per-node, even if --ntasks is less.
+uint64_t cpus_on_each_node(const JobSpec& job) {
+  const uint64_t tasks = job.overcommit.value_or(0) != 0 ? 1 : job.ntasks_per_node.value_or(1);
+  return std::max(job.pn_min_cpus.value_or(1), times(tasks, job.cpus_per_task.value_or(1)));
+}
 
 Number memory_in_all(const JobSpec& job, const JobSize& size, const NodeShape& node) {
   const auto memory = memory_request(job);
@@ -71,8 +77,14 @@ JobSize JobSize::of(const JobSpec& job, const Partition& partition, uint64_t lim
 
   size.gpus = gpu_count(job, size.nodes);
   if (takes_whole_nodes) size.gpus = std::max(size.gpus, times(size.nodes, node.gpus));
-  size.cpus = std::max({cpus_asked(job, size.nodes), times(size.nodes, job.pn_min_cpus.value_or(1)),
-                        times(size.gpus, gres_count(text_of(job.cpus_per_tres), "gpu")),
+  const uint64_t cpus =
+      std::max(cpus_asked(job, size.nodes), times(size.nodes, cpus_on_each_node(job)));
+  // Each of its CPUs may be on another socket, and bring that socket's GPUs.
+  if (const uint64_t per_socket = gres_count(text_of(job.tres_per_socket), "gpu");
+      end == End::largest)
+    size.gpus =
+        std::max(size.gpus, std::min(times(cpus, per_socket), times(size.nodes, node.gpus)));
+  size.cpus = std::max({cpus, times(size.gpus, gres_count(text_of(job.cpus_per_tres), "gpu")),
                         takes_whole_nodes ? times(size.nodes, node.cpus) : 0});
   size.memory = memory_in_all(job, size, node);
   return size;
@@ -88,6 +100,12 @@ std::string Quantity::format(double amount) const {
   if (unit == count) return fmt::format("{}", std::round(amount * 100) / 100);
   const auto whole = static_cast<uint64_t>(amount);
   return whole % 1024 == 0 ? fmt::format("{}G", whole / 1024) : fmt::format("{}M", whole);
+}
+
+std::string Quantity::with_noun(double amount) const {
+  std::string words(noun);
+  if (unit == count && amount == 1) words.erase(std::min(words.find(" per"), words.size()) - 1, 1);
+  return format(amount) + ' ' + words;
 }
 
 std::span<const Quantity> quantities() { return kQuantities; }

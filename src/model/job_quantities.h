@@ -36,6 +36,8 @@ struct Quantity {
 
   /// As a user could type it: `8`, `2-00:00:00`, `64G`.
   std::string format(double amount) const;
+  /// `1 node`, `2 CPUs per GPU`.
+  std::string with_noun(double amount) const;
 };
 
 std::span<const Quantity> quantities();

@@ -106,12 +106,26 @@ uint64_t gpu_count(const JobSpec& job, uint64_t nodes) {
   return std::max(times(per_node, nodes), gpus_to_spread(job, nodes));
 }
 
+bool hides_gpus(const JobSpec& before, const JobSpec& after) {
+  const auto drops = [&](Text JobSpec::* list) {
+    return drops_a_type(text_of(before.*list), text_of(after.*list), "gpu");
+  };
+  return drops(&JobSpec::tres_per_node) || drops(&JobSpec::tres_per_job) ||
+         drops(&JobSpec::tres_per_task) || drops(&JobSpec::tres_per_socket) ||
+         drops(&JobSpec::cpus_per_tres) || drops(&JobSpec::mem_per_tres);
+}
+
 uint64_t fewest_nodes(const JobSpec& job, const Partition& partition) {
   const uint64_t asked = at_least_one(job.min_nodes);
   const NodeShape node = partition.largest_node();
   // With a maximum, newer releases take a longer list as nodes to choose from.
   const uint64_t listed = job.max_nodes ? 0 : count_hosts(text_of(job.req_nodes));
+  // A task cannot be split between nodes.
+  const uint64_t tasks = job.overcommit.value_or(0) != 0 ? 0 : job.num_tasks.value_or(0);
+  const uint64_t gpus_per_task = count_in(job.tres_per_task, "gpu");
   return std::max({asked, listed, nodes_by_features(job),
+                   bins_for(tasks, node.cpus / at_least_one(job.cpus_per_task)),
+                   gpus_per_task == 0 ? 0 : bins_for(tasks, node.gpus / gpus_per_task),
                    bins_for(job.num_tasks.value_or(0), job.ntasks_per_node.value_or(0)),
                    bins_for(cpus_asked(job, asked), node.cpus),
                    bins_for(gpus_to_spread(job, asked), node.gpus)});
@@ -133,10 +147,11 @@ uint64_t cpu_count(const JobSpec& job, const Partition& partition) {
 }
 
 std::optional<Memory> memory_request(const JobSpec& job) {
-  if (const uint64_t per_gpu = count_in(job.mem_per_tres, "gpu"))
-    return Memory{per_gpu, Memory::Per::gpu};
   if (job.min_mem_per_cpu) return Memory{*job.min_mem_per_cpu, Memory::Per::cpu};
   if (job.min_mem_per_node) return Memory{*job.min_mem_per_node, Memory::Per::node};
+  // Either of those overrides it, as when an update has set one.
+  if (const uint64_t per_gpu = count_in(job.mem_per_tres, "gpu"))
+    return Memory{per_gpu, Memory::Per::gpu};
   return std::nullopt;
 }
 

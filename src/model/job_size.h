@@ -14,6 +14,10 @@ bool requests(const JobSpec& job, std::string_view resource);
 /// The least that it gets on this many nodes.
 uint64_t gpu_count(const JobSpec& job, uint64_t nodes);
 
+/// Whether an update takes a request for GPUs out of the job's lists. Slurm may go on allocating
+/// them, with nothing left to show it.
+bool hides_gpus(const JobSpec& before, const JobSpec& after);
+
 /// The fewest nodes of this partition that it could fit on.
 uint64_t fewest_nodes(const JobSpec& job, const Partition& partition);
 

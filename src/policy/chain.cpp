@@ -1,5 +1,6 @@
 #include "policy/chain.h"
 
+#include "model/job_size.h"
 #include "policy/objections.h"
 
 namespace steward::policy {
@@ -27,6 +28,7 @@ Decision Chain::run() {
     if (visit.first_step < stale && is_open()) ask_again(visit);
   }
   if (is_open()) refuse_unknown_partition();
+  if (is_open() && job_.is_update()) refuse_hidden_gpus();
   return std::move(decision_);
 }
 
@@ -136,6 +138,18 @@ void Chain::conclude(const ConfiguredRule& rule, const Step& step) {
         fmt::format("The submit rule {} could not be checked: {}. Please tell the administrators.",
                     step.rule, step.reason);
   }
+}
+
+/// In any partition, since the job could afterwards be moved or grown past a rule.
+void Chain::refuse_hidden_gpus() {
+  if (!question_.policy.enforces_sizes || is_operators_update() ||
+      !hides_gpus(question_.request.update->before, job_.spec()))
+    return;
+  decision_.answer = Answer::reject;
+  decision_.refusal = Refusal::gres;
+  decision_.reason =
+      "An update can change how many GPUs a job asks for, but not their type or to none: Slurm "
+      "could still allocate the old ones. Submit the job again.";
 }
 
 /// Slurm would do the same, but it lets go of its locks first, and the partition could appear.

@@ -41,6 +41,7 @@ class Chain {
   bool stops_on_error(const ConfiguredRule& rule) const;
   void conclude(const ConfiguredRule& rule, const Step& step);
   void refuse_unknown_partition();
+  void refuse_hidden_gpus();
 
   /// Runs `work`, and notes in the step how long it took and whatever it threw.
   template <class Work>

@@ -96,6 +96,8 @@ Policy Policy::load(ConfigFiles& files) {
   for (const ConfiguredRule& configured : policy.rules) {
     configured.scope.declare(policy.needs);
     configured.rule->declare(policy.needs);
+    policy.enforces_sizes |=
+        std::exchange(policy.needs.sizes, false) && configured.mode == Mode::enforce;
     policy.step_count += configured.step_names.size();
   }
   return policy;

@@ -24,6 +24,7 @@ struct Policy {
   std::string log_path;
   std::string stats_path;
   Needs needs;
+  bool enforces_sizes = false;
   size_t step_count = 0;
 
   /// Throws an Error with a line for each rule that is wrong.

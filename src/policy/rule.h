@@ -16,6 +16,7 @@ struct Needs {
   bool user = false;
   bool defaults = false;
   bool reservations = false;
+  bool sizes = false;    ///< CPUs, GPUs or memory.
   bool scripts = false;  ///< They may read anything, and are asked about every update.
   std::shared_ptr<const Onboarding> onboarding;
 };

@@ -216,6 +216,8 @@ void Scope::declare(Needs& needs) const {
     for (const Condition& condition : *conditions) {
       needs.user = needs.user || condition.asks_about_user();
       needs.defaults = needs.defaults || condition.asks_about_accounting();
+      for (const Comparison& each : condition.comparisons)
+        needs.sizes |= each.amount.quantity().is_of_nodes;
     }
   }
 }

@@ -25,8 +25,8 @@ const std::vector<LuaField::Member>& members() {
   static const std::vector<LuaField::Member> kMembers = [] {
     // Those that Lua has no name for.
     std::vector<LuaField::Member> all{
-        &Desc::alloc_resp_port, &Desc::cluster_features, &Desc::core_spec,
-        &Desc::deadline,        &Desc::env_size,         &Desc::task_dist,
+        &Desc::alloc_resp_port, &Desc::cluster_features, &Desc::core_spec, &Desc::deadline,
+        &Desc::env_size,        &Desc::overcommit,       &Desc::task_dist,
 #if STEWARD_SLURM_FROM(23, 2)
         &Desc::job_size_str,
 #endif

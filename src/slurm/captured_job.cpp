@@ -108,6 +108,7 @@ void CapturedJob::store(const Defaults& defaults) {
   if (job.account != nullptr) assign(job.account, lowercase(job.account).c_str());
   set_if_unset(job.qos, defaults.accounting.qos);
   if (defaults.time_limit) set_if_unset(job.time_limit, *defaults.time_limit);
+  if (job.pn_min_memory != NO_VAL64) job.bitflags |= JOB_MEM_SET;
   if (defaults.memory.per_cpu)
     set_if_unset(job.pn_min_memory, *defaults.memory.per_cpu | MEM_PER_CPU);
   if (defaults.memory.per_node) set_if_unset(job.pn_min_memory, *defaults.memory.per_node);

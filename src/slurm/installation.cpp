@@ -34,6 +34,7 @@ ClientSettings client_settings() {
   return {
       .cluster = to_text(slurm_conf.cluster_name),
       .plugin_dir = to_text(slurm_conf.plugindir),
+      .gres_types = to_text(slurm_conf.gres_plugins),
       .cli_filters = to_text(slurm_conf.cli_filter_plugins),
       .cli_filter_lua = beside_slurm_conf("cli_filter.lua"),
       .plugstack = beside_slurm_conf(slurm_conf.plugstack == nullptr ? "plugstack.conf"

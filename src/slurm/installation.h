@@ -31,6 +31,7 @@ std::string slurm_conf_path();
 struct ClientSettings {
   std::string cluster;
   std::string plugin_dir;
+  std::string gres_types;  ///< Clients refuse any other by themselves.
   std::string cli_filters;
   std::string cli_filter_lua;
   std::string plugstack;

@@ -178,6 +178,9 @@ JobSpec read_stored(const Desc& job) {
         (value == kUnlimited && field.ours != &JobSpec::time_limit))
       value.reset();
   }
+  // Slurm has filled in its default, which a new job does not show either.
+  if ((job.bitflags & JOB_MEM_SET) == 0)
+    spec.min_mem_per_cpu = spec.min_mem_per_node = std::nullopt;
   if (has_implied_max_nodes(job)) spec.max_nodes.reset();
   return spec;
 }

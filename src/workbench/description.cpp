@@ -20,6 +20,15 @@ uint64_t number_or(const Yaml& value, uint64_t least, uint64_t fallback) {
   return value ? value.number(least, kMostOfAnything) : fallback;
 }
 
+/// It goes into a slurm.conf.
+std::string plain_name(const Yaml& name) {
+  std::string text = name.text();
+  if (text.size() > 40 || lowercase(text).find_first_not_of(
+                              "abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos)
+    name.fail("this name has at most 40 letters, digits, '_' and '-'");
+  return text;
+}
+
 void add_nodes(const Yaml& nodes, Partition& partition) {
   nodes.allow_only({"count", "cpus", "memory", "gpus"});
   if (!nodes["cpus"] || !nodes["memory"])
@@ -112,11 +121,15 @@ uint64_t read_minutes(const Yaml& value) {
 }
 
 std::string describe_cluster_name(const Yaml& name) {
-  std::string text = lowercase(name.text_or("cluster"));
-  if (text.size() > 40 ||
-      text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos)
-    name.fail("a cluster's name has at most 40 letters, digits, '_' and '-'");
-  return text;
+  return name ? lowercase(plain_name(name)) : "cluster";
+}
+
+std::string describe_gres_types(const Yaml& names) {
+  Strings types{"gpu", "mps", "shard"};
+  for (const Yaml& name : names.items()) {
+    if (!contains(types, name.text())) types.push_back(plain_name(name));
+  }
+  return join(types, ",");
 }
 
 Cluster describe_partitions(const Yaml& partitions) {

@@ -6,6 +6,7 @@
 namespace steward::workbench {
 
 std::string describe_cluster_name(const Yaml& name);
+std::string describe_gres_types(const Yaml& names);
 Cluster describe_partitions(const Yaml& partitions);
 std::vector<Reservation> describe_reservations(const Yaml& reservations, const Cluster& cluster);
 std::map<std::string, uint32_t> describe_qos(const Yaml& priorities);

@@ -36,8 +36,9 @@ slurm::ClientSettings real_client_settings() {
 Site::Site(const Yaml& file) : are_users_described_(file.has("cluster") || file.has("users")) {
   if (file.has("cluster")) {
     const Yaml cluster = file["cluster"];
-    cluster.allow_only({"name", "partitions", "reservations", "qos"});
+    cluster.allow_only({"name", "partitions", "reservations", "qos", "gres"});
     clients_.cluster = describe_cluster_name(cluster["name"]);
+    clients_.gres_types = describe_gres_types(cluster["gres"]);
     cluster_ = std::make_shared<Cluster>(describe_partitions(cluster["partitions"]));
     reservations_ = std::make_shared<std::vector<Reservation>>(
         describe_reservations(cluster["reservations"], *cluster_));

@@ -177,11 +177,17 @@ def test_a_mistake_in_a_case_stops_all_and_names_its_line(folder, case, complain
     ("gpu: {", "gpu: {alternate: cpus, ", "5: 'alternate' cannot be 'cpus'"),
     ("cpus: 8, memory: 16G, gpus", "gpus", "5: nodes need 'cpus' and 'memory'"),
     ("70000", "61001", "8: another user has the uid 61001"),
-    ("Testbed", "a b", "2: a cluster's name"),
+    ("Testbed", "a b", "2: this name has at most"),
 ])
 def test_a_mistake_in_the_cluster_names_its_line(folder, old, new, complaint):
     result = run(folder, "- {run: sbatch, expect: accepted}", site=SITE.replace(old, new))
     assert result.returncode == 2 and f"cases.yaml:{complaint}" in result.stdout
+
+
+def test_other_generic_resources_can_be_named(folder):
+    case = "- {run: 'sbatch --gres=nvme:10G,shard:1', expect: accepted}"
+    assert "Invalid generic resource" in run(folder, case).stdout
+    assert run(folder, case, site=SITE.replace("name: Testbed", "gres: [nvme]")).returncode == 0
 
 
 def test_a_file_with_no_cases_does_not_pass(folder):

@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 
-from lab import STEWARD, Lab, execute, until
+from lab import STEWARD, Lab, execute, slurm_release, until
 
 SLURM_CONF = """
     PartitionName=pod Nodes=n[1-4]
@@ -34,6 +34,7 @@ SUBMISSIONS = [
     "sbatch -H --wrap true -N2 -t 1:30:00",
     "sbatch -H --wrap true --gres=gpu:a100:1 -c8",
     "sbatch -H --wrap true --gpus=2 --mem=1G -a 1-4 -o out",
+    "sbatch -H --wrap true --gres=shard:1 -O -n9 -N1",
     "sbatch -H --wrap true -p express",
     "sbatch -H --wrap true -p closed",
     "sbatch -H --wrap true -p nosuch",
@@ -124,7 +125,8 @@ def test_an_update_is_judged_as_by_the_controller(lab, options, change):
     theirs, = real_records(lab, f"scontrol update JobId={job.id} {change}")
     updates = [record["request"].pop("update") | {"job_id": 0} for record in (ours, theirs)]
     before = [update.pop("before") for update in updates]
-    assert before[0].items() ^ before[1].items() == set()
+    worked_out = {"min_cpus", "num_tasks", "std_out"} if slurm_release() >= (24, 11) else set()
+    assert {name for name, _ in before[0].items() ^ before[1].items()} <= worked_out
     assert updates[0] == updates[1]
     assert ours["request"] == theirs["request"]
     assert essence(ours["decision"]) == essence(theirs["decision"])

@@ -34,7 +34,7 @@ def test_defaults_are_a_nodes_share(lab):
 @pytest.mark.parametrize("options", [
     "-n3 -c2 --mem=100", "-N2 --ntasks-per-node=3 --mem-per-cpu=100", "-n10 --mem=100",
     "--mincpus=5 --mem=100", "--gpus=2 --cpus-per-gpu=3 --mem-per-gpu=700", "-n2 --mem=0",
-    "--exclusive --mem-per-cpu=10",
+    "--exclusive --mem-per-cpu=10", "-n2 --ntasks-per-node=8 --mem-per-cpu=10",
 ])
 def test_a_limit_counts_what_slurm_allocates(lab, options):
     lab.policy("""
@@ -63,6 +63,48 @@ def test_updates_cannot_get_round(lab):
                     "WorkDir=/var/tmp"):
         job.refuse_update(changes)
     job.update("MinMemoryNode=2048 Name=fine")
+
+
+@pytest.mark.several_users
+def test_an_update_cannot_hide_what_slurm_goes_on_allocating(lab):
+    lab.policy("- {use: limit, when: {partition: cpu}, max: {gpus: 0}}")
+    for options, changes in [("--gres=gpu:4", "Gres=gpu:0"), ("--gres=gpu:4", "Gres="),
+                             ("--gres=gpu:4", "Gres=gpu:0 Partition=cpu"),
+                             ("--gres=gpu:4", "Gres=gpu:a100:1")]:
+        assert "Submit the job again" in lab.submit(options).refuse_update(changes)
+    lab.submit("--gres=gpu:4").update("Gres=gpu:1")
+
+    lab.policy("- {use: limit, max: {memory_per_gpu: node}}")
+    job = lab.submit("--gpus=1 --mem-per-gpu=1G")
+    job.refuse_update("MinMemoryNode=8000")
+    job.refuse_update("MinMemoryCPU=4000")
+    job.update("MinMemoryNode=2000")
+
+
+@pytest.mark.several_users
+def test_slurms_default_memory_counts_in_an_update_no_more_than_before(lab):
+    lab.policy("- {use: limit, max: {memory: 2G}}")
+    lab.submit("-n1").update("NumTasks=8")
+
+
+def test_gpus_per_socket_count_for_each_socket_that_the_job_may_reach(lab):
+    lab.policy("- {use: limit, max: {gpus: 2}}")
+    options = "--gpus-per-socket=2 --sockets-per-node=1 -N1 -n1"
+    assert "this one has 4" in lab.refuse(f"{options} -c8")
+    lab.submit(options)
+
+
+def test_a_task_is_not_split_between_nodes(lab):
+    lab.policy("- {use: limit, max: {gpus: 2}}")
+    assert "this one has 3" in lab.refuse("--gres=gpu:1 -n3 -c5")
+
+
+def test_ways_out_of_a_limits_sight_can_be_forbidden(lab):
+    lab.policy("- {use: limit, forbid: [heterogeneous, ntasks_per_gpu], max: {nodes: 1}}")
+    assert "cannot be heterogeneous" in lab.refuse("-N1 : -N1")
+    assert "cannot use --ntasks-per-gpu" in lab.refuse("-n2 --ntasks-per-gpu=1")
+    assert "at most 1 node, and" in lab.refuse("-N2")
+    lab.submit("-n2 --gpus=2")
 
 
 def test_jobs_are_routed(lab):

@@ -103,7 +103,8 @@ def test_an_update_reads_the_same(lab, change, user):
 
 # What differs from one run of a client to the next, or only a scheduler can know.
 UNFORESEEN = (r"job_desc\.(begin_time|end_time)|job_rec\.(job_id|submit_time|priority|best_switch"
-              r"|gres_req|tres_req_str|tres_fmt_req_str|site_factor|array_task_cnt|array_job_id)")
+              r"|gres_req|tres_req_str|tres_fmt_req_str|site_factor|array_task_cnt|array_job_id"
+              r"|sluid|original_sluid|std_out(?= = .slurm-))")
 
 
 def observe_explain(lab, arguments):

@@ -1,4 +1,6 @@
 #include "base/log.h"
+#include "slurm/capture_format.h"
+#include "slurm/captured_job.h"
 #include "slurm/job_descriptor.h"
 #include "slurm/job_request.h"
 #include "support.h"
@@ -22,6 +24,15 @@ class Descriptor : public ::testing::Test {
 
   job_desc_msg_t job{};
 };
+
+TEST_F(Descriptor, EachFieldSurvivesBeingCaptured) {
+  for (const Field& field : job_fields()) {
+    slurm::write_field(job, field, field.text != nullptr ? FieldValue("gres:x") : uint64_t{1});
+    std::string packed;
+    slurm::pack(job, packed);
+    EXPECT_TRUE(slurm::CapturedJob::read_all(packed).at(0).spec() == read()) << field.name;
+  }
+}
 
 TEST_F(Descriptor, UnsetIsUnset) { EXPECT_TRUE(read() == JobSpec()); }
 

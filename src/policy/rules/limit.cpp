@@ -1,5 +1,5 @@
 // Rejects a job with more than `max` or less than `min` of some quantity, or not a `multiple_of` an
-// amount of it, or that leaves out an option in `require`.
+// amount of it, or that leaves out an option in `require` or has one in `forbid`.
 #include <cmath>
 
 #include "policy/amount.h"
@@ -13,7 +13,7 @@ using End = JobSize::End;
 
 struct Option {
   std::string_view name;
-  std::string_view example;
+  std::string_view advice;
   bool (*is_given)(const Job&);
 };
 
@@ -27,6 +27,22 @@ constexpr std::array kOptions{
     Option{"qos", "--qos=NAME", [](const Job& job) { return !text_of(job.spec().qos).empty(); }},
 };
 
+/// Ways of asking that keep a part of the job out of a limit's sight.
+constexpr std::array kWays{
+    Option{"heterogeneous", "be heterogeneous. Submit each part by itself",
+           [](const Job& job) { return job.is_component(); }},
+    Option{"ntasks_per_gpu", "use --ntasks-per-gpu. Use --gpus with --ntasks",
+           [](const Job& job) { return job.spec().ntasks_per_tres.has_value(); }},
+};
+
+std::vector<Option> chosen_from(std::span<const Option> options, const Yaml& list) {
+  std::vector<std::string_view> names(options.size());
+  std::ranges::transform(options, names.begin(), &Option::name);
+  std::vector<Option> chosen;
+  for (const Yaml& item : list.items()) chosen.push_back(options[item.choice(names)]);
+  return chosen;
+}
+
 /// Fine enough that a ratio cannot creep up from one update to the next.
 uint64_t as_degree(double excess) {
   return excess >= 0x1p50 ? kUnlimited : static_cast<uint64_t>(std::ceil(excess * 1024));
@@ -37,14 +53,20 @@ class Limit final : public Rule {
   Limit(const Yaml& settings, ConfigFiles& /*files*/)
       : max_(Amount::read_all(settings["max"])),
         min_(Amount::read_all(settings["min"])),
-        multiple_of_(Amount::read_all(settings["multiple_of"])) {
-    std::vector<std::string_view> names(kOptions.size());
-    std::ranges::transform(kOptions, names.begin(), &Option::name);
-    for (const Yaml& item : settings["require"].items())
-      required_.push_back(kOptions[item.choice(names)]);
-    if (max_.empty() && min_.empty() && multiple_of_.empty() && required_.empty())
+        multiple_of_(Amount::read_all(settings["multiple_of"])),
+        required_(chosen_from(kOptions, settings["require"])),
+        forbidden_(chosen_from(kWays, settings["forbid"])) {
+    if (max_.empty() && min_.empty() && multiple_of_.empty() && required_.empty() &&
+        forbidden_.empty())
       settings.fail(
-          "a limit needs 'max', 'min', 'multiple_of' or 'require', as in 'max: {{time: 2d}}'");
+          "a limit needs 'max', 'min', 'multiple_of', 'require' or 'forbid', as in 'max: {{time: "
+          "2d}}'");
+  }
+
+  void declare(Needs& needs) const override {
+    for (const auto* amounts : {&max_, &min_, &multiple_of_}) {
+      for (const Amount& amount : *amounts) needs.sizes |= amount.quantity().is_of_nodes;
+    }
   }
 
   void amend(Draft& job) const override {
@@ -60,11 +82,15 @@ class Limit final : public Rule {
     for (const Option& option : required_) {
       if (job.is_update() || option.is_given(job)) continue;
       verdict.add(Verdict::reject("A job in partition {} must state its {}. Add {}.",
-                                  partition.name, option.name, option.example));
+                                  partition.name, option.name, option.advice));
+    }
+    for (const Option& way : forbidden_) {
+      if (job.is_update() || !way.is_given(job)) continue;
+      verdict.add(Verdict::reject("A job in partition {} cannot {}.", partition.name, way.advice));
     }
     // With a range of nodes the job may get either end.
     for (const End end : {End::largest, End::smallest}) {
-      if (end == End::smallest && !job.spec().max_nodes) break;
+      if (end == End::smallest && !job.spec().max_nodes && !job.spec().tres_per_socket) break;
       const Check check{job, partition, end, verdict};
       for (const Amount& most : max_)
         check.bound(most, most.largest_in(partition), "at most",
@@ -96,9 +122,9 @@ class Limit final : public Rule {
       if (!has || !bound || excess(*has, *bound) <= 0) return;
       const bool by_whole_nodes = quantity.is_of_nodes && has_whole_nodes(job.spec(), partition);
       verdict.add(Verdict::reject(
-                      "A job in partition {} must have {} {} {}, and this one has {}{}. Change {}.",
-                      partition.name, relation, quantity.format(*bound), quantity.noun,
-                      quantity.format(*has), by_whole_nodes ? " as it takes whole nodes" : "",
+                      "A job in partition {} must have {} {}, and this one has {}{}. Change {}.",
+                      partition.name, relation, quantity.with_noun(*bound), quantity.format(*has),
+                      by_whole_nodes ? " as it takes whole nodes" : "",
                       job.option(quantity.submit_options, quantity.update_options))
                       .as(Refusal::accounting_policy)
                       .about(fmt::format("{} {}", relation, quantity.name))
@@ -110,10 +136,11 @@ class Limit final : public Rule {
   std::vector<Amount> min_;
   std::vector<Amount> multiple_of_;
   std::vector<Option> required_;
+  std::vector<Option> forbidden_;
 };
 
 }  // namespace
 
-extern const RuleType kLimit{"limit", "max min multiple_of require", make_rule<Limit>};
+extern const RuleType kLimit{"limit", "max min multiple_of require forbid", make_rule<Limit>};
 
 }  // namespace steward::policy

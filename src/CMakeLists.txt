@@ -30,10 +30,16 @@ file(GLOB interpreter policy/lua/*.cpp)
 set_source_files_properties(${interpreter} plugins/lua_module.cpp
   PROPERTIES COMPILE_FLAGS "-isystem ${LUA_INCLUDE_DIR}")
 steward_folder(lab USES slurm)
+file(GLOB spank CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} plugins/spank/*.cpp)
 steward_folder(plugins USES policy slurm PRIVATE Slurm::headers
-  EXCEPT plugins/job_submit.cpp plugins/lua_module.cpp plugins/capture.cpp)
+  EXCEPT plugins/job_submit.cpp plugins/lua_module.cpp plugins/capture.cpp ${spank})
 steward_folder(workbench USES policy lab terminal)
-steward_folder(tools USES workbench EXCEPT tools/steward.cpp)
+steward_folder(health USES slurm PRIVATE ${CMAKE_DL_LIBS})
+steward_folder(node USES health)
+steward_folder(remote USES base)
+steward_folder(node_tools USES node terminal
+  EXCEPT node_tools/steward_health.cpp node_tools/steward_node.cpp)
+steward_folder(tools USES workbench node_tools remote EXCEPT tools/steward.cpp)
 
 # A build machine may have Slurm's headers and none of its programs.
 foreach(folder BIN_DIR SBIN_DIR PLUGIN_DIR)
@@ -43,6 +49,7 @@ foreach(folder BIN_DIR SBIN_DIR PLUGIN_DIR)
     set(value "")
   endif()
   target_compile_definitions(steward_lab PRIVATE STEWARD_SLURM_${folder}="${value}")
+  target_compile_definitions(steward_node_tools PUBLIC STEWARD_SLURM_${folder}="${value}")
 endforeach()
 target_compile_definitions(steward_slurm PRIVATE STEWARD_SLURM_SYSCONFDIR="${SLURM_SYSCONFDIR}")
 
@@ -84,4 +91,28 @@ steward_plugin(job_submit_steward_capture capture job_submit slurm)
 steward_plugin(steward_for_lua lua_module lua_module plugins)
 set_target_properties(steward_for_lua PROPERTIES OUTPUT_NAME steward)
 
-install(TARGETS steward)
+# Every sbatch and srun loads this one, so it links nothing of ours.
+add_library(spank_steward MODULE ${spank})
+target_include_directories(spank_steward PRIVATE
+  ${PROJECT_BINARY_DIR}/include/plugins ${PROJECT_BINARY_DIR}/include/node)
+target_link_libraries(spank_steward PRIVATE Slurm::headers ${CMAKE_DL_LIBS})
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/spank/spank.exports)
+target_link_options(spank_steward PRIVATE LINKER:--version-script=${exports},--as-needed,-z,relro)
+set_target_properties(spank_steward PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
+
+foreach(program health node)
+  add_executable(steward-${program} node_tools/steward_${program}.cpp)
+  target_link_libraries(steward-${program} PRIVATE steward_node_tools)
+  target_link_options(steward-${program} PRIVATE LINKER:--as-needed)
+endforeach()
+set_target_properties(steward-node PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+add_dependencies(product spank_steward steward-health steward-node)
+
+set(other_name ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/parallel-ssh-cmd)
+add_custom_command(TARGET steward POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink steward ${other_name})
+
+install(TARGETS steward steward-health)
+install(FILES ${other_name} TYPE BIN)
+install(TARGETS spank_steward steward-node DESTINATION ${STEWARD_PLUGIN_DIR})

@@ -16,7 +16,17 @@ namespace {
 
 constexpr size_t kMostOutput = size_t{256} << 20;
 
-/// Returns false if the deadline or the limit came first.
+/// A program may close its streams and still not end.
+bool wait_for_exit(pid_t child, Clock::time_point deadline, int& status) {
+  while (checked(waitpid(child, &status, WNOHANG), "cannot wait for a child process") == 0) {
+    if (Clock::now() >= deadline) return false;
+    poll(nullptr, 0, 1);
+  }
+  return true;
+}
+
+}  // namespace
+
 bool read_to_end(const Fd& pipe, Clock::time_point deadline, std::string& output) {
   std::array<char, 16384> block{};
   while (output.size() < kMostOutput) {
@@ -30,17 +40,6 @@ bool read_to_end(const Fd& pipe, Clock::time_point deadline, std::string& output
   }
   return false;
 }
-
-/// A program may close its streams and still not end.
-bool wait_for_exit(pid_t child, Clock::time_point deadline, int& status) {
-  while (checked(waitpid(child, &status, WNOHANG), "cannot wait for a child process") == 0) {
-    if (Clock::now() >= deadline) return false;
-    poll(nullptr, 0, 1);
-  }
-  return true;
-}
-
-}  // namespace
 
 std::vector<char*> to_argv(const Strings& command) {
   std::vector<char*> argv;
@@ -79,8 +78,10 @@ pid_t spawn(const Strings& command, Surroundings surroundings) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+  short flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+  if (surroundings.group == Group::its_own) flags |= POSIX_SPAWN_SETPGROUP;
+  if (surroundings.group == Group::new_session) flags |= POSIX_SPAWN_SETSID;
+  posix_spawnattr_setflags(&attributes, flags);
 
   std::vector<char*> variables;
   if (surroundings.environment != nullptr) variables = to_argv(*surroundings.environment);
@@ -89,7 +90,7 @@ pid_t spawn(const Strings& command, Surroundings surroundings) {
                                  variables.empty() ? environ : variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  if (error != 0) throw Error("cannot run {}: {}", command[0], errno_text(error));
+  if (error != 0) throw CannotRun(command[0], error);
   return child;
 }
 
@@ -105,7 +106,10 @@ Child::Child(const Strings& command, Surroundings surroundings) {
 Child::~Child() {
   if (exit_code_) return;
   kill(-pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
+  // Not for ever: it may be stuck in the kernel.
+  int status = 0;
+  for (int tries = 0; tries < 1000 && waitpid(pid_, &status, WNOHANG) == 0; ++tries)
+    poll(nullptr, 0, 1);
 }
 
 std::optional<int> Child::wait_until(Clock::time_point deadline) {

@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "base/duration.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 
 namespace steward {
+
+enum class Group : uint8_t { its_own, ours, new_session };
 
 /// By default a child reads nothing, and has its parent's output, environment and folder.
 struct Surroundings {
@@ -18,10 +21,16 @@ struct Surroundings {
   const Fd* errors = nullptr;
   const Strings* environment = nullptr;
   const char* folder = nullptr;
+  Group group = Group::its_own;
 };
 
-/// Starts a program, found on PATH, with no shell. It has a process group of its own and default
-/// signal handling.
+struct CannotRun : Error {
+  CannotRun(std::string_view program, int cause)
+      : Error("cannot run {}: {}", program, errno_text(cause)), code(cause) {}
+  int code;
+};
+
+/// Starts a program, found on PATH, with no shell. It has default signal handling.
 pid_t spawn(const Strings& command, Surroundings surroundings);
 
 /// With both its streams going to `output`.
@@ -48,6 +57,9 @@ class Child {
   std::string output_;
   std::optional<int> exit_code_;
 };
+
+/// Returns false if the deadline, or a limit of 256 MiB, came first.
+bool read_to_end(const Fd& pipe, Clock::time_point deadline, std::string& output);
 
 /// This process's, as NAME=value.
 Strings own_environment();

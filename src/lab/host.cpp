@@ -12,12 +12,6 @@
 
 namespace steward::lab {
 
-std::string short_host_name() {
-  std::array<char, 256> name{};
-  checked(gethostname(name.data(), name.size() - 1), "cannot get the host name");
-  return std::string(split(name.data(), ".").at(0));
-}
-
 std::string own_user_name() {
   const auto self = find_user(geteuid());
   if (!self)
@@ -43,8 +37,7 @@ bool is_listening(unsigned port) {
 }
 
 std::string own_plugin_folder() {
-  const std::filesystem::path programs =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const std::filesystem::path programs = folder_of(own_program());
   for (const char* candidate : {"../lib/slurm", STEWARD_PLUGIN_DIR_FROM_BIN, STEWARD_PLUGIN_DIR}) {
     const std::filesystem::path folder = (programs / candidate).lexically_normal();
     if (file_exists(folder / "job_submit_steward.so")) return folder;

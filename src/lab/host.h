@@ -1,11 +1,10 @@
 #pragma once
 
-#include <string>
+#include "base/host.h"
 
 // What a throwaway Slurm needs to know of the machine that it runs on.
 namespace steward::lab {
 
-std::string short_host_name();
 std::string own_user_name();
 
 /// Random text, fit to be a key or a password.

@@ -14,6 +14,7 @@ struct Options {
   std::string stock_lua;   ///< A job_submit.lua for Slurm's own Lua plugin, in place of ours.
   unsigned nodes = 4;
   bool accounting = false;
+  bool node_plugin = false;
   bool namespaces = true;
   pid_t owner = 0;  ///< The lab ends when this process does.
 };

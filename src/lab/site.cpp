@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "base/config.h"
+#include "base/shell_words.h"
 #include "lab/host.h"
 #include "slurm/installation.h"
 
@@ -17,7 +18,7 @@ SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={port}
 SlurmUser={user}
 SlurmdUser={user}
-AuthInfo=socket={munge}
+AuthInfo=socket={munge},cred_expire={expiry}
 PluginDir={plugins}
 JobSubmitPlugins={submit}
 StateSaveLocation={lab}/state
@@ -35,7 +36,7 @@ ReturnToService=2
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=500
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,nohold_on_prolog_fail
 GresTypes=gpu,shard
 NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000
 )";
@@ -51,6 +52,10 @@ PartitionName=cpu
 PartitionName=gpu
 PartitionName=debug DefaultTime=10
 PartitionName=interactive
+)";
+
+constexpr std::string_view kNodePlugin = R"(PrologFlags=Alloc,DeferBatch
+HealthCheckProgram={}/etc/health-check
 )";
 
 constexpr std::string_view kAccounting = R"(AccountingStorageType=accounting_storage/slurmdbd
@@ -121,10 +126,13 @@ std::string slurm_conf(const Site& site) {
       fmt::format(kSlurmConf, arg("host", site.host), arg("port", site.controller_port()),
                   arg("submit", site.options.stock_lua.empty() ? "steward" : "lua"),
                   arg("user", site.user), arg("munge", site.munge_socket()),
-                  arg("plugins", plugin_path()), arg("lab", site.folder.path()));
+                  arg("plugins", plugin_path()), arg("lab", site.folder.path()),
+                  // A requeued job waits this long.
+                  arg("expiry", site.options.node_plugin ? 5 : 120));
   for (unsigned number = 1; number <= site.options.nodes; ++number)
     text += fmt::format(kNode, number, site.host, site.node_port(number));
   text += fmt::format(kPartitions, site.options.nodes);
+  if (site.options.node_plugin) text += fmt::format(kNodePlugin, site.folder.path());
   if (site.options.accounting)
     text += fmt::format(kAccounting, arg("port", site.slurmdbd_port()),
                         arg("munge", site.munge_socket()));
@@ -132,6 +140,16 @@ std::string slurm_conf(const Site& site) {
     text += TextFile::decode(extra, read_file(extra, size_t{16} << 20)).text + '\n';
   }
   return text;
+}
+
+void write_node_plugin(const Site& site) {
+  write_file(site.folder / "etc/plugstack.conf",
+             fmt::format("required {}/spank_steward.so config={} state={}\n", own_plugin_folder(),
+                         site.config(), site.folder / "run/steward"));
+  // slurmd gives its HealthCheckProgram no environment.
+  write_file(site.folder / "etc/health-check",
+             fmt::format("#!/bin/sh\nexec env {} steward-health\n", shell_line(site.environment())),
+             0755);
 }
 
 void write_accounting(const Site& site) {
@@ -166,15 +184,17 @@ void Site::write() const {
   if (!options.stock_lua.empty())
     std::filesystem::create_symlink(options.stock_lua, folder / "etc/job_submit.lua");
   if (options.accounting) write_accounting(*this);
+  if (options.node_plugin) write_node_plugin(*this);
   make_gpus(folder);
   write_file(folder / Folder::kEnvironment, join(environment(), "\n"));
 }
 
 Strings Site::environment() const {
-  const std::string own_folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const std::string own_folder = folder_of(own_program());
   return {
       "SLURM_CONF=" + folder / "etc/slurm.conf",
-      "STEWARD_CONF=" + (options.config.empty() ? folder / "etc/steward.yaml" : options.config),
+      "STEWARD_CONF=" + config(),
+      "STEWARD_STATE=" + folder / "run/steward",
       "STEWARD_LAB=" + folder.path(),
       "PATH=" + own_folder + ':' + program_path(),
       // So that `require "steward"` finds this build's. ";;" stands for Lua's usual folders.

@@ -24,6 +24,10 @@ struct Site {
   unsigned node_port(unsigned number) const { return ports[2 + number]; }
   std::string munge_socket() const { return folder / Folder::kMungeSocket; }
 
+  std::string config() const {
+    return options.config.empty() ? folder / "etc/steward.yaml" : options.config;
+  }
+
   /// NAME=value for all that runs in the lab.
   Strings environment() const;
 };

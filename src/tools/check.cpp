@@ -1,13 +1,34 @@
+#include "node_tools/health.h"
 #include "policy/policy.h"
 #include "tools/commands.h"
 
 namespace steward::tools {
+
+namespace {
+
+/// Only its form: a check's arguments may depend on the node.
+void check_nhc_conf(const health::Settings& settings, ConfigFiles& files) {
+  if (!settings.is_given) return;
+  if (!file_exists(settings.file)) {
+    files.warn(fmt::format("there is no {} on this machine", settings.file));
+    return;
+  }
+  Strings mistakes;
+  for (const health::Line& line : health::lines_for({.settings = settings, .names = {""}})) {
+    if (!line.mistake.empty())
+      mistakes.push_back(fmt::format("{}:{}: {}", settings.file, line.number, line.mistake));
+  }
+  if (!mistakes.empty()) throw Error("{}", join(mistakes, "\n"));
+}
+
+}  // namespace
 
 int check(const std::string& config) {
   ConfigFiles files(config);
   policy::Policy policy;
   try {
     policy = policy::Policy::load(files);
+    check_nhc_conf(node_tools::NodeConfig::read(files).health, files);
   } catch (const Error& error) {
     fmt::print(stderr, "{}\n", error.what());
     return 1;

@@ -2,8 +2,11 @@
 #include <CLI/CLI.hpp>
 
 #include "base/config.h"
+#include "base/host.h"
+#include "node_tools/health.h"
 #include "slurm/installation.h"
 #include "tools/commands.h"
+#include "tools/ssh.h"
 
 namespace steward::tools {
 namespace {
@@ -23,6 +26,9 @@ class CommandLine {
     add_replay();
     add_onboard();
     add_lab();
+    // These read their own options, as they have other names too.
+    app_.add_subcommand("health", "Run the checks of nhc.conf, and drain or resume this node");
+    app_.add_subcommand("ssh", "Run a command on many hosts");
   }
 
   int run(int argc, char** argv) {
@@ -139,6 +145,8 @@ class CommandLine {
             ->check(CLI::Range(1U, 64U))
             ->capture_default_str(),
         command.add_flag("--accounting", lab_.accounting, "Also run MariaDB and slurmdbd"),
+        command.add_flag("--node-plugin", lab_.node_plugin,
+                         "Also load spank_steward.so, for health checks and scratch"),
         command.add_option("--slurm-conf", lab_.slurm_conf, "Lines to add to the lab's slurm.conf")
             ->check(CLI::ExistingFile),
         command
@@ -200,8 +208,15 @@ class CommandLine {
 }  // namespace steward::tools
 
 int main(int argc, char** argv) {
+  using namespace steward;
+  const std::string_view first = argc > 1 ? argv[1] : "";
   try {
-    return steward::tools::CommandLine().run(argc, argv);
+    if (std::string_view(argv[0]).ends_with("parallel-ssh-cmd"))
+      return tools::ssh("parallel-ssh-cmd", {argv + 1, argv + argc});
+    if (first == "ssh") return tools::ssh("steward ssh", {argv + 2, argv + argc});
+    if (first == "health")
+      return node_tools::health({own_program(), "health"}, {argv + 2, argv + argc});
+    return tools::CommandLine().run(argc, argv);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "steward: %s\n", error.what());
     return 1;

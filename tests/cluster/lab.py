@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STEWARD_BUILD", ROOT / "build"))
 STEWARD = BUILD / "bin" / "steward"
 EXAMPLES = ROOT / "examples"
+PATIENCE = int(os.environ.get("STEWARD_PATIENCE", 60))
 
 
 def execute(*command, **options):
@@ -27,7 +28,7 @@ def execute(*command, **options):
 
 def until(condition, what="the condition"):
     """Polls until `condition` returns something true, and returns that."""
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.03)
@@ -44,9 +45,9 @@ def has_several_users():
     return os.geteuid() == 0 and execute("unshare", "-mnpf", "--mount-proc", "true").returncode == 0
 
 
-def public_folder():
+def public_folder(parent="/tmp"):
     """Unlike pytest's, one that the lab's users can enter."""
-    folder = Path(tempfile.mkdtemp(prefix="steward-test.", dir="/tmp"))
+    folder = Path(tempfile.mkdtemp(prefix="steward-test.", dir=parent))
     folder.chmod(0o755)
     return folder
 
@@ -91,8 +92,8 @@ class Job:
 class Lab:
     """A lab whose steward.yaml, and the files beside it, the test writes."""
 
-    def __init__(self, *options, slurm_conf="", config="policy: {}\n", env=None):
-        self.etc = public_folder()
+    def __init__(self, *options, slurm_conf="", config="policy: {}\n", env=None, parent="/tmp"):
+        self.etc = public_folder(parent)
         self.folder = self.etc / "lab"
         self.user = "student" if has_several_users() else None
         self.edition = 0

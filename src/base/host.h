@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+namespace steward {
+
+/// The kernel's, which may have the domain in it.
+std::string host_name();
+std::string short_host_name();
+
+/// The path of the program that is running.
+std::string own_program();
+
+}  // namespace steward

@@ -1,0 +1,49 @@
+#include "health/check.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include "base/config.h"
+#include "base/process.h"
+
+namespace steward::health {
+
+extern const Family kCommandChecks, kDmiChecks, kFileChecks, kFilesystemChecks, kGpuChecks,
+    kHardwareChecks, kKernelChecks, kNetworkChecks, kServiceChecks, kUsageChecks, kUserChecks;
+
+std::vector<CheckType> check_types() {
+  std::vector<CheckType> all;
+  for (const Family family :
+       {kCommandChecks, kDmiChecks, kFileChecks, kFilesystemChecks, kGpuChecks, kHardwareChecks,
+        kKernelChecks, kNetworkChecks, kServiceChecks, kUsageChecks, kUserChecks})
+    all.insert(all.end(), family.begin(), family.end());
+  return all;
+}
+
+void Call::fail_unless(bool is_only_a_warning, std::string message) {
+  if (!is_only_a_warning) throw Failure("{}", message);
+  warnings.push_back(std::move(message));
+}
+
+int Call::act(const std::string& command, bool wait) {
+  if (!may_act) {
+    warnings.push_back("would run: " + command);
+    return wait ? 1 : 0;
+  }
+  const Fd nowhere = open_file("/dev/null", O_WRONLY);
+  const pid_t child = spawn({"bash", "-c", command},
+                            {.output = &nowhere, .errors = &nowhere, .group = Group::new_session});
+  if (!wait) return 0;
+  allow(time_for_programs(), Status::failed);
+  int status = 0;
+  checked(waitpid(child, &status, 0), "cannot wait for", command);
+  return exit_code(status);
+}
+
+Milliseconds time_for_programs() {
+  constexpr uint64_t kInPlaceOfNone = 3600;
+  const uint64_t seconds = parse_number(environment_or("TIMEOUT", "")).value_or(30);
+  return std::chrono::seconds(seconds == 0 ? kInPlaceOfNone : std::min(seconds, kInPlaceOfNone));
+}
+
+}  // namespace steward::health

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "base/text_file.h"
+
+namespace steward::health {
+
+/// A line of nhc.conf that applies to this node.
+struct Line {
+  int number = 0;
+  std::string check;    ///< For the shell, without its comment.
+  std::string target;   ///< Only if a site's own command has to say whether it matches.
+  std::string mistake;  ///< If so, it is not run.
+
+  // From a comment such as `# steward: shared timeout=20s`, which NHC passes over.
+  bool is_shared = false;
+  bool is_late = false;
+  std::optional<Milliseconds> timeout;
+};
+
+/// The lines whose target matches any of `names`, and all that are wrong.
+std::vector<Line> read_nhc_conf(const TextFile& file, const Strings& names,
+                                bool has_own_delimiters);
+
+}  // namespace steward::health

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/file.h"
+#include "health/bash.h"
+
+namespace steward::health {
+
+/// A child process that carries out lines, one at a time as it is told. A thread would not do: one
+/// that is stuck on a dead mount cannot be killed, and keeps its process from ending.
+class Prober {
+ public:
+  struct Setup {
+    std::span<const Line> lines;
+    const Bash& bash;
+    bool may_act;
+    bool is_booting;
+    Milliseconds timeout;
+  };
+
+  /// `variables` become its environment.
+  Prober(const Setup& setup, const Strings& variables);
+  ~Prober();
+  Prober(const Prober&) = delete;
+  Prober& operator=(const Prober&) = delete;
+
+  /// Brings `variables` up to date if the line sets any.
+  Result ask(size_t index, Strings& variables);
+
+  /// Once it has crashed, or was killed at a deadline.
+  bool is_lost() const { return is_lost_; }
+  pid_t group() const { return pid_; }
+
+ private:
+  [[noreturn]] void serve() const;
+  Result lose(Status status, std::string message);
+
+  const Setup& setup_;
+  Fd line_;
+  pid_t pid_ = 0;
+  bool is_lost_ = false;
+};
+
+}  // namespace steward::health

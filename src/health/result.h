@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace steward::health {
+
+/// From best to worst. `invalid` is a mistake in the line, and says nothing of the node.
+enum class Status : uint8_t { skipped, passed, warning, unknown, failed, invalid };
+inline constexpr std::array<std::string_view, 6> kStatusNames{"skipped", "passed", "warning",
+                                                              "unknown", "failed", "invalid"};
+
+inline std::string_view name_of(Status status) { return kStatusNames[static_cast<size_t>(status)]; }
+
+struct Result {
+  Status status = Status::passed;
+  std::string message;  ///< What was seen. It may hold a user's text.
+};
+
+/// The result of one line of nhc.conf.
+struct Finding {
+  int line = 0;
+  std::string check;
+  Result result;
+  uint64_t microseconds = 0;
+
+  /// The check's name and what it saw, as one printable line.
+  std::string summary() const;
+};
+
+struct Report {
+  std::vector<Finding> findings;
+
+  /// The first of the worst, or null if there are none.
+  const Finding* worst() const;
+  Status status() const { return worst() == nullptr ? Status::passed : worst()->result.status; }
+};
+
+}  // namespace steward::health

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "health/nhc_conf.h"
+#include "health/result.h"
+#include "health/settings.h"
+
+namespace steward::health {
+
+struct Run {
+  Settings settings;
+  Strings names;  ///< What targets are matched against. The first is $HOSTNAME.
+  /// The command that runs one built-in check, for lines that bash runs.
+  Strings one_check;
+  std::string slurm_programs;  ///< A folder to add to PATH.
+  bool may_act = true;
+  bool is_booting = false;
+  /// A job is waiting, so it stops at the first failure and leaves out the shared checks.
+  bool is_gate = false;
+};
+
+struct Outcome {
+  Report report;
+  bool marks_node = true;          ///< MARK_OFFLINE
+  bool owns_empty_reason = false;  ///< IGNORE_EMPTY_NOTE
+};
+
+/// The file's lines for this node. Throws if it cannot be read.
+std::vector<Line> lines_for(const Run& run);
+
+/// Runs the file's checks. Throws if it cannot be read.
+Outcome run_checks(const Run& run);
+
+/// Runs one check with this process's variables.
+Report run_one(const Run& run, const Strings& words);
+
+}  // namespace steward::health

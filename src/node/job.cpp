@@ -1,0 +1,39 @@
+#include "node/job.h"
+
+#include "base/config.h"
+#include "health/node_state.h"
+
+namespace steward::node {
+namespace {
+
+uint32_t number_in(const char* variable, std::string_view fallback = "") {
+  const auto number = parse_number(environment_or(variable, fallback));
+  if (!number || *number > UINT32_MAX) throw Error("Slurm has not set {} to a number", variable);
+  return static_cast<uint32_t>(*number);
+}
+
+}  // namespace
+
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && !name.starts_with('.') && name.find('/') == std::string_view::npos &&
+         printable(name) == name;
+}
+
+Job Job::from_environment() {
+  Job job{.id = number_in("SLURM_JOB_ID"),
+          .restarts = number_in("SLURM_JOB_RESTART_COUNT", "0"),
+          .uid = number_in("SLURM_JOB_UID"),
+          .gid = number_in("SLURM_JOB_GID"),
+          .user = environment_or("SLURM_JOB_USER", ""),
+          .node = environment_or("SLURMD_NODENAME", ""),
+          .has_failed = environment_or("SLURM_JOB_EXIT_CODE", "0") != "0"};
+  if (job.id == 0 || !is_plain_name(job.node)) throw Error("Slurm has named no job, or no node");
+  if (!is_plain_name(job.user)) job.user = std::to_string(job.uid);
+  return job;
+}
+
+std::string Job::state_folder() const {
+  return fmt::format("{}/jobs/{}/{}", health::NodeState::folder(), node, id);
+}
+
+}  // namespace steward::node

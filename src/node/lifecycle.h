@@ -1,0 +1,18 @@
+#pragma once
+
+#include "health/runner.h"
+#include "node/settings.h"
+
+// What a node does before and after each job, and now and then.
+namespace steward::node {
+
+/// Returns whether the job may start. If not, the node has been drained with the reason.
+bool prolog(const Job& job, const Settings& settings, const health::Run& checks);
+
+/// Does nothing for a job that had no prolog, or has had its epilog.
+void epilog(const Job& job, const Settings& settings, const health::Run& checks);
+
+/// Clears up after jobs that had no epilog, and removes the scratch that has been kept long enough.
+void sweep(const std::string& node, const Settings& settings);
+
+}  // namespace steward::node

@@ -1,0 +1,13 @@
+#pragma once
+
+// What spank_steward.so and its helper agree on. The plugin links nothing, so this is all inline.
+namespace steward::node {
+
+/// The helper's exit code for a prolog that has drained the node. Any other is trouble of our own,
+/// for which no job should wait and no fleet be drained.
+inline constexpr int kDoNotStart = 10;
+
+/// In STATE/jobs/NODE/JOB: `NAME=value` lines for each task.
+inline constexpr const char* kEnvironmentFile = "/environment";
+
+}  // namespace steward::node

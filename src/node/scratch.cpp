@@ -1,0 +1,234 @@
+#include "node/scratch.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "node/removal.h"
+
+namespace steward::node {
+namespace {
+
+constexpr const char* kOwnFolder = ".steward";
+constexpr const char* kFolderNote = "folder";
+
+/// It is not ours to delete, and anyone who can write there could have put it there.
+void move_aside(const Directory& parent, const std::string& name) {
+  const std::string aside = fmt::format("{}.in-the-way.{}", name, unique_name());
+  if (renameat(parent.fd(), name.c_str(), parent.fd(), aside.c_str()) < 0 && errno != ENOENT)
+    throw Obstacle("{}/{} is in the way: {}", parent.path(), name, errno_text(errno));
+  log::error("{}/{} was in the way, and is now {}", parent.path(), name, aside);
+}
+
+Directory own_folder(const Directory& base) {
+  for (int tries = 0; tries < 3; ++tries) {
+    base.make(kOwnFolder);
+    struct stat found{};
+    fstatat(base.fd(), kOwnFolder, &found, AT_SYMLINK_NOFOLLOW);
+    std::optional<Directory> folder =
+        found.st_uid == geteuid() ? base.open(kOwnFolder) : std::nullopt;
+    if (folder && folder->status().st_uid == geteuid() && (folder->status().st_mode & 022) == 0)
+      return *std::move(folder);
+    // As on a file server that maps root to nobody.
+    if (tries == 0 && found.st_uid != geteuid() && (base.status().st_mode & 022) == 0) break;
+    move_aside(base, kOwnFolder);
+  }
+  throw Obstacle("{}/{} is not root's alone", base.path(), kOwnFolder);
+}
+
+/// The same in every build, as nodes that share a base must agree on it.
+std::string record_name_for(const Job& job, std::string_view path) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : path) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  return fmt::format("{}-{:016x}", job.id, hash);
+}
+
+uint32_t first_number(std::string_view name) {
+  return static_cast<uint32_t>(parse_number(name.substr(0, name.find('-'))).value_or(0));
+}
+
+const std::string& this_boot() {
+  static const std::string kId(trim(read_file("/proc/sys/kernel/random/boot_id", 100)));
+  return kId;
+}
+
+struct Claim {
+  std::string run;
+  std::string boot;
+  time_t keep_until = 0;
+
+  std::string text() const { return fmt::format("{} {} {}", run, boot, keep_until); }
+  static std::optional<Claim> from(const std::string& text) {
+    const std::vector<std::string_view> words = split(text, " ");
+    if (words.size() != 3 || !parse_number(words[2])) return std::nullopt;
+    return Claim{std::string(words[0]), std::string(words[1]),
+                 static_cast<time_t>(*parse_number(words[2]))};
+  }
+};
+
+/// Makes it, unless the name is taken, and gives it to the user or leaves it open to all.
+std::optional<Directory> make_level(const Directory& parent, const ScratchPattern::Level& level,
+                                    const Job& job) {
+  if (!parent.make(level.name)) return std::nullopt;
+  std::optional<Directory> made = parent.open(level.name);
+  // Whoever can write in the parent may have put another in its place.
+  if (!made || made->status().st_uid != geteuid() || !made->list().empty())
+    throw Obstacle("{}/{} was replaced as it was made", parent.path(), level.name);
+  checked(fchmod(made->fd(), level.is_the_users ? 0700 : 0755), "cannot set the mode of",
+          made->path());
+  if (level.is_the_users && fchown(made->fd(), job.uid, job.gid) < 0) {
+    const int cause = errno;
+    parent.remove_if_empty(level.name);
+    if (cause == EDQUOT) throw Obstacle("{} is over their quota in {}", job.user, parent.path());
+    throw Error("cannot give {} to {}: {}", made->path(), job.user, errno_text(cause));
+  }
+  return made;
+}
+
+Directory enter_level(const Directory& parent, const ScratchPattern::Level& level, const Job& job) {
+  std::optional<Directory> folder = make_level(parent, level, job);
+  if (!folder) folder = parent.open(level.name);
+  if (!folder || (folder->status().st_uid != job.uid && folder->status().st_uid != geteuid()))
+    throw Obstacle("{}/{} is a link, or no folder of {}'s or root's", parent.path(), level.name,
+                   job.user);
+  return *std::move(folder);
+}
+
+}  // namespace
+
+ScratchArea::ScratchArea(const std::string& base, std::string node)
+    : base_(Directory::at(base)),
+      node_(std::move(node)),
+      own_(own_folder(base_)),
+      jobs_(own_.enter("jobs")),
+      claims_(own_.enter("nodes").enter(node_)),
+      trash_(own_.enter("trash").enter(node_)) {}
+
+bool ScratchArea::is_in_use(const std::string& base) {
+  return file_exists(base + '/' + kOwnFolder);
+}
+
+void ScratchArea::create(const ScratchPattern& pattern, const Job& job) {
+  const std::string name = record_name_for(job, pattern.path(job).substr(pattern.base().size()));
+  const std::string run = fmt::format("{}-{}", job.restarts, job.uid);
+  if (const auto earlier = Claim::from(claims_.read_note(name))) give_up(name, earlier->run);
+  claims_.write_note(name, Claim{run, this_boot()}.text());
+
+  const Directory record = jobs_.enter(name);
+  const bool is_first = record.make(run);
+  record.enter(run).make(node_);
+  if (is_first) {
+    discard_folder(record);  // Of an earlier run, one of whose nodes has died.
+    make_folder(record, run, pattern, job);
+  }
+  take_out_trash();
+}
+
+void ScratchArea::make_folder(const Directory& record, const std::string& run,
+                              const ScratchPattern& pattern, const Job& job) {
+  std::vector<ScratchPattern::Level> levels = pattern.levels(job);
+  const ScratchPattern::Level last = levels.back();
+  levels.pop_back();
+  std::optional<Directory> above;
+  try {
+    for (const ScratchPattern::Level& level : levels)
+      above = enter_level(above ? *above : base_, level, job);
+    const Directory& parent = above ? *above : base_;
+    std::optional<Directory> folder = make_level(parent, last, job);
+    if (!folder) {
+      move_aside(parent, last.name);
+      folder = make_level(parent, last, job);
+    }
+    if (!folder) throw Obstacle("{} is in the way", pattern.path(job));
+    record.write_note(kFolderNote, fmt::format("{} {} {}", run, folder->status().st_ino,
+                                               folder->path().substr(base_.path().size() + 1)));
+  } catch (const Error& error) {
+    // In a folder of their own, a user can bring about any failure.
+    if (above && above->status().st_uid == job.uid) throw Obstacle("{}", error.what());
+    throw;
+  }
+}
+
+void ScratchArea::discard_folder(const Directory& record) {
+  const std::string note = record.read_note(kFolderNote);
+  const std::vector<std::string_view> words = split(note, " ");
+  if (words.size() < 3) return;
+  std::vector<std::string_view> names =
+      split(std::string_view(note).substr(words[0].size() + words[1].size() + 2), "/");
+  const std::string last(names.back());
+  names.pop_back();
+  std::optional<Directory> parent = base_.open(".");
+  for (const std::string_view name : names)
+    parent = parent ? parent->open(std::string(name)) : std::nullopt;
+
+  const auto is_the_one = [&](const Directory& folder, const std::string& name) {
+    struct stat found{};
+    return fstatat(folder.fd(), name.c_str(), &found, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISDIR(found.st_mode) && found.st_ino == parse_number(words[1]) &&
+           words[0].ends_with(fmt::format("-{}", found.st_uid));
+  };
+  if (parent && is_the_one(*parent, last) && !parent->remove_if_empty(last)) {
+    // It may be swapped until it lies where no user can reach, so look again there.
+    const std::string aside = unique_name();
+    if (renameat(parent->fd(), last.c_str(), own_.fd(), aside.c_str()) == 0) {
+      const bool is_right = is_the_one(own_, aside);
+      renameat(own_.fd(), aside.c_str(), is_right ? trash_.fd() : parent->fd(),
+               is_right ? aside.c_str() : last.c_str());
+    } else if (const auto folder = errno == EXDEV ? parent->open(last) : std::nullopt) {
+      // The user's folder is a file system, or a project, of its own.
+      if (folder->status().st_ino == parse_number(words[1]) && empty_out(*folder))
+        parent->remove_if_empty(last);
+    } else {
+      throw Error("cannot set {}/{} aside: {}", parent->path(), last, errno_text(errno));
+    }
+  }
+  record.remove_file(kFolderNote);
+}
+
+void ScratchArea::give_up(const std::string& record_name, const std::string& run) {
+  if (const std::optional<Directory> record = jobs_.open(record_name)) {
+    if (const std::optional<Directory> claims = record->open(run)) claims->remove_if_empty(node_);
+    if (record->remove_if_empty(run) && record->read_note(kFolderNote).starts_with(run + ' '))
+      discard_folder(*record);
+    jobs_.remove_if_empty(record_name);
+  }
+  claims_.remove_file(record_name);
+}
+
+void ScratchArea::release(uint32_t job_id, time_t keep_until) {
+  for (const std::string& name : claims_.list()) {
+    std::optional<Claim> claim =
+        first_number(name) == job_id ? Claim::from(claims_.read_note(name)) : std::nullopt;
+    if (claim && keep_until == 0) {
+      give_up(name, claim->run);
+    } else if (claim) {
+      claim->keep_until = keep_until;
+      claims_.write_note(name, claim->text());
+    }
+  }
+  take_out_trash();
+}
+
+void ScratchArea::sweep(const std::function<bool(uint32_t, uint32_t)>& has_ended) {
+  for (const std::string& name : claims_.list()) {
+    const std::optional<Claim> claim = Claim::from(claims_.read_note(name));
+    if (!claim || first_number(name) == 0) continue;
+    const bool is_over =
+        claim->keep_until != 0
+            ? std::time(nullptr) >= claim->keep_until
+            : claim->boot != this_boot() || has_ended(first_number(name), first_number(claim->run));
+    try {
+      // Asking takes time, in which the job may have come back.
+      if (is_over && claims_.read_note(name) == claim->text()) give_up(name, claim->run);
+    } catch (const Error& error) {
+      log::error("{}", error.what());
+    }
+  }
+  take_out_trash();
+}
+
+void ScratchArea::take_out_trash() const {
+  if (!trash_.list().empty()) empty_out_in_background(trash_);
+}
+
+}  // namespace steward::node

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <ctime>
+#include <functional>
+
+#include "base/error.h"
+#include "node/directory.h"
+#include "node/scratch_pattern.h"
+
+namespace steward::node {
+
+/// The user, not the node, is to blame that there can be no folder.
+struct Obstacle : Error {
+  using Error::Error;
+};
+
+/// The jobs' folders under one base, as one node sees them. Only what is written down in the base's
+/// `.steward` is ever removed. Other nodes may share the base, so each step is one atomic call, and
+/// a crash between any two leaves something that a sweep can finish:
+///
+///     nodes/NODE/RECORD     a note: this node has a claim. "RUN BOOT KEEP-UNTIL"
+///     jobs/RECORD/RUN/NODE  the claim. Whoever makes RUN makes the folder; whoever removes RUN,
+///                           the last to leave, removes the folder
+///     jobs/RECORD/folder    a note: "RUN INODE PATH"
+///     trash/NODE/           what is being removed
+///
+/// RECORD is the job's id and a hash of the path. RUN is its restart count and its uid.
+class ScratchArea {
+ public:
+  ScratchArea(const std::string& base, std::string node);
+
+  void create(const ScratchPattern& pattern, const Job& job);
+
+  /// Gives up this node's claims for the job; or with `keep_until`, leaves that to a later sweep.
+  void release(uint32_t job_id, time_t keep_until);
+
+  /// Gives up those that are from before this boot, or have been kept long enough, or whose job
+  /// `has_ended` here.
+  void sweep(const std::function<bool(uint32_t job_id, uint32_t restarts)>& has_ended);
+
+  /// Whether the base has ever had a folder of ours.
+  static bool is_in_use(const std::string& base);
+
+ private:
+  void make_folder(const Directory& record, const std::string& run, const ScratchPattern& pattern,
+                   const Job& job);
+  void give_up(const std::string& record_name, const std::string& run);
+  void discard_folder(const Directory& record);
+  void take_out_trash() const;
+
+  Directory base_;
+  std::string node_;
+  Directory own_;
+  Directory jobs_;
+  Directory claims_;
+  Directory trash_;
+};
+
+}  // namespace steward::node

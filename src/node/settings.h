@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/config.h"
+#include "node/scratch_pattern.h"
+
+namespace steward::node {
+
+/// One of the site's own commands.
+struct Hook {
+  Strings command;
+  Milliseconds timeout;
+};
+
+/// The `node` section of steward.yaml.
+struct Settings {
+  std::vector<ScratchPattern> scratch;
+  Milliseconds keep_failed{};
+  bool pbs_environment = false;
+  std::vector<Hook> on_start;
+  std::vector<Hook> on_end;
+
+  static Settings read(ConfigFiles& files);
+};
+
+}  // namespace steward::node

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "health/runner.h"
+#include "node/settings.h"
+
+// `steward health`. It is apart from the other tools so that the programs which run on every node
+// for every job can do without their libraries.
+namespace steward::node_tools {
+
+/// `steward health`, or `steward-health`. Returns the exit code.
+int health(const Strings& program, const Strings& arguments);
+
+/// What steward.yaml says of a node.
+struct NodeConfig {
+  health::Settings health;
+  node::Settings node;
+
+  static NodeConfig read(ConfigFiles& files) {
+    return {health::Settings::read(files), node::Settings::read(files)};
+  }
+};
+
+/// For this host. Its name in Slurm comes last in `names`, unless that is its short host name.
+health::Run checks_for(const health::Settings& settings, const std::string& node);
+
+/// $SLURMD_NODENAME, or the short host name.
+std::string this_node();
+
+}  // namespace steward::node_tools

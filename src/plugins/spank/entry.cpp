@@ -1,0 +1,29 @@
+// The entry points of spank_steward.so. Every sbatch and srun loads it, so it links nothing of
+// ours: the work is done by the program steward-node beside it, where no fault can hurt Slurm.
+#include "plugins/spank/hooks.h"
+
+extern "C" {
+
+// NOLINTBEGIN(readability-identifier-naming,modernize-avoid-c-arrays): Slurm looks these up
+extern const char plugin_name[] = "steward";
+extern const char plugin_type[] = "spank";
+extern const unsigned plugin_version = SLURM_VERSION_NUMBER;
+extern const unsigned spank_plugin_version = 1;
+// NOLINTEND(readability-identifier-naming,modernize-avoid-c-arrays)
+
+int slurm_spank_job_prolog(spank_t /*spank*/, int count, char** arguments) {
+  return steward::spank::run_helper("prolog", {arguments, static_cast<size_t>(count)}) ? 0 : -1;
+}
+
+// If this failed, Slurm would drain the node with a reason of its own.
+int slurm_spank_job_epilog(spank_t /*spank*/, int count, char** arguments) {
+  steward::spank::run_helper("epilog", {arguments, static_cast<size_t>(count)});
+  return 0;
+}
+
+int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
+  steward::spank::set_task_environment(spank, {arguments, static_cast<size_t>(count)});
+  return 0;
+}
+
+}  // extern "C"

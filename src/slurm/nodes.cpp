@@ -1,0 +1,101 @@
+#include "slurm/nodes.h"
+
+#include <mutex>
+#include <span>
+
+#include "base/error.h"
+#include "slurm/api.h"
+
+namespace steward::slurm {
+namespace {
+
+void start() {
+  static std::once_flag started;
+  std::call_once(started, [] { slurm_init(nullptr); });
+}
+
+void require(int result) {
+  if (result != SLURM_SUCCESS)
+    throw Error("{}", slurm_strerror(result == SLURM_ERROR ? errno : result));
+}
+
+void update(std::string name, uint32_t state, std::string reason) {
+  start();
+  update_node_msg_t change{};
+  slurm_init_update_node_msg(&change);
+  change.node_names = name.data();
+  change.node_state = state;
+  change.reason = reason.empty() ? nullptr : reason.data();
+  require(slurm_update_node(&change));
+}
+
+}  // namespace
+
+NodeStatus load_node(const std::string& name) {
+  start();
+  node_info_msg_t* loaded = nullptr;
+  require(slurm_load_node_single(&loaded, const_cast<char*>(name.c_str()), SHOW_ALL));
+  const std::unique_ptr<node_info_msg_t, void (*)(node_info_msg_t*)> message(
+      loaded, slurm_free_node_info_msg);
+  if (!message || message->record_count == 0 || message->node_array->name == nullptr)
+    throw Error("there is no node {}", printable(name));
+  const uint32_t state = message->node_array->node_state;
+  const auto has_any = [&](uint64_t flags) { return (state & flags) != 0; };
+  return {
+      .is_drained = has_any(NODE_STATE_DRAIN | NODE_STATE_FAIL),
+      .is_down = (state & NODE_STATE_BASE) == NODE_STATE_DOWN,
+      .is_absent =
+          (state & NODE_STATE_BASE) == NODE_STATE_FUTURE ||
+          has_any(NODE_STATE_REBOOT_ISSUED | NODE_STATE_POWERED_DOWN | NODE_STATE_POWERING_DOWN),
+      .awaits_reboot =
+          has_any(NODE_STATE_REBOOT_REQUESTED | NODE_STATE_POWER_DOWN | NODE_STATE_POWER_DRAIN),
+      .is_misconfigured = has_any(NODE_STATE_INVALID_REG),
+      .reason = to_text(message->node_array->reason),
+  };
+}
+
+void drain_node(const std::string& name, const std::string& reason) {
+  update(name, NODE_STATE_DRAIN, reason);
+}
+
+void resume_node(const std::string& name) { update(name, NODE_RESUME, ""); }
+
+JobOutline load_job_outline(uint32_t job_id) {
+  start();
+  job_info_msg_t* loaded = nullptr;
+  const int result = load_job(&loaded, job_id, SHOW_ALL | SHOW_LOCAL);
+  if (result != SLURM_SUCCESS &&
+      (result == ESLURM_INVALID_JOB_ID || errno == ESLURM_INVALID_JOB_ID))
+    return {};
+  require(result);
+  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> message(loaded,
+                                                                           slurm_free_job_info_msg);
+  // For the id of an array or a heterogeneous job, Slurm sends all its parts.
+  for (const job_info_t& job : std::span(message->job_array, message->record_count)) {
+    if (job_id_of(job) != job_id) continue;
+    const uint32_t state = job.job_state & JOB_STATE_BASE;
+    const Number limit = to_number(job.time_limit);
+    return {state == JOB_RUNNING || state == JOB_SUSPENDED || (job.job_state & JOB_COMPLETING) != 0,
+            job.restart_cnt, to_text(job.nodes), limit == kUnlimited ? std::nullopt : limit};
+  }
+  return {};
+}
+
+Strings expand_hosts(const std::string& list) {
+  constexpr int kMost = 1'000'000;
+  using HostList = std::remove_pointer_t<decltype(slurm_hostlist_create(""))>;
+  const bool is_plain =
+      printable(list) == list && std::ranges::count(list, '[') == std::ranges::count(list, ']');
+  const std::unique_ptr<HostList, void (*)(HostList*)> hosts(
+      is_plain ? slurm_hostlist_create(list.c_str()) : nullptr, slurm_hostlist_destroy);
+  if (!hosts) throw Error("{} is no list of hosts, such as n[01-16],gpu3", excerpt(list));
+  if (slurm_hostlist_count(hosts.get()) > kMost)
+    throw Error("{} is over the limit of {} hosts", excerpt(list), kMost);
+  Strings names;
+  while (const std::unique_ptr<char, void (*)(void*)> name{slurm_hostlist_shift(hosts.get()),
+                                                           std::free})
+    names.emplace_back(name.get());
+  return names;
+}
+
+}  // namespace steward::slurm

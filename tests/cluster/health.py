@@ -1,0 +1,32 @@
+"""Runs `steward health` in a lab."""
+import json
+import re
+import textwrap
+
+EXIT_CODES = {"healthy": 0, "failed": 1, "invalid": 2, "unknown": 3}
+
+
+def health(lab, conf, *options, name="nhc.conf"):
+    """The JSON report on a file that holds `conf`."""
+    lab.write(name, conf if isinstance(conf, bytes) else textwrap.dedent(conf))
+    result = lab.run(f"steward-health --json --file {lab.etc}/{name}", *options, user=None)
+    report = json.loads(result.stdout)
+    assert result.returncode == EXIT_CODES[report["verdict"]]
+    return report
+
+
+def statuses(report):
+    return [check["status"] for check in report["checks"]]
+
+
+def shell(lab, script):
+    """As the lab's root, in the folder of the test's files."""
+    return lab.succeed("bash -ec", textwrap.dedent(script), user=None)
+
+
+def node_state(lab, node):
+    """'up', 'drain', 'fail', 'down' or 'not_responding'; and the reason."""
+    shown = lab.admin(f"scontrol show node {node}")
+    flags = re.search(r"State=(\S+)", shown)[1].lower()
+    reason = re.search(r"Reason=(.*) \[", shown)
+    return re.search("drain|fail|down|not_responding|up", flags + " up")[0], reason and reason[1]

@@ -1,0 +1,221 @@
+"""spank_steward.so in real slurmd: the gate, the job's environment, and the site's commands."""
+import re
+import shlex
+import textwrap
+
+import pytest
+
+from health import node_state
+from lab import BUILD, Job, Lab, execute, slurm_release, until
+
+CHECKS = """
+    * || check_file_test -! -e {etc}/sick-$SLURMD_NODENAME
+    * || test ! -e {etc}/slow-$SLURMD_NODENAME || {{ sleep 2; die 1 slow and sick; }}
+"""
+
+
+@pytest.fixture(scope="module")
+def whole_lab():
+    with Lab("--nodes", "3", "--node-plugin", slurm_conf="HealthCheckInterval=1000") as lab:
+        for name in ("scratch", "out"):
+            (lab.etc / name).mkdir()
+        (lab.etc / "out").chmod(0o777)
+        yield lab
+
+
+@pytest.fixture
+def lab(whole_lab):
+    lab = whole_lab
+    configure(lab)
+    yield lab
+    lab.run("scancel --partition=normal", user=None)
+    await_empty_queue(lab)
+    for path in [*lab.etc.glob("sick-*"), *lab.etc.glob("slow-*"), *(lab.etc / "out").iterdir()]:
+        path.unlink()
+    for node in ("n1", "n2", "n3"):
+        lab.run(f"scontrol update NodeName={node} State=RESUME", user=None)
+    until(lambda: all(node_state(lab, node)[0] == "up" for node in ("n1", "n2", "n3")))
+
+
+def configure(lab, node="{}", checks=CHECKS):
+    lab.write("nhc.conf", checks.format(etc=lab.etc))
+    lab.write("steward.yaml", "health: {file: nhc.conf}\nnode:\n"
+              + textwrap.indent(textwrap.dedent(node).replace("ETC", str(lab.etc)), "  "))
+
+
+def await_empty_queue(lab):
+    until(lambda: not lab.admin("squeue -h"))
+
+
+def batch(lab, options, script):
+    output = lab.succeed(f"sbatch --parsable -o {lab.etc}/out/%j {options} --wrap", script)
+    return Job(lab, output.split()[-1])
+
+
+def output_of(lab, job):
+    until(lambda: job["JobState"] in ("COMPLETED", "FAILED"))
+    return (lab.etc / "out" / job.id).read_text()
+
+
+def slurmd_log(lab, node):
+    return (lab.folder / f"log/slurmd-{node}.log").read_text()
+
+
+def test_a_job_goes_elsewhere_and_the_node_comes_back(lab):
+    (lab.etc / "sick-n1").touch()
+    job = batch(lab, "", "echo $SLURMD_NODENAME")
+    assert output_of(lab, job) == "n2\n" and job["Restarts"] == "1"
+    assert node_state(lab, "n1") == (
+        "drain", f"Steward: check_file_test: {lab.etc}/sick-n1 is there")
+    assert "nhc.conf:2: failed: check_file_test" in slurmd_log(lab, "n1")
+
+    (lab.etc / "sick-n1").unlink()
+    lab.admin(f"env -i SLURMD_NODENAME=n1 {lab.folder}/etc/health-check")
+    assert lab.succeed("srun -Q -w n1 printenv SLURMD_NODENAME") == "n1\n"
+
+
+def test_nothing_starts_while_a_second_node_is_slow_and_sick(lab):
+    (lab.etc / "slow-n2").touch()
+    job = batch(lab, "-N2", f"echo $SLURM_JOB_NODELIST >>{lab.etc}/out/started")
+    output_of(lab, job)
+    assert (lab.etc / "out/started").read_text() == "n[1,3]\n"
+    assert node_state(lab, "n2")[1].endswith("slow and sick")
+
+
+@pytest.mark.parametrize("command", ["srun", "salloc"])
+def test_nor_does_an_interactive_job(lab, command):
+    (lab.etc / "slow-n2").touch()
+    assert lab.run(f"{command} -w n[1-2] touch {lab.etc}/out/started").returncode != 0
+    await_empty_queue(lab)
+    assert not (lab.etc / "out/started").exists()
+
+
+@pytest.mark.parametrize("checks, logged", [
+    ("* || KMSG_FILE=/nosuch\n* || check_kernel_log x", "nhc.conf:2: unknown: check_kernel_log"),
+    ("* || check_fs_fre /", "nhc.conf:1: invalid"),
+    ("\0", "the node was not checked"),
+])
+def test_what_is_unknown_is_logged_and_lets_the_job_start(lab, checks, logged):
+    configure(lab, checks=checks)
+    assert lab.succeed("srun -Q -w n1 echo ran") == "ran\n"
+    await_empty_queue(lab)
+    assert logged in slurmd_log(lab, "n1") and node_state(lab, "n1")[0] == "up"
+
+
+def test_a_broken_edit_does_not_switch_the_gate_off(lab):
+    lab.succeed("srun -w n1 true")
+    await_empty_queue(lab)
+    lab.write("steward.yaml", "health: {file: nhc.conf}\nnode: {scratch: [/tmp]}\n")
+    (lab.etc / "sick-n1").touch()
+    assert lab.run("srun -w n1 true").returncode != 0
+    assert re.search("steward.yaml:2: .*must have %j.*last good file", slurmd_log(lab, "n1"))
+
+
+def test_the_checks_run_again_after_the_job(lab):
+    configure(lab, checks=f"* || check_file_test -! -e {lab.etc}/out/broken")
+    assert lab.run(f"srun -w n3 touch {lab.etc}/out/broken").returncode == 0
+    until(lambda: node_state(lab, "n3")[0] == "drain")
+    await_empty_queue(lab)
+    assert node_state(lab, "n3")[1].startswith("Steward: check_file_test")
+
+
+def test_a_healthy_node_does_not_call_the_controller(lab):
+    pbs = str(slurm_release() >= (23, 2)).lower()
+    configure(lab, f"{{scratch: [ETC/scratch/%j], pbs_environment: {pbs}}}")
+    lab.admin("sdiag --reset")
+    marker = lab.etc / "out/ran"
+    lab.succeed(f"sbatch -N2 -o /dev/null --wrap 'touch {marker}'")
+    until(lambda: marker.exists() and not list((lab.folder / "run/steward/jobs").glob("*/*")))
+    assert not re.search("REQUEST_(NODE_INFO|JOB_INFO|UPDATE_NODE)", lab.admin("sdiag"))
+
+
+def test_scratch_is_the_users_alone_and_goes_with_the_job(lab):
+    configure(lab, "scratch: [ETC/scratch/%N/%j, ETC/scratch/%u/job-%j]")
+    job = batch(lab, "-N2", 'srun -l sh -c \'echo $TMPDIR; touch $TMPDIR/file\' | sort; '
+                'stat -c "%a %u:%g" $(echo $STEWARD_SCRATCH | tr : " "); echo 700 $(id -u):$(id -g)')
+    first, second, *modes = output_of(lab, job).splitlines()
+    assert [first, second] == [f"{n}: {lab.etc}/scratch/n{n + 1}/{job.id}" for n in (0, 1)]
+    assert len(modes) == 3 and len(set(modes)) == 1
+    await_empty_queue(lab)
+    assert not list((lab.etc / "scratch").glob(f"*/*{job.id}"))
+
+
+def test_a_requeued_job_starts_with_empty_scratch(lab):
+    configure(lab, "scratch: [ETC/scratch/%j]")
+    job = batch(lab, "--open-mode=append",
+                'ls $TMPDIR; touch $TMPDIR/old; echo run; [ "$SLURM_RESTART_COUNT" ] || sleep 100')
+    until(lambda: (lab.etc / f"scratch/{job.id}/old").exists())
+    lab.admin(f"scontrol requeue {job.id}")
+    lines = output_of(lab, job).splitlines()
+    assert lines.count("run") == 2 and "old" not in lines
+
+
+def test_a_failed_jobs_scratch_can_be_kept(lab):
+    configure(lab, "{scratch: [ETC/scratch/%j], keep_failed: 3s}")
+    good, bad = (batch(lab, "-w n1", f"touch $TMPDIR/core; exit {code}") for code in (0, 3))
+    await_empty_queue(lab)
+    assert not (lab.etc / "scratch" / good.id).exists()
+    kept = lab.etc / "scratch" / bad.id
+    assert (kept / "core").exists()
+    until(lambda: lab.admin("steward health --node n1") and not kept.exists())
+
+
+def test_a_node_with_no_scratch_takes_no_job(lab):
+    configure(lab, "scratch: [ETC/unmounted/%j]")
+    assert lab.run("srun -w n1 true").returncode != 0
+    lab.admin("steward health --node n1")
+    assert node_state(lab, "n1") == (
+        "drain", f"Steward prolog: cannot open {lab.etc}/unmounted: No such file or directory")
+
+
+def test_the_pbs_variables(lab):
+    configure(lab, "pbs_environment: true")
+    name = "a b;$(x)"
+    job = batch(lab, f"-N2 -n3 -c2 -t7 -a 4 -A physics -J {shlex.quote(name)}",
+                "env | grep ^PBS_; echo HOSTS=$(cat $PBS_NODEFILE); echo DIR=$PWD; PATH=/x:$PATH; "
+                "echo STEP=$(srun sh -c 'echo $PBS_NODENUM/$PBS_TASKNUM/$(wc -l <$PBS_NODEFILE)'"
+                " | sort); echo OPATH=$(srun -N1 -n1 printenv PBS_O_PATH)")
+    job.id, array = f"{job.id}_4", job.id
+    until(lambda: job["JobState"] == "COMPLETED")
+    seen = dict(line.split("=", 1) for line in (lab.etc / "out" / array).read_text().splitlines())
+    expected = {
+        "PBS_JOBID": array, "PBS_ARRAY_ID": array, "PBS_ARRAYID": "4", "PBS_ARRAY_INDEX": "4",
+        "PBS_JOBNAME": name, "PBS_QUEUE": "normal", "PBS_ACCOUNT": "physics", "PBS_NP": "6",
+        "PBS_NUM_NODES": "2", "PBS_NUM_PPN": "4", "PBS_WALLTIME": "420", "PBS_TASKNUM": "1",
+        "PBS_O_WORKDIR": seen["DIR"], "PBS_JOBDIR": seen["DIR"], "PBS_O_PATH": seen["OPATH"],
+        "HOSTS": "n1 n1 n1 n1 n2 n2", "STEP": "0/1/6 0/2/6 1/3/6"}
+    assert {key: seen.get(key) for key in expected} == expected
+    assert "PBS_ENVIRONMENT" not in seen
+
+
+def test_the_sites_commands_get_their_words_as_they_are(lab):
+    lab.write("note", f'#!/bin/sh\necho "$1 $SLURM_JOB_ID $(ls $TMPDIR)" >>{lab.etc}/out/notes\n')
+    (lab.etc / "note").chmod(0o755)
+    configure(lab, """
+        scratch: [ETC/scratch/%j]
+        on_start: [./note, "$(id); *"]
+        on_end:
+          - {run: [./note, end], timeout: 20s}
+    """)
+    job = batch(lab, "", "touch $TMPDIR/result")
+    await_empty_queue(lab)
+    assert (lab.etc / "out/notes").read_text() == f"$(id); * {job.id} \nend {job.id} result\n"
+
+
+@pytest.mark.parametrize("key, runs, reason", [
+    ("on_start", False, "Steward prolog: sleep did not finish within 200 ms"),
+    ("on_end", True, "Steward epilog: sleep did not finish within 200 ms")])
+def test_a_command_that_hangs_drains_the_node(lab, key, runs, reason):
+    configure(lab, f"{{scratch: [ETC/scratch/%j], {key}: [{{run: [sleep, 99], timeout: 200ms}}]}}")
+    assert (lab.run("srun -w n2 true").returncode == 0) == runs
+    await_empty_queue(lab)
+    assert node_state(lab, "n2") == ("drain", reason)
+    assert not list((lab.etc / "scratch").glob("[0-9]*"))
+
+
+def test_the_plugin_links_and_exports_next_to_nothing():
+    plugin = BUILD / "lib/slurm/spank_steward.so"
+    needed = re.findall(r"NEEDED.*\[(lib[a-z+_]+|ld)", execute("readelf", "-d", plugin).stdout)
+    assert "libc" in needed and set(needed) <= {"libc", "libstdc++", "libgcc_s", "libm", "ld"}
+    exported = execute("nm", "-D", "--defined-only", "-j", plugin).stdout.split()
+    assert all(re.match("(spank_)?plugin_|slurm_spank_", name) for name in exported)

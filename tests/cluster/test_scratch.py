@@ -1,0 +1,250 @@
+"""Scratch against a user who tries everything, with the plugin's helper run as slurmd runs it."""
+import fcntl
+import os
+import shlex
+import shutil
+
+import pytest
+
+from health import health, shell
+from lab import BUILD, STEWARD, Lab, execute, until
+
+pytestmark = pytest.mark.several_users
+
+STUDENT, PHYSICS = 61001, 61101
+
+
+class Node:
+    def __init__(self, lab):
+        self.lab, self.base, self.precious = lab, lab.etc / "scratch", lab.etc / "precious"
+        self.trash = self.base / ".steward/trash"
+
+    def configure(self, *patterns):
+        self.lab.write("steward.yaml", "node:\n  scratch:\n" + "".join(
+            f"    - {self.base}/{pattern}\n" for pattern in patterns))
+
+    def run(self, stage, job=7, node="n1", **variables):
+        variables = {"SLURM_JOB_ID": job, "SLURMD_NODENAME": node, "SLURM_JOB_UID": STUDENT,
+                     "SLURM_JOB_GID": PHYSICS, "SLURM_JOB_USER": "student"} | variables
+        return self.lab.run("env", *(f"{name}={value}" for name, value in variables.items()),
+                            BUILD / "lib/slurm/steward-node", stage, user=None)
+
+    def start(self, job=7, **options):
+        result = self.run("prolog", job, **options)
+        assert result.returncode == 0, result.stdout
+        return self.base / str(job)
+
+    def end(self, job=7, **options):
+        result = self.run("epilog", job, **options)
+        assert (result.returncode, result.stdout) == (0, "")
+
+    def as_user(self, script):
+        self.lab.succeed("bash -ec", f"cd {self.base}; {script}")
+
+    def await_clean(self):
+        until(lambda: not list(self.trash.glob("*/*")), "the trash to be removed")
+        assert [path.name for path in self.base.iterdir()] == [".steward"]
+        assert not list(self.base.glob(".steward/jobs/*"))
+        assert not list(self.base.glob(".steward/nodes/*/*"))
+
+    def sweep(self, node="n1"):
+        return self.lab.admin(f"steward health --node {node} --file empty.conf")
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with Lab("--nodes", "2") as lab:
+        lab.write("empty.conf", "")
+        yield lab
+
+
+@pytest.fixture
+def node(lab):
+    made = Node(lab)
+    made.base.mkdir()
+    made.precious.mkdir()
+    (made.precious / "file").write_text("keep")
+    made.configure("%j")
+    yield made
+    assert (made.precious / "file").read_text() == "keep" and made.precious.stat().st_uid == 0
+    shell(lab, f"rm -rf scratch precious {lab.folder}/run/steward/jobs")
+
+
+def test_the_folder_is_the_jobs_users_and_groups(node):
+    status = node.start().stat()
+    assert (status.st_mode & 0o7777, status.st_uid, status.st_gid) == (0o700, STUDENT, PHYSICS)
+    node.end()
+    node.await_clean()
+
+
+def test_links_are_not_followed_and_no_tree_is_too_deep_or_too_closed(node):
+    node.start()
+    node.as_user(f"""cd 7; ln -s {node.precious} link; ln -s {node.precious}/file file; mkfifo pipe
+        mkdir -p closed/inner; touch closed/inner/$'odd\\n\\xff -rf'; chmod 0 closed/inner closed
+        /usr/bin/python3 -c 'import os
+for _ in range(6000): os.mkdir("d"); os.chdir("d")'; chmod 0 .""")
+    node.end()
+    node.await_clean()
+
+
+def test_a_mount_is_not_entered(node):
+    folder = node.start()
+    shell(node.lab, f"mkdir -p {folder}/a/bound; touch {folder}/a/junk; "
+          f"mount --bind precious {folder}/a/bound")
+    node.end()
+    until(lambda: not list(node.trash.glob("n1/*/a/junk")))
+    shell(node.lab, "test -e scratch/.steward/trash/n1/*/a/bound/file; "
+          "umount scratch/.steward/trash/n1/*/a/bound")
+    until(lambda: node.sweep() and not list(node.trash.glob("*/*")))
+
+
+def test_a_process_that_goes_on_changing_the_tree_cannot_save_it_or_redirect_it(node):
+    folder = node.start()
+    node.lab.write("churn.py", f"""import itertools, os
+os.chdir("{folder}")
+for n in itertools.count():
+    os.makedirs(f"{{n}}/a/b"); open(f"{{n}}/a/b/file", "w").close()
+    os.rename(f"{{n}}/a", f"{{n}}/moved"); os.symlink("{node.precious}", f"{{n}}/a")
+""")
+    node.as_user(f"setsid -f /usr/bin/python3 {node.lab.etc}/churn.py &>/dev/null")
+    until(lambda: (folder / "500").exists())
+    node.end()
+    node.await_clean()
+
+
+def test_a_tree_is_set_aside_at_once_and_a_full_disk_is_forgiven_meanwhile(node):
+    shell(node.lab, "mount -t tmpfs -o size=10m,mode=755 none scratch")
+    try:
+        node.start()
+        node.as_user("head -c 9M /dev/zero >7/big")
+        full = f"* || check_fs_free {node.base} 5M"
+        assert health(node.lab, full, "--dry-run")["verdict"] == "failed"
+        with (node.lab.folder / "run/steward/removals").open("a+") as removals:
+            fcntl.lockf(removals, fcntl.LOCK_SH)
+            assert health(node.lab, full, "--dry-run")["verdict"] == "unknown"
+        node.as_user("mkdir 7/many; cd 7/many; seq 20000 | xargs touch")
+        node.end()
+        assert shell(node.lab, "ls scratch") == ""
+        assert health(node.lab, full, "--dry-run")["verdict"] != "failed"
+        until(lambda: health(node.lab, full, "--dry-run")["verdict"] == "healthy")
+    finally:
+        shell(node.lab, "umount -l scratch")
+
+
+@pytest.mark.parametrize("variables", [{"SLURM_JOB_ID": ""}, {"SLURM_JOB_ID": "0"},
+                                       {"SLURM_JOB_ID": "../7"}, {"SLURMD_NODENAME": ".."}])
+def test_without_a_sound_job_nothing_is_made_or_removed(node, variables):
+    folder = node.start()
+    for stage in ("prolog", "epilog"):
+        result = node.run(stage, **variables)
+        assert result.returncode == 1 and "Slurm has" in result.stdout
+    assert sorted(node.base.iterdir()) == [node.base / ".steward", folder]
+
+
+@pytest.mark.parametrize("pattern", ["/scratch", "/scratch/%u", "/%j", "scratch/%j", "/s/%j/..",
+                                     "/s/%j/tmp", "/s/%x-%j", "/s/.steward/%j"])
+def test_a_pattern_that_is_not_one_jobs_is_refused(tmp_path, pattern):
+    (tmp_path / "steward.yaml").write_text(f"node:\n  scratch: [{pattern!r}]\n")
+    result = execute(STEWARD, "check", "--config", tmp_path / "steward.yaml")
+    assert result.returncode == 1 and "steward.yaml:2: " in result.stdout
+
+
+def test_an_epilog_with_no_prolog_or_a_second_one_does_nothing(node):
+    (node.base / "7").mkdir()
+    os.chown(node.base / "7", STUDENT, PHYSICS)
+    node.end()
+    assert list(node.base.iterdir()) == [node.base / "7"]
+    node.start(8)
+    node.end(8)
+    (node.base / "8").mkdir()
+    node.end(8)
+    assert (node.base / "8").exists()
+
+
+def test_another_job_of_the_user_keeps_its_files(node):
+    node.configure("%u/%j")
+    node.start(7)
+    node.start(71)
+    node.as_user("touch student/71/file student/own")
+    node.end(7)
+    assert sorted(str(path.relative_to(node.base)) for path in node.base.glob("student/**/*")) == [
+        "student/71", "student/71/file", "student/own"]
+
+
+@pytest.mark.parametrize("obstacle", ["ln -s PRECIOUS 7", "mkdir 7; touch 7/data", "touch 7",
+                                      "ln -s PRECIOUS .steward", "mkdir -m 777 .steward"])
+def test_what_a_user_puts_in_the_way_is_kept_and_drains_nothing(node, obstacle):
+    node.base.chmod(0o1777)
+    node.as_user(obstacle.replace("PRECIOUS", str(node.precious)))
+    folder = node.start()
+    assert not folder.is_symlink() and not list(folder.iterdir())
+    node.end()
+    assert len(list(node.base.glob("*.in-the-way.*"))) == 1 and not folder.exists()
+    assert os.listdir(node.precious) == ["file"]
+
+
+def test_a_link_in_place_of_the_users_folder_leads_nowhere(node):
+    node.configure("%u/%j")
+    node.base.chmod(0o1777)
+    node.as_user(f"ln -s {node.precious} student")
+    result = node.run("prolog")
+    assert result.returncode == 0 and "job 7 goes without" in result.stdout
+    node.end()
+    assert os.listdir(node.precious) == ["file"]
+
+
+def test_a_folder_that_has_been_swapped_is_not_ours(node):
+    node.configure("%u/%j")
+    node.start()
+    node.as_user("cd student; mkdir thesis; touch thesis/text; mv 7 saved; mv thesis 7")
+    node.end()
+    assert (node.base / "student/7/text").exists()
+
+
+def test_on_a_shared_file_system_the_last_node_out_removes_it(node):
+    folder = node.start(node="n1")
+    node.as_user("touch 7/file")
+    node.start(node="n2")
+    node.end(node="n1")
+    assert (folder / "file").exists()
+    node.end(node="n2")
+    node.await_clean()
+
+
+def test_a_dead_nodes_claim_does_not_touch_the_jobs_next_run(node):
+    folder = node.start(node="n1")
+    node.as_user("touch 7/old")
+    node.start(node="n2", SLURM_JOB_RESTART_COUNT=1)
+    node.as_user("touch 7/new")
+    node.sweep("n1")
+    assert os.listdir(folder) == ["new"]
+    node.end(node="n2")
+    node.await_clean()
+
+
+def test_a_sweep_takes_only_our_folders_of_jobs_that_are_over(node):
+    lab = node.lab
+    running = int(lab.succeed("salloc --no-shell -w n1").split()[-1])
+    lost, alive, foreign = node.start(running + 100), node.start(running), node.base / "55"
+    foreign.mkdir()
+    (lost / "file").touch()
+
+    controller = (lab.folder / "run/slurmctld.pid").read_text()
+    lab.admin(f"kill -STOP {controller}")
+    try:
+        assert "scratch was not swept" in node.sweep() and lost.exists()
+    finally:
+        lab.admin(f"kill -CONT {controller}")
+    node.sweep()
+    assert (lost.exists(), alive.exists(), foreign.exists()) == (False, True, True)
+    lab.admin(f"scancel {running}")
+
+
+def test_after_a_reboot_a_sweep_needs_no_controller(node):
+    folder = node.start()
+    shutil.rmtree(node.lab.folder / "run/steward")
+    node.lab.write("boot_id", "another\n")
+    node.lab.admin("unshare -m sh -c " + shlex.quote(
+        "mount --bind boot_id /proc/sys/kernel/random/boot_id && "
+        "SLURM_CONF=$PWD/empty.conf steward health --boot --node n1 --file empty.conf"))
+    assert not folder.exists()

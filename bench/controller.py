@@ -49,7 +49,7 @@ class Setup(Enum):
 class Controller:
     """Its state is in memory, so that the disk's noise does not hide the plugin's cost."""
 
-    def __init__(self, log: str = "decisions.jsonl") -> None:
+    def __init__(self, *options: str, log: str = "decisions.jsonl", conf: str = "") -> None:
         self.decision_log = log
         self.etc = Path(tempfile.mkdtemp(prefix="steward-bench.", dir="/dev/shm"))
         self.lab = self.etc / "lab"
@@ -57,9 +57,9 @@ class Controller:
         self.config = self.etc / "steward.yaml"
         self.config.write_text("policy: {}\n")
         (self.etc / "interactive_partitions").write_text("interactive = -\ngpu = 60\n")
-        (self.etc / "extra.conf").write_text("MaxJobCount=500000\n")
+        (self.etc / "extra.conf").write_text(f"MaxJobCount=500000\n{conf}")
         self.steward("up", "--nodes", "1", "--owner", str(os.getpid()), "--config",
-                     str(self.config), "--slurm-conf", str(self.etc / "extra.conf"))
+                     str(self.config), "--slurm-conf", str(self.etc / "extra.conf"), *options)
 
     def __enter__(self) -> Controller:
         return self
@@ -72,6 +72,10 @@ class Controller:
         subprocess.run([BUILD / "bin/steward", "lab", command, "--dir", self.lab, *arguments],
                        env={**os.environ, "STOPWATCH_FILE": str(self.stopwatch)},
                        stdout=subprocess.DEVNULL, check=True)
+
+    def run(self, *command: str | Path) -> str:
+        return subprocess.check_output(
+            [BUILD / "bin/steward", "lab", "run", "--dir", self.lab, "--", *command], text=True)
 
     def load(self, plugin: str, timed: bool = False) -> None:
         """Restarts the controller with this plugin, or with none if it is empty."""

@@ -1,11 +1,9 @@
 """Measures what the submit plugin costs a real slurmctld, beside no plugin and a Lua peer."""
 from __future__ import annotations
 
-import argparse
 import math
 import subprocess
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
@@ -155,33 +153,3 @@ def workbench() -> None:
             ("test, 200 cases", seconds(steward, "test", many, "--config", policy)),
         ]:
             print(f"  {title:18}{taken:5.2f} s {taken / peer:6.1f} times")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART",
-                        help="burst, latency, idle, reload, memory, replay or workbench; "
-                        "by default all")
-    parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
-                        help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
-                        "otherwise the starter module and an empty script are used")
-    parser.add_argument("--rounds", type=int, default=30, help="bursts for each plugin")
-    parser.add_argument("--seconds", type=int, default=300, help="of one submission a second")
-    options = parser.parse_args()
-    parts: dict[str, Callable[[], None]] = {
-        "burst": lambda: burst(options.nvidia, options.rounds),
-        "latency": lambda: latency(options.nvidia, options.seconds),
-        "idle": lambda: idle(60),
-        "reload": reload,
-        "replay": replay,
-        "workbench": workbench,
-        "memory": lambda: memory(options.nvidia),
-    }
-    if unknown := set(options.parts) - set(parts):
-        parser.error(f"there is no part {', '.join(sorted(unknown))}")
-    for name in options.parts or parts:
-        parts[name]()
-
-
-if __name__ == "__main__":
-    main()

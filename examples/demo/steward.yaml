@@ -16,3 +16,5 @@ policy:
       partitions: [normal]
     - use: default_output
       pattern: "%x-%j.out"
+health:
+  file: nhc.conf

@@ -14,6 +14,18 @@ namespace {
 constexpr int kUsageError = 2;
 constexpr const char* kPolicyHelp = "A steward.yaml, a job_submit.lua, or a folder of Lua modules";
 
+/// CLI11 takes a word such as `[a,b]` for a list. No real argument has a null byte.
+constexpr std::string_view kShield("\0", 1);
+
+/// And backwards, as CLI11 wants them.
+Strings shielded(Strings words) {
+  for (std::string& word : words) {
+    if (word.starts_with('[') && word.ends_with(']')) word.insert(0, kShield);
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -37,7 +49,7 @@ class CommandLine {
       return kUsageError;
     }
     try {
-      app_.parse(argc, argv);
+      app_.parse(shielded({argv + 1, argv + argc}));
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : kUsageError;
     }
@@ -49,6 +61,16 @@ class CommandLine {
     command.add_option("--config", config_, "The steward.yaml to read")
         ->type_name("FILE")
         ->capture_default_str();
+  }
+
+  /// Another program's command line.
+  static void add_words(CLI::App& command, Strings& words, const std::string& description) {
+    const auto unshield = [](std::string word) {
+      if (word.starts_with(kShield)) word.erase(0, kShield.size());
+      return word;
+    };
+    command.add_option("command", words, description)->required()->transform(unshield);
+    command.positionals_at_end();
   }
 
   void add_check() {
@@ -83,9 +105,7 @@ class CommandLine {
                     "Use the cluster, users and policy of this test file, not the real ones")
         ->type_name("FILE");
     command.add_flag("--json", explain_.json, "Print JSON");
-    command.add_option("command", explain_.command, "sbatch, srun or salloc, and its arguments")
-        ->required();
-    command.positionals_at_end();
+    add_words(command, explain_.command, "sbatch, srun or salloc, and its arguments");
     run_with_verdict(command, [this] { return explain(explain_); });
   }
 
@@ -175,8 +195,7 @@ class CommandLine {
         add_lab_command(parent, "run", "Run a command in it, or in a lab of its own if none is up");
     run.add_option("--user", user_, "Run as this user of the lab")->type_name("NAME");
     const std::vector<CLI::Option*> cluster_options = add_cluster_options(run);
-    run.add_option("command", command_, "The command and its arguments")->required();
-    run.positionals_at_end();
+    add_words(run, command_, "The command and its arguments");
     run.callback([this, cluster_options] {
       const bool own_lab = std::ranges::any_of(
           cluster_options, [](const CLI::Option* option) { return option->count() > 0; });

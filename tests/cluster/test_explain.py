@@ -206,6 +206,13 @@ def test_the_sites_cli_filter_and_the_users_environment_shape_the_request(lab):
     assert (job["comment"], job["partition"]) == ("filtered", "cpu")
 
 
+def test_a_word_in_brackets_stays_one_word(lab):
+    for dashes in ("", "--"):
+        found = explained(lab, f"{dashes} sbatch -C [mig=on|gsp=on] -J [a,b] --comment [] --wrap x")
+        job = found["submission"][0]["request"]["job"]
+        assert (job["features"], job["name"], job["comment"]) == ("[mig=on|gsp=on]", "[a,b]", "[]")
+
+
 def test_a_script_can_come_on_the_standard_input(lab):
     pipeline = r"printf '#!/bin/sh\n#SBATCH -p gpu\n' | steward explain -- sbatch"
     assert "Rejected by require_gpu" in lab.run(f"sh -c {shlex.quote(pipeline)}").stdout

@@ -132,7 +132,8 @@ def test_a_healthy_node_does_not_call_the_controller(lab):
 def test_scratch_is_the_users_alone_and_goes_with_the_job(lab):
     configure(lab, "scratch: [ETC/scratch/%N/%j, ETC/scratch/%u/job-%j]")
     job = batch(lab, "-N2", 'srun -l sh -c \'echo $TMPDIR; touch $TMPDIR/file\' | sort; '
-                'stat -c "%a %u:%g" $(echo $STEWARD_SCRATCH | tr : " "); echo 700 $(id -u):$(id -g)')
+                'stat -c "%a %u:%g" $(echo $STEWARD_SCRATCH | tr : " "); '
+                'echo 700 $(id -u):$(id -g)')
     first, second, *modes = output_of(lab, job).splitlines()
     assert [first, second] == [f"{n}: {lab.etc}/scratch/n{n + 1}/{job.id}" for n in (0, 1)]
     assert len(modes) == 3 and len(set(modes)) == 1

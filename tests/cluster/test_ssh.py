@@ -26,14 +26,14 @@ def recipe(heading):
     return re.search(rf"# {heading}.*\n((?:[^`\n].*\n)+)", manual)[1]
 
 
-def start_sshd(lab, account):
+def start_sshd(lab, last_account_line=""):
     lab.write("ssh", {
         "sshd_config": f"ListenAddress 127.0.0.1\nHostKey {lab.etc}/host_key\nUsePAM yes\n"
                        f"AuthorizedKeysFile {lab.etc}/key.pub\nStrictModes no\n",
         "ssh_config": f"StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel ERROR\n"
                       f"IdentityFile {lab.etc}/%u_key\nIdentityFile {lab.etc}/key\n"})
-    lab.write("pam", {"sshd": f"auth required pam_permit.so\n{account}\n"
-                              "session required pam_permit.so\n"})
+    lab.write("pam", {"sshd": "auth required pam_permit.so\naccount required pam_permit.so\n"
+                              f"{last_account_line}\nsession required pam_permit.so\n"})
     shell(lab, SSHD)
     until(lambda: lab.run("ssh a01 true", user=None).returncode == 0)
 
@@ -41,7 +41,7 @@ def start_sshd(lab, account):
 @pytest.fixture(scope="module")
 def lab():
     with Lab("--nodes", "1") as lab:
-        start_sshd(lab, "account required pam_permit.so")
+        start_sshd(lab)
         yield lab
 
 
@@ -52,9 +52,11 @@ def without_counts(result):
 def test_each_host_gets_its_lines_with_its_status(lab):
     result = lab.run("steward ssh -w a[01-02] -w nosuch", "echo ' one'; echo two;", "cat; exit 3")
     assert result.returncode == 1
-    assert {line[:10] for line in result.stdout.splitlines()} == {f"     {n}/3  " for n in (1, 2, 3)}
+    counts = {line[:10] for line in result.stdout.splitlines()}
+    assert counts == {f"     {n}/3  " for n in (1, 2, 3)}
     *good, empty, complaint = without_counts(result)
-    assert good == [f"{host}           3  {word}" for host in ("a01", "a02") for word in ("one", "two")]
+    assert good == [f"{host}           3  {word}" for host in ("a01", "a02")
+                    for word in ("one", "two")]
     assert empty == "nosuch      255" and "Could not resolve hostname" in complaint
 
 
@@ -102,7 +104,8 @@ def restart_with_recipe(lab, cgroup):
     etc = lab.folder / "etc"
     conf = (etc / "slurm.conf").read_text().replace("ProctrackType=proctrack/linuxproc\n", "")
     (etc / "slurm.conf").write_text(conf + recipe("slurm.conf"))
-    (etc / "job_container.conf").write_text(recipe("job_container.conf").replace("/local", str(lab.etc)))
+    (etc / "job_container.conf").write_text(
+        recipe("job_container.conf").replace("/local", str(lab.etc)))
     (etc / "cgroup.conf").write_text(f"CgroupPlugin=cgroup/v1\nCgroupMountpoint={lab.etc}/cgroup\n")
     shell(lab, f"""
         kill -9 $(cat lab/run/slurmd-n1.pid)
@@ -122,7 +125,7 @@ def test_ssh_is_refused_then_let_in_then_cut_off():
         with Lab("--nodes", "1", parent="/var/tmp") as lab:
             restart_with_recipe(lab, cgroup)
             start_sshd(lab, recipe("/etc/pam.d/sshd").strip() + " nodename=n1")
-            assert "no active jobs on this node" in lab.run("ssh a01 true").stdout
+            assert "no active jobs on this node" in lab.run("ssh -o LogLevel=INFO a01 true").stdout
 
             job = lab.succeed("sbatch --parsable --wrap 'echo mine >/tmp/of-the-job; sleep 600'")
             until(lambda: "mine" in lab.run("ssh a01 cat /tmp/of-the-job").stdout)
@@ -132,7 +135,7 @@ def test_ssh_is_refused_then_let_in_then_cut_off():
             until(lambda: lab.run("pgrep -fx 'sleep 4321'", user=None).returncode == 0)
             lab.admin(f"scancel {job}")
             until(lambda: lab.run("pgrep -fx 'sleep 4321'", user=None).returncode == 1)
-            until(lambda: "no active jobs" in lab.run("ssh a01 true").stdout)
+            until(lambda: "no active jobs" in lab.run("ssh -o LogLevel=INFO a01 true").stdout)
     finally:
         execute("unshare", "-m", "sh", "-c", textwrap.dedent(f"""
             mount -t cgroup -o freezer none /mnt && find /mnt/{cgroup} -depth -type d -delete"""))

@@ -121,7 +121,8 @@ std::optional<int> Child::wait_until(Clock::time_point deadline) {
 
 Strings own_environment() {
   Strings variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
+    variables.emplace_back(*entry);
   return variables;
 }
 

@@ -1,5 +1,14 @@
 #include "health/bash.h"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
 #include "base/config.h"
 #include "base/forking.h"
 #include "base/process.h"
@@ -11,15 +20,30 @@
 namespace steward::health {
 namespace {
 
-// What a line says comes back among its output, as a mark and a text between null bytes.
-constexpr std::string_view kPrelude = R"(set -f; exec 9>&1
-steward_say() { printf '\0steward-%s\0%s\0' "$1" "$2" >&9; }
-die() { shift; steward_say failed "$*"; exit 1; }
+using namespace std::string_view_literals;
+
+/// All else comes on its standard input, where no `pgrep -f` of a check's can find it.
+constexpr const char* kLoop = R"(while IFS= read -rd '' _c; do eval "$_c" </dev/null; done)";
+
+// What a line says comes back among its output, as a mark and a text between null bytes. Scripts
+// are fond of low descriptors, and of 200.
+constexpr std::string_view kPrelude = R"sh(set -f; exec 253>&1
+steward_say() { printf '\0steward-%s\0 %s\0' "$1" "$2" >&253; }
+steward_say_variables() {
+  local IFS=$'\n' steward_name steward_value
+  for steward_name in $(compgen -e); do
+    steward_value=${!steward_name}
+    ((${#steward_value} < 16384)) || export -n "$steward_name"
+  done
+  steward_say variables; /usr/bin/env -0 >&253; steward_say end
+}
+die() { (($# > 1)) && shift; steward_say failed "$*"; steward_say_variables; exit 1; }
 log() { :; }; vlog() { :; }; dbg() { :; }; oecho() { :; }; eecho() { :; }; vecho() { :; }
 syslog() { logger -p daemon.err -t steward -- "$*"; }; syslog_flush() { :; }
 nhcmain_watchdog_timer() { :; }
 command_not_found_handle() {
   [[ $1 == check_* ]] && steward_say invalid "there is no check $1"
+  [[ $1 == nhc_* ]] && steward_say invalid "$1 needs NHC's own scripts in $INCDIR"
   echo "$1: command not found" >&2; return 127
 }
 steward_check() {
@@ -44,19 +68,12 @@ steward_is_target() {
   steward_say invalid "no NHC_MCHECK_DELIM fits the target $1"; exit 1
 }
 mcheck() { "${steward_command[@]}" mcheck "$@" >/dev/null 2>&1; }
-)";
+steward_can_read() { eval "steward_syntax() { $CHECK
+}" || ! steward_say invalid 'bash cannot read this line'; }
+)sh";
 
-constexpr std::string_view kEnding = R"(
-eval "steward_syntax() { $steward_line
-}" || { steward_say invalid 'bash cannot read this line'; exit 1; }
-CHECK=$steward_line
-set -a
-eval "$steward_line"
-set +a -- $?
-steward_say code "$1"
-printf 'steward-environment\0' >&9
-exec /usr/bin/env -0 >&9
-)";
+constexpr std::string_view kDone = "\0steward-done\0 \0"sv;
+constexpr size_t kMostOutput = size_t{64} << 20;
 
 /// Bash sets these by itself.
 bool is_bashs_own(std::string_view variable) {
@@ -85,81 +102,157 @@ std::string sourcing(const Strings& scripts) {
   return text;
 }
 
-Result read_answer(const Ran& ran) {
+/// What such a line sets is exported, so that built-in checks, and a later shell, have it too.
+bool only_defines(std::string_view check) {
+  return is_assignment(check) || check.starts_with(". ") || check.starts_with("source ") ||
+         check.starts_with("function ") || check.substr(0, check.find(' ')).ends_with("()");
+}
+
+/// Without the place in our own text at which bash met it.
+std::string complaint_in(std::string_view output) {
+  std::string words = last_words(output);
+  if (words.starts_with(": nhc: line ")) words.erase(0, words.find(':', ": nhc: line "sv.size()));
+  return words;
+}
+
+struct Answer {
   Result result;
+  std::optional<int> code;
   std::string output;
-  int code = ran.code;
-  const std::vector<std::string_view> items = split(ran.output, std::string_view("\0", 1));
-  for (auto item = items.begin(); item != items.end(); ++item) {
-    if (*item == "steward-elsewhere") return {Status::skipped};
-    if (*item == "steward-environment") {
-      Strings variables(item + 1, items.end());
-      std::erase_if(variables, is_bashs_own);
-      replace_environment(variables);
-      break;
-    }
-    const std::string_view mark = item->starts_with("steward-") ? item->substr(8) : "";
-    const auto status =
-        static_cast<Status>(std::ranges::find(kStatusNames, mark) - kStatusNames.begin());
-    if ((mark != "code" && status > Status::invalid) || item + 1 == items.end()) {
-      output += *item;
-    } else if (mark == "code") {
-      code = static_cast<int>(parse_number(*++item).value_or(1));
-    } else if (const std::string_view text = *++item; status > result.status) {
-      result = {status, std::string(trim(text))};
+  std::optional<Strings> variables;
+
+  explicit Answer(std::string_view text) {
+    const std::vector<std::string_view> items = split(text, "\0"sv);
+    for (auto item = items.begin(); item != items.end(); ++item) {
+      if (!item->starts_with("steward-") || item + 1 == items.end()) {
+        output += *item;
+        continue;
+      }
+      const std::string_view mark = item->substr(item->find('-') + 1);
+      const std::string_view said = trim(*++item);
+      const auto status =
+          static_cast<Status>(std::ranges::find(kStatusNames, mark) - kStatusNames.begin());
+      if (status == Status::skipped || (status <= Status::invalid && status > result.status))
+        result = {status, std::string(said)};
+      if (mark == "code") code = static_cast<int>(parse_number(said).value_or(1));
+      if (mark != "variables") continue;
+      const auto end = std::find(item, items.end(), "steward-end");
+      variables.emplace(item + 1, end);
+      std::erase_if(*variables, is_bashs_own);
+      item = end - 1;
     }
   }
-  if (code != 0 && result.status <= Status::warning)
-    result = {Status::failed, fmt::format("returned {}{}", code, last_words(output))};
-  return result;
-}
+};
 
 }  // namespace
 
-Bash::Bash(const std::string& scripts_folder, std::string settings_file, Strings one_check)
-    : settings_file_(std::move(settings_file)), one_check_(std::move(one_check)) {
-  if (!file_exists(scripts_folder)) return;
-  for (const std::string& name : list_folder(scripts_folder, 100'000)) {
+Scripts Scripts::in(const std::string& folder, std::string settings_file, Strings one_check) {
+  Scripts scripts{.settings_file = std::move(settings_file), .one_check = std::move(one_check)};
+  for (const std::string& name : file_exists(folder) ? list_folder(folder, 100'000) : Strings()) {
     if (name.starts_with('.') || !name.ends_with(".nhc")) continue;
-    const std::string path = fmt::format("{}/{}", scripts_folder, name);
-    (is_nhcs_own(name) ? stock_scripts_ : site_scripts_).push_back(path);
-    if (!is_nhcs_own(name)) add_functions(read_file(path, size_t{16} << 20), site_functions_);
+    const std::string path = fmt::format("{}/{}", folder, name);
+    (is_nhcs_own(name) ? scripts.stock : scripts.own).push_back(path);
+    if (!is_nhcs_own(name)) add_functions(read_file(path, size_t{16} << 20), scripts.own_functions);
   }
+  return scripts;
 }
 
-bool Bash::is_redefined(std::string_view name) const {
-  return contains(site_functions_, name) ||
+bool Scripts::redefine(std::string_view name) const {
+  return contains(own_functions, name) ||
          std::getenv(fmt::format("BASH_FUNC_{}%%", name).c_str()) != nullptr;
 }
 
-std::string Bash::script_for(const Line& line, bool may_act) const {
-  std::string script(kPrelude);
-  script += fmt::format("steward_command=({} {} --)\n", shell_line(one_check_),
-                        may_act ? "" : "--dry-run");
-  if (!line.target.empty()) script += sourcing({settings_file_});
-  script += sourcing(stock_scripts_);
-  for (const CheckType& type : check_types()) {
-    // Sites build on NHC's check_cmd_output, whose -O sets a variable of the caller's.
-    const bool keeps_nhcs = type.name == "check_cmd_output" && !stock_scripts_.empty();
-    if (type.name.starts_with("check_") && !keeps_nhcs && !is_redefined(type.name))
-      script += fmt::format("{0}() {{ steward_check {0} \"$@\"; }}\n", type.name);
-  }
-  script += sourcing(site_scripts_);
-  // Earlier lines of the file come after the scripts, and win.
-  for (const std::string& variable : own_environment()) {
-    if (is_assignment(variable) && !is_bashs_own(variable))
-      script += fmt::format("export {} 2>/dev/null\n", shell_quoted(variable));
-  }
-  if (line.check.find("HW_") != std::string::npos) script += join(hardware_variables(), " ") + '\n';
-  if (!line.target.empty())
-    script += fmt::format("steward_is_target {} || {{ steward_say elsewhere -; exit; }}\n",
-                          shell_quoted(line.target));
-  return script + fmt::format("steward_line={}{}", shell_quoted(line.check), kEnding);
+/// It gets a moment for its EXIT trap.
+Bash::~Bash() {
+  commands_ = Fd();
+  for (int tries = 0; pid_ != 0 && tries < 1000 && waitpid(pid_, nullptr, WNOHANG) == 0; ++tries)
+    poll(nullptr, 0, 1);
 }
 
-Result Bash::run(const Line& line, Call& call) const {
-  return read_answer(run_tool(call, {"/bin/bash", "-c", script_for(line, call.may_act), "nhc"},
-                              Keep::output_and_errors));
+/// Returns its first commands.
+std::string Bash::start() {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
+  commands_ = Fd(ends[0]);
+  const Fd input(ends[1]);
+  checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+  answers_ = Fd(ends[0]);
+  const Fd output(ends[1]);
+  pid_ = spawn({"/bin/bash", "-c", kLoop, "nhc"},
+               {.input = &input, .output = &output, .errors = &output, .group = Group::ours});
+  known_variables_.clear();
+
+  std::string text(kPrelude);
+  text += fmt::format("steward_command=({} {} --)\n", shell_line(scripts_.one_check),
+                      may_act_ ? "" : "--dry-run");
+  if (!scripts_.settings_file.empty()) text += sourcing({scripts_.settings_file});
+  text += sourcing(scripts_.stock);
+  for (const CheckType& type : check_types()) {
+    // Sites build on NHC's check_cmd_output, whose -O sets a variable of the caller's.
+    const bool keeps_nhcs = type.name == "check_cmd_output" && !scripts_.stock.empty();
+    if (type.name.starts_with("check_") && !keeps_nhcs && !scripts_.redefine(type.name))
+      text += fmt::format("{0}() {{ steward_check {0} \"$@\"; }}\n", type.name);
+  }
+  return text + join(hardware_variables(), " ") + '\n' + sourcing(scripts_.own);
+}
+
+/// The commands that give it what plain lines have set. They come after the scripts, and win.
+std::string Bash::catch_up() {
+  std::string text;
+  for (const std::string& variable : own_environment()) {
+    if (is_assignment(variable) && !is_bashs_own(variable) && !contains(known_variables_, variable))
+      text += fmt::format("export {} 2>/dev/null\n", shell_quoted(variable));
+  }
+  return text;
+}
+
+std::optional<int> Bash::exchange(const std::string& commands, std::string& answer) {
+  send(commands_.get(), commands.c_str(), commands.size() + 1, MSG_NOSIGNAL);
+  std::array<char, 16384> block{};
+  int status = 0;
+  // Something that it has started may hold the pipe open after it has ended.
+  for (bool has_ended = false;;) {
+    pollfd readable{answers_.get(), POLLIN, 0};
+    const bool is_readable = poll(&readable, 1, has_ended ? 0 : 20) > 0;
+    const ssize_t count = is_readable ? read(answers_.get(), block.data(), block.size()) : 0;
+    if (count <= 0 && has_ended) break;
+    if (count <= 0) has_ended = waitpid(pid_, &status, is_readable ? 0 : WNOHANG) == pid_;
+    const size_t from = answer.size() - std::min(answer.size(), kDone.size());
+    answer.append(block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
+    if (answer.find(kDone, from) != std::string::npos) return std::nullopt;
+    if (answer.size() > kMostOutput) {
+      kill(std::exchange(pid_, 0), SIGKILL);
+      throw Error("the output is over the limit of {} MiB", kMostOutput >> 20);
+    }
+  }
+  pid_ = 0;
+  return exit_code(status);
+}
+
+Result Bash::run(const Line& line) {
+  std::string commands = pid_ == 0 ? start() : "";
+  commands += catch_up() + fmt::format("CHECK={}\n", shell_quoted(line.check));
+  commands += fmt::format(
+      R"(if {}; then steward_say skipped
+elif steward_can_read; then {} eval "$CHECK"; steward_say code $?; set +a; fi
+steward_say_variables; steward_say done)",
+      line.target.empty() ? "false" : "! steward_is_target " + shell_quoted(line.target),
+      only_defines(line.check) ? "set -a;" : "");
+  std::string text;
+  const std::optional<int> exit = exchange(commands, text);
+  Answer answer(text);
+  if (answer.variables) replace_environment(*answer.variables);
+  known_variables_ = own_environment();
+
+  const int code = exit.value_or(answer.code.value_or(0));
+  if (answer.result.status > Status::warning || (code == 0 && !exit)) return answer.result;
+  if (code == 0) {
+    setenv(kHasExited, "1", 1);
+    return {Status::passed, "it ends the run"};
+  }
+  // Told to run all checks, NHC heeds only those that call die.
+  return {!exit && environment_or("NHC_CHECK_ALL", "") == "1" ? Status::warning : Status::failed,
+          fmt::format("returned {}{}", code, complaint_in(answer.output))};
 }
 
 }  // namespace steward::health

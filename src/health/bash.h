@@ -1,32 +1,57 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include "base/file.h"
 #include "health/check.h"
 #include "health/nhc_conf.h"
 
 namespace steward::health {
 
-/// Runs the lines that are not built in, among the functions of the site's `*.nhc` scripts and
-/// those that NHC would give them.
+/// The site's `*.nhc` scripts, and what else a shell needs to stand in for NHC's.
+struct Scripts {
+  Strings stock;  ///< NHC's own, if it is installed.
+  Strings own;
+  Strings own_functions;
+  std::string settings_file;
+  Strings one_check;  ///< The command that runs a built-in check that follows it.
+
+  static Scripts in(const std::string& folder, std::string settings_file, Strings one_check);
+
+  /// Whether the site has a function of this name, in a script or on an earlier line.
+  bool redefine(std::string_view name) const;
+};
+
+/// Runs the lines that are not built in. As under NHC they share one shell, which starts with the
+/// first of them, and anew after one has ended it. Its exported variables and this process's
+/// environment are kept the same.
 class Bash {
  public:
-  /// `one_check` is the command that runs a built-in check that follows it.
-  Bash(const std::string& scripts_folder, std::string settings_file, Strings one_check);
+  /// Set once a line has ended the run with `exit 0`.
+  static constexpr const char* kHasExited = "STEWARD_EXITED";
 
-  /// Whether one of the site's own scripts has a function of this name.
-  bool is_redefined(std::string_view name) const;
+  Bash(const Scripts& scripts, bool may_act) : scripts_(scripts), may_act_(may_act) {}
+  ~Bash();
+  Bash(const Bash&) = delete;
+  Bash& operator=(const Bash&) = delete;
+
+  const Scripts& scripts() const { return scripts_; }
 
   /// Skipped, with no message, if its target does not match.
-  /// The variables and functions that the line sets become this process's environment.
-  Result run(const Line& line, Call& call) const;
+  Result run(const Line& line);
 
  private:
-  std::string script_for(const Line& line, bool may_act) const;
+  std::string start();
+  std::string catch_up();
+  /// Its exit code, if that has ended it.
+  std::optional<int> exchange(const std::string& commands, std::string& answer);
 
-  Strings stock_scripts_;  ///< NHC's own, if it is installed.
-  Strings site_scripts_;
-  Strings site_functions_;
-  std::string settings_file_;
-  Strings one_check_;
+  const Scripts& scripts_;
+  bool may_act_;
+  pid_t pid_ = 0;
+  Fd commands_;
+  Fd answers_;
+  Strings known_variables_;
 };
 
 }  // namespace steward::health

@@ -26,7 +26,7 @@ bool needs_slurm_or_munge(const Strings& words) {
          std::ranges::any_of(words, is_daemon);
 }
 
-Result carry_out(const Line& line, const Bash& bash, Call& call, bool is_booting) {
+Result carry_out(const Line& line, Bash& bash, Call& call, bool is_booting) {
   const std::optional<Strings> words = line.target.empty() ? plain_words(line.check) : std::nullopt;
   const bool is_plain = words && !words->empty();
   if (is_booting && (line.is_late || (is_plain && needs_slurm_or_munge(*words))))
@@ -35,7 +35,11 @@ Result carry_out(const Line& line, const Bash& bash, Call& call, bool is_booting
 
   static const std::vector<CheckType> kTypes = check_types();
   const auto type = std::ranges::find(kTypes, is_plain ? words->front() : "", &CheckType::name);
-  if (type == kTypes.end() || bash.is_redefined(type->name)) return bash.run(line, call);
+  if (type == kTypes.end() || bash.scripts().redefine(type->name) ||
+      (type->name == "check_cmd_output" && contains(*words, "-O"))) {
+    call.allow(time_for_programs(), Status::failed);
+    return bash.run(line);
+  }
   call.words.assign(words->begin() + 1, words->end());
   type->run(call);
   return {};
@@ -50,7 +54,7 @@ bool only_assigns(const Line& line) {
   return is_assignment(line.check) && (!words || std::ranges::all_of(*words, is_assignment));
 }
 
-Result evaluate(const Line& line, const Bash& bash, Call call, bool is_booting) {
+Result evaluate(const Line& line, Bash& bash, Call call, bool is_booting) {
   Result result;
   try {
     result = carry_out(line, bash, call, is_booting);

@@ -16,10 +16,10 @@ bool is_ours(const NodeStatus& node, bool owns_empty_reason) {
          (node.reason.empty() && owns_empty_reason);
 }
 
-std::string without_digits(std::string text) {
-  std::erase_if(text,
-                [](char letter) { return letter == '.' || (letter >= '0' && letter <= '9'); });
-  return text;
+std::string without_figures(std::string_view text) {
+  std::vector<std::string_view> words = split(text, " (");
+  std::erase_if(words, [](std::string_view word) { return word[0] >= '0' && word[0] <= '9'; });
+  return join(words, " ");
 }
 
 Marking leave_to_its_owner(const NodeStatus& node) {
@@ -59,7 +59,7 @@ Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
     return leave_to_its_owner(node);
   std::string text(truncate(reason, kLongestReason));
   // Each new reason is a row in Slurm's database, and a figure in it moves from run to run.
-  if (is_out && without_digits(node.reason) == without_digits(text))
+  if (is_out && without_figures(node.reason) == without_figures(text))
     return {Action::leave, "it is drained for this already"};
   return {Action::drain, std::move(text)};
 }

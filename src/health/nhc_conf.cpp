@@ -37,22 +37,22 @@ size_t start_of_comment(std::string_view check) {
   return check.size();
 }
 
+/// From the part of the comment that begins with `# steward:`.
 void read_marks(std::string_view comment, Line& line) {
   constexpr std::string_view kOurs = "steward:";
-  const std::string text = lowercase(comment);
-  const size_t start = text.find(kOurs);
-  if (start == std::string::npos) return;
-  for (const std::string_view mark :
-       split(std::string_view(text).substr(start + kOurs.size()), " ,")) {
-    if (mark.starts_with('#')) return;
-    if (mark == "shared") {
-      line.is_shared = true;
-    } else if (mark == "late") {
-      line.is_late = true;
-    } else if (mark.starts_with("timeout=")) {
-      line.timeout = read_duration(std::string(mark.substr(mark.find('=') + 1)));
-    } else {
-      throw Invalid("{} is none of shared, late and timeout=10s", excerpt(mark));
+  for (const std::string text = lowercase(comment);
+       const std::string_view part : split(text, "#(")) {
+    if (!trim(part).starts_with(kOurs)) continue;
+    for (const std::string_view mark : split(trim(part).substr(kOurs.size()), " ,")) {
+      if (mark == "shared") {
+        line.is_shared = true;
+      } else if (mark == "late") {
+        line.is_late = true;
+      } else if (mark.starts_with("timeout=")) {
+        line.timeout = read_duration(std::string(mark.substr(mark.find('=') + 1)));
+      } else {
+        throw Invalid("{} is none of shared, late and timeout=10s", excerpt(mark));
+      }
     }
   }
 }
@@ -75,15 +75,17 @@ bool read_line(std::string_view text, const Strings& names, bool has_own_delimit
   const std::string check = join(split(text.substr(bars + 2), " \t"), " ");
   const size_t comment = start_of_comment(check);
   line.check = trim(check.substr(0, comment));
-  read_marks(check.substr(comment), line);
   if (line.check.empty()) return false;
 
   if (!has_own_delimiter(target)) {
     const auto is_found = [&](const std::string& name) { return target.finds(name); };
-    return std::ranges::any_of(names, is_found) != target.is_negated();
+    if (std::ranges::any_of(names, is_found) == target.is_negated()) return false;
+  } else if (has_own_delimiters) {
+    line.target = target.text();
+  } else {
+    throw Invalid("no host can match the target {}", excerpt(target.text()));
   }
-  if (!has_own_delimiters) throw Invalid("no host can match the target {}", excerpt(target.text()));
-  line.target = target.text();
+  read_marks(check.substr(comment), line);
   return true;
 }
 

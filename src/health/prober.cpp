@@ -60,11 +60,13 @@ Prober::Prober(const Setup& setup, const Strings& variables) : setup_(setup) {
   setpgid(pid_, pid_);
   if (pid_ != 0) return;
   line_ = std::move(childs_end);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::signal(SIGTERM, [](int /*signal*/) { kill(0, SIGKILL); });
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
   // If it gets stuck, it must not hold open what slurmd reads our output from.
   let_go_of_files({line_.get()});
   replace_environment(variables);
   serve();
+  _exit(0);
 }
 
 Prober::~Prober() {
@@ -78,16 +80,16 @@ void Prober::serve() const {
     const Header header{Header::Kind::deadline, meaning, static_cast<uint64_t>(time.count())};
     send_all(line_, &header, sizeof header);
   };
+  Bash bash(setup_.scripts, setup_.may_act);
   for (size_t index = 0; receive_all(line_, &index, sizeof index);) {
     const Strings before = own_environment();
-    const Result result = evaluate(setup_.lines[index], setup_.bash,
+    const Result result = evaluate(setup_.lines[index], bash,
                                    {.may_act = setup_.may_act, .allow = allow}, setup_.is_booting);
     if (const Strings after = own_environment(); after != before)
       send_text(line_, Header::Kind::variables, {}, join(after, kSeparator));
     send_text(line_, Header::Kind::result, result.status,
               truncate(result.message, kLongestMessage));
   }
-  _exit(0);
 }
 
 Result Prober::lose(Status status, std::string message) {
@@ -98,13 +100,13 @@ Result Prober::lose(Status status, std::string message) {
   return {status, std::move(message)};
 }
 
-Result Prober::ask(size_t index, Strings& variables) {
+Result Prober::ask(size_t index, Strings& variables, Clock::time_point last_moment) {
   const std::optional<Milliseconds> marked = setup_.lines[index].timeout;
   Milliseconds allowed = marked.value_or(setup_.timeout);
   Status if_late = Status::failed;
   auto deadline = Clock::now() + allowed;
   send_all(line_, &index, sizeof index);
-  while (is_readable_by(line_, deadline)) {
+  while (is_readable_by(line_, std::min(deadline, last_moment))) {
     Header header{};
     if (!receive_all(line_, &header, sizeof header))
       return lose(Status::unknown, "its process crashed");
@@ -120,6 +122,8 @@ Result Prober::ask(size_t index, Strings& variables) {
     const std::vector<std::string_view> items = split(text, kSeparator);
     variables.assign(items.begin(), items.end());
   }
+  if (last_moment < deadline)
+    return lose(Status::unknown, "cut off, as the whole run is out of time");
   return lose(if_late,
               fmt::format("no answer within {:g} s", static_cast<double>(allowed.count()) / 1000));
 }

@@ -13,7 +13,7 @@ class Prober {
  public:
   struct Setup {
     std::span<const Line> lines;
-    const Bash& bash;
+    const Scripts& scripts;
     bool may_act;
     bool is_booting;
     Milliseconds timeout;
@@ -25,15 +25,16 @@ class Prober {
   Prober(const Prober&) = delete;
   Prober& operator=(const Prober&) = delete;
 
-  /// Brings `variables` up to date if the line sets any.
-  Result ask(size_t index, Strings& variables);
+  /// Brings `variables` up to date if the line sets any. If it is cut off by the `last_moment` and
+  /// not by its own deadline, it is unknown.
+  Result ask(size_t index, Strings& variables, Clock::time_point last_moment);
 
   /// Once it has crashed, or was killed at a deadline.
   bool is_lost() const { return is_lost_; }
   pid_t group() const { return pid_; }
 
  private:
-  [[noreturn]] void serve() const;
+  void serve() const;
   Result lose(Status status, std::string message);
 
   const Setup& setup_;

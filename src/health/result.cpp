@@ -13,6 +13,13 @@ std::string Finding::summary() const {
                             : (name.starts_with("check_") ? name : check) + ": " + message);
 }
 
+const Finding* Report::cause_to_drain() const {
+  const auto found = std::ranges::find_if(findings, [](const Finding& finding) {
+    return finding.result.status == Status::failed && finding.may_drain;
+  });
+  return found == findings.end() || status() == Status::invalid ? nullptr : &*found;
+}
+
 const Finding* Report::worst() const {
   const auto found = std::ranges::max_element(
       findings, {}, [](const Finding& finding) { return finding.result.status; });

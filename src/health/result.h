@@ -26,6 +26,7 @@ struct Finding {
   std::string check;
   Result result;
   uint64_t microseconds = 0;
+  bool may_drain = true;  ///< MARK_OFFLINE, as it then was.
 
   /// The check's name and what it saw, as one printable line.
   std::string summary() const;
@@ -36,6 +37,8 @@ struct Report {
 
   /// The first of the worst, or null if there are none.
   const Finding* worst() const;
+  /// The failure for which the node is to be drained, or null.
+  const Finding* cause_to_drain() const;
   Status status() const { return worst() == nullptr ? Status::passed : worst()->result.status; }
 };
 

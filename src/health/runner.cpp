@@ -9,11 +9,7 @@
 namespace steward::health {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr size_t kLargestFile = size_t{16} << 20;
-/// Slurm kills its HealthCheckProgram after a minute, and the node is still to be marked.
-constexpr auto kLastStart = 35s;
 
 /// NHC reads this before its configuration. Empty if there is none, or it has only comments.
 TextFile nhc_settings() {
@@ -60,16 +56,15 @@ std::string value_of(const Strings& variables, std::string_view name) {
 
 class Runner {
  public:
-  Runner(const Run& run, std::vector<Line> lines, const Bash& bash)
+  Runner(const Run& run, std::vector<Line> lines, const Scripts& scripts)
       : run_(run),
         lines_(std::move(lines)),
-        setup_{lines_, bash, run.may_act, run.is_booting, run.settings.timeout} {}
+        setup_{lines_, scripts, run.may_act, run.is_booting, run.settings.timeout} {}
 
   Report go(Strings& variables) {
     // They go last, so that a file server that hangs cannot use up the time of the node's own.
     std::vector<std::pair<size_t, Strings>> shared;
-    for (size_t i = 0; i < lines_.size() && !(run_.is_gate && report_.status() == Status::failed);
-         ++i) {
+    for (size_t i = 0; i < lines_.size() && !is_over(variables); ++i) {
       if (!lines_[i].is_shared || !lines_[i].mistake.empty()) {
         take(i, variables);
       } else if (!run_.is_gate) {
@@ -85,6 +80,11 @@ class Runner {
   }
 
  private:
+  bool is_over(const Strings& variables) const {
+    return (run_.is_gate && report_.cause_to_drain() != nullptr) ||
+           !value_of(variables, Bash::kHasExited).empty();
+  }
+
   void take(size_t index, Strings& variables) {
     const Line& line = lines_[index];
     const auto start = Clock::now();
@@ -93,14 +93,15 @@ class Runner {
       result.status = Status::warning;
     if (result.status == Status::skipped && result.message.empty()) return;
     if (result.status != Status::passed || (line.number > 0 && !only_assigns(line)))
-      report_.findings.push_back(
-          {line.number, line.check, std::move(result), nanoseconds_since(start) / 1000});
+      report_.findings.push_back({line.number, line.check, std::move(result),
+                                  nanoseconds_since(start) / 1000,
+                                  value_of(variables, "MARK_OFFLINE") == "1"});
   }
 
   Result result_of(size_t index, Strings& variables) {
     const Line& line = lines_[index];
     if (!line.mistake.empty()) return {Status::invalid, line.mistake};
-    if (!run_.is_gate && !only_assigns(line) && Clock::now() > last_start_)
+    if (Clock::now() > last_moment_)
       return {Status::unknown, "not run, as earlier checks took all the time"};
     const std::string key = fmt::format("{} {} {}", run_.names.back(), line.number, line.check);
     if (const pid_t stuck = NodeState::still_stuck(key); stuck != 0)
@@ -111,11 +112,8 @@ class Runner {
     } catch (const Error& error) {
       return {Status::unknown, error.what()};
     }
-    const auto start = Clock::now();
-    Result result = prober_->ask(index, variables);
+    Result result = prober_->ask(index, variables, last_moment_);
     if (prober_->is_lost()) NodeState::note_killed(key, prober_->group());
-    // A site that waits this long does not run the file from Slurm.
-    if (!prober_->is_lost() && Clock::now() - start > 1min) last_start_ = Clock::time_point::max();
     return result;
   }
 
@@ -123,7 +121,8 @@ class Runner {
   std::vector<Line> lines_;
   Prober::Setup setup_;
   std::optional<Prober> prober_;
-  Clock::time_point last_start_ = Clock::now() + kLastStart;
+  Clock::time_point last_moment_ =
+      run_.time_allowed ? Clock::now() + *run_.time_allowed : Clock::time_point::max();
   Report report_;
 };
 
@@ -141,11 +140,14 @@ std::vector<Line> lines_for(const Run& run) {
 }
 
 Outcome run_checks(const Run& run) {
-  const Bash bash(scripts_folder(run.settings), nhc_settings().path, run.one_check);
+  const Scripts scripts =
+      Scripts::in(scripts_folder(run.settings), nhc_settings().path, run.one_check);
   Strings variables = first_variables(run);
-  Report report = Runner(run, lines_for(run), bash).go(variables);
-  return {std::move(report), value_of(variables, "MARK_OFFLINE") == "1",
-          value_of(variables, "IGNORE_EMPTY_NOTE") == "1"};
+  Report report = Runner(run, lines_for(run), scripts).go(variables);
+  return {
+      std::move(report),
+      value_of(variables, "MARK_OFFLINE") == "1" && value_of(variables, Bash::kHasExited).empty(),
+      value_of(variables, "IGNORE_EMPTY_NOTE") == "1"};
 }
 
 Report run_one(const Run& run, const Strings& words) {
@@ -155,7 +157,7 @@ Report run_one(const Run& run, const Strings& words) {
     return {{{1, line.check, {Status::invalid, "there is no such built-in check"}}}};
   Strings variables = own_environment();
   std::erase_if(variables, [](const std::string& each) { return each.starts_with("BASH_FUNC_"); });
-  return Runner(run, {line}, Bash("", "", run.one_check)).go(variables);
+  return Runner(run, {line}, {.one_check = run.one_check}).go(variables);
 }
 
 }  // namespace steward::health

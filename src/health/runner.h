@@ -16,11 +16,13 @@ struct Run {
   bool is_booting = false;
   /// A job is waiting, so it stops at the first failure and leaves out the shared checks.
   bool is_gate = false;
+  /// For all the checks together.
+  std::optional<Milliseconds> time_allowed;
 };
 
 struct Outcome {
   Report report;
-  bool marks_node = true;          ///< MARK_OFFLINE
+  bool may_resume = true;
   bool owns_empty_reason = false;  ///< IGNORE_EMPTY_NOTE
 };
 

@@ -37,9 +37,9 @@ bool passes_checks(const Job& job, const health::Run& checks) {
       log::error("job {}: {}:{}: {}: {}", job.id, checks.settings.file, finding.line,
                  name_of(finding.result.status), finding.summary());
     }
-    if (outcome.report.status() != Status::failed || !outcome.marks_node) return true;
-    log::error("{}", health::drain(job.node, std::string(health::kOurLeader) +
-                                                 outcome.report.worst()->summary()));
+    const health::Finding* cause = outcome.report.cause_to_drain();
+    if (cause == nullptr) return true;
+    log::error("{}", health::drain(job.node, std::string(health::kOurLeader) + cause->summary()));
     return false;
   } catch (const Error& error) {
     log::error("job {}: the node was not checked: {}", job.id, error.what());

@@ -85,12 +85,11 @@ int exit_code_for(Status status) {
 }
 
 std::string mark(const std::string& node, const health::Outcome& outcome, bool is_booting) {
-  if (!outcome.marks_node) return "";
   const health::Report& report = outcome.report;
-  if (report.status() == Status::failed)
-    return health::drain(node, std::string(health::kOurLeader) + report.worst()->summary(),
+  if (const health::Finding* cause = report.cause_to_drain())
+    return health::drain(node, std::string(health::kOurLeader) + cause->summary(),
                          outcome.owns_empty_reason);
-  return report.status() <= Status::warning && !is_booting
+  return report.status() <= Status::warning && outcome.may_resume && !is_booting
              ? health::resume(node, outcome.owns_empty_reason)
              : "";
 }
@@ -134,6 +133,9 @@ int run(const Options& options, const Strings& program) {
   run.one_check = program;
   run.may_act = !options.is_dry_run;
   run.is_booting = options.is_booting;
+  // slurmd kills its HealthCheckProgram after a minute, and the node is still to be marked.
+  if (!is_one && !environment_or("SLURMD_NODENAME", "").empty())
+    run.time_allowed = std::chrono::seconds(45);
 
   if (is_one) {
     const health::Report report = health::run_one(run, options.one_check);
@@ -144,7 +146,7 @@ int run(const Options& options, const Strings& program) {
   const bool only_sweeps = !config.health.is_given && options.file.empty() &&
                            !config.node.scratch.empty() && !file_exists(config.health.file);
   const health::Outcome outcome =
-      only_sweeps ? health::Outcome{.marks_node = false} : health::run_checks(run);
+      only_sweeps ? health::Outcome{.may_resume = false} : health::run_checks(run);
   Strings notes;
   if (run.may_act)
     notes = {mark(node, outcome, options.is_booting), sweep_scratch(node, config.node)};

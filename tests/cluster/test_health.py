@@ -85,7 +85,7 @@ def test_unknown_neither_drains_nor_resumes(lab):
 def test_a_shared_check_only_warns(lab):
     report = check_n1(lab, """
         * || WHERE=/nosuch
-        * || check_file_test -d $WHERE  # the file server; Steward: shared
+        * || check_file_test -d $WHERE  # the file server # Steward: shared (ticket 7)
         * || WHERE=/tmp
         * || sleep 100                  # steward: shared, timeout=100ms
     """)
@@ -93,14 +93,39 @@ def test_a_shared_check_only_warns(lab):
     assert node_state(lab, "n1")[0] == "up"
 
 
-def test_mark_offline_can_be_switched_off(lab):
-    assert check_n1(lab, f"* || export MARK_OFFLINE=0\n{SICK}")["verdict"] == "failed"
-    assert node_state(lab, "n1")[0] == "up"
+def test_a_new_cause_replaces_the_reason_but_a_new_figure_does_not(lab):
+    for seen, shown in [("/s1 has 5G", "/s1 has 5G"), ("/s1 has 4G", "/s1 has 5G"),
+                        ("/s2 has 4G", "/s2 has 4G")]:
+        check_n1(lab, f"* || die 1 {seen}")
+        assert node_state(lab, "n1")[1].endswith(f": {shown}")
+
+
+def test_checks_that_hang_leave_time_to_drain_before_slurm_kills_it(lab):
+    lab.write("nhc.conf", f"{SICK}\n* || sleep 301\n* || sleep 302\n* || true\n")
+    result = lab.run("env SLURMD_NODENAME=n1 steward-health --file nhc.conf", user=None)
+    assert "(2 failed, 2 unknown)" in result.stdout and node_state(lab, "n1") == ("drain", REASON)
+    assert "sleep 30" not in lab.admin("ps ax")
+
+
+def test_nothing_is_left_when_it_is_killed(lab):
+    lab.write("nhc.conf", "* || true && sleep 303\n")
+    shell(lab, "steward-health --dry-run --file nhc.conf & "
+          "until pgrep -fx 'sleep 303'; do sleep 0.05; done; kill -9 $!")
+    until(lambda: "sleep 303" not in lab.admin("ps ax"))
+
+
+def test_mark_offline_counts_as_it_is_at_the_failure(lab):
+    for conf in ("* || MARK_OFFLINE=0\n* || false\n* || MARK_OFFLINE=1",
+                 "* || f() { MARK_OFFLINE=0; die 1 soft; }\n* || f"):
+        assert check_n1(lab, conf)["verdict"] == "failed" and node_state(lab, "n1")[0] == "up"
+    check_n1(lab, "* || false\n* || MARK_OFFLINE=0")
+    assert node_state(lab, "n1")[0] == "drain"
 
 
 @pytest.mark.parametrize("line, complaint", [
     ("check_munge", "expected 'TARGET || CHECK'"),
     ("* || check_fs_fre / 1G", "there is no check check_fs_fre"),
+    ("* || nhc_common_parse_size 1P x; true", "needs NHC's own scripts"),
     ("* || check_moab_sched", "there is no check check_moab_sched"),
     ("* || check_fs_free / lots", "'lots' is no size"),
     ("* || true && check_fs_free /", "expected DIR MIN"),

@@ -29,6 +29,10 @@ function check_site() {
     [[ $1 -le $SITE_LIMIT ]] || { die 1 "$FUNCNAME: $1 is over $SITE_LIMIT"; return 1; }
     mcheck "$HOSTNAME" '/^la/' && check_file_test -d /tmp
 }
+check_big() { BIG=$(seq 40000); /bin/true; }
+check_cores() { ((HW_CORES == 384)); }
+GATHERED=0
+check_listed() { ((GATHERED++)) || LIST=(a b); [[ " ${LIST[*]} " == *" $1 "* ]]; }
 check_hw_eth() { [[ $1 == redefined ]] || die 1 "no $1"; }
 """
 
@@ -269,6 +273,14 @@ FILES = [
     (r"* || check_cmd_output -m '/^a\\.b$/' echo axb", "failed"),
     (r"* || check_cmd_output -m '/^a\.b$/' echo axb", "healthy"),
     ("* || check_file_test -d /{tmp,etc}", "healthy"),
+    ("* || pgrep -f nvidia-persistenced", "failed"), ("* || check_ps_daemon logger && :", "failed"),
+    ("* || check_big", "healthy"), ("* || X=$(seq 40000)\n* || /bin/true", "healthy"),
+    ("* || exec 9>/dev/null; false", "failed"), ("* || cd /etc\n* || test -f passwd", "healthy"),
+    ("* || check_hw_cpuinfo\n* || check_cores", "healthy"),
+    ("* || check_listed a\n* || check_listed b", "healthy"),
+    ("* || exit 0\n* || false", "healthy"), ("* || exit 3", "failed"),
+    ("* || NHC_CHECK_ALL=1\n* || [[ -e /nosuch ]] && true", "healthy"),
+    ("* || true # moved to steward: see above\nother || true # steward: soon", "healthy"),
 ]
 
 

@@ -10,7 +10,8 @@ namespace {
 Ran run_expecting(Call& call, const Arguments& arguments, const Strings& command, Keep keep) {
   if (command.empty()) throw Invalid("no command is given");
   read_number(arguments.value('r', "0"));
-  call.allow(read_duration(arguments.value('t', "5")), Status::failed);
+  const std::string seconds = arguments.value('t', "5");
+  call.allow(seconds == "0" ? time_for_programs() : read_duration(seconds), Status::failed);
   return run(command, keep);
 }
 

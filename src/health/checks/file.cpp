@@ -155,7 +155,8 @@ void check_numbers(const Arguments& arguments, const std::string& path, const St
   require('T', "minor number", minor(file.st_rdev));
   const mode_t mode = file.st_mode & 07777;
   if (arguments.has('m') && mode != wanted('m'))
-    throw Failure("{} has the mode {:04o}, not {:04o}", path, mode, wanted('m'));
+    throw Failure("{} has the mode {:04o}, not {}{}", path, mode, arguments.value('m'),
+                  arguments.value('m').starts_with('0') ? "" : " (which is octal only after a 0)");
   if (arguments.has('M') && (mode & wanted('M')) != wanted('M'))
     throw Failure("{} has the mode {:04o}, which lacks some of {:04o}", path, mode, wanted('M'));
 

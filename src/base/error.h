@@ -20,12 +20,18 @@ class Error : public std::runtime_error {
 
 inline std::string errno_text(int code) { return std::generic_category().message(code); }
 
+struct SystemError : Error {
+  SystemError(int cause, std::string_view action, std::string_view subject)
+      : Error("{}{}{}: {}", action, subject.empty() ? "" : " ", subject, errno_text(cause)),
+        code(cause) {}
+  int code;
+};
+
 /// Returns a system call's result, or throws "<action> <subject>: <errno's text>" if it failed.
 template <class Result>
 Result checked(Result result, std::string_view action, std::string_view subject = {}) {
   if (result >= 0) return result;
-  const std::string cause = errno_text(errno);
-  throw Error("{}{}{}: {}", action, subject.empty() ? "" : " ", subject, cause);
+  throw SystemError(errno, action, subject);
 }
 
 }  // namespace steward

@@ -90,7 +90,7 @@ pid_t spawn(const Strings& command, Surroundings surroundings) {
                                  variables.empty() ? environ : variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  if (error != 0) throw CannotRun(command[0], error);
+  if (error != 0) throw SystemError(error, "cannot run", command[0]);
   return child;
 }
 

@@ -24,12 +24,6 @@ struct Surroundings {
   Group group = Group::its_own;
 };
 
-struct CannotRun : Error {
-  CannotRun(std::string_view program, int cause)
-      : Error("cannot run {}: {}", program, errno_text(cause)), code(cause) {}
-  int code;
-};
-
 /// Starts a program, found on PATH, with no shell. It has default signal handling.
 pid_t spawn(const Strings& command, Surroundings surroundings);
 

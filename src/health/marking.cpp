@@ -24,7 +24,8 @@ std::string without_figures(std::string_view text) {
 
 Marking leave_to_its_owner(const NodeStatus& node) {
   return {Action::leave, node.reason.empty() ? "it is out of service with no reason given"
-                                             : "its reason is not ours: " + printable(node.reason)};
+                                             : "its reason is for an administrator to clear: " +
+                                                   printable(node.reason)};
 }
 
 /// In a child, as libslurm ends a process that has no configuration, and may wait for minutes.

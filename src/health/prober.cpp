@@ -37,8 +37,9 @@ bool receive_all(const Fd& line, void* bytes, size_t size) {
 
 void send_text(const Fd& line, Header::Kind kind, Status status, std::string_view text) {
   const Header header{kind, status, text.size()};
-  if (!send_all(line, &header, sizeof header) || !send_all(line, text.data(), text.size()))
-    _exit(1);
+  const std::string bytes =
+      std::string(reinterpret_cast<const char*>(&header), sizeof header).append(text);
+  if (!send_all(line, bytes.data(), bytes.size())) _exit(1);
 }
 
 bool is_readable_by(const Fd& line, Clock::time_point deadline) {

@@ -106,8 +106,8 @@ std::vector<Process>& processes() {
   static std::vector<Process> list = [] {
     // Our own command line may well hold the name that a check looks for.
     std::vector<Process> others = Process::all();
-    std::erase_if(others, [](const Process& each) {
-      return each.pid() == getpid() || each.pid() == getppid();
+    std::erase_if(others, [self = getpid(), parent = getppid()](const Process& each) {
+      return each.pid() == self || each.pid() == parent;
     });
     return others;
   }();

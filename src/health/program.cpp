@@ -51,7 +51,7 @@ Ran run(const Strings& command, Keep keep) {
   pid_t child = 0;
   try {
     child = spawn(command, surroundings);
-  } catch (const CannotRun& error) {
+  } catch (const SystemError& error) {
     // A shell takes a file with no #! for a script, and has a code for each other cause.
     if (error.code == EAGAIN || error.code == ENOMEM) throw;
     child = spawn(Strings{"bash", "-c", R"(exec "$@")", "bash"} + command, surroundings);

@@ -21,6 +21,7 @@ bool is_plain_name(std::string_view name) {
 
 Job Job::from_environment() {
   Job job{.id = number_in("SLURM_JOB_ID"),
+          .leader = number_in("SLURM_HET_JOB_ID", "0"),
           .restarts = number_in("SLURM_JOB_RESTART_COUNT", "0"),
           .uid = number_in("SLURM_JOB_UID"),
           .gid = number_in("SLURM_JOB_GID"),

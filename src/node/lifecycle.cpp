@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <set>
+#include <thread>
 
 #include "base/log.h"
 #include "base/process.h"
@@ -77,8 +78,8 @@ Strings create_scratch(const Job& job, const Settings& settings) {
       log::error("job {} goes without {}: {}", job.id, pattern.path(job), obstacle.what());
     }
   }
-  if (paths.empty()) return {};
-  return {"TMPDIR=" + paths.front(), "STEWARD_SCRATCH=" + join(paths, ":")};
+  if (settings.scratch.empty()) return {};
+  return {"TMPDIR=" + (paths.empty() ? "" : paths.front()), "STEWARD_SCRATCH=" + join(paths, ":")};
 }
 
 void prepare(const Job& job, const Settings& settings) {
@@ -97,28 +98,78 @@ void prepare(const Job& job, const Settings& settings) {
   run_hooks(settings.on_start, variables);
 }
 
-/// With a step here it is alive, which spares the controller a question. Unknown is not ended.
-bool has_ended(const std::string& node, uint32_t job_id, uint32_t restarts) {
-  const std::string title = fmt::format("slurmstepd: [{}.", job_id);
+bool gets_ready(const Job& job, const Settings& settings) {
+  try {
+    prepare(job, settings);
+    return true;
+  } catch (const std::exception& error) {
+    // A full disk mends itself when the job that filled it ends.
+    const auto* failed_call = dynamic_cast<const SystemError*>(&error);
+    if (failed_call != nullptr && failed_call->code == ENOSPC) {
+      log::error(
+          "{}", health::drain(job.node, std::string(health::kOurLeader) + printable(error.what())));
+    } else {
+      drain_for_good(job, "prolog", error.what());
+    }
+    return false;
+  }
+}
+
+/// DeferBatch holds a heterogeneous job's script back only for the nodes of its first component.
+void await_components(const Job& job) {
+  using namespace std::chrono_literals;
+  try {
+    for (Milliseconds waited{}, pause = 20ms; waited < 120s;
+         waited += pause, pause = std::min<Milliseconds>(pause * 2, 1s)) {
+      const slurm::JobOutline now = slurm::load_job_outline(job.id);
+      if (!now.is_running || !now.awaits_components ||
+          slurm::expand_hosts(now.nodes).at(0) != job.node)
+        return;
+      std::this_thread::sleep_for(pause);
+    }
+  } catch (const std::exception& error) {
+    log::error("job {} does not wait for its other components: {}", job.id, error.what());
+  }
+}
+
+/// A job that has run out of time has the exit code 0 here. If in doubt, its files are kept.
+bool has_failed(const Job& job) {
+  try {
+    return job.has_failed || slurm::load_job_outline(job.id).has_failed;
+  } catch (const Error& error) {
+    log::error("job {}: cannot find out how it ended: {}", job.id, error.what());
+    return true;
+  }
+}
+
+/// With a step here it is alive, which spares the controller a question. Throws if that is unknown.
+bool has_ended(const Job& job) {
+  const std::string title = fmt::format("slurmstepd: [{}.", job.id);
   for (health::Process& process : health::processes()) {
     if (process.state().name == "slurmstepd" && process.command().starts_with(title)) return false;
   }
-  const slurm::JobOutline job = slurm::load_job_outline(job_id);
-  return !job.is_active || job.restarts > restarts ||
-         !contains(slurm::expand_hosts(job.nodes), node);
+  const slurm::JobOutline now = slurm::load_job_outline(job.id);
+  return !now.is_completing && (!now.is_running || now.restarts > job.restarts ||
+                                !contains(slurm::expand_hosts(now.nodes), job.node));
 }
 
 }  // namespace
 
 bool prolog(const Job& job, const Settings& settings, const health::Run& checks) {
-  if (!passes_checks(job, checks)) return false;
-  try {
-    prepare(job, settings);
+  if (passes_checks(job, checks) && gets_ready(job, settings)) {
+    if (job.leader == job.id) await_components(job);
     return true;
-  } catch (const std::exception& error) {
-    drain_for_good(job, "prolog", error.what());
-    return false;
   }
+  // slurmd would report the prolog as done, and only then as failed. In between, the controller
+  // starts the job on its other nodes.
+  try {
+    slurm::take_back_job(
+        job.leader == 0 ? job.id : job.leader,
+        fmt::format("Node {} is not fit to run the job. Please submit it again.", job.node));
+  } catch (const Error& error) {
+    log::error("job {} is left to Slurm to stop: {}", job.id, error.what());
+  }
+  return false;
 }
 
 void epilog(const Job& job, const Settings& settings, const health::Run& checks) {
@@ -129,7 +180,7 @@ void epilog(const Job& job, const Settings& settings, const health::Run& checks)
   } catch (const Error& error) {
     drain_for_good(job, "epilog", error.what());
   }
-  const bool keeps = job.has_failed && settings.keep_failed.count() > 0;
+  const bool keeps = settings.keep_failed.count() > 0 && has_failed(job);
   const time_t keep_until = keeps ? std::time(nullptr) + settings.keep_failed.count() / 1000 : 0;
   for (const std::string& base : lines_in(folder + kBasesFile)) {
     try {
@@ -143,13 +194,17 @@ void epilog(const Job& job, const Settings& settings, const health::Run& checks)
 }
 
 void sweep(const std::string& node, const Settings& settings) {
+  const auto expiry_of = [&](uint32_t job_id, uint32_t restarts) -> time_t {
+    // Its epilog may be on its way, as when the job has given this node up.
+    constexpr time_t kForAnEpilog = 3600;
+    const Job job{.id = job_id, .restarts = restarts, .node = node};
+    if (!has_ended(job)) return 0;
+    return std::time(nullptr) + (file_exists(job.state_folder()) ? kForAnEpilog : 0);
+  };
   for (const std::string& base : bases_of(settings)) {
     if (!ScratchArea::is_in_use(base)) continue;
-    ScratchArea(base, node).sweep([&](uint32_t job_id, uint32_t restarts) {
-      if (!has_ended(node, job_id, restarts)) return false;
+    for (const uint32_t job_id : ScratchArea(base, node).sweep(expiry_of))
       fs::remove_all(Job{.id = job_id, .node = node}.state_folder());
-      return true;
-    });
   }
 }
 

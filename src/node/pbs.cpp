@@ -29,8 +29,7 @@ Strings prepare_pbs_environment(const Job& job) {
   // Slurm 22.05 tells a prolog neither.
   if (outline.nodes.empty() || !start || !end) {
     outline = slurm::load_job_outline(job.id);
-  } else if (constexpr uint64_t kStandsForUnlimited = uint64_t{365} * 24 * 3600;
-             *end - *start < kStandsForUnlimited) {
+  } else {
     outline.minutes = (*end - *start + 30) / 60;
   }
   const Strings hosts = slurm::expand_hosts(outline.nodes);
@@ -42,7 +41,10 @@ Strings prepare_pbs_environment(const Job& job) {
                     fmt::format("PBS_NP={}", lines.size()),
                     fmt::format("PBS_NUM_NODES={}", hosts.size()),
                     fmt::format("PBS_NUM_PPN={}", std::ranges::count(lines, hosts.front()))};
-  if (outline.minutes) variables.push_back(fmt::format("PBS_WALLTIME={}", *outline.minutes * 60));
+  constexpr uint64_t kStandsForUnlimited = uint64_t{365} * 24 * 60;
+  const uint64_t minutes = outline.minutes.value_or(kStandsForUnlimited);
+  variables.push_back("PBS_WALLTIME=" +
+                      (minutes < kStandsForUnlimited ? std::to_string(minutes * 60) : ""));
   return variables;
 }
 

@@ -7,7 +7,7 @@ namespace steward::node {
 /// for which no job should wait and no fleet be drained.
 inline constexpr int kDoNotStart = 10;
 
-/// In STATE/jobs/NODE/JOB: `NAME=value` lines for each task.
+/// In STATE/jobs/NODE/JOB: `NAME=value` lines for each task. With no value it is unset.
 inline constexpr const char* kEnvironmentFile = "/environment";
 
 }  // namespace steward::node

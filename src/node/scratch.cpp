@@ -3,6 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sys/statvfs.h>
+
+#include <thread>
+
+#include "base/duration.h"
 #include "base/log.h"
 #include "node/removal.h"
 
@@ -11,6 +16,7 @@ namespace {
 
 constexpr const char* kOwnFolder = ".steward";
 constexpr const char* kFolderNote = "folder";
+constexpr uint64_t kSpareShare = 5;
 
 /// It is not ours to delete, and anyone who can write there could have put it there.
 void move_aside(const Directory& parent, const std::string& name) {
@@ -47,24 +53,34 @@ uint32_t first_number(std::string_view name) {
   return static_cast<uint32_t>(parse_number(name.substr(0, name.find('-'))).value_or(0));
 }
 
-const std::string& this_boot() {
-  static const std::string kId(trim(read_file("/proc/sys/kernel/random/boot_id", 100)));
-  return kId;
-}
-
 struct Claim {
   std::string run;
-  std::string boot;
   time_t keep_until = 0;
+  bool is_for_failure = false;
 
-  std::string text() const { return fmt::format("{} {} {}", run, boot, keep_until); }
+  std::string text() const {
+    return fmt::format("{} {} {}", run, keep_until, is_for_failure ? "failed" : "-");
+  }
   static std::optional<Claim> from(const std::string& text) {
     const std::vector<std::string_view> words = split(text, " ");
-    if (words.size() != 3 || !parse_number(words[2])) return std::nullopt;
-    return Claim{std::string(words[0]), std::string(words[1]),
-                 static_cast<time_t>(*parse_number(words[2]))};
+    if (words.size() != 3 || !parse_number(words[1])) return std::nullopt;
+    return Claim{std::string(words[0]), static_cast<time_t>(*parse_number(words[1])),
+                 words[2] == "failed"};
   }
 };
+
+/// On a shared base, another of the job's nodes is making it.
+void await_folder(const Directory& record, const std::string& run) {
+  using namespace std::chrono_literals;
+  for (const auto deadline = Clock::now() + 60s; Clock::now() < deadline;
+       std::this_thread::sleep_for(10ms)) {
+    record.list();  // It makes an NFS client ask its server again.
+    const std::string note = record.read_note(kFolderNote);
+    if (note == run + " none") break;
+    if (note.starts_with(run + ' ')) return;
+  }
+  throw Obstacle("another of its nodes could not make it");
+}
 
 /// Makes it, unless the name is taken, and gives it to the user or leaves it open to all.
 std::optional<Directory> make_level(const Directory& parent, const ScratchPattern::Level& level,
@@ -112,14 +128,21 @@ void ScratchArea::create(const ScratchPattern& pattern, const Job& job) {
   const std::string name = record_name_for(job, pattern.path(job).substr(pattern.base().size()));
   const std::string run = fmt::format("{}-{}", job.restarts, job.uid);
   if (const auto earlier = Claim::from(claims_.read_note(name))) give_up(name, earlier->run);
-  claims_.write_note(name, Claim{run, this_boot()}.text());
+  claims_.write_note(name, Claim{run}.text());
 
   const Directory record = jobs_.enter(name);
   const bool is_first = record.make(run);
   record.enter(run).make(node_);
-  if (is_first) {
+  if (!is_first) {
+    await_folder(record, run);
+    return;
+  }
+  try {
     discard_folder(record);  // Of an earlier run, one of whose nodes has died.
     make_folder(record, run, pattern, job);
+  } catch (const Error&) {
+    record.write_note(kFolderNote, run + " none");
+    throw;
   }
   take_out_trash();
 }
@@ -152,7 +175,10 @@ void ScratchArea::make_folder(const Directory& record, const std::string& run,
 void ScratchArea::discard_folder(const Directory& record) {
   const std::string note = record.read_note(kFolderNote);
   const std::vector<std::string_view> words = split(note, " ");
-  if (words.size() < 3) return;
+  if (words.size() < 3) {
+    record.remove_file(kFolderNote);
+    return;
+  }
   std::vector<std::string_view> names =
       split(std::string_view(note).substr(words[0].size() + words[1].size() + 2), "/");
   const std::string last(names.back());
@@ -167,7 +193,10 @@ void ScratchArea::discard_folder(const Directory& record) {
            S_ISDIR(found.st_mode) && found.st_ino == parse_number(words[1]) &&
            words[0].ends_with(fmt::format("-{}", found.st_uid));
   };
-  if (parent && is_the_one(*parent, last) && !parent->remove_if_empty(last)) {
+  if (parent && !is_the_one(*parent, last)) {
+    if (faccessat(parent->fd(), last.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+      log::error("{}/{} is no longer the folder that we made, and stays", parent->path(), last);
+  } else if (parent && !parent->remove_if_empty(last)) {
     // It may be swapped until it lies where no user can reach, so look again there.
     const std::string aside = unique_name();
     if (renameat(parent->fd(), last.c_str(), own_.fd(), aside.c_str()) == 0) {
@@ -197,34 +226,47 @@ void ScratchArea::give_up(const std::string& record_name, const std::string& run
 
 void ScratchArea::release(uint32_t job_id, time_t keep_until) {
   for (const std::string& name : claims_.list()) {
-    std::optional<Claim> claim =
+    const std::optional<Claim> claim =
         first_number(name) == job_id ? Claim::from(claims_.read_note(name)) : std::nullopt;
-    if (claim && keep_until == 0) {
+    if (claim && (keep_until == 0 || !has_room_to_spare())) {
       give_up(name, claim->run);
     } else if (claim) {
-      claim->keep_until = keep_until;
-      claims_.write_note(name, claim->text());
+      claims_.write_note(name, Claim{claim->run, keep_until, true}.text());
     }
   }
   take_out_trash();
 }
 
-void ScratchArea::sweep(const std::function<bool(uint32_t, uint32_t)>& has_ended) {
+std::vector<uint32_t> ScratchArea::sweep(const Expiry& expiry_of) {
+  std::vector<uint32_t> jobs;
   for (const std::string& name : claims_.list()) {
     const std::optional<Claim> claim = Claim::from(claims_.read_note(name));
     if (!claim || first_number(name) == 0) continue;
-    const bool is_over =
-        claim->keep_until != 0
-            ? std::time(nullptr) >= claim->keep_until
-            : claim->boot != this_boot() || has_ended(first_number(name), first_number(claim->run));
+    const time_t expiry = claim->keep_until != 0
+                              ? claim->keep_until
+                              : expiry_of(first_number(name), first_number(claim->run));
+    // Asking takes time, in which the job may have come back.
+    if (expiry == 0 || claims_.read_note(name) != claim->text()) continue;
     try {
-      // Asking takes time, in which the job may have come back.
-      if (is_over && claims_.read_note(name) == claim->text()) give_up(name, claim->run);
+      if (std::time(nullptr) >= expiry || (claim->is_for_failure && !has_room_to_spare())) {
+        give_up(name, claim->run);
+        jobs.push_back(first_number(name));
+      } else if (claim->keep_until == 0) {
+        claims_.write_note(name, Claim{claim->run, expiry}.text());
+      }
     } catch (const Error& error) {
       log::error("{}", error.what());
     }
   }
   take_out_trash();
+  return jobs;
+}
+
+/// A job that fills the disk usually fails, and keeping what it wrote would keep the node drained.
+bool ScratchArea::has_room_to_spare() const {
+  struct statvfs usage{};
+  return fstatvfs(base_.fd(), &usage) == 0 && usage.f_bavail >= usage.f_blocks / kSpareShare &&
+         usage.f_ffree >= usage.f_files / kSpareShare;
 }
 
 void ScratchArea::take_out_trash() const {

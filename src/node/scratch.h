@@ -18,10 +18,10 @@ struct Obstacle : Error {
 /// `.steward` is ever removed. Other nodes may share the base, so each step is one atomic call, and
 /// a crash between any two leaves something that a sweep can finish:
 ///
-///     nodes/NODE/RECORD     a note: this node has a claim. "RUN BOOT KEEP-UNTIL"
+///     nodes/NODE/RECORD     a note: this node has a claim. "RUN KEEP-UNTIL WHY"
 ///     jobs/RECORD/RUN/NODE  the claim. Whoever makes RUN makes the folder; whoever removes RUN,
 ///                           the last to leave, removes the folder
-///     jobs/RECORD/folder    a note: "RUN INODE PATH"
+///     jobs/RECORD/folder    a note: "RUN INODE PATH", or "RUN none"
 ///     trash/NODE/           what is being removed
 ///
 /// RECORD is the job's id and a hash of the path. RUN is its restart count and its uid.
@@ -31,12 +31,14 @@ class ScratchArea {
 
   void create(const ScratchPattern& pattern, const Job& job);
 
-  /// Gives up this node's claims for the job; or with `keep_until`, leaves that to a later sweep.
+  /// Gives up this node's claims for the job; or with `keep_until`, and if there is room to spare,
+  /// leaves that to a later sweep.
   void release(uint32_t job_id, time_t keep_until);
 
-  /// Gives up those that are from before this boot, or have been kept long enough, or whose job
-  /// `has_ended` here.
-  void sweep(const std::function<bool(uint32_t job_id, uint32_t restarts)>& has_ended);
+  /// When a claim is to be given up: 0 for never, as its job is still here.
+  using Expiry = std::function<time_t(uint32_t job_id, uint32_t restarts)>;
+  /// Gives up the claims whose time has come, and returns their jobs.
+  std::vector<uint32_t> sweep(const Expiry& expiry_of);
 
   /// Whether the base has ever had a folder of ours.
   static bool is_in_use(const std::string& base);
@@ -47,6 +49,7 @@ class ScratchArea {
   void give_up(const std::string& record_name, const std::string& run);
   void discard_folder(const Directory& record);
   void take_out_trash() const;
+  bool has_room_to_spare() const;
 
   Directory base_;
   std::string node_;

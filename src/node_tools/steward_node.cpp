@@ -41,6 +41,9 @@ int run(const Strings& arguments) {
     return health({own_program(), stage}, {arguments.begin() + 1, arguments.end()});
   if (stage != "prolog" && stage != "epilog")
     throw Error("this program is for spank_steward.so to run");
+  log::send_to([](log::Level /*level*/, const std::string& line) {
+    fmt::print(stderr, "steward: {}\n", line);
+  });
   for (const std::string& argument : std::span(arguments).subspan(1)) {
     const char* value = argument.c_str() + (argument.find('=') + 1);
     if (argument.starts_with("config=")) {

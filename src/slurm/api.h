@@ -42,15 +42,13 @@ inline uint32_t job_id_of(const job_desc_msg_t& job) { return job.job_id; }
 
 #if STEWARD_SLURM_FROM(26, 5)
 inline uint32_t job_id_of(const job_info_t& job) { return job.step_id.job_id; }
-inline int load_job(job_info_msg_t** out, uint32_t job_id, uint16_t flags) {
-  const slurm_step_id_t id{.job_id = job_id, .step_het_comp = NO_VAL, .step_id = NO_VAL};
-  return (slurm_load_job)(out, id, flags);
+/// How libslurm's calls name a job.
+inline slurm_step_id_t job_reference(uint32_t job_id) {
+  return {.job_id = job_id, .step_het_comp = NO_VAL, .step_id = NO_VAL};
 }
 #else
 inline uint32_t job_id_of(const job_info_t& job) { return job.job_id; }
-inline int load_job(job_info_msg_t** out, uint32_t job_id, uint16_t flags) {
-  return slurm_load_job(out, job_id, flags);
-}
+inline uint32_t job_reference(uint32_t job_id) { return job_id; }
 #endif
 
 /// `--nodes=2,4,8`, from 23.02 on.

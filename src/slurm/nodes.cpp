@@ -1,5 +1,6 @@
 #include "slurm/nodes.h"
 
+#include <csignal>
 #include <mutex>
 #include <span>
 
@@ -63,7 +64,7 @@ void resume_node(const std::string& name) { update(name, NODE_RESUME, ""); }
 JobOutline load_job_outline(uint32_t job_id) {
   start();
   job_info_msg_t* loaded = nullptr;
-  const int result = load_job(&loaded, job_id, SHOW_ALL | SHOW_LOCAL);
+  const int result = (slurm_load_job)(&loaded, job_reference(job_id), SHOW_ALL | SHOW_LOCAL);
   if (result != SLURM_SUCCESS &&
       (result == ESLURM_INVALID_JOB_ID || errno == ESLURM_INVALID_JOB_ID))
     return {};
@@ -71,14 +72,34 @@ JobOutline load_job_outline(uint32_t job_id) {
   const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> message(loaded,
                                                                            slurm_free_job_info_msg);
   // For the id of an array or a heterogeneous job, Slurm sends all its parts.
-  for (const job_info_t& job : std::span(message->job_array, message->record_count)) {
+  const std::span parts(message->job_array, message->record_count);
+  const auto is_awaited = [&](const job_info_t& part) {
+    return part.het_job_id == job_id && job_id_of(part) != job_id &&
+           part.state_reason == WAIT_PROLOG;
+  };
+  for (const job_info_t& job : parts) {
     if (job_id_of(job) != job_id) continue;
     const uint32_t state = job.job_state & JOB_STATE_BASE;
     const Number limit = to_number(job.time_limit);
-    return {state == JOB_RUNNING || state == JOB_SUSPENDED || (job.job_state & JOB_COMPLETING) != 0,
-            job.restart_cnt, to_text(job.nodes), limit == kUnlimited ? std::nullopt : limit};
+    return {.is_running = state == JOB_RUNNING || state == JOB_SUSPENDED,
+            .is_completing = (job.job_state & JOB_COMPLETING) != 0,
+            .has_failed = state > JOB_CANCELLED,
+            .awaits_components = std::ranges::any_of(parts, is_awaited),
+            .restarts = job.restart_cnt,
+            .nodes = to_text(job.nodes),
+            .minutes = limit == kUnlimited ? std::nullopt : limit};
   }
   return {};
+}
+
+void take_back_job(uint32_t job_id, std::string message) {
+  start();
+  const int result = (slurm_requeue)(job_reference(job_id), 0);
+  const int cause = result == SLURM_ERROR ? errno : result;
+  if (result == SLURM_SUCCESS || cause == ESLURM_JOB_PENDING) return;
+  if (cause != ESLURM_DISABLED && cause != ESLURM_BATCH_ONLY) require(result);
+  (slurm_notify_job)(job_reference(job_id), message.data());
+  require((slurm_kill_job)(job_reference(job_id), SIGKILL, 0));
 }
 
 Strings expand_hosts(const std::string& list) {

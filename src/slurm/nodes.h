@@ -12,13 +12,19 @@ void drain_node(const std::string& name, const std::string& reason);
 void resume_node(const std::string& name);
 
 struct JobOutline {
-  bool is_active = false;  ///< It has nodes now.
+  bool is_running = false;         ///< Or suspended.
+  bool is_completing = false;      ///< Some node has not finished its epilog.
+  bool has_failed = false;         ///< In any way, such as a timeout, but by being cancelled.
+  bool awaits_components = false;  ///< Another part of a heterogeneous job is in its prolog.
   uint32_t restarts = 0;
   std::string nodes;
   std::optional<uint64_t> minutes;
 };
-/// Of a job that the controller has forgotten, it is not active.
+/// Of a job that the controller has forgotten, nothing is true.
 JobOutline load_job_outline(uint32_t job_id);
+
+/// Requeues the job. If it cannot be, tells it `message` and cancels it.
+void take_back_job(uint32_t job_id, std::string message);
 
 /// From `n[01-03],gpu7`. Throws if it is no such list, or has over a million names.
 Strings expand_hosts(const std::string& list);

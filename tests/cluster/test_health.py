@@ -53,7 +53,7 @@ def test_an_administrators_reason_stays(lab, state):
     lab.admin(f"scontrol update NodeName=n1 State={state} Reason='bad DIMM'")
     before = node_state(lab, "n1")
     for conf in (SICK, "* || sleep 100  # steward: timeout=100ms", "* || true"):
-        assert "its reason is not ours: bad DIMM" in check_n1(lab, conf)["notes"][0]
+        assert "administrator to clear: bad DIMM" in check_n1(lab, conf)["notes"][0]
         assert node_state(lab, "n1") == before
 
 

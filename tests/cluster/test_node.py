@@ -80,6 +80,23 @@ def test_nothing_starts_while_a_second_node_is_slow_and_sick(lab):
     output_of(lab, job)
     assert (lab.etc / "out/started").read_text() == "n[1,3]\n"
     assert node_state(lab, "n2")[1].endswith("slow and sick")
+    # Slurm says this if it is told that the last prolog is done while the job still has its nodes.
+    assert f"Prolog launch failure, JobId={job.id}" not in lab.log()
+
+
+def test_one_task_of_an_array_or_a_whole_heterogeneous_job_is_taken_back(lab):
+    (lab.etc / "sick-n1").touch()
+    array = batch(lab, "-a 1-2 -c8", "true")
+    await_empty_queue(lab)
+    restarts = re.findall(r"Restarts=(\d)", lab.admin(f"scontrol show job {array.id}"))
+    assert sorted(restarts) == ["0", "1"]
+
+    (lab.etc / "slow-n3").touch()
+    lab.succeed(f"sbatch -o /dev/null --no-requeue -w n2 --wrap 'touch {lab.etc}/out/started' "
+                ": -w n3 --no-requeue")
+    until(lambda: node_state(lab, "n3")[0] == "drain")
+    await_empty_queue(lab)
+    assert not (lab.etc / "out/started").exists()
 
 
 @pytest.mark.parametrize("command", ["srun", "salloc"])
@@ -159,6 +176,27 @@ def test_a_failed_jobs_scratch_can_be_kept(lab):
     kept = lab.etc / "scratch" / bad.id
     assert (kept / "core").exists()
     until(lambda: lab.admin("steward health --node n1") and not kept.exists())
+
+
+def test_so_is_that_of_one_that_runs_out_of_time(lab):
+    configure(lab, "{scratch: [ETC/scratch/%j], keep_failed: 1s}")
+    late, cancelled = (batch(lab, "-w n1 -t 10", "touch $TMPDIR/state; sleep 600") for _ in "ab")
+    until(lambda: len(list(lab.etc.glob("scratch/*/state"))) == 2)
+    lab.admin(f"scancel {cancelled.id}")
+    lab.admin(f"scontrol update JobId={late.id} TimeLimit=-10")
+    await_empty_queue(lab)
+    assert [path.parent.name for path in lab.etc.glob("scratch/*/state")] == [late.id]
+    kept = lab.etc / "scratch" / late.id
+    until(lambda: lab.admin("steward health --node n1") and not kept.exists())
+
+
+def test_a_step_keeps_its_scripts_tmpdir_but_a_new_job_inherits_nothing(lab):
+    configure(lab, "{scratch: [ETC/scratch/%j], pbs_environment: true}")
+    job = batch(lab, "-t 5", f"export TMPDIR={lab.etc}/out; srun printenv TMPDIR; "
+                f"sbatch -Q -o {lab.etc}/out/%j --wrap 'echo $TMPDIR ${{PBS_WALLTIME-none}}'")
+    assert output_of(lab, job) == f"{lab.etc}/out\n"
+    child = Job(lab, str(int(job.id) + 1))
+    assert output_of(lab, child) == f"{lab.etc}/scratch/{child.id} none\n"
 
 
 def test_a_node_with_no_scratch_takes_no_job(lab):

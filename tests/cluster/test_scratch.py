@@ -1,12 +1,11 @@
 """Scratch against a user who tries everything, with the plugin's helper run as slurmd runs it."""
 import fcntl
 import os
-import shlex
 import shutil
 
 import pytest
 
-from health import health, shell
+from health import health, node_state, shell
 from lab import BUILD, STEWARD, Lab, execute, until
 
 pytestmark = pytest.mark.several_users
@@ -37,6 +36,9 @@ class Node:
     def end(self, job=7, **options):
         result = self.run("epilog", job, **options)
         assert (result.returncode, result.stdout) == (0, "")
+
+    def reboot(self):
+        shutil.rmtree(self.lab.folder / "run/steward/jobs/n1")
 
     def as_user(self, script):
         self.lab.succeed("bash -ec", f"cd {self.base}; {script}")
@@ -183,21 +185,11 @@ def test_what_a_user_puts_in_the_way_is_kept_and_drains_nothing(node, obstacle):
     assert os.listdir(node.precious) == ["file"]
 
 
-def test_a_link_in_place_of_the_users_folder_leads_nowhere(node):
-    node.configure("%u/%j")
-    node.base.chmod(0o1777)
-    node.as_user(f"ln -s {node.precious} student")
-    result = node.run("prolog")
-    assert result.returncode == 0 and "job 7 goes without" in result.stdout
-    node.end()
-    assert os.listdir(node.precious) == ["file"]
-
-
 def test_a_folder_that_has_been_swapped_is_not_ours(node):
     node.configure("%u/%j")
     node.start()
     node.as_user("cd student; mkdir thesis; touch thesis/text; mv 7 saved; mv thesis 7")
-    node.end()
+    assert "no longer the folder that we made" in node.run("epilog").stdout
     assert (node.base / "student/7/text").exists()
 
 
@@ -216,6 +208,7 @@ def test_a_dead_nodes_claim_does_not_touch_the_jobs_next_run(node):
     node.as_user("touch 7/old")
     node.start(node="n2", SLURM_JOB_RESTART_COUNT=1)
     node.as_user("touch 7/new")
+    node.reboot()
     node.sweep("n1")
     assert os.listdir(folder) == ["new"]
     node.end(node="n2")
@@ -228,6 +221,7 @@ def test_a_sweep_takes_only_our_folders_of_jobs_that_are_over(node):
     lost, alive, foreign = node.start(running + 100), node.start(running), node.base / "55"
     foreign.mkdir()
     (lost / "file").touch()
+    node.reboot()
 
     controller = (lab.folder / "run/slurmctld.pid").read_text()
     lab.admin(f"kill -STOP {controller}")
@@ -240,11 +234,38 @@ def test_a_sweep_takes_only_our_folders_of_jobs_that_are_over(node):
     lab.admin(f"scancel {running}")
 
 
-def test_after_a_reboot_a_sweep_needs_no_controller(node):
-    folder = node.start()
-    shutil.rmtree(node.lab.folder / "run/steward")
-    node.lab.write("boot_id", "another\n")
-    node.lab.admin("unshare -m sh -c " + shlex.quote(
-        "mount --bind boot_id /proc/sys/kernel/random/boot_id && "
-        "SLURM_CONF=$PWD/empty.conf steward health --boot --node n1 --file empty.conf"))
-    assert not folder.exists()
+def test_a_sweep_leaves_time_for_an_epilog_that_is_still_due(node):
+    folder = node.start(900)
+    node.sweep()
+    assert folder.exists()
+    node.end(900)
+    node.await_clean()
+
+
+def test_all_nodes_go_without_a_folder_that_the_first_could_not_make(node):
+    node.configure("%u/%j")
+    node.base.chmod(0o1777)
+    node.as_user(f"ln -s {node.precious} student")
+    for name in ("n1", "n2"):
+        assert "goes without" in node.run("prolog", node=name).stdout
+        environment = node.lab.folder / f"run/steward/jobs/{name}/7/environment"
+        assert environment.read_text() == "TMPDIR=\nSTEWARD_SCRATCH="
+    for name in ("n1", "n2"):
+        node.end(node=name)
+    assert not list(node.base.glob(".steward/jobs/*"))
+
+
+def test_a_job_that_fills_the_disk_drains_the_node_only_for_a_while(node):
+    lab = node.lab
+    lab.write("steward.yaml", f"node: {{scratch: [{node.base}/%j], keep_failed: 1d}}")
+    shell(lab, "mount -t tmpfs -o nr_inodes=100,mode=755 none scratch")
+    try:
+        node.start(7)
+        node.as_user("cd 7; seq 200 | xargs touch 2>/dev/null || true")
+        assert node.run("prolog", 8).returncode == 10
+        assert node_state(lab, "n1")[1].endswith("No space left on device")
+        node.end(7, SLURM_JOB_EXIT_CODE=256)
+        assert shell(lab, "ls scratch") == ""
+        assert "n1 is resumed" in node.sweep()
+    finally:
+        shell(lab, "umount -l scratch")

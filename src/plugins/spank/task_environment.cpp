@@ -75,13 +75,19 @@ void set_task_environment(spank_t spank, Arguments arguments) noexcept {
   guarded([&] {
     Task task(spank);
     const std::string job = std::to_string(task.number(S_JOB_ID));
-    const bool is_jobs_first = task.get("PBS_JOBID") != job;
+    const bool is_jobs_first = task.get("STEWARD_JOB") != job;
+    const std::string scratch = task.get("STEWARD_SCRATCH").value_or("");
+    const bool has_own_tmpdir =
+        !is_jobs_first && task.get("TMPDIR") != scratch.substr(0, scratch.find(':'));
     std::ifstream file(std::string(argument(arguments, "state", "/run/steward")) + "/jobs/" +
                        task.get("SLURMD_NODENAME").value_or("") + '/' + job +
                        node::kEnvironmentFile);
     for (std::string line; std::getline(file, line);) {
       const size_t equals = line.find('=');
-      task.set(line.substr(0, equals), line.substr(equals + 1));
+      if (line.starts_with("TMPDIR=") && has_own_tmpdir) continue;
+      task.set(line.substr(0, equals),
+               equals + 1 == line.size() ? Value() : line.substr(equals + 1));
+      task.set("STEWARD_JOB", job);
       if (line.starts_with("PBS_JOBID=")) set_pbs_variables(task, is_jobs_first);
     }
   });

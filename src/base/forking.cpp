@@ -47,7 +47,9 @@ std::string in_child(const std::function<std::string()>& work, Milliseconds time
 
 void let_go_of_files(std::initializer_list<int> kept) {
   const int nowhere = open("/dev/null", O_RDWR);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (nowhere >= 0) dup2(nowhere, stream);
+  }
   for (const std::string& name : list_folder("/proc/self/fd", SIZE_MAX)) {
     const auto fd = static_cast<int>(parse_number(name).value_or(0));
     if (fd > STDERR_FILENO && !contains(kept, fd)) close(fd);

@@ -66,7 +66,7 @@ const Process::State& Process::state() {
   const size_t open = text.find('(');
   const size_t close = text.rfind(')');
   const auto fields = split(std::string_view(text).substr(close + 1), " ");
-  if (close == std::string::npos || fields.size() < 22) return state_.emplace();
+  if (close == std::string::npos || fields.size() < 22) return state_.emplace(State{});
   // By their numbers in proc(5).
   const auto field = [&](size_t number) { return parse_number(fields[number - 3]).value_or(0); };
   static const auto kTicks = static_cast<double>(sysconf(_SC_CLK_TCK));

@@ -75,7 +75,7 @@ class Runner {
       prober_.reset();
       take(index, variables_then);
     }
-    std::ranges::stable_sort(report_.findings, {}, &Finding::line);
+    std::ranges::sort(report_.findings, {}, &Finding::line);
     return std::move(report_);
   }
 

@@ -54,7 +54,8 @@ Folder make_folder() {
 }
 
 /// As it is bound but does not listen, slurmctld can have the port and nobody else is given it.
-unsigned hold_free_port(const Fd& holder) {
+unsigned hold_free_port(Fd& holder) {
+  holder = Fd(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot make a socket"));
   const int yes = 1;
   sockaddr_in address{.sin_family = AF_INET};
   socklen_t size = sizeof address;
@@ -140,7 +141,7 @@ void PrivateController::keep(const slurm::ClientSettings& site, const Fd& line) 
   for (const int signal : {SIGPIPE, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
   std::string report(kReady);
   try {
-    const Fd holder(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    Fd holder;
     const unsigned port = hold_free_port(holder);
     folder_.create();
     configure(site, port);

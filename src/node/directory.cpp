@@ -1,12 +1,10 @@
 #include "node/directory.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 #include <array>
-#include <memory>
 
 #include "base/error.h"
 
@@ -44,8 +42,7 @@ Directory Directory::enter(const std::string& name) const {
 }
 
 Strings Directory::list() const {
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(
-      fdopendir(openat(fd(), ".", O_RDONLY | O_CLOEXEC)), closedir);
+  const Listing stream = listing_of(fd());
   checked(stream ? 0 : -1, "cannot list", path_);
   Strings names;
   while (const dirent* entry = readdir(stream.get())) {
@@ -74,6 +71,11 @@ std::string Directory::read_note(const std::string& name) const {
   const ssize_t size = readlinkat(fd(), name.c_str(), text.data(), text.size());
   if (size < 0 && (errno == ENOENT || errno == EINVAL)) return "";
   return {text.data(), static_cast<size_t>(checked(size, "cannot read in", path_))};
+}
+
+Listing listing_of(int directory) {
+  const int again = openat(directory, ".", O_RDONLY | O_CLOEXEC);
+  return {again < 0 ? nullptr : fdopendir(again), closedir};
 }
 
 std::string unique_name() {

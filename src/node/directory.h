@@ -1,7 +1,9 @@
 #pragma once
 
+#include <dirent.h>
 #include <sys/stat.h>
 
+#include <memory>
 #include <optional>
 
 #include "base/file.h"
@@ -43,6 +45,10 @@ class Directory {
   Fd fd_;
   std::string path_;
 };
+
+using Listing = std::unique_ptr<DIR, int (*)(DIR*)>;
+/// Of an open directory, from its start. Null if it cannot be read.
+Listing listing_of(int directory);
 
 /// Text that no other call, on any node, gives.
 std::string unique_name();

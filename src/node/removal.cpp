@@ -1,12 +1,10 @@
 #include "node/removal.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <memory>
 #include <tuple>
 
 #include "base/error.h"
@@ -42,8 +40,7 @@ class Remover {
   static constexpr int kDeepest = 32;
 
   void clear(int folder, int depth) {
-    const std::unique_ptr<DIR, int (*)(DIR*)> stream(
-        fdopendir(openat(folder, ".", O_RDONLY | O_CLOEXEC)), closedir);
+    const Listing stream = listing_of(folder);
     if (!stream) return;
     while (const dirent* entry = readdir(stream.get())) {
       const std::string_view name = entry->d_name;

@@ -89,6 +89,8 @@ std::string mark(const std::string& node, const health::Outcome& outcome, bool i
   if (const health::Finding* cause = report.cause_to_drain())
     return health::drain(node, std::string(health::kOurLeader) + cause->summary(),
                          outcome.owns_empty_reason);
+  // A file that has been emptied by mistake must not put sick nodes back to work.
+  if (report.findings.empty()) return "";
   return report.status() <= Status::warning && outcome.may_resume && !is_booting
              ? health::resume(node, outcome.owns_empty_reason)
              : "";

@@ -62,7 +62,7 @@ Strings hosts_in_file(const std::string& path) {
 double positive(int letter, const std::string& text) {
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
-  if (*end != '\0' || !(number > 0 && number < 1e9))
+  if (*end != '\0' || !std::isfinite(number) || number <= 0 || number >= 1e9)
     throw UsageError("-{:c} takes a number above 0, not {}", letter, excerpt(text));
   return number;
 }

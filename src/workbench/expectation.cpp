@@ -41,7 +41,7 @@ void check_field_name(const Yaml& value) {
 
 std::string wanted_value(const Yaml& value) {
   const std::string& name = value.key();
-  const std::string text = value.text_or("unset");
+  std::string text = value.text_or("unset");
   if (text == "unset" || text == "0") return text;
   if (name.starts_with("time_")) return shown(name, FieldValue(read_minutes(value)));
   if (name.starts_with("min_mem_")) return shown(name, FieldValue(value.size_or(0) >> 20));
@@ -81,7 +81,7 @@ bool has_acted(const Step& step) {
 
 }  // namespace
 
-Expectation::Expectation(const Yaml& settings) : verdict_(), rule_(settings["rule"]) {
+Expectation::Expectation(const Yaml& settings) : rule_(settings["rule"]) {
   if (!settings.has("expect"))
     settings.fail("this case lacks 'expect: accepted' or 'expect: rejected'");
   verdict_ =

@@ -26,7 +26,7 @@ class Expectation {
   void compare_message(const Round& round, Strings& found) const;
   void compare_fields(const Trial& trial, Strings& found) const;
 
-  Verdict verdict_;
+  Verdict verdict_ = Verdict::accepted;
   Yaml rule_;
   Strings message_parts_;
   bool is_silent_ = false;

@@ -5,7 +5,6 @@
 namespace steward::workbench {
 namespace {
 
-using policy::Answer;
 using policy::Decision;
 using policy::Mode;
 using policy::Outcome;

@@ -78,7 +78,7 @@ def test_unknown_neither_drains_nor_resumes(lab):
     assert statuses(check_n1(lab, blind)) == ["unknown", "passed"]
     assert node_state(lab, "n1")[0] == "up"
     check_n1(lab, SICK)
-    assert check_n1(lab, blind)["notes"] == []
+    assert check_n1(lab, blind)["notes"] == check_n1(lab, "")["notes"] == []
     assert node_state(lab, "n1") == ("drain", REASON)
 
 
@@ -265,8 +265,8 @@ def test_the_kernels_own_log_is_read():
 
 
 def test_gpus_are_checked_through_nvml(tmp_path):
-    compiled = execute("cc", "-shared", "-fPIC", "-o", tmp_path / "libnvidia-ml.so.1",
-                       HERE / "fake_nvml.c")
+    compiled = execute("cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC",
+                       "-o", tmp_path / "libnvidia-ml.so.1", HERE / "fake_nvml.c")
     assert compiled.returncode == 0, compiled.stdout
     for words, gpus, expected in [
         ("check_gpu_count 2", "ge", (0, "")),

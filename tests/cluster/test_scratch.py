@@ -50,13 +50,13 @@ class Node:
         assert not list(self.base.glob(".steward/nodes/*/*"))
 
     def sweep(self, node="n1"):
-        return self.lab.admin(f"steward health --node {node} --file empty.conf")
+        return self.lab.admin(f"steward health --node {node} --file passing.conf")
 
 
 @pytest.fixture(scope="module")
 def lab():
     with Lab("--nodes", "2") as lab:
-        lab.write("empty.conf", "")
+        lab.write("passing.conf", "* || true")
         yield lab
 
 

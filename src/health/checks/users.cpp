@@ -20,6 +20,18 @@ bool is_exempt(Process& process, const Arguments& arguments) {
          contains(words_of("NHC_AUTH_USERS", "root nobody"), process.user());
 }
 
+void deal_with(Process& process, const std::string& message, const Strings& actions, Call& call) {
+  for (const std::string& action : actions) {
+    if (action == "ignore") break;
+    if (action == "die") throw Failure("{}", message);
+    if (action == "kill" && call.may_act) process.kill();
+    if (action == "syslog" && call.may_act)
+      syslog(LOG_DAEMON | LOG_ERR, "%s", printable(message).c_str());
+    if (call.warnings.size() < 10 && !contains(call.warnings, message))
+      call.warnings.push_back(message);
+  }
+}
+
 /// Takes NHC's actions, in their order, on each user's process that `is_stray`.
 template <class IsStray>
 void check_strays(Call& call, std::string_view fault, const IsStray& is_stray) {
@@ -35,16 +47,7 @@ void check_strays(Call& call, std::string_view fault, const IsStray& is_stray) {
         is_exempt(process, arguments) || !is_stray(process))
       continue;
     if (!Process(process.pid()).state().is_alive()) continue;  // Its job has ended meanwhile.
-    const std::string message = fmt::format("{} {}", process.description(), fault);
-    for (const std::string& action : actions) {
-      if (action == "ignore") break;
-      if (action == "die") throw Failure("{}", message);
-      if (action == "kill" && call.may_act) process.kill();
-      if (action == "syslog" && call.may_act)
-        syslog(LOG_DAEMON | LOG_ERR, "%s", printable(message).c_str());
-      if (call.warnings.size() < 10 && !contains(call.warnings, message))
-        call.warnings.push_back(message);
-    }
+    deal_with(process, fmt::format("{} {}", process.description(), fault), actions, call);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdio>
+#include <cstring>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -27,8 +28,7 @@ void copy_to_log(int pipe) {
   FILE* stream = fdopen(pipe, "r");
   if (stream == nullptr) return;
   for (std::array<char, 4096> line{}; std::fgets(line.data(), line.size(), stream) != nullptr;) {
-    const std::string_view text = line.data();
-    slurm_error("%.*s", static_cast<int>(text.find('\n')), text.data());
+    slurm_error("%.*s", static_cast<int>(std::strcspn(line.data(), "\n")), line.data());
   }
   std::fclose(stream);
 }

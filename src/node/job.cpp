@@ -22,6 +22,7 @@ bool is_plain_name(std::string_view name) {
 Job Job::from_environment() {
   Job job{.id = number_in("SLURM_JOB_ID"),
           .leader = number_in("SLURM_HET_JOB_ID", "0"),
+          .node_count = number_in("SLURM_JOB_NUM_NODES", "0"),
           .restarts = number_in("SLURM_JOB_RESTART_COUNT", "0"),
           .uid = number_in("SLURM_JOB_UID"),
           .gid = number_in("SLURM_JOB_GID"),

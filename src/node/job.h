@@ -10,6 +10,7 @@ namespace steward::node {
 struct Job {
   uint32_t id = 0;
   uint32_t leader = 0;  ///< Only in a heterogeneous job.
+  uint32_t node_count = 0;
   uint32_t restarts = 0;
   uid_t uid = 0;
   gid_t gid = 0;

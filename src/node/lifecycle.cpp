@@ -115,6 +115,22 @@ bool gets_ready(const Job& job, const Settings& settings) {
   }
 }
 
+/// slurmd reports a prolog as done, and only then as failed. In between the controller would start
+/// the job on its other nodes. Returns true if the job is cancelled, and the prolog must then not
+/// fail: slurmd would try for ever to cancel it too, and drain the node again with each try.
+bool stop_elsewhere(const Job& job) {
+  const uint32_t id = job.leader == 0 ? job.id : job.leader;
+  try {
+    if (slurm::requeue_job(id) || (job.leader == 0 && job.node_count == 1)) return false;
+    slurm::cancel_job(
+        id, fmt::format("Node {} is not fit to run the job. Please submit it again.", job.node));
+    return true;
+  } catch (const Error& error) {
+    log::error("job {} is left to Slurm to stop: {}", job.id, error.what());
+    return false;
+  }
+}
+
 /// DeferBatch holds a heterogeneous job's script back only for the nodes of its first component.
 void await_components(const Job& job) {
   using namespace std::chrono_literals;
@@ -160,16 +176,7 @@ bool prolog(const Job& job, const Settings& settings, const health::Run& checks)
     if (job.leader == job.id) await_components(job);
     return true;
   }
-  // slurmd would report the prolog as done, and only then as failed. In between, the controller
-  // starts the job on its other nodes.
-  try {
-    slurm::take_back_job(
-        job.leader == 0 ? job.id : job.leader,
-        fmt::format("Node {} is not fit to run the job. Please submit it again.", job.node));
-  } catch (const Error& error) {
-    log::error("job {} is left to Slurm to stop: {}", job.id, error.what());
-  }
-  return false;
+  return stop_elsewhere(job);
 }
 
 void epilog(const Job& job, const Settings& settings, const health::Run& checks) {

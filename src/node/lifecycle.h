@@ -6,7 +6,8 @@
 // What a node does before and after each job, and now and then.
 namespace steward::node {
 
-/// Returns whether the job may start. If not, the node has been drained with the reason.
+/// If the job cannot run here, drains the node with the reason and sees that the job does not
+/// start. Returns whether Slurm is to be told that all went well.
 bool prolog(const Job& job, const Settings& settings, const health::Run& checks);
 
 /// Does nothing for a job that had no prolog, or has had its epilog.

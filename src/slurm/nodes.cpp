@@ -92,14 +92,20 @@ JobOutline load_job_outline(uint32_t job_id) {
   return {};
 }
 
-void take_back_job(uint32_t job_id, std::string message) {
+bool requeue_job(uint32_t job_id) {
   start();
   const int result = (slurm_requeue)(job_reference(job_id), 0);
   const int cause = result == SLURM_ERROR ? errno : result;
-  if (result == SLURM_SUCCESS || cause == ESLURM_JOB_PENDING) return;
-  if (cause != ESLURM_DISABLED && cause != ESLURM_BATCH_ONLY) require(result);
+  if (cause == ESLURM_DISABLED || cause == ESLURM_BATCH_ONLY) return false;
+  if (cause != ESLURM_JOB_PENDING) require(result);
+  return true;
+}
+
+void cancel_job(uint32_t job_id, std::string message) {
+  start();
   (slurm_notify_job)(job_reference(job_id), message.data());
-  require((slurm_kill_job)(job_reference(job_id), SIGKILL, 0));
+  const int result = (slurm_kill_job)(job_reference(job_id), SIGKILL, 0);
+  if ((result == SLURM_ERROR ? errno : result) != ESLURM_ALREADY_DONE) require(result);
 }
 
 Strings expand_hosts(const std::string& list) {

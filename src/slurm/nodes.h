@@ -23,8 +23,10 @@ struct JobOutline {
 /// Of a job that the controller has forgotten, nothing is true.
 JobOutline load_job_outline(uint32_t job_id);
 
-/// Requeues the job. If it cannot be, tells it `message` and cancels it.
-void take_back_job(uint32_t job_id, std::string message);
+/// False if it is not a job that can be.
+bool requeue_job(uint32_t job_id);
+/// Its user is shown the message. It may have ended already.
+void cancel_job(uint32_t job_id, std::string message);
 
 /// From `n[01-03],gpu7`. Throws if it is no such list, or has over a million names.
 Strings expand_hosts(const std::string& list);

@@ -32,9 +32,12 @@ def lab(whole_lab):
     await_empty_queue(lab)
     for path in [*lab.etc.glob("sick-*"), *lab.etc.glob("slow-*"), *(lab.etc / "out").iterdir()]:
         path.unlink()
-    for node in ("n1", "n2", "n3"):
+
+    def is_back(node):
         lab.run(f"scontrol update NodeName={node} State=RESUME", user=None)
-    until(lambda: all(node_state(lab, node)[0] == "up" for node in ("n1", "n2", "n3")))
+        assert "Retrying prolog" not in slurmd_log(lab, node), "it would drain the node for ever"
+        return node_state(lab, node)[0] == "up"
+    until(lambda: all([is_back(node) for node in ("n1", "n2", "n3")]))
 
 
 def configure(lab, node="{}", checks=CHECKS):

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "model/node_status.h"
 
 namespace steward::health {

@@ -113,7 +113,9 @@ def test_a_submission_is_judged_as_by_the_controller(lab, command, user):
     assert len(records) == len(real) > 0
     for ours, theirs in zip(records, real):
         assert ours["request"] == theirs["request"]
-        assert ours["context"] == theirs["context"]
+        # A busy controller does not wait for a fact that it turns out not to need.
+        assert {"partitions", "defaults"} <= theirs["context"].keys()
+        assert {key: ours["context"][key] for key in theirs["context"]} == theirs["context"]
         assert essence(ours["decision"]) == essence(theirs["decision"])
 
 

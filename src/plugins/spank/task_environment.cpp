@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdint>
 #include <fstream>
 #include <optional>
 #include <string>

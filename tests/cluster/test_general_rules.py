@@ -34,7 +34,7 @@ def test_defaults_are_a_nodes_share(lab):
 @pytest.mark.parametrize("options", [
     "-n3 -c2 --mem=100", "-N2 --ntasks-per-node=3 --mem-per-cpu=100", "-n10 --mem=100",
     "--mincpus=5 --mem=100", "--gpus=2 --cpus-per-gpu=3 --mem-per-gpu=700", "-n2 --mem=0",
-    "--exclusive --mem-per-cpu=10", "-n2 --ntasks-per-node=8 --mem-per-cpu=10",
+    "--exclusive --mem-per-cpu=10",
 ])
 def test_a_limit_counts_what_slurm_allocates(lab, options):
     lab.policy("""
@@ -92,6 +92,13 @@ def test_gpus_per_socket_count_for_each_socket_that_the_job_may_reach(lab):
     options = "--gpus-per-socket=2 --sockets-per-node=1 -N1 -n1"
     assert "this one has 4" in lab.refuse(f"{options} -c8")
     lab.submit(options)
+
+
+def test_tasks_per_node_count_in_full_as_some_releases_allocate_them(lab):
+    lab.policy("- {use: limit, mode: warn, max: {cpus: 4}}")
+    options = "-n2 --ntasks-per-node=8"
+    assert "this one has 8" in lab.submit(options).output
+    assert allocated(lab, options)[0] <= 8
 
 
 def test_a_task_is_not_split_between_nodes(lab):

@@ -1,6 +1,7 @@
 """Scratch against a user who tries everything, with the plugin's helper run as slurmd runs it."""
 import fcntl
 import os
+import re
 import shutil
 
 import pytest
@@ -217,7 +218,7 @@ def test_a_dead_nodes_claim_does_not_touch_the_jobs_next_run(node):
 
 def test_a_sweep_takes_only_our_folders_of_jobs_that_are_over(node):
     lab = node.lab
-    running = int(lab.succeed("salloc --no-shell -w n1").split()[-1])
+    running = int(re.search(r"allocation (\d+)", lab.succeed("salloc --no-shell -w n1"))[1])
     lost, alive, foreign = node.start(running + 100), node.start(running), node.base / "55"
     foreign.mkdir()
     (lost / "file").touch()

@@ -135,6 +135,7 @@ def test_ssh_is_refused_then_let_in_then_cut_off():
             until(lambda: lab.run("pgrep -fx 'sleep 4321'", user=None).returncode == 0)
             lab.admin(f"scancel {job}")
             until(lambda: lab.run("pgrep -fx 'sleep 4321'", user=None).returncode == 1)
+            until(lambda: not lab.admin("squeue -h"))
             until(lambda: "no active jobs" in lab.run("ssh -o LogLevel=INFO a01 true").stdout)
     finally:
         execute("unshare", "-m", "sh", "-c", textwrap.dedent(f"""

@@ -5,6 +5,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+import billing
 import node
 import submit
 
@@ -13,7 +14,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help="burst, latency, idle, reload, memory, replay, workbench, health, "
-                        "prolog or sbatch; by default all")
+                        "prolog, sbatch, publish, import or ledger; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
@@ -33,6 +34,9 @@ def main() -> None:
         "health": lambda: node.health(options.nhc),
         "prolog": node.prolog,
         "sbatch": node.sbatch,
+        "publish": billing.publish,
+        "import": billing.import_history,
+        "ledger": billing.large_ledger,
     }
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")

@@ -17,7 +17,7 @@ if(NOT TARGET yaml-cpp::yaml-cpp)
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 
-steward_folder(base PRIVATE yaml-cpp::yaml-cpp)
+steward_folder(base PRIVATE yaml-cpp::yaml-cpp simdjson::simdjson)
 target_link_libraries(steward_base PUBLIC fmt::fmt Threads::Threads)
 steward_folder(model USES base)
 steward_folder(terminal USES base)
@@ -39,7 +39,11 @@ steward_folder(node USES health)
 steward_folder(remote USES base)
 steward_folder(node_tools USES node terminal
   EXCEPT node_tools/steward_health.cpp node_tools/steward_node.cpp)
-steward_folder(tools USES workbench node_tools remote EXCEPT tools/steward.cpp)
+steward_folder(service USES base PRIVATE PkgConfig::httplib PkgConfig::munge)
+steward_folder(reports USES model PRIVATE PkgConfig::rabbitmq CURL::libcurl)
+steward_folder(billing USES slurm reports terminal PRIVATE SQLite::SQLite3)
+steward_folder(tools USES workbench node_tools remote billing service
+  EXCEPT tools/steward.cpp tools/stewardd.cpp tools/steward_report.cpp)
 
 # A build machine may have Slurm's headers and none of its programs.
 foreach(folder BIN_DIR SBIN_DIR PLUGIN_DIR)
@@ -59,9 +63,12 @@ file(RELATIVE_PATH plugin_dir_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${plugin_dir
 target_compile_definitions(steward_lab PRIVATE
   STEWARD_PLUGIN_DIR="${plugin_dir}" STEWARD_PLUGIN_DIR_FROM_BIN="${plugin_dir_from_bin}")
 
-add_executable(steward tools/steward.cpp)
-target_link_libraries(steward PRIVATE steward_tools CLI11::CLI11)
-target_compile_definitions(steward PRIVATE STEWARD_VERSION="${PROJECT_VERSION}")
+foreach(program steward stewardd)
+  add_executable(${program} tools/${program}.cpp)
+  target_link_libraries(${program} PRIVATE steward_tools CLI11::CLI11)
+  target_link_options(${program} PRIVATE LINKER:--as-needed)
+  target_compile_definitions(${program} PRIVATE STEWARD_VERSION="${PROJECT_VERSION}")
+endforeach()
 
 set(lua_apart LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/plugins/lua_apart.ld)
 include(CheckLinkerFlag)
@@ -72,7 +79,7 @@ if(can_keep_lua_apart AND CMAKE_INTERPROCEDURAL_OPTIMIZATION)
   target_link_options(steward_plugins INTERFACE ${lua_apart})
 endif()
 
-add_custom_target(product DEPENDS steward)
+add_custom_target(product DEPENDS steward stewardd)
 
 # A plugin is never unloaded, as its threads run on.
 function(steward_plugin name entry kind uses)
@@ -91,28 +98,39 @@ steward_plugin(job_submit_steward_capture capture job_submit slurm)
 steward_plugin(steward_for_lua lua_module lua_module plugins)
 set_target_properties(steward_for_lua PROPERTIES OUTPUT_NAME steward)
 
-# Every sbatch and srun loads this one, so it links nothing of ours.
-add_library(spank_steward MODULE ${spank})
-target_include_directories(spank_steward PRIVATE
-  ${PROJECT_BINARY_DIR}/include/plugins ${PROJECT_BINARY_DIR}/include/node)
-target_link_libraries(spank_steward PRIVATE Slurm::headers ${CMAKE_DL_LIBS})
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/spank/spank.exports)
-target_link_options(spank_steward PRIVATE LINKER:--version-script=${exports},--as-needed,-z,relro)
-set_target_properties(spank_steward PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
+# Every sbatch and srun loads these, so they link nothing of ours.
+function(steward_spank name)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/spank/spank.exports)
+  list(TRANSFORM ARGN PREPEND plugins/spank/)
+  add_library(${name} MODULE plugins/spank/helper.cpp ${ARGN})
+  target_include_directories(${name} PRIVATE
+    ${PROJECT_BINARY_DIR}/include/plugins ${PROJECT_BINARY_DIR}/include/node)
+  target_link_libraries(${name} PRIVATE Slurm::headers ${CMAKE_DL_LIBS})
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports},--as-needed,-z,relro)
+  set_target_properties(${name} PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
+  add_dependencies(product ${name})
+  install(TARGETS ${name} LIBRARY DESTINATION ${STEWARD_PLUGIN_DIR})
+endfunction()
+
+steward_spank(spank_steward entry.cpp task_environment.cpp)
+steward_spank(spank_report report.cpp)
 
 foreach(program health node)
   add_executable(steward-${program} node_tools/steward_${program}.cpp)
   target_link_libraries(steward-${program} PRIVATE steward_node_tools)
   target_link_options(steward-${program} PRIVATE LINKER:--as-needed)
 endforeach()
-set_target_properties(steward-node PROPERTIES
+add_executable(steward-report tools/steward_report.cpp)
+target_link_libraries(steward-report PRIVATE steward_reports steward_slurm)
+target_link_options(steward-report PRIVATE LINKER:--as-needed)
+set_target_properties(steward-node steward-report PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
-add_dependencies(product spank_steward steward-health steward-node)
+add_dependencies(product steward-health steward-node steward-report)
 
 set(other_name ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/parallel-ssh-cmd)
 add_custom_command(TARGET steward POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink steward ${other_name})
 
-install(TARGETS steward steward-health)
+install(TARGETS steward stewardd steward-health)
 install(FILES ${other_name} TYPE BIN)
-install(TARGETS spank_steward steward-node DESTINATION ${STEWARD_PLUGIN_DIR})
+install(TARGETS steward-node steward-report DESTINATION ${STEWARD_PLUGIN_DIR})

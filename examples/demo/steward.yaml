@@ -18,3 +18,11 @@ policy:
       pattern: "%x-%j.out"
 health:
   file: nhc.conf
+service:
+  state: ledger
+billing:
+  currency: EUR
+  price: 0.90                # for one billing unit, here a CPU, and one hour
+  prices:
+    - {partition: gpu, price: 4.50}
+  interval: 1s

@@ -18,9 +18,13 @@ std::string find_config(std::string_view slurm_conf) {
 
 Yaml ConfigFiles::main() {
   Yaml root = Yaml::parse(TextFile::decode(main_path_, bytes_of(main_path_, kLargestFile)));
-  root.allow_only({"policy", "node", "health"});
+  root.allow_only({"policy", "node", "health", "service", "billing"});
   if (!root) warn(main_path_ + " is empty, so every job passes");
   return root;
+}
+
+std::string ConfigFiles::service_state() {
+  return resolve(main()["service"]["state"].text_or("/var/lib/steward"));
 }
 
 TextFile ConfigFiles::read(const Yaml& key, std::string_view fallback, size_t limit) {

@@ -36,6 +36,8 @@ class ConfigFiles {
 
   /// steward.yaml, with the names of its sections checked.
   Yaml main();
+  /// The folder in which stewardd keeps its files.
+  std::string service_state();
   /// A path as written in steward.yaml, made to start from its folder.
   std::string resolve(std::string_view path) const { return path_beside(main_path_, path); }
   /// The file that `key` names, or `fallback`. If it cannot be read, the error points at `key`.

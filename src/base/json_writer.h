@@ -18,10 +18,13 @@ class JsonWriter {
   void text(std::string_view value);
   void texts(const Strings& values);
   void number(uint64_t value);
+  void integer(int64_t value) { literal(std::to_string(value)); }
   /// Null if it is not finite.
   void real(double value);
   void boolean(bool value) { literal(value ? "true" : "false"); }
   void null() { literal("null"); }
+  /// Text that is a JSON value already, such as an exact decimal number.
+  void literal(std::string_view value);
 
   template <class Body>
   void object(const Body& write_members) {
@@ -38,7 +41,6 @@ class JsonWriter {
   }
 
  private:
-  void literal(std::string_view value);
   void open(char bracket);
   void close(char bracket);
 

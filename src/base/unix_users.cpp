@@ -41,6 +41,11 @@ std::optional<UnixUser> find_user(const std::string& name) {
   return look_up_user(getpwnam_r, name.c_str());
 }
 
+std::string user_name_or_number(uid_t uid) {
+  const auto user = find_user(uid);
+  return user ? user->name : std::to_string(uid);
+}
+
 Strings groups_of(const UnixUser& user) {
   int count = 64;
   std::vector<gid_t> ids(static_cast<size_t>(count));

@@ -20,6 +20,8 @@ struct UnixUser {
 std::optional<UnixUser> find_user(uid_t uid);
 std::optional<UnixUser> find_user(const std::string& name);
 
+std::string user_name_or_number(uid_t uid);
+
 /// The names of all of a user's groups, the primary one included.
 Strings groups_of(const UnixUser& user);
 

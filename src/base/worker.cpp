@@ -65,15 +65,26 @@ void Worker::wake() {
   alarm_.notify_one();
 }
 
+void Worker::wake_and_wait(Milliseconds patience) {
+  std::unique_lock lock(mutex_);
+  woken_ = true;
+  alarm_.notify_one();
+  round_ended_.wait_for(lock, patience,
+                        [&, begun = rounds_begun_] { return rounds_ended_ > begun; });
+}
+
 void Worker::run(const char* name, const Round& round) {
   pthread_setname_np(pthread_self(), name);
   log::Complaint complaint;
   while (true) {
     const Milliseconds rest = try_round(name, round, complaint);
     std::unique_lock lock(mutex_);
+    ++rounds_ended_;
+    round_ended_.notify_all();
     alarm_.wait_for(lock, rest, [&] { return woken_ || stopping_; });
     if (stopping_) return;
     woken_ = false;
+    ++rounds_begun_;
   }
 }
 

@@ -25,12 +25,17 @@ class Worker {
 
   /// Ends the current or the next rest.
   void wake();
+  /// Also waits for a whole round, but no longer than this.
+  void wake_and_wait(Milliseconds patience);
 
  private:
   void run(const char* name, const Round& round);
 
   std::mutex mutex_;
   std::condition_variable alarm_;
+  std::condition_variable round_ended_;
+  uint64_t rounds_begun_ = 1;
+  uint64_t rounds_ended_ = 0;
   bool woken_ = false;
   bool stopping_ = false;
   std::thread thread_;

@@ -18,6 +18,7 @@ class Children {
   void await(const std::string& name, const std::function<bool()>& is_ready);
   /// With a new key. Returns once it answers.
   void start_munged(const std::string& program);
+  bool is_running(const std::string& name) const { return running_.contains(name); }
   /// Also forgives those that have died.
   void stop(const std::string& name);
   /// Collects those that have ended, orphans too.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "lab/broker.h"
 #include "lab/host.h"
 #include "lab/people.h"
 
@@ -49,12 +50,25 @@ void add_accounts(const Site& site) {
 
 void Daemons::start() {
   start_munged("munged");
+  if (site_.options.broker) {
+    launch("epmd", name_server_command(site_));
+    add("rabbitmq", {broker_command(site_), [this] {
+                       return is_listening(site_.port(Port::management)) &&
+                              is_listening(site_.port(Port::amqp));
+                     }});
+  }
   if (site_.options.accounting) start_accounting();
-  start_controller();
+  // Slurm's commands would sleep a whole second on finding the port closed.
+  add("slurmctld", {{"slurmctld", "-D"}, [this] {
+                      return is_listening(site_.port(Port::controller)) &&
+                             !output_if_it_works({"scontrol", "ping"}).empty();
+                    }});
+  start_one("slurmctld");
   // In the second in which its partitions changed, the controller may ask a job to try again.
   const auto settled =
       std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now()) + 150ms;
   start_nodes();
+  if (site_.options.broker) start_one("rabbitmq");
   std::this_thread::sleep_until(settled);
 }
 
@@ -72,31 +86,29 @@ void Daemons::start_accounting() {
   };
   run_program(with_common("mariadb-install-db", {"--skip-test-db", "--skip-name-resolve"}),
               kPatience);
-  launch("mariadbd",
-         with_common("mariadbd",
-                     {"--bind-address=127.0.0.1", fmt::format("--port={}", site_.database_port()),
-                      "--skip-name-resolve", "--socket=" + lab / "run/mariadb.socket",
-                      "--init-file=" + lab / "etc/database.sql"}));
-  await("mariadbd", [&] {
-    return lab.read("log/mariadbd.out").find("ready for connections") != std::string::npos;
-  });
-  launch("slurmdbd", {"slurmdbd", "-D"});
-  await("slurmdbd", [&] { return is_listening(site_.slurmdbd_port()); });
+  add("mariadbd",
+      {with_common("mariadbd", {"--bind-address=127.0.0.1",
+                                fmt::format("--port={}", site_.port(Port::database)),
+                                "--skip-name-resolve", "--socket=" + lab / "run/mariadb.socket",
+                                "--init-file=" + lab / "etc/database.sql"}),
+       [&lab] {
+         const std::string log = lab.read("log/mariadbd.out");
+         const size_t ready = log.rfind("ready for connections");
+         return ready != std::string::npos &&
+                log.find("Shutdown complete", ready) == std::string::npos;
+       }});
+  start_one("mariadbd");
+  add("slurmdbd",
+      {{"slurmdbd", "-D"}, [this] { return is_listening(site_.port(Port::slurmdbd)); }});
+  start_one("slurmdbd");
   add_accounts(site_);
-}
-
-void Daemons::start_controller() {
-  launch("slurmctld", {"slurmctld", "-D"});
-  // Slurm's commands would sleep a whole second on finding the port closed.
-  await("slurmctld", [&] {
-    return is_listening(site_.controller_port()) &&
-           !output_if_it_works({"scontrol", "ping"}).empty();
-  });
 }
 
 void Daemons::start_nodes() {
   for (unsigned number = 1; number <= site_.options.nodes; ++number) {
-    launch(fmt::format("slurmd-n{}", number), {"slurmd", "-D", "-N", fmt::format("n{}", number)});
+    add(fmt::format("slurmd-n{}", number),
+        {{"slurmd", "-D", "-N", fmt::format("n{}", number)},
+         [this, number] { return is_listening(site_.node_port(number)); }});
   }
   await("slurmd-n1", [&] {
     const std::string states =
@@ -105,9 +117,31 @@ void Daemons::start_nodes() {
   });
 }
 
-void Daemons::restart_controller() {
-  stop("slurmctld");
-  start_controller();
+/// Launches it, and does not wait.
+void Daemons::add(const std::string& name, Recipe recipe) {
+  launch(name, recipe.command);
+  recipes_[name] = std::move(recipe);
+}
+
+const Daemons::Recipe& Daemons::recipe_of(const std::string& name) const {
+  if (const auto found = recipes_.find(name); found != recipes_.end()) return found->second;
+  Strings names;
+  for (const auto& [known, recipe] : recipes_) names.push_back(known);
+  throw Error("this lab has no daemon {}; it has {}", excerpt(name), join(names, ", "));
+}
+
+void Daemons::stop_one(const std::string& name) {
+  recipe_of(name);
+  stop(name);
+}
+
+void Daemons::start_one(const std::string& name) {
+  const Recipe& recipe = recipe_of(name);
+  if (!is_running(name)) {
+    stop(name);
+    launch(name, recipe.command);
+  }
+  await(name, recipe.is_ready);
 }
 
 }  // namespace steward::lab

@@ -12,15 +12,22 @@ class Daemons : private Children {
 
   /// Starts each once those that it needs answer. Throws with the end of the log of one that dies.
   void start();
-  void restart_controller();
+  void stop_one(const std::string& name);
+  void start_one(const std::string& name);
   using Children::reap;
 
  private:
+  struct Recipe {
+    Strings command;
+    std::function<bool()> is_ready;
+  };
+  void add(const std::string& name, Recipe recipe);
+  const Recipe& recipe_of(const std::string& name) const;
   void start_accounting();
-  void start_controller();
   void start_nodes();
 
   const Site& site_;
+  std::map<std::string, Recipe> recipes_;
 };
 
 }  // namespace steward::lab

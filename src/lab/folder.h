@@ -36,7 +36,8 @@ class Folder {
 
   // Files by which the lab's processes tell each other things.
   static constexpr std::string_view kReady = "run/ready";
-  static constexpr std::string_view kRestarted = "run/restarted";
+  static constexpr std::string_view kOrder = "run/order";
+  static constexpr std::string_view kDone = "run/done";
   static constexpr std::string_view kFailure = "run/failure";
   static constexpr std::string_view kInitPid = "run/init.pid";
   static constexpr std::string_view kEnvironment = "run/environment";

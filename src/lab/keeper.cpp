@@ -65,8 +65,11 @@ pid_t fork_reporting_to(const Folder& folder, const Body& body) {
   for (const sigset_t signals = block_signals();; daemons.reap()) {
     if (sigwaitinfo(&signals, nullptr) != SIGHUP) continue;
     try {
-      daemons.restart_controller();
-      replace_file(folder / Folder::kRestarted, "");
+      const std::string order = folder.read(Folder::kOrder);
+      const std::string daemon = order.substr(order.find(' ') + 1);
+      if (!order.starts_with("start ")) daemons.stop_one(daemon);
+      if (!order.starts_with("stop ")) daemons.start_one(daemon);
+      replace_file(folder / Folder::kDone, "");
     } catch (const Error& error) {
       replace_file(folder / Folder::kFailure, error.what());
     }

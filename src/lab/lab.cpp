@@ -128,13 +128,14 @@ int run(const std::string& folder, const std::string& user, const Strings& comma
   return exit_code(status);
 }
 
-void restart_controller(const std::string& folder) {
+void control(const std::string& folder, const std::string& verb, const std::string& daemon) {
   const Folder lab(folder);
   const pid_t init = init_of(lab);
-  fs::remove(lab / Folder::kRestarted);
+  fs::remove(lab / Folder::kDone);
   fs::remove(lab / Folder::kFailure);
+  replace_file(lab / Folder::kOrder, verb + ' ' + daemon);
   kill(init, SIGHUP);
-  await_file(lab, Folder::kRestarted, [&] { return lab.keeper() != 0; });
+  await_file(lab, Folder::kDone, [&] { return lab.keeper() != 0; });
 }
 
 bool down(const std::string& folder) {

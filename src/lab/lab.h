@@ -14,6 +14,7 @@ struct Options {
   std::string stock_lua;   ///< A job_submit.lua for Slurm's own Lua plugin, in place of ours.
   unsigned nodes = 4;
   bool accounting = false;
+  bool broker = false;
   bool node_plugin = false;
   bool namespaces = true;
   pid_t owner = 0;  ///< The lab ends when this process does.
@@ -29,8 +30,8 @@ void up(Options options);
 /// Runs a command inside, as one of the lab's users if one is named. Returns its exit code.
 int run(const std::string& folder, const std::string& user, const Strings& command);
 
-/// Stops slurmctld and starts it again, with its saved state.
-void restart_controller(const std::string& folder);
+/// `verb` is stop, start or restart. A daemon keeps its saved state. Returns once it is done.
+void control(const std::string& folder, const std::string& verb, const std::string& daemon);
 
 /// Ends every process of the lab and removes its folder. Returns false if there was no lab.
 bool down(const std::string& folder);

@@ -7,6 +7,7 @@
 
 #include "base/config.h"
 #include "base/shell_words.h"
+#include "lab/broker.h"
 #include "lab/host.h"
 #include "slurm/installation.h"
 
@@ -81,9 +82,9 @@ StorageUser=slurm
 StoragePass={password}
 )";
 
-constexpr std::string_view kDatabaseSetup = R"(CREATE DATABASE slurm_acct_db;
+constexpr std::string_view kDatabaseSetup = R"(CREATE DATABASE IF NOT EXISTS slurm_acct_db;
 FLUSH PRIVILEGES;
-CREATE USER slurm@'127.0.0.1' IDENTIFIED BY '{}';
+CREATE USER IF NOT EXISTS slurm@'127.0.0.1' IDENTIFIED BY '{}';
 GRANT ALL ON slurm_acct_db.* TO slurm@'127.0.0.1';
 )";
 
@@ -123,7 +124,7 @@ std::string plugin_path() { return own_plugin_folder() + ":" STEWARD_SLURM_PLUGI
 std::string slurm_conf(const Site& site) {
   using fmt::arg;
   std::string text =
-      fmt::format(kSlurmConf, arg("host", site.host), arg("port", site.controller_port()),
+      fmt::format(kSlurmConf, arg("host", site.host), arg("port", site.port(Port::controller)),
                   arg("submit", site.options.stock_lua.empty() ? "steward" : "lua"),
                   arg("user", site.user), arg("munge", site.munge_socket()),
                   arg("plugins", plugin_path()), arg("lab", site.folder.path()),
@@ -134,7 +135,7 @@ std::string slurm_conf(const Site& site) {
   text += fmt::format(kPartitions, site.options.nodes);
   if (site.options.node_plugin) text += fmt::format(kNodePlugin, site.folder.path());
   if (site.options.accounting)
-    text += fmt::format(kAccounting, arg("port", site.slurmdbd_port()),
+    text += fmt::format(kAccounting, arg("port", site.port(Port::slurmdbd)),
                         arg("munge", site.munge_socket()));
   if (const std::string& extra = site.options.slurm_conf; !extra.empty()) {
     text += TextFile::decode(extra, read_file(extra, size_t{16} << 20)).text + '\n';
@@ -156,12 +157,13 @@ void write_accounting(const Site& site) {
   using fmt::arg;
   const std::string password = secret();
   write_file(site.folder / "etc/database.sql", fmt::format(kDatabaseSetup, password), 0600);
-  write_file(site.folder / "etc/slurmdbd.conf",
-             fmt::format(kSlurmdbdConf, arg("port", site.slurmdbd_port()), arg("user", site.user),
-                         arg("munge", site.munge_socket()), arg("plugins", plugin_path()),
-                         arg("lab", site.folder.path()), arg("database_port", site.database_port()),
-                         arg("password", password)),
-             0600);
+  write_file(
+      site.folder / "etc/slurmdbd.conf",
+      fmt::format(kSlurmdbdConf, arg("port", site.port(Port::slurmdbd)), arg("user", site.user),
+                  arg("munge", site.munge_socket()), arg("plugins", plugin_path()),
+                  arg("lab", site.folder.path()), arg("database_port", site.port(Port::database)),
+                  arg("password", password)),
+      0600);
 }
 
 }  // namespace
@@ -171,7 +173,7 @@ Site::Site(Folder lab_folder, Options lab_options)
       options(std::move(lab_options)),
       user(own_user_name()),
       host(short_host_name()),
-      ports(free_ports(3 + options.nodes)) {}
+      ports(free_ports(static_cast<size_t>(Port::first_node) + options.nodes)) {}
 
 void Site::write() const {
   write_file(folder / "etc/slurm.conf", slurm_conf(*this));
@@ -184,6 +186,7 @@ void Site::write() const {
   if (!options.stock_lua.empty())
     std::filesystem::create_symlink(options.stock_lua, folder / "etc/job_submit.lua");
   if (options.accounting) write_accounting(*this);
+  if (options.broker) write_broker_files(*this);
   if (options.node_plugin) write_node_plugin(*this);
   make_gpus(folder);
   write_file(folder / Folder::kEnvironment, join(environment(), "\n"));
@@ -191,7 +194,7 @@ void Site::write() const {
 
 Strings Site::environment() const {
   const std::string own_folder = folder_of(own_program());
-  return {
+  Strings variables{
       "SLURM_CONF=" + folder / "etc/slurm.conf",
       "STEWARD_CONF=" + config(),
       "STEWARD_STATE=" + folder / "run/steward",
@@ -200,6 +203,12 @@ Strings Site::environment() const {
       // So that `require "steward"` finds this build's. ";;" stands for Lua's usual folders.
       "LUA_CPATH=" + own_plugin_folder() + "/?.so;" + environment_or("LUA_CPATH", ";"),
   };
+  if (options.broker) {
+    variables.push_back(fmt::format("STEWARD_LAB_AMQP=amqp://127.0.0.1:{}/", port(Port::amqp)));
+    variables.push_back(
+        fmt::format("STEWARD_LAB_MANAGEMENT=http://127.0.0.1:{}/", port(Port::management)));
+  }
+  return variables;
 }
 
 void adopt_environment(const Strings& variables) {

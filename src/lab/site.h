@@ -5,23 +5,34 @@
 
 namespace steward::lab {
 
+enum class Port : uint8_t {
+  controller,
+  slurmdbd,
+  database,
+  amqp,
+  management,
+  erlang,
+  erlang_names,
+  first_node
+};
+
 /// The lab's configuration files.
 struct Site {
   Folder folder;
   Options options;
   std::string user;  ///< Whom the daemons run as.
   std::string host;
-  std::vector<unsigned> ports;  ///< slurmctld's, slurmdbd's, MariaDB's, and one for each node.
+  std::vector<unsigned> ports;  ///< In the order of Port.
 
   /// Picks ports that are free, so call it in the lab's network.
   Site(Folder lab_folder, Options lab_options);
 
   void write() const;
 
-  unsigned controller_port() const { return ports[0]; }
-  unsigned slurmdbd_port() const { return ports[1]; }
-  unsigned database_port() const { return ports[2]; }
-  unsigned node_port(unsigned number) const { return ports[2 + number]; }
+  unsigned port(Port which) const { return ports[static_cast<size_t>(which)]; }
+  unsigned node_port(unsigned number) const {
+    return ports[static_cast<size_t>(Port::first_node) + number - 1];
+  }
   std::string munge_socket() const { return folder / Folder::kMungeSocket; }
 
   std::string config() const {

@@ -30,6 +30,26 @@ Decision decide_without_policy(bool is_loading, const Request& request, const Co
       "for now. Please tell the administrators; 'steward check' shows them the cause.");
 }
 
+/// 1 if this Slurm does not tell.
+uint64_t tasks_in(uint32_t job_id) {
+  try {
+    const ScriptValue count = slurm::this_controller().job_field(job_id, "array_task_cnt");
+    const double* number = std::get_if<double>(&count);
+    return number != nullptr && *number > 1 ? static_cast<uint64_t>(*number) : 1;
+  } catch (const Error&) {
+    return 1;
+  }
+}
+
+/// Slurm checks the account only after us. Without this, requests that it is going to refuse could
+/// tie up the money of any account.
+bool may_spend(uint32_t uid, const std::string& account, const Cluster& cluster) {
+  return !slurm::enforces_associations() ||
+         std::ranges::any_of(cluster.partitions, [&](const Partition& partition) {
+           return slurm::this_controller().has_association(uid, account, partition.name);
+         });
+}
+
 }  // namespace
 
 SubmitGate::SubmitGate() : runtime_(this_site()) {}
@@ -70,9 +90,26 @@ Decision SubmitGate::decide(const policy::LoadedPolicy* loaded, const Request& r
                             Context& context, slurm::LiveRequest live) {
   if (loaded == nullptr || !loaded->policy)
     return decide_without_policy(loaded == nullptr, request, context);
-  if (policy::is_judged(*loaded->policy, request, context))
-    gather(*loaded->policy, request, context);
+  if (!policy::is_judged(*loaded->policy, request, context)) return {};
+  gather(*loaded->policy, request, context);
+  if (loaded->policy->needs.budget)
+    return decide_with_funds(*loaded->policy, request, context, live);
   return policy::decide(*loaded->policy, request, context, live);
+}
+
+Decision SubmitGate::decide_with_funds(const Policy& policy, const Request& request,
+                                       Context& context, slurm::LiveRequest live) {
+  const std::lock_guard turn(runtime_.budget().turn());
+  context.funds = runtime_.budget().funds(context.time);
+  if (context.funds && request.update)
+    context.funds->tasks_updated = tasks_in(request.update->job_id);
+  Decision decision = policy::decide(policy, request, context, live);
+  for (const policy::Step& step : decision.steps) {
+    if (decision.answer == Answer::accept && step.reserved > Money() &&
+        may_spend(request.owner, step.paying_account, *context.cluster))
+      runtime_.budget().reserve(step.paying_account, step.reserved);
+  }
+  return decision;
 }
 
 /// `read_request` fills in the record, and returns false if there is nothing to decide.

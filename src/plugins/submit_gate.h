@@ -26,6 +26,8 @@ class SubmitGate {
            std::string& message);
   policy::Decision decide(const policy::LoadedPolicy* loaded, const Request& request,
                           policy::Context& context, slurm::LiveRequest live);
+  policy::Decision decide_with_funds(const policy::Policy& policy, const Request& request,
+                                     policy::Context& context, slurm::LiveRequest live);
   void gather(const policy::Policy& policy, const Request& request, policy::Context& context);
   void gather_for_scripts(const Request& request, policy::Context& context);
   void gather_accounting(const policy::Policy& policy, const Request& request,

@@ -29,7 +29,22 @@ Decision Chain::run() {
   }
   if (is_open()) refuse_unknown_partition();
   if (is_open() && job_.is_update()) refuse_hidden_gpus();
+  if (is_open() && question_.policy.needs.budget) announce_acceptance();
   return std::move(decision_);
+}
+
+void Chain::announce_acceptance() {
+  size_t first_step = 0;
+  for (const ConfiguredRule& rule : question_.policy.rules) {
+    Step& step = decision_.steps[std::min(first_step, decision_.steps.size() - 1)];
+    first_step += rule.step_names.size();
+    const bool has_judged = step.outcome == Outcome::passed || step.outcome == Outcome::rejected;
+    if (rule.rule->as_script() != nullptr || !has_judged || !is_open()) continue;
+    const Outcome verdict = step.outcome;
+    job_.record_into(step);
+    attempt(step, [&] { rule.rule->on_acceptance(job_); });
+    if (step.outcome != verdict) conclude(rule, step);
+  }
 }
 
 bool Chain::is_operators_update() const {

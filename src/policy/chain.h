@@ -63,6 +63,7 @@ class Chain {
   void run_built_in(const ConfiguredRule& rule);
   void judge(const ConfiguredRule& rule, Step& step) const;
   void judge_again(const ConfiguredRule& rule, Step& step);
+  void announce_acceptance();
 
   // Scripts, in chain_scripts.cpp.
   void run_script(const ConfiguredRule& rule);

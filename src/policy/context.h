@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "model/cluster.h"
 #include "model/request.h"
+#include "policy/funds.h"
 
 namespace steward::policy {
 
@@ -35,6 +36,7 @@ struct Context {
   std::shared_ptr<const User> user;
   std::optional<AccountingDefaults> defaults;  ///< Nullopt if Slurm cannot tell us.
   std::vector<Membership> memberships;
+  std::optional<Funds> funds;
 };
 
 /// Thrown by whatever reads a part of the context that is not known yet.

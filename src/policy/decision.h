@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "model/job_fields.h"
+#include "model/money.h"
 #include "model/request.h"
 #include "model/script_value.h"
 
@@ -44,6 +45,8 @@ struct Step {
   Strings for_user;
   Strings for_log;
   Strings accounts_to_join;
+  std::string paying_account;
+  Money reserved;  ///< Of that account's money.
   uint64_t nanoseconds = 0;
 
   /// Whether its edits, words and wishes are carried out, or only recorded.

@@ -36,6 +36,10 @@ class Draft : public Job {
   void tell_user(std::string line) { step_->for_user.push_back(std::move(line)); }
   void tell_log(std::string line) { step_->for_log.push_back(std::move(line)); }
   void join_account(std::string account) { step_->accounts_to_join.push_back(std::move(account)); }
+  void reserve(Money amount) {
+    step_->paying_account = account();
+    step_->reserved = amount;
+  }
 
   // For the engine.
   void record_into(Step& step) { step_ = &step; }

@@ -48,6 +48,11 @@ Strings Job::qos_list() const {
   return names;
 }
 
+const Funds& Job::funds() const {
+  if (!context_.funds) throw NotYetKnown("the accounts' balances");
+  return *context_.funds;
+}
+
 uint64_t Job::time_limit(const Partition& partition) const {
   if (spec_.time_limit) return *spec_.time_limit;
   // At submission Slurm gives the first partition's default to the job, wherever it then runs.

@@ -30,6 +30,11 @@ class Job {
   std::string account() const;
   Strings qos_list() const;
 
+  /// Throws NotYetKnown.
+  const Funds& funds() const;
+  /// For an update.
+  Job as_it_was() const { return {request_, context_, request_.update->before}; }
+
   /// The minutes that it would get in this partition, or kUnlimited.
   uint64_t time_limit(const Partition& partition) const;
 

@@ -56,7 +56,7 @@ std::optional<Objection> find_objection(const ConfiguredRule& rule, const Reques
                                         const Job& job) {
   if (!request.update) return first_new(all_objections(rule, job), {});
 
-  const Objections old = all_objections(rule, Job(request, job.context(), request.update->before));
+  const Objections old = all_objections(rule, job.as_it_was());
   if (auto objection = first_new(all_objections(rule, job), old)) return objection;
   return request.update->may_stop_halfway ? objection_halfway(rule, request, job, old)
                                           : std::nullopt;

@@ -125,6 +125,32 @@ void write_accounting(JsonWriter& json, const Context& context) {
   });
 }
 
+/// Only the accounts and partitions that the job had to do with, and with reservations taken off.
+void write_funds(JsonWriter& json, const Record& record) {
+  const Funds& funds = *record.context.funds;
+  Budget part{.time = funds.budget->time,
+              .recent_since = funds.budget->recent_since,
+              .tariff = funds.budget->tariff};
+  const std::vector<const Partition*> partitions = partitions_involved(record);
+  std::erase_if(part.tariff.partitions, [&](const auto& rates) {
+    return !contains(partitions, record.context.cluster->find(rates.first));
+  });
+  const auto add = [&](std::string_view name) {
+    if (const auto left = funds.available_to(lowercase(name)))
+      part.accounts[lowercase(name)] = {*left};
+  };
+  add(text_of(record.request.spec.account));
+  if (record.request.update) add(text_of(record.request.update->before.account));
+  if (record.context.defaults) add(record.context.defaults->account);
+  for (const Step& step : record.decision.steps) {
+    for (const Edit& edit : step.edits) {
+      if (edit.field->text == &JobSpec::account) add(to_string(edit.to));
+    }
+  }
+  part.write(json.key("budget"));
+  if (funds.tasks_updated != 1) json.key("tasks_updated").number(funds.tasks_updated);
+}
+
 void write_context(JsonWriter& json, const Record& record) {
   const Context& context = record.context;
   if (context.sender_is_operator) json.key("operator").boolean(true);
@@ -136,6 +162,7 @@ void write_context(JsonWriter& json, const Record& record) {
     });
   }
   write_accounting(json, context);
+  if (context.cluster && context.funds && context.funds->budget) write_funds(json, record);
   if (context.cluster) {
     json.key("partitions").array(partitions_involved(record), [&](const Partition* partition) {
       json.object([&] { write_partition(json, *partition); });
@@ -196,6 +223,7 @@ void write_step(JsonWriter& json, const Step& step) {
   write_unless_empty(json, "for_user", step.for_user);
   write_unless_empty(json, "for_log", step.for_log);
   write_unless_empty(json, "accounts_to_join", step.accounts_to_join);
+  if (step.reserved != Money()) json.key("reserved").text(step.reserved.text());
   json.key("ns").number(step.nanoseconds);
 }
 

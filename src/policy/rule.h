@@ -19,6 +19,7 @@ struct Needs {
   bool sizes = false;    ///< CPUs, GPUs or memory.
   bool scripts = false;  ///< They may read anything, and are asked about every update.
   std::shared_ptr<const Onboarding> onboarding;
+  std::optional<BudgetSource> budget;
 };
 
 /// A built-in rule reads memory only, and is called from several threads at once. Partition lists,
@@ -35,6 +36,9 @@ class Rule {
   virtual Verdict judge(const Job& /*job*/, const Partition& /*partition*/) const {
     return Verdict::accept();
   }
+
+  /// Called once, when no rule is left to change or refuse the job.
+  virtual void on_acceptance(Draft& /*job*/) const {}
 
   virtual void declare(Needs& /*needs*/) const {}
 

@@ -5,20 +5,18 @@
 namespace steward::policy {
 
 // Each is defined in its own file in rules/.
-extern const RuleType kAddPartitions, kAutoOnboard, kDefault, kDefaultOutput, kDeny,
+extern const RuleType kAddPartitions, kAutoOnboard, kBudget, kDefault, kDefaultOutput, kDeny,
     kEnrichComments, kGpuFeatures, kJobInfo, kLimit, kLua, kMaintenance, kRequireAccount,
     kRequireGpu, kRestrictInteractive, kRoute, kTpu;
 
 std::span<const RuleType* const> rule_types() {
   static constexpr std::array kTable{
-      &kAddPartitions, &kAutoOnboard,
-      &kDefault,       &kDefaultOutput,
-      &kDeny,          &kEnrichComments,
-      &kGpuFeatures,   &kJobInfo,
-      &kLimit,         &kLua,
-      &kMaintenance,   &kRequireAccount,
-      &kRequireGpu,    &kRestrictInteractive,
-      &kRoute,         &kTpu,
+      &kAddPartitions,  &kAutoOnboard,   &kBudget,
+      &kDefault,        &kDefaultOutput, &kDeny,
+      &kEnrichComments, &kGpuFeatures,   &kJobInfo,
+      &kLimit,          &kLua,           &kMaintenance,
+      &kRequireAccount, &kRequireGpu,    &kRestrictInteractive,
+      &kRoute,          &kTpu,
   };
   return kTable;
 }

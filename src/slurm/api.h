@@ -19,6 +19,9 @@ void slurm_xfree(void** pointer);
 void* slurm_xrecalloc(void** pointer, size_t count, size_t size, bool clear, bool may_fail,
                       const char* file, int line, const char* function);
 void slurm_free_job_desc_msg(job_desc_msg_t* job);
+char* slurm_job_state_string(uint32_t state);
+void slurm_free_stats_response_msg(stats_info_response_msg_t* message);
+int32_t slurm_bit_set_count(void* bitmap);
 }
 
 #define STEWARD_SLURM_FROM(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
@@ -66,6 +69,21 @@ inline bool has_implied_max_nodes([[maybe_unused]] const job_desc_msg_t& job) {
   return (job.bitflags & JOB_IMPLICIT_MAX_NODES) != 0;
 #else
   return false;
+#endif
+}
+
+#ifdef PRIORITY_FLAGS_MAX_TRES_GRES
+inline constexpr uint64_t kMaxTresGres = PRIORITY_FLAGS_MAX_TRES_GRES;
+#else
+inline constexpr uint64_t kMaxTresGres = 0;
+#endif
+
+/// Deleted ones too.
+inline slurmdb_qos_cond_t every_qos_ever() {
+#ifdef QOS_COND_FLAG_WITH_DELETED
+  return {.flags = QOS_COND_FLAG_WITH_DELETED};
+#else
+  return {.with_deleted = 1};
 #endif
 }
 

@@ -6,27 +6,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "model/gres.h"
+#include "slurm/calls.h"
 #include "slurm/lua_fields.h"
 
 namespace steward::slurm {
 namespace {
-
-constexpr uint16_t kShowAll = SHOW_ALL | SHOW_LOCAL;
-
-template <class Message, class Load>
-auto fetch(std::string_view what, const Load& load, void (*free_message)(Message*)) {
-  Message* message = nullptr;
-  if (load(&message) != SLURM_SUCCESS || message == nullptr)
-    throw Error("cannot load the {}: {}", what, slurm_strerror(errno));
-  return std::unique_ptr<Message, void (*)(Message*)>(message, free_message);
-}
-
-auto fetch_partitions() {
-  return fetch(
-      "partitions",
-      [](partition_info_msg_t** out) { return slurm_load_partitions(0, out, kShowAll); },
-      slurm_free_partition_info_msg);
-}
 
 ScriptValue memory_if(bool per_cpu, uint64_t memory) {
   const bool applies = memory != NO_VAL64 && ((memory & MEM_PER_CPU) != 0) == per_cpu;
@@ -168,10 +152,7 @@ Cluster load_partitions() {
 
 ShapesByPartition load_node_shapes() {
   const auto partitions = fetch_partitions();
-  const auto nodes = fetch(
-      "nodes", [](node_info_msg_t** out) { return slurm_load_node(0, out, kShowAll); },
-      slurm_free_node_info_msg);
-  slurm_populate_node_partitions(nodes.get(), partitions.get());
+  const auto nodes = fetch_nodes(*partitions);
 
   ShapesByPartition shapes;
   for (const partition_info_t& info :
@@ -204,9 +185,7 @@ std::vector<Reservation> load_reservations() {
 }
 
 void load_accounting(const std::string& user, Accounting& accounting) {
-  const std::unique_ptr<std::remove_pointer_t<SlurmList>, void (*)(SlurmList)> names(
-      slurm_list_create(nullptr), slurm_list_destroy);
-  slurm_list_append(names.get(), const_cast<char*>(user.c_str()));
+  const TextList names({user});
   assoc_mgr_info_request_msg_t question{
       .flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS | ASSOC_MGR_INFO_FLAG_QOS,
       .user_list = names.get()};

@@ -148,6 +148,13 @@ class Slurmctld final : public Controller {
 
 bool is_in_controller() { return dlsym(RTLD_DEFAULT, "slurmctld_config") != nullptr; }
 
+bool enforces_associations() {
+  constexpr unsigned kAssociations = 1;  // ACCOUNTING_ENFORCE_ASSOCS, from a private header.
+  const slurm_conf_t* conf = internals().conf;
+  return conf != nullptr && internals().can_read_accounting &&
+         (conf->accounting_storage_enforce & kAssociations) != 0;
+}
+
 ControllerSettings controller_settings() {
   const slurm_conf_t* conf = internals().conf;
   if (conf == nullptr) return {STEWARD_SLURM_SYSCONFDIR "/slurm.conf", "/nonexistent", ""};

@@ -24,6 +24,9 @@ bool is_in_controller();
 /// Root, SlurmUser, or an operator or administrator in Slurm's accounting. For slurmctld only.
 bool is_operator(uint32_t uid);
 
+/// Whether it refuses a job in an account that is not the user's. For slurmctld only.
+bool enforces_associations();
+
 /// What a script can read of an association. Each is empty if it has none.
 struct Association {
   std::string default_qos;

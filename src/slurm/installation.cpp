@@ -50,6 +50,19 @@ DefaultMemory default_memory() {
 
 uint32_t slurm_user() { return slurm_conf.slurm_user_id; }
 
+std::string cluster_name() { return to_text(slurm_conf.cluster_name); }
+
+bool keeps_jobs_private() { return (slurm_conf.private_data & PRIVATE_DATA_JOBS) != 0; }
+
+std::string munge_socket() {
+  const std::string options = to_text(slurm_conf.authinfo);
+  for (const std::string_view option : split(options, ",")) {
+    if (option.starts_with("socket=") || option.starts_with('/'))
+      return std::string(option.substr(option.find('=') + 1));
+  }
+  return "";
+}
+
 bool has_accounting() { return to_text(slurm_conf.accounting_storage_type).ends_with("slurmdbd"); }
 
 }  // namespace steward::slurm

@@ -51,5 +51,9 @@ struct DefaultMemory {
 DefaultMemory default_memory();
 bool has_accounting();
 uint32_t slurm_user();
+std::string cluster_name();
+bool keeps_jobs_private();
+/// Empty if it is munge's usual one.
+std::string munge_socket();
 
 }  // namespace steward::slurm

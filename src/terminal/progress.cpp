@@ -7,17 +7,17 @@
 
 namespace steward::terminal {
 
-Progress::Progress(std::string title, uint64_t total_bytes)
-    : title_(std::move(title)), total_(total_bytes), is_shown_(is_terminal(STDERR_FILENO)) {}
+Progress::Progress(std::string title, uint64_t total)
+    : title_(std::move(title)), total_(total), is_shown_(is_terminal(STDERR_FILENO)) {}
 
 Progress::~Progress() {
   if (is_shown_) std::fputs("\r\x1b[K", stderr);
 }
 
-void Progress::advance(uint64_t bytes) {
+void Progress::advance(uint64_t amount) {
   constexpr uint64_t kWidth = 40;
   const std::lock_guard lock(mutex_);
-  done_ += bytes;
+  done_ += amount;
   if (!is_shown_ || Clock::now() < next_drawing_) return;
   next_drawing_ = Clock::now() + Milliseconds(100);
   if (total_ == 0) {

@@ -10,14 +10,14 @@ namespace steward::terminal {
 /// A progress bar on stderr, if that is a terminal. It wipes itself out at the end.
 class Progress {
  public:
-  /// With a `total` of 0 it shows only how many MiB are done.
-  Progress(std::string title, uint64_t total_bytes);
+  /// With a `total` of 0 it counts bytes, and shows only how many MiB are done.
+  Progress(std::string title, uint64_t total);
   ~Progress();
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
   /// From any thread.
-  void advance(uint64_t bytes);
+  void advance(uint64_t amount);
 
  private:
   std::string title_;

@@ -1,5 +1,7 @@
+#include "billing/settings.h"
 #include "node_tools/health.h"
 #include "policy/policy.h"
+#include "service/settings.h"
 #include "tools/commands.h"
 
 namespace steward::tools {
@@ -29,6 +31,9 @@ int check(const std::string& config) {
   try {
     policy = policy::Policy::load(files);
     check_nhc_conf(node_tools::NodeConfig::read(files).health, files);
+    service::Settings::read(files);
+    if (!billing::Settings::read(files) && policy.needs.budget)
+      files.warn("the budget rule passes every job, as there is no 'billing' section for stewardd");
   } catch (const Error& error) {
     fmt::print(stderr, "{}\n", error.what());
     return 1;

@@ -5,6 +5,7 @@
 #include "base/host.h"
 #include "node_tools/health.h"
 #include "slurm/installation.h"
+#include "tools/bill_options.h"
 #include "tools/commands.h"
 #include "tools/ssh.h"
 
@@ -38,6 +39,7 @@ class CommandLine {
     add_replay();
     add_onboard();
     add_lab();
+    run_with_verdict(bill_.command(), [this] { return bill_.run(); });
     // These read their own options, as they have other names too.
     app_.add_subcommand("health", "Run the checks of nhc.conf, and drain or resume this node");
     app_.add_subcommand("ssh", "Run a command on many hosts");
@@ -165,6 +167,7 @@ class CommandLine {
             ->check(CLI::Range(1U, 64U))
             ->capture_default_str(),
         command.add_flag("--accounting", lab_.accounting, "Also run MariaDB and slurmdbd"),
+        command.add_flag("--broker", lab_.broker, "Also run RabbitMQ"),
         command.add_flag("--node-plugin", lab_.node_plugin,
                          "Also load spank_steward.so, for health checks and scratch"),
         command.add_option("--slurm-conf", lab_.slurm_conf, "Lines to add to the lab's slurm.conf")
@@ -202,9 +205,17 @@ class CommandLine {
       exit_code_ = lab_run(lab_, own_lab, user_, command_);
     });
 
-    add_lab_command(parent, "restart", "Restart its slurmctld").callback([this] {
-      lab::restart_controller(lab_.folder);
-    });
+    for (const auto& [verb, description] :
+         {std::pair("restart", "Stop one of its daemons, and start it again"),
+          std::pair("stop", "Stop one of its daemons"),
+          std::pair("start", "Start one that was stopped")}) {
+      CLI::App& command = add_lab_command(parent, verb, description);
+      command
+          .add_option("daemon", daemon_, "slurmctld, slurmdbd, mariadbd, rabbitmq or slurmd-n1...")
+          ->capture_default_str();
+      command.callback(
+          [this, &command] { lab::control(lab_.folder, command.get_name(), daemon_); });
+    }
     add_lab_command(parent, "down", "End it and remove its files").callback([this] {
       exit_code_ = lab_down(lab_.folder);
     });
@@ -213,6 +224,7 @@ class CommandLine {
   CLI::App app_{"Site policy and tools for Slurm", "steward"};
   int exit_code_ = 0;
   std::string config_ = find_config(slurm::slurm_conf_path());
+  BillCommandLine bill_{app_, config_};
   ExplainOptions explain_;
   TestOptions test_;
   ReplayOptions replay_;
@@ -220,6 +232,7 @@ class CommandLine {
   Strings users_;
   lab::Options lab_{.folder = lab::default_folder()};
   std::string user_;
+  std::string daemon_ = "slurmctld";
   Strings command_;
 };
 

@@ -22,6 +22,7 @@ class Site {
 
   const slurm::ClientSettings& clients() const { return clients_; }
 
+  bool has_described_users() const { return are_users_described_; }
   const slurm::DefaultMemory& default_memory() const { return default_memory_; }
 
   /// The first call asks the controller. It throws if that cannot be reached.

@@ -1,5 +1,7 @@
 #include "workbench/trial.h"
 
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "policy/engine.h"
@@ -75,11 +77,19 @@ class Judge {
   bool was_asked_for_jobs() const { return controller_.was_asked_for_jobs(); }
 
  private:
+  /// Only the controller's host has stewardd's snapshot, and a described site has none.
+  policy::Funds funds() const {
+    const auto& source = policy_.needs.budget;
+    if (!source || site_.has_described_users() || access(source->path.c_str(), R_OK) != 0) return {};
+    return {source->read()};
+  }
+
   policy::Context context() const {
     return {.time = unix_milliseconds(),
             .cluster = site_.cluster(),
             .reservations = site_.reservations(),
-            .user = owner_.user};
+            .user = owner_.user,
+            .funds = funds()};
   }
 
   template <class Read>

@@ -143,8 +143,11 @@ class Lab:
         assert result.returncode != 0, f"{arguments} was accepted"
         return result.stdout
 
-    def restart(self):
-        result = self.steward("restart")
+    def restart(self, daemon="slurmctld"):
+        self.control("restart", daemon)
+
+    def control(self, verb, daemon):
+        result = self.steward(verb, daemon)
         assert result.returncode == 0, result.stdout
 
     def write(self, name, content):

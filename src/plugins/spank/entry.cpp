@@ -1,6 +1,28 @@
 // The entry points of spank_steward.so. Every sbatch and srun loads it, so it links nothing of
 // ours: the work is done by the program steward-node beside it, where no fault can hurt Slurm.
-#include "plugins/spank/hooks.h"
+#include <sys/wait.h>
+
+#include "node/protocol.h"
+#include "plugins/spank/helper.h"
+
+namespace steward::spank {
+namespace {
+
+/// False if it says that the job must not start.
+bool run_helper(const char* stage, Arguments arguments) noexcept {
+  int status = 0;
+  guarded([&] {
+    std::vector<std::string> words{stage};
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    status = run_beside("steward-node", std::move(words));
+  });
+  if (WIFSIGNALED(status))
+    slurm_error("steward: the %s was ended by signal %d", stage, WTERMSIG(status));
+  return !WIFEXITED(status) || WEXITSTATUS(status) != node::kDoNotStart;
+}
+
+}  // namespace
+}  // namespace steward::spank
 
 extern "C" {
 

@@ -1,3 +1,5 @@
+#include "plugins/spank/helper.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -7,21 +9,16 @@
 #include <array>
 #include <cstdio>
 #include <cstring>
-#include <string>
 #include <system_error>
-#include <vector>
-
-#include "node/protocol.h"
-#include "plugins/spank/hooks.h"
 
 namespace steward::spank {
 namespace {
 
-std::string helper_path() {
+std::string own_folder() {
   Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&helper_path), &self);
+  dladdr(reinterpret_cast<void*>(&own_folder), &self);
   const std::string plugin = self.dli_fname == nullptr ? "" : self.dli_fname;
-  return plugin.substr(0, plugin.rfind('/') + 1) + "steward-node";
+  return plugin.substr(0, plugin.rfind('/') + 1);
 }
 
 void copy_to_log(int pipe) {
@@ -33,12 +30,17 @@ void copy_to_log(int pipe) {
   std::fclose(stream);
 }
 
-/// Returns its wait status.
-int run(const char* stage, Arguments arguments) {
-  std::string path = helper_path();
-  std::vector<char*> command{path.data(), const_cast<char*>(stage)};
-  command.insert(command.end(), arguments.begin(), arguments.end());
+}  // namespace
+
+int run_beside(const char* program, std::vector<std::string> arguments, std::string variable) {
+  std::string path = own_folder() + program;
+  std::vector<char*> command{path.data()};
+  for (std::string& each : arguments) command.push_back(each.data());
   command.push_back(nullptr);
+  std::vector<char*> environment;
+  if (!variable.empty()) environment.push_back(variable.data());
+  for (char** each = environ; *each != nullptr; ++each) environment.push_back(*each);
+  environment.push_back(nullptr);
 
   std::array<int, 2> pipe{};
   if (pipe2(pipe.data(), O_CLOEXEC) < 0)
@@ -48,7 +50,8 @@ int run(const char* stage, Arguments arguments) {
   posix_spawn_file_actions_adddup2(&files, pipe[1], STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&files, pipe[1], STDERR_FILENO);
   pid_t child = 0;
-  const int error = posix_spawn(&child, path.c_str(), &files, nullptr, command.data(), environ);
+  const int error =
+      posix_spawn(&child, path.c_str(), &files, nullptr, command.data(), environment.data());
   posix_spawn_file_actions_destroy(&files);
   close(pipe[1]);
   copy_to_log(pipe[0]);
@@ -57,16 +60,6 @@ int run(const char* stage, Arguments arguments) {
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   return status;
-}
-
-}  // namespace
-
-bool run_helper(const char* stage, Arguments arguments) noexcept {
-  int status = 0;
-  guarded([&] { status = run(stage, arguments); });
-  if (WIFSIGNALED(status))
-    slurm_error("steward: the %s was ended by signal %d", stage, WTERMSIG(status));
-  return !WIFEXITED(status) || WEXITSTATUS(status) != node::kDoNotStart;
 }
 
 }  // namespace steward::spank

@@ -11,29 +11,25 @@ extern "C" {
 #include <slurm/spank.h>
 }
 
-// Neither lets an exception out, nor changes errno.
 namespace steward::spank {
 
 /// What follows the plugin's path in plugstack.conf.
 using Arguments = std::span<char* const>;
 
-/// Runs `steward-node STAGE`, with what it says going to slurmd's log. False if it says that the
-/// job must not start.
-bool run_helper(const char* stage, Arguments arguments) noexcept;
-
 /// In a task, as its user: adds the variables that the prolog has left for the job.
 void set_task_environment(spank_t spank, Arguments arguments) noexcept;
 
-/// The value of `name=value`, or the fallback.
+/// The value of the last `name=value`, or the fallback.
 inline std::string_view argument(Arguments arguments, std::string_view name,
                                  std::string_view fallback) {
   for (const std::string_view each : arguments) {
     if (each.starts_with(name) && each.substr(name.size()).starts_with('='))
-      return each.substr(name.size() + 1);
+      fallback = each.substr(name.size() + 1);
   }
   return fallback;
 }
 
+/// Lets no exception out, and leaves errno as it was.
 template <class Work>
 void guarded(const Work& work) noexcept {
   const int errno_before = errno;

@@ -64,6 +64,7 @@ std::shared_ptr<const LoadedPolicy> Runtime::policy() const {
 Milliseconds Runtime::follow_files() {
   if (loader_.poll()) {
     const auto loaded = std::make_shared<const LoadedPolicy>(loader_.loaded());
+    if (loaded->policy) budget_.follow(loaded->policy->needs.budget);
     // The old policy is freed after the lock is let go.
     std::shared_ptr<const LoadedPolicy> old = loaded;
     {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policy/runtime/budget_watch.h"
 #include "policy/runtime/onboarder.h"
 #include "policy/runtime/statistics.h"
 #include "policy/runtime/user_directory.h"
@@ -27,6 +28,7 @@ class Runtime {
 
   UserDirectory& users() { return users_; }
   Onboarder& onboarder() { return onboarder_; }
+  BudgetWatch& budget() { return budget_; }
 
   /// Carries out a decision's wishes, and logs and counts it. It cannot fail, so that it never
   /// changes a verdict. `policy` is null if there was none to decide by.
@@ -44,6 +46,7 @@ class Runtime {
   Site site_;
   UserDirectory users_;
   Onboarder onboarder_;
+  BudgetWatch budget_;
   DecisionLog log_;
   Statistics statistics_;
 

@@ -1,0 +1,170 @@
+"""Measures publishing, importing and statements, each beside the plain way of doing it."""
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from statistics import median
+
+from controller import BUILD, Controller
+from node import milliseconds
+
+YEAR_2025 = 1735689600
+YEAR = 365 * 86400
+BODY = json.dumps({"job_id": 4101, "user_id": 1001, "cluster": "lab", "partition": "normal",
+                   "billing": 12, "start_time": YEAR_2025, "qos_name": "normal",
+                   "usage_factor": 1.5, "priority": 2500, "more": "x" * 300})
+
+# Declares the queue, or empties it, and then posts as spank_report does: a connection for each.
+POSTER = """
+import json, os, sys, time, urllib.request
+def call(method, path, body):
+    with urllib.request.urlopen(urllib.request.Request(
+            os.environ["STEWARD_LAB_MANAGEMENT"] + "api/" + path, json.dumps(body).encode(),
+            {"Authorization": "Basic Z3Vlc3Q6Z3Vlc3Q=", "Content-Type": "application/json"},
+            method=method)) as reply:
+        return reply.read()
+call("PUT", "queues/%2F/job_report", {"durable": True})
+call("DELETE", "queues/%2F/job_report/contents", {})
+start = time.perf_counter()
+for _ in range(int(sys.argv[1])):
+    assert b"true" in call("POST", "exchanges/%2F/amq.default/publish", {"properties": {},
+        "routing_key": "job_report", "payload_encoding": "string", "payload": sys.argv[2]})
+print(time.perf_counter() - start)
+"""
+
+# 2,000 users in 200 accounts. Each uses three of the partitions, and two QOS.
+ENTRIES = f"""
+WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :runs),
+  runs AS (SELECT n, {YEAR_2025} + 7200 + n * {YEAR - 14400} / :runs AS t,
+           n * 7919 % 2000 AS who, n / 2000 AS turn FROM numbers)
+INSERT INTO entries SELECT NULL, 'charge', 0, t,
+  CAST(strftime('%Y%m%d', t, 'unixepoch', 'localtime') AS INTEGER), 80000, '', '', 1000000, 0,
+  10000000, 3600, n, t - 3700, t - 3600, t, 0, 1000 + who, 1, 0, 0, 0, 0, 8, 8, 16000, 1, 1,
+  'user' || who, 'account' || (who % 200), 'partition' || ((who + turn % 3) % 8),
+  'qos' || (turn % 2), 'job', 'COMPLETED' FROM runs
+"""
+
+
+@contextmanager
+def state_on_disk(lab: Controller, billing: str = "") -> Iterator[Path]:
+    """Not in memory like the rest of the lab, as every transaction waits for the disk."""
+    state = Path(tempfile.mkdtemp(prefix="steward-bench.", dir="/var/tmp"))
+    lab.config.write_text(f"service: {{state: {state}}}\nbilling: {{price: 0.01, {billing}}}\n")
+    try:
+        yield state
+    finally:
+        shutil.rmtree(state)
+
+
+@contextmanager
+def stewardd(lab: Controller) -> Iterator[Callable[[], float]]:
+    """Gives a way to ask for the most MiB that it has had."""
+    with subprocess.Popen([BUILD / "bin/steward", "lab", "run", "--dir", lab.lab, "--", "sh", "-c",
+                           "echo $$; exec stewardd 2>&1"], stdout=subprocess.PIPE, text=True) as run:
+        assert run.stdout
+        pid = run.stdout.readline().strip()
+        next(line for line in run.stdout if "listening" in line)
+        try:
+            yield lambda: int(re.findall(r"VmHWM:\s*(\d+)",
+                                         lab.run("cat", f"/proc/{pid}/status"))[0]) / 1024
+        finally:
+            lab.run("kill", pid)
+
+
+def seconds_for(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def seconds_to_send(lab: Controller, ledger: Path, count: int) -> float:
+    """From before stewardd starts until the last receipt is on its disk."""
+    with closing(sqlite3.connect(ledger)) as database:
+        with database:
+            database.executemany("INSERT INTO outbox VALUES (NULL, 0, ?, 'job.start', ?)",
+                                 ((f"lab-{number}-start", BODY) for number in range(count)))
+        start = time.perf_counter()
+        with stewardd(lab):
+            while database.execute("SELECT 1 FROM outbox LIMIT 1").fetchall():
+                time.sleep(0.02)
+            return time.perf_counter() - start
+
+
+def publish() -> None:
+    print("Messages a second into a durable queue; median of 5")
+    with Controller("--accounting", "--broker") as lab:
+        url = lab.run("printenv", "STEWARD_LAB_AMQP").strip()
+        with state_on_disk(lab, f"publish: {{url: '{url}'}}") as state:
+            lab.run("steward", "bill", "grant", "physics", "1", "--reason", "makes the ledger")
+            rounds = [(1000 / float(lab.run(sys.executable, "-c", POSTER, "1000", BODY)),
+                       100_000 / seconds_to_send(lab, state / "ledger.db", 100_000))
+                      for _ in range(5)]
+    theirs, ours = (median(rates) for rates in zip(*rounds))
+    print(f"  {ours:.0f} persistent and confirmed, against {theirs:.0f} by an HTTP request each"
+          f"   {median(ours / theirs for theirs, ours in rounds):.1f} times as many")
+
+
+def add_history(lab: Controller, runs: int, since: int) -> None:
+    """At the pace of ten million a year."""
+    submit = f"{since} + seq * 3"
+    lab.run("mariadb", "--no-defaults", f"--socket={lab.lab}/run/mariadb.socket", "slurm_acct_db",
+            "-e", f"""SET sql_mode = ''; INSERT INTO lab_job_table (id_job, time_submit,
+        time_eligible, time_start, time_end, state, account, `partition`, id_qos, id_user, id_assoc,
+        nodelist, nodes_alloc, job_name, id_array_task, het_job_offset, tres_alloc, tres_req)
+        SELECT 20000000 + seq, {submit}, {submit}, {submit}, {submit} + seq % 3600, 3, 'physics',
+        'normal', 1, 61001, (SELECT id_assoc FROM lab_assoc_table WHERE acct = 'physics' LIMIT 1),
+        'n1', 1, 'job', 0xfffffffe, 0xfffffffe, '1=8,2=16000,4=1,5=8', '1=8,2=16000,4=1,5=8'
+        FROM seq_1_to_{runs}; ANALYZE TABLE lab_job_table""")
+
+
+def import_history(runs: int = 300_000) -> None:
+    print(f"Runs a second from slurmdbd, over {runs} of them; median of 3")
+    with Controller("--accounting") as lab:
+        since = int(time.time()) - runs * 3 - 7200
+        add_history(lab, runs, since)
+        day = time.strftime("%Y-%m-%d", time.localtime(since))
+        ours, theirs, peaks = [], [], []
+        for _ in range(3):
+            with state_on_disk(lab), stewardd(lab) as peak:
+                ours.append(seconds_for(lambda: lab.run("steward", "bill", "import", "--since", day)))
+                assert json.loads(lab.run("steward", "bill", "--json"))[0]["runs"] == runs
+                peaks.append(peak())
+            theirs.append(seconds_for(lambda: lab.run("sacct", "-aPX", "--duplicates", "-S", day)))
+    print(f"  {runs / median(ours):.0f} into the ledger, against {runs / median(theirs):.0f} "
+          f"printed by sacct; stewardd had at most {max(peaks):.0f} MiB")
+
+
+def large_ledger(runs: int = 10_000_000) -> None:
+    print(f"A ledger of {runs} runs in one year; median of 9, with the command's start")
+    month = ["--from", "2025-07", "--to", "2025-07"]
+    with Controller("--accounting") as lab, state_on_disk(lab) as state:
+        lab.run("steward", "bill", "grant", "physics", "1", "--reason", "makes the ledger")
+        with closing(sqlite3.connect(state / "ledger.db")) as database:
+            database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -1000000")
+            with database:
+                database.execute(ENTRIES, {"runs": runs})
+            scan = median(seconds_for(lambda: database.execute(
+                'SELECT account, sum(amount) FROM entries WHERE "end" BETWEEN ? AND ? GROUP BY 1',
+                (YEAR_2025 + 181 * 86400, YEAR_2025 + 212 * 86400)).fetchall()) for _ in range(3))
+        print(f"  {(state / 'ledger.db').stat().st_size / runs:.0f} bytes a run; "
+              f"adding up a month's entries in SQLite takes {scan * 1000:.0f} ms")
+        with stewardd(lab) as peak:
+            statements = [month, ["--by", "user", *month],
+                          ["--from", "2025-07-15", "--to", "2025-08-14"], ["--by", "month"],
+                          ["balance"], ["jobs", "--user", "user7", *month]]
+            times = milliseconds(lab, 9, *(["steward", "bill", *each] for each in statements))
+            for options, taken in zip(statements, times):
+                print(f"  {taken:6.0f} ms  steward bill {' '.join(options)}")
+            taken = seconds_for(lambda: lab.run(
+                "sh", "-c", f"steward bill jobs --csv {' '.join(month)} >/dev/null"))
+            print(f"  {taken:6.1f} s   every run of that month as CSV; "
+                  f"stewardd had at most {peak():.0f} MiB")

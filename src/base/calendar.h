@@ -1,0 +1,38 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Days are those of this machine's time zone.
+namespace steward {
+
+/// Seconds since 1970.
+using UnixTime = int64_t;
+
+UnixTime unix_time();
+
+/// `2026-03-31T14:05:00`, as Slurm shows a time.
+std::string time_text(UnixTime time);
+
+struct Day {
+  int number = 0;  ///< 20260331.
+
+  static Day of(UnixTime time);
+  /// `2026-03-31`, or the first day of `2026-03`. From 1970 to 2999.
+  static std::optional<Day> parse_first(std::string_view text);
+  /// The same, but the last day of a month.
+  static std::optional<Day> parse_last(std::string_view text);
+
+  UnixTime start() const;
+  Day next() const;
+  int of_month() const { return number % 100; }
+  Day last_of_month() const;
+  std::string text() const;
+
+  auto operator<=>(const Day&) const = default;
+};
+
+}  // namespace steward

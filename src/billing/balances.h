@@ -1,0 +1,44 @@
+#pragma once
+
+#include "billing/settings.h"
+#include "billing/sql.h"
+#include "model/budget.h"
+#include "model/job_run.h"
+
+namespace steward::billing {
+
+/// What a job that has no charge yet may come to.
+struct Claim {
+  int64_t job_id = 0;
+  UnixTime submit = 0;
+  std::string account;
+  bool has_started = false;
+  bool is_unbounded = false;  ///< It has no time limit, so this is only what it has used.
+  Money cost;
+  UnixTime seen = 0;
+};
+using Claims = std::vector<Claim>;
+
+/// Of the jobs that cost anything. `tariff` has the prices for those that have yet to start.
+Claims claims_of(const std::vector<QueuedJob>& queue, const Cluster& cluster, const Tariff& tariff,
+                 const PriceList& prices, UnixTime now);
+
+/// Adds the runs that the controller has forgotten, but that are not charged yet.
+void carry_over(Sql& sql, const Claims& before, Claims& claims, UnixTime now);
+
+struct Balance {
+  Money granted;
+  Money charged;
+  Money running;
+  Money queued;
+  Money recent;  ///< The part of those two that was submitted lately.
+  size_t unbounded_jobs = 0;
+
+  Money available() const { return granted - charged - running - queued; }
+};
+using Balances = std::map<std::string, Balance>;
+
+/// Of the accounts that have had a grant. Call it in a transaction, so that a run counts once.
+Balances balances(Sql& sql, const Claims& claims, UnixTime recent_since);
+
+}  // namespace steward::billing

@@ -1,0 +1,67 @@
+#include "billing/commands.h"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "slurm/database.h"
+
+namespace steward::billing {
+namespace {
+
+enum class Who : uint8_t { anyone, operators, administrators };
+
+struct Command {
+  std::string_view name;
+  Table (*run)(const Asked&);
+  Who who;
+};
+
+constexpr auto kCommands = std::to_array<Command>({
+    {"statement", statement, Who::anyone},
+    {"jobs", list_jobs, Who::anyone},
+    {"entries", list_entries, Who::anyone},
+    {"balance", list_balances, Who::anyone},
+    {"status", status, Who::operators},
+    {"reconcile", reconcile, Who::operators},
+    {"grant", grant, Who::administrators},
+    {"adjust", adjust, Who::administrators},
+    {"refund", refund, Who::administrators},
+    {"import", import_history, Who::administrators},
+});
+
+}  // namespace
+
+Table answer(Office& office, const Caller& caller, const Request& request) {
+  const auto* command = std::ranges::find(kCommands, request["command"], &Command::name);
+  if (command == kCommands.end())
+    throw Error("this stewardd does not know the command {}", excerpt(request["command"]));
+  if (command->who == Who::administrators && !caller.may_write)
+    throw Error("only Slurm's administrators may use 'bill {}'", command->name);
+  if (command->who == Who::operators && !caller.sees_all)
+    throw Error("only Slurm's operators and administrators may use 'bill {}'", command->name);
+  return command->run({office, caller, request});
+}
+
+Table answer_user(Office& office, uint32_t uid, const Request& request) {
+  if (uid == 0 || uid == geteuid()) return answer(office, {uid, true, true}, request);
+  slurm::Standing standing;
+  std::string caveat;
+  try {
+    standing = slurm::Database().standing_of(uid);
+  } catch (const Error& error) {
+    caveat = fmt::format("You count as an ordinary user for now, as {}.", error.what());
+  }
+  try {
+    Table table = answer(office,
+                         {uid, standing.is_operator, standing.is_administrator,
+                          std::move(standing.accounts), std::move(standing.coordinates)},
+                         request);
+    if (!caveat.empty()) table.notes.push_back(caveat);
+    return table;
+  } catch (const Error& error) {
+    throw Error("{}{}{}", error.what(), caveat.empty() ? "" : ". ", caveat);
+  }
+}
+
+}  // namespace steward::billing

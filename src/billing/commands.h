@@ -1,0 +1,40 @@
+#pragma once
+
+#include "billing/office.h"
+#include "billing/request.h"
+#include "terminal/table.h"
+
+// What `steward bill` can ask, whether through stewardd or of the files. Each throws its refusal.
+namespace steward::billing {
+
+using terminal::Table;
+
+/// Goes by the request's "command", and checks that the caller may give it.
+Table answer(Office& office, const Caller& caller, const Request& request);
+
+/// Asks slurmdbd. If that fails, the user is still shown their own charges, with a note.
+Table answer_user(Office& office, uint32_t uid, const Request& request);
+
+struct Asked {
+  Office& office;
+  const Caller& caller;
+  const Request& request;
+};
+
+// In statements.cpp.
+Table statement(const Asked& asked);
+Table list_jobs(const Asked& asked);
+Table list_entries(const Asked& asked);
+Table list_balances(const Asked& asked);
+Table status(const Asked& asked);
+
+// In adjustments.cpp.
+Table grant(const Asked& asked);
+Table adjust(const Asked& asked);
+Table refund(const Asked& asked);
+
+// In history.cpp.
+Table import_history(const Asked& asked);
+Table reconcile(const Asked& asked);
+
+}  // namespace steward::billing

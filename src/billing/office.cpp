@@ -1,0 +1,35 @@
+#include "billing/office.h"
+
+#include "slurm/installation.h"
+
+namespace steward::billing {
+
+Office::Office(std::string folder, Settings settings)
+    : folder_(std::move(folder)), settings_(std::make_shared<Settings>(std::move(settings))) {}
+
+std::shared_ptr<const Settings> Office::settings() const {
+  const std::lock_guard lock(mutex_);
+  return settings_;
+}
+
+void Office::replace_settings(Settings settings) {
+  const std::lock_guard lock(mutex_);
+  if (settings.currency != settings_->currency)
+    throw Error("the ledger is kept in {}, and its currency cannot change", settings_->currency);
+  settings_ = std::make_shared<Settings>(std::move(settings));
+}
+
+Ledger& Office::ledger() {
+  const std::lock_guard lock(mutex_);
+  if (!ledger_)
+    ledger_.emplace(folder_, reports::Issuer{slurm::cluster_name(), settings_->currency});
+  return *ledger_;
+}
+
+std::shared_ptr<const Forecaster::Forecast> Office::forecast() {
+  Forecaster forecaster(folder_);
+  forecaster.round(*settings());
+  return forecaster.latest();
+}
+
+}  // namespace steward::billing

@@ -1,0 +1,118 @@
+#include "billing/posting.h"
+
+#include "base/log.h"
+#include "billing/outbox.h"
+#include "billing/usage_factors.h"
+
+namespace steward::billing {
+namespace {
+
+class Poster {
+ public:
+  Poster(Sql& sql, const Settings& settings, const reports::Issuer& issuer)
+      : sql_(sql),
+        settings_(settings),
+        issuer_(issuer),
+        factors_(sql),
+        reporting_since_(read_mark(sql, Mark::reporting_since)) {}
+
+  void post(const JobRun& run) {
+    if (run.end == 0) {
+      open(run);
+    } else if (!is_charged(sql_, run.job_id, run.submit)) {
+      charge(run);
+    } else if (const auto standing = standing_charge(sql_, run)) {
+      correct(*standing, run);
+    }
+  }
+
+  Posted posted;
+
+ private:
+  Terms terms_for(const JobRun& run) const {
+    const UnixTime time = run.start == 0 ? run.end : run.start;
+    Terms terms = factors_.at(run.qos, time);
+    terms.price = settings_.prices.at(run.partition, time);
+    return terms;
+  }
+
+  std::optional<Terms> terms_at_start(const JobRun& run) {
+    Sql::Rows row =
+        sql_.query("SELECT factor, assumed, price FROM open_runs WHERE job_id = ? AND submit = ?",
+                   {run.job_id, run.submit});
+    if (!row.next()) return std::nullopt;
+    return Terms{{row.integer(0)}, row.integer(1) != 0, {row.integer(2)}};
+  }
+
+  bool is_reported(const JobRun& run, Lane lane) const {
+    return settings_.publish && !routing_key(*settings_.publish, lane).empty() &&
+           reporting_since_ != 0 && (run.end == 0 || run.end >= reporting_since_);
+  }
+
+  void announce(const Charge& charge) {
+    if (charge.run.start != 0 && is_reported(charge.run, Lane::start))
+      enqueue(sql_, Lane::start, reports::start_message(issuer_, charge));
+  }
+
+  void open(const JobRun& run) {
+    if (run.start == 0 || terms_at_start(run) || is_charged(sql_, run.job_id, run.submit)) return;
+    const Terms terms = terms_for(run);
+    sql_.run(
+        "INSERT INTO open_runs VALUES (?, ?, ?, ?, ?)",
+        {run.job_id, run.submit, terms.factor.units, terms.is_assumed ? 1 : 0, terms.price.units});
+    announce({run, terms});
+  }
+
+  void charge(const JobRun& run) {
+    const std::optional<Terms> agreed = terms_at_start(run);
+    const Charge charge{run, agreed ? *agreed : terms_for(run)};
+    append(sql_, {charge, 0, Entry::Kind::charge, 0, now_, charge.amount()});
+    if (agreed) {
+      sql_.run("DELETE FROM open_runs WHERE job_id = ? AND submit = ?", {run.job_id, run.submit});
+    } else {
+      announce(charge);
+    }
+    if (is_reported(run, Lane::end))
+      enqueue(sql_, Lane::end, reports::end_message(issuer_, charge));
+    ++posted.charged;
+  }
+
+  void correct(const Entry& standing, const JobRun& run) {
+    const std::string changes = difference(standing.run, run);
+    if (changes.empty()) return;
+    const std::string reason = "Slurm's record changed: " + changes;
+    const bool is_placed_anew = standing.run.start == 0 || standing.run.partition != run.partition;
+    const Charge charge{run, is_placed_anew ? terms_for(run) : standing.terms};
+    const Charge& before = standing;
+    const int64_t revision = standing.revision.value_or(0) + 2;
+    append(sql_, {before, 0, Entry::Kind::reversal, revision - 1, now_, -standing.booked, reason});
+    append(sql_, {charge, 0, Entry::Kind::correction, revision, now_, charge.amount(), reason});
+    if (standing.run.start == 0) announce(charge);
+    if (is_reported(run, Lane::end))
+      enqueue(sql_, Lane::end, reports::correction_message(issuer_, before, charge, revision / 2));
+    log::info("correcting job {}. {}", job_label(run), reason);
+    ++posted.corrected;
+  }
+
+  Sql& sql_;
+  const Settings& settings_;
+  const reports::Issuer& issuer_;
+  FactorHistory factors_;
+  UnixTime reporting_since_;
+  UnixTime now_ = unix_time();
+};
+
+}  // namespace
+
+Posted post(Ledger& ledger, const Settings& settings, const std::vector<JobRun>& runs) {
+  Posted posted;
+  if (runs.empty()) return posted;
+  ledger.write([&](Sql& sql) {
+    Poster poster(sql, settings, ledger.issuer());
+    for (const JobRun& run : runs) poster.post(run);
+    posted = poster.posted;
+  });
+  return posted;
+}
+
+}  // namespace steward::billing

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "billing/sql.h"
+
+namespace steward::billing {
+
+/// The SQL that takes a ledger from each version to the next, starting with an empty file. A step
+/// that has been released is never edited.
+std::span<const std::string_view> schema_steps();
+
+/// Takes all steps that the file lacks, or none. It first copies an older ledger to
+/// `<path>.version-<N>`, for going back. Throws if the file is newer, or no ledger.
+void migrate(Sql& sql, std::span<const std::string_view> steps);
+
+/// For a reader, which cannot migrate.
+void require_current_schema(Sql& sql);
+
+/// A whole and checked copy as of one moment, even while another process writes.
+void back_up(Sql& sql, const std::string& path);
+
+}  // namespace steward::billing

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/json_writer.h"
+#include "model/tariff.h"
+
+namespace steward {
+
+/// What stewardd tells the `budget` rule, through a file.
+///
+/// The rule reserves the cost of each job that it lets in, as stewardd has yet to see it. Jobs from
+/// `recent_since` on are both reserved and in `recent`, so the rule counts them only once.
+struct Budget {
+  static constexpr std::string_view kFileName = "budget.json";
+
+  struct Funds {
+    Money settled;  ///< Grants, less charges, less what older jobs may still cost.
+    Money recent;   ///< What the newer ones may cost.
+  };
+
+  int64_t time = 0;  ///< When the queue was read; Unix time in milliseconds, like the next.
+  int64_t recent_since = 0;
+  Tariff tariff;
+  std::map<std::string, Funds, std::less<>> accounts;  ///< Those that have had a grant.
+
+  void write(JsonWriter& json) const;
+  static Budget parse(std::string_view json);
+};
+
+}  // namespace steward

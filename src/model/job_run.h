@@ -1,0 +1,60 @@
+#pragma once
+
+#include "base/calendar.h"
+#include "model/job_spec.h"
+
+namespace steward {
+
+/// One record of Slurm's accounting: a job from its start, requeue or resize to the next.
+struct JobRun {
+  /// With `submit`, which a requeue or resize renews, it names the run for good.
+  int64_t job_id = 0;
+  UnixTime submit = 0;
+  UnixTime start = 0;  ///< 0 if it never had an allocation.
+  UnixTime end = 0;    ///< 0 while it goes on.
+  int64_t suspended = 0;
+
+  int64_t uid = 0;
+  std::string user;
+  std::string account;
+  std::string partition;
+  std::string qos;
+  std::string name;
+  std::string state;
+  int64_t priority = 0;
+
+  int64_t array_job_id = 0;   ///< 0 outside an array; likewise the next but one.
+  int64_t array_task_id = 0;  ///< -1 for the tasks that never got a record of their own.
+  int64_t het_job_id = 0;
+  int64_t het_job_offset = 0;
+
+  // What was allocated.
+  int64_t billing = 0;
+  int64_t cpus = 0;
+  int64_t memory = 0;  ///< MiB.
+  int64_t gpus = 0;
+  int64_t nodes = 0;
+
+  int64_t billed_seconds() const {
+    return start == 0 || end - start < suspended ? 0 : end - start - suspended;
+  }
+};
+
+/// A job in the controller's memory.
+struct QueuedJob {
+  enum class State : uint8_t { waiting, started, finished };
+
+  int64_t job_id = 0;
+  State state = State::waiting;
+  UnixTime submit = 0;  ///< As in its JobRun.
+  JobSpec spec;
+  uint64_t tasks = 1;  ///< Of an array that waits.
+
+  // Once it has started.
+  UnixTime start = 0;
+  uint64_t billing = 0;
+  uint64_t seconds_used = 0;     ///< Since its last resize.
+  uint64_t seconds_allowed = 0;  ///< Likewise; or kUnlimited.
+};
+
+}  // namespace steward

@@ -1,0 +1,100 @@
+// Tells the submitter the most that a job may cost, and rejects it if its account has less left.
+// Balances and prices come from stewardd's snapshot, so nothing here waits for stewardd.
+#include "policy/rule.h"
+
+namespace steward::policy {
+namespace {
+
+using namespace std::chrono_literals;
+
+class BudgetRule final : public Rule {
+ public:
+  BudgetRule(const Yaml& settings, ConfigFiles& files)
+      : source_{fmt::format("{}/{}", files.service_state(), Budget::kFileName),
+                settings["reserve_for"].duration_or(10min)},
+        is_quiet_(settings["quiet"].flag_or(false)) {
+    if (source_.reserve_for < 1s) settings["reserve_for"].fail("'reserve_for' is at least 1s");
+  }
+
+  void declare(Needs& needs) const override {
+    needs.defaults = needs.sizes = true;
+    needs.budget = source_;
+  }
+
+  Verdict judge(const Job& job, const Partition& partition) const override {
+    const std::optional<Money> available = job.funds().available_to(job.account());
+    if (!available) return Verdict::accept();
+    const std::optional<Money> cost = cost_in(job, partition);
+    if (!cost) {
+      return Verdict::reject(
+                 "Account {} has a budget, so a job in partition {} needs a time limit. Add {}.",
+                 printable(job.account()), partition.name,
+                 job.option("--time=2:00:00", "TimeLimit=2:00:00"))
+          .as(Refusal::accounting_policy)
+          .about("time in " + job.account());
+    }
+    if (*cost - counted_already(job) <= std::max(*available, Money())) return Verdict::accept();
+    // The balance is left out, as Slurm has yet to check that this is the user's account.
+    return Verdict::reject(
+               "This job may cost up to {} in partition {}, which is more than account {} has "
+               "left. "
+               "Ask for less time or fewer resources, or see 'steward bill balance'.",
+               with_currency(job, *cost), partition.name, printable(job.account()))
+        .as(Refusal::accounting_policy);
+  }
+
+  void on_acceptance(Draft& job) const override {
+    if (!job.funds().budget) return;
+    const std::optional<Money> cost = cost_anywhere(job);
+    const Money added = cost.value_or(Money()) - counted_already(job);
+    if (added > Money() && job.funds().available_to(job.account())) job.reserve(added);
+    if (is_quiet_ || job.is_update() || cost == Money()) return;
+    const std::string_view subject = job.is_component() ? "This part of the job" : "This job";
+    job.tell_user(cost
+                      ? fmt::format("{} may cost up to {}.", subject, with_currency(job, *cost))
+                      : fmt::format("{} has no time limit, and so no limit to its cost.", subject));
+  }
+
+ private:
+  static std::string with_currency(const Job& job, Money amount) {
+    return fmt::format("{} {}", amount.text(2), printable(job.funds().budget->tariff.currency));
+  }
+
+  static std::optional<Money> cost_in(const Job& job, const Partition& partition) {
+    if (!partition.are_shapes_known) throw NotYetKnown("the list of nodes");
+    const auto each = job.funds().budget->tariff.greatest_cost(
+        job.spec(), partition, job.qos_list(), job.time_limit(partition));
+    const uint64_t tasks =
+        job.is_update() ? job.funds().tasks_updated : array_size(job.spec()).value_or(1);
+    return each ? std::optional(for_tasks(*each, tasks)) : std::nullopt;
+  }
+
+  static std::optional<Money> cost_anywhere(const Job& job) {
+    Money greatest;
+    for (const Partition* partition : job.partitions()) {
+      const std::optional<Money> cost = cost_in(job, *partition);
+      if (!cost) return std::nullopt;
+      greatest = std::max(greatest, *cost);
+    }
+    return greatest;
+  }
+
+  /// An update needs money only for what it adds to the account's load.
+  static Money counted_already(const Job& job) {
+    if (!job.is_update()) return {};
+    const Job before = job.as_it_was();
+    return before.account() == job.account() ? cost_anywhere(before).value_or(Money()) : Money();
+  }
+
+  BudgetSource source_;
+  bool is_quiet_;
+};
+
+}  // namespace
+
+extern const RuleType kBudget{.name = "budget",
+                              .keys = "reserve_for quiet",
+                              .make = make_rule<BudgetRule>,
+                              .at_most_once = true};
+
+}  // namespace steward::policy

@@ -1,0 +1,29 @@
+#include "service/client.h"
+
+#include <httplib.h>
+
+#include "service/credential.h"
+
+namespace steward::service {
+
+std::optional<std::string> ask(const Address& address, const std::string& munge_socket,
+                               const std::string& path, std::string_view request) {
+  httplib::Client client(address.host, address.port);
+  client.set_connection_timeout(5);
+  client.set_read_timeout(600);
+  client.set_tcp_nodelay(true);
+  const httplib::Result reply = client.Post(path, sign(munge_socket, request), "text/plain");
+  if (!reply) {
+    if (reply.error() == httplib::Error::Connection ||
+        reply.error() == httplib::Error::ConnectionTimeout)
+      return std::nullopt;
+    throw Error("stewardd at {} broke off, and may or may not have done what was asked",
+                address.text());
+  }
+  if (reply->status == 200) return reply->body;
+  if ((reply->status != 400 && reply->status != 401) || reply->body.empty())
+    throw Error("{} answered with HTTP status {}", address.text(), reply->status);
+  throw Error("{}", printable(truncate(reply->body, 2000)));
+}
+
+}  // namespace steward::service

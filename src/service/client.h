@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "service/settings.h"
+
+namespace steward::service {
+
+/// Sends stewardd a request in this user's name. Nullopt if nothing takes the connection, in which
+/// case nothing was done. Throws stewardd's own words if it refuses.
+std::optional<std::string> ask(const Address& address, const std::string& munge_socket,
+                               const std::string& path, std::string_view request);
+
+}  // namespace steward::service

@@ -1,0 +1,245 @@
+#include "slurm/database.h"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <deque>
+
+#include "base/unix_users.h"
+#include "slurm/calls.h"
+#include "slurm/installation.h"
+
+namespace steward::slurm {
+namespace {
+
+constexpr uint64_t kCpuTres = 1;
+constexpr uint64_t kMemoryTres = 2;
+constexpr uint64_t kNodeTres = 4;
+constexpr uint64_t kBillingTres = 5;
+
+template <class Call>
+OwnedList answer_to(std::string_view subject, const Call& call) {
+  errno = 0;
+  OwnedList list(call());
+  if (!list) throw Error("slurmdbd did not give the {}: {}", subject, last_failure());
+  return list;
+}
+
+void* connect() {
+  if (!has_accounting())
+    throw Error("billing needs slurmdbd, and slurm.conf has no AccountingStorageType for it");
+  errno = 0;
+  void* connection = slurmdb_connection_get(nullptr);
+  if (connection != nullptr && errno == 0) return connection;
+  const std::string cause = last_failure();
+  slurmdb_connection_close(&connection);
+  throw Error("slurmdbd cannot be reached: {}", cause);
+}
+
+/// From `1=4,2=8000`. Slurm leaves out a zero, and marks what it does not count with a huge number.
+int64_t amount_in(const char* list, uint64_t tres) {
+  for (const std::string_view item : split(list == nullptr ? "" : list, ",")) {
+    const size_t equals = item.find('=');
+    if (parse_number(item.substr(0, equals)) != tres) continue;
+    const uint64_t amount = parse_number(item.substr(equals + 1)).value_or(0);
+    return amount == NO_VAL || amount >= uint64_t{1} << 62 ? 0 : static_cast<int64_t>(amount);
+  }
+  return 0;
+}
+
+JobRun to_run(const slurmdb_job_rec_t& record) {
+  JobRun run{.job_id = record.jobid,
+             .submit = record.submit,
+             .end = record.end,
+             .uid = record.uid,
+             .user = to_text(record.user),
+             .account = to_text(record.account),
+             .partition = to_text(record.partition),
+             .name = std::string(truncate(to_text(record.jobname), 200)),
+             .state = std::string(slurm_job_state_string(record.state)),
+             .priority = record.priority,
+             .array_job_id = record.array_job_id,
+             .het_job_id = record.het_job_id,
+             .het_job_offset = record.het_job_id == 0 ? 0 : record.het_job_offset};
+  if (record.array_job_id != 0)
+    run.array_task_id = record.array_task_id == NO_VAL ? -1 : int64_t{record.array_task_id};
+  // A resize in the second of the submission, or of another resize, gets no record of its own: the
+  // run goes on in this one, and Slurm will overwrite the end.
+  if (record.state == JOB_RESIZING && record.end == record.submit) run.end = 0;
+  if (record.start == 0 || record.start == NO_VAL || to_text(record.tres_alloc_str).empty() ||
+      to_text(record.nodes) == "None assigned")
+    return run;
+  // In 22.05 the record after a resize keeps the job's first start.
+  run.start = std::max(record.start, record.submit);
+  if (run.end != 0)
+    run.suspended = std::min<int64_t>(record.suspended, std::max<int64_t>(run.end - run.start, 0));
+  run.billing = amount_in(record.tres_alloc_str, kBillingTres);
+  run.cpus = amount_in(record.tres_alloc_str, kCpuTres);
+  run.memory = amount_in(record.tres_alloc_str, kMemoryTres);
+  run.nodes = amount_in(record.tres_alloc_str, kNodeTres);
+  return run;
+}
+
+}  // namespace
+
+struct Database::Query {
+  TextList clusters{{cluster_name()}};
+  slurmdb_job_cond_t condition{.cluster_list = clusters.get(),
+                               .db_flags = SLURMDB_JOB_FLAG_NOTSET,
+                               .flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP |
+                                        JOBCOND_FLAG_NO_TRUNC | JOBCOND_FLAG_NO_DEFAULT_USAGE |
+                                        JOBCOND_FLAG_NO_WHOLE_HETJOB};
+};
+
+Database::Database()
+    : connection_(connect(), [](void* connection) { slurmdb_connection_close(&connection); }) {}
+
+std::vector<JobRun> Database::ended_between(UnixTime first, UnixTime last) {
+  // Only with states does slurmdbd go by the end alone, and so find jobs that were never eligible.
+  Strings final_states{std::to_string(JOB_REQUEUE), std::to_string(JOB_RESIZING),
+                       std::to_string(JOB_REVOKED)};
+  for (int state = JOB_COMPLETE; state < JOB_END; ++state)
+    final_states.push_back(std::to_string(state));
+  const TextList states(std::move(final_states));
+  Query query;
+  query.condition.state_list = states.get();
+  query.condition.usage_start = std::max<UnixTime>(first, 1);
+  query.condition.usage_end = std::max<UnixTime>(last, 1);
+  return ask(query);
+}
+
+std::vector<JobRun> Database::running() {
+  Query query;
+  // That is, with no end; and the nodes keep out all that wait.
+  query.condition.usage_start = NO_VAL;
+  query.condition.nodes_min = 1;
+  query.condition.nodes_max = NO_VAL;
+  return ask(query);
+}
+
+std::vector<JobRun> Database::runs_of(const std::vector<int64_t>& job_ids) {
+  if (job_ids.empty()) return {};
+  std::deque<slurm_selected_step_t> selections;
+  const OwnedList list(slurm_list_create(nullptr));
+  for (const int64_t job_id : job_ids) {
+    slurm_selected_step_t& selected = selections.emplace_back();
+    selected.array_task_id = selected.het_job_offset = NO_VAL;
+    selected.step_id.step_id = selected.step_id.step_het_comp = NO_VAL;
+    selected.step_id.job_id = static_cast<uint32_t>(job_id);
+    slurm_list_append(list.get(), &selected);
+  }
+  Query query;
+  query.condition.step_list = list.get();
+  return ask(query);
+}
+
+std::vector<JobRun> Database::ask(Query& query) {
+  const OwnedList records =
+      answer_to("jobs", [&] { return slurmdb_jobs_get(connection_.get(), &query.condition); });
+  std::vector<JobRun> runs;
+  std::map<int64_t, std::string> names;
+  for (const auto* record : items_as<slurmdb_job_rec_t>(records.get())) {
+    if (!qos_names_.contains(record->qosid)) usage_factors();
+    if (!knows_gpus_) learn_gpus();
+    JobRun& run = runs.emplace_back(to_run(*record));
+    run.qos = qos_names_[record->qosid];
+    if (run.user.empty()) {  // It has no association.
+      if (!names.contains(run.uid)) names[run.uid] = user_name_or_number(record->uid);
+      run.user = names[run.uid];
+    }
+    if (run.start == 0) continue;
+    for (const uint64_t type : gpu_type_tres_) run.gpus += amount_in(record->tres_alloc_str, type);
+    run.gpus = std::max(run.gpus, amount_in(record->tres_alloc_str, gpu_tres_));
+  }
+  return runs;
+}
+
+void Database::learn_gpus() {
+  slurmdb_tres_cond_t condition{.with_deleted = 1};
+  const OwnedList list =
+      answer_to("TRES", [&] { return slurmdb_tres_get(connection_.get(), &condition); });
+  for (const auto* tres : items_as<slurmdb_tres_rec_t>(list.get())) {
+    if (to_text(tres->type) != "gres") continue;
+    if (to_text(tres->name) == "gpu") gpu_tres_ = tres->id;
+    if (to_text(tres->name).starts_with("gpu:")) gpu_type_tres_.push_back(tres->id);
+  }
+  knows_gpus_ = true;
+}
+
+std::map<std::string, Factor, std::less<>> Database::usage_factors() {
+  slurmdb_qos_cond_t condition = every_qos_ever();
+  const OwnedList list =
+      answer_to("QOS", [&] { return slurmdb_qos_get(connection_.get(), &condition); });
+  std::map<std::string, Factor, std::less<>> factors;
+  for (const auto* qos : items_as<slurmdb_qos_rec_t>(list.get()))
+    factors[qos_names_[qos->id] = to_text(qos->name)] = to_factor(qos->usage_factor);
+  return factors;
+}
+
+Strings Database::accounts() {
+  slurmdb_account_cond_t condition{};
+  const OwnedList list =
+      answer_to("accounts", [&] { return slurmdb_accounts_get(connection_.get(), &condition); });
+  Strings names;
+  for (const auto* account : items_as<slurmdb_account_rec_t>(list.get()))
+    names.push_back(to_text(account->name));
+  return names;
+}
+
+Standing Database::standing_of(uint32_t uid) {
+  const bool is_slurm = uid == 0 || uid == slurm_user();
+  Standing standing{.is_operator = is_slurm, .is_administrator = is_slurm};
+  const auto user = is_slurm ? std::nullopt : find_user(uid);
+  if (!user) return standing;
+
+  const TextList names({user->name});
+  const TextList clusters({cluster_name()});
+  slurmdb_assoc_cond_t whose{.cluster_list = clusters.get(), .user_list = names.get()};
+  slurmdb_user_cond_t condition{.assoc_cond = &whose, .with_assocs = 1, .with_coords = 1};
+  const OwnedList list =
+      answer_to("user", [&] { return slurmdb_users_get(connection_.get(), &condition); });
+  for (const auto* found : items_as<slurmdb_user_rec_t>(list.get())) {
+    // Under PrivateData=users slurmdbd may answer with the asker, whoever was asked for.
+    if (lowercase(to_text(found->name)) != lowercase(user->name)) continue;
+    standing.is_operator = found->admin_level >= SLURMDB_ADMIN_OPERATOR;
+    standing.is_administrator = found->admin_level >= SLURMDB_ADMIN_SUPER_USER;
+    for (const auto* association : items_as<slurmdb_assoc_rec_t>(found->assoc_list))
+      standing.accounts.push_back(to_text(association->acct));
+    for (const auto* account : items_as<slurmdb_coord_rec_t>(found->coord_accts))
+      standing.coordinates.push_back(to_text(account->name));
+  }
+  return standing;
+}
+
+/// Empty if they are not.
+std::string Database::why_jobs_may_be_hidden() {
+  if (keeps_jobs_private()) return "slurm.conf has PrivateData=jobs";
+#if STEWARD_SLURM_FROM(26, 5)
+  return "this slurmdbd does not tell whether it has PrivateData=jobs";
+#else
+  struct Setting {  // config_key_pair_t, which only a private header declares.
+    const char* name;
+    const char* value;
+  };
+  const OwnedList list =
+      answer_to("configuration", [&] { return slurmdb_config_get(connection_.get()); });
+  for (const auto* setting : items_as<Setting>(list.get())) {
+    if (to_text(setting->name) == "PrivateData" &&
+        to_text(setting->value).find("jobs") == std::string::npos)
+      return "";
+  }
+  return "slurmdbd.conf has PrivateData=jobs";
+#endif
+}
+
+void Database::require_full_sight() {
+  if (standing_of(geteuid()).is_operator) return;
+  const std::string cause = why_jobs_may_be_hidden();
+  if (cause.empty()) return;
+  throw Error(
+      "refusing to bill, as user {0} may not see every job: {1}. Run this as SlurmUser, or do "
+      "'sacctmgr modify user {0} set AdminLevel=Operator'",
+      user_name_or_number(geteuid()), cause);
+}
+
+}  // namespace steward::slurm

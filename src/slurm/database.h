@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "base/text.h"
+#include "model/job_run.h"
+#include "model/money.h"
+
+namespace steward::slurm {
+
+/// What Slurm's accounting lets a user do.
+struct Standing {
+  bool is_operator = false;  ///< An administrator is one too.
+  bool is_administrator = false;
+  Strings accounts;
+  Strings coordinates;  ///< With their sub-accounts.
+};
+
+/// A connection to slurmdbd, about this cluster, for one thread. Each call throws if it fails.
+class Database {
+ public:
+  Database();
+
+  /// Both times count.
+  std::vector<JobRun> ended_between(UnixTime first, UnixTime last);
+  /// Suspended ones too.
+  std::vector<JobRun> running();
+  /// Every run under these job ids.
+  std::vector<JobRun> runs_of(const std::vector<int64_t>& job_ids);
+
+  std::map<std::string, Factor, std::less<>> usage_factors();
+  Strings accounts();
+  Standing standing_of(uint32_t uid);
+
+  /// Throws unless this process is shown every job. Slurm hides the rest without a word.
+  void require_full_sight();
+
+ private:
+  struct Query;
+  std::vector<JobRun> ask(Query& query);
+  void learn_gpus();
+  std::string why_jobs_may_be_hidden();
+
+  std::unique_ptr<void, void (*)(void*)> connection_;
+  std::map<uint64_t, std::string> qos_names_;
+  uint64_t gpu_tres_ = 0;
+  std::vector<uint64_t> gpu_type_tres_;
+  bool knows_gpus_ = false;
+};
+
+}  // namespace steward::slurm

@@ -1,0 +1,94 @@
+#include "policy/runtime/reservations.h"
+#include "support.h"
+
+namespace steward::testing {
+namespace {
+
+Money euros(int64_t count) { return {count * 1'000'000}; }
+
+/// A billing-minute costs 1.
+Budget budget_of(Budget::Funds funds, int64_t time = 10'000) {
+  Budget budget{.time = time, .recent_since = time - 3000, .accounts = {{"physics", funds}}};
+  budget.tariff.currency = "EUR";
+  budget.tariff.elsewhere.price = Price::parse("60").value();
+  return budget;
+}
+
+TEST(Tariff, WeighsAsSlurmDoes) {
+  Site site("[]");
+  site.partition("normal").shapes[0].memory = 64 * 1024;
+  const JobSpec job{.licenses = "x",
+                    .tres_per_node = "gres:gpu:2",
+                    .min_cpus = 4,
+                    .min_mem_per_node = 32 * 1024,
+                    .min_nodes = 1};
+  Tariff tariff{.elsewhere = {.weights = "CPU=1.0,Mem=0.25G,GRES/gpu=2.0,License/x=1.5"}};
+  for (const auto& [combine, billing] :
+       {std::pair(Tariff::Combine::sum, 17U), std::pair(Tariff::Combine::max_tres, 9U),
+        std::pair(Tariff::Combine::max_tres_gres, 13U)}) {
+    tariff.combine = combine;
+    EXPECT_EQ(tariff.greatest_billing(job, site.partition("normal")), billing);
+  }
+}
+
+TEST(Tariff, RoundsUpToWholeCoresOnEachNode) {
+  Site site("[]");
+  const Tariff tariff{.elsewhere = {.cpu_grain = 2}};
+  const auto billing = [&](const JobSpec& job) {
+    return tariff.greatest_billing(job, site.partition("normal"));
+  };
+  EXPECT_EQ(billing({}), 2U);
+  EXPECT_EQ(billing({.min_cpus = 2, .min_nodes = 2, .num_tasks = 2}), 4U);
+  EXPECT_EQ(billing({.cpus_per_task = 4, .min_cpus = 4}), 4U);
+}
+
+TEST(Budget, ComesBackFromItsFileAsItWas) {
+  Budget budget = budget_of({euros(-5), euros(7)});
+  budget.tariff.partitions["gpu"] = {.price = {1}, .weights = "CPU=1", .cpu_grain = kUnlimited};
+  budget.tariff.usage_factors["dear"] = {1'500'000};
+  const auto text_of = [](const Budget& written) {
+    std::string text;
+    JsonWriter json(text);
+    written.write(json);
+    return text;
+  };
+  const Budget read = Budget::parse(text_of(budget));
+  EXPECT_EQ(text_of(read), text_of(budget));
+  EXPECT_EQ(read.accounts.at("physics").settled, euros(-5));
+  EXPECT_EQ(read.tariff.rates_in("gpu").cpu_grain, kUnlimited);
+}
+
+TEST(Reservations, CountAJobOnceWhetherOrNotTheSnapshotHasIt) {
+  policy::Reservations reservations;
+  const auto available = [&] { return reservations.funds().available_to("physics").value(); };
+  const auto adopt = [&](int64_t time, int64_t settled, int64_t recent) {
+    reservations.adopt(std::make_shared<Budget>(budget_of({euros(settled), euros(recent)}, time)));
+  };
+  adopt(10'000, 100, 0);
+  reservations.add(11'000, "physics", euros(30));
+  EXPECT_EQ(available(), euros(70));
+  adopt(11'001, 100, 0);  // It is not in the queue yet.
+  EXPECT_EQ(available(), euros(70));
+  adopt(12'000, 100, 30);
+  EXPECT_EQ(available(), euros(70));
+  reservations.add(12'500, "physics", euros(20));
+  EXPECT_EQ(available(), euros(50));
+  adopt(20'000, 70, 0);  // The second never became a job.
+  EXPECT_EQ(available(), euros(70));
+}
+
+TEST(BudgetRule, ReservesOnlyForAJobThatAllRulesAccept) {
+  Site site("[{use: budget}, {use: deny, when: {partition: gpu}, message: Closed.}]");
+  site.context.funds = {std::make_shared<Budget>(budget_of({euros(100)}))};
+  const auto reserved = [&](const char* partition) {
+    return site.submit({.partition = partition, .time_limit = 40}).decision.steps[0].reserved;
+  };
+  EXPECT_EQ(reserved("normal"), euros(40));
+  EXPECT_EQ(reserved("gpu"), Money());
+  EXPECT_EQ(site.submit({.time_limit = 101}).verdict(), "budget");
+  EXPECT_TRUE(site.submit({.account = "chemistry", .time_limit = 101}).accepted());
+  EXPECT_FALSE(site.submit({.account = "PHYSICS", .time_limit = 101}).accepted());
+}
+
+}  // namespace
+}  // namespace steward::testing

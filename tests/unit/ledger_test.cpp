@@ -1,0 +1,194 @@
+#include "billing/ledger.h"
+
+#include "billing/balances.h"
+#include "billing/commands.h"
+#include "billing/outbox.h"
+#include "billing/posting.h"
+#include "billing/schema.h"
+#include "billing/usage_factors.h"
+#include "support.h"
+
+namespace steward::testing {
+namespace {
+
+using namespace billing;  // NOLINT(google-build-using-namespace)
+
+constexpr UnixTime kNoon = 1'750'000'000;
+
+Settings settings_from(const std::string& section) {
+  const TemporaryFolder folder;
+  write_file(folder / "steward.yaml", "billing:\n  " + section);
+  ConfigFiles files(folder / "steward.yaml");
+  return Settings::read(files).value();
+}
+
+JobRun hour_of_job(int64_t job_id) {
+  return {.job_id = job_id,
+          .submit = kNoon,
+          .start = kNoon,
+          .end = kNoon + 3600,
+          .user = "student",
+          .account = "physics",
+          .partition = "normal",
+          .billing = 2};
+}
+
+class LedgerTest : public ::testing::Test {
+ protected:
+  Sql reader() const { return Ledger::open_for_reading(folder / "state"); }
+
+  TemporaryFolder folder;
+  Settings settings = settings_from(
+      "{price: 1, publish: {url: 'amqp://127.0.0.1', end_routing_key: ends}}");
+  Ledger ledger{folder / "state", {"lab", "SU"}};
+};
+
+TEST(Prices, APartitionsOwnComesFirstAndThenTheNewest) {
+  const PriceList prices = settings_from(R"(price: 1
+  prices:
+    - {from: 2026-01, price: 2}
+    - {partition: [gpu, tpu], from: 2025-06-01, price: 5}
+    - {partition: gpu, from: 2027-01-01, price: 4})")
+                               .prices;
+  const auto on = [&](const char* partition, int day) {
+    return prices.at(partition, Day{day}.start()).text();
+  };
+  EXPECT_EQ(on("cpu", 20251231), "1");
+  EXPECT_EQ(on("cpu", 20260101), "2");
+  EXPECT_EQ(on("gpu", 20250531), "1");
+  EXPECT_EQ(on("gpu", 20260101), "5");
+  EXPECT_EQ(on("gpu", 20270101), "4");
+  EXPECT_EQ(prices.highest_from("gpu", Day{20250101}.start()).text(), "5");
+}
+
+TEST(BillingSettings, AMistakeIsNamedWithItsLine) {
+  for (const auto& [section, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"price: 0,01", "a price is a number such as 0.01"},
+           {"price: -1", "a price is a number"},
+           {"currency: EUR", "lacks a 'price'"},
+           {"{price: 1, prices: [{from: 1.2.2026, price: 2}]}", "a date such as"},
+           {"{price: 1, prices: [{partition: 'gpu*', price: 2}]}", "no partition's name"},
+           {"{price: 1, prices: [{price: 2}]}", "same partition and date"},
+           {"publish: {url: 'amqp://me:secret@mq/'}", "password_file"},
+           {"publish: {url: 'mq.example'}", "begins with amqp://"},
+           {"publish: {url: 'http://mq/', exchange: x}", "is for AMQP"}}) {
+    const std::string error = error_of([text = section] { settings_from(text); });
+    EXPECT_TRUE(has(error, cause));
+    EXPECT_TRUE(has(error, "steward.yaml:"));
+    EXPECT_FALSE(has(error, "secret"));
+  }
+}
+
+TEST_F(LedgerTest, ARunIsChargedOnceHoweverOftenItIsSeen) {
+  ledger.write([](Sql& sql) { set_mark(sql, Mark::reporting_since, kNoon); });
+  JobRun running = hour_of_job(1);
+  running.end = 0;
+  JobRun same_id_later = hour_of_job(1);
+  same_id_later.submit += 1;
+  EXPECT_EQ(post(ledger, settings, {running, hour_of_job(1), hour_of_job(1)}).charged, 1U);
+  EXPECT_EQ(post(ledger, settings, {running, hour_of_job(1), same_id_later}).charged, 1U);
+  Sql sql = reader();
+  EXPECT_EQ(sql.integer("SELECT sum(amount) FROM entries"), 4'000'000);
+  EXPECT_EQ(sql.integer("SELECT count(*) FROM open_runs"), 0);
+  EXPECT_EQ(outbox_size(sql), 4);
+}
+
+TEST_F(LedgerTest, AnEntryAndItsMessageAreWrittenTogetherOrNotAtAll) {
+  ledger.write([](Sql& sql) {
+    set_mark(sql, Mark::reporting_since, kNoon);
+    sql.run_script(
+        "CREATE TRIGGER fault BEFORE INSERT ON outbox WHEN new.is_end "
+        "BEGIN SELECT raise(FAIL, 'no room'); END");
+  });
+  EXPECT_TRUE(has(error_of([&] { post(ledger, settings, {hour_of_job(1)}); }), "no room"));
+  Sql sql = reader();
+  EXPECT_FALSE(is_charged(sql, 1, kNoon));
+  EXPECT_EQ(outbox_size(sql), 0);
+}
+
+TEST_F(LedgerTest, AFactorFromOutsideTheWatchedTimeIsTheNearestAndAssumed) {
+  ledger.write([](Sql& sql) {
+    FactorHistory::observe(sql, {{"dear", Factor{2}}}, 100, false);
+    FactorHistory::observe(sql, {{"dear", Factor{2}}}, 200, true);
+    FactorHistory::observe(sql, {{"dear", Factor{3}}}, 1000, false);
+  });
+  Sql sql = reader();
+  const FactorHistory history(sql);
+  const auto at = [&](UnixTime time) {
+    const Terms terms = history.at("dear", time);
+    return std::pair(terms.factor.units, terms.is_assumed);
+  };
+  using Seen = std::pair<int64_t, bool>;
+  EXPECT_EQ(at(50), Seen(2, true));
+  EXPECT_EQ(at(150), Seen(2, false));
+  EXPECT_EQ(at(300), Seen(2, true));
+  EXPECT_EQ(at(900), Seen(3, true));
+  EXPECT_TRUE(history.at("unknown", 150).is_assumed);
+}
+
+TEST_F(LedgerTest, ARunCountsOnceOnItsWayFromTheQueueIntoTheLedger) {
+  Entry grant;
+  grant.kind = Entry::Kind::grant;
+  grant.booked = {10'000'000};
+  grant.run = {.end = kNoon, .account = "physics"};
+  ledger.write([&](Sql& sql) { append(sql, grant); });
+  const Claims before{{1, kNoon, "physics", true, false, {3'000'000}, kNoon}};
+  const auto available = [&] {
+    Sql sql = reader();
+    Claims claims;  // The controller has forgotten the job.
+    carry_over(sql, before, claims, kNoon + 4000);
+    return balances(sql, claims, 0).at("physics").available().text();
+  };
+  EXPECT_EQ(available(), "7");
+  post(ledger, settings, {hour_of_job(1)});
+  EXPECT_EQ(available(), "8");
+}
+
+TEST_F(LedgerTest, PagesLeaveOutNoRunThatEndedInTheSameSecond) {
+  std::vector<JobRun> runs;
+  for (int job = 1; job <= 4500; ++job) runs.push_back(hour_of_job(job));
+  post(ledger, settings, runs);
+  Office office(folder / "state", settings);
+  billing::Request request{{{"command", "jobs"}}};
+  Strings jobs;
+  do {
+    const Table page = answer(office, {0, true, true}, request);
+    for (const Strings& row : page.rows) jobs.push_back(row[1]);
+    request.fields["next"] = page.next;
+  } while (!request["next"].empty());
+  ASSERT_EQ(jobs.size(), runs.size());
+  for (size_t index = 0; index < jobs.size(); ++index)
+    ASSERT_EQ(jobs[index], std::to_string(index + 1));
+}
+
+TEST_F(LedgerTest, AMigrationIsWholeOrNothingAndLeavesACopy) {
+  post(ledger, settings, {hour_of_job(1)});
+  Sql sql(Ledger::path_in(folder / "state"), Sql::Access::write);
+  std::vector steps(schema_steps().begin(), schema_steps().end());
+  const auto version = std::ssize(steps);
+  steps.emplace_back("ALTER TABLE entries ADD project TEXT; SELECT nonsense");
+  EXPECT_TRUE(has(error_of([&] { migrate(sql, steps); }), "nonsense"));
+  EXPECT_EQ(sql.integer("PRAGMA user_version"), version);
+
+  steps.back() = "ALTER TABLE entries ADD project TEXT";
+  migrate(sql, steps);
+  EXPECT_EQ(sql.integer("SELECT count(*) FROM entries WHERE project IS NULL"), 1);
+  Sql copy(fmt::format("{}.version-{}", sql.path(), version), Sql::Access::read);
+  EXPECT_TRUE(is_charged(copy, 1, kNoon));
+  EXPECT_TRUE(has(error_of([&] { reader(); }), "from a newer Steward"));
+}
+
+TEST(Ledger, LeavesOtherFilesAlone) {
+  const TemporaryFolder folder;
+  const std::string path = Ledger::path_in(folder / ".");
+  const auto open = [&] { const Ledger ledger(folder / ".", {"lab", "SU"}); };
+  write_file(path, "");
+  Sql(path, Sql::Access::write).run("CREATE TABLE recipes (name)");
+  EXPECT_TRUE(has(error_of(open), "not a ledger"));
+  write_file(path, std::string(200, 'x'));
+  EXPECT_TRUE(has(error_of(open), "not a database"));
+  EXPECT_EQ(read_file(path, 1000), std::string(200, 'x'));
+}
+
+}  // namespace
+}  // namespace steward::testing

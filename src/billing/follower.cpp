@@ -42,12 +42,36 @@ void Follower::round(const Settings& settings) {
     slices.first = std::max(followed - (sweeps ? kSweep : kOverlap), read_mark(sql, Mark::began));
   });
   post(ledger_, settings, running);
-  while (!slices.is_done()) post(ledger_, settings, slices.next(database));
+  const UnixTime followed = std::min(asked, post_ended_runs(database, settings, slices));
   follow_open_runs(database, settings, running);
 
-  if (is_all_there) ledger_.write([&](Sql& sql) { set_mark(sql, Mark::followed, asked); });
+  if (is_all_there) ledger_.write([&](Sql& sql) { set_mark(sql, Mark::followed, followed); });
   if (sweeps) next_sweep_ = Clock::now() + kBetweenSweeps;
   is_continuous_ = true;
+}
+
+UnixTime Follower::post_ended_runs(slurm::Database& database, const Settings& settings,
+                                   Slices slices) {
+  const UnixTime now = slices.last;
+  UnixTime read_again_from = now;
+  Sketches put_off;
+  const auto is_put_off = [&](const JobRun& run) {
+    if (!run.is_sketch()) return false;
+    const auto [key, since] = *sketches_.try_emplace({run.job_id, run.submit}, now).first;
+    bool is_due = now - since >= JobRun::kSecondsToFillIn;
+    ledger_.write([&](Sql& sql) { is_due |= is_charged(sql, run.job_id, run.submit); });
+    if (is_due) return false;
+    put_off[key] = since;
+    read_again_from = std::min(read_again_from, std::max(run.end, run.submit));
+    return true;
+  };
+  while (!slices.is_done()) {
+    std::vector<JobRun> ended = slices.next(database);
+    std::erase_if(ended, is_put_off);
+    post(ledger_, settings, ended);
+  }
+  sketches_ = std::move(put_off);
+  return read_again_from;
 }
 
 /// A job that is cancelled while suspended ends at the time of its suspension, however long ago.

@@ -16,10 +16,15 @@ class Follower {
   void round(const Settings& settings);
 
  private:
+  using Sketches = std::map<std::pair<int64_t, UnixTime>, UnixTime>;
+
+  /// Returns the time from which they must be read again.
+  UnixTime post_ended_runs(slurm::Database& database, const Settings& settings, Slices slices);
   void follow_open_runs(slurm::Database& database, const Settings& settings,
                         const std::vector<JobRun>& running);
 
   Ledger& ledger_;
+  Sketches sketches_;  ///< When each was first seen.
   bool is_continuous_ = false;
   Clock::time_point next_sweep_;
 };

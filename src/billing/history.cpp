@@ -33,7 +33,10 @@ struct Journey {
     for (const auto until = Clock::now() + 500ms; !slices.is_done() && Clock::now() < until;) {
       const UnixTime first = slices.first;
       std::vector<JobRun> ended = slices.next(database);
-      std::erase_if(ended, [](const JobRun& run) { return run.end == 0; });
+      std::erase_if(ended, [](const JobRun& run) {
+        return run.end == 0 ||
+               (run.is_sketch() && unix_time() - run.end < JobRun::kSecondsToFillIn);
+      });
       runs += std::ssize(ended);
       visit(ended, first);
     }

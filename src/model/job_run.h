@@ -35,6 +35,11 @@ struct JobRun {
   int64_t gpus = 0;
   int64_t nodes = 0;
 
+  /// Slurm 22.05 may report the end of a short job before its start. The record then lacks user,
+  /// partition and QOS for some seconds; or for good, if the controller has lost the start.
+  bool is_sketch() const { return partition.empty(); }
+  static constexpr int64_t kSecondsToFillIn = 60;
+
   int64_t billed_seconds() const {
     return start == 0 || end - start < suspended ? 0 : end - start - suspended;
   }

@@ -118,7 +118,7 @@ class AmqpCourier final : public Courier {
     amqp_set_rpc_timeout(connection_.get(), &kToConnect);
     const int status = amqp_socket_open_noblock(socket, info.host, info.port, &kToConnect);
     if (status == AMQP_STATUS_SOCKET_ERROR) throw Error("the broker cannot be reached");
-    if (status == AMQP_STATUS_SSL_CONNECTION_FAILED)
+    if (status == AMQP_STATUS_SSL_CONNECTION_FAILED || status == AMQP_STATUS_SSL_PEER_VERIFY_FAILED)
       throw Error("the TLS handshake failed, or the broker's certificate is not trusted");
     require(status);
   }

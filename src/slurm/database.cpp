@@ -143,6 +143,7 @@ std::vector<JobRun> Database::ask(Query& query) {
     if (!knows_gpus_) learn_gpus();
     JobRun& run = runs.emplace_back(to_run(*record));
     run.qos = qos_names_[record->qosid];
+    if (const auto user = run.is_sketch() ? find_user(run.user) : std::nullopt) run.uid = user->uid;
     if (run.user.empty()) {  // It has no association.
       if (!names.contains(run.uid)) names[run.uid] = user_name_or_number(record->uid);
       run.user = names[run.uid];

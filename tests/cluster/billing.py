@@ -187,7 +187,8 @@ def forge_run(lab, job_id, start, end, cpus=4, gpus=0, **columns):
            "id_array_task": 0xfffffffe, "het_job_offset": 0xfffffffe,
            "tres_alloc": f"1={cpus},4=1,5={cpus},1001={gpus}"} | columns
     sql(lab, "INSERT INTO lab_job_table SET "
-        + ", ".join(f"`{name}` = {value!r}" for name, value in row.items()))
+        + ", ".join(f"`{name}` = " + (f"x'{value.encode().hex()}'" if isinstance(value, str)
+                                      else str(value)) for name, value in row.items()))
 
 
 class Queue:

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.several_users
 SLURM_CONF = """
 PartitionName=weighed TRESBillingWeights=CPU=1.0,Mem=0.5G,GRES/gpu=10
 PartitionName=low Nodes=n4 PriorityTier=0 PreemptMode=requeue
+SchedulerParameters=bf_interval=1,batch_sched_delay=0
 PreemptType=preempt/partition_prio
 PreemptMode=requeue
 """
@@ -94,7 +95,7 @@ def test_each_run_that_a_requeue_preemption_or_node_failure_ends_is_charged(lab,
                         (preempted, {"PREEMPTED", "REQUEUED"})]:
         [charge] = assert_as_in_sacct(books, job)
         assert charge["state"] in states and charge["amount"] > 0
-    lab.admin("scontrol update NodeName=n2 State=resume")
+    lab.run("scontrol update NodeName=n2 State=resume", user=None)  # It may be back already.
 
     await_state(lab, requeued, "PENDING")
     lab.admin(f"scontrol update JobId={requeued} StartTime=now")
@@ -108,8 +109,8 @@ def test_a_resized_job_pays_for_each_size(lab, books):
     job = sbatch(lab, "-N 3", "sleep 300")
     await_running_for(lab, job, 2)
     # Within one second, Slurm keeps one record for both of the later sizes.
-    lab.succeed("sh -c", f"cd /tmp; scontrol update JobId={job} NumNodes=2; "
-                f"scontrol update JobId={job} NumNodes=1; rm slurm_job_{job}_resize.*", user=None)
+    lab.succeed("sh -ec", f"scontrol update JobId={job} NumNodes=2; "
+                f"scontrol update JobId={job} NumNodes=1", user=None)
     await_running_for(lab, job, 4)
     lab.admin(f"scancel {job}")
     until(lambda: books.charges(job)[-1]["state"] == "CANCELLED")
@@ -173,6 +174,19 @@ def test_records_that_arrive_late_are_found(lab, books):
     sql(lab, f"UPDATE lab_job_table SET state = 4, time_end = {at('2024-01-01T11:00')} "
         "WHERE id_job = 9002")
     assert books.charges(9002)[0]["seconds"] == 3600
+    sql(lab, "DELETE FROM lab_job_table WHERE id_job >= 9000")
+
+
+def test_an_end_that_slurm_reports_before_the_start_waits_for_it(lab, books):
+    books.start()
+    now = int(time.time())
+    forge_run(lab, 9004, now - 2, now - 1, partition="", id_qos=0, id_user=0)
+    forge_run(lab, 9005, now - 2, now - 1)
+    books.charges(9005)
+    assert books.rows("jobs --job 9004") == []
+    sql(lab, "UPDATE lab_job_table SET `partition` = 'gpu', id_qos = 1, id_user = 61001 "
+        "WHERE id_job = 9004")
+    assert [(row["kind"], row["partition"]) for row in books.charges(9004)] == [("charge", "gpu")]
     sql(lab, "DELETE FROM lab_job_table WHERE id_job >= 9000")
 
 

@@ -1,6 +1,7 @@
 """The `budget` rule in a real controller, beside a real stewardd."""
 import re
 import sqlite3
+import time
 from decimal import Decimal
 
 import pytest
@@ -35,28 +36,19 @@ def books(lab, request):
         made.start().bill("reconcile")
         spent = sum(row["amount"] for row in made.rows("--account physics"))
         made.bill(f"grant physics {100 + spent} --reason test")
-        until(lambda: is_refused(lab, "-t 101") and not is_refused(lab, "-t 100"))
+        until(lambda: left_as_the_controller_sees_it(lab) == {"settled": "100", "recent": "0"})
         yield made
     empty_queue(lab)
 
 
-def is_refused(lab, options):
-    """--test-only reserves like a real request, so that is asked of `steward explain`."""
-    return lab.run(f"steward explain -- sbatch {options} --wrap true").returncode != 0
+def left_as_the_controller_sees_it(lab):
+    name = f"probe-{time.monotonic_ns()}"
+    lab.refuse(f"-t 9999 -C nosuch -J {name}")
+    return lab.decision_on(name)["context"].get("budget", {}).get("accounts", {}).get("physics")
 
 
 def told(lab, options, **whose):
     return Decimal(re.search(r"may cost up to (\S+) EUR", lab.submit(options, **whose).output)[1])
-
-
-def await_refusal(lab, options):
-    """The controller takes a moment to see a new snapshot."""
-    def refusal():
-        result = lab.run(f"sbatch --hold --wrap true {options}")
-        if job := re.search(r"Submitted batch job (\d+)", result.stdout):
-            lab.admin(f"scancel {job[1]}")
-        return not job and result.stdout
-    return until(refusal)
 
 
 def await_acceptance(lab, options):
@@ -72,7 +64,8 @@ def burst(lab, count, options):
 
 def test_the_submitter_is_told_the_cost_and_refused_what_the_account_cannot_cover(lab, books):
     assert ("This job may cost up to 120.00 EUR in partition normal, which is more than account "
-            "physics has left") in await_refusal(lab, "-t 60 -c 2")
+            "physics has left") in lab.refuse("-t 60 -c 2")
+    assert "more than account" in lab.run("steward explain -- sbatch -t 101 --wrap true").stdout
     assert told(lab, "-t 10 -c 2 -q dear") == 30
     assert told(lab, "-t 5 -p cpu,gpu") == 10
     assert told(lab, "-t 2 --array 1-10%2") == 20
@@ -82,7 +75,6 @@ def test_the_submitter_is_told_the_cost_and_refused_what_the_account_cannot_cove
 
 
 def test_accounts_with_no_grant_pass_and_a_job_with_no_limit_has_its_partitions(lab, books):
-    await_refusal(lab, "-t 101")
     assert told(lab, "-t 1000 -n 8", user="postdoc") == 8000
     assert "no limit to its cost" in lab.submit("", user="postdoc").output
     assert "needs a time limit. Add --time=" in lab.refuse("")
@@ -91,14 +83,12 @@ def test_accounts_with_no_grant_pass_and_a_job_with_no_limit_has_its_partitions(
 
 
 def test_a_burst_cannot_overspend_and_cancelling_frees_the_money(lab, books):
-    await_refusal(lab, "-t 101")
     assert burst(lab, 60, "-t 3") == 33
     lab.admin("scancel --state=pending")
     await_acceptance(lab, "-t 100")
 
 
 def test_a_running_job_counts_in_full_until_it_is_charged(lab, books):
-    await_refusal(lab, "-t 101")
     job = sbatch(lab, "-t 45 -c 2", "sleep 300")
     await_state(lab, job, "RUNNING")
     until(lambda: books.rows("balance")[0]["running"] == 90)
@@ -109,7 +99,6 @@ def test_a_running_job_counts_in_full_until_it_is_charged(lab, books):
 
 
 def test_an_update_pays_for_what_it_adds(lab, books):
-    await_refusal(lab, "-t 101")
     job, array = lab.submit("-t 30"), lab.submit("-t 2 --array 1-10")
     assert "more than account physics has left" in job.refuse_update("NumCPUs=3 NumTasks=3")
     assert "more than account physics has left" in array.refuse_update("NumCPUs=4 NumTasks=4")
@@ -121,7 +110,6 @@ def test_an_update_pays_for_what_it_adds(lab, books):
 
 
 def test_a_request_from_outside_the_account_reserves_nothing(lab, books):
-    await_refusal(lab, "-t 101")
     books.daemon.stop()
     assert "Invalid account" in lab.refuse("-t 100 -A physics", user="postdoc")
     lab.submit("-t 100")
@@ -129,7 +117,6 @@ def test_a_request_from_outside_the_account_reserves_nothing(lab, books):
 
 @pytest.mark.parametrize("books", ["reserve_for: 3s, quiet: true"], indirect=True)
 def test_with_stewardd_dead_it_goes_by_the_last_snapshot_and_reservations_expire(lab, books):
-    await_refusal(lab, "-t 101")
     books.daemon.stop("KILL")
     assert "Invalid feature" in lab.refuse("-t 100 -C nosuch")
     assert "more than account" in lab.refuse("-t 100")
@@ -138,7 +125,6 @@ def test_with_stewardd_dead_it_goes_by_the_last_snapshot_and_reservations_expire
 
 
 def test_a_submission_does_not_wait_for_a_locked_ledger_or_a_stuck_stewardd(lab, books):
-    await_refusal(lab, "-t 101")
     books.daemon.stop("KILL")
     ledger = sqlite3.connect(books.state / "ledger.db", isolation_level=None)
     books.start()
@@ -149,7 +135,6 @@ def test_a_submission_does_not_wait_for_a_locked_ledger_or_a_stuck_stewardd(lab,
 
 
 def test_a_broken_snapshot_is_logged_and_the_last_one_holds(lab, books):
-    await_refusal(lab, "-t 101")
     books.daemon.stop()
     lab.await_log("rule budget: ", lambda: (books.state / "budget.json").write_text('{"version'))
     lab.refuse("-t 101")
@@ -157,7 +142,6 @@ def test_a_broken_snapshot_is_logged_and_the_last_one_holds(lab, books):
 
 
 def test_replay_comes_to_the_same_verdicts(lab, books):
-    await_refusal(lab, "-t 101")
     lab.submit("-t 60")
     lab.refuse("-t 60 -J last")
     lab.decision_on("last")
@@ -168,7 +152,7 @@ def test_replay_comes_to_the_same_verdicts(lab, books):
 
 
 @pytest.mark.parametrize("options, is_exact", [
-    ("-p weighed -c 3", True), ("-p weighed --mem 3G --gpus 2", True),
+    ("-p weighed -c 3", True), ("-p weighed -N 1 --mem 3G --gpus 2", True),
     ("-p weighed -N 2 -n 2 --mem-per-cpu 1G --gres gpu:a100:1", True),
     ("-p weighed --gpus 2 -N 1 --mem-per-gpu 1G --cpus-per-gpu 3", True),
     ("-p weighed -N 1 --mem 0", True), ("-p weighed --exclusive", True),
@@ -177,9 +161,9 @@ def test_replay_comes_to_the_same_verdicts(lab, books):
     ("-p whole -n 9", True), ("-N 3 --ntasks-per-node 2", True), ("--mincpus 5", True),
 ])
 def test_slurm_never_bills_more_than_was_foretold(lab, books, options, is_exact):
-    await_refusal(lab, "-t 101")
     job = lab.submit(f"-t 1 {options}", user="postdoc")
     foretold = Decimal(re.search(r"may cost up to (\S+) EUR", job.output)[1])
     lab.admin(f"scontrol release {job.id}")
     billing = books.charges(job.id)[0]["billing"]
-    assert billing == foretold if is_exact else 0 < billing <= foretold
+    assert 0 < billing <= foretold
+    assert billing == foretold or not is_exact

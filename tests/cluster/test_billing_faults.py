@@ -12,6 +12,8 @@ pytestmark = pytest.mark.several_users
 
 SLURM_CONF = "SchedulerParameters=sched_min_interval=0,batch_sched_delay=0\n"
 WAVE = 45
+# Without states, sacct leaves out a job that was cancelled before it became eligible.
+ENDED = "-S 2020-01-01 -E now --state COMPLETED,CANCELLED,REQUEUED"
 
 
 @pytest.fixture
@@ -68,7 +70,8 @@ def test_hundreds_of_jobs_through_every_fault(lab):
         await_trouble("no queue takes it")
         await_the_wave()
 
-        lab.run(f"dd if=/dev/zero of={books.state}/ballast bs=4k", user=None)
+        filling = lab.run(f"dd if=/dev/zero of={books.state}/ballast bs=4k count=8k", user=None)
+        assert "No space left" in filling.stdout
         wave()
         ends.declare()
         await_the_wave()
@@ -76,8 +79,8 @@ def test_hundreds_of_jobs_through_every_fault(lab):
         lab.admin(f"rm {books.state}/ballast")
         lab.admin(f"scancel {long_job}")
 
-        until(lambda: len(sacct(lab)) >= 7 * WAVE + 2)
-        expected = sacct(lab)
+        until(lambda: len(sacct(lab, ENDED)) == 7 * WAVE + 2)
+        expected = sacct(lab, ENDED)
         until(lambda: [books.status()[key] for key in ("runs", "running", "outbox", "trouble")]
               == [len(expected), 0, 0, ""], "the ledger to settle")
         rows = books.rows("jobs")

@@ -69,7 +69,8 @@ def state_on_disk(lab: Controller, billing: str = "") -> Iterator[Path]:
 def stewardd(lab: Controller) -> Iterator[Callable[[], float]]:
     """Gives a way to ask for the most MiB that it has had."""
     with subprocess.Popen([BUILD / "bin/steward", "lab", "run", "--dir", lab.lab, "--", "sh", "-c",
-                           "echo $$; exec stewardd 2>&1"], stdout=subprocess.PIPE, text=True) as run:
+                           "echo $$; exec stewardd 2>&1"],
+                          stdout=subprocess.PIPE, text=True) as run:
         assert run.stdout
         pid = run.stdout.readline().strip()
         next(line for line in run.stdout if "listening" in line)
@@ -135,7 +136,8 @@ def import_history(runs: int = 300_000) -> None:
         ours, theirs, peaks = [], [], []
         for _ in range(3):
             with state_on_disk(lab), stewardd(lab) as peak:
-                ours.append(seconds_for(lambda: lab.run("steward", "bill", "import", "--since", day)))
+                ours.append(seconds_for(
+                    lambda: lab.run("steward", "bill", "import", "--since", day)))
                 assert json.loads(lab.run("steward", "bill", "--json"))[0]["runs"] == runs
                 peaks.append(peak())
             theirs.append(seconds_for(lambda: lab.run("sacct", "-aPX", "--duplicates", "-S", day)))

@@ -17,6 +17,10 @@ if(NOT TARGET yaml-cpp::yaml-cpp)
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 
+if(NOT TARGET SQLite3::SQLite3)
+  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+endif()
+
 steward_folder(base PRIVATE yaml-cpp::yaml-cpp simdjson::simdjson)
 target_link_libraries(steward_base PUBLIC fmt::fmt Threads::Threads)
 steward_folder(model USES base)
@@ -41,7 +45,7 @@ steward_folder(node_tools USES node terminal
   EXCEPT node_tools/steward_health.cpp node_tools/steward_node.cpp)
 steward_folder(service USES base PRIVATE PkgConfig::httplib PkgConfig::munge)
 steward_folder(reports USES model PRIVATE PkgConfig::rabbitmq CURL::libcurl)
-steward_folder(billing USES slurm reports terminal PRIVATE SQLite::SQLite3)
+steward_folder(billing USES slurm reports terminal PRIVATE SQLite3::SQLite3)
 steward_folder(tools USES workbench node_tools remote billing service
   EXCEPT tools/steward.cpp tools/stewardd.cpp tools/steward_report.cpp)
 

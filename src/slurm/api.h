@@ -44,12 +44,14 @@ inline uint32_t job_id_of(const job_desc_msg_t& job) { return job.job_id; }
 #endif
 
 #if STEWARD_SLURM_FROM(26, 5)
+inline void free_conf(slurm_conf_t* conf) { slurm_free_conf(conf); }
 inline uint32_t job_id_of(const job_info_t& job) { return job.step_id.job_id; }
 /// How libslurm's calls name a job.
 inline slurm_step_id_t job_reference(uint32_t job_id) {
   return {.job_id = job_id, .step_het_comp = NO_VAL, .step_id = NO_VAL};
 }
 #else
+inline void free_conf(slurm_conf_t* conf) { slurm_free_ctl_conf(conf); }
 inline uint32_t job_id_of(const job_info_t& job) { return job.job_id; }
 inline uint32_t job_reference(uint32_t job_id) { return job_id; }
 #endif

@@ -130,8 +130,7 @@ std::vector<QueuedJob> load_queue() {
 
 Tariff load_tariff() {
   const auto conf = fetch(
-      "configuration", [](slurm_conf_t** out) { return slurm_load_ctl_conf(0, out); },
-      slurm_free_ctl_conf);
+      "configuration", [](slurm_conf_t** out) { return slurm_load_ctl_conf(0, out); }, free_conf);
   Tariff tariff;
   if ((conf->priority_flags & PRIORITY_FLAGS_MAX_TRES) != 0)
     tariff.combine = Tariff::Combine::max_tres;

@@ -210,7 +210,8 @@ class Queue:
         assert result.returncode == 0, result.stdout
         for line in result.stdout.splitlines():
             message = json.loads(line)
-            self.messages.append(message | {"body": json.loads(message["text"], parse_float=Decimal)})
+            message["body"] = json.loads(message["text"], parse_float=Decimal)
+            self.messages.append(message)
         return self.messages
 
     def delete(self):

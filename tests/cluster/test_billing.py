@@ -78,7 +78,8 @@ def test_arrays_heterogeneous_jobs_and_jobs_that_never_ran(lab, books):
         f"{parts}+0", f"{parts}+1"}
 
     def tasks():
-        return sorted(row["job"] for row in books.rows("jobs") if row["job"].startswith(f"{array}_"))
+        return sorted(row["job"] for row in books.rows("jobs")
+                      if row["job"].startswith(f"{array}_"))
     until(lambda: tasks() == [f"{array}_{task}" for task in (1, 2, 3)])
 
 
@@ -116,7 +117,8 @@ def test_a_resized_job_pays_for_each_size(lab, books):
     until(lambda: books.charges(job)[-1]["state"] == "CANCELLED")
     charges = assert_as_in_sacct(books, job, 2)
     assert (charges[0]["billing"], charges[-1]["billing"]) == (3, 1)
-    assert sum(row["seconds"] for row in charges) == at(charges[-1]["end"]) - at(charges[0]["start"])
+    whole = at(charges[-1]["end"]) - at(charges[0]["start"])
+    assert sum(row["seconds"] for row in charges) == whole
 
 
 def test_time_in_suspension_is_free(lab, books):
@@ -250,7 +252,8 @@ def test_a_second_import_at_a_new_price_alters_nothing(history):
 
 
 def test_a_jobs_name_stays_text(history):
-    output = history.lab.succeed("sh -c", "steward bill jobs --job 9010 --csv 2>/dev/null", user=None)
+    output = history.lab.succeed("sh -c", "steward bill jobs --job 9010 --csv 2>/dev/null",
+                                 user=None)
     assert [row["name"] for row in csv.DictReader(io.StringIO(output))] == [
         "forged", '\'=HYPERLINK("x"),\\x0a\\x1b[2J']
     assert history.rows("jobs --job 9010")[1]["name"] == '=HYPERLINK("x"),\n\x1b[2J'
@@ -337,7 +340,8 @@ def test_a_request_needs_a_fresh_credential_made_for_stewardd(lab, books):
     script = f"""if True:
         import http.client, subprocess
         def sign(text):
-            return subprocess.check_output(["munge", "-S", "{lab.folder}/run/munge.socket", "-s", text])
+            return subprocess.check_output(
+                ["munge", "-S", "{lab.folder}/run/munge.socket", "-s", text])
         good = sign('steward request\\n{{"command": "statement"}}')
         for body in b'{{"command": "statement"}}', sign('{{"command": "statement"}}'), good, good:
             connection = http.client.HTTPConnection("127.0.0.1", {books.port})

@@ -56,8 +56,8 @@ def await_acceptance(lab, options):
 
 
 def burst(lab, count, options):
-    output = lab.run("sh -c", f"for _ in $(seq {count}); do sbatch -H {options} --wrap true & done; "
-                     "wait").stdout
+    output = lab.run("sh -c", f"for _ in $(seq {count}); do sbatch -H {options} --wrap true & "
+                     "done; wait").stdout
     assert output.count("Submitted") + output.count("more than account") == count, output
     return output.count("Submitted")
 
@@ -69,7 +69,8 @@ def test_the_submitter_is_told_the_cost_and_refused_what_the_account_cannot_cove
     assert told(lab, "-t 10 -c 2 -q dear") == 30
     assert told(lab, "-t 5 -p cpu,gpu") == 10
     assert told(lab, "-t 2 --array 1-10%2") == 20
-    until(lambda: [(row["queued"], row["available"]) for row in books.rows("balance")] == [(60, 40)])
+    until(lambda: [(row["queued"], row["available"]) for row in books.rows("balance")]
+          == [(60, 40)])
     lab.refuse("-t 41")
     lab.submit("-t 40")
 

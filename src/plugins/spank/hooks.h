@@ -3,6 +3,7 @@
 #include <slurm/slurm_version.h>
 
 #include <cerrno>
+#include <cstdint>
 #include <exception>
 #include <span>
 #include <string_view>

@@ -38,7 +38,8 @@ file(GLOB spank CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} plugins/s
 steward_folder(plugins USES policy slurm PRIVATE Slurm::headers
   EXCEPT plugins/job_submit.cpp plugins/lua_module.cpp plugins/capture.cpp ${spank})
 steward_folder(workbench USES policy lab terminal)
-steward_folder(health USES slurm PRIVATE ${CMAKE_DL_LIBS})
+steward_folder(resctrl USES base)
+steward_folder(health USES slurm resctrl PRIVATE ${CMAKE_DL_LIBS})
 steward_folder(node USES health)
 steward_folder(remote USES base)
 steward_folder(node_tools USES node terminal
@@ -57,7 +58,7 @@ foreach(folder BIN_DIR SBIN_DIR PLUGIN_DIR)
     set(value "")
   endif()
   target_compile_definitions(steward_lab PRIVATE STEWARD_SLURM_${folder}="${value}")
-  target_compile_definitions(steward_node_tools PUBLIC STEWARD_SLURM_${folder}="${value}")
+  target_compile_definitions(steward_node PUBLIC STEWARD_SLURM_${folder}="${value}")
 endforeach()
 target_compile_definitions(steward_slurm PRIVATE STEWARD_SLURM_SYSCONFDIR="${SLURM_SYSCONFDIR}")
 
@@ -102,13 +103,14 @@ steward_plugin(job_submit_steward_capture capture job_submit slurm)
 steward_plugin(steward_for_lua lua_module lua_module plugins)
 set_target_properties(steward_for_lua PROPERTIES OUTPUT_NAME steward)
 
-# Every sbatch and srun loads these, so they link nothing of ours.
+# Every sbatch, srun or step loads these, so they link nothing of ours.
 function(steward_spank name)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/plugins/spank/spank.exports)
   list(TRANSFORM ARGN PREPEND plugins/spank/)
-  add_library(${name} MODULE plugins/spank/helper.cpp ${ARGN})
+  add_library(${name} MODULE ${ARGN})
   target_include_directories(${name} PRIVATE
-    ${PROJECT_BINARY_DIR}/include/plugins ${PROJECT_BINARY_DIR}/include/node)
+    ${PROJECT_BINARY_DIR}/include/plugins ${PROJECT_BINARY_DIR}/include/node
+    ${PROJECT_BINARY_DIR}/include/resctrl)
   target_link_libraries(${name} PRIVATE Slurm::headers ${CMAKE_DL_LIBS})
   target_link_options(${name} PRIVATE LINKER:--version-script=${exports},--as-needed,-z,relro)
   set_target_properties(${name} PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
@@ -116,8 +118,11 @@ function(steward_spank name)
   install(TARGETS ${name} LIBRARY DESTINATION ${STEWARD_PLUGIN_DIR})
 endfunction()
 
-steward_spank(spank_steward entry.cpp task_environment.cpp)
-steward_spank(spank_report report.cpp)
+steward_spank(spank_steward entry.cpp confinement.cpp helper.cpp task_environment.cpp)
+steward_spank(spank_report report.cpp helper.cpp)
+steward_spank(task_steward task.cpp)
+# task_steward.so finds it by this, wherever it was loaded from.
+target_link_options(spank_steward PRIVATE LINKER:-soname,spank_steward.so)
 
 foreach(program health node)
   add_executable(steward-${program} node_tools/steward_${program}.cpp)

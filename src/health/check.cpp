@@ -9,13 +9,14 @@
 namespace steward::health {
 
 extern const Family kCommandChecks, kDmiChecks, kFileChecks, kFilesystemChecks, kGpuChecks,
-    kHardwareChecks, kKernelChecks, kNetworkChecks, kServiceChecks, kUsageChecks, kUserChecks;
+    kHardwareChecks, kKernelChecks, kNetworkChecks, kResctrlChecks, kServiceChecks, kUsageChecks,
+    kUserChecks;
 
 std::vector<CheckType> check_types() {
   std::vector<CheckType> all;
   for (const Family family :
        {kCommandChecks, kDmiChecks, kFileChecks, kFilesystemChecks, kGpuChecks, kHardwareChecks,
-        kKernelChecks, kNetworkChecks, kServiceChecks, kUsageChecks, kUserChecks})
+        kKernelChecks, kNetworkChecks, kResctrlChecks, kServiceChecks, kUsageChecks, kUserChecks})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

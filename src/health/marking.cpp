@@ -11,8 +11,9 @@ using Action = Marking::Action;
 
 constexpr size_t kLongestReason = 240;
 
-bool is_ours(const NodeStatus& node, bool owns_empty_reason) {
-  return node.reason.starts_with(kOurLeader) || node.reason.starts_with("NHC:") ||
+bool is_ours(const NodeStatus& node, bool owns_empty_reason, std::string_view leader) {
+  return node.reason.starts_with(leader) ||
+         (leader == kOurLeader && node.reason.starts_with("NHC:")) ||
          (node.reason.empty() && owns_empty_reason);
 }
 
@@ -53,10 +54,10 @@ std::string mark(const std::string& node, const Decide& decide) {
 }  // namespace
 
 Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
-                            bool owns_empty_reason) {
+                            bool owns_empty_reason, std::string_view leader) {
   if (node.is_absent) return {Action::leave, "it is rebooting or powered down"};
   const bool is_out = node.is_drained || node.is_down;
-  if ((is_out || !node.reason.empty()) && !is_ours(node, owns_empty_reason))
+  if ((is_out || !node.reason.empty()) && !is_ours(node, owns_empty_reason, leader))
     return leave_to_its_owner(node);
   std::string text(truncate(reason, kLongestReason));
   // Each new reason is a row in Slurm's database, and a figure in it moves from run to run.
@@ -65,9 +66,11 @@ Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
   return {Action::drain, std::move(text)};
 }
 
-Marking marking_for_health(const NodeStatus& node, bool owns_empty_reason) {
+Marking marking_for_health(const NodeStatus& node, bool owns_empty_reason,
+                           std::string_view leader) {
   if (!node.is_drained && !node.is_down) return {};
-  if (!is_ours(node, owns_empty_reason)) return leave_to_its_owner(node);
+  if (!is_ours(node, owns_empty_reason, leader))
+    return leader == kOurLeader ? leave_to_its_owner(node) : Marking();
   // Resuming would call the reboot off.
   if (node.is_absent || node.awaits_reboot)
     return {Action::leave, "it is to be rebooted or powered down"};
@@ -75,15 +78,16 @@ Marking marking_for_health(const NodeStatus& node, bool owns_empty_reason) {
   return {Action::resume};
 }
 
-std::string drain(const std::string& node, const std::string& reason, bool owns_empty_reason) {
+std::string drain(const std::string& node, const std::string& reason, bool owns_empty_reason,
+                  std::string_view leader) {
   return mark(node, [&](const NodeStatus& status) {
-    return marking_for_failure(status, reason, owns_empty_reason);
+    return marking_for_failure(status, reason, owns_empty_reason, leader);
   });
 }
 
-std::string resume(const std::string& node, bool owns_empty_reason) {
+std::string resume(const std::string& node, bool owns_empty_reason, std::string_view leader) {
   return mark(node, [&](const NodeStatus& status) {
-    return marking_for_health(status, owns_empty_reason);
+    return marking_for_health(status, owns_empty_reason, leader);
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/config.h"
 #include "health/node_state.h"
+#include "health/processes.h"
+#include "slurm/nodes.h"
 
 namespace steward::node {
 namespace {
@@ -36,6 +38,16 @@ Job Job::from_environment() {
 
 std::string Job::state_folder() const {
   return fmt::format("{}/jobs/{}/{}", health::NodeState::folder(), node, id);
+}
+
+bool has_ended(const Job& job) {
+  const std::string title = fmt::format("slurmstepd: [{}.", job.id);
+  for (health::Process& process : health::processes()) {
+    if (process.state().name == "slurmstepd" && process.command().starts_with(title)) return false;
+  }
+  const slurm::JobOutline now = slurm::load_job_outline(job.id);
+  return !now.is_completing && (!now.is_running || now.restarts > job.restarts ||
+                                !contains(slurm::expand_hosts(now.nodes), job.node));
 }
 
 }  // namespace steward::node

@@ -26,6 +26,9 @@ struct Job {
   std::string state_folder() const;
 };
 
+/// With a step here it is alive, which spares the controller a question. Throws if that is unknown.
+bool has_ended(const Job& job);
+
 /// Whether it can be one name in a path.
 bool is_plain_name(std::string_view name);
 

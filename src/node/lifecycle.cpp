@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "health/marking.h"
-#include "health/processes.h"
 #include "node/pbs.h"
 #include "node/protocol.h"
 #include "node/scratch.h"
@@ -158,21 +157,11 @@ bool has_failed(const Job& job) {
   }
 }
 
-/// With a step here it is alive, which spares the controller a question. Throws if that is unknown.
-bool has_ended(const Job& job) {
-  const std::string title = fmt::format("slurmstepd: [{}.", job.id);
-  for (health::Process& process : health::processes()) {
-    if (process.state().name == "slurmstepd" && process.command().starts_with(title)) return false;
-  }
-  const slurm::JobOutline now = slurm::load_job_outline(job.id);
-  return !now.is_completing && (!now.is_running || now.restarts > job.restarts ||
-                                !contains(slurm::expand_hosts(now.nodes), job.node));
-}
-
 }  // namespace
 
-bool prolog(const Job& job, const Settings& settings, const health::Run& checks) {
-  if (passes_checks(job, checks) && gets_ready(job, settings)) {
+bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
+            const ResctrlSource& resctrl) {
+  if (isolate(job, resctrl) && passes_checks(job, checks) && gets_ready(job, settings)) {
     if (job.leader == job.id) await_components(job);
     return true;
   }
@@ -180,6 +169,7 @@ bool prolog(const Job& job, const Settings& settings, const health::Run& checks)
 }
 
 void epilog(const Job& job, const Settings& settings, const health::Run& checks) {
+  end_isolation(job);
   const std::string folder = job.state_folder();
   if (!file_exists(folder)) return;
   try {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "health/runner.h"
+#include "node/isolation.h"
 #include "node/settings.h"
 
 // What a node does before and after each job, and now and then.
@@ -8,7 +9,8 @@ namespace steward::node {
 
 /// If the job cannot run here, drains the node with the reason and sees that the job does not
 /// start. Returns whether Slurm is to be told that all went well.
-bool prolog(const Job& job, const Settings& settings, const health::Run& checks);
+bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
+            const ResctrlSource& resctrl);
 
 /// Does nothing for a job that had no prolog, or has had its epilog.
 void epilog(const Job& job, const Settings& settings, const health::Run& checks);

@@ -7,6 +7,9 @@ namespace steward::node {
 /// for which no job should wait and no fleet be drained.
 inline constexpr int kDoNotStart = 10;
 
+/// Begins a line of the helper's that is no error, as it would for systemd.
+inline constexpr const char* kInfoPrefix = "<6>";
+
 /// In STATE/jobs/NODE/JOB: `NAME=value` lines for each task. With no value it is unset.
 inline constexpr const char* kEnvironmentFile = "/environment";
 

@@ -127,7 +127,8 @@ int run(const Options& options, const Strings& program) {
   ConfigFiles files(options.config.empty() ? find_config(slurm::slurm_conf_path())
                                            : options.config);
   const bool has_config = !is_one && (!options.config.empty() || file_exists(files.main_path()));
-  NodeConfig config = has_config ? NodeConfig::read(files) : NodeConfig();
+  if (!has_config) files.supply_main("");
+  NodeConfig config = NodeConfig::read(files);
   if (!options.file.empty()) config.health.file = std::filesystem::absolute(options.file);
   const std::string node = options.node.empty() ? this_node() : options.node;
   health::Run run = checks_for(config.health, node);
@@ -144,14 +145,19 @@ int run(const Options& options, const Strings& program) {
     if (report.status() > Status::passed) fmt::print("{}\n", report.worst()->summary());
     return exit_code_for(report.status());
   }
-  // A site may use scratch and have no checks.
+  // A site may use scratch or resctrl, and have no checks.
   const bool only_sweeps = !config.health.is_given && options.file.empty() &&
-                           !config.node.scratch.empty() && !file_exists(config.health.file);
+                           (!config.node.scratch.empty() || node::uses_resctrl(config.resctrl)) &&
+                           !file_exists(config.health.file);
   const health::Outcome outcome =
       only_sweeps ? health::Outcome{.may_resume = false} : health::run_checks(run);
   Strings notes;
   if (run.may_act)
     notes = {mark(node, outcome, options.is_booting), sweep_scratch(node, config.node)};
+  // A node that fails its checks stays out of service, whatever it is out for.
+  if (run.may_act && !options.is_booting &&
+      outcome.report.cause_to_drain() == nullptr)
+    notes.push_back(node::tend_isolation(node, config.resctrl));
   std::erase(notes, "");
   if (run.may_act) write_to_syslog(outcome.report, notes);
   fmt::print("{}", (options.is_json ? health_json : health_text)(
@@ -160,6 +166,16 @@ int run(const Options& options, const Strings& program) {
 }
 
 }  // namespace
+
+NodeConfig NodeConfig::read(ConfigFiles& files) {
+  NodeConfig config{health::Settings::read(files), node::Settings::read(files)};
+  config.resctrl = [path = files.main_path(), text = files.contents().at(files.main_path())] {
+    ConfigFiles again(path);
+    again.supply_main(text);
+    return resctrl::Settings::read(again);
+  };
+  return config;
+}
 
 std::string this_node() { return environment_or("SLURMD_NODENAME", short_host_name()); }
 

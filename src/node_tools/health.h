@@ -1,6 +1,7 @@
 #pragma once
 
 #include "health/runner.h"
+#include "node/isolation.h"
 #include "node/settings.h"
 
 // `steward health`. It is apart from the other tools so that the programs which run on every node
@@ -14,10 +15,9 @@ int health(const Strings& program, const Strings& arguments);
 struct NodeConfig {
   health::Settings health;
   node::Settings node;
+  node::ResctrlSource resctrl;
 
-  static NodeConfig read(ConfigFiles& files) {
-    return {health::Settings::read(files), node::Settings::read(files)};
-  }
+  static NodeConfig read(ConfigFiles& files);
 };
 
 /// For this host. Its name in Slurm comes last in `names`, unless that is its short host name.

@@ -1,5 +1,6 @@
-// What spank_steward.so runs: `steward-node prolog|epilog [config=FILE] [state=FOLDER]`.
+// What spank_steward.so runs: `steward-node start|prolog|epilog [config=FILE] [state=FOLDER]`.
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <span>
 
@@ -15,13 +16,15 @@ namespace steward::node_tools {
 namespace {
 
 /// A mistake in the file must neither drain every node that gets a job, nor switch the checks off.
-NodeConfig read_config() {
-  const std::string path = find_config(slurm::slurm_conf_path());
+NodeConfig read_config(const std::string& path) {
   const std::string saved = health::NodeState::folder() + "/last-good.yaml";
   const std::string last_good =
       file_exists(saved) ? read_file(saved, ConfigFiles::kLargestFile) : "";
   try {
     ConfigFiles files(path);
+    // Slurm's file is enough for resctrl.
+    if (last_good.empty() && !file_exists(path) && file_exists(files.resolve("resctrl.yaml")))
+      files.supply_main("");
     NodeConfig config = NodeConfig::read(files);
     if (files.contents().at(path) != last_good)
       health::NodeState::save(saved, files.contents().at(path));
@@ -35,14 +38,29 @@ NodeConfig read_config() {
   return NodeConfig::read(copy);
 }
 
+/// slurmd does not tell a plugin while it starts.
+std::string name_of_starting_node() {
+  const std::string command =
+      read_file(fmt::format("/proc/{}/cmdline", getppid()), size_t{1} << 20);
+  const std::vector<std::string_view> words = split(command, std::string_view("\0", 1));
+  for (size_t i = 1; i < words.size(); ++i) {
+    const size_t letter = words[i].find_first_not_of("-DcvMbZ");
+    if (!words[i].starts_with('-') || letter == std::string_view::npos || words[i][letter] != 'N')
+      continue;
+    return std::string(letter + 1 < words[i].size() ? words[i].substr(letter + 1)
+                                                    : words.at(i + 1));
+  }
+  return short_host_name();
+}
+
 int run(const Strings& arguments) {
   const std::string stage = arguments.empty() ? "" : arguments[0];
   if (stage == "health")
     return health({own_program(), stage}, {arguments.begin() + 1, arguments.end()});
-  if (stage != "prolog" && stage != "epilog")
+  if (stage != "start" && stage != "prolog" && stage != "epilog")
     throw Error("this program is for spank_steward.so to run");
-  log::send_to([](log::Level /*level*/, const std::string& line) {
-    fmt::print(stderr, "steward: {}\n", line);
+  log::send_to([](log::Level level, const std::string& line) {
+    fmt::print(stderr, "{}steward: {}\n", level == log::Level::info ? node::kInfoPrefix : "", line);
   });
   for (const std::string& argument : std::span(arguments).subspan(1)) {
     const char* value = argument.c_str() + (argument.find('=') + 1);
@@ -57,13 +75,19 @@ int run(const Strings& arguments) {
   setenv("PATH",
          "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:" STEWARD_SLURM_BIN_DIR, 0);
   umask(022);
+  const std::string path = find_config(slurm::slurm_conf_path());
+  if (stage == "start") {
+    node::start_isolation(name_of_starting_node(), [&] { return read_config(path).resctrl(); });
+    return 0;
+  }
 
   const node::Job job = node::Job::from_environment();
-  const NodeConfig config = read_config();
+  const NodeConfig config = read_config(path);
   health::Run checks = checks_for(config.health, job.node);
   checks.one_check = {own_program(), "health"};
   checks.is_gate = true;
-  if (stage == "prolog") return node::prolog(job, config.node, checks) ? 0 : node::kDoNotStart;
+  if (stage == "prolog")
+    return node::prolog(job, config.node, checks, config.resctrl) ? 0 : node::kDoNotStart;
   node::epilog(job, config.node, checks);
   return 0;
 }

@@ -30,6 +30,45 @@ void update(std::string name, uint32_t state, std::string reason) {
   require(slurm_update_node(&change));
 }
 
+class LoadedJob {
+ public:
+  LoadedJob(uint32_t job_id, uint16_t flags) {
+    start();
+    job_info_msg_t* loaded = nullptr;
+    const int result =
+        (slurm_load_job)(&loaded, job_reference(job_id), flags | SHOW_ALL | SHOW_LOCAL);
+    if (result != SLURM_SUCCESS &&
+        (result == ESLURM_INVALID_JOB_ID || errno == ESLURM_INVALID_JOB_ID))
+      return;
+    require(result);
+    message_.reset(loaded);
+  }
+
+  /// All of an array or a heterogeneous job, and none of one that the controller has forgotten.
+  std::span<job_info_t> parts() const {
+    return message_ ? std::span(message_->job_array, message_->record_count)
+                    : std::span<job_info_t>();
+  }
+
+ private:
+  std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> message_{nullptr,
+                                                                      slurm_free_job_info_msg};
+};
+
+/// From `gpu:a100:2(IDX:0-1),gpu(CNT:2)`.
+uint64_t gpus_in(std::string_view detail) {
+  uint64_t gpus = 0;
+  for (const std::string_view gres : split(detail, ")")) {
+    const std::vector<std::string_view> words = split(gres, ",:(");
+    const auto mark =
+        std::ranges::find_if(words, [](auto word) { return word == "IDX" || word == "CNT"; });
+    if (words.size() < 2 || words[0] != "gpu") continue;
+    const bool is_last = mark == words.end() || *mark == "CNT";
+    gpus += parse_number(is_last ? words.back() : mark[-1]).value_or(0);
+  }
+  return gpus;
+}
+
 }  // namespace
 
 NodeStatus load_node(const std::string& name) {
@@ -62,17 +101,8 @@ void drain_node(const std::string& name, const std::string& reason) {
 void resume_node(const std::string& name) { update(name, NODE_RESUME, ""); }
 
 JobOutline load_job_outline(uint32_t job_id) {
-  start();
-  job_info_msg_t* loaded = nullptr;
-  const int result = (slurm_load_job)(&loaded, job_reference(job_id), SHOW_ALL | SHOW_LOCAL);
-  if (result != SLURM_SUCCESS &&
-      (result == ESLURM_INVALID_JOB_ID || errno == ESLURM_INVALID_JOB_ID))
-    return {};
-  require(result);
-  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> message(loaded,
-                                                                           slurm_free_job_info_msg);
-  // For the id of an array or a heterogeneous job, Slurm sends all its parts.
-  const std::span parts(message->job_array, message->record_count);
+  const LoadedJob loaded(job_id, 0);
+  const std::span parts = loaded.parts();
   const auto is_awaited = [&](const job_info_t& part) {
     return part.het_job_id == job_id && job_id_of(part) != job_id &&
            part.state_reason == WAIT_PROLOG;
@@ -90,6 +120,19 @@ JobOutline load_job_outline(uint32_t job_id) {
             .minutes = limit == kUnlimited ? std::nullopt : limit};
   }
   return {};
+}
+
+Allocation load_allocation(uint32_t job_id, const std::string& node) {
+  const LoadedJob loaded(job_id, SHOW_DETAIL);
+  for (const job_info_t& job : loaded.parts()) {
+    if (job_id_of(job) != job_id) continue;
+    const Strings nodes = expand_hosts(to_text(job.nodes));
+    const auto place = static_cast<size_t>(std::ranges::find(nodes, node) - nodes.begin());
+    return {.qos = to_text(job.qos),
+            .is_exclusive = job.shared == JOB_SHARED_NONE,
+            .gpus = place < job.gres_detail_cnt ? gpus_in(to_text(job.gres_detail_str[place])) : 0};
+  }
+  throw Error("the controller knows no such job");
 }
 
 bool requeue_job(uint32_t job_id) {

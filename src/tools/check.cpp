@@ -31,6 +31,8 @@ int check(const std::string& config) {
   try {
     policy = policy::Policy::load(files);
     check_nhc_conf(node_tools::NodeConfig::read(files).health, files);
+    for (std::string& warning : resctrl::Settings::read(files).warnings)
+      files.warn(std::move(warning));
     service::Settings::read(files);
     if (!billing::Settings::read(files) && policy.needs.budget)
       files.warn("the budget rule passes every job, as there is no 'billing' section for stewardd");

@@ -38,6 +38,16 @@ struct ReplayOptions {
 };
 int replay(const std::string& config, const ReplayOptions& options);
 
+struct ResctrlOptions {
+  std::string config;
+  bool names_config = false;  ///< Otherwise there need be none.
+  std::string file;
+  bool json = false;
+};
+int resctrl_check(const ResctrlOptions& options);
+int resctrl_apply(const ResctrlOptions& options);
+int resctrl_status(const ResctrlOptions& options);
+
 int lab_up(const lab::Options& options);
 /// With `own_lab`, or if none is up in the default folder, it starts one for as long as the command
 /// takes.

@@ -38,6 +38,7 @@ class CommandLine {
     add_test();
     add_replay();
     add_onboard();
+    add_resctrl();
     add_lab();
     run_with_verdict(bill_.command(), [this] { return bill_.run(); });
     // These read their own options, as they have other names too.
@@ -149,6 +150,32 @@ class CommandLine {
     command.callback([this] { exit_code_ = onboard(config_, users_, dry_run_); });
   }
 
+  CLI::App& add_resctrl_command(CLI::App& parent, const std::string& name,
+                                int (*run)(const ResctrlOptions&), const std::string& description) {
+    CLI::App& command = *parent.add_subcommand(name, description);
+    add_config(command);
+    command.add_option("--file", resctrl_.file, "A resctrl.yaml in place of the configured one")
+        ->type_name("FILE");
+    command.callback([this, &command, run] {
+      resctrl_.config = config_;
+      resctrl_.names_config = command.count("--config") > 0;
+      exit_code_ = run(resctrl_);
+    });
+    return command;
+  }
+
+  void add_resctrl() {
+    CLI::App& parent =
+        *app_.add_subcommand("resctrl", "This node's groups for cache and memory bandwidth");
+    parent.require_subcommand(1);
+    add_resctrl_command(parent, "check", resctrl_check,
+                        "Check the groups against this node, and say what would change");
+    add_resctrl_command(parent, "apply", resctrl_apply, "Set the groups up");
+    add_resctrl_command(parent, "status", resctrl_status,
+                        "Show the groups, and each job's cache and traffic")
+        .add_flag("--json", resctrl_.json, "Print JSON");
+  }
+
   CLI::App& add_lab_command(CLI::App& parent, const std::string& name,
                             const std::string& description) {
     CLI::App& command = *parent.add_subcommand(name, description);
@@ -169,7 +196,7 @@ class CommandLine {
         command.add_flag("--accounting", lab_.accounting, "Also run MariaDB and slurmdbd"),
         command.add_flag("--broker", lab_.broker, "Also run RabbitMQ"),
         command.add_flag("--node-plugin", lab_.node_plugin,
-                         "Also load spank_steward.so, for health checks and scratch"),
+                         "Also load spank_steward.so, for health checks, scratch and resctrl"),
         command.add_option("--slurm-conf", lab_.slurm_conf, "Lines to add to the lab's slurm.conf")
             ->check(CLI::ExistingFile),
         command
@@ -228,6 +255,7 @@ class CommandLine {
   ExplainOptions explain_;
   TestOptions test_;
   ReplayOptions replay_;
+  ResctrlOptions resctrl_;
   bool dry_run_ = false;
   Strings users_;
   lab::Options lab_{.folder = lab::default_folder()};

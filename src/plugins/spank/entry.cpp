@@ -33,6 +33,13 @@ extern const unsigned plugin_version = SLURM_VERSION_NUMBER;
 extern const unsigned spank_plugin_version = 1;
 // NOLINTEND(readability-identifier-naming,modernize-avoid-c-arrays)
 
+int slurm_spank_init(spank_t spank, int count, char** arguments) {
+  const steward::spank::Arguments given(arguments, static_cast<size_t>(count));
+  // An error here would end slurmd.
+  if (spank_context() == S_CTX_SLURMD) steward::spank::run_helper("start", given);
+  return spank_context() != S_CTX_REMOTE || steward::spank::confine_step(spank, given) ? 0 : -1;
+}
+
 int slurm_spank_job_prolog(spank_t /*spank*/, int count, char** arguments) {
   return steward::spank::run_helper("prolog", {arguments, static_cast<size_t>(count)}) ? 0 : -1;
 }
@@ -44,8 +51,12 @@ int slurm_spank_job_epilog(spank_t /*spank*/, int count, char** arguments) {
 }
 
 int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
+  steward::spank::end_task_unless_confined();
   steward::spank::set_task_environment(spank, {arguments, static_cast<size_t>(count)});
   return 0;
 }
+
+// For task_steward.so.
+bool steward_adopt(pid_t pid) { return steward::spank::adopt(pid); }
 
 }  // extern "C"

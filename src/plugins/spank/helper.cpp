@@ -11,6 +11,8 @@
 #include <cstring>
 #include <system_error>
 
+#include "node/protocol.h"
+
 namespace steward::spank {
 namespace {
 
@@ -25,7 +27,12 @@ void copy_to_log(int pipe) {
   FILE* stream = fdopen(pipe, "r");
   if (stream == nullptr) return;
   for (std::array<char, 4096> line{}; std::fgets(line.data(), line.size(), stream) != nullptr;) {
-    slurm_error("%.*s", static_cast<int>(std::strcspn(line.data(), "\n")), line.data());
+    line[std::strcspn(line.data(), "\n")] = '\0';
+    if (std::string_view(line.data()).starts_with(node::kInfoPrefix)) {
+      slurm_info("%s", line.data() + std::strlen(node::kInfoPrefix));
+    } else {
+      slurm_error("%s", line.data());
+    }
   }
   std::fclose(stream);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <slurm/slurm_version.h>
+#include <sys/types.h>
 
 #include <cerrno>
 #include <cstdint>
@@ -20,6 +21,13 @@ using Arguments = std::span<char* const>;
 /// In a task, as its user: adds the variables that the prolog has left for the job.
 void set_task_environment(spank_t spank, Arguments arguments) noexcept;
 
+/// In slurmstepd's main thread, whose tasks inherit the group. False if the step must fail at once.
+bool confine_step(spank_t spank, Arguments arguments) noexcept;
+/// In a task: if the step could not be confined, tells the user why and exits.
+void end_task_unless_confined() noexcept;
+/// In the extern step: puts each thread of the process where the step is. False if that failed.
+bool adopt(pid_t pid) noexcept;
+
 /// The value of the last `name=value`, or the fallback.
 inline std::string_view argument(Arguments arguments, std::string_view name,
                                  std::string_view fallback) {
@@ -30,16 +38,19 @@ inline std::string_view argument(Arguments arguments, std::string_view name,
   return fallback;
 }
 
-/// Lets no exception out, and leaves errno as it was.
+/// Lets no exception out, and leaves errno as it was. False if the work threw.
 template <class Work>
-void guarded(const Work& work) noexcept {
+bool guarded(const Work& work) noexcept {
   const int errno_before = errno;
+  bool is_done = false;
   try {
     work();
+    is_done = true;
   } catch (const std::exception& error) {
     slurm_error("steward: %s", error.what());
   }
   errno = errno_before;
+  return is_done;
 }
 
 }  // namespace steward::spank

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include "node/job.h"
+#include "resctrl/settings.h"
+
+// resctrl in the life of a node.
+namespace steward::node {
+
+/// Begins the reason of a drain that a good resctrl configuration will undo.
+inline constexpr std::string_view kResctrlLeader = "Steward resctrl: ";
+
+/// The settings are read late, so that a mistake in them stops nothing else.
+using ResctrlSource = std::function<resctrl::Settings()>;
+
+/// Whether there are settings, good or bad.
+bool uses_resctrl(const ResctrlSource& source);
+
+/// When slurmd starts: sets the groups up, and drains or resumes the node by how that went.
+void start_isolation(const std::string& node, const ResctrlSource& source);
+
+/// Sets the groups up, and places the job. False if that failed, and the node was drained.
+bool isolate(const Job& job, const ResctrlSource& source);
+void end_isolation(const Job& job);
+
+/// With each health check: clears up after lost epilogs, and tries again if the node is drained for
+/// resctrl. Returns a line if anything came of it.
+std::string tend_isolation(const std::string& node, const ResctrlSource& source);
+
+}  // namespace steward::node

@@ -1,0 +1,97 @@
+#include "node/job_shape.h"
+
+#include <filesystem>
+
+#include "base/log.h"
+#include "base/process.h"
+#include "health/node_state.h"
+#include "resctrl/gpus.h"
+#include "resctrl/machine.h"
+#include "slurm/installation.h"
+#include "slurm/nodes.h"
+
+namespace steward::node {
+namespace {
+
+std::string layouts_folder() { return health::NodeState::folder() + "/resctrl/gpus"; }
+
+std::string slurmd() {
+  const std::string built_for = STEWARD_SLURM_SBIN_DIR "/slurmd";
+  return file_exists(built_for) ? built_for : "slurmd";
+}
+
+/// Changes when a reconfigure could change the layout, as 22.05 tells no plugin of one.
+std::string edition_of_slurms_files() {
+  const std::string conf = slurm::slurm_conf_path();
+  std::string edition;
+  for (const std::string& path : {conf, path_beside(conf, "gres.conf")}) {
+    const FileStamp stamp = FileStamp::of(path);
+    edition += fmt::format("{}.{} ", stamp.changed_seconds, stamp.changed_nanoseconds);
+  }
+  return edition;
+}
+
+/// Autodetection can take seconds, so the answer is kept; and a failure too, for ten minutes.
+resctrl::GpuLayout gpu_layout(const std::string& node) {
+  const std::string path = layouts_folder() + '/' + node;
+  const std::string if_good = edition_of_slurms_files() + "good\n";
+  const std::string if_failed = fmt::format("failed {}\n", std::time(nullptr) / 600);
+  std::string report = resctrl::read_attribute(path) + '\n';
+  if (!report.starts_with(if_good) && !report.starts_with(if_failed)) {
+    try {
+      report = if_good + run_program({slurmd(), "-G", "-N", node}, std::chrono::seconds(30));
+    } catch (const Error& error) {
+      log::error("resctrl: every GPU counts on every socket, as its place is unknown: {}",
+                 error.what());
+      report = if_failed;
+    }
+    std::filesystem::create_directories(layouts_folder());
+    health::NodeState::save(path, report);
+  }
+  if (report.find(" Cores=") == std::string::npos) return {report, 1, 1};
+  return {report, resctrl::count_sockets(), resctrl::count_cores()};
+}
+
+/// Nullopt on 22.05. On 26.05 OVERSUBSCRIBE is NO for ordinary jobs too.
+std::optional<bool> has_whole_node() {
+  if (const std::string how = environment_or("SLURM_JOB_EXCLUSIVE", ""); !how.empty())
+    return how == "NODE" || how == "TOPO";
+  if (const std::string how = environment_or("SLURM_JOB_OVERSUBSCRIBE", ""); !how.empty())
+    return how == "NO" || how == "TOPO";
+  return std::nullopt;
+}
+
+}  // namespace
+
+resctrl::JobShape shape_of(const Job& job, bool needs_qos) {
+  // Unlike a step's, the prolog's variable is for this node, and has shards and MPS too.
+  const std::string indexes = environment_or("SLURM_JOB_GPUS", "");
+  std::set<uint64_t> gpus;
+  for (const std::string_view index : split(indexes, ","))
+    gpus.insert(parse_number(index).value_or(UINT64_MAX - gpus.size()));
+  const resctrl::GpuLayout layout = gpu_layout(job.node);
+  resctrl::JobShape shape{.partition = environment_or("SLURM_JOB_PARTITION", ""),
+                          .qos = environment_or("SLURM_JOB_QOS", ""),
+                          .account = environment_or("SLURM_JOB_ACCOUNT", ""),
+                          .gpus = gpus.size(),
+                          .most_on_a_socket = layout.most_on_a_socket(gpus),
+                          .has_whole_node = has_whole_node().value_or(false)};
+  const bool lacks_gpus = gpus.empty() && layout.has_gpus_without_file();
+  if (has_whole_node() && !lacks_gpus && !(needs_qos && shape.qos.empty())) return shape;
+  try {
+    const slurm::Allocation allocation = slurm::load_allocation(job.id, job.node);
+    shape.qos = allocation.qos;
+    shape.has_whole_node = has_whole_node().value_or(allocation.is_exclusive);
+    if (lacks_gpus) shape.gpus = shape.most_on_a_socket = allocation.gpus;
+  } catch (const Error& error) {
+    log::error("resctrl: job {} is placed without the controller's word: {}", job.id, error.what());
+  }
+  return shape;
+}
+
+void forget_gpu_layouts() {
+  std::error_code ignored;
+  std::filesystem::remove_all(layouts_folder(), ignored);
+}
+
+}  // namespace steward::node

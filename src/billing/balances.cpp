@@ -37,22 +37,19 @@ void price_started(const QueuedJob& job, const Tariff& tariff, const PriceList& 
 
 }  // namespace
 
-Claims claims_of(const std::vector<QueuedJob>& queue, const Cluster& cluster, const Tariff& tariff,
-                 const PriceList& prices, UnixTime now) {
-  Claims claims;
-  for (const QueuedJob& job : queue) {
-    Claim claim{.job_id = job.job_id,
-                .submit = job.submit,
-                .account = lowercase(text_of(job.spec.account)),
-                .seen = now};
-    if (job.state == QueuedJob::State::waiting) {
-      price_waiting(job, cluster, tariff, claim);
-    } else {
-      price_started(job, tariff, prices, claim);
-    }
-    if (claim.cost > Money() || claim.is_unbounded) claims.push_back(std::move(claim));
+std::optional<Claim> claim_of(const QueuedJob& job, const Cluster& cluster, const Tariff& tariff,
+                              const PriceList& prices, UnixTime now) {
+  Claim claim{.job_id = job.job_id,
+              .submit = job.submit,
+              .account = lowercase(text_of(job.spec.account)),
+              .seen = now};
+  if (job.state == QueuedJob::State::waiting) {
+    price_waiting(job, cluster, tariff, claim);
+  } else {
+    price_started(job, tariff, prices, claim);
   }
-  return claims;
+  if (claim.cost <= Money() && !claim.is_unbounded) return std::nullopt;
+  return claim;
 }
 
 void carry_over(Sql& sql, const Claims& before, Claims& claims, UnixTime now) {

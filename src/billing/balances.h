@@ -19,9 +19,9 @@ struct Claim {
 };
 using Claims = std::vector<Claim>;
 
-/// Of the jobs that cost anything. `tariff` has the prices for those that have yet to start.
-Claims claims_of(const std::vector<QueuedJob>& queue, const Cluster& cluster, const Tariff& tariff,
-                 const PriceList& prices, UnixTime now);
+/// Nullopt if it costs nothing. `tariff` has the prices for jobs that have yet to start.
+std::optional<Claim> claim_of(const QueuedJob& job, const Cluster& cluster, const Tariff& tariff,
+                              const PriceList& prices, UnixTime now);
 
 /// Adds the runs that the controller has forgotten, but that are not charged yet.
 void carry_over(Sql& sql, const Claims& before, Claims& claims, UnixTime now);

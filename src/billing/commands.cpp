@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <mutex>
 
 #include "slurm/database.h"
 
@@ -30,6 +31,14 @@ constexpr auto kCommands = std::to_array<Command>({
     {"import", import_history, Who::administrators},
 });
 
+/// One at a time, so that a slurmdbd that hangs keeps one of the server's threads and not all.
+slurm::Standing standing_of(uint32_t uid) {
+  static std::timed_mutex turn;
+  const std::unique_lock lock(turn, std::chrono::seconds(3));
+  if (!lock) throw Error("slurmdbd is slow to answer");
+  return slurm::Database().standing_of(uid);
+}
+
 }  // namespace
 
 Table answer(Office& office, const Caller& caller, const Request& request) {
@@ -48,7 +57,7 @@ Table answer_user(Office& office, uint32_t uid, const Request& request) {
   slurm::Standing standing;
   std::string caveat;
   try {
-    standing = slurm::Database().standing_of(uid);
+    standing = standing_of(uid);
   } catch (const Error& error) {
     caveat = fmt::format("You count as an ordinary user for now, as {}.", error.what());
   }

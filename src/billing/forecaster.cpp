@@ -41,8 +41,10 @@ Budget Forecaster::round(const Settings& settings) {
   const UnixTime recent_since = forecast.time - kSecondsToBeQueued;
   budget.recent_since = recent_since * 1000;
   if (has_grants) {
-    forecast.claims =
-        claims_of(slurm::load_queue(), cluster, budget.tariff, settings.prices, forecast.time);
+    slurm::for_each_queued([&](const QueuedJob& job) {
+      if (auto claim = claim_of(job, cluster, budget.tariff, settings.prices, forecast.time))
+        forecast.claims.push_back(std::move(*claim));
+    });
     sql.transaction([&] {
       carry_over(sql, latest()->claims, forecast.claims, forecast.time);
       for (const auto& [account, balance] : balances(sql, forecast.claims, recent_since))

@@ -12,10 +12,13 @@ std::shared_ptr<const Settings> Office::settings() const {
   return settings_;
 }
 
+void Office::check_successor(const Settings& next) const {
+  if (next.currency != settings()->currency)
+    throw Error("the ledger is kept in {}, and its currency cannot change", settings()->currency);
+}
+
 void Office::replace_settings(Settings settings) {
   const std::lock_guard lock(mutex_);
-  if (settings.currency != settings_->currency)
-    throw Error("the ledger is kept in {}, and its currency cannot change", settings_->currency);
   settings_ = std::make_shared<Settings>(std::move(settings));
 }
 

@@ -25,6 +25,8 @@ class Office {
   virtual Strings troubles() const { return {"stewardd is not running"}; }
 
  protected:
+  /// Throws if the ledger cannot be kept under them.
+  void check_successor(const Settings& next) const;
   void replace_settings(Settings settings);
 
  private:

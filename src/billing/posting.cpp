@@ -87,11 +87,30 @@ class Poster {
     const int64_t revision = standing.revision.value_or(0) + 2;
     append(sql_, {before, 0, Entry::Kind::reversal, revision - 1, now_, -standing.booked, reason});
     append(sql_, {charge, 0, Entry::Kind::correction, revision, now_, charge.amount(), reason});
+    move_refunds(before, charge, reason);
     if (standing.run.start == 0) announce(charge);
-    if (is_reported(run, Lane::end))
-      enqueue(sql_, Lane::end, reports::correction_message(issuer_, before, charge, revision / 2));
+    if (is_reported(run, Lane::end)) {
+      for (const auto& message :
+           reports::correction_messages(issuer_, before, charge, revision / 2))
+        enqueue(sql_, Lane::end, message);
+    }
     log::info("correcting job {}. {}", job_label(run), reason);
     ++posted.corrected;
+  }
+
+  /// A refund goes to whoever pays, and is never more than they do.
+  void move_refunds(const Charge& before, const Charge& now, const std::string& reason) {
+    const Money refunded{-sql_.integer(
+        "SELECT sum(amount) FROM entries WHERE job_id = ? AND submit = ? AND kind = 'refund'",
+        {now.run.job_id, now.run.submit})};
+    if (refunded == Money()) return;
+    const auto enter = [&](JobRun run, Money amount) {
+      run.start = run.suspended = 0;
+      run.end = now_;
+      append(sql_, {{std::move(run)}, 0, Entry::Kind::refund, std::nullopt, now_, amount, reason});
+    };
+    enter(before.run, refunded);
+    enter(now.run, -std::min(refunded, now.amount()));
   }
 
   Sql& sql_;

@@ -44,14 +44,11 @@ bool Sender::advance(Lane lane, Pass& pass, const reports::Destination& destinat
                    ? reports::amqp_courier(destination)
                    : reports::http_courier(destination, destination.password(), 20s);
   }
-  const Waiting load = waiting_in(reader_, lane, pass.after, courier_->load());
-  const size_t delivered = send(load, key, pass);
-  pass.after = load.places.back();
-  if (delivered == 0 && load.places.size() == courier_->load()) pass.back_off();
+  send(waiting_in(reader_, lane, pass.after, courier_->load()), key, pass);
   return true;
 }
 
-size_t Sender::send(const Waiting& load, const std::string& routing_key, Pass& pass) {
+void Sender::send(const Waiting& load, const std::string& routing_key, Pass& pass) {
   const Strings failures = courier_->deliver(load.messages, routing_key);
   const auto delivered = static_cast<size_t>(std::ranges::count(failures, ""));
   if (delivered > 0) {
@@ -66,7 +63,13 @@ size_t Sender::send(const Waiting& load, const std::string& routing_key, Pass& p
     pass.trouble = fmt::format("message {} for '{}' stays in the outbox: {}",
                                load.messages[failure - failures.begin()].id, routing_key, *failure);
   }
-  return delivered;
+  pass.after = load.places[failures.size() - 1];
+  if (delivered > 0) return;
+  if (failures.size() < load.places.size()) {
+    pass.back_off();
+  } else if (failures.size() == courier_->load()) {
+    pass.resumes = Clock::now() + 250ms;  // No longer, as good messages may be behind these.
+  }
 }
 
 std::string Sender::trouble() const {

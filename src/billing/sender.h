@@ -16,6 +16,7 @@ class Sender {
 
   /// Sends a load from each lane. Returns whether there is more to do at once.
   bool round(const reports::Destination& destination);
+  bool is_done() { return outbox_size(reader_) == 0; }
   /// Why messages are waiting; empty if nothing is wrong.
   std::string trouble() const;
   /// For a new destination.
@@ -34,7 +35,7 @@ class Sender {
   };
 
   bool advance(Lane lane, Pass& pass, const reports::Destination& destination);
-  size_t send(const Waiting& load, const std::string& routing_key, Pass& pass);
+  void send(const Waiting& load, const std::string& routing_key, Pass& pass);
 
   Ledger& ledger_;
   Sql reader_;

@@ -13,20 +13,21 @@ StaffedOffice::StaffedOffice(const std::string& folder, Settings settings)
       follower_(ledger()),
       forecaster_(folder),
       sender_(ledger(), folder) {
-  note_whether_reporting();
+  note_whether_reporting(*this->settings());
   sending_.emplace("sender", [this] { return send(); });
   forecasting_.emplace("forecaster", [this] { return publish_budget(); });
   following_.emplace("follower", [this] { return follow(); });
 }
 
 void StaffedOffice::reconfigure(Settings settings) {
+  check_successor(settings);
+  note_whether_reporting(settings);
   replace_settings(std::move(settings));
-  note_whether_reporting();
   for (auto* worker : {&sending_, &forecasting_, &following_}) (*worker)->wake();
 }
 
-void StaffedOffice::note_whether_reporting() {
-  const bool reports = settings()->publish.has_value();
+void StaffedOffice::note_whether_reporting(const Settings& settings) {
+  const bool reports = settings.publish.has_value();
   ledger().write([&](Sql& sql) {
     if (reports != (read_mark(sql, Mark::reporting_since) != 0))
       set_mark(sql, Mark::reporting_since, reports ? unix_time() : 0);
@@ -53,7 +54,7 @@ Milliseconds StaffedOffice::attempt(std::string_view task, const Work& work) {
 Milliseconds StaffedOffice::follow() {
   const Milliseconds rest = attempt("billing", [&](const Settings& present) {
     follower_.round(present);
-    if (!knows_factors_.exchange(true)) {
+    if (!has_caught_up_.exchange(true)) {
       log::info("the ledger is up with Slurm's accounting");
       forecasting_->wake();
     }
@@ -63,18 +64,28 @@ Milliseconds StaffedOffice::follow() {
 }
 
 Milliseconds StaffedOffice::publish_budget() {
-  return attempt("balances", [&](const Settings& present) {
+  const Milliseconds rest = attempt("balances", [&](const Settings& present) {
+    const std::string path = fmt::format("{}/{}", folder(), Budget::kFileName);
+    // Runs that ended while we were down may be in neither the queue nor the ledger yet.
+    const bool is_old_one_better = !has_caught_up_ && file_exists(path);
     std::string text;
     JsonWriter json(text);
     forecaster_.round(present).write(json);
-    replace_file(fmt::format("{}/{}", folder(), Budget::kFileName), text);
+    if (!is_old_one_better) replace_file(path, text);
   });
+  // The controller's reservations must not expire before a snapshot has their jobs.
+  return std::min<Milliseconds>(rest, 1min);
 }
 
 Milliseconds StaffedOffice::send() {
   const std::shared_ptr<const Settings> present = settings();
   if (std::exchange(sent_under_, present) != present) sender_.start_afresh();
-  const bool has_more = present->publish && sender_.round(*present->publish);
+  if (!present->publish) {
+    report("reports",
+           sender_.is_done() ? "" : "messages are waiting, but billing.publish is not set");
+    return Worker::kUntilWoken;
+  }
+  const bool has_more = sender_.round(*present->publish);
   report("reports", sender_.trouble());
   if (has_more) return 0ms;
   return sender_.trouble().empty() ? Worker::kUntilWoken : 250ms;

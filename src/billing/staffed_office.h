@@ -27,7 +27,7 @@ class StaffedOffice final : public Office {
   Milliseconds follow();
   Milliseconds publish_budget();
   Milliseconds send();
-  void note_whether_reporting();
+  void note_whether_reporting(const Settings& settings);
   template <class Work>
   Milliseconds attempt(std::string_view task, const Work& work);
   void report(std::string_view task, const std::string& trouble);
@@ -38,7 +38,7 @@ class StaffedOffice final : public Office {
   Forecaster forecaster_;
   Sender sender_;
   std::shared_ptr<const Settings> sent_under_;
-  std::atomic<bool> knows_factors_ = false;
+  std::atomic<bool> has_caught_up_ = false;
   std::optional<Worker> sending_;
   std::optional<Worker> forecasting_;
   std::optional<Worker> following_;

@@ -30,8 +30,10 @@ uint64_t most_whole_nodes(const JobSpec& job, Partition partition) {
 
 uint64_t most_cpus(const JobSpec& job, const PartitionRates& rates, const Allocation& given) {
   const uint64_t per_gpu = gres_count(text_of(job.cpus_per_tres), "gpu");
+  const uint64_t tasks_of_gpus = times(given.gpus, job.ntasks_per_tres.value_or(0));
   const uint64_t cpus =
-      std::max({cpus_asked(job, given.nodes), times(given.nodes, job.pn_min_cpus.value_or(1)),
+      std::max({cpus_asked(job, given.nodes), times(tasks_of_gpus, job.cpus_per_task.value_or(1)),
+                times(given.nodes, job.pn_min_cpus.value_or(1)),
                 times(given.gpus, per_gpu != 0 ? per_gpu : rates.def_cpu_per_gpu)});
   const uint64_t grain = std::max<uint64_t>(rates.cpu_grain, 1);
   if (job.threads_per_core.value_or(grain) < grain || job.ntasks_per_core)

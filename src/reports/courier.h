@@ -22,7 +22,7 @@ class Courier {
   /// How many messages to give it at a time.
   virtual size_t load() const = 0;
   /// For each message, why it was not taken; or nothing, once the other side answers for it.
-  /// Throws if none can be vouched for.
+  /// It may stop after one that got no reply. Throws if none can be vouched for.
   virtual Strings deliver(std::span<const Message> messages, const std::string& routing_key) = 0;
 };
 

@@ -58,7 +58,7 @@ class HttpCourier final : public Courier {
     try {
       for (const Message& message : messages) failures.push_back(post(message, routing_key));
     } catch (const Error& error) {
-      failures.resize(messages.size(), error.what());
+      failures.emplace_back(error.what());
     }
     return failures;
   }

@@ -49,8 +49,10 @@ int64_t minutes_of(const Charge& charge) {
   return billing_minutes(charge.run.billing, charge.run.billed_seconds(), charge.terms.factor);
 }
 
+/// What `now` adds to `before`. Either may be empty.
 void write_end(JsonWriter& json, const Issuer& issuer, const Charge& before, const Charge& now) {
-  const JobRun& run = now.run;
+  const Charge& shown = now.run.job_id == 0 ? before : now;
+  const JobRun& run = shown.run;
   json.key("job_id").integer(run.job_id);
   json.key("user_id").integer(run.uid);
   json.key("account").text(run.account);
@@ -65,15 +67,15 @@ void write_end(JsonWriter& json, const Issuer& issuer, const Charge& before, con
   json.key("allocated_billing_factor").integer(run.billing);
   json.key("start_time").integer(run.start == 0 ? run.end : run.start);
   json.key("end_time").integer(run.end);
-  json.key("billed_time").integer(run.billed_seconds() - before.run.billed_seconds());
+  json.key("billed_time").integer(now.run.billed_seconds() - before.run.billed_seconds());
   json.key("cost_tier").object([&] {
     json.key("name").text(run.qos);
-    json.key("factor").literal(now.terms.factor.text());
+    json.key("factor").literal(shown.terms.factor.text());
   });
   json.key("total_cost").integer(minutes_of(now) - minutes_of(before));
   json.key("priority").integer(run.priority);
-  json.key("suspended_time").integer(run.suspended - before.run.suspended);
-  write_additions(json, issuer, now);
+  json.key("suspended_time").integer(now.run.suspended - before.run.suspended);
+  write_additions(json, issuer, shown);
   json.key("amount").literal((now.amount() - before.amount()).text());
 }
 
@@ -92,10 +94,17 @@ Message end_message(const Issuer& issuer, const Charge& charge) {
                  [&](JsonWriter& json) { write_end(json, issuer, {}, charge); });
 }
 
-Message correction_message(const Issuer& issuer, const Charge& before, const Charge& now,
-                           int64_t revision) {
-  return message("job.correction", issuer.cluster, now.run, fmt::format("correction-{}", revision),
-                 [&](JsonWriter& json) { write_end(json, issuer, before, now); });
+std::vector<Message> correction_messages(const Issuer& issuer, const Charge& before,
+                                         const Charge& now, int64_t revision) {
+  const auto change = [&](std::string_view name, const Charge& from, const Charge& to) {
+    return message("job.correction", issuer.cluster, now.run, fmt::format("{}-{}", name, revision),
+                   [&](JsonWriter& json) { write_end(json, issuer, from, to); });
+  };
+  const auto heading = [](const JobRun& run) {
+    return std::tie(run.account, run.uid, run.partition, run.qos);
+  };
+  if (heading(before.run) == heading(now.run)) return {change("correction", before, now)};
+  return {change("reversal", before, {}), change("correction", {}, now)};
 }
 
 Message step_message(const std::string& cluster, const JobRun& run, std::optional<Factor> factor,

@@ -31,8 +31,9 @@ struct Issuer {
 Message start_message(const Issuer& issuer, const Charge& charge);
 Message end_message(const Issuer& issuer, const Charge& charge);
 /// An end message whose time and costs are what `now` adds to `before`, so that sums stay right.
-Message correction_message(const Issuer& issuer, const Charge& before, const Charge& now,
-                           int64_t revision);
+/// If the run has another account, user, partition or QOS now, one takes back all and one adds all.
+std::vector<Message> correction_messages(const Issuer& issuer, const Charge& before,
+                                         const Charge& now, int64_t revision);
 
 /// What spank_report sends from each srun: its nine fields alone. The factor may be unknown.
 Message step_message(const std::string& cluster, const JobRun& run, std::optional<Factor> factor,

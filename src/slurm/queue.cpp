@@ -18,7 +18,7 @@ Number if_given(Unsigned value) {
   return number == 0U || number == kUnlimited ? Number() : number;
 }
 
-/// From `cpu=4,billing=6`, or `DefMemPerGPU=100`.
+/// From `cpu=4,billing=6`.
 uint64_t value_in(const char* list, std::string_view name) {
   for (const std::string_view item : split(list == nullptr ? "" : list, ",")) {
     if (item.substr(0, item.find('=')) == name)
@@ -96,13 +96,22 @@ uint64_t memory_setting(uint64_t own, uint64_t general, bool per_cpu) {
   return applies ? memory & ~MEM_PER_CPU : 0;
 }
 
+uint64_t gpu_setting(const partition_info_t& info, const slurm_conf_t& conf, uint16_t type) {
+  for (SlurmList list : {info.job_defaults_list, conf.job_defaults_list}) {
+    for (const auto* setting : items_as<job_defaults_t>(list)) {
+      if (setting->type == type) return setting->value;
+    }
+  }
+  return 0;
+}
+
 PartitionRates rates_of(const partition_info_t& info, const slurm_conf_t& conf) {
   return {
       .weights = to_text(info.billing_weights_str),
       .def_mem_per_cpu = memory_setting(info.def_mem_per_cpu, conf.def_mem_per_cpu, true),
       .def_mem_per_node = memory_setting(info.def_mem_per_cpu, conf.def_mem_per_cpu, false),
-      .def_mem_per_gpu = value_in(info.job_defaults_str, "DefMemPerGPU"),
-      .def_cpu_per_gpu = value_in(info.job_defaults_str, "DefCpuPerGPU"),
+      .def_mem_per_gpu = gpu_setting(info, conf, JOB_DEF_MEM_PER_GPU),
+      .def_cpu_per_gpu = gpu_setting(info, conf, JOB_DEF_CPU_PER_GPU),
       .max_mem_per_cpu = memory_setting(info.max_mem_per_cpu, conf.max_mem_per_cpu, true),
   };
 }
@@ -116,16 +125,13 @@ uint64_t cpu_grain_of(const node_info_t& node, const slurm_conf_t& conf) {
 
 }  // namespace
 
-std::vector<QueuedJob> load_queue() {
+void for_each_queued(const std::function<void(const QueuedJob&)>& visit) {
   const auto message = fetch(
       "jobs", [](job_info_msg_t** out) { return slurm_load_jobs(0, out, kShowAll); },
       slurm_free_job_info_msg);
   const UnixTime now = unix_time();
-  std::vector<QueuedJob> jobs;
-  jobs.reserve(message->record_count);
   for (const job_info_t& job : std::span(message->job_array, message->record_count))
-    jobs.push_back(to_queued(job, now));
-  return jobs;
+    visit(to_queued(job, now));
 }
 
 Tariff load_tariff() {

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <functional>
+
 #include "model/job_run.h"
 #include "model/tariff.h"
 
 // What billing asks of the controller. Each is an RPC, and throws if that fails.
 namespace steward::slurm {
 
-std::vector<QueuedJob> load_queue();
+/// One at a time, as all of a large queue would take too much memory.
+void for_each_queued(const std::function<void(const QueuedJob&)>& visit);
 
 /// Without the prices, the currency and the usage factors.
 Tariff load_tariff();

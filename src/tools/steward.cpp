@@ -151,15 +151,16 @@ class CommandLine {
   }
 
   CLI::App& add_resctrl_command(CLI::App& parent, const std::string& name,
-                                int (*run)(const ResctrlOptions&), const std::string& description) {
+                                int (*work)(const ResctrlOptions&),
+                                const std::string& description) {
     CLI::App& command = *parent.add_subcommand(name, description);
     add_config(command);
     command.add_option("--file", resctrl_.file, "A resctrl.yaml in place of the configured one")
         ->type_name("FILE");
-    command.callback([this, &command, run] {
+    command.callback([this, &command, work] {
       resctrl_.config = config_;
       resctrl_.names_config = command.count("--config") > 0;
-      exit_code_ = run(resctrl_);
+      exit_code_ = work(resctrl_);
     });
     return command;
   }

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.several_users
 SLURM_CONF = """
 PartitionName=weighed Nodes=n[1-4] TRESBillingWeights=CPU=1.0,Mem=2G,GRES/gpu=10 DefMemPerCPU=512
 PartitionName=tight Nodes=n[1-4] MaxMemPerCPU=500 DefMemPerCPU=100
+PartitionName=pergpu Nodes=n[1-4] TRESBillingWeights=CPU=1,Mem=2G DefCpuPerGPU=3 DefMemPerGPU=1024
 PartitionName=whole Nodes=n[1-4] OverSubscribe=EXCLUSIVE
 """
 # A CPU-minute costs 1.
@@ -110,6 +111,26 @@ def test_an_update_pays_for_what_it_adds(lab, books):
     job.update("JobName=still-mine")
 
 
+def test_a_job_with_no_limit_from_before_the_grant_can_be_given_one(lab, books):
+    job = lab.submit("", user="postdoc")
+    books.bill("grant chemistry 1 --reason late")
+    until(lambda: "more than" in lab.run("sbatch -t 9 -C nosuch --wrap true", user="postdoc").stdout)
+    job.update("TimeLimit=60")
+
+
+def test_a_restart_keeps_the_old_snapshot_until_the_ledger_has_caught_up(lab, books):
+    books.daemon.stop()
+    before = (books.state / "budget.json").read_text()
+    lab.stop("slurmdbd")
+    try:
+        books.launch().await_log("billing: ")
+        books.bill("grant physics 1 --reason 'asks for a snapshot'")
+        assert (books.state / "budget.json").read_text() == before
+    finally:
+        lab.start("slurmdbd")
+    until(lambda: (books.state / "budget.json").read_text() != before)
+
+
 def test_a_request_from_outside_the_account_reserves_nothing(lab, books):
     books.daemon.stop()
     assert "Invalid account" in lab.refuse("-t 100 -A physics", user="postdoc")
@@ -160,6 +181,7 @@ def test_replay_comes_to_the_same_verdicts(lab, books):
     ("-p weighed -n 4 --mem 1G", False), ("-p weighed -N 1-3 --gpus-per-node 1", False),
     ("-p tight --mem 1900", True), ("-p tight -n 2 --mem-per-cpu 1200", False),
     ("-p whole -n 9", True), ("-N 3 --ntasks-per-node 2", True), ("--mincpus 5", True),
+    ("-p pergpu -N 1 --gpus 2", True), ("-N 1 --gpus 2 --ntasks-per-gpu 3", True),
 ])
 def test_slurm_never_bills_more_than_was_foretold(lab, books, options, is_exact):
     job = lab.submit(f"-t 1 {options}", user="postdoc")

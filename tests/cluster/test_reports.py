@@ -202,6 +202,18 @@ def test_a_webhook_gets_the_bare_message_until_it_says_yes(lab, books, webhook):
         ("job.end", books.keys[1], "Bearer sesame", job)}
 
 
+def test_a_message_that_a_webhook_hangs_up_on_holds_up_no_other(lab, books, webhook):
+    books.configure(publishing(books, webhook.url))
+    books.start()
+    for job in (9666, 9667):
+        forge_run(lab, job, int(time.time()) - 10, int(time.time()))
+        books.charges(job)
+    lab.write("status", "204")
+    await_outbox(books, 2, "lab-9666-")
+    books.reload(PER_SECOND)
+    await_outbox(books, 2, "billing.publish is not set")
+
+
 @pytest.fixture
 def plug_in(lab):
     plugstack = lab.folder / "etc/plugstack.conf"

@@ -1,4 +1,7 @@
-"""A site's webhook. It answers with the status in a file, or not at all if that says "hang"."""
+"""A site's webhook. It answers with the status in a file, or not at all if that says "hang".
+
+It hangs up on any message about job 9666.
+"""
 import json
 import sys
 import threading
@@ -12,6 +15,8 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         print(json.dumps({"status": status, "headers": dict(self.headers), "body": body}),
               flush=True)
+        if json.loads(body).get("job_id") == 9666:
+            return
         if status == "hang":
             threading.Event().wait()
         self.send_response(int(status))

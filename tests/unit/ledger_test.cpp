@@ -38,8 +38,8 @@ class LedgerTest : public ::testing::Test {
   Sql reader() const { return Ledger::open_for_reading(folder / "state"); }
 
   TemporaryFolder folder;
-  Settings settings = settings_from(
-      "{price: 1, publish: {url: 'amqp://127.0.0.1', end_routing_key: ends}}");
+  Settings settings =
+      settings_from("{price: 1, publish: {url: 'amqp://127.0.0.1', end_routing_key: ends}}");
   Ledger ledger{folder / "state", {"lab", "SU"}};
 };
 
@@ -91,6 +91,29 @@ TEST_F(LedgerTest, ARunIsChargedOnceHoweverOftenItIsSeen) {
   EXPECT_EQ(sql.integer("SELECT sum(amount) FROM entries"), 4'000'000);
   EXPECT_EQ(sql.integer("SELECT count(*) FROM open_runs"), 0);
   EXPECT_EQ(outbox_size(sql), 4);
+}
+
+TEST_F(LedgerTest, ACorrectionTakesRefundsAndMessagesToTheNewAccount) {
+  ledger.write([](Sql& sql) { set_mark(sql, Mark::reporting_since, kNoon); });
+  JobRun run = hour_of_job(1);
+  post(ledger, settings, {run});
+  ledger.write(
+      [&](Sql& sql) { append(sql, {{run}, 0, Entry::Kind::refund, {}, kNoon, {-1'500'000}}); });
+  run.account = "chemistry";
+  run.billing = 1;
+  post(ledger, settings, {run});
+
+  Sql sql = reader();
+  const auto sums_of = [&](const std::string& account) {
+    return std::pair(
+        sql.integer("SELECT sum(amount) FROM entries WHERE account = ?", {account}),
+        sql.integer("SELECT sum(body ->> 'total_cost') FROM outbox WHERE body ->> 'account' = ?",
+                    {account}));
+  };
+  using Sums = std::pair<int64_t, int64_t>;
+  EXPECT_EQ(sums_of("physics"), Sums(0, 0));
+  EXPECT_EQ(sums_of("chemistry"), Sums(0, 60));
+  EXPECT_EQ(sql.integer("SELECT count(DISTINCT message_id) FROM outbox"), 4);
 }
 
 TEST_F(LedgerTest, AnEntryAndItsMessageAreWrittenTogetherOrNotAtAll) {

@@ -83,7 +83,8 @@ class BudgetRule final : public Rule {
   static Money counted_already(const Job& job) {
     if (!job.is_update()) return {};
     const Job before = job.as_it_was();
-    return before.account() == job.account() ? cost_anywhere(before).value_or(Money()) : Money();
+    if (before.account() != job.account()) return {};
+    return cost_anywhere(before).value_or(Money{Money::kMostUnits});
   }
 
   BudgetSource source_;

@@ -121,13 +121,13 @@ def test_a_job_with_no_limit_from_before_the_grant_can_be_given_one(lab, books):
 def test_a_restart_keeps_the_old_snapshot_until_the_ledger_has_caught_up(lab, books):
     books.daemon.stop()
     before = (books.state / "budget.json").read_text()
-    lab.stop("slurmdbd")
+    lab.control("stop", "slurmdbd")
     try:
         books.launch().await_log("billing: ")
         books.bill("grant physics 1 --reason 'asks for a snapshot'")
         assert (books.state / "budget.json").read_text() == before
     finally:
-        lab.start("slurmdbd")
+        lab.control("start", "slurmdbd")
     until(lambda: (books.state / "budget.json").read_text() != before)
 
 

@@ -49,6 +49,8 @@ uint64_t most_memory(const JobSpec& job, const PartitionRates& rates, const Allo
     if (asked->per == Memory::Per::cpu) return times(asked->mebibytes, given.cpus);
     return times(asked->mebibytes, asked->per == Memory::Per::gpu ? given.gpus : given.nodes);
   }
+  if (rates.def_mem_per_gpu != 0 && gpu_count(job, given.nodes) != 0)
+    return times(rates.def_mem_per_gpu, given.gpus);
   return std::max({times(rates.def_mem_per_cpu, given.cpus),
                    times(rates.def_mem_per_node, given.nodes),
                    times(rates.def_mem_per_gpu, given.gpus)});

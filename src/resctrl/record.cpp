@@ -28,7 +28,7 @@ Fd Record::lock() const {
 Limits Record::limits() const {
   Limits limits;
   const std::string text = read_attribute(folder_ + "/limits");
-  for (const std::string_view line : lines_of(text)) {
+  for (const std::string_view line : split(text, "\n")) {
     const size_t space = line.find(' ');
     for (auto& [resource, values] : parse_schemata(line.substr(space + 1)))
       limits[std::string(line.substr(0, space))][resource].merge(values);
@@ -38,7 +38,7 @@ Limits Record::limits() const {
 
 Strings Record::created() const {
   const std::string text = read_attribute(folder_ + "/created");
-  const std::vector<std::string_view> names = lines_of(text);
+  const std::vector<std::string_view> names = split(text, "\n");
   return {names.begin(), names.end()};
 }
 

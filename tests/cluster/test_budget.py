@@ -115,7 +115,7 @@ def test_a_job_with_no_limit_from_before_the_grant_can_be_given_one(lab, books):
     job = lab.submit("", user="postdoc")
     books.bill("grant chemistry 1 --reason late")
     until(lambda: "more than" in lab.run("sbatch -t 9 -C nosuch --wrap true", user="postdoc").stdout)
-    job.update("TimeLimit=60")
+    job.update("TimeLimit=60", user="postdoc")
 
 
 def test_a_restart_keeps_the_old_snapshot_until_the_ledger_has_caught_up(lab, books):

@@ -53,14 +53,18 @@ bool Folder::exists() const {
 
 void Folder::create() const {
   remove();
-  checked(mkdir(path_.c_str(), 0755), "cannot create", path_);
+  if (!fs::exists(path_)) checked(mkdir(path_.c_str(), 0755), "cannot create", path_);
   write_file(*this / kLock, "");
   for (const char* name : {"etc", "dev", "home", "log", "run", "spool", "state"})
     make_directory(*this / name);
 }
 
 void Folder::remove() const {
-  if (exists()) fs::remove_all(path_);
+  if (!exists()) return;
+  std::error_code error;
+  fs::remove_all(path_, error);
+  // A mount point can only be emptied.
+  if (error && !fs::is_empty(path_)) throw SystemError(error.value(), "cannot remove", path_);
 }
 
 Fd Folder::lock() const {

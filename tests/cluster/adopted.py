@@ -6,7 +6,8 @@ from pathlib import Path
 for _ in range(5):
     threading.Thread(target=threading.Event().wait, daemon=True).start()
 
-pam, handle, conversation = ctypes.CDLL("libpam.so.0"), ctypes.c_void_p(), (ctypes.c_void_p * 2)()
+pam = ctypes.CDLL("libpam.so.0", ctypes.RTLD_GLOBAL)  # The module does not link it.
+handle, conversation = ctypes.c_void_p(), (ctypes.c_void_p * 2)()
 assert pam.pam_start(b"sshd", b"student", conversation, ctypes.byref(handle)) == 0
 assert pam.pam_acct_mgmt(handle, 0x8000) == 0  # PAM_SILENT
 for path in Path("/proc/self/task").glob("*/cpu_resctrl_groups"):

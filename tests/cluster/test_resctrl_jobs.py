@@ -84,7 +84,7 @@ def test_shards_count_once_for_each_device(lab):
 def test_only_a_job_with_the_whole_node_is_unconfined(lab):
     assert lab.group_of("--exclusive") == "/"
     assert lab.group_of("--exclusive=user") == "cpu_only"
-    assert lab.group_of("--exclusive -p forced") == "cpu_only"
+    assert lab.group_of("--exclusive -p forced") == "gpu_two_per_socket"  # It gets every GPU.
 
 
 def test_the_script_its_steps_their_children_and_the_extern_step_are_confined(lab):

@@ -33,6 +33,7 @@ def main() -> None:
         "memory": lambda: submit.memory(options.nvidia),
         "health": lambda: node.health(options.nhc),
         "prolog": node.prolog,
+        "step": node.step,
         "sbatch": node.sbatch,
         "publish": billing.publish,
         "import": billing.import_history,

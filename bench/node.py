@@ -94,6 +94,24 @@ def prolog() -> None:
             print(f"  {title} {with_it:5.0f} ms, and {without:3.0f} ms with no plugin")
 
 
+def step() -> None:
+    """Plain files stand in for the kernel's."""
+    with Controller("--node-plugin") as lab:
+        lab.run("salloc", "--quiet", "--no-shell")
+        job = lab.run("squeue", "--noheader", "--format=%i").strip()
+        srun = ["srun", "--jobid", job, "true"]
+        lab.run(*srun)
+        (lab.etc / "tasks").touch()
+        notes = lab.lab / "run/steward/resctrl/jobs"
+        notes.mkdir(parents=True, exist_ok=True)
+        (notes / f"n1.{job}").write_text(f"{lab.etc}\n{lab.etc}\nin a group\n")
+        whole, = milliseconds(lab, 101, srun)
+        ours = [float(each) for each in re.findall(
+            r"in a group after (\S+) ms", (lab.lab / "log/slurmd-n1.log").read_text())]
+    print(f"Joining a resctrl group, median of {len(ours)}: {median(ours):.3f} ms, at most "
+          f"{max(ours):.3f} ms; {median(ours) / whole:.2%} of the {whole:.0f} ms of `srun true`")
+
+
 def sbatch() -> None:
     with Controller("--node-plugin") as lab:
         (lab.etc / "bare").mkdir()

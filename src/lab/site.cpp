@@ -75,6 +75,7 @@ AuthInfo=socket={munge}
 PluginDir={plugins}
 PidFile={lab}/run/slurmdbd.pid
 LogFile={lab}/log/slurmdbd.log
+ArchiveDir={lab}/state
 StorageType=accounting_storage/mysql
 StorageHost=127.0.0.1
 StoragePort={database_port}

@@ -69,20 +69,18 @@ resctrl::JobShape shape_of(const Job& job, bool needs_qos) {
   std::set<uint64_t> gpus;
   for (const std::string_view index : split(indexes, ","))
     gpus.insert(parse_number(index).value_or(UINT64_MAX - gpus.size()));
-  const resctrl::GpuLayout layout = gpu_layout(job.node);
+  const uint64_t most = gpus.size() > 1 ? gpu_layout(job.node).most_on_a_socket(gpus) : gpus.size();
   resctrl::JobShape shape{.partition = environment_or("SLURM_JOB_PARTITION", ""),
                           .qos = environment_or("SLURM_JOB_QOS", ""),
                           .account = environment_or("SLURM_JOB_ACCOUNT", ""),
                           .gpus = gpus.size(),
-                          .most_on_a_socket = layout.most_on_a_socket(gpus),
+                          .most_on_a_socket = most,
                           .has_whole_node = has_whole_node().value_or(false)};
-  const bool lacks_gpus = gpus.empty() && layout.has_gpus_without_file();
-  if (has_whole_node() && !lacks_gpus && !(needs_qos && shape.qos.empty())) return shape;
+  if (has_whole_node() && !(needs_qos && shape.qos.empty())) return shape;
   try {
-    const slurm::Allocation allocation = slurm::load_allocation(job.id, job.node);
+    const slurm::Allocation allocation = slurm::load_allocation(job.id);
     shape.qos = allocation.qos;
     shape.has_whole_node = has_whole_node().value_or(allocation.is_exclusive);
-    if (lacks_gpus) shape.gpus = shape.most_on_a_socket = allocation.gpus;
   } catch (const Error& error) {
     log::error("resctrl: job {} is placed without the controller's word: {}", job.id, error.what());
   }

@@ -34,11 +34,7 @@ GpuLayout::GpuLayout(std::string_view report, uint64_t sockets, uint64_t cores)
     if (line.find("Gres Name=gpu ") == std::string_view::npos) continue;
     const uint64_t count = parse_number(field(line, "Count")).value_or(0);
     const std::set<uint64_t> near = numbers_in(field(line, "Cores"));
-    if (field(line, "File").empty()) {
-      has_gpus_without_file_ |= count > 0;
-    } else {
-      cores_of.insert(cores_of.end(), std::min(count, kMostGpus), near);
-    }
+    cores_of.insert(cores_of.end(), std::min(count, kMostGpus), near);
     // Under config_overrides, a node may claim more cores than it has.
     if (!near.empty()) cores = std::max(cores, *near.rbegin() + 1);
   }

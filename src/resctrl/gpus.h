@@ -12,16 +12,12 @@ class GpuLayout {
   /// From what `slurmd -G` prints, which has gres.conf and autodetection merged as Slurm does it.
   GpuLayout(std::string_view report, uint64_t sockets, uint64_t cores);
 
-  /// A GPU that is only counted has no index, and so shows in no variable.
-  bool has_gpus_without_file() const { return has_gpus_without_file_; }
-
   /// By their indexes. One of unknown place counts on every socket.
   uint64_t most_on_a_socket(const std::set<uint64_t>& gpus) const;
 
  private:
   uint64_t sockets_;
   std::vector<std::set<uint64_t>> sockets_of_;  ///< Empty where unknown.
-  bool has_gpus_without_file_ = false;
 };
 
 }  // namespace steward::resctrl

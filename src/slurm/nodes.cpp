@@ -32,11 +32,10 @@ void update(std::string name, uint32_t state, std::string reason) {
 
 class LoadedJob {
  public:
-  LoadedJob(uint32_t job_id, uint16_t flags) {
+  explicit LoadedJob(uint32_t job_id) {
     start();
     job_info_msg_t* loaded = nullptr;
-    const int result =
-        (slurm_load_job)(&loaded, job_reference(job_id), flags | SHOW_ALL | SHOW_LOCAL);
+    const int result = (slurm_load_job)(&loaded, job_reference(job_id), SHOW_ALL | SHOW_LOCAL);
     if (result != SLURM_SUCCESS &&
         (result == ESLURM_INVALID_JOB_ID || errno == ESLURM_INVALID_JOB_ID))
       return;
@@ -54,20 +53,6 @@ class LoadedJob {
   std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> message_{nullptr,
                                                                       slurm_free_job_info_msg};
 };
-
-/// From `gpu:a100:2(IDX:0-1),gpu(CNT:2)`.
-uint64_t gpus_in(std::string_view detail) {
-  uint64_t gpus = 0;
-  for (const std::string_view gres : split(detail, ")")) {
-    const std::vector<std::string_view> words = split(gres, ",:(");
-    const auto mark =
-        std::ranges::find_if(words, [](auto word) { return word == "IDX" || word == "CNT"; });
-    if (words.size() < 2 || words[0] != "gpu") continue;
-    const bool is_last = mark == words.end() || *mark == "CNT";
-    gpus += parse_number(is_last ? words.back() : mark[-1]).value_or(0);
-  }
-  return gpus;
-}
 
 }  // namespace
 
@@ -101,7 +86,7 @@ void drain_node(const std::string& name, const std::string& reason) {
 void resume_node(const std::string& name) { update(name, NODE_RESUME, ""); }
 
 JobOutline load_job_outline(uint32_t job_id) {
-  const LoadedJob loaded(job_id, 0);
+  const LoadedJob loaded(job_id);
   const std::span parts = loaded.parts();
   const auto is_awaited = [&](const job_info_t& part) {
     return part.het_job_id == job_id && job_id_of(part) != job_id &&
@@ -122,15 +107,11 @@ JobOutline load_job_outline(uint32_t job_id) {
   return {};
 }
 
-Allocation load_allocation(uint32_t job_id, const std::string& node) {
-  const LoadedJob loaded(job_id, SHOW_DETAIL);
+Allocation load_allocation(uint32_t job_id) {
+  const LoadedJob loaded(job_id);
   for (const job_info_t& job : loaded.parts()) {
-    if (job_id_of(job) != job_id) continue;
-    const Strings nodes = expand_hosts(to_text(job.nodes));
-    const auto place = static_cast<size_t>(std::ranges::find(nodes, node) - nodes.begin());
-    return {.qos = to_text(job.qos),
-            .is_exclusive = job.shared == JOB_SHARED_NONE,
-            .gpus = place < job.gres_detail_cnt ? gpus_in(to_text(job.gres_detail_str[place])) : 0};
+    if (job_id_of(job) == job_id)
+      return {.qos = to_text(job.qos), .is_exclusive = job.shared == JOB_SHARED_NONE};
   }
   throw Error("the controller knows no such job");
 }

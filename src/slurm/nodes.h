@@ -23,13 +23,12 @@ struct JobOutline {
 /// Of a job that the controller has forgotten, nothing is true.
 JobOutline load_job_outline(uint32_t job_id);
 
-/// What a running job has on one of its nodes.
+/// What older releases do not tell a prolog.
 struct Allocation {
   std::string qos;
   bool is_exclusive = false;
-  uint64_t gpus = 0;
 };
-Allocation load_allocation(uint32_t job_id, const std::string& node);
+Allocation load_allocation(uint32_t job_id);
 
 /// False if it is not a job that can be.
 bool requeue_job(uint32_t job_id);

@@ -21,8 +21,8 @@ SHOW = "cat /proc/self/cpu_resctrl_groups"
 COUNTERS = "/sys/module/hardware/parameters"
 
 
-def start(guest, nodes):
-    return GuestLab(guest, "--nodes", str(nodes), slurm_conf=SLURM_CONF,
+def start(guest, nodes, *options):
+    return GuestLab(guest, "--nodes", str(nodes), *options, slurm_conf=SLURM_CONF,
                     files={"resctrl.yaml": slurms_file()})
 
 
@@ -59,6 +59,17 @@ def test_each_group_on_amd():
         lab = start(guest, 1)
         assert_each_group_is_used(lab)
         assert lab.log("slurmd-n1").count("resctrl.yaml:4: on AMD, MB 30 is no percentage") == 1
+
+
+def test_a_group_is_chosen_by_qos():
+    with Guest(INTEL) as guest:
+        lab = start(guest, 1, "--accounting")
+        lab.admin("sacctmgr -i add qos low")
+        lab.admin("sacctmgr -i modify account physics set qos+=low")
+        lab.write("steward.yaml", "resctrl: {groups: {name: scavengers, when: {qos: low}}}\n")
+        until(lambda: lab.run("srun --test-only -q low true").returncode == 0)
+        assert lab.group_of("-q low") == "scavengers"
+        assert lab.group_of("--export=ALL,SLURM_JOB_QOS=low") == "cpu_only"
 
 
 def test_the_group_follows_the_jobs_gpus_on_each_node(lab):

@@ -19,7 +19,8 @@ void put(const std::string& path, const std::string& line) {
   write_file(path, (file_exists(path) ? read_file(path, 1 << 20) : "") + line + '\n');
 }
 
-/// A kernel's files, and what it answered to writes. `./dev test resctrl` checks that it still does.
+/// A kernel's files, and what it answered to writes. `./dev test resctrl` checks that it still
+/// does.
 struct Recording {
   explicit Recording(std::string_view name) {
     const std::string text = read_file(fmt::format("{}/{}.txt", STEWARD_RECORDINGS, name), 1 << 20);
@@ -30,7 +31,8 @@ struct Recording {
       const Strings words(views.begin(), views.end());
       if (words[0] == "options") mount.options = words[1];
       if (words[0] == "file") put(mount.path + '/' + words[1], words[2]);
-      if (words[0] == "write") answers[words[1]] = join(Strings(words.begin() + 2, words.end()), "\n");
+      if (words[0] == "write")
+        answers[words[1]] = join(Strings(words.begin() + 2, words.end()), "\n");
     }
     machine = Machine::read(mount, 2);
   }
@@ -54,7 +56,8 @@ std::string slurms_file(std::string_view cpu_only) {
       {}
   - {{name: gpu_one_per_socket, schemata: "MB:0=35;1=35"}}
   - {{name: gpu_two_per_socket, schemata: "MB:0=70;1=70"}}
-)", cpu_only);
+)",
+                     cpu_only);
 }
 
 /// The limits of a group with these keys, or why it has none.
@@ -74,7 +77,9 @@ TEST(ResctrlPlan, RefusesWhatTheKernelRefusesAndPredictsWhatItReadsBack) {
     for (const auto& [text, answer] : kernel.answers) {
       Schemata planned;
       const std::string error = error_of([&, written = text] {
-        planned = plan_for(settings_from("", slurms_file(written)), kernel.machine, {}).groups[0].schemata;
+        planned = plan_for(settings_from("", slurms_file(written)), kernel.machine, {})
+                      .groups[0]
+                      .schemata;
       });
       EXPECT_EQ(planned, parse_schemata(answer)) << name << ' ' << text << ' ' << error;
       if (answer == "refused") {
@@ -91,14 +96,16 @@ TEST(ResctrlPlan, TakesDomainsFromTheKernel) {
   EXPECT_EQ(limits(machine, "bandwidth: 16GB/s"), "L3:all=fff MB:all=16");
   EXPECT_TRUE(has(limits(machine, "schemata: 'L3:23=1;all=f'"), ";7=f;16=f;17=f;"));
   EXPECT_TRUE(has(limits(machine, "schemata: 'L3:23=1;all=f'"), ";22=f;23=1 "));
-  EXPECT_TRUE(has(limits(machine, "schemata: 'L3:8=f'"), "no domain 8 on this node; it has 0-7,16-23"));
+  EXPECT_TRUE(
+      has(limits(machine, "schemata: 'L3:8=f'"), "no domain 8 on this node; it has 0-7,16-23"));
 }
 
 TEST(ResctrlPlan, ConvertsBandwidthOrRefuses) {
   const Machine intel = Recording("intel-rw").machine;
   const Machine amd = Recording("amd-rw").machine;
   const char* peak = "peak_bandwidth: 200 GB/s";
-  EXPECT_TRUE(has(limits(amd, "bandwidth: 30%"), "steward.yaml:1: this node limits bandwidth in GB/s"));
+  EXPECT_TRUE(
+      has(limits(amd, "bandwidth: 30%"), "steward.yaml:1: this node limits bandwidth in GB/s"));
   EXPECT_TRUE(has(limits(intel, "bandwidth: 60GB/s"), "limits bandwidth in percent"));
   EXPECT_EQ(limits(amd, "bandwidth: 30%", peak), "L3:all=fff MB:all=120");
   EXPECT_EQ(limits(amd, "bandwidth: 100%"), "L3:all=fff MB:all=2048");
@@ -106,7 +113,8 @@ TEST(ResctrlPlan, ConvertsBandwidthOrRefuses) {
   EXPECT_EQ(limits(amd, "bandwidth: 1000000GB/s"), "L3:all=fff MB:all=2048");
   EXPECT_EQ(limits(intel, "bandwidth: 62.5GB/s", peak), "L3:all=fff MB:all=40");
   EXPECT_EQ(limits(intel, "bandwidth: [9GB/s, 1%]"), "L3:all=fff MB:all=10");
-  EXPECT_EQ(limits(Recording("intel-mba_MBps").machine, "bandwidth: [1%, 1GB/s]"), "L3:all=fff MB:all=954");
+  EXPECT_EQ(limits(Recording("intel-mba_MBps").machine, "bandwidth: [1%, 1GB/s]"),
+            "L3:all=fff MB:all=954");
 }
 
 TEST(ResctrlPlan, CachePartsFitTogetherOnAnyNumberOfWays) {
@@ -148,8 +156,9 @@ TEST(ResctrlPlan, WritesOnlyWhatDiffersAndCountsWhatIsLeft) {
 
   machine.groups.back().name = "old";
   machine.closids = 4;
-  EXPECT_TRUE(has(error_of([&] { plan_for(settings, machine, {}); }),
-                  "resctrl.yaml:6: this node has 4 CLOSIDs, too few for the root and 3 groups beside old"));
+  EXPECT_TRUE(
+      has(error_of([&] { plan_for(settings, machine, {}); }),
+          "resctrl.yaml:6: this node has 4 CLOSIDs, too few for the root and 3 groups beside old"));
   EXPECT_EQ(plan_for(settings, machine, {"old"}).removals, Strings{"old"});
   machine.rmids = 4;
   machine.groups[1].monitors = {"steward.n1.7"};
@@ -168,11 +177,14 @@ TEST(ResctrlSchemata, ALongLineIsSplitForTheKernel) {
 }
 
 TEST(ResctrlSettings, AMistakeNamesItsLine) {
-  const auto in_file = [](const std::string& text) { return error_of([&] { settings_from("", text); }); };
+  const auto in_file = [](const std::string& text) {
+    return error_of([&] { settings_from("", text); });
+  };
   EXPECT_TRUE(has(in_file(slurms_file("MB:0=30\n\n      # why\n      L3:0=xyz")),
                   "resctrl.yaml:7: L3 needs a hexadecimal mask, found 'xyz'"));
   EXPECT_TRUE(has(in_file(slurms_file("MB:all=30")), "steward.yaml takes 'all'"));
-  EXPECT_TRUE(has(in_file("groups: [{name: cpu_only, schemata: 'L3:0=f'}]"), "lacks gpu_one_per_socket"));
+  EXPECT_TRUE(
+      has(in_file("groups: [{name: cpu_only, schemata: 'L3:0=f'}]"), "lacks gpu_one_per_socket"));
   EXPECT_TRUE(has(in_file("groups: [{name: cpu-only}]"), "did you mean 'cpu_only'"));
   EXPECT_TRUE(has(in_file(slurms_file("MB:0=30") + "  - {name: cpu_only, schemata: 'L3:0=f'}"),
                   "resctrl.yaml:7: there is a group cpu_only already"));
@@ -192,8 +204,9 @@ TEST(ResctrlSettings, AMistakeNamesItsLine) {
            {"when: {qos: []}", "'qos' is empty"}})
     EXPECT_TRUE(has(limits(machine, keys), complaint));
   for (const char* name : {"../x", "tasks", "lonely"})
-    EXPECT_TRUE(has(error_of([&] { settings_from(fmt::format("{{groups: [{{name: {}}}]}}", name)); }),
-                    fmt::format("'{}'", name)));
+    EXPECT_TRUE(
+        has(error_of([&] { settings_from(fmt::format("{{groups: [{{name: {}}}]}}", name)); }),
+            fmt::format("'{}'", name)));
 }
 
 TEST(ResctrlChoice, TheFirstMatchingGroupComesBeforeSlurms) {
@@ -204,10 +217,13 @@ TEST(ResctrlChoice, TheFirstMatchingGroupComesBeforeSlurms) {
   EXPECT_EQ(group_for({}, settings), "cpu_only");
   EXPECT_EQ(group_for({.qos = "scavenger"}, settings), "first");
   EXPECT_EQ(group_for({.qos = "low", .has_whole_node = true}, settings), "");
-  EXPECT_EQ(group_for({.qos = "low", .gpus = 2, .most_on_a_socket = 1}, settings), "gpu_one_per_socket");
+  EXPECT_EQ(group_for({.qos = "low", .gpus = 2, .most_on_a_socket = 1}, settings),
+            "gpu_one_per_socket");
   EXPECT_EQ(group_for({"gpu", "", "bio", 8, 4}, settings), "second");
   EXPECT_EQ(group_for({"gpu", "", "biology", 8, 4}, settings), "gpu_two_per_socket");
-  EXPECT_EQ(group_for({.gpus = 1, .most_on_a_socket = 1}, settings_from("{groups: {name: cpu_only}}")), "");
+  EXPECT_EQ(
+      group_for({.gpus = 1, .most_on_a_socket = 1}, settings_from("{groups: {name: cpu_only}}")),
+      "");
 }
 
 TEST(ResctrlGpus, OneOfUnknownPlaceCountsOnEverySocket) {
@@ -216,15 +232,14 @@ slurmd: Gres Name=gpu Type=a Count=2 Index=0 ID=7 File=/dev/nvidia[0-1] Cores=0-
 slurmd: Gres Name=shard Type=(null) Count=8 Index=0 ID=9 File=/dev/nvidia0 Cores=32 CoreCnt=128
 slurmd: Gres Name=gpu Type=a Count=1 Index=9 ID=7 File=/dev/nvidia9,/dev/nvidia-caps/9 Cores=48-63 CoreCnt=128
 slurmd: Gres Name=gpu Type=a Count=1 Index=3 ID=7 File=/dev/nvidia3 Links=(null)
-slurmd: Gres Name=gpu Type=a Count=1 Index=4 ID=7 File=/dev/nvidia4 Cores=0-63 CoreCnt=128)", 2, 64);
+slurmd: Gres Name=gpu Type=a Count=1 Index=4 ID=7 File=/dev/nvidia4 Cores=0-63 CoreCnt=128)",
+                         2, 64);
   EXPECT_EQ(layout.most_on_a_socket({}), 0U);
   EXPECT_EQ(layout.most_on_a_socket({0, 1}), 2U);
   EXPECT_EQ(layout.most_on_a_socket({1, 2}), 1U);
   EXPECT_EQ(layout.most_on_a_socket({2, 3}), 2U);
   EXPECT_EQ(layout.most_on_a_socket({0, 2, 4}), 2U);
   EXPECT_EQ(layout.most_on_a_socket({2, 99}), 2U);
-  EXPECT_FALSE(layout.has_gpus_without_file());
-  EXPECT_TRUE(GpuLayout("Gres Name=gpu Type=(null) Count=4 ID=7 Links=(null)", 2, 64).has_gpus_without_file());
 }
 
 TEST(ResctrlCounters, SkipDomainsThatCannotCountAndPartsOfADomain) {

@@ -11,9 +11,14 @@ std::string environment_or(const char* name, std::string_view fallback) {
 
 std::string find_config(std::string_view slurm_conf) {
   if (std::string chosen = environment_or("STEWARD_CONF", ""); !chosen.empty()) return chosen;
-  const std::string beside = path_beside(slurm_conf, "steward.yaml");
-  const std::string usual = "/etc/slurm/steward.yaml";
-  return FileStamp::of(beside).error == ENOENT && file_exists(usual) ? usual : beside;
+  std::string beside = path_beside(slurm_conf, "steward.yaml");
+  std::string usual = "/etc/slurm/steward.yaml";
+  // A node may have only Slurm's resctrl.yaml, which is looked for beside ours.
+  for (const char* name : {"steward.yaml", "resctrl.yaml"}) {
+    if (FileStamp::of(path_beside(beside, name)).error != ENOENT) return beside;
+    if (file_exists(path_beside(usual, name))) return usual;
+  }
+  return beside;
 }
 
 Yaml ConfigFiles::main() {

@@ -1,5 +1,7 @@
 #include "node/isolation.h"
 
+#include <filesystem>
+
 #include "base/forking.h"
 #include "base/log.h"
 #include "health/marking.h"
@@ -16,31 +18,30 @@ namespace {
 
 using health::NodeState;
 
-struct Groups {
-  resctrl::Settings settings;
-  resctrl::SetUp set_up;
-
-  bool are_in_force() const { return set_up.obstacle.empty(); }
-};
+resctrl::Settings settings_from(const ResctrlSource& source) {
+  return resctrl::kernel_has_resctrl() ? source() : resctrl::Settings();
+}
 
 /// What has not changed since the last job is not said again.
-Groups set_up_groups(const ResctrlSource& source) {
-  Groups groups;
-  if (resctrl::kernel_has_resctrl()) groups.settings = source();
-  groups.set_up = resctrl::set_up(groups.settings, NodeState::folder(), resctrl::Intent::insist);
-  for (const std::string& change : changes_in(groups.set_up)) log::info("resctrl: {}", change);
-  Strings remarks = groups.settings.warnings;
-  std::ranges::copy(groups.set_up.plan.warnings, std::back_inserter(remarks));
-  if (!groups.are_in_force()) remarks.push_back("jobs run unconfined: " + groups.set_up.obstacle);
+resctrl::SetUp set_up_groups(const resctrl::Settings& settings) {
+  resctrl::SetUp groups = resctrl::set_up(settings, NodeState::folder(), resctrl::Intent::insist);
+  for (const std::string& change : changes_in(groups)) log::info("resctrl: {}", change);
+  Strings remarks = settings.warnings;
+  std::ranges::copy(groups.plan.warnings, std::back_inserter(remarks));
+  if (!groups.obstacle.empty()) remarks.push_back("jobs run unconfined: " + groups.obstacle);
   if (resctrl::Record(NodeState::folder()).is_news(join(remarks, "\n"))) {
     for (const std::string& remark : remarks)
-      log::write(groups.settings.is_given ? log::Level::error : log::Level::info,
-                 "resctrl: " + remark);
+      log::write(settings.is_given ? log::Level::error : log::Level::info, "resctrl: " + remark);
   }
   return groups;
 }
 
+/// By this a node is resumed even if the bad file is removed rather than mended.
+std::string drain_note() { return NodeState::folder() + "/resctrl/has-drained"; }
+
 std::string drain(const std::string& node, const std::exception& cause) {
+  std::error_code ignored;
+  std::filesystem::create_directories(drain_note(), ignored);
   log::error("resctrl: {}", cause.what());
   return health::drain(node, std::string(kResctrlLeader) + printable(cause.what()), false,
                        kResctrlLeader);
@@ -62,7 +63,7 @@ void sweep(const std::string& node) {
 
 bool uses_resctrl(const ResctrlSource& source) {
   try {
-    return source().is_given;
+    return source().is_given || file_exists(drain_note());
   } catch (const Error&) {
     return true;
   }
@@ -72,7 +73,8 @@ void start_isolation(const std::string& node, const ResctrlSource& source) {
   forget_gpu_layouts();
   resctrl::Record(NodeState::folder()).is_news("");
   try {
-    if (!set_up_groups(source).are_in_force()) return;
+    const bool is_set_up = set_up_groups(settings_from(source)).obstacle.empty();
+    if (!is_set_up && !file_exists(drain_note())) return;
     if (const std::string news = health::resume(node, false, kResctrlLeader); !news.empty())
       log::info("{}", news);
   } catch (const std::exception& error) {
@@ -82,12 +84,14 @@ void start_isolation(const std::string& node, const ResctrlSource& source) {
 
 bool isolate(const Job& job, const ResctrlSource& source) {
   try {
-    const Groups groups = set_up_groups(source);
+    const resctrl::Settings settings = settings_from(source);
+    // This can take seconds, so it comes before the lock.
+    const resctrl::JobShape shape =
+        settings.is_given ? shape_of(job, depends_on_qos(settings)) : resctrl::JobShape();
+    const resctrl::SetUp groups = set_up_groups(settings);
     const resctrl::Placements placements(NodeState::folder());
     placements.finish(job.node, job.id);  // An earlier run may have had no epilog.
-    if (groups.are_in_force())
-      placements.add(job.node, job.id, shape_of(job, depends_on_qos(groups.settings)),
-                     groups.settings, groups.set_up.machine);
+    if (groups.obstacle.empty()) placements.add(job.node, job.id, shape, settings, groups.machine);
     return true;
   } catch (const std::exception& error) {
     log::error("{}", drain(job.node, error));
@@ -104,7 +108,7 @@ std::string tend_isolation(const std::string& node, const ResctrlSource& source)
     sweep(node);
     if (!slurm::load_node(node).reason.starts_with(kResctrlLeader)) return "";
     try {
-      set_up_groups(source);
+      set_up_groups(source());
     } catch (const std::exception& error) {
       return drain(node, error);
     }

@@ -14,7 +14,7 @@ inline constexpr std::string_view kResctrlLeader = "Steward resctrl: ";
 /// The settings are read late, so that a mistake in them stops nothing else.
 using ResctrlSource = std::function<resctrl::Settings()>;
 
-/// Whether there are settings, good or bad.
+/// Whether there are settings, good or bad, or bad ones have drained the node since it booted.
 bool uses_resctrl(const ResctrlSource& source);
 
 /// When slurmd starts: sets the groups up, and drains or resumes the node by how that went.

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/forking.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "health/node_state.h"
@@ -61,29 +62,46 @@ std::optional<bool> has_whole_node() {
   return std::nullopt;
 }
 
+/// In a child, since libslurm may exit, or wait for minutes.
+slurm::Allocation ask_controller(const Job& job) {
+  const std::string answer = in_child(
+      [&] {
+        const slurm::Allocation found = slurm::load_allocation(job.id, job.node);
+        return fmt::format("{}\n{}\n{}\n", found.is_exclusive, found.gres, found.qos);
+      },
+      std::chrono::seconds(30));
+  const std::vector<std::string_view> lines = lines_of(answer);
+  return {std::string(lines.at(2)), lines[0] == "true", std::string(lines[1])};
+}
+
 }  // namespace
 
 resctrl::JobShape shape_of(const Job& job, bool needs_qos) {
-  // Unlike a step's, the prolog's variable is for this node, and has shards and MPS too.
+  // Unlike a step's, the prolog's variable is for this node, and has shards and MPS too. But of a
+  // job with several types of GPU it has only the last.
   const std::string indexes = environment_or("SLURM_JOB_GPUS", "");
   std::set<uint64_t> gpus;
   for (const std::string_view index : split(indexes, ","))
     gpus.insert(parse_number(index).value_or(UINT64_MAX - gpus.size()));
-  const uint64_t most = gpus.size() > 1 ? gpu_layout(job.node).most_on_a_socket(gpus) : gpus.size();
+  const resctrl::GpuLayout layout =
+      gpus.empty() ? resctrl::GpuLayout("", 1, 1) : gpu_layout(job.node);
   resctrl::JobShape shape{.partition = environment_or("SLURM_JOB_PARTITION", ""),
                           .qos = environment_or("SLURM_JOB_QOS", ""),
                           .account = environment_or("SLURM_JOB_ACCOUNT", ""),
-                          .gpus = gpus.size(),
-                          .most_on_a_socket = most,
                           .has_whole_node = has_whole_node().value_or(false)};
-  if (has_whole_node() && !(needs_qos && shape.qos.empty())) return shape;
-  try {
-    const slurm::Allocation allocation = slurm::load_allocation(job.id);
-    shape.qos = allocation.qos;
-    shape.has_whole_node = has_whole_node().value_or(allocation.is_exclusive);
-  } catch (const Error& error) {
-    log::error("resctrl: job {} is placed without the controller's word: {}", job.id, error.what());
+  if (!has_whole_node() || layout.has_several_types() || (needs_qos && shape.qos.empty())) {
+    try {
+      const slurm::Allocation allocation = ask_controller(job);
+      shape.qos = allocation.qos;
+      shape.has_whole_node = has_whole_node().value_or(allocation.is_exclusive);
+      gpus.merge(resctrl::gpu_indexes_in(allocation.gres));
+    } catch (const Error& error) {
+      log::error("resctrl: job {} is placed without the controller's word: {}", job.id,
+                 error.what());
+    }
   }
+  shape.gpus = gpus.size();
+  shape.most_on_a_socket = layout.most_on_a_socket(gpus);
   return shape;
 }
 

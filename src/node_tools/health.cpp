@@ -147,16 +147,15 @@ int run(const Options& options, const Strings& program) {
   }
   // A site may use scratch or resctrl, and have no checks.
   const bool only_sweeps = !config.health.is_given && options.file.empty() &&
-                           (!config.node.scratch.empty() || node::uses_resctrl(config.resctrl)) &&
-                           !file_exists(config.health.file);
+                           !file_exists(config.health.file) &&
+                           (!config.node.scratch.empty() || node::uses_resctrl(config.resctrl));
   const health::Outcome outcome =
       only_sweeps ? health::Outcome{.may_resume = false} : health::run_checks(run);
   Strings notes;
   if (run.may_act)
     notes = {mark(node, outcome, options.is_booting), sweep_scratch(node, config.node)};
   // A node that fails its checks stays out of service, whatever it is out for.
-  if (run.may_act && !options.is_booting &&
-      outcome.report.cause_to_drain() == nullptr)
+  if (run.may_act && !options.is_booting && outcome.report.cause_to_drain() == nullptr)
     notes.push_back(node::tend_isolation(node, config.resctrl));
   std::erase(notes, "");
   if (run.may_act) write_to_syslog(outcome.report, notes);

@@ -10,10 +10,16 @@
 #include "node/lifecycle.h"
 #include "node/protocol.h"
 #include "node_tools/health.h"
+#include "resctrl/machine.h"
 #include "slurm/installation.h"
 
 namespace steward::node_tools {
 namespace {
+
+bool speaks_of_resctrl(const std::string& path) {
+  return file_exists(path_beside(path, "resctrl.yaml")) ||
+         resctrl::read_attribute(path).find("resctrl") != std::string::npos;
+}
 
 /// A mistake in the file must neither drain every node that gets a job, nor switch the checks off.
 NodeConfig read_config(const std::string& path) {
@@ -35,7 +41,15 @@ NodeConfig read_config(const std::string& path) {
                                  : "the last good file stays in force");
   }
   ConfigFiles copy(path, {{path, last_good}});
-  return NodeConfig::read(copy);
+  NodeConfig config = NodeConfig::read(copy);
+  if (last_good.empty() && speaks_of_resctrl(path)) {
+    // Going without would lift the limits. So this works or drains the node.
+    config.resctrl = [path] {
+      ConfigFiles files(path);
+      return resctrl::Settings::read(files);
+    };
+  }
+  return config;
 }
 
 /// slurmd does not tell a plugin while it starts.

@@ -34,6 +34,7 @@ GpuLayout::GpuLayout(std::string_view report, uint64_t sockets, uint64_t cores)
     if (line.find("Gres Name=gpu ") == std::string_view::npos) continue;
     const uint64_t count = parse_number(field(line, "Count")).value_or(0);
     const std::set<uint64_t> near = numbers_in(field(line, "Cores"));
+    types_.emplace(field(line, "Type"));
     cores_of.insert(cores_of.end(), std::min(count, kMostGpus), near);
     // Under config_overrides, a node may claim more cores than it has.
     if (!near.empty()) cores = std::max(cores, *near.rbegin() + 1);
@@ -55,6 +56,16 @@ uint64_t GpuLayout::most_on_a_socket(const std::set<uint64_t>& gpus) const {
     most = std::max(most, static_cast<uint64_t>(std::ranges::count_if(gpus, is_there)));
   }
   return most;
+}
+
+std::set<uint64_t> gpu_indexes_in(std::string_view gres) {
+  std::set<uint64_t> indexes;
+  for (const std::string_view item : split(gres, ")")) {
+    const size_t list = item.find("(IDX:");
+    if (list != std::string_view::npos && split(item, ",:(").front() == "gpu")
+      indexes.merge(numbers_in(item.substr(list + 5)));
+  }
+  return indexes;
 }
 
 }  // namespace steward::resctrl

@@ -22,8 +22,12 @@ Group read_group(const std::string& root, const std::string& name) {
   const std::string path = root + '/' + name;
   Group group{name, parse_schemata(read_attribute(path + "/schemata")),
               read_attribute(path + "/mode")};
-  if (file_exists(path + "/mon_groups"))
+  try {
     group.monitors = list_folder(path + "/mon_groups", kMostNames);
+  } catch (const Error&) {
+    // The hardware may not monitor, or another program has just removed its group.
+    if (file_exists(path + "/mon_groups")) throw;
+  }
   return group;
 }
 

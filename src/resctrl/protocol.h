@@ -7,4 +7,7 @@ namespace steward::resctrl {
 /// monitoring group, and words for the log. A folder that it does not have is an empty line.
 inline constexpr const char* kPlacementsFolder = "/resctrl/jobs/";
 
+/// Under STATE. It has text on a node that confines jobs.
+inline constexpr const char* kLimitsFile = "/resctrl/limits";
+
 }  // namespace steward::resctrl

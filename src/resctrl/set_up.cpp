@@ -41,12 +41,7 @@ SetUp on_mount(const Mount& mount, const Settings& settings, const std::string& 
   return result;
 }
 
-}  // namespace
-
-SetUp set_up(const Settings& settings, const std::string& state, Intent intent) {
-  if (!kernel_has_resctrl()) return {"this kernel, or this CPU, has no resctrl"};
-  if (!settings.is_given) return {"there is no " + settings.file};
-  const Fd ours = geteuid() == 0 ? Record(state).lock() : Fd();
+SetUp on_any_mount(const Settings& settings, const std::string& state, Intent intent) {
   if (const std::optional<Mount> found = find_mount())
     return on_mount(*found, settings, state, intent);
 
@@ -65,6 +60,17 @@ SetUp set_up(const Settings& settings, const std::string& state, Intent intent) 
     unmount_if_unused(mount);
     throw;
   }
+}
+
+}  // namespace
+
+SetUp set_up(const Settings& settings, const std::string& state, Intent intent) {
+  if (!kernel_has_resctrl()) return {"this kernel, or this CPU, has no resctrl"};
+  if (!settings.is_given) return {"there is no " + settings.file};
+  Fd ours = geteuid() == 0 ? Record(state).lock() : Fd();
+  SetUp result = on_any_mount(settings, state, intent);
+  result.lock = std::move(ours);
+  return result;
 }
 
 Strings changes_in(const SetUp& set_up) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/file.h"
 #include "resctrl/plan.h"
 
 namespace steward::resctrl {
@@ -15,6 +16,7 @@ struct SetUp {
   std::string obstacle;
   Machine machine;  ///< As it was before.
   Plan plan;
+  Fd lock{-1};  ///< While this lives, no other program of ours removes a group.
 };
 
 /// Mounts resctrl if need be, and makes its groups agree with the settings. Throws, having changed

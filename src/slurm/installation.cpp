@@ -23,12 +23,14 @@ std::string slurm_conf_path() {
   return environment_or("SLURM_CONF", STEWARD_SLURM_SYSCONFDIR "/slurm.conf");
 }
 
+std::string slurm_conf_in_use() {
+  return file_exists(slurm_conf_path()) ? slurm_conf_path() : "/run/slurm/conf/slurm.conf";
+}
+
 ClientSettings client_settings() {
   slurm_init(nullptr);
   const auto beside_slurm_conf = [](std::string_view name) {
-    // slurmd keeps a configless site's files in the second place.
-    const std::string path = path_beside(
-        file_exists(slurm_conf_path()) ? slurm_conf_path() : "/run/slurm/conf/slurm.conf", name);
+    const std::string path = path_beside(slurm_conf_in_use(), name);
     return file_exists(path) ? std::filesystem::absolute(path).string() : "";
   };
   return {

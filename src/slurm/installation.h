@@ -26,6 +26,8 @@ std::string per_gpu(uint64_t amount);
 
 /// Where Slurm's commands look for slurm.conf.
 std::string slurm_conf_path();
+/// That, or else the copy that slurmd keeps for a configless site.
+std::string slurm_conf_in_use();
 
 /// What shapes the requests that a site's sbatch, srun and salloc send. Empty where it has none.
 struct ClientSettings {

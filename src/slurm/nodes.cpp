@@ -32,10 +32,11 @@ void update(std::string name, uint32_t state, std::string reason) {
 
 class LoadedJob {
  public:
-  explicit LoadedJob(uint32_t job_id) {
+  LoadedJob(uint32_t job_id, uint16_t flags) {
     start();
     job_info_msg_t* loaded = nullptr;
-    const int result = (slurm_load_job)(&loaded, job_reference(job_id), SHOW_ALL | SHOW_LOCAL);
+    const int result =
+        (slurm_load_job)(&loaded, job_reference(job_id), flags | SHOW_ALL | SHOW_LOCAL);
     if (result != SLURM_SUCCESS &&
         (result == ESLURM_INVALID_JOB_ID || errno == ESLURM_INVALID_JOB_ID))
       return;
@@ -86,7 +87,7 @@ void drain_node(const std::string& name, const std::string& reason) {
 void resume_node(const std::string& name) { update(name, NODE_RESUME, ""); }
 
 JobOutline load_job_outline(uint32_t job_id) {
-  const LoadedJob loaded(job_id);
+  const LoadedJob loaded(job_id, 0);
   const std::span parts = loaded.parts();
   const auto is_awaited = [&](const job_info_t& part) {
     return part.het_job_id == job_id && job_id_of(part) != job_id &&
@@ -107,11 +108,15 @@ JobOutline load_job_outline(uint32_t job_id) {
   return {};
 }
 
-Allocation load_allocation(uint32_t job_id) {
-  const LoadedJob loaded(job_id);
+Allocation load_allocation(uint32_t job_id, const std::string& node) {
+  const LoadedJob loaded(job_id, SHOW_DETAIL);
   for (const job_info_t& job : loaded.parts()) {
-    if (job_id_of(job) == job_id)
-      return {.qos = to_text(job.qos), .is_exclusive = job.shared == JOB_SHARED_NONE};
+    if (job_id_of(job) != job_id) continue;
+    const Strings nodes = expand_hosts(to_text(job.nodes));
+    const auto place = static_cast<size_t>(std::ranges::find(nodes, node) - nodes.begin());
+    return {.qos = to_text(job.qos),
+            .is_exclusive = job.shared == JOB_SHARED_NONE,
+            .gres = place < job.gres_detail_cnt ? to_text(job.gres_detail_str[place]) : ""};
   }
   throw Error("the controller knows no such job");
 }

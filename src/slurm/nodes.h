@@ -23,12 +23,13 @@ struct JobOutline {
 /// Of a job that the controller has forgotten, nothing is true.
 JobOutline load_job_outline(uint32_t job_id);
 
-/// What older releases do not tell a prolog.
+/// What a prolog is not always told.
 struct Allocation {
   std::string qos;
   bool is_exclusive = false;
+  std::string gres;  ///< On this node, as `gpu:a100:2(IDX:0-1)`.
 };
-Allocation load_allocation(uint32_t job_id);
+Allocation load_allocation(uint32_t job_id, const std::string& node);
 
 /// False if it is not a job that can be.
 bool requeue_job(uint32_t job_id);

@@ -24,13 +24,27 @@ resctrl::Settings read_settings(const ResctrlOptions& options) {
   return settings;
 }
 
+/// False if the node was not drained for resctrl.
+bool resume(const ResctrlOptions& options) {
+  // Another file says nothing of the one that the node was drained for.
+  if (!options.file.empty() || geteuid() != 0 || !resctrl::kernel_has_resctrl() ||
+      !file_exists(slurm::slurm_conf_in_use()))
+    return false;
+  std::fflush(stdout);
+  const std::string news = health::resume(node_tools::this_node(), false, node::kResctrlLeader);
+  if (!news.empty()) fmt::print("{}\n", news);
+  return !news.empty();
+}
+
 int set_up(const ResctrlOptions& options, Intent intent) {
   const resctrl::Settings settings = read_settings(options);
   const bool is_supported = resctrl::kernel_has_resctrl();
-  if (!settings.is_given)
+  if (!settings.is_given) {
+    if (intent == Intent::apply && resume(options)) return 0;
     throw Error("there is no {}, and {} has no resctrl groups", settings.file, options.config);
+  }
   if (is_supported && geteuid() != 0 && intent == Intent::apply) throw Error("only root can apply");
-  const resctrl::SetUp result = resctrl::set_up(settings, health::NodeState::folder(), intent);
+  resctrl::SetUp result = resctrl::set_up(settings, health::NodeState::folder(), intent);
   if (!result.obstacle.empty()) {
     if (is_supported && geteuid() == 0) throw Error("jobs run unconfined: {}", result.obstacle);
     fmt::print("The form is good, and no more could be checked: {}\n", result.obstacle);
@@ -46,6 +60,8 @@ int set_up(const ResctrlOptions& options, Intent intent) {
   for (const std::string& change : changes_in(result))
     fmt::print("{} {}\n", intent == Intent::check ? "would" : "did", change);
   if (result.plan.groups.empty()) fmt::print("No job is confined here.\n");
+  result.lock = Fd();  // Prologs need not wait for the controller's answer.
+  if (intent == Intent::apply) resume(options);
   return 0;
 }
 
@@ -53,17 +69,7 @@ int set_up(const ResctrlOptions& options, Intent intent) {
 
 int resctrl_check(const ResctrlOptions& options) { return set_up(options, Intent::check); }
 
-int resctrl_apply(const ResctrlOptions& options) {
-  set_up(options, Intent::apply);
-  // Another file says nothing of the one that the node was drained for.
-  if (!options.file.empty() || !resctrl::kernel_has_resctrl() ||
-      !file_exists(slurm::slurm_conf_path()))
-    return 0;
-  std::fflush(stdout);
-  const std::string news = health::resume(node_tools::this_node(), false, node::kResctrlLeader);
-  if (!news.empty()) fmt::print("{}\n", news);
-  return 0;
-}
+int resctrl_apply(const ResctrlOptions& options) { return set_up(options, Intent::apply); }
 
 int resctrl_status(const ResctrlOptions& options) {
   const std::string state = health::NodeState::folder();

@@ -80,7 +80,8 @@ class Judge {
   /// Only the controller's host has stewardd's snapshot, and a described site has none.
   policy::Funds funds() const {
     const auto& source = policy_.needs.budget;
-    if (!source || site_.has_described_users() || access(source->path.c_str(), R_OK) != 0) return {};
+    if (!source || site_.has_described_users() || access(source->path.c_str(), R_OK) != 0)
+      return {};
     return {source->read()};
   }
 

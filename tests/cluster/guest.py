@@ -38,11 +38,12 @@ class Guest:
             ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-accel", "tcg", "-m", "1536",
              "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none",
              "-cpu", cpu, "-smp", "sockets=2,cores=4,threads=1",
-             "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap",
+             "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,"
+                        "multidevs=remap",
              "-virtfs", f"local,path={self.share},mount_tag=share,security_model=none",
              "-serial", f"file:{self.share}/console", "-serial", "stdio", "-kernel", KERNEL,
-             "-append", f"console=ttyS0 quiet panic=-1 {kernel_arguments} root=host rootfstype=9p ro "
-                        "rootflags=trans=virtio,version=9p2000.L,msize=512000,cache=loose "
+             "-append", f"console=ttyS0 quiet panic=-1 {kernel_arguments} root=host rootfstype=9p "
+                        "ro rootflags=trans=virtio,version=9p2000.L,msize=512000,cache=loose "
                         f"init={ROOT}/tests/guest/init -- {self.share}"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         assert self._answer() == "ready"
@@ -97,7 +98,7 @@ class GuestLab(Lab):
         if command == "up":
             for name, content in self.files.items():
                 self.write(name, content)
-            self.guest.succeed(f"mkdir {self.folder}; mount -t tmpfs -o mode=755 none {self.folder}")
+            self.guest.succeed(f"mount --mkdir -t tmpfs -o mode=755 none {self.folder}")
             arguments = arguments[2:]  # Its owner is no process of the guest.
         words = [STEWARD, "lab", command, "--dir", self.folder, *arguments]
         return self.guest.run(f"cd {self.etc}; exec {shlex.join(map(str, words))}")

@@ -114,7 +114,7 @@ def test_an_update_pays_for_what_it_adds(lab, books):
 def test_a_job_with_no_limit_from_before_the_grant_can_be_given_one(lab, books):
     job = lab.submit("", user="postdoc")
     books.bill("grant chemistry 1 --reason late")
-    until(lambda: "more than" in lab.run("sbatch -t 9 -C nosuch --wrap true", user="postdoc").stdout)
+    until(lambda: "more than" in lab.refuse("-t 9 -C nosuch", user="postdoc"))
     job.update("TimeLimit=60", user="postdoc")
 
 

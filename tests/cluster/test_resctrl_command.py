@@ -151,7 +151,8 @@ def test_the_same_file_suits_amd(amd):
 
 def test_slurms_file_keeps_amds_unit_with_a_warning(amd):
     node = Node(amd)
-    assert "resctrl.yaml:4: on AMD, MB 30 is no percentage but 3.75 GB/s" in node.apply(slurms_file())
+    said = node.apply(slurms_file())
+    assert "resctrl.yaml:4: on AMD, MB 30 is no percentage but 3.75 GB/s" in said
     assert node.groups()["cpu_only"].startswith("MB:0=30;1=30;2=2048;")
 
 
@@ -186,7 +187,8 @@ def test_the_health_check_notices_limits_that_hotplug_has_undone(node):
     node.steward("health -- check_resctrl")
     node.shell("for n in 4 5 6 7; do echo 1 >/sys/devices/system/cpu/cpu$n/online; done")
 
-    assert "cpu_only: MB of domain 1 is 100 and not 30" in node.steward("health -- check_resctrl", 1)
+    said = node.steward("health -- check_resctrl", 1)
+    assert "cpu_only: MB of domain 1 is 100 and not 30" in said
     assert "cpu_only" in json.loads(node.steward("resctrl status --json", 1))["drift"]
     node.steward("health -- check_resctrl -0")
     node.steward("health --dry-run -- check_resctrl -r", 1)

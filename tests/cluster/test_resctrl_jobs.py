@@ -72,6 +72,19 @@ def test_a_group_is_chosen_by_qos():
         assert lab.group_of("--export=ALL,SLURM_JOB_QOS=low") == "cpu_only"
 
 
+def test_gpus_of_two_types_all_count():
+    with Guest(INTEL) as guest:
+        lab = start(guest, 1)
+        lab.root(r"""cd lab/etc; sed -i 's/gpu:a100:4/gpu:v100:1,gpu:a100:3/' slurm.conf
+            sed -i '/gpu.0-1./{h; s/a100/v100/; s/.0-1./0/p; g; s/.0-1./1/}' gres.conf""")
+        lab.restart("slurmd-n1")
+        lab.restart()
+        lab.run("scontrol update NodeName=n1 State=resume", user=None)
+        assert lab.group_of("--gres=gpu:v100:1") == "gpu_one_per_socket"
+        assert lab.group_of("--gres=gpu:v100:1,gpu:a100:3") == "gpu_two_per_socket"
+        lab.await_slurmd(r"\.0 is in gpu_two_per_socket \(gpus=4 ")
+
+
 def test_the_group_follows_the_jobs_gpus_on_each_node(lab):
     # These leave GPUs 1 and 2 of n1 free, and all of n2.
     holders = [lab.hold_nodes("-w n1 --gres=gpu:1") for _ in range(4)]
@@ -113,7 +126,7 @@ def test_an_ssh_session_is_adopted_with_all_its_threads(lab):
     job = lab.hold_nodes("-w n1 --gpus=1")
     lab.await_slurmd(rf"step {job}\.extern is in")
     groups = ["res:gpu_one_per_socket", f"mon:steward.n1.{job}"]
-    until(lambda: lab.run(f"ssh a01 {SHOW}").stdout.split() == groups, "a confined session")
+    assert lab.succeed(f"ssh a01 {SHOW}").split() == groups, lab.log("slurmd-n1")[-2000:]
     assert lab.admin(f"{sys.executable} {ROOT}/tests/cluster/adopted.py").split() == groups * 6
 
 
@@ -163,6 +176,26 @@ def test_a_bad_file_drains_the_node_until_it_is_mended(lab):
     lab.write("resctrl.yaml", slurms_file())
     assert "n1 is resumed" in health()
     lab.await_slurmd(rf"step {job.split()[-1]}\.batch is in cpu_only")
+
+
+def test_removing_a_bad_file_resumes_the_node(lab):
+    for resumer in ("steward-health", "steward resctrl apply"):
+        lab.write("resctrl.yaml", "groups: [")
+        lab.restart("slurmd-n2")
+        until(lambda: node_state(lab, "n2")[0] == "drain")
+        (lab.etc / "resctrl.yaml").unlink()
+        assert "n2 is resumed" in lab.admin(f"env SLURMD_NODENAME=n2 {resumer}")
+
+
+def test_a_broken_steward_yaml_with_no_good_one_before_it_frees_no_job(lab):
+    lab.root("rm lab/run/steward/last-good.yaml")
+    lab.write("steward.yaml", "node: {nonsense: 1}\nresctrl: {groups: {name: a, when: {gpus: 0}}}")
+    assert lab.group_of("-w n1") == "a"
+    lab.write("steward.yaml", "resctrl: {groups: [\n")
+    lab.restart("slurmd-n2")
+    until(lambda: node_state(lab, "n2")[0] == "drain")
+    lab.write("steward.yaml", "policy: {}\n")
+    assert "n2 is resumed" in lab.admin("steward-health --node n2")
 
 
 def test_too_few_closids_drain_the_node_and_slurmd_lives(lab):
@@ -241,8 +274,8 @@ def test_what_a_lost_epilog_leaves_is_swept(lab):
 
 def test_a_step_asks_the_controller_nothing(lab):
     def questions():
-        counts = re.findall(r"REQUEST_(JOB_INFO\w*|NODE_INFO\w*) .*?count:(\d+)", lab.admin("sdiag"))
-        return sorted(counts)
+        return sorted(re.findall(r"REQUEST_((?:JOB|NODE)_INFO\w*) .*?count:(\d+)",
+                                 lab.admin("sdiag")))
 
     job = lab.hold_nodes("-w n1 --gpus=2")
     before = questions()

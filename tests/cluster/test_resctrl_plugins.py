@@ -55,6 +55,15 @@ def test_a_step_that_cannot_join_does_not_start_even_if_the_plugin_is_optional(l
     assert f"cannot join {lab.etc}/gone: No such file" in result.stdout
 
 
+def test_a_prolog_that_dies_fails_only_where_jobs_are_confined():
+    with Lab("--node-plugin", "--nodes", "1") as lab:
+        lab.write("steward.yaml", "node: {on_start: [[sh, -c, 'kill -KILL $PPID']]}")
+        lab.succeed("srun true")
+        (lab.folder / "run/steward/resctrl/limits").write_text("cpu_only MB:0=30")
+        result = lab.run("srun echo it ran")
+        assert result.returncode != 0 and "it ran" not in result.stdout
+
+
 def test_a_file_is_checked_for_its_form_on_any_machine(lab):
     lab.write("resctrl.yaml", slurms_file())
     assert "The form is good" in lab.succeed("steward resctrl check")

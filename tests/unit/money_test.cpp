@@ -15,8 +15,8 @@ TEST(Decimal, IsReadAndWrittenWithoutRounding) {
     EXPECT_EQ(Money::parse(text).value().text(), text);
   EXPECT_EQ(Money::parse(".250").value().text(2), "0.25");
   EXPECT_EQ(Money::parse("3").value().text(2), "3.00");
-  for (const char* text : {"", "-", ".", "1,5", "1e3", "0.0000001", "1.2.3", "--1", "nan",
-                           "99999999999999999999"})
+  for (const char* text :
+       {"", "-", ".", "1,5", "1e3", "0.0000001", "1.2.3", "--1", "nan", "99999999999999999999"})
     EXPECT_FALSE(Money::parse(text)) << text;
 }
 

@@ -242,6 +242,12 @@ slurmd: Gres Name=gpu Type=a Count=1 Index=4 ID=7 File=/dev/nvidia4 Cores=0-63 C
   EXPECT_EQ(layout.most_on_a_socket({2, 99}), 2U);
 }
 
+TEST(ResctrlGpus, IndexesAreThoseOfGpusOfAnyType) {
+  EXPECT_EQ(gpu_indexes_in("gpu:a100:3(IDX:0,2-3),nic:1(IDX:5),gpu:v100:1(IDX:7),gpufs(CNT:9)"),
+            (std::set<uint64_t>{0, 2, 3, 7}));
+  EXPECT_TRUE(gpu_indexes_in("gpu:0(IDX:N/A)").empty());
+}
+
 TEST(ResctrlCounters, SkipDomainsThatCannotCountAndPartsOfADomain) {
   const testing::TemporaryFolder folder;
   put(folder / "mon_data/mon_L3_00/mbm_total_bytes", "1536320");

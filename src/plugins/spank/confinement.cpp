@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <slurm/slurm.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -69,6 +70,10 @@ bool move_new_threads(pid_t pid, const Note& note, std::set<std::string>& moved)
   return moved.size() > before;
 }
 
+std::string state_folder(Arguments arguments) {
+  return std::string(argument(arguments, "state", "/run/steward"));
+}
+
 std::string step_name(uint32_t step) {
   if (step == SLURM_BATCH_SCRIPT) return "batch";
   if (step == SLURM_EXTERN_CONT) return "extern";
@@ -76,6 +81,12 @@ std::string step_name(uint32_t step) {
 }
 
 }  // namespace
+
+bool confines_jobs(Arguments arguments) noexcept {
+  struct stat limits{};
+  guarded([&] { stat((state_folder(arguments) + resctrl::kLimitsFile).c_str(), &limits); });
+  return limits.st_size > 0;
+}
 
 bool confine_step(spank_t spank, Arguments arguments) noexcept {
   const auto start = std::chrono::steady_clock::now();
@@ -86,7 +97,7 @@ bool confine_step(spank_t spank, Arguments arguments) noexcept {
   const bool is_done = guarded([&] {
     // slurmstepd's own variable. The one in the step's environment is the user's to set.
     const char* node = std::getenv("SLURMD_NODENAME");
-    const std::string state(argument(arguments, "state", "/run/steward"));
+    const std::string state = state_folder(arguments);
     std::snprintf(note_path.data(), note_path.size(), "%s%s%s.%u", state.c_str(),
                   resctrl::kPlacementsFolder, node == nullptr ? "" : node, job);
     try {

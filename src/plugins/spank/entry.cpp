@@ -8,9 +8,9 @@
 namespace steward::spank {
 namespace {
 
-/// False if it says that the job must not start.
-bool run_helper(const char* stage, Arguments arguments) noexcept {
-  int status = 0;
+/// Returns its exit status, or 1 if it has none.
+int run_helper(const char* stage, Arguments arguments) noexcept {
+  int status = W_EXITCODE(1, 0);
   guarded([&] {
     std::vector<std::string> words{stage};
     words.insert(words.end(), arguments.begin(), arguments.end());
@@ -18,7 +18,13 @@ bool run_helper(const char* stage, Arguments arguments) noexcept {
   });
   if (WIFSIGNALED(status))
     slurm_error("steward: the %s was ended by signal %d", stage, WTERMSIG(status));
-  return !WIFEXITED(status) || WEXITSTATUS(status) != node::kDoNotStart;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+}
+
+/// A fault of the helper's own stops no job, unless the job would then run unconfined.
+bool job_may_start(Arguments arguments) noexcept {
+  const int status = run_helper("prolog", arguments);
+  return status == 0 || (status != node::kDoNotStart && !confines_jobs(arguments));
 }
 
 }  // namespace
@@ -41,7 +47,7 @@ int slurm_spank_init(spank_t spank, int count, char** arguments) {
 }
 
 int slurm_spank_job_prolog(spank_t /*spank*/, int count, char** arguments) {
-  return steward::spank::run_helper("prolog", {arguments, static_cast<size_t>(count)}) ? 0 : -1;
+  return steward::spank::job_may_start({arguments, static_cast<size_t>(count)}) ? 0 : -1;
 }
 
 // If this failed, Slurm would drain the node with a reason of its own.

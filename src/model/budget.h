@@ -23,7 +23,7 @@ struct Budget {
   std::map<std::string, Funds, std::less<>> accounts;  ///< Those that have had a grant.
 
   void write(JsonWriter& json) const;
-  static Budget parse(std::string_view json);
+  static Budget parse(std::string_view text);
 };
 
 }  // namespace steward

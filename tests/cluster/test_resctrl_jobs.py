@@ -13,7 +13,7 @@ pytestmark = needs_guest
 
 SLURM_CONF = """
     PrologFlags=Alloc,DeferBatch,Contain
-    TaskPlugin=task/none,task/steward
+    TaskPlugin=task/steward
     MessageTimeout=60
     PartitionName=forced Nodes=n1 OverSubscribe=FORCE:2
 """

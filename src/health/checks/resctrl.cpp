@@ -16,7 +16,10 @@ void check_resctrl(Call& call) {
   if (record.limits().empty()) return;
   const Fd lock = geteuid() == 0 ? record.lock() : Fd();
   const std::optional<resctrl::Mount> mount = resctrl::find_mount();
-  if (!mount) return call.fail_unless(arguments.has('0'), "resctrl is no longer mounted");
+  if (!mount) {
+    call.fail_unless(arguments.has('0'), "resctrl is no longer mounted");
+    return;
+  }
   const auto machine = resctrl::Machine::read(*mount, 1);
   for (const auto& [group, how] : drift_from(record.limits(), machine)) {
     std::string message = fmt::format("{}: {}", group, how);

@@ -13,6 +13,11 @@ constexpr size_t kLargestAttribute = size_t{64} << 20;
 /// The kernel keeps its free ones in a 32-bit word, whatever the hardware has.
 constexpr uint64_t kMostClosids = 32;
 constexpr uint64_t kAmdWithoutLimit = 2048;
+#ifdef __aarch64__
+constexpr bool kRoundsBandwidth = true;  // MPAM holds a binary fraction.
+#else
+constexpr bool kRoundsBandwidth = false;
+#endif
 
 uint64_t number_in(const std::string& path) {
   return parse_number(read_attribute(path)).value_or(0);
@@ -101,11 +106,8 @@ const Group* Machine::group(std::string_view name) const {
 }
 
 uint64_t Machine::slack() const {
-#ifdef __aarch64__
-  // MPAM holds a binary fraction.
-  if (const Resource* bandwidth = resource("MB")) return bandwidth->step;
-#endif
-  return 0;
+  const Resource* bandwidth = resource("MB");
+  return bandwidth != nullptr && kRoundsBandwidth ? bandwidth->step : 0;
 }
 
 uint64_t count_sockets() { return count_distinct("physical_package_id"); }

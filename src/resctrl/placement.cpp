@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <bit>
 #include <filesystem>
 
 #include "base/log.h"
@@ -52,10 +53,10 @@ Counters Counters::of(const std::string& group_folder) {
 std::string bytes_text(std::optional<uint64_t> bytes) {
   if (!bytes) return "unknown";
   if (*bytes < 1024) return fmt::format("{} B", *bytes);
-  double amount = static_cast<double>(*bytes) / 1024;
-  size_t power = 0;
-  for (; amount >= 1024; amount /= 1024) ++power;
-  return fmt::format("{:.1f} {}iB", amount, std::string_view("KMGTPE")[power]);
+  const auto power = static_cast<size_t>(63 - std::countl_zero(*bytes)) / 10;
+  const double amount =
+      static_cast<double>(*bytes) / static_cast<double>(uint64_t{1} << (10 * power));
+  return fmt::format("{:.1f} {}iB", amount, std::string_view("KMGTPE")[power - 1]);
 }
 
 Placements::Placements(const std::string& state) : folder_(state + kPlacementsFolder) {}
@@ -97,7 +98,8 @@ std::vector<Placement> Placements::list() const {
     if (const auto job_id = parse_number(name.substr(dot + 1)))
       all.push_back(read(name.substr(0, dot), static_cast<uint32_t>(*job_id)));
   }
-  std::ranges::stable_sort(all, {}, &Placement::job_id);
+  std::ranges::sort(all, {},
+                    [](const Placement& each) { return std::tie(each.job_id, each.node); });
   return all;
 }
 

@@ -260,4 +260,4 @@ def test_the_plugin_links_and_exports_next_to_nothing():
     needed = re.findall(r"NEEDED.*\[(lib[a-z+_]+|ld)", execute("readelf", "-d", plugin).stdout)
     assert "libc" in needed and set(needed) <= {"libc", "libstdc++", "libgcc_s", "libm", "ld"}
     exported = execute("nm", "-D", "--defined-only", "-j", plugin).stdout.split()
-    assert all(re.match("(spank_)?plugin_|slurm_spank_", name) for name in exported)
+    assert all(re.match("(spank_)?plugin_|slurm_spank_|steward_adopt$", name) for name in exported)

@@ -35,7 +35,8 @@ class Guest:
     def __init__(self, cpu=INTEL, kernel_arguments=""):
         self.share, self.count = public_folder(), 0
         self.qemu = subprocess.Popen(
-            ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-accel", "tcg", "-m", "1536",
+            ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-m", "1536",
+             "-accel", "tcg,thread=single",  # Eight threads would crowd out the other tests.
              "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none",
              "-cpu", cpu, "-smp", "sockets=2,cores=4,threads=1",
              "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,"
@@ -45,7 +46,7 @@ class Guest:
              "-append", f"console=ttyS0 quiet panic=-1 {kernel_arguments} root=host rootfstype=9p "
                         "ro rootflags=trans=virtio,version=9p2000.L,msize=512000,cache=loose "
                         f"init={ROOT}/tests/guest/init -- {self.share}"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
         assert self._answer() == "ready"
 
     def __enter__(self):
@@ -59,8 +60,14 @@ class Guest:
     def _answer(self):
         is_there = select.select([self.qemu.stdout], [], [], 5 * PATIENCE)[0]
         line = self.qemu.stdout.readline() if is_there else ""
-        assert line, "the guest does not answer:\n" + (self.share / "console").read_text()[-3000:]
+        assert line, self._last_words()
         return line.strip()
+
+    def _last_words(self):
+        self.qemu.kill()
+        status = self.qemu.wait()
+        return (f"the guest does not answer; QEMU's status is {status}\n{self.qemu.stderr.read()}"
+                + (self.share / "console").read_text()[-3000:])
 
     def run(self, script):
         self.count += 1

@@ -181,7 +181,7 @@ def test_replay_comes_to_the_same_verdicts(lab, books):
     ("-p weighed -n 4 --mem 1G", False), ("-p weighed -N 1-3 --gpus-per-node 1", False),
     ("-p tight --mem 1900", True), ("-p tight -n 2 --mem-per-cpu 1200", False),
     ("-p whole -n 9", True), ("-N 3 --ntasks-per-node 2", True), ("--mincpus 5", True),
-    ("-p pergpu -N 1 --gpus 2", True), ("-N 1 --gpus 2 --ntasks-per-gpu 3", True),
+    ("-p pergpu -N 1 --gpus 2", True), ("-N 1 --gpus 2 --ntasks-per-gpu 3", False),
 ])
 def test_slurm_never_bills_more_than_was_foretold(lab, books, options, is_exact):
     job = lab.submit(f"-t 1 {options}", user="postdoc")

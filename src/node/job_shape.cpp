@@ -77,19 +77,19 @@ slurm::Allocation ask_controller(const Job& job) {
 }  // namespace
 
 resctrl::JobShape shape_of(const Job& job, bool needs_qos) {
-  // Unlike a step's, the prolog's variable is for this node, and has shards and MPS too. But of a
-  // job with several types of GPU it has only the last.
+  // Unlike a step's, the prolog's variable is for this node, and has shards and MPS too.
   const std::string indexes = environment_or("SLURM_JOB_GPUS", "");
   std::set<uint64_t> gpus;
   for (const std::string_view index : split(indexes, ","))
     gpus.insert(parse_number(index).value_or(UINT64_MAX - gpus.size()));
-  const resctrl::GpuLayout layout =
-      gpus.empty() ? resctrl::GpuLayout("", 1, 1) : gpu_layout(job.node);
+  const resctrl::GpuLayout layout = gpu_layout(job.node);
+  // It has only the last of a job's types, and 24.11 may leave it out after a reconfigure.
+  const bool may_lack_gpus = layout.types() > (gpus.empty() ? 0 : 1);
   resctrl::JobShape shape{.partition = environment_or("SLURM_JOB_PARTITION", ""),
                           .qos = environment_or("SLURM_JOB_QOS", ""),
                           .account = environment_or("SLURM_JOB_ACCOUNT", ""),
                           .has_whole_node = has_whole_node().value_or(false)};
-  if (!has_whole_node() || layout.has_several_types() || (needs_qos && shape.qos.empty())) {
+  if (!has_whole_node() || may_lack_gpus || (needs_qos && shape.qos.empty())) {
     try {
       const slurm::Allocation allocation = ask_controller(job);
       shape.qos = allocation.qos;

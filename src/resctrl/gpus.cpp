@@ -61,9 +61,18 @@ uint64_t GpuLayout::most_on_a_socket(const std::set<uint64_t>& gpus) const {
 std::set<uint64_t> gpu_indexes_in(std::string_view gres) {
   std::set<uint64_t> indexes;
   for (const std::string_view item : split(gres, ")")) {
-    const size_t list = item.find("(IDX:");
-    if (list != std::string_view::npos && split(item, ",:(").front() == "gpu")
-      indexes.merge(numbers_in(item.substr(list + 5)));
+    const size_t open = item.find('(');
+    const std::vector<std::string_view> words = split(item.substr(0, open), ",:");
+    if (open == std::string_view::npos || words.empty()) continue;
+    if (words[0] != "gpu" && words[0] != "shard" && words[0] != "mps") continue;
+    const std::string_view list = item.substr(open + 1);
+    if (list.starts_with("IDX:")) indexes.merge(numbers_in(list.substr(4)));
+    if (list.starts_with("IDX:") || list.find('/') == std::string_view::npos) continue;
+    uint64_t index = 0;
+    for (const std::string_view share : split(list, ",")) {
+      if (!share.starts_with("0/")) indexes.insert(index);
+      ++index;
+    }
   }
   return indexes;
 }

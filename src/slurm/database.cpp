@@ -74,6 +74,9 @@ JobRun to_run(const slurmdb_job_rec_t& record) {
   if (run.end != 0)
     run.suspended = std::min<int64_t>(record.suspended, std::max<int64_t>(run.end - run.start, 0));
   run.billing = amount_in(record.tres_alloc_str, kBillingTres);
+  // 26.05 records none for a heterogeneous job, which would so run for nothing.
+  if (run.billing == 0 && run.het_job_id != 0)
+    run.billing = amount_in(record.tres_req_str, kBillingTres);
   run.cpus = amount_in(record.tres_alloc_str, kCpuTres);
   run.memory = amount_in(record.tres_alloc_str, kMemoryTres);
   run.nodes = amount_in(record.tres_alloc_str, kNodeTres);

@@ -74,8 +74,11 @@ def test_arrays_heterogeneous_jobs_and_jobs_that_never_ran(lab, books):
     lab.admin(f"scancel {held}")
     [never] = books.charges(held)
     assert (never["amount"], never["start"], never["state"]) == (0, "", "CANCELLED")
-    assert {assert_as_in_sacct(books, job)[0]["job"] for job in (parts, parts + 1)} == {
-        f"{parts}+0", f"{parts}+1"}
+    charges = [books.charges(job)[0] for job in (parts, parts + 1)]
+    assert [(row["job"], row["billing"]) for row in charges] == [
+        (f"{parts}+0", 1), (f"{parts}+1", 2)]
+    assert [row["seconds"] for row in charges] == [
+        int(each) for each in lab.admin(f"sacct -nPX -j {parts} -o ElapsedRaw").split()]
 
     def tasks():
         return sorted(row["job"] for row in books.rows("jobs")

@@ -150,8 +150,9 @@ def test_an_edit_takes_effect_with_the_next_job_whoever_holds_the_lock(lab):
 def test_a_reconfigure_and_a_restart_keep_running_jobs_where_they_are(lab):
     job = lab.hold_nodes("-w n1")
     lab.write("resctrl.yaml", slurms_file("MB:0=50;1=50"))
-    lab.admin("scontrol reconfigure")
-    assert lab.group_of("-w n1 --gpus=1") == "gpu_one_per_socket"
+    for gres in ("gpu:1", "shard:2"):
+        lab.admin("scontrol reconfigure")
+        assert lab.group_of(f"-w n1 --gres={gres}") == "gpu_one_per_socket"
     assert lab.groups()["cpu_only"].startswith("MB:0=50;1=50")
     lab.write("resctrl.yaml", slurms_file("MB:0=60;1=60"))
     lab.restart("slurmd-n1")

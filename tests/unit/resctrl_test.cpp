@@ -245,6 +245,8 @@ slurmd: Gres Name=gpu Type=a Count=1 Index=4 ID=7 File=/dev/nvidia4 Cores=0-63 C
 TEST(ResctrlGpus, IndexesAreThoseOfGpusOfAnyType) {
   EXPECT_EQ(gpu_indexes_in("gpu:a100:3(IDX:0,2-3),nic:1(IDX:5),gpu:v100:1(IDX:7),gpufs(CNT:9)"),
             (std::set<uint64_t>{0, 2, 3, 7}));
+  EXPECT_EQ(gpu_indexes_in("shard:2(0/2,0/2,2/2,0/2)"), std::set<uint64_t>{2});
+  EXPECT_EQ(gpu_indexes_in("mps:50(IDX:1)"), std::set<uint64_t>{1});
   EXPECT_TRUE(gpu_indexes_in("gpu:0(IDX:N/A)").empty());
 }
 

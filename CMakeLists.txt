@@ -43,6 +43,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(munge REQUIRED IMPORTED_TARGET munge)
 pkg_check_modules(rabbitmq REQUIRED IMPORTED_TARGET librabbitmq)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 set(STEWARD_LUA_VERSION "" CACHE STRING
   "5.1 to 5.4; by default that of Slurm's Lua plugin, or else the newest")
 if(NOT STEWARD_LUA_VERSION)

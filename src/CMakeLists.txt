@@ -47,8 +47,11 @@ steward_folder(node_tools USES node terminal
 steward_folder(service USES base PRIVATE PkgConfig::httplib PkgConfig::munge)
 steward_folder(reports USES model PRIVATE PkgConfig::rabbitmq CURL::libcurl)
 steward_folder(billing USES slurm reports terminal PRIVATE SQLite3::SQLite3)
-steward_folder(tools USES workbench node_tools remote billing service
-  EXCEPT tools/steward.cpp tools/stewardd.cpp tools/steward_report.cpp)
+steward_folder(jobinfo USES slurm terminal)
+steward_folder(torque USES slurm terminal PRIVATE PkgConfig::re2)
+steward_folder(tools USES workbench node_tools remote billing service jobinfo
+  EXCEPT tools/steward.cpp tools/stewardd.cpp tools/steward_report.cpp
+    tools/jobinfo.cpp tools/steward_torque.cpp)
 
 # A build machine may have Slurm's headers and none of its programs.
 foreach(folder BIN_DIR SBIN_DIR PLUGIN_DIR)
@@ -140,6 +143,22 @@ set(other_name ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/parallel-ssh-cmd)
 add_custom_command(TARGET steward POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink steward ${other_name})
 
-install(TARGETS steward stewardd steward-health)
+add_executable(jobinfo tools/jobinfo.cpp)
+target_link_libraries(jobinfo PRIVATE steward_tools)
+add_executable(steward-torque tools/steward_torque.cpp)
+target_link_libraries(steward-torque PRIVATE steward_torque)
+foreach(program jobinfo steward-torque)
+  target_link_options(${program} PRIVATE LINKER:--as-needed)
+  add_dependencies(product ${program})
+endforeach()
+
+# Other packages have programs of these names, so they are a component that can be left out.
+foreach(name dispatch gnodes je js mj nodes pbsnodes qalter qdel qhold qrerun qrls qstat qsub qwait qx)
+  add_custom_command(TARGET steward-torque POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink steward-torque ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
+  install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} TYPE BIN COMPONENT torque EXCLUDE_FROM_ALL)
+endforeach()
+
+install(TARGETS steward stewardd steward-health jobinfo steward-torque)
 install(FILES ${other_name} TYPE BIN)
 install(TARGETS steward-node steward-report DESTINATION ${STEWARD_PLUGIN_DIR})

@@ -27,11 +27,19 @@ std::string read_file(const std::string& path, size_t limit) {
   struct stat status{};
   checked(fstat(file.get(), &status), "cannot read", path);
   if (!S_ISREG(status.st_mode)) throw Error("{} is not a regular file", path);
+  return read_stream(file.get(), path, limit);
+}
 
+std::string read_file_or_pipe(const std::string& path, size_t limit) {
+  const Fd file(checked(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY), "cannot open", path));
+  return read_stream(file.get(), path, limit);
+}
+
+std::string read_stream(int stream, std::string_view path, size_t limit) {
   std::string bytes;
   std::array<char, 16384> block{};
   while (const auto count =
-             checked(read(file.get(), block.data(), block.size()), "cannot read", path)) {
+             checked(read(stream, block.data(), block.size()), "cannot read", path)) {
     bytes.append(block.data(), static_cast<size_t>(count));
     if (bytes.size() > limit) throw Error("{} is over the limit of {} KiB", path, limit / 1024);
   }

@@ -35,6 +35,10 @@ Fd open_file(const std::string& path, int flags, mode_t mode = 0644);
 /// A regular file's bytes. Throws if it is anything else, or longer than `limit`.
 std::string read_file(const std::string& path, size_t limit);
 
+/// The same for whatever a user names, such as `<(command)`. These may wait for ever.
+std::string read_file_or_pipe(const std::string& path, size_t limit);
+std::string read_stream(int stream, std::string_view path, size_t limit);
+
 void write_all(const Fd& file, std::string_view bytes, std::string_view path);
 void write_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
 

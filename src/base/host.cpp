@@ -1,5 +1,6 @@
 #include "base/host.h"
 
+#include <netdb.h>
 #include <unistd.h>
 
 #include <array>
@@ -18,6 +19,20 @@ std::string host_name() {
 std::string short_host_name() {
   const std::string name = host_name();
   return name.substr(0, name.find('.'));
+}
+
+std::string full_host_name() {
+  std::string name = host_name();
+  const addrinfo hints{.ai_flags = AI_CANONNAME};
+  addrinfo* found = nullptr;
+  if (name.find('.') != std::string::npos ||
+      getaddrinfo(name.c_str(), nullptr, &hints, &found) != 0)
+    return name;
+  if (found->ai_canonname != nullptr &&
+      std::string_view(found->ai_canonname).starts_with(name + '.'))
+    name = found->ai_canonname;
+  freeaddrinfo(found);
+  return name;
 }
 
 std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }

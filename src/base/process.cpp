@@ -94,12 +94,28 @@ pid_t spawn(const Strings& command, Surroundings surroundings) {
   return child;
 }
 
-Child::Child(const Strings& command, Surroundings surroundings) {
+Pipe Pipe::open() {
   std::array<int, 2> ends{};
-  checked(pipe2(ends.data(), O_CLOEXEC), "cannot run", command[0]);
-  pipe_ = Fd(ends[0]);
-  const Fd writing(ends[1]);
-  surroundings.output = surroundings.errors = &writing;
+  checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+int wait_for_child(pid_t child) {
+  int status = 0;
+  checked(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)), "cannot wait for a child process");
+  return exit_code(status);
+}
+
+void become(const Strings& command, const Strings& environment) {
+  std::fflush(nullptr);
+  execvpe(command[0].c_str(), to_argv(command).data(), to_argv(environment).data());
+  throw SystemError(errno, "cannot run", command[0]);
+}
+
+Child::Child(const Strings& command, Surroundings surroundings) {
+  Pipe pipe = Pipe::open();
+  pipe_ = std::move(pipe.reading);
+  surroundings.output = surroundings.errors = &pipe.writing;
   pid_ = spawn(command, surroundings);
 }
 

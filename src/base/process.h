@@ -52,6 +52,19 @@ class Child {
   std::optional<int> exit_code_;
 };
 
+struct Pipe {
+  Fd reading;
+  Fd writing;
+
+  static Pipe open();
+};
+
+/// Its exit code, however long that takes.
+int wait_for_child(pid_t child);
+
+/// Puts a program in this process's place, or throws.
+[[noreturn]] void become(const Strings& command, const Strings& environment);
+
 /// Returns false if the deadline, or a limit of 256 MiB, came first.
 bool read_to_end(const Fd& pipe, Clock::time_point deadline, std::string& output);
 

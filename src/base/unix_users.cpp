@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <pwd.h>
 
+#include <map>
 #include <set>
 
 #include "base/error.h"
@@ -44,6 +45,36 @@ std::optional<UnixUser> find_user(const std::string& name) {
 std::string user_name_or_number(uid_t uid) {
   const auto user = find_user(uid);
   return user ? user->name : std::to_string(uid);
+}
+
+std::optional<gid_t> find_group(const std::string& name) {
+  group entry{};
+  std::string buffer;
+  return look_up(getgrnam_r, name.c_str(), entry, buffer) ? std::optional(entry.gr_gid)
+                                                          : std::nullopt;
+}
+
+const std::string& remembered_user_name(uid_t uid) {
+  static std::map<uid_t, std::string> names;
+  std::string& name = names[uid];
+  if (name.empty()) name = user_name_or_number(uid);
+  return name;
+}
+
+const std::string& remembered_group_name(gid_t gid) {
+  static std::map<gid_t, std::string> names;
+  std::string& name = names[gid];
+  if (!name.empty()) return name;
+  group entry{};
+  std::string buffer;
+  return name = look_up(getgrgid_r, gid, entry, buffer) ? entry.gr_name : std::to_string(gid);
+}
+
+uid_t uid_of(const std::string& name_or_number) {
+  if (const auto user = find_user(name_or_number)) return user->uid;
+  const auto number = parse_number(name_or_number);
+  if (!number || *number >= 0xfffffffe) throw Error("there is no user {}", excerpt(name_or_number));
+  return static_cast<uid_t>(*number);
 }
 
 Strings groups_of(const UnixUser& user) {

@@ -21,6 +21,14 @@ std::optional<UnixUser> find_user(uid_t uid);
 std::optional<UnixUser> find_user(const std::string& name);
 
 std::string user_name_or_number(uid_t uid);
+/// Throws if it is neither.
+uid_t uid_of(const std::string& name_or_number);
+
+std::optional<gid_t> find_group(const std::string& name);
+
+/// Asks the database once for each user or group. For one thread.
+const std::string& remembered_user_name(uid_t uid);
+const std::string& remembered_group_name(gid_t gid);
 
 /// The names of all of a user's groups, the primary one included.
 Strings groups_of(const UnixUser& user);

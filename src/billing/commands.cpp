@@ -21,6 +21,7 @@ struct Command {
 constexpr auto kCommands = std::to_array<Command>({
     {"statement", statement, Who::anyone},
     {"jobs", list_jobs, Who::anyone},
+    {"costs", list_costs, Who::anyone},
     {"entries", list_entries, Who::anyone},
     {"balance", list_balances, Who::anyone},
     {"status", status, Who::operators},
@@ -54,6 +55,9 @@ Table answer(Office& office, const Caller& caller, const Request& request) {
 
 Table answer_user(Office& office, uint32_t uid, const Request& request) {
   if (uid == 0 || uid == geteuid()) return answer(office, {uid, true, true}, request);
+  // Nobody's standing bears on this, and jobinfo should not wait for slurmdbd twice.
+  if (request["command"] == "costs" && parse_number(request["uid"]) == uid)
+    return answer(office, {uid}, request);
   slurm::Standing standing;
   std::string caveat;
   try {

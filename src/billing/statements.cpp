@@ -248,6 +248,33 @@ Table list_jobs(const Asked& asked) {
   return table;
 }
 
+Table list_costs(const Asked& asked) {
+  constexpr size_t kRunsOnAPage = 20'000;
+  const auto given = [&](std::string_view name) {
+    return static_cast<int64_t>(parse_number(asked.request[name]).value_or(0));
+  };
+  Sql sql = Ledger::open_for_reading(asked.office.folder());
+  Table table{.columns = {number("job_id"), number("submit"), number("amount"), {"currency"}}};
+  const std::vector<int64_t> after = asked.request.place(2);
+  Filter filter = filter_for(asked);
+  filter.add("uid = ? AND submit >= ? AND job_id BETWEEN ? AND ? AND (job_id, submit) > (?, ?)",
+             {given("uid"), given("since"), std::max({given("first"), after[0], int64_t{1}}),
+              given("last"), after[0], after[1]});
+  const std::string currency = currency_of(sql);
+  Sql::Rows rows = sql.query(
+      fmt::format("SELECT job_id, submit, sum(amount) FROM entries INDEXED BY entries_once "
+                  "WHERE {} GROUP BY 1, 2 ORDER BY 1, 2 LIMIT {}",
+                  filter.clauses, kRunsOnAPage),
+      filter.values);
+  while (rows.next()) {
+    table.rows.push_back({std::to_string(rows.integer(0)), std::to_string(rows.integer(1)),
+                          Money{rows.integer(2)}.text(2), currency});
+  }
+  if (table.rows.size() == kRunsOnAPage)
+    table.next = table.rows.back()[0] + ' ' + table.rows.back()[1];
+  return table;
+}
+
 Table list_entries(const Asked& asked) {
   Sql sql = Ledger::open_for_reading(asked.office.folder());
   Table table{.columns = {number("entry"),

@@ -7,10 +7,11 @@
 namespace steward::service {
 
 std::optional<std::string> ask(const Address& address, const std::string& munge_socket,
-                               const std::string& path, std::string_view request) {
+                               const std::string& path, std::string_view request,
+                               std::chrono::seconds patience) {
   httplib::Client client(address.host, address.port);
-  client.set_connection_timeout(5);
-  client.set_read_timeout(600);
+  client.set_connection_timeout(std::min(patience, std::chrono::seconds(5)));
+  client.set_read_timeout(patience);
   client.set_tcp_nodelay(true);
   const httplib::Result reply = client.Post(path, sign(munge_socket, request), "text/plain");
   if (!reply) {

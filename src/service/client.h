@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "service/settings.h"
@@ -9,6 +10,7 @@ namespace steward::service {
 /// Sends stewardd a request in this user's name. Nullopt if nothing takes the connection, in which
 /// case nothing was done. Throws stewardd's own words if it refuses.
 std::optional<std::string> ask(const Address& address, const std::string& munge_socket,
-                               const std::string& path, std::string_view request);
+                               const std::string& path, std::string_view request,
+                               std::chrono::seconds patience = std::chrono::minutes(10));
 
 }  // namespace steward::service

@@ -22,6 +22,11 @@ void slurm_free_job_desc_msg(job_desc_msg_t* job);
 char* slurm_job_state_string(uint32_t state);
 void slurm_free_stats_response_msg(stats_info_response_msg_t* message);
 int32_t slurm_bit_set_count(void* bitmap);
+char* slurm_bit_fmt_full(void* bitmap);
+char* slurm_node_state_string(uint32_t state);
+// A release has one of these two.
+[[gnu::weak]] const char* slurm_job_reason_string(uint32_t reason);
+[[gnu::weak]] const char* slurm_job_state_reason_string(uint32_t reason);
 }
 
 #define STEWARD_SLURM_FROM(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
@@ -99,6 +104,56 @@ inline constexpr std::string_view kGresMark = "gres:";
 #endif
 
 inline std::string to_text(const char* text) { return text == nullptr ? "" : text; }
+
+inline std::string reason_text(uint32_t reason) {
+  const auto name_of =
+      slurm_job_reason_string != nullptr ? slurm_job_reason_string : slurm_job_state_reason_string;
+  return name_of == nullptr ? "" : to_text(name_of(reason));
+}
+
+/// From 23.02 on.
+template <class Job>
+std::string failed_node_of([[maybe_unused]] const Job& job) {
+  if constexpr (requires { job.failed_node; }) return to_text(job.failed_node);
+  return "";
+}
+
+struct NodeAllocation {
+  uint16_t cpus = 0;
+  uint64_t memory = 0;
+};
+
+inline NodeAllocation allocation_of(const node_info_t& node) {
+#if STEWARD_SLURM_FROM(25, 5)
+  return {node.alloc_cpus, node.alloc_memory};
+#else
+  NodeAllocation found;
+  slurm_get_select_nodeinfo(node.select_nodeinfo, SELECT_NODEDATA_SUBCNT, NODE_STATE_ALLOCATED,
+                            &found.cpus);
+  slurm_get_select_nodeinfo(node.select_nodeinfo, SELECT_NODEDATA_MEM_ALLOC, NODE_STATE_ALLOCATED,
+                            &found.memory);
+  return found;
+#endif
+}
+
+/// A job's CPUs on each of its nodes. The public call for it is gone, so this reads the head of a
+/// private structure; and gives nothing in a release where that has not been checked.
+inline std::vector<uint32_t> cpus_as_allocated([[maybe_unused]] const job_info_t& job) {
+  std::vector<uint32_t> cpus;
+#if !STEWARD_SLURM_FROM(26, 6)
+  struct Head {
+    const void* cores;
+    const void* cores_used;
+    uint32_t run_count;
+    const uint16_t* cpus;
+    const uint32_t* run_lengths;
+  };
+  const auto* head = reinterpret_cast<const Head*>(job.job_resrcs);
+  for (uint32_t run = 0; head != nullptr && head->cpus != nullptr && run < head->run_count; ++run)
+    cpus.insert(cpus.end(), head->run_lengths[run], head->cpus[run]);
+#endif
+  return cpus;
+}
 
 /// In a field of any width, Slurm's INFINITE is the largest value and NO_VAL the one below.
 template <class Unsigned>

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/job_record.h"
 #include "model/money.h"
 #include "slurm/api.h"
 
@@ -13,6 +14,9 @@ namespace steward::slurm {
 inline constexpr uint16_t kShowAll = SHOW_ALL | SHOW_LOCAL;
 
 inline std::string last_failure() { return errno == 0 ? "no answer" : slurm_strerror(errno); }
+
+/// Some calls return the error, and some leave it in errno.
+inline int cause_of(int result) { return result == SLURM_ERROR ? errno : result; }
 
 template <class Message, class Load>
 auto fetch(std::string_view what, const Load& load, void (*free_message)(Message*)) {
@@ -61,6 +65,23 @@ std::vector<const Item*> items_as(SlurmList list) {
   std::vector<const Item*> items;
   for (const void* item : items_of(list)) items.push_back(static_cast<const Item*>(item));
   return items;
+}
+
+inline JobRecord::Phase phase_of(uint32_t state) {
+  using enum JobRecord::Phase;
+  if ((state & (JOB_COMPLETING | JOB_STAGE_OUT)) != 0) return ending;
+  switch (state & JOB_STATE_BASE) {
+    case JOB_PENDING: return waiting;
+    case JOB_RUNNING: return running;
+    case JOB_SUSPENDED: return suspended;
+    default: return ended;
+  }
+}
+
+inline void read_memory_request(uint64_t request, JobRecord& record) {
+  const uint64_t memory = request & ~MEM_PER_CPU;
+  if (request >= NO_VAL64 || memory == 0) return;
+  (request == memory ? record.memory_per_node : record.memory_per_cpu) = memory;
 }
 
 inline Factor to_factor(double usage_factor) {

@@ -6,45 +6,16 @@
 #include <deque>
 
 #include "base/unix_users.h"
-#include "slurm/calls.h"
+#include "slurm/database_calls.h"
 #include "slurm/installation.h"
 
 namespace steward::slurm {
 namespace {
 
-constexpr uint64_t kCpuTres = 1;
-constexpr uint64_t kMemoryTres = 2;
-constexpr uint64_t kNodeTres = 4;
-constexpr uint64_t kBillingTres = 5;
-
-template <class Call>
-OwnedList answer_to(std::string_view subject, const Call& call) {
-  errno = 0;
-  OwnedList list(call());
-  if (!list) throw Error("slurmdbd did not give the {}: {}", subject, last_failure());
-  return list;
-}
-
-void* connect() {
+std::shared_ptr<void> connect() {
   if (!has_accounting())
     throw Error("billing needs slurmdbd, and slurm.conf has no AccountingStorageType for it");
-  errno = 0;
-  void* connection = slurmdb_connection_get(nullptr);
-  if (connection != nullptr && errno == 0) return connection;
-  const std::string cause = last_failure();
-  slurmdb_connection_close(&connection);
-  throw Error("slurmdbd cannot be reached: {}", cause);
-}
-
-/// From `1=4,2=8000`. Slurm leaves out a zero, and marks what it does not count with a huge number.
-int64_t amount_in(const char* list, uint64_t tres) {
-  for (const std::string_view item : split(list == nullptr ? "" : list, ",")) {
-    const size_t equals = item.find('=');
-    if (parse_number(item.substr(0, equals)) != tres) continue;
-    const uint64_t amount = parse_number(item.substr(equals + 1)).value_or(0);
-    return amount == NO_VAL || amount >= uint64_t{1} << 62 ? 0 : static_cast<int64_t>(amount);
-  }
-  return 0;
+  return connect_to_slurmdbd();
 }
 
 JobRun to_run(const slurmdb_job_rec_t& record) {
@@ -66,9 +37,7 @@ JobRun to_run(const slurmdb_job_rec_t& record) {
   // A resize in the second of the submission, or of another resize, gets no record of its own: the
   // run goes on in this one, and Slurm will overwrite the end.
   if (record.state == JOB_RESIZING && record.end == record.submit) run.end = 0;
-  if (record.start == 0 || record.start == NO_VAL || to_text(record.tres_alloc_str).empty() ||
-      to_text(record.nodes) == "None assigned")
-    return run;
+  if (!has_started(record)) return run;
   // In 22.05 the record after a resize keeps the job's first start.
   run.start = std::max(record.start, record.submit);
   if (run.end != 0)
@@ -94,8 +63,7 @@ struct Database::Query {
                                         JOBCOND_FLAG_NO_WHOLE_HETJOB};
 };
 
-Database::Database()
-    : connection_(connect(), [](void* connection) { slurmdb_connection_close(&connection); }) {}
+Database::Database() : connection_(connect()) {}
 
 std::vector<JobRun> Database::ended_between(UnixTime first, UnixTime last) {
   // Only with states does slurmdbd go by the end alone, and so find jobs that were never eligible.
@@ -124,13 +92,9 @@ std::vector<JobRun> Database::runs_of(const std::vector<int64_t>& job_ids) {
   if (job_ids.empty()) return {};
   std::deque<slurm_selected_step_t> selections;
   const OwnedList list(slurm_list_create(nullptr));
-  for (const int64_t job_id : job_ids) {
-    slurm_selected_step_t& selected = selections.emplace_back();
-    selected.array_task_id = selected.het_job_offset = NO_VAL;
-    selected.step_id.step_id = selected.step_id.step_het_comp = NO_VAL;
-    selected.step_id.job_id = static_cast<uint32_t>(job_id);
-    slurm_list_append(list.get(), &selected);
-  }
+  for (const int64_t job_id : job_ids)
+    slurm_list_append(list.get(),
+                      &selections.emplace_back(selection_of(static_cast<uint32_t>(job_id))));
   Query query;
   query.condition.step_list = list.get();
   return ask(query);
@@ -143,7 +107,7 @@ std::vector<JobRun> Database::ask(Query& query) {
   std::map<int64_t, std::string> names;
   for (const auto* record : items_as<slurmdb_job_rec_t>(records.get())) {
     if (!qos_names_.contains(record->qosid)) usage_factors();
-    if (!knows_gpus_) learn_gpus();
+    if (!gpus_) gpus_ = std::make_shared<GpuTres>(GpuTres::load(connection_.get()));
     JobRun& run = runs.emplace_back(to_run(*record));
     run.qos = qos_names_[record->qosid];
     if (const auto user = run.is_sketch() ? find_user(run.user) : std::nullopt) run.uid = user->uid;
@@ -151,23 +115,9 @@ std::vector<JobRun> Database::ask(Query& query) {
       if (!names.contains(run.uid)) names[run.uid] = user_name_or_number(record->uid);
       run.user = names[run.uid];
     }
-    if (run.start == 0) continue;
-    for (const uint64_t type : gpu_type_tres_) run.gpus += amount_in(record->tres_alloc_str, type);
-    run.gpus = std::max(run.gpus, amount_in(record->tres_alloc_str, gpu_tres_));
+    if (run.start != 0) run.gpus = gpus_->count_in(record->tres_alloc_str);
   }
   return runs;
-}
-
-void Database::learn_gpus() {
-  slurmdb_tres_cond_t condition{.with_deleted = 1};
-  const OwnedList list =
-      answer_to("TRES", [&] { return slurmdb_tres_get(connection_.get(), &condition); });
-  for (const auto* tres : items_as<slurmdb_tres_rec_t>(list.get())) {
-    if (to_text(tres->type) != "gres") continue;
-    if (to_text(tres->name) == "gpu") gpu_tres_ = tres->id;
-    if (to_text(tres->name).starts_with("gpu:")) gpu_type_tres_.push_back(tres->id);
-  }
-  knows_gpus_ = true;
 }
 
 std::map<std::string, Factor, std::less<>> Database::usage_factors() {

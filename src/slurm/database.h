@@ -10,6 +10,8 @@
 
 namespace steward::slurm {
 
+struct GpuTres;
+
 /// What Slurm's accounting lets a user do.
 struct Standing {
   bool is_operator = false;  ///< An administrator is one too.
@@ -40,14 +42,11 @@ class Database {
  private:
   struct Query;
   std::vector<JobRun> ask(Query& query);
-  void learn_gpus();
   std::string why_jobs_may_be_hidden();
 
-  std::unique_ptr<void, void (*)(void*)> connection_;
+  std::shared_ptr<void> connection_;
   std::map<uint64_t, std::string> qos_names_;
-  uint64_t gpu_tres_ = 0;
-  std::vector<uint64_t> gpu_type_tres_;
-  bool knows_gpus_ = false;
+  std::shared_ptr<const GpuTres> gpus_;
 };
 
 }  // namespace steward::slurm

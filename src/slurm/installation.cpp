@@ -1,9 +1,11 @@
 #include "slurm/installation.h"
 
 #include <filesystem>
+#include <mutex>
 
 #include "base/config.h"
 #include "slurm/api.h"
+#include "slurm/tres_text.h"
 
 /// Where libslurm keeps what slurm_init read.
 extern "C" slurm_conf_t slurm_conf;
@@ -27,8 +29,13 @@ std::string slurm_conf_in_use() {
   return file_exists(slurm_conf_path()) ? slurm_conf_path() : "/run/slurm/conf/slurm.conf";
 }
 
+void start_client() {
+  static std::once_flag started;
+  std::call_once(started, [] { slurm_init(nullptr); });
+}
+
 ClientSettings client_settings() {
-  slurm_init(nullptr);
+  start_client();
   const auto beside_slurm_conf = [](std::string_view name) {
     const std::string path = path_beside(slurm_conf_in_use(), name);
     return file_exists(path) ? std::filesystem::absolute(path).string() : "";
@@ -63,6 +70,13 @@ std::string munge_socket() {
       return std::string(option.substr(option.find('=') + 1));
   }
   return "";
+}
+
+std::optional<uint64_t> seconds_between_samples() {
+  const std::string type = to_text(slurm_conf.job_acct_gather_type);
+  if (type.empty() || type.ends_with("none")) return std::nullopt;
+  const std::string rates = lowercase(to_text(slurm_conf.job_acct_gather_freq));
+  return parse_number(rates).value_or(parse_number(value_in(rates.c_str(), "task")).value_or(30));
 }
 
 bool has_accounting() { return to_text(slurm_conf.accounting_storage_type).ends_with("slurmdbd"); }

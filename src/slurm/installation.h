@@ -39,8 +39,11 @@ struct ClientSettings {
   std::string plugstack;
 };
 
-/// From slurm.conf, or the controller at a configless site. If there is neither, libslurm says so
-/// and ends the program.
+/// Reads slurm.conf, or asks the controller at a configless site. If there is neither, libslurm
+/// says so and ends the program.
+void start_client();
+
+/// Calls start_client().
 ClientSettings client_settings();
 
 /// MiB; at most one is set.
@@ -49,9 +52,11 @@ struct DefaultMemory {
   Number per_node;
 };
 
-// After client_settings().
+// After start_client().
 DefaultMemory default_memory();
 bool has_accounting();
+/// Of a task's usage. Nullopt if the site gathers none, and 0 if only as a task ends.
+std::optional<uint64_t> seconds_between_samples();
 uint32_t slurm_user();
 std::string cluster_name();
 bool keeps_jobs_private();

@@ -1,27 +1,21 @@
 #include "slurm/nodes.h"
 
 #include <csignal>
-#include <mutex>
 #include <span>
 
 #include "base/error.h"
-#include "slurm/api.h"
+#include "slurm/calls.h"
+#include "slurm/installation.h"
 
 namespace steward::slurm {
 namespace {
 
-void start() {
-  static std::once_flag started;
-  std::call_once(started, [] { slurm_init(nullptr); });
-}
-
 void require(int result) {
-  if (result != SLURM_SUCCESS)
-    throw Error("{}", slurm_strerror(result == SLURM_ERROR ? errno : result));
+  if (result != SLURM_SUCCESS) throw Error("{}", slurm_strerror(cause_of(result)));
 }
 
 void update(std::string name, uint32_t state, std::string reason) {
-  start();
+  start_client();
   update_node_msg_t change{};
   slurm_init_update_node_msg(&change);
   change.node_names = name.data();
@@ -33,7 +27,7 @@ void update(std::string name, uint32_t state, std::string reason) {
 class LoadedJob {
  public:
   LoadedJob(uint32_t job_id, uint16_t flags) {
-    start();
+    start_client();
     job_info_msg_t* loaded = nullptr;
     const int result =
         (slurm_load_job)(&loaded, job_reference(job_id), flags | SHOW_ALL | SHOW_LOCAL);
@@ -58,7 +52,7 @@ class LoadedJob {
 }  // namespace
 
 NodeStatus load_node(const std::string& name) {
-  start();
+  start_client();
   node_info_msg_t* loaded = nullptr;
   require(slurm_load_node_single(&loaded, const_cast<char*>(name.c_str()), SHOW_ALL));
   const std::unique_ptr<node_info_msg_t, void (*)(node_info_msg_t*)> message(
@@ -122,19 +116,19 @@ Allocation load_allocation(uint32_t job_id, const std::string& node) {
 }
 
 bool requeue_job(uint32_t job_id) {
-  start();
+  start_client();
   const int result = (slurm_requeue)(job_reference(job_id), 0);
-  const int cause = result == SLURM_ERROR ? errno : result;
+  const int cause = cause_of(result);
   if (cause == ESLURM_DISABLED || cause == ESLURM_BATCH_ONLY) return false;
   if (cause != ESLURM_JOB_PENDING) require(result);
   return true;
 }
 
 void cancel_job(uint32_t job_id, std::string message) {
-  start();
+  start_client();
   (slurm_notify_job)(job_reference(job_id), message.data());
   const int result = (slurm_kill_job)(job_reference(job_id), SIGKILL, 0);
-  if ((result == SLURM_ERROR ? errno : result) != ESLURM_ALREADY_DONE) require(result);
+  if (cause_of(result) != ESLURM_ALREADY_DONE) require(result);
 }
 
 Strings expand_hosts(const std::string& list) {

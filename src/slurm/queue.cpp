@@ -6,6 +6,7 @@
 #include "model/job_size.h"
 #include "slurm/calls.h"
 #include "slurm/installation.h"
+#include "slurm/tres_text.h"
 
 namespace steward::slurm {
 namespace {
@@ -18,13 +19,8 @@ Number if_given(Unsigned value) {
   return number == 0U || number == kUnlimited ? Number() : number;
 }
 
-/// From `cpu=4,billing=6`.
-uint64_t value_in(const char* list, std::string_view name) {
-  for (const std::string_view item : split(list == nullptr ? "" : list, ",")) {
-    if (item.substr(0, item.find('=')) == name)
-      return parse_number(item.substr(item.find('=') + 1)).value_or(0);
-  }
-  return 0;
+uint64_t billing_of(const job_info_t& job) {
+  return to_count(value_in(job.tres_alloc_str, "billing")).value_or(0);
 }
 
 JobSpec request_of(const job_info_t& job) {
@@ -78,7 +74,7 @@ QueuedJob to_queued(const job_info_t& job, UnixTime now) {
   }
   queued.state = state > JOB_SUSPENDED ? State::finished : State::started;
   queued.start = std::max(job.start_time, job.resize_time);
-  queued.billing = value_in(job.tres_alloc_str, "billing");
+  queued.billing = billing_of(job);
   const auto since = [](UnixTime first, UnixTime last) {
     return static_cast<uint64_t>(std::max<UnixTime>(last - first, 0));
   };
@@ -183,7 +179,7 @@ JobRun load_current_run(uint32_t job_id) {
             .qos = to_text(job.qos),
             .priority = job.priority,
             .billing = is_weighed ? static_cast<int64_t>(job.billable_tres)
-                                  : static_cast<int64_t>(value_in(job.tres_alloc_str, "billing"))};
+                                  : static_cast<int64_t>(billing_of(job))};
   }
   throw Error("the controller does not know job {}", job_id);
 }

@@ -6,7 +6,15 @@
 
 namespace steward::terminal {
 
-enum class Colour : uint8_t { plain = 0, bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
+enum class Colour : uint8_t {
+  plain = 0,
+  bold = 1,
+  dim = 2,
+  reverse = 7,
+  red = 31,
+  green = 32,
+  yellow = 33
+};
 
 /// Colours text, or leaves it as it is.
 struct Palette {

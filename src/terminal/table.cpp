@@ -5,13 +5,10 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/json_writer.h"
+#include "terminal/layout.h"
 
 namespace steward::terminal {
 namespace {
-
-size_t width_of(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
 
 std::string heading_of(const Column& column) {
   std::string heading = column.name;
@@ -108,23 +105,22 @@ std::string TableWriter::as_text(const Table& table) {
   }
   if (rows_ == 0) lines.insert(lines.begin(), headings);
   widths_.resize(table.columns.size());
-  for (Strings& line : lines) {
-    for (size_t column = 0; column < line.size(); ++column) {
-      line[column] = printable(line[column]);
-      widths_[column] = std::max(widths_[column], width_of(line[column]));
-    }
+  std::vector<size_t> shown;
+  std::vector<Slot> slots;
+  for (size_t column = 0; column < table.columns.size(); ++column) {
+    if (table.columns[column].is_detail) continue;
+    for (const Strings& line : lines)
+      widths_[column] = std::max(widths_[column], width_of(printable(line[column])));
+    shown.push_back(column);
+    slots.push_back(
+        {widths_[column], table.columns[column].is_number ? Slot::Fit::right : Slot::Fit::left, 2});
   }
 
   std::string text;
+  std::vector<std::string_view> cells(shown.size());
   for (const Strings& line : lines) {
-    std::string shown;
-    for (size_t column = 0; column < line.size(); ++column) {
-      if (table.columns[column].is_detail) continue;
-      const std::string gap(widths_[column] - width_of(line[column]), ' ');
-      shown += table.columns[column].is_number ? gap + line[column] : line[column] + gap;
-      shown += "  ";
-    }
-    text.append(shown, 0, shown.find_last_not_of(' ') + 1).append("\n");
+    for (size_t place = 0; place < shown.size(); ++place) cells[place] = line[shown[place]];
+    text += row_text(slots, cells);
   }
   return text;
 }

@@ -8,6 +8,7 @@
 #include "billing/schema.h"
 #include "service/client.h"
 #include "slurm/installation.h"
+#include "terminal/layout.h"
 #include "terminal/progress.h"
 
 namespace steward::tools {
@@ -79,8 +80,8 @@ class TimeBar {
 };
 
 void print(const std::string& text) {
-  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
-    throw SystemError(errno, "cannot write the answer", "");
+  terminal::print(text);
+  terminal::flush();
 }
 
 }  // namespace

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "jobinfo/job.h"
+
+namespace steward::jobinfo {
+
+/// At most two lines on what to ask for next time, each ending in an option where one fits. It
+/// holds for all these runs: one, or an array's. Usage counts only once it has been sampled twice.
+Strings advice_for(std::span<const Run* const> runs, uint64_t seconds_between_samples);
+
+}  // namespace steward::jobinfo

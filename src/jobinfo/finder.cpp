@@ -1,0 +1,136 @@
+#include "jobinfo/finder.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <future>
+
+#include "base/duration.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/unix_users.h"
+#include "slurm/installation.h"
+
+namespace steward::jobinfo {
+namespace {
+
+using Records = std::vector<JobRecord>;
+
+/// libslurm tries for ten seconds or more, which is too long for a job that has ended anyway.
+constexpr Milliseconds kPatienceForEndedJobs = std::chrono::seconds(3);
+
+/// libslurm logs each failure in its own terms, and we say it again in ours.
+class Hush {
+ public:
+  Hush() : saved_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)) {
+    dup2(open_file("/dev/null", O_WRONLY).get(), STDERR_FILENO);
+  }
+  ~Hush() { dup2(saved_.get(), STDERR_FILENO); }
+  Hush(const Hush&) = delete;
+  Hush& operator=(const Hush&) = delete;
+
+ private:
+  Fd saved_;
+};
+
+std::future<Records> ask_controller(const slurm::JobFilter& filter) {
+  std::packaged_task<Records()> task([filter] { return slurm::load_jobs(filter); });
+  std::future<Records> answer = task.get_future();
+  std::thread(std::move(task)).detach();
+  return answer;
+}
+
+void add_live_usage(Run& run) {
+  if (geteuid() != 0 && geteuid() != run.uid && geteuid() != slurm::slurm_user()) {
+    run.caveat = "Only its owner can see what a job uses while it runs.";
+    return;
+  }
+  try {
+    slurm::add_live_usage(run);
+  } catch (const Error& error) {
+    run.caveat = fmt::format("What its running steps use is missing: {}", error.what());
+  }
+}
+
+std::string why_no_usage(const Run& run) {
+  if (!slurm::seconds_between_samples()) return "This cluster does not measure what jobs use.";
+  if (run.holds_nodes()) return "Nothing has been measured yet.";
+  if (!slurm::has_accounting()) return "This cluster keeps no record of what jobs used.";
+  return "Slurm's accounting has no usage for it.";
+}
+
+}  // namespace
+
+Records Finder::ask_accounting(const Question& question) {
+  if (!slurm::has_accounting() || !accounting_failure_.empty()) return {};
+  try {
+    const Hush hush;
+    if (!history_) history_.emplace();
+    return question(*history_);
+  } catch (const Error& error) {
+    accounting_failure_ = error.what();
+    return {};
+  }
+}
+
+Jobs Finder::ask(const slurm::JobFilter& filter, const Question& question) {
+  slurm::start_client();
+  std::future<Records> answer;
+  if (controller_failure_.empty()) answer = ask_controller(filter);
+  Records past = ask_accounting(question);
+  Records present;
+  try {
+    const bool may_do_without =
+        filter.id && !past.empty() && std::ranges::all_of(past, &JobRecord::is_over);
+    if (answer.valid() && may_do_without &&
+        answer.wait_for(kPatienceForEndedJobs) != std::future_status::ready)
+      throw Error("it does not answer");
+    if (answer.valid()) present = answer.get();
+  } catch (const Error& error) {
+    controller_failure_ = fmt::format("the controller cannot be reached: {}", error.what());
+  }
+  if (past.empty() && present.empty() && !warnings().empty())
+    throw Error("cannot reach Slurm: {}", join(warnings(), "; "));
+  return combine(std::move(past), std::move(present));
+}
+
+Jobs Finder::find(const JobId& id) {
+  Jobs jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
+  keep_latest_submission(jobs);
+  return jobs;
+}
+
+Jobs Finder::of_user(uint32_t uid, UnixTime since) {
+  Jobs jobs =
+      ask({.uid = uid}, [&](slurm::History& history) { return history.of_user(uid, since); });
+  std::erase_if(jobs,
+                [&](const Job& job) { return job.latest().is_over() && job.latest().end < since; });
+  return jobs;
+}
+
+Strings Finder::warnings() const {
+  Strings failures{accounting_failure_, controller_failure_};
+  std::erase(failures, "");
+  return failures;
+}
+
+void measure(Jobs& jobs, const std::string& step, bool is_live) {
+  for (Job& job : jobs) {
+    for (Run& run : job.runs) {
+      if (run.user.empty()) run.user = remembered_user_name(run.uid);
+      if (is_live && run.holds_nodes() && slurm::seconds_between_samples()) add_live_usage(run);
+      if (!step.empty()) narrow_to_step(run, step);
+      run.usage = Usage::of(run);
+      // The steps that have ended say nothing of the whole.
+      if (run.holds_nodes() && (!is_live || !run.caveat.empty())) {
+        run.usage.cpu_efficiency = run.usage.memory_efficiency = std::nullopt;
+      } else if (run.start != 0 && !run.usage.cpu_seconds) {
+        run.caveat = why_no_usage(run);
+      }
+    }
+    if (!step.empty()) std::erase_if(job.runs, [](const Run& run) { return run.steps.empty(); });
+  }
+  std::erase_if(jobs, [](const Job& job) { return job.runs.empty(); });
+}
+
+}  // namespace steward::jobinfo

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "jobinfo/job.h"
+#include "slurm/history.h"
+#include "slurm/records.h"
+
+namespace steward::jobinfo {
+
+/// Asks the controller and slurmdbd at once, and makes do with either. One that has failed is not
+/// asked again.
+class Finder {
+ public:
+  /// Empty if there is no such job. Throws if whoever might know cannot be reached.
+  Jobs find(const JobId& id);
+  Jobs of_user(uint32_t uid, UnixTime since);
+
+  /// Who could not be reached.
+  Strings warnings() const;
+
+ private:
+  using Question = std::function<std::vector<JobRecord>(slurm::History&)>;
+  Jobs ask(const slurm::JobFilter& filter, const Question& question);
+  std::vector<JobRecord> ask_accounting(const Question& question);
+
+  std::optional<slurm::History> history_;
+  std::string accounting_failure_;
+  std::string controller_failure_;
+};
+
+/// Works out each run's usage. With `is_live`, the nodes are asked about what still runs.
+void measure(Jobs& jobs, const std::string& step, bool is_live);
+
+}  // namespace steward::jobinfo

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "jobinfo/job.h"
+
+namespace steward::jobinfo {
+
+/// Empty unless it waits.
+std::string why_it_waits(const JobRecord& run);
+
+/// Empty unless something went wrong.
+std::string why_it_ended(const Run& run);
+
+/// By Slurm's word, or by all appearances.
+bool ran_out_of_memory(const Run& run);
+
+}  // namespace steward::jobinfo

@@ -1,0 +1,44 @@
+#include <fmt/core.h>
+
+#include "jobinfo/amounts.h"
+#include "jobinfo/views.h"
+#include "terminal/layout.h"
+#include "terminal/table.h"
+
+namespace steward::jobinfo {
+
+std::string table_text(const Jobs& jobs, const Setting& setting) {
+  constexpr size_t kLongestName = 24;
+  const auto percent = [](std::optional<double> share) {
+    return share ? fmt::format("{:.0f}", *share * 100) : "";
+  };
+  const bool has_reruns =
+      std::ranges::any_of(jobs, [](const Job& job) { return job.runs.size() > 1; });
+  terminal::Table table{.columns = {{"job"},
+                                    {"name"},
+                                    {"partition"},
+                                    {"state"},
+                                    {"runs", true, !has_reruns},
+                                    {"start"},
+                                    {"elapsed"},
+                                    {"cores", true},
+                                    {"memory"},
+                                    {"cpu%", true},
+                                    {"mem%", true},
+                                    {"time%", true},
+                                    {"cost", true, setting.no_cost.empty()}}};
+  for (const Job& job : jobs) {
+    const Run& run = job.latest();
+    const std::optional<Money> cost = job.cost();
+    table.rows.push_back(
+        {run.label(), std::string(terminal::first_characters(run.name, kLongestName)),
+         run.partition, run.state, std::to_string(job.runs.size()), moment_text(run.start),
+         run.start == 0 ? kUnknown : duration_text(run.seconds_used), std::to_string(run.cpus),
+         reserved_memory_text(run), percent(run.usage.cpu_efficiency),
+         percent(run.usage.memory_efficiency), percent(run.usage.time_efficiency),
+         cost ? cost->text(2) : ""});
+  }
+  return terminal::TableWriter(terminal::Format::text).page(table);
+}
+
+}  // namespace steward::jobinfo

@@ -1,0 +1,168 @@
+#include "slurm/history.h"
+
+#include "slurm/database_calls.h"
+#include "slurm/installation.h"
+#include "slurm/nodes.h"
+#include "slurm/tres_text.h"
+
+namespace steward::slurm {
+namespace {
+
+constexpr std::string_view kDiskTres = "6";
+
+std::string step_label(const slurm_step_id_t& id) {
+  if (id.step_id == SLURM_BATCH_SCRIPT) return "batch";
+  if (id.step_id == SLURM_EXTERN_CONT) return "extern";
+  if (id.step_id == SLURM_INTERACTIVE_STEP) return "interactive";
+  return std::to_string(id.step_id);
+}
+
+double seconds_of(uint64_t seconds, uint64_t microseconds) {
+  return static_cast<double>(seconds) + static_cast<double>(microseconds) / 1e6;
+}
+
+StepRecord to_step(const slurmdb_step_rec_t& step, const GpuTres& gpu) {
+  const slurmdb_stats_t& stats = step.stats;
+  const std::string nodes = to_text(step.nodes);
+  const Strings hosts = step.nnodes > 1 ? expand_hosts(nodes) : Strings{nodes};
+  const auto reading = [&](const char* amounts, const char* places,
+                           std::string_view tres) -> std::optional<Reading> {
+    const Number amount = to_count(value_in(amounts, tres));
+    if (!amount) return std::nullopt;
+    const uint64_t place = to_count(value_in(places, tres)).value_or(0);
+    return Reading{*amount, hosts.size() == 1      ? hosts[0]
+                            : place < hosts.size() ? hosts[place]
+                                                   : ""};
+  };
+  const auto most = [&](std::string_view tres) {
+    return reading(stats.tres_usage_in_max, stats.tres_usage_in_max_nodeid, tres);
+  };
+  StepRecord record{
+      .id = step_label(step.step_id),
+      .name = to_text(step.stepname),
+      .state = to_text(slurm_job_state_string(step.state)),
+      .nodes = nodes,
+      .node_count = step.nnodes,
+      .tasks = step.ntasks,
+      .cpus = to_count(value_in(step.tres_alloc_str, kCpuTres)).value_or(0),
+      .start = step.start,
+      .end = step.end,
+      .wait_status = std::max(step.exitcode, 0),
+      .user_seconds = seconds_of(step.user_cpu_sec, step.user_cpu_usec),
+      .system_seconds = seconds_of(step.sys_cpu_sec, step.sys_cpu_usec),
+      .memory = to_count(value_in(stats.tres_usage_in_tot, kMemoryTres)),
+      .most_memory = most(kMemoryTres),
+      .most_read = most(kDiskTres),
+      .most_written = reading(stats.tres_usage_out_max, stats.tres_usage_out_max_nodeid, kDiskTres),
+      .most_gpu_memory = most(gpu.memory),
+      .most_gpu_percent = most(gpu.percent),
+      .least_gpu_percent =
+          reading(stats.tres_usage_in_min, stats.tres_usage_in_min_nodeid, gpu.percent)};
+  // With no JobAcctGatherType, or from a node that died, there are only zeros.
+  const double total = seconds_of(step.tot_cpu_sec, step.tot_cpu_usec);
+  if (step.end != 0 && (total > 0 || record.most_memory)) record.cpu_seconds = total;
+  return record;
+}
+
+JobRecord to_record(const slurmdb_job_rec_t& job, const GpuTres& gpu) {
+  JobRecord record{.id = job.jobid,
+                   .array_id = job.array_job_id,
+                   .het_id = job.het_job_id,
+                   .het_offset = job.het_job_id == 0 ? 0 : job.het_job_offset,
+                   .name = to_text(job.jobname),
+                   .uid = job.uid,
+                   .gid = job.gid,
+                   .user = to_text(job.user),
+                   .account = to_text(job.account),
+                   .partition = to_text(job.partition),
+                   .phase = job.end != 0 ? JobRecord::Phase::ended : phase_of(job.state),
+                   .state = to_text(slurm_job_state_string(job.state)),
+                   .wait_status = job.exitcode >= NO_VAL ? 0 : static_cast<int>(job.exitcode),
+                   .failed_node = failed_node_of(job),
+                   .submit = job.submit,
+                   .eligible = job.eligible >= NO_VAL ? 0 : job.eligible,
+                   .end = job.end,
+                   .minutes_allowed = job.timelimit == 0 ? Number() : to_number(job.timelimit),
+                   .priority = job.priority};
+  if (job.array_job_id != 0) {
+    record.tasks = job.array_task_id != NO_VAL
+                       ? TaskSet({job.array_task_id})
+                       : TaskSet::parse(to_text(job.array_task_str)).value_or(TaskSet());
+  }
+  if (record.state == "CANCELLED" && job.requid < NO_VAL) record.cancelled_by = job.requid;
+  if (has_started(job)) {
+    record.start = job.start;
+    record.seconds_used = std::max(static_cast<int32_t>(job.elapsed), 0);
+    record.nodes = to_text(job.nodes);
+  }
+  const char* tres = has_started(job) ? job.tres_alloc_str : job.tres_req_str;
+  record.node_count = amount_in(tres, kNodeTres);
+  record.cpus = amount_in(tres, kCpuTres);
+  record.memory = amount_in(tres, kMemoryTres);
+  record.gpus = gpu.count_in(tres);
+  read_memory_request(job.req_mem, record);
+  for (const auto* step : items_as<slurmdb_step_rec_t>(job.steps))
+    record.steps.push_back(to_step(*step, gpu));
+  return record;
+}
+
+/// Only the first few have the same numbers everywhere.
+bool has_sites_own_tres(const slurmdb_job_rec_t* job) {
+  const std::string lists = to_text(job->tres_alloc_str) + ',' + to_text(job->tres_req_str);
+  return std::ranges::any_of(split(lists, ","),
+                             [](std::string_view item) { return item.find('=') >= 4; });
+}
+
+}  // namespace
+
+struct History::Query {
+  TextList clusters{{cluster_name()}};
+  slurmdb_job_cond_t condition{.cluster_list = clusters.get(),
+                               .db_flags = SLURMDB_JOB_FLAG_NOTSET,
+                               .flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_TRUNC};
+};
+
+History::History() : connection_(connect_to_slurmdbd()) {}
+
+std::vector<JobRecord> History::of_job(const JobId& id) {
+  slurm_selected_step_t selected = selection_of(id.number);
+  if (id.tasks.size() == 1) selected.array_task_id = id.tasks.indices()[0];
+  const OwnedList list(slurm_list_create(nullptr));
+  slurm_list_append(list.get(), &selected);
+  Query query;
+  query.condition.step_list = list.get();
+  std::vector<JobRecord> records = ask(query);
+  // A task has no record of its own until it starts.
+  if (records.empty() && id.tasks.size() == 1) {
+    selected.array_task_id = NO_VAL;
+    query.condition.flags |= JOBCOND_FLAG_NO_STEP;
+    records = ask(query);
+  }
+  std::vector<JobRecord> named;
+  for (JobRecord& record : records) {
+    if (record.narrow_to(id)) named.push_back(std::move(record));
+  }
+  return named;
+}
+
+std::vector<JobRecord> History::of_user(uint32_t uid, UnixTime since) {
+  const TextList users({std::to_string(uid)});
+  Query query;
+  query.condition.userid_list = users.get();
+  query.condition.usage_start = std::max<UnixTime>(since, 1);
+  return ask(query);
+}
+
+std::vector<JobRecord> History::ask(Query& query) {
+  const OwnedList list =
+      answer_to("jobs", [&] { return slurmdb_jobs_get(connection_.get(), &query.condition); });
+  const auto jobs = items_as<slurmdb_job_rec_t>(list.get());
+  const GpuTres gpu =
+      std::ranges::any_of(jobs, has_sites_own_tres) ? GpuTres::load(connection_.get()) : GpuTres();
+  std::vector<JobRecord> records;
+  records.reserve(jobs.size());
+  for (const auto* job : jobs) records.push_back(to_record(*job, gpu));
+  return records;
+}
+
+}  // namespace steward::slurm

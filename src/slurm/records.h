@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+#include "model/job_record.h"
+#include "model/node_record.h"
+
+// What users' commands ask the controller, after start_client(). Each throws if that fails.
+namespace steward::slurm {
+
+struct JobFilter {
+  std::optional<JobId> id;  ///< A job that the controller does not know is no failure.
+  std::optional<uint32_t> uid;
+  bool wants_cpus_by_node = false;
+};
+
+/// Hidden partitions and lately ended jobs too. One at a time, as a large queue is large.
+void for_each_job(const JobFilter& filter, const std::function<void(JobRecord&)>& visit);
+std::vector<JobRecord> load_jobs(const JobFilter& filter);
+
+std::vector<PartitionRecord> load_partition_records();
+Inventory load_inventory();
+
+}  // namespace steward::slurm

@@ -1,0 +1,179 @@
+#include <array>
+
+#include "base/host.h"
+#include "base/unix_users.h"
+#include "slurm/installation.h"
+#include "slurm/records.h"
+#include "torque/command.h"
+#include "torque/job_listing.h"
+#include "torque/job_terms.h"
+#include "torque/queue_listing.h"
+
+namespace steward::torque {
+namespace {
+
+using Form = JobListing::Form;
+
+constexpr int kUnknown = 153;  // Torque's.
+
+constexpr auto kOptions = std::to_array<Option>({
+    {"-a", "", "A wide table"},
+    {"-f", "", "Every field"},
+    {"-x", "", "Every field, as XML"},
+    {"-i", "", "Only jobs that wait"},
+    {"-r", "", "Only jobs that run or are suspended"},
+    {"-u", "USERS", "Only theirs; commas between"},
+    {"-t", "", "A row for each task of an array, those that wait too"},
+    {"-n", "", "Each job's nodes, with its CPUs on them"},
+    {"-1", "", "Those on the same line"},
+    {"-G", "", "Memory in gigabytes"},
+    {"-M", "", "Memory in megawords of 8 bytes"},
+    {"-Q", "", "Queues, with their jobs counted"},
+    {"-q", "", "Queues, with their limits"},
+    {"-e -R"},
+    {"-B -W", "IGNORED"},
+});
+
+Strings items_of(const Strings& lists) {
+  const std::string all = join(lists, ",");
+  const std::vector<std::string_view> items = split(all, ",");
+  return {items.begin(), items.end()};
+}
+
+int show_queues(const Arguments& arguments) {
+  slurm::start_client();
+  std::vector<PartitionRecord> queues = slurm::load_partition_records();
+  const Strings wanted = items_of(arguments.operands);
+  int status = 0;
+  for (const std::string& name : wanted) {
+    if (std::ranges::find(queues, name, &PartitionRecord::name) != queues.end()) continue;
+    terminal::complain("Unknown queue {}", name);
+    status = kUnknown;
+  }
+  if (!wanted.empty())
+    std::erase_if(queues, [&](const auto& each) { return !contains(wanted, each.name); });
+  if (queues.empty()) return status;
+
+  QueueListing listing(std::move(queues));
+  if (arguments.has("-Q") && arguments.has("-f")) {
+    terminal::print(listing.full_text());
+    return status;
+  }
+  slurm::for_each_job({},
+                      [&, now = unix_time()](const JobRecord& job) { listing.count(job, now); });
+  terminal::print(arguments.has("-Q") ? listing.status_text() : listing.limits_text());
+  return status;
+}
+
+JobListing listing_for(const Arguments& arguments) {
+  JobListing listing{.now = unix_time()};
+  for (const char* option : {"-a", "-i", "-r", "-n", "-u", "-G", "-M"}) {
+    if (arguments.has(option)) listing.form = Form::wide;
+  }
+  if (arguments.has("-f")) listing.form = Form::full;
+  if (arguments.has("-x")) listing.form = Form::xml;
+  if (arguments.has("-n"))
+    listing.nodes = arguments.has("-1") ? JobListing::Nodes::beside : JobListing::Nodes::below;
+  if (arguments.has("-M")) listing.unit = JobListing::Unit::megawords;
+  if (arguments.has("-G")) listing.unit = JobListing::Unit::gigabytes;
+  return listing;
+}
+
+/// Prints as it goes, so that a large queue is not held twice.
+class Printer {
+ public:
+  explicit Printer(const Arguments& arguments)
+      : listing_(listing_for(arguments)), shows_each_task_(arguments.has("-t")) {}
+
+  bool needs_cpus_by_node() const { return listing_.needs_cpus_by_node(); }
+
+  void print(JobRecord& job) {
+    begin();
+    if (!shows_each_task_ || job.tasks.size() <= 1) {
+      terminal::print(listing_.text(job));
+      return;
+    }
+    for (const TaskSet all = std::move(job.tasks); const uint32_t task : all.indices()) {
+      job.tasks = TaskSet({task});
+      terminal::print(listing_.text(job));
+    }
+  }
+
+  void finish() {
+    if (listing_.form != Form::xml) return;
+    begin();
+    terminal::print("</Data>\n");
+  }
+
+ private:
+  void begin() {
+    if (std::exchange(has_begun_, true)) return;
+    terminal::print(listing_.form == Form::xml
+                        ? "<Data>"
+                        : listing_.heading(listing_.form == Form::wide ? full_host_name() : ""));
+  }
+
+  JobListing listing_;
+  bool shows_each_task_;
+  bool has_begun_ = false;
+};
+
+int show_named(const Strings& words, Printer& printer) {
+  std::vector<JobId> ids;
+  std::ranges::transform(words, std::back_inserter(ids), read_id);
+  slurm::start_client();
+  int status = 0;
+  for (size_t index = 0; index < ids.size(); ++index) {
+    std::vector<JobRecord> jobs =
+        slurm::load_jobs({.id = ids[index], .wants_cpus_by_node = printer.needs_cpus_by_node()});
+    std::ranges::sort(jobs, {}, &JobRecord::place);
+    for (JobRecord& job : jobs) printer.print(job);
+    if (!jobs.empty()) continue;
+    terminal::complain("Unknown Job Id {}", words[index]);
+    status = kUnknown;
+  }
+  return status;
+}
+
+int show_all(const Arguments& arguments, Printer& printer) {
+  std::vector<uid_t> owners;
+  for (const std::string& user : items_of(arguments.all("-u")))
+    owners.push_back(uid_of(user.substr(0, user.find('@'))));
+  const bool wants_running = arguments.has("-r");
+  const bool wants_waiting = arguments.has("-i");
+  slurm::JobFilter filter{.wants_cpus_by_node = printer.needs_cpus_by_node()};
+  if (owners.size() == 1) filter.uid = owners[0];
+  slurm::start_client();
+  slurm::for_each_job(filter, [&](JobRecord& job) {
+    const bool is_in_state = (!wants_running && !wants_waiting) ||
+                             (wants_running && job.holds_nodes()) ||
+                             (wants_waiting && job.phase == JobRecord::Phase::waiting);
+    if (is_in_state && (owners.empty() || contains(owners, job.uid))) printer.print(job);
+  });
+  return 0;
+}
+
+int qstat(const Arguments& arguments) {
+  if (arguments.has("-Q") || arguments.has("-q")) return show_queues(arguments);
+  Printer printer(arguments);
+  const int status = arguments.operands.empty() ? show_all(arguments, printer)
+                                                : show_named(arguments.operands, printer);
+  printer.finish();
+  return status;
+}
+
+}  // namespace
+
+extern const Command kQstat{
+    .program = {"qstat",
+                "qstat [-f|-x] [-a|-i|-r] [-n [-1]] [-G|-M] [-t] [-u USERS] [ID...]\n"
+                "       qstat -Q [-f] [QUEUE...]\n"
+                "       qstat -q [QUEUE...]"},
+    .about = R"(
+Shows jobs, those that have lately ended too, or queues. Exits 153 for one that is unknown.
+States: Q queued, H held or dependent, W waiting for its time, R running, S suspended,
+E exiting, C complete.)",
+    .options = kOptions,
+    .run = qstat};
+
+}  // namespace steward::torque

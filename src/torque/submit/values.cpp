@@ -1,0 +1,233 @@
+#include "torque/submit/values.h"
+
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <ctime>
+#include <filesystem>
+
+#include "base/config.h"
+#include "base/options.h"
+#include "model/job_id.h"
+
+namespace steward::torque {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+bool is_digits(std::string_view text) { return text.find_first_not_of("0123456789") == kNone; }
+
+/// Nullopt if there is no such day.
+std::optional<UnixTime> time_of(std::tm fields) {
+  const int day = fields.tm_mday;
+  fields.tm_isdst = -1;
+  const UnixTime time = std::mktime(&fields);
+  return fields.tm_mday == day ? std::optional(time) : std::nullopt;
+}
+
+/// `pairs` are minute, hour, day, month, year and century, as far as they were given.
+std::optional<UnixTime> next_time(const std::vector<int>& pairs, int second, UnixTime now) {
+  const auto seconds = static_cast<time_t>(now);
+  std::tm fields{};
+  localtime_r(&seconds, &fields);
+  fields.tm_sec = second;
+  fields.tm_min = pairs[0];
+  fields.tm_hour = pairs[1];
+  if (pairs.size() > 2) fields.tm_mday = pairs[2];
+  if (pairs.size() > 3) fields.tm_mon = pairs[3] - 1;
+  if (pairs.size() > 4) fields.tm_year = (pairs.size() > 5 ? pairs[5] : 20) * 100 + pairs[4] - 1900;
+  if (second > 59 || fields.tm_min > 59 || fields.tm_hour > 23 || fields.tm_mon < 0 ||
+      fields.tm_mon > 11)
+    return std::nullopt;
+  if (pairs.size() > 4) return time_of(fields);
+  if (pairs.size() == 2) {
+    fields.tm_isdst = -1;
+    if (std::tm today = fields; std::mktime(&today) < now) ++fields.tm_mday;
+    return std::mktime(&fields);
+  }
+  // It may be eight years to the next 29th of February.
+  for (int tries = 0; tries <= 8; ++tries, ++(pairs.size() == 3 ? fields.tm_mon : fields.tm_year)) {
+    if (const auto time = time_of(fields); time >= now) return time;
+  }
+  return std::nullopt;
+}
+
+std::string value_of_variable(const std::string& name, bool is_array) {
+  if (name == "PBS_JOBID") return is_array ? "%A_%a" : "%j";
+  if (name == "PBS_JOBNAME") return "%x";
+  if (name == "PBS_ARRAYID" || name == "PBS_ARRAY_INDEX") return "%a";
+  if (name == "PBS_O_WORKDIR") return std::filesystem::current_path();
+  return environment_or(name.c_str(), "");
+}
+
+/// Slurm's `%a` and `%j` may have a width, as in `%4a`.
+bool differs_by_task(std::string_view pattern) {
+  for (size_t at = 0; (at = pattern.find('%', at)) != kNone; ++at) {
+    at = pattern.find_first_not_of("0123456789", at + 1);
+    if (at == kNone) return false;
+    if (pattern[at] == 'a' || pattern[at] == 'j' || pattern[at] == 'J') return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool read_yes_or_no(std::string_view option, std::string_view text) {
+  constexpr std::array<std::string_view, 6> kWords{"y", "yes", "true", "n", "no", "false"};
+  const auto* word = std::ranges::find(kWords, lowercase(text));
+  if (word == kWords.end()) throw UsageError("{} takes y or n, not {}", option, excerpt(text));
+  return word - kWords.begin() < 3;
+}
+
+uint64_t read_count(std::string_view what, std::string_view text, uint64_t least) {
+  constexpr uint64_t kMost = 10'000'000;
+  const auto count = parse_number(text);
+  if (!count || *count < least || *count > kMost)
+    throw UsageError("{} takes a number from {} to {}, not {}", what, least, kMost, excerpt(text));
+  return *count;
+}
+
+int read_signed(std::string_view what, std::string_view text, int least, int most) {
+  int number = 0;
+  const auto [end, error] =
+      std::from_chars(text.begin() + (text.starts_with('+') ? 1 : 0), text.end(), number);
+  if (error != std::errc() || end != text.end() || number < least || number > most)
+    throw UsageError("{} takes a number from {} to {}, not {}", what, least, most, excerpt(text));
+  return number;
+}
+
+uint64_t read_minutes(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ":");
+  bool is_valid = parts.size() <= 3 && join(parts, ":") == text;
+  uint64_t seconds = 0;
+  for (const std::string_view part : parts) {
+    is_valid = is_valid && part.size() <= 9 && is_digits(part);
+    seconds = seconds * 60 + parse_number(part).value_or(0);
+  }
+  // To Slurm no time at all means no limit.
+  if (!is_valid || seconds == 0 || seconds >= uint64_t{1} << 31)
+    throw UsageError("Invalid time limit specified ({}); it is [[HH:]MM:]SS", truncate(text, 60));
+  return (seconds + 59) / 60;
+}
+
+uint64_t read_mebibytes(std::string_view text) {
+  double number = 0;
+  const auto [end, error] =
+      std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
+  std::string unit = lowercase({end, text.end()});
+  if (unit.ends_with('b')) unit.pop_back();
+  const size_t power = unit.empty() ? 0 : std::string_view("_kmgt").find(unit[0], 1);
+  const bool is_valid = error == std::errc() && unit.size() <= 1 && power != kNone;
+  const double mebibytes = is_valid ? std::ldexp(number, 10 * static_cast<int>(power) - 20) : -1;
+  if (std::isnan(mebibytes) || mebibytes < 0 || mebibytes > 0x1p40)
+    throw UsageError("{} is no size, such as 500mb or 1.5gb", excerpt(text));
+  return static_cast<uint64_t>(std::ceil(mebibytes));
+}
+
+std::string begin_text(std::string_view text, UnixTime now) {
+  if (text.find_first_not_of("0123456789.") != kNone) return std::string(text);
+  const size_t dot = text.find('.');
+  std::string_view digits = text.substr(0, dot);
+  const std::string_view second = dot == kNone ? "00" : text.substr(dot + 1);
+  const auto number = [](std::string_view pair) {
+    return static_cast<int>(parse_number(pair).value_or(99));
+  };
+  std::vector<int> pairs;
+  for (; digits.size() >= 2; digits.remove_suffix(2))
+    pairs.push_back(number(digits.substr(digits.size() - 2)));
+  const bool has_form =
+      digits.empty() && pairs.size() >= 2 && pairs.size() <= 6 && second.size() == 2;
+  const auto time = has_form ? next_time(pairs, number(second), now) : std::nullopt;
+  if (!time) throw UsageError("-a takes [[[[CC]YY]MM]DD]hhmm[.SS], not {}", excerpt(text));
+  return time_text(*time);
+}
+
+std::string mail_types(std::string_view letters) {
+  const std::string wanted = lowercase(letters);
+  if (wanted.empty() || wanted.find_first_not_of("abefnp,") != kNone)
+    throw UsageError("-m takes n, or any of a, b and e; not {}", excerpt(letters));
+  if (wanted.find_first_of("np") != kNone) return "NONE";
+  Strings types;
+  if (wanted.find('b') != kNone) types.emplace_back("BEGIN");
+  if (wanted.find('e') != kNone) types.emplace_back("END");
+  if (wanted.find_first_of("af") != kNone) types.emplace_back("FAIL");
+  return join(types, ",");
+}
+
+std::string dependency_text(std::string_view text) {
+  Strings conditions;
+  for (const std::string_view condition : split(text, ",")) {
+    Strings parts;
+    for (std::string_view part : split(condition, ":")) {
+      // Slurm needs no other word for a whole array.
+      if (parts.empty() && part.ends_with("array")) part.remove_suffix(5);
+      const auto id = JobId::parse(part);
+      parts.emplace_back(id ? id->text() : part);
+    }
+    if (!parts.empty() && parts[0] == "afterstart") parts[0] = "after";
+    // As after `id=$(qsub ...)` has failed.
+    if (parts.size() == 1 && parts[0] != "singleton")
+      throw UsageError("the dependency {} names no job", excerpt(condition));
+    conditions.push_back(join(parts, ":"));
+  }
+  return join(conditions, ",");
+}
+
+std::string with_variables_replaced(std::string_view text, bool is_array) {
+  std::string replaced;
+  for (size_t dollar = 0; (dollar = text.find('$')) != kNone;) {
+    replaced += text.substr(0, dollar);
+    text.remove_prefix(dollar);
+    const size_t braces = text.starts_with("${") ? 1 : 0;
+    size_t end = 1 + braces;
+    while (end < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[end])) != 0 || text[end] == '_'))
+      ++end;
+    const bool is_whole = braces == 0 || text.substr(end).starts_with('}');
+    const std::string value =
+        is_whole
+            ? value_of_variable(std::string(text.substr(1 + braces, end - 1 - braces)), is_array)
+            : "";
+    replaced += value.empty() ? text.substr(0, end) : value;
+    text.remove_prefix(value.empty() ? end : end + braces);
+  }
+  return replaced.append(text);
+}
+
+std::string output_pattern(std::string_view path, char stream, bool is_array) {
+  if (const size_t colon = path.find(":/"); colon != kNone && path.find('/') > colon)
+    path.remove_prefix(colon + 1);
+  std::string pattern = with_variables_replaced(path, is_array);
+  if (pattern.starts_with("~/")) pattern.replace(0, 1, environment_or("HOME", "~"));
+  if (std::error_code ignored;
+      std::filesystem::is_directory(pattern, ignored) && !pattern.ends_with('/'))
+    pattern += '/';
+  if (pattern.empty() || pattern.ends_with('/'))
+    pattern += fmt::format("%x.{}%{}", stream, is_array ? 'A' : 'j');
+  // Or the tasks would write over one another.
+  return !is_array || differs_by_task(pattern) || pattern.starts_with("/dev/") ? pattern
+                                                                               : pattern + "-%a";
+}
+
+Strings split_list(std::string_view text) {
+  Strings items(1);
+  for (size_t at = 0; at < text.size(); ++at) {
+    std::string& item = items.back();
+    const bool may_quote = (text[at] == '"' || text[at] == '\'') &&
+                           (item.empty() || item.find('=') + 1 == item.size());
+    const size_t close = may_quote ? text.find(text[at], at + 1) : kNone;
+    if (close != kNone) {
+      item += text.substr(at + 1, close - at - 1);
+      at = close;
+    } else if (text[at] == ',') {
+      items.emplace_back();
+    } else if (text[at] != ' ' || !item.empty()) {
+      item += text[at];
+    }
+  }
+  std::erase(items, "");
+  return items;
+}
+
+}  // namespace steward::torque

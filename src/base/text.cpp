@@ -52,6 +52,16 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return pieces;
 }
 
+std::vector<std::string_view> fields_of(std::string_view text, char separator) {
+  std::vector<std::string_view> fields;
+  for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {
+    fields.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  fields.push_back(text);
+  return fields;
+}
+
 std::vector<std::string_view> lines_of(std::string_view text) {
   std::vector<std::string_view> lines;
   while (true) {

@@ -17,6 +17,9 @@ std::string_view trim(std::string_view text);
 /// The non-empty pieces between any of the separators, as Slurm reads its own lists.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
+/// With the empty ones too.
+std::vector<std::string_view> fields_of(std::string_view text, char separator);
+
 /// Unlike split, this keeps empty lines. A final newline starts no further one.
 std::vector<std::string_view> lines_of(std::string_view text);
 

@@ -23,7 +23,10 @@ void continue_after_resize(JobRecord& run, JobRecord next) {
 }
 
 void bring_up_to_date(JobRecord& run, JobRecord current) {
-  if (run.is_over() && current.is_over() && !run.partition.empty()) return;
+  if (run.is_over() && current.is_over() && !run.partition.empty()) {
+    run.gpus = std::max(run.gpus, current.gpus);
+    return;
+  }
   current.steps = std::move(run.steps);
   current.user = std::move(run.user);
   run = std::move(current);

@@ -13,10 +13,11 @@ namespace {
 std::string state_text(const Run& run) {
   Strings states{run.state};
   if (run.cancelled_by) states[0] += fmt::format(" by {}", *run.cancelled_by);
+  // Not CANCELLED, which steps are whenever a job ends.
+  constexpr std::array<std::string_view, 4> kNews{"FAILED", "OUT_OF_MEMORY", "TIMEOUT",
+                                                  "NODE_FAIL"};
   for (const StepRecord& step : run.steps) {
-    // Steps are cancelled whenever a job ends.
-    const bool is_news = step.end != 0 && step.state != "COMPLETED" && step.state != "CANCELLED";
-    if (is_news && step.state != run.state && !contains(states, step.state))
+    if (contains(kNews, step.state) && step.state != run.state && !contains(states, step.state))
       states.push_back(step.state);
   }
   std::string text = join(states, ",");
@@ -82,7 +83,8 @@ std::string wait_text(const Run& run, UnixTime now) {
       duration_text(std::max<int64_t>((until == 0 ? now : until) - run.submit, 0));
   if (until == 0) return text + " so far";
   if (run.eligible <= run.submit + 1 || run.eligible > run.start) return text;
-  return fmt::format("{} ({} of it free to start)", text, duration_text(run.start - run.eligible));
+  return fmt::format("{} ({} from when it was free to start)", text,
+                     duration_text(run.start - run.eligible));
 }
 
 std::string gpu_use_text(const Run& run) {

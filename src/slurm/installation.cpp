@@ -79,6 +79,11 @@ std::optional<uint64_t> seconds_between_samples() {
   return parse_number(rates).value_or(parse_number(value_in(rates.c_str(), "task")).value_or(30));
 }
 
+bool binds_tasks() {
+  const std::string plugins = to_text(slurm_conf.task_plugin);
+  return plugins.find("affinity") != std::string::npos || plugins.find("cgroup") != std::string::npos;
+}
+
 bool has_accounting() { return to_text(slurm_conf.accounting_storage_type).ends_with("slurmdbd"); }
 
 }  // namespace steward::slurm

@@ -9,20 +9,22 @@
 namespace steward::slurm {
 namespace {
 
-/// For a call that answers for each task of an array, if they differ. Tasks that are over do not
-/// count as failures, unless all are.
+/// For a call that answers for each task of an array, if they differ. Tasks that are over, and gaps
+/// in a range, count as failures only if there is nothing else.
 template <class Call>
 int cause_for_all(const Call& call) {
   job_array_resp_msg_t* answer = nullptr;
-  int cause = cause_of(call(&answer));
+  const int cause = cause_of(call(&answer));
   if (answer == nullptr) return cause;
-  for (uint32_t index = 0; index < answer->job_array_count; ++index) {
-    const auto each = static_cast<int>(answer->error_code[index]);
-    const bool is_over = each == ESLURM_JOB_FINISHED || each == ESLURM_ALREADY_DONE;
-    if (each != SLURM_SUCCESS && !(is_over && answer->job_array_count > 1)) cause = each;
-  }
+  std::vector<int> causes(answer->error_code, answer->error_code + answer->job_array_count);
   slurm_free_job_array_resp(answer);
-  return cause;
+  const auto gravity = [](int each) {
+    if (each == SLURM_SUCCESS) return 1;
+    const bool is_absent =
+        each == ESLURM_JOB_FINISHED || each == ESLURM_ALREADY_DONE || each == ESLURM_INVALID_JOB_ID;
+    return is_absent ? 0 : 2;
+  };
+  return causes.empty() ? cause : std::ranges::max(causes, {}, gravity);
 }
 
 /// A job may be changing state, or a submit plugin not be ready.

@@ -29,12 +29,10 @@ constexpr const char* kFormat =
 using Line = std::array<std::string, field_count>;
 
 std::optional<Line> to_line(std::string_view text) {
-  if (std::ranges::count(text, '|') != field_count - 1) return std::nullopt;
+  const std::vector<std::string_view> fields = fields_of(text, '|');
+  if (fields.size() != field_count) return std::nullopt;
   Line line;
-  for (std::string& field : line) {
-    field = text.substr(0, text.find('|'));
-    text.remove_prefix(std::min(field.size() + 1, text.size()));
-  }
+  std::ranges::copy(fields, line.begin());
   return line;
 }
 

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "model/gres.h"
 #include "slurm/calls.h"
 #include "slurm/tres_text.h"
 
@@ -54,6 +55,14 @@ void read_sizes(const job_info_t& job, JobRecord& record) {
   record.cpus = to_count(value_in(tres, "cpu")).value_or(job.num_cpus);
   record.memory = to_size(value_in(tres, "mem"), 'M').value_or(0) >> 20;
   record.gpus = gpus_in(tres);
+  // GPUs are in that list only if the site's accounting counts them.
+  if (record.gpus == 0 && has_allocation) record.gpus = gres_count(to_text(job.gres_total), "gpu");
+  if (record.gpus == 0 && !has_allocation) {
+    record.gpus = std::max(
+        {gres_count(to_text(job.tres_per_job), "gpu"),
+         gres_count(to_text(job.tres_per_node), "gpu") * record.node_count,
+         gres_count(to_text(job.tres_per_task), "gpu") * to_number(job.num_tasks).value_or(1)});
+  }
   read_memory_request(job.pn_min_memory, record);
 }
 

@@ -13,7 +13,8 @@ using Word = std::string_view;
 
 Word name_in(Word item) { return trim(item.substr(0, item.find('='))); }
 Word value_in(Word item) {
-  return trim(item.substr(std::min(item.find('='), item.size() - 1) + 1));
+  const size_t equals = item.find('=');
+  return equals == Word::npos ? Word() : trim(item.substr(equals + 1));
 }
 bool has_value(Word item) { return item.find('=') != Word::npos; }
 
@@ -152,7 +153,7 @@ Strings Resources::add(Word list) {
   // A colon may part resources too, but times and nodes have colons of their own.
   Strings items;
   for (const std::string& between_commas : split_list(list)) {
-    for (bool is_first = true; const Word piece : split(between_commas, ":")) {
+    for (bool is_first = true; const Word piece : fields_of(between_commas, ':')) {
       const Word name = name_in(piece);
       const bool is_of_nodes = !is_first && name_in(items.back()) == "nodes" &&
                                (name == "ppn" || name == "gpus" || find_reader(name) == nullptr);

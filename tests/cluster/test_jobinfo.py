@@ -1,0 +1,366 @@
+"""What would take hours, or a GPU, is written into Slurm's database; the rest really runs."""
+import itertools
+import re
+import sys
+import time
+from decimal import Decimal
+
+import pytest
+
+from billing import Books, await_running_for, empty_queue, forge_run, sql
+from lab import Lab, until
+from users import MEASURING, Shell
+
+GIB = 1 << 30
+BATCH, EXTERN = -5, -4
+COMPLETED, CANCELLED, FAILED, TIMEOUT, NODE_FAIL, OUT_OF_MEMORY, REQUEUED = 3, 4, 5, 6, 7, 11, 1024
+MARCH = int(time.mktime((2024, 3, 1, 9, 0, 0, 0, 0, -1)))
+ids = itertools.count(900_000, 20_000)
+pytestmark = pytest.mark.several_users
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with Lab("--accounting", slurm_conf=MEASURING + "MessageTimeout=4\n") as started:
+        yield started
+
+
+@pytest.fixture
+def sh(lab):
+    yield Shell(lab)
+    lab.write("steward.yaml", "policy: {}\n")
+    empty_queue(lab)
+
+
+def forge(lab, seconds=3600, job=None, start=MARCH, cpus=4, mebibytes=8192, nodes=1, **columns):
+    job = job or next(ids)
+    tres = f"1={cpus},2={mebibytes},4={nodes}" + columns.pop("more", "")
+    forge_run(lab, job, start, start + seconds, **{
+        "tres_alloc": tres, "tres_req": tres, "timelimit": 120, "mem_req": mebibytes // nodes,
+        "nodelist": "n1" if nodes == 1 else f"n[1-{nodes}]", "nodes_alloc": nodes} | columns)
+    return job
+
+
+def forge_step(lab, job, step=BATCH, **columns):
+    """Of the job's latest run, and as long as that."""
+    row = {"id_step": step, "step_het_comp": 0xfffffffe, "state": COMPLETED, "nodelist": "n1",
+           "nodes_alloc": 1, "task_cnt": 1, "step_name": "forged"} | columns
+    sql(lab, f"INSERT INTO lab_step_table (job_db_inx, time_start, time_end, {', '.join(row)}) "
+        f"SELECT job_db_inx, time_start, time_end, {', '.join(map(repr, row.values()))} "
+        f"FROM lab_job_table WHERE id_job = {job} ORDER BY time_submit DESC LIMIT 1")
+
+
+def memory(total, most=None):
+    return {"tres_usage_in_tot": f"2={int(total)}", "tres_usage_in_max": f"2={int(most or total)}"}
+
+
+def settled(sh, job, state="COMPLETED"):
+    """Accounting hears of a job's end some seconds after the controller."""
+    until(lambda: set(sh(f"sacct -nP -o State -j {job}").split()[:1]) == {state} and
+          not re.search("RUNNING|PENDING", sh(f"sacct -nP -o State -j {job}")), "accounting")
+
+
+def test_the_eighteen_lines(sh, lab):
+    job = forge(lab, 3909, start=MARCH + 300, cpus=8, nodes=2, time_submit=MARCH,
+                time_eligible=MARCH, timelimit=2880, job_name="align", admin_comment='{"x": 1}')
+    forge_step(lab, job, user_sec=59 * 60, **memory(1 << 20))
+    forge_step(lab, job, EXTERN, state=CANCELLED)
+    forge_step(lab, job, 0, nodelist="n[1-2]", nodes_alloc=2, task_cnt=2, sys_sec=720,
+               user_sec=28080 - 59 * 60, tres_usage_in_tot=f"2={7 * GIB}",
+               tres_usage_in_max=f"2={int(3.54 * GIB)},6={int(1.2 * GIB)}",
+               tres_usage_in_max_nodeid="2=0,6=1", tres_usage_out_max=f"6={348 << 20}",
+               tres_usage_out_max_nodeid="6=0")
+    assert sh(f"jobinfo {job}") == f"""\
+Name                : align
+User                : student
+Partition           : normal
+Nodes               : n[1-2]
+Cores               : 8
+State               : COMPLETED
+Submit              : 2024-03-01T09:00:00
+Start               : 2024-03-01T09:05:00
+End                 : 2024-03-01T10:10:09
+Reserved walltime   : 2-00:00:00
+Used walltime       :   01:05:09
+Used CPU time       :   08:00:00
+% User (Computation): 97.50%
+% System (I/O)      :  2.50%
+Mem reserved        : 4G/node
+Max Mem used        : 3.54G (n1)
+Max Disk Write      : 348.00M (n1)
+Max Disk Read       : 1.20G (n2)
+Job                 : {job}
+Account             : physics
+Exit code           : 0
+Wait time           : 00:05:00
+CPU efficiency      : 92.10% of 8 cores
+Memory efficiency   : 87.50% of 8G (7.00G in all)
+Time efficiency     :  2.26% of 2-00:00:00
+Advice              : ran 01:05:09 of 2-00:00:00, and shorter jobs start sooner: try --time=2:00:00
+"""
+    assert sh.report(f"{job}.batch")["Used CPU time"] == "  00:59:00"
+    assert sh.fails(1, f"jobinfo {job}.7") == "No such job\n"
+
+
+def test_memory_is_that_of_all_of_a_steps_tasks(sh, lab):
+    job = forge(lab)
+    forge_step(lab, job, 0, task_cnt=4, user_sec=14000, **memory(6 * GIB, 1.5 * GIB))
+    report = sh.report(job)
+    assert report["Max Mem used"] == "1.50G (n1)"
+    assert report["Memory efficiency"].startswith("75.00% of 8G")
+    assert "Advice" not in report
+
+
+def test_advice_can_be_pasted(sh, lab):
+    job = forge(lab, mebibytes=65536)
+    forge_step(lab, job, user_sec=3500, **memory(1.2 * GIB))
+    advice = sh.report(job)["Advice"].splitlines()
+    assert advice == ["used 1.2G of 64G: try --mem=2G",
+                      "kept 1.0 of 4 cores busy: try --ntasks=1 --cpus-per-task=2"]
+    again = sh.sbatch("-H " + " ".join(line.split("try ")[1] for line in advice))
+    assert (sh.field(again, "MinMemoryNode"), sh.field(again, "NumCPUs")) == ("2G", "2")
+
+
+def test_limits_that_are_no_times(sh, lab):
+    report = sh.report(forge(lab, 0, timelimit=0xfffffffe))
+    assert (report["Reserved walltime"], report["Used walltime"]) == ("Partition_Limit", "--")
+    assert {report[f"{what} efficiency"] for what in ("CPU", "Memory", "Time")} == {"not available"}
+    assert (report["Max Mem used"], report["% System (I/O)"]) == ("0.00  ()", "--")
+    assert sh.report(forge(lab, timelimit=0xffffffff))["Reserved walltime"] == "UNLIMITED"
+    report = sh.report(forge(lab, 26 * 3600, timelimit=100 * 1440))
+    assert (report["Reserved walltime"], report["Used walltime"]) == ("100-00:00:00",
+                                                                      "  1-02:00:00")
+
+
+@pytest.mark.parametrize("job_state, step_state, shown, cause, advice", [
+    (TIMEOUT, CANCELLED, "TIMEOUT", "ran out of time", "--time=4:00:00"),
+    (OUT_OF_MEMORY, OUT_OF_MEMORY, "OUT_OF_MEMORY", "ran out of memory", "--mem=16G"),
+    (FAILED, OUT_OF_MEMORY, "FAILED,OUT_OF_MEMORY", "step 0 ran out of memory", "--mem=16G"),
+    (NODE_FAIL, CANCELLED, "NODE_FAIL", "lost node n1", ""),
+])
+def test_a_failure_is_explained(sh, lab, job_state, step_state, shown, cause, advice):
+    job = forge(lab, state=job_state)
+    forge_step(lab, job, 0, state=step_state, **memory(GIB))
+    report = sh.report(job)
+    assert report["State"] == shown and cause in report["What happened"]
+    assert report.get("Advice", "").split("try ")[-1] == advice
+
+
+def test_runs_are_kept_apart_and_no_data_is_not_zero(sh, lab):
+    sql(lab, "INSERT IGNORE INTO tres_table (creation_time, type, name) "
+             "VALUES (1, 'gres', 'gpuutil'), (1, 'gres', 'gpumem')")
+    util, mem = (int(sql(lab, f"SELECT id FROM tres_table WHERE name = '{name}'"))
+                 for name in ("gpuutil", "gpumem"))
+    lab.restart("slurmdbd")
+    job = forge(lab, 600, nodes=2, more=",1001=2", state=REQUEUED)
+    forge_step(lab, job, user_sec=600)
+    forge(lab, 1200, job, MARCH + 700, nodes=2, more=",1001=2")
+    forge_step(lab, job, user_sec=4800, tres_usage_in_max=f"{util}=85,{mem}={10 * GIB}")
+    last, first = sh.reports(job)
+    assert (first["Job"], first["State"], first["Used CPU time"], first["GPU use at peak"]) == (
+        f"{job}, run 1 of 2", "REQUEUED", "00:10:00", "no data")
+    assert (last["GPUs"], last["GPU use at peak"], last["GPU memory at peak"]) == (
+        "2", "n1 85%, n2 no data", "10.00G (n1)")
+    [shown] = sh.json(job)
+    assert shown["gpu_percent"] == {"n1": 85} and shown["cpu_efficiency"] == 1
+    assert [run["elapsed_seconds"] for run in shown["earlier_runs"]] == [600]
+
+
+def test_an_id_that_has_come_round_again(sh, lab):
+    upcoming = sh.sbatch("-H") + 1
+    forge(lab, job=upcoming, id_user=61002)
+    forge(lab, id_array_job=upcoming, id_array_task=1)
+    assert sh.sbatch("-J current", "sleep 300") == upcoming
+    assert sh.report(upcoming)["Name"] == "current"
+
+
+def test_efficiency_agrees_with_slurms_own_figures(sh):
+    work = f"{sys.executable} -c 'import time; x = b\"x\" * (150 << 20); t = time.time()\n" \
+           "while time.time() < t + 3: pass'"
+    job = sh.sbatch("-n2 --mem=1G", f"srun {work}; exit 3")
+    settled(sh, job, "FAILED")
+    rows = [line.split("|") for line in sh(
+        f"sacct -nP --noconvert -j {job} -o TotalCPU,CPUTimeRaw,TRESUsageInTot").splitlines()]
+    minutes, seconds = rows[0][0].split(":")
+    most = max(int(found) for row in rows for found in re.findall(r"(?:^|,)mem=(\d+)", row[2]))
+    [shown] = sh.json(job)
+    assert shown["cpu_efficiency"] == pytest.approx(
+        (int(minutes) * 60 + float(seconds)) / int(rows[0][1]), abs=0.001)
+    assert shown["memory_used"] == most > 300 << 20
+    assert shown["memory_efficiency"] == pytest.approx(most / GIB)
+    assert shown["exit_code"] == 3 and "status 3" in shown["explanation"]
+
+
+def test_a_running_job_shows_live_usage_to_its_owner(sh):
+    work = f"{sys.executable} -c 'x = b\"x\" * (100 << 20)\nwhile True: pass'"
+    job = sh.sbatch("-N2 -a 1", f"srun true; srun -r1 -N1 -n1 {work}")
+
+    def measured():
+        [shown] = sh.json(f"{job}_1")
+        return (shown["cpu_seconds"] or 0) >= 2 and shown
+    shown = until(measured)
+    assert shown["max_memory"]["node"] == "n2" and shown["max_memory"]["bytes"] > 100 << 20
+    assert sh.report(f"{job}_1")["State"] == "RUNNING"
+    other = sh.of("postdoc").report(f"{job}_1")
+    assert "Only its owner" in other["Note"] and other["CPU efficiency"] == "not available"
+
+
+def test_a_pending_job_says_why(sh, lab):
+    held = sh.sbatch("-H")
+    dependent = sh.sbatch(f"-d afterok:{held}")
+    until(lambda: sh.report(dependent)["State"] ==
+          f"PENDING (Dependency) (afterok:{held}(unfulfilled))")
+    assert f"scontrol release {held}" in sh.report(held)["Why it waits"]
+    later = sh.report(sh.sbatch("--begin=2030-01-02T03:04:05 --gpus=2"))
+    assert (later["Start"], later["Expected start"], later["GPUs"]) == (
+        "--", "2030-01-02T03:04:05", "2")
+    lab.admin("sacctmgr -i modify user student set MaxTRESPerJob=cpu=2")
+    try:
+        until(lambda: "MaxTRESPJ=cpu=2" in lab.admin("scontrol show assoc_mgr users=student"))
+        large = sh.sbatch("-n3")
+        until(lambda: "more CPUs than its account allows" in sh.report(large)["Why it waits"])
+        sh(f"qdel {held} {large}")
+    finally:
+        lab.admin("sacctmgr -i modify user student set MaxTRESPerJob=cpu=-1")
+    settled(sh, held, "CANCELLED")
+    report = sh.report(held)
+    assert (report["State"], report["Start"], report["Nodes"], report["Exit code"]) == (
+        "CANCELLED by 61001", "--", "None assigned", "--")
+    assert report["What happened"] == "It was cancelled by student before it started."
+
+
+def test_an_array_as_it_runs(sh):
+    job = sh.sbatch("-H -a 1-200:2", "exit $((SLURM_ARRAY_TASK_ID == 3))")
+    sh(f"qrls '{job}[1-5]'; qwait '{job}[1-5]'")
+    report = sh.report(job)
+    assert report["State"] == "97 PENDING, 2 COMPLETED, 1 FAILED"
+    assert (report["Tasks failed"], report["Tasks pending"]) == ("3", "7-199:2")
+    assert sh.report(f"{job}_3")["Exit code"] == "1"
+    assert sh.report(f"'{job}[9]'")["State"] == "PENDING (JobHeldUser)"
+    assert sh.fails(1, f"jobinfo {job}_2") == "No such job\n"
+    assert len(sh(f"jobinfo --table {job}").splitlines()) == 5
+
+
+def test_a_large_array_is_summed_up_in_one_query(sh, lab):
+    job = next(ids)
+    sql(lab, f"""INSERT INTO lab_job_table (id_job, id_array_job, id_array_task, het_job_offset,
+            time_submit, time_eligible, time_start, time_end, state, `partition`, id_user, nodelist,
+            timelimit, mem_req, tres_alloc)
+        SELECT {job} + seq, {job}, seq, 0xfffffffe, {MARCH}, {MARCH}, {MARCH},
+            {MARCH} + IF(seq = 77, 3000, 600), IF(seq IN (5, 6, 900), {FAILED}, {COMPLETED}),
+            'normal', 61001, 'n1', 60, 16384, '1=1,2=16384,4=1' FROM seq_0_to_9999;
+        INSERT INTO lab_step_table (job_db_inx, id_step, step_het_comp, state, nodelist,
+            nodes_alloc, task_cnt, time_start, time_end, user_sec, tres_usage_in_tot)
+        SELECT job_db_inx, {BATCH}, 0xfffffffe, state, 'n1', 1, 1, time_start, time_end,
+            time_end - time_start, CONCAT('2=', IF(id_array_task = 42, 3, 1) * {GIB})
+        FROM lab_job_table WHERE id_array_job = {job}""")
+
+    def queries():
+        return int(re.search(r"DBD_GET_JOBS_COND .*count:(\d+)",
+                             lab.admin("sacctmgr show stats"))[1])
+    sh(f"sacct -j {job}_1")
+    before = queries()
+    report = sh.report(job)
+    assert queries() == before + 1
+    assert (report["State"], report["Tasks failed"]) == ("9997 COMPLETED, 3 FAILED", "5-6,900")
+    assert report["Used walltime"] == "00:10:00 to 00:50:00, median 00:10:00"
+    assert report["Outlier"].splitlines() == [
+        f"{job}_77 slow: 00:50:00, 1G, 100% CPU, COMPLETED on n1",
+        f"{job}_42 much memory: 00:10:00, 3G, 100% CPU, COMPLETED on n1"]
+    assert report["Advice"] == "used 3G of 16G: try --mem=4G"
+    [shown] = sh.json(job)
+    assert (shown["task_count"], shown["states"]["FAILED"]) == (10_000,
+                                                                {"count": 3, "tasks": "5-6,900"})
+
+
+def test_a_heterogeneous_job(sh):
+    job = sh.sbatch("-H -n1 : -n2")
+    assert [(each["Job"], each["Cores"]) for each in sh.reports(job)] == [
+        (f"{job}+0", "1"), (f"{job}+1", "2")]
+    assert sh.report(f"{job}+1")["Cores"] == sh.report(job + 1)["Cores"] == "2"
+    assert sh.fails(1, f"jobinfo {job}+2") == "No such job\n"
+
+
+def test_cost_follows_requeues_resizes_and_refunds(sh, lab):
+    with Books(lab) as books:
+        job = sh.sbatch("-N3", "sleep 300")
+        assert "Cost" not in sh.report(sh.sbatch("-H"))
+        await_running_for(lab, job, 2)
+        assert "stewardd does not answer" in sh.report(job)["Cost"]
+        books.start()
+        assert sh.report(job)["Cost"] == "not charged yet"
+        sh.of(None)(f"scontrol update JobId={job} NumNodes=2")
+        await_running_for(lab, job, 4)
+        sh(f"qrerun {job}")
+        total = sum(row["amount"] for row in books.charges(job, 2))
+        waiting, first = sh.reports(job)
+        assert waiting["State"].startswith("PENDING") and first["State"] == "REQUEUED"
+        assert first["Cost"] == f"{total:.2f} EUR" and total > 0
+        assert sh.of("helpdesk").reports(job)[1]["Cost"] == first["Cost"]
+        assert "not for you to see" in sh.of("postdoc").reports(job)[1]["Cost"]
+
+        array = sh.sbatch("-a 1-3", "sleep 1")
+        until(lambda: sum(row["job"].startswith(f"{array}_") for row in books.rows("jobs")) == 3)
+        assert Decimal(sh.json(array)[0]["cost"]) == sum(
+            row["amount"] for row in books.rows("jobs") if row["job"].startswith(f"{array}_"))
+        larger, smaller = books.charges(job, 2)
+        books.bill(f"refund {job} --reason test --submitted {larger['submit']}")
+        assert sh.reports(job)[1]["Cost"] == f"{smaller['amount']:.2f} EUR"
+
+
+def test_a_users_jobs_as_a_table(sh, lab):
+    now = int(time.time())
+    recent, old = (forge(lab, start=now - days * 86400, id_user=61002, job_name=name)
+                   for days, name in ((2, "recent"), (9, "old")))
+    forge_step(lab, recent, user_sec=7200, **memory(2 * GIB))
+    held = sh.of("postdoc").sbatch("-H")
+    header, *rows = (line.split() for line in sh("jobinfo -u postdoc --since 7d").splitlines())
+    assert header == "JOB NAME PARTITION STATE START ELAPSED CORES MEMORY CPU% MEM% TIME%".split()
+    assert [row[0] for row in rows] == [str(held), str(recent)]
+    assert rows[1][5:] == ["01:00:00", "4", "8G/node", "50", "25", "50"]
+    assert [each["job_id"] for each in sh.of("postdoc").json("--since 10d")] == [held, recent, old]
+    assert sh.run("jobinfo --json -u nobody").stdout == "[]\n"
+    assert "--since is such as" in sh.fails(1, "jobinfo --since 7")
+
+
+def test_bars_and_colour_only_on_a_terminal(sh, lab):
+    job = forge(lab)
+    assert "[\x1b[32m##########\x1b[0m..........] 50.00%" in sh.on_terminal(f"jobinfo {job}")
+    plain = sh.on_terminal(f"NO_COLOR=1 jobinfo {job}")
+    assert "[##########..........]" in plain and "\x1b" not in plain
+    assert not re.search("[\x1b#]", sh(f"TERM=xterm jobinfo {job}"))
+
+
+def test_no_such_job_is_told_from_no_slurm(sh, lab):
+    ended, held = forge(lab), sh.sbatch("-H")
+    assert sh.fails(1, "jobinfo 77777") == "No such job\n"
+    assert "Usage" in sh.fails(1, "jobinfo 'x;y'") and "Usage" in sh.fails(1, "jobinfo")
+    assert sh("jobinfo -h").startswith("Usage")
+    sh.fails(2, "echo Nonsense >slurm.conf; SLURM_CONF=$PWD/slurm.conf jobinfo 1")
+    several = sh.run(f"jobinfo 77777 {ended}")
+    assert (several.returncode, several.stderr) == (1, "No such job: 77777\n") and several.stdout
+
+    for daemon, known in (("slurmdbd", held), ("slurmctld", ended)):
+        lab.control("stop", daemon)
+        try:
+            assert "cannot reach Slurm" in sh.fails(2, "jobinfo 77777")
+            result = sh.run(f"jobinfo {known}")
+            assert result.returncode == 0 and f": {known}\n" in result.stdout
+            assert re.fullmatch("jobinfo: this may be incomplete, as .*\n", result.stderr)
+        finally:
+            lab.control("start", daemon)
+
+
+def test_without_slurmdbd_it_shows_what_the_controller_knows():
+    with Lab() as lab:
+        sh = Shell(lab)
+        job = sh.sbatch("-n2 --gpus=3 --mem=1G -t 10", "sleep 1; kill -SEGV $$")
+        sh(f"qwait {job}")
+        report = sh.report(job)
+        assert [report[label] for label in
+                ("State", "Cores", "GPUs", "Mem reserved", "Exit code", "CPU efficiency")] == [
+            "FAILED", "2", "3", "1G/node", "139 (signal 11)", "not available"]
+        assert re.fullmatch("00:00:0[1-9]", report["Used walltime"])
+        assert "does not measure" in report["Note"]
+        assert sh.fails(1, "jobinfo 77777") == "No such job\n"
+        assert len(sh.json("--since 1h")) == 1

@@ -1,0 +1,214 @@
+"""qsub and qx, judged by the jobs that Slurm makes of them."""
+import shlex
+
+import pytest
+
+from billing import empty_queue
+from lab import Lab, until
+from users import Shell
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with Lab() as started:
+        yield started
+
+
+@pytest.fixture
+def sh(lab):
+    yield Shell(lab)
+    empty_queue(lab)
+
+
+def test_directives_have_torques_meanings(sh):
+    sh.write("job.sh", """#!/bin/bash
+#PBS -N align  # Ada's
+#PBS -l nodes=2:ppn=3:gpus=1:gsp=on,walltime=3600
+#PBS -l mem=1.5gb -q express@server
+#PBS -m abe -M someone@localhost -p -10 -r n -h
+true
+""")
+    job = int(sh("qsub job.sh"))
+    wanted = {"JobName": "align", "NumTasks": "6", "CPUs/Task": "1", "TimeLimit": "01:00:00",
+              "MinMemoryNode": "1.50G", "Partition": "express", "Nice": "10", "Requeue": "0",
+              "Features": "gsp=on", "MailType": "BEGIN,END,FAIL", "Reason": "JobHeldUser",
+              "Command": str(sh.folder / "job.sh")}
+    assert {name: sh.field(job, name).removeprefix("INVALID_DEPEND,") for name in wanted} == wanted
+    assert sh.field(job, "TresPerNode").endswith("gpu:1")
+
+
+def test_the_command_line_outranks_directives_and_they_outrank_sbatch_lines(sh):
+    sh.write("job.sh", "#!/bin/sh\n#SBATCH -J low -t 7 --comment=kept\n"
+                       "#PBS -N middle -l nodes=1:ppn=8,walltime=5:00,mem=1gb\n")
+    result = sh.run("qsub -h -l nodes=2:ppn=2,pmem=100mb job.sh")
+    assert "mem is ignored" in result.stderr
+    job = int(result.stdout)
+    assert [sh.field(job, name) for name in
+            ("JobName", "TimeLimit", "Comment", "NumTasks", "MinMemoryCPU")] == [
+        "middle", "00:05:00", "kept", "4", "100M"]
+
+
+SCRIPT = '#PBS -o out\n#PBS -l walltime=2:00\necho "é $1 $SLURM_JOB_NAME"\n'
+
+
+@pytest.mark.parametrize("content", [
+    SCRIPT.encode(), f"#!/bin/bash\n{SCRIPT}".replace("\n", "\r\n").encode(),
+    f"\ufeff#!/bin/bash\n{SCRIPT}".encode(), f"#!/bin/sh\n{SCRIPT}".encode("utf-16"),
+    f"\n  #!/bin/sh\n{SCRIPT}".rstrip().encode(), SCRIPT.replace("\n", "\r").encode(),
+], ids=["no #!", "CRLF", "BOM", "UTF-16", "blank first line", "CR"])
+def test_a_script_as_people_save_it(sh, content):
+    sh.write("my job.sh", content)
+    job = int(sh("qsub -W block=true 'my job.sh' 'a b'"))
+    assert sh.read("out") == "é a b my job.sh\n"
+    assert sh.field(job, "TimeLimit") == "00:02:00"
+
+
+def test_a_clean_scripts_bytes_are_not_touched(sh):
+    sh.write("job.sh", "printf '%s' 'a\rb\u00a0c' >out\n")
+    sh("qsub -W block=true <(cat job.sh)")
+    assert (sh.folder / "out").read_bytes() == "a\rb\u00a0c".encode()
+
+
+def test_users_text_reaches_no_shell(sh):
+    nasty = "a b;$(touch pwned)`touch pwned`"
+    sh("echo 'echo \"$SLURM_JOB_NAME|$A|$B|$C|$D|$KEPT|${PBS_NODEFILE-none}|$(umask)\"' >job.sh\n"
+       'KEPT=yes PBS_NODEFILE=/old qsub -W block=true,umask=027 -N "$1" -o "$1" '
+       "-v \"A=x=y,B='1,2',C=0,D=\" job.sh", nasty)
+    assert sh.read(nasty) == f"{nasty}|x=y|1,2|0||yes|none|0027\n"
+    assert not (sh.folder / "pwned").exists()
+
+
+def test_sbatchline_prints_a_call_that_works_and_submits_nothing(sh):
+    sh.write("job.sh", "#!/bin/sh\n#PBS -l walltime=30:00 -N 'a b'\n")
+    line = sh("qsub --sbatchline -h job.sh")
+    assert shlex.split(line) == ["sbatch", "--ignore-pbs", "--parsable", "--time=30", "--hold",
+                                 "--job-name=a b", "job.sh"]
+    assert sh("squeue -h") == ""
+    assert sh.field(int(sh(line)), "TimeLimit") == "00:30:00"
+
+
+def test_what_cannot_be_honoured_draws_a_warning(sh):
+    sh.write("job.sh", "#!/bin/sh\n#PBS -l vmem=4gb,software=matlab\ntrue\n#PBS -l mem=7gb\n")
+    result = sh.run("qsub -h -W stagein=a@b:c job.sh")
+    for text in ("job.sh:2: Slurm has nothing like the resource 'vmem=4gb'", "software=matlab",
+                 "job.sh:4: #PBS lines after the first command are ignored", "stagein"):
+        assert text in result.stderr
+    assert sh.field(int(result.stdout), "MinMemoryNode") is None
+
+
+def test_errors_go_to_stderr_and_nothing_is_submitted(sh):
+    sh.write("bad.sh", "#!/bin/sh\n\n#PBS -l mem=lots\n")
+    sh.write("plain.sh", "true\n")
+    assert "bad.sh:3: 'lots' is no size" in sh.fails(1, "qsub bad.sh")
+    assert "missing.sh: No such file" in sh.fails(1, "qsub missing.sh")
+    assert "Invalid time limit specified (1h)" in sh.fails(2, "qsub -l walltime=1h plain.sh")
+    assert "-j takes oe, eo or n" in sh.fails(2, "qsub -j plain.sh </etc/passwd")
+    assert "no option '-Z'" in sh.fails(2, "qsub -Z plain.sh")
+    assert "names no job" in sh.fails(2, "qsub -W depend=afterok: plain.sh")
+    assert "STDIN is empty" in sh.fails(1, "qsub")
+    assert "a NUL byte" in sh.fails(1, "qsub /bin/true")
+    assert "over the limit" in sh.fails(1, "yes | qsub")
+    refusal = sh.fails(1, "qsub -q nowhere plain.sh")
+    assert "nvalid partition" in refusal and "--partition=nowhere" in refusal
+    assert sh("squeue -h") == ""
+
+
+@pytest.mark.parametrize("options, files", [
+    ("-o a -e b", {"a": "out\n", "b": "err\n"}),
+    ("-o a -e b -j oe", {"a": "out\nerr\n"}),
+    ("-o a -e b -j eo", {"b": "out\nerr\n"}),
+    ("-o . -j n", {"job.o{0}": "out\n", "job.e{0}": "err\n"}),
+    ("-o login:$PWD/'$PBS_JOBNAME.${PBS_JOBID}'", {"job.{0}": "out\nerr\n"}),
+    ("-o a -t 1-2", {"a-1": "out\nerr\n", "a-2": "out\nerr\n"}),
+])
+def test_where_output_goes(sh, options, files):
+    job = sh.qsub(f"-N job -W block=true {options}", "echo out; echo err >&2")
+    assert {path.name: path.read_text() for path in sh.folder.iterdir()} == {
+        name.format(job): text for name, text in files.items()}
+
+
+def test_block_exits_with_the_jobs_status(sh):
+    assert sh.run("echo 'exit $((SLURM_ARRAY_TASK_ID * 2))' | qsub -t 0-3 -W block=TRUE"
+                  ).returncode == 6
+    cancelled = sh.run("echo true | qsub -h -W block=true | (read id; qdel $id)\n"
+                       "exit ${PIPESTATUS[1]}")
+    assert cancelled.returncode == 1
+
+
+def test_dependencies_take_torques_ids(sh):
+    array, single = sh.qsub("-h -t 1-3"), sh.qsub("-h")
+    job = sh.qsub(f"-W 'depend=afterokarray:{array}[].server,afterany:{single}.server'")
+    assert sh.field(job, "Dependency") == (
+        f"afterok:{array}_*(unfulfilled),afterany:{single}(unfulfilled)")
+
+
+def test_options_from_slurms_wrappers(sh):
+    (sh.folder / "inner").mkdir(0o777)
+    (sh.folder / "inner").chmod(0o777)
+    sh("qsub -W block=true -cwd -wd inner -pe shm 3 -o out -b y printenv SLURM_CPUS_PER_TASK")
+    assert sh.read("inner/out") == "3\n"
+    assert sh.field(sh.qsub("-a 203012312359.30"), "StartTime") == "2030-12-31T23:59:30"
+
+
+def test_an_interactive_shell_leaves_the_cpus_to_its_steps(sh):
+    sh.write("shell", "#!/bin/sh\nsrun printenv SLURMD_NODENAME | sort >nodes; exit 5\n", 0o755)
+    result = sh.run("script -qec 'qsub -I -S ./shell -l nodes=2:ppn=2' /dev/null")
+    assert result.returncode == 5, result.stdout
+    assert sh.read("nodes").split() == ["n1", "n1", "n2", "n2"]
+
+
+def qx(sh, line, *arguments):
+    said = sh(f"mkdir -p scratch; TMPDIR=$PWD/scratch qx -m 100m {line}", *arguments)
+    job = int(said.removeprefix("Submitted batch job "))
+    sh(f"qwait {job}")
+    return job
+
+
+def test_qx_stages_files_through_scratch(sh):
+    sh.write("tool", '#!/bin/sh\ncat *.fq z >"$1.out"; pwd >where.out; touch junk; exit 3\n', 0o755)
+    sh("echo a >'one $x.fq'; echo b >two.fq; echo c | gzip >z.gz")
+    job = qx(sh, "-p '-i=*.fq' --iz z.gz -o '*.out' tool \"$1\"", "a b;c")
+    assert sorted(path.name for path in (sh.folder / str(job)).iterdir()) == [
+        "a b;c.out", "where.out"]
+    assert sh.read(f"{job}/a b;c.out") == "a\nb\nc\n"
+    assert sh.read(f"{job}/where.out").startswith(f"{sh.folder}/scratch/")
+    assert sh("ls scratch") == ""
+    assert (sh.field(job, "ExitCode"), sh.field(job, "JobName")) == ("3:0", "tool")
+    assert [line[:32] for line in sh.read(f"slurm-{job}.out").splitlines()] == [
+        f"##### PROFILING {tag:15}:" for tag in
+        ("cp_to_scratch", "compute", "cp_from_scratch", "total")]
+
+
+def test_qx_loses_no_output_and_runs_nothing_without_its_input(sh):
+    sh.write("file", "")
+    job = qx(sh, "-o result --dir file/inside 'echo precious >result'")
+    assert sh.field(job, "ExitCode") == "1:0"
+    assert sh("cat scratch/*/result") == "precious\n"
+    job = qx(sh, f"-i missing touch {sh.folder}/ran")
+    assert "cannot copy missing" in sh.read(f"slurm-{job}.out")
+    assert not (sh.folder / "ran").exists()
+
+
+def test_qx_gives_every_node_the_inputs_and_gathers_their_outputs(sh):
+    sh("echo data >input")
+    job = qx(sh, "-n 2 -i input -o 'from-*' --dir got "
+                 "\"srun -N2 -n2 sh -c 'cat input >from-\\$SLURMD_NODENAME'\"")
+    assert sh.read(f"slurm-{job}.out") == ""
+    assert sh("cd got; grep . *") == "from-n1:data\nfrom-n2:data\n"
+    assert sh("ls scratch") == ""
+
+
+def test_qx_wait_sources_and_limits(sh):
+    sh("mkdir -p extras/{a,b}; echo 'X+=a' >extras/a/load.sh; echo 'X+=b' >extras/b/load.sh")
+    result = sh.run("EXTRAS=a:b QX_EXTRAS_DIR=$PWD/extras qx -w -n 2 --no-scratch "
+                    "'echo $X $PWD; exit 4'")
+    assert (result.returncode, result.stdout) == (4, f"ba {sh.folder}\n")
+    script = sh("qx -v -q express -c 4 --sbatch='-A physics' hostname")
+    assert script.splitlines()[1:8] == ["#SBATCH " + option for option in (
+        "--partition=express", "--nodes=1", "--cpus-per-task=4", "--time=1:00:00", "--mem=8000m",
+        "--job-name=hostname", "-A physics")]
+    assert "the most is 8" in sh.fails(1, "qx -q cpu -c 9 hostname")
+    assert "no queue 'fat'" in sh.fails(1, "qx -q fat hostname")
+    assert "Permission denied" in sh.fails(1, "touch plain; qx ./plain")
+    assert "name a command" in sh.fails(2, "qx -c 2")
+    until(lambda: sh("squeue -h") == "")

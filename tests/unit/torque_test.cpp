@@ -1,0 +1,144 @@
+#include <gtest/gtest.h>
+
+#include "base/shell_words.h"
+#include "torque/node_map.h"
+#include "torque/submit/submission.h"
+#include "torque/submit/values.h"
+
+namespace steward::torque {
+namespace {
+
+const UnixTime kNoon = Day{20260331}.start() + 12 * 3600;
+
+std::string outcome(std::string_view command_line, const Script* script) {
+  try {
+    const auto arguments = Arguments::parse(split_words(command_line), qsub_options(),
+                                            Arguments::Order::options_first);
+    const Submission submission(arguments, script, kNoon);
+    return join(submission.options(), " ") + std::string(submission.warnings.size(), '!');
+  } catch (const Error&) {
+    return "refused";
+  }
+}
+
+/// Slurm's options, with a `!` for each warning. A directive must give the same.
+std::string translated(const std::string& options) {
+  const Script script("job.sh", "#PBS " + options + "\n");
+  std::string result = outcome(options, nullptr);
+  EXPECT_EQ(outcome("", &script), result) << options;
+  return result;
+}
+
+void expect_all(std::initializer_list<std::pair<const char*, const char*>> cases) {
+  for (const auto& [options, wanted] : cases) EXPECT_EQ(translated(options), wanted) << options;
+}
+
+TEST(Qsub, Nodes) {
+  expect_all({
+      {"-l nodes=2:ppn=4", "--nodes=2 --ntasks-per-node=4"},
+      {"-l ppn=4,nodes=2", "--nodes=2 --ntasks-per-node=4"},
+      {"-l nodes=2:ppn=4+1:ppn=8", "--nodes=3 --ntasks=16!"},
+      {"-l nodes=h1:ppn=2+h2:ppn=2", "--nodes=2 --ntasks-per-node=2 --nodelist=h1,h2"},
+      {"-l nodes=1:ib:gpus=2:shared,proc=amd", "--nodes=1 --gpus-per-node=2 --constraint=ib&amd!"},
+      {"-l nodes=1:ppn=2:walltime=1:00:00:mem=1g",
+       "--nodes=1 --ntasks-per-node=2 --time=60 --mem=1024M"},
+      {"-l select=2:ncpus=8:mpiprocs=3",
+       "--nodes=2 --ntasks-per-node=3 --cpus-per-task=2 --mincpus=8"},
+      {"-l mppwidth=8,mppdepth=2,mppnppn=4", "--ntasks=8 --ntasks-per-node=4 --cpus-per-task=2"},
+      {"-l accelerator=True", "--gres=gpu:1"},
+      {"-l accelerator=true,naccelerators=3", "--gres=gpu:3"},
+      {"-l nodes=4:ppn=8:ib -l nodes=1", "--nodes=1"},
+      {"-l nodes=1:ib+1:fat", "refused"},
+      {"-l nodes=0", "refused"},
+      {"-l nodes=", "refused"},
+      {"-l nodes=1:ppn=x", "refused"},
+  });
+}
+
+TEST(Qsub, TimesAndSizes) {
+  expect_all({
+      {"-l walltime=3600", "--time=60"},
+      {"-l walltime=30:00", "--time=30"},
+      {"-l walltime=1:0:1", "--time=61"},
+      {"-l cput=1:00:00", "--time=60"},
+      {"-l walltime=60,cput=1:00:00", "--time=1!"},
+      {"-l walltime=0", "refused"},
+      {"-l walltime=1::0", "refused"},
+      {"-l walltime=1:00:", "refused"},
+      {"-l walltime=1-00:00", "refused"},
+      {"-l mem=1024", "--mem=1M"},
+      {"-l mem=500kb", "--mem=1M"},
+      {"-l mem=1.5GB,file=2t", "--mem=1536M --tmp=2097152M"},
+      {"-l pmem=2gb", "--mem-per-cpu=2048M"},
+      {"-l vmem=9gb,pvmem=9gb,mem=1gb", "--mem=1024M!!"},
+      {"-l mem=-1gb", "refused"},
+      {"-l mem=nan", "refused"},
+      {"-l mem=4gib", "refused"},
+      {"-l mem", "refused"},
+  });
+}
+
+TEST(Qsub, OtherOptions) {
+  expect_all({
+      {"-m abe", "--mail-type=BEGIN,END,FAIL"},
+      {"-ma", "--mail-type=FAIL"},
+      {"-m ne", "--mail-type=NONE"},
+      {"-p -100 -l nice=3", "--nice=100"},
+      {"-p 2000", "refused"},
+      {"-A mine -W group_list=ours", "--account=mine"},
+      {"-W depend=afterok:1.s:2[3],afterany:4,group_list=g",
+       "--account=g --dependency=afterok:1:2_3,afterany:4"},
+      {"-hV -J 1-9%2 -ry -P key", "--array=1-9%2 --export=ALL --hold --wckey=key --requeue"},
+      {"-cwd -pe shm 4 -wd /tmp", "--chdir=/tmp --cpus-per-task=4"},
+      {"-pe shm", "refused"},
+      {"-t 1-2 -o out.%3a", "--array=1-2 --output=out.%3a"},
+      {"-k oe -c n -u bob", "!"},
+  });
+}
+
+TEST(Qsub, AStartTimeIsTheNextOfItsKind) {
+  expect_all({
+      {"-a 1300", "--begin=2026-03-31T13:00:00"},
+      {"-a 1100.30", "--begin=2026-04-01T11:00:30"},
+      {"-a 311100", "--begin=2026-05-31T11:00:00"},
+      {"-a 02290000", "--begin=2028-02-29T00:00:00"},
+      {"-a 2701021304", "--begin=2027-01-02T13:04:00"},
+      {"-a now+1hour", "--begin=now+1hour"},
+      {"-a 2500", "refused"},
+      {"-a 02300000", "refused"},
+      {"-a 130", "refused"},
+  });
+}
+
+TEST(Gnodes, Bars) {
+  const auto bar = [](uint64_t allocated, std::optional<double> load, NodeRecord node = {}) {
+    node.usable_cpus = 8;
+    node.usable_memory = 1000;
+    node.allocated_cpus = allocated;
+    node.load = load;
+    return bar_of(node);
+  };
+  EXPECT_EQ(bar(4, 2.5), "...._OOO");
+  EXPECT_EQ(bar(4, 6.1), "....!!!!");
+  EXPECT_EQ(bar(4, std::nullopt), "....????");
+  EXPECT_EQ(bar(2, 1, {.allocated_memory = 1000}), "_______O");
+  EXPECT_EQ(bar(2, 2, {.takes_no_jobs = true}), "      OO");
+  EXPECT_EQ(bar(0, 0, {.takes_no_jobs = true}), "DOWN");
+  EXPECT_EQ(bar(0, 0, {.is_unknown = true}), "UNKN");
+}
+
+TEST(Gnodes, BoxesAreStraightWhateverTheNames) {
+  NodeMap map{.inventory = {.partitions = {{.name = "a-partition-with-a-very-long-name"}}}};
+  for (const char* name : {"n10", "n9", "fat-node1"})
+    map.inventory.nodes.push_back(
+        {.name = name, .partitions = {map.inventory.partitions[0].name}, .usable_cpus = 2});
+  for (const size_t width : {1, 50, 200}) {
+    const std::string text = map.boxes(width);
+    const auto lines = split(text, "\n");
+    for (const std::string_view line : lines) EXPECT_EQ(line.size(), lines[0].size()) << text;
+  }
+  EXPECT_LT(map.boxes(1).find("n9"), map.boxes(1).find("n10"));
+}
+
+}  // namespace
+}  // namespace steward::torque

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import billing
+import commands
 import node
 import submit
 
@@ -14,7 +15,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help="burst, latency, idle, reload, memory, replay, workbench, health, "
-                        "prolog, sbatch, publish, import or ledger; by default all")
+                        "prolog, step, sbatch, publish, import, ledger, qstat or jobinfo; "
+                        "by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
@@ -38,6 +40,8 @@ def main() -> None:
         "publish": billing.publish,
         "import": billing.import_history,
         "ledger": billing.large_ledger,
+        "qstat": commands.qstat,
+        "jobinfo": commands.jobinfo,
     }
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")

@@ -59,6 +59,21 @@ TextFile TextFile::decode(std::string path, std::string_view bytes) {
   return {std::move(path), std::move(text)};
 }
 
+TextFile TextFile::decode_for_shell(std::string path, std::string_view bytes) {
+  const bool is_old_mac =
+      bytes.find('\n') == std::string_view::npos && bytes.find('\r') != std::string_view::npos;
+  if (is_old_mac || bytes.find('\0') != std::string_view::npos)
+    return decode(std::move(path), bytes);
+  std::string text;
+  text.reserve(bytes.size());
+  for (std::string_view line : fields_of(bytes, '\n')) {
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    text.append(line.substr(0, line.find_last_not_of('\r') + 1)).append("\n");
+  }
+  text.pop_back();
+  return {std::move(path), std::move(text)};
+}
+
 std::vector<ListEntry> parse_list(const TextFile& file, std::string_view example) {
   std::vector<ListEntry> entries;
   std::string_view rest = file.text;

@@ -14,6 +14,9 @@ struct TextFile {
 
   /// Throws if the bytes are not text.
   static TextFile decode(std::string path, std::string_view bytes);
+  /// The same, but a no-break space or a carriage return inside a line stays, as it may be in a
+  /// file's name or a pattern.
+  static TextFile decode_for_shell(std::string path, std::string_view bytes);
 };
 
 /// One `name = value` line of a list file.

@@ -87,6 +87,8 @@ ArraySummary ArraySummary::of(const Jobs& jobs) {
     summary.runs.push_back(&run);
     add_totals(job, summary);
     std::ranges::copy(run.tasks.indices(), std::back_inserter(all));
+    // Slurm forgets which tasks were cancelled by name as they waited.
+    if (run.tasks.empty()) continue;
     std::ranges::copy(run.tasks.indices(), std::back_inserter(by_state[run.state]));
     if (job.runs.size() > 1) std::ranges::copy(run.tasks.indices(), std::back_inserter(requeued));
   }

@@ -91,7 +91,13 @@ Jobs Finder::ask(const slurm::JobFilter& filter, const Question& question) {
   }
   if (past.empty() && present.empty() && !warnings().empty())
     throw Error("cannot reach Slurm: {}", join(warnings(), "; "));
-  return combine(std::move(past), std::move(present));
+  Jobs jobs = combine(std::move(past), std::move(present));
+  for (Job& job : jobs) {
+    if (Run& run = job.runs.back();
+        controller_failure_.empty() && !run.is_over() && !run.is_in_controller)
+      run.caveat = "The controller no longer has this job, so accounting is behind.";
+  }
+  return jobs;
 }
 
 Jobs Finder::find(const JobId& id) {
@@ -118,7 +124,8 @@ void measure(Jobs& jobs, const std::string& step, bool is_live) {
   for (Job& job : jobs) {
     for (Run& run : job.runs) {
       if (run.user.empty()) run.user = remembered_user_name(run.uid);
-      if (is_live && run.holds_nodes() && slurm::seconds_between_samples()) add_live_usage(run);
+      if (is_live && run.holds_nodes() && run.caveat.empty() && slurm::seconds_between_samples())
+        add_live_usage(run);
       if (!step.empty()) narrow_to_step(run, step);
       run.usage = Usage::of(run);
       // The steps that have ended say nothing of the whole.

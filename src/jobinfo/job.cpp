@@ -12,7 +12,10 @@ constexpr int64_t kLongestGap = 86400;
 void continue_after_resize(JobRecord& run, JobRecord next) {
   // 22.05 gives the new record the first start.
   const int64_t counted_twice = std::max<int64_t>(next.submit - next.start, 0);
-  run.seconds_used += std::max<int64_t>(next.seconds_used - counted_twice, 0);
+  const int64_t seconds = std::max<int64_t>(next.seconds_used - counted_twice, 0);
+  run.cpu_seconds_held =
+      run.cpu_seconds_held.value_or(run.cpus * run.seconds_used) + next.cpus * seconds;
+  run.seconds_used += seconds;
   run.phase = next.phase;
   run.state = next.state;
   run.wait_status = next.wait_status;
@@ -25,10 +28,13 @@ void continue_after_resize(JobRecord& run, JobRecord next) {
 void bring_up_to_date(JobRecord& run, JobRecord current) {
   if (run.is_over() && current.is_over() && !run.partition.empty()) {
     run.gpus = std::max(run.gpus, current.gpus);
+    run.is_in_controller = true;
     return;
   }
   current.steps = std::move(run.steps);
   current.user = std::move(run.user);
+  current.is_from_qsub = run.is_from_qsub;
+  current.cpu_seconds_held = run.cpu_seconds_held;
   run = std::move(current);
 }
 
@@ -96,7 +102,7 @@ void keep_latest_submission(Jobs& jobs) {
   std::erase_if(jobs, [&](const Job& job) {
     const Run& run = job.latest();
     return std::tuple(run.uid, run.array_id, run.het_id) != family ||
-           submit - run.submit >= kLongestGap;
+           (!run.is_in_controller && submit - run.submit >= kLongestGap);
   });
 }
 
@@ -114,6 +120,7 @@ void narrow_to_step(Run& run, const std::string& step_id) {
   run.nodes = step.nodes;
   run.node_count = step.node_count;
   run.cpus = step.cpus;
+  run.cpu_seconds_held.reset();
   run.start = step.start;
   run.end = step.end;
   run.seconds_used = (step.end == 0 ? unix_time() : step.end) - step.start;

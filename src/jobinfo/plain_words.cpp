@@ -145,7 +145,12 @@ std::string why_it_ended(const Run& run) {
   if (run.state == "DEADLINE") return "It could not have ended by its deadline.";
   if (run.state == "REQUEUED") return "It was put back in the queue.";
   if (run.state == "FAILED") return failure_in_words(run);
-  if (run.state != "CANCELLED") return "";
+  if (run.state != "CANCELLED") {
+    const auto step = std::ranges::find(run.steps, "FAILED", &StepRecord::state);
+    return step == run.steps.end()
+               ? ""
+               : fmt::format("Its step {} failed, and the script went on.", step->id);
+  }
   return fmt::format("It was cancelled{}{}.",
                      run.cancelled_by ? " by " + remembered_user_name(*run.cancelled_by) : "",
                      run.start == 0 ? " before it started" : "");

@@ -43,11 +43,18 @@ void add_states(const ArraySummary& summary, Sheet& sheet) {
     sheet.add("Tasks " + lowercase(state), tasks_text(tasks), colour_of(state));
   }
   if (!summary.requeued.empty()) sheet.add("Run more than once", tasks_text(summary.requeued));
-  const auto waiting = std::ranges::find(summary.runs, JobRecord::Phase::waiting, &Run::phase);
-  if (waiting == summary.runs.end()) return;
-  sheet.add_if_any("Why it waits", why_it_waits(**waiting), terminal::Colour::yellow);
-  if ((*waiting)->expected_start != 0)
-    sheet.add("Expected start", time_text((*waiting)->expected_start));
+  std::map<std::string, std::pair<const Run*, uint64_t>> by_reason;
+  for (const Run* run : summary.runs) {
+    if (run->phase == JobRecord::Phase::waiting && !run->reason.empty())
+      by_reason.try_emplace(run->reason, run, 0).first->second.second += run->count();
+  }
+  for (const auto& [reason, tasks] : by_reason) {
+    const auto [first, count] = tasks;
+    sheet.add("Why it waits",
+              (by_reason.size() > 1 ? counted(count, "task") + ": " : "") + why_it_waits(*first),
+              terminal::Colour::yellow);
+    if (first->expected_start != 0) sheet.add("Expected start", time_text(first->expected_start));
+  }
 }
 
 }  // namespace

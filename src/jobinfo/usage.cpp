@@ -56,7 +56,9 @@ Usage Usage::of(const JobRecord& run) {
     }
   }
   const auto seconds = static_cast<double>(run.seconds_used);
-  usage.cpu_efficiency = share(usage.cpu_seconds, seconds * static_cast<double>(run.cpus));
+  usage.cpu_efficiency =
+      share(usage.cpu_seconds,
+            static_cast<double>(run.cpu_seconds_held.value_or(run.cpus * run.seconds_used)));
   if (usage.memory) {
     usage.memory_efficiency =
         share(static_cast<double>(*usage.memory), static_cast<double>(run.memory) * 0x1p20);

@@ -78,6 +78,7 @@ struct JobRecord {
   Number memory_per_cpu;
 
   // Only the controller knows these.
+  bool is_in_controller = false;
   std::string reason;         ///< Slurm's word, such as Priority.
   std::string reason_detail;  ///< Its sentence, if it has one.
   std::string dependency;
@@ -90,7 +91,10 @@ struct JobRecord {
   std::string error_path;
   std::vector<uint32_t> cpus_by_node;  ///< If they were asked for.
 
-  std::vector<StepRecord> steps;  ///< Only from accounting.
+  // Only accounting knows these.
+  std::vector<StepRecord> steps;
+  bool is_from_qsub = false;
+  Number cpu_seconds_held;  ///< If it was resized, and so is not `cpus` for all its time.
 
   bool is_over() const { return phase == Phase::ended; }
   bool holds_nodes() const { return phase == Phase::running || phase == Phase::suspended; }

@@ -1,5 +1,8 @@
 #include "slurm/history.h"
 
+#include <deque>
+#include <set>
+
 #include "slurm/database_calls.h"
 #include "slurm/installation.h"
 #include "slurm/nodes.h"
@@ -65,25 +68,27 @@ StepRecord to_step(const slurmdb_step_rec_t& step, const GpuTres& gpu) {
 }
 
 JobRecord to_record(const slurmdb_job_rec_t& job, const GpuTres& gpu) {
-  JobRecord record{.id = job.jobid,
-                   .array_id = job.array_job_id,
-                   .het_id = job.het_job_id,
-                   .het_offset = job.het_job_id == 0 ? 0 : job.het_job_offset,
-                   .name = to_text(job.jobname),
-                   .uid = job.uid,
-                   .gid = job.gid,
-                   .user = to_text(job.user),
-                   .account = to_text(job.account),
-                   .partition = to_text(job.partition),
-                   .phase = job.end != 0 ? JobRecord::Phase::ended : phase_of(job.state),
-                   .state = to_text(slurm_job_state_string(job.state)),
-                   .wait_status = job.exitcode >= NO_VAL ? 0 : static_cast<int>(job.exitcode),
-                   .failed_node = failed_node_of(job),
-                   .submit = job.submit,
-                   .eligible = job.eligible >= NO_VAL ? 0 : job.eligible,
-                   .end = job.end,
-                   .minutes_allowed = job.timelimit == 0 ? Number() : to_number(job.timelimit),
-                   .priority = job.priority};
+  JobRecord record{
+      .id = job.jobid,
+      .array_id = job.array_job_id,
+      .het_id = job.het_job_id,
+      .het_offset = job.het_job_id == 0 ? 0 : job.het_job_offset,
+      .name = to_text(job.jobname),
+      .uid = job.uid,
+      .gid = job.gid,
+      .user = to_text(job.user),
+      .account = to_text(job.account),
+      .partition = to_text(job.partition),
+      .phase = job.end != 0 ? JobRecord::Phase::ended : phase_of(job.state),
+      .state = to_text(slurm_job_state_string(job.state)),
+      .wait_status = job.exitcode >= NO_VAL ? 0 : static_cast<int>(job.exitcode),
+      .failed_node = failed_node_of(job),
+      .submit = job.submit,
+      .eligible = job.eligible >= NO_VAL ? 0 : job.eligible,
+      .end = job.end,
+      .minutes_allowed = job.timelimit == 0 ? Number() : to_number(job.timelimit),
+      .priority = job.priority,
+      .is_from_qsub = to_text(job.submit_line).starts_with("sbatch --ignore-pbs --parsable")};
   if (job.array_job_id != 0) {
     record.tasks = job.array_task_id != NO_VAL
                        ? TaskSet({job.array_task_id})
@@ -125,19 +130,11 @@ struct History::Query {
 History::History() : connection_(connect_to_slurmdbd()) {}
 
 std::vector<JobRecord> History::of_job(const JobId& id) {
-  slurm_selected_step_t selected = selection_of(id.number);
-  if (id.tasks.size() == 1) selected.array_task_id = id.tasks.indices()[0];
-  const OwnedList list(slurm_list_create(nullptr));
-  slurm_list_append(list.get(), &selected);
-  Query query;
-  query.condition.step_list = list.get();
-  std::vector<JobRecord> records = ask(query);
+  const bool is_task = id.tasks.size() == 1;
+  std::vector<JobRecord> records =
+      of_ids({&id.number, 1}, is_task ? id.tasks.indices()[0] : NO_VAL, 0);
   // A task has no record of its own until it starts.
-  if (records.empty() && id.tasks.size() == 1) {
-    selected.array_task_id = NO_VAL;
-    query.condition.flags |= JOBCOND_FLAG_NO_STEP;
-    records = ask(query);
-  }
+  if (records.empty() && is_task) records = of_ids({&id.number, 1}, NO_VAL, JOBCOND_FLAG_NO_STEP);
   std::vector<JobRecord> named;
   for (JobRecord& record : records) {
     if (record.narrow_to(id)) named.push_back(std::move(record));
@@ -150,6 +147,44 @@ std::vector<JobRecord> History::of_user(uint32_t uid, UnixTime since) {
   Query query;
   query.condition.userid_list = users.get();
   query.condition.usage_start = std::max<UnixTime>(since, 1);
+  std::vector<JobRecord> records = ask(query);
+  // Of a job that had started by then, the steps that had ended are missing.
+  std::set<uint32_t> older;
+  for (const JobRecord& record : records) {
+    if (record.start != 0 && record.start < since) older.insert(record.id);
+  }
+  std::erase_if(records, [&](const JobRecord& record) { return older.contains(record.id); });
+  for_each_run({older.begin(), older.end()}, [&](JobRecord& record) {
+    if (record.uid == uid) records.push_back(std::move(record));
+  });
+  return records;
+}
+
+void History::for_each_run(std::vector<uint32_t> ids,
+                           const std::function<void(JobRecord&)>& visit) {
+  constexpr size_t kIdsInAQuery = 500;  // slurmdbd's time grows with their square.
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  for (size_t first = 0; first < ids.size(); first += kIdsInAQuery) {
+    const auto some = std::span(ids).subspan(first, std::min(kIdsInAQuery, ids.size() - first));
+    // An array's own id brings all its tasks.
+    for (JobRecord& record : of_ids(some, NO_VAL, 0)) {
+      if (std::ranges::binary_search(some, record.id)) visit(record);
+    }
+  }
+}
+
+std::vector<JobRecord> History::of_ids(std::span<const uint32_t> ids, uint32_t task,
+                                       uint32_t flags) {
+  std::deque<slurm_selected_step_t> selections;
+  const OwnedList list(slurm_list_create(nullptr));
+  for (const uint32_t id : ids) {
+    selections.emplace_back(selection_of(id)).array_task_id = task;
+    slurm_list_append(list.get(), &selections.back());
+  }
+  Query query;
+  query.condition.step_list = list.get();
+  query.condition.flags |= flags;
   return ask(query);
 }
 

@@ -1,22 +1,27 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 
 #include "model/job_record.h"
 
 namespace steward::slurm {
 
-/// Jobs with their steps from slurmdbd, for one thread. Each call is one query, and throws if it
-/// fails. Every run is given, and every job that has had the id.
+/// Jobs with their steps from slurmdbd, for one thread. Each call throws if it fails.
+/// Every run is given, and every job that has had the id.
 class History {
  public:
   History();
 
   std::vector<JobRecord> of_job(const JobId& id);
   std::vector<JobRecord> of_user(uint32_t uid, UnixTime since);
+  /// By their own ids, a few hundred at a time.
+  void for_each_run(std::vector<uint32_t> ids, const std::function<void(JobRecord&)>& visit);
 
  private:
   struct Query;
+  std::vector<JobRecord> of_ids(std::span<const uint32_t> ids, uint32_t task, uint32_t flags);
   std::vector<JobRecord> ask(Query& query);
 
   std::shared_ptr<void> connection_;

@@ -63,6 +63,8 @@ std::string cluster_name() { return to_text(slurm_conf.cluster_name); }
 
 bool keeps_jobs_private() { return (slurm_conf.private_data & PRIVATE_DATA_JOBS) != 0; }
 
+bool keeps_nodes_private() { return (slurm_conf.private_data & PRIVATE_DATA_NODES) != 0; }
+
 std::string munge_socket() {
   const std::string options = to_text(slurm_conf.authinfo);
   for (const std::string_view option : split(options, ",")) {
@@ -81,7 +83,8 @@ std::optional<uint64_t> seconds_between_samples() {
 
 bool binds_tasks() {
   const std::string plugins = to_text(slurm_conf.task_plugin);
-  return plugins.find("affinity") != std::string::npos || plugins.find("cgroup") != std::string::npos;
+  return plugins.find("affinity") != std::string::npos ||
+         plugins.find("cgroup") != std::string::npos;
 }
 
 bool has_accounting() { return to_text(slurm_conf.accounting_storage_type).ends_with("slurmdbd"); }

@@ -67,6 +67,7 @@ void kill_job(const JobId& id) {
 }
 
 void rerun_job(const JobId& id) {
+  if (id.component) throw Error("a heterogeneous job can be run again only as a whole");
   std::string text = id.text();
   insist([&] {
     return cause_for_all(

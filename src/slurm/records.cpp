@@ -82,6 +82,7 @@ JobRecord to_record(const job_info_t& job, UnixTime now) {
                    .wait_status = job.exit_code >= NO_VAL ? 0 : static_cast<int>(job.exit_code),
                    .failed_node = failed_node_of(job),
                    .nodes = to_text(job.nodes),
+                   .is_in_controller = true,
                    .reason = reason_text(job.state_reason),
                    .reason_detail = to_text(job.state_desc),
                    .dependency = to_text(job.dependency),

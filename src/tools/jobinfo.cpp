@@ -71,7 +71,8 @@ class Printer {
   bool show(Jobs jobs, const JobId& id) {
     constexpr size_t kMostLiveJobs = 16;  // Each takes a call to its nodes.
     const bool is_array = !is_table_ && !jobs.empty() && jobs[0].latest().array_id == id.number &&
-                          id.tasks.size() != 1 && id.step.empty();
+                          !jobs.back().latest().tasks.empty() && id.tasks.size() != 1 &&
+                          id.step.empty();
     jobinfo::measure(jobs, id.step, !is_array && running_among(jobs) <= kMostLiveJobs);
     if (jobs.empty()) return false;
     if (id.step.empty()) costs_.fill_in(jobs, setting_);

@@ -53,9 +53,10 @@ def test_a_slow_command_holds_up_no_other(sh):
 
 
 def test_failures_are_named_by_their_lines(sh):
-    commands = "true\r\n\r\nexit 3\r\n# a note\r\nkill -9 $$\r\nnonsense\r\ncat\r\necho 'a\\b'"
+    commands = "true\r\n\r\nexit 3\r\n# a note\r\nkill -9 $$\r\nnonsense\r\ncat\r\n" \
+               "echo 'a\\b\u00a0c'"
     assert dispatch(sh, "-n1", commands) == "1:0"
-    assert sh.read("out") == "a\\b\n"
+    assert sh.read("out") == "a\\b\u00a0c\n"
     errors = sh.read("err")
     assert re.findall(r"commands:(\d): exit status (\d+) on n1: (\w+)", errors) == [
         ("3", "3", "exit"), ("5", "137", "kill"), ("6", "127", "nonsense")]

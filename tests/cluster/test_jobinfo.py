@@ -116,9 +116,14 @@ def test_advice_can_be_pasted(sh, lab):
     forge_step(lab, job, user_sec=3500, **memory(1.2 * GIB))
     advice = sh.report(job)["Advice"].splitlines()
     assert advice == ["used 1.2G of 64G: try --mem=2G",
-                      "kept 1.0 of 4 cores busy: try --ntasks=1 --cpus-per-task=2"]
-    again = sh.sbatch("-H " + " ".join(line.split("try ")[1] for line in advice))
-    assert (sh.field(again, "MinMemoryNode"), sh.field(again, "NumCPUs")) == ("2G", "2")
+                      "kept 1.0 of 4 cores busy: ask for fewer, or check that it runs in parallel"]
+    assert sh.field(sh.sbatch("-H " + advice[0].split("try ")[1]), "MinMemoryNode") == "2G"
+
+    job = sh.qsub("-l mem=4gb,walltime=9:00:00", "sleep 3")
+    settled(sh, job)
+    options = [line.split("try ")[1] for line in sh.report(job)["Advice"].splitlines()]
+    assert options == ["-l mem=100mb", "-l walltime=0:10:00"]
+    assert sh.field(sh.qsub("-h " + " ".join(options)), "TimeLimit") == "00:10:00"
 
 
 def test_limits_that_are_no_times(sh, lab):
@@ -136,6 +141,7 @@ def test_limits_that_are_no_times(sh, lab):
     (TIMEOUT, CANCELLED, "TIMEOUT", "ran out of time", "--time=4:00:00"),
     (OUT_OF_MEMORY, OUT_OF_MEMORY, "OUT_OF_MEMORY", "ran out of memory", "--mem=16G"),
     (FAILED, OUT_OF_MEMORY, "FAILED,OUT_OF_MEMORY", "step 0 ran out of memory", "--mem=16G"),
+    (COMPLETED, FAILED, "COMPLETED,FAILED", "step 0 failed", ""),
     (NODE_FAIL, CANCELLED, "NODE_FAIL", "lost node n1", ""),
 ])
 def test_a_failure_is_explained(sh, lab, job_state, step_state, shown, cause, advice):
@@ -240,6 +246,14 @@ def test_an_array_as_it_runs(sh):
     assert sh.fails(1, f"jobinfo {job}_2") == "No such job\n"
     assert len(sh(f"jobinfo --table {job}").splitlines()) == 5
 
+    job = sh.sbatch("-a 1-3 --begin=now+1day")
+    sh(f"qhold {job}_1")
+    held, deferred = sorted(sh.report(job)["Why it waits"].splitlines())
+    assert held.startswith("1 task: It is on hold") and deferred.startswith("2 tasks: ")
+    job = sh.sbatch("-H -a 1-3")
+    sh(f"qdel '{job}[1-3]'")
+    assert re.match("(3 )?CANCELLED", sh.report(job)["State"])
+
 
 def test_a_large_array_is_summed_up_in_one_query(sh, lab):
     job = next(ids)
@@ -319,6 +333,10 @@ def test_a_users_jobs_as_a_table(sh, lab):
     assert [row[0] for row in rows] == [str(held), str(recent)]
     assert rows[1][5:] == ["01:00:00", "4", "8G/node", "50", "25", "50"]
     assert [each["job_id"] for each in sh.of("postdoc").json("--since 10d")] == [held, recent, old]
+    long = forge(lab, 4 * 86400, start=now - 9 * 86400, id_user=61003)
+    forge_step(lab, long, user_sec=4 * 86400)
+    sql(lab, f"UPDATE lab_step_table SET time_end = time_start + 86400 WHERE user_sec = {4 * 86400}")
+    assert sh.json("-u visitor")[0]["cpu_efficiency"] == 0.25
     assert sh.run("jobinfo --json -u nobody").stdout == "[]\n"
     assert "--since is such as" in sh.fails(1, "jobinfo --since 7")
 

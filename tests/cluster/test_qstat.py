@@ -188,6 +188,9 @@ def test_qalter_changes_every_job_and_the_real_output(sh):
     assert (sh.field(jobs[0], "Requeue"), sh.field(jobs[1], "JobName")) == ("0", "renamed")
     sh(f"qrls {jobs[0]} {jobs[1]}; qwait {jobs[0]} {jobs[1]}")
     assert [sh.read(f"new.{job}") for job in jobs] == ["moved\n"] * 2
+    array = sh.qsub("-h -t 1-2", "echo $SLURM_ARRAY_TASK_ID")
+    sh(f"qalter -o each {array}; qrls {array}; qwait {array}")
+    assert sh("grep . each*") == "each-1:1\neach-2:2\n"
     assert "Invalid job id" in sh.fails(2, "qalter -N x 99999")
     assert "say what" in sh.fails(2, f"qalter {jobs[0]}")
 

@@ -94,6 +94,7 @@ def test_what_cannot_be_honoured_draws_a_warning(sh):
                  "job.sh:4: #PBS lines after the first command are ignored", "stagein"):
         assert text in result.stderr
     assert sh.field(int(result.stdout), "MinMemoryNode") is None
+    assert "-q comes after the script" in sh.run("qsub -h job.sh -q express").stderr
 
 
 def test_errors_go_to_stderr_and_nothing_is_submitted(sh):
@@ -104,7 +105,7 @@ def test_errors_go_to_stderr_and_nothing_is_submitted(sh):
     assert "Invalid time limit specified (1h)" in sh.fails(2, "qsub -l walltime=1h plain.sh")
     assert "-j takes oe, eo or n" in sh.fails(2, "qsub -j plain.sh </etc/passwd")
     assert "no option '-Z'" in sh.fails(2, "qsub -Z plain.sh")
-    assert "names no job" in sh.fails(2, "qsub -W depend=afterok: plain.sh")
+    assert "lacks a job" in sh.fails(2, "qsub -W depend=afterok: plain.sh")
     assert "STDIN is empty" in sh.fails(1, "qsub")
     assert "a NUL byte" in sh.fails(1, "qsub /bin/true")
     assert "over the limit" in sh.fails(1, "yes | qsub")
@@ -143,10 +144,9 @@ def test_dependencies_take_torques_ids(sh):
 
 
 def test_options_from_slurms_wrappers(sh):
-    (sh.folder / "inner").mkdir(0o777)
-    (sh.folder / "inner").chmod(0o777)
-    sh("qsub -W block=true -cwd -wd inner -pe shm 3 -o out -b y printenv SLURM_CPUS_PER_TASK")
-    assert sh.read("inner/out") == "3\n"
+    sh("mkdir inner")
+    sh("qsub -W block=true -cwd -wd inner -pe shm 3 -o out -b y 'echo $SLURM_CPUS_PER_TASK $PWD'")
+    assert sh.read("out") == f"3 {sh.folder}/inner\n"
     assert sh.field(sh.qsub("-a 203012312359.30"), "StartTime") == "2030-12-31T23:59:30"
 
 
@@ -187,6 +187,22 @@ def test_qx_loses_no_output_and_runs_nothing_without_its_input(sh):
     job = qx(sh, f"-i missing touch {sh.folder}/ran")
     assert "cannot copy missing" in sh.read(f"slurm-{job}.out")
     assert not (sh.folder / "ran").exists()
+
+
+def test_qx_saves_what_a_pattern_means_and_keeps_scratch_if_it_means_nothing(sh):
+    job = qx(sh, "-o '*.{a,b}' -o '[!dfx]*' --dir got "
+                 "'mkdir d; echo x >d/real; ln -s d/real link; touch x.a x.b f'")
+    assert (sh("ls got"), sh.read("got/link"), sh("ls scratch")) == ("link\nx.a\nx.b\n", "x\n", "")
+    job = qx(sh, "-o a -o typo touch a b")
+    assert "there is no output typo" in sh.read(f"slurm-{job}.out")
+    assert (sh.field(job, "ExitCode"), sh(f"ls {job}; ls scratch/*")) == ("1:0", "a\na\nb\n")
+
+
+def test_qx_saves_what_there_is_when_its_job_is_ended(sh):
+    job = sh(f"qx -m 100m -o part --dir got 'touch part {sh.folder}/began; sleep 300'").split()[-1]
+    until((sh.folder / "began").exists)
+    sh(f"qdel {job}; qwait {job}")
+    assert sh("ls got") == "part\n"
 
 
 def test_qx_gives_every_node_the_inputs_and_gathers_their_outputs(sh):

@@ -101,6 +101,20 @@ TEST(Combine, TheControllerIsMoreRecentAndAccountingHasTheSteps) {
   EXPECT_EQ(jobs[0].latest().steps.size(), 1U);
 }
 
+TEST(Combine, AJobThatShrankIsMeasuredByWhatItHeld) {
+  JobRecord large = hour_of_work();
+  large.state = "RESIZING";
+  large.cpus = 3;
+  large.steps = {step(1000, 8200, kGib)};
+  JobRecord small = hour_of_work();
+  small.submit = small.start = large.end;
+  small.cpus = 1;
+  const Jobs jobs = combine({large, small}, {});
+  ASSERT_EQ(jobs.at(0).runs.size(), 1U);
+  EXPECT_EQ(Usage::of(jobs[0].latest()).cpu_efficiency, 0.25);
+  EXPECT_EQ(advice(jobs[0].latest()), Strings{});
+}
+
 TEST(Combine, AnIdThatComesRoundToTheSameUserIsAnotherJob) {
   JobRecord later = hour_of_work();
   later.submit += 400 * 86400;

@@ -49,10 +49,18 @@ TEST(Qsub, Nodes) {
       {"-l accelerator=true,naccelerators=3", "--gres=gpu:3"},
       {"-l nodes=4:ppn=8:ib -l nodes=1", "--nodes=1"},
       {"-l nodes=1:ib+1:fat", "refused"},
+      {"-l nodes=h1:ppn=2+h1:ppn=2", "--nodes=1 --ntasks-per-node=4 --nodelist=h1"},
       {"-l nodes=0", "refused"},
       {"-l nodes=", "refused"},
       {"-l nodes=1:ppn=x", "refused"},
   });
+}
+
+TEST(Qsub, NodesOnTheCommandLineReplaceTheScriptsWholeLayout) {
+  const Script script("job.sh", "#PBS -l select=2:ncpus=8:mpiprocs=8,procs=16,gpus=1\n");
+  EXPECT_EQ(outcome("-l nodes=1:ppn=2", &script),
+            "--nodes=1 --ntasks-per-node=2 --gpus-per-node=1");
+  EXPECT_EQ(outcome("-l ncpus=2,select=1", &script), "--nodes=1 --mincpus=2 --gpus-per-node=1");
 }
 
 TEST(Qsub, TimesAndSizes) {
@@ -90,6 +98,9 @@ TEST(Qsub, OtherOptions) {
        "--account=g --dependency=afterok:1:2_3,afterany:4"},
       {"-hV -J 1-9%2 -ry -P key", "--array=1-9%2 --export=ALL --hold --wckey=key --requeue"},
       {"-cwd -pe shm 4 -wd /tmp", "--chdir=/tmp --cpus-per-task=4"},
+      {"-W depend=afterok:5[1,3]:6[1-9:8]", "--dependency=afterok:5_1:5_3:6_1:6_9"},
+      {"-W depend=afterok:5:", "refused"},
+      {"-W depend=", "refused"},
       {"-pe shm", "refused"},
       {"-t 1-2 -o out.%3a", "--array=1-2 --output=out.%3a"},
       {"-k oe -c n -u bob", "!"},

@@ -15,7 +15,7 @@ constexpr auto kOptions = std::to_array<Option>({
 std::vector<dispatch::Task> read_tasks(const std::string& path) {
   constexpr size_t kLargestFile = size_t{256} << 20;
   constexpr size_t kLongestCommand = (128 << 10) - 1;  // The kernel's limit for one argument.
-  const TextFile file = TextFile::decode(path, read_file_or_pipe(path, kLargestFile));
+  const TextFile file = TextFile::decode_for_shell(path, read_file_or_pipe(path, kLargestFile));
   std::vector<dispatch::Task> tasks;
   for (uint64_t number = 0; const std::string_view line : lines_of(file.text)) {
     ++number;

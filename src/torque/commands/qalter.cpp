@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "slurm/job_control.h"
+#include "slurm/records.h"
 #include "torque/command.h"
 #include "torque/job_terms.h"
 #include "torque/submit/values.h"
@@ -20,8 +21,10 @@ int qalter(const Arguments& arguments) {
   slurm::JobChange change{.name = arguments.last("-N")};
   if (const auto answer = arguments.last("-r")) change.may_requeue = read_yes_or_no("-r", *answer);
   const int failures = for_each_id(arguments.operands, [&](const JobId& id) {
-    if (const auto path = arguments.last("-o"))
-      change.output_path = std::filesystem::absolute(output_pattern(*path, 'o', !id.tasks.empty()));
+    if (const auto path = arguments.last("-o")) {
+      const bool is_array = std::ranges::any_of(slurm::load_jobs({.id = id}), &JobRecord::array_id);
+      change.output_path = std::filesystem::absolute(output_pattern(*path, 'o', is_array));
+    }
     slurm::change_job(id, change);
   });
   return failures == 0 ? 0 : 2;

@@ -41,6 +41,12 @@ std::string with_home(std::string path) {
   return path;
 }
 
+/// PrivateData may hide the nodes.
+Inventory what_can_be_seen() {
+  return slurm::keeps_nodes_private() ? Inventory{.partitions = slurm::load_partition_records()}
+                                      : slurm::load_inventory();
+}
+
 /// Adds the size of the job, within what its queue has.
 void add_request(const Arguments& arguments, StagedJob& job) {
   constexpr uint64_t kUsualMinutes = 48 * 60;
@@ -48,7 +54,7 @@ void add_request(const Arguments& arguments, StagedJob& job) {
   const uint64_t cores = read_count("--cores", arguments.last("-c").value_or("1"));
   const Text queues = arguments.last("-q");
   slurm::start_client();
-  const Inventory inventory = slurm::load_inventory();
+  const Inventory inventory = what_can_be_seen();
   const std::string wanted = queues.value_or(environment_or("SBATCH_PARTITION", ""));
   const std::string first = wanted.substr(0, wanted.find(','));
   const auto queue = std::ranges::find_if(inventory.partitions, [&](const PartitionRecord& each) {
@@ -65,7 +71,7 @@ void add_request(const Arguments& arguments, StagedJob& job) {
     if (node.usable_cpus >= cores && (!is_known || contains(node.partitions, queue->name)))
       most_memory = std::max(most_memory, node.usable_memory);
   }
-  if (cores > most_cores && wanted == first)
+  if (cores > most_cores && wanted == first && !inventory.nodes.empty())
     throw Error("no node {}has {} cores; the most is {}", queues ? "in " + first + ' ' : "", cores,
                 most_cores);
 

@@ -52,6 +52,22 @@ struct NodeGroup {
   }
 };
 
+/// A host that is named twice is one node.
+std::vector<NodeGroup> groups_in(Word text, Strings& warnings) {
+  std::vector<NodeGroup> groups;
+  for (const Word part : split(text, "+")) {
+    NodeGroup group = NodeGroup::read(part, warnings);
+    const auto same = std::ranges::find(groups, group.host, &NodeGroup::host);
+    if (group.host.empty() || same == groups.end()) {
+      groups.push_back(std::move(group));
+    } else {
+      same->tasks = same->tasks.value_or(1) + group.tasks.value_or(1);
+      same->gpus += group.gpus;
+    }
+  }
+  return groups;
+}
+
 }  // namespace
 
 struct Resources::Reader {
@@ -61,6 +77,7 @@ struct Resources::Reader {
   template <Number Resources::* kField, uint64_t kLeast = 1>
   static void count(Resources& all, Word name, Word value) {
     all.*kField = read_count(name, value, kLeast);
+    all.set_in_this_layer_.push_back(kField);
   }
   template <int kRank>
   static void time(Resources& all, Word name, Word value) {
@@ -78,7 +95,10 @@ const Resources::Reader* Resources::find_reader(Word name) {
   static constexpr auto kReaders = std::to_array<Reader>({
       {"nodes", [](R& all, Word, Word value) { all.read_nodes(value); }},
       {"select",
-       [](R& all, Word key, Word value) { all.nodes_ = {.count = read_count(key, value)}; }},
+       [](R& all, Word key, Word value) {
+         all.forget_layout();
+         all.nodes_.count = read_count(key, value);
+       }},
       {"procs", Reader::count<&R::tasks_>},
       {"mppwidth", Reader::count<&R::tasks_>},
       {"ppn", Reader::count<&R::tasks_per_node_>},
@@ -121,14 +141,22 @@ void Resources::choose(Choice& choice, Choice other) {
         fmt::format("{} is ignored, as Slurm takes only {}", other.name, choice.name));
 }
 
-void Resources::read_nodes(Word text) {
+void Resources::forget_layout() {
   nodes_ = {};
+  for (const auto field :
+       {&Resources::tasks_, &Resources::tasks_per_node_, &Resources::mpi_tasks_per_node_,
+        &Resources::cpus_per_task_, &Resources::cpus_per_node_}) {
+    if (!contains(set_in_this_layer_, field)) (this->*field).reset();
+  }
+}
+
+void Resources::read_nodes(Word text) {
+  forget_layout();
   std::set<Number> tasks_on_each;
   std::set<uint64_t> gpus_on_each;
   uint64_t tasks = 0;
   uint64_t gpus = 0;
-  for (const Word part : split(text, "+")) {
-    const NodeGroup group = NodeGroup::read(part, warnings_);
+  for (const NodeGroup& group : groups_in(text, warnings_)) {
     if (nodes_.count && group.properties != nodes_.properties)
       throw UsageError("Slurm cannot ask for other properties on some nodes: {}", excerpt(text));
     nodes_.properties = group.properties;

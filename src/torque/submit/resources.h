@@ -11,7 +11,10 @@ class Resources {
   /// Returns warnings of what Slurm cannot honour. Throws a UsageError.
   Strings add(std::string_view list);
   /// What is added from now on outranks what is there, as the command line does the script.
-  void outrank_earlier() { ++layer_; }
+  void outrank_earlier() {
+    ++layer_;
+    set_in_this_layer_.clear();
+  }
 
   /// For sbatch or salloc.
   Strings options() const;
@@ -37,11 +40,13 @@ class Resources {
   struct Reader;
   static const Reader* find_reader(std::string_view name);
 
+  void forget_layout();
   void read_nodes(std::string_view text);
   void choose(Choice& choice, Choice other);
   void add_layout(Strings& options) const;
 
   int layer_ = 0;
+  std::vector<Number Resources::*> set_in_this_layer_;
   Strings warnings_;
   Nodes nodes_;
   Choice time_;

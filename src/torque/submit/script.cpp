@@ -9,18 +9,6 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 
-/// Leaves a carriage return that ends no line, as in `tr -d '^M'`.
-std::string with_unix_line_ends(std::string_view bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  std::string text;
-  for (const char byte : bytes) {
-    while (byte == '\n' && text.ends_with('\r')) text.pop_back();
-    text += byte;
-  }
-  if (text.ends_with('\r')) text.pop_back();
-  return text;
-}
-
 std::string_view without_comment(std::string_view line) {
   char quote = 0;
   for (size_t at = 0; at < line.size(); ++at) {
@@ -44,8 +32,7 @@ bool is_directive(std::string_view line, std::string_view prefix) {
 Script::Script(std::string name, const std::string& bytes)
     : name_(std::move(name)), text_(TextFile::decode(name_, bytes).text) {
   if (trim(text_).empty()) throw Error("{} is empty", name_);
-  const bool is_utf16 = bytes.find('\0') != kNone;
-  body_ = is_utf16 || bytes.find('\n') == kNone ? text_ : with_unix_line_ends(bytes);
+  body_ = TextFile::decode_for_shell(name_, bytes).text;
   // An editor or a here-document may leave blank lines above it.
   if (const size_t first = body_.find_first_not_of(" \t\n"); body_.compare(first, 2, "#!") == 0)
     body_.erase(0, first);

@@ -35,19 +35,27 @@ tar -C "$scratch" -cf - . |
   fail "cannot copy the inputs to the other nodes"
 )sh";
 
+/// With several nodes, a pattern may well match on only some.
 constexpr std::string_view kSave = R"sh(save() {{
-  local found=() file
+  local file result=0
   cd "$1" || return
-  for file in {}; do if [[ -e $file ]]; then found+=("$file"); fi; done
-  if ((${{#found[@]}})); then mkdir -p -- "$2" && cp -Rp -- "${{found[@]}}" "$2/"; else echo "qx: no output on $HOSTNAME" >&2; fi
+  for file in {}; do
+    if [[ -e $file ]]; then
+      mkdir -p -- "$2" && cp -RLp -- "$file" "$2/" || result=1
+    elif ((${{SLURM_JOB_NUM_NODES:-1}} == 1)); then
+      echo "qx: there is no output $file" >&2
+      result=1
+    fi
+  done
+  return $result
 }}
 )sh";
 
-/// With nothing left for the shell to act on but the wildcards.
+/// With nothing left for the shell to act on but wildcards and braces.
 std::string as_pattern(std::string_view text) {
-  std::string pattern;
+  std::string pattern = text.empty() ? "''" : "";
   while (!text.empty()) {
-    const size_t plain = std::min(text.find_first_of("*?[]"), text.size());
+    const size_t plain = std::min(text.find_first_of("*?[]!^{,}"), text.size());
     if (plain > 0) pattern += shell_quoted(text.substr(0, plain));
     pattern += text.substr(plain, 1);
     text.remove_prefix(std::min(plain + 1, text.size()));
@@ -92,7 +100,7 @@ std::string copy_out(const StagedJob& job) {
           R"(on_all_nodes "$(declare -f save); ((SLURM_NODEID == 0)) || save \"\$@\"" "$scratch" "$results" </dev/null &&)"
           "\n  ";
     text += R"((save "$scratch" "$results") ||
-  { echo "qx: the outputs could not be copied, and are in $scratch on $HOSTNAME" >&2; exit $((status ? status : 1)); }
+  { echo "qx: not all outputs were saved, so $scratch on $HOSTNAME is left as it is" >&2; exit $((status ? status : 1)); }
 )";
   }
   return text +
@@ -117,8 +125,8 @@ std::string StagedJob::script() const {
   };
 
   if (uses_scratch) add_phase("cp_to_scratch", copy_in(*this));
-  // In a subshell, so that neither a source nor the command can keep the outputs from being saved.
-  std::string work = "(\n";
+  // Neither a source, nor the command, nor the time limit may keep the outputs from being saved.
+  std::string work = "trap : TERM\n(\n";
   for (const std::string& source : sources)
     work += fmt::format("source {}\n", shell_quoted(source));
   work += fmt::format("cd {} || exit 1\n{}\n)\nstatus=$?\n",

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cctype>
+#include <filesystem>
 
 #include "base/config.h"
 #include "base/shell_words.h"
@@ -80,6 +81,10 @@ Submission::Submission(const Arguments& command_line, const Script* script, Unix
   resources_.outrank_earlier();
   for (const Arguments::Given& option : command_line.options) apply(option);
 
+  if (const Strings& operands = command_line.operands;
+      script != nullptr && operands.size() > 1 &&
+      std::ranges::find(kOptions, operands[1], &Option::spellings) != kOptions.end())
+    warn(fmt::format("{} comes after the script, and so is passed on to it", operands[1]));
   if (group_) options_.emplace("--account", *group_);
   if (resources_.nice()) options_.emplace("--nice", std::to_string(*resources_.nice()));
   if (is_interactive && options_.contains("--array"))
@@ -204,8 +209,10 @@ void Submission::apply_attribute(const std::string& name, const std::string& val
 
 void Submission::add_streams(Strings& options) const {
   const auto add = [&](std::string_view option, const Text& path, char stream) {
-    options.push_back(fmt::format(
-        "{}={}", option, output_pattern(path.value_or(""), stream, options_.contains("--array"))));
+    std::string pattern = output_pattern(path.value_or(""), stream, options_.contains("--array"));
+    // To Torque it starts from here, and to Slurm from the job's folder.
+    if (options_.contains("--chdir")) pattern = std::filesystem::absolute(pattern);
+    options.push_back(fmt::format("{}={}", option, pattern));
   };
   if (joining_ == "eo" && errors_) {
     add("--output", errors_, 'e');

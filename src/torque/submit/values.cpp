@@ -61,6 +61,30 @@ std::string value_of_variable(const std::string& name, bool is_array) {
   return environment_or(name.c_str(), "");
 }
 
+/// A list of tasks has commas and colons of its own.
+std::vector<std::string_view> fields_outside_brackets(std::string_view text, char separator) {
+  std::vector<std::string_view> fields;
+  size_t start = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '[') at = std::min(text.find(']', at), text.size() - 1);
+    if (text[at] != separator) continue;
+    fields.push_back(text.substr(start, at - start));
+    start = at + 1;
+  }
+  fields.push_back(text.substr(start));
+  return fields;
+}
+
+/// A dependency takes no ranges. What is no id is left for Slurm.
+std::string each_task_of(std::string_view job) {
+  const auto id = JobId::parse(job);
+  if (!id || id->tasks.empty()) return id ? id->text() : std::string(job);
+  Strings tasks;
+  for (const uint32_t task : id->tasks.indices())
+    tasks.push_back(fmt::format("{}_{}", id->number, task));
+  return join(tasks, ":");
+}
+
 /// Slurm's `%a` and `%j` may have a width, as in `%4a`.
 bool differs_by_task(std::string_view pattern) {
   for (size_t at = 0; (at = pattern.find('%', at)) != kNone; ++at) {
@@ -157,19 +181,17 @@ std::string mail_types(std::string_view letters) {
 
 std::string dependency_text(std::string_view text) {
   Strings conditions;
-  for (const std::string_view condition : split(text, ",")) {
-    Strings parts;
-    for (std::string_view part : split(condition, ":")) {
-      // Slurm needs no other word for a whole array.
-      if (parts.empty() && part.ends_with("array")) part.remove_suffix(5);
-      const auto id = JobId::parse(part);
-      parts.emplace_back(id ? id->text() : part);
-    }
-    if (!parts.empty() && parts[0] == "afterstart") parts[0] = "after";
+  for (const std::string_view condition : fields_outside_brackets(text, ',')) {
+    const std::vector<std::string_view> parts = fields_outside_brackets(condition, ':');
     // As after `id=$(qsub ...)` has failed.
-    if (parts.size() == 1 && parts[0] != "singleton")
-      throw UsageError("the dependency {} names no job", excerpt(condition));
-    conditions.push_back(join(parts, ":"));
+    if ((parts.size() == 1 && condition != "singleton") || contains(parts, ""))
+      throw UsageError("the dependency {} lacks a job", excerpt(condition));
+    std::string kind(parts[0]);
+    // Slurm needs no other word for a whole array.
+    if (kind.ends_with("array")) kind.resize(kind.size() - 5);
+    conditions.push_back(kind == "afterstart" ? "after" : kind);
+    for (const std::string_view job : std::span(parts).subspan(1))
+      conditions.back() += ':' + each_task_of(job);
   }
   return join(conditions, ",");
 }

@@ -110,6 +110,8 @@ std::string_view truncate(std::string_view text, size_t limit) {
 }
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; }))
+    return std::string(text);
   std::string safe;
   safe.reserve(text.size());
   while (!text.empty()) {

@@ -127,7 +127,14 @@ struct History::Query {
                                .flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_TRUNC};
 };
 
-History::History() : connection_(connect_to_slurmdbd()) {}
+/// Each question to slurmdbd takes a tenth of a second, so where both are likely they go at once.
+History::History()
+    : gpus_(std::async(accounts_for_gpus() ? std::launch::async : std::launch::deferred,
+                       [] {
+                         return std::make_shared<const GpuTres>(
+                             GpuTres::load(connect_to_slurmdbd().get()));
+                       })),
+      connection_(connect_to_slurmdbd()) {}
 
 std::vector<JobRecord> History::of_job(const JobId& id) {
   const bool is_task = id.tasks.size() == 1;
@@ -192,8 +199,7 @@ std::vector<JobRecord> History::ask(Query& query) {
   const OwnedList list =
       answer_to("jobs", [&] { return slurmdb_jobs_get(connection_.get(), &query.condition); });
   const auto jobs = items_as<slurmdb_job_rec_t>(list.get());
-  const GpuTres gpu =
-      std::ranges::any_of(jobs, has_sites_own_tres) ? GpuTres::load(connection_.get()) : GpuTres();
+  const GpuTres gpu = std::ranges::any_of(jobs, has_sites_own_tres) ? *gpus_.get() : GpuTres();
   std::vector<JobRecord> records;
   records.reserve(jobs.size());
   for (const auto* job : jobs) records.push_back(to_record(*job, gpu));

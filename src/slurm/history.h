@@ -1,12 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 #include <span>
 
 #include "model/job_record.h"
 
 namespace steward::slurm {
+
+struct GpuTres;
 
 /// Jobs with their steps from slurmdbd, for one thread. Each call throws if it fails.
 /// Every run is given, and every job that has had the id.
@@ -24,6 +27,7 @@ class History {
   std::vector<JobRecord> of_ids(std::span<const uint32_t> ids, uint32_t task, uint32_t flags);
   std::vector<JobRecord> ask(Query& query);
 
+  std::shared_future<std::shared_ptr<const GpuTres>> gpus_;
   std::shared_ptr<void> connection_;
 };
 

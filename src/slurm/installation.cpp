@@ -81,6 +81,10 @@ std::optional<uint64_t> seconds_between_samples() {
   return parse_number(rates).value_or(parse_number(value_in(rates.c_str(), "task")).value_or(30));
 }
 
+bool accounts_for_gpus() {
+  return to_text(slurm_conf.accounting_storage_tres).find("gres/gpu") != std::string::npos;
+}
+
 bool binds_tasks() {
   const std::string plugins = to_text(slurm_conf.task_plugin);
   return plugins.find("affinity") != std::string::npos ||

@@ -55,6 +55,7 @@ struct DefaultMemory {
 // After start_client().
 DefaultMemory default_memory();
 bool has_accounting();
+bool accounts_for_gpus();
 bool binds_tasks();
 /// Of a task's usage. Nullopt if the site gathers none, and 0 if only as a task ends.
 std::optional<uint64_t> seconds_between_samples();

@@ -170,10 +170,10 @@ void for_each_job(const JobFilter& filter, const std::function<void(JobRecord&)>
     if (filter.id && cause_of(result) == ESLURM_INVALID_JOB_ID) return;
     throw Error("cannot load the jobs: {}", last_failure());
   }
-  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> message(loaded,
-                                                                           slurm_free_job_info_msg);
+  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owner(
+      filter.is_last_question ? nullptr : loaded, slurm_free_job_info_msg);
   const UnixTime now = unix_time();
-  for (const job_info_t& job : std::span(message->job_array, message->record_count)) {
+  for (const job_info_t& job : std::span(loaded->job_array, loaded->record_count)) {
     JobRecord record = to_record(job, now);
     if (filter.id && !record.narrow_to(*filter.id)) continue;
     if (filter.wants_cpus_by_node && record.holds_nodes()) record.cpus_by_node = cpus_by_node(job);

@@ -12,6 +12,8 @@ struct JobFilter {
   std::optional<JobId> id;  ///< A job that the controller does not know is no failure.
   std::optional<uint32_t> uid;
   bool wants_cpus_by_node = false;
+  /// The process is about to end, so a large queue need not be freed piece by piece.
+  bool is_last_question = false;
 };
 
 /// Hidden partitions and lately ended jobs too. One at a time, as a large queue is large.

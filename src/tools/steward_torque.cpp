@@ -1,8 +1,11 @@
 // All the Torque commands in one program, which goes by the name that it was called by.
+#include <malloc.h>
+
 #include "torque/command.h"
 
 int main(int argc, char** argv) {
   using namespace steward;
+  mallopt(M_TOP_PAD, 8 << 20);  // libslurm unpacks a large queue in a million small pieces.
   const Strings words(argv, argv + argc);
   Strings names;
   for (const torque::Command* command : torque::commands()) {

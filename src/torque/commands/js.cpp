@@ -78,7 +78,7 @@ class GroupFilter {
 void show(const Arguments& arguments, const Selection& selection) {
   GroupFilter groups(arguments);
   const bool only_running = arguments.has("-r");
-  slurm::JobFilter filter;
+  slurm::JobFilter filter{.is_last_question = true};
   if (selection.owners.size() == 1 && selection.patterns.empty()) filter.uid = selection.owners[0];
   std::vector<std::tuple<size_t, JobRecord::Place, std::string>> rows;
   slurm::start_client();

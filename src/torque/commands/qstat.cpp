@@ -141,7 +141,8 @@ int show_all(const Arguments& arguments, Printer& printer) {
     owners.push_back(uid_of(user.substr(0, user.find('@'))));
   const bool wants_running = arguments.has("-r");
   const bool wants_waiting = arguments.has("-i");
-  slurm::JobFilter filter{.wants_cpus_by_node = printer.needs_cpus_by_node()};
+  slurm::JobFilter filter{.wants_cpus_by_node = printer.needs_cpus_by_node(),
+                          .is_last_question = true};
   if (owners.size() == 1) filter.uid = owners[0];
   slurm::start_client();
   slurm::for_each_job(filter, [&](JobRecord& job) {

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import billing
 import commands
+import monitoring
 import node
 import submit
 
@@ -15,8 +16,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help="burst, latency, idle, reload, memory, replay, workbench, health, "
-                        "prolog, step, sbatch, publish, import, ledger, qstat or jobinfo; "
-                        "by default all")
+                        "prolog, step, sbatch, publish, import, ledger, qstat, jobinfo or "
+                        "metrics; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
@@ -42,6 +43,7 @@ def main() -> None:
         "ledger": billing.large_ledger,
         "qstat": commands.qstat,
         "jobinfo": commands.jobinfo,
+        "metrics": monitoring.metrics,
     }
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")

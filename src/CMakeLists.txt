@@ -44,12 +44,17 @@ steward_folder(node USES health)
 steward_folder(remote USES base)
 steward_folder(node_tools USES node terminal
   EXCEPT node_tools/steward_health.cpp node_tools/steward_node.cpp)
-steward_folder(service USES base PRIVATE PkgConfig::httplib PkgConfig::munge)
+steward_folder(service USES base PRIVATE PkgConfig::httplib PkgConfig::microhttpd PkgConfig::munge)
 steward_folder(reports USES model PRIVATE PkgConfig::rabbitmq CURL::libcurl)
-steward_folder(billing USES slurm reports terminal PRIVATE SQLite3::SQLite3)
+steward_folder(sqlite USES base PRIVATE SQLite3::SQLite3)
+steward_folder(billing USES slurm reports sqlite terminal)
 steward_folder(jobinfo USES slurm terminal)
 steward_folder(torque USES slurm terminal PRIVATE PkgConfig::re2)
-steward_folder(tools USES workbench node_tools remote billing service jobinfo
+steward_folder(metrics USES jobinfo)
+steward_folder(dashboard USES metrics service sqlite)
+include(EmbedPage)
+steward_embed_page(steward_dashboard dashboard/page)
+steward_folder(tools USES workbench node_tools remote billing dashboard
   EXCEPT tools/steward.cpp tools/stewardd.cpp tools/steward_report.cpp
     tools/jobinfo.cpp tools/steward_torque.cpp)
 

@@ -26,3 +26,5 @@ billing:
   prices:
     - {partition: gpu, price: 4.50}
   interval: 1s
+metrics:
+  interval: 2s

@@ -23,7 +23,7 @@ std::string find_config(std::string_view slurm_conf) {
 
 Yaml ConfigFiles::main() {
   Yaml root = Yaml::parse(TextFile::decode(main_path_, bytes_of(main_path_, kLargestFile)));
-  root.allow_only({"policy", "node", "health", "resctrl", "service", "billing"});
+  root.allow_only({"policy", "node", "health", "resctrl", "service", "billing", "metrics"});
   if (!root) warn(main_path_ + " is empty, so every job passes");
   return root;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "billing/settings.h"
-#include "billing/sql.h"
 #include "model/budget.h"
 #include "model/job_run.h"
+#include "sqlite/sql.h"
 
 namespace steward::billing {
 

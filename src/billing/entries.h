@@ -1,7 +1,7 @@
 #pragma once
 
-#include "billing/sql.h"
 #include "reports/messages.h"
+#include "sqlite/sql.h"
 
 namespace steward::billing {
 

@@ -3,8 +3,8 @@
 #include <mutex>
 
 #include "base/file.h"
-#include "billing/sql.h"
 #include "reports/messages.h"
+#include "sqlite/sql.h"
 
 namespace steward::billing {
 

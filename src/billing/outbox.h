@@ -1,7 +1,7 @@
 #pragma once
 
-#include "billing/sql.h"
 #include "reports/courier.h"
+#include "sqlite/sql.h"
 
 // Messages wait in the ledger's own file until the other side has answered for them.
 namespace steward::billing {

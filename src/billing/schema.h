@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "billing/sql.h"
+#include "sqlite/sql.h"
 
 namespace steward::billing {
 

@@ -120,6 +120,12 @@ std::string why_it_waits(const JobRecord& run) {
   return fmt::format("{} ({})", words, run.reason_detail);
 }
 
+std::string meaning_of_reason(const std::string& reason) {
+  const auto* known = std::ranges::find(kReasons, reason, &Meaning::first);
+  if (known == kReasons.end()) return limit_in_words(reason);
+  return fmt::format(fmt::runtime(known->second), "ID", "those named in --dependency");
+}
+
 bool ran_out_of_memory(const Run& run) {
   if (run.state == "OUT_OF_MEMORY" || step_out_of_memory(run) != nullptr) return true;
   // Without cgroups, Slurm just kills it.

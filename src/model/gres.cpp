@@ -80,13 +80,25 @@ bool drops_a_type(std::string_view before, std::string_view after, std::string_v
                              [&](std::string_view type) { return !contains(kept, type); });
 }
 
+std::map<std::string, uint64_t> node_gres_by_type(std::string_view list,
+                                                  std::string_view resource) {
+  // Of what is in use, 22.05 writes `gpu:(null):2`.
+  std::string plain(list);
+  for (size_t at = 0; (at = plain.find(":(null)")) != std::string::npos;) plain.erase(at, 7);
+  std::map<std::string, uint64_t> counts;
+  // What stands in the brackets falls apart into items that name no resource.
+  for (const std::string_view text : split(plain, ",()")) {
+    if (const Item item = parse_item(text); item.resource == resource) {
+      uint64_t& count = counts[std::string(item.type)];
+      count = plus(count, item.count);
+    }
+  }
+  return counts;
+}
+
 uint64_t node_gres_count(std::string_view list, std::string_view resource) {
   uint64_t total = 0;
-  // What stands in the brackets falls apart into items that name no resource.
-  for (const std::string_view text : split(list, ",()")) {
-    if (const Item item = parse_item(text); item.resource == resource)
-      total = plus(total, item.count);
-  }
+  for (const auto& [type, count] : node_gres_by_type(list, resource)) total = plus(total, count);
   return total;
 }
 

@@ -12,15 +12,18 @@ struct NodeRecord {
   Strings partitions;
   std::string features;
   std::string gres;
+  std::string gres_used;
   std::string architecture;
   std::string system;
 
   std::string state;  ///< Slurm's word in lower case, with no suffix.
   std::string reason;
+  UnixTime reason_time = 0;
   bool is_down = false;
   bool is_drained = false;  ///< Or draining, or failing.
   /// For these reasons or another: reserved, rebooting, not responding, not there yet.
   bool takes_no_jobs = false;
+  bool is_silent = false;   ///< It does not respond.
   bool is_unknown = false;  ///< It has not been heard from since the controller began.
 
   uint64_t boards = 0;

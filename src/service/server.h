@@ -1,19 +1,20 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
-#include <memory>
-#include <thread>
+#include <semaphore>
 
+#include "base/address.h"
+#include "base/file.h"
+#include "service/connections.h"
 #include "service/credential.h"
-#include "service/settings.h"
+#include "service/page.h"
 
-namespace httplib {
-class Server;
-}
+struct MHD_Daemon;
 
 namespace steward::service {
 
-/// stewardd's HTTP server.
+/// stewardd's HTTP server. Each connection has a thread, and makes one request.
 class Server {
  public:
   static constexpr size_t kLargestRequest = 64 << 10;
@@ -23,14 +24,25 @@ class Server {
   ~Server();
 
   /// For a POST whose body is a munge credential. The handler returns JSON, or throws an Error for
-  /// the client to show. It is called from several threads.
+  /// the client to show.
   void on_signed(const std::string& path, std::function<std::string(const Signed&)> handler);
+  /// For any GET or HEAD, from anyone.
+  void on_get(std::function<Page(const PageRequest&)> handler) { get_ = std::move(handler); }
   void start();
 
  private:
+  struct Callbacks;
+  Page answer_signed(const std::string& path, const std::string& credential);
+
   std::string munge_socket_;
-  std::unique_ptr<httplib::Server> http_;
-  std::thread thread_;
+  Fd listener_;
+  std::map<std::string, std::function<std::string(const Signed&)>> signed_;
+  std::function<Page(const PageRequest&)> get_;
+  /// Signed requests may be slow and large, and must not take all the connections.
+  std::counting_semaphore<> signed_turns_{8};
+  std::atomic<int> signed_requests_ = 0;
+  Connections connections_;
+  MHD_Daemon* daemon_ = nullptr;
 };
 
 }  // namespace steward::service

@@ -1,37 +1,17 @@
 #include "service/settings.h"
 
 namespace steward::service {
-namespace {
-
-Address read_address(const Yaml& key, Address fallback) {
-  if (!key) return fallback;
-  const std::string text = key.text();
-  const size_t colon = text.rfind(':');
-  std::string host = text.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  const uint64_t port = parse_number(text.substr(colon + 1)).value_or(0);
-  if (colon == std::string::npos || host.empty() || host.find_first_of("/ ") != std::string::npos ||
-      port < 1 || port > 65535)
-    key.fail("'{}' is a host and a port, as in 127.0.0.1:6840, not {}", key.key(), excerpt(text));
-  return {host, static_cast<int>(port)};
-}
-
-}  // namespace
-
-std::string Address::text() const {
-  return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port)
-                                             : fmt::format("[{}]:{}", host, port);
-}
 
 Settings Settings::read(ConfigFiles& files) {
   const Yaml section = files.main()["service"];
   section.allow_only({"listen", "address", "state"});
-  const Address listen = read_address(section["listen"], {"127.0.0.1", 6840});
+  const Address listen =
+      section["listen"] ? Address::read(section["listen"]) : Address{"127.0.0.1", 6840};
   const bool is_everywhere = listen.host == "0.0.0.0" || listen.host == "::";
-  return {
-      listen,
-      read_address(section["address"], {is_everywhere ? "localhost" : listen.host, listen.port}),
-      files.service_state()};
+  return {listen,
+          section["address"] ? Address::read(section["address"])
+                             : Address{is_everywhere ? "localhost" : listen.host, listen.port},
+          files.service_state()};
 }
 
 }  // namespace steward::service

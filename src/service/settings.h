@@ -1,16 +1,9 @@
 #pragma once
 
+#include "base/address.h"
 #include "base/config.h"
 
 namespace steward::service {
-
-struct Address {
-  std::string host;
-  int port = 0;
-
-  std::string text() const;
-  bool operator==(const Address&) const = default;
-};
 
 /// The `service` section of steward.yaml.
 struct Settings {

@@ -34,12 +34,25 @@ inline auto fetch_partitions() {
 }
 
 /// Each with the names of its partitions.
-inline auto fetch_nodes(partition_info_msg_t& partitions) {
+inline auto fetch_nodes(partition_info_msg_t& partitions, uint16_t flags = 0) {
   auto nodes = fetch(
-      "nodes", [](node_info_msg_t** out) { return slurm_load_node(0, out, kShowAll); },
+      "nodes", [&](node_info_msg_t** out) { return slurm_load_node(0, out, kShowAll | flags); },
       slurm_free_node_info_msg);
   slurm_populate_node_partitions(nodes.get(), &partitions);
   return nodes;
+}
+
+inline auto fetch_configuration() {
+  return fetch(
+      "configuration", [](slurm_conf_t** out) { return slurm_load_ctl_conf(0, out); }, free_conf);
+}
+
+inline auto fetch_statistics() {
+  stats_info_request_msg_t question{.command_id = STAT_COMMAND_GET};
+  return fetch(
+      "controller's statistics",
+      [&](stats_info_response_msg_t** out) { return slurm_get_statistics(out, &question); },
+      slurm_free_stats_response_msg);
 }
 
 struct DestroyList {

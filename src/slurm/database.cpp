@@ -168,22 +168,9 @@ Standing Database::standing_of(uint32_t uid) {
 /// Empty if they are not.
 std::string Database::why_jobs_may_be_hidden() {
   if (keeps_jobs_private()) return "slurm.conf has PrivateData=jobs";
-#if STEWARD_SLURM_FROM(26, 5)
-  return "this slurmdbd does not tell whether it has PrivateData=jobs";
-#else
-  struct Setting {  // config_key_pair_t, which only a private header declares.
-    const char* name;
-    const char* value;
-  };
-  const OwnedList list =
-      answer_to("configuration", [&] { return slurmdb_config_get(connection_.get()); });
-  for (const auto* setting : items_as<Setting>(list.get())) {
-    if (to_text(setting->name) == "PrivateData" &&
-        to_text(setting->value).find("jobs") == std::string::npos)
-      return "";
-  }
-  return "slurmdbd.conf has PrivateData=jobs";
-#endif
+  const Text hidden = private_data_of(connection_.get());
+  if (!hidden) return "this slurmdbd does not tell whether it has PrivateData=jobs";
+  return hidden->find("jobs") == std::string::npos ? "" : "slurmdbd.conf has PrivateData=jobs";
 }
 
 void Database::require_full_sight() {

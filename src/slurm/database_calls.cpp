@@ -14,6 +14,20 @@ std::shared_ptr<void> connect_to_slurmdbd() {
   throw Error("slurmdbd cannot be reached: {}", cause);
 }
 
+Text private_data_of([[maybe_unused]] void* connection) {
+#if !STEWARD_SLURM_FROM(26, 5)
+  struct Setting {  // config_key_pair_t, which only a private header declares.
+    const char* name;
+    const char* value;
+  };
+  const OwnedList list = answer_to("configuration", [&] { return slurmdb_config_get(connection); });
+  for (const auto* setting : items_as<Setting>(list.get())) {
+    if (to_text(setting->name) == "PrivateData") return to_text(setting->value);
+  }
+#endif
+  return std::nullopt;
+}
+
 slurm_selected_step_t selection_of(uint32_t job_id) {
   slurm_selected_step_t selected{};
   selected.array_task_id = selected.het_job_offset = NO_VAL;

@@ -20,6 +20,9 @@ OwnedList answer_to(std::string_view subject, const Call& call) {
   return list;
 }
 
+/// That of slurmdbd.conf. Nullopt if it does not tell, as from 26.05 on.
+Text private_data_of(void* connection);
+
 /// The job with all its steps.
 slurm_selected_step_t selection_of(uint32_t job_id);
 

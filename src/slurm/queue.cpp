@@ -131,8 +131,7 @@ void for_each_queued(const std::function<void(const QueuedJob&)>& visit) {
 }
 
 Tariff load_tariff() {
-  const auto conf = fetch(
-      "configuration", [](slurm_conf_t** out) { return slurm_load_ctl_conf(0, out); }, free_conf);
+  const auto conf = fetch_configuration();
   Tariff tariff;
   if ((conf->priority_flags & PRIORITY_FLAGS_MAX_TRES) != 0)
     tariff.combine = Tariff::Combine::max_tres;
@@ -153,14 +152,7 @@ Tariff load_tariff() {
   return tariff;
 }
 
-uint64_t records_in_transit() {
-  stats_info_request_msg_t question{.command_id = STAT_COMMAND_GET};
-  return fetch(
-             "controller's statistics",
-             [&](stats_info_response_msg_t** out) { return slurm_get_statistics(out, &question); },
-             slurm_free_stats_response_msg)
-      ->dbd_agent_queue_size;
-}
+uint64_t records_in_transit() { return fetch_statistics()->dbd_agent_queue_size; }
 
 JobRun load_current_run(uint32_t job_id) {
   const auto message = fetch(

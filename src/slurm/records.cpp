@@ -130,12 +130,15 @@ NodeRecord to_record(const node_info_t& node) {
       .name = node.name,
       .features = to_text(node.features),
       .gres = to_text(node.gres),
+      .gres_used = to_text(node.gres_used),
       .architecture = to_text(node.arch),
       .system = lowercase(system.substr(0, system.find(' '))),
       .state = state.substr(0, state.find_first_of("*~#!%$@^-+")),
       .reason = to_text(node.reason),
+      .reason_time = node.reason_time,
       .is_down = base == NODE_STATE_DOWN || base == NODE_STATE_ERROR,
       .is_drained = has_any(NODE_STATE_DRAIN | NODE_STATE_FAIL),
+      .is_silent = has_any(NODE_STATE_NO_RESPOND),
       .is_unknown = base == NODE_STATE_UNKNOWN,
       .boards = node.boards,
       .sockets = node.sockets,
@@ -191,7 +194,7 @@ std::vector<PartitionRecord> load_partition_records() { return to_records(*fetch
 
 Inventory load_inventory() {
   const auto partitions = fetch_partitions();
-  const auto nodes = fetch_nodes(*partitions);
+  const auto nodes = fetch_nodes(*partitions, SHOW_DETAIL);
   Inventory inventory{.time = nodes->last_update, .partitions = to_records(*partitions)};
   for (const node_info_t& node : std::span(nodes->node_array, nodes->record_count)) {
     if (node.name != nullptr) inventory.nodes.push_back(to_record(node));

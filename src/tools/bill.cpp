@@ -109,7 +109,7 @@ int bill(BillOptions options) {
 
 int back_up_ledger(const std::string& config, const std::string& path) {
   ConfigFiles files(config);
-  billing::Sql ledger(billing::Ledger::path_in(files.service_state()), billing::Sql::Access::read);
+  Sql ledger(billing::Ledger::path_in(files.service_state()), Sql::Access::read);
   billing::back_up(ledger, path);
   fmt::print("{} is a checked copy of {}.\n", path, ledger.path());
   return 0;

@@ -1,4 +1,5 @@
 #include "billing/settings.h"
+#include "metrics/settings.h"
 #include "node_tools/health.h"
 #include "policy/policy.h"
 #include "service/settings.h"
@@ -34,6 +35,7 @@ int check(const std::string& config) {
     for (std::string& warning : resctrl::Settings::read(files).warnings)
       files.warn(std::move(warning));
     service::Settings::read(files);
+    metrics::Settings::read(files);
     if (!billing::Settings::read(files) && policy.needs.budget)
       files.warn("the budget rule passes every job, as there is no 'billing' section for stewardd");
   } catch (const Error& error) {

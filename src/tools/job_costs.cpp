@@ -30,7 +30,7 @@ billing::Request request_for(const Jobs& jobs) {
            {"since", std::to_string(oldest->runs[0].submit)}}};
 }
 
-Charges ask(const service::Address& address, billing::Request request, std::string& currency) {
+Charges ask(const Address& address, billing::Request request, std::string& currency) {
   Charges charges;
   do {
     const auto handler = std::signal(SIGPIPE, SIG_IGN);

@@ -16,7 +16,7 @@ class JobCosts {
   bool is_configured();
 
   bool has_read_settings_ = false;
-  std::optional<service::Address> address_;
+  std::optional<Address> address_;
   std::string failure_;
 };
 

@@ -9,23 +9,32 @@
 #include "billing/commands.h"
 #include "billing/staffed_office.h"
 #include "service/server.h"
+#include "service/settings.h"
 #include "slurm/installation.h"
+#include "tools/monitoring.h"
 
 namespace steward::tools {
 namespace {
 
 struct Configuration {
   service::Settings service;
-  billing::Settings billing;
+  std::optional<billing::Settings> billing;
+  std::optional<metrics::Settings> metrics;
 
   static Configuration read(const std::string& path) {
     ConfigFiles files(path);
-    service::Settings service = service::Settings::read(files);
-    auto billing = billing::Settings::read(files);
-    if (!billing) throw Error("{} has no 'billing' section, so there is nothing to do", path);
+    Configuration found{service::Settings::read(files), billing::Settings::read(files)};
+    // Billing alone may listen for login nodes, and must not show them the cluster unasked.
+    if (files.main().has("metrics") || !found.billing)
+      found.metrics = metrics::Settings::read(files);
     for (const std::string& warning : files.warnings()) log::info("warning: {}", warning);
-    return {std::move(service), std::move(*billing)};
+    return found;
   }
+};
+
+struct Parts {
+  std::optional<billing::StaffedOffice> office;
+  std::optional<Monitoring> monitoring;
 };
 
 /// Unlike the usual sink, it does not throw when the log's disk is full.
@@ -34,13 +43,16 @@ void to_stderr(log::Level level, const std::string& line) {
                line.c_str());
 }
 
-void reload(const std::string& path, const service::Settings& running,
-            billing::StaffedOffice& office) {
+void reload(const std::string& path, const service::Settings& running, Parts& parts) {
   try {
     Configuration next = Configuration::read(path);
     if (next.service.listen != running.listen || next.service.state != running.state)
       log::error("service.listen and service.state change only with a restart");
-    office.reconfigure(std::move(next.billing));
+    if (next.billing.has_value() != parts.office.has_value() ||
+        next.metrics.has_value() != parts.monitoring.has_value())
+      throw Error("billing and metrics are switched on and off only with a restart");
+    if (parts.office) parts.office->reconfigure(std::move(*next.billing));
+    if (parts.monitoring) parts.monitoring->collector.reconfigure(std::move(*next.metrics));
     log::info("reloaded {}", path);
   } catch (const Error& error) {
     log::error("the settings stay as they were: {}", error.what());
@@ -57,6 +69,20 @@ void leave_soon() {
   });
 }
 
+void route(service::Server& server, Parts& parts) {
+  server.on_signed(billing::Request::kPath, [&](const service::Signed& asked) {
+    if (!parts.office) throw Error("stewardd's steward.yaml has no 'billing' section");
+    return billing::answer_user(*parts.office, asked.uid, billing::Request::deserialize(asked.text))
+        .serialized();
+  });
+  server.on_get([&](const service::PageRequest& request) {
+    if (parts.monitoring) return parts.monitoring->outputs.get(request);
+    return request.path == "/healthz"
+               ? service::Page::text(200, "ok")
+               : service::Page::text(404, "steward.yaml has no 'metrics' section");
+  });
+}
+
 void serve(const std::string& path) {
   sigset_t signals;
   sigemptyset(&signals);
@@ -67,17 +93,19 @@ void serve(const std::string& path) {
 
   const Configuration configuration = Configuration::read(path);
   slurm::client_settings();
-  billing::StaffedOffice office(configuration.service.state, configuration.billing);
-  service::Server server(configuration.service.listen, slurm::munge_socket());
-  server.on_signed(billing::Request::kPath, [&](const service::Signed& asked) {
-    return billing::answer_user(office, asked.uid, billing::Request::deserialize(asked.text))
-        .serialized();
-  });
+  const service::Settings& service = configuration.service;
+  Parts parts;
+  if (configuration.billing) parts.office.emplace(service.state, *configuration.billing);
+  service::Server server(service.listen, slurm::munge_socket());
+  if (configuration.metrics)
+    parts.monitoring.emplace(service.state, *configuration.metrics,
+                             parts.office ? &*parts.office : nullptr);
+  route(server, parts);
   server.start();
-  log::info("listening on {}, with the ledger in {}", configuration.service.listen.text(),
-            office.folder());
+  log::info("listening on {}, with {} in {}", service.listen.text(),
+            parts.office ? "the ledger" : "its history", service.state);
   for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;)
-    reload(path, configuration.service, office);
+    reload(path, service, parts);
   leave_soon();
 }
 
@@ -89,7 +117,7 @@ int main(int argc, char** argv) {
   try {
     log::send_to(tools::to_stderr);
     std::string config = find_config(slurm::slurm_conf_path());
-    CLI::App app("Keeps the ledger of a Slurm cluster and sends its job reports. SIGHUP reloads.",
+    CLI::App app("Keeps a Slurm cluster's ledger, metrics and dashboard. SIGHUP reloads.",
                  "stewardd");
     app.set_version_flag("--version", fmt::format("stewardd {}, built for Slurm {}",
                                                   STEWARD_VERSION, slurm::built_for().name()));

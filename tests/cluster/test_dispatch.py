@@ -22,7 +22,7 @@ def sh(lab):
 
 def start(sh, options, commands):
     sh.write("commands", commands)
-    return sh.sbatch(f"-o out -e err {options}", f"{sh('which dispatch').strip()} -r commands")
+    return sh.sbatch(f"-o out -e err {options}", "SLURM_EXPORT_ENV=NONE dispatch -r commands")
 
 
 def dispatch(sh, options, commands):
@@ -37,7 +37,7 @@ def barrier(count):
 
 @pytest.mark.parametrize("options, cores", [
     ("-N2 -n9 -w n1,n2", {"n1": 8, "n2": 1}),
-    ("-N2 -w n3,n4 --ntasks-per-node=1 -c 3 --export=NONE", {"n3": 3, "n4": 3})])
+    ("-N2 -w n3,n4 --ntasks-per-node=1 -c 3", {"n3": 3, "n4": 3})])
 def test_every_core_gets_one_command_at_a_time(sh, options, cores):
     count = sum(cores.values())
     first = [f"touch here{each}; {barrier(count)}; echo $SLURMD_NODENAME; touch done"

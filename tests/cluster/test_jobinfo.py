@@ -335,7 +335,7 @@ def test_a_users_jobs_as_a_table(sh, lab):
     assert [each["job_id"] for each in sh.of("postdoc").json("--since 10d")] == [held, recent, old]
     long = forge(lab, 4 * 86400, start=now - 9 * 86400, id_user=61003)
     forge_step(lab, long, user_sec=4 * 86400)
-    sql(lab, f"UPDATE lab_step_table SET time_end = time_start + 86400 WHERE user_sec = {4 * 86400}")
+    sql(lab, "UPDATE lab_step_table SET time_end = time_start + 86400 WHERE user_sec = 4 * 86400")
     assert sh.json("-u visitor")[0]["cpu_efficiency"] == 0.25
     assert sh.run("jobinfo --json -u nobody").stdout == "[]\n"
     assert "--since is such as" in sh.fails(1, "jobinfo --since 7")

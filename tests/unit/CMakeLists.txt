@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE
-  steward_policy steward_node steward_billing steward_jobinfo steward_torque
+  steward_policy steward_node steward_billing steward_dashboard steward_torque
   Slurm::headers GTest::gtest_main)
 # GoogleTest's macros take several times as long to optimise as to compile.
 target_compile_options(unit_tests PRIVATE -O0)

@@ -10,7 +10,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace steward::billing {
+namespace steward {
 
 /// A connection to a SQLite file, for one thread at a time. Every failure is thrown, with its path.
 class Sql {
@@ -70,4 +70,4 @@ class Sql {
       statements_;
 };
 
-}  // namespace steward::billing
+}  // namespace steward

@@ -1,10 +1,10 @@
-#include "billing/sql.h"
+#include "sqlite/sql.h"
 
 #include <sqlite3.h>
 
 #include "base/error.h"
 
-namespace steward::billing {
+namespace steward {
 
 Sql::Sql(std::string path, Access access)
     : path_(std::move(path)), access_(access), connection_(nullptr, sqlite3_close_v2) {
@@ -78,4 +78,4 @@ std::string Sql::Rows::text(int column) const {
   return bytes == nullptr ? "" : std::string(bytes, sqlite3_column_bytes(statement_.get(), column));
 }
 
-}  // namespace steward::billing
+}  // namespace steward

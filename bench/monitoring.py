@@ -1,0 +1,83 @@
+"""Measures a refresh beside the commands that vpenso's exporter runs for one scrape."""
+from __future__ import annotations
+
+import json
+import shlex
+import sqlite3
+import sys
+import time
+from contextlib import closing
+from statistics import median
+
+from billing import seconds_for, state_on_disk, stewardd
+from controller import Controller
+
+EXPORTERS_COMMANDS = [
+    "squeue -a -r -h -o %A|%a|%T|%C", "squeue -a -r -h -o %A|%u|%T|%C",
+    "squeue -a -r -h -o %A,%T,%r --states=all", "squeue -a -r -h -o%P --states=PENDING",
+    "sinfo -h -o %C", "sinfo -h -o %D,%T", "sinfo -h -o%R,%C",
+    "sinfo -h -N -O NodeList,AllocMem,Memory,CPUsState,StateLong", "sdiag"]
+# They have no slurmd, and the controller is told not to mind.
+NODES = "".join(f"NodeName=c{number} NodeAddr=127.1.{number // 250}.{number % 250 + 1} Port=9\n"
+                for number in range(1999)) + """PartitionName=large Nodes=c[0-1998]
+SlurmdTimeout=0
+"""
+TIMER = """
+import http.client, json, sys, time
+def once():
+    start = time.perf_counter()
+    connection = http.client.HTTPConnection("127.0.0.1", 6840)
+    connection.request("GET", sys.argv[1])
+    reply = connection.getresponse()
+    return reply.status, len(reply.read()), (time.perf_counter() - start) * 1000
+print(json.dumps([once() for _ in range(21)]))
+"""
+# Each day has its own forty of 2,000 users.
+A_YEAR = """
+WITH RECURSIVE days (day) AS (SELECT 0 UNION ALL SELECT day + 1 FROM days WHERE day < 365),
+  places (place) AS (SELECT 0 UNION ALL SELECT place + 1 FROM places WHERE place < 40)
+INSERT OR REPLACE INTO sums SELECT 'slurm_user_cores', 86400, (:today - day) * 86400,
+  iif(place = 0, '', 'user' || ((day * 7 + place * 50) % 2000)), iif(place = 0, 2880, 1000000000000)
+FROM days, places
+"""
+
+
+def fetch(lab: Controller, path: str) -> list[list[float]]:
+    replies: list[list[float]] = json.loads(lab.run(sys.executable, "-c", TIMER, path))
+    return replies
+
+
+def metrics(jobs: int = 50_000, rounds: int = 7) -> None:
+    print(f"{jobs} jobs and 2000 nodes; median of {rounds}, or of 21 requests")
+    with Controller() as lab, state_on_disk(lab) as state:
+        with (lab.lab / "etc/slurm.conf").open("a") as conf:
+            conf.write(NODES)
+        lab.steward("restart")
+        lab.submit("good", jobs)
+        lab.config.write_text(f"service: {{state: {state}}}\nmetrics: {{interval: 1h}}\n")
+        ours, theirs, waits = [], [], []
+        for _ in range(rounds):
+            before = lab.cpu_seconds()
+            with stewardd(lab) as peak:
+                while fetch(lab, "/healthz")[-1][0] != 200:
+                    time.sleep(0.05)
+                ours.append(lab.cpu_seconds() - before)
+                mebibytes = peak()
+            before = lab.cpu_seconds()
+            waits.append(seconds_for(lambda: lab.run("sh", "-ec", "; ".join(
+                shlex.join(command.split()) + " >/dev/null" for command in EXPORTERS_COMMANDS))))
+            theirs.append(lab.cpu_seconds() - before)
+        print(f"  a refresh: {median(ours) * 1000:.0f} ms of the controller's CPU, against "
+              f"{median(theirs) * 1000:.0f}: {median(ours) / median(theirs):.0%}; their commands "
+              f"take {median(waits) * 1000:.0f} ms; stewardd had at most {mebibytes:.0f} MiB")
+        with closing(sqlite3.connect(state / "history.db")) as history, history:
+            history.execute(A_YEAR, {"today": int(time.time()) // 86400})
+        with stewardd(lab):
+            while fetch(lab, "/healthz")[-1][0] != 200:
+                time.sleep(0.05)
+            for path in ("/metrics", "/api/v1/cluster",
+                         "/api/v1/history?graph=slurm_user_cores&period=year"):
+                replies = fetch(lab, path)
+                assert {reply[0] for reply in replies} == {200}
+                print(f"  {median(reply[2] for reply in replies):6.1f} ms  "
+                      f"{replies[0][1] / 1024:5.0f} KiB  {path}")

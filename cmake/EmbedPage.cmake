@@ -1,0 +1,22 @@
+# Builds the dashboard's files, and the system's Chart.js, into a target.
+find_file(STEWARD_CHART_JS chart.min.js REQUIRED
+  PATHS /usr/share/javascript/chart.js /usr/share/nodejs/chart.js/dist DOC "Chart.js 3, minified")
+
+function(steward_embed_page target folder)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.html ${folder}/*.css ${folder}/*.js ${folder}/*.svg)
+  set(rows "")
+  foreach(file ${files} ${STEWARD_CHART_JS})
+    cmake_path(GET file FILENAME name)
+    if(file STREQUAL STEWARD_CHART_JS)
+      set(name chart.js)
+    endif()
+    file(READ ${file} content)
+    string(APPEND rows "{\"${name}\"sv, R\"steward(${content})steward\"sv},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  set(output ${PROJECT_BINARY_DIR}/page/page_files.inc)
+  file(WRITE ${output}.new "using namespace std::string_view_literals;\n"
+    "constexpr std::pair<std::string_view, std::string_view> kPageFiles[]{\n${rows}};\n")
+  configure_file(${output}.new ${output} COPYONLY)
+  target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/page)
+endfunction()

@@ -1,0 +1,65 @@
+// The answers of /api/v1/, as far as the page reads them.
+
+/** @typedef {{allocated: number, idle: number, other: number}} Share */
+/** @typedef {{running: number, eligible: number, on_hold: number, cpus: number, gpus: number}} Counts */
+/** @typedef {{name: string, is_up: boolean, is_hidden: boolean, time: ?number}} Source */
+/**
+ * @typedef {{name: string, class: string, state: string, partitions: string[], cpus: number,
+ *   allocated_cpus: number, memory: number, allocated_memory: number, load: ?number,
+ *   reason?: string, since?: number}} ClusterNode
+ */
+/**
+ * @typedef {{allocated: number, idle: number, drained: number, down: number, cpus: Share,
+ *   gpus: (Share & {name: string})[], partitions: (Share & {name: string})[], list: ClusterNode[]}} Nodes
+ */
+/**
+ * @typedef {Counts & {users_running: number, reasons: {name: string, jobs: number, meaning: string}[],
+ *   partitions: (Counts & {name: string, longest_wait: number, typical_wait: ?number})[],
+ *   accounts: (Counts & {name: string})[]}} Jobs
+ */
+/**
+ * @typedef {{state: string, since: number, accept: number, reject: number,
+ *   rules: {name: string, rejected: number, passed: number, error: number, edited: number}[]}} Policy
+ */
+/**
+ * @typedef {object} Cluster
+ * @property {string} cluster
+ * @property {number} now The server's clock, which this machine's may differ from.
+ * @property {number} interval
+ * @property {number} stale_after
+ * @property {boolean} is_partly_hidden
+ * @property {Source[]} sources
+ * @property {?Jobs} jobs
+ * @property {?Nodes} nodes
+ * @property {?{accounts: {name: string, cpu: ?number, memory: ?number}[]}} efficiency
+ * @property {?{currency: string, has_trouble: boolean,
+ *   accounts: {name: string, cost: number, cpu_hours: number}[]}} billing
+ * @property {?Policy} policy
+ */
+/**
+ * @typedef {{is_hidden: boolean, first: number, step: number, known: boolean[],
+ *   series: {name: string, values: (?number)[]}[]}} Curves
+ */
+
+/** @param {string} path */
+async function get(path) {
+  const abort = new AbortController();
+  setTimeout(() => abort.abort(), 10000);
+  const response = await fetch(`api/v1/${path}`, {signal: abort.signal}).catch(() => {
+    throw new Error('stewardd does not answer');
+  });
+  if (!response.ok) throw new Error((await response.text()).trim());
+  return response;
+}
+
+/** @returns {Promise<Cluster>} */
+export async function loadCluster() {
+  const response = await get('cluster');
+  const now = Date.parse(response.headers.get('Date') ?? '') || Date.now();
+  return {...await response.json(), now: now / 1000};
+}
+
+/** @param {string} graph @param {string} period @returns {Promise<Curves>} */
+export async function loadCurves(graph, period) {
+  return (await get(`history?${new URLSearchParams({graph, period})}`)).json();
+}

@@ -1,0 +1,99 @@
+import {card, counted, duration, element, empty, number, table} from './parts.js';
+
+/** @typedef {import('./api.js').ClusterNode} ClusterNode */
+
+/** The node whose facts are shown, kept from one drawing to the next. */
+let chosen = '';
+
+/** @param {ClusterNode} node */
+function facts(node) {
+  const gibibytes = (/** @type {number} */ bytes) => number(bytes / 2 ** 30);
+  return [
+    `${node.name}: ${node.state}`,
+    `${node.allocated_cpus} of ${node.cpus} CPUs`,
+    `load ${number(node.load, 1)}`,
+    `${gibibytes(node.allocated_memory)} of ${gibibytes(node.memory)} GiB`,
+    node.partitions.join(', '),
+    node.reason,
+  ].filter(Boolean).join(' · ');
+}
+
+/**
+ * The whole map is one stop for the Tab key, and the arrows move within it.
+ * @param {HTMLElement[]} cells @param {KeyboardEvent} event
+ */
+function move(cells, event) {
+  const index = cells.findIndex((cell) => cell === event.target);
+  const columns = cells.filter((cell) => cell.offsetTop === cells[0].offsetTop).length;
+  /** @type {Record<string, number>} */
+  const targets = {ArrowLeft: index - 1, ArrowRight: index + 1, ArrowUp: index - columns,
+    ArrowDown: index + columns, Home: 0, End: cells.length - 1};
+  if (!(event.key in targets)) return;
+  event.preventDefault();
+  cells[targets[event.key]]?.focus();
+}
+
+/** @param {ClusterNode[]} nodes */
+function map(nodes) {
+  const line = element('p', {id: 'node-facts', class: 'soft'}, 'Point at a node, or move over them with the arrow keys.');
+  const current = nodes.find((node) => node.name === chosen);
+  if (current) line.textContent = facts(current);
+  /** @type {HTMLElement[]} */
+  const cells = nodes.map((node) => {
+    const isDraining = node.class === 'allocated' && node.reason !== undefined;
+    const cell = element('button', {type: 'button', class: `node ${node.class}${isDraining ? ' draining' : ''}`,
+      tabindex: node === (current ?? nodes[0]) ? '0' : '-1', 'aria-label': facts(node), 'data-key': `node ${node.name}`});
+    cell.style.setProperty('--load', `${Math.min((node.load ?? 0) / node.cpus, 1) * 100}%`);
+    const choose = () => {
+      chosen = node.name;
+      line.textContent = facts(node);
+    };
+    cell.addEventListener('pointerenter', choose);
+    cell.addEventListener('focus', () => {
+      for (const other of cells) other.tabIndex = other === cell ? 0 : -1;
+      choose();
+    });
+    return cell;
+  });
+  const size = nodes.length > 1000 ? 'very-many' : nodes.length > 150 ? 'many' : '';
+  const grid = element('div', {class: `map ${size}`, role: 'group', 'aria-label': 'Nodes'}, ...cells);
+  grid.addEventListener('keydown', (event) => move(cells, event));
+  return [grid, line];
+}
+
+/** @param {import('./api.js').Nodes} nodes */
+function legend(nodes) {
+  const key = (/** @type {string} */ kind, /** @type {string} */ text) =>
+    element('span', {}, element('span', {class: `node ${kind}`}), text);
+  return element('div', {class: 'legend'},
+    key('allocated', `${number(nodes.allocated)} in use, filled by load`), key('idle', `${number(nodes.idle)} idle`),
+    key('drained', `${number(nodes.drained)} drained or reserved`), key('down', `${number(nodes.down)} down`));
+}
+
+/** @param {import('./api.js').Cluster} cluster */
+export function nodeMap(cluster) {
+  return card(cluster, 'Nodes', 'nodes', cluster.nodes, (nodes) => {
+    if (nodes.list.length === 0) return [empty('There are no nodes.')];
+    const [grid, line] = map(nodes.list);
+    return [grid, legend(nodes), line];
+  });
+}
+
+/** @param {import('./api.js').Cluster} cluster */
+export function drainReasons(cluster) {
+  return card(cluster, 'Out of service', 'nodes', cluster.nodes, (nodes) => {
+    /** @type {Map<string, ClusterNode[]>} */
+    const groups = new Map();
+    for (const node of nodes.list) {
+      const reason = node.reason ?? (node.class === 'down' ? 'Not responding' : '');
+      if (reason) groups.set(reason, [...groups.get(reason) ?? [], node]);
+    }
+    const rows = [...groups].sort((one, other) => other[1].length - one[1].length).map(([reason, group]) => {
+      const names = group.slice(0, 4).map((node) => node.name).join(', ');
+      const since = Math.min(...group.map((node) => node.since || Infinity));
+      return [reason, group.length > 4 ? `${names} and ${counted(group.length - 4, 'other')}` : names,
+        duration(Number.isFinite(since) ? cluster.now - since : null)];
+    });
+    return [rows.length ? table('Drain reasons', ['Reason', 'Nodes', '#For'], rows) : empty('No node is drained or down.')];
+  });
+}

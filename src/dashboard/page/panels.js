@@ -1,0 +1,91 @@
+import {card, counted, duration, element, empty, meter, number, percent, soft, table} from './parts.js';
+
+/** @typedef {import('./api.js').Cluster} Cluster */
+/** @typedef {import('./api.js').Share} Share */
+
+/** @param {string} text */
+const figure = (text) => element('p', {class: 'figure'}, text);
+
+/** @param {Share} share */
+const totalOf = (share) => share.allocated + share.idle + share.other;
+
+/** @param {Share[]} shares */
+function inUse(shares) {
+  const allocated = shares.reduce((sum, share) => sum + share.allocated, 0);
+  const total = shares.reduce((sum, share) => sum + totalOf(share), 0);
+  return [figure(percent(allocated / total)), meter(allocated / total), soft(`${number(allocated)} of ${number(total)}`)];
+}
+
+/** @param {Cluster} cluster */
+export function figures(cluster) {
+  const {nodes, jobs} = cluster;
+  return element('div', {class: 'figures'},
+    card(cluster, 'CPUs in use', 'nodes', nodes, (all) => inUse([all.cpus])),
+    ...nodes?.gpus.length ? [card(cluster, 'GPUs in use', 'nodes', nodes, (all) => inUse(all.gpus))] : [],
+    card(cluster, 'Nodes in service', 'nodes', nodes, (all) => [
+      figure(`${number(all.allocated + all.idle)} of ${number(all.list.length)}`),
+      soft(`${number(all.drained)} drained, ${number(all.down)} down`)]),
+    card(cluster, 'Jobs running', 'jobs', jobs, (all) => [
+      figure(number(all.running)), soft(`of ${counted(all.users_running, 'user')}`)]),
+    card(cluster, 'Jobs waiting', 'jobs', jobs, (all) => [
+      figure(number(all.eligible)), soft(`and ${number(all.on_hold)} on hold`)]));
+}
+
+/** @param {Cluster} cluster */
+export function reasons(cluster) {
+  return card(cluster, 'Why jobs wait', 'jobs', cluster.jobs, (jobs) => {
+    const rows = [...jobs.reasons].sort((one, other) => other.jobs - one.jobs).map((reason) => [
+      element('div', {}, reason.name, soft(reason.meaning), meter(reason.jobs / (jobs.eligible + jobs.on_hold))),
+      number(reason.jobs)]);
+    return [rows.length ? table('Reasons', ['Reason', '#Jobs'], rows) : empty('No job is waiting.')];
+  });
+}
+
+/** @param {Cluster} cluster */
+export function partitions(cluster) {
+  return card(cluster, 'Partitions', 'jobs', cluster.jobs, (jobs) => {
+    const rows = jobs.partitions.map((each) => {
+      const cpus = cluster.nodes?.partitions.find(({name}) => name === each.name);
+      return [each.name, percent(cpus && cpus.allocated / totalOf(cpus)), number(each.running), number(each.eligible),
+        duration(each.typical_wait), duration(each.eligible ? each.longest_wait : null)];
+    });
+    const headings = ['Partition', '#CPUs in use', '#Running', '#Waiting', '#Typical wait', '#Longest wait'];
+    return [rows.length ? table('Partitions', headings, rows) : empty('None can be shown.')];
+  });
+}
+
+/** @param {Cluster} cluster */
+export function accounts(cluster) {
+  const {jobs, billing, efficiency} = cluster;
+  return card(cluster, 'Accounts', 'jobs', jobs ?? billing, () => {
+    const names = new Set([jobs, billing, efficiency].flatMap((source) => source?.accounts.map(({name}) => name) ?? []));
+    const all = [...names].map((name) => ({
+      name,
+      now: jobs?.accounts.find((each) => each.name === name),
+      month: billing?.accounts.find((each) => each.name === name),
+      day: efficiency?.accounts.find((each) => each.name === name),
+    })).sort((one, other) =>
+      (other.month?.cost ?? 0) - (one.month?.cost ?? 0) || (other.now?.cpus ?? 0) - (one.now?.cpus ?? 0));
+    if (all.length === 0) return [empty(cluster.is_partly_hidden ? 'Private, or none is in use.' : 'No account is in use.')];
+    const headings = ['Account', '#CPUs now', '#GPUs now', ...efficiency ? ['#CPU efficiency', '#Memory efficiency'] : [],
+      ...billing ? ['#CPU hours', `#Cost ${billing.currency}`] : []];
+    const rows = all.map(({name, now, month, day}) => [
+      name, number(jobs && (now?.cpus ?? 0)), number(jobs && (now?.gpus ?? 0)),
+      ...efficiency ? [percent(day?.cpu), percent(day?.memory)] : [],
+      ...billing ? [number(month?.cpu_hours), number(month?.cost, 2)] : []]);
+    const spans = [efficiency && 'Efficiency is of the last day.', billing && 'Hours and cost are of this month.'];
+    return [table('Accounts', headings, rows), soft(spans.filter(Boolean).join(' '))];
+  });
+}
+
+/** @param {Cluster} cluster */
+export function policy(cluster) {
+  return card(cluster, 'Submit policy', 'policy', cluster.policy, (counts) => {
+    const rows = [...counts.rules].sort((one, other) => other.rejected - one.rejected).map((rule) =>
+      [rule.name, number(rule.rejected), number(rule.edited), number(rule.error), number(rule.passed)]);
+    return [
+      rows.length ? table('Rules', ['Rule', '#Rejected', '#Changed', '#Errors', '#Passed'], rows) : empty('No rule has seen a job yet.'),
+      soft(`${number(counts.reject)} of ${counted(counts.accept + counts.reject, 'request')} refused in the last ` +
+        `${duration(cluster.now - counts.since)}. A rule that only warns counts what it would have rejected.`)];
+  });
+}

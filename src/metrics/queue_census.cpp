@@ -1,0 +1,62 @@
+#include "metrics/queue_census.h"
+
+namespace steward::metrics {
+namespace {
+
+using Phase = JobRecord::Phase;
+
+void add_to(JobCounts& sum, const JobCounts& more) {
+  sum.running += more.running;
+  sum.suspended += more.suspended;
+  sum.eligible += more.eligible;
+  sum.on_hold += more.on_hold;
+  sum.cpus += more.cpus;
+  sum.gpus += more.gpus;
+}
+
+JobCounts counts_of(const JobRecord& job, UnixTime now) {
+  if (job.phase == Phase::running) return {.running = 1, .cpus = job.cpus, .gpus = job.gpus};
+  if (job.phase == Phase::suspended) return {.suspended = 1};
+  const bool is_on_hold = job.is_held() || !job.dependency.empty() || job.eligible > now;
+  return is_on_hold ? JobCounts{.on_hold = job.count()} : JobCounts{.eligible = job.count()};
+}
+
+}  // namespace
+
+void QueueCounter::add(const JobRecord& job) {
+  census_.by_state[job.state] += job.count();
+  const UnixTime eligible = std::max(job.submit, job.eligible);
+  if (job.start != 0 && now_ - job.start < 3600)
+    waits_[job.partition].push_back(std::max<int64_t>(job.start - eligible, 0));
+  if (job.phase != Phase::waiting && !job.holds_nodes()) return;
+
+  const JobCounts counts = counts_of(job, now_);
+  add_to(census_.all, counts);
+  add_to(by_uid_[job.uid], counts);
+  if (!job.account.empty()) add_to(census_.by_account[job.account], counts);
+  for (const std::string_view name : split(job.partition, ",")) {
+    QueueCensus::Partition& partition = census_.by_partition[std::string(name)];
+    add_to(partition.jobs, counts);
+    if (counts.eligible > 0)
+      partition.longest_wait = std::max(partition.longest_wait, now_ - eligible);
+  }
+  if (job.phase != Phase::waiting) return;
+  census_.by_reason[job.reason] += job.count();
+  if (!job.dependency.empty()) census_.dependent += job.count();
+}
+
+QueueCensus QueueCounter::finish(const std::string& (*name_of)(uint32_t uid)) && {
+  for (const auto& [uid, counts] : by_uid_) {
+    add_to(census_.by_user[name_of(uid)], counts);
+    census_.users_running += counts.running > 0 ? 1 : 0;
+    census_.users_eligible += counts.eligible > 0 ? 1 : 0;
+    census_.users_on_hold += counts.on_hold > 0 ? 1 : 0;
+  }
+  for (auto& [partition, waits] : waits_) {
+    std::ranges::sort(waits);
+    census_.by_partition[partition].typical_wait = waits[waits.size() / 2];
+  }
+  return std::move(census_);
+}
+
+}  // namespace steward::metrics

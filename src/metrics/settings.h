@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/address.h"
+#include "base/config.h"
+#include "model/scheduler_state.h"
+
+namespace steward::metrics {
+
+/// The `metrics` section of steward.yaml.
+struct Settings {
+  Milliseconds interval = std::chrono::seconds(30);
+  std::vector<Address> ganglia;
+  bool has_exporters_names = true;
+  /// What to show although PrivateData hides it.
+  Privacy revealed;
+  bool reveals_job_totals = false;
+  std::string policy_statistics;  ///< Empty for the usual place.
+
+  static Settings read(ConfigFiles& files);
+};
+
+}  // namespace steward::metrics

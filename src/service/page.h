@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+namespace steward::service {
+
+struct PageRequest {
+  std::string path;
+  std::map<std::string, std::string, std::less<>> query;
+
+  std::string_view parameter(std::string_view name, std::string_view fallback) const {
+    const auto found = query.find(name);
+    return found == query.end() ? fallback : found->second;
+  }
+};
+
+struct Page {
+  unsigned status;
+  const char* type;
+  /// Shared, so that many slow readers hold one copy.
+  std::shared_ptr<const std::string> body;
+
+  static Page text(unsigned status, const std::string& line) {
+    return {status, "text/plain; charset=utf-8", std::make_shared<std::string>(line + '\n')};
+  }
+};
+
+}  // namespace steward::service

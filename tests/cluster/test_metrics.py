@@ -1,0 +1,311 @@
+import json
+import re
+import time
+from xml.etree import ElementTree
+
+import pytest
+
+from billing import Background, empty_queue, forge_run, spare_port, sql
+from lab import EXAMPLES, Lab, until
+from monitoring import Monitor, calls_to_controller, needs, parse
+from users import MEASURING, Shell
+
+BILLING = "billing: {price: 3600, currency: EUR, interval: 200ms}"
+RULES = "[{use: require_gpu, when: {partition: gpu}}]"
+NASTY = 'a "b" \\ <i>é\n\x1b'
+pytestmark = pytest.mark.several_users
+
+
+@pytest.fixture(scope="module")
+def lab():
+    conf = MEASURING + "MessageTimeout=3\nPriorityType=priority/multifactor\n"
+    with Lab("--accounting", slurm_conf=conf) as started:
+        yield started
+
+
+@pytest.fixture
+def sh(lab):
+    yield Shell(lab)
+    lab.admin("pbsnodes -c n[1-4]")
+    empty_queue(lab)
+
+
+def fill(sh):
+    """n1 is full, n2 partly in use, n3 drained and n4 idle."""
+    sh.of(None)('scontrol update NodeName=n3 State=DRAIN Reason="Steward: check_fs_mount: $1"',
+                "/home is gone")
+    full = sh.sbatch("-w n1 -n8", "sleep 300")
+    sh.await_state(full, "RUNNING")
+    sh.await_state(sh.of("postdoc").sbatch("-w n2 -n2 --gpus=3", "sleep 300"), "RUNNING")
+    sh.sbatch("-w n1 -p cpu,gpu -a 1-5")
+    sh.sbatch(f"-d afterok:{full}")
+    sh.of("postdoc").sbatch("-H")
+
+
+def test_the_exporters_series_and_ours(sh, lab):
+    with Monitor(lab) as monitor:
+        monitor.await_series({"slurm_queue_running": 0, "slurm_cpus_idle": 32,
+                              'slurm_partition_jobs_pending{partition="cpu"}': 0})
+        fill(sh)
+        series = monitor.await_series({
+            "slurm_cpus_alloc": 10, "slurm_cpus_idle": 14, "slurm_cpus_other": 8,
+            "slurm_cpus_total": 32, "slurm_gpus_alloc": 3, "slurm_gpus_total": 16,
+            "slurm_nodes_alloc": 1, "slurm_nodes_mix": 1, "slurm_nodes_drain": 1,
+            "slurm_nodes_idle": 1, "slurm_nodes_down": 0,
+            'slurm_node_cpu_idle{node="n2",status="mixed"}': 6,
+            'slurm_node_mem_alloc{node="n1",status="allocated"}': 4000,
+            'slurm_partition_cpus_allocated{partition="gpu"}': 10,
+            'slurm_partition_jobs_pending{partition="gpu"}': 5,
+            'slurm_partition_jobs_pending{partition="normal"}': 2,
+            "slurm_queue_pending": 7, "slurm_queue_pending_dependency": 1, "slurm_queue_running": 2,
+            'slurm_user_cpus_running{user="student"}': 8,
+            'slurm_account_jobs_pending{account="chemistry"}': 1,
+            'steward_jobs{state="eligible"}': 5, 'steward_jobs{state="on_hold"}': 2,
+            'steward_pending_jobs{reason="JobHeldUser"}': 1,
+            'steward_gpus{type="a100",state="allocated"}': 3,
+            'steward_gpus{type="a100",state="other"}': 4,
+            'steward_account_gpus_running{account="chemistry"}': 3,
+            'steward_health_failing_nodes{check="check_fs_mount"}': 1,
+            'steward_partition_longest_wait_seconds{partition="normal"}': 0})
+        assert "/".join(str(int(series[f"slurm_cpus_{part}"])) for part in
+                        ("alloc", "idle", "other", "total")) == sh("sinfo -h -o %C").strip()
+        assert 0 <= series['steward_partition_typical_wait_seconds{partition="normal"}'] < 60
+        assert series["slurm_scheduler_threads"] >= 1
+        until(lambda: monitor.series()['steward_partition_longest_wait_seconds{partition="cpu"}'])
+        share = 'slurm_account_fairshare{account="physics"}'
+        assert 0 < until(lambda: monitor.series().get(share)) <= 1
+
+        monitor.reload("slurm_names: false")
+        assert not any(name.startswith("slurm_")
+                       for name in monitor.await_series({"slurm_cpus_total": None}))
+
+
+def test_policy_cost_and_efficiency(sh, lab):
+    now = int(time.time())
+    forge_run(lab, 800_000, now - 1100, now - 100, account="admin", tres_alloc="1=4,2=1024,4=1")
+    sql(lab, "INSERT INTO lab_step_table (job_db_inx, id_step, state, time_start, time_end, "
+        "user_sec, tres_usage_in_tot) SELECT job_db_inx, 0, 3, time_start, time_start + 500, "
+        f"1000, '2={1 << 29}' FROM lab_job_table WHERE id_job = 800000")
+    with Monitor(lab, more=BILLING, rules=RULES) as monitor:
+        until(lambda: sh.run("sbatch -H -p gpu --wrap true").returncode)
+        sh.sbatch("-n3", "sleep 1")
+        monitor.await_series({
+            'steward_policy_rule_outcomes_total{rule="require_gpu",outcome="rejected"}': 1,
+            'steward_policy_decisions_total{answer="reject"}': 1, "steward_policy_current": 1,
+            'steward_account_cpu_efficiency_ratio{account="admin"}': 0.25,
+            'steward_account_memory_efficiency_ratio{account="admin"}': 0.5,
+            "steward_outbox_messages": 0})
+
+        def agrees():
+            rows = json.loads(sh.of(None).run("steward bill --json --account physics --from $1",
+                                              time.strftime("%Y-%m")).stdout)
+            return rows and rows[0]["amount"] == monitor.series().get(
+                'steward_account_month_cost{account="physics",currency="EUR"}') != 0
+        until(agrees)
+        series = monitor.series()
+        assert (series['steward_policy_rule_duration_seconds_bucket{rule="require_gpu",le="+Inf"}']
+                == series['steward_policy_rule_duration_seconds_count{rule="require_gpu"}'] >= 2)
+
+
+@needs("promtool", "prometheus")
+def test_prometheus_scrapes_it_and_the_rules_and_board_name_real_series(sh, lab):
+    with Monitor(lab, more=BILLING, rules=RULES) as monitor:
+        until(lambda: sh.run("sbatch -H -p gpu --wrap true").returncode)
+        fill(sh)
+        sh.of(None)('scontrol update NodeName=n4 State=DRAIN Reason="$1"', NASTY)
+        monitor.await_series({'steward_nodes{state="drained"}': 2, "slurm_queue_running": 2,
+                              'steward_source_up{source="efficiency"}': 1})
+        until(lambda: "steward_policy_rule_outcomes_total" in monitor.text("/metrics"))
+        text = monitor.text("/metrics")
+        sh.write("own", "".join(re.findall(r"^(?:# \w+ )?steward_.*\n", text, re.MULTILINE)))
+        assert sh("promtool check metrics <own") == ""
+
+        alerts = EXAMPLES / "monitoring" / "alerts.yml"
+        port = spare_port(lab)
+        sh.write("prometheus.yml", json.dumps({
+            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+            "rule_files": [str(alerts)],
+            "scrape_configs": [{"job_name": "steward",
+                                "static_configs": [{"targets": [f"127.0.0.1:{monitor.port}"]}]}]}))
+
+        def query(expression):
+            result = sh.run(f'promtool query instant -o json http://127.0.0.1:{port} "$1"',
+                            expression)
+            return json.loads(result.stdout) if result.returncode == 0 else None
+        with Background(lab, "prometheus", "prometheus", f"--web.listen-address=127.0.0.1:{port}",
+                        f"--config.file={sh.folder}/prometheus.yml",
+                        f"--storage.tsdb.path={sh.folder}/data"):
+            drained = 'steward_node_drained_since_timestamp_seconds{node="n4"}'
+            [found] = until(lambda: query(drained))
+            assert found["metric"]["reason"] == 'a "b" \\ <i>é\\x0a\\x1b'
+            until(lambda: query('ALERTS{alertname="SlurmHealthCheckFailing"}'))
+            board = json.loads((EXAMPLES / "monitoring" / "grafana.json").read_text())
+            expressions = [each["expr"] for panel in board["panels"] for each in panel["targets"]]
+            assert [each for each in expressions if query(each) is None] == []
+        families = set(re.findall(r"^# TYPE (\w+)", text, re.MULTILINE))
+        named = re.findall(r"\b(?:slurm|steward)_\w+", " ".join([alerts.read_text(), *expressions]))
+        # Those of accounts come only with a charge, or with usage.
+        assert {name.removesuffix("_bucket") for name in named
+                if not name.startswith("steward_account")} <= families
+
+
+@needs("gmond")
+def test_gmond_gets_genomedks_metrics(sh, lab):
+    port = spare_port(lab)
+    sh.write("gmond.conf", f"""
+        globals {{ daemonize = no  setuid = no  mute = yes  deaf = no }}
+        cluster {{ name = "lab" }}
+        udp_recv_channel {{ bind = 127.0.0.1  port = {port} }}
+        tcp_accept_channel {{ bind = 127.0.0.1  port = {port} }}""")
+    fill(sh)
+    with Background(lab, "gmond", "gmond", "-f", "-c", f"{sh.folder}/gmond.conf"), Monitor(
+            lab, f"ganglia: '127.0.0.1:{port}'"):
+        def metrics():
+            result = sh.run(f"cat </dev/tcp/127.0.0.1/{port}")
+            return {each.get("NAME"): each for each in ElementTree.fromstring(
+                result.stdout or "<none/>").iter("METRIC")}
+        found = until(lambda: "slurm_cores_helpdesk" in (seen := metrics()) and seen)
+        wanted = {"jobs_running": 2, "jobs_pending": 5, "jobs_onhold": 2, "users_running": 2,
+                  "users_pending": 1, "users_onhold": 2, "cores_student": 8, "cores_postdoc": 2,
+                  "cores_helpdesk": 0, "cores_total": 24, "nodes_allocated": 2, "nodes_idle": 1,
+                  "nodes_drained": 1, "nodes_down": 0, "hours_maxwait_express": 0}
+        assert {name: float(found[f"slurm_{name}"].get("VAL")) for name in wanted} == wanted
+        submitted = found["slurm_jobs_submitted"]
+        assert f"Jobs submitted: {submitted.get('VAL')}\n" in sh("sdiag")
+        assert (submitted.get("UNITS"), submitted.get("TYPE")) == ("jobs", "uint32")
+        assert submitted.find(".//EXTRA_ELEMENT[@NAME='GROUP']").get("VAL") == "slurm"
+
+
+def test_no_request_reaches_the_controller(lab):
+    with Monitor(lab, "interval: 1h") as monitor:
+        until(lambda: "efficiency" in monitor.text("/api/v1/cluster") and
+              monitor.series()['steward_source_up{source="associations"}'])
+        before = calls_to_controller(lab)
+        for path in ("/", "/metrics", "/healthz", "/api/v1/cluster",
+                     "/api/v1/history?graph=slurm_nodes&period=year") * 2:
+            monitor.text(path)
+        after = calls_to_controller(lab)
+        assert {name for name in after if after[name] != before.get(name)} <= {"REQUEST_STATS_INFO"}
+
+
+def test_when_a_source_fails_the_others_go_on(lab):
+    with Monitor(lab) as monitor:
+        monitor.await_series({'steward_source_up{source="efficiency"}': 1})
+        lab.control("stop", "slurmdbd")
+        try:
+            monitor.await_series({'steward_source_up{source="efficiency"}': 0,
+                                  "slurm_cpus_total": 32})
+            assert monitor.text("/healthz") == "ok\n"
+        finally:
+            lab.control("start", "slurmdbd")
+        lab.control("stop", "slurmctld")
+        try:
+            series = monitor.await_series({
+                'steward_source_up{source="jobs"}': 0, "slurm_cpus_total": None,
+                "slurm_queue_running": None, 'steward_source_up{source="policy"}': 1})
+            assert series['steward_source_last_success_timestamp_seconds{source="jobs"}'] > 0
+            status, _, body = monitor.fetch("/healthz")
+            assert status == 503 and "last read" in body
+            cluster = monitor.api("cluster")
+            assert len(cluster["nodes"]["list"]) == 4 and not cluster["sources"][1]["is_up"]
+        finally:
+            lab.control("start", "slurmctld")
+        monitor.await_series({"slurm_cpus_total": 32, 'steward_source_up{source="efficiency"}': 1})
+        assert monitor.daemon.log().count("error: metrics: jobs") <= 2
+
+
+def test_history_outlives_stewardd_and_a_bad_one_stops_nothing(lab):
+    def idle(monitor):
+        curves = monitor.api("history?graph=slurm_nodes&period=day")
+        return [value for each in curves["series"] if each["name"] == "idle"
+                for value in each["values"] if value is not None]
+    with Monitor(lab) as first:
+        until(lambda: first.fetch("/api/v1/history?graph=slurm_nodes")[0] == 200 and idle(first))
+    sql_file = first.state / "history.db"
+    with Monitor(lab, "interval: 1h", state=first.state) as second:
+        assert set(until(lambda: second.fetch("/api/v1/history?graph=slurm_nodes")[0] == 200
+                         and idle(second))) == {4}
+        assert second.fetch("/api/v1/history?graph=x")[0] == 400
+        assert "hour, 2hr" in second.fetch("/api/v1/history?graph=slurm_nodes&period=x")[2]
+    for path in first.state.iterdir():
+        path.unlink()
+    sql_file.write_text("precious" * 1000)
+    with Monitor(lab, state=first.state) as third:
+        third.daemon.await_log("history.db: file is not a database")
+        assert third.fetch("/api/v1/history?graph=slurm_nodes")[0] == 503
+        assert third.series()["slurm_cpus_total"] == 32
+    assert sql_file.read_text() == "precious" * 1000
+
+
+def test_slow_and_large_requests_block_nobody(lab):
+    with Monitor(lab, more=BILLING) as monitor:
+        assert monitor.python("""
+            import select, socket, subprocess, sys, time, urllib.request
+            def connect(start):
+                client = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+                client.sendall(start)
+                return client
+            def answer(client):
+                try:
+                    return client.recv(12).decode()[9:] or "closed"
+                except OSError:
+                    return "closed"
+            slow = [connect(b"GET /metrics HTTP/1.1\\r\\nX: ") for _ in range(700)]
+            print(answer(connect(b"GET /metrics HTTP/1.0\\r\\n\\r\\n")))
+            print(subprocess.run(["steward", "bill"], capture_output=True).returncode)
+            # It never falls silent for long, and is cut off all the same.
+            while not select.select([slow[-1]], [], [], 0.2)[0]:
+                slow[-1].send(b"x")
+            print(answer(slow[-1]))
+            end = b"\\r\\n\\r\\n"
+            print(answer(connect(b"POST /api/v1/bill HTTP/1.0\\r\\nContent-Length: 999999" + end)))
+            print(answer(connect(b"GET / HTTP/1.0\\r\\nX: " + b"x" * 50000 + end)) != "200")
+            """, monitor.port).split() == ["200", "0", "closed", "413", "True"]
+        assert monitor.fetch("/metrics", "DELETE")[0] == monitor.fetch("/", "POST")[0] == 405
+        assert monitor.fetch("/../../etc/passwd")[0] == 404
+        assert monitor.fetch("/metrics", "HEAD")[::2] == [200, ""]
+
+
+def test_privatedata_holds_in_every_output():
+    with Lab("--accounting", slurm_conf=MEASURING) as lab, Monitor(lab, more=BILLING) as monitor:
+        sh = Shell(lab)
+        sh.sbatch("", "sleep 1")
+        sh.sbatch("-p express", "sleep 300")
+        graphs = re.findall(r"slurm_\w+", monitor.fetch("/api/v1/history")[2])
+
+        def shown():
+            text = monitor.text("/metrics") + monitor.text("/api/v1/cluster") + "".join(
+                monitor.text(f"/api/v1/history?graph={graph}") for graph in graphs)
+            return {word for word in everything if word in text}
+        everything = {"student", "physics", "express", '"n1"', "slurm_queue_running", "month_cost{"}
+        until(lambda: shown() == everything)
+        conf = lab.folder / "etc" / "slurm.conf"
+        plain = conf.read_text()
+        for private, reveal, left in [
+                ("jobs", "", {"express", '"n1"'}),
+                ("jobs", "job_totals", {"express", '"n1"', "slurm_queue_running"}),
+                ("jobs,nodes", "jobs", everything - {'"n1"'}),
+                ("partitions,users,accounts", "", {'"n1"', "slurm_queue_running"}),
+                ("usage", "", everything - {"month_cost{"})]:
+            conf.write_text(f"{plain}\nPrivateData={private}\n")
+            lab.restart()
+            monitor.reload(f"reveal: [{reveal}]")
+            until(lambda: shown() == left, f"PrivateData={private} to leave {left}")
+
+
+def test_without_slurmdbd_or_any_section():
+    with Lab() as lab:
+        port = spare_port(lab)
+        lab.write("steward.yaml", f"service: {{listen: '127.0.0.1:{port}', state: state}}\n")
+        with Background(lab, "stewardd", "stewardd") as daemon:
+            def scrape():
+                result = Shell(lab).run(f"exec 3<>/dev/tcp/127.0.0.1/{port}; "
+                                        r"printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3; cat <&3")
+                return " 200 " in result.stdout[:16] and result.stdout.split("\n\n", 1)[1]
+            series = parse(until(scrape))
+            assert series["slurm_gpus_total"] == 16
+            assert {value for name, value in series.items() if "source_up" in name} == {1}
+            assert "error" not in daemon.log()
+            assert "no 'billing' section" in lab.run("steward bill").stdout
+        lab.write("steward.yaml", "metrics:\n  reveal: [job]\n")
+        assert re.search(r"steward.yaml:2: .*job_totals", lab.run("steward check").stdout)

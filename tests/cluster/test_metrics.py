@@ -1,6 +1,8 @@
 import json
 import re
+import sqlite3
 import time
+from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
@@ -11,7 +13,7 @@ from monitoring import Monitor, calls_to_controller, needs, parse
 from users import MEASURING, Shell
 
 BILLING = "billing: {price: 3600, currency: EUR, interval: 200ms}"
-RULES = "[{use: require_gpu, when: {partition: gpu}}]"
+RULES = "[{use: require_gpu, when: {partition: debug}}]"
 NASTY = 'a "b" \\ <i>é\n\x1b'
 pytestmark = pytest.mark.several_users
 
@@ -87,7 +89,7 @@ def test_policy_cost_and_efficiency(sh, lab):
         "user_sec, tres_usage_in_tot) SELECT job_db_inx, 0, 3, time_start, time_start + 500, "
         f"1000, '2={1 << 29}' FROM lab_job_table WHERE id_job = 800000")
     with Monitor(lab, more=BILLING, rules=RULES) as monitor:
-        until(lambda: sh.run("sbatch -H -p gpu --wrap true").returncode)
+        until(lambda: sh.run("sbatch -H -p debug --wrap true").returncode)
         sh.sbatch("-n3", "sleep 1")
         monitor.await_series({
             'steward_policy_rule_outcomes_total{rule="require_gpu",outcome="rejected"}': 1,
@@ -110,7 +112,7 @@ def test_policy_cost_and_efficiency(sh, lab):
 @needs("promtool", "prometheus")
 def test_prometheus_scrapes_it_and_the_rules_and_board_name_real_series(sh, lab):
     with Monitor(lab, more=BILLING, rules=RULES) as monitor:
-        until(lambda: sh.run("sbatch -H -p gpu --wrap true").returncode)
+        until(lambda: sh.run("sbatch -H -p debug --wrap true").returncode)
         fill(sh)
         sh.of(None)('scontrol update NodeName=n4 State=DRAIN Reason="$1"', NASTY)
         monitor.await_series({'steward_nodes{state="drained"}': 2, "slurm_queue_running": 2,
@@ -222,9 +224,12 @@ def test_history_outlives_stewardd_and_a_bad_one_stops_nothing(lab):
     with Monitor(lab) as first:
         until(lambda: first.fetch("/api/v1/history?graph=slurm_nodes")[0] == 200 and idle(first))
     sql_file = first.state / "history.db"
+    with closing(sqlite3.connect(sql_file)) as history, history:
+        history.execute("UPDATE sums SET time = time - 3600, "
+                        "sum = iif(series = '', 1, 1000000) WHERE step = 300")
     with Monitor(lab, "interval: 1h", state=first.state) as second:
-        assert set(until(lambda: second.fetch("/api/v1/history?graph=slurm_nodes")[0] == 200
-                         and idle(second))) == {4}
+        until(lambda: second.fetch("/api/v1/history?graph=slurm_nodes")[0] == 200)
+        assert until(lambda: len(idle(second)) > 1) and idle(second)[0] == 1
         assert second.fetch("/api/v1/history?graph=x")[0] == 400
         assert "hour, 2hr" in second.fetch("/api/v1/history?graph=slurm_nodes&period=x")[2]
     for path in first.state.iterdir():
@@ -308,4 +313,4 @@ def test_without_slurmdbd_or_any_section():
             assert "error" not in daemon.log()
             assert "no 'billing' section" in lab.run("steward bill").stdout
         lab.write("steward.yaml", "metrics:\n  reveal: [job]\n")
-        assert re.search(r"steward.yaml:2: .*job_totals", lab.run("steward check").stdout)
+        assert re.search(r"steward.yaml:2: .*did you mean 'jobs'", lab.run("steward check").stdout)

@@ -79,6 +79,7 @@ function configuration(graph, curves, lines) {
     label: line.label,
     data: line.values.map((y, index) => ({x: timeOf(index), y})),
     borderColor: line.colour,
+    clip: false,
     backgroundColor: line.isStacked ? `${line.colour}d0` : line.colour,
     borderWidth: line.isStacked ? 0 : 1.75,
     fill: line.isStacked && (line === lowest ? 'origin' : '-1'),

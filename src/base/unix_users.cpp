@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/duration.h"
 #include "base/error.h"
 
 namespace steward {
@@ -57,7 +58,16 @@ std::optional<gid_t> find_group(const std::string& name) {
 const std::string& remembered_user_name(uid_t uid) {
   static std::map<uid_t, std::string> names;
   std::string& name = names[uid];
-  if (name.empty()) name = user_name_or_number(uid);
+  // A number may stand for a directory that was away, so that is asked again after a while.
+  static std::map<uid_t, Clock::time_point> retries;
+  if (!name.empty() && (!retries.contains(uid) || Clock::now() < retries[uid])) return name;
+  try {
+    name = user_name_or_number(uid);
+  } catch (const Error&) {
+    name = std::to_string(uid);
+  }
+  retries.erase(uid);
+  if (parse_number(name)) retries[uid] = Clock::now() + std::chrono::minutes(5);
   return name;
 }
 

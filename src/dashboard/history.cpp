@@ -17,7 +17,7 @@ CREATE TABLE sums (
 ) STRICT, WITHOUT ROWID;
 )";
 
-const std::string& made(const std::string& path) {
+std::string made(const std::string& path) {
   open_file(path, O_WRONLY | O_CREAT, 0600);
   return path;
 }
@@ -48,33 +48,33 @@ History::History(const std::string& path) : writer_(made(path), Sql::Access::wri
   reader_.emplace(path, Sql::Access::read);
 }
 
-void History::add(std::string_view graph, const Sample& sample, UnixTime time, int64_t seconds) {
+void History::add(std::string_view graph, const Sample& sample, UnixTime since, UnixTime time) {
   constexpr std::string_view kAdd =
       "INSERT INTO sums VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET sum = sum + excluded.sum";
   const std::string name(graph);
   for (const auto& [step, lifetime] : lifetimes()) {
     // Readings may be further apart than points.
-    for (int64_t point = time / step; point >= (time - std::max<int64_t>(seconds - step, 0)) / step;
-         --point) {
+    for (int64_t point = std::min(since / step + 1, time / step); point <= time / step; ++point) {
       writer_.run(kAdd, {name, step, point * step, "", int64_t{1}});
       for (const auto& [series, value] : sample)
         writer_.run(kAdd, {name, step, point * step, series, int64_t{std::llround(value * 1e6)}});
     }
     // By count too, or a clock that was wrong for a moment would wipe out the year.
     writer_.run(
-        "DELETE FROM sums WHERE graph = ?1 AND step = ?2 AND time = "
-        "(SELECT min(time) FROM sums WHERE graph = ?1 AND step = ?2) AND time < ?3 AND "
-        "(SELECT count(*) FROM sums WHERE graph = ?1 AND step = ?2 AND series = '') > ?4",
+        "DELETE FROM sums WHERE graph = ?1 AND step = ?2 AND time < min(?3, (SELECT time FROM sums "
+        "WHERE graph = ?1 AND step = ?2 AND series = '' ORDER BY time DESC LIMIT 1 OFFSET ?4))",
         {name, step, time - lifetime - step, lifetime / step + 1});
   }
 }
 
 void History::record(const metrics::Snapshot& snapshot, UnixTime time) {
+  const int64_t longest_pause = snapshot.interval.count() / 1000 * 3 / 2;
   const std::lock_guard lock(writing_);
   writer_.transaction([&] {
     for (const Graph& graph : graphs()) {
-      if (const auto sample = graph.is_hidden(snapshot) ? std::nullopt : graph.sample(snapshot))
-        add(graph.name, *sample, time, snapshot.interval.count() / 1000 + 5);
+      const auto sample = graph.is_hidden(snapshot) ? std::nullopt : graph.sample(snapshot);
+      const UnixTime last = std::exchange(last_recorded_[graph.name], sample ? time : 0);
+      if (sample) add(graph.name, *sample, time - last <= longest_pause ? last : time, time);
     }
   });
 }

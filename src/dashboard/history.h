@@ -27,10 +27,11 @@ class History {
   Curves read(std::string_view graph, const Period& period, UnixTime now);
 
  private:
-  void add(std::string_view graph, const Sample& sample, UnixTime time, int64_t seconds);
+  void add(std::string_view graph, const Sample& sample, UnixTime since, UnixTime time);
 
   std::mutex writing_;
   Sql writer_;
+  std::map<std::string_view, UnixTime> last_recorded_;
   std::mutex reading_;
   std::optional<Sql> reader_;
 };

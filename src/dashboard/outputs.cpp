@@ -91,6 +91,8 @@ Page Outputs::curves(const service::PageRequest& request, const metrics::Snapsho
     return Page::text(400, "'period' is one of " + names_in(periods()));
   const std::shared_ptr<History> kept = history();
   if (!kept) return Page::text(503, "No history is being kept; stewardd's log says why");
+  if (!graph_requests_.try_acquire()) return Page::text(503, "Too many graphs are being asked for");
+  const std::shared_ptr<void> turn(nullptr, [this](void*) { graph_requests_.release(); });
   const bool is_hidden = graph->is_hidden(snapshot);
   Curves found = is_hidden ? Curves() : kept->read(graph->name, *period, unix_time());
   if (snapshot.nodes.is_hidden) found.series.erase(kAllCores);

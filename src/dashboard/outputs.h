@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <semaphore>
 
 #include "base/log.h"
 #include "base/worker.h"
@@ -38,6 +39,8 @@ class Outputs {
   mutable std::mutex mutex_;
   Edition latest_;
   std::shared_ptr<History> history_;
+  /// Graphs are read one at a time, and those who wait must not take all the connections.
+  std::counting_semaphore<> graph_requests_{64};
   log::Complaint history_trouble_;
   std::map<std::string, log::Complaint> ganglia_trouble_;
   // A disk or a name server may hang.

@@ -79,8 +79,7 @@ std::string exit_text(const Run& run) {
 
 std::string wait_text(const Run& run, UnixTime now) {
   const UnixTime until = run.start != 0 ? run.start : run.end;
-  const std::string text =
-      duration_text(std::max<int64_t>((until == 0 ? now : until) - run.submit, 0));
+  std::string text = duration_text(std::max<int64_t>((until == 0 ? now : until) - run.submit, 0));
   if (until == 0) return text + " so far";
   if (run.eligible <= run.submit + 1 || run.eligible > run.start) return text;
   return fmt::format("{} ({} from when it was free to start)", text,

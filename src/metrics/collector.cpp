@@ -13,6 +13,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// What comes from accounting changes slowly, and is read so many times less often.
+constexpr int kSlowness = 10;
+
 QueueCensus count_jobs(const std::optional<NodeCensus>& nodes) {
   QueueCounter counter(unix_time());
   slurm::for_each_job({}, [&](const JobRecord& job) { counter.add(job); });
@@ -87,8 +90,10 @@ void Collector::read_own_files(const Settings& settings) {
                                ? slurm::state_folder() + "/steward/policy-stats.json"
                                : settings.policy_statistics;
   // Any other error means that it may be there, and is worth a word in the log.
-  whole_.policy.is_in_use = FileStamp::of(path).error != ENOENT;
-  if (whole_.policy.is_in_use)
+  const bool is_there = FileStamp::of(path).error != ENOENT;
+  if (!is_there) whole_.policy = {};
+  whole_.policy.is_in_use = is_there;
+  if (is_there)
     renew("policy", whole_.policy,
           [&] { return PolicyCounts::parse(read_file(path, size_t{16} << 20)); });
 }
@@ -114,11 +119,17 @@ Milliseconds Collector::read_controller() {
 
   std::unique_lock lock(mutex_);
   const auto shown = std::make_shared<Snapshot>(whole_);
-  // Until slurmdbd has said what it hides, what comes from it stays hidden.
+  // Until slurmdbd has said what it hides, it may be anything.
   const Privacy privacy =
-      controllers_privacy_ | accountings_privacy_.value_or(Privacy{.usage = true});
+      controllers_privacy_ |
+      accountings_privacy_.value_or(Privacy{.usage = true, .users = true, .accounts = true});
   lock.unlock();
   shown->interval = present.interval;
+  // Their thread may hang for a quarter of an hour before it learns of a failure.
+  for (SourceState* slow :
+       std::initializer_list<SourceState*>{&shown->associations, &shown->efficiency})
+    slow->is_up =
+        slow->is_up && unix_time() - slow->time <= kSlowness * shown->seconds_until_stale();
   shown->hide(privacy, present);
   hooks_.publish(shown, present);
   return rest_after(began, present.interval);
@@ -129,15 +140,21 @@ Milliseconds Collector::read_accounting() {
   Source<Privacy> privacy;
   renew("slurmdbd", privacy, slurm::load_accountings_privacy);
   std::unique_lock lock(mutex_);
-  const bool is_news = privacy.value && !accountings_privacy_;
+  const bool is_news = privacy.value && privacy.value != accountings_privacy_;
   if (privacy.value) accountings_privacy_ = privacy.value;
   lock.unlock();
-  renew("associations", whole_.associations, slurm::load_associations);
+  const Milliseconds interval = settings().interval;
+  const bool is_due = began - accounting_read_ >= interval * kSlowness || !privacy.is_up ||
+                      !whole_.associations.is_up ||
+                      (whole_.efficiency.is_in_use && !whole_.efficiency.is_up);
+  if (is_due) {
+    accounting_read_ = began;
+    renew("associations", whole_.associations, slurm::load_associations);
+  }
   if (is_news) controller_->wake();
-  if (whole_.efficiency.is_in_use)
+  if (is_due && whole_.efficiency.is_in_use)
     renew("efficiency", whole_.efficiency, [&] { return window_.catch_up(unix_time()); });
-  // These change slowly.
-  return rest_after(began, settings().interval * (privacy.is_up ? 10 : 1));
+  return rest_after(began, interval);
 }
 
 }  // namespace steward::metrics

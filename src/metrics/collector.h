@@ -37,6 +37,7 @@ class Collector {
   std::optional<Privacy> accountings_privacy_;
   std::map<std::string_view, std::string> failures_;
   EfficiencyWindow window_;
+  Clock::time_point accounting_read_;
   std::optional<Worker> controller_;
   std::optional<Worker> accounting_;
 };

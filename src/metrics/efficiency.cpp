@@ -48,9 +48,12 @@ EfficiencyByAccount EfficiencyWindow::catch_up(UnixTime now) {
     const UnixTime first = fetched_until_ + 1;
     const UnixTime last = std::min(now - kSecondsInTransit, (first / kHour + 1) * kHour - 1);
     // A question by time would leave out the steps that ended earlier.
-    std::vector<uint32_t> ids;
+    std::vector<slurm::History::Wanted> ids;
     for (const JobRun& run : database.ended_between(first, last)) {
-      if (run.start != 0) ids.push_back(static_cast<uint32_t>(run.job_id));
+      if (run.start == 0) continue;
+      ids.push_back({static_cast<uint32_t>(run.job_id)});
+      if (run.job_id == run.array_job_id)
+        ids.back().task = static_cast<uint32_t>(run.array_task_id);
     }
     EfficiencyByAccount hour = by_hour_[first / kHour];
     history.for_each_run(std::move(ids), [&](const JobRecord& run) {

@@ -5,9 +5,8 @@
 namespace steward::metrics {
 namespace {
 
-Share share_of(const NodeRecord& node, uint64_t total, uint64_t allocated) {
+Share share_of(uint64_t total, uint64_t allocated, bool is_of_use) {
   const uint64_t rest = total - std::min(allocated, total);
-  const bool is_of_use = !node.is_down && !node.is_drained;
   return {total - rest, is_of_use ? rest : 0, is_of_use ? 0 : rest};
 }
 
@@ -29,14 +28,14 @@ Share& Share::operator+=(const Share& more) {
 }
 
 Share cpus_of(const NodeRecord& node) {
-  return share_of(node, node.usable_cpus, node.allocated_cpus);
+  return share_of(node.usable_cpus, node.allocated_cpus, !node.is_down && !node.is_drained);
 }
 
 std::map<std::string, Share> gpus_of(const NodeRecord& node) {
   std::map<std::string, uint64_t> used = node_gres_by_type(node.gres_used, "gpu");
   std::map<std::string, Share> shares;
   for (const auto& [type, count] : node_gres_by_type(node.gres, "gpu"))
-    shares[type] = share_of(node, count, used[type]);
+    shares[type] = share_of(count, used[type], !node.takes_no_jobs && !node.is_unknown);
   return shares;
 }
 

@@ -34,7 +34,7 @@ void add_nodes(const NodeCensus& census, Exposition& out) {
   out.begin("steward_nodes", "Nodes, each in one state");
   for (size_t index = 0; index < census.by_class.size(); ++index)
     out.add({{"state", kNodeClassNames.at(index)}}, census.by_class.at(index));
-  out.begin("steward_gpus", "GPUs by type; other is those of drained and down nodes");
+  out.begin("steward_gpus", "GPUs by type; other is those of nodes that take no jobs");
   for (const auto& [type, share] : census.gpus_by_type) {
     out.add({{"type", type}, {"state", "allocated"}}, share.allocated);
     out.add({{"type", type}, {"state", "idle"}}, share.idle);

@@ -8,7 +8,7 @@ namespace {
 
 std::vector<uint64_t> numbers_in(const Json& list) {
   std::vector<uint64_t> numbers;
-  for (const Json& item : list.items) numbers.push_back(item.integer());
+  std::ranges::transform(list.items, std::back_inserter(numbers), &Json::integer);
   return numbers;
 }
 

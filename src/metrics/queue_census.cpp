@@ -1,5 +1,7 @@
 #include "metrics/queue_census.h"
 
+#include <array>
+
 namespace steward::metrics {
 namespace {
 
@@ -17,7 +19,11 @@ void add_to(JobCounts& sum, const JobCounts& more) {
 JobCounts counts_of(const JobRecord& job, UnixTime now) {
   if (job.phase == Phase::running) return {.running = 1, .cpus = job.cpus, .gpus = job.gpus};
   if (job.phase == Phase::suspended) return {.suspended = 1};
-  const bool is_on_hold = job.is_held() || !job.dependency.empty() || job.eligible > now;
+  // Slurm takes these for not eligible, but has no time for when they will be.
+  constexpr std::array<std::string_view, 3> kIneligible{"JobArrayTaskLimit", "InvalidAccount",
+                                                        "InvalidQOS"};
+  const bool is_on_hold = job.is_held() || !job.dependency.empty() || job.eligible > now ||
+                          contains(kIneligible, job.reason);
   return is_on_hold ? JobCounts{.on_hold = job.count()} : JobCounts{.eligible = job.count()};
 }
 

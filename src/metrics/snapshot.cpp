@@ -9,9 +9,15 @@ void hide_all_of(Source<Value>& source) {
   source.value.reset();
 }
 
-template <class Value, class Change>
-void edit(Source<Value>& source, const Change& change) {
-  if (source.value) change(*source.value);
+void hide_in(QueueCensus& queue, const Privacy& hidden) {
+  if (hidden.jobs || hidden.users) queue.by_user.clear();
+  if (hidden.jobs || hidden.accounts) queue.by_account.clear();
+  if (hidden.partitions) queue.by_partition.clear();
+}
+
+void hide_partitions_in(NodeCensus& census) {
+  census.cpus_by_partition.clear();
+  for (NodeRecord& node : census.nodes) node.partitions.clear();
 }
 
 }  // namespace
@@ -40,23 +46,12 @@ void Snapshot::hide(const Privacy& privacy, const Settings& settings) {
   if (hidden.jobs && !settings.reveals_job_totals) hide_all_of(jobs);
   if (hidden.nodes) hide_all_of(nodes);
   if (hides_usage) hide_all_of(efficiency);
-  edit(jobs, [&](QueueCensus& queue) {
-    if (hidden.jobs || hidden.users) queue.by_user.clear();
-    if (hidden.jobs || hidden.accounts) queue.by_account.clear();
-    if (hidden.partitions) queue.by_partition.clear();
-  });
-  edit(nodes, [&](NodeCensus& census) {
-    if (!hidden.partitions) return;
-    census.cpus_by_partition.clear();
-    for (NodeRecord& node : census.nodes) node.partitions.clear();
-  });
-  edit(associations, [&](Associations& all) {
-    if (hidden.jobs || hidden.users || hidden.usage) all.users.clear();
-    if (hides_usage) all.fair_share_by_account.clear();
-  });
-  edit(billing, [&](Books& books) {
-    if (hides_usage) books.by_account.clear();
-  });
+  if (jobs.value) hide_in(*jobs.value, hidden);
+  if (nodes.value && hidden.partitions) hide_partitions_in(*nodes.value);
+  if (billing.value && hides_usage) billing.value->by_account.clear();
+  if (!associations.value) return;
+  if (hidden.jobs || hidden.users || hidden.usage) associations.value->users.clear();
+  if (hides_usage) associations.value->fair_share_by_account.clear();
 }
 
 std::string Snapshot::trouble(UnixTime now) const {

@@ -32,10 +32,8 @@ StepRecord to_step(const slurmdb_step_rec_t& step, const GpuTres& gpu) {
                            std::string_view tres) -> std::optional<Reading> {
     const Number amount = to_count(value_in(amounts, tres));
     if (!amount) return std::nullopt;
-    const uint64_t place = to_count(value_in(places, tres)).value_or(0);
-    return Reading{*amount, hosts.size() == 1      ? hosts[0]
-                            : place < hosts.size() ? hosts[place]
-                                                   : ""};
+    const uint64_t place = hosts.size() == 1 ? 0 : to_count(value_in(places, tres)).value_or(0);
+    return Reading{*amount, place < hosts.size() ? hosts[place] : ""};
   };
   const auto most = [&](std::string_view tres) {
     return reading(stats.tres_usage_in_max, stats.tres_usage_in_max_nodeid, tres);
@@ -137,11 +135,12 @@ History::History()
       connection_(connect_to_slurmdbd()) {}
 
 std::vector<JobRecord> History::of_job(const JobId& id) {
-  const bool is_task = id.tasks.size() == 1;
-  std::vector<JobRecord> records =
-      of_ids({&id.number, 1}, is_task ? id.tasks.indices()[0] : NO_VAL, 0);
+  Wanted wanted{id.number};
+  if (id.tasks.size() == 1) wanted.task = id.tasks.indices()[0];
+  std::vector<JobRecord> records = of_ids({&wanted, 1}, 0);
   // A task has no record of its own until it starts.
-  if (records.empty() && is_task) records = of_ids({&id.number, 1}, NO_VAL, JOBCOND_FLAG_NO_STEP);
+  if (records.empty() && std::exchange(wanted.task, std::nullopt))
+    records = of_ids({&wanted, 1}, JOBCOND_FLAG_NO_STEP);
   std::vector<JobRecord> named;
   for (JobRecord& record : records) {
     if (record.narrow_to(id)) named.push_back(std::move(record));
@@ -157,36 +156,38 @@ std::vector<JobRecord> History::of_user(uint32_t uid, UnixTime since) {
   std::vector<JobRecord> records = ask(query);
   // Of a job that had started by then, the steps that had ended are missing.
   std::set<uint32_t> older;
+  std::vector<Wanted> again;
   for (const JobRecord& record : records) {
-    if (record.start != 0 && record.start < since) older.insert(record.id);
+    if (record.start == 0 || record.start >= since) continue;
+    older.insert(record.id);
+    again.push_back({record.id});
+    if (record.id == record.array_id && !record.tasks.empty())
+      again.back().task = record.tasks.indices()[0];
   }
   std::erase_if(records, [&](const JobRecord& record) { return older.contains(record.id); });
-  for_each_run({older.begin(), older.end()}, [&](JobRecord& record) {
+  for_each_run(std::move(again), [&](JobRecord& record) {
     if (record.uid == uid) records.push_back(std::move(record));
   });
   return records;
 }
 
-void History::for_each_run(std::vector<uint32_t> ids,
-                           const std::function<void(JobRecord&)>& visit) {
+void History::for_each_run(std::vector<Wanted> jobs, const std::function<void(JobRecord&)>& visit) {
   constexpr size_t kIdsInAQuery = 500;  // slurmdbd's time grows with their square.
-  std::ranges::sort(ids);
-  ids.erase(std::ranges::unique(ids).begin(), ids.end());
-  for (size_t first = 0; first < ids.size(); first += kIdsInAQuery) {
-    const auto some = std::span(ids).subspan(first, std::min(kIdsInAQuery, ids.size() - first));
-    // An array's own id brings all its tasks.
-    for (JobRecord& record : of_ids(some, NO_VAL, 0)) {
-      if (std::ranges::binary_search(some, record.id)) visit(record);
+  std::ranges::sort(jobs, {}, &Wanted::id);
+  jobs.erase(std::ranges::unique(jobs, {}, &Wanted::id).begin(), jobs.end());
+  for (size_t first = 0; first < jobs.size(); first += kIdsInAQuery) {
+    const auto some = std::span(jobs).subspan(first, std::min(kIdsInAQuery, jobs.size() - first));
+    for (JobRecord& record : of_ids(some, 0)) {
+      if (std::ranges::binary_search(some, record.id, {}, &Wanted::id)) visit(record);
     }
   }
 }
 
-std::vector<JobRecord> History::of_ids(std::span<const uint32_t> ids, uint32_t task,
-                                       uint32_t flags) {
+std::vector<JobRecord> History::of_ids(std::span<const Wanted> jobs, uint32_t flags) {
   std::deque<slurm_selected_step_t> selections;
   const OwnedList list(slurm_list_create(nullptr));
-  for (const uint32_t id : ids) {
-    selections.emplace_back(selection_of(id)).array_task_id = task;
+  for (const auto& [id, task] : jobs) {
+    selections.emplace_back(selection_of(id)).array_task_id = task.value_or(NO_VAL);
     slurm_list_append(list.get(), &selections.back());
   }
   Query query;

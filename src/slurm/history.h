@@ -19,12 +19,18 @@ class History {
 
   std::vector<JobRecord> of_job(const JobId& id);
   std::vector<JobRecord> of_user(uint32_t uid, UnixTime since);
-  /// By their own ids, a few hundred at a time.
-  void for_each_run(std::vector<uint32_t> ids, const std::function<void(JobRecord&)>& visit);
+
+  struct Wanted {
+    uint32_t id;
+    /// For the task that has its array's own id, which alone would bring all the others.
+    std::optional<uint32_t> task;
+  };
+  /// A few hundred at a time.
+  void for_each_run(std::vector<Wanted> jobs, const std::function<void(JobRecord&)>& visit);
 
  private:
   struct Query;
-  std::vector<JobRecord> of_ids(std::span<const uint32_t> ids, uint32_t task, uint32_t flags);
+  std::vector<JobRecord> of_ids(std::span<const Wanted> jobs, uint32_t flags);
   std::vector<JobRecord> ask(Query& query);
 
   std::shared_future<std::shared_ptr<const GpuTres>> gpus_;

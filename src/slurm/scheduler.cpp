@@ -68,7 +68,7 @@ Privacy privacy_here() { return to_privacy(slurm_conf.private_data); }
 Privacy load_controllers_privacy() { return to_privacy(fetch_configuration()->private_data); }
 
 Privacy load_accountings_privacy() {
-  const std::string words = private_data_of(connect_to_slurmdbd().get()).value_or("");
+  const std::string words = private_data_of(connect_to_slurmdbd().get()).value_or("usage");
   const auto has = [&](std::string_view word) { return contains(split(words, ","), word); };
   // Its `jobs` are those of the past, which are here only as usage.
   return {.usage = has("jobs") || has("usage"), .users = has("users"), .accounts = has("accounts")};

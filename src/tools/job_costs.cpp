@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <ranges>
 
 #include "billing/request.h"
 #include "service/client.h"
@@ -53,11 +54,11 @@ Charges ask(const Address& address, billing::Request request, std::string& curre
 void add_up(const Charges& charges, Job& job) {
   UnixTime until = job.latest().end + 1;
   if (!job.latest().is_over()) until = std::numeric_limits<UnixTime>::max();
-  for (auto run = job.runs.rbegin(); run != job.runs.rend(); ++run) {
-    for (auto charge = charges.lower_bound({run->id, run->submit});
-         charge != charges.end() && charge->first < Charges::key_type(run->id, until); ++charge)
-      run->cost = run->cost.value_or(Money()) + charge->second;
-    until = run->submit;
+  for (jobinfo::Run& run : std::views::reverse(job.runs)) {
+    for (auto charge = charges.lower_bound({run.id, run.submit});
+         charge != charges.end() && charge->first < Charges::key_type(run.id, until); ++charge)
+      run.cost = run.cost.value_or(Money()) + charge->second;
+    until = run.submit;
   }
 }
 

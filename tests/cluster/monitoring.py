@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from billing import Background, spare_port
-from lab import until
+from lab import slurm_release, until
 
 FETCH = """
 import json, sys, urllib.error, urllib.request
@@ -49,6 +49,8 @@ class Monitor:
 
     def configure(self, metrics):
         metrics = metrics if "interval" in metrics else f"interval: 200ms, {metrics}"
+        if "reveal" not in metrics and slurm_release() >= (26, 5):
+            metrics = f"reveal: [usage], {metrics}"
         self.lab.write("steward.yaml", textwrap.dedent(f"""\
             policy: {{rules: {self.rules}}}
             service: {{listen: "127.0.0.1:{self.port}", state: {self.state}}}

@@ -289,13 +289,23 @@ def test_privatedata_holds_in_every_output():
         for private, reveal, left in [
                 ("jobs", "", {"express", '"n1"'}),
                 ("jobs", "job_totals", {"express", '"n1"', "slurm_queue_running"}),
-                ("jobs,nodes", "jobs", everything - {'"n1"'}),
+                ("jobs,nodes", "jobs, usage", everything - {'"n1"'}),
                 ("partitions,users,accounts", "", {'"n1"', "slurm_queue_running"}),
                 ("usage", "", everything - {"month_cost{"})]:
             conf.write_text(f"{plain}\nPrivateData={private}\n")
             lab.restart()
             monitor.reload(f"reveal: [{reveal}]")
             until(lambda: shown() == left, f"PrivateData={private} to leave {left}")
+
+        conf.write_text(plain)
+        lab.restart()
+        monitor.reload("reveal: [usage]")
+        until(lambda: shown() == everything)
+        with (lab.folder / "etc" / "slurmdbd.conf").open("a") as slurmdbd_conf:
+            slurmdbd_conf.write("PrivateData=jobs\n")
+        lab.restart("slurmdbd")
+        monitor.reload("reveal: []")
+        until(lambda: shown() == everything - {"month_cost{"})
 
 
 def test_without_slurmdbd_or_any_section():

@@ -63,13 +63,14 @@ TEST(QueueCensus, AWaitCountsFromEligibility) {
   counter.add({.partition = "a,b", .submit = 1000, .eligible = 9000, .priority = 1});
   counter.add({.partition = "a", .submit = 1, .priority = 0});
   counter.add({.partition = "a", .submit = 1, .eligible = 20'000, .priority = 1});
+  counter.add({.partition = "a", .submit = 1, .reason = "JobArrayTaskLimit", .priority = 1});
   const QueueCensus census = std::move(counter).finish([](uint32_t) -> const std::string& {
     static const std::string kName = "ada";
     return kName;
   });
   EXPECT_EQ(census.by_partition.at("a").longest_wait, 1000);
   EXPECT_EQ(census.all.eligible, 1U);
-  EXPECT_EQ(census.all.on_hold, 2U);
+  EXPECT_EQ(census.all.on_hold, 3U);
 }
 
 class DashboardHistory : public ::testing::Test {
@@ -77,7 +78,7 @@ class DashboardHistory : public ::testing::Test {
   static constexpr UnixTime kStart = 20'000 * int64_t{86400};
 
   void record(UnixTime time, uint64_t running) {
-    Snapshot snapshot{.interval = std::chrono::seconds(30)};
+    Snapshot snapshot{.interval = interval};
     snapshot.jobs.is_up = true;
     snapshot.jobs.value.emplace().all.running = running;
     history.record(snapshot, time);
@@ -88,6 +89,7 @@ class DashboardHistory : public ::testing::Test {
                         now);
   }
 
+  Milliseconds interval = std::chrono::seconds(30);
   testing::TemporaryFolder folder;
   std::string path = folder / "history.db";
   dashboard::History history{path};
@@ -110,6 +112,17 @@ TEST_F(DashboardHistory, StopsGrowingAndOutlastsAWrongClock) {
   EXPECT_LE(sql.integer("SELECT count(DISTINCT time) FROM sums WHERE step = 86400"), 368);
   record(kStart * 2, 1);
   EXPECT_GE(std::ranges::count(read("year", kStart + 499 * int64_t{86400}).is_known, true), 366);
+}
+
+TEST_F(DashboardHistory, ALongIntervalFillsOnlyWhatLiesBetweenItsReadings) {
+  interval = std::chrono::hours(1);
+  record(kStart, 7);
+  EXPECT_EQ(std::ranges::count(read("4hr", kStart).is_known, true), 1);
+  for (int64_t hour = 1; hour <= 10; ++hour) record(kStart + hour * 3600, 7);
+  EXPECT_EQ(std::ranges::count(read("4hr", kStart + 36'000).is_known, false), 0);
+  EXPECT_LE(
+      Sql(path, Sql::Access::read).integer("SELECT count(DISTINCT time) FROM sums WHERE step = 60"),
+      242);
 }
 
 TEST_F(DashboardHistory, ALaterFormatIsRefusedAndLeftAlone) {

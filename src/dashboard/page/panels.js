@@ -51,7 +51,7 @@ export function partitions(cluster) {
     });
     const headings = ['Partition', '#CPUs in use', '#Running', '#Waiting', '#Typical wait', '#Longest wait'];
     return [rows.length ? table('Partitions', headings, rows) : empty('None can be shown.')];
-  });
+  }, ['nodes']);
 }
 
 /** @param {Cluster} cluster */
@@ -73,9 +73,10 @@ export function accounts(cluster) {
       name, number(jobs && (now?.cpus ?? 0)), number(jobs && (now?.gpus ?? 0)),
       ...efficiency ? [percent(day?.cpu), percent(day?.memory)] : [],
       ...billing ? [number(month?.cpu_hours), number(month?.cost, 2)] : []]);
-    const spans = [efficiency && 'Efficiency is of the last day.', billing && 'Hours and cost are of this month.'];
+    const spans = [efficiency && 'Efficiency is of the last day.', billing && 'Hours and cost are of this month.',
+      cluster.is_partly_hidden && 'Some figures are private on this cluster.'];
     return [table('Accounts', headings, rows), soft(spans.filter(Boolean).join(' '))];
-  });
+  }, ['billing', 'efficiency']);
 }
 
 /** @param {Cluster} cluster */

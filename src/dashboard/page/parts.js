@@ -70,13 +70,15 @@ export function isStale(cluster, source) {
  * @template Value
  * @param {import('./api.js').Cluster} cluster @param {string} title @param {string} name
  * @param {?Value} value @param {(value: Value) => Child[]} content
+ * @param {string[]} others Further sources that it draws on.
  */
-export function card(cluster, title, name, value, content) {
+export function card(cluster, title, name, value, content, others = []) {
+  const old = cluster.sources.find((each) => [name, ...others].includes(each.name) && isStale(cluster, each));
   const source = cluster.sources.find((each) => each.name === name);
   const made = element('section', {class: 'card'}, element('h2', {}, title));
-  if (source && value && isStale(cluster, source)) {
+  if (value && old) {
     made.classList.add('stale');
-    made.append(element('p', {class: 'stale-mark'}, `As of ${duration(cluster.now - Number(source.time))} ago`));
+    made.append(element('p', {class: 'stale-mark'}, `As of ${duration(cluster.now - Number(old.time))} ago`));
   }
   if (value) made.append(...content(value));
   else if (!source) made.append(empty('Not in use on this cluster.'));

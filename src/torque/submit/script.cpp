@@ -7,8 +7,6 @@
 namespace steward::torque {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 std::string_view without_comment(std::string_view line) {
   char quote = 0;
   for (size_t at = 0; at < line.size(); ++at) {

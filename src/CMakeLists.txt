@@ -29,6 +29,9 @@ steward_folder(slurm USES model PRIVATE Slurm::headers ${CMAKE_DL_LIBS})
 # A plugin gets Slurm's symbols from the daemon that loads it.
 target_link_libraries(steward_slurm INTERFACE
   $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:Slurm::library>)
+# See slurm/database_calls.cpp.
+target_link_options(steward_slurm INTERFACE
+  $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--export-dynamic-symbol=slurmdbd_msg_type_2_str>)
 steward_folder(policy USES slurm PRIVATE simdjson::simdjson ${LUA_LIBRARIES} ${CMAKE_DL_LIBS})
 file(GLOB interpreter policy/lua/*.cpp)
 set_source_files_properties(${interpreter} plugins/lua_module.cpp

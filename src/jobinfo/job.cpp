@@ -33,6 +33,7 @@ void bring_up_to_date(JobRecord& run, JobRecord current) {
   }
   current.steps = std::move(run.steps);
   current.user = std::move(run.user);
+  current.cancelled_by = run.cancelled_by;
   current.is_from_qsub = run.is_from_qsub;
   current.cpu_seconds_held = run.cpu_seconds_held;
   run = std::move(current);

@@ -2,6 +2,12 @@
 
 #include "slurm/tres_text.h"
 
+/// Slurm's plugin for slurmdbd calls this to log that a connection has broken. libslurm does not
+/// export it, so without ours the dynamic linker would end the process there.
+extern "C" [[gnu::used]] const char* slurmdbd_msg_type_2_str(int /*type*/, int /*as_enum*/) {
+  return "a request to slurmdbd";
+}
+
 namespace steward::slurm {
 
 std::shared_ptr<void> connect_to_slurmdbd() {

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from billing import Books, await_running_for, empty_queue, forge_run, sql
+from billing import Background, Books, await_running_for, empty_queue, forge_run, sql
 from lab import Lab, until
 from users import MEASURING, Shell
 
@@ -367,6 +367,22 @@ def test_no_such_job_is_told_from_no_slurm(sh, lab):
             assert re.fullmatch("jobinfo: this may be incomplete, as .*\n", result.stderr)
         finally:
             lab.control("start", daemon)
+
+
+def test_slurmdbd_dies_in_the_middle_of_an_answer(lab):
+    def has_query(text):
+        return text in sql(lab, "SHOW PROCESSLIST")
+    with Background(lab, "lock", "mariadb", "--no-defaults", "slurm_acct_db",
+                    f"--socket={lab.folder}/run/mariadb.socket", "-e",
+                    "LOCK TABLES lab_job_table WRITE; SELECT sleep(300)"):
+        until(lambda: has_query("sleep(300)"))
+        with Background(lab, "jobinfo", "jobinfo", "77777") as asker:
+            until(lambda: has_query("select t1.account"))
+            lab.admin(f"pkill -KILL -F {lab.folder}/run/slurmdbd.pid")
+            status = asker.process.wait(120)
+    until(lambda: not has_query("sleep(300)"))
+    lab.restart("slurmdbd")
+    assert status == 2 and "cannot reach Slurm" in asker.log()
 
 
 def test_without_slurmdbd_it_shows_what_the_controller_knows():

@@ -39,13 +39,22 @@ pid_t start_agents(uint64_t nodes, const Fd& orders, const Fd& reports) {
     return std::ranges::any_of(kUnwanted,
                                [&](std::string_view start) { return entry.starts_with(start); });
   });
-  Strings command{"srun", fmt::format("--nodes={}", nodes), fmt::format("--ntasks={}", nodes),
-                  "--ntasks-per-node=1", "--whole", "--overlap", "--mpi=none", "--export=ALL",
-                  "--kill-on-bad-exit=1", "--job-name=dispatch"};
+  Strings command{"srun",
+                  fmt::format("--nodes={}", nodes),
+                  fmt::format("--ntasks={}", nodes),
+                  "--ntasks-per-node=1",
+                  "--whole",
+                  "--overlap",
+                  "--mpi=none",
+                  "--export=ALL",
+                  "--kill-on-bad-exit=1",
+                  "--job-name=dispatch"};
   slurm::start_client();
   if (slurm::binds_tasks()) command.emplace_back("--cpu-bind=none");  // Elsewhere srun complains.
   command.insert(command.end(), {own_program(), "dispatch", "--agent"});
-  return spawn(command, {.input = &orders, .output = &reports, .environment = &environment, .group = Group::ours});
+  return spawn(
+      command,
+      {.input = &orders, .output = &reports, .environment = &environment, .group = Group::ours});
 }
 
 /// Which command goes where, and what became of it.

@@ -54,8 +54,8 @@ def jobinfo(tasks: int = 10_000) -> None:
             ours, theirs = milliseconds(lab, rounds, ["jobinfo", job], ["sacct", "-j", job])
             print(f"  {ours:6.1f} ms against {theirs:6.1f} ms, {ours / theirs:.2f} times  {what}")
 
-        job, with_gpu = (lab.run("sbatch", "--parsable", "-A", "root", "-o", "/dev/null", *options,
-                                 "--wrap", "srun sleep 1").strip() for options in (["-n1"], ["-G1"]))
+        job, with_gpu = (lab.run("sbatch", "--parsable", "-A", "root", "-o", "/dev/null", size,
+                                 "--wrap", "srun sleep 1").strip() for size in ("-n1", "-G1"))
         while lab.run("sacct", "-nPo", "State").split() != ["COMPLETED"] * 6:
             time.sleep(0.1)
         compare("one job", job, 41)

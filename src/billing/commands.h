@@ -23,10 +23,14 @@ struct Asked {
 
 // In statements.cpp.
 Table statement(const Asked& asked);
+
+// In listings.cpp.
 Table list_jobs(const Asked& asked);
 /// For jobinfo: what each run has cost, all told, of one user's jobs in a range of ids.
 Table list_costs(const Asked& asked);
 Table list_entries(const Asked& asked);
+
+// In standing.cpp.
 Table list_balances(const Asked& asked);
 Table status(const Asked& asked);
 

@@ -100,14 +100,14 @@ def seconds_to_send(lab: Controller, ledger: Path, count: int) -> float:
             return time.perf_counter() - start
 
 
-def publish() -> None:
+def publish(count: int) -> None:
     print("Messages a second into a durable queue; median of 5")
     with Controller("--accounting", "--broker") as lab:
         url = lab.run("printenv", "STEWARD_LAB_AMQP").strip()
         with state_on_disk(lab, f"publish: {{url: '{url}'}}") as state:
             lab.run("steward", "bill", "grant", "physics", "1", "--reason", "makes the ledger")
             rounds = [(1000 / float(lab.run(sys.executable, "-c", POSTER, "1000", BODY)),
-                       100_000 / seconds_to_send(lab, state / "ledger.db", 100_000))
+                       count / seconds_to_send(lab, state / "ledger.db", count))
                       for _ in range(5)]
     theirs, ours = (median(rates) for rates in zip(*rounds))
     print(f"  {ours:.0f} persistent and confirmed, against {theirs:.0f} by an HTTP request each"
@@ -127,7 +127,7 @@ def add_history(lab: Controller, runs: int, since: int) -> None:
         FROM seq_1_to_{runs}; ANALYZE TABLE lab_job_table""")
 
 
-def import_history(runs: int = 300_000) -> None:
+def import_history(runs: int) -> None:
     print(f"Runs a second from slurmdbd, over {runs} of them; median of 3")
     with Controller("--accounting") as lab:
         since = int(time.time()) - runs * 3 - 7200
@@ -145,7 +145,7 @@ def import_history(runs: int = 300_000) -> None:
           f"printed by sacct; stewardd had at most {max(peaks):.0f} MiB")
 
 
-def large_ledger(runs: int = 10_000_000) -> None:
+def large_ledger(runs: int) -> None:
     print(f"A ledger of {runs} runs in one year; median of 9, with the command's start")
     month = ["--from", "2025-07", "--to", "2025-07"]
     with Controller("--accounting") as lab, state_on_disk(lab) as state:

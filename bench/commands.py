@@ -17,7 +17,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
-def qstat(jobs: int = 50_000) -> None:
+def qstat(jobs: int) -> None:
     print(f"{jobs} jobs queued; median of 7, taking turns")
     if not Path(SLURMS_QSTAT).exists():
         sys.exit(f"{SLURMS_QSTAT}, of slurm-wlm-torque, is the peer")
@@ -47,7 +47,7 @@ def make_array(lab: Controller, first: int, tasks: int) -> None:
             FROM lab_job_table WHERE id_array_job = {first}""")
 
 
-def jobinfo(tasks: int = 10_000) -> None:
+def jobinfo(tasks: int) -> None:
     print("An ended job, beside sacct -j; median of 41, or 5 for the array")
     with Controller("--accounting", conf="JobAcctGatherType=jobacct_gather/linux\n") as lab:
         def compare(what: str, job: str, rounds: int) -> None:

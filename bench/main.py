@@ -25,25 +25,28 @@ def main() -> None:
                         help="LBNL's NHC, as the peer; otherwise the baseline is an empty bash")
     parser.add_argument("--rounds", type=int, default=30, help="bursts for each plugin")
     parser.add_argument("--seconds", type=int, default=300, help="of one submission a second")
+    parser.add_argument("--scale", type=int, default=1,
+                        help="multiplies the jobs, nodes, processes, messages and runs")
     options = parser.parse_args()
+    scale = options.scale
     parts: dict[str, Callable[[], None]] = {
-        "burst": lambda: submit.burst(options.nvidia, options.rounds),
-        "latency": lambda: submit.latency(options.nvidia, options.seconds),
+        "burst": lambda: submit.burst(options.nvidia, options.rounds, 10_000 * scale),
+        "latency": lambda: submit.latency(options.nvidia, options.seconds, 50_000 * scale),
         "idle": lambda: submit.idle(60),
         "reload": submit.reload,
-        "replay": submit.replay,
-        "workbench": submit.workbench,
+        "replay": lambda: submit.replay(millions=scale),
+        "workbench": lambda: submit.workbench(200 * scale),
         "memory": lambda: submit.memory(options.nvidia),
-        "health": lambda: node.health(options.nhc),
+        "health": lambda: node.health(options.nhc, 100 + 2000 * scale),
         "prolog": node.prolog,
         "step": node.step,
         "sbatch": node.sbatch,
-        "publish": billing.publish,
-        "import": billing.import_history,
-        "ledger": billing.large_ledger,
-        "qstat": commands.qstat,
-        "jobinfo": commands.jobinfo,
-        "metrics": monitoring.metrics,
+        "publish": lambda: billing.publish(100_000 * scale),
+        "import": lambda: billing.import_history(300_000 * scale),
+        "ledger": lambda: billing.large_ledger(10_000_000 * scale),
+        "qstat": lambda: commands.qstat(50_000 * scale),
+        "jobinfo": lambda: commands.jobinfo(10_000 * scale),
+        "metrics": lambda: monitoring.metrics(50_000 * scale, 2000 * scale),
     }
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")

@@ -17,11 +17,6 @@ EXPORTERS_COMMANDS = [
     "squeue -a -r -h -o %A,%T,%r --states=all", "squeue -a -r -h -o%P --states=PENDING",
     "sinfo -h -o %C", "sinfo -h -o %D,%T", "sinfo -h -o%R,%C",
     "sinfo -h -N -O NodeList,AllocMem,Memory,CPUsState,StateLong", "sdiag"]
-# They have no slurmd, and the controller is told not to mind.
-NODES = "".join(f"NodeName=c{number} NodeAddr=127.1.{number // 250}.{number % 250 + 1} Port=9\n"
-                for number in range(1999)) + """PartitionName=large Nodes=c[0-1998]
-SlurmdTimeout=0
-"""
 TIMER = """
 import http.client, json, sys, time
 def once():
@@ -42,16 +37,23 @@ FROM days, places
 """
 
 
+def node_lines(count: int) -> str:
+    """They have no slurmd, and the controller is told not to mind."""
+    lines = [f"NodeName=c{number} NodeAddr=127.1.{number // 250}.{number % 250 + 1} Port=9"
+             for number in range(count)]
+    return "\n".join([*lines, f"PartitionName=large Nodes=c[0-{count - 1}]", "SlurmdTimeout=0\n"])
+
+
 def fetch(lab: Controller, path: str) -> list[list[float]]:
     replies: list[list[float]] = json.loads(lab.run(sys.executable, "-c", TIMER, path))
     return replies
 
 
-def metrics(jobs: int = 50_000, rounds: int = 7) -> None:
-    print(f"{jobs} jobs and 2000 nodes; median of {rounds}, or of 21 requests")
+def metrics(jobs: int, nodes: int, rounds: int = 7) -> None:
+    print(f"{jobs} jobs and {nodes} nodes; median of {rounds}, or of 21 requests")
     with Controller() as lab, state_on_disk(lab) as state:
         with (lab.lab / "etc/slurm.conf").open("a") as conf:
-            conf.write(NODES)
+            conf.write(node_lines(nodes - 1))
         lab.steward("restart")
         lab.submit("good", jobs)
         lab.config.write_text(f"service: {{state: {state}}}\nmetrics: {{interval: 1h}}\n")

@@ -47,7 +47,7 @@ def milliseconds(lab: Controller, rounds: int, *commands: list[str]) -> list[flo
     return [median(each) for each in times]
 
 
-def health(nhc: Path | None) -> None:
+def health(nhc: Path | None, most_processes: int) -> None:
     print(f"28 passing checks, beside {'NHC' if nhc else 'an empty bash'}; median of 21")
     with Controller() as lab:
         (lab.etc / "nhc.conf").write_text(CHECKS)
@@ -55,7 +55,7 @@ def health(nhc: Path | None) -> None:
         if nhc:
             shutil.copytree(nhc / "scripts", lab.etc / "scripts")
             peer = [str(nhc.resolve() / "nhc"), "-D", str(lab.etc), "-l", "-"]
-        for count in (100, 2100):
+        for count in (100, most_processes):
             more = count - len(lab.run("ps", "ax", "-o", "pid=").splitlines())
             lab.run("bash", "-c", f"for _ in $(seq {more}); do "
                     "setpriv --reuid=61001 sleep 9999 &>/dev/null & done")

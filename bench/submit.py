@@ -20,9 +20,9 @@ def describe(times: list[float]) -> str:
             f"most {times[-1]:9.1f} us   ({len(times)} jobs)")
 
 
-def burst(nvidia: Path | None, rounds: int) -> None:
+def burst(nvidia: Path | None, rounds: int, held: int) -> None:
     print(f"Controller CPU per submission: {rounds} interleaved bursts of 500, "
-          "on top of 10,000 held jobs")
+          f"on top of {held:,} held jobs")
     with ExitStack() as stack:
         controllers = {}
         for setup in Setup:
@@ -30,7 +30,7 @@ def burst(nvidia: Path | None, rounds: int) -> None:
                 continue
             controller = controllers[setup] = stack.enter_context(Controller())
             controller.set_up(Setup.NONE, nvidia)
-            controller.submit("good", 10_000)
+            controller.submit("good", held)
             controller.set_up(setup, nvidia)
             controller.submit("good", 100)
 
@@ -48,11 +48,11 @@ def burst(nvidia: Path | None, rounds: int) -> None:
               f"(middle half {percentile(ratios, 0.25):.2f} to {percentile(ratios, 0.75):.2f})")
 
 
-def latency(nvidia: Path | None, seconds: int) -> None:
-    print("Time in the plugin, with 50,000 jobs queued")
+def latency(nvidia: Path | None, seconds: int, queued: int) -> None:
+    print(f"Time in the plugin, with {queued:,} jobs queued")
     with Controller() as controller:
         controller.set_up(Setup.NONE, nvidia)
-        controller.submit("good", 50_000)
+        controller.submit("good", queued)
         for setup, paced in [(Setup.BUILT_IN, seconds), (Setup.LUA_RULE, seconds // 3),
                              (Setup.NONE, 20), (Setup.STOCK_ROUTE, 20), (Setup.EMPTY_LUA, 20)]:
             controller.set_up(setup, nvidia, timed=True)
@@ -103,7 +103,7 @@ def memory(nvidia: Path | None) -> None:
                   f"({controller.decisions_made():,} in all)")
 
 
-def replay() -> None:
+def replay(millions: int) -> None:
     with Controller() as controller:
         controller.set_up(Setup.BUILT_IN, None)
         controller.submit("good", 9000)
@@ -113,7 +113,8 @@ def replay() -> None:
         recorded = (controller.etc / controller.decision_log).read_bytes()
         with log.open("wb") as file:
             file.writelines([recorded] * 100)
-        print(f"steward replay of a million decisions ({log.stat().st_size / 2**20:.0f} MiB)")
+        print(f"steward replay of {millions} million decisions "
+              f"({millions * log.stat().st_size / 2**20:.0f} MiB)")
         for title, more in [("the same policy", ""), ("one that edits nine in ten",
                                                       "    - use: default_output\n")]:
             config = controller.etc / "new.yaml"
@@ -122,12 +123,13 @@ def replay() -> None:
             for _ in range(3):
                 start = time.monotonic()
                 report = subprocess.check_output(
-                    [BUILD / "bin/steward", "replay", log, "--config", config], text=True)
+                    [BUILD / "bin/steward", "replay", *[log] * millions, "--config", config],
+                    text=True)
                 times.append(time.monotonic() - start)
             print(f"  {title:28}{median(times):5.1f} s   {report.splitlines()[0]}")
 
 
-def workbench() -> None:
+def workbench(count: int) -> None:
     def seconds(*command: str | Path) -> float:
         times = []
         for _ in range(9):
@@ -142,7 +144,7 @@ def workbench() -> None:
         head, cases = (example / "cases.yaml").read_text().split("cases:\n")
         each = ["  - name" + case for case in cases.split("  - name")[1:]]
         many, policy = controller.etc / "cases.yaml", example / "steward.yaml"
-        many.write_text(head + "cases:\n" + "".join((each * 200)[:200]))
+        many.write_text(head + "cases:\n" + "".join((each * count)[:count]))
         steward = BUILD / "bin/steward"
         in_lab: list[str | Path] = [steward, "lab", "run", "--dir", controller.lab, "--"]
         sbatch = ["sbatch", "--hold", "-A", "a", "-p", "gpu", "-G1", "-t5", "--wrap", "true"]
@@ -150,6 +152,6 @@ def workbench() -> None:
         print(f"The workbench, beside a real sbatch ({peer * 1000:.0f} ms)")
         for title, taken in [
             ("explain", seconds(*in_lab, "steward", "explain", "--", *sbatch)),
-            ("test, 200 cases", seconds(steward, "test", many, "--config", policy)),
+            (f"test, {count} cases", seconds(steward, "test", many, "--config", policy)),
         ]:
             print(f"  {title:18}{taken:5.2f} s {taken / peer:6.1f} times")

@@ -4,6 +4,7 @@ project(steward VERSION 0.1.0 LANGUAGES CXX)
 option(STEWARD_TESTS "Build the unit tests (needs GoogleTest)" OFF)
 option(STEWARD_BENCH "Build the benchmarks' helpers" OFF)
 option(STEWARD_WERROR "Treat warnings as errors" OFF)
+set(STEWARD_SANITIZE "" CACHE STRING "As for -fsanitize: address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -23,6 +24,16 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
 if(STEWARD_WERROR)
   add_compile_options(-Werror)
 endif()
+
+if(STEWARD_SANITIZE)
+  add_compile_options(-fsanitize=${STEWARD_SANITIZE} -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${STEWARD_SANITIZE})
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+elseif(NOT CMAKE_CXX_FLAGS MATCHES FORTIFY)
+  # Here and not in the packaging, so that the tests run the very code that is shipped.
+  add_compile_options("$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
+endif()
+add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:-z,relro,-z,now>)
 
 # It makes the code that a decision runs smaller, which counts when the caches are cold.
 include(CheckIPOSupported)
@@ -59,7 +70,13 @@ endif()
 set(STEWARD_PLUGIN_DIR lib/slurm CACHE STRING
   "Where the plugins are installed: absolute, or from the install prefix")
 
+# Each component is a package.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME common)
 add_subdirectory(src)
+add_subdirectory(packaging)
+if(STEWARD_TESTS OR STEWARD_SANITIZE MATCHES fuzzer)
+  add_subdirectory(tests/fuzz)
+endif()
 if(STEWARD_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
@@ -67,6 +84,3 @@ endif()
 if(STEWARD_BENCH)
   add_subdirectory(bench)
 endif()
-
-install(DIRECTORY docs/ examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -1,5 +1,7 @@
 add_executable(submit_client submit_client.cpp)
 target_link_libraries(submit_client PRIVATE steward_slurm Slurm::headers)
+add_executable(soak_client ${PROJECT_SOURCE_DIR}/tests/soak/client.cpp)
+target_link_libraries(soak_client PRIVATE steward_slurm Slurm::headers)
 
 foreach(end start stop)
   add_library(job_submit_stopwatch_${end} MODULE stopwatch.cpp)
@@ -9,4 +11,4 @@ foreach(end start stop)
 endforeach()
 
 add_custom_target(bench DEPENDS
-  submit_client job_submit_stopwatch_start job_submit_stopwatch_stop)
+  submit_client soak_client job_submit_stopwatch_start job_submit_stopwatch_stop)

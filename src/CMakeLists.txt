@@ -57,7 +57,8 @@ steward_folder(metrics USES jobinfo)
 steward_folder(dashboard USES metrics service sqlite)
 include(EmbedPage)
 steward_embed_page(steward_dashboard dashboard/page)
-steward_folder(tools USES workbench node_tools remote billing dashboard
+steward_folder(site USES policy node_tools billing metrics service)
+steward_folder(tools USES workbench remote dashboard site
   EXCEPT tools/steward.cpp tools/stewardd.cpp tools/steward_report.cpp
     tools/jobinfo.cpp tools/steward_torque.cpp)
 
@@ -68,15 +69,14 @@ foreach(folder BIN_DIR SBIN_DIR PLUGIN_DIR)
   else()
     set(value "")
   endif()
-  target_compile_definitions(steward_lab PRIVATE STEWARD_SLURM_${folder}="${value}")
-  target_compile_definitions(steward_node PUBLIC STEWARD_SLURM_${folder}="${value}")
+  target_compile_definitions(steward_slurm PUBLIC STEWARD_SLURM_${folder}="${value}")
 endforeach()
 target_compile_definitions(steward_slurm PRIVATE STEWARD_SLURM_SYSCONFDIR="${SLURM_SYSCONFDIR}")
 
 cmake_path(ABSOLUTE_PATH STEWARD_PLUGIN_DIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX}
   OUTPUT_VARIABLE plugin_dir)
 file(RELATIVE_PATH plugin_dir_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${plugin_dir})
-target_compile_definitions(steward_lab PRIVATE
+set_property(SOURCE slurm/folders.cpp PROPERTY COMPILE_DEFINITIONS
   STEWARD_PLUGIN_DIR="${plugin_dir}" STEWARD_PLUGIN_DIR_FROM_BIN="${plugin_dir_from_bin}")
 
 foreach(program steward stewardd)
@@ -106,7 +106,6 @@ function(steward_plugin name entry kind uses)
     LINKER:--version-script=${exports},--as-needed,-z,nodelete,-z,now,-z,relro)
   set_target_properties(${name} PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
   add_dependencies(product ${name})
-  install(TARGETS ${name} LIBRARY DESTINATION ${STEWARD_PLUGIN_DIR})
 endfunction()
 
 steward_plugin(job_submit_steward job_submit job_submit plugins)
@@ -126,7 +125,6 @@ function(steward_spank name)
   target_link_options(${name} PRIVATE LINKER:--version-script=${exports},--as-needed,-z,relro)
   set_target_properties(${name} PROPERTIES PREFIX "" LINK_DEPENDS ${exports})
   add_dependencies(product ${name})
-  install(TARGETS ${name} LIBRARY DESTINATION ${STEWARD_PLUGIN_DIR})
 endfunction()
 
 steward_spank(spank_steward entry.cpp confinement.cpp helper.cpp task_environment.cpp)
@@ -167,6 +165,12 @@ foreach(name dispatch gnodes je js mj nodes pbsnodes qalter qdel qhold qrerun qr
   install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} TYPE BIN COMPONENT torque EXCLUDE_FROM_ALL)
 endforeach()
 
-install(TARGETS steward stewardd steward-health jobinfo steward-torque)
+install(TARGETS steward)
 install(FILES ${other_name} TYPE BIN)
-install(TARGETS steward-node steward-report DESTINATION ${STEWARD_PLUGIN_DIR})
+install(TARGETS spank_steward spank_report steward-report job_submit_steward_capture
+  DESTINATION ${STEWARD_PLUGIN_DIR})
+install(TARGETS stewardd COMPONENT controller)
+install(TARGETS job_submit_steward steward_for_lua DESTINATION ${STEWARD_PLUGIN_DIR} COMPONENT controller)
+install(TARGETS steward-health COMPONENT node)
+install(TARGETS steward-node task_steward DESTINATION ${STEWARD_PLUGIN_DIR} COMPONENT node)
+install(TARGETS jobinfo steward-torque COMPONENT client)

@@ -142,6 +142,10 @@ std::string printable_with_colour(std::string_view text) {
   return safe + printable(text);
 }
 
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string excerpt(std::string_view text) { return "'" + printable(truncate(text, 60)) + "'"; }
 
 std::optional<std::string_view> nearest(std::string_view word,

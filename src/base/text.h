@@ -40,6 +40,12 @@ std::string printable(std::string_view text);
 /// As printable, but with tabs and colours left as they are.
 std::string printable_with_colour(std::string_view text);
 
+/// What follows the last slash.
+inline std::string_view name_in(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+/// `1 core`, `8 cores`.
+std::string counted(uint64_t count, std::string_view noun);
+
 /// The start of some text from a file, printable and in quotes, for an error message.
 std::string excerpt(std::string_view text);
 

@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <pwd.h>
+#include <unistd.h>
 
 #include <map>
 #include <set>
@@ -104,6 +105,12 @@ Strings groups_of(const UnixUser& user) {
     if (look_up(getgrgid_r, id, entry, buffer)) names.emplace_back(entry.gr_name);
   }
   return names;
+}
+
+void become(const UnixUser& user) {
+  checked(initgroups(user.name.c_str(), user.gid), "cannot become", user.name);
+  checked(setgid(user.gid), "cannot become", user.name);
+  checked(setuid(user.uid), "cannot become", user.name);
 }
 
 Strings members_of(const Strings& groups) {

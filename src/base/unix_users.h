@@ -33,6 +33,9 @@ const std::string& remembered_group_name(gid_t gid);
 /// The names of all of a user's groups, the primary one included.
 Strings groups_of(const UnixUser& user);
 
+/// For good, with all of their groups. It takes root.
+void become(const UnixUser& user);
+
 /// The users in any of these groups. Those who are in one only as their primary group are found
 /// only where the database can be listed. Not for use by several threads.
 Strings members_of(const Strings& groups);

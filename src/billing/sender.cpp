@@ -39,11 +39,7 @@ bool Sender::advance(Lane lane, Pass& pass, const reports::Destination& destinat
   }
   const std::string& key = routing_key(destination, lane);
   if (key.empty()) throw Error("their kind is switched off in billing.publish");
-  if (!courier_) {
-    courier_ = destination.kind == reports::Destination::Kind::amqp
-                   ? reports::amqp_courier(destination)
-                   : reports::http_courier(destination, destination.password(), 20s);
-  }
+  if (!courier_) courier_ = reports::courier_to(destination);
   send(waiting_in(reader_, lane, pass.after, courier_->load()), key, pass);
   return true;
 }

@@ -1,5 +1,7 @@
 #include "health/runner.h"
 
+#include <array>
+
 #include "base/process.h"
 #include "base/shell_words.h"
 #include "health/evaluator.h"
@@ -10,10 +12,11 @@ namespace steward::health {
 namespace {
 
 constexpr size_t kLargestFile = size_t{16} << 20;
+constexpr std::array kNhcSettings{"/etc/default/nhc", "/etc/sysconfig/nhc"};
 
 /// NHC reads this before its configuration. Empty if there is none, or it has only comments.
 TextFile nhc_settings() {
-  for (const char* path : {"/etc/default/nhc", "/etc/sysconfig/nhc"}) {
+  for (const char* path : kNhcSettings) {
     if (!file_exists(path)) continue;
     TextFile file = TextFile::decode(path, read_file(path, kLargestFile));
     for (const std::string_view line : lines_of(file.text)) {
@@ -137,6 +140,15 @@ std::vector<Line> lines_for(const Run& run) {
   if (!settings.path.empty())
     lines.insert(lines.begin(), {.check = ". " + settings.path + "; true"});
   return lines;
+}
+
+Strings files_that_run(const Settings& settings) {
+  const Scripts scripts = Scripts::in(scripts_folder(settings), "", {});
+  Strings paths{settings.file, path_beside(settings.file, "scripts"), scripts_folder(settings)};
+  paths.insert(paths.end(), kNhcSettings.begin(), kNhcSettings.end());
+  paths.insert(paths.end(), scripts.stock.begin(), scripts.stock.end());
+  paths.insert(paths.end(), scripts.own.begin(), scripts.own.end());
+  return paths;
 }
 
 Outcome run_checks(const Run& run) {

@@ -29,6 +29,9 @@ struct Outcome {
 /// The file's lines for this node. Throws if it cannot be read.
 std::vector<Line> lines_for(const Run& run);
 
+/// Every file and folder that a run takes commands from, or would if it were there.
+Strings files_that_run(const Settings& settings);
+
 /// Runs the file's checks. Throws if it cannot be read.
 Outcome run_checks(const Run& run);
 

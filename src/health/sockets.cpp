@@ -98,8 +98,7 @@ Strings programs_with(const Socket& socket) {
       holders.try_emplace(fs::read_symlink(file->path(), error), &process);
   }
   if (!holders.contains(link)) return {"unknown"};
-  const std::string program = holders[link]->program();
-  return {program.substr(program.rfind('/') + 1), holders[link]->state().name};
+  return {std::string(name_in(holders[link]->program())), holders[link]->state().name};
 }
 
 }  // namespace steward::health

@@ -57,8 +57,4 @@ std::string percent_text(std::optional<double> share) {
   return share ? fmt::format("{:5.2f}%", *share * 100) : kUnknown;
 }
 
-std::string counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace steward::jobinfo

@@ -26,7 +26,5 @@ std::string reserved_memory_text(const JobRecord& run);
 
 /// `97.50%`.
 std::string percent_text(std::optional<double> share);
-/// `1 core`, `8 cores`.
-std::string counted(uint64_t count, std::string_view noun);
 
 }  // namespace steward::jobinfo

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <filesystem>
 
 #include "base/config.h"
 #include "base/unix_users.h"
@@ -34,22 +33,6 @@ bool is_listening(unsigned port) {
                             .sin_addr = {htonl(INADDR_LOOPBACK)}};
   return probe.get() >= 0 &&
          connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-}
-
-std::string own_plugin_folder() {
-  const std::filesystem::path programs = folder_of(own_program());
-  for (const char* candidate : {"../lib/slurm", STEWARD_PLUGIN_DIR_FROM_BIN, STEWARD_PLUGIN_DIR}) {
-    const std::filesystem::path folder = (programs / candidate).lexically_normal();
-    if (file_exists(folder / "job_submit_steward.so")) return folder;
-  }
-  throw Error("cannot find job_submit_steward.so; it belongs in {}", STEWARD_PLUGIN_DIR);
-}
-
-std::string program_path() {
-  return join(split(STEWARD_SLURM_BIN_DIR ":" STEWARD_SLURM_SBIN_DIR ":" +
-                        environment_or("PATH", "/usr/bin:/bin") + ":/usr/sbin",
-                    ":"),
-              ":");
 }
 
 }  // namespace steward::lab

@@ -13,10 +13,4 @@ std::string secret();
 /// On the loopback address.
 bool is_listening(unsigned port);
 
-/// Where this program's own plugins are: in the build tree, or wherever they were installed.
-std::string own_plugin_folder();
-
-/// The folders of the Slurm that this was built for, then PATH's, then /usr/sbin.
-std::string program_path();
-
 }  // namespace steward::lab

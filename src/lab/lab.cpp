@@ -1,6 +1,5 @@
 #include "lab/lab.h"
 
-#include <grp.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -59,9 +58,7 @@ void become(const std::string& name) {
     for (const Person& person : kPeople) names.push_back(person.name);
     throw Error("the lab has no user '{}'; it has {}", name, join(names, ", "));
   }
-  checked(initgroups(name.c_str(), user->gid), "cannot become", name);
-  checked(setgid(user->gid), "cannot become", name);
-  checked(setuid(user->uid), "cannot become", name);
+  steward::become(*user);
   for (const char* variable : {"USER", "LOGNAME"}) setenv(variable, name.c_str(), 1);
   setenv("HOME", user->home.c_str(), 1);
   checked(chdir(user->home.c_str()), "cannot enter", user->home);

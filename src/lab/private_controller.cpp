@@ -16,6 +16,7 @@
 #include "lab/processes.h"
 #include "lab/site.h"
 #include "slurm/captured_job.h"
+#include "slurm/folders.h"
 
 namespace steward::lab {
 namespace {
@@ -78,7 +79,8 @@ std::string read_until_closed(const Fd& line) {
 }  // namespace
 
 std::string require_program(std::string_view name) {
-  for (const std::string path = program_path(); const std::string_view folder : split(path, ":")) {
+  for (const std::string path = slurm::program_path();
+       const std::string_view folder : split(path, ":")) {
     std::string program = fmt::format("{}/{}", folder, name);
     if (access(program.c_str(), X_OK) == 0) return program;
   }
@@ -94,7 +96,7 @@ std::string require_program(std::string_view name) {
 PrivateController::PrivateController(const slurm::ClientSettings& site)
     : slurmctld_(require_program("slurmctld")),
       munged_(require_program("munged")),
-      plugins_(own_plugin_folder()),
+      plugins_(slurm::own_plugin_folder()),
       folder_(make_folder()) {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");

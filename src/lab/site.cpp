@@ -9,6 +9,7 @@
 #include "base/shell_words.h"
 #include "lab/broker.h"
 #include "lab/host.h"
+#include "slurm/folders.h"
 #include "slurm/installation.h"
 
 namespace steward::lab {
@@ -120,7 +121,7 @@ void make_gpus(const Folder& folder) {
   }
 }
 
-std::string plugin_path() { return own_plugin_folder() + ":" STEWARD_SLURM_PLUGIN_DIR; }
+std::string plugin_path() { return slurm::own_plugin_folder() + ":" STEWARD_SLURM_PLUGIN_DIR; }
 
 std::string slurm_conf(const Site& site) {
   using fmt::arg;
@@ -146,8 +147,8 @@ std::string slurm_conf(const Site& site) {
 
 void write_node_plugin(const Site& site) {
   write_file(site.folder / "etc/plugstack.conf",
-             fmt::format("required {}/spank_steward.so config={} state={}\n", own_plugin_folder(),
-                         site.config(), site.folder / "run/steward"));
+             fmt::format("required {}/spank_steward.so config={} state={}\n",
+                         slurm::own_plugin_folder(), site.config(), site.folder / "run/steward"));
   // slurmd gives its HealthCheckProgram no environment.
   write_file(site.folder / "etc/health-check",
              fmt::format("#!/bin/sh\nexec env {} steward-health\n", shell_line(site.environment())),
@@ -200,9 +201,9 @@ Strings Site::environment() const {
       "STEWARD_CONF=" + config(),
       "STEWARD_STATE=" + folder / "run/steward",
       "STEWARD_LAB=" + folder.path(),
-      "PATH=" + own_folder + ':' + program_path(),
+      "PATH=" + own_folder + ':' + slurm::program_path(),
       // So that `require "steward"` finds this build's. ";;" stands for Lua's usual folders.
-      "LUA_CPATH=" + own_plugin_folder() + "/?.so;" + environment_or("LUA_CPATH", ";"),
+      "LUA_CPATH=" + slurm::own_plugin_folder() + "/?.so;" + environment_or("LUA_CPATH", ";"),
   };
   if (options.broker) {
     variables.push_back(fmt::format("STEWARD_LAB_AMQP=amqp://127.0.0.1:{}/", port(Port::amqp)));

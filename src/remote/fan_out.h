@@ -18,7 +18,6 @@ struct Plan {
 
 struct Reply {
   static constexpr int kTimedOut = -9;
-  static constexpr int kSshFailed = 255;
   static constexpr size_t kMostOutput = size_t{16} << 20;
 
   std::string host;

@@ -78,6 +78,23 @@ class AmqpCourier final : public Courier {
     return std::move(batch.failures);
   }
 
+  bool has_way_for(const std::string& routing_key) override {
+    if (exchange_.empty()) {
+      amqp_queue_declare(connection_.get(), kChannel, bytes_of(routing_key), /*passive=*/1, 0, 0, 0,
+                         amqp_empty_table);
+    } else {
+      amqp_exchange_declare(connection_.get(), kChannel, bytes_of(exchange_), bytes_of("direct"),
+                            /*passive=*/1, 0, 0, 0, amqp_empty_table);
+    }
+    const amqp_rpc_reply_t answer = amqp_get_rpc_reply(connection_.get());
+    // A user who may only publish is refused the question, which is no fault.
+    if (answer.reply_type == AMQP_RESPONSE_SERVER_EXCEPTION &&
+        answer.reply.id == AMQP_CHANNEL_CLOSE_METHOD)
+      return as<amqp_channel_close_t>(answer.reply).reply_code != AMQP_NOT_FOUND;
+    require(answer);
+    return true;
+  }
+
  private:
   struct Batch {
     std::span<const Message> messages;

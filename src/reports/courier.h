@@ -24,7 +24,13 @@ class Courier {
   /// For each message, why it was not taken; or nothing, once the other side answers for it.
   /// It may stop after one that got no reply. Throws if none can be vouched for.
   virtual Strings deliver(std::span<const Message> messages, const std::string& routing_key) = 0;
+  /// Sends nothing. False if the queue or exchange is known to be missing; throws if the other side
+  /// cannot be reached. The courier is spent afterwards.
+  virtual bool has_way_for(const std::string& routing_key) = 0;
 };
+
+/// Of the kind that the URL asks for.
+std::unique_ptr<Courier> courier_to(const Destination& destination);
 
 std::unique_ptr<Courier> amqp_courier(const Destination& destination);
 

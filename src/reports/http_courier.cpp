@@ -63,7 +63,20 @@ class HttpCourier final : public Courier {
     return failures;
   }
 
+  /// Only a message would show more than that the server is there, with a certificate that we
+  /// trust.
+  bool has_way_for(const std::string& /*routing_key*/) override {
+    set(CURLOPT_CONNECT_ONLY, 1L);
+    perform();
+    return true;
+  }
+
  private:
+  void perform() {
+    if (const CURLcode result = curl_easy_perform(curl_.get()); result != CURLE_OK)
+      throw Error("{}", error_[0] != '\0' ? error_.data() : curl_easy_strerror(result));
+  }
+
   template <class Value>
   void set(CURLoption option, Value value) {
     const CURLcode result = curl_easy_setopt(curl_.get(), option, value);
@@ -108,8 +121,7 @@ class HttpCourier final : public Courier {
     set(CURLOPT_HTTPHEADER, list);
     set(CURLOPT_POSTFIELDS, body.c_str());
     reply_.clear();
-    if (const CURLcode result = curl_easy_perform(curl_.get()); result != CURLE_OK)
-      throw Error("{}", error_[0] != '\0' ? error_.data() : curl_easy_strerror(result));
+    perform();
 
     long status = 0;
     curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);

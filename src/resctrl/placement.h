@@ -24,7 +24,7 @@ struct Placement {
   std::string group_folder;    ///< Empty if it is not confined.
   std::string monitor_folder;  ///< Empty if there was none to spare.
 
-  std::string group() const { return group_folder.substr(group_folder.rfind('/') + 1); }
+  std::string group() const { return std::string(name_in(group_folder)); }
 };
 
 /// The placements of this host's jobs. `state` is the folder in which nodes keep their files.

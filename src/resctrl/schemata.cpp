@@ -5,6 +5,13 @@
 #include <charconv>
 
 namespace steward::resctrl {
+namespace {
+
+std::string value_text(std::string_view resource, uint64_t value) {
+  return is_cache(resource) ? fmt::format("{:x}", value) : std::to_string(value);
+}
+
+}  // namespace
 
 std::optional<uint64_t> parse_value(std::string_view resource, std::string_view text) {
   text = trim(text);
@@ -13,10 +20,6 @@ std::optional<uint64_t> parse_value(std::string_view resource, std::string_view 
   uint64_t mask = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), mask, 16);
   return error == std::errc() && end == text.end() ? std::optional(mask) : std::nullopt;
-}
-
-std::string value_text(std::string_view resource, uint64_t value) {
-  return is_cache(resource) ? fmt::format("{:x}", value) : std::to_string(value);
 }
 
 Schemata parse_schemata(std::string_view text) {

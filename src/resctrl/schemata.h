@@ -16,7 +16,6 @@ inline bool is_cache(std::string_view resource) { return resource.starts_with('L
 
 /// A mask is hexadecimal, with or without 0x, and a bandwidth is decimal.
 std::optional<uint64_t> parse_value(std::string_view resource, std::string_view text);
-std::string value_text(std::string_view resource, uint64_t value);
 
 /// From what the kernel shows. What is no limit, such as `uninitialized`, is left out.
 Schemata parse_schemata(std::string_view text);

@@ -13,4 +13,8 @@ std::optional<std::string> ask(const Address& address, const std::string& munge_
                                const std::string& path, std::string_view request,
                                std::chrono::seconds patience = std::chrono::minutes(10));
 
+/// What stewardd says is wrong with it, which is empty if it is well. Nullopt if it does not
+/// answer.
+std::optional<std::string> complaint_of(const Address& address, std::chrono::seconds patience);
+
 }  // namespace steward::service

@@ -67,9 +67,10 @@ bool keeps_jobs_private() { return (slurm_conf.private_data & PRIVATE_DATA_JOBS)
 
 bool keeps_nodes_private() { return (slurm_conf.private_data & PRIVATE_DATA_NODES) != 0; }
 
-std::string munge_socket() {
-  const std::string options = to_text(slurm_conf.authinfo);
-  for (const std::string_view option : split(options, ",")) {
+std::string munge_socket() { return munge_socket_in(to_text(slurm_conf.authinfo)); }
+
+std::string munge_socket_in(std::string_view auth_info) {
+  for (const std::string_view option : split(auth_info, ",")) {
     if (option.starts_with("socket=") || option.starts_with('/'))
       return std::string(option.substr(option.find('=') + 1));
   }

@@ -66,5 +66,6 @@ bool keeps_jobs_private();
 bool keeps_nodes_private();
 /// Empty if it is munge's usual one.
 std::string munge_socket();
+std::string munge_socket_in(std::string_view auth_info);
 
 }  // namespace steward::slurm

@@ -1,42 +1,15 @@
-#include "billing/settings.h"
-#include "metrics/settings.h"
-#include "node_tools/health.h"
 #include "policy/policy.h"
-#include "service/settings.h"
+#include "site/configuration.h"
 #include "tools/commands.h"
 
 namespace steward::tools {
-
-namespace {
-
-/// Only its form: a check's arguments may depend on the node.
-void check_nhc_conf(const health::Settings& settings, ConfigFiles& files) {
-  if (!settings.is_given) return;
-  if (!file_exists(settings.file)) {
-    files.warn(fmt::format("there is no {} on this machine", settings.file));
-    return;
-  }
-  Strings mistakes;
-  for (const health::Line& line : health::lines_for({.settings = settings, .names = {""}})) {
-    if (!line.mistake.empty())
-      mistakes.push_back(fmt::format("{}:{}: {}", settings.file, line.number, line.mistake));
-  }
-  if (!mistakes.empty()) throw Error("{}", join(mistakes, "\n"));
-}
-
-}  // namespace
 
 int check(const std::string& config) {
   ConfigFiles files(config);
   policy::Policy policy;
   try {
     policy = policy::Policy::load(files);
-    check_nhc_conf(node_tools::NodeConfig::read(files).health, files);
-    for (std::string& warning : resctrl::Settings::read(files).warnings)
-      files.warn(std::move(warning));
-    service::Settings::read(files);
-    metrics::Settings::read(files);
-    if (!billing::Settings::read(files) && policy.needs.budget)
+    if (!site::Configuration::read(files).billing && policy.needs.budget)
       files.warn("the budget rule passes every job, as there is no 'billing' section for stewardd");
   } catch (const Error& error) {
     fmt::print(stderr, "{}\n", error.what());
@@ -50,8 +23,7 @@ int check(const std::string& config) {
     }
   }
 
-  fmt::print("{} is good: {} rule{}\n", config, policy.rules.size(),
-             policy.rules.size() == 1 ? "" : "s");
+  fmt::print("{} is good: {}\n", config, counted(policy.rules.size(), "rule"));
   for (const policy::ConfiguredRule& rule : policy.rules) {
     const bool enforces = rule.mode == policy::Mode::enforce;
     for (const std::string& name : rule.step_names)

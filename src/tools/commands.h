@@ -8,6 +8,11 @@ namespace steward::tools {
 
 int check(const std::string& config);
 
+int init(const std::string& folder);
+
+/// With no `config`, it takes the one that this host's daemons would.
+int doctor(const std::string& config, bool json);
+
 /// With no `users`, it looks for all members of the mapped groups.
 int onboard(const std::string& config, const Strings& users, bool dry_run);
 

@@ -32,10 +32,8 @@ int lab_up(const lab::Options& options) {
   const std::string where =
       options.folder == lab::default_folder() ? "" : " --dir " + options.folder;
   fmt::print(
-      "Slurm {0} is up in {1}, with {2} node{3}.\n  steward lab run{4} sinfo\n  steward lab "
-      "down{4}\n",
-      slurm::built_for().name(), options.folder, options.nodes, options.nodes == 1 ? "" : "s",
-      where);
+      "Slurm {0} is up in {1}, with {2}.\n  steward lab run{3} sinfo\n  steward lab down{3}\n",
+      slurm::built_for().name(), options.folder, counted(options.nodes, "node"), where);
   return 0;
 }
 

@@ -33,6 +33,8 @@ class CommandLine {
     app_.set_version_flag("--version", fmt::format("steward {}, built for Slurm {}",
                                                    STEWARD_VERSION, slurm::built_for().name()));
     app_.require_subcommand(1);
+    add_init();
+    add_doctor();
     add_check();
     add_explain();
     add_test();
@@ -74,6 +76,25 @@ class CommandLine {
     };
     command.add_option("command", words, description)->required()->transform(unshield);
     command.positionals_at_end();
+  }
+
+  void add_init() {
+    CLI::App& command = *app_.add_subcommand(
+        "init", "Propose a steward.yaml, and the lines for Slurm's files, for this site");
+    command.add_option("folder", folder_, "Where to write them; nothing else is touched")
+        ->type_name("FOLDER")
+        ->required();
+    command.callback([this] { exit_code_ = init(folder_); });
+  }
+
+  void add_doctor() {
+    CLI::App& command =
+        *app_.add_subcommand("doctor", "Check this host, and say how to mend what is wrong");
+    add_config(command);
+    command.add_flag("--json", json_, "Print JSON");
+    run_with_verdict(command, [this, &command] {
+      return doctor(command.count("--config") > 0 ? config_ : "", json_);
+    });
   }
 
   void add_check() {
@@ -257,6 +278,8 @@ class CommandLine {
   TestOptions test_;
   ReplayOptions replay_;
   ResctrlOptions resctrl_;
+  std::string folder_;
+  bool json_ = false;
   bool dry_run_ = false;
   Strings users_;
   lab::Options lab_{.folder = lab::default_folder()};

@@ -22,10 +22,7 @@ constexpr std::array<std::string_view, 9> kForeignVariables{
     "SLURM_JWT=",    "SBATCH_CLUSTERS=",   "SLURM_WORKING_CLUSTER=",
     "SLURM_JOB_ID=", "SLURM_JOBID=",       "SALLOC_CLUSTERS="};
 
-std::string_view program_of(const Command& command) {
-  const std::string_view first = command.words.at(0);
-  return first.substr(first.rfind('/') + 1);
-}
+std::string_view program_of(const Command& command) { return name_in(command.words.at(0)); }
 
 /// The rest of what it says is about the private controller's answer.
 Strings warnings_in(std::string_view output) {

@@ -1,11 +1,10 @@
 """Edits to steward.yaml under a running controller, and `steward check`."""
 import os
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lab import ROOT, STEWARD, Lab, execute, until
+from lab import STEWARD, Lab, execute, until
 
 LAB_OPTIONS = ["--nodes", "1"]
 GPU_ONLY = "- {use: require_gpu, when: {partition: normal}}"
@@ -115,22 +114,3 @@ def test_check_refuses_the_absurd(tmp_path, content, error):
         (tmp_path / "steward.yaml").write_text(content)
     checked = execute(STEWARD, "check", "--config", tmp_path / "steward.yaml")
     assert checked.returncode == 1 and error in checked.stdout
-
-
-def test_the_examples_and_the_manuals_configurations_are_good(tmp_path):
-    configurations = list(ROOT.glob("examples/*/steward.yaml"))
-    for name in ("interactive_partitions", "onboard_map"):
-        (tmp_path / name).touch()
-    (tmp_path / "job_submit.lua").symlink_to(ROOT / "examples/lua_job_submit_d/cap_mail.lua")
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for number, block in enumerate(re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)):
-            if "cases:" in block:
-                continue  # test_cases.py runs these.
-            configurations.append(tmp_path / f"{page.stem}-{number}.yaml")
-            heading = "policy:\n rules:\n" if block.startswith("- use") else ""
-            indent = "  " if heading else ""
-            configurations[-1].write_text(heading + re.sub(r"(?m)^", indent, block))
-    assert len(configurations) > 3
-    for path in configurations:
-        checked = execute(STEWARD, "check", "--config", path)
-        assert checked.returncode == 0, checked.stdout

@@ -102,11 +102,10 @@ class GpuFeatures final : public Rule {
                                  ? std::max(fewest, most_nodes(job.spec()))
                                  : fewest;
       if (nodes <= limit.max_nodes) continue;
-      verdict.add(Verdict::reject("A job with {} may have at most {} node{}, and this one could "
+      verdict.add(Verdict::reject("A job with {} may have at most {}, and this one could "
                                   "take {}. Use {}={} with tasks that fit, or drop {}.",
-                                  limit.feature, limit.max_nodes, limit.max_nodes == 1 ? "" : "s",
-                                  nodes, job.option("--nodes", "NumNodes"), limit.max_nodes,
-                                  limit.feature)
+                                  limit.feature, counted(limit.max_nodes, "node"), nodes,
+                                  job.option("--nodes", "NumNodes"), limit.max_nodes, limit.feature)
                       .as(Refusal::accounting_policy)
                       .about(limit.feature)
                       .by(std::max(fewest, most_nodes(job.spec())))

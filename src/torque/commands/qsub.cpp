@@ -44,7 +44,7 @@ void add_script(const Script& script, const Strings& operands, const Submission&
     call.words.push_back(script.name().starts_with('-') ? "./" + script.name() : script.name());
   } else {
     if (!submission.has_name() && !script.names_itself())
-      call.words.push_back("--job-name=" + script.name().substr(script.name().rfind('/') + 1));
+      call.words.push_back(fmt::format("--job-name={}", name_in(script.name())));
     call.words.emplace_back("/dev/stdin");
     call.input = script.runnable(submission.shell.value_or("/bin/sh"));
   }

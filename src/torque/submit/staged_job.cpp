@@ -78,7 +78,7 @@ std::string copy_in(const StagedJob& job) {
   for (const std::string& input : job.inputs) text += fmt::format("fetch {}\n", as_pattern(input));
   if (!job.program.empty()) text += fmt::format("fetch {}\n", shell_quoted(job.program));
   for (const std::string& input : job.zipped_inputs) {
-    std::string name = input.substr(input.rfind('/') + 1);
+    std::string name(name_in(input));
     if (name.ends_with(".gz")) name.resize(name.size() - 3);
     text += fmt::format("gzip -dc <{0} >\"$scratch\"/{1} || fail 'cannot unpack '{0}\n",
                         shell_quoted(input), shell_quoted(name));

@@ -90,7 +90,7 @@ Submission::Submission(const Arguments& command_line, const Script* script, Unix
   if (is_interactive && options_.contains("--array"))
     throw UsageError("an array cannot be interactive");
   if (shell && script != nullptr && !is_interactive && !script->interpreter().empty() &&
-      !script->interpreter().ends_with(shell->substr(shell->rfind('/') + 1)))
+      !script->interpreter().ends_with(name_in(*shell)))
     warn(fmt::format("-S is ignored, as the script begins with #!{}", script->interpreter()));
 }
 

@@ -1,0 +1,221 @@
+"""`steward doctor` in a lab that has everything, broken in one way at a time."""
+import contextlib
+import json
+import os
+import re
+import shlex
+import shutil
+import struct
+
+import pytest
+
+from billing import Books, Queue, variable
+from lab import BUILD, STEWARD, Lab, execute, until
+
+pytestmark = pytest.mark.several_users
+
+
+@pytest.fixture(scope="module")
+def site():
+    lines = "HealthCheckInterval=300\nPrologEpilogTimeout=300\n"
+    with Lab("--nodes", 1, "--accounting", "--broker", "--node-plugin", slurm_conf=lines) as lab:
+        # The checkout may be anyone's, and a doctor would say so.
+        shutil.copytree(BUILD / "lib/slurm", lab.etc / "plugins")
+        for name in ("slurm.conf", "plugstack.conf"):
+            path = lab.folder / "etc" / name
+            path.write_text(path.read_text().replace(f"{BUILD}/lib/slurm", f"{lab.etc}/plugins"))
+        lab.restart()
+        lab.write("secret", "guest\n")
+        (lab.etc / "secret").chmod(0o600)
+        lab.write("nhc.conf", "* || check_fs_free / 1\n")
+        lab.queue = Queue(lab, "job_report")
+        with Books(lab, rules="[{use: budget}]", billing=f"""\
+currency: EUR
+price: 1
+publish:
+  url: {variable(lab, "STEWARD_LAB_AMQP")}
+  password_file: secret
+  end_routing_key: job_report
+""") as lab.books:
+            with (lab.etc / "steward.yaml").open("a") as config:
+                config.write("health: {file: nhc.conf}\n")
+            lab.books.start()
+            yield lab
+
+
+def diagnose(lab, user=None):
+    result = lab.run("steward doctor --json", user=user)
+    report = json.loads(result.stdout)
+    assert result.returncode == (1 if report["verdict"] == "fault" else 0)
+    for finding in report["findings"]:
+        assert ("remedy" in finding) == (finding["status"] in ("warning", "fault"))
+    return report
+
+
+def troubles(lab, user=None):
+    return [each for each in diagnose(lab, user)["findings"] if "remedy" in each]
+
+
+def finding(lab, check, words, status="fault"):
+    found = troubles(lab)
+    matches = [each for each in found if (each["check"], each["status"]) == (check, status)
+               and words in each["message"]]
+    assert matches, found
+    return matches[0]
+
+
+@contextlib.contextmanager
+def changed(path, edit):
+    aside = path.with_name(path.name + ".aside")
+    path.rename(aside)
+    try:
+        if edit:
+            path.write_bytes(edit(aside.read_bytes()))
+        yield
+    finally:
+        aside.replace(path)
+
+
+@contextlib.contextmanager
+def stopped(lab, daemon):
+    lab.control("stop", daemon)
+    try:
+        yield
+    finally:
+        lab.control("start", daemon)
+        until(lambda: not troubles(lab), "the site to be well again")
+
+
+def test_a_sound_site_passes_every_check(site):
+    assert troubles(site) == []
+    report = diagnose(site)
+    assert report["roles"] == ["controller", "accounting host", "node"]
+    assert {each["check"] for each in report["findings"] if each["status"] == "ok"} == {
+        "configuration", "policy", "lines", "plugins", "secrets", "permissions", "munge",
+        "daemons", "controller", "stewardd", "broker"}
+    assert site.admin("steward doctor").endswith("0 faults, 0 warnings\n")
+
+
+def test_a_user_is_told_what_only_root_can_check(site):
+    assert troubles(site, "student") == []
+    skipped = [each["check"] for each in diagnose(site, "student")["findings"]
+               if each["status"] == "skipped"]
+    assert {"policy", "broker"} <= set(skipped)
+
+
+@pytest.mark.parametrize("name, mode, owner, check, words", [
+    ("lab/etc/slurmdbd.conf", 0o644, 0, "secrets", "everyone can read"),
+    ("secret", 0o604, 0, "secrets", "everyone can read"),
+    ("nhc.conf", 0o666, 0, "permissions", "everyone can change"),
+    ("steward.yaml", 0o644, 61001, "permissions", "student can change"),
+    ("plugins", 0o777, 0, "permissions", "everyone can change"),
+    ("plugins/steward-node", 0o755, 61001, "permissions", "student can change"),
+])
+def test_an_open_file_is_found_and_its_remedy_closes_it(site, name, mode, owner, check, words):
+    path = site.etc / name
+    path.chmod(mode)
+    os.chown(path, owner, 0)
+    remedy = finding(site, check, f"{words} {path}")["remedy"]
+    assert execute(*shlex.split(remedy.split(", see that")[0])).returncode == 0
+    assert troubles(site) == []
+
+
+def test_a_plugin_for_another_patch_release_is_found_without_loading_it(site):
+    release = execute(STEWARD, "--version").stdout.split()[-1]
+    major, minor, micro = map(int, release.split("."))
+
+    def next_release(plugin):
+        return plugin.replace(struct.pack("4B", micro, minor, major, 0),
+                              struct.pack("4B", micro + 1, minor, major, 0))
+    with changed(site.etc / "plugins/job_submit_steward.so", next_release):
+        found = finding(site, "plugins", f"is for Slurm {major}.{minor:02}.{micro + 1}, so")
+        assert release in found["remedy"]
+    with changed(site.etc / "plugins/spank_steward.so", lambda plugin: plugin[:100]):
+        finding(site, "plugins", "is no Slurm plugin")
+    with changed(site.etc / "plugins/steward-node", None):
+        assert "steward-node" in finding(site, "plugins", "no checks or scratch")["remedy"]
+
+
+@pytest.mark.parametrize("line, status, remedy", [
+    (b"JobSubmitPlugins=steward", "fault", "add JobSubmitPlugins=steward"),
+    (b"AccountingStorageEnforce=associations,limits,qos", "fault", "Enforce=associations"),
+    (b",nohold_on_prolog_fail", "warning", "sched_interval=1,nohold_on_prolog_fail"),
+    (b",DeferBatch", "warning", "write PrologFlags=Alloc,DeferBatch"),
+])
+def test_a_missing_line_is_spelt_out(site, line, status, remedy):
+    with changed(site.folder / "etc/slurm.conf", lambda text: text.replace(line, b"")):
+        assert remedy in finding(site, "lines", "", status)["remedy"]
+
+
+def test_a_health_program_of_the_sites_own_resumes_no_node(site):
+    with changed(site.folder / "etc/slurm.conf", lambda text: re.sub(
+            rb"HealthCheckProgram=.*", b"HealthCheckProgram=/bin/true", text)):
+        assert "have /bin/true run" in finding(site, "lines", "resumed", "warning")["remedy"]
+
+
+@pytest.mark.parametrize("mode, advice", [("enforce", 1), ("shadow", 0)])
+def test_slurms_lua_plugin_is_to_go_only_once_steward_enforces_its_script(site, mode, advice):
+    script = site.folder / "etc/job_submit.lua"
+    script.write_text("function slurm_job_submit() end function slurm_job_modify() end")
+    rule = f"{{use: lua, file: {script}, mode: {mode}}}".encode()
+    with changed(site.folder / "etc/slurm.conf",
+                 lambda text: text.replace(b"Plugins=steward", b"Plugins=lua,steward")), \
+            changed(site.etc / "steward.yaml", lambda text: text.replace(b"{use: budget}", rule)):
+        assert sum("runs twice" in each["message"] for each in troubles(site)) == advice
+
+
+def test_a_missing_or_broken_configuration(site):
+    config = site.etc / "steward.yaml"
+    with changed(config, None):
+        finding(site, "configuration", f"there is no {config}")
+        with changed(site.folder / "etc/slurm.conf",
+                     lambda text: text.replace(b"Host=lab(", b"Host=elsewhere(")):
+            finding(site, "configuration", "jobs start on this node unchecked")
+    with changed(config, lambda text: text.replace(b"use: budget", b"use: budgte")):
+        finding(site, "policy", "steward.yaml:3: ")
+    with changed(config, lambda text: text.replace(b"rules:", b"rule:")):
+        finding(site, "policy", "unknown key 'rule'")
+    with changed(config, lambda text: text + b"node: {scratch: [/nowhere/%j]}\n"):
+        finding(site, "configuration", "there is no folder /nowhere")
+    with changed(site.folder / "etc/slurm.conf", lambda text: b"oops\n" + text):
+        finding(site, "slurm", "slurm.conf:1: ")
+
+
+def test_the_policy_is_loaded_as_slurm_user(site):
+    with changed(site.folder / "etc/slurm.conf",
+                 lambda text: text.replace(b"SlurmUser=root", b"SlurmUser=helpdesk")):
+        finding(site, "policy", "helpdesk cannot write")
+
+
+def test_a_controller_that_was_not_restarted(site):
+    plugin = site.etc / "plugins/job_submit_steward.so"
+    shutil.copy(plugin, site.etc / "new.so")
+    (site.etc / "new.so").rename(plugin)
+    finding(site, "controller", "installed before this one", "warning")
+    site.restart()
+    until(lambda: not troubles(site))
+
+
+def test_munge_that_does_not_answer(site):
+    socket = next((site.folder / "run").glob("munge*.socket"))
+    with changed(site.folder / "etc/slurm.conf",
+                 lambda text: text.replace(bytes(socket), b"/nowhere/munge")):
+        assert "restart munge" in finding(site, "munge", "")["remedy"]
+
+
+def test_daemons_that_should_run_here(site):
+    with stopped(site, "slurmd-n1"):
+        assert finding(site, "daemons", "slurmd should run")["remedy"].endswith("--now slurmd")
+    site.books.daemon.stop()
+    finding(site, "daemons", "stewardd should run")
+    site.books.start()
+
+
+def test_the_broker_its_password_and_its_queue(site):
+    with changed(site.etc / "secret", lambda _: b"wrong\n"):
+        finding(site, "broker", "ACCESS_REFUSED")
+    with changed(site.etc / "steward.yaml",
+                 lambda text: text.replace(b"key: job_report", b"key: other")):
+        finding(site, "broker", "has no queue other")
+    site.control("stop", "rabbitmq")
+    finding(site, "broker", "cannot be reached")

@@ -1,0 +1,178 @@
+"""`steward init`, on sites that are only files, and then on a running one."""
+import os
+import re
+import shutil
+import stat
+import subprocess
+
+import pytest
+
+from lab import BUILD, EXAMPLES, STEWARD, Lab, execute
+
+SLURM_CONF = """\
+ClusterName=site
+SlurmctldHost=localhost
+JobSubmitPlugins=lua   # ours
+SchedulerParameters=defer
+HealthCheckProgram=/usr/sbin/nhc
+Prolog=/etc/slurm/prolog.sh
+NodeName=n[1-4] CPUs=8
+"""
+LUA = """\
+function slurm_job_submit(job)
+  if job.name == "forbidden" then slurm.log_user("Not that name") return slurm.ERROR end
+end
+function slurm_job_modify() return slurm.SUCCESS end
+"""
+
+
+@pytest.fixture
+def etc(tmp_path):
+    folder = tmp_path / "the site's etc"
+    folder.mkdir()
+    (folder / "slurm.conf").write_text(SLURM_CONF)
+    (folder / "job_submit.lua").write_text(LUA)
+    (folder / "nhc.conf").write_text("* || check_fs_free / 1\n")
+    return folder
+
+
+def init(etc, folder=None):
+    return execute(STEWARD, "init", folder or etc.parent / "proposal",
+                   env=os.environ | {"SLURM_CONF": str(etc / "slurm.conf")})
+
+
+def propose(etc):
+    result = init(etc)
+    assert result.returncode == 0, result.stdout
+    folder = etc.parent / "proposal"
+    checked = execute(STEWARD, "check", "--config", folder / "steward.yaml")
+    assert checked.returncode == 0, checked.stdout
+    return folder, result.stdout, checked.stdout
+
+
+def patch(folder, *options):
+    with (folder / "switch-on.patch").open() as text:
+        subprocess.run(["patch", "-d", "/", "-p1", *options], stdin=text, check=True)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def settings(path):
+    return [line for line in path.read_text().splitlines() if not line.startswith("#")]
+
+
+def test_it_picks_up_the_sites_files_and_changes_none(etc):
+    (etc / "resctrl.yaml").write_text("groups:\n" + "".join(
+        f"- {{name: {name}, schemata: 'MB:0=50'}}\n"
+        for name in ("cpu_only", "gpu_one_per_socket", "gpu_two_per_socket")))
+    before = contents(etc)
+    folder, said, rules = propose(etc)
+    assert contents(etc) == before
+    taken, left = said.split("Wrote")[0].split("Left alone")
+    assert all(name in taken for name in ("job_submit.lua", "nhc.conf", "resctrl.yaml"))
+    assert "Prolog=/etc/slurm/prolog.sh" in left and "1 rule" in rules
+    assert {"JobSubmitPlugins=steward", "SchedulerParameters=defer,nohold_on_prolog_fail",
+            "PrologFlags=Alloc,DeferBatch", f"HealthCheckProgram={BUILD}/bin/steward-health"
+            } <= set(settings(folder / "slurm.conf.lines"))
+    assert settings(folder / "plugstack.conf.lines") == [
+        f"required {BUILD}/lib/slurm/spank_steward.so"]
+
+
+@pytest.mark.parametrize("save", [
+    lambda text: text,
+    lambda text: text.replace("\n", "\r\n"),
+    lambda text: text.rstrip(),
+    lambda text: text.replace("JobSubmitPlugins=lua", 'jobsubmitplugins = "lua"'),
+    lambda text: text.replace("Parameters=defer", "Parameters=\\\ndefer"),
+    lambda text: "# caf\udce9\n" + text,
+], ids=["plain", "crlf", "no final newline", "spaced", "continued", "latin-1"])
+def test_the_patch_leaves_nothing_to_do_and_backs_out_to_the_byte(etc, save):
+    (etc / "slurm.conf").write_bytes(save(SLURM_CONF).encode(errors="surrogateescape"))
+    before = contents(etc)
+    folder, _, _ = propose(etc)
+    patch(folder)
+    assert b"JobSubmitPlugins=steward   # ours" in (etc / "slurm.conf").read_bytes()
+    assert init(etc, etc.parent / "again").returncode == 0
+    assert os.listdir(etc.parent / "again") == ["steward.yaml"]
+    patch(folder, "-R")
+    assert contents(etc) == before
+
+
+def test_a_setting_is_changed_in_the_file_that_has_it_even_behind_a_link(etc):
+    (etc / "slurm.conf").write_text("ClusterName=Site\nSlurmctldHost=localhost\ninclude %c.conf\n")
+    (etc / "real.conf").write_text("JobSubmitPlugins=require_timelimit,lua\n")
+    (etc / "site.conf").symlink_to("real.conf")
+    patch(propose(etc)[0])
+    assert (etc / "site.conf").read_text() == "JobSubmitPlugins=require_timelimit,steward\n"
+    assert (etc / "site.conf").is_symlink()
+
+
+def test_modules_are_offered_in_place_of_their_dispatcher_and_no_lua_is_run(etc):
+    shutil.copytree(EXAMPLES / "lua_job_submit_d", etc / "lua_job_submit_d")
+    (etc / "job_submit.lua").write_text("local folder = '/etc/slurm/lua_job_submit_d'\n" + LUA)
+    (etc / "lua_job_submit_d/mark.lua").write_text(
+        f'io.open([[{etc}/ran]], "w")\nreturn {{slurm_job_submit = print}}\n')
+    folder, said, rules = propose(etc)
+    assert "lua_job_submit_d" in said and "1 rule" in rules and not (etc / "ran").exists()
+    config = folder / "steward.yaml"
+    config.write_text(re.sub(r"# (- use: lua|  directory)", r"\1", config.read_text()))
+    assert "/cap_mail" in execute(STEWARD, "check", "--config", config).stdout
+
+
+def test_lua_that_slurm_does_not_run_is_not_switched_on(etc):
+    (etc / "slurm.conf").write_text(SLURM_CONF.replace("JobSubmit", "#JobSubmit"))
+    _, said, rules = propose(etc)
+    assert "which Slurm does not run" in said and "0 rules" in rules
+
+
+def test_checks_that_nothing_runs_are_not_switched_on(etc):
+    (etc / "slurm.conf").write_text(SLURM_CONF.replace("HealthCheck", "#HealthCheck"))
+    folder, said, _ = propose(etc)
+    assert "which nothing runs" in said and "health:" not in settings(folder / "steward.yaml")
+    assert not (folder / "plugstack.conf.lines").exists()
+
+
+@pytest.mark.parametrize("key, is_limited", [("Prolog", False), ("TaskProlog", True)])
+def test_the_sites_own_prolog_gets_no_time_limit_from_us(etc, key, is_limited):
+    (etc / "slurm.conf").write_text(SLURM_CONF.replace("Prolog", key))
+    lines = settings(propose(etc)[0] / "slurm.conf.lines")
+    assert ("PrologEpilogTimeout=300" in lines) == is_limited
+
+
+def test_it_replaces_nothing_and_follows_no_link(etc):
+    folder = etc.parent / "proposal"
+    folder.mkdir()
+    (folder / "switch-on.patch").symlink_to(etc / "victim")
+    refused = init(etc)
+    assert refused.returncode == 1 and "switch-on.patch is there already" in refused.stdout
+    assert os.listdir(folder) == ["switch-on.patch"] and not (etc / "victim").exists()
+
+
+@pytest.mark.parametrize("text, error", [
+    ("ClusterName=a\n\nnonsense\n", "slurm.conf:3: 'nonsense' is no Key=value"),
+    ("ClusterName=a\nInclude gone.conf\n", "slurm.conf:2: "),
+    ("NodeName=n[1-\n", "slurm.conf:1: "),
+])
+def test_a_mistake_is_named_and_nothing_is_written(etc, text, error):
+    (etc / "slurm.conf").write_text(text)
+    refused = init(etc)
+    assert refused.returncode == 1 and error in refused.stdout
+    assert not (etc.parent / "proposal").exists()
+
+
+def test_a_running_site_keeps_its_verdicts_and_can_go_back(tmp_path):
+    (tmp_path / "job_submit.lua").write_text(LUA)
+    with Lab("--nodes", 1, "--stock-lua", tmp_path / "job_submit.lua") as lab:
+        folder = lab.etc / "proposal"
+        lab.admin(f"steward init {folder}")
+        assert stat.S_IMODE((folder / "steward.yaml").stat().st_mode) & 0o022 == 0
+        lab.write("steward.yaml", (folder / "steward.yaml").read_text())
+        for options, is_ours in (((), True), (("-R",), False)):
+            patch(folder, *options)
+            seen = len(lab.log())
+            lab.restart()
+            lab.submit()
+            assert "Not that name" in lab.refuse("-J forbidden")
+            assert ("policy in force" in lab.log()[seen:]) == is_ours

@@ -1,0 +1,86 @@
+"""That the examples and the manual say what the programs do."""
+import json
+import re
+
+import pytest
+import yaml
+
+from lab import EXAMPLES, ROOT, STEWARD, execute
+
+NONSENSE = "zzzzzzzzzz"
+
+
+@pytest.fixture
+def check(tmp_path):
+    for name in ("interactive_partitions", "onboard_map"):
+        (tmp_path / name).touch()
+    (tmp_path / "config.yaml").write_text("partitions: {cpu: {}}\n")
+    (tmp_path / "lua_job_submit_d").symlink_to(EXAMPLES / "lua_job_submit_d")
+    (tmp_path / "job_submit.lua").symlink_to(EXAMPLES / "lua_job_submit_d/cap_mail.lua")
+
+    def run(text):
+        (tmp_path / "steward.yaml").write_text(text)
+        return execute(STEWARD, "check", "--config", tmp_path / "steward.yaml")
+    return run
+
+
+def configurations_in(page):
+    for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S):
+        if block.startswith("- use"):
+            yield "policy:\n rules:\n" + re.sub(r"(?m)^", "  ", block)
+        elif "cases:" not in block:  # test_cases.py runs those.
+            yield block
+
+
+def mappings_in(value):
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    for each in value if isinstance(value, list) else []:
+        yield from mappings_in(each)
+
+
+def expected_by(result):
+    found = re.search(rf"{NONSENSE}'; expected one of: (.*)", result.stdout)
+    return frozenset(found[1].split(", ") if found else [])
+
+
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*/steward.yaml")),
+                         ids=lambda path: path.parent.name)
+def test_an_example_is_good(path):
+    checked = execute(STEWARD, "check", "--config", path)
+    assert checked.returncode == 0, checked.stdout
+
+
+def test_the_manuals_configurations_are_good(check):
+    texts = [text for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+             for text in configurations_in(page)]
+    assert len(texts) > 20
+    for text in texts:
+        checked = check(text)
+        assert checked.returncode == 0, checked.stdout + text
+
+
+def test_the_reference_has_every_key_and_rule(check):
+    """An unknown key draws the list of those that its mapping takes."""
+    shown, rules = {}, set()
+    for text in configurations_in(ROOT / "docs/keys.md"):
+        tree = yaml.load(text, yaml.BaseLoader)
+        for mapping in list(mappings_in(tree)):
+            mapping[NONSENSE] = "1"
+            expected = expected_by(check(json.dumps(tree)))
+            del mapping[NONSENSE]
+            shown.setdefault(expected, set()).update(mapping)
+            rules.add(mapping.get("use"))
+    del shown[frozenset()]  # Those whose keys are the site's own names.
+    assert len(shown) > 25
+    for expected in shown:
+        # What all rules take is shown once, as are the quantities.
+        assert not expected.difference(*(keys for some, keys in shown.items() if some <= expected))
+    assert rules - {None} == expected_by(check(f"policy: {{rules: [{{use: {NONSENSE}}}]}}"))
+
+
+def test_the_list_of_commands_is_whole():
+    commands = re.findall(r"(?m)^  ([a-z]+)  ", execute(STEWARD, "--help").stdout)
+    listed = re.findall(r"(?m)^\| `steward ([a-z]+)", (ROOT / "docs/commands.md").read_text())
+    assert sorted(commands) == sorted(listed) != []

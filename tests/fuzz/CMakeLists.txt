@@ -1,0 +1,13 @@
+add_library(fuzz_targets STATIC targets.cpp)
+target_include_directories(fuzz_targets PUBLIC .)
+target_link_libraries(fuzz_targets PUBLIC steward_site steward_torque)
+target_compile_definitions(fuzz_targets PUBLIC STEWARD_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
+
+# Apart, so that it is compiled and linted where there is no libFuzzer.
+add_library(fuzz_entry OBJECT entry.cpp)
+target_link_libraries(fuzz_entry PUBLIC fuzz_targets)
+if(STEWARD_SANITIZE MATCHES fuzzer)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_entry)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

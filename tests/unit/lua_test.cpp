@@ -411,5 +411,11 @@ TEST(FieldCheck, FindsWhatThisSlurmLacks) {
                              "f:7: job_desc.gpus does not exist"}));
 }
 
+TEST(FieldCheck, WhatFollowsAShortListOfParametersIsNoneOfThem) {
+  for (const char* code : {"function slurm_job_modify() return slurm.SUCCESS end",
+                           "function slurm_job_modify(job) slurm.log_info('x') end"})
+    EXPECT_EQ(policy::lua::unknown_fields("f", code), Strings{}) << code;
+}
+
 }  // namespace
 }  // namespace steward::testing

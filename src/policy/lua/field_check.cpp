@@ -91,8 +91,9 @@ class Scanner {
     while (at(open).kind == Token::Kind::word || at(open).is(".")) ++open;
     const Token name = at(open == keyword + 1 ? keyword - 2 : open - 1);
     const bool is_modify = name.is("slurm_job_modify");
-    desc_ = is_modify || name.is("slurm_job_submit") ? at(open + 1).text : "";
-    rec_ = is_modify ? at(open + 3).text : "";
+    const bool has_one = at(open + 1).kind == Token::Kind::word;
+    desc_ = has_one && (is_modify || name.is("slurm_job_submit")) ? at(open + 1).text : "";
+    rec_ = has_one && is_modify && at(open + 2).is(",") ? at(open + 3).text : "";
   }
 
   bool is_constant(std::string_view name) const {

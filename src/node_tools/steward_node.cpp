@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <ctime>
 #include <span>
 
 #include "base/host.h"
@@ -21,6 +22,11 @@ bool speaks_of_resctrl(const std::string& path) {
          resctrl::read_attribute(path).find("resctrl") != std::string::npos;
 }
 
+bool is_fresh(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && status.st_mtime > std::time(nullptr) - 5;
+}
+
 /// A mistake in the file must neither drain every node that gets a job, nor switch the checks off.
 NodeConfig read_config(const std::string& path) {
   const std::string saved = health::NodeState::folder() + "/last-good.yaml";
@@ -32,6 +38,8 @@ NodeConfig read_config(const std::string& path) {
     if (last_good.empty() && !file_exists(path) && file_exists(files.resolve("resctrl.yaml")))
       files.supply_main("");
     NodeConfig config = NodeConfig::read(files);
+    if (!last_good.empty() && files.contents().at(path).empty() && is_fresh(path))
+      throw Error("{} is empty, as in the middle of a copy", path);
     if (files.contents().at(path) != last_good)
       health::NodeState::save(saved, files.contents().at(path));
     return config;

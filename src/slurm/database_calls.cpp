@@ -8,15 +8,26 @@ extern "C" [[gnu::used]] const char* slurmdbd_msg_type_2_str(int /*type*/, int /
   return "a request to slurmdbd";
 }
 
+extern "C" [[gnu::weak]] void slurm_persist_conn_destroy(void* connection);
+
 namespace steward::slurm {
+namespace {
+
+void disconnect(void* connection) {
+  slurmdb_connection_close(&connection);
+  // Slurm 22.05 keeps the memory and the socket of a connection that has broken.
+  if (connection != nullptr && slurm_persist_conn_destroy != nullptr)
+    slurm_persist_conn_destroy(connection);
+}
+
+}  // namespace
 
 std::shared_ptr<void> connect_to_slurmdbd() {
   errno = 0;
   void* connection = slurmdb_connection_get(nullptr);
-  if (connection != nullptr && errno == 0)
-    return {connection, [](void* open) { slurmdb_connection_close(&open); }};
+  if (connection != nullptr && errno == 0) return {connection, disconnect};
   const std::string cause = last_failure();
-  slurmdb_connection_close(&connection);
+  disconnect(connection);
   throw Error("slurmdbd cannot be reached: {}", cause);
 }
 

@@ -1,4 +1,5 @@
 """spank_steward.so in real slurmd: the gate, the job's environment, and the site's commands."""
+import os
 import re
 import shlex
 import textwrap
@@ -129,6 +130,16 @@ def test_a_broken_edit_does_not_switch_the_gate_off(lab):
     (lab.etc / "sick-n1").touch()
     assert lab.run("srun -w n1 true").returncode != 0
     assert re.search("steward.yaml:2: .*must have %j.*last good file", slurmd_log(lab, "n1"))
+
+
+def test_a_file_in_the_middle_of_a_copy_does_not_switch_the_gate_off(lab):
+    lab.succeed("srun -w n1 true")
+    await_empty_queue(lab)
+    lab.write("steward.yaml", "")
+    os.utime(lab.etc / "steward.yaml", (2**32, 2**32))  # Fresh, however slow this test is.
+    (lab.etc / "sick-n1").touch()
+    assert lab.run("srun -w n1 true").returncode != 0
+    assert "middle of a copy" in slurmd_log(lab, "n1")
 
 
 def test_the_checks_run_again_after_the_job(lab):

@@ -21,7 +21,7 @@ constexpr int kMostTries = 3000;
 bool is_a_verdict(int error) {
   return steward::contains(
       std::array<int, 5>{SLURM_ERROR, ESLURM_ACCESS_DENIED, ESLURM_INVALID_GRES,
-                         ESLURM_INVALID_TIME_LIMIT, ESLURM_INVALID_ACCOUNT},
+                         ESLURM_ACCOUNTING_POLICY, ESLURM_INVALID_ACCOUNT},
       error);
 }
 
@@ -58,7 +58,6 @@ job_desc_msg_t describe(const Request& request) {
   if (request.has_gpu)
     assign(job.tres_per_node, fmt::format("{}gpu:1", steward::slurm::kGresPrefix).c_str());
   job.time_limit = request.minutes;
-  job.user_id = getuid();
   return job;
 }
 
@@ -69,6 +68,7 @@ uint32_t submit(bool is_good, std::string_view what, const Request& request) {
   assign(job.script, "#!/bin/sh\ntrue\n");
   job.environment = environment.data();
   job.env_size = 1;
+  job.user_id = getuid();
   job.group_id = getgid();
   job.priority = 0;
   submit_response_msg_t* response = nullptr;

@@ -37,9 +37,9 @@ local function judge(job)
 end
 slurm_job_submit, slurm_job_modify = judge, judge
 """
-SCRIPTS = ('test -d "$TMPDIR" && mkdir -p "$TMPDIR/a/b" && sleep 1',
-           'srun test -s "$PBS_NODEFILE"',
-           'ln -s /etc "$TMPDIR/link"; exit 3')
+SCRIPTS = ('test "$TMPDIR" = "$STEWARD_SCRATCH" && mkdir -p "$TMPDIR/a/b" && sleep 1',
+           'srun grep -q n "$PBS_NODEFILE"',
+           'ln -s /etc "${STEWARD_SCRATCH:?}/link"; exit 3')
 
 
 class Load:
@@ -64,7 +64,7 @@ class Load:
     def run_jobs(self, count):
         def submit(number):
             result = self.lab.run(
-                f"sbatch -o /dev/null -J real -N{1 + number % 2} --wrap", SCRIPTS[number % 3],
+                f"sbatch -o %j.out -J real -N{1 + number % 2} --wrap", SCRIPTS[number % 3],
                 user=CLIENTS[number % 2])
             return re.search(r"Submitted batch job (\d+)", result.stdout)
         for number in range(count):

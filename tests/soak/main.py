@@ -56,7 +56,9 @@ def audit(lab, books, load, queue):
         found = {int(row.split("|")[0]): row.split("|")[1] for row in rows}
         return {job: found.get(job) for job in load.jobs}
     until(lambda: not {None, "PENDING", "RUNNING"} & set(states().values()), "the jobs' records")
-    assert states() == load.jobs, set(states().items()) - set(load.jobs.items())
+    wrong = {job: (state, [path.read_text() for path in lab.folder.glob(f"home/*/{job}.out")])
+             for job, state in states().items() if state != load.jobs[job]}
+    assert not wrong, f"{wrong}\n{(lab.folder / 'log/slurmd-n1.log').read_text()[-4000:]}"
     until(lambda: not [path for path in (lab.etc / "scratch").rglob("*") if path.name.isdigit()
                        or path.name in ("link", "a")], "scratch to go")
 
@@ -76,7 +78,7 @@ def whole_site(options, client):
         (lab.etc / "scratch").mkdir()
         lab.write("nhc.conf", "* || check_fs_free / 1\n* || check_ps_service -u root slurmd\n")
         load = Load(lab, client, f"""\
-health: {{file: nhc.conf, timeout: 1m}}
+health: {{file: nhc.conf, timeout: 50s}}
 node: {{scratch: [{lab.etc}/scratch/%j], pbs_environment: true, on_end: [[/bin/true]]}}
 service: {{listen: "127.0.0.1:{books.port}", state: {books.state}}}
 metrics: {{interval: 5s}}
@@ -87,6 +89,8 @@ billing:
   publish: {{url: "{variable(lab, "STEWARD_LAB_AMQP")}", end_routing_key: ends,
             start_messages: false}}
 """)
+        # So that each node has a last good file before the first broken one.
+        lab.succeed("srun -N4 printenv STEWARD_SCRATCH")
         start_stewardd(books)
         books.bill("grant physics 100000000000 --reason soak")
 
@@ -120,6 +124,8 @@ def soak(options):
     client = folder / "soak_client"
     subprocess.run(["cp", options.build / "bin/soak_client", client], check=True)
     if options.inside == "address":
+        # The leak check would hang in a process whose children go to another namespace.
+        sanitizers.cover(BUILD / "bin/steward", options.build / "bin/steward")
         programs = ["slurmctld", "slurmd", "slurmstepd", "sbatch", "srun"]
         sanitizers.instrument(programs, "asan", folder)
         os.environ["ASAN_OPTIONS"] = f"log_path={folder}/report:detect_odr_violation=0"

@@ -57,8 +57,8 @@ class Load:
                        + self.other_sections)
 
     def send_requests(self, user, count):
-        for _ in range(0, count, 1000):
-            output = self.lab.succeed(f"{self.client} {min(count, 1000)}", user=user)
+        for sent in range(0, count, 1000):
+            output = self.lab.succeed(f"{self.client} {min(count - sent, 1000)}", user=user)
             self.done["verdicts checked"] += int(re.search(r"checked (\d+)", output)[1])
 
     def run_jobs(self, count):

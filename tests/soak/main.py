@@ -45,6 +45,14 @@ def start_stewardd(books):
     until(attempt, "stewardd")
 
 
+def restart_broker(lab):
+    """On a starved machine Erlang can take longer than the lab waits."""
+    try:
+        lab.restart("rabbitmq")
+    except AssertionError:
+        lab.control("start", "rabbitmq")
+
+
 def audit(lab, books, load, queue):
     lab.admin("scancel --name=soak")  # One whose answer was lost in a restart is sent twice.
     lab.admin("scancel --name=renamed")
@@ -64,7 +72,7 @@ def audit(lab, books, load, queue):
 
     until(lambda: books.run("reconcile").returncode == 0, "the ledger to agree with Slurm")
     runs = sacct(lab)
-    charged = sum(row["cost"] for row in books.rows("jobs"))
+    charged = sum(row["amount"] for row in books.rows("jobs"))
     assert charged == sum(billing * seconds for billing, seconds in runs.values()) > 0
     until(lambda: {job for job, _ in runs} <= {each["body"]["job_id"] for each in queue.drain()},
           "a message for each job")
@@ -89,10 +97,10 @@ billing:
   publish: {{url: "{variable(lab, "STEWARD_LAB_AMQP")}", end_routing_key: ends,
             start_messages: false}}
 """)
-        # So that each node has a last good file before the first broken one.
-        lab.succeed("srun -N4 printenv STEWARD_SCRATCH")
         start_stewardd(books)
         books.bill("grant physics 100000000000 --reason soak")
+        # So that each node has a last good file before the first broken one.
+        lab.succeed("srun -N4 printenv STEWARD_SCRATCH")
 
         def restart_stewardd(signal):
             assert books.daemon.process.poll() is None, books.daemon.log()
@@ -104,7 +112,7 @@ billing:
             ("restarts of slurmdbd", lambda: lab.restart("slurmdbd")),
             ("restarts of a slurmd", lambda: lab.restart("slurmd-n2")),
             ("restarts of stewardd", lambda: restart_stewardd("TERM")),
-            ("restarts of RabbitMQ", lambda: lab.restart("rabbitmq"))], pause=10)
+            ("restarts of RabbitMQ", lambda: restart_broker(lab))], pause=5)
         audit(lab, books, load, queue)
         assert books.daemon.stop() == 0
         lab.restart()  # Leaks are looked for at the exit.
@@ -114,7 +122,7 @@ billing:
 def controller_alone(options, client):
     with Lab("--accounting", "--nodes", 1, slurm_conf=SLURM_CONF) as lab:
         load = Load(lab, client, "")
-        apply_load(load, options.requests // 10, 0, controller_troubles(lab), pause=10)
+        apply_load(load, options.requests // 10, 0, controller_troubles(lab), pause=2)
         return load
 
 

@@ -38,7 +38,8 @@ end
 slurm_job_submit, slurm_job_modify = judge, judge
 """
 SCRIPTS = ('test "$TMPDIR" = "$STEWARD_SCRATCH" && mkdir -p "$TMPDIR/a/b" && sleep 1',
-           'srun grep -q n "$PBS_NODEFILE"',
+           # Slurm may refuse a step that meets a slurmd's restart.
+           'srun grep -q n "$PBS_NODEFILE" || srun grep -q n "$PBS_NODEFILE"',
            'ln -s /etc "${STEWARD_SCRATCH:?}/link"; exit 3')
 
 

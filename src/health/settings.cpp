@@ -10,7 +10,8 @@ Settings Settings::read(ConfigFiles& files) {
   settings.file = files.resolve(section["file"].text_or(settings.file));
   settings.timeout = section["timeout"].duration_or(settings.timeout);
   if (settings.timeout >= std::chrono::minutes(1))
-    section["timeout"].fail("'timeout' must be under a minute. A bare number is minutes; write 10s");
+    section["timeout"].fail(
+        "'timeout' must be under a minute. A bare number is minutes; write 10s");
   return settings;
 }
 

@@ -61,6 +61,15 @@ job_desc_msg_t describe(const Request& request) {
   return job;
 }
 
+template <class Message>
+uint32_t& id_in(Message& message) {
+#if STEWARD_SLURM_FROM(25, 11)
+  return message.step_id.job_id;
+#else
+  return message.job_id;
+#endif
+}
+
 uint32_t submit(bool is_good, std::string_view what, const Request& request) {
   static std::array<char*, 2> environment{slurm_xstrdup("PATH=/usr/bin:/bin"), nullptr};
   job_desc_msg_t job = describe(request);
@@ -73,14 +82,14 @@ uint32_t submit(bool is_good, std::string_view what, const Request& request) {
   job.priority = 0;
   submit_response_msg_t* response = nullptr;
   expect(is_good, what, [&] { return slurm_submit_batch_job(&job, &response); });
-  const uint32_t id = response == nullptr ? 0 : response->job_id;
+  const uint32_t id = response == nullptr ? 0 : id_in(*response);
   slurm_free_submit_response_response_msg(response);
   return id;
 }
 
 void update(bool is_good, std::string_view what, uint32_t id, const Request& request) {
   job_desc_msg_t job = describe(request);
-  job.job_id = id;
+  id_in(job) = id;
   expect(is_good, what, [&] { return slurm_update_job(&job); });
 }
 
@@ -96,7 +105,7 @@ uint64_t one_round() {
   update(false, "a new name that Lua forbids", id, {.name = "forbidden"});
   update(true, "a new name", id, {.name = "renamed"});
   update(true, "a move with a GPU", id, {.partition = "gpu", .has_gpu = true});
-  slurm_kill_job(id, SIGKILL, 0);
+  slurm_kill_job(steward::slurm::job_reference(id), SIGKILL, 0);
   return 10;
 }
 

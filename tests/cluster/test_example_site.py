@@ -41,8 +41,6 @@ def test_it_boots_and_runs_and_bills_a_job():
         for name in ("slurm.conf", "slurmdbd.conf", "cgroup.conf"):
             put_in(lab, name)
         (lab.folder / "etc/gres.conf").unlink()
-        for state in (lab.folder / "state").glob("node_state*"):
-            state.unlink()
         plugstack = lab.folder / "etc/plugstack.conf"
         plugstack.write_text((SITE / "plugstack.conf").read_text().rstrip()
                              + plugstack.read_text().split(".so")[1])

@@ -63,10 +63,6 @@ void append_lines(const std::string& path, std::string_view& lines) {
   lines = {};
 }
 
-uint64_t count_lines(std::string_view lines) {
-  return static_cast<uint64_t>(std::ranges::count(lines, '\n'));
-}
-
 }  // namespace
 
 DecisionLog::DecisionLog(Complete complete, size_t queue_bytes)
@@ -114,28 +110,30 @@ Milliseconds DecisionLog::write_queued() {
 
 void DecisionLog::write(std::vector<Entry>& batch) {
   std::string lines;
-  for (size_t i = 0; i < batch.size(); ++i) {
+  for (size_t i = 0, first = 0; i < batch.size(); ++i) {
     const Policy& policy = *batch[i].policy;
     complete_(*batch[i].record, policy);
     write_record(*batch[i].record, lines);
     batch[i].record.reset();
     const bool is_last_for_file =
         i + 1 == batch.size() || batch[i + 1].policy->log_path != policy.log_path;
-    if (is_last_for_file || lines.size() >= kBytesPerWrite) append(policy.log_path, lines);
+    if (!is_last_for_file && lines.size() < kBytesPerWrite) continue;
+    append(policy.log_path, lines, i + 1 - first);
+    lines.clear();
+    first = i + 1;
   }
 }
 
-void DecisionLog::append(const std::string& path, std::string& lines) {
-  std::string_view unwritten = lines;
+void DecisionLog::append(const std::string& path, std::string_view lines, uint64_t count) {
   try {
-    append_lines(path, unwritten);
+    append_lines(path, lines);
     failure_.clear();
   } catch (const Error& error) {
     failure_.raise(fmt::format("decision log: {}", error.what()));
   }
-  dropped_ += count_lines(unwritten);
-  written_ += count_lines(lines) - count_lines(unwritten);
-  lines.clear();
+  const auto unwritten = static_cast<uint64_t>(std::ranges::count(lines, '\n'));
+  dropped_ += unwritten;
+  written_ += count - unwritten;
 }
 
 void DecisionLog::report_drops() {

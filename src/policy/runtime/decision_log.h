@@ -40,7 +40,7 @@ class DecisionLog {
 
   [[gnu::cold]] Milliseconds write_queued();
   void write(std::vector<Entry>& batch);
-  void append(const std::string& path, std::string& lines);
+  void append(const std::string& path, std::string_view lines, uint64_t count);
   void report_drops();
 
   Complete complete_;

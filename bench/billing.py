@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -14,7 +15,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from statistics import median
 
-from controller import BUILD, Controller
+from controller import Controller
 from node import milliseconds
 
 YEAR_2025 = 1735689600
@@ -52,6 +53,16 @@ INSERT INTO entries SELECT NULL, 'charge', 0, t,
   'user' || who, 'account' || (who % 200), 'partition' || ((who + turn % 3) % 8),
   'qos' || (turn % 2), 'job', 'COMPLETED' FROM runs
 """
+DAYS_TOTALS = """
+INSERT INTO totals SELECT day, account, uid, user, partition, qos, count(*), sum(seconds * billing),
+  sum(seconds * cpus), sum(seconds * gpus), sum(amount), 0, 0
+FROM entries WHERE kind = 'charge' GROUP BY day, uid, partition, qos
+"""
+LONGER_TOTALS = """
+INSERT INTO totals SELECT {period}, account, uid, user, partition, qos, sum(runs),
+  sum(billing_seconds), sum(cpu_seconds), sum(gpu_seconds), sum(charged), 0, 0
+FROM totals WHERE period % 100 > 0 AND runs > 0 GROUP BY 1, uid, partition, qos
+"""
 
 
 @contextmanager
@@ -68,8 +79,7 @@ def state_on_disk(lab: Controller, billing: str = "") -> Iterator[Path]:
 @contextmanager
 def stewardd(lab: Controller) -> Iterator[Callable[[], float]]:
     """Gives a way to ask for the most MiB that it has had."""
-    with subprocess.Popen([BUILD / "bin/steward", "lab", "run", "--dir", lab.lab, "--", "sh", "-c",
-                           "echo $$; exec stewardd 2>&1"],
+    with subprocess.Popen(lab.in_lab("sh", "-c", "echo $$; exec stewardd 2>&1"),
                           stdout=subprocess.PIPE, text=True) as run:
         assert run.stdout
         pid = run.stdout.readline().strip()
@@ -100,15 +110,15 @@ def seconds_to_send(lab: Controller, ledger: Path, count: int) -> float:
             return time.perf_counter() - start
 
 
-def publish(count: int) -> None:
-    print("Messages a second into a durable queue; median of 5")
+def publish(count: int, repeats: int) -> None:
+    print(f"Messages a second into a durable queue, over {count} of them; median of {repeats}")
     with Controller("--accounting", "--broker") as lab:
         url = lab.run("printenv", "STEWARD_LAB_AMQP").strip()
         with state_on_disk(lab, f"publish: {{url: '{url}'}}") as state:
             lab.run("steward", "bill", "grant", "physics", "1", "--reason", "makes the ledger")
             rounds = [(1000 / float(lab.run(sys.executable, "-c", POSTER, "1000", BODY)),
                        count / seconds_to_send(lab, state / "ledger.db", count))
-                      for _ in range(5)]
+                      for _ in range(repeats)]
     theirs, ours = (median(rates) for rates in zip(*rounds))
     print(f"  {ours:.0f} persistent and confirmed, against {theirs:.0f} by an HTTP request each"
           f"   {median(ours / theirs for theirs, ours in rounds):.1f} times as many")
@@ -127,14 +137,14 @@ def add_history(lab: Controller, runs: int, since: int) -> None:
         FROM seq_1_to_{runs}; ANALYZE TABLE lab_job_table""")
 
 
-def import_history(runs: int) -> None:
-    print(f"Runs a second from slurmdbd, over {runs} of them; median of 3")
+def import_history(runs: int, repeats: int) -> None:
+    print(f"Runs a second from slurmdbd, over {runs} of them; median of {repeats}")
     with Controller("--accounting") as lab:
         since = int(time.time()) - runs * 3 - 7200
         add_history(lab, runs, since)
         day = time.strftime("%Y-%m-%d", time.localtime(since))
         ours, theirs, peaks = [], [], []
-        for _ in range(3):
+        for _ in range(repeats):
             with state_on_disk(lab), stewardd(lab) as peak:
                 ours.append(seconds_for(
                     lambda: lab.run("steward", "bill", "import", "--since", day)))
@@ -145,21 +155,40 @@ def import_history(runs: int) -> None:
           f"printed by sacct; stewardd had at most {max(peaks):.0f} MiB")
 
 
+def fill_ledger(database: sqlite3.Connection, runs: int) -> None:
+    """Indexes and totals are made at the end: row by row, a hundred million would take hours."""
+    database.executescript(
+        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA threads = 2")
+    upkeep = database.execute("SELECT type, name, sql FROM sqlite_schema "
+                              "WHERE tbl_name = 'entries' AND type <> 'table'").fetchall()
+    with database:
+        for kind, name, _ in upkeep:
+            database.execute(f"DROP {kind} {name}")
+        database.execute(ENTRIES, {"runs": runs})
+        database.execute(DAYS_TOTALS)
+        for period in ("period / 100 * 100", "0"):
+            database.execute(LONGER_TOTALS.format(period=period))
+        for _, _, definition in upkeep:
+            database.execute(definition)
+    os.sync()
+
+
 def large_ledger(runs: int) -> None:
     print(f"A ledger of {runs} runs in one year; median of 9, with the command's start")
     month = ["--from", "2025-07", "--to", "2025-07"]
     with Controller("--accounting") as lab, state_on_disk(lab) as state:
         lab.run("steward", "bill", "grant", "physics", "1", "--reason", "makes the ledger")
         with closing(sqlite3.connect(state / "ledger.db")) as database:
-            database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -1000000")
-            with database:
-                database.execute(ENTRIES, {"runs": runs})
+            fill_ledger(database, runs)
+            database.execute("PRAGMA cache_size = -1000000")
             scan = median(seconds_for(lambda: database.execute(
                 'SELECT account, sum(amount) FROM entries WHERE "end" BETWEEN ? AND ? GROUP BY 1',
                 (YEAR_2025 + 181 * 86400, YEAR_2025 + 212 * 86400)).fetchall()) for _ in range(3))
         print(f"  {(state / 'ledger.db').stat().st_size / runs:.0f} bytes a run; "
               f"adding up a month's entries in SQLite takes {scan * 1000:.0f} ms")
         with stewardd(lab) as peak:
+            charged = json.loads(lab.run("steward", "bill", "--by", "month", "--json"))
+            assert sum(each["runs"] for each in charged) == runs
             statements = [month, ["--by", "user", *month],
                           ["--from", "2025-07-15", "--to", "2025-08-14"], ["--by", "month"],
                           ["balance"], ["jobs", "--user", "user7", *month]]

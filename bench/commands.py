@@ -17,17 +17,17 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
-def qstat(jobs: int) -> None:
-    print(f"{jobs} jobs queued; median of 7, taking turns")
+def qstat(jobs: int, repeats: int) -> None:
+    print(f"{jobs} jobs queued; median of {repeats}, taking turns")
     if not Path(SLURMS_QSTAT).exists():
         sys.exit(f"{SLURMS_QSTAT}, of slurm-wlm-torque, is the peer")
     ours, job = str(BUILD / "bin/qstat"), str(jobs // 2)
     with Controller() as lab:
-        lab.submit("good", jobs)
+        lab.fill_queue(jobs)
         commands = [[ours], [SLURMS_QSTAT], ["squeue"], [ours, job], [SLURMS_QSTAT, job],
                     [ours, "-x"], [str(BUILD / "bin/js")]]
         assert len(lab.run(ours).splitlines()) == jobs + 1
-        times = milliseconds(lab, 7, *commands)
+        times = milliseconds(lab, repeats, *commands)
         peaks = [int(lab.run(sys.executable, "-c", PEAK_KIB, *each)) / 1024 for each in commands]
     names = ["qstat", "Slurm's qstat", "squeue", "qstat ID", "Slurm's qstat ID", "qstat -x", "js"]
     for name, taken, peak in zip(names, times, peaks):
@@ -47,8 +47,8 @@ def make_array(lab: Controller, first: int, tasks: int) -> None:
             FROM lab_job_table WHERE id_array_job = {first}""")
 
 
-def jobinfo(tasks: int) -> None:
-    print("An ended job, beside sacct -j; median of 41, or 5 for the array")
+def jobinfo(tasks: int, repeats: int) -> None:
+    print(f"An ended job, beside sacct -j; median of 41, or {repeats} for the array")
     with Controller("--accounting", conf="JobAcctGatherType=jobacct_gather/linux\n") as lab:
         def compare(what: str, job: str, rounds: int) -> None:
             ours, theirs = milliseconds(lab, rounds, ["jobinfo", job], ["sacct", "-j", job])
@@ -65,4 +65,4 @@ def jobinfo(tasks: int) -> None:
         lab.config.write_text("policy: {}\n")
         add_history(lab, 10 * tasks, int(time.time()) - 100 * tasks)
         make_array(lab, 20_000_001, tasks)
-        compare(f"an array of {tasks} tasks", "20000001", 5)
+        compare(f"an array of {tasks} tasks", "20000001", repeats)

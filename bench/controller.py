@@ -37,6 +37,10 @@ NVIDIA_MODULES = ["require_account", "require_gpu", "restrict_interactive", "gpu
                   "enrich_comments", "job_info"]
 
 
+# The controller's job_state for each size of queue that has been submitted.
+SAVED_QUEUES: dict[int, bytes] = {}
+
+
 class Setup(Enum):
     NONE = "no plugin"
     BUILT_IN = "Steward, built-in rules"
@@ -73,9 +77,11 @@ class Controller:
                        env={**os.environ, "STOPWATCH_FILE": str(self.stopwatch)},
                        stdout=subprocess.DEVNULL, check=True)
 
+    def in_lab(self, *command: str | Path) -> list[str | Path]:
+        return [BUILD / "bin/steward", "lab", "run", "--dir", self.lab, "--", *command]
+
     def run(self, *command: str | Path) -> str:
-        return subprocess.check_output(
-            [BUILD / "bin/steward", "lab", "run", "--dir", self.lab, "--", *command], text=True)
+        return subprocess.check_output(self.in_lab(*command), text=True)
 
     def load(self, plugin: str, timed: bool = False) -> None:
         """Restarts the controller with this plugin, or with none if it is empty."""
@@ -111,7 +117,27 @@ class Controller:
         self.load(plugins.get(setup, "lua"), timed)
 
     def submit(self, kind: str, count: int, pause_ms: int = 0) -> None:
-        self.steward("run", str(BUILD / "bin/submit_client"), kind, str(count), str(pause_ms))
+        """libslurm prints each refusal, though thousands of them are meant."""
+        client = subprocess.run(
+            self.in_lab(BUILD / "bin/submit_client", kind, str(count), str(pause_ms)),
+            stderr=subprocess.PIPE, text=True, check=False)
+        if client.returncode != 0:
+            raise RuntimeError("\n".join(client.stderr.splitlines()[-2:]))
+
+    def fill_queue(self, count: int) -> None:
+        """With held jobs. Half a million take minutes to submit, so later labs recover them."""
+        state = self.lab / "state"
+        if count in SAVED_QUEUES:
+            self.steward("stop")
+            (state / "job_state").write_bytes(SAVED_QUEUES[count])
+            for job in range(1, count + 1):  # Slurm fails a job whose folder is gone.
+                (state / f"hash.{job % 10}/job.{job}").mkdir(parents=True)
+        else:
+            self.submit("good", count)
+            self.steward("stop")
+            SAVED_QUEUES[count] = (state / "job_state").read_bytes()
+        self.steward("start")
+        assert len(self.run("squeue", "--noheader", "--format=%i").split()) == count
 
     def microseconds_in_plugin(self, count: int, pause_ms: int) -> list[float]:
         self.submit("good", count, pause_ms)

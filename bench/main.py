@@ -26,27 +26,32 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=30, help="bursts for each plugin")
     parser.add_argument("--seconds", type=int, default=300, help="of one submission a second")
     parser.add_argument("--scale", type=int, default=1,
-                        help="multiplies the jobs, nodes, processes, messages and runs")
+                        help="multiplies the jobs, nodes, processes, messages and runs, and "
+                        "divides how often each is measured")
     options = parser.parse_args()
-    scale = options.scale
+    scale: int = options.scale
+
+    def repeats(usual: int) -> int:
+        return max(usual // scale, 1)
+
     parts: dict[str, Callable[[], None]] = {
         "burst": lambda: submit.burst(options.nvidia, options.rounds, 10_000 * scale),
         "latency": lambda: submit.latency(options.nvidia, options.seconds, 50_000 * scale),
         "idle": lambda: submit.idle(60),
         "reload": submit.reload,
-        "replay": lambda: submit.replay(millions=scale),
-        "workbench": lambda: submit.workbench(200 * scale),
+        "replay": lambda: submit.replay(scale, repeats(3)),
+        "workbench": lambda: submit.workbench(200 * scale, repeats(9)),
         "memory": lambda: submit.memory(options.nvidia),
-        "health": lambda: node.health(options.nhc, 100 + 2000 * scale),
+        "health": lambda: node.health(options.nhc, 100 + 2000 * scale, repeats(21)),
         "prolog": node.prolog,
         "step": node.step,
         "sbatch": node.sbatch,
-        "publish": lambda: billing.publish(100_000 * scale),
-        "import": lambda: billing.import_history(300_000 * scale),
+        "publish": lambda: billing.publish(100_000 * scale, repeats(5)),
+        "import": lambda: billing.import_history(300_000 * scale, repeats(3)),
         "ledger": lambda: billing.large_ledger(10_000_000 * scale),
-        "qstat": lambda: commands.qstat(50_000 * scale),
-        "jobinfo": lambda: commands.jobinfo(10_000 * scale),
-        "metrics": lambda: monitoring.metrics(50_000 * scale, 2000 * scale),
+        "qstat": lambda: commands.qstat(50_000 * scale, repeats(7)),
+        "jobinfo": lambda: commands.jobinfo(10_000 * scale, repeats(5)),
+        "metrics": lambda: monitoring.metrics(50_000 * scale, 2000 * scale, repeats(7)),
     }
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")

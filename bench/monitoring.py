@@ -49,16 +49,16 @@ def fetch(lab: Controller, path: str) -> list[list[float]]:
     return replies
 
 
-def metrics(jobs: int, nodes: int, rounds: int = 7) -> None:
-    print(f"{jobs} jobs and {nodes} nodes; median of {rounds}, or of 21 requests")
+def metrics(jobs: int, nodes: int, repeats: int) -> None:
+    print(f"{jobs} jobs and {nodes} nodes; median of {repeats}, or of 21 requests")
     with Controller() as lab, state_on_disk(lab) as state:
         with (lab.lab / "etc/slurm.conf").open("a") as conf:
             conf.write(node_lines(nodes - 1))
         lab.steward("restart")
-        lab.submit("good", jobs)
+        lab.fill_queue(jobs)
         lab.config.write_text(f"service: {{state: {state}}}\nmetrics: {{interval: 1h}}\n")
         ours, theirs, waits = [], [], []
-        for _ in range(rounds):
+        for _ in range(repeats):
             before = lab.cpu_seconds()
             with stewardd(lab) as peak:
                 while fetch(lab, "/healthz")[-1][0] != 200:

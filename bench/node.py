@@ -47,8 +47,8 @@ def milliseconds(lab: Controller, rounds: int, *commands: list[str]) -> list[flo
     return [median(each) for each in times]
 
 
-def health(nhc: Path | None, most_processes: int) -> None:
-    print(f"28 passing checks, beside {'NHC' if nhc else 'an empty bash'}; median of 21")
+def health(nhc: Path | None, most_processes: int, repeats: int) -> None:
+    print(f"28 passing checks, beside {'NHC' if nhc else 'an empty bash'}; median of {repeats}")
     with Controller() as lab:
         (lab.etc / "nhc.conf").write_text(CHECKS)
         peer = ["bash", "-c", ""]
@@ -60,7 +60,7 @@ def health(nhc: Path | None, most_processes: int) -> None:
             lab.run("bash", "-c", f"for _ in $(seq {more}); do "
                     "setpriv --reuid=61001 sleep 9999 &>/dev/null & done")
             ours, theirs = milliseconds(
-                lab, 21, ["steward-health", "--file", str(lab.etc / "nhc.conf")], peer)
+                lab, repeats, ["steward-health", "--file", str(lab.etc / "nhc.conf")], peer)
             print(f"  {count:5} processes {ours:6.1f} ms against {theirs:6.1f} ms"
                   f"   {theirs / ours:5.1f} times as fast")
 

@@ -30,7 +30,7 @@ def burst(nvidia: Path | None, rounds: int, held: int) -> None:
                 continue
             controller = controllers[setup] = stack.enter_context(Controller())
             controller.set_up(Setup.NONE, nvidia)
-            controller.submit("good", held)
+            controller.fill_queue(held)
             controller.set_up(setup, nvidia)
             controller.submit("good", 100)
 
@@ -52,7 +52,7 @@ def latency(nvidia: Path | None, seconds: int, queued: int) -> None:
     print(f"Time in the plugin, with {queued:,} jobs queued")
     with Controller() as controller:
         controller.set_up(Setup.NONE, nvidia)
-        controller.submit("good", queued)
+        controller.fill_queue(queued)
         for setup, paced in [(Setup.BUILT_IN, seconds), (Setup.LUA_RULE, seconds // 3),
                              (Setup.NONE, 20), (Setup.STOCK_ROUTE, 20), (Setup.EMPTY_LUA, 20)]:
             controller.set_up(setup, nvidia, timed=True)
@@ -103,7 +103,7 @@ def memory(nvidia: Path | None) -> None:
                   f"({controller.decisions_made():,} in all)")
 
 
-def replay(millions: int) -> None:
+def replay(millions: int, repeats: int) -> None:
     with Controller() as controller:
         controller.set_up(Setup.BUILT_IN, None)
         controller.submit("good", 9000)
@@ -120,7 +120,7 @@ def replay(millions: int) -> None:
             config = controller.etc / "new.yaml"
             config.write_text(controller.config.read_text() + more)
             times = []
-            for _ in range(3):
+            for _ in range(repeats):
                 start = time.monotonic()
                 report = subprocess.check_output(
                     [BUILD / "bin/steward", "replay", *[log] * millions, "--config", config],
@@ -129,10 +129,10 @@ def replay(millions: int) -> None:
             print(f"  {title:28}{median(times):5.1f} s   {report.splitlines()[0]}")
 
 
-def workbench(count: int) -> None:
+def workbench(count: int, repeats: int) -> None:
     def seconds(*command: str | Path) -> float:
         times = []
-        for _ in range(9):
+        for _ in range(repeats):
             start = time.monotonic()
             subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
             times.append(time.monotonic() - start)
@@ -146,7 +146,7 @@ def workbench(count: int) -> None:
         many, policy = controller.etc / "cases.yaml", example / "steward.yaml"
         many.write_text(head + "cases:\n" + "".join((each * count)[:count]))
         steward = BUILD / "bin/steward"
-        in_lab: list[str | Path] = [steward, "lab", "run", "--dir", controller.lab, "--"]
+        in_lab = controller.in_lab()
         sbatch = ["sbatch", "--hold", "-A", "a", "-p", "gpu", "-G1", "-t5", "--wrap", "true"]
         peer = seconds(*in_lab, *sbatch)
         print(f"The workbench, beside a real sbatch ({peer * 1000:.0f} ms)")

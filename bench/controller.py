@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("STEWARD_BUILD", ROOT / "build"))
 EXAMPLES = ROOT / "examples"
+TIMED_OUT = 124
 
 BUILT_IN_RULES = """\
     - use: require_account
@@ -116,10 +117,10 @@ class Controller:
         plugins = {Setup.NONE: "", Setup.BUILT_IN: "steward", Setup.LUA_RULE: "steward"}
         self.load(plugins.get(setup, "lua"), timed)
 
-    def submit(self, kind: str, count: int, pause_ms: int = 0) -> None:
+    def submit(self, kind: str, count: int) -> None:
         """libslurm prints each refusal, though thousands of them are meant."""
         client = subprocess.run(
-            self.in_lab(BUILD / "bin/submit_client", kind, str(count), str(pause_ms)),
+            self.in_lab(BUILD / "bin/submit_client", kind, str(count), "0"),
             stderr=subprocess.PIPE, text=True, check=False)
         if client.returncode != 0:
             raise RuntimeError("\n".join(client.stderr.splitlines()[-2:]))
@@ -140,8 +141,14 @@ class Controller:
         assert len(self.run("squeue", "--noheader", "--format=%i").split()) == count
 
     def microseconds_in_plugin(self, count: int, pause_ms: int) -> list[float]:
-        self.submit("good", count, pause_ms)
-        return sorted(int(line) / 1000 for line in self.stopwatch.read_text().split()[-count:])
+        """Stops early if the jobs are slow: in a large queue, Slurm's Lua plugin takes seconds."""
+        earlier = len(self.stopwatch.read_text().split()) if self.stopwatch.exists() else 0
+        patience = 30 + count * pause_ms // 1000
+        client = subprocess.run(self.in_lab("timeout", str(patience), BUILD / "bin/submit_client",
+                                            "good", str(count), str(pause_ms)), check=False)
+        if client.returncode != TIMED_OUT:
+            client.check_returncode()
+        return sorted(int(line) / 1000 for line in self.stopwatch.read_text().split()[earlier:])
 
     def process(self) -> Path:
         init = (self.lab / "run/init.pid").read_text()

@@ -56,7 +56,7 @@ def latency(nvidia: Path | None, seconds: int, queued: int) -> None:
         for setup, paced in [(Setup.BUILT_IN, seconds), (Setup.LUA_RULE, seconds // 3),
                              (Setup.NONE, 20), (Setup.STOCK_ROUTE, 20), (Setup.EMPTY_LUA, 20)]:
             controller.set_up(setup, nvidia, timed=True)
-            controller.submit("good", 100)
+            controller.microseconds_in_plugin(100, 0)  # To warm up.
             print(f"  {setup.value}")
             print("    in a burst   ", describe(controller.microseconds_in_plugin(2000, 0)))
             print("    one a second ", describe(controller.microseconds_in_plugin(paced, 1000)))

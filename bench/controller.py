@@ -117,12 +117,13 @@ class Controller:
         plugins = {Setup.NONE: "", Setup.BUILT_IN: "steward", Setup.LUA_RULE: "steward"}
         self.load(plugins.get(setup, "lua"), timed)
 
-    def submit(self, kind: str, count: int) -> None:
-        """libslurm prints each refusal, though thousands of them are meant."""
+    def submit(self, kind: str, count: int, pause_ms: int = 0, patience: int = 0) -> None:
+        """Stops after `patience` seconds, unless that is 0."""
+        # libslurm prints each refusal, though thousands of them are meant.
         client = subprocess.run(
-            self.in_lab(BUILD / "bin/submit_client", kind, str(count), "0"),
-            stderr=subprocess.PIPE, text=True, check=False)
-        if client.returncode != 0:
+            self.in_lab("timeout", str(patience), BUILD / "bin/submit_client", kind, str(count),
+                        str(pause_ms)), stderr=subprocess.PIPE, text=True, check=False)
+        if client.returncode not in (0, TIMED_OUT):
             raise RuntimeError("\n".join(client.stderr.splitlines()[-2:]))
 
     def fill_queue(self, count: int) -> None:
@@ -143,11 +144,7 @@ class Controller:
     def microseconds_in_plugin(self, count: int, pause_ms: int) -> list[float]:
         """Stops early if the jobs are slow: in a large queue, Slurm's Lua plugin takes seconds."""
         earlier = len(self.stopwatch.read_text().split()) if self.stopwatch.exists() else 0
-        patience = 30 + count * pause_ms // 1000
-        client = subprocess.run(self.in_lab("timeout", str(patience), BUILD / "bin/submit_client",
-                                            "good", str(count), str(pause_ms)), check=False)
-        if client.returncode != TIMED_OUT:
-            client.check_returncode()
+        self.submit("good", count, pause_ms, patience=30 + count * pause_ms // 1000)
         return sorted(int(line) / 1000 for line in self.stopwatch.read_text().split()[earlier:])
 
     def process(self) -> Path:

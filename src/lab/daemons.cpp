@@ -8,6 +8,7 @@
 #include "base/process.h"
 #include "lab/broker.h"
 #include "lab/host.h"
+#include "lab/isolation.h"
 #include "lab/people.h"
 
 namespace steward::lab {
@@ -64,10 +65,12 @@ void Daemons::start() {
                              !output_if_it_works({"scontrol", "ping"}).empty();
                     }});
   start_one("slurmctld");
+  if (site_.options.backup) add_backup();
   // In the second in which its partitions changed, the controller may ask a job to try again.
   const auto settled =
       std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now()) + 150ms;
   start_nodes();
+  if (site_.options.backup) start_one("slurmctld-backup");
   if (site_.options.broker) start_one("rabbitmq");
   std::this_thread::sleep_until(settled);
 }
@@ -117,9 +120,30 @@ void Daemons::start_nodes() {
   });
 }
 
+void Daemons::add_backup() {
+  const std::string& own = site_.options.backup_config;
+  const auto answers = [] {
+    return output_if_it_works({"scontrol", "ping"}).find(fmt::format("at {} is UP", kBackupHost)) !=
+           std::string::npos;
+  };
+  add("slurmctld-backup",
+      {{"env", "SLURM_CONF=" + site_.folder / "etc/slurm-backup.conf",
+        "STEWARD_CONF=" + (own.empty() ? site_.config() : own), "slurmctld", "-D"},
+       answers,
+       /*is_on_backup_host=*/true});
+}
+
+void Daemons::launch_from(const std::string& name, const Recipe& recipe) {
+  if (recipe.is_on_backup_host) {
+    on_backup_host([&] { launch(name, recipe.command); });
+  } else {
+    launch(name, recipe.command);
+  }
+}
+
 /// Launches it, and does not wait.
 void Daemons::add(const std::string& name, Recipe recipe) {
-  launch(name, recipe.command);
+  launch_from(name, recipe);
   recipes_[name] = std::move(recipe);
 }
 
@@ -139,7 +163,7 @@ void Daemons::start_one(const std::string& name) {
   const Recipe& recipe = recipe_of(name);
   if (!is_running(name)) {
     stop(name);
-    launch(name, recipe.command);
+    launch_from(name, recipe);
   }
   await(name, recipe.is_ready);
 }

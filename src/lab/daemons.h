@@ -20,11 +20,14 @@ class Daemons : private Children {
   struct Recipe {
     Strings command;
     std::function<bool()> is_ready;
+    bool is_on_backup_host = false;
   };
   void add(const std::string& name, Recipe recipe);
   const Recipe& recipe_of(const std::string& name) const;
   void start_accounting();
   void start_nodes();
+  void add_backup();
+  void launch_from(const std::string& name, const Recipe& recipe);
 
   const Site& site_;
   std::map<std::string, Recipe> recipes_;

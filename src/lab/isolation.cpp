@@ -127,10 +127,26 @@ void isolate(const Folder& folder) {
   enter_mount_namespace();
   checked(sethostname(kHostName.data(), kHostName.size()), "cannot set the host name");
   start_loopback();
-  cover_in_etc(folder, "hosts", fmt::format("127.0.0.1 localhost {}\n", kHostName));
+  cover_in_etc(
+      folder, "hosts",
+      fmt::format("127.0.0.1 localhost {}\n{} {}\n", kHostName, kBackupAddress, kBackupHost));
   // A site's own steward.yaml would have the lab write into the site's decision log.
   cover("/var/log/slurm", folder / "log");
   if (geteuid() == 0) install_people(folder);
+}
+
+void on_backup_host(const std::function<void()>& launch) {
+  const Fd own = open_file("/proc/self/ns/uts", O_RDONLY);
+  const auto go_back = [&] { checked(setns(own.get(), CLONE_NEWUTS), "cannot set the host name"); };
+  checked(unshare(CLONE_NEWUTS), "cannot make namespaces");
+  try {
+    checked(sethostname(kBackupHost.data(), kBackupHost.size()), "cannot set the host name");
+    launch();
+  } catch (const Error&) {
+    go_back();
+    throw;
+  }
+  go_back();
 }
 
 void join_namespaces(pid_t init) {

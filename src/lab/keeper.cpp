@@ -53,6 +53,8 @@ pid_t fork_reporting_to(const Folder& folder, const Body& body) {
 
 [[noreturn]] void be_init(const Folder& folder, const Options& options) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (options.backup && !options.namespaces)
+    throw Error("a backup controller needs its own host name, so the lab needs namespaces");
   if (options.namespaces) isolate(folder);
   const Site site(folder, options);
   site.write();

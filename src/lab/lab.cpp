@@ -96,6 +96,7 @@ void up(Options options) {
   options.config = absolute_if_given(options.config);
   options.slurm_conf = absolute_if_given(options.slurm_conf);
   options.stock_lua = absolute_if_given(options.stock_lua);
+  options.backup_config = absolute_if_given(options.backup_config);
   const mode_t own_mask = umask(022);  // The lab's users must be able to read slurm.conf.
   folder.create();
   const pid_t keeper = start_keeper(folder, options);

@@ -9,10 +9,12 @@ namespace steward::lab {
 
 struct Options {
   std::string folder;
-  std::string config;      ///< A steward.yaml, used in place; if empty, an empty one in the lab.
-  std::string slurm_conf;  ///< A file of lines to add to the lab's slurm.conf.
-  std::string stock_lua;   ///< A job_submit.lua for Slurm's own Lua plugin, in place of ours.
+  std::string config;         ///< A steward.yaml, used in place; if empty, an empty one in the lab.
+  std::string slurm_conf;     ///< A file of lines to add to the lab's slurm.conf.
+  std::string stock_lua;      ///< A job_submit.lua for Slurm's own Lua plugin, in place of ours.
+  std::string backup_config;  ///< The backup controller's steward.yaml, if it has its own.
   unsigned nodes = 4;
+  bool backup = false;
   bool accounting = false;
   bool broker = false;
   bool node_plugin = false;

@@ -9,6 +9,7 @@
 #include "base/shell_words.h"
 #include "lab/broker.h"
 #include "lab/host.h"
+#include "lab/isolation.h"
 #include "slurm/folders.h"
 #include "slurm/installation.h"
 
@@ -58,6 +59,18 @@ PartitionName=interactive
 
 constexpr std::string_view kNodePlugin = R"(PrologFlags=Alloc,DeferBatch
 HealthCheckProgram={}/etc/health-check
+)";
+
+/// Both controllers use one port, so each must listen on its own address only.
+constexpr std::string_view kBackup = R"(SlurmctldHost={}({})
+CommunicationParameters=NoCtldInAddrAny
+DebugFlags=NO_CONF_HASH
+)";
+
+/// A slurmctld ends the process that its pid file names.
+constexpr std::string_view kBackupConf = R"(Include {0}/etc/slurm.conf
+SlurmctldPidFile={0}/run/slurmctld-backup.pid
+SlurmctldLogFile={0}/log/slurmctld-backup.log
 )";
 
 constexpr std::string_view kAccounting = R"(AccountingStorageType=accounting_storage/slurmdbd
@@ -135,6 +148,7 @@ std::string slurm_conf(const Site& site) {
   for (unsigned number = 1; number <= site.options.nodes; ++number)
     text += fmt::format(kNode, number, site.host, site.node_port(number));
   text += fmt::format(kPartitions, site.options.nodes);
+  if (site.options.backup) text += fmt::format(kBackup, kBackupHost, kBackupAddress);
   if (site.options.node_plugin) text += fmt::format(kNodePlugin, site.folder.path());
   if (site.options.accounting)
     text += fmt::format(kAccounting, arg("port", site.port(Port::slurmdbd)),
@@ -187,6 +201,8 @@ void Site::write() const {
   if (options.config.empty()) write_file(folder / "etc/steward.yaml", "policy:\n  rules: []\n");
   if (!options.stock_lua.empty())
     std::filesystem::create_symlink(options.stock_lua, folder / "etc/job_submit.lua");
+  if (options.backup)
+    write_file(folder / "etc/slurm-backup.conf", fmt::format(kBackupConf, folder.path()));
   if (options.accounting) write_accounting(*this);
   if (options.broker) write_broker_files(*this);
   if (options.node_plugin) write_node_plugin(*this);

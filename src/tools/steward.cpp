@@ -209,7 +209,14 @@ class CommandLine {
 
   /// Returns the options that describe a cluster.
   std::vector<CLI::Option*> add_cluster_options(CLI::App& command) {
+    CLI::Option* backup = command.add_flag("--backup", lab_.backup, "Also run a backup controller");
     return {
+        backup,
+        command
+            .add_option("--backup-config", lab_.backup_config,
+                        "Another steward.yaml for the backup controller")
+            ->check(CLI::ExistingFile)
+            ->needs(backup),
         command.add_option("--config", lab_.config, "The steward.yaml to load; edits take effect")
             ->check(CLI::ExistingFile),
         command.add_option("--nodes", lab_.nodes, "How many slurmd to run")

@@ -92,13 +92,18 @@ class Job:
 class Lab:
     """A lab whose steward.yaml, and the files beside it, the test writes."""
 
-    def __init__(self, *options, slurm_conf="", config="policy: {}\n", env=None, parent="/tmp"):
+    def __init__(self, *options, slurm_conf="", config="policy: {}\n", env=None, parent="/tmp",
+                 backup_config=None):
+        """`backup_config` adds a backup controller, with that text as its backup.yaml."""
         self.etc = public_folder(parent)
         self.folder = self.etc / "lab"
         self.user = "student" if has_several_users() else None
         self.edition = 0
         if config is not None:
             self.write("steward.yaml", config)
+        if backup_config is not None:
+            self.write("backup.yaml", backup_config)
+            options = (*options, "--backup", "--backup-config", self.etc / "backup.yaml")
         self.write("extra.conf", textwrap.dedent(slurm_conf))
         started = self.steward(
             "up", "--owner", os.getpid(), "--config", self.etc / "steward.yaml",
@@ -150,6 +155,18 @@ class Lab:
         result = self.steward(verb, daemon)
         assert result.returncode == 0, result.stdout
 
+    def take_over(self, crash=False):
+        """Ends the primary controller, and returns once the backup is in charge."""
+        if crash:
+            self.admin(f"kill -KILL {(self.folder / 'run/slurmctld.pid').read_text()}")
+        self.control("stop", "slurmctld")
+        self.await_log("Running as primary controller", lambda: self.admin("scontrol takeover"),
+                       "slurmctld-backup")
+
+    def hand_back(self):
+        """Starts the primary controller, and returns once it is in charge."""
+        self.await_log("Running as primary controller", lambda: self.control("start", "slurmctld"))
+
     def write(self, name, content):
         if isinstance(content, dict):
             shutil.rmtree(self.etc / name, ignore_errors=True)
@@ -162,15 +179,15 @@ class Lab:
         draft.chmod(0o644)
         draft.rename(self.etc / name)
 
-    def log(self):
-        return (self.folder / "log" / "slurmctld.log").read_text(errors="replace")
+    def log(self, daemon="slurmctld"):
+        return (self.folder / "log" / f"{daemon}.log").read_text(errors="replace")
 
-    def await_log(self, text, action):
+    def await_log(self, text, action, daemon="slurmctld"):
         """Does something, and returns what the controller logs from then until it says `text`."""
-        seen = len(self.log())
+        seen = len(self.log(daemon))
         action()
-        until(lambda: text in self.log()[seen:], f"'{text}' in the controller's log")
-        return self.log()[seen:]
+        until(lambda: text in self.log(daemon)[seen:], f"'{text}' in the controller's log")
+        return self.log(daemon)[seen:]
 
     def policy(self, rules, log="decisions.jsonl", **files):
         """Puts these rules and files in force. A dict is a folder, and replaces what it held."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import BUILD, ROOT, STEWARD, execute, public_folder, slurm_release, until
+from lab import BUILD, ROOT, STEWARD, Lab, execute, public_folder, slurm_release, until
 
 # The user daemon. Slurm 26.05 will not run as nobody.
 UNPRIVILEGED = ["setpriv", "--reuid=1", "--regid=1", "--clear-groups"]
@@ -91,6 +91,24 @@ def test_run_passes_on_the_exit_code_and_hides_the_hosts_slurm(lab):
     variables = lab.steward("run", "env", env=outside).stdout
     assert "SLURM_JOB_ID" not in variables and f"SLURM_CONF={lab.folder}" in variables
     assert "already" in lab.steward("up").stdout
+
+
+@pytest.mark.several_users
+def test_a_backup_controller_takes_over_and_hands_back():
+    denies = "policy: {rules: [{use: deny, when: {partition: gpu}, message: Backup.}]}\n"
+    with Lab("--nodes", "1", backup_config=denies) as lab:
+        first = lab.submit("-p gpu")
+        lab.take_over()
+        assert "Backup." in lab.refuse("-p gpu")
+        second = lab.submit()
+        lab.hand_back()
+        third = lab.submit("-p gpu")
+        assert sorted(lab.admin("squeue -h -o %i").split()) == [first.id, second.id, third.id]
+
+
+def test_a_backup_controller_needs_namespaces(folder):
+    result = execute(STEWARD, "lab", "up", "--dir", folder / "lab", "--backup", "--no-namespaces")
+    assert result.returncode == 1 and "needs namespaces" in result.stdout
 
 
 def test_a_folder_with_other_files_is_never_touched(folder):

@@ -67,6 +67,14 @@ std::vector<Match> Arguments::matches(char letter) const {
   return {texts.begin(), texts.end()};
 }
 
+std::vector<std::optional<uint64_t>> Arguments::numbers(size_t count) const {
+  std::vector<std::optional<uint64_t>> all(count);
+  for (size_t place = 0; place < count; ++place) {
+    if (const std::string word = (*this)[place]; !word.empty()) all[place] = read_number(word);
+  }
+  return all;
+}
+
 uint64_t read_number(const std::string& text) {
   if (const auto number = parse_number(text)) return *number;
   throw Invalid("{} is no whole number", excerpt(text));

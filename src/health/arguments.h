@@ -25,6 +25,8 @@ class Arguments {
   const Strings& rest() const { return rest_; }
   /// Empty if it is not given.
   std::string operator[](size_t place) const { return place < rest_.size() ? rest_[place] : ""; }
+  /// The first `count` words after the options, each a number or not given.
+  std::vector<std::optional<uint64_t>> numbers(size_t count) const;
 
  private:
   std::multimap<char, std::string> values_;

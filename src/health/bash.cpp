@@ -42,8 +42,11 @@ log() { :; }; vlog() { :; }; dbg() { :; }; oecho() { :; }; eecho() { :; }; vecho
 syslog() { logger -p daemon.err -t steward -- "$*"; }; syslog_flush() { :; }
 nhcmain_watchdog_timer() { :; }
 command_not_found_handle() {
-  [[ $1 == check_* ]] && steward_say invalid "there is no check $1"
-  [[ $1 == nhc_* ]] && steward_say invalid "$1 needs NHC's own scripts in $INCDIR"
+  case $1 in
+    check_*) steward_say missing "there is no check $1" ;;
+    nhc_*) steward_say missing "$1 needs NHC's own scripts in $INCDIR" ;;
+    *) steward_say not-found "$1" ;;
+  esac
   echo "$1: command not found" >&2; return 127
 }
 steward_check() {
@@ -52,7 +55,8 @@ steward_check() {
   case $? in
     0) [[ -z $said ]] || steward_say warning "$said"; return 0 ;;
     1) die 1 "$said" ;;
-    2) steward_say invalid "$said"; exit 1 ;;
+    2) if [[ $said == *': there is no command '* ]]; then steward_say missing "$said"
+       else steward_say invalid "$said"; fi; exit 1 ;;
     *) steward_say unknown "$said"; exit 1 ;;
   esac
 }
@@ -81,27 +85,6 @@ bool is_bashs_own(std::string_view variable) {
                   variable.substr(0, variable.find('=')));
 }
 
-bool is_nhcs_own(std::string_view file) {
-  return file.starts_with("lbnl_") || file == "common.nhc" || file == "csc_nvidia_smi.nhc";
-}
-
-void add_functions(const std::string& script, Strings& names) {
-  for (const std::string_view line : lines_of(script)) {
-    const std::vector<std::string_view> words = split(line, " \t(){");
-    if (words.size() > 1 && words[0] == "function") {
-      names.emplace_back(words[1]);
-    } else if (!words.empty() && trim(trim(line).substr(words[0].size())).starts_with('(')) {
-      names.emplace_back(words[0]);
-    }
-  }
-}
-
-std::string sourcing(const Strings& scripts) {
-  std::string text;
-  for (const std::string& script : scripts) text += fmt::format(". {}\n", shell_quoted(script));
-  return text;
-}
-
 /// What such a line sets is exported, so that built-in checks, and a later shell, have it too.
 bool only_defines(std::string_view check) {
   return is_assignment(check) || check.starts_with(". ") || check.starts_with("source ") ||
@@ -120,6 +103,7 @@ struct Answer {
   std::optional<int> code;
   std::string output;
   std::optional<Strings> variables;
+  Strings not_found;  ///< Commands, which the line may do without.
 
   explicit Answer(std::string_view text) {
     const std::vector<std::string_view> items = split(text, "\0"sv);
@@ -132,8 +116,12 @@ struct Answer {
       const std::string_view said = trim(*++item);
       const auto status =
           static_cast<Status>(std::ranges::find(kStatusNames, mark) - kStatusNames.begin());
-      if (status == Status::skipped || (status <= Status::invalid && status > result.status))
+      // What fails after a check was found missing or wrong is only a consequence of that.
+      if (result.status != Status::invalid &&
+          (status == Status::skipped || (status <= Status::failed && status > result.status)))
         result = {status, std::string(said)};
+      if (mark == "missing") result = {Status::invalid, std::string(said), true};
+      if (mark == "not-found") not_found.emplace_back(said);
       if (mark == "code") code = static_cast<int>(parse_number(said).value_or(1));
       if (mark != "variables") continue;
       const auto end = std::find(item, items.end(), "steward-end");
@@ -142,25 +130,21 @@ struct Answer {
       item = end - 1;
     }
   }
+
+  /// For a line that has failed: the command whose absence explains that. One that only a function
+  /// of the site's has looked for, and gone on without, does not.
+  std::optional<std::string> missing_command(std::string_view line, int exit_code) const {
+    const std::vector<std::string_view> words = split(line, " ;&|()`\"'");
+    for (const std::string& name : not_found) {
+      if (exit_code == Ran::kNotFound || contains(words, name)) return MissingCommand(name).what();
+    }
+    // Bash calls no handler for a command with a slash in it.
+    if (exit_code != Ran::kNotFound) return std::nullopt;
+    return "a command does not exist" + complaint_in(output);
+  }
 };
 
 }  // namespace
-
-Scripts Scripts::in(const std::string& folder, std::string settings_file, Strings one_check) {
-  Scripts scripts{.settings_file = std::move(settings_file), .one_check = std::move(one_check)};
-  for (const std::string& name : file_exists(folder) ? list_folder(folder, 100'000) : Strings()) {
-    if (name.starts_with('.') || !name.ends_with(".nhc")) continue;
-    const std::string path = fmt::format("{}/{}", folder, name);
-    (is_nhcs_own(name) ? scripts.stock : scripts.own).push_back(path);
-    if (!is_nhcs_own(name)) add_functions(read_file(path, size_t{16} << 20), scripts.own_functions);
-  }
-  return scripts;
-}
-
-bool Scripts::redefine(std::string_view name) const {
-  return contains(own_functions, name) ||
-         std::getenv(fmt::format("BASH_FUNC_{}%%", name).c_str()) != nullptr;
-}
 
 /// It gets a moment for its EXIT trap.
 Bash::~Bash() {
@@ -185,15 +169,17 @@ std::string Bash::start() {
   std::string text(kPrelude);
   text += fmt::format("steward_command=({} {} --)\n", shell_line(scripts_.one_check),
                       may_act_ ? "" : "--dry-run");
-  if (!scripts_.settings_file.empty()) text += sourcing({scripts_.settings_file});
-  text += sourcing(scripts_.stock);
+  text += scripts_.settings.sourcing();
+  for (const std::string& path : scripts_.stock) text += fmt::format(". {}\n", shell_quoted(path));
   for (const CheckType& type : check_types()) {
     // Sites build on NHC's check_cmd_output, whose -O sets a variable of the caller's.
     const bool keeps_nhcs = type.name == "check_cmd_output" && !scripts_.stock.empty();
     if (type.name.starts_with("check_") && !keeps_nhcs && !scripts_.redefine(type.name))
       text += fmt::format("{0}() {{ steward_check {0} \"$@\"; }}\n", type.name);
   }
-  return text + join(hardware_variables(), " ") + '\n' + sourcing(scripts_.own);
+  text += join(hardware_variables(), " ") + '\n';
+  for (const Script& script : scripts_.own) text += script.sourcing();
+  return text;
 }
 
 /// The commands that give it what plain lines have set. They come after the scripts, and win.
@@ -236,7 +222,7 @@ Result Bash::run(const Line& line) {
       R"(if {}; then steward_say skipped
 elif steward_can_read; then {} eval "$CHECK"; steward_say code $?; set +a; fi
 steward_say_variables; steward_say done)",
-      line.target.empty() ? "false" : "! steward_is_target " + shell_quoted(line.target),
+      line.has_own_delimiter ? "! steward_is_target " + shell_quoted(line.target) : "false",
       only_defines(line.check) ? "set -a;" : "");
   std::string text;
   const std::optional<int> exit = exchange(commands, text);
@@ -245,6 +231,10 @@ steward_say_variables; steward_say done)",
   known_variables_ = own_environment();
 
   const int code = exit.value_or(answer.code.value_or(0));
+  if (code != 0 && answer.result.status != Status::invalid) {
+    if (const auto mistake = answer.missing_command(line.check, code))
+      return {Status::invalid, *mistake, true};
+  }
   if (answer.result.status > Status::warning || (code == 0 && !exit)) return answer.result;
   if (code == 0) {
     setenv(kHasExited, "1", 1);

@@ -5,22 +5,9 @@
 #include "base/file.h"
 #include "health/check.h"
 #include "health/nhc_conf.h"
+#include "health/scripts.h"
 
 namespace steward::health {
-
-/// The site's `*.nhc` scripts, and what else a shell needs to stand in for NHC's.
-struct Scripts {
-  Strings stock;  ///< NHC's own, if it is installed.
-  Strings own;
-  Strings own_functions;
-  std::string settings_file;
-  Strings one_check;  ///< The command that runs a built-in check that follows it.
-
-  static Scripts in(const std::string& folder, std::string settings_file, Strings one_check);
-
-  /// Whether the site has a function of this name, in a script or on an earlier line.
-  bool redefine(std::string_view name) const;
-};
 
 /// Runs the lines that are not built in. As under NHC they share one shell, which starts with the
 /// first of them, and anew after one has ended it. Its exported variables and this process's
@@ -29,6 +16,9 @@ class Bash {
  public:
   /// Set once a line has ended the run with `exit 0`.
   static constexpr const char* kHasExited = "STEWARD_EXITED";
+  /// NHC's functions that every line can call, besides the checks.
+  static constexpr std::string_view kHelpers =
+      "die log vlog dbg oecho eecho vecho syslog syslog_flush nhcmain_watchdog_timer";
 
   Bash(const Scripts& scripts, bool may_act) : scripts_(scripts), may_act_(may_act) {}
   ~Bash();

@@ -21,6 +21,19 @@ std::vector<CheckType> check_types() {
   return all;
 }
 
+const CheckType* find_check(std::string_view name) {
+  static const std::vector<CheckType> kTypes = check_types();
+  const auto found = std::ranges::find(kTypes, name, &CheckType::name);
+  return found == kTypes.end() ? nullptr : &*found;
+}
+
+bool is_file_system_fault(int code) {
+  // NFS, FUSE, CIFS, Lustre and local file systems each have their own.
+  return contains(std::array{ESTALE, EIO, ENOTCONN, ECONNABORTED, ECONNREFUSED, EHOSTDOWN,
+                             EHOSTUNREACH, ETIMEDOUT, ESHUTDOWN, EREMOTEIO, EUCLEAN},
+                  code);
+}
+
 void Call::fail_unless(bool is_only_a_warning, std::string message) {
   if (!is_only_a_warning) throw Failure("{}", message);
   warnings.push_back(std::move(message));
@@ -32,7 +45,7 @@ int Call::act(const std::string& command, bool wait) {
     return wait ? 1 : 0;
   }
   const Fd nowhere = open_file("/dev/null", O_WRONLY);
-  const pid_t child = spawn({"bash", "-c", command},
+  const pid_t child = spawn({"/bin/bash", "-c", command},
                             {.output = &nowhere, .errors = &nowhere, .group = Group::new_session});
   if (!wait) return 0;
   allow(time_for_programs(), Status::failed);

@@ -10,7 +10,7 @@
 
 namespace steward::health {
 
-// A check passes by returning. Any other exception than these two leaves it unknown.
+// A check passes by returning. Any other exception than these leaves it unknown.
 
 /// The node is not as it should be.
 struct Failure : Error {
@@ -22,6 +22,14 @@ struct Invalid : Error {
   using Error::Error;
 };
 
+/// The line is wrong, unless it has passed on this node before: then the node has lost the command.
+struct MissingCommand : Invalid {
+  explicit MissingCommand(std::string_view name) : Invalid("there is no command {}", name) {}
+};
+
+/// Whether an errno says that a file system is mounted but does not work, as ESTALE does.
+bool is_file_system_fault(int code);
+
 /// One run of a check. It has a process to itself, whose environment holds the file's variables
 /// and which is killed at the deadline, so a check may simply block.
 struct Call {
@@ -31,11 +39,19 @@ struct Call {
   std::function<void(Milliseconds, Status)> allow;
   Strings warnings;
 
+  struct Validated : std::exception {};
+  bool only_validates = false;
+  /// Every check calls this once it has read all its arguments, and before it looks at the node.
+  /// For `steward check`, it ends the check there.
+  void arguments_are_valid() const {
+    if (only_validates) throw Validated();
+  }
+
   /// For a check that has NHC's `-0`.
   void fail_unless(bool is_only_a_warning, std::string message);
 
-  /// Starts a shell command that mends something, in a session of its own. With `wait`, returns its
-  /// exit code. A dry run only says what it would start.
+  /// Starts a shell command that repairs something, in a session of its own. With `wait`, returns
+  /// its exit code. A dry run only says what it would start.
   int act(const std::string& command, bool wait = false);
 };
 
@@ -48,6 +64,9 @@ using Family = std::span<const CheckType>;
 
 /// All that are built in.
 std::vector<CheckType> check_types();
+
+/// Null if there is no built-in check of this name.
+const CheckType* find_check(std::string_view name);
 
 /// How long a program may take that has no limit of its own: NHC's TIMEOUT.
 Milliseconds time_for_programs();

@@ -1,19 +1,32 @@
 #include "health/marking.h"
 
+#include <thread>
+
 #include "base/forking.h"
-#include "base/process.h"
+#include "health/node_state.h"
 #include "slurm/nodes.h"
 
 namespace steward::health {
 namespace {
 
+using namespace std::chrono_literals;
 using Action = Marking::Action;
 
 constexpr size_t kLongestReason = 240;
 
+/// After `scontrol reboot nextstate=DOWN`, unless an administrator gave a reason of their own.
+bool has_only_rebooted(std::string_view reason) {
+  const auto is_slurms = [](std::string_view part) {
+    return contains(Strings{"Reboot ASAP", "reboot requested", "reboot issued", "reboot complete"},
+                    trim(part));
+  };
+  return reason.ends_with("reboot complete") && std::ranges::all_of(split(reason, ":"), is_slurms);
+}
+
 bool is_ours(const NodeStatus& node, bool owns_empty_reason, std::string_view leader) {
   return node.reason.starts_with(leader) ||
-         (leader == kOurLeader && node.reason.starts_with("NHC:")) ||
+         (leader == kOurLeader &&
+          (node.reason.starts_with("NHC:") || has_only_rebooted(node.reason))) ||
          (node.reason.empty() && owns_empty_reason);
 }
 
@@ -29,37 +42,31 @@ Marking leave_to_its_owner(const NodeStatus& node) {
                                                    printable(node.reason)};
 }
 
-/// In a child, as libslurm ends a process that has no configuration, and may wait for minutes.
-template <class Decide>
-std::string mark(const std::string& node, const Decide& decide) {
-  const auto in_slurm = [&]() -> std::string {
-    const Marking marking = decide(slurm::load_node(node));
-    if (marking.action == Action::leave)
-      return marking.text.empty() ? "" : fmt::format("{} is left as it is: {}", node, marking.text);
-    if (marking.action == Action::resume) {
+std::string carry_out(const std::string& node, const Marking& marking) {
+  switch (marking.action) {
+    case Action::drain:
+      slurm::drain_node(node, marking.text);
+      return fmt::format("{} is drained: {}", node, marking.text);
+    case Action::resume:
       slurm::resume_node(node);
+      NodeState::note_prolog_error(node, false);
       return fmt::format("{} is resumed", node);
-    }
-    slurm::drain_node(node, marking.text);
-    return fmt::format("{} is drained: {}", node, marking.text);
-  };
-  try {
-    return in_child(in_slurm, std::chrono::seconds(12));
-  } catch (const Error& error) {
-    return fmt::format("{} is left as it is, since Slurm could not be asked: {}", node,
-                       error.what());
+    case Action::comment: slurm::set_node_comment(node, marking.text); return "";
+    case Action::leave: break;
   }
+  return marking.text.empty() ? "" : fmt::format("{} is left as it is: {}", node, marking.text);
 }
 
 }  // namespace
 
 Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
-                            bool owns_empty_reason, std::string_view leader) {
+                            bool owns_empty_reason, std::string_view leader,
+                            std::string_view suffix) {
   if (node.is_absent) return {Action::leave, "it is rebooting or powered down"};
   const bool is_out = node.is_drained || node.is_down;
   if ((is_out || !node.reason.empty()) && !is_ours(node, owns_empty_reason, leader))
     return leave_to_its_owner(node);
-  std::string text(truncate(reason, kLongestReason));
+  std::string text = std::string(truncate(reason, kLongestReason)).append(suffix);
   // Each new reason is a row in Slurm's database, and a figure in it moves from run to run.
   if (is_out && without_figures(node.reason) == without_figures(text))
     return {Action::leave, "it is drained for this already"};
@@ -78,15 +85,66 @@ Marking marking_for_health(const NodeStatus& node, bool owns_empty_reason,
   return {Action::resume};
 }
 
+Marking marking_for_notice(const NodeStatus& node, const NodeNotice& notice) {
+  std::string comment = notice.written_into(node.comment);
+  // Any update of a node that is in service makes Slurm forget the reason given for its reboot.
+  const bool would_lose_reason = !node.is_drained && !node.is_down && !node.reason.empty();
+  if (comment == node.comment || would_lose_reason) return {};
+  return {Action::comment, std::move(comment)};
+}
+
+std::string with_controller(const std::string& node, const std::function<std::string()>& work) {
+  const auto in_turn = [&] {
+    const Fd lock = NodeState::lock("marking-" + node);
+    return work();
+  };
+  return in_child(in_turn, 12s);
+}
+
+std::string could_not_ask(const std::string& node, const Error& error) {
+  return fmt::format("{} is left as it is, since Slurm could not be asked: {}", node, error.what());
+}
+
+NodeStatus load_own_node(const std::string& node) {
+  NodeStatus status = slurm::load_node(node);
+  if (status.reason == "Prolog error" && NodeState::has_prolog_error(node))
+    status.reason.insert(0, kOurLeader);
+  return status;
+}
+
+/// Slurm has no compare-and-set, so an administrator's change between our reading and our update
+/// would be undone. A controller that was busy or paused may answer us while such a change is still
+/// in its queue. So we give it time to empty the queue, and act only on a later, quick answer.
+std::string mark(const std::string& node, const Decide& decide) {
+  constexpr Milliseconds kQuick = 500ms;
+  for (bool is_first = true;; is_first = false) {
+    const auto start = Clock::now();
+    const Marking marking = decide(load_own_node(node));
+    const auto taken = std::chrono::duration_cast<Milliseconds>(Clock::now() - start);
+    if (marking.action == Action::leave || (!is_first && taken <= kQuick))
+      return carry_out(node, marking);
+    std::this_thread::sleep_for(std::clamp<Milliseconds>(taken, 250ms, 1s));
+  }
+}
+
+std::string mark_or_explain(const std::string& node, const Decide& decide) {
+  try {
+    return with_controller(node, [&] { return mark(node, decide); });
+  } catch (const Error& error) {
+    return could_not_ask(node, error);
+  }
+}
+
 std::string drain(const std::string& node, const std::string& reason, bool owns_empty_reason,
                   std::string_view leader) {
-  return mark(node, [&](const NodeStatus& status) {
+  NodeState::note_drain(node);
+  return mark_or_explain(node, [&](const NodeStatus& status) {
     return marking_for_failure(status, reason, owns_empty_reason, leader);
   });
 }
 
 std::string resume(const std::string& node, bool owns_empty_reason, std::string_view leader) {
-  return mark(node, [&](const NodeStatus& status) {
+  return mark_or_explain(node, [&](const NodeStatus& status) {
     return marking_for_health(status, owns_empty_reason, leader);
   });
 }

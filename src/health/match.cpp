@@ -61,6 +61,7 @@ bool is_in_hosts(std::string_view host, std::string_view list) {
 
 Match::Match(std::string text)
     : text_(std::move(text)), pattern_(text_.substr(is_negated() ? 1 : 0)) {
+  if (is_between(pattern_, '{', '}')) finds("");  // Throws for a wrong range.
   if (!is_between(pattern_, '/', '/')) return;
   auto regex = std::make_unique<regex_t>();
   const std::string inner = pattern_.substr(1, pattern_.size() - 2);

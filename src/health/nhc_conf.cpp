@@ -79,12 +79,13 @@ bool read_line(std::string_view text, const Strings& names, bool has_own_delimit
 
   if (!has_own_delimiter(target)) {
     const auto is_found = [&](const std::string& name) { return target.finds(name); };
-    if (std::ranges::any_of(names, is_found) == target.is_negated()) return false;
+    if (!names.empty() && std::ranges::any_of(names, is_found) == target.is_negated()) return false;
   } else if (has_own_delimiters) {
-    line.target = target.text();
+    line.has_own_delimiter = true;
   } else {
     throw Invalid("no host can match the target {}", excerpt(target.text()));
   }
+  line.target = target.text();
   read_marks(check.substr(comment), line);
   return true;
 }

@@ -1,17 +1,32 @@
 #include "health/node_state.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "base/config.h"
 #include "health/processes.h"
 
 namespace steward::health {
 namespace {
+
+constexpr size_t kLargestFile = size_t{32} << 20;
+
+std::string path_of(std::string_view name) {
+  return fmt::format("{}/{}", NodeState::folder(), name);
+}
+
+/// Empty if the state directory is on a disk itself.
+std::string lasting_path_of(std::string_view name) {
+  const std::string directory = NodeState::folder();
+  const bool is_in_memory = directory.starts_with("/run/") || directory.starts_with("/var/run/");
+  return is_in_memory ? fmt::format("/var/lib/steward-node/{}", name) : "";
+}
 
 std::string note_for(std::string_view check) {
   return fmt::format("{}/killed-{:x}", NodeState::folder(), std::hash<std::string_view>()(check));
@@ -41,13 +56,64 @@ std::string NodeState::folder() {
 void NodeState::save(const std::string& path, std::string_view text) {
   // Several prologs may be at it.
   const std::string draft = fmt::format("{}.{}", path, getpid());
-  mkdir(folder().c_str(), 0755);
+  mkdir(folder_of(path).c_str(), 0755);
   try {
-    write_file(draft, text);
+    write_file(draft, text, 0600);
     checked(rename(draft.c_str(), path.c_str()), "cannot replace", path);
   } catch (const Error&) {
     unlink(draft.c_str());
   }
+}
+
+std::string NodeState::load(const std::string& path) {
+  try {
+    return file_exists(path) ? read_file(path, kLargestFile) : "";
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+void NodeState::save_lasting(const std::string& name, std::string_view text) {
+  save(path_of(name), text);
+  if (const std::string path = lasting_path_of(name); !path.empty()) save(path, text);
+}
+
+std::string NodeState::load_lasting(const std::string& name) {
+  const std::string path = path_of(name);
+  if (file_exists(path) || lasting_path_of(name).empty()) return load(path);
+  std::string text = load(lasting_path_of(name));
+  if (!text.empty()) save(path, text);
+  return text;
+}
+
+Fd NodeState::lock(const std::string& name) {
+  using namespace std::chrono_literals;
+  mkdir(folder().c_str(), 0755);
+  Fd file(open(path_of(name + ".lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
+  const auto deadline = Clock::now() + 10s;
+  while (flock(file.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
+         Clock::now() < deadline)
+    std::this_thread::sleep_for(5ms);
+  return file;
+}
+
+void NodeState::note_drain(const std::string& node) { save(path_of("drained-" + node), ""); }
+
+FileStamp NodeState::last_drain(const std::string& node) {
+  return FileStamp::of(path_of("drained-" + node));
+}
+
+void NodeState::note_prolog_error(const std::string& node, bool has_one) {
+  const std::string path = path_of("prolog-error-" + node);
+  if (has_one) {
+    save(path, "");
+  } else {
+    unlink(path.c_str());
+  }
+}
+
+bool NodeState::has_prolog_error(const std::string& node) {
+  return file_exists(path_of("prolog-error-" + node));
 }
 
 void NodeState::note_killed(std::string_view check, pid_t group) {

@@ -12,6 +12,7 @@
 #include "base/forking.h"
 #include "base/process.h"
 #include "health/evaluator.h"
+#include "health/job_cgroups.h"
 
 namespace steward::health {
 namespace {
@@ -25,6 +26,7 @@ struct Header {
   Kind kind;
   Status status;
   uint64_t number;
+  bool lacks_command;
 };
 
 bool send_all(const Fd& line, const void* bytes, size_t size) {
@@ -35,8 +37,8 @@ bool receive_all(const Fd& line, void* bytes, size_t size) {
   return size == 0 || std::cmp_equal(recv(line.get(), bytes, size, MSG_WAITALL), size);
 }
 
-void send_text(const Fd& line, Header::Kind kind, Status status, std::string_view text) {
-  const Header header{kind, status, text.size()};
+void send_text(const Fd& line, Header header, std::string_view text) {
+  header.number = text.size();
   const std::string bytes =
       std::string(reinterpret_cast<const char*>(&header), sizeof header).append(text);
   if (!send_all(line, bytes.data(), bytes.size())) _exit(1);
@@ -63,10 +65,15 @@ Prober::Prober(const Setup& setup, const Strings& variables) : setup_(setup) {
   line_ = std::move(childs_end);
   std::signal(SIGTERM, [](int /*signal*/) { kill(0, SIGKILL); });
   prctl(PR_SET_PDEATHSIG, SIGTERM);
-  // If it gets stuck, it must not hold open what slurmd reads our output from.
-  let_go_of_files({line_.get()});
-  replace_environment(variables);
-  serve();
+  try {
+    // If it gets stuck, it must not hold open what slurmd reads our output from.
+    let_go_of_files({line_.get()});
+    if (setup_.is_gate) leave_job_cgroups();
+    replace_environment(variables);
+    serve();
+  } catch (const std::exception&) {
+    _exit(1);  // The caller's handlers belong to the parent.
+  }
   _exit(0);
 }
 
@@ -87,8 +94,11 @@ void Prober::serve() const {
     const Result result = evaluate(setup_.lines[index], bash,
                                    {.may_act = setup_.may_act, .allow = allow}, setup_.is_booting);
     if (const Strings after = own_environment(); after != before)
-      send_text(line_, Header::Kind::variables, {}, join(after, kSeparator));
-    send_text(line_, Header::Kind::result, result.status,
+      send_text(line_, {Header::Kind::variables}, join(after, kSeparator));
+    send_text(line_,
+              {.kind = Header::Kind::result,
+               .status = result.status,
+               .lacks_command = result.lacks_command},
               truncate(result.message, kLongestMessage));
   }
 }
@@ -119,7 +129,8 @@ Result Prober::ask(size_t index, Strings& variables, Clock::time_point last_mome
     std::string text(header.number, '\0');
     if (!receive_all(line_, text.data(), text.size()))
       return lose(Status::unknown, "its process crashed");
-    if (header.kind == Header::Kind::result) return {header.status, std::move(text)};
+    if (header.kind == Header::Kind::result)
+      return {header.status, std::move(text), header.lacks_command};
     const std::vector<std::string_view> items = split(text, kSeparator);
     variables.assign(items.begin(), items.end());
   }

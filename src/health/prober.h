@@ -16,6 +16,7 @@ class Prober {
     const Scripts& scripts;
     bool may_act;
     bool is_booting;
+    bool is_gate;
     Milliseconds timeout;
   };
 

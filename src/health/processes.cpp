@@ -60,6 +60,18 @@ const std::string& Process::command() {
   return command_.emplace(std::move(text));
 }
 
+std::string Process::title() {
+  std::string word = program();
+  if (word.ends_with(':')) word.pop_back();
+  return word;
+}
+
+bool Process::matches(const Match& match, bool is_whole_line) {
+  if (is_whole_line) return match(command());
+  const std::string word = program();
+  return (match.finds(word) || (word.ends_with(':') && match.finds(title()))) != match.is_negated();
+}
+
 const Process::State& Process::state() {
   if (state_) return *state_;
   const std::string text = read("stat");

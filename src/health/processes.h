@@ -33,6 +33,10 @@ class Process {
   /// As ps shows it, and its first word.
   const std::string& command();
   std::string program() { return command().substr(0, command().find(' ')); }
+  /// The first word without the colon of a title such as `sshd: /usr/sbin/sshd [listener]`.
+  std::string title();
+  /// Compares the whole command line, or else the first word with and without that colon.
+  bool matches(const Match& match, bool is_whole_line);
   const State& state();
 
   /// Unless it has ended, or its id has passed to another.

@@ -48,16 +48,17 @@ Ran run(const Strings& command, Keep keep) {
   const Surroundings surroundings{.output = keep == Keep::nothing ? &nowhere : &writing,
                                   .errors = keep == Keep::output_and_errors ? &writing : &nowhere,
                                   .group = Group::ours};
+  Ran ran;
   pid_t child = 0;
   try {
     child = spawn(command, surroundings);
   } catch (const SystemError& error) {
     // A shell takes a file with no #! for a script, and has a code for each other cause.
     if (error.code == EAGAIN || error.code == ENOMEM) throw;
-    child = spawn(Strings{"bash", "-c", R"(exec "$@")", "bash"} + command, surroundings);
+    ran.is_missing = error.code == ENOENT;
+    child = spawn(Strings{"/bin/bash", "-c", R"(exec "$@")", "bash"} + command, surroundings);
   }
   writing = Fd();
-  Ran ran;
   ran.code = exit_code(collect(child, reading, ran.output));
   return ran;
 }

@@ -9,6 +9,7 @@ struct Ran {
 
   int code = 0;
   std::string output;
+  bool is_missing = false;  ///< The program itself does not exist.
 };
 
 enum class Keep : uint8_t { nothing, output, output_and_errors };

@@ -14,10 +14,13 @@ std::string Finding::summary() const {
 }
 
 const Finding* Report::cause_to_drain() const {
-  const auto found = std::ranges::find_if(findings, [](const Finding& finding) {
-    return finding.result.status == Status::failed && finding.may_drain;
-  });
-  return found == findings.end() || status() == Status::invalid ? nullptr : &*found;
+  const Finding* cause = nullptr;
+  for (const Finding& finding : findings) {
+    if (finding.result.status != Status::failed || !finding.may_drain) continue;
+    if (!finding.is_on_trial) return &finding;
+    if (cause == nullptr) cause = &finding;
+  }
+  return cause;
 }
 
 const Finding* Report::worst() const {

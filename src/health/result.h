@@ -9,15 +9,16 @@
 namespace steward::health {
 
 /// From best to worst. `invalid` is a mistake in the line, and says nothing of the node.
-enum class Status : uint8_t { skipped, passed, warning, unknown, failed, invalid };
-inline constexpr std::array<std::string_view, 6> kStatusNames{"skipped", "passed", "warning",
-                                                              "unknown", "failed", "invalid"};
+enum class Status : uint8_t { skipped, passed, warning, unknown, invalid, failed };
+inline constexpr std::array<std::string_view, 6> kStatusNames{"skipped", "passed",  "warning",
+                                                              "unknown", "invalid", "failed"};
 
 inline std::string_view name_of(Status status) { return kStatusNames[static_cast<size_t>(status)]; }
 
 struct Result {
   Status status = Status::passed;
-  std::string message;  ///< What was seen. It may hold a user's text.
+  std::string message;         ///< What was seen. It may hold a user's text.
+  bool lacks_command = false;  ///< It is invalid because a command does not exist.
 };
 
 /// The result of one line of nhc.conf.
@@ -27,6 +28,10 @@ struct Finding {
   Result result;
   uint64_t microseconds = 0;
   bool may_drain = true;  ///< MARK_OFFLINE, as it then was.
+  /// It has failed and may drain, but this node has no reason yet to trust the line.
+  bool is_on_trial = false;
+  uint64_t fingerprint = 0;
+  std::string target = "*";
 
   /// The check's name and what it saw, as one printable line.
   std::string summary() const;
@@ -37,7 +42,7 @@ struct Report {
 
   /// The first of the worst, or null if there are none.
   const Finding* worst() const;
-  /// The failure for which the node is to be drained, or null.
+  /// The failure for which the node is to be drained, or null. Those on trial come last.
   const Finding* cause_to_drain() const;
   Status status() const { return worst() == nullptr ? Status::passed : worst()->result.status; }
 };

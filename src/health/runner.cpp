@@ -1,10 +1,10 @@
 #include "health/runner.h"
 
-#include <array>
-
+#include "base/hash.h"
 #include "base/process.h"
 #include "base/shell_words.h"
 #include "health/evaluator.h"
+#include "health/fingerprint.h"
 #include "health/node_state.h"
 #include "health/prober.h"
 
@@ -12,40 +12,10 @@ namespace steward::health {
 namespace {
 
 constexpr size_t kLargestFile = size_t{16} << 20;
-constexpr std::array kNhcSettings{"/etc/default/nhc", "/etc/sysconfig/nhc"};
 
-/// NHC reads this before its configuration. Empty if there is none, or it has only comments.
-TextFile nhc_settings() {
-  for (const char* path : kNhcSettings) {
-    if (!file_exists(path)) continue;
-    TextFile file = TextFile::decode(path, read_file(path, kLargestFile));
-    for (const std::string_view line : lines_of(file.text)) {
-      if (!trim(line).empty() && !trim(line).starts_with('#')) return file;
-    }
-  }
-  return {};
-}
-
-std::string scripts_folder(const Settings& settings) {
-  const std::string beside = path_beside(settings.file, "scripts");
-  return file_exists(beside) ? beside : "/etc/nhc/scripts";
-}
-
-/// Later ones win.
-Strings first_variables(const Run& run) {
-  const std::string& host = run.names.front();
-  Strings variables = own_environment();
-  variables.insert(
-      variables.end(),
-      {"PATH=/sbin:/usr/sbin:/bin:/usr/bin" +
-           (run.slurm_programs.empty() ? "" : ':' + run.slurm_programs),
-       "HOSTNAME=" + host, "HOSTNAME_S=" + host.substr(0, host.find('.')),
-       "SLURMD_NODENAME=" +
-           run.names.back().substr(0, run.names.size() == 1 ? host.find('.') : std::string::npos),
-       "NAME=nhc", "NHC_RM=slurm", "TIMEOUT=30", "MARK_OFFLINE=1", "SHELL=/bin/bash",
-       "CONFFILE=" + run.settings.file, "CONFDIR=" + folder_of(run.settings.file),
-       "INCDIR=" + scripts_folder(run.settings)});
-  return variables;
+/// A check that hangs must fail, which it cannot if the time of the whole run ends first.
+Milliseconds within_run(const Run& run, Milliseconds timeout) {
+  return run.time_allowed ? std::min(timeout, *run.time_allowed * 2 / 3) : timeout;
 }
 
 std::string value_of(const Strings& variables, std::string_view name) {
@@ -59,12 +29,16 @@ std::string value_of(const Strings& variables, std::string_view name) {
 
 class Runner {
  public:
-  Runner(const Run& run, std::vector<Line> lines, const Scripts& scripts)
+  Runner(const Run& run, std::vector<Line> lines, const Scripts& scripts, Outcome& outcome)
       : run_(run),
         lines_(std::move(lines)),
-        setup_{lines_, scripts, run.may_act, run.is_booting, run.settings.timeout} {}
+        fingerprints_(fingerprints_of(lines_, scripts)),
+        setup_{lines_,         scripts,     run.may_act,
+               run.is_booting, run.is_gate, within_run(run, run.settings.timeout)},
+        outcome_(outcome) {}
 
-  Report go(Strings& variables) {
+  void go(Strings& variables) {
+    for (const Fingerprint& each : fingerprints_) outcome_.lines.insert(each.whole);
     // They go last, so that a file server that hangs cannot use up the time of the node's own.
     std::vector<std::pair<size_t, Strings>> shared;
     for (size_t i = 0; i < lines_.size() && !is_over(variables); ++i) {
@@ -78,27 +52,41 @@ class Runner {
       prober_.reset();
       take(index, variables_then);
     }
-    std::ranges::sort(report_.findings, {}, &Finding::line);
-    return std::move(report_);
+    std::ranges::stable_sort(outcome_.report.findings, {}, &Finding::line);
   }
 
  private:
   bool is_over(const Strings& variables) const {
-    return (run_.is_gate && report_.cause_to_drain() != nullptr) ||
+    const Finding* cause = run_.is_gate ? outcome_.report.cause_to_drain() : nullptr;
+    return (cause != nullptr && !cause->is_on_trial) ||
            !value_of(variables, Bash::kHasExited).empty();
   }
 
   void take(size_t index, Strings& variables) {
     const Line& line = lines_[index];
+    const Fingerprint& fingerprint = fingerprints_[index];
     const auto start = Clock::now();
     Result result = result_of(index, variables);
+    if (result.lacks_command && outcome_.history.passed.contains(fingerprint.text))
+      result.status = Status::failed;
+    if (result.status == Status::passed || result.status == Status::warning)
+      outcome_.passed.insert({fingerprint.text, fingerprint.whole});
     if (line.is_shared && (result.status == Status::failed || result.status == Status::unknown))
       result.status = Status::warning;
     if (result.status == Status::skipped && result.message.empty()) return;
-    if (result.status != Status::passed || (line.number > 0 && !only_assigns(line)))
-      report_.findings.push_back({line.number, line.check, std::move(result),
-                                  nanoseconds_since(start) / 1000,
-                                  value_of(variables, "MARK_OFFLINE") == "1"});
+    if (result.status == Status::passed && (line.number == 0 || only_assigns(line))) return;
+
+    const bool may_drain = value_of(variables, "MARK_OFFLINE") == "1";
+    const bool is_on_trial =
+        result.status == Status::failed && may_drain && !outcome_.history.trusts(fingerprint.whole);
+    outcome_.report.findings.push_back({.line = line.number,
+                                        .check = line.check,
+                                        .result = std::move(result),
+                                        .microseconds = nanoseconds_since(start) / 1000,
+                                        .may_drain = may_drain,
+                                        .is_on_trial = is_on_trial,
+                                        .fingerprint = fingerprint.whole,
+                                        .target = line.target});
   }
 
   Result result_of(size_t index, Strings& variables) {
@@ -122,54 +110,102 @@ class Runner {
 
   const Run& run_;
   std::vector<Line> lines_;
+  std::vector<Fingerprint> fingerprints_;
   Prober::Setup setup_;
   std::optional<Prober> prober_;
   Clock::time_point last_moment_ =
       run_.time_allowed ? Clock::now() + *run_.time_allowed : Clock::time_point::max();
-  Report report_;
+  Outcome& outcome_;
 };
+
+/// A lost or emptied file must not switch the checks off.
+std::vector<Line> lines_in_force(const Run& run, const Scripts& scripts) {
+  const std::string& path = run.settings.file;
+  if (!run.keeps_last_good) return lines_for(read_checks_file(path), run.names, scripts);
+  const std::string name = fmt::format("last-good-checks-{:x}", stable_hash(path));
+  const std::string last_good = NodeState::load_lasting(name);
+  try {
+    const TextFile file = read_checks_file(path);
+    if (trim(file.text).empty() && !last_good.empty()) throw Error("{} is empty", path);
+    if (run.may_act && !trim(file.text).empty() && file.text != last_good)
+      NodeState::save_lasting(name, file.text);
+    return lines_for(file, run.names, scripts);
+  } catch (const Error& error) {
+    if (last_good.empty()) throw;
+    std::vector<Line> lines = lines_for({path, last_good}, run.names, scripts);
+    lines.insert(lines.begin(),
+                 {.check = path,
+                  .mistake = fmt::format("{}; the last good file stays in force", error.what())});
+    return lines;
+  }
+}
 
 }  // namespace
 
-std::vector<Line> lines_for(const Run& run) {
-  const std::string& path = run.settings.file;
-  const TextFile settings = nhc_settings();
-  std::vector<Line> lines =
-      read_nhc_conf(TextFile::decode(path, read_file(path, kLargestFile)), run.names,
-                    settings.text.find("NHC_MCHECK_DELIM") != std::string::npos);
+TextFile read_checks_file(const std::string& path) {
+  return TextFile::decode(path, read_file(path, kLargestFile));
+}
+
+std::vector<Line> lines_for(const TextFile& file, const Strings& names, const Scripts& scripts) {
+  const Script& settings = scripts.settings;
+  std::vector<Line> lines;
+  for (const Script& script : scripts.own) {
+    if (!script.mistake.empty()) lines.push_back({.check = script.path, .mistake = script.mistake});
+  }
   if (!settings.path.empty())
-    lines.insert(lines.begin(), {.check = ". " + settings.path + "; true"});
+    lines.push_back({.check = settings.sourcing() + "true", .mistake = settings.mistake});
+  std::ranges::move(
+      read_nhc_conf(file, names, settings.text.find("NHC_MCHECK_DELIM") != std::string::npos),
+      std::back_inserter(lines));
   return lines;
 }
 
-Strings files_that_run(const Settings& settings) {
-  const Scripts scripts = Scripts::in(scripts_folder(settings), "", {});
-  Strings paths{settings.file, path_beside(settings.file, "scripts"), scripts_folder(settings)};
-  paths.insert(paths.end(), kNhcSettings.begin(), kNhcSettings.end());
-  paths.insert(paths.end(), scripts.stock.begin(), scripts.stock.end());
-  paths.insert(paths.end(), scripts.own.begin(), scripts.own.end());
-  return paths;
+Strings first_variables(const Run& run) {
+  const std::string& host = run.names.front();
+  Strings variables = own_environment();
+  // A prolog is told which GPUs the job has, but the checks are of the whole node.
+  std::erase_if(variables, [&](std::string_view variable) {
+    return run.is_gate && contains(Strings{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                           "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"},
+                                   variable.substr(0, variable.find('=')));
+  });
+  const auto timeout =
+      std::chrono::ceil<std::chrono::seconds>(within_run(run, std::chrono::seconds(30)));
+  variables.insert(variables.end(),
+                   {"PATH=/sbin:/usr/sbin:/bin:/usr/bin" +
+                        (run.slurm_programs.empty() ? "" : ':' + run.slurm_programs),
+                    "HOSTNAME=" + host, "HOSTNAME_S=" + host.substr(0, host.find('.')),
+                    "SLURMD_NODENAME=" + run.node, "NAME=nhc", "NHC_RM=slurm",
+                    fmt::format("TIMEOUT={}", timeout.count()), "MARK_OFFLINE=1", "SHELL=/bin/bash",
+                    "CONFFILE=" + run.settings.file, "CONFDIR=" + folder_of(run.settings.file),
+                    "INCDIR=" + Scripts::directory_for(run.settings.file)});
+  return variables;
 }
 
 Outcome run_checks(const Run& run) {
-  const Scripts scripts =
-      Scripts::in(scripts_folder(run.settings), nhc_settings().path, run.one_check);
+  const Scripts scripts = Scripts::beside(run.settings.file, run.one_check);
+  Outcome outcome{.history = LineHistory::of(run.node),
+                  .last_drain = NodeState::last_drain(run.node)};
   Strings variables = first_variables(run);
-  Report report = Runner(run, lines_for(run), scripts).go(variables);
-  return {
-      std::move(report),
-      value_of(variables, "MARK_OFFLINE") == "1" && value_of(variables, Bash::kHasExited).empty(),
-      value_of(variables, "IGNORE_EMPTY_NOTE") == "1"};
+  std::vector<Line> lines = lines_in_force(run, scripts);
+  if (!run.settings_mistake.empty())
+    lines.insert(lines.begin(), {.check = "steward.yaml", .mistake = run.settings_mistake});
+  Runner(run, std::move(lines), scripts, outcome).go(variables);
+  outcome.may_resume =
+      value_of(variables, "MARK_OFFLINE") == "1" && value_of(variables, Bash::kHasExited).empty();
+  outcome.owns_empty_reason = value_of(variables, "IGNORE_EMPTY_NOTE") == "1";
+  return outcome;
 }
 
 Report run_one(const Run& run, const Strings& words) {
-  const auto types = check_types();
   const Line line{.number = 1, .check = shell_line(words)};
-  if (std::ranges::find(types, words.at(0), &CheckType::name) == types.end())
+  if (find_check(words.at(0)) == nullptr)
     return {{{1, line.check, {Status::invalid, "there is no such built-in check"}}}};
   Strings variables = own_environment();
   std::erase_if(variables, [](const std::string& each) { return each.starts_with("BASH_FUNC_"); });
-  return Runner(run, {line}, {.one_check = run.one_check}).go(variables);
+  Outcome outcome;
+  Runner(run, {line}, {.one_check = run.one_check}, outcome).go(variables);
+  return outcome.report;
 }
 
 }  // namespace steward::health

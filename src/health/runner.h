@@ -1,21 +1,27 @@
 #pragma once
 
+#include "health/line_history.h"
 #include "health/nhc_conf.h"
 #include "health/result.h"
+#include "health/scripts.h"
 #include "health/settings.h"
 
 namespace steward::health {
 
 struct Run {
   Settings settings;
-  Strings names;  ///< What targets are matched against. The first is $HOSTNAME.
+  std::string settings_mistake;  ///< In steward.yaml. It is reported like an invalid line.
+  std::string node;              ///< Its name in Slurm.
+  Strings names;                 ///< What targets are matched against. The first is $HOSTNAME.
   /// The command that runs one built-in check, for lines that bash runs.
   Strings one_check;
-  std::string slurm_programs;  ///< A folder to add to PATH.
+  std::string slurm_programs;  ///< A directory to add to PATH.
   bool may_act = true;
   bool is_booting = false;
   /// A job is waiting, so it stops at the first failure and leaves out the shared checks.
   bool is_gate = false;
+  /// Whether the last good copy stands in for a file that is lost, empty or unreadable.
+  bool keeps_last_good = true;
   /// For all the checks together.
   std::optional<Milliseconds> time_allowed;
 };
@@ -24,15 +30,26 @@ struct Outcome {
   Report report;
   bool may_resume = true;
   bool owns_empty_reason = false;  ///< IGNORE_EMPTY_NOTE
+
+  // Fingerprints.
+  LineHistory::Lines lines;
+  LineHistory::Lines passed;
+
+  // As they were when the run began.
+  LineHistory history;
+  FileStamp last_drain;
 };
 
-/// The file's lines for this node. Throws if it cannot be read.
-std::vector<Line> lines_for(const Run& run);
+/// The lines of the text whose targets match, after any that stand for the scripts' mistakes.
+std::vector<Line> lines_for(const TextFile& file, const Strings& names, const Scripts& scripts);
 
-/// Every file and folder that a run takes commands from, or would if it were there.
-Strings files_that_run(const Settings& settings);
+/// Throws if it cannot be read.
+TextFile read_checks_file(const std::string& path);
 
-/// Runs the file's checks. Throws if it cannot be read.
+/// The variables that the file's first line sees. Of two with one name, the later wins.
+Strings first_variables(const Run& run);
+
+/// Runs the file's checks. Throws if there is nothing to run, as it cannot be read.
 Outcome run_checks(const Run& run);
 
 /// Runs one check with this process's variables.

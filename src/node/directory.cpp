@@ -61,9 +61,16 @@ bool Directory::remove_if_empty(const std::string& name) const {
 }
 
 void Directory::write_note(const std::string& name, const std::string& text) const {
-  const std::string draft = '.' + unique_name();
+  if (symlinkat(text.c_str(), fd(), name.c_str()) == 0) return;
+  const std::string draft = '.' + name;
+  remove_file(draft);
   checked(symlinkat(text.c_str(), fd(), draft.c_str()), "cannot write in", path_);
   checked(renameat(fd(), draft.c_str(), fd(), name.c_str()), "cannot write in", path_);
+}
+
+void Directory::remove_note(const std::string& name) const {
+  remove_file('.' + name);
+  remove_file(name);
 }
 
 std::string Directory::read_note(const std::string& name) const {

@@ -36,6 +36,8 @@ class Directory {
 
   /// A note is the text of a link: it appears whole or not at all, and needs no free block.
   void write_note(const std::string& name, const std::string& text) const;
+  /// With any draft of it that a crash has left.
+  void remove_note(const std::string& name) const;
   /// Empty if there is none.
   std::string read_note(const std::string& name) const;
 

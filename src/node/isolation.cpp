@@ -36,7 +36,7 @@ resctrl::SetUp set_up_groups(const resctrl::Settings& settings) {
   return groups;
 }
 
-/// By this a node is resumed even if the bad file is removed rather than mended.
+/// By this a node is resumed even if the bad file is removed rather than corrected.
 std::string drain_note() { return NodeState::folder() + "/resctrl/has-drained"; }
 
 std::string drain(const std::string& node, const std::exception& cause) {
@@ -82,7 +82,7 @@ void start_isolation(const std::string& node, const ResctrlSource& source) {
   }
 }
 
-bool isolate(const Job& job, const ResctrlSource& source) {
+std::optional<std::string> isolate(const Job& job, const ResctrlSource& source) {
   try {
     const resctrl::Settings settings = settings_from(source);
     // This can take seconds, so it comes before the lock.
@@ -92,10 +92,10 @@ bool isolate(const Job& job, const ResctrlSource& source) {
     const resctrl::Placements placements(NodeState::folder());
     placements.finish(job.node, job.id);  // An earlier run may have had no epilog.
     if (groups.obstacle.empty()) placements.add(job.node, job.id, shape, settings, groups.machine);
-    return true;
+    return std::nullopt;
   } catch (const std::exception& error) {
     log::error("{}", drain(job.node, error));
-    return false;
+    return fmt::format("resctrl: {}", error.what());
   }
 }
 

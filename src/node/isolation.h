@@ -20,8 +20,8 @@ bool uses_resctrl(const ResctrlSource& source);
 /// When slurmd starts: sets the groups up, and drains or resumes the node by how that went.
 void start_isolation(const std::string& node, const ResctrlSource& source);
 
-/// Sets the groups up, and places the job. False if that failed, and the node was drained.
-bool isolate(const Job& job, const ResctrlSource& source);
+/// Sets the groups up, and places the job. If that fails, drains the node and returns the cause.
+std::optional<std::string> isolate(const Job& job, const ResctrlSource& source);
 void end_isolation(const Job& job);
 
 /// With each health check: clears up after lost epilogs, and tries again if the node is drained for

@@ -1,15 +1,18 @@
 #include "node/lifecycle.h"
 
 #include <filesystem>
-#include <set>
 #include <thread>
 
 #include "base/log.h"
 #include "base/process.h"
 #include "health/marking.h"
+#include "health/node_state.h"
+#include "health/verdict.h"
 #include "node/pbs.h"
 #include "node/protocol.h"
+#include "node/refusal.h"
 #include "node/scratch.h"
+#include "node/sweep.h"
 #include "slurm/nodes.h"
 
 namespace steward::node {
@@ -17,6 +20,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using health::Status;
+
+/// Why the job cannot run here.
+using Objection = std::optional<std::string>;
 
 /// In a job's state folder.
 constexpr const char* kBasesFile = "/bases";
@@ -27,29 +33,30 @@ void drain_for_good(const Job& job, std::string_view stage, std::string_view cau
   log::error("{}", health::drain(job.node, fmt::format("Steward {}: {}", stage, printable(cause))));
 }
 
-/// Only a failure counts against the node. All else that is amiss is logged.
-bool passes_checks(const Job& job, const health::Run& checks) {
-  if (!checks.settings.is_given) return true;
+/// Only a failure counts against the node. Any other trouble is logged.
+Objection check_node(const Job& job, const health::Run& checks) {
+  if (!checks.settings.is_given) return std::nullopt;
+  health::Outcome outcome;
   try {
-    const health::Outcome outcome = health::run_checks(checks);
+    outcome = health::run_checks(checks);
     for (const health::Finding& finding : outcome.report.findings) {
       if (finding.result.status < Status::unknown) continue;
       log::error("job {}: {}:{}: {}: {}", job.id, checks.settings.file, finding.line,
                  name_of(finding.result.status), finding.summary());
     }
-    const health::Finding* cause = outcome.report.cause_to_drain();
-    if (cause == nullptr) return true;
-    log::error("{}", health::drain(job.node, std::string(health::kOurLeader) + cause->summary()));
-    return false;
-  } catch (const Error& error) {
+    for (const std::string& note : health::act_on(outcome, checks)) log::error("{}", note);
+  } catch (const std::exception& error) {
     log::error("job {}: the node was not checked: {}", job.id, error.what());
-    return true;
   }
+  const health::Finding* cause = outcome.report.cause_to_drain();
+  return cause == nullptr ? Objection() : cause->summary();
 }
 
 void run_hooks(const std::vector<Hook>& hooks, const Strings& variables) {
   Strings environment = own_environment();
-  environment.insert(environment.end(), variables.begin(), variables.end());
+  // Programs trust their TMPDIR, and the job's is a place where its user can plant links.
+  std::ranges::copy_if(variables, std::back_inserter(environment),
+                       [](const std::string& each) { return !each.starts_with("TMPDIR="); });
   for (const Hook& hook : hooks)
     run_program(hook.command, hook.timeout, {.environment = &environment, .folder = "/"});
 }
@@ -58,12 +65,6 @@ Strings lines_in(const std::string& path) {
   const std::string text = file_exists(path) ? read_file(path, size_t{1} << 20) : "";
   const std::vector<std::string_view> lines = split(text, "\n");
   return {lines.begin(), lines.end()};
-}
-
-std::set<std::string> bases_of(const Settings& settings) {
-  std::set<std::string> bases;
-  for (const ScratchPattern& pattern : settings.scratch) bases.insert(pattern.base());
-  return bases;
 }
 
 /// Returns the variables that name the folders.
@@ -85,7 +86,8 @@ void prepare(const Job& job, const Settings& settings) {
   const std::string folder = job.state_folder();
   fs::create_directories(folder);
   // The epilog goes by this, as the configuration may have changed by then.
-  write_file(folder + kBasesFile, join(bases_of(settings), "\n"));
+  write_file(folder + kBasesFile, join(settings.bases(), "\n"));
+  remember_bases(job.node, settings);
   Strings variables = create_scratch(job, settings);
   try {
     if (settings.pbs_environment)
@@ -97,12 +99,12 @@ void prepare(const Job& job, const Settings& settings) {
   run_hooks(settings.on_start, variables);
 }
 
-bool gets_ready(const Job& job, const Settings& settings) {
+Objection get_ready(const Job& job, const Settings& settings) {
   try {
     prepare(job, settings);
-    return true;
+    return std::nullopt;
   } catch (const std::exception& error) {
-    // A full disk mends itself when the job that filled it ends.
+    // A full disk has room again when the job that filled it ends.
     const auto* failed_call = dynamic_cast<const SystemError*>(&error);
     if (failed_call != nullptr && failed_call->code == ENOSPC) {
       log::error(
@@ -110,23 +112,7 @@ bool gets_ready(const Job& job, const Settings& settings) {
     } else {
       drain_for_good(job, "prolog", error.what());
     }
-    return false;
-  }
-}
-
-/// slurmd reports a prolog as done, and only then as failed. In between the controller would start
-/// the job on its other nodes. Returns true if the job is cancelled, and the prolog must then not
-/// fail: slurmd would try for ever to cancel it too, and drain the node again with each try.
-bool stop_elsewhere(const Job& job) {
-  const uint32_t id = job.leader == 0 ? job.id : job.leader;
-  try {
-    if (slurm::requeue_job(id) || (job.leader == 0 && job.node_count == 1)) return false;
-    slurm::cancel_job(
-        id, fmt::format("Node {} is not fit to run the job. Please submit it again.", job.node));
-    return true;
-  } catch (const Error& error) {
-    log::error("job {} is left to Slurm to stop: {}", job.id, error.what());
-    return false;
+    return error.what();
   }
 }
 
@@ -157,52 +143,59 @@ bool has_failed(const Job& job) {
   }
 }
 
+/// One step that fails must not keep the epilog from the others.
+template <class Step>
+void attempt(const Job& job, std::string_view consequence, const Step& step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    log::error("job {}: {}: {}", job.id, consequence, error.what());
+  }
+}
+
+void run_end_hooks(const Job& job, const Settings& settings) {
+  try {
+    run_hooks(settings.on_end, lines_in(job.state_folder() + kEnvironmentFile));
+  } catch (const std::exception& error) {
+    drain_for_good(job, "epilog", error.what());
+  }
+}
+
+void release_scratch(const Job& job, const Settings& settings) {
+  const bool keeps = settings.keep_failed.count() > 0 && has_failed(job);
+  const time_t keep_until = keeps ? std::time(nullptr) + settings.keep_failed.count() / 1000 : 0;
+  for (const std::string& base : lines_in(job.state_folder() + kBasesFile)) {
+    attempt(job, "its scratch is left to a later sweep", [&] {
+      if (ScratchArea::is_in_use(base)) ScratchArea(base, job.node).release(job.id, keep_until);
+    });
+  }
+  fs::remove_all(job.state_folder());
+}
+
 }  // namespace
 
 bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
             const ResctrlSource& resctrl) {
-  if (isolate(job, resctrl) && passes_checks(job, checks) && gets_ready(job, settings)) {
+  forget_refusal(job);
+  Objection objection = isolate(job, resctrl);
+  if (!objection) objection = check_node(job, checks);
+  if (!objection) objection = get_ready(job, settings);
+  if (!objection) {
     if (job.leader == job.id) await_components(job);
     return true;
   }
-  return stop_elsewhere(job);
+  if (refuse(job, *objection)) return true;
+  health::NodeState::note_prolog_error(job.node, true);
+  return false;
 }
 
 void epilog(const Job& job, const Settings& settings, const health::Run& checks) {
-  end_isolation(job);
-  const std::string folder = job.state_folder();
-  if (!file_exists(folder)) return;
-  try {
-    run_hooks(settings.on_end, lines_in(folder + kEnvironmentFile));
-  } catch (const Error& error) {
-    drain_for_good(job, "epilog", error.what());
-  }
-  const bool keeps = settings.keep_failed.count() > 0 && has_failed(job);
-  const time_t keep_until = keeps ? std::time(nullptr) + settings.keep_failed.count() / 1000 : 0;
-  for (const std::string& base : lines_in(folder + kBasesFile)) {
-    try {
-      if (ScratchArea::is_in_use(base)) ScratchArea(base, job.node).release(job.id, keep_until);
-    } catch (const Error& error) {
-      log::error("job {}: its scratch is left to a later sweep: {}", job.id, error.what());
-    }
-  }
-  fs::remove_all(folder);
-  passes_checks(job, checks);
-}
-
-void sweep(const std::string& node, const Settings& settings) {
-  const auto expiry_of = [&](uint32_t job_id, uint32_t restarts) -> time_t {
-    // Its epilog may be on its way, as when the job has given this node up.
-    constexpr time_t kForAnEpilog = 3600;
-    const Job job{.id = job_id, .restarts = restarts, .node = node};
-    if (!has_ended(job)) return 0;
-    return std::time(nullptr) + (file_exists(job.state_folder()) ? kForAnEpilog : 0);
-  };
-  for (const std::string& base : bases_of(settings)) {
-    if (!ScratchArea::is_in_use(base)) continue;
-    for (const uint32_t job_id : ScratchArea(base, node).sweep(expiry_of))
-      fs::remove_all(Job{.id = job_id, .node = node}.state_folder());
-  }
+  forget_refusal(job);
+  attempt(job, "its resctrl group is left to a later sweep", [&] { end_isolation(job); });
+  if (!file_exists(job.state_folder())) return;
+  run_end_hooks(job, settings);
+  attempt(job, "cannot clear up after it", [&] { release_scratch(job, settings); });
+  check_node(job, checks);
 }
 
 }  // namespace steward::node

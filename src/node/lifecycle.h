@@ -4,7 +4,7 @@
 #include "node/isolation.h"
 #include "node/settings.h"
 
-// What a node does before and after each job, and now and then.
+// What a node does before and after each job.
 namespace steward::node {
 
 /// If the job cannot run here, drains the node with the reason and sees that the job does not
@@ -14,8 +14,5 @@ bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
 
 /// Does nothing for a job that had no prolog, or has had its epilog.
 void epilog(const Job& job, const Settings& settings, const health::Run& checks);
-
-/// Clears up after jobs that had no epilog, and removes the scratch that has been kept long enough.
-void sweep(const std::string& node, const Settings& settings);
 
 }  // namespace steward::node

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/duration.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "node/removal.h"
 
@@ -16,6 +17,8 @@ namespace {
 
 constexpr const char* kOwnFolder = ".steward";
 constexpr const char* kFolderNote = "folder";
+constexpr const char* kPlanNote = "plan";
+constexpr const char* kLeaving = "leaving";
 constexpr uint64_t kSpareShare = 5;
 
 /// It is not ours to delete, and anyone who can write there could have put it there.
@@ -39,14 +42,12 @@ Directory own_folder(const Directory& base) {
     if (tries == 0 && found.st_uid != geteuid() && (base.status().st_mode & 022) == 0) break;
     move_aside(base, kOwnFolder);
   }
-  throw Obstacle("{}/{} is not root's alone", base.path(), kOwnFolder);
+  throw Obstacle("{}/{} must be owned by root and writable only by root", base.path(), kOwnFolder);
 }
 
 /// The same in every build, as nodes that share a base must agree on it.
 std::string record_name_for(const Job& job, std::string_view path) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char letter : path) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-  return fmt::format("{}-{:016x}", job.id, hash);
+  return fmt::format("{}-{:016x}", job.id, stable_hash(path));
 }
 
 uint32_t first_number(std::string_view name) {
@@ -68,6 +69,45 @@ struct Claim {
                  words[2] == "failed"};
   }
 };
+
+/// What a record's `folder` note says.
+struct MadeFolder {
+  std::string run;
+  uint64_t inode = 0;
+  std::string path;
+
+  static std::optional<MadeFolder> from(const std::string& note) {
+    const std::vector<std::string_view> words = split(note, " ");
+    if (words.size() < 3) return std::nullopt;
+    return MadeFolder{std::string(words[0]), parse_number(words[1]).value_or(0),
+                      note.substr(words[0].size() + words[1].size() + 2)};
+  }
+
+  bool is_at(const Directory& parent, const std::string& name) const {
+    struct stat found{};
+    return fstatat(parent.fd(), name.c_str(), &found, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISDIR(found.st_mode) && found.st_ino == inode &&
+           run.ends_with(fmt::format("-{}", found.st_uid));
+  }
+};
+
+/// Removes the folder if that is quick or the only way, and otherwise moves it into its record.
+void set_aside(const MadeFolder& made, const Directory& parent, const Directory& record) {
+  const std::string name(name_in(made.path));
+  if (!made.is_at(parent, name)) {
+    if (faccessat(parent.fd(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+      log::error("{}/{} is no longer the folder that we made, and stays", parent.path(), name);
+    return;
+  }
+  if (parent.remove_if_empty(name) ||
+      renameat(parent.fd(), name.c_str(), record.fd(), kLeaving) == 0)
+    return;
+  const int cause = errno;
+  // The user's folder is a file system, or a project, of its own.
+  const std::optional<Directory> folder = cause == EXDEV ? parent.open(name) : std::nullopt;
+  if (!folder) throw Error("cannot set {}/{} aside: {}", parent.path(), name, errno_text(cause));
+  if (folder->status().st_ino == made.inode && empty_out(*folder)) parent.remove_if_empty(name);
+}
 
 /// On a shared base, another of the job's nodes is making it.
 void await_folder(const Directory& record, const std::string& run) {
@@ -157,14 +197,17 @@ void ScratchArea::make_folder(const Directory& record, const std::string& run,
     for (const ScratchPattern::Level& level : levels)
       above = enter_level(above ? *above : base_, level, job);
     const Directory& parent = above ? *above : base_;
+    const std::string path =
+        fmt::format("{}/{}", parent.path(), last.name).substr(base_.path().size() + 1);
+    record.write_note(kPlanNote, path);
     std::optional<Directory> folder = make_level(parent, last, job);
     if (!folder) {
       move_aside(parent, last.name);
       folder = make_level(parent, last, job);
     }
     if (!folder) throw Obstacle("{} is in the way", pattern.path(job));
-    record.write_note(kFolderNote, fmt::format("{} {} {}", run, folder->status().st_ino,
-                                               folder->path().substr(base_.path().size() + 1)));
+    record.write_note(kFolderNote, fmt::format("{} {} {}", run, folder->status().st_ino, path));
+    record.remove_note(kPlanNote);
   } catch (const Error& error) {
     // In a folder of their own, a user can bring about any failure.
     if (above && above->status().st_uid == job.uid) throw Obstacle("{}", error.what());
@@ -172,56 +215,49 @@ void ScratchArea::make_folder(const Directory& record, const std::string& run,
   }
 }
 
-void ScratchArea::discard_folder(const Directory& record) {
-  const std::string note = record.read_note(kFolderNote);
-  const std::vector<std::string_view> words = split(note, " ");
-  if (words.size() < 3) {
-    record.remove_file(kFolderNote);
-    return;
-  }
-  std::vector<std::string_view> names =
-      split(std::string_view(note).substr(words[0].size() + words[1].size() + 2), "/");
-  const std::string last(names.back());
+std::optional<Directory> ScratchArea::parent_of(std::string_view path) const {
+  std::vector<std::string_view> names = split(path, "/");
   names.pop_back();
   std::optional<Directory> parent = base_.open(".");
   for (const std::string_view name : names)
     parent = parent ? parent->open(std::string(name)) : std::nullopt;
+  return parent;
+}
 
-  const auto is_the_one = [&](const Directory& folder, const std::string& name) {
-    struct stat found{};
-    return fstatat(folder.fd(), name.c_str(), &found, AT_SYMLINK_NOFOLLOW) == 0 &&
-           S_ISDIR(found.st_mode) && found.st_ino == parse_number(words[1]) &&
-           words[0].ends_with(fmt::format("-{}", found.st_uid));
-  };
-  if (parent && !is_the_one(*parent, last)) {
-    if (faccessat(parent->fd(), last.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-      log::error("{}/{} is no longer the folder that we made, and stays", parent->path(), last);
-  } else if (parent && !parent->remove_if_empty(last)) {
-    // It may be swapped until it lies where no user can reach, so look again there.
-    const std::string aside = unique_name();
-    if (renameat(parent->fd(), last.c_str(), own_.fd(), aside.c_str()) == 0) {
-      const bool is_right = is_the_one(own_, aside);
-      renameat(own_.fd(), aside.c_str(), is_right ? trash_.fd() : parent->fd(),
-               is_right ? aside.c_str() : last.c_str());
-    } else if (const auto folder = errno == EXDEV ? parent->open(last) : std::nullopt) {
-      // The user's folder is a file system, or a project, of its own.
-      if (folder->status().st_ino == parse_number(words[1]) && empty_out(*folder))
-        parent->remove_if_empty(last);
-    } else {
-      throw Error("cannot set {}/{} aside: {}", parent->path(), last, errno_text(errno));
+void ScratchArea::discard_folder(const Directory& record) {
+  // A folder that was planned but never noted has had no job in it.
+  if (const std::string plan = record.read_note(kPlanNote); !plan.empty()) {
+    if (const auto parent = parent_of(plan)) parent->remove_if_empty(std::string(name_in(plan)));
+  }
+  record.remove_note(kPlanNote);
+  if (const auto made = MadeFolder::from(record.read_note(kFolderNote))) {
+    const std::optional<Directory> parent = parent_of(made->path);
+    const std::string name(name_in(made->path));
+    if (parent) set_aside(*made, *parent, record);
+    // A user could swap it until it lay where no user can reach, so it is compared again there.
+    if (made->is_at(record, kLeaving)) {
+      checked(renameat(record.fd(), kLeaving, trash_.fd(), unique_name().c_str()),
+              "cannot move scratch to", trash_.path());
+    } else if (parent) {
+      renameat(record.fd(), kLeaving, parent->fd(), name.c_str());
     }
   }
-  record.remove_file(kFolderNote);
+  record.remove_note(kFolderNote);
 }
 
 void ScratchArea::give_up(const std::string& record_name, const std::string& run) {
   if (const std::optional<Directory> record = jobs_.open(record_name)) {
     if (const std::optional<Directory> claims = record->open(run)) claims->remove_if_empty(node_);
-    if (record->remove_if_empty(run) && record->read_note(kFolderNote).starts_with(run + ' '))
+    const bool is_last = record->remove_if_empty(run);
+    const std::string note = record->read_note(kFolderNote);
+    // Without a note, the run that was making the folder has died, unless another run is at it now.
+    const auto is_run = [](const std::string& name) { return name.find('-') != std::string::npos; };
+    if (is_last && (note.starts_with(run + ' ') ||
+                    (note.empty() && std::ranges::none_of(record->list(), is_run))))
       discard_folder(*record);
     jobs_.remove_if_empty(record_name);
   }
-  claims_.remove_file(record_name);
+  claims_.remove_note(record_name);
 }
 
 void ScratchArea::release(uint32_t job_id, time_t keep_until) {
@@ -261,6 +297,10 @@ std::vector<uint32_t> ScratchArea::sweep(const Expiry& expiry_of) {
   take_out_trash();
   return jobs;
 }
+
+bool ScratchArea::is_empty() const { return claims_.list().empty() && trash_.list().empty(); }
+
+Strings ScratchArea::nodes() const { return own_.enter("nodes").list(); }
 
 /// A job that fills the disk usually fails, and keeping what it wrote would keep the node drained.
 bool ScratchArea::has_room_to_spare() const {

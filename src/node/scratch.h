@@ -22,6 +22,8 @@ struct Obstacle : Error {
 ///     jobs/RECORD/RUN/NODE  the claim. Whoever makes RUN makes the folder; whoever removes RUN,
 ///                           the last to leave, removes the folder
 ///     jobs/RECORD/folder    a note: "RUN INODE PATH", or "RUN none"
+///     jobs/RECORD/plan      a note: "PATH", from before the folder is made until it is noted
+///     jobs/RECORD/leaving/  the folder, on its way to the trash
 ///     trash/NODE/           what is being removed
 ///
 /// RECORD is the job's id and a hash of the path. RUN is its restart count and its uid.
@@ -40,6 +42,11 @@ class ScratchArea {
   /// Gives up the claims whose time has come, and returns their jobs.
   std::vector<uint32_t> sweep(const Expiry& expiry_of);
 
+  /// Whether this node has no claim here, and nothing left to remove.
+  bool is_empty() const;
+  /// All that have ever used this base.
+  Strings nodes() const;
+
   /// Whether the base has ever had a folder of ours.
   static bool is_in_use(const std::string& base);
 
@@ -47,6 +54,8 @@ class ScratchArea {
   void make_folder(const Directory& record, const std::string& run, const ScratchPattern& pattern,
                    const Job& job);
   void give_up(const std::string& record_name, const std::string& run);
+  /// Of a path from the base. Nullopt if it is gone.
+  std::optional<Directory> parent_of(std::string_view path) const;
   void discard_folder(const Directory& record);
   void take_out_trash() const;
   bool has_room_to_spare() const;

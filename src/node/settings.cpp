@@ -48,4 +48,10 @@ Settings Settings::read(ConfigFiles& files) {
   return settings;
 }
 
+std::set<std::string> Settings::bases() const {
+  std::set<std::string> all;
+  for (const ScratchPattern& pattern : scratch) all.insert(pattern.base());
+  return all;
+}
+
 }  // namespace steward::node

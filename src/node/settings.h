@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "base/config.h"
 #include "node/scratch_pattern.h"
 
@@ -20,6 +22,8 @@ struct Settings {
   std::vector<Hook> on_end;
 
   static Settings read(ConfigFiles& files);
+
+  std::set<std::string> bases() const;
 };
 
 }  // namespace steward::node

@@ -10,10 +10,11 @@
 #include "base/forking.h"
 #include "base/host.h"
 #include "base/process.h"
-#include "health/marking.h"
-#include "node/lifecycle.h"
+#include "health/verdict.h"
+#include "node/sweep.h"
 #include "node_tools/health_report.h"
 #include "slurm/installation.h"
+#include "slurm/nodes.h"
 
 namespace steward::node_tools {
 namespace {
@@ -84,16 +85,18 @@ int exit_code_for(Status status) {
   return status == Status::failed ? 1 : 0;
 }
 
-std::string mark(const std::string& node, const health::Outcome& outcome, bool is_booting) {
-  const health::Report& report = outcome.report;
-  if (const health::Finding* cause = report.cause_to_drain())
-    return health::drain(node, std::string(health::kOurLeader) + cause->summary(),
-                         outcome.owns_empty_reason);
-  // A file that has been emptied by mistake must not put sick nodes back to work.
-  if (report.findings.empty()) return "";
-  return report.status() <= Status::warning && outcome.may_resume && !is_booting
-             ? health::resume(node, outcome.owns_empty_reason)
-             : "";
+/// slurmd kills its HealthCheckProgram at a deadline, and the node is still to be marked by then.
+Milliseconds time_for_checks() {
+  using namespace std::chrono_literals;
+  Milliseconds timeout = 60s;
+  try {
+    const auto read = [] { return std::to_string(slurm::health_check_timeout().count()); };
+    if (slurm::can_set_health_check_timeout() && file_exists(slurm::slurm_conf_in_use()))
+      timeout = std::chrono::seconds(parse_number(in_child(read, 2s)).value_or(60));
+  } catch (const Error& error) {
+    fmt::print(stderr, "cannot read HealthCheckTimeout: {}\n", error.what());
+  }
+  return timeout - std::min<Milliseconds>(timeout / 3, 15s);
 }
 
 /// In a child, as scratch may lie on a mount that hangs.
@@ -103,7 +106,7 @@ std::string sweep_scratch(const std::string& node, const node::Settings& setting
     return std::string();
   };
   try {
-    return settings.scratch.empty() ? "" : in_child(work, std::chrono::seconds(10));
+    return node::has_scratch(node, settings) ? in_child(work, std::chrono::seconds(10)) : "";
   } catch (const Error& error) {
     return fmt::format("scratch was not swept: {}", error.what());
   }
@@ -122,65 +125,73 @@ void write_to_syslog(const health::Report& report, const Strings& notes) {
   for (const std::string& note : notes) syslog(LOG_NOTICE, "%s", note.c_str());
 }
 
-int run(const Options& options, const Strings& program) {
-  const bool is_one = !options.one_check.empty();
-  ConfigFiles files(options.config.empty() ? find_config(slurm::slurm_conf_path())
-                                           : options.config);
-  const bool has_config = !is_one && (!options.config.empty() || file_exists(files.main_path()));
-  if (!has_config) files.supply_main("");
-  NodeConfig config = NodeConfig::read(files);
-  if (!options.file.empty()) config.health.file = std::filesystem::absolute(options.file);
+/// A file that is named on the command line is being tried by hand, so nothing stands in for it.
+NodeConfig read_config(const Options& options) {
+  if (options.config.empty())
+    return NodeConfig::in_force(find_config(slurm::slurm_conf_path()), true, !options.is_dry_run);
+  ConfigFiles files(options.config);
+  return NodeConfig::read(files);
+}
+
+health::Run run_for(const Options& options, const NodeConfig& config, const Strings& program) {
   const std::string node = options.node.empty() ? this_node() : options.node;
-  health::Run run = checks_for(config.health, node);
+  health::Run run = checks_for(config, node);
+  if (!options.file.empty()) run.settings.file = std::filesystem::absolute(options.file);
   if (!options.node.empty()) run.names = {run.names.size() == 1 ? run.names.front() : node};
   run.one_check = program;
   run.may_act = !options.is_dry_run;
   run.is_booting = options.is_booting;
-  // slurmd kills its HealthCheckProgram after a minute, and the node is still to be marked.
-  if (!is_one && !environment_or("SLURMD_NODENAME", "").empty())
-    run.time_allowed = std::chrono::seconds(45);
+  run.keeps_last_good = options.file.empty();
+  return run;
+}
 
-  if (is_one) {
-    const health::Report report = health::run_one(run, options.one_check);
-    if (report.status() > Status::passed) fmt::print("{}\n", report.worst()->summary());
-    return exit_code_for(report.status());
-  }
+int run_one_check(const Options& options, const Strings& program) {
+  const health::Report report = health::run_one(run_for(options, {}, program), options.one_check);
+  if (report.status() > Status::passed) fmt::print("{}\n", report.worst()->summary());
+  return exit_code_for(report.status());
+}
+
+int run_all_checks(const Options& options, const Strings& program) {
+  const NodeConfig config = read_config(options);
+  health::Run run = run_for(options, config, program);
+  if (!environment_or("SLURMD_NODENAME", "").empty()) run.time_allowed = time_for_checks();
+
   // A site may use scratch or resctrl, and have no checks.
   const bool only_sweeps = !config.health.is_given && options.file.empty() &&
-                           !file_exists(config.health.file) &&
+                           !file_exists(run.settings.file) &&
                            (!config.node.scratch.empty() || node::uses_resctrl(config.resctrl));
-  const health::Outcome outcome =
-      only_sweeps ? health::Outcome{.may_resume = false} : health::run_checks(run);
+  health::Outcome outcome;
   Strings notes;
-  if (run.may_act)
-    notes = {mark(node, outcome, options.is_booting), sweep_scratch(node, config.node)};
+  std::exception_ptr failure;
+  try {
+    if (!only_sweeps) outcome = health::run_checks(run);
+    if (!only_sweeps && run.may_act) notes = health::act_on(outcome, run);
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  if (run.may_act) notes.push_back(sweep_scratch(run.node, config.node));
+  if (failure && !config.trouble.empty()) throw Error("{}", config.trouble);
+  if (failure) std::rethrow_exception(failure);
   // A node that fails its checks stays out of service, whatever it is out for.
   if (run.may_act && !options.is_booting && outcome.report.cause_to_drain() == nullptr)
-    notes.push_back(node::tend_isolation(node, config.resctrl));
+    notes.push_back(node::tend_isolation(run.node, config.resctrl));
   std::erase(notes, "");
   if (run.may_act) write_to_syslog(outcome.report, notes);
   fmt::print("{}", (options.is_json ? health_json : health_text)(
-                       {node, config.health.file, outcome.report, notes}));
+                       {run.node, run.settings.file, outcome.report, notes}));
   return exit_code_for(outcome.report.status());
 }
 
 }  // namespace
 
-NodeConfig NodeConfig::read(ConfigFiles& files) {
-  NodeConfig config{health::Settings::read(files), node::Settings::read(files)};
-  config.resctrl = [path = files.main_path(), text = files.contents().at(files.main_path())] {
-    ConfigFiles again(path);
-    again.supply_main(text);
-    return resctrl::Settings::read(again);
-  };
-  return config;
-}
-
 std::string this_node() { return environment_or("SLURMD_NODENAME", short_host_name()); }
 
-health::Run checks_for(const health::Settings& settings, const std::string& node) {
-  health::Run run{
-      .settings = settings, .names = {host_name()}, .slurm_programs = STEWARD_SLURM_BIN_DIR};
+health::Run checks_for(const NodeConfig& config, const std::string& node) {
+  health::Run run{.settings = config.health,
+                  .settings_mistake = config.trouble,
+                  .node = node,
+                  .names = {host_name()},
+                  .slurm_programs = STEWARD_SLURM_BIN_DIR};
   if (node != short_host_name()) run.names.push_back(node);
   return run;
 }
@@ -189,7 +200,8 @@ int health(const Strings& program, const Strings& arguments) {
   const std::string name = join(program, " ").substr(program[0].rfind('/') + 1);
   try {
     const Options options = read_options(arguments, name);
-    if (!options.wants_help) return run(options, program);
+    if (!options.wants_help)
+      return (options.one_check.empty() ? run_all_checks : run_one_check)(options, program);
     fmt::print(kUsage, name);
     return 0;
   } catch (const std::exception& error) {

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "health/runner.h"
-#include "node/isolation.h"
-#include "node/settings.h"
+#include "node_tools/node_config.h"
 
 // `steward health`. It is apart from the other tools so that the programs which run on every node
 // for every job can do without their libraries.
@@ -11,17 +10,8 @@ namespace steward::node_tools {
 /// `steward health`, or `steward-health`. Returns the exit code.
 int health(const Strings& program, const Strings& arguments);
 
-/// What steward.yaml says of a node.
-struct NodeConfig {
-  health::Settings health;
-  node::Settings node;
-  node::ResctrlSource resctrl;
-
-  static NodeConfig read(ConfigFiles& files);
-};
-
 /// For this host. Its name in Slurm comes last in `names`, unless that is its short host name.
-health::Run checks_for(const health::Settings& settings, const std::string& node);
+health::Run checks_for(const NodeConfig& config, const std::string& node);
 
 /// $SLURMD_NODENAME, or the short host name.
 std::string this_node();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/json_writer.h"
+#include "health/trial.h"
 #include "terminal/colour.h"
 
 namespace steward::node_tools {
@@ -26,14 +27,18 @@ std::string health_text(const HealthReport& report) {
   std::string text;
   std::array<size_t, kColours.size()> counts{};
   for (const Finding& finding : report.checks.findings) {
-    const auto& [status, message] = finding.result;
+    const Status status = finding.result.status;
+    const std::string& message = finding.result.message;
     ++counts[static_cast<size_t>(status)];
     text += fmt::format(
         "{}  {}\n",
         paint(kColours[static_cast<size_t>(status)], fmt::format("{:7}", name_of(status))),
         printable(finding.check));
-    if (!message.empty())
-      text += fmt::format("         {}:{}: {}\n", report.file, finding.line, printable(message));
+    if (message.empty()) continue;
+    const std::string place =
+        finding.line == 0 ? "" : fmt::format("{}:{}: ", report.file, finding.line);
+    text += fmt::format("         {}{}{}\n", place, printable(message),
+                        finding.is_on_trial ? health::kOnTrial : "");
   }
   Strings totals;
   for (size_t i = counts.size(); i-- > 0;) {
@@ -59,6 +64,7 @@ std::string health_json(const HealthReport& report) {
         json.key("check").text(finding.check);
         json.key("status").text(name_of(finding.result.status));
         json.key("message").text(finding.result.message);
+        json.key("on_trial").boolean(finding.is_on_trial);
         json.key("us").number(finding.microseconds);
       });
     });

@@ -2,61 +2,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <ctime>
 #include <span>
 
 #include "base/host.h"
 #include "base/log.h"
-#include "health/node_state.h"
 #include "node/lifecycle.h"
 #include "node/protocol.h"
 #include "node_tools/health.h"
-#include "resctrl/machine.h"
 #include "slurm/installation.h"
 
 namespace steward::node_tools {
 namespace {
 
-bool speaks_of_resctrl(const std::string& path) {
-  return file_exists(path_beside(path, "resctrl.yaml")) ||
-         resctrl::read_attribute(path).find("resctrl") != std::string::npos;
-}
-
-bool is_fresh(const std::string& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && status.st_mtime > std::time(nullptr) - 5;
-}
-
-/// A mistake in the file must neither drain every node that gets a job, nor switch the checks off.
 NodeConfig read_config(const std::string& path) {
-  const std::string saved = health::NodeState::folder() + "/last-good.yaml";
-  const std::string last_good =
-      file_exists(saved) ? read_file(saved, ConfigFiles::kLargestFile) : "";
-  try {
-    ConfigFiles files(path);
-    // Slurm's file is enough for resctrl.
-    if (last_good.empty() && !file_exists(path) && file_exists(files.resolve("resctrl.yaml")))
-      files.supply_main("");
-    NodeConfig config = NodeConfig::read(files);
-    if (!last_good.empty() && files.contents().at(path).empty() && is_fresh(path))
-      throw Error("{} is empty, as in the middle of a copy", path);
-    if (files.contents().at(path) != last_good)
-      health::NodeState::save(saved, files.contents().at(path));
-    return config;
-  } catch (const Error& error) {
-    log::error("{}; {}", error.what(),
-               last_good.empty() ? "this job gets no checks, scratch or commands"
-                                 : "the last good file stays in force");
-  }
-  ConfigFiles copy(path, {{path, last_good}});
-  NodeConfig config = NodeConfig::read(copy);
-  if (last_good.empty() && speaks_of_resctrl(path)) {
-    // Going without would lift the limits. So this works or drains the node.
-    config.resctrl = [path] {
-      ConfigFiles files(path);
-      return resctrl::Settings::read(files);
-    };
-  }
+  NodeConfig config = NodeConfig::in_force(path, false);
+  if (!config.trouble.empty()) log::error("{}", config.trouble);
   return config;
 }
 
@@ -105,7 +65,7 @@ int run(const Strings& arguments) {
 
   const node::Job job = node::Job::from_environment();
   const NodeConfig config = read_config(path);
-  health::Run checks = checks_for(config.health, job.node);
+  health::Run checks = checks_for(config, job.node);
   checks.one_check = {own_program(), "health"};
   checks.is_gate = true;
   if (stage == "prolog")

@@ -7,21 +7,6 @@
 namespace steward::site {
 namespace {
 
-/// Only its form: a check's arguments may depend on the node.
-void check_nhc_conf(const health::Settings& settings, ConfigFiles& files) {
-  if (!settings.is_given) return;
-  if (!file_exists(settings.file)) {
-    files.warn(fmt::format("there is no {} on this machine", settings.file));
-    return;
-  }
-  Strings mistakes;
-  for (const health::Line& line : health::lines_for({.settings = settings, .names = {""}})) {
-    if (!line.mistake.empty())
-      mistakes.push_back(fmt::format("{}:{}: {}", settings.file, line.number, line.mistake));
-  }
-  if (!mistakes.empty()) throw Error("{}", join(mistakes, "\n"));
-}
-
 bool runs_stock_lua(const Yaml& rule, ConfigFiles& files, const Survey& survey) {
   const bool binds_all =
       rule["mode"].text_or("enforce") == "enforce" && !rule["when"] && !rule["except"];
@@ -41,7 +26,8 @@ bool runs_stock_lua(const Yaml& rule, ConfigFiles& files, const Survey& survey) 
 
 Configuration Configuration::read(ConfigFiles& files) {
   Configuration found{.node = node_tools::NodeConfig::read(files)};
-  check_nhc_conf(found.node.health, files);
+  if (found.node.health.is_given && !file_exists(found.node.health.file))
+    files.warn(fmt::format("there is no {} on this machine", found.node.health.file));
   found.resctrl = resctrl::Settings::read(files);
   for (const std::string& warning : found.resctrl.warnings) files.warn(warning);
   found.service = service::Settings::read(files);

@@ -17,7 +17,7 @@ struct Configuration {
   bool has_metrics = false;
   bool names_address = false;
 
-  /// Throws for a mistake in any of it, or in the form of nhc.conf.
+  /// Throws for a mistake in any of it.
   static Configuration read(ConfigFiles& files);
 
   Parts parts(ConfigFiles& files, const Survey& survey) const;

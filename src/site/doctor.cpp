@@ -22,6 +22,7 @@ struct Exam {
 constexpr auto kExams = std::to_array<Exam>({
     {"configuration", examine_configuration},
     {"policy", examine_policy},
+    {"health", examine_health_checks},
     {"lines", examine_lines},
     {"plugins", examine_plugins},
     {"secrets", examine_secrets},
@@ -29,6 +30,7 @@ constexpr auto kExams = std::to_array<Exam>({
     {"munge", examine_munge},
     {"daemons", examine_daemons},
     {"controller", examine_controller},
+    {"nodes", examine_node_notices},
     {"stewardd", examine_stewardd},
     {"broker", examine_broker},
 });

@@ -60,6 +60,9 @@ class Notes {
 void examine_configuration(const Host& host, Notes& notes);
 void examine_policy(const Host& host, Notes& notes);
 void examine_lines(const Host& host, Notes& notes);
+// In exams/health.cpp.
+void examine_health_checks(const Host& host, Notes& notes);
+void examine_node_notices(const Host& host, Notes& notes);
 // In exams/plugins.cpp.
 void examine_plugins(const Host& host, Notes& notes);
 // In exams/permissions.cpp.

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <chrono>
+
+#include "base/calendar.h"
 #include "base/text.h"
 #include "model/node_status.h"
 
@@ -8,15 +11,31 @@
 namespace steward::slurm {
 
 NodeStatus load_node(const std::string& name);
+std::vector<NodeStatus> load_nodes();
 void drain_node(const std::string& name, const std::string& reason);
 void resume_node(const std::string& name);
+void set_node_comment(const std::string& name, std::string comment);
+
+// From slurm.conf, with no RPC.
+/// PrologFlags=DeferBatch
+bool defers_batch_scripts();
+/// After this, slurmd kills its HealthCheckProgram. Before 26.05 it is fixed, and nothing is read.
+std::chrono::seconds health_check_timeout();
+bool can_set_health_check_timeout();
 
 struct JobOutline {
+  bool is_known = false;
   bool is_running = false;         ///< Or suspended.
   bool is_completing = false;      ///< Some node has not finished its epilog.
   bool has_failed = false;         ///< In any way, such as a timeout, but by being cancelled.
   bool awaits_components = false;  ///< Another part of a heterogeneous job is in its prolog.
+  bool awaits_prolog = false;      ///< On some node. It takes PrologFlags=Alloc to tell.
+  bool is_batch = false;
   uint32_t restarts = 0;
+  UnixTime start = 0;
+  std::string admin_comment;
+  /// The job or those of its heterogeneous components that have `--no-requeue`.
+  std::vector<uint32_t> parts_without_requeue;
   std::string nodes;
   std::optional<uint64_t> minutes;
 };
@@ -31,8 +50,11 @@ struct Allocation {
 };
 Allocation load_allocation(uint32_t job_id, const std::string& node);
 
-/// False if it is not a job that can be.
-bool requeue_job(uint32_t job_id);
+/// A job that has ended, as when its user has just cancelled it, stays so.
+void requeue_if_running(uint32_t job_id);
+// Of this one task of an array, or component of a heterogeneous job.
+void allow_requeue(uint32_t job_id, bool is_allowed);
+void set_admin_comment(uint32_t job_id, std::string comment);
 /// Its user is shown the message. It may have ended already.
 void cancel_job(uint32_t job_id, std::string message);
 

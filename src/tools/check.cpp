@@ -1,15 +1,28 @@
+#include "health/lint.h"
 #include "policy/policy.h"
 #include "site/configuration.h"
 #include "tools/commands.h"
 
 namespace steward::tools {
+namespace {
+
+void check_health_file(const health::Settings& settings) {
+  if (!settings.is_given || !file_exists(settings.file)) return;
+  const health::Lint lint = health::lint(settings);
+  for (const std::string& doubt : lint.doubts) fmt::print(stderr, "warning: {}\n", doubt);
+  if (!lint.mistakes.empty()) throw Error("{}", join(lint.mistakes, "\n"));
+}
+
+}  // namespace
 
 int check(const std::string& config) {
   ConfigFiles files(config);
   policy::Policy policy;
   try {
     policy = policy::Policy::load(files);
-    if (!site::Configuration::read(files).billing && policy.needs.budget)
+    const site::Configuration found = site::Configuration::read(files);
+    check_health_file(found.node.health);
+    if (!found.billing && policy.needs.budget)
       files.warn("the budget rule passes every job, as there is no 'billing' section for stewardd");
   } catch (const Error& error) {
     fmt::print(stderr, "{}\n", error.what());

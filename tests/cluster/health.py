@@ -3,11 +3,21 @@ import json
 import re
 import textwrap
 
+from lab import until
+
 EXIT_CODES = {"healthy": 0, "failed": 1, "invalid": 2, "unknown": 3}
 
 
+def forget(lab):
+    """Makes the lab's nodes forget every earlier nhc.conf and steward.yaml."""
+    for pattern in ("lines-*", "last-good-*"):
+        for path in (lab.folder / "run/steward").glob(pattern):
+            path.unlink()
+
+
 def health(lab, conf, *options, name="nhc.conf"):
-    """The JSON report on a file that holds `conf`."""
+    """The JSON report on a file that holds `conf`, from a node that has seen no other."""
+    forget(lab)
     lab.write(name, conf if isinstance(conf, bytes) else textwrap.dedent(conf))
     result = lab.run(f"steward-health --json --file {lab.etc}/{name}", *options, user=None)
     report = json.loads(result.stdout)
@@ -22,6 +32,17 @@ def statuses(report):
 def shell(lab, script):
     """As the lab's root, in the folder of the test's files."""
     return lab.succeed("bash -ec", textwrap.dedent(script), user=None)
+
+
+def await_in_service(lab, nodes):
+    lab.run(f"scontrol update NodeName={nodes} State=RESUME", user=None)
+    until(lambda: not re.search(r"State=\S*(DRAIN|DOWN|FAIL|RESPOND|UNKNOWN)",
+                                lab.admin(f"scontrol show node {nodes}")))
+
+
+def node_comment(lab, node):
+    comment = re.search(r"Comment=(.*)", lab.admin(f"scontrol show node {node}"))
+    return comment[1].rstrip() if comment else ""
 
 
 def node_state(lab, node):

@@ -1,8 +1,10 @@
 """Mounts a FUSE file system whose daemon takes requests and never answers them.
 
-A process that has sent one cannot be killed until this ends. It prints a line once it is mounted.
+With a second argument, such as ESTALE, it answers each with that error instead. Otherwise a process
+that has sent one cannot be killed until this ends. It prints a line once it is mounted.
 """
 import ctypes
+import errno
 import os
 import struct
 import sys
@@ -16,4 +18,6 @@ version = struct.pack("II", 7, 23).ljust(64, b"\0")
 os.write(device, struct.pack("IiQ", 16 + len(version), 0, unique) + version)
 print(os.getpid(), flush=True)
 while True:
-    os.read(device, 1 << 20)
+    unique, = struct.unpack_from("Q", os.read(device, 1 << 20), 8)
+    if len(sys.argv) > 2:
+        os.write(device, struct.pack("IiQ", 16, -getattr(errno, sys.argv[2]), unique))

@@ -3,16 +3,17 @@ import contextlib
 import ctypes.util
 import os
 import re
-import shutil
+import textwrap
 import time
 from pathlib import Path
 
 import pytest
 
-from health import health, node_state, shell, statuses
-from lab import EXAMPLES, ROOT, STEWARD, Lab, execute, until
+from health import await_in_service, forget, health, node_state, shell, statuses
+from lab import BUILD, EXAMPLES, ROOT, STEWARD, Lab, execute, slurm_release, until
 
 HERE = Path(__file__).parent
+DEVICES = Path("/sys/fs/cgroup/devices")
 SICK = "* || check_file_test -d /nosuch"
 REASON = "Steward: check_file_test: /nosuch: No such file or directory"
 
@@ -26,8 +27,8 @@ def whole_lab():
 @pytest.fixture
 def lab(whole_lab):
     yield whole_lab
-    whole_lab.run("scontrol update NodeName=n1 State=RESUME", user=None)
-    until(lambda: node_state(whole_lab, "n1")[0] == "up")
+    await_in_service(whole_lab, "n1")
+    forget(whole_lab)
 
 
 def check_n1(lab, conf, *options):
@@ -73,6 +74,26 @@ def test_a_reboot_is_not_called_off(lab):
     lab.admin(f"scancel {job}")
 
 
+@pytest.mark.parametrize("options, is_ours", [("ASAP", True), ("", True),
+                                              ("ASAP reason=firmware", False)])
+def test_after_a_reboot_that_leaves_it_down_a_node_waits_for_its_checks(options, is_ours):
+    with Lab("--nodes", "1", slurm_conf="RebootProgram=/bin/true\nReturnToService=1") as lab:
+        lab.admin(f"scontrol reboot {options} nextstate=DOWN n1")
+        until(lambda: "REBOOT_ISSUED" in lab.admin("scontrol show node n1"))
+        # With -b, slurmd tells the controller that the machine has just booted.
+        slurmd = int((lab.folder / "run/slurmd-n1.pid").read_text())
+        command = lab.admin(f"ps -o args= {slurmd}").strip()
+        lab.control("stop", "slurmd-n1")
+        asked = int(time.time())
+        until(lambda: time.time() > asked + 2)
+        shell(lab, f"setsid -f {command} -b &>/dev/null")
+        until(lambda: "reboot complete" in lab.admin("scontrol show node n1"))
+        check_n1(lab, SICK)
+        assert (node_state(lab, "n1")[1] == REASON) == is_ours
+        check_n1(lab, "* || true")
+        assert (node_state(lab, "n1")[0] in ("up", "not_responding")) == is_ours
+
+
 def test_unknown_neither_drains_nor_resumes(lab):
     blind = "* || KMSG_FILE=/nosuch\n* || check_kernel_log x\n* || true"
     assert statuses(check_n1(lab, blind)) == ["unknown", "passed"]
@@ -107,6 +128,16 @@ def test_checks_that_hang_leave_time_to_drain_before_slurm_kills_it(lab):
     assert "sleep 30" not in lab.admin("ps ax")
 
 
+@pytest.mark.skipif(slurm_release() < (26, 5), reason="HealthCheckTimeout is new in Slurm 26.05")
+def test_the_deadline_follows_slurm_conf():
+    settings = "HealthCheckTimeout=9\nHealthCheckInterval=1000"
+    with Lab("--nodes", "1", "--node-plugin", slurm_conf=settings,
+             config="health: {file: nhc.conf}") as lab:
+        lab.write("nhc.conf", "* || sleep 304\n* || sleep 305\n")
+        lab.restart("slurmd-n1")
+        until(lambda: node_state(lab, "n1")[1] == "Steward: sleep 304: no answer within 4 s")
+
+
 def test_nothing_is_left_when_it_is_killed(lab):
     lab.write("nhc.conf", "* || true && sleep 303\n")
     shell(lab, "steward-health --dry-run --file nhc.conf & "
@@ -126,6 +157,10 @@ def test_mark_offline_counts_as_it_is_at_the_failure(lab):
     ("check_munge", "expected 'TARGET || CHECK'"),
     ("* || check_fs_fre / 1G", "there is no check check_fs_fre"),
     ("* || nhc_common_parse_size 1P x; true", "needs NHC's own scripts"),
+    ("* || chek_fs_free / 1G", "there is no command chek_fs_free"),
+    ("* || nosuchtool | grep -q good", "there is no command nosuchtool"),
+    ("* || check_cmd_status /nosuch", "there is no command /nosuch"),
+    ("* || check_hw_cpuinfo 999 two", "'two' is no whole number"),
     ("* || check_moab_sched", "there is no check check_moab_sched"),
     ("* || check_fs_free / lots", "'lots' is no size"),
     ("* || true && check_fs_free /", "expected DIR MIN"),
@@ -136,11 +171,14 @@ def test_mark_offline_counts_as_it_is_at_the_failure(lab):
     ("{n[1-x]} || true", "[1-x] is no range"),
     ("@gpu@ || true", "no host can match"),
 ])
-def test_a_mistake_names_its_line_and_never_drains(lab, line, complaint):
-    report = check_n1(lab, f"{SICK}\n\n{line}\n")
-    assert (report["verdict"], statuses(report)) == ("invalid", ["failed", "invalid"])
+def test_a_mistake_names_its_line_and_affects_no_other(lab, line, complaint):
+    report = check_n1(lab, f"* || true\n\n{line}\n")
+    assert (report["verdict"], statuses(report)) == ("invalid", ["passed", "invalid"])
     assert report["checks"][1]["line"] == 3 and complaint in report["checks"][1]["message"]
     assert node_state(lab, "n1")[0] == "up"
+    report = check_n1(lab, f"{line}\n{SICK}\n")
+    assert (report["verdict"], statuses(report)) == ("failed", ["invalid", "failed"])
+    assert node_state(lab, "n1") == ("drain", REASON)
 
 
 @pytest.mark.parametrize("options, complaint", [
@@ -155,6 +193,19 @@ def test_a_file_from_windows_reads_like_any(lab):
     conf = "# caf\u00e9\r\n* || check_cmd_status \\\r\n\ttrue \r\n*\u00a0|| check_file_test -d /tmp"
     for encoding in ("utf-8-sig", "utf-16"):
         assert statuses(check_n1(lab, conf.encode(encoding))) == ["passed", "passed"]
+
+
+@pytest.mark.parametrize("script, expected", [
+    (b"# site\r\n\r\ncheck_site() {\r\n  die 1 $1\r\n}\r\n", ["failed", "passed"]),
+    (b"\xef\xbb\xbfcheck_site() { die 1 $1; }\n(\n\t:\n)", ["failed", "passed"]),
+    (b"\x7fELF\0", ["invalid", "invalid", "passed"]),
+])
+def test_so_does_a_script_and_one_that_cannot_be_read_stops_no_other_line(lab, script, expected):
+    (lab.etc / "site/scripts").mkdir(parents=True, exist_ok=True)
+    lab.write("site/scripts/site.nhc", script)
+    report = health(lab, "* || check_site fan\n* || true", "--dry-run", name="site/nhc.conf")
+    assert statuses(report) == expected
+    assert re.search("^fan$|site.nhc:1: a NUL byte", report["checks"][0]["message"])
 
 
 def test_targets_go_by_the_nodes_name_too(lab):
@@ -191,9 +242,9 @@ def test_a_controller_that_does_not_answer_changes_no_verdict(lab):
 
 
 @contextlib.contextmanager
-def stuck_mount(lab):
-    (lab.etc / "stuck").mkdir()
-    shell(lab, f"setsid -f /usr/bin/python3 {HERE}/stuck_fuse.py stuck >daemon 2>&1")
+def stuck_mount(lab, error=""):
+    (lab.etc / "stuck").mkdir(exist_ok=True)
+    shell(lab, f"setsid -f /usr/bin/python3 {HERE}/stuck_fuse.py stuck {error} >daemon 2>&1")
     daemon = until((lab.etc / "daemon").read_text)
     try:
         yield lab.etc / "stuck"
@@ -230,6 +281,21 @@ def test_a_mount_that_hangs_in_the_kernel(lab):
 
 
 @pytest.mark.several_users
+@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="this kernel has no FUSE")
+@pytest.mark.parametrize("error", ["ESTALE", "EIO", "ENOTCONN"])
+def test_a_mount_that_answers_with_an_error_fails(lab, error):
+    with stuck_mount(lab, error) as path:
+        report = check_n1(lab, f"""
+            * || check_fs_free {path} 1
+            * || check_fs_iused {path} 99%
+            * || check_fs_responds {path}
+            * || check_file_test -! -e {path}/maintenance
+            * || check_file_contents {path}/status '!*broken*'
+        """)
+    assert statuses(report) == ["failed"] * 5 and node_state(lab, "n1")[0] == "drain"
+
+
+@pytest.mark.several_users
 def test_it_needs_no_free_disk_space(lab):
     lab.write("nhc.conf", "* || [[ $(echo a) == a ]]\n* || sleep 9 # steward: timeout=100ms\n")
     result = lab.run("unshare -m bash -c", f"""
@@ -244,18 +310,51 @@ def one_check(*words, **variables):
     return result.returncode, result.stdout.strip()
 
 
+class KernelLog:
+    def __init__(self, directory):
+        self.path, self.records = directory / "kmsg", []
+        self.variables = {"KMSG_FILE": str(self.path), "STEWARD_STATE": str(directory / "state")}
+
+    def add(self, text, age=0, priority=3):
+        written = int((time.monotonic() - age) * 1e6)
+        self.records.append(f"{priority},{len(self.records)},{written},-;{text}\n SUBSYSTEM=pci\n")
+
+    def add_xid(self, xid, gpu="3b", **options):
+        self.add(f"NVRM: Xid (PCI:0000:{gpu}:00): {xid}, pid=1, name=train", **options)
+
+    def check(self, line, newest=0):
+        """With `newest`, the kernel has overwritten all but that many messages."""
+        self.path.write_text("".join(self.records[-newest:]))
+        return one_check(*line.split(), **self.variables)
+
+
 def test_kernel_messages_expire(tmp_path):
-    def record(age, text, priority=3):
-        return f"{priority},1,{int((time.monotonic() - age) * 1e6)},-;{text}\n SUBSYSTEM=block\n"
-    log = tmp_path / "kmsg"
-    log.write_text(record(20, "I/O error, dev sda") + record(0, "forged: Oops", priority=14)
-                   + record(20, "NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.")
-                   + record(0, "NVRM: Xid (PCI:0000:3b:00): 13, pid=1, Graphics Exception"))
-    for words, code in [("check_kernel_log */O*error*", 1), ("check_kernel_log -w 10 *error*", 0),
-                        ("check_kernel_log *Oops*", 0), ("check_gpu_xid", 1),
-                        ("check_gpu_xid -w 10s", 0), ("check_gpu_xid -i 79,13", 0),
-                        ("check_gpu_xid -i 79", 1), ("check_kernel_log !x", 2)]:
-        assert one_check(*words.split(), KMSG_FILE=str(log))[0] == code, words
+    log = KernelLog(tmp_path)
+    log.add("I/O error, dev sda", age=20)
+    log.add("forged: Oops", priority=14)
+    log.add_xid(54, age=20)
+    log.add_xid(13)
+    for line, code in [("check_kernel_log */O*error*", 1), ("check_kernel_log -w 10 *error*", 0),
+                       ("check_kernel_log *Oops*", 0), ("check_gpu_xid", 1),
+                       ("check_gpu_xid -w 10s", 0), ("check_gpu_xid -i 54,13", 0),
+                       ("check_gpu_xid -i 54", 1), ("check_kernel_log !x", 2)]:
+        assert log.check(line)[0] == code, line
+
+
+def test_an_xid_that_needs_a_reset_stays_until_there_is_one(tmp_path):
+    log = KernelLog(tmp_path)
+    for xid in (32, 63, 92, 94):
+        log.add_xid(xid)
+    assert log.check("check_gpu_xid") == (0, "")
+    log.add_xid(109, age=20)
+    code, message = log.check("check_gpu_xid -w 1s")
+    assert code == 1 and "GPU 0000:3b:00 needs a reset" in message
+    log.add("steward: reset GPU 0000:86:00", priority=12)
+    assert log.check("check_gpu_xid -w 1s", newest=1) == (code, message)
+    log.add("steward: reset GPU 0000:3B:00", priority=12)
+    assert log.check("check_gpu_xid", newest=1) == (0, "")
+    log.add("another message")
+    assert log.check("check_gpu_xid", newest=1) == (0, "")
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root is sure to read the kernel's log")
@@ -264,10 +363,16 @@ def test_the_kernels_own_log_is_read():
     assert one_check("check_kernel_log", "no such message")[0] == 0
 
 
-def test_gpus_are_checked_through_nvml(tmp_path):
+@pytest.fixture
+def nvml(tmp_path):
+    """A directory with the stand-in for the library."""
     compiled = execute("cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC",
                        "-o", tmp_path / "libnvidia-ml.so.1", HERE / "fake_nvml.c")
     assert compiled.returncode == 0, compiled.stdout
+    return tmp_path
+
+
+def test_gpus_are_checked_through_nvml(nvml):
     for words, gpus, expected in [
         ("check_gpu_count 2", "ge", (0, "")),
         ("check_gpu_count 4", "ggg", (1, "check_gpu_count: 3 GPUs, not 4")),
@@ -276,9 +381,40 @@ def test_gpus_are_checked_through_nvml(tmp_path):
         ("check_gpu_ecc", "ge", (1, "check_gpu_ecc: GPU 1 has 2 uncorrected ECC errors")),
         ("check_gpu_ecc 2", "ge", (0, "")),
         ("check_gpu_ecc", "gn", (0, "check_gpu_ecc: GPU 1 has no ECC")),
+        ("check_gpu_ecc 9", "gf", (1, "check_gpu_ecc: GPU 1 could not remap a bad row of memory, "
+                                      "and must be replaced")),
+        ("check_gpu_ecc", "p", (1, "check_gpu_ecc: GPU 0 needs a reset to remap a bad row of "
+                                   "memory")),
+        ("check_gpu_ecc", "r", (1, "check_gpu_ecc: GPU 0 needs a reset to retire a bad page of "
+                                   "memory")),
     ]:
-        variables = {"LD_LIBRARY_PATH": str(tmp_path)} | ({"GPUS": gpus} if gpus else {})
+        variables = {"LD_LIBRARY_PATH": str(nvml)} | ({"GPUS": gpus} if gpus else {})
         assert one_check(*words.split(), **variables) == expected
+
+
+@pytest.mark.several_users
+@pytest.mark.skipif(not os.access(DEVICES / "cgroup.procs", os.W_OK),
+                    reason="this kernel has no cgroup v1 devices controller")
+def test_a_prolog_in_the_jobs_cgroup_checks_the_whole_node(lab, nvml):
+    """The groups are those of PrologFlags=RunInJob with ConstrainDevices=yes."""
+    own = re.search(r"devices:/(.*)", Path("/proc/self/cgroup").read_text())[1]
+    step = DEVICES / own / lab.etc.name / "uid_1000/job_7/step_extern"
+    lab.write("gate.yaml", "health: {file: gate.conf}\n")
+    lab.write("gate.conf", "* || check_gpu_count 2\n* || head -c1 /dev/full\n"
+                           "* || test -z $CUDA_VISIBLE_DEVICES\n")
+    step.mkdir(parents=True)
+    try:
+        (step.parent / "devices.deny").write_text("c 1:7 rw")
+        output = shell(lab, f"""echo $$ >{step}/cgroup.procs
+            export LD_LIBRARY_PATH={nvml} GPUS=gd STEWARD_CONF=gate.yaml CUDA_VISIBLE_DEVICES=0
+            steward health -- check_gpu_count 2 || true
+            SLURM_JOB_ID=7 SLURM_JOB_UID=0 SLURM_JOB_GID=0 SLURMD_NODENAME=n1 \\
+                {BUILD}/lib/slurm/steward-node prolog""")
+    finally:
+        for group in [step, *step.parents[:3]]:
+            group.rmdir()
+    assert output.startswith("check_gpu_count: 1 GPUs, not 2\n")
+    assert "gate.conf" not in output and node_state(lab, "n1")[0] == "up"
 
 
 @pytest.mark.skipif(bool(ctypes.util.find_library("nvidia-ml")), reason="this machine has NVML")
@@ -306,10 +442,37 @@ def test_the_example_and_the_manuals_files_have_no_mistake(lab):
         assert len(report["checks"]) > 3 and "invalid" not in statuses(report)
 
 
-def test_steward_check_reads_the_form_of_nhc_conf(tmp_path):
-    (tmp_path / "steward.yaml").write_text("health: {file: nhc.conf}\n")
-    shutil.copy(EXAMPLES / "health/nhc.conf", tmp_path)
-    assert execute(STEWARD, "check", "--config", tmp_path / "steward.yaml").returncode == 0
-    (tmp_path / "nhc.conf").write_text("* || true\nn1 | false\n")
-    result = execute(STEWARD, "check", "--config", tmp_path / "steward.yaml")
-    assert result.returncode == 1 and "nhc.conf:2: expected 'TARGET || CHECK'" in result.stdout
+def steward_check(directory, conf, script=""):
+    (directory / "steward.yaml").write_text("health: {file: nhc.conf}\n")
+    (directory / "nhc.conf").write_text(conf)
+    (directory / "scripts").mkdir(exist_ok=True)
+    (directory / "scripts/site.nhc").write_text(script)
+    result = execute(STEWARD, "check", "--config", directory / "steward.yaml")
+    return result.returncode, result.stdout.replace(f"{directory}/", "")
+
+
+def test_steward_check_finds_the_mistakes_of_every_node_and_runs_nothing(tmp_path):
+    assert steward_check(tmp_path, (EXAMPLES / "health/nhc.conf").read_text())[0] == 0
+    code, output = steward_check(tmp_path, textwrap.dedent(f"""\
+        * || touch {tmp_path}/ran && check_site
+        n1 | false
+        gpu* || check_fs_fre /tmp 1G
+        gpu* || SIZE=1.5G
+        {{n[1-4]}} || check_fs_free /nosuch $SIZE
+        * || chek_fs_free /tmp 1G
+        * || check_cmd_status touch {tmp_path}/ran
+        * || if true; then
+        * || /opt/only/on/nodes
+        * || SIZE=$(echo 1G)
+        * || check_fs_free /tmp $SIZE
+        * || check_site
+    """), "check_site() { :; }\nfi\n")
+    assert code == 1 and not (tmp_path / "ran").exists()
+    assert output.splitlines() == [
+        "warning: nhc.conf:9: there is no command /opt/only/on/nodes on this machine",
+        "scripts/site.nhc:2: syntax error near unexpected token `fi'",
+        "nhc.conf:2: expected 'TARGET || CHECK', as in '* || check_munge'",
+        "nhc.conf:3: there is no check check_fs_fre; did you mean check_fs_free?",
+        "nhc.conf:5: check_fs_free: '1.5G' is no size, such as 512M or 64G",
+        "nhc.conf:6: there is no check chek_fs_free; did you mean check_fs_free?",
+        "nhc.conf:8: bash cannot read this line"]

@@ -6,6 +6,7 @@ import pytest
 
 from health import health, shell, statuses
 from lab import Lab, until
+from sshd import start_sshd
 
 pytestmark = pytest.mark.several_users
 
@@ -133,7 +134,7 @@ PASSING = r"""
 FAILING = r"""
     check_cmd_status false
     check_cmd_status -t 1 sleep 20
-    check_cmd_status /nosuch
+    check_cmd_status sh -c 'exit 127'
     check_cmd_output -m 'three' echo one
     check_cmd_output -m '!/n/' echo one
     check_cmd_output -m 'one' sh -c 'echo one; exit 1'
@@ -325,5 +326,23 @@ def test_nobody_is_killed_on_the_word_of_a_controller_that_does_not_answer(lab):
 
 def test_munge_must_issue_a_credential(lab):
     report = health(lab, conf_for(lab, f"check_munge -S {lab.folder}/run/munge.socket\n"
-                                  "* || check_munge -S /nosuch"))
-    assert statuses(report) == ["passed", "failed"] and "/nosuch" in report["checks"][1]["message"]
+                                  "* || check_munge -S /nosuch\n* || check_munge"))
+    assert statuses(report) == ["passed", "failed", "passed"]
+    assert "/nosuch" in report["checks"][1]["message"]
+
+
+def test_a_daemon_is_found_by_its_title_or_its_name(lab):
+    lab.write("agentd", "#!/bin/sh\nsleep 9999\n")
+    shell(lab, "chmod +x agentd; setsid -f ./agentd &>/dev/null")
+    conf = conf_for(lab, "check_ps_service -u root sshd\n* || check_ps_service agentd")
+    until(lambda: "sleep 9999" in lab.admin("ps ax"))
+    assert statuses(health(lab, conf)) == ["failed", "passed"]
+    start_sshd(lab)
+    assert "sshd: /usr/sbin/sshd" in lab.admin("ps ax")
+    assert statuses(health(lab, conf)) == ["passed", "passed"]
+
+
+def test_steward_check_accepts_every_case_without_running_it(lab):
+    lab.write("all.conf", conf_for(lab, "\n* || ".join(check for check, _ in CASES)))
+    lab.write("all.yaml", "health: {file: all.conf}\n")
+    assert lab.admin("steward check --config all.yaml").endswith("is good: 0 rules\n")

@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from health import node_state
+from health import forget, node_state
 from lab import BUILD, Job, Lab, execute, slurm_release, until
 
 CHECKS = """
@@ -27,6 +27,7 @@ def whole_lab():
 @pytest.fixture
 def lab(whole_lab):
     lab = whole_lab
+    forget(lab)
     configure(lab)
     yield lab
     lab.run("scancel --partition=normal", user=None)
@@ -98,9 +99,70 @@ def test_one_task_of_an_array_or_a_whole_heterogeneous_job_is_taken_back(lab):
     (lab.etc / "slow-n3").touch()
     lab.succeed(f"sbatch -o /dev/null --no-requeue -w n2 --wrap 'touch {lab.etc}/out/started' "
                 ": -w n3 --no-requeue")
-    until(lambda: node_state(lab, "n3")[0] == "drain")
-    await_empty_queue(lab)
+    until(lambda: lab.admin("squeue -ho %T").split() == ["PENDING"] * 2
+          and node_state(lab, "n3")[0] == "drain")
     assert not (lab.etc / "out/started").exists()
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_a_script_that_never_started_goes_elsewhere_even_with_no_requeue(lab, nodes):
+    (lab.etc / "sick-n1").touch()
+    job = batch(lab, f"--no-requeue -N{nodes} --open-mode=append", "echo $SLURMD_NODENAME")
+    assert output_of(lab, job) == "n2\n" and (job["Restarts"], job["Requeue"]) == ("1", "0")
+    assert re.search(r"never started.*n1.*sick-n1 is there|n1.*never started.*sick-n1 is there",
+                     " ".join(lab.succeed(f"jobinfo {job.id}").split()))
+    assert node_state(lab, "n1")[1].startswith("Steward: check_file_test")
+    (lab.etc / "sick-n1").unlink()
+    lab.admin("steward health --node n1")
+    assert lab.succeed("srun -Q -w n1 printenv SLURMD_NODENAME") == "n1\n"
+
+
+def test_jobinfo_says_why_a_job_never_ran(lab):
+    (lab.etc / "sick-n1").touch()
+    assert lab.run(f"srun -J refused -w n1 touch {lab.etc}/out/started").returncode != 0
+    await_empty_queue(lab)
+    job = lab.admin("squeue -h -t all -n refused -o %i").strip()
+    report = " ".join(lab.succeed(f"jobinfo {job}").split())
+    assert re.search("never ran.*n1.*sick-n1 is there", report) and "exited" not in report
+    assert not (lab.etc / "out/started").exists()
+
+
+def test_a_job_that_is_cancelled_during_the_checks_stays_cancelled(lab):
+    configure(lab, checks="* || touch {etc}/out/checking; until test -e {etc}/out/go; "
+                          "do sleep 0.05; done; false")
+    job = batch(lab, "-w n1", "true")
+    until((lab.etc / "out/checking").exists)
+    lab.succeed(f"scancel {job.id}")
+    (lab.etc / "out/go").touch()
+    await_empty_queue(lab)
+    assert (job["JobState"], job["Restarts"]) == ("CANCELLED", "0")
+
+
+def test_without_prolog_flags_no_task_starts_either():
+    with Lab("--nodes", "2", "--node-plugin", slurm_conf="PrologFlags=Serial") as lab:
+        (lab.etc / "out").mkdir()
+        (lab.etc / "out").chmod(0o777)
+        configure(lab)
+        (lab.etc / "sick-n1").touch()
+        job = batch(lab, "--no-requeue", f"echo $SLURMD_NODENAME >>{lab.etc}/out/started")
+        output_of(lab, job)
+        assert (lab.etc / "out/started").read_text() == "n2\n"
+        assert node_state(lab, "n1")[1].startswith("Steward: check_file_test")
+        assert "Retrying prolog" not in slurmd_log(lab, "n1")
+
+
+def test_slurms_own_drain_for_our_prolog_ends_when_the_checks_pass(lab):
+    (lab.etc / "sick-n1").touch()
+    no_controller = lab.etc / "out/slurm.conf"
+    no_controller.write_text((lab.folder / "etc/slurm.conf").read_text().replace(
+        "munge.socket", "nosuch.socket"))
+    assert lab.run(f"env SLURM_CONF={no_controller} SLURM_JOB_ID=999 SLURM_JOB_UID=0 "
+                   f"SLURM_JOB_GID=0 SLURMD_NODENAME=n1 {BUILD}/lib/slurm/steward-node prolog",
+                   user=None).returncode == 10
+    (lab.etc / "sick-n1").unlink()
+    for node, state in [("n1", "n1 is resumed"), ("n2", "for an administrator to clear")]:
+        lab.admin(f"scontrol update NodeName={node} State=DRAIN Reason='Prolog error'")
+        assert state in lab.admin(f"steward health --node {node}")
 
 
 @pytest.mark.parametrize("command", ["srun", "salloc"])
@@ -132,14 +194,22 @@ def test_a_broken_edit_does_not_switch_the_gate_off(lab):
     assert re.search("steward.yaml:2: .*must have %j.*last good file", slurmd_log(lab, "n1"))
 
 
-def test_a_file_in_the_middle_of_a_copy_does_not_switch_the_gate_off(lab):
+def test_an_empty_file_does_not_switch_the_gate_off(lab):
     lab.succeed("srun -w n1 true")
     await_empty_queue(lab)
     lab.write("steward.yaml", "")
-    os.utime(lab.etc / "steward.yaml", (2**32, 2**32))  # Fresh, however slow this test is.
+    os.utime(lab.etc / "steward.yaml", (0, 0))
     (lab.etc / "sick-n1").touch()
     assert lab.run("srun -w n1 true").returncode != 0
     assert "middle of a copy" in slurmd_log(lab, "n1")
+
+
+def test_a_mistake_in_another_line_or_section_does_not_switch_the_gate_off(lab):
+    configure(lab, "{scrach: /tmp}", "* || check_fs_free /tmp 1.5G" + CHECKS)
+    (lab.etc / "sick-n1").touch()
+    assert lab.run(f"srun -w n1 touch {lab.etc}/out/started").returncode != 0
+    assert node_state(lab, "n1")[1].startswith("Steward: check_file_test")
+    assert not (lab.etc / "out/started").exists()
 
 
 def test_the_checks_run_again_after_the_job(lab):
@@ -242,7 +312,8 @@ def test_the_pbs_variables(lab):
 
 
 def test_the_sites_commands_get_their_words_as_they_are(lab):
-    lab.write("note", f'#!/bin/sh\necho "$1 $SLURM_JOB_ID $(ls $TMPDIR)" >>{lab.etc}/out/notes\n')
+    lab.write("note", f'#!/bin/sh\necho "$1 $SLURM_JOB_ID $(ls $STEWARD_SCRATCH)$TMPDIR" '
+                      f'>>{lab.etc}/out/notes\n')
     (lab.etc / "note").chmod(0o755)
     configure(lab, """
         scratch: [ETC/scratch/%j]

@@ -1,8 +1,10 @@
 """Scratch against a user who tries everything, with the plugin's helper run as slurmd runs it."""
 import fcntl
+import itertools
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -39,7 +41,7 @@ class Node:
         assert (result.returncode, result.stdout) == (0, "")
 
     def reboot(self):
-        shutil.rmtree(self.lab.folder / "run/steward/jobs/n1")
+        shutil.rmtree(self.lab.folder / "run/steward/jobs/n1", ignore_errors=True)
 
     def as_user(self, script):
         self.lab.succeed("bash -ec", f"cd {self.base}; {script}")
@@ -233,6 +235,53 @@ def test_a_sweep_takes_only_our_folders_of_jobs_that_are_over(node):
     node.sweep()
     assert (lost.exists(), alive.exists(), foreign.exists()) == (False, True, True)
     lab.admin(f"scancel {running}")
+
+
+@pytest.mark.parametrize("stage", ["prolog", "epilog"])
+def test_a_sweep_finishes_what_a_kill_at_any_step_has_left(node, stage):
+    killer = node.lab.etc / "kill_at.so"
+    compiled = execute("cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o", killer,
+                       Path(__file__).parent / "kill_at.c")
+    assert compiled.returncode == 0, compiled.stdout
+    node.end(node.start(900).name)
+    for step in itertools.count(1):
+        if stage == "epilog":
+            (node.start(900) / "file").touch()
+        result = node.run(stage, 900, LD_PRELOAD=killer, KILL_AT=step)
+        node.reboot()
+        node.sweep()
+        node.await_clean()
+        if result.returncode == 0:
+            break
+    assert step > 10
+
+
+def test_a_base_that_is_no_longer_listed_is_still_swept(node):
+    (node.start(900) / "file").touch()
+    node.lab.write("steward.yaml", "node: {}")
+    node.reboot()
+    node.sweep()
+    node.await_clean()
+
+
+def test_the_share_of_a_node_that_is_down_is_given_up_for_it(node):
+    lab = node.lab
+    (node.start(900, node="n2") / "file").touch()
+    claim, = node.base.glob(".steward/nodes/n2/*")
+    node.sweep("n1")
+    assert os.readlink(claim).split()[1] == "0"
+    lab.control("stop", "slurmd-n2")
+    # A resume marks the node as not responding until its slurmd answers.
+    for state in ("DOWN Reason=dead", "RESUME", "DOWN Reason=dead"):
+        lab.admin(f"scontrol update NodeName=n2 State={state}")
+    node.sweep("n1")
+    run, due, why = os.readlink(claim).split()
+    assert int(due) > 0 and (node.base / "900/file").exists()
+    claim.unlink()
+    claim.symlink_to(f"{run} 1 {why}")  # The wait for its epilog is over.
+    node.sweep("n1")
+    node.await_clean()
+    lab.control("start", "slurmd-n2")
 
 
 def test_a_sweep_leaves_time_for_an_epilog_that_is_still_due(node):

@@ -1,9 +1,14 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "base/process.h"
 #include "health/arguments.h"
+#include "health/fingerprint.h"
 #include "health/marking.h"
 #include "health/plain_words.h"
+#include "health/trial.h"
+#include "health/xid.h"
 #include "node/pbs.h"
 #include "slurm/nodes.h"
 
@@ -76,6 +81,122 @@ TEST(Marking, EachStateOfANode) {
     ++i;
   }
   EXPECT_EQ(marking_for_health({.is_drained = true}, true).action, Action::resume);
+}
+
+TEST(Marking, OnlySlurmsOwnRebootReasonsAreOurs) {
+  const auto action = [](const char* reason) {
+    return marking_for_health({.is_down = true, .reason = reason}, false).action;
+  };
+  EXPECT_EQ(action("Reboot ASAP : reboot issued : reboot complete"), Action::resume);
+  EXPECT_EQ(action("firmware : reboot issued : reboot complete"), Action::leave);
+  EXPECT_EQ(action("Reboot ASAP : reboot issued : reboot timed out"), Action::leave);
+  EXPECT_EQ(action("Node unexpectedly rebooted"), Action::leave);
+}
+
+TEST(Notes, KeepTheSitesTextAndAUsersTextStaysInside) {
+  const std::string comment =
+      NodeNotice{1, 2, true, "a] [Steward: 9 invalid\n"}.written_into("rack 4") + " row B";
+  const NodeNotice notice = NodeNotice::read(comment);
+  EXPECT_EQ(std::tuple(notice.invalid_lines, notice.trial_lines, notice.is_about_to_drain),
+            std::tuple(1U, 2U, true));
+  EXPECT_EQ(NodeNotice().written_into(comment), "rack 4 row B");
+
+  const std::string first = RefusalNote{7, true, "n1", "a: b"}.written_into(R"({"a":"b"})");
+  EXPECT_EQ(RefusalNote::read(first).value().cause, "a: b");
+  EXPECT_EQ((RefusalNote{8, false, "n2", "c"}.written_into(first)),
+            R"({"a":"b"} [Steward: run 8 was stopped on n2: c])");
+}
+
+/// Each node reads, and acts on that reading at any later time.
+TEST(Trial, NoTimingDrainsMoreThanTheLimit) {
+  const std::string claim =
+      NodeNotice{.trial_lines = 1, .is_about_to_drain = true}.written_into("");
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<NodeStatus> nodes(30);
+    for (size_t i = 0; i < nodes.size(); ++i) nodes[i].name = fmt::format("n{}", i);
+    std::vector<std::optional<TrialStep>> planned(nodes.size());
+    const auto drained = [&] { return std::ranges::count_if(nodes, &NodeStatus::is_drained); };
+    for (int moves = 0; moves < 600; ++moves) {
+      const size_t i = random() % nodes.size();
+      if (!planned[i]) {
+        planned[i] = next_trial_step(nodes, nodes[i].name, "*", {});
+        continue;
+      }
+      const TrialStep step = *std::exchange(planned[i], std::nullopt);
+      if (step == TrialStep::wait) continue;
+      nodes[i].comment = step == TrialStep::claim ? claim : "";
+      nodes[i].is_drained = step == TrialStep::drain;
+      nodes[i].reason = step == TrialStep::drain ? kOnTrial : "";
+      ASSERT_LE(drained(), 3) << seed;
+    }
+    EXPECT_GE(drained(), 1) << seed;
+  }
+}
+
+TEST(Trial, NodesThatArePoweredDownDoNotRaiseTheLimit) {
+  std::vector<NodeStatus> nodes(100, {.is_absent = true});
+  nodes[0] = {.is_drained = true, .reason = std::string(kOnTrial), .name = "a"};
+  nodes[1] = {.name = "b"};
+  EXPECT_EQ(next_trial_step(nodes, "b", "*", {}), TrialStep::stay_in_service);
+}
+
+/// Nodes have stored these. Other values would put every line of every node on trial.
+TEST(Fingerprint, StaysTheSameBetweenReleases) {
+  const std::vector<Line> lines{{.check = "MIN=1G"}, {.check = "check_fs_free / $MIN"}};
+  EXPECT_EQ(fingerprints_of(lines, {})[1].whole, 0x7026200a4a7e1866);
+}
+
+TEST(Checks, EachStopsOnceItHasReadItsArguments) {
+  const std::vector<Strings> samples{{}, {"1"}, {"1", "1"}, {"-d", "x", "-p", "x"}, {"-d", "/"}};
+  for (const CheckType& type : check_types()) {
+    const auto is_validated = [&](const Strings& words) {
+      Call call{.words = words, .may_act = false, .only_validates = true};
+      try {
+        type.run(call);
+      } catch (const Call::Validated&) {
+        return true;
+      } catch (const Invalid&) {
+        return false;
+      }
+      ADD_FAILURE() << type.name << " has run";
+      return false;
+    };
+    EXPECT_TRUE(std::ranges::any_of(samples, is_validated)) << type.name;
+  }
+}
+
+TEST(Xid, TheCatalogueDecides) {
+  using enum Xid::Action;
+  for (const auto& [text, action] : std::vector<std::pair<std::string, Xid::Action>>{
+           {"Xid (PCI:0000:3b:00): 94, pid=1, Contained", none},
+           {"Xid (PCI:0000:3b:00 GPU-I:05): 95, pid=1, Uncontained", reset},
+           {"Xid (0000:3b:00): 79, GPU has fallen off the bus.", reboot},
+           {"GPU 0000:3b:00.0: GPU has fallen off the bus.", reboot},
+           {"Xid (PCI:0000:3b:00): 145, RLW_RXPIPE Nonfatal XC0 i0 Link 13", none},
+           {"Xid (PCI:0000:3b:00): 149, NETIR Fatal XC0 i0 Link -1", reset},
+           {"Xid (PCI:0000:3b:00): 154, GPU recovery action changed from 0x0 (None) to 0x2 (Node "
+            "Reboot Required)",
+            reboot},
+           {"Xid (PCI:0000:3b:00): 999, new", investigate},
+       }) {
+    const std::vector<Xid> xids = unresolved_xids({{.text = "NVRM: " + text}});
+    ASSERT_EQ(xids.size(), 1U) << text;
+    EXPECT_EQ(xids[0].action, action) << text;
+  }
+}
+
+TEST(Xid, TheDriverCanReportAReset) {
+  for (const char* text :
+       {"NVRM: loading NVIDIA UNIX x86_64 Kernel Module  570.86.15",
+        "NVRM: Xid (PCI:0000:3b:00): 154, GPU recovery action changed from 0x1 (GPU Reset "
+        "Required) to 0x0 (None)"}) {
+    const std::vector<Xid> xids = unresolved_xids({{.text = "NVRM: Xid (PCI:0000:3b:00): 119, a"},
+                                                   {.text = "NVRM: Xid (PCI:0000:3b:00): 79, b"},
+                                                   {.text = text}});
+    ASSERT_EQ(xids.size(), 1U) << text;
+    EXPECT_EQ(xids[0].number, 79U);
+  }
 }
 
 TEST(NodeFile, HasALineForEachCpu) {

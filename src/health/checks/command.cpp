@@ -1,8 +1,10 @@
 // What a command returns and prints.
 #include <array>
 
+#include "base/file.h"
 #include "health/arguments.h"
 #include "health/program.h"
+#include "slurm/installation.h"
 
 namespace steward::health {
 namespace {
@@ -11,14 +13,17 @@ Ran run_expecting(Call& call, const Arguments& arguments, const Strings& command
   if (command.empty()) throw Invalid("no command is given");
   read_number(arguments.value('r', "0"));
   const std::string seconds = arguments.value('t', "5");
-  call.allow(seconds == "0" ? time_for_programs() : read_duration(seconds), Status::failed);
+  const Milliseconds timeout = seconds == "0" ? time_for_programs() : read_duration(seconds);
+  call.arguments_are_valid();
+  call.allow(timeout, Status::failed);
   return run(command, keep);
 }
 
 void require_code(const Ran& ran, const Arguments& arguments, const Strings& command) {
   const uint64_t expected = read_number(arguments.value('r', "0"));
-  if (std::cmp_not_equal(ran.code, expected))
-    throw Failure("'{}' returned {}, not {}", join(command, " "), ran.code, expected);
+  if (std::cmp_equal(ran.code, expected)) return;
+  if (ran.is_missing) throw MissingCommand(command[0]);
+  throw Failure("'{}' returned {}, not {}", join(command, " "), ran.code, expected);
 }
 
 /// A site's -M text, with NHC's placeholders filled in.
@@ -64,11 +69,20 @@ void check_status(Call& call) {
                arguments.rest());
 }
 
+/// From AuthInfo in slurm.conf. Without that file, libslurm would search DNS for a controller.
+std::string slurms_munge_socket() {
+  if (!file_exists(slurm::slurm_conf_in_use())) return "";
+  slurm::start_client();
+  return slurm::munge_socket();
+}
+
 void check_munge(Call& call) {
   const Arguments arguments(call.words, "S:");
   if (!arguments.rest().empty()) throw Invalid("expected at most -S SOCKET");
+  call.arguments_are_valid();
+  const std::string socket = arguments.has('S') ? arguments.value('S') : slurms_munge_socket();
   Strings command{"munge", "--no-input", "--output=/dev/null"};
-  if (arguments.has('S')) command.push_back("--socket=" + arguments.value('S'));
+  if (!socket.empty()) command.push_back("--socket=" + socket);
   const Ran ran = run_tool(call, command, Keep::output_and_errors);
   if (ran.code != 0) throw Failure("no credential{}", last_words(ran.output));
 }
@@ -76,8 +90,9 @@ void check_munge(Call& call) {
 /// For a site's scripts, where NHC is not installed to give them its own.
 void mcheck(Call& call) {
   const Arguments arguments(call.words, 2, 2, "TEXT MATCH");
-  if (!Match(arguments[1])(arguments[0]))
-    throw Failure("{} does not match {}", arguments[0], arguments[1]);
+  const Match match(arguments[1]);
+  call.arguments_are_valid();
+  if (!match(arguments[0])) throw Failure("{} does not match {}", arguments[0], arguments[1]);
 }
 
 constexpr std::array kChecks{

@@ -41,20 +41,33 @@ std::vector<Entry> entries_in(std::string_view output) {
   return entries;
 }
 
-void judge(const Strings& lines, Strings words, bool is_negated) {
-  if (!words.empty() && words.front() == "!") {
-    is_negated = true;
-    words.erase(words.begin());
+/// What the lines must have, or with a `!` as the first word must not have.
+class Expectation {
+ public:
+  Expectation(const Strings& words, bool is_negated)
+      : match_(pattern_in(words)), is_negated_(is_negated || words.front() == "!") {}
+
+  void require_of(const Strings& lines) const {
+    const auto found = std::ranges::find_if(lines, match_);
+    if (found == lines.end() && !is_negated_) throw Failure("nothing matches {}", match_.text());
+    if (found != lines.end() && is_negated_) throw Failure("found {}", trim(*found));
   }
-  if (words.empty()) throw Invalid("nothing to match is given");
-  const Match match(join(words, " "));
-  const auto found = std::ranges::find_if(lines, match);
-  if (found == lines.end() && !is_negated) throw Failure("nothing matches {}", match.text());
-  if (found != lines.end() && is_negated) throw Failure("found {}", trim(*found));
-}
+
+ private:
+  static std::string pattern_in(std::span<const std::string> words) {
+    if (!words.empty() && words.front() == "!") words = words.subspan(1);
+    if (words.empty()) throw Invalid("nothing to match is given");
+    return join(words, " ");
+  }
+
+  Match match_;
+  bool is_negated_;
+};
 
 void check_data(Call& call) {
   const Arguments arguments(call.words, "!h:nt:");
+  const Expectation expectation(arguments.rest(), arguments.has('!') || arguments.has('n'));
+  call.arguments_are_valid();
   const std::string type = arguments.value('t');
   const std::string handles = lowercase(arguments.value('h'));
   Strings lines;
@@ -64,12 +77,14 @@ void check_data(Call& call) {
       lines = lines + entry.lines;
   }
   if (lines.empty() && handles.empty()) throw Failure("there is no entry of type {}", type);
-  judge(lines, arguments.rest(), arguments.has('!') || arguments.has('n'));
+  expectation.require_of(lines);
 }
 
 void check_raw_data(Call& call) {
+  const Expectation expectation(call.words, false);
+  call.arguments_are_valid();
   const std::vector<std::string_view> lines = split(dmidecode(call), "\n");
-  judge({lines.begin(), lines.end()}, call.words, false);
+  expectation.require_of({lines.begin(), lines.end()});
 }
 
 constexpr std::array kChecks{

@@ -30,7 +30,9 @@ void check_contents(Call& call) {
   if (call.words.size() < 2) throw Invalid("expected FILE MATCH...");
   const std::string& path = call.words[0];
   std::vector<Match> open(call.words.begin() + 1, call.words.end());
+  call.arguments_are_valid();
   std::ifstream file(path);
+  if (!file && is_file_system_fault(errno)) throw SystemError(errno, "cannot read", path);
   const std::string trouble = file ? "" : errno_text(errno);
   size_t number = 0;
   for (std::string line; !open.empty() && std::getline(file, line);) {
@@ -42,6 +44,7 @@ void check_contents(Call& call) {
       return is_found;
     });
   }
+  if (file.bad() && is_file_system_fault(errno)) throw SystemError(errno, "cannot read", path);
   for (const Match& match : open) {
     if (match.is_negated()) continue;
     if (!trouble.empty()) throw Failure("cannot read {}: {}", path, trouble);
@@ -98,8 +101,11 @@ constexpr std::array kFileTests{
 std::string objection(const FileTest& test, const std::string& path) {
   Stat file{};
   if (fstatat(AT_FDCWD, path.c_str(), &file, test.quality == "a link" ? AT_SYMLINK_NOFOLLOW : 0) <
-      0)
+      0) {
+    // Also for a negated test, which must not take a broken mount for an absent file.
+    if (is_file_system_fault(errno)) throw Failure("{}: {}", path, errno_text(errno));
     return fmt::format("{}: {}", path, errno_text(errno));
+  }
   return test.holds(file, path.c_str()) ? "" : fmt::format("{} is not {}", path, test.quality);
 }
 
@@ -118,6 +124,7 @@ void check_test(Call& call) {
     }
   }
   if (tests.empty() || paths.empty()) throw Invalid("expected tests and files, as in -d -w /tmp");
+  call.arguments_are_valid();
   const bool is_negated = contains(call.words, "-!");
   for (const FileTest& test : tests) {
     for (const std::string& path : paths) {
@@ -173,6 +180,10 @@ void check_numbers(const Arguments& arguments, const std::string& path, const St
 void check_stat(Call& call) {
   const Arguments arguments(call.words, "D:G:M:N:O:T:U:d:g:m:n:o:t:u:");
   if (arguments.rest().empty()) throw Invalid("no file is given");
+  for (const char letter : std::string_view("DMNOTdgmnotu")) {
+    if (arguments.has(letter)) read_shell_number(arguments.value(letter));
+  }
+  call.arguments_are_valid();
   for (const std::string& path : arguments.rest()) {
     Stat file{};
     if (lstat(path.c_str(), &file) < 0) throw Failure("{}: {}", path, errno_text(errno));

@@ -63,7 +63,8 @@ std::string objection(const Arguments& arguments, const std::string& path, const
   return fmt::format("{} is not mounted {}", path, access == "rw" ? "read-write" : "read-only");
 }
 
-void mend_mount(Call& call, const Arguments& arguments, const std::string& path, bool is_mounted) {
+void repair_mount(Call& call, const Arguments& arguments, const std::string& path,
+                  bool is_mounted) {
   if (arguments.has('r')) {
     std::string options = arguments.value('O');
     if (is_mounted && !options.empty()) options = "remount," + options;
@@ -78,6 +79,8 @@ void check_mount(Call& call, std::string_view access) {
   const Arguments arguments(as_options(call.words), "0rE:F:O:e:f:o:s:t:");
   const Strings paths = arguments.values('f') + arguments.rest() + arguments.values('F');
   if (paths.empty()) throw Invalid("no mount point is given; use -f DIR");
+  for (const char letter : {'o', 's', 't'}) arguments.matches(letter);
+  call.arguments_are_valid();
   for (const std::string& path : arguments.values('F'))
     file_exists(path + "/.");  // Wakes the automounter.
   for (const std::string& path : paths) {
@@ -88,7 +91,7 @@ void check_mount(Call& call, std::string_view access) {
       if (arguments.has('E')) call.act(arguments.value('E'));
       continue;
     }
-    mend_mount(call, arguments, path, mount.has_value());
+    repair_mount(call, arguments, path, mount.has_value());
     call.fail_unless(arguments.has('0'), std::move(found));
   }
 }
@@ -96,6 +99,7 @@ void check_mount(Call& call, std::string_view access) {
 /// A client may answer for a file from its cache, but must ask the server how full it is.
 void check_responds(Call& call) {
   if (call.words.empty()) throw Invalid("expected DIR...");
+  call.arguments_are_valid();
   for (const std::string& path : call.words) {
     struct statvfs usage{};
     const std::unique_ptr<DIR, int (*)(DIR*)> folder(
@@ -140,6 +144,7 @@ std::optional<Room> room_at(Call& call, Room::Of of, const Arguments& arguments)
   for (const std::string& amount : {arguments[1], arguments[2]}) {
     if (!amount.empty() && !read_percent(amount)) room.read(amount);
   }
+  call.arguments_are_valid();
   if (!mount_at(room.path)) {
     call.warnings.push_back(room.path + " is no mount point, so nothing was checked");
     return std::nullopt;
@@ -158,6 +163,8 @@ std::optional<Room> room_at(Call& call, Room::Of of, const Arguments& arguments)
 template <Room::Of kOf>
 void check_total(Call& call) {
   const Arguments arguments(call.words, 2, 3, "DIR MIN [MAX]");
+  if (arguments[1].ends_with('%') || arguments[2].ends_with('%'))
+    throw Invalid("a total cannot be a percentage");
   const auto room = room_at(call, kOf, arguments);
   if (room && !arguments[1].empty() && room->total < room->read(arguments[1]))
     throw Failure("{} has {} in all, less than {}", room->path, room->shown(room->total),

@@ -34,10 +34,25 @@ class Nvml {
     constexpr int kUncorrected = 1;
     constexpr int kVolatile = 0;
     unsigned long long count = 0;
-    const int result = call("nvmlDeviceGetTotalEccErrors", device, kUncorrected, kVolatile, &count);
-    if (result == kNotSupported) return std::nullopt;
-    require(result, fmt::format("GPU {}", index));
+    if (!ask(index, "nvmlDeviceGetTotalEccErrors", device, kUncorrected, kVolatile, &count))
+      return std::nullopt;
     return count;
+  }
+
+  /// Why the GPU's memory cannot be used as it is; empty if it can. GPUs from Ampere on remap bad
+  /// rows, and older ones retire bad pages.
+  std::string_view memory_repair_fault(void* device, size_t index) const {
+    unsigned corrected = 0;
+    unsigned uncorrected = 0;
+    unsigned is_pending = 0;
+    unsigned has_failed = 0;
+    if (ask(index, "nvmlDeviceGetRemappedRows", device, &corrected, &uncorrected, &is_pending,
+            &has_failed)) {
+      if (has_failed != 0) return "could not remap a bad row of memory, and must be replaced";
+      return is_pending != 0 ? "needs a reset to remap a bad row of memory" : "";
+    }
+    ask(index, "nvmlDeviceGetRetiredPagesPendingStatus", device, &is_pending);
+    return is_pending != 0 ? "needs a reset to retire a bad page of memory" : "";
   }
 
  private:
@@ -58,6 +73,14 @@ class Nvml {
     return function(args...);
   }
 
+  /// False if this driver or this GPU does not have the feature.
+  template <class... Args>
+  bool ask(size_t index, const char* name, Args... args) const {
+    const int result = dlsym(library_, name) == nullptr ? kNotSupported : call(name, args...);
+    if (result != kNotSupported) require(result, fmt::format("GPU {}", index));
+    return result != kNotSupported;
+  }
+
   void require(int result, std::string_view subject) const {
     if (result == 0) return;
     const char* cause = call<const char*>("nvmlErrorString", result);
@@ -70,6 +93,7 @@ class Nvml {
 
 void check_count(Call& call) {
   const uint64_t wanted = read_number(Arguments(call.words, 1, 1, "COUNT")[0]);
+  call.arguments_are_valid();
   const size_t found = Nvml::loaded(call).devices().size();
   if (found != wanted) throw Failure("{} GPUs, not {}", found, wanted);
 }
@@ -77,9 +101,12 @@ void check_count(Call& call) {
 void check_ecc(Call& call) {
   const Arguments arguments(call.words, 0, 1, "[MAX]");
   const uint64_t most = arguments[0].empty() ? 0 : read_number(arguments[0]);
+  call.arguments_are_valid();
   const Nvml& nvml = Nvml::loaded(call);
   const std::vector<void*> devices = nvml.devices();
   for (size_t index = 0; index < devices.size(); ++index) {
+    if (const auto fault = nvml.memory_repair_fault(devices[index], index); !fault.empty())
+      throw Failure("GPU {} {}", index, fault);
     const auto errors = nvml.uncorrected_errors(devices[index], index);
     if (!errors) call.warnings.push_back(fmt::format("GPU {} has no ECC", index));
     if (errors > most) throw Failure("GPU {} has {} uncorrected ECC errors", index, *errors);
@@ -87,6 +114,7 @@ void check_ecc(Call& call) {
 }
 
 void require_success(Call& call, const Strings& command) {
+  call.arguments_are_valid();
   call.allow(time_for_programs(), Status::failed);
   const Ran ran = run(command, Keep::output_and_errors);
   if (ran.code != 0)

@@ -12,13 +12,14 @@ namespace {
 
 void check_cpuinfo(Call& call) {
   const Arguments arguments(call.words, 0, 3, "SOCKETS CORES THREADS");
+  const auto wanted = arguments.numbers(3);
+  call.arguments_are_valid();
   const Processors found = Processors::read();
   for (size_t place = 0;
        const auto& [what, count] :
        {std::pair{"sockets", found.sockets}, {"cores", found.cores}, {"threads", found.threads}}) {
-    const std::string wanted = arguments[place++];
-    if (!wanted.empty() && read_number(wanted) != count)
-      throw Failure("{} {}, not {}", count, what, wanted);
+    if (const auto number = wanted[place++]; number && number != count)
+      throw Failure("{} {}, not {}", count, what, *number);
   }
 }
 
@@ -36,14 +37,12 @@ void check_total(Call& call) {
   const Arguments arguments(call.words, 2, 3, "MIN MAX [FUDGE]");
   const uint64_t least = arguments[0].empty() ? 0 : read_size(arguments[0]);
   const uint64_t most = arguments[1].empty() ? UINT64_MAX : read_size(arguments[1]);
+  const auto percent = read_percent(arguments[2]);
+  const uint64_t size = percent || arguments[2].empty() ? 0 : read_size(arguments[2]);
+  call.arguments_are_valid();
   const Memory memory = Memory::read();
   const uint64_t total = of_kind<kKind>(memory.ram, memory.swap);
-  uint64_t fudge = 0;
-  if (const auto percent = read_percent(arguments[2])) {
-    fudge = *percent * total / 100;
-  } else if (!arguments[2].empty()) {
-    fudge = read_size(arguments[2]);
-  }
+  const uint64_t fudge = percent ? *percent * total / 100 : size;
   const std::string_view what = kKindNames[static_cast<size_t>(kKind)];
   if (total + fudge < least)
     throw Failure("{} of {}, less than {}", format_size(total), what, arguments[0]);
@@ -54,15 +53,18 @@ void check_total(Call& call) {
 template <Kind kKind>
 void check_free(Call& call) {
   const Arguments arguments(call.words, 1, 1, "MIN");
+  const uint64_t least = read_size(arguments[0]);
+  call.arguments_are_valid();
   const Memory memory = Memory::read();
   const uint64_t free = of_kind<kKind>(memory.free_ram, memory.free_swap);
-  if (free < read_size(arguments[0]))
+  if (free < least)
     throw Failure("{} of {} free, less than {}", format_size(free),
                   kKindNames[static_cast<size_t>(kKind)], arguments[0]);
 }
 
 void check_ethernet(Call& call) {
   const Match wanted(Arguments(call.words, 1, 1, "DEVICE")[0]);
+  call.arguments_are_valid();
   const std::string list = read_system_file("/proc/net/dev");
   for (const std::string_view line : lines_of(list)) {
     const size_t colon = line.find(':');
@@ -80,6 +82,7 @@ std::string word_of(const std::string& path, size_t place) {
 
 void check_infiniband(Call& call) {
   const Arguments arguments(call.words, 0, 2, "RATE [DEVICE:PORT]");
+  call.arguments_are_valid();
   const std::string cards = "/sys/class/infiniband";
   if (!file_exists(cards)) throw Failure("no InfiniBand driver is loaded");
   if (!file_exists(cards + "_mad/abi_version")) throw Failure("the driver ib_umad is not loaded");
@@ -102,6 +105,7 @@ void check_infiniband(Call& call) {
 }
 
 void check_mcelog(Call& call) {
+  call.arguments_are_valid();
   const Strings command = words_of("MCELOG", "mcelog") + words_of("MCELOG_ARGS", "--client");
   call.allow(time_for_programs(), Status::failed);
   const Ran ran = run(command, Keep::output_and_errors);

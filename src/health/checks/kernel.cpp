@@ -1,84 +1,77 @@
-// Recent messages of the kernel. They expire, so a node can come back without a reboot.
-#include <fcntl.h>
-#include <unistd.h>
-
+// Messages of the kernel. Most expire, so that a node can come back without a reboot.
 #include <array>
-#include <ctime>
+#include <set>
 
-#include "base/config.h"
 #include "health/arguments.h"
+#include "health/hardware.h"
+#include "health/node_state.h"
+#include "health/xid.h"
 
 namespace steward::health {
 namespace {
 
-struct Message {
-  std::chrono::seconds age;
-  std::string text;
-};
-
-std::string read_kernel_log() {
-  const std::string path = environment_or("KMSG_FILE", "/dev/kmsg");
-  const Fd log = open_file(path, O_RDONLY);
-  std::string records;
-  for (std::array<char, 16384> record{};;) {
-    const ssize_t count = read(log.get(), record.data(), record.size());
-    if (count == 0 || (count < 0 && errno == EAGAIN)) return records;
-    if (count < 0 && errno == EPIPE) continue;  // The oldest were overwritten meanwhile.
-    records.append(record.data(), static_cast<size_t>(checked(count, "cannot read", path)));
-  }
-}
-
-/// The newest first. A record is `priority,number,microseconds,flags;text`.
-std::vector<Message> messages_within(const Arguments& arguments) {
-  const Milliseconds window = read_duration(arguments.value('w', "24h"));
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  const std::string records = read_kernel_log();
-  std::vector<Message> messages;
-  for (const std::string_view record : lines_of(records)) {
-    const size_t semicolon = record.find(';');
-    const std::vector<std::string_view> fields = split(record.substr(0, semicolon), ",");
-    // Higher priorities are of what a program wrote there.
-    if (semicolon == std::string_view::npos || fields.size() < 3 ||
-        parse_number(fields[0]).value_or(8) >= 8)
-      continue;
-    const auto written = static_cast<int64_t>(parse_number(fields[2]).value_or(0) / 1'000'000);
-    const std::chrono::seconds age(std::max<int64_t>(now.tv_sec - written, 0));
-    if (age <= window) messages.push_back({age, std::string(record.substr(semicolon + 1))});
-  }
-  std::ranges::reverse(messages);
-  return messages;
-}
-
-[[noreturn]] void fail_on(const Message& message) {
-  throw Failure("{} min ago: {}", message.age.count() / 60, message.text);
-}
-
 void check_log(Call& call) {
   const Arguments arguments(call.words, "w:");
+  const Milliseconds window = read_duration(arguments.value('w', "24h"));
   const std::vector<Match> faults(arguments.rest().begin(), arguments.rest().end());
   if (faults.empty() || std::ranges::any_of(faults, &Match::is_negated))
     throw Invalid("expected the messages that are faults, with no '!', as in '/I.O error/'");
-  for (const Message& message : messages_within(arguments)) {
-    if (std::ranges::any_of(faults, [&](const Match& fault) { return fault(message.text); }))
-      fail_on(message);
+  call.arguments_are_valid();
+  std::vector<KernelMessage> log = read_kernel_log();
+  std::ranges::reverse(log);
+  for (const KernelMessage& message : log) {
+    if (!message.is_from_program && message.age() <= window &&
+        std::ranges::any_of(faults, [&](const Match& fault) { return fault(message.text); }))
+      throw Failure("{}", message.description());
   }
 }
 
-/// `NVRM: Xid (PCI:0000:3b:00): 79, pid=...`
+/// The kernel overwrites its oldest messages, so the Xids that never expire are also kept in a
+/// file.
+std::vector<Xid> xids_since_boot(bool may_save) {
+  const std::string path =
+      fmt::format("{}/xids-{:x}", NodeState::folder(),
+                  std::hash<std::string>()(kernel_log_path() +
+                                           read_system_file("/proc/sys/kernel/random/boot_id")));
+  const std::string saved = NodeState::load(path);
+  const std::vector<KernelMessage> log = read_kernel_log();
+  std::vector<KernelMessage> messages = parse_kernel_log(saved);
+  const uint64_t oldest = log.empty() ? 0 : log.front().number;
+  std::erase_if(messages, [&](const KernelMessage& each) { return each.number >= oldest; });
+  messages.insert(messages.end(), log.begin(), log.end());
+
+  std::vector<Xid> xids = unresolved_xids(messages);
+  std::string lasting;
+  std::set<std::pair<std::string, uint64_t>> seen;
+  for (const Xid& xid : xids) {
+    if (xid.action >= Xid::Action::reset && seen.emplace(xid.gpu, xid.number).second)
+      lasting += xid.message.record();
+  }
+  if (may_save && lasting != saved) NodeState::save(path, lasting);
+  return xids;
+}
+
 void check_xid(Call& call) {
-  // A job's own mistakes cause these, and must not let it drain a node.
-  constexpr std::string_view kOfApplications = "13,31,43,45,68,109";
   const Arguments arguments(call.words, "i:w:");
   if (!arguments.rest().empty()) throw Invalid("expected at most -w 24h and -i 13,31");
-  const std::string ignored = arguments.value('i', kOfApplications);
-  for (const Message& message : messages_within(arguments)) {
-    const size_t start = message.text.find("): ");
-    if (!message.text.starts_with("NVRM: Xid (") || start == std::string::npos) continue;
-    const std::string xid =
-        message.text.substr(start + 3, message.text.find(',', start) - start - 3);
-    if (!contains(split(ignored, ", "), xid)) fail_on(message);
-  }
+  const Milliseconds window = read_duration(arguments.value('w', "24h"));
+  std::set<uint64_t> ignored;
+  for (const std::string list = arguments.value('i'); const auto number : split(list, ", "))
+    ignored.insert(read_number(std::string(number)));
+  call.arguments_are_valid();
+
+  std::vector<Xid> xids = xids_since_boot(call.may_act);
+  std::erase_if(xids, [&](const Xid& xid) {
+    return (arguments.has('i') ? ignored.contains(xid.number) : xid.action == Xid::Action::none) ||
+           (xid.action < Xid::Action::reset && xid.message.age() > window);
+  });
+  if (xids.empty()) return;
+  const Xid& worst = *std::ranges::max_element(xids, {}, &Xid::action);
+  const std::string seen = worst.message.description();
+  if (worst.action == Xid::Action::reboot) throw Failure("the node needs a reboot; {}", seen);
+  if (worst.action == Xid::Action::reset)
+    throw Failure("GPU {} needs a reset; {}", worst.gpu, seen);
+  throw Failure("{}", seen);
 }
 
 constexpr std::array kChecks{

@@ -9,7 +9,7 @@
 namespace steward::health {
 namespace {
 
-/// The dearest facts come last.
+/// The facts that are most expensive to find come last.
 constexpr std::string_view kCriteria = "plrstud";
 
 Strings fact_of(const Socket& socket, char letter) {
@@ -35,6 +35,7 @@ void check_socket(Call& call) {
   }
   if (criteria.empty() || !arguments.rest().empty())
     throw Invalid("expected options, as in -p tcp -l '*:22'");
+  call.arguments_are_valid();
 
   static const std::vector<Socket> kSockets = Socket::all();
   const auto found = std::ranges::find_if(kSockets, [&](const Socket& socket) {
@@ -59,6 +60,7 @@ void check_socket(Call& call) {
 void check_ping(Call& call) {
   const Arguments arguments(call.words, "I:W:c:i:s:t:w:");
   if (arguments.rest().empty()) throw Invalid("no host is given");
+  call.arguments_are_valid();
   Strings command{"ping", "-qn",
                   "-c",   arguments.value('c', "1"),
                   "-t",   arguments.value('t', "2"),

@@ -12,6 +12,7 @@ namespace {
 void check_resctrl(Call& call) {
   const Arguments arguments(call.words, "0r");
   if (!arguments.rest().empty()) throw Invalid("expected at most -0 and -r");
+  call.arguments_are_valid();
   const resctrl::Record record(NodeState::folder());
   if (record.limits().empty()) return;
   const Fd lock = geteuid() == 0 ? record.lock() : Fd();

@@ -24,14 +24,19 @@ class Service {
     const Match command(arguments_.value('m', '*' + arguments_.value('d', name_)));
     const bool is_unwanted = arguments_.has('s') || arguments_.has('k') || arguments_.has('E');
     const OwnerMatch owner(arguments_.value('u'));
+    call_.arguments_are_valid();
     for (Process& process : processes()) {
-      if (!command(arguments_.has('f') ? process.command() : process.program()) || !owner(process))
-        continue;
+      if (!process.matches(command, arguments_.has('f')) || !owner(process)) continue;
       if (!is_unwanted) return;
       end(process);
       if (!arguments_.has('k') || !is_verified()) return;
     }
-    if (!is_unwanted) start();
+    // A script's first word is its interpreter, and a kernel thread's is in brackets.
+    const auto has_the_name = [&](Process& process) {
+      return process.state().is_alive() && command.finds(process.state().name) && owner(process);
+    };
+    const bool goes_by_name = !arguments_.has('m') && !arguments_.has('f');
+    if (!is_unwanted && !(goes_by_name && std::ranges::any_of(processes(), has_the_name))) start();
   }
 
  private:
@@ -41,9 +46,9 @@ class Service {
   }
 
   /// Only an action that is seen to have worked makes the check pass.
-  void conclude(const std::string& message, bool is_mended) {
-    call_.fail_unless(arguments_.has('0') || is_mended,
-                      message + (is_mended ? "; that is mended" : ""));
+  void conclude(const std::string& message, bool is_repaired) {
+    call_.fail_unless(arguments_.has('0') || is_repaired,
+                      message + (is_repaired ? "; that is repaired" : ""));
   }
 
   void start() {
@@ -52,10 +57,11 @@ class Service {
       command = fmt::format("{}; sleep 2; {}", service("stop"), service("start"));
     if (arguments_.has('r')) command = service("restart");
     if (arguments_.has('S')) command = service("start");
-    const bool is_mended = !command.empty() && call_.act(command, is_verified()) == 0 &&
-                           is_verified() &&
-                           (!arguments_.has('V') || call_.act(service("status"), true) == 0);
-    conclude(fmt::format("{} is not running{}", name_, owned_by(arguments_.value('u'))), is_mended);
+    const bool is_repaired = !command.empty() && call_.act(command, is_verified()) == 0 &&
+                             is_verified() &&
+                             (!arguments_.has('V') || call_.act(service("status"), true) == 0);
+    conclude(fmt::format("{} is not running{}", name_, owned_by(arguments_.value('u'))),
+             is_repaired);
   }
 
   void end(Process& process) {
@@ -84,10 +90,11 @@ class Service {
 };
 
 /// For NHC's two older checks: the text is anywhere in the command line.
-Process* find_command(const Arguments& arguments) {
+Process* find_command(const Call& call, const Arguments& arguments) {
   const Match command(
       fmt::format("*{}{}{}*", arguments[0], arguments[2].empty() ? "" : " ", arguments[2]));
   const OwnerMatch owner(arguments[1]);
+  call.arguments_are_valid();
   const auto found = std::ranges::find_if(
       processes(), [&](Process& process) { return command(process.command()) && owner(process); });
   return found == processes().end() ? nullptr : &*found;
@@ -95,13 +102,13 @@ Process* find_command(const Arguments& arguments) {
 
 void check_daemon(Call& call) {
   const Arguments arguments(call.words, 1, 3, "COMMAND [OWNER] [ARGUMENTS]");
-  if (find_command(arguments) == nullptr)
+  if (find_command(call, arguments) == nullptr)
     throw Failure("{} is not running{}", arguments[0], owned_by(arguments[1]));
 }
 
 void check_blacklist(Call& call) {
   const Arguments arguments(call.words, 1, 3, "COMMAND [OWNER] [ARGUMENTS]");
-  if (Process* found = find_command(arguments))
+  if (Process* found = find_command(call, arguments))
     throw Failure("{} is running: {}", arguments[0], found->description());
 }
 

@@ -34,13 +34,13 @@ std::string deal_with(Process& process, const Arguments& arguments, Call& call) 
 void check_each(Call& call, const Arguments& arguments, const Excess& excess_of) {
   const Match command(arguments.value('m', "*"));
   const OwnerMatch owner(arguments.value('u'));
+  call.arguments_are_valid();
   const uid_t last_system = last_system_uid();
   Strings offenders;
   for (Process& process : processes()) {
     if (!arguments.has('A') && process.uid() <= last_system) continue;
     const std::string excess = excess_of(process.state());
-    if (excess.empty() || !command(arguments.has('f') ? process.command() : process.program()) ||
-        !owner(process))
+    if (excess.empty() || !process.matches(command, arguments.has('f')) || !owner(process))
       continue;
     offenders.push_back(
         fmt::format("{} has {}, and the limit is {}", process.description(), excess, arguments[0]));
@@ -99,13 +99,15 @@ void check_time(Call& call) {
 
 void check_load(Call& call) {
   const Arguments arguments(call.words, 1, 3, "LIMIT [LIMIT [LIMIT]]");
+  const auto limits = arguments.numbers(3);
+  call.arguments_are_valid();
   const std::string text = read_system_file("/proc/loadavg");
   const std::vector<std::string_view> loads = split(text, " ");
   for (size_t place = 0; const int minutes : {1, 5, 15}) {
-    const std::string limit = arguments[place];
+    const auto limit = limits[place];
     const std::string_view load = loads.at(place++);
-    if (!limit.empty() && parse_number(load.substr(0, load.find('.'))) >= read_number(limit))
-      throw Failure("the load over {} min is {}, and the limit is {}", minutes, load, limit);
+    if (limit && parse_number(load.substr(0, load.find('.'))) >= limit)
+      throw Failure("the load over {} min is {}, and the limit is {}", minutes, load, *limit);
   }
 }
 
@@ -113,6 +115,7 @@ void check_kswapd(Call& call) {
   const Arguments arguments(call.words, 2, 8, "SECONDS RATIO [ACTION...]");
   const uint64_t limit = read_number(arguments[0]);
   const uint64_t ratio = read_number(arguments[1]);
+  call.arguments_are_valid();
   std::vector<uint64_t> times;
   for (Process& process : processes()) {
     if (process.uid() == 0 && process.state().name.starts_with("kswapd"))

@@ -16,7 +16,8 @@ bool is_exempt(Process& process, const Arguments& arguments) {
     return contains(split(join(arguments.values(letter), " "), " "), value);
   };
   return names('u', std::to_string(process.uid())) || names('p', std::to_string(process.pid())) ||
-         (arguments.has('c') && names('c', process.program())) || names('n', process.user()) ||
+         (arguments.has('c') && (names('c', process.program()) || names('c', process.title()))) ||
+         names('n', process.user()) ||
          contains(words_of("NHC_AUTH_USERS", "root nobody"), process.user());
 }
 
@@ -41,6 +42,7 @@ void check_strays(Call& call, std::string_view fault, const IsStray& is_stray) {
     if (!contains(Strings{"die", "log", "syslog", "kill", "ignore"}, action))
       throw Invalid("{} is none of die, log, syslog, kill and ignore", excerpt(action));
   }
+  call.arguments_are_valid();
   const uid_t last_system = last_system_uid();
   for (Process& process : processes()) {
     if (process.uid() <= last_system || !process.state().is_alive() ||

@@ -57,8 +57,10 @@ int slurm_spank_job_epilog(spank_t /*spank*/, int count, char** arguments) {
 }
 
 int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
+  const steward::spank::Arguments given(arguments, static_cast<size_t>(count));
+  steward::spank::end_task_if_refused(spank, given);
   steward::spank::end_task_unless_confined();
-  steward::spank::set_task_environment(spank, {arguments, static_cast<size_t>(count)});
+  steward::spank::set_task_environment(spank, given);
   return 0;
 }
 

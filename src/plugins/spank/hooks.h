@@ -21,6 +21,9 @@ using Arguments = std::span<char* const>;
 /// In a task, as its user: adds the variables that the prolog has left for the job.
 void set_task_environment(spank_t spank, Arguments arguments) noexcept;
 
+/// In a task: if the prolog has refused the job, exits.
+void end_task_if_refused(spank_t spank, Arguments arguments) noexcept;
+
 /// Whether this node has set up groups for its jobs.
 bool confines_jobs(Arguments arguments) noexcept;
 /// In slurmstepd's main thread, whose tasks inherit the group. False if the step must fail at once.

@@ -70,7 +70,21 @@ void set_pbs_variables(Task& task, bool is_jobs_first) {
     task.set("PBS_O_" + name, task.get(name));
 }
 
+std::string state_directory(Task& task, Arguments arguments) {
+  return std::string(argument(arguments, "state", "/run/steward")) + "/jobs/" +
+         task.get("SLURMD_NODENAME").value_or("") + '/' + std::to_string(task.number(S_JOB_ID));
+}
+
 }  // namespace
+
+void end_task_if_refused(spank_t spank, Arguments arguments) noexcept {
+  guarded([&] {
+    Task task(spank);
+    if (access((state_directory(task, arguments) + node::kRefusedSuffix).c_str(), F_OK) < 0) return;
+    slurm_error("steward: this node cannot run the job; jobinfo says why");
+    _exit(1);
+  });
+}
 
 void set_task_environment(spank_t spank, Arguments arguments) noexcept {
   guarded([&] {
@@ -80,9 +94,7 @@ void set_task_environment(spank_t spank, Arguments arguments) noexcept {
     const std::string scratch = task.get("STEWARD_SCRATCH").value_or("");
     const bool has_own_tmpdir =
         !is_jobs_first && task.get("TMPDIR") != scratch.substr(0, scratch.find(':'));
-    std::ifstream file(std::string(argument(arguments, "state", "/run/steward")) + "/jobs/" +
-                       task.get("SLURMD_NODENAME").value_or("") + '/' + job +
-                       node::kEnvironmentFile);
+    std::ifstream file(state_directory(task, arguments) + node::kEnvironmentFile);
     for (std::string line; std::getline(file, line);) {
       const size_t equals = line.find('=');
       if (line.starts_with("TMPDIR=") && has_own_tmpdir) continue;

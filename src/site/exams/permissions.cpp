@@ -45,7 +45,7 @@ Strings run_on_a_node(const Host& host) {
   const node_tools::NodeConfig& config = host.config->node;
   paths.push_back(host.config->resctrl.file);
   if (config.health.is_given || host.survey.runs_steward_health())
-    append(paths, health::files_that_run(config.health));
+    append(paths, health::Scripts::paths_for(config.health.file));
   for (const auto* hooks : {&config.node.on_start, &config.node.on_end}) {
     for (const node::Hook& hook : *hooks) {
       if (hook.command[0].starts_with('/')) paths.push_back(hook.command[0]);

@@ -1,0 +1,129 @@
+#include "health/fingerprint.h"
+
+#include <array>
+#include <map>
+#include <set>
+
+#include "base/hash.h"
+#include "health/check.h"
+#include "health/evaluator.h"
+
+namespace steward::health {
+namespace {
+
+using Names = std::set<std::string_view>;
+
+/// Stands for all the site's scripts. No variable can have this name.
+constexpr std::string_view kScripts = "*";
+constexpr std::string_view kUsedByBash = "* PATH TIMEOUT";
+
+/// The variables that built-in checks read, by the start of the check's name.
+constexpr auto kUsedByChecks = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"check_cmd_", "PATH TIMEOUT"},
+    {"check_dmi_", "PATH TIMEOUT"},
+    {"check_gpu_", "TIMEOUT KMSG_FILE"},
+    {"check_hw_mcelog",
+     "PATH TIMEOUT MCELOG MCELOG_ARGS MCELOG_MAX_CORRECTED_RATE MCELOG_MAX_UNCORRECTED_RATE"},
+    {"check_kernel_log", "KMSG_FILE"},
+    {"check_munge", "PATH TIMEOUT SLURM_CONF"},
+    {"check_net_ping", "PATH TIMEOUT"},
+    {"check_nv_", "PATH TIMEOUT NVIDIA_HEALTHMON NVIDIA_HEALTHMON_ARGS"},
+    {"check_nvsmi_", "PATH TIMEOUT NVIDIA_SMI_HEALTHMON NVIDIA_SMI_HEALTHMON_ARGS"},
+    {"check_ps_", "MAX_SYS_UID LOGIN_DEFS_SRC"},
+    {"check_ps_unauth_users", "PATH NHC_AUTH_USERS SQUEUE_CMD SQUEUE_NODE SQUEUE_FMT_ARGS"},
+    {"check_ps_userproc_lineage", "NHC_AUTH_USERS RM_DAEMON_MATCH"},
+});
+
+bool is_in_name(char letter) {
+  return letter == '_' || std::isalnum(static_cast<unsigned char>(letter)) != 0;
+}
+
+/// The names in some shell text. This does not parse it, and so finds too many rather than too few.
+struct ShellText {
+  uint64_t hash;
+  Names used;
+  Names defined;
+
+  explicit ShellText(std::string_view text) : hash(stable_hash(text)) {
+    for (std::string_view previous; !text.empty();) {
+      const std::string_view name(text.begin(), std::ranges::find_if_not(text, is_in_name));
+      text.remove_prefix(std::max<size_t>(name.size(), 1));
+      if (name.empty()) continue;
+      const bool is_defined = text.starts_with('=') || text.starts_with("+=") ||
+                              trim(text).starts_with("()") || previous == "function";
+      if (is_defined) defined.insert(name);
+      use(name);
+      previous = name;
+    }
+  }
+
+  void use_all(std::string_view names) {
+    for (const std::string_view name : split(names, " ")) used.insert(name);
+  }
+
+ private:
+  void use(std::string_view name) {
+    used.insert(name);
+    for (const auto& [start, variables] : kUsedByChecks) {
+      if (name.starts_with(start)) use_all(variables);
+    }
+  }
+};
+
+/// The texts that define variables and functions, as far as the file has been read.
+class Definitions {
+ public:
+  void add(ShellText text) {
+    for (const std::string_view name : text.defined) by_name_.emplace(name, texts_.size());
+    texts_.push_back(std::move(text));
+  }
+
+  /// Of the definitions of these names, of the names that those use, and so on.
+  std::string hashes_for(Names names) const {
+    std::set<size_t> found;
+    for (std::vector open(names.begin(), names.end()); !open.empty();) {
+      const auto [first, last] = by_name_.equal_range(open.back());
+      open.pop_back();
+      for (auto each = first; each != last; ++each) {
+        if (!found.insert(each->second).second) continue;
+        std::ranges::copy_if(texts_[each->second].used, std::back_inserter(open),
+                             [&](std::string_view name) { return names.insert(name).second; });
+      }
+    }
+    std::string hashes;
+    for (const size_t index : found) hashes += fmt::format(" {:x}", texts_[index].hash);
+    return hashes;
+  }
+
+ private:
+  std::vector<ShellText> texts_;
+  std::multimap<std::string_view, size_t> by_name_;
+};
+
+}  // namespace
+
+std::vector<Fingerprint> fingerprints_of(std::span<const Line> lines, const Scripts& scripts) {
+  Definitions definitions;
+  const auto add_script = [&](const Script& script) {
+    ShellText text(script.text);
+    text.defined.insert(kScripts);
+    if (!script.text.empty()) definitions.add(std::move(text));
+  };
+  add_script(scripts.settings);
+  std::ranges::for_each(scripts.own, add_script);
+
+  std::vector<Fingerprint> fingerprints;
+  for (const Line& line : lines) {
+    ShellText text(line.check);
+    const bool is_built_in = find_check(line.check.substr(0, line.check.find(' '))) != nullptr;
+    if (!is_built_in && !only_assigns(line)) text.use_all(kUsedByBash);
+    const std::string whole = fmt::format("{}\n{} {}{}", line.check, line.is_shared,
+                                          line.timeout.value_or(Milliseconds()).count(),
+                                          definitions.hashes_for(text.used));
+    fingerprints.push_back({.text = text.hash, .whole = stable_hash(whole)});
+    if (only_assigns(line) || !functions_in(line.check).empty()) definitions.add(std::move(text));
+  }
+  return fingerprints;
+}
+
+}  // namespace steward::health

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "health/nhc_conf.h"
+#include "health/scripts.h"
+
+namespace steward::health {
+
+/// Identifies a line of nhc.conf from one run to the next. Its number, target and comment are no
+/// part of it. Nodes store these, so the way they are computed must not change.
+struct Fingerprint {
+  uint64_t text = 0;  ///< Of the check as it is written.
+  /// Also of what the check uses: the earlier lines that define its variables and functions, and
+  /// for a line that bash runs, the site's scripts. A mistake there is a mistake in the line.
+  uint64_t whole = 0;
+};
+
+/// One for each line.
+std::vector<Fingerprint> fingerprints_of(std::span<const Line> lines, const Scripts& scripts);
+
+}  // namespace steward::health

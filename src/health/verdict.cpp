@@ -1,0 +1,221 @@
+#include "health/verdict.h"
+
+#include <thread>
+
+#include "health/marking.h"
+#include "health/node_state.h"
+#include "health/trial.h"
+#include "model/health_notes.h"
+#include "slurm/nodes.h"
+
+namespace steward::health {
+namespace {
+
+using namespace std::chrono_literals;
+using Lines = LineHistory::Lines;
+
+/// Beyond this, lines that are no longer in the file are forgotten.
+constexpr size_t kMostRemembered = 20'000;
+
+/// In LineHistory::reported, in place of a line.
+constexpr uint64_t kUnfinishedClaim = 0;
+
+bool is_invalid(const Finding& finding) { return finding.result.status == Status::invalid; }
+bool is_on_trial(const Finding& finding) { return finding.is_on_trial; }
+bool needs_attention(const Finding& finding) { return is_invalid(finding) || is_on_trial(finding); }
+
+class Executor {
+ public:
+  Executor(Outcome& outcome, const Run& run) : outcome_(outcome), run_(run) {}
+
+  Strings go() {
+    const Finding* cause = report().cause_to_drain();
+    if (cause != nullptr && cause->is_on_trial) {
+      try_on_trial(*cause);
+    } else if (cause != nullptr) {
+      notes_.push_back(drain(run_.node, reason_for(*cause), outcome_.owns_empty_reason));
+    }
+    if (!run_.is_gate && is_healthy()) resume_unless_in_doubt();
+    publish_notice();
+    remember();
+    std::erase(notes_, "");
+    return std::move(notes_);
+  }
+
+ private:
+  const Report& report() const { return outcome_.report; }
+  const LineHistory& history() const { return outcome_.history; }
+
+  Lines lines_that(bool (*holds)(const Finding&)) const {
+    Lines lines;
+    for (const Finding& finding : report().findings) {
+      if (holds(finding)) lines.insert(finding.fingerprint);
+    }
+    return lines;
+  }
+
+  static std::string reason_for(const Finding& cause) {
+    return std::string(kOurLeader) + cause.summary();
+  }
+
+  NodeNotice notice() const {
+    const auto& findings = report().findings;
+    const auto first = std::ranges::find_if(findings, needs_attention);
+    if (first == findings.end()) return {};
+    return {.invalid_lines = static_cast<uint64_t>(std::ranges::count_if(findings, is_invalid)),
+            .trial_lines = static_cast<uint64_t>(std::ranges::count_if(findings, is_on_trial)),
+            .first_problem = first->line == 0
+                                 ? first->result.message
+                                 : fmt::format("{}:{}: {}", name_in(run_.settings.file),
+                                               first->line, first->summary())};
+  }
+
+  void write_notice(const NodeNotice& wanted) const {
+    mark(run_.node, [&](const NodeStatus& node) { return marking_for_notice(node, wanted); });
+  }
+
+  /// Returns what came of it; empty if the limit leaves this node in service.
+  std::string drain_within_limit(const Finding& cause) const {
+    const auto decide = [&](const NodeStatus& node) {
+      return marking_for_failure(node, reason_for(cause), outcome_.owns_empty_reason, kOurLeader,
+                                 kOnTrial);
+    };
+    // A node that is out of service for another reason takes no part.
+    if (const NodeStatus node = load_own_node(run_.node);
+        decide(node).action == Marking::Action::leave &&
+        node.reason.find(kOnTrial) == std::string::npos)
+      return mark(run_.node, decide);
+
+    NodeNotice claim = notice();
+    claim.is_about_to_drain = true;
+    std::string news;
+    for (Milliseconds pause = 100ms; pause < 4s; pause *= 2) {
+      const TrialStep step =
+          next_trial_step(slurm::load_nodes(), run_.node, cause.target, run_.settings.trial_limit);
+      if (step == TrialStep::drain) news = mark(run_.node, decide);
+      if (step == TrialStep::drain || step == TrialStep::stay_in_service) break;
+      if (step == TrialStep::claim) write_notice(claim);
+      if (step == TrialStep::wait) std::this_thread::sleep_for(pause);
+    }
+    write_notice(notice());
+    return news;
+  }
+
+  void try_on_trial(const Finding& cause) {
+    // Only the regular run asks again, so that jobs do not each load the list of all nodes.
+    if (!run_.is_gate || !std::ranges::includes(history().over_limit, lines_that(is_on_trial))) {
+      // A claim may be left behind, which the next run must know to remove.
+      LineHistory::change(run_.node,
+                          [&](LineHistory& stored) { stored.reported.insert(kUnfinishedClaim); });
+      try {
+        notes_.push_back(with_controller(run_.node, [&] { return drain_within_limit(cause); }));
+        if (!notes_.back().empty()) {
+          NodeState::note_drain(run_.node);
+          return;
+        }
+      } catch (const Error& error) {
+        notes_.push_back(could_not_ask(run_.node, error));
+        outcome_.may_resume = false;
+        only_warn("the other nodes could not be counted");
+        return;
+      }
+    }
+    over_limit_ = lines_that(is_on_trial);
+    only_warn("health.trial_limit allows no more drains for such lines");
+  }
+
+  void only_warn(std::string_view why) {
+    for (Finding& finding : outcome_.report.findings) {
+      if (!finding.is_on_trial) continue;
+      finding.result.status = Status::warning;
+      notes_.push_back(fmt::format(
+          "{}:{} fails, and may be a mistake: it is new or changed, and has never passed on {}. "
+          "The node is not drained for it, because {}",
+          run_.settings.file, finding.line, run_.node, why));
+    }
+  }
+
+  /// An invalid line affects only itself.
+  bool is_healthy() const {
+    const auto is_sick = [](const Finding& finding) {
+      return finding.result.status == Status::failed || finding.result.status == Status::unknown;
+    };
+    // A file with no valid check says nothing of the node.
+    return !run_.is_booting && std::ranges::none_of(report().findings, is_sick) &&
+           !std::ranges::all_of(report().findings, is_invalid);
+  }
+
+  void resume_unless_in_doubt() {
+    if (!outcome_.may_resume) return;
+    const bool failed_line_is_now_invalid =
+        !std::ranges::includes(outcome_.lines, history().failed) &&
+        !std::ranges::includes(history().invalid_then, lines_that(is_invalid));
+    is_recovered_ = !failed_line_is_now_invalid;
+    notes_.push_back(mark_or_explain(run_.node, [&](const NodeStatus& node) -> Marking {
+      Marking marking = marking_for_health(node, outcome_.owns_empty_reason);
+      if (marking.action == Marking::Action::leave) return marking;
+      if (failed_line_is_now_invalid)
+        return {.text = "the line that failed was edited, and the file has a new invalid line"};
+      if (NodeState::last_drain(run_.node) != outcome_.last_drain)
+        return {.text = "another run has found a failure since this one began"};
+      return marking;
+    }));
+  }
+
+  /// A healthy node with a good file has nothing to write, and asks nothing. The gate does not
+  /// see every line, so it only adds what is new.
+  void publish_notice() {
+    const Lines lines = lines_that(needs_attention);
+    // A node with no disk forgets what it wrote before a reboot.
+    const bool may_be_stale = history().is_blank && outcome_.may_resume;
+    const bool is_current = run_.is_gate
+                                ? std::ranges::includes(history().reported, lines)
+                                : lines.empty() && history().reported.empty() && !may_be_stale;
+    if (is_current) return;
+    try {
+      with_controller(run_.node, [&] {
+        write_notice(notice());
+        return std::string();
+      });
+      reported_ = lines;
+    } catch (const Error& error) {
+      if (!lines.empty())
+        notes_.push_back(
+            fmt::format("the Comment of {} is not updated: {}", run_.node, error.what()));
+    }
+  }
+
+  void remember() const {
+    LineHistory::change(run_.node, [&](LineHistory& stored) {
+      if (stored.is_blank) stored.first_seen = outcome_.lines;
+      stored.is_blank = false;
+      if (stored.passed.size() > kMostRemembered + 2 * outcome_.lines.size())
+        std::erase_if(stored.passed, [&](uint64_t line) { return !outcome_.lines.contains(line); });
+      stored.passed.insert(outcome_.passed.begin(), outcome_.passed.end());
+      if (report().cause_to_drain() != nullptr) {
+        stored.failed =
+            lines_that([](const Finding& each) { return each.result.status == Status::failed; });
+        stored.invalid_then = lines_that(is_invalid);
+      } else if (is_recovered_) {
+        stored.failed = stored.invalid_then = {};
+        std::erase_if(stored.first_seen,
+                      [&](uint64_t line) { return !outcome_.lines.contains(line); });
+      }
+      if (reported_) stored.reported = *reported_;
+      if (!run_.is_gate || !over_limit_.empty()) stored.over_limit = over_limit_;
+    });
+  }
+
+  Outcome& outcome_;
+  const Run& run_;
+  Strings notes_;
+  std::optional<Lines> reported_;
+  Lines over_limit_;
+  bool is_recovered_ = false;
+};
+
+}  // namespace
+
+Strings act_on(Outcome& outcome, const Run& run) { return Executor(outcome, run).go(); }
+
+}  // namespace steward::health

@@ -18,15 +18,20 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "stewardd cannot read {{ $labels.source }}; its log says why"}
       - alert: SlurmManyNodesOutOfService
-        expr: sum without (state) (steward_nodes{state=~"drained|down"}) / sum without (state) (steward_nodes) > 0.1
+        expr: sum without (state) (steward_nodes{state=~"draining|drained|down"}) / sum without (state) (steward_nodes) > 0.1
         for: 15m
         labels: {severity: warning}
-        annotations: {summary: "{{ $value | humanizePercentage }} of the nodes take no jobs"}
+        annotations: {summary: "{{ $value | humanizePercentage }} of the nodes are draining, drained or down"}
       - alert: SlurmHealthCheckFailing
         expr: steward_health_failing_nodes > 0
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.check }} has drained {{ $value }} nodes"}
+      - alert: StewardHealthConfigurationWarning
+        expr: steward_health_warning_nodes > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "nhc.conf has {{ $labels.kind }} lines on {{ $value }} nodes; run 'steward doctor'"}
       - alert: SlurmLongWait
         expr: steward_partition_longest_wait_seconds > 7 * 86400
         for: 1h

@@ -31,6 +31,7 @@ void write_share(const Share& share, JsonWriter& json) {
 void write_counts(const JobCounts& counts, JsonWriter& json) {
   json.key("running").number(counts.running);
   json.key("suspended").number(counts.suspended);
+  json.key("completing").number(counts.completing);
   json.key("eligible").number(counts.eligible);
   json.key("on_hold").number(counts.on_hold);
   json.key("cpus").number(counts.cpus);
@@ -71,10 +72,12 @@ void write_jobs(const QueueCensus& queue, JsonWriter& json) {
 
 void write_node(const NodeRecord& node, JsonWriter& json) {
   json.key("name").text(node.name);
-  json.key("class").text(kNodeClassNames.at(static_cast<size_t>(class_of(node))));
+  json.key("class").text(kNodeClassNames.at(static_cast<size_t>(node.kind)));
+  json.key("is_in_service").boolean(node.is_in_service());
   json.key("state").text(node.state);
   json.key("partitions").texts(node.partitions);
   json.key("cpus").number(node.usable_cpus);
+  json.key("cpus_per_core").number(node.cpus_per_core());
   json.key("allocated_cpus").number(node.allocated_cpus);
   json.key("memory").number(node.memory << 20);
   json.key("allocated_memory").number(node.allocated_memory << 20);
@@ -106,9 +109,9 @@ void write_books(const Books& books, JsonWriter& json) {
   json.key("outbox").number(books.outbox);
   json.key("has_trouble").boolean(books.has_trouble);
   write_named(json, "accounts", books.by_account, [](const Books::Account& each, JsonWriter& out) {
-    out.key("cost").literal(each.cost.text());
-    out.key("cpu_hours").real(each.cpu_hours);
-    out.key("gpu_hours").real(each.gpu_hours);
+    each.cost ? out.key("cost").literal(each.cost->text()) : out.key("cost").null();
+    write_real(out, "cpu_hours", each.cpu_hours);
+    write_real(out, "gpu_hours", each.gpu_hours);
   });
 }
 
@@ -126,6 +129,8 @@ void write_policy(const PolicyCounts& policy, JsonWriter& json) {
     out.key("edited").number(each.edited);
   });
 }
+
+double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
 void merge_lesser_users(Curves& curves) {
   constexpr size_t kNamed = 8;
@@ -154,6 +159,7 @@ std::string cluster_json(const Snapshot& snapshot) {
     json.key("interval").real(static_cast<double>(snapshot.interval.count()) / 1000);
     json.key("stale_after").integer(snapshot.seconds_until_stale());
     json.key("is_partly_hidden").boolean(snapshot.hidden != Privacy());
+    json.key("memory_includes_cache").boolean(snapshot.memory_includes_cache);
     write_named(json, "sources", snapshot.sources(), [](const SourceState& each, JsonWriter& out) {
       out.key("is_up").boolean(each.is_up);
       out.key("is_hidden").boolean(each.is_hidden);
@@ -183,9 +189,15 @@ std::string curves_json(const Graph& graph, const Period& period, Curves curves,
                 [&](const std::vector<double>& values, JsonWriter& out) {
                   size_t point = 0;
                   out.key("values").array(values, [&](double value) {
-                    curves.is_known[point++] ? out.real(std::round(value * 1e4) / 1e4) : out.null();
+                    curves.is_known[point++] ? out.real(rounded(value)) : out.null();
                   });
                 });
+    write_named(json, "summary", curves.summaries, [](const SeriesSummary& each, JsonWriter& out) {
+      out.key("last").real(rounded(each.last));
+      out.key("least").real(rounded(each.least));
+      out.key("mean").real(rounded(each.mean));
+      out.key("most").real(rounded(each.most));
+    });
   });
   return text;
 }

@@ -43,7 +43,7 @@ std::optional<Sample> nodes(const Snapshot& snapshot) {
   if (census == nullptr) return std::nullopt;
   Sample sample;
   for (size_t index = 0; index < census->by_class.size(); ++index)
-    sample[std::string(metrics::kNodeClassNames.at(index))] =
+    sample[std::string(kNodeClassNames.at(index))] =
         static_cast<double>(census->by_class.at(index));
   return sample;
 }
@@ -62,6 +62,7 @@ std::optional<Sample> jobs(const Snapshot& snapshot) {
   const auto* queue = snapshot.jobs.fresh();
   if (queue == nullptr) return std::nullopt;
   return sample_of({{"running", queue->all.running},
+                    {"suspended", queue->all.suspended},
                     {"pending", queue->all.eligible},
                     {"onhold", queue->all.on_hold}});
 }
@@ -70,6 +71,7 @@ std::optional<Sample> users(const Snapshot& snapshot) {
   const auto* queue = snapshot.jobs.fresh();
   if (queue == nullptr) return std::nullopt;
   return sample_of({{"running", queue->users_running},
+                    {"suspended", queue->users_suspended},
                     {"pending", queue->users_eligible},
                     {"onhold", queue->users_on_hold}});
 }

@@ -53,15 +53,17 @@ void Outputs::publish(const std::shared_ptr<const metrics::Snapshot>& snapshot,
 }
 
 Milliseconds Outputs::record() {
+  const Edition edition = latest();
+  if (!edition.snapshot) return Worker::kUntilWoken;
   try {
     if (!history()) {
       std::filesystem::create_directories(folder_);
-      const auto opened = std::make_shared<History>(folder_ + "/history.db");
+      const auto opened =
+          std::make_shared<History>(folder_ + "/history.db", edition.snapshot->interval);
       const std::lock_guard lock(mutex_);
       history_ = opened;
     }
-    if (const Edition edition = latest(); edition.snapshot)
-      history()->record(*edition.snapshot, edition.time);
+    history()->record(*edition.snapshot, edition.time);
     history_trouble_.clear();
   } catch (const std::exception& error) {
     history_trouble_.raise(fmt::format("the graphs will have a gap: {}", error.what()));
@@ -95,7 +97,10 @@ Page Outputs::curves(const service::PageRequest& request, const metrics::Snapsho
   const std::shared_ptr<void> turn(nullptr, [this](void*) { graph_requests_.release(); });
   const bool is_hidden = graph->is_hidden(snapshot);
   Curves found = is_hidden ? Curves() : kept->read(graph->name, *period, unix_time());
-  if (snapshot.nodes.is_hidden) found.series.erase(kAllCores);
+  if (snapshot.nodes.is_hidden) {
+    found.series.erase(kAllCores);
+    found.summaries.erase(kAllCores);
+  }
   return {200, kJson,
           std::make_shared<std::string>(curves_json(*graph, *period, std::move(found), is_hidden))};
 }

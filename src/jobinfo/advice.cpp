@@ -64,10 +64,31 @@ std::string more_time(Runs runs) {
                      time_option(**late, minutes * 2));
 }
 
+/// Memory and GPU use are known only at Slurm's samples, which short steps mostly miss.
+bool is_well_sampled(const Run& run, uint64_t seconds_between_samples) {
+  const auto long_enough = static_cast<int64_t>(2 * seconds_between_samples);
+  int64_t seconds_in_short_steps = 0;
+  for (const StepRecord& step : run.steps) {
+    if (const int64_t seconds = step.end - step.start; seconds > 1 && seconds < long_enough)
+      seconds_in_short_steps += seconds;
+  }
+  // The quick tasks of an array do not count against the others.
+  return seconds_between_samples != 0 &&
+         (run.seconds_used < long_enough || seconds_in_short_steps * 10 <= run.seconds_used);
+}
+
+/// Whether a figure covers every step and every node of all these runs.
+bool is_complete(Runs runs, Strings Usage::* steps_without_it) {
+  return std::ranges::all_of(runs, [&](const Run* run) {
+    return (run->usage.*steps_without_it).empty() && run->usage.nodes_without_steps == 0;
+  });
+}
+
 std::string no_gpus(Runs runs) {
+  if (!is_complete(runs, &Usage::steps_without_gpu)) return "";
   const bool is_idle = std::ranges::all_of(runs, [](const Run* run) {
     const auto& percents = run->usage.gpu_percent_by_node;
-    return run->gpus > 0 && percents.size() == run->node_count &&
+    return run->gpus > 0 && run->why_no_gpu_data.empty() && percents.size() == run->node_count &&
            std::ranges::all_of(percents, [](const auto& node) { return node.second == 0; });
   });
   return is_idle ? "Slurm saw no work on its GPUs: check that the program uses them" : "";
@@ -75,7 +96,9 @@ std::string no_gpus(Runs runs) {
 
 std::string less_memory(Runs runs) {
   const Run& run = with_most(runs, [](const Run& each) { return each.usage.memory_per_node; });
-  if (run.usage.memory_per_node.value_or(0) == 0) return "";
+  if (!is_complete(runs, &Usage::steps_without_memory) || run.usage.memory_includes_cache ||
+      run.usage.memory_per_node.value_or(0) == 0)
+    return "";
   const MemoryRequest request{run};
   const double needed =
       static_cast<double>(*run.usage.memory_per_node) / 0x1p20 / request.parts_on_a_node * 1.25;
@@ -89,12 +112,22 @@ std::string less_memory(Runs runs) {
 
 /// It names no option, as accounting does not say whether the cores were asked for as tasks.
 std::string fewer_cores(Runs runs) {
-  const Run& run = with_most(runs, [](const Run& each) { return each.usage.cpu_efficiency; });
-  // Two may be the threads of one core, and those of a GPU job are seldom what counts.
-  if (run.usage.cpu_efficiency.value_or(1) > 0.4 || run.cpus <= 2 || run.gpus > 0) return "";
+  const auto is_known = [](const Run* run) { return run->cpus_per_core.has_value(); };
+  if (!is_complete(runs, &Usage::steps_without_cpu) || !std::ranges::all_of(runs, is_known))
+    return "";
+  // One busy thread keeps its core busy.
+  const auto busy_cores = [](const Run& run) {
+    return run.usage.cpu_efficiency.value_or(1) * static_cast<double>(run.cpus);
+  };
+  const auto busy_share = [&](const Run& run) {
+    return busy_cores(run) / static_cast<double>(std::max<uint64_t>(run.cores(), 1));
+  };
+  const Run& run = with_most(runs, busy_share);
+  // The cores of a GPU job are seldom what counts.
+  if (busy_share(run) > 0.4 || run.cores() <= 2 || run.gpus > 0) return "";
   return fmt::format(
       "kept {:.1f} of {} cores busy: ask for fewer, or check that it runs in parallel",
-      *run.usage.cpu_efficiency * static_cast<double>(run.cpus), run.cpus);
+      busy_cores(run), run.cores());
 }
 
 std::string less_time(Runs runs) {
@@ -111,6 +144,7 @@ std::string less_time(Runs runs) {
 }  // namespace
 
 Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
+  if (runs.size() == 1 && runs[0]->was_refused()) return {};
   Strings lines{more_memory(runs), more_time(runs)};
   std::erase(lines, "");
   // What a run used before it failed says little of what it needs.
@@ -118,15 +152,20 @@ Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
   std::ranges::copy_if(runs, std::back_inserter(completed), [](const Run* run) {
     return run->state == "COMPLETED" && !run->cpu_seconds_held && why_it_ended(*run).empty();
   });
-  const bool is_sampled = std::ranges::any_of(completed, [&](const Run* run) {
-    return std::cmp_greater_equal(run->seconds_used, 2 * seconds_between_samples);
+  constexpr uint64_t kUsualInterval = 30;
+  const uint64_t interval = seconds_between_samples == 0 ? kUsualInterval : seconds_between_samples;
+  const bool is_long_enough = std::ranges::any_of(completed, [&](const Run* run) {
+    return std::cmp_greater_equal(run->seconds_used, 2 * interval);
   });
-  if (!lines.empty() || !is_sampled || !std::ranges::all_of(runs, &Run::is_over)) return lines;
-  const std::string memory = less_memory(completed);
+  if (!lines.empty() || !is_long_enough || !std::ranges::all_of(runs, &Run::is_over)) return lines;
+  const bool has_samples = std::ranges::all_of(
+      completed, [&](const Run* run) { return is_well_sampled(*run, seconds_between_samples); });
+  const std::string memory = has_samples ? less_memory(completed) : "";
   // With fewer cores it would have less memory if that goes by the core, and might take longer.
   const std::string cores =
       !memory.empty() && completed[0]->memory_per_cpu ? "" : fewer_cores(completed);
-  lines = {no_gpus(completed), memory, cores.empty() ? less_time(completed) : cores};
+  lines = {has_samples ? no_gpus(completed) : "", memory,
+           cores.empty() ? less_time(completed) : cores};
   std::erase(lines, "");
   lines.resize(std::min<size_t>(lines.size(), 2));
   return lines;

@@ -47,10 +47,22 @@ std::string request_text(uint64_t mebibytes) {
   return fmt::format("{}G", mebibytes / 1024);
 }
 
-std::string reserved_memory_text(const JobRecord& run) {
+std::string reserved_memory_text(const Run& run) {
   if (run.memory_per_node) return request_text(*run.memory_per_node) + "/node";
-  if (run.memory_per_cpu) return request_text(*run.memory_per_cpu) + "/core";
+  if (run.memory_per_cpu)
+    return request_text(*run.memory_per_cpu * run.cpus_per_core.value_or(1)) + "/core";
   return run.memory == 0 ? kUnknown : request_text(run.memory);
+}
+
+std::string cpus_text(const Run& run) {
+  if (!run.cpus_per_core) return counted(run.cpus, "CPU");
+  const std::string cores = counted(run.cores(), "core");
+  return run.has_threads() ? fmt::format("{} on {}", counted(run.cpus, "thread"), cores) : cores;
+}
+
+std::string cost_text(Money cost) {
+  const std::string text = cost.text(2);
+  return cost.units != 0 && text == "0.00" ? cost.text() : text;
 }
 
 std::string percent_text(std::optional<double> share) {

@@ -22,7 +22,12 @@ std::string short_size_text(uint64_t bytes);
 /// `4G`, `500M`: as sbatch takes it.
 std::string request_text(uint64_t mebibytes);
 /// `4G/node`, `500M/core`, or else the total.
-std::string reserved_memory_text(const JobRecord& run);
+std::string reserved_memory_text(const Run& run);
+/// `4 cores`, `8 threads on 4 cores`, or `8 CPUs` if its nodes are unknown.
+std::string cpus_text(const Run& run);
+
+/// `0.04`, or with all its places if that would be zero.
+std::string cost_text(Money cost);
 
 /// `97.50%`.
 std::string percent_text(std::optional<double> share);

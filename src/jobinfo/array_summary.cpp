@@ -13,7 +13,8 @@ std::optional<double> seconds_of(const Run& run) { return static_cast<double>(ru
 std::optional<double> cpu_efficiency_of(const Run& run) { return run.usage.cpu_efficiency; }
 std::optional<double> memory_efficiency_of(const Run& run) { return run.usage.memory_efficiency; }
 std::optional<double> memory_of(const Run& run) {
-  return run.usage.memory ? std::optional(static_cast<double>(*run.usage.memory)) : std::nullopt;
+  const bool is_known = run.usage.memory && run.usage.steps_without_memory.empty();
+  return is_known ? std::optional(static_cast<double>(*run.usage.memory)) : std::nullopt;
 }
 
 /// The smallest first.

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/unix_users.h"
+#include "jobinfo/hardware.h"
 #include "slurm/installation.h"
 
 namespace steward::jobinfo {
@@ -52,6 +53,13 @@ void add_live_usage(Run& run) {
   }
 }
 
+void drop_unmeasured_gpu_use(Run& run) {
+  Usage& usage = run.usage;
+  if (run.why_no_gpu_data.empty()) return;
+  if (usage.most_gpu_memory && usage.most_gpu_memory->amount == 0) usage.most_gpu_memory.reset();
+  std::erase_if(usage.gpu_percent_by_node, [](const auto& node) { return node.second == 0; });
+}
+
 std::string why_no_usage(const Run& run) {
   if (!slurm::seconds_between_samples()) return "This cluster does not measure what jobs use.";
   if (run.holds_nodes()) return "Nothing has been measured yet.";
@@ -71,6 +79,18 @@ Records Finder::ask_accounting(const Question& question) {
     accounting_failure_ = error.what();
     return {};
   }
+}
+
+const std::vector<NodeRecord>& Finder::nodes() {
+  if (nodes_) return *nodes_;
+  nodes_.emplace();
+  if (!controller_failure_.empty()) return *nodes_;
+  try {
+    nodes_ = slurm::load_inventory().nodes;
+  } catch (const Error&) {
+    nodes_->clear();  // As under PrivateData=nodes. The report does without them.
+  }
+  return *nodes_;
 }
 
 Jobs Finder::ask(const slurm::JobFilter& filter, const Question& question) {
@@ -97,12 +117,35 @@ Jobs Finder::ask(const slurm::JobFilter& filter, const Question& question) {
         controller_failure_.empty() && !run.is_over() && !run.is_in_controller)
       run.caveat = "The controller no longer has this job, so accounting is behind.";
   }
+  if (std::ranges::any_of(jobs, [](const Job& job) { return !job.runs[0].nodes.empty(); }))
+    add_hardware(jobs, nodes());
   return jobs;
 }
 
 Jobs Finder::find(const JobId& id) {
   Jobs jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
   keep_latest_submission(jobs);
+  return jobs;
+}
+
+Jobs Finder::find(const Sluid& sluid) {
+  slurm::start_client();
+  Records named =
+      ask_accounting([&](slurm::History& history) { return history.of_sluid(sluid.value); });
+  if (named.empty()) {
+    if (auto current = slurm::load_job_by_sluid(sluid.value)) named.push_back(std::move(*current));
+  }
+  if (named.empty() && !warnings().empty())
+    throw Error("cannot reach Slurm: {}", join(warnings(), "; "));
+  if (named.empty()) return {};
+  const JobRecord& wanted = named[0];
+  const JobId id = wanted.own_id();
+  Jobs jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
+  // Other jobs may have had the same number.
+  std::erase_if(jobs, [&](const Job& job) {
+    return job.latest().id != wanted.id || wanted.submit < job.runs[0].submit ||
+           wanted.submit > std::max(job.latest().submit, job.latest().end);
+  });
   return jobs;
 }
 
@@ -128,10 +171,12 @@ void measure(Jobs& jobs, const std::string& step, bool is_live) {
         add_live_usage(run);
       if (!step.empty()) narrow_to_step(run, step);
       run.usage = Usage::of(run);
+      drop_unmeasured_gpu_use(run);
       // The steps that have ended say nothing of the whole.
       if (run.holds_nodes() && (!is_live || !run.caveat.empty())) {
         run.usage.cpu_efficiency = run.usage.memory_efficiency = std::nullopt;
-      } else if (run.start != 0 && !run.usage.cpu_seconds) {
+      } else if (run.start != 0 && !run.usage.cpu_seconds && !run.was_refused() &&
+                 !run.usage.memory) {
         run.caveat = why_no_usage(run);
       }
     }

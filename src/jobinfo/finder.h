@@ -12,6 +12,7 @@ class Finder {
  public:
   /// Empty if there is no such job. Throws if whoever might know cannot be reached.
   Jobs find(const JobId& id);
+  Jobs find(const Sluid& sluid);
   Jobs of_user(uint32_t uid, UnixTime since);
 
   /// Who could not be reached.
@@ -21,8 +22,10 @@ class Finder {
   using Question = std::function<std::vector<JobRecord>(slurm::History&)>;
   Jobs ask(const slurm::JobFilter& filter, const Question& question);
   std::vector<JobRecord> ask_accounting(const Question& question);
+  const std::vector<NodeRecord>& nodes();
 
   std::optional<slurm::History> history_;
+  std::optional<std::vector<NodeRecord>> nodes_;
   std::string accounting_failure_;
   std::string controller_failure_;
 };

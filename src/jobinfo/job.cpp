@@ -1,5 +1,6 @@
 #include "jobinfo/job.h"
 
+#include <span>
 #include <tuple>
 
 namespace steward::jobinfo {
@@ -28,10 +29,14 @@ void continue_after_resize(JobRecord& run, JobRecord next) {
 void bring_up_to_date(JobRecord& run, JobRecord current) {
   if (run.is_over() && current.is_over() && !run.partition.empty()) {
     run.gpus = std::max(run.gpus, current.gpus);
+    if (run.gpu_types.empty()) run.gpu_types = std::move(current.gpu_types);
+    run.admin_comment = std::move(current.admin_comment);
+    run.is_batch = current.is_batch;
     run.is_in_controller = true;
     return;
   }
   current.steps = std::move(run.steps);
+  if (current.gpu_types.empty()) current.gpu_types = std::move(run.gpu_types);
   current.user = std::move(run.user);
   current.cancelled_by = run.cancelled_by;
   current.is_from_qsub = run.is_from_qsub;
@@ -49,6 +54,17 @@ void take_status_from_script(JobRecord& run) {
 bool follows(const JobRecord& run, const JobRecord& next) {
   return run.uid == next.uid &&
          (run.state == "REQUEUED" || next.submit - std::max(run.end, run.submit) < kLongestGap);
+}
+
+/// The note may reach Slurm only after the refused run was recorded, so a later run can have it.
+void read_refusals(Job& job) {
+  for (size_t index = 0; index < job.runs.size(); ++index) {
+    const auto note = RefusalNote::read(job.runs[index].admin_comment);
+    job.runs[index].refusal = note;
+    for (Run& earlier : std::span(job.runs).first(index)) {
+      if (note && note->run_start == earlier.start) earlier.refusal = note;
+    }
+  }
 }
 
 }  // namespace
@@ -87,6 +103,7 @@ Jobs combine(std::vector<JobRecord> accounting, std::vector<JobRecord> controlle
     take_status_from_script(run);
     jobs.back().runs.push_back({std::move(run)});
   }
+  for (Job& job : jobs) read_refusals(job);
   std::ranges::sort(jobs, {}, [](const Job& job) {
     return std::pair(job.latest().place(), job.latest().submit);
   });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jobinfo/usage.h"
+#include "model/health_notes.h"
 #include "model/money.h"
 
 namespace steward::jobinfo {
@@ -10,6 +11,20 @@ struct Run : JobRecord {
   std::optional<Money> cost;
   /// Why it has no usage, or only some.
   std::string caveat;
+  /// Nullopt if its nodes are unknown, or differ in this.
+  Number cpus_per_core;
+  /// Empty if a use of zero means that its GPUs were idle.
+  std::string why_no_gpu_data;
+
+  /// If a node failed a health check for this run, or for an earlier one.
+  std::optional<RefusalNote> refusal;
+
+  bool was_refused() const { return refusal && refusal->run_start == start; }
+  bool has_threads() const { return cpus_per_core > 1U; }
+  uint64_t cores() const {
+    const uint64_t each = cpus_per_core.value_or(1);
+    return (cpus + each - 1) / each;
+  }
 };
 
 /// A job, a task or a component.

@@ -65,6 +65,7 @@ void write_usage(const Usage& usage, const Members& out) {
   out.real("user_seconds", is_split ? std::optional(usage.user_seconds) : std::nullopt);
   out.real("system_seconds", is_split ? std::optional(usage.system_seconds) : std::nullopt);
   out.count("memory_used", usage.memory);
+  out.json.key("memory_includes_cache").boolean(usage.memory_includes_cache);
   out.reading("max_memory", usage.most_memory);
   out.reading("max_disk_write", usage.most_written);
   out.reading("max_disk_read", usage.most_read);
@@ -78,8 +79,8 @@ void write_usage(const Usage& usage, const Members& out) {
 }
 
 void write_run(const Run& run, const Setting& setting, const Members& out) {
-  const bool has_status =
-      run.is_over() && run.start != 0 && (run.wait_status != 0 || run.state == "COMPLETED");
+  const bool has_status = run.is_over() && run.start != 0 && !run.was_refused() &&
+                          (run.wait_status != 0 || run.state == "COMPLETED");
   const bool is_waiting = run.phase == JobRecord::Phase::waiting;
   out.text("state", run.state);
   out.count("exit_code", has_status ? Number(run.exit_status()) : Number());
@@ -98,12 +99,14 @@ void write_run(const Run& run, const Setting& setting, const Members& out) {
               run.minutes_allowed == kUnlimited ? 0 : run.minutes_allowed.value_or(0) * 60);
   out.text("nodes", run.nodes);
   out.count("node_count", run.node_count);
-  out.count("cores", run.cpus);
+  out.count("cores", run.cores());
+  out.count("cpus", run.cpus);
   out.count("gpus", run.gpus);
   out.nonzero("memory_reserved", run.memory << 20);
   write_usage(run.usage, out);
   out.cost(run.cost, setting);
-  out.text("note", run.caveat);
+  out.text("why_no_gpu_data", run.usage.gpu_percent_by_node.empty() ? run.why_no_gpu_data : "");
+  out.text("note", join(notes_on(run), " "));
 }
 
 }  // namespace
@@ -147,6 +150,9 @@ void write_json(const ArraySummary& summary, const Setting& setting, JsonWriter&
     out.real("cpu_seconds", summary.cpu_seconds);
     out.spread("elapsed_seconds", summary.seconds);
     out.spread("memory_used", summary.memory);
+    json.key("memory_includes_cache").boolean(std::ranges::any_of(summary.runs, [](const Run* run) {
+      return run->usage.memory_includes_cache;
+    }));
     out.spread("cpu_efficiency", summary.cpu_efficiency);
     out.spread("memory_efficiency", summary.memory_efficiency);
     json.key("outliers").array(summary.outliers, [&](const ArraySummary::Outlier& outlier) {

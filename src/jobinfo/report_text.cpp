@@ -55,7 +55,7 @@ void add_eighteen_lines(const Run& run, Sheet& sheet) {
   sheet.add("User", run.user);
   sheet.add("Partition", run.partition);
   sheet.add("Nodes", run.nodes.empty() ? "None assigned" : run.nodes);
-  sheet.add("Cores", std::to_string(run.cpus));
+  sheet.add("Cores", std::to_string(run.cores()));
   sheet.add("State", state_text(run), colour_of(run.state));
   sheet.add("Submit", moment_text(run.submit));
   sheet.add("Start", moment_text(run.start));
@@ -71,7 +71,7 @@ void add_eighteen_lines(const Run& run, Sheet& sheet) {
 }
 
 std::string exit_text(const Run& run) {
-  if (!run.is_over() || run.start == 0) return kUnknown;
+  if (!run.is_over() || run.start == 0 || run.was_refused()) return kUnknown;
   if (run.signal() != 0) return fmt::format("{} (signal {})", run.exit_status(), run.signal());
   if (run.wait_status == 0 && run.state != "COMPLETED") return kUnknown;
   return std::to_string(run.exit_status());
@@ -89,7 +89,8 @@ std::string wait_text(const Run& run, UnixTime now) {
 std::string gpu_use_text(const Run& run) {
   constexpr size_t kMostNamed = 8;
   const auto& known = run.usage.gpu_percent_by_node;
-  if (known.empty()) return "no data";
+  if (known.empty())
+    return run.why_no_gpu_data.empty() ? "no data" : "no data: " + run.why_no_gpu_data;
   const Strings nodes = slurm::expand_hosts(run.nodes);
   Strings parts;
   for (const std::string& node : nodes) {
@@ -105,10 +106,11 @@ std::string gpu_use_text(const Run& run) {
 
 void add_efficiency(const Run& run, Sheet& sheet) {
   const Usage& usage = run.usage;
-  sheet.add_share("CPU efficiency", usage.cpu_efficiency, counted(run.cpus, "core"));
+  sheet.add_share("CPU efficiency", usage.cpu_efficiency, cpus_text(run));
   sheet.add_share("Memory efficiency", usage.memory_efficiency,
-                  fmt::format("{} ({} in all)", short_size_text(run.memory << 20),
-                              trim(exact_size_text(usage.memory.value_or(0)))));
+                  fmt::format("{} ({} in all{})", short_size_text(run.memory << 20),
+                              trim(exact_size_text(usage.memory.value_or(0))),
+                              usage.memory_includes_cache ? ", including the page cache" : ""));
   sheet.add_share("Time efficiency", usage.time_efficiency, limit_text(run.minutes_allowed));
   if (run.gpus == 0) return;
   sheet.add("GPUs", std::to_string(run.gpus));
@@ -129,6 +131,7 @@ std::string report_text(const Job& job, const std::string& step, const Setting& 
     if (job.runs.size() > 1) heading += fmt::format(", run {} of {}", number, job.runs.size());
     sheet.add("Job", heading);
     sheet.add_if_any("Account", run.account);
+    if (run.has_threads()) sheet.add("CPUs", cpus_text(run));
     sheet.add("Exit code", exit_text(run));
     sheet.add("Wait time", wait_text(run, setting.now));
     sheet.add_if_any("Why it waits", why_it_waits(run), terminal::Colour::yellow);
@@ -141,7 +144,7 @@ std::string report_text(const Job& job, const std::string& step, const Setting& 
       if (run.start != 0) sheet.add_cost(run.cost);
       if (number == job.runs.size()) sheet.add_advice(std::array{&run});
     }
-    sheet.add_if_any("Note", run.caveat);
+    for (const std::string& note : notes_on(run)) sheet.add("Note", note);
     reports.push_back(sheet.text());
   }
   return join(reports, "\n");

@@ -38,7 +38,7 @@ void Sheet::add_share(std::string_view label, std::optional<double> share,
 }
 
 void Sheet::add_cost(std::optional<Money> cost) {
-  add_if_any("Cost", trim(cost ? cost->text(2) + ' ' + setting_.currency : setting_.no_cost));
+  add_if_any("Cost", trim(cost ? cost_text(*cost) + ' ' + setting_.currency : setting_.no_cost));
 }
 
 void Sheet::add_advice(std::span<const Run* const> runs) {

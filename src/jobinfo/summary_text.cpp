@@ -71,7 +71,8 @@ std::string summary_text(const ArraySummary& summary, const Setting& setting) {
   sheet.add("Partition", first.partition);
   sheet.add("Array", fmt::format("{}, with {}: {}", first.array_id,
                                  counted(summary.tasks.size(), "task"), tasks_text(summary.tasks)));
-  sheet.add("Cores", std::to_string(first.cpus));
+  sheet.add("Cores", std::to_string(first.cores()));
+  if (first.has_threads()) sheet.add("CPUs", cpus_text(first));
   sheet.add("State", join(states, ", "));
   sheet.add("Submit", moment_text(summary.submit));
   sheet.add("Start", moment_text(summary.start));
@@ -81,9 +82,12 @@ std::string summary_text(const ArraySummary& summary, const Setting& setting) {
   sheet.add("Used CPU time",
             summary.cpu_seconds ? as_duration(*summary.cpu_seconds) + " in all" : kUnknown);
   sheet.add("Mem reserved", reserved_memory_text(first));
-  sheet.add("Mem used", spread_text(summary.memory, as_size));
+  const bool has_cache = std::ranges::any_of(
+      summary.runs, [](const Run* run) { return run->usage.memory_includes_cache; });
+  const std::string cache = has_cache && summary.memory ? ", including the page cache" : "";
+  sheet.add("Mem used", spread_text(summary.memory, as_size) + cache);
   sheet.add("CPU efficiency", spread_text(summary.cpu_efficiency, as_percent));
-  sheet.add("Memory efficiency", spread_text(summary.memory_efficiency, as_percent));
+  sheet.add("Memory efficiency", spread_text(summary.memory_efficiency, as_percent) + cache);
   add_states(summary, sheet);
   for (const ArraySummary::Outlier& outlier : summary.outliers)
     sheet.add("Outlier", outlier_text(outlier));

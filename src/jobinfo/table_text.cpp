@@ -14,6 +14,8 @@ std::string table_text(const Jobs& jobs, const Setting& setting) {
   };
   const bool has_reruns =
       std::ranges::any_of(jobs, [](const Job& job) { return job.runs.size() > 1; });
+  const bool has_cache = std::ranges::any_of(
+      jobs, [](const Job& job) { return job.latest().usage.memory_includes_cache; });
   terminal::Table table{.columns = {{"job"},
                                     {"name"},
                                     {"partition"},
@@ -24,7 +26,7 @@ std::string table_text(const Jobs& jobs, const Setting& setting) {
                                     {"cores", true},
                                     {"memory"},
                                     {"cpu%", true},
-                                    {"mem%", true},
+                                    {has_cache ? "mem+cache%" : "mem%", true},
                                     {"time%", true},
                                     {"cost", true, setting.no_cost.empty()}}};
   for (const Job& job : jobs) {
@@ -33,10 +35,10 @@ std::string table_text(const Jobs& jobs, const Setting& setting) {
     table.rows.push_back(
         {run.label(), std::string(terminal::first_characters(run.name, kLongestName)),
          run.partition, run.state, std::to_string(job.runs.size()), moment_text(run.start),
-         run.start == 0 ? kUnknown : duration_text(run.seconds_used), std::to_string(run.cpus),
+         run.start == 0 ? kUnknown : duration_text(run.seconds_used), std::to_string(run.cores()),
          reserved_memory_text(run), percent(run.usage.cpu_efficiency),
          percent(run.usage.memory_efficiency), percent(run.usage.time_efficiency),
-         cost ? cost->text(2) : ""});
+         cost ? cost_text(*cost) : ""});
   }
   return terminal::TableWriter(terminal::Format::text).page(table);
 }

@@ -9,7 +9,7 @@ namespace steward::jobinfo {
 
 struct Setting {
   UnixTime now = 0;
-  uint64_t seconds_between_samples = 30;
+  uint64_t seconds_between_samples = 30;  ///< 0 if Slurm takes none while tasks run.
   std::string currency;
   /// Stands for the cost of a run that has none; empty where the site has no billing.
   std::string no_cost;

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/unix_users.h"
+#include "slurm/history.h"
 #include "slurm/installation.h"
 #include "slurm/records.h"
 #include "slurm/scheduler.h"
@@ -37,7 +38,8 @@ Milliseconds rest_after(Clock::time_point began, Milliseconds interval) {
 Collector::Collector(Settings settings, Hooks hooks)
     : hooks_(std::move(hooks)),
       settings_(std::move(settings)),
-      whole_{.cluster = slurm::cluster_name()},
+      whole_{.cluster = slurm::cluster_name(),
+             .memory_includes_cache = slurm::memory_includes_cache()},
       controllers_privacy_(slurm::privacy_here()) {
   whole_.jobs.is_in_use = whole_.nodes.is_in_use = whole_.scheduler.is_in_use = true;
   whole_.billing.is_in_use = hooks_.read_books != nullptr;

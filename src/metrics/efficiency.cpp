@@ -1,8 +1,10 @@
 #include "metrics/efficiency.h"
 
+#include "base/error.h"
 #include "jobinfo/usage.h"
 #include "slurm/database.h"
 #include "slurm/history.h"
+#include "slurm/queue.h"
 
 namespace steward::metrics {
 namespace {
@@ -11,6 +13,16 @@ constexpr int64_t kHour = 3600;
 constexpr int64_t kDay = 24 * kHour;
 /// The controller hands its records over every few seconds.
 constexpr int64_t kSecondsInTransit = 10;
+/// A job whose epilog is slow is recorded long after the end that it is given.
+constexpr int64_t kSecondsReadAgain = 600;
+
+bool has_controller_sent_all() {
+  try {
+    return slurm::records_in_transit() == 0;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 Efficiency efficiency_of(const JobRecord& run) {
   const auto usage = jobinfo::Usage::of(run);
@@ -40,28 +52,39 @@ Efficiency& Efficiency::operator+=(const Efficiency& more) {
   return *this;
 }
 
+void EfficiencyWindow::fetch_hour(UnixTime first, UnixTime last, slurm::Database& database,
+                                  slurm::History& history) {
+  // A question by time would leave out the steps that ended earlier.
+  std::vector<slurm::History::Wanted> ids;
+  std::set<RunKey> new_runs;
+  for (const JobRun& run : database.ended_between(first, last)) {
+    const RunKey key(run.end, static_cast<uint32_t>(run.job_id));
+    if (run.start == 0 || counted_since_then_.contains(key)) continue;
+    new_runs.insert(key);
+    ids.push_back({key.second});
+    if (run.job_id == run.array_job_id) ids.back().task = static_cast<uint32_t>(run.array_task_id);
+  }
+  EfficiencyByAccount hour = by_hour_[first / kHour];
+  history.for_each_run(std::move(ids), [&](const JobRecord& run) {
+    if (new_runs.contains({run.end, run.id}) && !run.account.empty())
+      hour[run.account] += efficiency_of(run);
+  });
+  by_hour_[first / kHour] = std::move(hour);
+  counted_since_then_.merge(new_runs);
+}
+
 EfficiencyByAccount EfficiencyWindow::catch_up(UnixTime now) {
   slurm::Database database;
   slurm::History history;
-  fetched_until_ = std::max(fetched_until_, now - kDay);
-  while (fetched_until_ < now - kSecondsInTransit) {
-    const UnixTime first = fetched_until_ + 1;
+  const UnixTime arrived_until = has_controller_sent_all() ? now - kSecondsReadAgain : 0;
+  complete_until_ = std::max(complete_until_, now - kDay);
+  for (UnixTime first = complete_until_ + 1; first <= now - kSecondsInTransit;) {
     const UnixTime last = std::min(now - kSecondsInTransit, (first / kHour + 1) * kHour - 1);
-    // A question by time would leave out the steps that ended earlier.
-    std::vector<slurm::History::Wanted> ids;
-    for (const JobRun& run : database.ended_between(first, last)) {
-      if (run.start == 0) continue;
-      ids.push_back({static_cast<uint32_t>(run.job_id)});
-      if (run.job_id == run.array_job_id)
-        ids.back().task = static_cast<uint32_t>(run.array_task_id);
-    }
-    EfficiencyByAccount hour = by_hour_[first / kHour];
-    history.for_each_run(std::move(ids), [&](const JobRecord& run) {
-      if (run.end >= first && run.end <= last && !run.account.empty())
-        hour[run.account] += efficiency_of(run);
-    });
-    by_hour_[first / kHour] = std::move(hour);
-    fetched_until_ = last;
+    fetch_hour(first, last, database, history);
+    complete_until_ = std::max(complete_until_, std::min(last, arrived_until));
+    counted_since_then_.erase(counted_since_then_.begin(),
+                              counted_since_then_.lower_bound({complete_until_ + 1, 0}));
+    first = last + 1;
   }
   by_hour_.erase(by_hour_.begin(), by_hour_.lower_bound((now - kDay) / kHour));
 

@@ -1,8 +1,14 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "model/job_record.h"
+
+namespace steward::slurm {
+class Database;
+class History;
+}  // namespace steward::slurm
 
 namespace steward::metrics {
 
@@ -21,14 +27,22 @@ struct Efficiency {
 
 using EfficiencyByAccount = std::map<std::string, Efficiency>;
 
-/// The runs that ended in the last day. Each is fetched from slurmdbd once.
+/// The runs that ended in the last day. The steps of each are fetched from slurmdbd once.
 class EfficiencyWindow {
  public:
   /// Throws if slurmdbd fails, and goes on from there next time.
   EfficiencyByAccount catch_up(UnixTime now);
 
  private:
-  UnixTime fetched_until_ = 0;
+  /// A run's end and its job id.
+  using RunKey = std::pair<UnixTime, uint32_t>;
+
+  void fetch_hour(UnixTime first, UnixTime last, slurm::Database& database,
+                  slurm::History& history);
+
+  /// Every run that ended by then has reached slurmdbd, and is counted.
+  UnixTime complete_until_ = 0;
+  std::set<RunKey> counted_since_then_;
   std::map<int64_t, EfficiencyByAccount> by_hour_;
 };
 

@@ -19,12 +19,20 @@ constexpr std::array<std::string_view, 10> kNodeStates{"alloc", "comp", "down", 
 
 /// The exporter counts a state that it does not know nowhere; here each node is counted once.
 std::string_view state_of(const NodeRecord& node) {
-  if (node.state == "reserved") return "resv";
-  for (const std::string_view state : kNodeStates) {
-    if (node.state.starts_with(state)) return state;
+  using enum NodeClass;
+  if (node.state.starts_with("fail") && node.kind != rebooting) return "fail";
+  switch (node.kind) {
+    case allocated:
+      if (node.state == "completing") return "comp";
+      return node.allocated_cpus < node.usable_cpus ? "mix" : "alloc";
+    case idle: return "idle";
+    case reserved: return "resv";
+    case maintenance: return "maint";
+    case draining:
+    case drained:
+    case rebooting: return "drain";
+    default: return "down";
   }
-  constexpr std::array<std::string_view, 4> kByClass{"mix", "idle", "drain", "down"};
-  return kByClass.at(static_cast<size_t>(class_of(node)));
 }
 
 void add_nodes(const NodeCensus& census, Exposition& out) {

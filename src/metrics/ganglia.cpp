@@ -49,9 +49,11 @@ void add_count(Metrics& metrics, std::string_view units, std::string_view ending
 
 void add_jobs(const Snapshot& snapshot, const QueueCensus& queue, Metrics& metrics) {
   add_count(metrics, "jobs", "running", queue.all.running);
+  add_count(metrics, "jobs", "suspended", queue.all.suspended);
   add_count(metrics, "jobs", "pending", queue.all.eligible);
   add_count(metrics, "jobs", "onhold", queue.all.on_hold);
   add_count(metrics, "users", "running", queue.users_running);
+  add_count(metrics, "users", "suspended", queue.users_suspended);
   add_count(metrics, "users", "pending", queue.users_eligible);
   add_count(metrics, "users", "onhold", queue.users_on_hold);
 

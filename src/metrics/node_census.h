@@ -7,14 +7,7 @@
 
 namespace steward::metrics {
 
-/// Each node is in just one.
-enum class NodeClass : uint8_t { allocated, idle, drained, down };
-inline constexpr std::array<std::string_view, 4> kNodeClassNames{"allocated", "idle", "drained",
-                                                                 "down"};
-
-NodeClass class_of(const NodeRecord& node);
-
-/// Of CPUs or GPUs, as sinfo counts them: `other` are those that are neither in use nor of use.
+/// Of CPUs or GPUs. `other` are the unallocated ones of nodes that are out of service.
 struct Share {
   uint64_t allocated = 0;
   uint64_t idle = 0;
@@ -25,7 +18,7 @@ struct Share {
 };
 
 Share cpus_of(const NodeRecord& node);
-/// The type is empty if they have none.
+/// The type is empty if they have none. A GPU is allocated if a job has any share of it.
 std::map<std::string, Share> gpus_of(const NodeRecord& node);
 
 /// The name of the health check that its reason blames, or else `other`. Empty unless it was
@@ -35,9 +28,9 @@ std::string failing_check(const NodeRecord& node);
 /// The nodes, added up. One in several partitions is counted in each, and once in the totals.
 struct NodeCensus {
   std::vector<NodeRecord> nodes;
-  std::array<uint64_t, 4> by_class{};
+  std::array<uint64_t, kNodeClassNames.size()> by_class{};
   Share cpus;
-  uint64_t cpus_in_service = 0;  ///< Of the allocated and idle nodes.
+  uint64_t cpus_in_service = 0;
   Share gpus;
   std::map<std::string, Share> gpus_by_type;
   std::map<std::string, Share> cpus_by_partition;

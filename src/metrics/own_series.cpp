@@ -1,4 +1,5 @@
 #include "metrics/exposition.h"
+#include "model/health_notes.h"
 
 namespace steward::metrics {
 namespace {
@@ -16,6 +17,7 @@ void add_jobs(const QueueCensus& queue, Exposition& out) {
   out.begin("steward_jobs", "Jobs that have not ended; on_hold is held, dependent or deferred");
   out.add({{"state", "running"}}, queue.all.running);
   out.add({{"state", "suspended"}}, queue.all.suspended);
+  out.add({{"state", "completing"}}, queue.all.completing);
   out.add({{"state", "eligible"}}, queue.all.eligible);
   out.add({{"state", "on_hold"}}, queue.all.on_hold);
   out.by("reason", "steward_pending_jobs", "Pending jobs by Slurm's reason", queue.by_reason,
@@ -34,7 +36,8 @@ void add_nodes(const NodeCensus& census, Exposition& out) {
   out.begin("steward_nodes", "Nodes, each in one state");
   for (size_t index = 0; index < census.by_class.size(); ++index)
     out.add({{"state", kNodeClassNames.at(index)}}, census.by_class.at(index));
-  out.begin("steward_gpus", "GPUs by type; other is those of nodes that take no jobs");
+  out.begin("steward_gpus",
+            "GPUs by type; other is the free ones of nodes that are out of service");
   for (const auto& [type, share] : census.gpus_by_type) {
     out.add({{"type", type}, {"state", "allocated"}}, share.allocated);
     out.add({{"type", type}, {"state", "idle"}}, share.idle);
@@ -52,11 +55,35 @@ void add_nodes(const NodeCensus& census, Exposition& out) {
          std::identity());
 }
 
+void add_health_warnings(const NodeCensus& census, Exposition& out) {
+  uint64_t invalid = 0;
+  uint64_t on_trial = 0;
+  for (const NodeRecord& node : census.nodes) {
+    const NodeNotice notice = NodeNotice::read(node.comment);
+    invalid += notice.invalid_lines > 0 ? 1 : 0;
+    on_trial += notice.trial_lines > 0 ? 1 : 0;
+  }
+  out.begin("steward_health_warning_nodes",
+            "Nodes whose nhc.conf has invalid lines, or new lines that fail");
+  out.add({{"kind", "invalid"}}, invalid);
+  out.add({{"kind", "trial"}}, on_trial);
+}
+
+std::optional<double> in_seconds(std::optional<double> hours) {
+  return hours ? std::optional(*hours * 3600) : std::nullopt;
+}
+
 void add_books(const Books& books, Exposition& out) {
   out.begin("steward_account_month_cost", "What the account has been charged this calendar month");
-  for (const auto& [account, month] : books.by_account)
-    out.add({{"account", account}, {"currency", books.currency}},
-            static_cast<double>(month.cost.units) / 1e6);
+  for (const auto& [account, month] : books.by_account) {
+    if (month.cost)
+      out.add({{"account", account}, {"currency", books.currency}},
+              static_cast<double>(month.cost->units) / 1e6);
+  }
+  out.by("account", "steward_account_month_cpu_seconds", "Allocated this calendar month",
+         books.by_account, [](const Books::Account& each) { return in_seconds(each.cpu_hours); });
+  out.by("account", "steward_account_month_gpu_seconds", "Allocated this calendar month",
+         books.by_account, [](const Books::Account& each) { return in_seconds(each.gpu_hours); });
   out.single("steward_outbox_messages", "Job reports that have yet to be sent", books.outbox);
   out.single("steward_billing_trouble", "Whether 'steward bill status' shows one",
              books.has_trouble);
@@ -104,12 +131,18 @@ void add_policy(const PolicyCounts& policy, Exposition& out) {
 void add_own_series(const Snapshot& snapshot, Exposition& out) {
   add_sources(snapshot, out);
   if (const auto* queue = snapshot.jobs.fresh()) add_jobs(*queue, out);
-  if (const auto* census = snapshot.nodes.fresh()) add_nodes(*census, out);
+  if (const auto* census = snapshot.nodes.fresh()) {
+    add_nodes(*census, out);
+    add_health_warnings(*census, out);
+  }
   if (const auto* accounts = snapshot.efficiency.fresh()) {
     out.by("account", "steward_account_cpu_efficiency_ratio", "Of runs that ended in the last day",
            *accounts, &Efficiency::cpu);
     out.by("account", "steward_account_memory_efficiency_ratio",
-           "Of runs that ended in the last day", *accounts, &Efficiency::memory);
+           snapshot.memory_includes_cache
+               ? "Of runs that ended in the last day, including the page cache"
+               : "Of runs that ended in the last day",
+           *accounts, &Efficiency::memory);
   }
   if (const auto* books = snapshot.billing.fresh()) add_books(*books, out);
   if (const auto* policy = snapshot.policy.fresh()) add_policy(*policy, out);

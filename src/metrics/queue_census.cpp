@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "jobinfo/plain_words.h"
+
 namespace steward::metrics {
 namespace {
 
@@ -10,6 +12,7 @@ using Phase = JobRecord::Phase;
 void add_to(JobCounts& sum, const JobCounts& more) {
   sum.running += more.running;
   sum.suspended += more.suspended;
+  sum.completing += more.completing;
   sum.eligible += more.eligible;
   sum.on_hold += more.on_hold;
   sum.cpus += more.cpus;
@@ -19,6 +22,7 @@ void add_to(JobCounts& sum, const JobCounts& more) {
 JobCounts counts_of(const JobRecord& job, UnixTime now) {
   if (job.phase == Phase::running) return {.running = 1, .cpus = job.cpus, .gpus = job.gpus};
   if (job.phase == Phase::suspended) return {.suspended = 1};
+  if (job.phase == Phase::ending) return {.completing = 1};
   // Slurm takes these for not eligible, but has no time for when they will be.
   constexpr std::array<std::string_view, 3> kIneligible{"JobArrayTaskLimit", "InvalidAccount",
                                                         "InvalidQOS"};
@@ -34,7 +38,7 @@ void QueueCounter::add(const JobRecord& job) {
   const UnixTime eligible = std::max(job.submit, job.eligible);
   if (job.start != 0 && now_ - job.start < 3600)
     waits_[job.partition].push_back(std::max<int64_t>(job.start - eligible, 0));
-  if (job.phase != Phase::waiting && !job.holds_nodes()) return;
+  if (job.is_over()) return;
 
   const JobCounts counts = counts_of(job, now_);
   add_to(census_.all, counts);
@@ -47,7 +51,7 @@ void QueueCounter::add(const JobRecord& job) {
       partition.longest_wait = std::max(partition.longest_wait, now_ - eligible);
   }
   if (job.phase != Phase::waiting) return;
-  census_.by_reason[job.reason] += job.count();
+  census_.by_reason[jobinfo::cause_of_wait(job)] += job.count();
   if (!job.dependency.empty()) census_.dependent += job.count();
 }
 
@@ -55,6 +59,7 @@ QueueCensus QueueCounter::finish(const std::string& (*name_of)(uint32_t uid)) &&
   for (const auto& [uid, counts] : by_uid_) {
     add_to(census_.by_user[name_of(uid)], counts);
     census_.users_running += counts.running > 0 ? 1 : 0;
+    census_.users_suspended += counts.suspended > 0 ? 1 : 0;
     census_.users_eligible += counts.eligible > 0 ? 1 : 0;
     census_.users_on_hold += counts.on_hold > 0 ? 1 : 0;
   }

@@ -10,6 +10,7 @@ namespace steward::metrics {
 struct JobCounts {
   uint64_t running = 0;
   uint64_t suspended = 0;
+  uint64_t completing = 0;
   uint64_t eligible = 0;  ///< Pending, and free to start.
   uint64_t on_hold = 0;   ///< Pending, but held, dependent or deferred.
   uint64_t cpus = 0;      ///< Of those that run; likewise `gpus`.
@@ -30,8 +31,9 @@ struct QueueCensus {
   JobCounts all;
   uint64_t dependent = 0;
   std::map<std::string, uint64_t> by_state;   ///< By Slurm's word.
-  std::map<std::string, uint64_t> by_reason;  ///< The pending ones.
+  std::map<std::string, uint64_t> by_reason;  ///< The pending ones, by jobinfo::cause_of_wait.
   uint64_t users_running = 0;
+  uint64_t users_suspended = 0;
   uint64_t users_eligible = 0;
   uint64_t users_on_hold = 0;
   std::map<std::string, JobCounts> by_user;

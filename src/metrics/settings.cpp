@@ -18,16 +18,15 @@ Settings Settings::read(ConfigFiles& files) {
   settings.has_exporters_names = section["slurm_names"].flag_or(true);
 
   Privacy& revealed = settings.revealed;
-  const std::array flags{&settings.reveals_job_totals,
-                         &revealed.jobs,
-                         &revealed.nodes,
-                         &revealed.partitions,
-                         &revealed.usage,
-                         &revealed.users,
-                         &revealed.accounts};
+  bool reveals_usage_and_cost = false;
+  const std::array flags{
+      &settings.reveals_job_totals, &revealed.jobs,          &revealed.nodes,
+      &revealed.partitions,         &reveals_usage_and_cost, &revealed.users,
+      &revealed.accounts,           &revealed.usage,         &settings.reveals_cost};
   for (const Yaml& item : section["reveal"].items())
-    *flags.at(item.choice(
-        {"job_totals", "jobs", "nodes", "partitions", "usage", "users", "accounts"})) = true;
+    *flags.at(item.choice({"job_totals", "jobs", "nodes", "partitions", "usage", "users",
+                           "accounts", "efficiency", "cost"})) = true;
+  if (reveals_usage_and_cost) revealed.usage = settings.reveals_cost = true;
   if (const Yaml path = root["policy"]["stats"])
     settings.policy_statistics = files.resolve(path.text());
   return settings;

@@ -14,6 +14,8 @@ struct Settings {
   /// What to show although PrivateData hides it.
   Privacy revealed;
   bool reveals_job_totals = false;
+  /// Money is hidden without this, even where there is no PrivateData.
+  bool reveals_cost = false;
   std::string policy_statistics;  ///< Empty for the usual place.
 
   static Settings read(ConfigFiles& files);

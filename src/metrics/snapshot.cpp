@@ -20,6 +20,14 @@ void hide_partitions_in(NodeCensus& census) {
   for (NodeRecord& node : census.nodes) node.partitions.clear();
 }
 
+void hide_in(Books& books, bool hides_cost, bool hides_hours) {
+  if (hides_cost && hides_hours) books.by_account.clear();
+  for (auto& [name, account] : books.by_account) {
+    if (hides_cost) account.cost.reset();
+    if (hides_hours) account.cpu_hours = account.gpu_hours = std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::vector<std::pair<std::string_view, SourceState>> Snapshot::sources() const {
@@ -48,7 +56,9 @@ void Snapshot::hide(const Privacy& privacy, const Settings& settings) {
   if (hides_usage) hide_all_of(efficiency);
   if (jobs.value) hide_in(*jobs.value, hidden);
   if (nodes.value && hidden.partitions) hide_partitions_in(*nodes.value);
-  if (billing.value && hides_usage) billing.value->by_account.clear();
+  // `steward bill` shows users only their own costs, whatever PrivateData says.
+  const bool hides_cost = !settings.reveals_cost || hidden.jobs || hidden.accounts;
+  if (billing.value) hide_in(*billing.value, hides_cost, hides_usage);
   if (!associations.value) return;
   if (hidden.jobs || hidden.users || hidden.usage) associations.value->users.clear();
   if (hides_usage) associations.value->fair_share_by_account.clear();

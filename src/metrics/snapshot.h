@@ -11,10 +11,11 @@ namespace steward::metrics {
 
 /// What the ledger has for this calendar month.
 struct Books {
+  /// Each is nullopt if it is hidden or unknown.
   struct Account {
-    Money cost;
-    double cpu_hours = 0;
-    double gpu_hours = 0;
+    std::optional<Money> cost;
+    std::optional<double> cpu_hours;
+    std::optional<double> gpu_hours;
   };
 
   std::string currency;
@@ -51,6 +52,7 @@ struct Snapshot {
   Source<PolicyCounts> policy;
   /// What has been taken out. With `jobs`, the totals may still be there.
   Privacy hidden;
+  bool memory_includes_cache = false;
 
   std::vector<std::pair<std::string_view, SourceState>> sources() const;
   /// Takes out what an anonymous viewer may not see. No output has any other check.

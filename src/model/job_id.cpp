@@ -126,6 +126,24 @@ std::optional<JobId> JobId::parse(std::string_view text) {
   return id;
 }
 
+std::optional<Sluid> Sluid::parse(std::string_view text) {
+  constexpr size_t kLength = 14;
+  constexpr std::string_view kDigits = "0123456789abcdefghjkmnpqrstvwxyz";  // Crockford's.
+  const std::string word = lowercase(text.substr(0, text.find('.')));
+  if (word.size() != kLength || word[0] != 's') return std::nullopt;
+  Sluid sluid;
+  for (char letter : word.substr(1)) {
+    if (letter == 'o') letter = '0';
+    if (letter == 'i' || letter == 'l') letter = '1';
+    const size_t digit = kDigits.find(letter);
+    if (digit == std::string_view::npos || sluid.value >> 59 != 0) return std::nullopt;
+    sluid.value = sluid.value << 5 | digit;
+  }
+  if (text.size() > kLength) sluid.step = text.substr(kLength + 1);
+  if (sluid.value == 0 || (text.size() > kLength && !is_step(sluid.step))) return std::nullopt;
+  return sluid;
+}
+
 std::string JobId::text() const {
   if (component) return fmt::format("{}+{}", number, *component);
   if (tasks.empty()) return std::to_string(number);

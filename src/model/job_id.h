@@ -44,4 +44,13 @@ struct JobId {
   std::string text() const;
 };
 
+/// The id that newer releases of Slurm give each run, and never use again.
+struct Sluid {
+  uint64_t value = 0;
+  std::string step;
+
+  /// `s` and 13 base-32 digits, perhaps with a step: `sEKNKTV3WPV500.batch`.
+  static std::optional<Sluid> parse(std::string_view text);
+};
+
 }  // namespace steward

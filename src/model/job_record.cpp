@@ -11,9 +11,13 @@ JobRecord::Place JobRecord::place() const {
   return {array_id == 0 ? id : array_id, tasks.empty() ? 0 : tasks.indices()[0]};
 }
 
+JobId JobRecord::own_id() const {
+  if (het_id != 0) return {.number = het_id, .component = het_offset};
+  return array_id == 0 ? JobId{id} : JobId{array_id, tasks};
+}
+
 std::string JobRecord::label() const {
-  if (het_id != 0) return JobId{.number = het_id, .component = het_offset}.text();
-  return array_id == 0 ? std::to_string(id) : JobId{array_id, tasks}.text();
+  return het_id == 0 && array_id == 0 ? std::to_string(id) : own_id().text();
 }
 
 bool JobRecord::narrow_to(const JobId& wanted) {

@@ -18,6 +18,7 @@ struct StepRecord {
   std::string name;
   std::string state;
   std::string nodes;
+  Strings hosts;  ///< The same, one by one.
   uint64_t node_count = 0;
   uint64_t tasks = 0;
   uint64_t cpus = 0;
@@ -29,6 +30,7 @@ struct StepRecord {
   double user_seconds = 0;  ///< These two are known only once it has ended.
   double system_seconds = 0;
   Number memory;  ///< Of all its tasks.
+  bool memory_includes_cache = false;
   std::optional<Reading> most_memory;
   std::optional<Reading> most_read;
   std::optional<Reading> most_written;
@@ -54,12 +56,14 @@ struct JobRecord {
   std::string user;  ///< Empty if Slurm gives only the number.
   std::string account;
   std::string partition;  ///< Or several, while it waits.
+  std::string constraints;
 
   Phase phase = Phase::waiting;
   std::string state;  ///< Slurm's word, such as OUT_OF_MEMORY.
   int wait_status = 0;
   std::optional<uint32_t> cancelled_by;
   std::string failed_node;
+  std::string admin_comment;
 
   UnixTime submit = 0;  ///< A requeue renews it.
   UnixTime eligible = 0;
@@ -73,6 +77,7 @@ struct JobRecord {
   uint64_t node_count = 0;
   uint64_t cpus = 0;
   uint64_t gpus = 0;
+  Strings gpu_types;  ///< Empty if Slurm did not record them.
   uint64_t memory = 0;
   Number memory_per_node;
   Number memory_per_cpu;
@@ -107,6 +112,8 @@ struct JobRecord {
   Place place() const;
   /// As Slurm shows it: `12`, `12_3`, `12_[4-9]`, `12+1`.
   std::string label() const;
+  /// Names this job, task or component and no other.
+  JobId own_id() const;
   /// False if it is not, nor part of, what `wanted` names. Tasks that are not named are dropped.
   bool narrow_to(const JobId& wanted);
 

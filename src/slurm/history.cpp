@@ -8,6 +8,8 @@
 #include "slurm/nodes.h"
 #include "slurm/tres_text.h"
 
+extern "C" slurm_conf_t slurm_conf;
+
 namespace steward::slurm {
 namespace {
 
@@ -43,6 +45,7 @@ StepRecord to_step(const slurmdb_step_rec_t& step, const GpuTres& gpu) {
       .name = to_text(step.stepname),
       .state = to_text(slurm_job_state_string(step.state)),
       .nodes = nodes,
+      .hosts = hosts,
       .node_count = step.nnodes,
       .tasks = step.ntasks,
       .cpus = to_count(value_in(step.tres_alloc_str, kCpuTres)).value_or(0),
@@ -52,6 +55,7 @@ StepRecord to_step(const slurmdb_step_rec_t& step, const GpuTres& gpu) {
       .user_seconds = seconds_of(step.user_cpu_sec, step.user_cpu_usec),
       .system_seconds = seconds_of(step.sys_cpu_sec, step.sys_cpu_usec),
       .memory = to_count(value_in(stats.tres_usage_in_tot, kMemoryTres)),
+      .memory_includes_cache = memory_includes_cache(),
       .most_memory = most(kMemoryTres),
       .most_read = most(kDiskTres),
       .most_written = reading(stats.tres_usage_out_max, stats.tres_usage_out_max_nodeid, kDiskTres),
@@ -61,7 +65,11 @@ StepRecord to_step(const slurmdb_step_rec_t& step, const GpuTres& gpu) {
           reading(stats.tres_usage_in_min, stats.tres_usage_in_min_nodeid, gpu.percent)};
   // With no JobAcctGatherType, or from a node that died, there are only zeros.
   const double total = seconds_of(step.tot_cpu_sec, step.tot_cpu_usec);
-  if (step.end != 0 && (total > 0 || record.most_memory)) record.cpu_seconds = total;
+  if (record.memory == 0U) record.memory.reset();
+  if (record.most_memory && record.most_memory->amount == 0) record.most_memory.reset();
+  const bool has_sample =
+      record.most_memory && to_count(value_in(stats.tres_usage_in_tot, kCpuTres));
+  if (step.end != 0 && (total > 0 || has_sample)) record.cpu_seconds = total;
   return record;
 }
 
@@ -77,10 +85,12 @@ JobRecord to_record(const slurmdb_job_rec_t& job, const GpuTres& gpu) {
       .user = to_text(job.user),
       .account = to_text(job.account),
       .partition = to_text(job.partition),
+      .constraints = to_text(job.constraints),
       .phase = job.end != 0 ? JobRecord::Phase::ended : phase_of(job.state),
       .state = to_text(slurm_job_state_string(job.state)),
       .wait_status = job.exitcode >= NO_VAL ? 0 : static_cast<int>(job.exitcode),
       .failed_node = failed_node_of(job),
+      .admin_comment = to_text(job.admin_comment),
       .submit = job.submit,
       .eligible = job.eligible >= NO_VAL ? 0 : job.eligible,
       .end = job.end,
@@ -118,6 +128,18 @@ bool has_sites_own_tres(const slurmdb_job_rec_t* job) {
 
 }  // namespace
 
+bool memory_includes_cache(const Release& release, std::string_view type, std::string_view params) {
+  // From 23.11 Slurm reads a v2 cgroup's whole charge, and by 24.11 a v1 cgroup's too.
+  const bool leaves_it_out =
+      release.is_at_least(25, 11) && lowercase(params).find("no_file_cache") != std::string::npos;
+  return release.is_at_least(23, 11) && type.ends_with("cgroup") && !leaves_it_out;
+}
+
+bool memory_includes_cache() {
+  return memory_includes_cache(built_for(), to_text(slurm_conf.job_acct_gather_type),
+                               to_text(slurm_conf.job_acct_gather_params));
+}
+
 struct History::Query {
   TextList clusters{{cluster_name()}};
   slurmdb_job_cond_t condition{.cluster_list = clusters.get(),
@@ -146,6 +168,19 @@ std::vector<JobRecord> History::of_job(const JobId& id) {
     if (record.narrow_to(id)) named.push_back(std::move(record));
   }
   return named;
+}
+
+std::vector<JobRecord> History::of_sluid([[maybe_unused]] uint64_t sluid) {
+  slurm_selected_step_t selection = selection_of(NO_VAL);
+#if STEWARD_SLURM_FROM(26, 5)
+  selection.step_id.sluid = sluid;
+#endif
+  const OwnedList list(slurm_list_create(nullptr));
+  slurm_list_append(list.get(), &selection);
+  Query query;
+  query.condition.step_list = list.get();
+  query.condition.flags |= JOBCOND_FLAG_NO_STEP;
+  return ask(query);
 }
 
 std::vector<JobRecord> History::of_user(uint32_t uid, UnixTime since) {
@@ -203,8 +238,26 @@ std::vector<JobRecord> History::ask(Query& query) {
   const GpuTres gpu = std::ranges::any_of(jobs, has_sites_own_tres) ? *gpus_.get() : GpuTres();
   std::vector<JobRecord> records;
   records.reserve(jobs.size());
-  for (const auto* job : jobs) records.push_back(to_record(*job, gpu));
+  for (const auto* job : jobs) {
+    JobRecord& record = records.emplace_back(to_record(*job, gpu));
+    for (const std::string& tres : gpu.of_types) {
+      if (amount_in(job->tres_alloc_str, tres) > 0) record.gpu_types.push_back(gpu_type_of(tres));
+    }
+  }
   return records;
+}
+
+const std::string& History::gpu_type_of(const std::string& tres) {
+  if (gpu_types_.empty()) {
+    slurmdb_tres_cond_t condition{.with_deleted = 1};
+    const OwnedList list =
+        answer_to("TRES", [&] { return slurmdb_tres_get(connection_.get(), &condition); });
+    for (const auto* each : items_as<slurmdb_tres_rec_t>(list.get())) {
+      const std::string name = to_text(each->name);
+      gpu_types_[std::to_string(each->id)] = name.substr(name.find(':') + 1);
+    }
+  }
+  return gpu_types_[tres];
 }
 
 }  // namespace steward::slurm

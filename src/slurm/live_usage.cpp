@@ -3,6 +3,7 @@
 
 #include "base/process.h"
 #include "slurm/history.h"
+#include "slurm/nodes.h"
 #include "slurm/tres_text.h"
 
 namespace steward::slurm {
@@ -20,11 +21,12 @@ enum Field : uint8_t {
   least_node,
   most_out,
   most_out_node,
+  node_list,
   field_count
 };
 constexpr const char* kFormat =
     "--format=JobID,NTasks,TRESUsageInTot,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMin,"
-    "TRESUsageInMinNode,TRESUsageOutMax,TRESUsageOutMaxNode";
+    "TRESUsageInMinNode,TRESUsageOutMax,TRESUsageOutMaxNode,Nodelist";
 
 using Line = std::array<std::string, field_count>;
 
@@ -46,6 +48,8 @@ void read_usage(const Line& line, StepRecord& step) {
   if (const auto cpu = parse_duration(value_in(line[total].c_str(), "cpu")))
     step.cpu_seconds = std::chrono::duration<double>(*cpu).count();
   step.tasks = parse_number(line[tasks]).value_or(step.tasks);
+  if (step.hosts.empty()) step.hosts = expand_hosts(line[node_list]);
+  step.memory_includes_cache = memory_includes_cache();
   step.most_memory = reading(most, most_node, "mem");
   // The total is that of this moment, and so may be less than one task once had.
   step.memory = to_size(value_in(line[total].c_str(), "mem"), 'B');

@@ -4,6 +4,7 @@
 
 #include "model/gres.h"
 #include "slurm/calls.h"
+#include "slurm/node_class.h"
 #include "slurm/tres_text.h"
 
 namespace steward::slurm {
@@ -63,8 +64,14 @@ void read_sizes(const job_info_t& job, JobRecord& record) {
          gres_count(to_text(job.tres_per_node), "gpu") * record.node_count,
          gres_count(to_text(job.tres_per_task), "gpu") * to_number(job.num_tasks).value_or(1)});
   }
+  for (const auto& [type, count] : node_gres_by_type(to_text(job.gres_total), "gpu")) {
+    if (!type.empty()) record.gpu_types.push_back(type);
+  }
   read_memory_request(job.pn_min_memory, record);
 }
+
+/// In a federation, the cluster that took a job keeps this record while another one has it.
+bool is_on_a_sibling(const job_info_t& job) { return (job.job_state & JOB_REVOKED) != 0; }
 
 JobRecord to_record(const job_info_t& job, UnixTime now) {
   JobRecord record{.id = job_id_of(job),
@@ -77,10 +84,12 @@ JobRecord to_record(const job_info_t& job, UnixTime now) {
                    .gid = job.group_id,
                    .account = to_text(job.account),
                    .partition = to_text(job.partition),
+                   .constraints = to_text(job.features),
                    .phase = phase_of(job.job_state),
                    .state = to_text(slurm_job_state_string(job.job_state)),
                    .wait_status = job.exit_code >= NO_VAL ? 0 : static_cast<int>(job.exit_code),
                    .failed_node = failed_node_of(job),
+                   .admin_comment = to_text(job.admin_comment),
                    .nodes = to_text(job.nodes),
                    .is_in_controller = true,
                    .reason = reason_text(job.state_reason),
@@ -92,6 +101,10 @@ JobRecord to_record(const job_info_t& job, UnixTime now) {
                    .folder = to_text(job.work_dir),
                    .output_path = to_text(job.std_out),
                    .error_path = to_text(job.std_err)};
+  if (is_on_a_sibling(job)) {
+    record.reason = "Revoked";
+    record.reason_detail.clear();
+  }
   // A requeued job keeps the nodes of its last run.
   if (record.phase == JobRecord::Phase::waiting) record.nodes.clear();
   read_times(job, now, record);
@@ -136,9 +149,11 @@ NodeRecord to_record(const node_info_t& node) {
       .state = state.substr(0, state.find_first_of("*~#!%$@^-+")),
       .reason = to_text(node.reason),
       .reason_time = node.reason_time,
+      .comment = to_text(node.comment),
+      .kind = class_of_node(node.node_state),
       .is_down = base == NODE_STATE_DOWN || base == NODE_STATE_ERROR,
       .is_drained = has_any(NODE_STATE_DRAIN | NODE_STATE_FAIL),
-      .is_silent = has_any(NODE_STATE_NO_RESPOND),
+      .is_reserved = has_any(NODE_STATE_RES),
       .is_unknown = base == NODE_STATE_UNKNOWN,
       .boards = node.boards,
       .sockets = node.sockets,
@@ -151,10 +166,6 @@ NodeRecord to_record(const node_info_t& node) {
       .usable_memory = node.real_memory - std::min(node.mem_spec_limit, node.real_memory),
       .allocated_memory = allocated.memory,
       .temporary_disk = node.tmp_disk};
-  record.takes_no_jobs =
-      record.is_down || record.is_drained || base == NODE_STATE_FUTURE ||
-      has_any(NODE_STATE_RES | NODE_STATE_MAINT | NODE_STATE_NO_RESPOND | NODE_STATE_INVALID_REG |
-              NODE_STATE_REBOOT_ISSUED | NODE_STATE_POWERING_DOWN);
   if (record.state == "allocated" && record.allocated_cpus < record.usable_cpus)
     record.state = "mixed";  // Slurm's clients work this one out for themselves.
   if (node.cpu_load != NO_VAL && !has_any(NODE_STATE_NO_RESPOND))
@@ -177,6 +188,7 @@ void for_each_job(const JobFilter& filter, const std::function<void(JobRecord&)>
       filter.is_last_question ? nullptr : loaded, slurm_free_job_info_msg);
   const UnixTime now = unix_time();
   for (const job_info_t& job : std::span(loaded->job_array, loaded->record_count)) {
+    if (!filter.id && is_on_a_sibling(job)) continue;
     JobRecord record = to_record(job, now);
     if (filter.id && !record.narrow_to(*filter.id)) continue;
     if (filter.wants_cpus_by_node && record.holds_nodes()) record.cpus_by_node = cpus_by_node(job);
@@ -188,6 +200,29 @@ std::vector<JobRecord> load_jobs(const JobFilter& filter) {
   std::vector<JobRecord> records;
   for_each_job(filter, [&](JobRecord& record) { records.push_back(std::move(record)); });
   return records;
+}
+
+bool knows_sluids() { return STEWARD_SLURM_FROM(26, 5); }
+
+std::optional<JobRecord> load_job_by_sluid([[maybe_unused]] uint64_t sluid) {
+#if STEWARD_SLURM_FROM(26, 5)
+  slurm_step_id_t wanted = job_reference(NO_VAL);
+  wanted.sluid = sluid;
+  job_info_msg_t* loaded = nullptr;
+  errno = 0;
+  if (const int result = (slurm_load_job)(&loaded, wanted, kShowAll);
+      result != SLURM_SUCCESS || loaded == nullptr) {
+    if (cause_of(result) == ESLURM_INVALID_JOB_ID || cause_of(result) == ESLURM_INVALID_SLUID)
+      return std::nullopt;
+    throw Error("cannot load the job: {}", last_failure());
+  }
+  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owner(loaded,
+                                                                         slurm_free_job_info_msg);
+  for (const job_info_t& job : std::span(loaded->job_array, loaded->record_count)) {
+    if (job.step_id.sluid == sluid) return to_record(job, unix_time());
+  }
+#endif
+  return std::nullopt;
 }
 
 std::vector<PartitionRecord> load_partition_records() { return to_records(*fetch_partitions()); }

@@ -20,6 +20,10 @@ struct JobFilter {
 void for_each_job(const JobFilter& filter, const std::function<void(JobRecord&)>& visit);
 std::vector<JobRecord> load_jobs(const JobFilter& filter);
 
+/// From 26.05 on, a job can be asked for by its SLUID.
+bool knows_sluids();
+std::optional<JobRecord> load_job_by_sluid(uint64_t sluid);
+
 std::vector<PartitionRecord> load_partition_records();
 Inventory load_inventory();
 

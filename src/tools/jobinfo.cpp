@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <variant>
 
 #include "base/options.h"
 #include "base/unix_users.h"
@@ -29,8 +30,9 @@ constexpr terminal::Program kProgram{
 
 constexpr std::string_view kAbout = R"(
 Shows what jobs asked for and used, why they wait or failed, and what to ask for next time.
-An ID is a job (12), a task of an array (12_3), a component (12+1) or a step (12.0).
-A whole array is summed up. Exits 1 if there is no such job, and 2 if Slurm cannot be reached.
+An ID is a job (12), a task of an array (12_3), a component (12+1) or a step (12.0);
+from Slurm 26.05 also a SLUID. A whole array is summed up.
+Exits 1 for no such job or a wrong argument, and 2 if Slurm cannot be reached.
 
 )";
 
@@ -49,22 +51,29 @@ UnixTime read_since(const std::string& text) {
   return unix_time() - length->count() / 1000;
 }
 
-std::vector<JobId> read_ids(const Strings& words) {
-  std::vector<JobId> ids;
-  for (const std::string& word : words) {
-    const auto id = JobId::parse(word);
-    if (!id) throw UsageError("{} is no job id", excerpt(word));
-    ids.push_back(*id);
-  }
-  return ids;
+using AnyId = std::variant<JobId, Sluid>;
+
+AnyId read_id(const std::string& word) {
+  if (const auto id = JobId::parse(word)) return *id;
+  const auto sluid = Sluid::parse(word);
+  if (!sluid) throw UsageError("{} is no job id", excerpt(word));
+  if (!slurm::knows_sluids())
+    throw UsageError("{} is a SLUID, which Slurm can look up only from 26.05", excerpt(word));
+  return *sluid;
+}
+
+uid_t read_user(const std::string& word) {
+  if (const auto user = find_user(word)) return user->uid;
+  const auto number = parse_number(word);
+  if (!number || *number >= 0xfffffffe) throw UsageError("there is no user {}", excerpt(word));
+  return static_cast<uid_t>(*number);
 }
 
 class Printer {
  public:
   Printer(bool is_json, bool is_table) : is_json_(is_json), is_table_(is_table) {
     slurm::start_client();
-    const uint64_t interval = slurm::seconds_between_samples().value_or(0);
-    if (interval != 0) setting_.seconds_between_samples = interval;
+    setting_.seconds_between_samples = slurm::seconds_between_samples().value_or(0);
   }
 
   /// Returns whether there is any.
@@ -128,7 +137,7 @@ void warn_of_gaps(const jobinfo::Finder& finder) {
 }
 
 int show_user(const Arguments& arguments) {
-  const uid_t uid = arguments.has("-u") ? uid_of(*arguments.last("-u")) : geteuid();
+  const uid_t uid = arguments.has("-u") ? read_user(*arguments.last("-u")) : geteuid();
   const UnixTime since = read_since(arguments.last("--since").value_or("7d"));
   Printer printer(arguments.has("--json"), true);
   jobinfo::Finder finder;
@@ -139,15 +148,26 @@ int show_user(const Arguments& arguments) {
   return 0;
 }
 
+bool show_job(const AnyId& any, jobinfo::Finder& finder, Printer& printer) {
+  if (const auto* id = std::get_if<JobId>(&any)) return printer.show(finder.find(*id), *id);
+  const auto& sluid = std::get<Sluid>(any);
+  Jobs jobs = finder.find(sluid);
+  if (jobs.empty()) return false;
+  JobId id = jobs[0].latest().own_id();
+  id.step = sluid.step;
+  return printer.show(std::move(jobs), id);
+}
+
 int show_jobs(const Arguments& arguments) {
-  const std::vector<JobId> ids = read_ids(arguments.operands);
+  std::vector<AnyId> ids;
+  std::ranges::transform(arguments.operands, std::back_inserter(ids), read_id);
   Printer printer(arguments.has("--json"), arguments.has("--table"));
   jobinfo::Finder finder;
   int status = 0;
   for (size_t index = 0; index < ids.size(); ++index) {
     const std::string which = ids.size() > 1 ? ": " + arguments.operands[index] : "";
     try {
-      if (printer.show(finder.find(ids[index]), ids[index])) continue;
+      if (show_job(ids[index], finder, printer)) continue;
       terminal::flush();
       std::fputs(fmt::format("No such job{}\n", which).c_str(), stderr);
       status = std::max(status, kNoSuchJob);

@@ -12,6 +12,11 @@ const std::string& cell(const Table& table, const Strings& row, std::string_view
                 table.columns.begin());
 }
 
+/// The statement leaves a cell empty if the hours are unknown.
+std::optional<double> hours_in(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(std::stod(text));
+}
+
 metrics::Books read_books(billing::Office& office) {
   const billing::Caller administrator{.sees_all = true};
   const std::string month = Day::of(unix_time()).text().substr(0, 7);
@@ -24,8 +29,8 @@ metrics::Books read_books(billing::Office& office) {
       .has_trouble = !cell(status, status.rows.at(0), "trouble").empty()};
   for (const Strings& row : statement.rows) {
     books.by_account[cell(statement, row, "account")] = {
-        Money::parse(cell(statement, row, "amount")).value_or(Money()),
-        std::stod(cell(statement, row, "cpu_hours")), std::stod(cell(statement, row, "gpu_hours"))};
+        Money::parse(cell(statement, row, "amount")), hours_in(cell(statement, row, "cpu_hours")),
+        hours_in(cell(statement, row, "gpu_hours"))};
   }
   return books;
 }

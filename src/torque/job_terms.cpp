@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "slurm/installation.h"
+#include "slurm/records.h"
 #include "terminal/program.h"
 
 namespace steward::torque {
@@ -13,18 +14,32 @@ JobId read_id(std::string_view word) {
   return *id;
 }
 
+bool is_sluid(std::string_view word) {
+  const auto sluid = Sluid::parse(word);
+  return slurm::knows_sluids() && sluid && sluid->step.empty();
+}
+
+std::optional<JobId> find_id(std::string_view word) {
+  if (!is_sluid(word)) return read_id(word);
+  const auto job = slurm::load_job_by_sluid(Sluid::parse(word).value_or(Sluid()).value);
+  return job ? std::optional(job->own_id()) : std::nullopt;
+}
+
 int for_each_id(const Strings& words, const std::function<void(const JobId&)>& act) {
   constexpr int kMostCounted = 125;  // A shell has meanings for the rest.
   if (words.empty()) throw UsageError("name at least one job");
-  std::vector<JobId> ids;
-  std::ranges::transform(words, std::back_inserter(ids), read_id);
+  for (const std::string& word : words) {
+    if (!is_sluid(word)) read_id(word);
+  }
   slurm::start_client();
   int failures = 0;
-  for (size_t index = 0; index < ids.size(); ++index) {
+  for (const std::string& word : words) {
     try {
-      act(ids[index]);
+      const std::optional<JobId> id = find_id(word);
+      if (!id) throw Error("the controller has no such job");
+      act(*id);
     } catch (const Error& error) {
-      terminal::complain("Error on job id {}: {}", words[index], error.what());
+      terminal::complain("Error on job id {}: {}", word, error.what());
       ++failures;
     }
   }

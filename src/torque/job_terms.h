@@ -10,6 +10,11 @@ namespace steward::torque {
 /// Throws a UsageError if it is no id, or names a step.
 JobId read_id(std::string_view word);
 
+/// Only where this Slurm can look one up.
+bool is_sluid(std::string_view word);
+/// As read_id, but it asks the controller for the job of a SLUID. Nullopt if there is none.
+std::optional<JobId> find_id(std::string_view word);
+
 /// Does something to each job, and complains of each that throws. Returns how many did, as far as
 /// an exit status can. Nothing is done unless all are ids.
 int for_each_id(const Strings& words, const std::function<void(const JobId&)>& act);

@@ -44,7 +44,8 @@ std::string box(const NodeMap& map, const PartitionRecord& partition, Nodes node
   size_t name_width = 0;
   for (const NodeRecord* node : nodes) name_width = std::max(name_width, node->name.size());
   const std::string kind =
-      fmt::format(" - {} cores & {}GB ", nodes[0]->usable_cpus, nodes[0]->memory / 1024);
+      fmt::format(" - {} {} & {}GB ", nodes[0]->usable_cpus,
+                  nodes[0]->cpus_per_core() > 1 ? "threads" : "cores", nodes[0]->memory / 1024);
   const size_t title_width = 3 + partition.name.size() + kind.size();
   size_t cell_width = name_width + 8 + bar_width(*nodes[0]);
   const size_t most_columns =
@@ -82,10 +83,13 @@ bool is_in_names(char letter) {
 }  // namespace
 
 std::string bar_of(const NodeRecord& node) {
-  if (node.is_down || (node.takes_no_jobs && node.allocated_cpus == 0)) return "DOWN";
-  if (node.is_unknown || node.usable_cpus == 0) return "UNKN";
+  if ((node.is_unknown && node.kind == NodeClass::down) || node.usable_cpus == 0) return "UNKN";
+  if (node.kind == NodeClass::down || (!node.is_in_service() && node.allocated_cpus == 0))
+    return "DOWN";
+  if (node.kind == NodeClass::reserved) return "RESV";
   const uint64_t allocated = is_full(node) ? node.usable_cpus : node.allocated_cpus;
-  std::string bar(node.usable_cpus - allocated, node.takes_no_jobs ? ' ' : '.');
+  std::string bar(node.usable_cpus - allocated,
+                  node.is_in_service() && !node.is_reserved ? '.' : ' ');
   if (!node.load) return bar.append(allocated, '?');
   const uint64_t loaded = std::min<uint64_t>(allocated, std::llround(*node.load));
   return bar.append(allocated - loaded, '_')

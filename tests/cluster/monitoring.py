@@ -50,7 +50,7 @@ class Monitor:
     def configure(self, metrics):
         metrics = metrics if "interval" in metrics else f"interval: 200ms, {metrics}"
         if "reveal" not in metrics and slurm_release() >= (26, 5):
-            metrics = f"reveal: [usage], {metrics}"
+            metrics = f"reveal: [efficiency], {metrics}"
         self.lab.write("steward.yaml", textwrap.dedent(f"""\
             policy: {{rules: {self.rules}}}
             service: {{listen: "127.0.0.1:{self.port}", state: {self.state}}}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from billing import empty_queue, forge_run
 from lab import Lab, until
 from monitoring import Monitor, needs
 from users import Shell
@@ -17,7 +18,7 @@ pytestmark = needs("chromium", "chromedriver")
 
 @pytest.fixture(scope="module")
 def lab():
-    with Lab(slurm_conf="MessageTimeout=2\n") as started:
+    with Lab("--accounting", slurm_conf="MessageTimeout=2\n") as started:
         yield started
 
 
@@ -98,3 +99,35 @@ def test_links_gaps_and_stale_figures(lab):
             os.kill({monitor.daemon.pid}, 15)
             page.await_text("What you see is no longer being updated.")
             """)
+
+
+@pytest.mark.several_users
+def test_nodes_out_of_service_suspended_jobs_small_amounts_and_peaks(lab):
+    sh, admin = Shell(lab), Shell(lab, None)
+    until(lambda: admin.run("pbsnodes -c n[1-4]").returncode == 0)
+    with Monitor(lab, "reveal: [efficiency]", "billing: {price: 7, interval: 200ms}") as monitor:
+        monitor.daemon.await_log("the ledger is up with Slurm")
+        burst = sh.sbatch("-a 1-12", "sleep 300")
+        monitor.await_series({"slurm_queue_running": 12})
+        until(lambda: 12 in [each["most"] for each in
+                             monitor.api("history?graph=slurm_jobs_current")["summary"]])
+        sh(f"scancel {burst}; qwait {burst}")
+        now = int(time.time())
+        forge_run(lab, 800_000, now - 10, now, cpus=72, gpus=1080, account="chemistry")
+        jobs = [sh.sbatch("-w n1", "sleep 300") for _ in range(2)]
+        sh.await_state(",".join(map(str, jobs)), "RUNNING")
+        until(lambda: admin.run(f"scontrol suspend {jobs[0]}").returncode == 0)
+        admin("scontrol update NodeName=n1 State=DRAIN Reason=fan; scontrol create reservation "
+              "reservationname=work start=now duration=60 users=root nodes=n[2-3] flags=maint")
+        browse(monitor, """
+            page.open("", "1 of 4\\n\\n1 draining, 2 in maintenance")
+            for text in ("Maintenance reservation\\tin maintenance\\tn2, n3", "1 suspended",
+                         "fan\\tdraining\\tn1", "CPU hours\\tGPU hours\\n",
+                         "chemistry\\t0\\t0\\t0.2\\t3.0"):
+                page.await_text(text)
+            page.open("?page=detail&metric=slurm_jobs_current", "Suspended\\t1.0\\t0.0")
+            rows = [line.split() for line in page.text().splitlines() if line[:7] == "Running"]
+            assert [row[4] for row in rows] == ["12.0"] * 7
+            """)
+    admin(f"scancel {jobs[0]}; scontrol delete reservationname=work; pbsnodes -c n1")
+    empty_queue(lab)

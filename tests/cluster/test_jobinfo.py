@@ -8,20 +8,25 @@ from decimal import Decimal
 import pytest
 
 from billing import Background, Books, await_running_for, empty_queue, forge_run, sql
-from lab import Lab, until
+from lab import Lab, slurm_release, until
 from users import MEASURING, Shell
 
 GIB = 1 << 30
 BATCH, EXTERN = -5, -4
 COMPLETED, CANCELLED, FAILED, TIMEOUT, NODE_FAIL, OUT_OF_MEMORY, REQUEUED = 3, 4, 5, 6, 7, 11, 1024
 MARCH = int(time.mktime((2024, 3, 1, 9, 0, 0, 0, 0, -1)))
+# They have no slurmd, and serve only for written records.
+IDLE_NODES = """\
+NodeName=smt NodeAddr=127.0.0.1 Port=1 State=DOWN Sockets=1 ThreadsPerCore=2
+NodeName=mig NodeAddr=127.0.0.1 Port=2 State=DOWN Gres=gpu:1g.10gb:7
+"""
 ids = itertools.count(900_000, 20_000)
 pytestmark = pytest.mark.several_users
 
 
 @pytest.fixture(scope="module")
 def lab():
-    with Lab("--accounting", slurm_conf=MEASURING + "MessageTimeout=4\n") as started:
+    with Lab("--accounting", slurm_conf=MEASURING + "MessageTimeout=4\n" + IDLE_NODES) as started:
         yield started
 
 
@@ -94,7 +99,7 @@ Account             : physics
 Exit code           : 0
 Wait time           : 00:05:00
 CPU efficiency      : 92.10% of 8 cores
-Memory efficiency   : 87.50% of 8G (7.00G in all)
+Memory efficiency   : 87.51% of 8G (7.00G in all)
 Time efficiency     :  2.26% of 2-00:00:00
 Advice              : ran 01:05:09 of 2-00:00:00, and shorter jobs start sooner: try --time=2:00:00
 """
@@ -152,12 +157,115 @@ def test_a_failure_is_explained(sh, lab, job_state, step_state, shown, cause, ad
     assert report.get("Advice", "").split("try ")[-1] == advice
 
 
-def test_runs_are_kept_apart_and_no_data_is_not_zero(sh, lab):
-    sql(lab, "INSERT IGNORE INTO tres_table (creation_time, type, name) "
-             "VALUES (1, 'gres', 'gpuutil'), (1, 'gres', 'gpumem')")
-    util, mem = (int(sql(lab, f"SELECT id FROM tres_table WHERE name = '{name}'"))
-                 for name in ("gpuutil", "gpumem"))
+@pytest.fixture(scope="module")
+def gpu_tres(lab):
+    """The numbers of gpuutil, gpumem, and of a whole and a MIG type of GPU."""
+    names = ("gpuutil", "gpumem", "gpu:a100", "gpu:1g.10gb")
+    sql(lab, "INSERT IGNORE INTO tres_table (creation_time, type, name) VALUES " +
+        ", ".join(f"(1, 'gres', '{name}')" for name in names))
     lab.restart("slurmdbd")
+    return [int(sql(lab, f"SELECT id FROM tres_table WHERE name = '{name}'")) for name in names]
+
+
+def test_a_zero_is_blamed_on_the_program_only_where_slurm_can_measure(sh, lab, gpu_tres):
+    util, mem, whole, mig = gpu_tres
+
+    def report(node, typed="", **columns):
+        job = forge(lab, more=",1001=1" + typed, nodelist=node, **columns)
+        forge_step(lab, job, nodelist=node, user_sec=3000, tres_usage_in_max=f"{util}=0,{mem}=0")
+        return job, sh.report(job)
+    for job, shown in (report("n1"), report("mig", f",{whole}=1")):
+        assert shown["GPU use at peak"].endswith(" 0%") and "saw no work" in shown["Advice"]
+    forge_step(lab, job, 0, nodelist="mig", user_sec=3000)
+    assert "Advice" not in sh.report(job)
+    for job, shown in (report("n1", f",{mig}=1"), report("mig"), report("gone"),
+                       report("n1", constraints="gsp=on&mig=on")):
+        assert re.fullmatch("no data: .*MIG.*", shown["GPU use at peak"])
+        assert "Advice" not in shown and "GPU memory at peak" not in shown
+        assert sh.json(job)[0]["gpu_percent"] == {}
+
+
+def test_no_advice_comes_from_what_slurm_did_not_measure(sh, lab):
+    job = forge(lab, mebibytes=65536)
+    forge_step(lab, job, user_sec=1, **memory(1 << 20))
+    forge_step(lab, job, 0)
+    report = sh.report(job)
+    assert report["CPU efficiency"] == report["Memory efficiency"] == "not available"
+    assert "Advice" not in report and "did not measure the memory of step 0" in report["Note"]
+
+    job = forge(lab, mebibytes=65536, nodes=2)
+    forge_step(lab, job, user_sec=3600, **memory(GIB))
+    report = sh.report(job)
+    assert "Advice" not in report and "No step ran on 1 of its 2 nodes" in report["Note"]
+
+
+def test_memory_that_includes_the_page_cache_says_so(sh, lab):
+    job = forge(lab, mebibytes=65536)
+    forge_step(lab, job, user_sec=14000, **memory(2 * GIB))
+    text = sh('sed s,gather/linux,gather/cgroup, "$SLURM_CONF" >slurm.conf\n'
+              f"SLURM_CONF=$PWD/slurm.conf jobinfo {job}")
+    has_cache = slurm_release() >= (23, 11)
+    assert ("2.00G in all, including the page cache" in text) == has_cache
+    assert ("try --mem=3G" in text) != has_cache
+
+
+def test_threads_are_not_called_cores(sh, lab):
+    def report(busy):
+        job = forge(lab, cpus=8, nodelist="smt", mem_req=1 << 63 | 1024)
+        forge_step(lab, job, nodelist="smt", user_sec=int(busy * 3600), **memory(7 * GIB))
+        return sh.report(job)
+    shown = report(3.1)
+    assert list(map(shown.get, ("Cores", "Mem reserved", "CPU efficiency", "Advice"))) == [
+        "4", "2G/core", "38.75% of 8 threads on 4 cores", None]
+    assert report(1)["Advice"].startswith("kept 1.0 of 4 cores busy")
+
+
+def test_memory_in_all_has_the_script_and_a_step_on_another_node(sh):
+    sh.write("hold", f"#!{sys.executable}\nimport os, sys, time\nx = b'x' * (200 << 20)\n"
+                     "os.system(sys.argv[1]) if sys.argv[1:] else time.sleep(3)\n", 0o755)
+    job = sh.sbatch("-N2 --mem=1G", "./hold 'srun -r1 -N1 -n1 ./hold'")
+    settled(sh, job)
+    [shown] = sh.json(job)
+    assert 400 << 20 < shown["memory_used"] < 500 << 20
+
+
+def test_a_sluid_names_its_job(sh):
+    if slurm_release() < (26, 5):
+        assert "only from 26.05" in sh.fails(1, "jobinfo sEKNKTV3WPV500")
+        return
+    assert sh.fails(1, "jobinfo s8000000000001") == "No such job\n"
+    held, array = sh.sbatch("-H"), sh.sbatch("-a 1-2")
+    assert sh.report(sh.field(held, "SLUID"))["Job"] == str(held)
+    sh(f"qdel {sh.field(held, 'SLUID')}")
+    assert sh.field(held, "JobState") == "CANCELLED"
+    settled(sh, array)
+    sluid = sh(f"sacct -nPX -o SLUID -j {array}_2").strip()
+    assert sh.report(sluid)["Job"] == f"{array}_2"
+    assert sh.report(f"{sluid}.batch")["Job"] == f"{array}_2.batch"
+
+
+def test_notes_from_the_health_gate_and_from_billing(sh, lab):
+    note = f"[Steward: run {MARCH} never started on n1: check_fs_free: /tmp has 1G free]"
+    job = forge(lab, 1, state=CANCELLED, exit_code=256, admin_comment=note)
+    report = sh.report(job)
+    assert report["What happened"].startswith(
+        "It never ran: node n1 failed a check before the job started: check_fs_free: /tmp has")
+    assert report["Exit code"] == "--" and sh.json(job)[0]["explanation"] == report["What happened"]
+
+    job = forge(lab, 1, state=REQUEUED)
+    forge(lab, job=job, start=MARCH + 60, admin_comment=note)
+    last, first = sh.reports(job)
+    assert "never ran" in first["What happened"] and "What happened" not in last
+    assert "An earlier run never started, because node n1" in last["Note"]
+
+    job = sh.sbatch("--begin=now+1day")
+    sh.of(None)(f'scontrol hold {job}; scontrol update JobId={job} AdminComment="$1"',
+                "ours [Steward budget: Held because it may cost 30.00 EUR.] [more]")
+    assert sh.report(job)["Why it waits"] == "Held because it may cost 30.00 EUR."
+
+
+def test_runs_are_kept_apart_and_no_data_is_not_zero(sh, lab, gpu_tres):
+    util, mem = gpu_tres[:2]
     job = forge(lab, 600, nodes=2, more=",1001=2", state=REQUEUED)
     forge_step(lab, job, user_sec=600)
     forge(lab, 1200, job, MARCH + 700, nodes=2, more=",1001=2")
@@ -188,12 +296,13 @@ def test_efficiency_agrees_with_slurms_own_figures(sh):
     rows = [line.split("|") for line in sh(
         f"sacct -nP --noconvert -j {job} -o TotalCPU,CPUTimeRaw,TRESUsageInTot").splitlines()]
     minutes, seconds = rows[0][0].split(":")
-    most = max(int(found) for row in rows for found in re.findall(r"(?:^|,)mem=(\d+)", row[2]))
+    # The script and its step ran side by side.
+    both = sum(int(found) for row in rows for found in re.findall(r"(?:^|,)mem=(\d+)", row[2]))
     [shown] = sh.json(job)
     assert shown["cpu_efficiency"] == pytest.approx(
         (int(minutes) * 60 + float(seconds)) / int(rows[0][1]), abs=0.001)
-    assert shown["memory_used"] == most > 300 << 20
-    assert shown["memory_efficiency"] == pytest.approx(most / GIB)
+    assert shown["memory_used"] == both > 300 << 20
+    assert shown["memory_efficiency"] == pytest.approx(both / GIB)
     assert shown["exit_code"] == 3 and "status 3" in shown["explanation"]
 
 
@@ -338,6 +447,7 @@ def test_a_users_jobs_as_a_table(sh, lab):
     sql(lab, "UPDATE lab_step_table SET time_end = time_start + 86400 WHERE user_sec = 4 * 86400")
     assert sh.json("-u visitor")[0]["cpu_efficiency"] == 0.25
     assert sh.run("jobinfo --json -u nobody").stdout == "[]\n"
+    assert "there is no user" in sh.fails(1, "jobinfo -u nosuchuser")
     assert "--since is such as" in sh.fails(1, "jobinfo --since 7")
 
 

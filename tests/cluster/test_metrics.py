@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from billing import Background, empty_queue, forge_run, spare_port, sql
-from lab import EXAMPLES, Lab, until
+from lab import EXAMPLES, ROOT, Lab, until
 from monitoring import Monitor, calls_to_controller, needs, parse
 from users import MEASURING, Shell
 
@@ -88,7 +88,7 @@ def test_policy_cost_and_efficiency(sh, lab):
     sql(lab, "INSERT INTO lab_step_table (job_db_inx, id_step, state, time_start, time_end, "
         "user_sec, tres_usage_in_tot) SELECT job_db_inx, 0, 3, time_start, time_start + 500, "
         f"1000, '2={1 << 29}' FROM lab_job_table WHERE id_job = 800000")
-    with Monitor(lab, more=BILLING, rules=RULES) as monitor:
+    with Monitor(lab, "reveal: [efficiency, cost]", BILLING, RULES) as monitor:
         until(lambda: sh.run("sbatch -H -p debug --wrap true").returncode)
         sh.sbatch("-n3", "sleep 1")
         monitor.await_series({
@@ -107,6 +107,97 @@ def test_policy_cost_and_efficiency(sh, lab):
         series = monitor.series()
         assert (series['steward_policy_rule_duration_seconds_bucket{rule="require_gpu",le="+Inf"}']
                 == series['steward_policy_rule_duration_seconds_count{rule="require_gpu"}'] >= 2)
+
+        fill(sh)
+        released = set((ROOT / "tests/released-15ea94a/metric-names.txt").read_text().split())
+        until(lambda: released <= {name.split("{")[0] for name in monitor.series()},
+              "every name that the release served")
+
+        # A record that reaches slurmdbd late is counted, and none is counted twice.
+        forge_run(lab, 800_001, now - 1100, now - 100, account="admin", tres_alloc="1=4,4=1")
+        sql(lab, "INSERT INTO lab_step_table (job_db_inx, id_step, state, time_start, time_end, "
+            "user_sec) SELECT job_db_inx, 0, 3, time_start, time_end, 3000 "
+            "FROM lab_job_table WHERE id_job = 800001")
+        monitor.await_series({'steward_account_cpu_efficiency_ratio{account="admin"}': 0.5})
+
+
+def test_money_is_shown_only_if_the_site_reveals_it(sh, lab):
+    def physics():
+        accounts = (monitor.api("cluster")["billing"] or {"accounts": []})["accounts"]
+        return next((each for each in accounts if each["name"] == "physics"), {})
+    with Monitor(lab, "reveal: [efficiency]", BILLING) as monitor:
+        sh.sbatch("-n8", "sleep 5")
+        assert until(lambda: physics().get("cpu_hours")) and physics()["cost"] is None
+        assert "month_cost" not in monitor.text("/metrics")
+        assert monitor.series()['steward_account_month_cpu_seconds{account="physics"}'] > 0
+        for word in ("cost", "usage"):
+            monitor.reload(f"reveal: [{word}]")
+            assert until(lambda: physics().get("cost")) > 0
+            assert "month_cost{" in monitor.text("/metrics")
+            monitor.reload("reveal: []")
+            until(lambda: physics().get("cost") is None)
+
+
+def test_a_gpu_with_a_shard_in_use_is_not_idle(sh, lab):
+    with Monitor(lab) as monitor:
+        sh.await_state(sh.sbatch("-w n1 --gres=shard:1", "sleep 300"), "RUNNING")
+        monitor.await_series({"slurm_gpus_alloc": 1, "slurm_gpus_idle": 15})
+        sh.sbatch("-w n2 --gres=shard:2 -a 1-4", "sleep 300")
+        sh.sbatch("-w n1 --gres=gpu:1", "sleep 300")
+        monitor.await_series({"slurm_queue_running": 6, "slurm_gpus_idle": 10,
+                              'steward_gpus{type="a100",state="allocated"}': 6})
+
+
+def test_every_output_puts_a_node_in_the_same_class(sh, lab):
+    admin = sh.of(None)
+    sh.await_state(sh.sbatch("-w n1", "sleep 300"), "RUNNING")
+    admin("scontrol update NodeName=n1 State=DRAIN Reason=fan")
+    reserve = "scontrol create reservation start=now duration=60 users=root"
+    admin(f"{reserve} reservationname=work nodes=n2 flags=maint\n"
+          f"{reserve} reservationname=course nodes=n3")
+    try:
+        with Monitor(lab) as monitor:
+            wanted = {"draining": 1, "maintenance": 1, "reserved": 1, "idle": 1, "allocated": 0,
+                      "drained": 0, "rebooting": 0, "down": 0}
+            monitor.await_series({f'steward_nodes{{state="{name}"}}': count
+                                  for name, count in wanted.items()} | {
+                "slurm_nodes_drain": 1, "slurm_nodes_maint": 1, "slurm_nodes_resv": 1,
+                "slurm_nodes_idle": 1, "slurm_cpus_other": 15, "slurm_gpus_idle": 8})
+            nodes = monitor.api("cluster")["nodes"]
+            assert {name: nodes[name] for name in wanted} == wanted
+            assert [node["is_in_service"] for node in nodes["list"]] == [False, False, True, True]
+        assert re.findall(r"state = (\S+)", sh("pbsnodes")) == [
+            "offline", "offline", "reserve", "free"]
+        assert re.findall(r"^n\d", sh("pbsnodes -l"), re.MULTILINE) == ["n1", "n2"]
+        assert re.findall(r"(DOWN|ONLINE|FREE): +(\d+)", sh("nodes")) == [
+            ("DOWN", "2"), ("ONLINE", "2"), ("FREE", "1")]
+        assert re.search(r"n2 .* DOWN .*n3 .* RESV ", sh("COLUMNS=200 gnodes"))
+    finally:
+        admin("scontrol delete reservationname=work; scontrol delete reservationname=course")
+
+
+def test_the_page_and_jobinfo_give_the_same_reason(sh, lab):
+    sh.of(None)("scontrol update NodeName=n3 State=DRAIN Reason=fan")
+    job = sh.sbatch("-N4")
+    with Monitor(lab) as monitor:
+        until(lambda: "DRAINED" in sh(f"squeue -h -o %r -j {job}"))
+        monitor.await_series({'steward_pending_jobs{reason="ReqNodeNotAvail"}': 1})
+        [reason] = monitor.api("cluster")["jobs"]["reasons"]
+        assert "drained" in reason["meaning"]
+        assert sh.report(job)["Why it waits"].startswith(reason["meaning"])
+
+
+def test_nodes_warnings_about_their_checks_are_counted(sh, lab):
+    def warned(invalid, trial):
+        monitor.await_series({'steward_health_warning_nodes{kind="invalid"}': invalid,
+                              'steward_health_warning_nodes{kind="trial"}': trial})
+    comment = 'scontrol update NodeName=$1 Comment="$2"'
+    with Monitor(lab) as monitor:
+        sh.of(None)(comment, "n[1-2]", "rack 4 [Steward: 3 invalid, 0 on trial: nhc.conf:3: x]")
+        sh.of(None)(comment, "n3", "[Steward: 0 invalid, 1 on trial: nhc.conf:4: y]")
+        warned(2, 1)
+        sh.of(None)(comment, "n[1-3]", "rack 4")
+        warned(0, 0)
 
 
 @needs("promtool", "prometheus")
@@ -170,7 +261,8 @@ def test_gmond_gets_genomedks_metrics(sh, lab):
         wanted = {"jobs_running": 2, "jobs_pending": 5, "jobs_onhold": 2, "users_running": 2,
                   "users_pending": 1, "users_onhold": 2, "cores_student": 8, "cores_postdoc": 2,
                   "cores_helpdesk": 0, "cores_total": 24, "nodes_allocated": 2, "nodes_idle": 1,
-                  "nodes_drained": 1, "nodes_down": 0, "hours_maxwait_express": 0}
+                  "nodes_drained": 1, "nodes_draining": 0, "jobs_suspended": 0, "nodes_down": 0,
+                  "hours_maxwait_express": 0}
         assert {name: float(found[f"slurm_{name}"].get("VAL")) for name in wanted} == wanted
         submitted = found["slurm_jobs_submitted"]
         assert f"Jobs submitted: {submitted.get('VAL')}\n" in sh("sdiag")
@@ -272,7 +364,8 @@ def test_slow_and_large_requests_block_nobody(lab):
 
 
 def test_privatedata_holds_in_every_output():
-    with Lab("--accounting", slurm_conf=MEASURING) as lab, Monitor(lab, more=BILLING) as monitor:
+    with Lab("--accounting", slurm_conf=MEASURING) as lab, Monitor(
+            lab, "reveal: [cost]", BILLING) as monitor:
         sh = Shell(lab)
         sh.sbatch("", "sleep 1")
         sh.sbatch("-p express", "sleep 300")
@@ -287,10 +380,10 @@ def test_privatedata_holds_in_every_output():
         conf = lab.folder / "etc" / "slurm.conf"
         plain = conf.read_text()
         for private, reveal, left in [
-                ("jobs", "", {"express", '"n1"'}),
+                ("jobs", "cost", {"express", '"n1"'}),
                 ("jobs", "job_totals", {"express", '"n1"', "slurm_queue_running"}),
                 ("jobs,nodes", "jobs, usage", everything - {'"n1"'}),
-                ("partitions,users,accounts", "", {'"n1"', "slurm_queue_running"}),
+                ("partitions,users,accounts", "cost", {'"n1"', "slurm_queue_running"}),
                 ("usage", "", everything - {"month_cost{"})]:
             conf.write_text(f"{plain}\nPrivateData={private}\n")
             lab.restart()
@@ -299,13 +392,14 @@ def test_privatedata_holds_in_every_output():
 
         conf.write_text(plain)
         lab.restart()
-        monitor.reload("reveal: [usage]")
-        until(lambda: shown() == everything)
+        monitor.reload("reveal: [efficiency]")
+        until(lambda: "month_cpu_seconds{" in monitor.text("/metrics"))
         with (lab.folder / "etc" / "slurmdbd.conf").open("a") as slurmdbd_conf:
             slurmdbd_conf.write("PrivateData=jobs\n")
         lab.restart("slurmdbd")
         monitor.reload("reveal: []")
-        until(lambda: shown() == everything - {"month_cost{"})
+        until(lambda: not re.search("month_|efficiency_ratio|fairshare", monitor.text("/metrics")))
+        assert shown() == everything - {"month_cost{"}
 
 
 def test_without_slurmdbd_or_any_section():

@@ -3,7 +3,10 @@
 #include <array>
 
 #include "jobinfo/advice.h"
+#include "jobinfo/hardware.h"
 #include "jobinfo/plain_words.h"
+#include "slurm/history.h"
+#include "slurm/installation.h"
 
 namespace steward::jobinfo {
 namespace {
@@ -27,7 +30,9 @@ JobRecord hour_of_work() {
 }
 
 StepRecord step(UnixTime start, UnixTime end, uint64_t bytes) {
-  return {.node_count = 1,
+  return {.id = "0",
+          .hosts = {"n1"},
+          .node_count = 1,
           .tasks = 1,
           .start = start,
           .end = end,
@@ -35,9 +40,98 @@ StepRecord step(UnixTime start, UnixTime end, uint64_t bytes) {
           .memory = bytes};
 }
 
-Strings advice(const JobRecord& record) {
-  const jobinfo::Run run{record, Usage::of(record)};
-  return advice_for(std::array{&run}, 30);
+Strings advice(const JobRecord& record, Number cpus_per_core = 1, uint64_t interval = 30) {
+  jobinfo::Run run{record, Usage::of(record)};
+  run.cpus_per_core = cpus_per_core;
+  return advice_for(std::array{&std::as_const(run)}, interval);
+}
+
+TEST(Usage, MemoryAddsUpStepsThatOverlapAndEachNodeHasItsOwn) {
+  JobRecord job = hour_of_work();
+  job.node_count = 2;
+  job.steps = {step(1000, 4600, 4 * kGib), step(2000, 3000, 3 * kGib), step(3000, 4000, kGib)};
+  job.steps[1].hosts = {"n2"};
+  const Usage usage = Usage::of(job);
+  EXPECT_EQ(usage.memory, 7 * kGib);
+  EXPECT_EQ(usage.memory_per_node, 5 * kGib);
+}
+
+TEST(Advice, NeverComesFromAFigureWithAGap) {
+  JobRecord whole = hour_of_work();
+  whole.cpus = 8;
+  whole.steps = {step(1000, 4600, kGib), step(1000, 4600, kGib)};
+  const std::string memory = "used 2G of 64G: try --mem=3G";
+  const std::string cores =
+      "kept 2.0 of 8 cores busy: ask for fewer, or check that it runs in parallel";
+  ASSERT_EQ(advice(whole), (Strings{memory, cores}));
+  const auto advice_after = [&](const auto& change) {
+    JobRecord job = whole;
+    change(job);
+    return advice(job);
+  };
+  EXPECT_EQ(advice_after([](JobRecord& job) { job.steps[1].memory.reset(); }), Strings{cores});
+  EXPECT_EQ(advice_after([](JobRecord& job) { job.steps[1].cpu_seconds.reset(); }),
+            Strings{memory});
+  EXPECT_EQ(advice_after([](JobRecord& job) { job.steps[1].memory_includes_cache = true; }),
+            Strings{cores});
+  EXPECT_EQ(advice_after([](JobRecord& job) { job.node_count = 2; }), Strings{});
+  EXPECT_EQ(advice_after([](JobRecord& job) {
+              for (UnixTime start = 1000; start < 4600; start += 20) {
+                job.steps.push_back(step(start, start + 20, 1));
+                job.steps.back().cpu_seconds = 0;
+              }
+            }),
+            Strings{cores});
+  EXPECT_EQ(advice(whole, 1, 0), Strings{cores});
+  EXPECT_EQ(advice(whole, std::nullopt), Strings{memory});
+  EXPECT_EQ(advice(whole, 2), Strings{memory});
+}
+
+TEST(PlainWords, ACacheThatFillsTheLimitIsNoSignOfTooLittleMemory) {
+  JobRecord job = hour_of_work();
+  job.state = "FAILED";
+  job.wait_status = 9;
+  job.steps = {step(1000, 4600, 64 * kGib)};
+  EXPECT_TRUE(ran_out_of_memory({job, Usage::of(job)}));
+  job.steps[0].memory_includes_cache = true;
+  EXPECT_FALSE(ran_out_of_memory({job, Usage::of(job)}));
+}
+
+TEST(Hardware, WhereSlurmCountsThePageCache) {
+  using slurm::memory_includes_cache;
+  EXPECT_FALSE(memory_includes_cache({23, 2, 7}, "jobacct_gather/cgroup", ""));
+  EXPECT_TRUE(memory_includes_cache({23, 11, 0}, "jobacct_gather/cgroup", ""));
+  EXPECT_FALSE(memory_includes_cache({24, 11, 5}, "jobacct_gather/linux", ""));
+  EXPECT_TRUE(memory_includes_cache({24, 11, 5}, "jobacct_gather/cgroup", "no_file_cache"));
+  EXPECT_FALSE(memory_includes_cache({25, 11, 0}, "jobacct_gather/cgroup", "UsePss,No_File_Cache"));
+}
+
+TEST(Hardware, MigIsKnownByItsProfile) {
+  for (const char* type : {"1g.10gb", "nvidia_a100_1c.3g.20gb", "h100_2g_20gb", "a100-mig"})
+    EXPECT_TRUE(is_mig_type(type)) << type;
+  for (const char* type : {"", "a100_80gb", "a10g", "nvidia_a100-sxm4-40gb", "mi250", "a10g_24gb"})
+    EXPECT_FALSE(is_mig_type(type)) << type;
+}
+
+TEST(Sluid, IsThirteenDigitsOfBase32) {
+  EXPECT_EQ(Sluid::parse("s000000000001Z").value_or(Sluid()).value, 63U);
+  EXPECT_EQ(Sluid::parse("sFZZZZZZZZZZZZ").value_or(Sluid()).value, ~uint64_t{0});
+  EXPECT_EQ(Sluid::parse("sEKNKTV3WPV500.batch").value_or(Sluid()).step, "batch");
+  for (const char* text : {"s0000000000000", "sG000000000000", "s00000000000U1", "s1", "12",
+                           "sEKNKTV3WPV500.", "sEKNKTV3WPV500.x"})
+    EXPECT_FALSE(Sluid::parse(text)) << text;
+}
+
+TEST(PlainWords, ACountedCauseMeansWhatJobinfoSaysAndHasNoNames) {
+  const std::string nodes = "Nodes required for job are DOWN, DRAINED or reserved";
+  for (const char* reason : {"Resources", "Priority", "ReqNodeNotAvail"}) {
+    const JobRecord job{.reason = reason, .reason_detail = nodes, .priority = 1};
+    EXPECT_EQ(cause_of_wait(job), "ReqNodeNotAvail");
+    EXPECT_EQ(why_it_waits(job), meaning_of_reason("ReqNodeNotAvail") + " (" + nodes + ")");
+  }
+  const JobRecord other{.reason = "Resources", .reason_detail = "ada's limit", .priority = 1};
+  EXPECT_EQ(cause_of_wait(other), "Other");
+  EXPECT_EQ(why_it_waits(other), "ada's limit");
 }
 
 TEST(Advice, CountsStepsThatRanSideBySide) {
@@ -54,6 +148,7 @@ TEST(Advice, AllowsForTheFullestNode) {
   job.memory *= 2;
   job.steps = {step(1000, 4600, 9 * kGib)};
   job.steps[0].node_count = job.steps[0].tasks = 2;
+  job.steps[0].hosts = {"n1", "n2"};
   job.steps[0].most_memory = {8 * kGib, "n1"};
   EXPECT_EQ(advice(job), Strings{"used 8G of 64G on a node: try --mem=10G"});
 }

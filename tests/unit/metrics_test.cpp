@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/file.h"
 #include "dashboard/history.h"
 #include "metrics/ganglia.h"
 #include "support.h"
@@ -44,18 +45,35 @@ TEST(NodeCensus, CountsGpusByTypeAndEachNodeOnce) {
   const NodeRecord busy{.partitions = {"a", "b"},
                         .gres = "gpu:h100:8(S:0-1),gpu:2,shard:16",
                         .gres_used = "gpu:h100:3(IDX:0,2-3),gpu:(null):1(IDX:8)",
+                        .kind = NodeClass::allocated,
                         .usable_cpus = 8,
                         .allocated_cpus = 2};
-  const NodeRecord silent{
-      .state = "idle", .takes_no_jobs = true, .is_silent = true, .usable_cpus = 8};
-  const NodeRecord reserved{.state = "maint", .takes_no_jobs = true, .usable_cpus = 8};
-  const auto census = NodeCensus::of({.nodes = {busy, silent, reserved, {.state = "future"}}});
-  EXPECT_EQ(census.by_class, (std::array<uint64_t, 4>{1, 0, 1, 1}));
+  const NodeRecord down{.kind = NodeClass::down, .usable_cpus = 8};
+  const NodeRecord draining{.kind = NodeClass::draining, .usable_cpus = 8, .allocated_cpus = 1};
+  const auto census =
+      NodeCensus::of({.nodes = {busy, down, draining, {.kind = NodeClass::future}}});
+  EXPECT_EQ(census.by_class, (std::array<uint64_t, 8>{1, 0, 0, 1, 0, 0, 0, 1}));
+  EXPECT_EQ(census.cpus.idle, 6U);
   EXPECT_EQ(census.cpus.total(), 24U);
   EXPECT_EQ(census.cpus_in_service, 8U);
   EXPECT_EQ(census.gpus_by_type.at("h100").total(), 8U);
   EXPECT_EQ(census.gpus_by_type.at("h100").allocated, 3U);
   EXPECT_EQ(census.gpus_by_type.at("").allocated, 1U);
+}
+
+TEST(NodeCensus, AGpuWithAnyShareInUseIsAllocated) {
+  const auto allocated = [](const char* used) {
+    const auto shares =
+        gpus_of({.gres = "gpu:a100:4,gpu:t4:2,shard:12,mps:600", .gres_used = used});
+    return std::pair(shares.at("a100").allocated, shares.at("t4").allocated);
+  };
+  using Pair = std::pair<uint64_t, uint64_t>;
+  EXPECT_EQ(allocated("gpu:a100:0(IDX:N/A),shard:(null):0(IDX:N/A),mps:0"), Pair(0, 0));
+  EXPECT_EQ(allocated("gpu:a100:1(IDX:1),shard:(null):3(IDX:0,2-3)"), Pair(4, 0));
+  EXPECT_EQ(allocated("shard:a100:3(2/2,0/2,1/2,0/2),shard:t4:1(0/2,1/2)"), Pair(2, 1));
+  EXPECT_EQ(allocated("mps:t4:30(30/100,0/100),gpu:a100:2(IDX:0,3)"), Pair(2, 1));
+  EXPECT_EQ(allocated("shard:(null):6(1/2,1/2,1/2,1/2,1/2,1/2)"), Pair(4, 2));
+  EXPECT_EQ(allocated("shard:3"), Pair(2, 0));
 }
 
 TEST(QueueCensus, AWaitCountsFromEligibility) {
@@ -92,24 +110,89 @@ class DashboardHistory : public ::testing::Test {
   Milliseconds interval = std::chrono::seconds(30);
   testing::TemporaryFolder folder;
   std::string path = folder / "history.db";
-  dashboard::History history{path};
+  dashboard::History history{path, interval};
 };
 
-TEST_F(DashboardHistory, AveragesAndLeavesGaps) {
-  record(kStart, 10);
-  record(kStart + 30, 20);
-  record(kStart + 120, 0);
-  const auto hour = read("hour", kStart + 120);
-  EXPECT_EQ(std::vector(hour.is_known.end() - 4, hour.is_known.end()),
-            (std::vector{false, true, false, true}));
-  EXPECT_EQ(hour.series.at("running").at(58), 15);
-  EXPECT_EQ(read("year", kStart + 120).series.at("running").back(), 10);
+TEST_F(DashboardHistory, WeighsByTimeAndLeavesGaps) {
+  record(kStart - 1, 0);
+  record(kStart + 14, 10);
+  record(kStart + 59, 20);
+  record(kStart + 240, 0);
+  const auto hour = read("hour", kStart + 240);
+  EXPECT_EQ(std::vector(hour.is_known.end() - 5, hour.is_known.end()),
+            (std::vector{true, false, false, false, true}));
+  EXPECT_EQ(hour.series.at("running").at(56), 17.5);
+}
+
+TEST_F(DashboardHistory, TheSameReadingsHaveTheSameSummaryInEveryPeriod) {
+  const UnixTime start = kStart - 100;  // So that they fall on two days.
+  const std::vector<std::pair<int, uint64_t>> readings{
+      {0, 4}, {30, 12}, {40, 1}, {130, 3}, {199, 2}};
+  for (const auto& [second, running] : readings) record(start + second, running);
+  for (const dashboard::Period& period : dashboard::periods()) {
+    const auto summary = read(period.name, start + 199).summaries.at("running");
+    EXPECT_EQ(std::tuple(summary.last, summary.least, summary.most), std::tuple(2, 1, 12));
+    EXPECT_DOUBLE_EQ(summary.mean, (4 + 30 * 12 + 10 * 1 + 90 * 3 + 69 * 2) / 200.0) << period.name;
+  }
+}
+
+TEST_F(DashboardHistory, ASeriesIsZeroInAReadingThatLacksIt) {
+  Snapshot snapshot{.interval = interval};
+  snapshot.jobs.is_up = snapshot.nodes.is_hidden = true;
+  snapshot.jobs.value.emplace().by_user = {{"early", {.cpus = 3}}};
+  history.record(snapshot, kStart);
+  snapshot.jobs.value.emplace().by_user = {{"late", {.cpus = 5}}};
+  history.record(snapshot, kStart + 1);
+  const auto all = history.read("slurm_user_cores", dashboard::periods()[0], kStart + 1).summaries;
+  const auto figures = [](const auto& each) {
+    return std::tuple(each.last, each.least, each.mean, each.most);
+  };
+  EXPECT_EQ(figures(all.at("early")), std::tuple(0, 0, 1.5, 3));
+  EXPECT_EQ(figures(all.at("late")), std::tuple(5, 0, 2.5, 5));
+}
+
+TEST_F(DashboardHistory, ThatOfRelease15ea94aHasEqualPoints) {
+  const auto released =
+      std::filesystem::path(STEWARD_RECORDINGS) / "../../released-15ea94a/history.db";
+  const std::string original = folder / "original.db";
+  const std::string converted = folder / "converted.db";
+  write_file(original, read_file(released, size_t{1} << 20));
+  write_file(converted, read_file(released, size_t{1} << 20));
+  constexpr UnixTime kThen = 1'798'581'780;
+  dashboard::History{converted, std::chrono::seconds(5)};  // It is converted only once.
+  dashboard::History opened(converted, std::chrono::seconds(5));
+
+  Sql old(original, Sql::Access::read);
+  int64_t compared = 0;
+  for (const dashboard::Graph& graph : dashboard::graphs()) {
+    for (const dashboard::Period& period : dashboard::periods()) {
+      const auto curves = opened.read(graph.name, period, kThen);
+      Sql::Rows rows = old.query(
+          "SELECT one.time, one.series, one.sum, readings.sum FROM sums AS one JOIN sums AS "
+          "readings "
+          "USING (graph, step, time) WHERE graph = ? AND step = ? AND one.series <> '' AND "
+          "readings.series = ''",
+          {std::string(graph.name), period.step});
+      for (; rows.next(); ++compared) {
+        EXPECT_DOUBLE_EQ(
+            curves.series.at(rows.text(1)).at((rows.integer(0) - curves.first) / period.step),
+            static_cast<double>(rows.integer(2)) / static_cast<double>(rows.integer(3)) / 1e6);
+      }
+    }
+  }
+  EXPECT_GE(compared, old.integer("SELECT count(*) FROM sums WHERE series <> ''"));
+  for (const dashboard::Period& period : dashboard::periods()) {
+    const auto running = opened.read("slurm_jobs_current", period, kThen).summaries.at("running");
+    EXPECT_EQ(std::tuple(running.last, running.least, running.most), std::tuple(0, 0, 12));
+    EXPECT_DOUBLE_EQ(running.mean, 1167.0 / 231) << period.name;
+  }
 }
 
 TEST_F(DashboardHistory, StopsGrowingAndOutlastsAWrongClock) {
   for (int64_t day = 0; day < 500; ++day) record(kStart + day * 86400, 7);
   Sql sql(path, Sql::Access::read);
   EXPECT_LE(sql.integer("SELECT count(DISTINCT time) FROM sums WHERE step = 86400"), 368);
+  EXPECT_LE(sql.integer("SELECT count(DISTINCT time) FROM extremes WHERE step = 86400"), 368);
   record(kStart * 2, 1);
   EXPECT_GE(std::ranges::count(read("year", kStart + 499 * int64_t{86400}).is_known, true), 366);
 }
@@ -126,9 +209,9 @@ TEST_F(DashboardHistory, ALongIntervalFillsOnlyWhatLiesBetweenItsReadings) {
 }
 
 TEST_F(DashboardHistory, ALaterFormatIsRefusedAndLeftAlone) {
-  Sql(path, Sql::Access::write).run("PRAGMA user_version = 2");
-  EXPECT_THROW(dashboard::History{path}, Error);
-  EXPECT_EQ(Sql(path, Sql::Access::read).integer("PRAGMA user_version"), 2);
+  Sql(path, Sql::Access::write).run("PRAGMA user_version = 3");
+  EXPECT_THROW(dashboard::History(path, interval), Error);
+  EXPECT_EQ(Sql(path, Sql::Access::read).integer("PRAGMA user_version"), 3);
 }
 
 }  // namespace

@@ -133,9 +133,9 @@ TEST(Gnodes, Bars) {
   EXPECT_EQ(bar(4, 6.1), "....!!!!");
   EXPECT_EQ(bar(4, std::nullopt), "....????");
   EXPECT_EQ(bar(2, 1, {.allocated_memory = 1000}), "_______O");
-  EXPECT_EQ(bar(2, 2, {.takes_no_jobs = true}), "      OO");
-  EXPECT_EQ(bar(0, 0, {.takes_no_jobs = true}), "DOWN");
-  EXPECT_EQ(bar(0, 0, {.is_unknown = true}), "UNKN");
+  EXPECT_EQ(bar(2, 2, {.kind = NodeClass::draining}), "      OO");
+  EXPECT_EQ(bar(0, 0, {.kind = NodeClass::maintenance}), "DOWN");
+  EXPECT_EQ(bar(0, 0, {.kind = NodeClass::down, .is_unknown = true}), "UNKN");
 }
 
 TEST(Gnodes, BoxesAreStraightWhateverTheNames) {

@@ -1,16 +1,18 @@
 // The answers of /api/v1/, as far as the page reads them.
 
 /** @typedef {{allocated: number, idle: number, other: number}} Share */
-/** @typedef {{running: number, eligible: number, on_hold: number, cpus: number, gpus: number}} Counts */
+/**
+ * @typedef {{running: number, suspended: number, completing: number, eligible: number, on_hold: number,
+ *   cpus: number, gpus: number}} Counts
+ */
 /** @typedef {{name: string, is_up: boolean, is_hidden: boolean, time: ?number}} Source */
 /**
- * @typedef {{name: string, class: string, state: string, partitions: string[], cpus: number,
- *   allocated_cpus: number, memory: number, allocated_memory: number, load: ?number,
+ * @typedef {{name: string, class: string, is_in_service: boolean, state: string, partitions: string[],
+ *   cpus: number, cpus_per_core: number, allocated_cpus: number, memory: number, allocated_memory: number, load: ?number,
  *   reason?: string, since?: number}} ClusterNode
  */
 /**
- * @typedef {{allocated: number, idle: number, drained: number, down: number, cpus: Share,
- *   gpus: (Share & {name: string})[], partitions: (Share & {name: string})[], list: ClusterNode[]}} Nodes
+ * @typedef {{cpus: Share, gpus: (Share & {name: string})[], partitions: (Share & {name: string})[], list: ClusterNode[]}} Nodes
  */
 /**
  * @typedef {Counts & {users_running: number, reasons: {name: string, jobs: number, meaning: string}[],
@@ -28,17 +30,19 @@
  * @property {number} interval
  * @property {number} stale_after
  * @property {boolean} is_partly_hidden
+ * @property {boolean} memory_includes_cache
  * @property {Source[]} sources
  * @property {?Jobs} jobs
  * @property {?Nodes} nodes
  * @property {?{accounts: {name: string, cpu: ?number, memory: ?number}[]}} efficiency
  * @property {?{currency: string, has_trouble: boolean,
- *   accounts: {name: string, cost: number, cpu_hours: number}[]}} billing
+ *   accounts: {name: string, cost: ?number, cpu_hours: ?number, gpu_hours: ?number}[]}} billing
  * @property {?Policy} policy
  */
 /**
  * @typedef {{is_hidden: boolean, first: number, step: number, known: boolean[],
- *   series: {name: string, values: (?number)[]}[]}} Curves
+ *   series: {name: string, values: (?number)[]}[],
+ *   summary: {name: string, last: number, least: number, mean: number, most: number}[]}} Curves
  */
 
 /** @param {string} path */

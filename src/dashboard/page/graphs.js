@@ -1,4 +1,5 @@
 import {loadCurves} from './api.js';
+import {nodeClasses} from './node_map.js';
 import {element, empty, number, table} from './parts.js';
 
 /** @typedef {import('./api.js').Curves} Curves */
@@ -6,7 +7,8 @@ import {element, empty, number, table} from './parts.js';
 /** @typedef {{title: string, unit: string, looks?: Record<string, [string, string, boolean]>, stacks?: boolean}} Graph */
 
 /** @type {Record<string, [string, string, boolean]>} */
-const queueLooks = {running: ['Running', 'green', false], pending: ['Waiting', 'amber', false], onhold: ['On hold', 'blue', false]};
+const queueLooks = {running: ['Running', 'green', false], pending: ['Waiting', 'amber', false], onhold: ['On hold', 'blue', false],
+  suspended: ['Suspended', 'violet', false]};
 
 /**
  * Each series has a label, a colour, and whether it is stacked.
@@ -14,9 +16,8 @@ const queueLooks = {running: ['Running', 'green', false], pending: ['Waiting', '
  */
 export const graphs = new Map(Object.entries({
   slurm_jobs_current: {title: 'Jobs', unit: 'jobs', looks: queueLooks},
-  slurm_nodes: {title: 'Nodes by state', unit: 'nodes', looks: /** @type {Graph['looks']} */ ({
-    allocated: ['In use', 'blue', true], idle: ['Idle', 'grey', true],
-    drained: ['Drained', 'amber', true], down: ['Down', 'red', true]})},
+  slurm_nodes: {title: 'Nodes by state', unit: 'nodes', looks: Object.fromEntries([...nodeClasses].map(([kind, look]) =>
+    [kind, [look.label[0].toUpperCase() + look.label.slice(1), look.colour, true]]))},
   slurm_user_cores: {title: 'Cores by user', unit: 'cores', stacks: true, looks: /** @type {Graph['looks']} */ ({
     ':others': ['Others', 'grey', true], ':total': ['In service', 'red', false]})},
   slurm_hours_maxwait: {title: 'Longest wait by partition', unit: 'hours'},
@@ -25,6 +26,16 @@ export const graphs = new Map(Object.entries({
     cancelled: ['Cancelled', 'amber', true], failed: ['Failed', 'red', true], completed: ['Completed', 'green', true],
     submitted: ['Submitted', 'blue', false], started: ['Started', 'violet', false]})},
 }));
+
+/**
+ * Slurm counts CPUs, which on some nodes are hardware threads and not cores.
+ * @param {import('./api.js').Cluster} cluster
+ */
+export function nameCpuGraph({nodes}) {
+  const areCores = nodes?.list.every((node) => node.cpus_per_core === 1);
+  Object.assign(graphs.get('slurm_user_cores') ?? {},
+    areCores ? {title: 'Cores by user', unit: 'cores'} : {title: 'CPUs by user', unit: 'CPUs'});
+}
 
 export const periods = new Map(Object.entries(
   {'hour': 'Hour', '2hr': '2 h', '4hr': '4 h', 'day': 'Day', 'week': 'Week', 'month': 'Month', 'year': 'Year'}));
@@ -108,13 +119,16 @@ function configuration(graph, curves, lines) {
   }};
 }
 
-/** @param {string} name @param {Line[]} lines */
-function summary(name, lines) {
-  return table(name, ['Series', '#Last', '#Least', '#Mean', '#Most'], lines.map((line) => {
-    const known = line.values.flatMap((value) => value ?? []);
-    const mean = known.reduce((sum, value) => sum + value, 0) / known.length;
-    return [line.label, ...[known[known.length - 1], Math.min(...known), mean, Math.max(...known)].map((each) => number(each, 1))];
-  }));
+/**
+ * Every user has a row here, also those whom the graph adds up as others.
+ * @param {string} name @param {Graph} graph @param {Curves} curves
+ */
+function summary(name, graph, curves) {
+  const looks = new Map(Object.entries(graph.looks ?? {}));
+  const place = (/** @type {string} */ series) => [...looks.keys()].indexOf(series);
+  const rows = [...curves.summary].sort((one, other) => place(one.name) - place(other.name) || other.mean - one.mean);
+  return table(name, ['Series', '#Last', '#Least', '#Mean', '#Most'], rows.map((row) =>
+    [looks.get(row.name)?.[0] ?? row.name, ...[row.last, row.least, row.mean, row.most].map((each) => number(each, 1))]));
 }
 
 /**
@@ -136,7 +150,7 @@ export async function graphCard(name, period, {heading, link, hasSummary}) {
     const canvas = element('canvas', {role: 'img', 'aria-label': `${graph.title}; the link gives the figures`});
     plot.append(canvas);
     waiting.set(canvas, configuration(graph, curves, lines));
-    if (hasSummary) made.append(summary(`${graph.title}: ${period}`, lines));
+    if (hasSummary) made.append(summary(`${graph.title}: ${period}`, graph, curves));
   }
   return made;
 }

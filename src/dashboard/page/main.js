@@ -1,6 +1,6 @@
 // The page for its address, drawn again and again. The addresses are those of GenomeDK's slurm.php.
 import {loadCluster} from './api.js';
-import {drawCharts, graphCard, graphs, periods} from './graphs.js';
+import {drawCharts, graphCard, graphs, nameCpuGraph, periods} from './graphs.js';
 import {drainReasons, nodeMap} from './node_map.js';
 import {accounts, figures, partitions, policy, reasons} from './panels.js';
 import {duration, element, empty, isStale} from './parts.js';
@@ -113,6 +113,7 @@ async function draw() {
     latest = {cluster, received: Date.now()};
     document.title = `${cluster.cluster} · Steward`;
     part('cluster').textContent = cluster.cluster;
+    nameCpuGraph(cluster);
     replaceContent(await content(cluster));
     showNotices(notices(cluster));
   } catch (error) {

@@ -2,6 +2,32 @@ import {card, counted, duration, element, empty, number, table} from './parts.js
 
 /** @typedef {import('./api.js').ClusterNode} ClusterNode */
 
+/**
+ * Each class of nodes: its label, its colour in a graph, and what to say if Slurm gives no reason.
+ * @type {Map<string, {label: string, colour: string, reason?: string}>}
+ */
+export const nodeClasses = new Map(Object.entries({
+  allocated: {label: 'in use', colour: 'blue'},
+  idle: {label: 'idle', colour: 'grey'},
+  reserved: {label: 'reserved', colour: 'green'},
+  draining: {label: 'draining', colour: 'orange'},
+  drained: {label: 'drained', colour: 'amber'},
+  maintenance: {label: 'in maintenance', colour: 'violet', reason: 'Maintenance reservation'},
+  rebooting: {label: 'rebooting', colour: 'teal', reason: 'Rebooting or powering down'},
+  down: {label: 'down', colour: 'red', reason: 'Not responding'},
+}));
+
+/**
+ * The classes that have any of these nodes, each with a text such as "2 drained".
+ * @param {ClusterNode[]} nodes
+ */
+export function countsByClass(nodes) {
+  return [...nodeClasses].flatMap(([kind, {label}]) => {
+    const count = nodes.filter((node) => node.class === kind).length;
+    return count > 0 ? [{kind, text: `${number(count)} ${label}`}] : [];
+  });
+}
+
 /** The node whose facts are shown, kept from one drawing to the next. */
 let chosen = '';
 
@@ -40,8 +66,7 @@ function map(nodes) {
   if (current) line.textContent = facts(current);
   /** @type {HTMLElement[]} */
   const cells = nodes.map((node) => {
-    const isDraining = node.class === 'allocated' && node.reason !== undefined;
-    const cell = element('button', {type: 'button', class: `node ${node.class}${isDraining ? ' draining' : ''}`,
+    const cell = element('button', {type: 'button', class: `node ${node.class}`,
       tabindex: node === (current ?? nodes[0]) ? '0' : '-1', 'aria-label': facts(node), 'data-key': `node ${node.name}`});
     cell.style.setProperty('--load', `${Math.min((node.load ?? 0) / node.cpus, 1) * 100}%`);
     const choose = () => {
@@ -63,11 +88,8 @@ function map(nodes) {
 
 /** @param {import('./api.js').Nodes} nodes */
 function legend(nodes) {
-  const key = (/** @type {string} */ kind, /** @type {string} */ text) =>
-    element('span', {}, element('span', {class: `node ${kind}`}), text);
-  return element('div', {class: 'legend'},
-    key('allocated', `${number(nodes.allocated)} in use, filled by load`), key('idle', `${number(nodes.idle)} idle`),
-    key('drained', `${number(nodes.drained)} drained or reserved`), key('down', `${number(nodes.down)} down`));
+  return element('div', {class: 'legend'}, ...countsByClass(nodes.list).map(({kind, text}) =>
+    element('span', {}, element('span', {class: `node ${kind}`}), kind === 'allocated' ? `${text}, filled by load` : text)));
 }
 
 /** @param {import('./api.js').Cluster} cluster */
@@ -84,16 +106,18 @@ export function drainReasons(cluster) {
   return card(cluster, 'Out of service', 'nodes', cluster.nodes, (nodes) => {
     /** @type {Map<string, ClusterNode[]>} */
     const groups = new Map();
-    for (const node of nodes.list) {
-      const reason = node.reason ?? (node.class === 'down' ? 'Not responding' : '');
-      if (reason) groups.set(reason, [...groups.get(reason) ?? [], node]);
+    for (const node of nodes.list.filter((each) => !each.is_in_service)) {
+      const key = `${node.class} ${node.reason}`;
+      groups.set(key, [...groups.get(key) ?? [], node]);
     }
-    const rows = [...groups].sort((one, other) => other[1].length - one[1].length).map(([reason, group]) => {
+    const rows = [...groups.values()].sort((one, other) => other.length - one.length).map((group) => {
+      const kind = nodeClasses.get(group[0].class);
       const names = group.slice(0, 4).map((node) => node.name).join(', ');
       const since = Math.min(...group.map((node) => node.since || Infinity));
-      return [reason, group.length > 4 ? `${names} and ${counted(group.length - 4, 'other')}` : names,
+      return [group[0].reason ?? kind?.reason ?? 'None given', kind?.label ?? '',
+        group.length > 4 ? `${names} and ${counted(group.length - 4, 'other')}` : names,
         duration(Number.isFinite(since) ? cluster.now - since : null)];
     });
-    return [rows.length ? table('Drain reasons', ['Reason', 'Nodes', '#For'], rows) : empty('No node is drained or down.')];
+    return [rows.length ? table('Drain reasons', ['Reason', 'State', 'Nodes', '#For'], rows) : empty('Every node is in service.')];
   });
 }

@@ -1,3 +1,4 @@
+import {countsByClass} from './node_map.js';
 import {card, counted, duration, element, empty, meter, number, percent, soft, table} from './parts.js';
 
 /** @typedef {import('./api.js').Cluster} Cluster */
@@ -22,11 +23,15 @@ export function figures(cluster) {
   return element('div', {class: 'figures'},
     card(cluster, 'CPUs in use', 'nodes', nodes, (all) => inUse([all.cpus])),
     ...nodes?.gpus.length ? [card(cluster, 'GPUs in use', 'nodes', nodes, (all) => inUse(all.gpus))] : [],
-    card(cluster, 'Nodes in service', 'nodes', nodes, (all) => [
-      figure(`${number(all.allocated + all.idle)} of ${number(all.list.length)}`),
-      soft(`${number(all.drained)} drained, ${number(all.down)} down`)]),
+    card(cluster, 'Nodes in service', 'nodes', nodes, ({list}) => {
+      const out = list.filter((node) => !node.is_in_service);
+      return [figure(`${number(list.length - out.length)} of ${number(list.length)}`),
+        soft(countsByClass(out).map(({text}) => text).join(', ') || 'none drained or down')];
+    }),
     card(cluster, 'Jobs running', 'jobs', jobs, (all) => [
-      figure(number(all.running)), soft(`of ${counted(all.users_running, 'user')}`)]),
+      figure(number(all.running)),
+      soft([`of ${counted(all.users_running, 'user')}`, all.suspended && `${number(all.suspended)} suspended`,
+        all.completing && `${number(all.completing)} completing`].filter(Boolean).join('; '))]),
     card(cluster, 'Jobs waiting', 'jobs', jobs, (all) => [
       figure(number(all.eligible)), soft(`and ${number(all.on_hold)} on hold`)]));
 }
@@ -44,12 +49,15 @@ export function reasons(cluster) {
 /** @param {Cluster} cluster */
 export function partitions(cluster) {
   return card(cluster, 'Partitions', 'jobs', cluster.jobs, (jobs) => {
+    const hasSuspended = jobs.suspended > 0;
     const rows = jobs.partitions.map((each) => {
       const cpus = cluster.nodes?.partitions.find(({name}) => name === each.name);
-      return [each.name, percent(cpus && cpus.allocated / totalOf(cpus)), number(each.running), number(each.eligible),
+      return [each.name, percent(cpus && cpus.allocated / totalOf(cpus)), number(each.running),
+        ...hasSuspended ? [number(each.suspended)] : [], number(each.eligible), number(each.on_hold),
         duration(each.typical_wait), duration(each.eligible ? each.longest_wait : null)];
     });
-    const headings = ['Partition', '#CPUs in use', '#Running', '#Waiting', '#Typical wait', '#Longest wait'];
+    const headings = ['Partition', '#CPUs in use', '#Running', ...hasSuspended ? ['#Suspended'] : [], '#Waiting', '#On hold',
+      '#Typical wait', '#Longest wait'];
     return [rows.length ? table('Partitions', headings, rows) : empty('None can be shown.')];
   }, ['nodes']);
 }
@@ -67,13 +75,17 @@ export function accounts(cluster) {
     })).sort((one, other) =>
       (other.month?.cost ?? 0) - (one.month?.cost ?? 0) || (other.now?.cpus ?? 0) - (one.now?.cpus ?? 0));
     if (all.length === 0) return [empty(cluster.is_partly_hidden ? 'Private, or none is in use.' : 'No account is in use.')];
+    const hasCost = all.some(({month}) => typeof month?.cost === 'number');
     const headings = ['Account', '#CPUs now', '#GPUs now', ...efficiency ? ['#CPU efficiency', '#Memory efficiency'] : [],
-      ...billing ? ['#CPU hours', `#Cost ${billing.currency}`] : []];
+      ...billing ? ['#CPU hours', '#GPU hours'] : [], ...hasCost ? [`#Cost ${billing?.currency}`] : []];
     const rows = all.map(({name, now, month, day}) => [
       name, number(jobs && (now?.cpus ?? 0)), number(jobs && (now?.gpus ?? 0)),
       ...efficiency ? [percent(day?.cpu), percent(day?.memory)] : [],
-      ...billing ? [number(month?.cpu_hours), number(month?.cost, 2)] : []]);
-    const spans = [efficiency && 'Efficiency is of the last day.', billing && 'Hours and cost are of this month.',
+      ...billing ? [number(month?.cpu_hours, 1), number(month?.gpu_hours, 1)] : [],
+      ...hasCost ? [number(month?.cost, 2)] : []]);
+    const spans = [efficiency && 'Efficiency is of the last day.',
+      efficiency && cluster.memory_includes_cache && 'Memory includes the page cache.',
+      billing && (hasCost ? 'Hours and cost are of this month.' : 'Hours are of this month; "steward bill" shows your costs.'),
       cluster.is_partly_hidden && 'Some figures are private on this cluster.'];
     return [table('Accounts', headings, rows), soft(spans.filter(Boolean).join(' '))];
   }, ['billing', 'efficiency']);

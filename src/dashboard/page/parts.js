@@ -39,13 +39,24 @@ export function table(name, headings, rows) {
     element('table', {}, element('thead', {}, element('tr', {}, ...head)), element('tbody', {}, ...body)));
 }
 
-/** @param {?number | undefined} value @param {number} places */
+/**
+ * A small amount gets more places, so that it is not shown as zero.
+ * @param {?number | undefined} value @param {number} places
+ */
 export function number(value, places = 0) {
-  return value?.toLocaleString(undefined, {minimumFractionDigits: places, maximumFractionDigits: places}) ?? '–';
+  const isSmall = value && Math.abs(value) < 10 ** -places;
+  const digits = isSmall ? {maximumSignificantDigits: 2} : {minimumFractionDigits: places, maximumFractionDigits: places};
+  return value?.toLocaleString(undefined, digits) ?? '–';
 }
 
-/** @param {?number | undefined} share */
-export const percent = (share) => (Number.isFinite(share ?? NaN) ? `${number(Number(share) * 100)}%` : '–');
+/**
+ * Only the whole is 100%.
+ * @param {?number | undefined} share
+ */
+export function percent(share) {
+  if (typeof share !== 'number' || !Number.isFinite(share)) return '–';
+  return share > 0.99 && share < 1 ? `${number(Math.floor(share * 1000) / 10, 1)}%` : `${number(share * 100)}%`;
+}
 
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
@@ -53,7 +64,7 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 /** @param {?number | undefined} seconds */
 export function duration(seconds) {
   if (seconds === null || seconds === undefined) return '–';
-  if (seconds < 90) return `${number(Math.max(seconds, 0))} s`;
+  if (seconds < 90) return `${number(Math.round(Math.max(seconds, 0)))} s`;
   if (seconds < 5400) return `${number(seconds / 60)} min`;
   return seconds < 172800 ? `${number(seconds / 3600, 1)} h` : `${number(seconds / 86400, 1)} days`;
 }

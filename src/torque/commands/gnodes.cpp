@@ -51,10 +51,12 @@ int gnodes(const Arguments& arguments) {
 
 extern const Command kGnodes{.program = {"gnodes", "gnodes [--layout FILE] [TERM...]"},
                              .about = R"(
-Draws each node, with the memory that is left and a character for each core:
+Draws each node, with the memory that is left and a character for each CPU:
 
   .  free                  O  allocated and busy     ?  allocated; load unknown
   _  allocated but idle    !  overloaded                a blank: takes no new jobs
+
+An unused node shows DOWN if it is out of service, and RESV if it is reserved.
 
 A term is a regular expression for a whole node name, job id or user. Those nodes are
 highlighted, or marked with * where there is no colour. Partitions whose names begin with

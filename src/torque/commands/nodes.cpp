@@ -22,13 +22,15 @@ struct Census {
   Pair all, down, online, free, busy, waiting;
 
   void add(const NodeRecord& node) {
-    all.add(1, node.usable_cpus);
-    if (node.is_down || node.is_drained) {
-      down.add(1, node.usable_cpus);
-      return;
-    }
-    online.add(1, node.usable_cpus);
-    node.allocated_cpus == 0 ? free.add(1, node.usable_cpus) : busy.add(1, node.allocated_cpus);
+    if (node.kind == NodeClass::future) return;
+    const auto cores_of = [&](uint64_t cpus) {
+      return (cpus + node.cpus_per_core() - 1) / node.cpus_per_core();
+    };
+    const uint64_t cores = cores_of(node.usable_cpus);
+    all.add(1, cores);
+    (node.is_in_service() ? online : down).add(1, cores);
+    if (node.kind == NodeClass::idle) free.add(1, cores);
+    if (node.kind == NodeClass::allocated) busy.add(1, cores_of(node.allocated_cpus));
   }
 };
 

@@ -1,4 +1,5 @@
 #include <array>
+#include <thread>
 
 #include "model/gres.h"
 #include "slurm/installation.h"
@@ -21,10 +22,17 @@ constexpr auto kOptions = std::to_array<Option>({
 });
 
 std::string state_of(const NodeRecord& node) {
-  if (node.is_drained) return node.is_down ? "down,offline" : "offline";
-  if (node.is_down) return "down";
-  if (node.state == "idle" || node.state == "mixed") return "free";
-  return node.state == "allocated" ? "job-exclusive" : node.state;
+  using enum NodeClass;
+  switch (node.kind) {
+    case allocated: return node.allocated_cpus < node.usable_cpus ? "free" : "job-exclusive";
+    case idle: return "free";
+    case reserved: return "reserve";
+    case draining:
+    case drained:
+    case maintenance: return "offline";
+    case future: return "state-unknown";
+    default: return node.is_drained ? "down,offline" : "down";
+  }
 }
 
 /// As in Torque, the numbers count slots, and are not those of the cores.
@@ -78,7 +86,7 @@ void list(const std::vector<const NodeRecord*>& nodes, const Arguments& argument
   for (const NodeRecord* node : nodes) {
     if (!arguments.has("-l")) {
       terminal::print(block_text(*node, occupancy, time));
-    } else if (node->is_down || node->is_drained) {
+    } else if (!node->is_in_service() && node->kind != NodeClass::future) {
       terminal::print(fmt::format("{}\t\t{}{}\n", node->name, state_of(*node),
                                   arguments.has("-n") ? "\t\t" + printable(node->reason) : ""));
     }
@@ -95,6 +103,22 @@ void change(const NodeRecord& node, const Arguments& arguments) {
   std::string note = arguments.last("-N").value_or(node.reason);
   if (note.empty()) note = "set offline with pbsnodes";  // Slurm demands one.
   slurm::drain_node(node.name, note);
+}
+
+/// Slurm takes a resumed node for unresponsive until its next ping, so it would be listed as down.
+void await_response(const std::vector<const NodeRecord*>& nodes) {
+  using namespace std::chrono_literals;
+  Strings resumed;
+  for (const NodeRecord* node : nodes) {
+    if (node->is_down || node->is_drained) resumed.push_back(node->name);
+  }
+  const auto is_awaited = [&](const NodeRecord& node) {
+    return node.kind == NodeClass::down && contains(resumed, node.name);
+  };
+  const auto deadline = std::chrono::steady_clock::now() + 10s;
+  while (!resumed.empty() && std::chrono::steady_clock::now() < deadline &&
+         std::ranges::any_of(slurm::load_inventory().nodes, is_awaited))
+    std::this_thread::sleep_for(250ms);
 }
 
 int pbsnodes(const Arguments& arguments) {
@@ -118,6 +142,7 @@ int pbsnodes(const Arguments& arguments) {
       status = 1;
     }
   }
+  if (arguments.has("-c")) await_response(nodes);
   if (!is_change) list(nodes, arguments, inventory.time);
   return status;
 }

@@ -36,6 +36,8 @@ constexpr auto kLimits = std::to_array<Slot>({{16, cut},
                                               {3, right},
                                               {2, left, 2},
                                               {3}});
+constexpr auto kServer = std::to_array<Slot>(
+    {{16}, kCount, kCount, kCount, kCount, kCount, kCount, kCount, kCount, kCount, {10}});
 constexpr auto kTotals = std::to_array<Slot>({{46}, kCount, kCount});
 
 constexpr std::string_view kStatusHeading =
@@ -91,6 +93,25 @@ std::string QueueListing::full_text() const {
         queue.name, queue.node_count, yes_or_no(queue.accepts_jobs), yes_or_no(queue.starts_jobs));
   }
   return text;
+}
+
+std::string QueueListing::server_text(const std::string& name, bool is_full) const {
+  const Counts& all = totals_;
+  if (is_full) {
+    return fmt::format(
+        "Server: {}\n\tserver_state = Active\n\ttotal_jobs = {}\n\tstate_count = Transit:0 "
+        "Queued:{} "
+        "Held:{} Waiting:{} Running:{} Exiting:{} Complete:{}\n\n",
+        name, all.text("QRSHWEC"), all.text("Q"), all.text("H"), all.text("W"), all.text("RS"),
+        all.text("E"), all.text("C"));
+  }
+  return row_text(kServer, {"Server", "Max", "Tot", "Que", "Run", "Hld", "Wat", "Trn", "Ext", "Com",
+                            "Status"}) +
+         row_text(kServer, {"----------------", "---", "---", "---", "---", "---", "---", "---",
+                            "---", "---", "----------"}) +
+         row_text(kServer,
+                  {name, "0", all.text("QRSHWEC"), all.text("Q"), all.text("RS"), all.text("H"),
+                   all.text("W"), "0", all.text("E"), all.text("C"), "Active"});
 }
 
 std::string QueueListing::limits_text() const {

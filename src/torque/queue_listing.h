@@ -19,6 +19,8 @@ class QueueListing {
   std::string status_text() const;
   std::string full_text() const;
   std::string limits_text() const;
+  /// All queues together, as `qstat -B` shows them.
+  std::string server_text(const std::string& name, bool is_full) const;
 
  private:
   struct Counts {

@@ -113,13 +113,28 @@ def test_xml(sh):
     killed, never = running(sh), sh.qsub("-h")
     sh(f"qdel {killed} {never}; qwait {job} {killed}")
     text = sh(f"qstat -x {job} {killed} {never}")
-    assert text.count("\n") == 1
-    first, second, third = ElementTree.fromstring(text).findall("Job")
+    [first], [second], [third] = map(ElementTree.fromstring, text.splitlines())
+    assert sh.fails(153, "qstat -x 9999") == "qstat: Unknown Job Id Error 9999\n"
     assert [first.findtext(key) for key in
             ("Job_Id", "job_state", "exit_status", "Resource_List/walltime", "Job_Name")] == [
         str(job), "C", "7", "00:01:00", "é\\x1b]0;x\\x07<a>&\\x0a\ufffd"]
     assert abs(int(first.findtext("qtime")) - time.time()) < 600
     assert "0" not in (second.findtext("exit_status"), third.findtext("exit_status"))
+
+
+def test_a_queue_or_the_server_as_nextflow_polls_them(sh):
+    def polled(operands):
+        text = sh(f"set -o pipefail; qstat -f {operands} | {{ grep 'Job Id:' || true; }}")
+        return [int(line.split()[-1]) for line in text.splitlines()]
+    both, other = sh.qsub("-h -q cpu,debug"), running(sh, "-p interactive")
+    assert polled("-1 debug") == polled("debug@lab") == [both]
+    assert polled("-r debug interactive") == [other]
+    servers = """$(qstat -B | grep -Ev '(^Server|^---)' | awk -v ORS=' ' '{print "@"$1}')"""
+    assert polled(f"-c {servers}") == [both, other]
+    heading, _, row = map(str.split, sh("qstat -B").splitlines())
+    assert dict(zip(heading, row)).items() >= {"Server": "lab", "Run": "1", "Hld": "1"}.items()
+    assert "Held:1 Waiting:0 Running:1" in sh("qstat -Bf")
+    assert "Unknown queue nowhere" in sh.fails(153, "qstat -f nowhere")
 
 
 def test_control_characters_never_reach_the_terminal(sh):

@@ -28,13 +28,48 @@ def test_directives_have_torques_meanings(sh):
 #PBS -m abe -M someone@localhost -p -10 -r n -h
 true
 """)
-    job = int(sh("qsub job.sh"))
+    job = int(sh("qsub job.sh 2>warnings"))
+    assert "mem=1536mb is for each node, so the job asks for 3gb in total" in sh.read("warnings")
     wanted = {"JobName": "align", "NumTasks": "6", "CPUs/Task": "1", "TimeLimit": "01:00:00",
               "MinMemoryNode": "1.50G", "Partition": "express", "Nice": "10", "Requeue": "0",
               "Features": "gsp=on", "MailType": "BEGIN,END,FAIL", "Reason": "JobHeldUser",
               "Command": str(sh.folder / "job.sh")}
     assert {name: sh.field(job, name).removeprefix("INVALID_DEPEND,") for name in wanted} == wanted
     assert sh.field(job, "TresPerNode").endswith("gpu:1")
+
+
+def test_memory_that_was_meant_as_a_total_is_explained(sh):
+    sh.write("job.sh", "true\n")
+    refusal = sh.fails(1, "qsub -l nodes=2:ppn=2,mem=10gb job.sh")
+    assert "20gb in total on 2 nodes" in refusal and "write mem=5gb" in refusal
+    assert "no node in normal has 10gb; the most is 8000mb. Here mem is per node" in refusal
+
+
+@pytest.mark.parametrize("options, wanted", [
+    ("-l select=1:ncpus=2+1:ncpus=4", "cpu=6,mem=3000M,node=1"),
+    ("-l select=2:ncpus=2:mem=1gb", "cpu=4,mem=2G,node=1"),
+    ("-l select=3:ncpus=8:mpiprocs=4:mem=1gb", "cpu=24,mem=3G,node=3"),
+    ("-l select=2:ncpus=2:mem=1gb,place=scatter", "cpu=4,mem=2G,node=2"),
+    ("-l select=1:ncpus=2+1:ncpus=4,place=scatter", "cpu=6,mem=3000M,node=2"),
+    ("-l select=2:ncpus=2:mem=1gb,place=pack", "cpu=4,mem=2G,node=1"),
+    ("-l select=5:ngpus=1:gpu_type=a100:mem=100mb", "cpu=5,mem=500M,node=2"),
+    ("-l place=excl,vmem=1gb", "cpu=8,mem=1G,node=1"),
+    ("-n -l pvmem=100mb", "cpu=8,mem=800M,node=1"),
+    ("-l nodes=1:gsp=on+1:mig=off,pmem=1gb", "cpu=2,mem=2G,node=2"),
+])
+def test_what_slurm_allocates(sh, options, wanted):
+    job = int(sh(f"echo 'sleep 300' | qsub {options} 2>warnings"))
+    assert "nothing like" not in sh.read("warnings")
+    sh.await_state(job, "RUNNING")
+    assert sh(f"squeue -h -O tres-alloc:99 -j {job}").startswith(wanted + ",")
+
+
+def test_threads_days_and_scratch(sh):
+    job = sh.qsub("-W block=true -o out -l select=1:ncpus=4:ompthreads=2,walltime=2:00:00:00",
+                  "echo $OMP_NUM_THREADS")
+    assert (sh.read("out"), sh.field(job, "TimeLimit")) == ("2\n", "2-00:00:00")
+    # The lab's nodes have no disk.
+    assert "--tmp=1024M" in sh.fails(1, "echo true | qsub -l jobfs=1gb")
 
 
 def test_the_command_line_outranks_directives_and_they_outrank_sbatch_lines(sh):
@@ -88,9 +123,9 @@ def test_sbatchline_prints_a_call_that_works_and_submits_nothing(sh):
 
 
 def test_what_cannot_be_honoured_draws_a_warning(sh):
-    sh.write("job.sh", "#!/bin/sh\n#PBS -l vmem=4gb,software=matlab\ntrue\n#PBS -l mem=7gb\n")
+    sh.write("job.sh", "#!/bin/sh\n#PBS -l opsys=linux,software=matlab\ntrue\n#PBS -l mem=7gb\n")
     result = sh.run("qsub -h -W stagein=a@b:c job.sh")
-    for text in ("job.sh:2: Slurm has nothing like the resource 'vmem=4gb'", "software=matlab",
+    for text in ("job.sh:2: Slurm has nothing like the resource 'opsys=linux'", "software=matlab",
                  "job.sh:4: #PBS lines after the first command are ignored", "stagein"):
         assert text in result.stderr
     assert sh.field(int(result.stdout), "MinMemoryNode") is None
@@ -120,6 +155,7 @@ def test_errors_go_to_stderr_and_nothing_is_submitted(sh):
     ("-o a -e b -j eo", {"b": "out\nerr\n"}),
     ("-o . -j n", {"job.o{0}": "out\n", "job.e{0}": "err\n"}),
     ("-o login:$PWD/'$PBS_JOBNAME.${PBS_JOBID}'", {"job.{0}": "out\nerr\n"}),
+    ("-o 'localhost:$PBS_O_WORKDIR/out'", {"out": "out\nerr\n"}),
     ("-o a -t 1-2", {"a-1": "out\nerr\n", "a-2": "out\nerr\n"}),
 ])
 def test_where_output_goes(sh, options, files):

@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <filesystem>
+
+#include "base/config.h"
 #include "base/shell_words.h"
 #include "torque/node_map.h"
 #include "torque/submit/submission.h"
@@ -42,18 +45,77 @@ TEST(Qsub, Nodes) {
       {"-l nodes=1:ib:gpus=2:shared,proc=amd", "--nodes=1 --gpus-per-node=2 --constraint=ib&amd!"},
       {"-l nodes=1:ppn=2:walltime=1:00:00:mem=1g",
        "--nodes=1 --ntasks-per-node=2 --time=60 --mem=1024M"},
-      {"-l select=2:ncpus=8:mpiprocs=3",
-       "--nodes=2 --ntasks-per-node=3 --cpus-per-task=2 --mincpus=8"},
       {"-l mppwidth=8,mppdepth=2,mppnppn=4", "--ntasks=8 --ntasks-per-node=4 --cpus-per-task=2"},
       {"-l accelerator=True", "--gres=gpu:1"},
       {"-l accelerator=true,naccelerators=3", "--gres=gpu:3"},
       {"-l nodes=4:ppn=8:ib -l nodes=1", "--nodes=1"},
-      {"-l nodes=1:ib+1:fat", "refused"},
+      {"-l nodes=1:ib+2:fat:ssd+1", "--nodes=4 --constraint=[(fat&ssd)*2&ib*1]"},
       {"-l nodes=h1:ppn=2+h1:ppn=2", "--nodes=1 --ntasks-per-node=4 --nodelist=h1"},
       {"-l nodes=0", "refused"},
       {"-l nodes=", "refused"},
       {"-l nodes=1:ppn=x", "refused"},
   });
+}
+
+TEST(Qsub, ChunksShareNodesWhereTasksCanStandForThem) {
+  expect_all({
+      {"-l select=1:ncpus=4:mem=1gb", "--nodes=1 --mincpus=4 --mem=1024M"},
+      {"-l select=ncpus=4:walltime=1:00", "--nodes=1 --mincpus=4 --time=1"},
+      {"-l select=2:ncpus=8:mpiprocs=4:mem=8gb",
+       "--ntasks=8 --cpus-per-task=2 --mincpus=8 --mem-per-cpu=1024M"},
+      {"-l select=1:ncpus=2+1:ncpus=4", "--ntasks=6 --mincpus=4!"},
+      {"-l select=1:ncpus=2:mpiprocs=2+1:ncpus=4:mpiprocs=4", "--ntasks=6 --mincpus=4"},
+      {"-l select=2:ngpus=1:gpu_type=a100",
+       "--ntasks=2 --mincpus=1 --gpus-per-task=a100:1 --gpu-bind=none"},
+      {"-l place=scatter:excl,select=2:ncpus=8:mpiprocs=4:mem=8gb",
+       "--nodes=2 --ntasks-per-node=4 --cpus-per-task=2 --mincpus=8 --mem=8192M --exclusive"},
+      {"-l select=2:ncpus=2:mem=1gb -l place=pack",
+       "--nodes=1 --ntasks-per-node=2 --cpus-per-task=2 --mincpus=4 --mem=2048M"},
+      {"-l select=2:ncpus=8:mpiprocs=3",
+       "--nodes=2 --ntasks-per-node=3 --cpus-per-task=2 --mincpus=8"},
+      {"-l select=1:ncpus=1:mem=64gb+9:ncpus=8:mem=8gb",
+       "--nodes=10 --ntasks=73 --mincpus=1 --mem=65536M!"},
+      {"-l select=host=a+host=b", "--nodes=2 --nodelist=a,b"},
+      {"-l select=2:ncpus=2,mem=1gb", "--nodes=2 --mincpus=2 --mem=1024M!"},
+      {"-l place=free:group=switch", "!"},
+      {"-l place=anywhere", "refused"},
+      {"-l select=1:ncpus=2+", "refused"},
+      {"-l select=1:ncpus", "refused"},
+      {"-l select=", "refused"},
+  });
+}
+
+TEST(Qsub, ResourcesThatSlurmHasUnderOtherNames) {
+  expect_all({
+      {"-l vmem=4gb", "--mem=4096M"},
+      {"-l pvmem=1gb", "--mem-per-cpu=1024M"},
+      {"-l qos=high,advres=course", "--qos=high --reservation=course"},
+      {"-W 'x=QOS:high;FLAGS:ADVRES:course'", "--qos=high --reservation=course"},
+      {"-l naccesspolicy=singleuser", "--exclusive=user"},
+      {"-n -f", "--exclusive --no-kill"},
+      {"-l nodes=2,jobfs=2gb", "--nodes=2 --tmp=1024M"},
+      {"-l select=1:scratch_local=1gb", "--nodes=1 --tmp=1024M"},
+      {"-l nodes=1:gpus=2,gpu_type=a100", "--nodes=1 --gpus-per-node=a100:2"},
+      {"-l gpu_type=a100", "!"},
+      {"-l select=1:ncpus=4:ompthreads=4", "--nodes=1 --cpus-per-task=4 --mincpus=4 --export=ALL"},
+      {"-l procs=4,mem=4gb", "--ntasks=4 --mem=4096M!"},
+      {"-l qos=", "refused"},
+  });
+}
+
+TEST(Qsub, AHostIsTakenOffAPath) {
+  const std::string here = std::filesystem::current_path();
+  const std::string home = environment_or("HOME", "~");
+  for (const auto& [path, wanted] :
+       std::map<std::string, std::string>{{"localhost:$PBS_O_WORKDIR/out", here + "/out"},
+                                          {"${PBS_O_HOST}:$PBS_O_HOME/out", home + "/out"},
+                                          {"login1.example:~/out", home + "/out"},
+                                          {"login1:logs/out", home + "/logs/out"},
+                                          {"login1:", "%x.o%j"},
+                                          {"run-12:30.log", "run-12:30.log"},
+                                          {"logs/a:b", "logs/a:b"},
+                                          {"out.^array_index^", "out.%a"}})
+    EXPECT_EQ(output_pattern(path, 'o', false), wanted) << path;
 }
 
 TEST(Qsub, NodesOnTheCommandLineReplaceTheScriptsWholeLayout) {
@@ -70,6 +132,11 @@ TEST(Qsub, TimesAndSizes) {
       {"-l walltime=1:0:1", "--time=61"},
       {"-l cput=1:00:00", "--time=60"},
       {"-l walltime=60,cput=1:00:00", "--time=1!"},
+      {"-l walltime=2:00:00:00", "--time=2880"},
+      {"-l walltime=1:00.5", "--time=1"},
+      {"-l walltime=1.5", "refused"},
+      {"-l walltime=1:0:0:0:0", "refused"},
+      {"-l mem=1mw", "--mem=8M"},
       {"-l walltime=0", "refused"},
       {"-l walltime=1::0", "refused"},
       {"-l walltime=1:00:", "refused"},
@@ -135,6 +202,7 @@ TEST(Gnodes, Bars) {
   EXPECT_EQ(bar(2, 1, {.allocated_memory = 1000}), "_______O");
   EXPECT_EQ(bar(2, 2, {.kind = NodeClass::draining}), "      OO");
   EXPECT_EQ(bar(0, 0, {.kind = NodeClass::maintenance}), "DOWN");
+  EXPECT_EQ(bar(0, 0, {.kind = NodeClass::reserved}), "RESV");
   EXPECT_EQ(bar(0, 0, {.kind = NodeClass::down, .is_unknown = true}), "UNKN");
 }
 

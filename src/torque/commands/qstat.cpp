@@ -1,4 +1,5 @@
 #include <array>
+#include <cctype>
 
 #include "base/host.h"
 #include "base/unix_users.h"
@@ -30,8 +31,10 @@ constexpr auto kOptions = std::to_array<Option>({
     {"-M", "", "Memory in megawords of 8 bytes"},
     {"-Q", "", "Queues, with their jobs counted"},
     {"-q", "", "Queues, with their limits"},
-    {"-e -R"},
-    {"-B -W", "IGNORED"},
+    {"-B", "", "The cluster, with its jobs counted"},
+    {"-c", "", "Without the jobs that are complete"},
+    {"-e -R -l -w"},
+    {"-W", "IGNORED"},
 });
 
 Strings items_of(const Strings& lists) {
@@ -40,10 +43,30 @@ Strings items_of(const Strings& lists) {
   return {items.begin(), items.end()};
 }
 
+/// Of `queue`, `queue@server` or `@server`. Empty stands for every queue.
+std::string queue_in(const std::string& destination) {
+  return destination.substr(0, destination.find('@'));
+}
+
+void count_jobs(QueueListing& listing) {
+  slurm::for_each_job({},
+                      [&, now = unix_time()](const JobRecord& job) { listing.count(job, now); });
+}
+
+int show_server(const Arguments& arguments) {
+  slurm::start_client();
+  QueueListing listing(slurm::load_partition_records());
+  count_jobs(listing);
+  terminal::print(listing.server_text(slurm::cluster_name(), arguments.has("-f")));
+  return 0;
+}
+
 int show_queues(const Arguments& arguments) {
   slurm::start_client();
   std::vector<PartitionRecord> queues = slurm::load_partition_records();
-  const Strings wanted = items_of(arguments.operands);
+  Strings wanted = items_of(arguments.operands);
+  std::ranges::transform(wanted, wanted.begin(), queue_in);
+  if (contains(wanted, "")) wanted.clear();
   int status = 0;
   for (const std::string& name : wanted) {
     if (std::ranges::find(queues, name, &PartitionRecord::name) != queues.end()) continue;
@@ -59,8 +82,7 @@ int show_queues(const Arguments& arguments) {
     terminal::print(listing.full_text());
     return status;
   }
-  slurm::for_each_job({},
-                      [&, now = unix_time()](const JobRecord& job) { listing.count(job, now); });
+  count_jobs(listing);
   terminal::print(arguments.has("-Q") ? listing.status_text() : listing.limits_text());
   return status;
 }
@@ -83,11 +105,14 @@ JobListing listing_for(const Arguments& arguments) {
 class Printer {
  public:
   explicit Printer(const Arguments& arguments)
-      : listing_(listing_for(arguments)), shows_each_task_(arguments.has("-t")) {}
+      : listing_(listing_for(arguments)),
+        shows_each_task_(arguments.has("-t")),
+        hides_complete_(arguments.has("-c")) {}
 
   bool needs_cpus_by_node() const { return listing_.needs_cpus_by_node(); }
 
   void print(JobRecord& job) {
+    if (hides_complete_ && job.is_over()) return;
     begin();
     if (!shows_each_task_ || job.tasks.size() <= 1) {
       terminal::print(listing_.text(job));
@@ -99,10 +124,12 @@ class Printer {
     }
   }
 
-  void finish() {
+  /// In XML the jobs of each operand are a document of their own, on one line.
+  void end_operand() {
     if (listing_.form != Form::xml) return;
     begin();
     terminal::print("</Data>\n");
+    has_begun_ = false;
   }
 
  private:
@@ -115,51 +142,73 @@ class Printer {
 
   JobListing listing_;
   bool shows_each_task_;
+  bool hides_complete_;
   bool has_begun_ = false;
 };
 
-int show_named(const Strings& words, Printer& printer) {
-  std::vector<JobId> ids;
-  std::ranges::transform(words, std::back_inserter(ids), read_id);
-  slurm::start_client();
-  int status = 0;
-  for (size_t index = 0; index < ids.size(); ++index) {
-    std::vector<JobRecord> jobs =
-        slurm::load_jobs({.id = ids[index], .wants_cpus_by_node = printer.needs_cpus_by_node()});
-    std::ranges::sort(jobs, {}, &JobRecord::place);
-    for (JobRecord& job : jobs) printer.print(job);
-    if (!jobs.empty()) continue;
-    terminal::complain("Unknown Job Id {}", words[index]);
-    status = kUnknown;
+bool show_job(const std::string& word, Printer& printer) {
+  const std::optional<JobId> id = find_id(word);
+  std::vector<JobRecord> jobs;
+  if (id) jobs = slurm::load_jobs({.id = id, .wants_cpus_by_node = printer.needs_cpus_by_node()});
+  if (jobs.empty()) {
+    terminal::complain("Unknown Job Id Error {}", word);
+    return false;
   }
-  return status;
+  std::ranges::sort(jobs, {}, &JobRecord::place);
+  for (JobRecord& job : jobs) printer.print(job);
+  printer.end_operand();
+  return true;
 }
 
-int show_all(const Arguments& arguments, Printer& printer) {
+/// With an empty name, the jobs of every queue.
+void show_jobs_in(const std::string& queue, const Arguments& arguments, Printer& printer) {
   std::vector<uid_t> owners;
   for (const std::string& user : items_of(arguments.all("-u")))
     owners.push_back(uid_of(user.substr(0, user.find('@'))));
   const bool wants_running = arguments.has("-r");
   const bool wants_waiting = arguments.has("-i");
   slurm::JobFilter filter{.wants_cpus_by_node = printer.needs_cpus_by_node(),
-                          .is_last_question = true};
+                          .is_last_question = arguments.operands.size() <= 1};
   if (owners.size() == 1) filter.uid = owners[0];
   slurm::start_client();
   slurm::for_each_job(filter, [&](JobRecord& job) {
     const bool is_in_state = (!wants_running && !wants_waiting) ||
                              (wants_running && job.holds_nodes()) ||
                              (wants_waiting && job.phase == JobRecord::Phase::waiting);
-    if (is_in_state && (owners.empty() || contains(owners, job.uid))) printer.print(job);
+    if (is_in_state && (owners.empty() || contains(owners, job.uid)) &&
+        (queue.empty() || contains(split(job.partition, ","), queue)))
+      printer.print(job);
   });
-  return 0;
+  printer.end_operand();
+}
+
+bool show_destination(const std::string& word, const Arguments& arguments, Printer& printer) {
+  const std::string queue = queue_in(word);
+  const std::vector<PartitionRecord> queues = slurm::load_partition_records();
+  if (queue.empty() || std::ranges::find(queues, queue, &PartitionRecord::name) != queues.end()) {
+    show_jobs_in(queue, arguments, printer);
+    return true;
+  }
+  // To Torque, whatever begins with a digit is meant as a job.
+  if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) read_id(word);
+  terminal::complain("Unknown queue {}", word);
+  return false;
 }
 
 int qstat(const Arguments& arguments) {
   if (arguments.has("-Q") || arguments.has("-q")) return show_queues(arguments);
+  if (arguments.has("-B")) return show_server(arguments);
   Printer printer(arguments);
-  const int status = arguments.operands.empty() ? show_all(arguments, printer)
-                                                : show_named(arguments.operands, printer);
-  printer.finish();
+  if (arguments.operands.empty()) show_jobs_in("", arguments, printer);
+  int status = 0;
+  for (const std::string& word : arguments.operands) {
+    // As `qstat "$id"` gives after a submission has failed.
+    if (word.empty()) read_id(word);
+    slurm::start_client();
+    const bool is_job = JobId::parse(word) || is_sluid(word);
+    if (!(is_job ? show_job(word, printer) : show_destination(word, arguments, printer)))
+      status = kUnknown;
+  }
   return status;
 }
 
@@ -167,9 +216,10 @@ int qstat(const Arguments& arguments) {
 
 extern const Command kQstat{
     .program = {"qstat",
-                "qstat [-f|-x] [-a|-i|-r] [-n [-1]] [-G|-M] [-t] [-u USERS] [ID...]\n"
+                "qstat [-f|-x] [-a|-i|-r] [-n [-1]] [-G|-M] [-t] [-u USERS] [ID or QUEUE...]\n"
                 "       qstat -Q [-f] [QUEUE...]\n"
-                "       qstat -q [QUEUE...]"},
+                "       qstat -q [QUEUE...]\n"
+                "       qstat -B [-f]"},
     .about = R"(
 Shows jobs, those that have lately ended too, or queues. Exits 153 for one that is unknown.
 States: Q queued, H held or dependent, W waiting for its time, R running, S suspended,

@@ -5,7 +5,9 @@
 #include "base/config.h"
 #include "base/shell_words.h"
 #include "slurm/installation.h"
+#include "slurm/records.h"
 #include "torque/command.h"
+#include "torque/job_attributes.h"
 #include "torque/submit/call.h"
 #include "torque/submit/submission.h"
 #include "torque/submit/values.h"
@@ -52,10 +54,38 @@ void add_script(const Script& script, const Strings& operands, const Submission&
   if (!operands.empty()) call.words.insert(call.words.end(), operands.begin() + 1, operands.end());
 }
 
+/// Slurm says only that the memory cannot be had, which a user who meant the total cannot explain.
+void explain_lack_of_memory(const Submission& submission) {
+  const auto wanted = submission.resources().total_taken_per_node();
+  if (!wanted) return;
+  slurm::start_client();
+  Inventory inventory;
+  try {
+    inventory = slurm::load_inventory();
+  } catch (const Error&) {
+    return;  // Slurm's own message stands.
+  }
+  std::string queues = submission.queues();
+  for (const PartitionRecord& partition : inventory.partitions) {
+    if (queues.empty() && partition.is_default) queues = partition.name;
+  }
+  const std::vector<std::string_view> names = split(queues, ",");
+  uint64_t most = 0;
+  for (const NodeRecord& node : inventory.nodes) {
+    if (std::ranges::find_first_of(node.partitions, names) != node.partitions.end())
+      most = std::max(most, node.usable_memory);
+  }
+  if (most == 0 || most >= wanted->mebibytes) return;
+  terminal::complain(
+      "no node in {} has {}; the most is {}. Here {} is per node, not the job's total as in Torque",
+      queues, size_text(wanted->mebibytes), size_text(most), wanted->name);
+}
+
 int submit(const Call& call, const Submission& submission) {
   const auto [status, output] = call.run();
   if (status != 0) {
     std::fputs(output.c_str(), stderr);
+    explain_lack_of_memory(submission);
     terminal::complain("the job was not submitted. The call was: {}", call.line());
     return status;
   }
@@ -98,7 +128,10 @@ int qsub(const Arguments& arguments) {
     terminal::print(call.line() + '\n');
     return 0;
   }
-  if (submission.is_interactive) call.take_over();
+  if (submission.is_interactive) {
+    explain_lack_of_memory(submission);
+    call.take_over();
+  }
   return submit(call, submission);
 }
 

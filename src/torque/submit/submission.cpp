@@ -23,6 +23,8 @@ constexpr auto kOptions = std::to_array<Option>({
     {"-t -J", "TASKS", "An array: 1-100, or 1-100%10 for ten at once"},
     {"-a", "TIME", "Not before [[[[CC]YY]MM]DD]hhmm[.SS]"},
     {"-h", "", "On hold, until qrls"},
+    {"-n", "", "Its nodes are for it alone"},
+    {"-f", "", "It goes on if one of its nodes fails"},
     {"-p", "NUMBER", "Its priority, from -1024 to 1023; above 0 takes privilege"},
     {"-r", "y|n", "Whether it may be run again"},
     {"-m", "LETTERS", "Mail when it aborts, begins or ends: a, b, e; or n"},
@@ -44,6 +46,9 @@ constexpr auto kOptions = std::to_array<Option>({
     {"-k", "STREAMS"},
     {"-c", "CHECKPOINTS"},
     {"-u", "USERS"},
+    {"-K", "SECONDS"},
+    {"-R", "STREAMS"},
+    {"-T", "SCRIPT"},
 });
 
 /// Those whose values Slurm takes as they are.
@@ -85,6 +90,11 @@ Submission::Submission(const Arguments& command_line, const Script* script, Unix
       script != nullptr && operands.size() > 1 &&
       std::ranges::find(kOptions, operands[1], &Option::spellings) != kOptions.end())
     warn(fmt::format("{} comes after the script, and so is passed on to it", operands[1]));
+  for (const std::string& remark : resources_.remarks()) warn(remark);
+  if (const Number threads = resources_.openmp_threads()) {
+    variables.emplace("OMP_NUM_THREADS", std::to_string(*threads));
+    options_.emplace("--export", "ALL");
+  }
   if (group_) options_.emplace("--account", *group_);
   if (resources_.nice()) options_.emplace("--nice", std::to_string(*resources_.nice()));
   if (is_interactive && options_.contains("--array"))
@@ -115,7 +125,7 @@ bool Submission::apply_to_job(std::string_view name, const std::string& value) {
   } else if (name == "-q") {
     options_["--partition"] = first_before(value, "@");
   } else if (name == "-d") {
-    options_["--chdir"] = with_variables_replaced(value, false);
+    options_["--chdir"] = expanded_path(value, false);
   } else if (name == "-a") {
     options_["--begin"] = begin_text(value, now_);
   } else if (name == "-p") {
@@ -130,6 +140,8 @@ bool Submission::apply_to_job(std::string_view name, const std::string& value) {
     options_["--export"] = "ALL";
   } else if (name == "-h" || name == "-X") {
     options_[name == "-h" ? "--hold" : "--x11"] = "";
+  } else if (name == "-n" || name == "-f") {
+    options_[name == "-n" ? "--exclusive" : "--no-kill"] = "";
   } else if (name == "-r") {
     may_requeue_ = read_yes_or_no(name, value);
   } else {
@@ -147,7 +159,8 @@ void Submission::apply(const Arguments::Given& option) {
     if (value != "oe" && value != "eo" && value != "n")
       throw UsageError("-j takes oe, eo or n, not {}", excerpt(value));
     joining_ = value;
-  } else if (name == "-u" || (name == "-c" && value != "n")) {
+  } else if (name == "-u" || name == "-K" || name == "-R" || name == "-T" ||
+             (name == "-c" && value != "n")) {
     warn(fmt::format("Slurm has nothing like {} {}, so it is ignored", name, excerpt(value)));
   }
   if (name == "-o") output_ = value;
@@ -195,6 +208,8 @@ void Submission::apply_attribute(const std::string& name, const std::string& val
     options_["--dependency"] = dependency_text(value);
   } else if (name == "block") {
     blocks = read_yes_or_no("block", value);
+  } else if (name == "x") {
+    apply_extension(value);
   } else if (name == "group_list") {
     group_ = first_before(value, "@,");
   } else if (name == "umask") {
@@ -205,6 +220,21 @@ void Submission::apply_attribute(const std::string& name, const std::string& val
   } else {
     warn(fmt::format("Slurm has nothing like -W {}, so it is ignored", excerpt(name)));
   }
+}
+
+/// Moab's `-W x=QOS:high;FLAGS:ADVRES:course` says what `-l qos=high,advres=course` says.
+void Submission::apply_extension(std::string_view text) {
+  for (std::string_view item : split(text, ";")) {
+    if (lowercase(item).starts_with("flags:advres")) item.remove_prefix(item.find(':') + 1);
+    std::string resource(item);
+    if (const size_t end = resource.find_first_of(":="); end != std::string::npos)
+      resource[end] = '=';
+    for (const std::string& warning : resources_.add(resource)) warn(warning);
+  }
+}
+
+std::string Submission::queues() const {
+  return options_.contains("--partition") ? options_.at("--partition") : "";
 }
 
 void Submission::add_streams(Strings& options) const {
@@ -226,8 +256,8 @@ Strings Submission::options() const {
   Strings options = resources_.options();
   for (const auto& [name, value] : options_) {
     if (name == (is_interactive ? "--export" : "--x11")) continue;
-    options.push_back(name == "--hold" || name == "--x11" ? name
-                                                          : fmt::format("{}={}", name, value));
+    constexpr std::array<std::string_view, 4> kFlags{"--hold", "--x11", "--exclusive", "--no-kill"};
+    options.push_back(contains(kFlags, name) ? name : fmt::format("{}={}", name, value));
   }
   if (is_interactive) return options;
   if (may_requeue_) options.emplace_back(*may_requeue_ ? "--requeue" : "--no-requeue");

@@ -21,6 +21,9 @@ class Submission {
 
   /// For sbatch, or if it is interactive for salloc.
   Strings options() const;
+  const Resources& resources() const { return resources_; }
+  /// Empty for the default one.
+  std::string queues() const;
   bool has_name() const { return options_.contains("--job-name"); }
 
   std::map<std::string, std::string> variables;  ///< To add to the environment.
@@ -38,6 +41,7 @@ class Submission {
   void apply_variables(std::string_view list);
   void apply_attributes(std::string_view list);
   void apply_attribute(const std::string& name, const std::string& value);
+  void apply_extension(std::string_view text);
   void add_streams(Strings& options) const;
   void warn(std::string_view warning) { warnings.push_back(place_ + std::string(warning)); }
 

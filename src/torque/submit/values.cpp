@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/config.h"
+#include "base/host.h"
 #include "base/options.h"
 #include "model/job_id.h"
 
@@ -58,7 +59,9 @@ std::string value_of_variable(const std::string& name, bool is_array) {
   if (name == "PBS_JOBNAME") return "%x";
   if (name == "PBS_ARRAYID" || name == "PBS_ARRAY_INDEX") return "%a";
   if (name == "PBS_O_WORKDIR") return std::filesystem::current_path();
-  return environment_or(name.c_str(), "");
+  if (name == "PBS_O_HOST" || name == "HOSTNAME") return host_name();
+  // PBS_O_HOME and the like are qsub's own variables.
+  return environment_or(name.c_str() + (name.starts_with("PBS_O_") ? 6 : 0), "");
 }
 
 /// A list of tasks has commas and colons of its own.
@@ -95,6 +98,23 @@ bool differs_by_task(std::string_view pattern) {
   return false;
 }
 
+/// Slurm writes the file from the job's node, so the host in `host:path` has no use.
+std::string without_host(std::string_view path) {
+  const size_t colon = path.find(':');
+  if (colon == kNone || colon == 0 || path.find('/') < colon) return std::string(path);
+  const std::string host = expanded_path(path.substr(0, colon), false);
+  const std::string rest(path.substr(colon + 1));
+  const std::string expanded = expanded_path(rest, false);
+  if (expanded.starts_with('/') || rest.empty()) return rest;
+  const bool is_host_name = std::ranges::all_of(host, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '.' || letter == '-';
+  });
+  // As in `run-12:30.log`.
+  const bool is_time_of_day = is_digits(path.substr(colon - 1, 1)) && is_digits(rest.substr(0, 2));
+  // After a host, a relative path starts in the home directory.
+  return is_host_name && !is_time_of_day ? "~/" + rest : std::string(path);
+}
+
 }  // namespace
 
 bool read_yes_or_no(std::string_view option, std::string_view text) {
@@ -122,16 +142,23 @@ int read_signed(std::string_view what, std::string_view text, int least, int mos
 }
 
 uint64_t read_minutes(std::string_view text) {
-  const std::vector<std::string_view> parts = split(text, ":");
-  bool is_valid = parts.size() <= 3 && join(parts, ":") == text;
+  const size_t dot = std::min(text.find('.'), text.size());
+  const std::string_view whole = text.substr(0, dot);
+  const std::string_view fraction = text.substr(std::min(dot + 1, text.size()));
+  const std::vector<std::string_view> parts = split(whole, ":");
+  // A lone 1.5 is more likely meant as hours than as seconds.
+  bool is_valid = parts.size() <= 4 && join(parts, ":") == whole && is_digits(fraction) &&
+                  (dot == text.size() || parts.size() > 1);
   uint64_t seconds = 0;
-  for (const std::string_view part : parts) {
-    is_valid = is_valid && part.size() <= 9 && is_digits(part);
-    seconds = seconds * 60 + parse_number(part).value_or(0);
+  for (size_t index = 0; is_valid && index < parts.size(); ++index) {
+    is_valid = parts[index].size() <= 9 && is_digits(parts[index]);
+    seconds = seconds * (parts.size() == 4 && index == 1 ? 24 : 60) +
+              parse_number(parts[index]).value_or(0);
   }
   // To Slurm no time at all means no limit.
   if (!is_valid || seconds == 0 || seconds >= uint64_t{1} << 31)
-    throw UsageError("Invalid time limit specified ({}); it is [[HH:]MM:]SS", truncate(text, 60));
+    throw UsageError("Invalid time limit specified ({}); it is [[[DD:]HH:]MM:]SS",
+                     truncate(text, 60));
   return (seconds + 59) / 60;
 }
 
@@ -140,8 +167,9 @@ uint64_t read_mebibytes(std::string_view text) {
   const auto [end, error] =
       std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
   std::string unit = lowercase({end, text.end()});
-  if (unit.ends_with('b')) unit.pop_back();
-  const size_t power = unit.empty() ? 0 : std::string_view("_kmgt").find(unit[0], 1);
+  if (unit.ends_with('w')) number *= 8;
+  if (unit.ends_with('b') || unit.ends_with('w')) unit.pop_back();
+  const size_t power = unit.empty() ? 0 : std::string_view("_kmgtp").find(unit[0], 1);
   const bool is_valid = error == std::errc() && unit.size() <= 1 && power != kNone;
   const double mebibytes = is_valid ? std::ldexp(number, 10 * static_cast<int>(power) - 20) : -1;
   if (std::isnan(mebibytes) || mebibytes < 0 || mebibytes > 0x1p40)
@@ -196,8 +224,12 @@ std::string dependency_text(std::string_view text) {
   return join(conditions, ",");
 }
 
-std::string with_variables_replaced(std::string_view text, bool is_array) {
+std::string expanded_path(std::string_view text, bool is_array) {
   std::string replaced;
+  if (text == "~" || text.starts_with("~/")) {
+    replaced = environment_or("HOME", "~");
+    text.remove_prefix(1);
+  }
   for (size_t dollar = 0; (dollar = text.find('$')) != kNone;) {
     replaced += text.substr(0, dollar);
     text.remove_prefix(dollar);
@@ -218,10 +250,10 @@ std::string with_variables_replaced(std::string_view text, bool is_array) {
 }
 
 std::string output_pattern(std::string_view path, char stream, bool is_array) {
-  if (const size_t colon = path.find(":/"); colon != kNone && path.find('/') > colon)
-    path.remove_prefix(colon + 1);
-  std::string pattern = with_variables_replaced(path, is_array);
-  if (pattern.starts_with("~/")) pattern.replace(0, 1, environment_or("HOME", "~"));
+  std::string pattern = expanded_path(without_host(path), is_array);
+  constexpr std::string_view kIndex = "^array_index^";  // PBS Pro's.
+  for (size_t at = 0; (at = pattern.find(kIndex)) != kNone;)
+    pattern.replace(at, kIndex.size(), "%a");
   if (std::error_code ignored;
       std::filesystem::is_directory(pattern, ignored) && !pattern.ends_with('/'))
     pattern += '/';

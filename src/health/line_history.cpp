@@ -23,6 +23,7 @@ std::string file_name(const std::string& node) { return "lines-" + node; }
 std::string to_text(const LineHistory& history) {
   std::string text;
   for (const auto& [name, list] : kLists) {
+    if (history.is_blank && list == &LineHistory::first_seen) continue;
     text += name;
     for (const uint64_t line : history.*list) text += fmt::format(" {}", line);
     text += '\n';
@@ -38,7 +39,7 @@ LineHistory LineHistory::of(const std::string& node) {
        const std::string_view line : lines_of(text)) {
     for (const auto& [name, list] : kLists) {
       if (line.substr(0, line.find(' ')) != name) continue;
-      history.is_blank = false;
+      if (list == &LineHistory::first_seen) history.is_blank = false;
       for (const std::string_view word : split(line.substr(name.size()), " "))
         (history.*list).insert(parse_number(word).value_or(0));
     }

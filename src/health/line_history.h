@@ -18,7 +18,7 @@ struct LineHistory {
   Lines first_seen;      ///< In the node's first file, and still there at its last healthy run.
   Lines failed;          ///< In the last run that drained the node, until a run is healthy.
   Lines invalid_then;    ///< Invalid in that same run.
-  Lines reported;        ///< Counted in the node's Comment.
+  Lines reported;        ///< Counted in the node's Comment. 0 stands for anything else there.
   Lines over_limit;      ///< On trial and failing, while enough other nodes were drained.
 
   static LineHistory of(const std::string& node);

@@ -127,6 +127,10 @@ std::string mark(const std::string& node, const Decide& decide) {
   }
 }
 
+void write_notice(const std::string& node, const NodeNotice& notice) {
+  mark(node, [&](const NodeStatus& status) { return marking_for_notice(status, notice); });
+}
+
 std::string mark_or_explain(const std::string& node, const Decide& decide) {
   try {
     return with_controller(node, [&] { return mark(node, decide); });

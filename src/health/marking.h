@@ -41,6 +41,7 @@ NodeStatus load_own_node(const std::string& node);
 /// Asks the controller for the node's state, and changes it as `decide` says. Returns a line that
 /// says what came of it, or none if nothing was called for.
 std::string mark(const std::string& node, const Decide& decide);
+void write_notice(const std::string& node, const NodeNotice& notice);
 
 // These do both, and never throw.
 std::string mark_or_explain(const std::string& node, const Decide& decide);

@@ -182,15 +182,18 @@ Strings first_variables(const Run& run) {
   return variables;
 }
 
+Outcome outcome_without_checks(const Run& run) {
+  return {.report = {run.settings_findings},
+          .may_resume = false,
+          .history = LineHistory::of(run.node),
+          .last_drain = NodeState::last_drain(run.node)};
+}
+
 Outcome run_checks(const Run& run) {
   const Scripts scripts = Scripts::beside(run.settings.file, run.one_check);
-  Outcome outcome{.history = LineHistory::of(run.node),
-                  .last_drain = NodeState::last_drain(run.node)};
+  Outcome outcome = outcome_without_checks(run);
   Strings variables = first_variables(run);
-  std::vector<Line> lines = lines_in_force(run, scripts);
-  if (!run.settings_mistake.empty())
-    lines.insert(lines.begin(), {.check = "steward.yaml", .mistake = run.settings_mistake});
-  Runner(run, std::move(lines), scripts, outcome).go(variables);
+  Runner(run, lines_in_force(run, scripts), scripts, outcome).go(variables);
   outcome.may_resume =
       value_of(variables, "MARK_OFFLINE") == "1" && value_of(variables, Bash::kHasExited).empty();
   outcome.owns_empty_reason = value_of(variables, "IGNORE_EMPTY_NOTE") == "1";

@@ -10,9 +10,10 @@ namespace steward::health {
 
 struct Run {
   Settings settings;
-  std::string settings_mistake;  ///< In steward.yaml. It is reported like an invalid line.
-  std::string node;              ///< Its name in Slurm.
-  Strings names;                 ///< What targets are matched against. The first is $HOSTNAME.
+  /// What is known to be wrong in steward.yaml. It is reported with the lines' results.
+  std::vector<Finding> settings_findings;
+  std::string node;  ///< Its name in Slurm.
+  Strings names;     ///< What targets are matched against. The first is $HOSTNAME.
   /// The command that runs one built-in check, for lines that bash runs.
   Strings one_check;
   std::string slurm_programs;  ///< A directory to add to PATH.
@@ -48,6 +49,9 @@ TextFile read_checks_file(const std::string& path);
 
 /// The variables that the file's first line sees. Of two with one name, the later wins.
 Strings first_variables(const Run& run);
+
+/// For a node that has no nhc.conf.
+Outcome outcome_without_checks(const Run& run);
 
 /// Runs the file's checks. Throws if there is nothing to run, as it cannot be read.
 Outcome run_checks(const Run& run);

@@ -1,26 +1,20 @@
 #include "health/verdict.h"
 
-#include <thread>
-
 #include "health/marking.h"
 #include "health/node_state.h"
-#include "health/trial.h"
+#include "health/trial_drain.h"
 #include "model/health_notes.h"
-#include "slurm/nodes.h"
 
 namespace steward::health {
 namespace {
 
-using namespace std::chrono_literals;
 using Lines = LineHistory::Lines;
 
 /// Beyond this, lines that are no longer in the file are forgotten.
 constexpr size_t kMostRemembered = 20'000;
 
-/// In LineHistory::reported, in place of a line.
-constexpr uint64_t kUnfinishedClaim = 0;
-
 bool is_invalid(const Finding& finding) { return finding.result.status == Status::invalid; }
+bool is_valid_check(const Finding& finding) { return finding.line > 0 && !is_invalid(finding); }
 bool is_on_trial(const Finding& finding) { return finding.is_on_trial; }
 bool needs_attention(const Finding& finding) { return is_invalid(finding) || is_on_trial(finding); }
 
@@ -70,47 +64,14 @@ class Executor {
                                                first->line, first->summary())};
   }
 
-  void write_notice(const NodeNotice& wanted) const {
-    mark(run_.node, [&](const NodeStatus& node) { return marking_for_notice(node, wanted); });
-  }
-
-  /// Returns what came of it; empty if the limit leaves this node in service.
-  std::string drain_within_limit(const Finding& cause) const {
-    const auto decide = [&](const NodeStatus& node) {
-      return marking_for_failure(node, reason_for(cause), outcome_.owns_empty_reason, kOurLeader,
-                                 kOnTrial);
-    };
-    // A node that is out of service for another reason takes no part.
-    if (const NodeStatus node = load_own_node(run_.node);
-        decide(node).action == Marking::Action::leave &&
-        node.reason.find(kOnTrial) == std::string::npos)
-      return mark(run_.node, decide);
-
-    NodeNotice claim = notice();
-    claim.is_about_to_drain = true;
-    std::string news;
-    for (Milliseconds pause = 100ms; pause < 4s; pause *= 2) {
-      const TrialStep step =
-          next_trial_step(slurm::load_nodes(), run_.node, cause.target, run_.settings.trial_limit);
-      if (step == TrialStep::drain) news = mark(run_.node, decide);
-      if (step == TrialStep::drain || step == TrialStep::stay_in_service) break;
-      if (step == TrialStep::claim) write_notice(claim);
-      if (step == TrialStep::wait) std::this_thread::sleep_for(pause);
-    }
-    write_notice(notice());
-    return news;
-  }
-
   void try_on_trial(const Finding& cause) {
     // Only the regular run asks again, so that jobs do not each load the list of all nodes.
     if (!run_.is_gate || !std::ranges::includes(history().over_limit, lines_that(is_on_trial))) {
-      // A claim may be left behind, which the next run must know to remove.
-      LineHistory::change(run_.node,
-                          [&](LineHistory& stored) { stored.reported.insert(kUnfinishedClaim); });
       try {
-        notes_.push_back(with_controller(run_.node, [&] { return drain_within_limit(cause); }));
-        if (!notes_.back().empty()) {
-          NodeState::note_drain(run_.node);
+        const TrialFailure failure{reason_for(cause), cause.target, notice(),
+                                   outcome_.owns_empty_reason};
+        if (const auto news = drain_within_limit(run_.node, run_.settings.trial_limit, failure)) {
+          notes_.push_back(*news);
           return;
         }
       } catch (const Error& error) {
@@ -126,7 +87,7 @@ class Executor {
 
   void only_warn(std::string_view why) {
     for (Finding& finding : outcome_.report.findings) {
-      if (!finding.is_on_trial) continue;
+      if (!finding.is_on_trial || finding.result.status != Status::failed) continue;
       finding.result.status = Status::warning;
       notes_.push_back(fmt::format(
           "{}:{} fails, and may be a mistake: it is new or changed, and has never passed on {}. "
@@ -142,7 +103,7 @@ class Executor {
     };
     // A file with no valid check says nothing of the node.
     return !run_.is_booting && std::ranges::none_of(report().findings, is_sick) &&
-           !std::ranges::all_of(report().findings, is_invalid);
+           std::ranges::any_of(report().findings, is_valid_check);
   }
 
   void resume_unless_in_doubt() {
@@ -174,7 +135,7 @@ class Executor {
     if (is_current) return;
     try {
       with_controller(run_.node, [&] {
-        write_notice(notice());
+        write_notice(run_.node, notice());
         return std::string();
       });
       reported_ = lines;

@@ -18,10 +18,6 @@ namespace {
 
 using health::NodeState;
 
-resctrl::Settings settings_from(const ResctrlSource& source) {
-  return resctrl::kernel_has_resctrl() ? source() : resctrl::Settings();
-}
-
 /// What has not changed since the last job is not said again.
 resctrl::SetUp set_up_groups(const resctrl::Settings& settings) {
   resctrl::SetUp groups = resctrl::set_up(settings, NodeState::folder(), resctrl::Intent::insist);
@@ -39,12 +35,55 @@ resctrl::SetUp set_up_groups(const resctrl::Settings& settings) {
 /// By this a node is resumed even if the bad file is removed rather than corrected.
 std::string drain_note() { return NodeState::folder() + "/resctrl/has-drained"; }
 
-std::string drain(const std::string& node, const std::exception& cause) {
-  std::error_code ignored;
-  std::filesystem::create_directories(drain_note(), ignored);
-  log::error("resctrl: {}", cause.what());
-  return health::drain(node, std::string(kResctrlLeader) + printable(cause.what()), false,
-                       kResctrlLeader);
+std::string last_good_name(const std::string& node) { return "last-good-resctrl-" + node; }
+
+/// Paths and their contents in turn, with a null byte between each two.
+std::string packed(const ConfigFiles& files) {
+  std::string text = files.main_path();
+  for (const auto& [path, bytes] : files.contents()) text += '\0' + path + '\0' + bytes;
+  return text;
+}
+
+ConfigFiles unpacked(std::string_view text) {
+  const std::vector<std::string_view> fields = fields_of(text, '\0');
+  ConfigFiles::Contents contents;
+  for (size_t i = 1; i + 1 < fields.size(); i += 2) contents.emplace(fields[i], fields[i + 1]);
+  return {std::string(fields.at(0)), std::move(contents)};
+}
+
+/// Does the work with the settings. If that fails, drains the node and returns the cause; but where
+/// the settings are on trial and the limit is reached, does it with the last that worked.
+std::optional<std::string> apply(const std::string& node, const ResctrlSource& source,
+                                 health::TrialLimit limit,
+                                 const std::function<void(const resctrl::Settings&)>& work) {
+  const SettingTrials trials(node, limit);
+  const std::string last_good = NodeState::load_lasting(last_good_name(node));
+  ConfigFiles files = source();
+  const auto drain = [&](const std::exception& error, bool is_trusted) {
+    std::error_code ignored;
+    std::filesystem::create_directories(drain_note(), ignored);
+    log::error("resctrl: {}", error.what());
+    return trials.drain(kResctrlSetting, is_trusted, kResctrlLeader, error.what());
+  };
+  try {
+    const bool has_resctrl = resctrl::kernel_has_resctrl();
+    work(has_resctrl ? resctrl::Settings::read(files) : resctrl::Settings());
+    if (has_resctrl && packed(files) != last_good)
+      NodeState::save_lasting(last_good_name(node), packed(files));
+    trials.forget_failure(kResctrlSetting);
+    return std::nullopt;
+  } catch (const std::exception& error) {
+    if (drain(error, last_good.empty() || packed(files) == last_good))
+      return fmt::format("resctrl: {}", error.what());
+  }
+  try {
+    ConfigFiles earlier = unpacked(last_good);
+    work(resctrl::Settings::read(earlier));
+    return std::nullopt;
+  } catch (const std::exception& error) {
+    drain(error, true);
+    return fmt::format("resctrl: {}", error.what());
+  }
 }
 
 void sweep(const std::string& node) {
@@ -63,28 +102,29 @@ void sweep(const std::string& node) {
 
 bool uses_resctrl(const ResctrlSource& source) {
   try {
-    return source().is_given || file_exists(drain_note());
+    ConfigFiles files = source();
+    return resctrl::Settings::read(files).is_given || file_exists(drain_note());
   } catch (const Error&) {
     return true;
   }
 }
 
-void start_isolation(const std::string& node, const ResctrlSource& source) {
+void start_isolation(const std::string& node, const ResctrlSource& source,
+                     health::TrialLimit limit) {
   forget_gpu_layouts();
   resctrl::Record(NodeState::folder()).is_news("");
-  try {
-    const bool is_set_up = set_up_groups(settings_from(source)).obstacle.empty();
-    if (!is_set_up && !file_exists(drain_note())) return;
-    if (const std::string news = health::resume(node, false, kResctrlLeader); !news.empty())
-      log::info("{}", news);
-  } catch (const std::exception& error) {
-    log::error("{}", drain(node, error));
-  }
+  bool is_set_up = false;
+  const auto failure = apply(node, source, limit, [&](const resctrl::Settings& settings) {
+    is_set_up = set_up_groups(settings).obstacle.empty();
+  });
+  if (failure || (!is_set_up && !file_exists(drain_note()))) return;
+  if (const std::string news = health::resume(node, false, kResctrlLeader); !news.empty())
+    log::info("{}", news);
 }
 
-std::optional<std::string> isolate(const Job& job, const ResctrlSource& source) {
-  try {
-    const resctrl::Settings settings = settings_from(source);
+std::optional<std::string> isolate(const Job& job, const ResctrlSource& source,
+                                   health::TrialLimit limit) {
+  return apply(job.node, source, limit, [&](const resctrl::Settings& settings) {
     // This can take seconds, so it comes before the lock.
     const resctrl::JobShape shape =
         settings.is_given ? shape_of(job, depends_on_qos(settings)) : resctrl::JobShape();
@@ -92,26 +132,22 @@ std::optional<std::string> isolate(const Job& job, const ResctrlSource& source) 
     const resctrl::Placements placements(NodeState::folder());
     placements.finish(job.node, job.id);  // An earlier run may have had no epilog.
     if (groups.obstacle.empty()) placements.add(job.node, job.id, shape, settings, groups.machine);
-    return std::nullopt;
-  } catch (const std::exception& error) {
-    log::error("{}", drain(job.node, error));
-    return fmt::format("resctrl: {}", error.what());
-  }
+  });
 }
 
 void end_isolation(const Job& job) {
   resctrl::Placements(NodeState::folder()).finish(job.node, job.id);
 }
 
-std::string tend_isolation(const std::string& node, const ResctrlSource& source) {
+std::string tend_isolation(const std::string& node, const ResctrlSource& source,
+                           health::TrialLimit limit) {
   const auto work = [&]() -> std::string {
     sweep(node);
-    if (!slurm::load_node(node).reason.starts_with(kResctrlLeader)) return "";
-    try {
-      set_up_groups(source());
-    } catch (const std::exception& error) {
-      return drain(node, error);
-    }
+    if (!slurm::load_node(node).reason.starts_with(kResctrlLeader) &&
+        SettingTrials(node, limit).warnings({kResctrlSetting}).empty())
+      return "";
+    if (const auto failure = apply(node, source, limit, set_up_groups))
+      return fmt::format("{} stays drained: {}", node, printable(*failure));
     return health::resume(node, false, kResctrlLeader);
   };
   try {

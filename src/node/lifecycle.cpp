@@ -27,11 +27,49 @@ using Objection = std::optional<std::string>;
 /// In a job's state folder.
 constexpr const char* kBasesFile = "/bases";
 
-/// Unlike a failed check, nothing can tell when this is over, so an administrator resumes the node.
-void drain_for_good(const Job& job, std::string_view stage, std::string_view cause) {
-  log::error("job {}: {}: {}", job.id, stage, cause);
-  log::error("{}", health::drain(job.node, fmt::format("Steward {}: {}", stage, printable(cause))));
-}
+/// The node has been drained, and the rest of the prolog's or epilog's settings are not tried.
+struct Drained : Error {
+  using Error::Error;
+};
+
+/// A prolog or an epilog, as it carries out the node's settings.
+class Stage {
+ public:
+  Stage(const Job& job, std::string_view name, health::TrialLimit limit)
+      : job_(job), leader_(fmt::format("Steward {}: ", name)), trials_(job.node, limit) {}
+
+  /// Throws Drained if the work fails, unless the job is to go without this setting.
+  template <class Work>
+  void carry_out(const std::string& setting, const Work& work) {
+    try {
+      work();
+      passed_.push_back(setting);
+    } catch (const Obstacle& obstacle) {
+      log::error("job {} goes without {}: {}", job_.id, setting, obstacle.what());
+    } catch (const std::exception& error) {
+      if (drain(setting, trials_.trusts(setting), error)) throw Drained("{}", error.what());
+      log::error("job {} goes without {}", job_.id, setting);
+    }
+  }
+
+  /// Unlike with a failed check, nothing can tell when this is over, so an administrator resumes
+  /// the node. But a full disk has room again when the job that filled it ends.
+  bool drain(const std::string& setting, bool is_trusted, const std::exception& error) const {
+    log::error("job {}: {}", job_.id, error.what());
+    const auto* failed_call = dynamic_cast<const SystemError*>(&error);
+    const bool is_full = failed_call != nullptr && failed_call->code == ENOSPC;
+    return trials_.drain(setting, is_trusted || is_full, is_full ? health::kOurLeader : leader_,
+                         error.what());
+  }
+
+  void finish(const Settings& settings) const { trials_.remember(passed_, settings.names()); }
+
+ private:
+  const Job& job_;
+  std::string leader_;
+  SettingTrials trials_;
+  Strings passed_;
+};
 
 /// Only a failure counts against the node. Any other trouble is logged.
 Objection check_node(const Job& job, const health::Run& checks) {
@@ -52,13 +90,16 @@ Objection check_node(const Job& job, const health::Run& checks) {
   return cause == nullptr ? Objection() : cause->summary();
 }
 
-void run_hooks(const std::vector<Hook>& hooks, const Strings& variables) {
+void run_hooks(Stage& stage, const std::vector<Hook>& hooks, const Strings& variables) {
   Strings environment = own_environment();
   // Programs trust their TMPDIR, and the job's is a place where its user can plant links.
   std::ranges::copy_if(variables, std::back_inserter(environment),
                        [](const std::string& each) { return !each.starts_with("TMPDIR="); });
-  for (const Hook& hook : hooks)
-    run_program(hook.command, hook.timeout, {.environment = &environment, .folder = "/"});
+  for (const Hook& hook : hooks) {
+    stage.carry_out(hook.name, [&] {
+      run_program(hook.command, hook.timeout, {.environment = &environment, .folder = "/"});
+    });
+  }
 }
 
 Strings lines_in(const std::string& path) {
@@ -68,27 +109,25 @@ Strings lines_in(const std::string& path) {
 }
 
 /// Returns the variables that name the folders.
-Strings create_scratch(const Job& job, const Settings& settings) {
+Strings create_scratch(Stage& stage, const Job& job, const Settings& settings) {
   Strings paths;
   for (const ScratchPattern& pattern : settings.scratch) {
-    try {
+    stage.carry_out(Settings::name_of(pattern), [&] {
       ScratchArea(pattern.base(), job.node).create(pattern, job);
       paths.push_back(pattern.path(job));
-    } catch (const Obstacle& obstacle) {
-      log::error("job {} goes without {}: {}", job.id, pattern.path(job), obstacle.what());
-    }
+    });
   }
   if (settings.scratch.empty()) return {};
   return {"TMPDIR=" + (paths.empty() ? "" : paths.front()), "STEWARD_SCRATCH=" + join(paths, ":")};
 }
 
-void prepare(const Job& job, const Settings& settings) {
+void prepare(Stage& stage, const Job& job, const Settings& settings) {
   const std::string folder = job.state_folder();
   fs::create_directories(folder);
   // The epilog goes by this, as the configuration may have changed by then.
   write_file(folder + kBasesFile, join(settings.bases(), "\n"));
   remember_bases(job.node, settings);
-  Strings variables = create_scratch(job, settings);
+  Strings variables = create_scratch(stage, job, settings);
   try {
     if (settings.pbs_environment)
       std::ranges::copy(prepare_pbs_environment(job), std::back_inserter(variables));
@@ -96,22 +135,19 @@ void prepare(const Job& job, const Settings& settings) {
     log::error("job {} goes without PBS_* variables: {}", job.id, error.what());
   }
   write_file(folder + kEnvironmentFile, join(variables, "\n"));
-  run_hooks(settings.on_start, variables);
+  run_hooks(stage, settings.on_start, variables);
 }
 
-Objection get_ready(const Job& job, const Settings& settings) {
+Objection get_ready(const Job& job, const Settings& settings, health::TrialLimit limit) {
+  Stage stage(job, "prolog", limit);
   try {
-    prepare(job, settings);
+    prepare(stage, job, settings);
+    stage.finish(settings);
     return std::nullopt;
+  } catch (const Drained& error) {
+    return error.what();
   } catch (const std::exception& error) {
-    // A full disk has room again when the job that filled it ends.
-    const auto* failed_call = dynamic_cast<const SystemError*>(&error);
-    if (failed_call != nullptr && failed_call->code == ENOSPC) {
-      log::error(
-          "{}", health::drain(job.node, std::string(health::kOurLeader) + printable(error.what())));
-    } else {
-      drain_for_good(job, "prolog", error.what());
-    }
+    stage.drain("the state directory", true, error);
     return error.what();
   }
 }
@@ -153,12 +189,11 @@ void attempt(const Job& job, std::string_view consequence, const Step& step) {
   }
 }
 
-void run_end_hooks(const Job& job, const Settings& settings) {
-  try {
-    run_hooks(settings.on_end, lines_in(job.state_folder() + kEnvironmentFile));
-  } catch (const std::exception& error) {
-    drain_for_good(job, "epilog", error.what());
-  }
+void run_end_hooks(const Job& job, const Settings& settings, health::TrialLimit limit) {
+  if (settings.on_end.empty()) return;
+  Stage stage(job, "epilog", limit);
+  run_hooks(stage, settings.on_end, lines_in(job.state_folder() + kEnvironmentFile));
+  stage.finish(settings);
 }
 
 void release_scratch(const Job& job, const Settings& settings) {
@@ -177,9 +212,9 @@ void release_scratch(const Job& job, const Settings& settings) {
 bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
             const ResctrlSource& resctrl) {
   forget_refusal(job);
-  Objection objection = isolate(job, resctrl);
+  Objection objection = isolate(job, resctrl, checks.settings.trial_limit);
   if (!objection) objection = check_node(job, checks);
-  if (!objection) objection = get_ready(job, settings);
+  if (!objection) objection = get_ready(job, settings, checks.settings.trial_limit);
   if (!objection) {
     if (job.leader == job.id) await_components(job);
     return true;
@@ -193,7 +228,8 @@ void epilog(const Job& job, const Settings& settings, const health::Run& checks)
   forget_refusal(job);
   attempt(job, "its resctrl group is left to a later sweep", [&] { end_isolation(job); });
   if (!file_exists(job.state_folder())) return;
-  run_end_hooks(job, settings);
+  attempt(job, "its last commands are not all done",
+          [&] { run_end_hooks(job, settings, checks.settings.trial_limit); });
   attempt(job, "cannot clear up after it", [&] { release_scratch(job, settings); });
   check_node(job, checks);
 }

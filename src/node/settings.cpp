@@ -1,5 +1,7 @@
 #include "node/settings.h"
 
+#include "base/shell_words.h"
+
 namespace steward::node {
 namespace {
 
@@ -20,6 +22,8 @@ std::vector<Hook> read_hooks(const Yaml& list, const ConfigFiles& files) {
     for (const Yaml& word : words.items()) hook.command.push_back(word.text_or(""));
     if (hook.command[0].find('/') != std::string::npos)
       hook.command[0] = files.resolve(hook.command[0]);
+    hook.name = fmt::format("node.{}: {} (timeout {} ms)", list.key(), shell_line(hook.command),
+                            hook.timeout.count());
     hooks.push_back(std::move(hook));
   }
   return hooks;
@@ -51,6 +55,20 @@ Settings Settings::read(ConfigFiles& files) {
 std::set<std::string> Settings::bases() const {
   std::set<std::string> all;
   for (const ScratchPattern& pattern : scratch) all.insert(pattern.base());
+  return all;
+}
+
+std::string Settings::name_of(const ScratchPattern& pattern) {
+  return "node.scratch: " + pattern.base();
+}
+
+Strings Settings::names() const {
+  Strings all;
+  for (const ScratchPattern& pattern : scratch) {
+    if (!contains(all, name_of(pattern))) all.push_back(name_of(pattern));
+  }
+  for (const Hook& hook : on_start) all.push_back(hook.name);
+  for (const Hook& hook : on_end) all.push_back(hook.name);
   return all;
 }
 

@@ -11,6 +11,7 @@ namespace steward::node {
 struct Hook {
   Strings command;
   Milliseconds timeout;
+  std::string name;  ///< For SettingTrials.
 };
 
 /// The `node` section of steward.yaml.
@@ -24,6 +25,9 @@ struct Settings {
   static Settings read(ConfigFiles& files);
 
   std::set<std::string> bases() const;
+  /// Of each scratch path and each command, for SettingTrials.
+  Strings names() const;
+  static std::string name_of(const ScratchPattern& pattern);
 };
 
 }  // namespace steward::node

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/forking.h"
+#include "base/hash.h"
 #include "base/host.h"
 #include "base/process.h"
 #include "health/verdict.h"
@@ -164,8 +165,8 @@ int run_all_checks(const Options& options, const Strings& program) {
   Strings notes;
   std::exception_ptr failure;
   try {
-    if (!only_sweeps) outcome = health::run_checks(run);
-    if (!only_sweeps && run.may_act) notes = health::act_on(outcome, run);
+    outcome = only_sweeps ? health::outcome_without_checks(run) : health::run_checks(run);
+    if (run.may_act) notes = health::act_on(outcome, run);
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
@@ -174,7 +175,7 @@ int run_all_checks(const Options& options, const Strings& program) {
   if (failure) std::rethrow_exception(failure);
   // A node that fails its checks stays out of service, whatever it is out for.
   if (run.may_act && !options.is_booting && outcome.report.cause_to_drain() == nullptr)
-    notes.push_back(node::tend_isolation(run.node, config.resctrl));
+    notes.push_back(node::tend_isolation(run.node, config.resctrl, config.health.trial_limit));
   std::erase(notes, "");
   if (run.may_act) write_to_syslog(outcome.report, notes);
   fmt::print("{}", (options.is_json ? health_json : health_text)(
@@ -188,11 +189,18 @@ std::string this_node() { return environment_or("SLURMD_NODENAME", short_host_na
 
 health::Run checks_for(const NodeConfig& config, const std::string& node) {
   health::Run run{.settings = config.health,
-                  .settings_mistake = config.trouble,
                   .node = node,
                   .names = {host_name()},
                   .slurm_programs = STEWARD_SLURM_BIN_DIR};
   if (node != short_host_name()) run.names.push_back(node);
+  Strings settings = config.node.names();
+  settings.emplace_back(node::kResctrlSetting);
+  run.settings_findings = node::SettingTrials(node, config.health.trial_limit).warnings(settings);
+  if (!config.trouble.empty()) {
+    run.settings_findings.push_back({.check = "steward.yaml",
+                                     .result = {Status::invalid, config.trouble},
+                                     .fingerprint = stable_hash("steward.yaml")});
+  }
   return run;
 }
 

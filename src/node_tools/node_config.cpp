@@ -41,10 +41,7 @@ NodeConfig good_sections_of(const std::string& path, std::string_view mistake) {
                   mistake, join(lacking, ", "));
   if (mentions_resctrl(path)) {
     // Going without would lift the limits. So this works or drains the node.
-    config.resctrl = [path] {
-      ConfigFiles files(path);
-      return resctrl::Settings::read(files);
-    };
+    config.resctrl = [path] { return ConfigFiles(path); };
   }
   return config;
 }
@@ -56,7 +53,7 @@ NodeConfig NodeConfig::read(ConfigFiles& files) {
   config.resctrl = [path = files.main_path(), text = files.contents().at(files.main_path())] {
     ConfigFiles again(path);
     again.supply_main(text);
-    return resctrl::Settings::read(again);
+    return again;
   };
   return config;
 }

@@ -59,7 +59,8 @@ int run(const Strings& arguments) {
   umask(022);
   const std::string path = find_config(slurm::slurm_conf_path());
   if (stage == "start") {
-    node::start_isolation(name_of_starting_node(), [&] { return read_config(path).resctrl(); });
+    const NodeConfig config = read_config(path);
+    node::start_isolation(name_of_starting_node(), config.resctrl, config.health.trial_limit);
     return 0;
   }
 

@@ -185,11 +185,12 @@ Settings Settings::read(ConfigFiles& files, const std::string& file) {
   Settings settings{
       .file = file.empty() ? files.resolve(section["file"].text_or("resctrl.yaml")) : file,
       .is_given = section.entries().size() > (section.has("file") ? 1U : 0U)};
-  // One that is there and cannot be read must not pass for none.
-  if (!file.empty() || FileStamp::of(settings.file).error != ENOENT) {
-    read_slurms_file(
-        TextFile::decode(settings.file, read_file(settings.file, ConfigFiles::kLargestFile)),
-        settings);
+  // One that may be there and cannot be reached must not pass for none.
+  if (const int error = FileStamp::of(settings.file).error;
+      error != 0 && (error != ENOENT || !file.empty()))
+    throw SystemError(error, "cannot open", settings.file);
+  if (const std::string* bytes = files.bytes_if_any(settings.file, ConfigFiles::kLargestFile)) {
+    read_slurms_file(TextFile::decode(settings.file, *bytes), settings);
     settings.is_given = true;
   } else if (section["file"]) {
     settings.warnings.push_back(fmt::format("there is no {} on this machine", settings.file));

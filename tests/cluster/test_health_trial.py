@@ -91,6 +91,30 @@ def test_jobs_start_while_a_line_is_on_trial(lab):
     assert "REQUEST_NODE_INFO" not in lab.admin("sdiag")
 
 
+@pytest.mark.parametrize("setting, stage", [("scratch: [/scrach/%j]", "prolog"),
+                                            ("on_start: [/usr/bin/ture]", "prolog"),
+                                            ("on_end: [/usr/bin/ture]", "epilog")])
+def test_a_misspelt_path_in_steward_yaml_is_on_trial_too(lab, setting, stage):
+    def run_on_five_nodes():
+        lab.succeed("sbatch -a 1-5 -x n[6-20] --exclusive --no-requeue -o /dev/null "
+                    f"--wrap 'echo ran >>{lab.etc}/out/{setting[:6]}'")
+        until(lambda: not lab.admin("squeue -h"))
+
+    run_on_five_nodes()
+    lab.write("steward.yaml", f"health: {{file: nhc.conf}}\nnode: {{{setting}}}\n")
+    run_on_five_nodes()
+    assert (lab.etc / "out" / setting[:6]).read_text() == "ran\n" * 10
+    assert 1 <= len(drained(lab)) <= 2
+    assert re.fullmatch(f"Steward {stage}: cannot .*{re.escape(ON_TRIAL)}",
+                        node_state(lab, drained(lab)[0])[1])
+    other = max(set(NODES[:5]) - set(drained(lab)))
+    assert statuses(check(lab, other)) == ["warning", "passed"]
+    assert node_comment(lab, other).startswith("[Steward: 0 invalid, 1 on trial: cannot ")
+    lab.write("steward.yaml", "health: {file: nhc.conf}\n")
+    check(lab, other)
+    assert node_comment(lab, other) == ""
+
+
 def test_a_real_outage_drains_every_node_whatever_else_was_edited(lab):
     edit(lab, "# moved down\n* || UNUSED=1\n" + TOO_STRICT + "* || check_fs_fre / 1G\nn* "
          + GOOD.removeprefix("* ").replace("\n", "  # with a comment\n"))

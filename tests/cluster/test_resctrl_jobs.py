@@ -160,22 +160,26 @@ def test_a_reconfigure_and_a_restart_keep_running_jobs_where_they_are(lab):
     assert f"res:cpu_only\nmon:steward.n1.{job}" in lab.succeed(f"srun --jobid {job} {SHOW}")
 
 
-def test_a_bad_file_drains_the_node_until_it_is_mended(lab):
+def test_a_bad_file_drains_the_node_until_it_is_corrected(lab):
     def health():
         return lab.admin("steward-health --node n1")
 
-    before = lab.group_of("-w n1") and lab.groups()
+    before = lab.group_of("-w n1") and lab.group_of("-w n2") and lab.groups()
     lab.write("resctrl.yaml", slurms_file("MB:0=90", two="MB:5=70"))
     job = lab.succeed(f"sbatch --parsable -w n1 -o {lab.folder}/home/student/out --wrap", SHOW)
     until(lambda: node_state(lab, "n1")[0] == "drain")
     assert re.fullmatch(r"Steward resctrl: .*/resctrl.yaml:10: MB has no domain 5 on this node; "
-                        "it has 0-1", node_state(lab, "n1")[1])
+                        r"it has 0-1 \(new line, on trial\)", node_state(lab, "n1")[1])
     assert lab.groups() == before
+    # The limit allows one drain, so the other node goes on with the settings that worked.
+    assert lab.group_of("-w n2") == "cpu_only" and lab.groups() == before
+    assert "[Steward: 0 invalid, 1 on trial: " in lab.admin("scontrol show node n2")
     health()
     assert node_state(lab, "n1")[0] == "drain"
 
     lab.write("resctrl.yaml", slurms_file())
     assert "n1 is resumed" in health()
+    lab.admin("steward-health --node n2")
     lab.await_slurmd(rf"step {job.split()[-1]}\.batch is in cpu_only")
 
 
@@ -189,7 +193,7 @@ def test_removing_a_bad_file_resumes_the_node(lab):
 
 
 def test_a_broken_steward_yaml_with_no_good_one_before_it_frees_no_job(lab):
-    lab.root("rm lab/run/steward/last-good.yaml")
+    lab.root("rm lab/run/steward/last-good-*.yaml")
     lab.write("steward.yaml", "node: {nonsense: 1}\nresctrl: {groups: {name: a, when: {gpus: 0}}}")
     assert lab.group_of("-w n1") == "a"
     lab.write("steward.yaml", "resctrl: {groups: [\n")

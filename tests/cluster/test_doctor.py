@@ -91,6 +91,7 @@ def test_a_sound_site_passes_every_check(site):
     report = diagnose(site)
     assert report["roles"] == ["controller", "accounting host", "node"]
     assert {each["check"] for each in report["findings"] if each["status"] == "ok"} == {
+        "health", "nodes",
         "configuration", "policy", "lines", "plugins", "secrets", "permissions", "munge",
         "daemons", "controller", "stewardd", "broker"}
     assert site.admin("steward doctor").endswith("0 faults, 0 warnings\n")

@@ -219,7 +219,7 @@ def test_qx_loses_no_output_and_runs_nothing_without_its_input(sh):
     sh.write("file", "")
     job = qx(sh, "-o result --dir file/inside 'echo precious >result'")
     assert sh.field(job, "ExitCode") == "1:0"
-    assert sh("cat scratch/*/result") == "precious\n"
+    assert sh("cat scratch/*/result") == sh.read(f"qx.{job}.rescued/result") == "precious\n"
     job = qx(sh, f"-i missing touch {sh.folder}/ran")
     assert "cannot copy missing" in sh.read(f"slurm-{job}.out")
     assert not (sh.folder / "ran").exists()
@@ -229,9 +229,10 @@ def test_qx_saves_what_a_pattern_means_and_keeps_scratch_if_it_means_nothing(sh)
     job = qx(sh, "-o '*.{a,b}' -o '[!dfx]*' --dir got "
                  "'mkdir d; echo x >d/real; ln -s d/real link; touch x.a x.b f'")
     assert (sh("ls got"), sh.read("got/link"), sh("ls scratch")) == ("link\nx.a\nx.b\n", "x\n", "")
-    job = qx(sh, "-o a -o typo touch a b")
+    job = qx(sh, "-i got/link -o a -o typo touch a b")
+    assert sh(f"ls qx.{job}.rescued") == "a\nb\n"
     assert "there is no output typo" in sh.read(f"slurm-{job}.out")
-    assert (sh.field(job, "ExitCode"), sh(f"ls {job}; ls scratch/*")) == ("1:0", "a\na\nb\n")
+    assert (sh.field(job, "ExitCode"), sh(f"ls {job}; ls scratch/*")) == ("1:0", "a\na\nb\nlink\n")
 
 
 def test_qx_saves_what_there_is_when_its_job_is_ended(sh):
@@ -248,6 +249,8 @@ def test_qx_gives_every_node_the_inputs_and_gathers_their_outputs(sh):
     assert sh.read(f"slurm-{job}.out") == ""
     assert sh("cd got; grep . *") == "from-n1:data\nfrom-n2:data\n"
     assert sh("ls scratch") == ""
+    job = qx(sh, "-n 2 -o result --dir input/inside touch result")
+    assert (sh.field(job, "ExitCode"), sh(f"ls qx.{job}.rescued")) == ("1:0", "result\n")
 
 
 def test_qx_wait_sources_and_limits(sh):

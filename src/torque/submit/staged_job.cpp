@@ -35,20 +35,41 @@ tar -C "$scratch" -cf - . |
   fail "cannot copy the inputs to the other nodes"
 )sh";
 
+/// Its arguments are scratch, the destination, and where else to put what cannot be saved there.
 /// With several nodes, a pattern may well match on only some.
-constexpr std::string_view kSave = R"sh(save() {{
+constexpr std::string_view kSave = R"sh(rescue() {{
+  local place
+  for place in "${{@:2}}"; do
+    mkdir -p -- "$place" && cp -RLp -- "$1" "$place/" && echo "qx: $1 is saved in $place" >&2 && return
+  done
+}}
+save() {{
   local file result=0
   cd "$1" || return
   for file in {}; do
     if [[ -e $file ]]; then
-      mkdir -p -- "$2" && cp -RLp -- "$file" "$2/" || result=1
+      mkdir -p -- "$2" && cp -RLp -- "$file" "$2/" || {{ result=1; rescue "$file" "${{@:3}}"; }}
     elif ((${{SLURM_JOB_NUM_NODES:-1}} == 1)); then
       echo "qx: there is no output $file" >&2
-      result=1
+      ((result)) || result=2
     fi
   done
   return $result
 }}
+)sh";
+
+/// The site may remove scratch when the job ends. If the command worked and yet an output is
+/// missing, its pattern is probably wrong, and the results are among the new files.
+constexpr std::string_view kAfterSaving = R"sh(saved=$?
+if ((saved == 2 && status == 0)); then
+  for file in "$scratch"/*; do
+    [[ ! -e $file || $inputs == *"|$file|"* ]] || rescue "$file" "${spare[@]}"
+  done
+fi
+if ((saved)); then
+  echo "qx: not all outputs were saved, so $scratch on $HOSTNAME is left as it is" >&2
+  exit $((status ? status : 1))
+fi
 )sh";
 
 /// With nothing left for the shell to act on but wildcards and braces.
@@ -83,6 +104,7 @@ std::string copy_in(const StagedJob& job) {
     text += fmt::format("gzip -dc <{0} >\"$scratch\"/{1} || fail 'cannot unpack '{0}\n",
                         shell_quoted(input), shell_quoted(name));
   }
+  if (!job.outputs.empty()) text += "inputs=$(printf '|%s|' \"$scratch\"/*)\n";
   return job.nodes > 1 ? text + fmt::format(kSpread, job.nodes) : text;
 }
 
@@ -95,13 +117,16 @@ std::string copy_out(const StagedJob& job) {
     text += fmt::format("results={}\n", job.destination.empty()
                                             ? shell_quoted(job.folder) + "/$SLURM_JOB_ID"
                                             : shell_quoted(job.destination));
+    text += fmt::format("spare=({0}/{1} ~/{1})\n", shell_quoted(job.folder),
+                        "qx.$SLURM_JOB_ID.rescued");
     if (job.nodes > 1)
       text +=
-          R"(on_all_nodes "$(declare -f save); ((SLURM_NODEID == 0)) || save \"\$@\"" "$scratch" "$results" </dev/null &&)"
-          "\n  ";
-    text += R"((save "$scratch" "$results") ||
-  { echo "qx: not all outputs were saved, so $scratch on $HOSTNAME is left as it is" >&2; exit $((status ? status : 1)); }
+          R"(on_all_nodes "$(declare -f rescue save); ((SLURM_NODEID == 0)) || save \"\$@\"" "$scratch" "$results" "${spare[@]}" </dev/null
+elsewhere=$?
 )";
+    text += R"((save "$scratch" "$results" "${spare[@]}"))";
+    text += job.nodes > 1 ? " && ((elsewhere == 0))\n" : "\n";
+    text += kAfterSaving;
   }
   return text +
          (job.nodes > 1

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "slurm/installation.h"
+
 namespace steward::torque {
 
 extern const Command kDispatch, kGnodes, kJe, kJs, kMj, kNodes, kPbsnodes, kQalter, kQdel, kQhold,
@@ -21,9 +23,14 @@ void run(const Command& command, const Strings& words) {
         options, [](const Option& option) { return contains(split(option.spellings, " "), "-h"); });
     options.push_back({uses_h ? "--help" : "--help -h", "", "This text"});
     options.push_back({"--man"});
+    options.push_back({"--version"});
     // getopt has a meaning of its own for a question mark.
     const Arguments arguments = Arguments::parse(words == Strings{"-?"} ? Strings{"--help"} : words,
                                                  options, command.order);
+    if (arguments.has("--version")) {
+      terminal::print(fmt::format("Version: Steward, for Slurm {}\n", slurm::built_for().name()));
+      return 0;
+    }
     if (!arguments.has("--help") && !arguments.has("--man")) return command.run(arguments);
     terminal::print(fmt::format("Usage: {}\n\n{}\n\n{}", command.program.synopsis,
                                 trim(command.about), options_help(options)));

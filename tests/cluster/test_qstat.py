@@ -133,7 +133,10 @@ def test_a_queue_or_the_server_as_nextflow_polls_them(sh):
     assert polled(f"-c {servers}") == [both, other]
     heading, _, row = map(str.split, sh("qstat -B").splitlines())
     assert dict(zip(heading, row)).items() >= {"Server": "lab", "Run": "1", "Hld": "1"}.items()
-    assert "Held:1 Waiting:0 Running:1" in sh("qstat -Bf")
+    sh(f"qdel -W force {both}")
+    assert both in polled("-H cpu") and polled("-c cpu") == polled("-H interactive") == []
+    assert sh("pbsnodes --version").startswith("Version: ")
+    assert "Held:0 Waiting:0 Running:1" in sh("qstat -Bf")
     assert "Unknown queue nowhere" in sh.fails(153, "qstat -f nowhere")
 
 

@@ -99,6 +99,12 @@ TEST(Qsub, ResourcesThatSlurmHasUnderOtherNames) {
       {"-l gpu_type=a100", "!"},
       {"-l select=1:ncpus=4:ompthreads=4", "--nodes=1 --cpus-per-task=4 --mincpus=4 --export=ALL"},
       {"-l procs=4,mem=4gb", "--ntasks=4 --mem=4096M!"},
+      {"-l nodes=2:ppn=2#excl", "--nodes=2 --ntasks-per-node=2 --exclusive"},
+      {"-l procs=4,tpn=2,hostlist=a+b,wd", "--ntasks=4 --ntasks-per-node=2 --nodelist=a,b"},
+      {"-l min_walltime=1:00:00,max_walltime=2:00:00", "--time=120 --time-min=60"},
+      {"-l select=1:ncpus=2:mpiprocs=0",
+       "--nodes=1 --ntasks-per-node=1 --cpus-per-task=2 --mincpus=2"},
+      {"-q @server -m ej", "--mail-type=END,ARRAY_TASKS"},
       {"-l qos=", "refused"},
   });
 }

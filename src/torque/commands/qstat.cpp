@@ -33,7 +33,9 @@ constexpr auto kOptions = std::to_array<Option>({
     {"-q", "", "Queues, with their limits"},
     {"-B", "", "The cluster, with its jobs counted"},
     {"-c", "", "Without the jobs that are complete"},
-    {"-e -R -l -w"},
+    {"-H", "", "Only the jobs that are complete"},
+    {"-s -T"},
+    {"-e -E -R -l -w"},
     {"-W", "IGNORED"},
 });
 
@@ -89,7 +91,7 @@ int show_queues(const Arguments& arguments) {
 
 JobListing listing_for(const Arguments& arguments) {
   JobListing listing{.now = unix_time()};
-  for (const char* option : {"-a", "-i", "-r", "-n", "-u", "-G", "-M"}) {
+  for (const char* option : {"-a", "-i", "-r", "-n", "-u", "-G", "-M", "-s", "-H"}) {
     if (arguments.has(option)) listing.form = Form::wide;
   }
   if (arguments.has("-f")) listing.form = Form::full;
@@ -107,12 +109,13 @@ class Printer {
   explicit Printer(const Arguments& arguments)
       : listing_(listing_for(arguments)),
         shows_each_task_(arguments.has("-t")),
-        hides_complete_(arguments.has("-c")) {}
+        hides_complete_(arguments.has("-c")),
+        hides_others_(arguments.has("-H")) {}
 
   bool needs_cpus_by_node() const { return listing_.needs_cpus_by_node(); }
 
   void print(JobRecord& job) {
-    if (hides_complete_ && job.is_over()) return;
+    if (job.is_over() ? hides_complete_ : hides_others_) return;
     begin();
     if (!shows_each_task_ || job.tasks.size() <= 1) {
       terminal::print(listing_.text(job));
@@ -143,6 +146,7 @@ class Printer {
   JobListing listing_;
   bool shows_each_task_;
   bool hides_complete_;
+  bool hides_others_;
   bool has_begun_ = false;
 };
 

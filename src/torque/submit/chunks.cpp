@@ -108,7 +108,7 @@ void read_resource(Word item, Chunk& chunk) {
   if (name == "ncpus") {
     chunk.cpus = read_count(name, value);
   } else if (name == "mpiprocs") {
-    chunk.ranks = read_count(name, value);
+    chunk.ranks = std::max<uint64_t>(read_count(name, value, 0), 1);
   } else if (name == "ompthreads") {
     chunk.threads = read_count(name, value);
   } else if (name == "ngpus" || name == "gpus") {

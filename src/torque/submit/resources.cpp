@@ -145,6 +145,7 @@ const Resources::Reader* Resources::find_reader(Word name) {
       {"procs", Reader::count<&R::tasks_>},
       {"mppwidth", Reader::count<&R::tasks_>},
       {"ppn", Reader::count<&R::tasks_per_node_>},
+      {"tpn", Reader::count<&R::tasks_per_node_>},
       {"mppnppn", Reader::count<&R::tasks_per_node_>},
       {"mpiprocs", Reader::count<&R::mpi_tasks_per_node_>},
       {"mppdepth", Reader::count<&R::cpus_per_task_>},
@@ -161,9 +162,13 @@ const Resources::Reader* Resources::find_reader(Word name) {
        }},
       {"mppnodes", Reader::text<&R::hosts_>},
       {"host", Reader::text<&R::hosts_>},
+      {"hostlist", [](R& all, Word, Word value) { all.hosts_ = join(split(value, "+"), ","); }},
+      {"wd", [](R&, Word, Word) {}},  // A job starts in this directory anyway.
       {"qos", Reader::text<&R::qos_>},
       {"advres", Reader::text<&R::reservation_>},
       {"walltime", Reader::time<3>},
+      {"max_walltime", Reader::time<3>},
+      {"min_walltime", [](R& all, Word, Word value) { all.least_minutes_ = read_minutes(value); }},
       {"h_rt", Reader::time<2>},
       {"cput", Reader::time<1>},
       {"pcput", Reader::time<0>},
@@ -206,6 +211,10 @@ void Resources::forget_layout() {
 
 void Resources::read_nodes(Word text) {
   forget_layout();
+  const size_t hash = std::min(text.find('#'), text.size());
+  const Word suffix = text.substr(hash);
+  if (suffix == "#excl") exclusive_option_ = "--exclusive";
+  if (suffix == "#excl" || suffix == "#shared") text = text.substr(0, hash);
   std::set<Number> tasks_on_each;
   std::set<uint64_t> gpus_on_each;
   uint64_t tasks = 0;
@@ -354,6 +363,7 @@ Strings Resources::options() const {
   std::erase(features, "");
   add("--constraint", join(features, "&"));
   if (!time_.name.empty()) add("--time", std::to_string(time_.amount));
+  if (least_minutes_) add("--time-min", std::to_string(*least_minutes_));
   add_sizes(whole, options);
   add("--qos", qos_);
   add("--reservation", reservation_);

@@ -77,6 +77,7 @@ class Resources {
   Number cpus_per_node_;
   Number threads_;
   Number gpus_per_node_;
+  Number least_minutes_;
   Number accelerators_;
   Number temporary_disk_;
   bool is_disk_for_all_nodes_ = false;

@@ -124,6 +124,7 @@ bool Submission::apply_to_job(std::string_view name, const std::string& value) {
     options_[renamed->second] = value;
   } else if (name == "-q") {
     options_["--partition"] = first_before(value, "@");
+    if (value.starts_with('@')) options_.erase("--partition");  // The server's default queue.
   } else if (name == "-d") {
     options_["--chdir"] = expanded_path(value, false);
   } else if (name == "-a") {

@@ -197,13 +197,14 @@ std::string begin_text(std::string_view text, UnixTime now) {
 
 std::string mail_types(std::string_view letters) {
   const std::string wanted = lowercase(letters);
-  if (wanted.empty() || wanted.find_first_not_of("abefnp,") != kNone)
+  if (wanted.empty() || wanted.find_first_not_of("abefjnp,") != kNone)
     throw UsageError("-m takes n, or any of a, b and e; not {}", excerpt(letters));
   if (wanted.find_first_of("np") != kNone) return "NONE";
   Strings types;
   if (wanted.find('b') != kNone) types.emplace_back("BEGIN");
   if (wanted.find('e') != kNone) types.emplace_back("END");
   if (wanted.find_first_of("af") != kNone) types.emplace_back("FAIL");
+  if (wanted.find('j') != kNone) types.emplace_back("ARRAY_TASKS");
   return join(types, ",");
 }
 

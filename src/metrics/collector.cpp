@@ -8,6 +8,7 @@
 #include "slurm/installation.h"
 #include "slurm/records.h"
 #include "slurm/scheduler.h"
+#include "slurm/shared_gpus.h"
 
 namespace steward::metrics {
 namespace {
@@ -16,6 +17,12 @@ using namespace std::chrono_literals;
 
 /// What comes from accounting changes slowly, and is read so many times less often.
 constexpr int kSlowness = 10;
+
+NodeCensus count_nodes() {
+  Inventory inventory = slurm::load_inventory();
+  slurm::restore_shared_gpus(inventory.nodes);
+  return NodeCensus::of(std::move(inventory));
+}
 
 QueueCensus count_jobs(const std::optional<NodeCensus>& nodes) {
   QueueCounter counter(unix_time());
@@ -113,7 +120,7 @@ Milliseconds Collector::read_controller() {
   const auto if_up = [&](auto read) {
     return [&failure, read] { return failure.empty() ? read() : throw Error("{}", failure); };
   };
-  renew("nodes", whole_.nodes, if_up([] { return NodeCensus::of(slurm::load_inventory()); }));
+  renew("nodes", whole_.nodes, if_up(count_nodes));
   renew("jobs", whole_.jobs, if_up([this] { return count_jobs(whole_.nodes.value); }));
   renew("scheduler", whole_.scheduler, if_up(slurm::load_scheduler_statistics));
   read_own_files(present);

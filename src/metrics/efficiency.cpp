@@ -1,7 +1,7 @@
 #include "metrics/efficiency.h"
 
 #include "base/error.h"
-#include "jobinfo/usage.h"
+#include "jobinfo/job.h"
 #include "slurm/database.h"
 #include "slurm/history.h"
 #include "slurm/queue.h"
@@ -27,7 +27,8 @@ bool has_controller_sent_all() {
 Efficiency efficiency_of(const JobRecord& run) {
   const auto usage = jobinfo::Usage::of(run);
   const auto seconds = static_cast<double>(run.seconds_used);
-  const double cpu = usage.cpu_efficiency ? seconds * static_cast<double>(run.cpus) : 0;
+  const uint64_t held = run.cpu_seconds_held.value_or(run.cpus * run.seconds_used);
+  const double cpu = usage.cpu_efficiency ? static_cast<double>(held) : 0;
   const double memory =
       usage.memory_efficiency ? seconds * static_cast<double>(run.memory << 20) : 0;
   return {cpu * usage.cpu_efficiency.value_or(0), cpu, memory * usage.memory_efficiency.value_or(0),
@@ -64,12 +65,15 @@ void EfficiencyWindow::fetch_hour(UnixTime first, UnixTime last, slurm::Database
     ids.push_back({key.second});
     if (run.job_id == run.array_job_id) ids.back().task = static_cast<uint32_t>(run.array_task_id);
   }
-  EfficiencyByAccount hour = by_hour_[first / kHour];
-  history.for_each_run(std::move(ids), [&](const JobRecord& run) {
-    if (new_runs.contains({run.end, run.id}) && !run.account.empty())
-      hour[run.account] += efficiency_of(run);
-  });
-  by_hour_[first / kHour] = std::move(hour);
+  std::vector<JobRecord> records;
+  history.for_each_run(std::move(ids), [&](JobRecord& run) { records.push_back(std::move(run)); });
+  // A run that was resized has a record for each size.
+  for (const jobinfo::Job& job : jobinfo::combine(std::move(records), {})) {
+    for (const JobRecord& run : job.runs) {
+      if (new_runs.contains({run.end, run.id}) && !run.account.empty())
+        by_hour_[first / kHour][run.account] += efficiency_of(run);
+    }
+  }
   counted_since_then_.merge(new_runs);
 }
 

@@ -11,8 +11,8 @@ Share share_of(uint64_t total, uint64_t allocated, bool is_of_use) {
   return {total - rest, is_of_use ? rest : 0, is_of_use ? 0 : rest};
 }
 
-/// How many GPUs carry one entry of shards or MPS shares. Before 23.11 Slurm lists those GPUs, as
-/// in `(IDX:0,2-3)`. Later it gives the shares of each, as in `(2/2,0/2,1/2)`.
+/// How many GPUs carry one entry of shards or MPS shares. Slurm 22.05 lists those GPUs, as
+/// in `(IDX:0,2-3)`. 24.11 gives the shares of each, as in `(2/2,0/2,1/2)`.
 uint64_t gpus_listed_in(std::string_view list) {
   if (list.starts_with("IDX:")) return TaskSet::parse(list.substr(4)).value_or(TaskSet()).size();
   return std::ranges::count_if(split(list, ","),

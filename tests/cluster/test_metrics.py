@@ -147,6 +147,13 @@ def test_a_gpu_with_a_shard_in_use_is_not_idle(sh, lab):
         monitor.await_series({"slurm_queue_running": 6, "slurm_gpus_idle": 10,
                               'steward_gpus{type="a100",state="allocated"}': 6})
 
+        # Eight jobs fill the four GPUs. When one ends, its GPU still has another.
+        array = sh.sbatch("-w n3 --gres=shard:1 -a 1-8", "sleep 300")
+        monitor.await_series({"slurm_queue_running": 14, "slurm_gpus_idle": 6})
+        sh(f"scancel {array}_1; qwait {array}_1")
+        monitor.await_series({"slurm_queue_running": 13, "slurm_cpus_alloc": 13,
+                              "slurm_gpus_idle": 6})
+
 
 def test_every_output_puts_a_node_in_the_same_class(sh, lab):
     admin = sh.of(None)

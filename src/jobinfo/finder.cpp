@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <set>
 
 #include "base/duration.h"
 #include "base/error.h"
@@ -81,16 +82,22 @@ Records Finder::ask_accounting(const Question& question) {
   }
 }
 
-const std::vector<NodeRecord>& Finder::nodes() {
-  if (nodes_) return *nodes_;
-  nodes_.emplace();
-  if (!controller_failure_.empty()) return *nodes_;
-  try {
-    nodes_ = slurm::load_inventory().nodes;
-  } catch (const Error&) {
-    nodes_->clear();  // As under PrivateData=nodes. The report does without them.
+std::vector<NodeRecord> Finder::nodes_of(const Jobs& jobs) {
+  std::set<std::string> lists;
+  for (const Job& job : jobs) {
+    for (const Run& run : job.runs) lists.insert(run.nodes);
   }
-  return *nodes_;
+  lists.erase("");
+  if (lists.empty() || !controller_failure_.empty()) return {};
+  try {
+    // Most jobs have one node, and all of a large cluster is much more work for the controller.
+    if (lists.size() == 1 && lists.begin()->find_first_of(",[") == std::string::npos)
+      return {slurm::load_node_record(*lists.begin())};
+    if (!all_nodes_) all_nodes_ = slurm::load_inventory().nodes;
+    return *all_nodes_;
+  } catch (const Error&) {
+    return {};  // As under PrivateData=nodes. The report does without them.
+  }
 }
 
 Jobs Finder::ask(const slurm::JobFilter& filter, const Question& question) {
@@ -117,8 +124,7 @@ Jobs Finder::ask(const slurm::JobFilter& filter, const Question& question) {
         controller_failure_.empty() && !run.is_over() && !run.is_in_controller)
       run.caveat = "The controller no longer has this job, so accounting is behind.";
   }
-  if (std::ranges::any_of(jobs, [](const Job& job) { return !job.runs[0].nodes.empty(); }))
-    add_hardware(jobs, nodes());
+  add_hardware(jobs, nodes_of(jobs));
   return jobs;
 }
 

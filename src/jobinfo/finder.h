@@ -22,10 +22,10 @@ class Finder {
   using Question = std::function<std::vector<JobRecord>(slurm::History&)>;
   Jobs ask(const slurm::JobFilter& filter, const Question& question);
   std::vector<JobRecord> ask_accounting(const Question& question);
-  const std::vector<NodeRecord>& nodes();
+  std::vector<NodeRecord> nodes_of(const Jobs& jobs);
 
   std::optional<slurm::History> history_;
-  std::optional<std::vector<NodeRecord>> nodes_;
+  std::optional<std::vector<NodeRecord>> all_nodes_;
   std::string accounting_failure_;
   std::string controller_failure_;
 };

@@ -227,6 +227,16 @@ std::optional<JobRecord> load_job_by_sluid([[maybe_unused]] uint64_t sluid) {
 
 std::vector<PartitionRecord> load_partition_records() { return to_records(*fetch_partitions()); }
 
+NodeRecord load_node_record(std::string name) {
+  const auto nodes = fetch(
+      "node",
+      [&](node_info_msg_t** out) { return slurm_load_node_single(out, name.data(), kShowAll); },
+      slurm_free_node_info_msg);
+  if (nodes->record_count == 0 || nodes->node_array[0].name == nullptr)
+    throw Error("the controller has no node {}", excerpt(name));
+  return to_record(nodes->node_array[0]);
+}
+
 Inventory load_inventory() {
   const auto partitions = fetch_partitions();
   const auto nodes = fetch_nodes(*partitions, SHOW_DETAIL);

@@ -26,5 +26,7 @@ std::optional<JobRecord> load_job_by_sluid(uint64_t sluid);
 
 std::vector<PartitionRecord> load_partition_records();
 Inventory load_inventory();
+/// Without its partitions.
+NodeRecord load_node_record(std::string name);
 
 }  // namespace steward::slurm

@@ -495,6 +495,24 @@ def test_slurmdbd_dies_in_the_middle_of_an_answer(lab):
     assert status == 2 and "cannot reach Slurm" in asker.log()
 
 
+@pytest.mark.parametrize("private, cores", [("jobs", "4"), ("nodes", "8")])
+def test_a_job_on_nodes_with_threads(private, cores):
+    with Lab(slurm_conf=f"PrivateData={private}\n") as lab:
+        conf = lab.folder / "etc" / "slurm.conf"
+        conf.write_text(conf.read_text().replace("Sockets=2 CoresPerSocket=4 ThreadsPerCore=1",
+                                                 "Sockets=2 CoresPerSocket=2 ThreadsPerCore=2"))
+        lab.restart()
+        sh = Shell(lab)
+        job = sh.sbatch("-w n1 -n4 --ntasks-per-core=1", "sleep 300")
+        sh.await_state(job, "RUNNING")
+        report = sh.report(job)
+        assert (report["Cores"], sh.json(job)[0]["cpus"]) == (cores, 8)
+        if private == "jobs":
+            assert report["CPUs"] == "8 threads on 4 cores"
+            assert "8 threads & " in sh("gnodes")
+            assert re.search("in cluster: +4 +16", sh("nodes"))
+
+
 def test_without_slurmdbd_it_shows_what_the_controller_knows():
     with Lab() as lab:
         sh = Shell(lab)

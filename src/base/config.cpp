@@ -22,9 +22,11 @@ std::string find_config(std::string_view slurm_conf) {
 }
 
 Yaml ConfigFiles::main() {
-  Yaml root = Yaml::parse(TextFile::decode(main_path_, bytes_of(main_path_, kLargestFile)));
+  const TextFile file = TextFile::decode(main_path_, bytes_of(main_path_, kLargestFile));
+  Yaml root = Yaml::parse(file, was_accepted_);
   root.allow_only({"policy", "node", "health", "resctrl", "service", "billing", "metrics"});
-  if (!root) warn(main_path_ + " is empty, so every job passes");
+  if (!root && !was_accepted_)
+    root.fail("the file is empty. If that is meant, write 'policy: {{rules: []}}' in it");
   return root;
 }
 
@@ -39,7 +41,7 @@ TextFile ConfigFiles::read(const Yaml& key, std::string_view fallback, size_t li
 
 const std::string& ConfigFiles::read_bytes(const Yaml& key, const std::string& path, size_t limit) {
   try {
-    return bytes_of(path, limit);
+    return bytes_expected(path, limit);
   } catch (const Error& error) {
     key.fail("{}", error.what());
   }
@@ -47,7 +49,7 @@ const std::string& ConfigFiles::read_bytes(const Yaml& key, const std::string& p
 
 const std::string* ConfigFiles::bytes_if_any(const std::string& path, size_t limit) {
   const bool is_there = contents_.contains(path) || (!from_copy_ && file_exists(path));
-  return is_there ? &bytes_of(path, limit) : nullptr;
+  return is_there ? &bytes_expected(path, limit) : nullptr;
 }
 
 Strings ConfigFiles::list(const Yaml& key) {
@@ -76,6 +78,12 @@ bool ConfigFiles::is_present(const Yaml& key, std::string_view fallback) {
     warn(fmt::format("cannot look at {}, so it counts as present: {}", path, errno_text(error)));
   switches_on_.push_back(path);
   return true;
+}
+
+const std::string& ConfigFiles::bytes_expected(const std::string& path, size_t limit) {
+  const std::string& bytes = bytes_of(path, limit);
+  if (bytes.empty()) warn(path + " is empty. If that is meant, write a comment in it");
+  return bytes;
 }
 
 const std::string& ConfigFiles::bytes_of(const std::string& path, size_t limit) {

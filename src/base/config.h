@@ -32,9 +32,15 @@ class ConfigFiles {
       : main_path_(std::move(main_path)), contents_(std::move(copy)), from_copy_(true) {}
 
   /// Takes this as the text of steward.yaml, and reads the rest from the disk.
-  void supply_main(std::string text) { contents_[main_path_] = std::move(text); }
+  void supply_main(std::string text) {
+    contents_[main_path_] = text.empty() ? "{}" : std::move(text);
+  }
+  /// For the saved copy of a policy that was in force: see Yaml::parse.
+  void mark_accepted() { was_accepted_ = true; }
+  bool was_accepted() const { return was_accepted_; }
 
-  /// steward.yaml, with the names of its sections checked.
+  /// steward.yaml, with the names of its sections checked. An empty file is an error: it is what a
+  /// write to a full disk leaves.
   Yaml main();
   /// The folder in which stewardd keeps its files.
   std::string service_state();
@@ -69,10 +75,12 @@ class ConfigFiles {
 
  private:
   const std::string& bytes_of(const std::string& path, size_t limit);
+  const std::string& bytes_expected(const std::string& path, size_t limit);
 
   std::string main_path_;
   Contents contents_;
   bool from_copy_ = false;
+  bool was_accepted_ = false;
   Stamps stamps_;
   Stamps touches_;
   Strings switches_on_;

@@ -14,12 +14,12 @@ std::string suggestion(std::string_view word, const std::vector<std::string_view
 
 }  // namespace
 
-Yaml::Yaml(std::shared_ptr<const std::string> path, std::shared_ptr<const Node> node,
-           std::string key, int line)
-    : path_(std::move(path)), node_(std::move(node)), key_(std::move(key)), line_(line) {}
+Yaml::Yaml(std::shared_ptr<const Source> source, std::shared_ptr<const Node> node, std::string key,
+           int line)
+    : source_(std::move(source)), node_(std::move(node)), key_(std::move(key)), line_(line) {}
 
-Yaml Yaml::parse(const TextFile& file) {
-  return {std::make_shared<std::string>(file.path), parse_yaml_tree(file), "", 1};
+Yaml Yaml::parse(const TextFile& file, bool was_accepted) {
+  return {std::make_shared<Source>(Source{file.path, was_accepted}), parse_yaml_tree(file), "", 1};
 }
 
 Yaml::operator bool() const { return node_->kind != Kind::empty; }
@@ -38,9 +38,9 @@ bool Yaml::has(std::string_view key) const {
 }
 
 Yaml Yaml::operator[](std::string_view key) const {
-  if (!has(key)) return {path_, std::make_shared<Node>(), std::string(key), line_};
+  if (!has(key)) return {source_, std::make_shared<Node>(), std::string(key), line_};
   const Node::Child& child = node_->children[node_->child_by_key.find(key)->second];
-  return {path_, child.node, child.key, child.line};
+  return {source_, child.node, child.key, child.line};
 }
 
 std::vector<Yaml> Yaml::entries() const {
@@ -48,7 +48,7 @@ std::vector<Yaml> Yaml::entries() const {
   std::vector<Yaml> values;
   values.reserve(node_->children.size());
   for (const auto& child : node_->children)
-    values.push_back({path_, child.node, child.key, child.line});
+    values.push_back({source_, child.node, child.key, child.line});
   return values;
 }
 
@@ -56,7 +56,8 @@ std::vector<Yaml> Yaml::items() const {
   if (*this && !is_list()) return {*this};
   std::vector<Yaml> values;
   values.reserve(node_->children.size());
-  for (const auto& child : node_->children) values.push_back({path_, child.node, key_, child.line});
+  for (const auto& child : node_->children)
+    values.push_back({source_, child.node, key_, child.line});
   return values;
 }
 
@@ -92,6 +93,21 @@ Strings Yaml::texts() const {
 
 Strings Yaml::texts_or(Strings fallback) const { return *this ? texts() : std::move(fallback); }
 
+Strings Yaml::names(bool may_have_spaces) const {
+  if (source_->was_accepted) return texts();
+  for (const Yaml& item : items()) {
+    const std::string name = item.text();
+    for (const std::string_view quote : {"“", "”", "„", "‘", "’", "«", "»", "\"", "`"}) {
+      if (name.find(quote) != std::string::npos)
+        item.fail("{} has the quote {} in it, so it matches no name; remove the quotes",
+                  excerpt(name), quote);
+    }
+    if (!may_have_spaces && name.find_first_of(" \t;") != std::string::npos)
+      item.fail("{} is not one name; write several names as a list, like [a, b]", excerpt(name));
+  }
+  return texts();
+}
+
 uint64_t Yaml::number(uint64_t least, uint64_t most) const {
   const auto value = parse_number(node_->text);
   if (!value || *value < least || *value > most) {
@@ -108,11 +124,22 @@ bool Yaml::flag_or(bool fallback) const {
   return is_true;
 }
 
-Milliseconds Yaml::duration_or(Milliseconds fallback) const {
-  if (!*this) return fallback;
+Milliseconds Yaml::duration() const {
   const auto value = parse_duration(node_->text);
   if (!value || value->count() == 0) fail_expecting("a duration such as 500ms, 30s or 1:30:00");
   return *value;
+}
+
+Milliseconds Yaml::duration_or(Milliseconds fallback) const {
+  if (!*this) return fallback;
+  const Milliseconds value = duration();
+  if (const auto bare = parse_number(node_->text); bare && !source_->was_accepted)
+    fail("'{0}' needs a unit: write {1}s for seconds, or {1}m for minutes", key_, *bare);
+  return value;
+}
+
+uint64_t Yaml::job_minutes() const {
+  return static_cast<uint64_t>(std::chrono::ceil<std::chrono::minutes>(duration()).count());
 }
 
 uint64_t Yaml::size_or(uint64_t fallback) const {
@@ -138,7 +165,7 @@ size_t Yaml::choice(const std::vector<std::string_view>& words) const {
 }
 
 void Yaml::fail_with(std::string_view cause) const {
-  throw Error("{}:{}: {}", *path_, line_, cause);
+  throw Error("{}:{}: {}", source_->path, line_, cause);
 }
 
 void Yaml::fail_expecting(std::string_view what) const {

@@ -22,7 +22,9 @@ class Yaml {
   /// Counts an alias as all that it stands for.
   static constexpr size_t kMostValues = 1'000'000;
 
-  static Yaml parse(const TextFile& file);
+  /// A file that `was_accepted` is a saved copy, which an earlier release may have read by laxer
+  /// rules. It keeps the meaning that it had then.
+  static Yaml parse(const TextFile& file, bool was_accepted = false);
 
   /// False for a missing key and for one with nothing after it.
   explicit operator bool() const;
@@ -45,9 +47,15 @@ class Yaml {
   std::string text_or(std::string_view fallback) const;
   Strings texts() const;
   Strings texts_or(Strings fallback) const;
+  /// As texts(), for names of partitions, accounts or users. They have no quotes in them, and no
+  /// spaces unless they `may_have_spaces`.
+  Strings names(bool may_have_spaces = false) const;
   uint64_t number(uint64_t least, uint64_t most) const;
   bool flag_or(bool fallback) const;
+  /// A bare number is refused, as it could mean seconds or minutes.
   Milliseconds duration_or(Milliseconds fallback) const;
+  /// A job's time in whole minutes, rounded up. Only here is a bare number minutes, as in Slurm.
+  uint64_t job_minutes() const;
   /// Bytes, from a size as Slurm writes it: `512` is MiB, or `64K`, `256M`, `2G`, `1T`.
   uint64_t size_or(uint64_t fallback) const;
   /// The position of the text among `words`.
@@ -61,13 +69,20 @@ class Yaml {
   struct Node;
 
  private:
-  Yaml(std::shared_ptr<const std::string> path, std::shared_ptr<const Node> node, std::string key,
+  struct Source {
+    std::string path;
+    bool was_accepted;
+  };
+
+  Yaml(std::shared_ptr<const Source> source, std::shared_ptr<const Node> node, std::string key,
        int line);
+
+  Milliseconds duration() const;
   [[noreturn]] void fail_with(std::string_view cause) const;
   [[noreturn]] void fail_expecting(std::string_view what) const;
   void require_mapping() const;
 
-  std::shared_ptr<const std::string> path_;
+  std::shared_ptr<const Source> source_;
   std::shared_ptr<const Node> node_;
   std::string key_;
   int line_;

@@ -10,9 +10,7 @@ void require_shapes(const Partition& partition) {
 double constant(const Quantity& quantity, const Yaml& value) {
   if (value.text() == "0") return 0;
   switch (quantity.unit) {
-    case Quantity::Unit::minutes:
-      return static_cast<double>(
-          std::chrono::ceil<std::chrono::minutes>(value.duration_or({})).count());
+    case Quantity::Unit::minutes: return static_cast<double>(value.job_minutes());
     case Quantity::Unit::mebibytes: return static_cast<double>(value.size_or(0)) / (1U << 20);
     case Quantity::Unit::count: break;
   }

@@ -85,11 +85,11 @@ Scope::Condition::Condition(const Yaml& settings) {
       item.fail("'work_dir' takes a folder such as /home");
     work_dirs.push_back('/' + join(split(folder, "/"), "/"));
   }
-  partitions = settings["partition"].texts();
-  accounts = lowercase_all(settings["account"].texts());
-  qos = lowercase_all(settings["qos"].texts());
-  users = settings["user"].texts();
-  groups = settings["group"].texts();
+  partitions = settings["partition"].names();
+  accounts = lowercase_all(settings["account"].names());
+  qos = lowercase_all(settings["qos"].names());
+  users = settings["user"].names();
+  groups = settings["group"].names(/*may_have_spaces=*/true);
   kinds = settings["kind"].texts();
   for (const Yaml& kind : settings["kind"].items()) {
     const Strings pattern{kind.text()};

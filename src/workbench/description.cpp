@@ -116,8 +116,7 @@ Person make_person(const std::string& name, uint32_t uid, Strings groups) {
 uint64_t read_minutes(const Yaml& value) {
   const std::string word = lowercase(value.text());
   if (word == "unlimited" || word == "infinite") return kUnlimited;
-  return static_cast<uint64_t>(
-      std::chrono::ceil<std::chrono::minutes>(value.duration_or({})).count());
+  return value.job_minutes();
 }
 
 std::string describe_cluster_name(const Yaml& name) {

@@ -370,7 +370,7 @@ TEST(LuaLoading, MistakesNameFileAndLine) {
   EXPECT_TRUE(has(error("x = 1"), "steward.yaml:3: /etc/slurm/s.lua has neither"));
   EXPECT_TRUE(has(error("require 'steward'"), "this script loads Steward"));
   EXPECT_TRUE(has(policy_error("- use: lua"), "either 'directory' or 'file'"));
-  EXPECT_TRUE(has(policy_error("- {use: lua, file: s, timeout: 500}"), "A bare number is minutes"));
+  EXPECT_TRUE(has(policy_error("- {use: lua, file: s, timeout: 500}"), "needs a unit"));
   EXPECT_TRUE(has(policy_error("- {use: lua, file: s, memory: lots}"), "a size such as"));
 }
 

@@ -50,8 +50,7 @@ lua::Settings read_settings(const Yaml& rule, ConfigFiles& files) {
   // By default a hung module can hold the controller for a twentieth of the time at most.
   settings.suspend_for =
       rule["suspend_for"].duration_or(settings.timeout * 20 * lua::Suspension::kStrikesInAll);
-  if (settings.timeout > 30s)
-    rule["timeout"].fail("'timeout' is at most 30s. A bare number is minutes; write 500ms or 2s");
+  if (settings.timeout > 30s) rule["timeout"].fail("'timeout' is at most 30s");
   if (settings.memory < (1U << 20)) rule["memory"].fail("'memory' is at least 1M");
 
   const Yaml key = rule[rule["file"] ? "file" : "directory"];

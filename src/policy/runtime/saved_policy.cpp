@@ -44,7 +44,9 @@ ConfigFiles read_saved_policy(const std::string& path) {
   ConfigFiles::Contents contents;
   for (std::string name = take(rest, path); !name.empty(); name = take(rest, path))
     contents[name] = take(rest, path);
-  return {std::move(main_path), std::move(contents)};
+  ConfigFiles files(std::move(main_path), std::move(contents));
+  files.mark_accepted();
+  return files;
 }
 
 }  // namespace steward::policy

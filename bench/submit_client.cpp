@@ -43,11 +43,10 @@ job_desc_msg_t make_job(bool is_good) {
 template <class Send>
 bool is_accepted(const Send& send) {
   submit_response_msg_t* response = nullptr;
-  while (send(&response) != SLURM_SUCCESS) {
+  if (send(&response) != SLURM_SUCCESS) {
     if (errno == ESLURM_INVALID_GRES || errno == ESLURM_ACCESS_DENIED || errno == SLURM_ERROR)
       return false;
-    if (errno != EAGAIN) throw std::runtime_error(slurm_strerror(errno));
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    throw std::runtime_error(slurm_strerror(errno));
   }
   slurm_free_submit_response_response_msg(response);
   return true;

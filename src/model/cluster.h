@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <array>
 #include "model/job_spec.h"
 #include "model/script_value.h"
 
@@ -13,8 +14,31 @@ struct NodeShape {
   uint64_t cpus = 0;
   uint64_t memory = 0;  ///< MiB.
   uint64_t gpus = 0;
+  uint64_t cpus_per_core = 1;
+  uint64_t sockets = 1;
 
   bool operator==(const NodeShape&) const = default;
+};
+
+/// What Slurm adds to a request in a partition, by the partition's settings or else the cluster's.
+/// Memory is in MiB, and 0 is unset.
+struct AllocationSettings {
+  /// Slurm allocates only whole ones of these.
+  enum class Unit : uint8_t { core, socket, node };
+  static constexpr std::array<std::string_view, 3> kUnitNames{"core", "socket", "node"};
+
+  Unit unit = Unit::core;
+  bool one_task_per_core = false;
+  /// If so, a job that has no default for its memory gets all that its nodes have.
+  bool allocates_memory = false;
+  uint64_t def_mem_per_cpu = 0;
+  uint64_t def_mem_per_node = 0;
+  uint64_t def_mem_per_gpu = 0;
+  uint64_t def_cpu_per_gpu = 0;
+  uint64_t max_mem_per_cpu = 0;
+  uint64_t min_nodes = 0;
+
+  bool operator==(const AllocationSettings&) const = default;
 };
 
 struct Partition {
@@ -33,7 +57,8 @@ struct Partition {
   uint64_t total_nodes = 0;
   uint64_t total_cpus = 0;
   std::vector<NodeShape> shapes;  ///< Each kind of node once; empty if not known.
-  bool are_shapes_known = true;   ///< False for a moment after the partition appears.
+  bool are_shapes_known = true;   ///< False only in some records of the decision log.
+  AllocationSettings allocation;
   ScriptFields for_scripts;
 
   /// The most of each resource that any one node has.

@@ -49,9 +49,11 @@ struct JobSpec {
   Text work_dir;
 
   Number begin_time;  ///< Unix time.
+  Number core_spec;
   Number cores_per_socket;
   Number cpus_per_task;
   Number deadline;  ///< Unix time.
+  Number enforce_binding;
   Number max_nodes;
   Number min_cpus;
   Number min_mem_per_cpu;   ///< MiB.

@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 
+#include <vector>
 #include "model/job_spec.h"
 
 namespace steward {
@@ -15,6 +16,9 @@ struct Request {
   uint32_t owner = 0;   ///< The uid that the job runs as.
   uint32_t sender = 0;  ///< The uid that sent the request.
   Number component;     ///< Its place in a heterogeneous job.
+  /// Of a heterogeneous job: the components that were accepted before this one; in an update, all
+  /// the others.
+  std::vector<JobSpec> other_components;
 
   struct Update {
     uint32_t job_id = 0;

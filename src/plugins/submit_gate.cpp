@@ -1,5 +1,6 @@
 #include "plugins/submit_gate.h"
 
+#include <thread>
 #include "policy/engine.h"
 #include "slurm/controller.h"
 #include "slurm/job_descriptor.h"
@@ -17,17 +18,30 @@ using policy::Runtime;
 Runtime::Site this_site() {
   slurm::ControllerSettings settings = slurm::controller_settings();
   return {std::move(settings.slurm_conf), settings.state_folder + "/steward",
-          std::move(settings.cluster)};
+          std::move(settings.cluster), slurm::is_in_charge};
 }
 
-/// Root must be able to work while the policy is mended.
-Decision decide_without_policy(bool is_loading, const Request& request, const Context& context) {
-  if (request.update ? context.sender_is_operator : request.owner == 0) return {};
-  if (is_loading) return Decision::wait_for("its configuration");
+/// Root must be able to work while the policy is repaired.
+bool always_passes(const Request& request, const Context& context) {
+  return request.update ? context.sender_is_operator : request.owner == 0;
+}
+
+Decision decide_without_policy(const Request& request, const Context& context) {
+  if (always_passes(request, context)) return {};
   return Decision::refuse(
       Refusal::denied,
       "This cluster's submit policy could not be loaded, so jobs cannot be submitted or changed "
       "for now. Please tell the administrators; 'steward check' shows them the cause.");
+}
+
+/// The accepted components of the heterogeneous job that this thread is bringing. One thread brings
+/// them all, in order.
+thread_local std::vector<JobSpec> components_so_far;
+
+[[gnu::cold]] void remember_component(const job_desc_msg_t& job, const Context& context) {
+  JobSpec& spec = components_so_far.emplace_back();
+  slurm::read_any(job, spec);
+  policy::fill_in_defaults(context, spec);
 }
 
 /// 1 if this Slurm does not tell.
@@ -55,30 +69,19 @@ bool may_spend(uint32_t uid, const std::string& account, const Cluster& cluster)
 SubmitGate::SubmitGate() : runtime_(this_site()) {}
 
 void SubmitGate::gather(const Policy& policy, const Request& request, Context& context) {
-  context.cluster = cluster_.cluster(Runtime::kPatience);
-  if (!context.cluster) return;
-  if (policy::is_placed_by_reservation(request, request.spec)) {
-    context.reservations = cluster_.reservations(Runtime::kPatience);
-    if (!context.reservations) return;
-  }
-  if (policy.needs.reservations && !context.reservations)
-    context.reservations = cluster_.reservations(Runtime::kPatience);
-  if (policy.needs.user) context.user = runtime_.users().find(request.owner, Runtime::kPatience);
-  if (policy.needs.scripts) gather_for_scripts(request, context);
-  // A record keeps the defaults even if no rule reads them, as a later policy may.
-  if (policy.needs.defaults || !policy.log_path.empty())
-    gather_accounting(policy, request, context);
-}
-
-/// A script that then reads what is still missing makes the client try again.
-void SubmitGate::gather_for_scripts(const Request& request, Context& context) {
-  // Slurm's own plugin would wait for the user database, so a user's first job should not bounce.
-  constexpr Milliseconds kForFirstLookUp{100};
-  if (!context.user) context.user = runtime_.users().find(request.owner, Runtime::kPatience);
-  if (!context.user) context.user = runtime_.users().find(request.owner, kForFirstLookUp);
+  // A record keeps the facts even if no rule reads them, as a later policy may.
+  const bool is_recorded = !policy.log_path.empty();
+  context.cluster = cluster_.cluster();
+  if (policy.needs.reservations || is_recorded ||
+      policy::is_placed_by_reservation(request, request.spec))
+    context.reservations = cluster_.reservations();
+  if ((policy.needs.user || policy.needs.scripts) && !context.user)
+    context.user = runtime_.users().find(request.owner);
+  if (policy.needs.defaults || is_recorded) gather_accounting(policy, request, context);
 }
 
 void SubmitGate::gather_accounting(const Policy& policy, const Request& request, Context& context) {
+  context.memberships.clear();
   policy::ask_accounting(policy, request, slurm::this_controller(), context);
   for (policy::Membership& membership : context.memberships) {
     if (!membership.is_member)
@@ -86,15 +89,54 @@ void SubmitGate::gather_accounting(const Policy& policy, const Request& request,
   }
 }
 
-Decision SubmitGate::decide(const policy::LoadedPolicy* loaded, const Request& request,
-                            Context& context, slurm::LiveRequest live) {
-  if (loaded == nullptr || !loaded->policy)
-    return decide_without_policy(loaded == nullptr, request, context);
-  if (!policy::is_judged(*loaded->policy, request, context)) return {};
-  gather(*loaded->policy, request, context);
-  if (loaded->policy->needs.budget)
-    return decide_with_funds(*loaded->policy, request, context, live);
-  return policy::decide(*loaded->policy, request, context, live);
+/// Waits until the controller knows the accounts that the owner is being added to, or adding has
+/// failed. Returns whether anything has changed. Slurm takes in a new association before it asks
+/// for the locks that this thread holds.
+bool SubmitGate::await_onboarding(const Policy& policy, Record& record) {
+  Context& context = record.context;
+  const auto count_awaited = [&](Clock::time_point now) {
+    return std::ranges::count_if(context.memberships, [&](const policy::Membership& each) {
+      return !each.is_member && each.error.empty() &&
+             now <= runtime_.onboarder().deadline_for({context.user->name, each.account});
+    });
+  };
+  const auto before = count_awaited({});
+  if (before == 0) return false;
+  runtime_.start_onboarding(record, policy);
+  while (count_awaited({}) == before && count_awaited(Clock::now()) > 0) {
+    std::this_thread::sleep_for(Milliseconds(5));
+    gather_accounting(policy, record.request, context);
+  }
+  if (count_awaited({}) < before) return true;
+  runtime_.onboarder().stop_waiting();
+  return false;
+}
+
+Decision SubmitGate::decide(const policy::LoadedPolicy* loaded, Record& record,
+                            slurm::LiveRequest live) {
+  const Request& request = record.request;
+  Context& context = record.context;
+  if (loaded == nullptr || !loaded->policy) return decide_without_policy(request, context);
+  const Policy& policy = *loaded->policy;
+  if (!policy::is_judged(policy, request, context) &&
+      (policy.log_path.empty() || context.sender_is_operator))
+    return {};
+  try {
+    gather(policy, request, context);
+  } catch (const Error&) {
+    if (policy.affects_jobs() && !always_passes(request, context)) throw;
+    return {};
+  }
+  record.decision = judge(policy, request, context, live);
+  while (record.decision.answer == Answer::retry && await_onboarding(policy, record))
+    record.decision = judge(policy, request, context, live);
+  return std::move(record.decision);
+}
+
+Decision SubmitGate::judge(const Policy& policy, const Request& request, Context& context,
+                           slurm::LiveRequest live) {
+  return policy.needs.budget ? decide_with_funds(policy, request, context, live)
+                             : policy::decide(policy, request, context, live);
 }
 
 Decision SubmitGate::decide_with_funds(const Policy& policy, const Request& request,
@@ -125,12 +167,12 @@ int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
   try {
     const bool has_scripts = loaded && loaded->policy && loaded->policy->needs.scripts;
     if (!read_request(*record, has_scripts)) return SLURM_SUCCESS;
-    decision = decide(loaded.get(), record->request, record->context,
-                      {&descriptor, &slurm::this_controller()});
+    decision = decide(loaded.get(), *record, {&descriptor, &slurm::this_controller()});
     for (const policy::Step& step : decision.steps) {
       if (decision.answer != Answer::accept || !step.takes_effect()) continue;
       step.for_each_change([&](const auto& change) { apply_change(record->request, change); });
     }
+    if (record->request.component) remember_component(descriptor, record->context);
   } catch (const slurm::FieldTooLong& error) {
     decision = Decision::refuse(Refusal::denied, error.what());
   } catch (const Error& error) {
@@ -140,7 +182,8 @@ int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
 
   message = decision.user_message();
   int result = SLURM_SUCCESS;
-  if (decision.answer == Answer::retry) result = EAGAIN;  // sbatch, srun and salloc then try again.
+  // Only after seconds of waiting for a sacctmgr that hangs, or for a Lua rule that is swamped.
+  if (decision.answer == Answer::retry) result = EAGAIN;
   if (decision.answer == Answer::reject)
     result = decision.error_code != 0 ? decision.error_code : slurm::error_code(decision.refusal);
   runtime_.conclude(std::move(record), loaded ? loaded->policy : nullptr, started);
@@ -150,6 +193,11 @@ int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
 int SubmitGate::submit(job_desc_msg_t& job, uint32_t sender, std::string& message) {
   const auto read = [&](Record& record, bool /*has_scripts*/) {
     slurm::read_submission(job, sender, record.request);
+    if (record.request.component == 0U) components_so_far.clear();
+    if (record.request.component) record.request.other_components = components_so_far;
+    if (auto owner = slurm::client_identity(job))
+      record.context.user = runtime_.users().remember(
+          job.user_id, {std::move(owner->name), std::move(owner->groups)});
     return true;
   };
   const auto apply = [&](const Request& /*request*/, const auto& change) {

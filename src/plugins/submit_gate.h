@@ -24,12 +24,14 @@ class SubmitGate {
   template <class Read, class Apply>
   int pass(const job_desc_msg_t& descriptor, const Read& read_request, const Apply& apply_change,
            std::string& message);
-  policy::Decision decide(const policy::LoadedPolicy* loaded, const Request& request,
-                          policy::Context& context, slurm::LiveRequest live);
+  policy::Decision decide(const policy::LoadedPolicy* loaded, policy::Record& record,
+                          slurm::LiveRequest live);
   policy::Decision decide_with_funds(const policy::Policy& policy, const Request& request,
                                      policy::Context& context, slurm::LiveRequest live);
   void gather(const policy::Policy& policy, const Request& request, policy::Context& context);
-  void gather_for_scripts(const Request& request, policy::Context& context);
+  policy::Decision judge(const policy::Policy& policy, const Request& request,
+                         policy::Context& context, slurm::LiveRequest live);
+  [[gnu::cold]] bool await_onboarding(const policy::Policy& policy, policy::Record& record);
   void gather_accounting(const policy::Policy& policy, const Request& request,
                          policy::Context& context);
 

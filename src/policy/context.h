@@ -26,8 +26,8 @@ struct Membership {
   std::string error;  ///< Why the last try to add them failed.
 };
 
-/// All that a decision may depend on besides the request. A null pointer means "not known yet": a
-/// rule that needs it makes the client try again.
+/// All that a decision may depend on besides the request. The plugin gathers what the policy needs.
+/// A record of the decision log may lack what another policy needs; such a part is null.
 struct Context {
   int64_t time = 0;  ///< Unix time in milliseconds.
   bool sender_is_operator = false;
@@ -39,7 +39,7 @@ struct Context {
   std::optional<Funds> funds;
 };
 
-/// Thrown by whatever reads a part of the context that is not known yet.
+/// Thrown by whatever reads a part of the context that is missing.
 struct NotYetKnown : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

@@ -52,6 +52,12 @@ void ask_accounting(const Policy& policy, const Request& request,
   }
 }
 
+void fill_in_defaults(const Context& context, JobSpec& job) {
+  if (!context.defaults) return;
+  if (text_of(job.account).empty()) job.account = context.defaults->account;
+  if (text_of(job.qos).empty()) job.qos = context.defaults->qos;
+}
+
 Decision decide(const Policy& policy, const Request& request, const Context& context,
                 slurm::LiveRequest live, Detail detail) {
   if (!is_judged(policy, request, context)) return {};

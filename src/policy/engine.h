@@ -13,6 +13,9 @@ bool is_judged(const Policy& policy, const Request& request, const Context& cont
 void ask_accounting(const Policy& policy, const Request& request,
                     const slurm::Controller& controller, Context& context);
 
+/// Gives a job the default account and QOS of this context, where it names none.
+void fill_in_defaults(const Context& context, JobSpec& job);
+
 /// Whether a step that is skipped says why, which the controller has no time for.
 enum class Detail : uint8_t { brief, full };
 

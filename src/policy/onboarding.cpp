@@ -67,9 +67,11 @@ std::set<Onboarding::Association> Onboarding::associations(const std::string& cl
   return found;
 }
 
-void Onboarding::add(const std::string& cluster, const Association& association) const {
-  run_program({sacctmgr, "--immediate", "add", "user", argument("name", association.first),
-               argument("account", association.second), argument("cluster", cluster)},
+void Onboarding::add(const std::string& cluster, const std::string& user,
+                     const Strings& accounts) const {
+  // They are plain names, as read() has checked.
+  run_program({sacctmgr, "--immediate", "add", "user", argument("name", user),
+               "account=" + join(accounts, ","), argument("cluster", cluster)},
               timeout);
 }
 

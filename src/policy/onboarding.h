@@ -25,7 +25,11 @@ struct Onboarding {
   /// one beside it would undo an administrator's restriction.
   std::set<Association> associations(const std::string& cluster,
                                      const std::string& user = "") const;
-  void add(const std::string& cluster, const Association& association) const;
+  /// The first account becomes the default of a user who has none.
+  void add(const std::string& cluster, const std::string& user, const Strings& accounts) const;
+  void add(const std::string& cluster, const Association& association) const {
+    add(cluster, association.first, {association.second});
+  }
 };
 
 }  // namespace steward::policy

@@ -1,5 +1,6 @@
 #include "policy/policy.h"
 
+#include <utility>
 #include "policy/script.h"
 
 namespace steward::policy {
@@ -67,6 +68,16 @@ ConfiguredRule configure(const Yaml& settings, ConfigFiles& files,
   return configured;
 }
 
+/// A file whose last line is `policy:` or `rules:` has been cut short, as by a full disk.
+void refuse_open_end(const Yaml& parent, std::string_view key, const ConfigFiles& files) {
+  if (!parent.has(key) || parent[key] || files.was_accepted()) return;
+  const std::string_view text = files.contents().at(files.main_path());
+  const size_t last_line = lines_of(text.substr(0, text.find_last_not_of(" \t\r\n-") + 1)).size();
+  if (std::cmp_equal(parent[key].line(), last_line))
+    parent[key].fail(
+        "the file ends after '{}:'. To have no rules, write 'rules: []' under 'policy:'", key);
+}
+
 std::string optional_path(const Yaml& key, const ConfigFiles& files) {
   return key ? files.resolve(key.text()) : "";
 }
@@ -74,8 +85,11 @@ std::string optional_path(const Yaml& key, const ConfigFiles& files) {
 }  // namespace
 
 Policy Policy::load(ConfigFiles& files) {
-  const Yaml section = files.main()["policy"];
+  const Yaml root = files.main();
+  const Yaml section = root["policy"];
   section.allow_only({"rules", "log", "stats"});
+  refuse_open_end(root, "policy", files);
+  refuse_open_end(section, "rules", files);
   const Yaml rules = section["rules"];
   if (rules && !rules.is_list()) rules.fail("'rules' is a list: begin each rule with '- use:'");
   if (rules.items().size() > kMostRules) rules.fail("more than the limit of {} rules", kMostRules);

@@ -85,6 +85,18 @@ inline constexpr uint64_t kMaxTresGres = PRIORITY_FLAGS_MAX_TRES_GRES;
 inline constexpr uint64_t kMaxTresGres = 0;
 #endif
 
+#ifdef CR_CORE
+inline constexpr unsigned kSelectCore = CR_CORE;
+inline constexpr unsigned kSelectSocket = CR_SOCKET;
+inline constexpr unsigned kSelectMemory = CR_MEMORY;
+inline constexpr unsigned kSelectOneTaskPerCore = CR_ONE_TASK_PER_CORE;
+#else
+inline constexpr unsigned kSelectCore = SELECT_CORE;
+inline constexpr unsigned kSelectSocket = SELECT_SOCKET;
+inline constexpr unsigned kSelectMemory = SELECT_MEMORY;
+inline constexpr unsigned kSelectOneTaskPerCore = SELECT_ONE_TASK_PER_CORE;
+#endif
+
 /// Deleted ones too.
 inline slurmdb_qos_cond_t every_qos_ever() {
 #ifdef QOS_COND_FLAG_WITH_DELETED

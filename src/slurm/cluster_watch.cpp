@@ -1,38 +1,51 @@
 #include "slurm/cluster_watch.h"
 
+#include <utility>
+#include "base/error.h"
+#include "slurm/cluster_conversion.h"
+#include "slurm/controller_memory.h"
 #include "slurm/internals.h"
 
 namespace steward::slurm {
+namespace {
 
-using namespace std::chrono_literals;
-
-ClusterWatch::ClusterWatch()
-    : cluster_(internals().last_part_update),
-      reservations_(internals().last_resv_update),
-      worker_("steward-cluster", [this] { return renew(); }) {}
-
-Cluster ClusterWatch::with_shapes(Cluster cluster) const {
-  for (Partition& partition : cluster.partitions) {
-    const auto found = shapes_.find(partition.name);
-    partition.are_shapes_known = found != shapes_.end();
-    if (partition.are_shapes_known) partition.shapes = found->second;
-  }
+[[gnu::cold]] std::shared_ptr<const Cluster> read_cluster() {
+  const auto partitions = partitions_in_memory();
+  auto cluster = std::make_shared<Cluster>(to_cluster(*partitions, *internals().conf));
+  for (size_t i = 0; std::vector<NodeShape> & shapes : node_shapes_in_memory(*partitions))
+    cluster->partitions[i++].shapes = std::move(shapes);
   return cluster;
 }
 
-Milliseconds ClusterWatch::renew() {
-  if (cluster_.renew([&] { return with_shapes(load_partitions()); })) shapes_due_ = Clock::now();
-  reservations_.renew(load_reservations);
-  // Until the second is over each job needs a fetch of its own, and must not queue behind the
-  // nodes.
-  if (cluster_.is_stale()) return 50ms;
+[[gnu::cold]] std::shared_ptr<const std::vector<Reservation>> read_reservations() {
+  return std::make_shared<std::vector<Reservation>>(
+      to_reservations(*reservations_in_memory(), *partitions_in_memory()));
+}
 
-  if (shapes_due_ && Clock::now() >= *shapes_due_) {
-    shapes_ = load_node_shapes();
-    cluster_.amend([&](const Cluster& cluster) { return with_shapes(cluster); });
-    shapes_due_ = Clock::now() + 10min;
+}  // namespace
+
+std::shared_ptr<const Cluster> ClusterWatch::cluster() {
+  const Internals& slurm = internals();
+  if (!slurm.can_read_cluster) throw Error("this Slurm does not show its partitions to a plugin");
+  const std::lock_guard lock(mutex_);
+  if (partitions_stamp_.may_have_changed(*slurm.last_part_update)) cluster_.reset();
+  // This stamp moves with every job that starts, and the partitions' does not move with a new node.
+  if (nodes_stamp_.may_have_changed(*slurm.last_node_update)) {
+    const size_t hash = hash_of_node_definitions();
+    if (std::exchange(nodes_hash_, hash) != hash) cluster_.reset();
   }
-  return shapes_due_ ? 500ms : 100ms;
+  if (!cluster_) {
+    reservations_.reset();
+    cluster_ = read_cluster();
+  }
+  return cluster_;
+}
+
+std::shared_ptr<const std::vector<Reservation>> ClusterWatch::reservations() {
+  const std::lock_guard lock(mutex_);
+  if (reservations_stamp_.may_have_changed(*internals().last_resv_update)) reservations_.reset();
+  if (!reservations_) reservations_ = read_reservations();
+  return reservations_;
 }
 
 }  // namespace steward::slurm

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include "base/error.h"
 #include "base/text.h"
 #include "slurm/internals.h"
@@ -147,6 +148,15 @@ class Slurmctld final : public Controller {
 }  // namespace
 
 bool is_in_controller() { return dlsym(RTLD_DEFAULT, "slurmctld_config") != nullptr; }
+
+bool is_in_charge() {
+  const Internals& slurm = internals();
+  if (slurm.control_time == nullptr) return true;
+  // After a reconfigure that fails, the time is 0 again. A primary that loses control exits.
+  static std::atomic<bool> has_been = false;
+  if (__atomic_load_n(slurm.control_time, __ATOMIC_RELAXED) != 0) return has_been = true;
+  return has_been && *slurm.backup_inx == 0;
+}
 
 bool enforces_associations() {
   constexpr unsigned kAssociations = 1;  // ACCOUNTING_ENFORCE_ASSOCS, from a private header.

@@ -21,6 +21,9 @@ ControllerSettings controller_settings();
 /// False in any program but slurmctld.
 bool is_in_controller();
 
+/// False while this slurmctld stands by as a backup, or is still starting.
+bool is_in_charge();
+
 /// Root, SlurmUser, or an operator or administrator in Slurm's accounting. For slurmctld only.
 bool is_operator(uint32_t uid);
 

@@ -17,9 +17,24 @@ bool look_up(Pointer& pointer, const char* name, std::string_view consequence) {
 Internals look_up_all() {
   Internals found{};
   look_up(found.conf, "slurm_conf", "the last good policy cannot be kept over a restart");
-  look_up(found.last_part_update, "last_part_update", "partitions are fetched for every job");
-  look_up(found.last_resv_update, "last_resv_update",
-          "reservations are fetched for every job that needs them");
+  constexpr std::string_view kNoRole = "it counts as in charge even while it stands by";
+  if (look_up(found.backup_inx, "backup_inx", kNoRole))
+    look_up(found.control_time, "control_time", kNoRole);
+  constexpr std::string_view kNoCluster = "only root's jobs pass a policy that enforces anything";
+  found.can_read_cluster = found.conf != nullptr &&
+                           look_up(found.last_node_update, "last_node_update", kNoCluster) &&
+                           look_up(found.last_part_update, "last_part_update", kNoCluster) &&
+                           look_up(found.last_resv_update, "last_resv_update", kNoCluster) &&
+                           look_up(found.pack_all_part, "pack_all_part", kNoCluster) &&
+                           look_up(found.show_resv, "show_resv", kNoCluster) &&
+                           look_up(found.pack_spec_jobs, "pack_spec_jobs", kNoCluster) &&
+                           look_up(found.create_buf, "create_buf", kNoCluster) &&
+                           look_up(found.free_buf, "free_buf", kNoCluster) &&
+                           look_up(found.slurm_msg_t_init, "slurm_msg_t_init", kNoCluster) &&
+                           look_up(found.unpack_msg, "unpack_msg", kNoCluster) &&
+                           look_up(found.config_list, "config_list", kNoCluster) &&
+                           look_up(found.bit_size, "bit_size", kNoCluster) &&
+                           look_up(found.bit_set_count_range, "bit_set_count_range", kNoCluster);
   look_up(found.validate_operator, "validate_operator",
           "only root and SlurmUser count as operators");
   look_up(found.copy_job_record_to_job_desc, "copy_job_record_to_job_desc",

@@ -15,6 +15,9 @@ struct Internals {
   using AccountingLocks = std::array<int, 16>;
 
   const slurm_conf_t* conf;
+  const time_t* control_time;  ///< When this controller took charge; 0 while it stands by.
+  const int* backup_inx;       ///< 0 on the primary.
+  const time_t* last_node_update;
   const time_t* last_part_update;
   const time_t* last_resv_update;
   bool (*validate_operator)(uid_t);
@@ -26,6 +29,26 @@ struct Internals {
   bool can_read_jobs;  ///< These three and `conf` are there.
   /// A developer's build, in which find_job_record aborts unless its own thread holds the lock.
   bool asserts_locks;
+
+  /// slurmctld writes its answers to clients with these, and libslurm reads them.
+#if STEWARD_SLURM_FROM(24, 5)
+  void* (*pack_all_part)(uint16_t flags, uid_t, uint16_t protocol);
+  void* (*show_resv)(uid_t, uint16_t protocol);
+  void* (*pack_spec_jobs)(SlurmList ids, uint16_t flags, uid_t, uint32_t owner, uint16_t protocol);
+#else
+  void (*pack_all_part)(char**, int*, uint16_t flags, uid_t, uint16_t protocol);
+  void (*show_resv)(char**, int*, uid_t, uint16_t protocol);
+  void (*pack_spec_jobs)(char**, int*, SlurmList ids, uint16_t flags, uid_t, uint32_t owner,
+                         uint16_t protocol);
+#endif
+  void* (*create_buf)(char*, uint32_t);
+  void (*free_buf)(void*);
+  void (*slurm_msg_t_init)(void*);
+  int (*unpack_msg)(void* message, void* buffer);
+  const SlurmList* config_list;  ///< A record for each NodeName line.
+  int64_t (*bit_size)(void*);
+  int32_t (*bit_set_count_range)(void*, int32_t first, int32_t end);
+  bool can_read_cluster;  ///< All of this group is there, with `conf` and the time stamps.
 
   void (*assoc_mgr_lock)(AccountingLocks*);
   void (*assoc_mgr_unlock)(AccountingLocks*);

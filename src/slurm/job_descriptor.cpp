@@ -60,9 +60,20 @@ constexpr std::array kTextFields{
     TextField{&JobSpec::work_dir, &Desc::work_dir, kPath},
 };
 
-// Memory and use_min_nodes share their fields with other things, and are handled apart.
+struct FlagField {
+  Number JobSpec::* ours;
+  uint64_t bit;
+};
+
+constexpr std::array kFlagFields{
+    FlagField{&JobSpec::enforce_binding, GRES_ENFORCE_BIND},
+    FlagField{&JobSpec::use_min_nodes, USE_MIN_NODES},
+};
+
+// Memory and the flags share their fields with other things, and are handled apart.
 constexpr std::array kNumberFields{
     NumberField{&JobSpec::begin_time, &Desc::begin_time},
+    NumberField{&JobSpec::core_spec, &Desc::core_spec},
     NumberField{&JobSpec::cores_per_socket, &Desc::cores_per_socket},
     NumberField{&JobSpec::cpus_per_task, &Desc::cpus_per_task},
     NumberField{&JobSpec::deadline, &Desc::deadline},
@@ -123,9 +134,9 @@ void keep_what_slurm_reads(Text& list) {
 }
 
 void write_number(Desc& job, Number JobSpec::* ours, const Number& value) {
-  if (ours == &JobSpec::use_min_nodes) {
-    job.bitflags = value.value_or(0) != 0 ? job.bitflags | USE_MIN_NODES
-                                          : job.bitflags & ~uint64_t{USE_MIN_NODES};
+  if (const auto* flag = std::ranges::find(kFlagFields, ours, &FlagField::ours);
+      flag != kFlagFields.end()) {
+    job.bitflags = value.value_or(0) != 0 ? job.bitflags | flag->bit : job.bitflags & ~flag->bit;
   } else if (ours == &JobSpec::min_mem_per_cpu) {
     job.pn_min_memory = value ? *value | MEM_PER_CPU : NO_VAL64;
   } else if (ours == &JobSpec::min_mem_per_node) {
@@ -149,7 +160,9 @@ void read_any(const Desc& job, JobSpec& spec) {
     const bool per_cpu = (job.pn_min_memory & MEM_PER_CPU) != 0;
     (per_cpu ? spec.min_mem_per_cpu : spec.min_mem_per_node) = job.pn_min_memory & ~MEM_PER_CPU;
   }
-  if ((job.bitflags & USE_MIN_NODES) != 0) spec.use_min_nodes = 1;
+  for (const FlagField& flag : kFlagFields) {
+    if ((job.bitflags & flag.bit) != 0) spec.*flag.ours = 1;
+  }
   for (Text* list :
        {&spec.tres_per_job, &spec.tres_per_node, &spec.tres_per_socket, &spec.tres_per_task}) {
     keep_what_slurm_reads(*list);

@@ -11,6 +11,14 @@ namespace steward::slurm {
 
 void read_submission(const job_desc_msg_t& job, uint32_t sender, Request& request);
 
+struct ClientIdentity {
+  std::string name;
+  Strings groups;  ///< The primary one first.
+};
+
+/// The owner of a new job, if Slurm takes identities from its clients (`use_client_ids`).
+std::optional<ClientIdentity> client_identity(const job_desc_msg_t& job);
+
 /// Reads the changes, but not the job that they are for.
 void read_update(const job_desc_msg_t& changes, uint32_t sender, Request& request);
 

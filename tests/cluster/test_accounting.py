@@ -80,6 +80,7 @@ class TestOnboarding:
         return (lab.etc / "calls").read_text().splitlines()
 
     def test_a_first_job_gets_in_and_later_ones_cost_nothing(self, lab):
+        lab.succeed("sbatch --test-only -A chemistry --wrap true", user="visitor")  # No retry.
         assert lab.submit("-A chemistry", user="visitor")["Account"] == "chemistry"
         until(lambda: accounts_of(lab, "visitor") == ["admin", "chemistry"])
         calls = self.calls(lab)
@@ -88,13 +89,21 @@ class TestOnboarding:
         assert "GPU jobs" in lab.refuse("-p gpu", user="visitor")
         assert self.calls(lab) == calls
 
+    def test_a_first_job_that_names_no_account_gets_in_without_a_retry(self, lab):
+        add_unix_user(lab, "hasty", 62005, 61102)
+        assert lab.submit("-J hasty", user="hasty")["Account"] == "chemistry"
+        lab.decision_on("hasty")
+        assert "retry" not in {record["decision"]["answer"] for record in lab.decisions()}
+
     def test_others_submit_while_sacctmgr_hangs(self, lab):
         add_unix_user(lab, "patient", 62001, 61102)
         (lab.etc / "hang").touch()
-        assert "being added" in lab.run("sbatch --test-only --wrap true", user="patient").stdout
-        until(lambda: "user=patient" in self.calls(lab)[-1])
-        lab.submit(user="student")
-        (lab.etc / "hang").unlink()
+        try:
+            assert "being added" in lab.run("sbatch --test-only --wrap true", user="patient").stdout
+            until(lambda: "user=patient" in self.calls(lab)[-1])
+            lab.submit(user="student")
+        finally:
+            (lab.etc / "hang").unlink()  # Or a failure here would hang the later tests too.
         assert lab.submit(user="patient")["Account"] == "chemistry"
 
     def test_a_failure_is_explained(self, lab):

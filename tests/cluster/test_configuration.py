@@ -54,6 +54,37 @@ def test_a_deleted_configuration_is_a_broken_one(lab):
     assert "GPU jobs" in lab.refuse()
 
 
+def test_a_file_that_a_full_disk_leaves_empty_is_a_broken_one(lab):
+    lab.policy(GPU_ONLY)
+    logged = lab.await_log("last good policy stays", lambda: lab.write("steward.yaml", ""))
+    assert "steward.yaml:1: the file is empty" in logged
+    assert lab.run("steward check", user=None).returncode == 1
+    assert "GPU jobs" in lab.refuse()
+    lab.policy("[]")
+    lab.submit()
+
+
+@pytest.mark.several_users
+def test_only_the_controller_in_charge_writes_its_state(route):
+    primary = "policy: {rules: [{use: require_account, name: of-primary}]}"
+    backup = "policy: {rules: [{use: require_gpu, name: of-backup}]}"
+    with Lab(*route, *LAB_OPTIONS, config=primary, backup_config=backup) as lab:
+        saved = lab.folder / "state" / "steward" / "last-good-policy"
+        lab.refuse()
+        until(lambda: saved.exists() and "of-primary" in lab.statistics()["rules"])
+        for edition in range(3):  # An edit takes longer than saving the one before would.
+            lab.await_log("policy in force", lambda: lab.write(
+                "backup.yaml", f"{backup} # {edition}"), "slurmctld-backup")
+        assert "of-primary" in saved.read_text() and "of-primary" in lab.statistics()["rules"]
+        lab.take_over()
+        assert "GPU jobs" in lab.refuse("-A a")
+        until(lambda: "of-backup" in saved.read_text() and "of-backup" in lab.statistics()["rules"])
+        lab.hand_back()
+        lab.refuse()
+        until(lambda: "of-primary" in saved.read_text()
+              and "of-primary" in lab.statistics()["rules"])
+
+
 @pytest.mark.several_users
 def test_with_no_good_policy_only_root_gets_in(route):
     with Lab(*route, *LAB_OPTIONS, config=BROKEN) as lab:
@@ -108,7 +139,12 @@ def test_check_finds_the_file_beside_slurm_conf(tmp_path):
     ("#" * 2_000_000, "over the limit of 1024 KiB"),
     ("policy: " + "[" * 500_000, "nested deeper than the limit of 64"),
     ("policy:\n  rules:\n" + "  - use: job_info\n" * 1001, "limit of 1000 rules"),
-], ids=["missing", "large", "deep", "many"])
+    ("metrics: {interval: 30}", ":1: 'interval' needs a unit: write 30s for seconds, or 30m"),
+    ("billing: {currency: EUR, price: 1, interval: 5}", "'interval' needs a unit"),
+    ("node: {on_start: [{run: [/bin/true], timeout: 20}]}", "'timeout' needs a unit"),
+    ("policy: {rules: [{use: job_info, when: {partition: \u201cgpu\u201d}}]}", "remove the quotes"),
+    ("policy: {rules: [{use: job_info, when: {user: alice bob}}]}", "'alice bob' is not one name"),
+], ids=["missing", "large", "deep", "many", "metrics", "billing", "hook", "quotes", "spaces"])
 def test_check_refuses_the_absurd(tmp_path, content, error):
     if content:
         (tmp_path / "steward.yaml").write_text(content)

@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 
-from lab import STEWARD, Lab, execute, slurm_release, until
+from lab import STEWARD, Lab, execute, slurm_release
 
 SLURM_CONF = """
     PartitionName=pod Nodes=n[1-4]
@@ -95,12 +95,12 @@ def whole_log(lab):
     mark = uuid.uuid4().hex
     lab.refuse(f"-p gpu -J {mark}")
     lab.decision_on(mark)
-    return [record for record in lab.decisions() if record["decision"]["answer"] != "retry"]
+    return lab.decisions()
 
 
 def real_records(lab, command, **options):
     seen = len(whole_log(lab))
-    until(lambda: "temporarily" not in lab.run(command, **options).stdout)
+    lab.run(command, **options)
     return whole_log(lab)[seen:-1]
 
 

@@ -3,8 +3,6 @@ import re
 
 import pytest
 
-from lab import until
-
 LAB_OPTIONS = ["--nodes", "3"]
 SLURM_CONF = "PartitionName=small Nodes=n1"
 
@@ -131,6 +129,6 @@ def test_maintenance_is_announced_to_the_jobs_that_it_holds_up(lab):
                        ("course", "Nodes=ALL Flags=overlap")]:
         lab.admin(f"scontrol create reservation ReservationName={name} Start=now+2hours "
                   f"Duration=60 Users=root {more}")
-    until(lambda: "maintenance works" in lab.submit("-p small -t 3:00:00").output)
+    assert "maintenance works" in lab.submit("-p small -t 3:00:00").output
     assert "maintenance" not in lab.submit("-p small -t 1:00:00").output
     assert "maintenance" not in lab.submit("-p cpu -t 3:00:00").output

@@ -71,15 +71,11 @@ def lab():
 def observe(lab, orders, command, **options):
     """What the command printed, and what the script saw under each plugin."""
     files = [lab.etc / f"seen-by-{plugin}" for plugin in ("ours", "stock")]
-
-    def attempt():
-        for file in files:
-            file.write_text("")
-            file.chmod(0o666)  # Under explain the script runs as the user.
-        output = lab.run(command, **options).stdout
-        return "temporarily" not in output and [output]
+    for file in files:
+        file.write_text("")
+        file.chmod(0o666)  # Under explain the script runs as the user.
     lab.write("orders", orders)
-    output, = until(attempt)
+    output = lab.run(command, **options).stdout
     lab.write("orders", "nothing -")
     return output, *({line for line in file.read_text().splitlines() if line} for file in files)
 

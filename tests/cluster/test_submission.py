@@ -1,8 +1,6 @@
 """Real sbatch, srun and salloc calls against the rules that judge."""
 import pytest
 
-from lab import until
-
 SLURM_CONF = """
     PartitionName=gpu-cpux
     PartitionName=inter DefaultTime=5
@@ -106,7 +104,7 @@ def test_a_partition_is_judged_from_the_moment_that_it_exists(lab):
     done""", user=None).stdout
     assert "Submitted" not in output
     assert output.count("is for GPU jobs") == 10
-    until(lambda: lab.run("sbatch -H -A a -t1 --wrap true").returncode == 0)
+    lab.submit("-A a -t1")
 
 
 def test_an_absurd_field_is_refused_at_a_stated_limit(lab):

@@ -2,7 +2,7 @@
 
 #include "policy/runtime/runtime.h"
 #include "policy/runtime/saved_policy.h"
-#include "slurm/snapshot.h"
+#include "slurm/cluster_watch.h"
 #include "support.h"
 
 namespace steward::testing {
@@ -68,6 +68,73 @@ TEST_F(Loader, TakesAllFilesOrNone) {
   EXPECT_EQ(loader.loaded().error, "");
 }
 
+TEST_F(Loader, AFileThatLostItsRulesToAFullDiskIsBroken) {
+  const std::string whole =
+      "# The site.\nservice: {}\npolicy:\n  log: x\n  rules:\n    - use: job_info\n";
+  write("steward.yaml", whole);
+  PolicyLoader loader = start();
+  settle(loader);
+  for (size_t length = 0; length < whole.size() - 1; ++length) {
+    write("steward.yaml", whole.substr(0, length));
+    ASSERT_EQ(settle(loader), "job_info") << length;
+    ASSERT_NE(loader.loaded().error, "") << length;
+  }
+  for (const char* text : {"", "# Nothing.\n", "policy:\n", "policy:\n  rules:\n"}) {
+    write("steward.yaml", text);
+    PolicyLoader restarted = start();
+    EXPECT_EQ(settle(restarted), "job_info") << text;
+  }
+  write_rules("");
+  EXPECT_EQ(settle(loader), "");
+}
+
+TEST_F(Loader, AListFileThatBecomesEmptyIsBroken) {
+  write_rules("{use: restrict_interactive}");
+  write("interactive_partitions", "debug = -");
+  PolicyLoader loader = start();
+  settle(loader);
+  write("interactive_partitions", "");
+  settle(loader);
+  EXPECT_TRUE(has(loader.loaded().error, "interactive_partitions has become empty"));
+  PolicyLoader restarted = start();
+  settle(restarted);
+  EXPECT_EQ(restarted.loaded().error, loader.loaded().error);
+  write("interactive_partitions", "# None.");
+  settle(loader);
+  EXPECT_EQ(loader.loaded().error, "");
+}
+
+TEST_F(Loader, ABackupSavesNothingAndTakesOverTheNewestGoodPolicy) {
+  write_rules("{use: job_info}");
+  PolicyLoader backup = start();
+  for (int i = 0; i < 4; ++i) backup.poll(false);
+  EXPECT_FALSE(file_exists(folder / "state/saved"));
+  write_rules("{use: require_gpu}");
+  PolicyLoader primary = start();
+  settle(primary);
+  write_rules("broken");
+  for (int i = 0; i < 4; ++i) backup.poll(false);
+  EXPECT_EQ(rules_of(backup), "job_info");
+  EXPECT_EQ(settle(backup), "require_gpu");
+}
+
+/// Each of these values is refused in a file today.
+TEST_F(Loader, ACopyThatTheFirstReleaseSavedKeepsItsMeaning) {
+  make_directory(folder / "state");
+  write("state/saved",
+        "steward last good policy, format 1\n"
+        "23\n/etc/slurm/steward.yaml\n"
+        "22\n/etc/slurm/onboard_map\n"
+        "0\n\n"
+        "23\n/etc/slurm/steward.yaml\n"
+        "77\npolicy:\n  rules:\n  - {use: auto_onboard, timeout: 2, except: {user: al bob}}\n\n"
+        "0\n\n");
+  write_rules("broken");
+  PolicyLoader loader = start();
+  ASSERT_EQ(settle(loader), "auto_onboard");
+  EXPECT_EQ(loader.loaded().policy->needs.onboarding->timeout, 2min);
+}
+
 TEST_F(Loader, ADamagedCopyIsNoPolicy) {
   write_rules("{use: restrict_interactive}");
   write("interactive_partitions", "debug = - # \xFF\n");
@@ -86,16 +153,39 @@ TEST_F(Loader, ADamagedCopyIsNoPolicy) {
 
 TEST(UserDirectory, AHungServerCostsOneWaitAndItsAnswerIsKept) {
   std::promise<void> recovery;
-  std::atomic<int> questions = 0;
-  UserDirectory users([&, recovered = recovery.get_future().share()](uint32_t /*uid*/) {
-    ++questions;
-    recovered.wait();
-    return User{.name = "student"};
-  });
-  for (int i = 0; i < 1000; ++i) EXPECT_EQ(users.find(7, 5ms), nullptr);
+  const auto questions = std::make_shared<std::atomic<int>>(0);
+  UserDirectory users(
+      [questions, recovered = recovery.get_future().share()](uint32_t /*uid*/) {
+        ++*questions;
+        recovered.wait();
+        return User{.name = "student"};
+      },
+      {.usually = 50ms});
+  for (int i = 0; i < 100'000; ++i)
+    ASSERT_EQ(users.find(7)->error, "the user database does not answer");
   recovery.set_value();
-  EXPECT_TRUE(eventually([&] { return users.find(7, 5ms) != nullptr; }));
-  EXPECT_EQ(questions, 1);
+  EXPECT_TRUE(eventually([&] { return users.find(7)->name == "student"; }));
+  EXPECT_EQ(*questions, 1);
+}
+
+TEST(UserDirectory, OneHungLookUpHoldsUpNoOther) {
+  std::promise<void> recovery;
+  UserDirectory users(
+      [recovered = recovery.get_future().share()](uint32_t uid) {
+        if (uid == 7) recovered.wait();
+        return User{.name = std::to_string(uid)};
+      },
+      {.usually = 50ms, .when_hung = 30s});
+  EXPECT_EQ(users.find(7)->name, "");
+  EXPECT_TRUE(eventually([&] { return users.find(8)->name == "8"; }));
+  recovery.set_value();
+}
+
+TEST(UserDirectory, AClientsIdentityNeedsNoServer) {
+  UserDirectory users([](uint32_t /*uid*/) -> User { throw Error("it was asked"); }, {});
+  users.remember(7, {.name = "student", .groups = {"physics"}});
+  EXPECT_EQ(users.find(7)->groups, Strings{"physics"});
+  EXPECT_EQ(users.find(8)->error, "it was asked");
 }
 
 TEST(UserDirectory, KnowsRootAndNotAStranger) {
@@ -138,28 +228,21 @@ TEST(Statistics, FollowARuleByNameWhenTheOrderChanges) {
   EXPECT_TRUE(has(json, R"("b":{"skipped":0,"passed":1,"rejected":0,)"));
 }
 
-TEST(Snapshot, IsHandedOutOnlyWhileItsStampStands) {
-  time_t stamp = 1000;
-  slurm::Snapshot<int> snapshot(&stamp);
-  Worker idle("idle", [] { return Worker::kUntilWoken; });
-  EXPECT_EQ(snapshot.get(idle, 0ms), nullptr);
-  snapshot.renew([] { return 1; });
-  EXPECT_EQ(*snapshot.get(idle, 0ms), 1);
-  EXPECT_FALSE(snapshot.renew([] { return 2; }));
-  stamp = 1001;
-  EXPECT_EQ(snapshot.get(idle, 0ms), nullptr);
+TEST(ChangeStamp, ReportsEachMove) {
+  slurm::ChangeStamp stamp;
+  EXPECT_TRUE(stamp.may_have_changed(1000));
+  EXPECT_FALSE(stamp.may_have_changed(1000));
+  EXPECT_TRUE(stamp.may_have_changed(1001));
+  EXPECT_FALSE(stamp.may_have_changed(1001));
 }
 
-TEST(Snapshot, FetchedInTheSecondOfAChangeServesOnlyThoseWhoWaited) {
-  Worker idle("idle", [] { return Worker::kUntilWoken; });
+TEST(ChangeStamp, TrustsNothingThatWasReadInTheSecondOfAChange) {
   ASSERT_TRUE(eventually([&] {
-    const time_t stamp = std::time(nullptr);
-    slurm::Snapshot<int> snapshot(&stamp);
-    auto waiter = std::async(std::launch::async, [&] { return snapshot.get(idle, 30s); });
-    eventually([&] { return snapshot.renew([] { return 1; }); });
-    EXPECT_NE(waiter.get(), nullptr);
-    if (std::time(nullptr) != stamp) return false;  // The second ended too soon to tell.
-    EXPECT_EQ(snapshot.get(idle, 0ms), nullptr);
+    slurm::ChangeStamp stamp;
+    const time_t now = std::time(nullptr);
+    stamp.may_have_changed(now);
+    if (std::time(nullptr) != now) return false;  // The second ended too soon to tell.
+    EXPECT_TRUE(stamp.may_have_changed(now));
     return true;
   }));
 }

@@ -1,5 +1,6 @@
 // Adds a submitter to the accounts that `file` maps their Unix groups to. The rule only asks for
-// that; it is done off the controller's locks, while a job that needs the account tries again.
+// that; another thread does it, and a job that needs the account is judged again afterwards.
+#include <algorithm>
 #include "policy/onboarding.h"
 #include "policy/rule.h"
 
@@ -22,6 +23,10 @@ class AutoOnboard final : public Rule {
     for (const Membership& membership : job.context().memberships) {
       if (!membership.is_member && membership.error.empty()) job.join_account(membership.account);
     }
+    // Slurm learns a new user's default account only after this request. It will be the first.
+    const auto& all = job.context().memberships;
+    const auto first = std::ranges::find(all, true, &Membership::is_member);
+    if (first != all.end() && job.account().empty()) job.set(&JobSpec::account, first->account);
   }
 
   Verdict judge(const Job& job, const Partition& /*partition*/) const override {

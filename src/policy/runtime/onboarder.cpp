@@ -7,6 +7,9 @@ namespace {
 
 /// slurmdbd tells the controller a moment after it tells sacctmgr.
 constexpr auto kTimeToArrive = std::chrono::seconds(10);
+/// Well below Slurm's MessageTimeout.
+constexpr auto kLongestWait = std::chrono::seconds(5);
+constexpr auto kWaitAfterAdding = std::chrono::seconds(1);
 constexpr auto kPauseAfterFailure = std::chrono::seconds(30);
 constexpr auto kTrustInMembership = std::chrono::minutes(10);
 
@@ -26,15 +29,31 @@ bool Onboarder::Task::has_expired() const {
 Onboarder::Onboarder(std::string cluster)
     : cluster_(std::move(cluster)), worker_("steward-onboard", [this] { return work(); }) {}
 
-void Onboarder::request(std::shared_ptr<const Onboarding> onboarding,
-                        Onboarding::Association association) {
+void Onboarder::request(std::shared_ptr<const Onboarding> onboarding, const std::string& user,
+                        const Strings& accounts) {
   const std::lock_guard lock(mutex_);
-  if (const auto known = tasks_.find(association);
-      known != tasks_.end() && !known->second.has_expired())
-    return;
-  queue_.emplace_back(std::move(onboarding), association);
-  tasks_[std::move(association)] = {};
+  Order order{std::move(onboarding), user};
+  for (const std::string& account : accounts) {
+    const auto [task, is_new] = tasks_.try_emplace({user, account});
+    if (!is_new && !task->second.has_expired()) continue;
+    task->second = {.deadline = Clock::now() + kLongestWait};
+    order.accounts.push_back(account);
+  }
+  if (order.accounts.empty()) return;
+  queue_.push_back(std::move(order));
   worker_.wake();
+}
+
+Clock::time_point Onboarder::deadline_for(const Onboarding::Association& association) {
+  const std::lock_guard lock(mutex_);
+  const auto known = tasks_.find(association);
+  return known == tasks_.end() || Clock::now() < no_waits_until_ ? Clock::time_point()
+                                                                 : known->second.deadline;
+}
+
+void Onboarder::stop_waiting() {
+  const std::lock_guard lock(mutex_);
+  if (Clock::now() >= no_waits_until_) no_waits_until_ = Clock::now() + kPauseAfterFailure;
 }
 
 Membership Onboarder::membership(const Onboarding::Association& association) {
@@ -48,30 +67,44 @@ Membership Onboarder::membership(const Onboarding::Association& association) {
   return membership;
 }
 
-Onboarder::Task Onboarder::carry_out(const Onboarding& onboarding,
-                                     const Onboarding::Association& association) const {
-  const auto& [user, account] = association;
+/// All accounts go in one call: while a request waits, the controller takes in only one change.
+std::map<std::string, Onboarder::Task> Onboarder::carry_out(const Order& order) const {
+  std::map<std::string, Task> done;
+  Strings missing = order.accounts;
   try {
-    if (onboarding.associations(cluster_, user).contains({lowercase(user), account})) {
-      return {State::was_member, Clock::now(), ""};
+    const auto existing = order.onboarding->associations(cluster_, order.user);
+    std::erase_if(missing, [&](const std::string& account) {
+      return existing.contains({lowercase(order.user), account});
+    });
+    for (const std::string& account : order.accounts)
+      done[account] = {State::was_member, Clock::now()};
+    if (!missing.empty()) order.onboarding->add(cluster_, order.user, missing);
+    for (const std::string& account : missing) {
+      log::info("added user {} to account {}", order.user, account);
+      done[account] = {State::added, Clock::now(), "", Clock::now() + kWaitAfterAdding};
     }
-    onboarding.add(cluster_, association);
-    log::info("added user {} to account {}", user, account);
-    return {State::added, Clock::now(), ""};
   } catch (const Error& error) {
-    log::error("cannot add user {} to account {}: {}", user, account, error.what());
-    return {State::failed, Clock::now(), error.what()};
+    for (const std::string& account : missing) {
+      if (missing.size() > 1) {
+        // One account that cannot be joined must not keep the user out of the rest.
+        done[account] = carry_out({order.onboarding, order.user, {account}})[account];
+      } else {
+        log::error("cannot add user {} to account {}: {}", order.user, account, error.what());
+        done[account] = {State::failed, Clock::now(), error.what()};
+      }
+    }
   }
+  return done;
 }
 
 Milliseconds Onboarder::work() {
   std::unique_lock lock(mutex_);
   while (!queue_.empty()) {
-    const auto [onboarding, association] = queue_.front();
+    const Order order = queue_.front();
     lock.unlock();
-    Task done = carry_out(*onboarding, association);
+    std::map<std::string, Task> done = carry_out(order);
     lock.lock();
-    tasks_[association] = std::move(done);
+    for (auto& [account, task] : done) tasks_[{order.user, account}] = std::move(task);
     queue_.pop_front();
   }
   std::erase_if(tasks_, [](const auto& entry) { return entry.second.has_expired(); });

@@ -14,7 +14,16 @@ class Onboarder {
   explicit Onboarder(std::string cluster);
 
   /// Returns at once. Asking again while it is under way, or soon after, does nothing.
-  void request(std::shared_ptr<const Onboarding> onboarding, Onboarding::Association association);
+  void request(std::shared_ptr<const Onboarding> onboarding, const std::string& user,
+               const Strings& accounts);
+
+  /// Until when a request may wait for this association. It is in the past once the task has
+  /// failed.
+  Clock::time_point deadline_for(const Onboarding::Association& association);
+
+  /// Called after a wait that was in vain. For a while no request waits, as a crowd of new users
+  /// would otherwise keep the controller locked.
+  void stop_waiting();
 
   /// For an association that the controller does not know of.
   Membership membership(const Onboarding::Association& association);
@@ -25,17 +34,25 @@ class Onboarder {
     State state = State::queued;
     Clock::time_point finished;
     std::string error;
+    Clock::time_point deadline;
 
     bool has_expired() const;
   };
 
+  struct Order {
+    std::shared_ptr<const Onboarding> onboarding;
+    std::string user;
+    Strings accounts;
+  };
+
   [[gnu::cold]] Milliseconds work();
-  Task carry_out(const Onboarding& onboarding, const Onboarding::Association& association) const;
+  std::map<std::string, Task> carry_out(const Order& order) const;
 
   std::string cluster_;
   std::mutex mutex_;
   std::map<Onboarding::Association, Task> tasks_;
-  std::deque<std::pair<std::shared_ptr<const Onboarding>, Onboarding::Association>> queue_;
+  std::deque<Order> queue_;
+  Clock::time_point no_waits_until_;
   Worker worker_;
 };
 

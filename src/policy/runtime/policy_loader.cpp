@@ -14,6 +14,22 @@ bool are_unchanged(const ConfigFiles::Stamps& stamps) {
       stamps, [](const auto& entry) { return FileStamp::of(entry.first) == entry.second; });
 }
 
+/// What a write to a full disk has done to files that still load; empty if there is no sign of one.
+std::string find_loss(const ConfigFiles& now, const Policy& policy, const ConfigFiles& before) {
+  for (const auto& [path, text] : now.contents()) {
+    const auto old = before.contents().find(path);
+    if (old == before.contents().end() || old->second == text || path.ends_with('/')) continue;
+    if (text.empty()) return path + " has become empty. If that is meant, write a comment in it";
+    if (path == now.main_path() && policy.rules.empty() && old->second.starts_with(text) &&
+        text.find("[]") == std::string::npos &&
+        old->second.find("use", text.size()) != std::string::npos)
+      return path +
+             " has lost its end, with all of its rules. If that is meant, write 'rules: []' under "
+             "'policy:'";
+  }
+  return "";
+}
+
 bool say_the_same(const ConfigFiles& a, const ConfigFiles& b) {
   return a.main_path() == b.main_path() && a.contents() == b.contents() &&
          a.switches_on() == b.switches_on() && a.touches() == b.touches();
@@ -36,7 +52,28 @@ ConfigFiles::Stamps PolicyLoader::look() const {
   return now;
 }
 
-bool PolicyLoader::poll() {
+bool PolicyLoader::poll(bool is_in_charge) {
+  const bool is_taking_charge = is_in_charge && !std::exchange(was_in_charge_, true) && has_polled_;
+  was_in_charge_ = is_in_charge;
+  bool is_new = follow();
+  if (is_taking_charge) is_new |= take_charge();
+  // Not before it is settled: what was read at start-up may have been half written.
+  if (is_in_charge && is_settled_ && !is_saved_) save();
+  return is_new;
+}
+
+/// Another controller may have saved its policy meanwhile. If our files are broken, that is the
+/// last good one.
+bool PolicyLoader::take_charge() {
+  is_saved_ = !loaded_.error.empty();
+  if (loaded_.error.empty() || !file_exists(saved_path_)) return false;
+  std::optional<ConfigFiles> ours = std::exchange(good_, std::nullopt);
+  fall_back();
+  if (!good_) good_ = std::move(ours);
+  return true;
+}
+
+bool PolicyLoader::follow() {
   if (!has_polled_) return has_polled_ = reload();
   if (ConfigFiles::Stamps now = look(); now != watched_) {
     watched_ = std::move(now);
@@ -49,10 +86,16 @@ bool PolicyLoader::poll() {
   polls_in_error_ = loaded_.error.empty() ? 0 : polls_in_error_ + 1;
   const bool tries_again = polls_in_error_ % kPollsToFirstTry == 0 &&
                            std::has_single_bit(polls_in_error_ / kPollsToFirstTry);
-  const bool is_new = (!is_settled_ || tries_again) && reload();
-  // Not before: what was read at start-up may have been half written.
-  if (is_settled_ && !is_saved_) save();
-  return is_new;
+  return (!is_settled_ || tries_again) && reload();
+}
+
+std::string PolicyLoader::loss_in(const Attempt& attempt) const {
+  if (good_) return find_loss(attempt.files, *attempt.result.policy, *good_);
+  try {
+    return find_loss(attempt.files, *attempt.result.policy, read_saved_policy(saved_path_));
+  } catch (const Error&) {
+    return "";  // There is nothing to compare them with.
+  }
 }
 
 bool PolicyLoader::reload() {
@@ -65,7 +108,10 @@ bool PolicyLoader::reload() {
   }
   watched_ = attempt.files.stamps();
   is_settled_ = has_polled_;
-
+  if (attempt.result.policy) {
+    if (std::string loss = loss_in(attempt); !loss.empty())
+      attempt.result = {.error = std::move(loss)};
+  }
   if (!attempt.result.policy) {
     const bool is_new_error = attempt.result.error != loaded_.error;
     loaded_.error = attempt.result.error;
@@ -89,8 +135,10 @@ bool PolicyLoader::reload() {
 void PolicyLoader::fall_back() {
   try {
     if (!good_ && !file_exists(saved_path_)) return;
-    Attempt attempt(good_ ? ConfigFiles(good_->main_path(), good_->contents())
-                          : read_saved_policy(saved_path_));
+    ConfigFiles copy =
+        good_ ? ConfigFiles(good_->main_path(), good_->contents()) : read_saved_policy(saved_path_);
+    copy.mark_accepted();
+    Attempt attempt(std::move(copy));
     if (!attempt.result.policy) throw Error("{}", attempt.result.error);
     watched_.insert(attempt.files.stamps().begin(), attempt.files.stamps().end());
     // Otherwise the one in force stays, with whatever its scripts remember.

@@ -22,7 +22,8 @@ class PolicyLoader {
       : locate_(std::move(locate)), saved_path_(std::move(saved_path)) {}
 
   /// Looks at the files. Returns true if loaded() is new; the first time, it always is.
-  [[gnu::cold]] bool poll();
+  /// Only the controller in charge saves its policy.
+  [[gnu::cold]] bool poll(bool is_in_charge = true);
   const LoadedPolicy& loaded() const { return loaded_; }
   /// A change has been seen, and the next poll may take it up.
   bool is_settling() const { return !is_settled_; }
@@ -37,6 +38,9 @@ class PolicyLoader {
   };
 
   ConfigFiles::Stamps look() const;
+  bool follow();
+  bool take_charge();
+  std::string loss_in(const Attempt& attempt) const;
   bool reload();
   void fall_back();
   void save();
@@ -47,6 +51,7 @@ class PolicyLoader {
   std::optional<ConfigFiles> good_;  ///< What loaded_.policy was made from.
   ConfigFiles::Stamps watched_;
   bool has_polled_ = false;
+  bool was_in_charge_ = false;
   bool is_settled_ = false;
   bool is_saved_ = true;
   unsigned polls_in_error_ = 0;

@@ -45,8 +45,8 @@ void write_to_controller_log(const Record& record) {
 Runtime::Runtime(Site site)
     : site_(std::move(site)),
       onboarder_(site_.cluster),
-      log_([this](Record& record, const Policy& policy) {
-        if (!policy.needs.user) record.context.user = users_.find(record.request.owner, 100ms);
+      log_([this](Record& record, const Policy& /*policy*/) {
+        if (!record.context.user) record.context.user = users_.find(record.request.owner);
       }),
       loader_([this] { return find_config(site_.slurm_conf); },
               site_.state_folder + "/last-good-policy"),
@@ -56,13 +56,23 @@ Runtime::Runtime(Site site)
   has_policy_.wait_for(lock, 2s, [&] { return policy_ != nullptr; });
 }
 
-std::shared_ptr<const LoadedPolicy> Runtime::policy() const {
-  const std::lock_guard lock(mutex_);
+std::shared_ptr<const LoadedPolicy> Runtime::policy() {
+  // More than the top level of a site's Lua may take, and less than Slurm's MessageTimeout.
+  constexpr auto kTimeToLoad = 8s;
+  std::unique_lock lock(mutex_);
+  has_policy_.wait_until(lock, started_ + kTimeToLoad, [&] { return policy_ != nullptr; });
   return policy_;
 }
 
+bool Runtime::is_in_charge() const {
+  // A backup whose reconfigure has failed stays in charge, and shows that only by serving requests.
+  const auto last_request = last_request_.load(std::memory_order_relaxed);
+  return site_.is_in_charge() ||
+         (last_request != Clock::time_point() && Clock::now() - last_request < 2s);
+}
+
 Milliseconds Runtime::follow_files() {
-  if (loader_.poll()) {
+  if (loader_.poll(is_in_charge())) {
     const auto loaded = std::make_shared<const LoadedPolicy>(loader_.loaded());
     if (loaded->policy) budget_.follow(loaded->policy->needs.budget);
     // The old policy is freed after the lock is let go.
@@ -82,7 +92,10 @@ Milliseconds Runtime::follow_files() {
 
 Milliseconds Runtime::publish_statistics() {
   const auto loaded = policy();
-  if (!loaded) return 100ms;
+  if (!loaded || !is_in_charge()) {
+    published_.clear();
+    return 100ms;
+  }
   const bool is_usual = !loaded->policy || loaded->policy->stats_path.empty();
   const std::string path =
       is_usual ? site_.state_folder + "/policy-stats.json" : loaded->policy->stats_path;
@@ -95,20 +108,19 @@ Milliseconds Runtime::publish_statistics() {
   return 2s;
 }
 
-void Runtime::carry_out(const Record& record, const Policy& policy) {
+void Runtime::start_onboarding(const Record& record, const Policy& policy) {
   for (const Step& step : record.decision.steps) {
     // Also after an error: one account that cannot be joined must not keep a user out of the rest.
-    if (step.mode == Mode::shadow) continue;
-    for (const std::string& account : step.accounts_to_join) {
-      onboarder_.request(policy.needs.onboarding, {record.context.user->name, account});
-    }
+    if (step.mode != Mode::shadow && !step.accounts_to_join.empty())
+      onboarder_.request(policy.needs.onboarding, record.context.user->name, step.accounts_to_join);
   }
 }
 
 void Runtime::conclude(std::unique_ptr<Record> record, std::shared_ptr<const Policy> policy,
                        Clock::time_point started) noexcept {
   try {
-    if (policy) carry_out(*record, *policy);
+    last_request_.store(started, std::memory_order_relaxed);
+    if (policy) start_onboarding(*record, *policy);
     write_to_controller_log(*record);
     statistics_.count(record->decision, nanoseconds_since(started));
     if (policy && !policy->log_path.empty()) log_.add(std::move(record), std::move(policy));

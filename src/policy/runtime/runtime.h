@@ -8,27 +8,33 @@
 namespace steward::policy {
 
 /// All that a controller keeps around the engine and that has nothing to do with Slurm's types: the
-/// policy in force, users, side effects and the record. Its calls wait on no file and no server.
+/// policy in force, users, side effects and the record. Every wait in it has a deadline.
 class Runtime {
  public:
-  /// How long a submission may wait for a fact that is on its way.
-  static constexpr Milliseconds kPatience{5};
-
   struct Site {
     std::string slurm_conf;
     std::string state_folder;  ///< Ours, for the last good policy and the statistics.
     std::string cluster;
+    /// A backup that stands by shares the state directory, and must write nothing there.
+    bool (*is_in_charge)() = nullptr;
   };
 
   /// Waits a little for the first policy, so that the first job finds it.
   [[gnu::cold]] explicit Runtime(Site site);
 
-  /// Null until the files have been read once.
-  std::shared_ptr<const LoadedPolicy> policy() const;
+  /// Waits for the files to be read once, until a few seconds after the start. Null if they have
+  /// not been.
+  std::shared_ptr<const LoadedPolicy> policy();
+
+  /// Whether this controller may write to the state directory.
+  bool is_in_charge() const;
 
   UserDirectory& users() { return users_; }
   Onboarder& onboarder() { return onboarder_; }
   BudgetWatch& budget() { return budget_; }
+
+  /// Starts to add the job's owner to the accounts that a decision asks for.
+  void start_onboarding(const Record& record, const Policy& policy);
 
   /// Carries out a decision's wishes, and logs and counts it. It cannot fail, so that it never
   /// changes a verdict. `policy` is null if there was none to decide by.
@@ -41,9 +47,10 @@ class Runtime {
  private:
   [[gnu::cold]] Milliseconds follow_files();
   [[gnu::cold]] Milliseconds publish_statistics();
-  void carry_out(const Record& record, const Policy& policy);
 
   Site site_;
+  Clock::time_point started_ = Clock::now();
+  std::atomic<Clock::time_point> last_request_;
   UserDirectory users_;
   Onboarder onboarder_;
   BudgetWatch budget_;

@@ -1,41 +1,49 @@
 #pragma once
 
-#include <deque>
-#include <unordered_map>
+#include <functional>
+#include <memory>
 
-#include "base/worker.h"
+#include "base/duration.h"
 #include "policy/context.h"
 
 namespace steward::policy {
 
-/// Users' names and groups, looked up by a thread of its own, since a directory server may hang.
+/// Users' names and groups. Other threads look them up, since a directory server may hang.
 class UserDirectory {
  public:
   using LookUp = std::function<User(uint32_t uid)>;
-  [[gnu::cold]] static User from_system(uint32_t uid);
 
-  explicit UserDirectory(LookUp look_up = from_system);
-
-  /// Null if no recent answer has come within `patience` of first asking. Callers share that one
-  /// wait, so a hung server does not cost it for every job.
-  std::shared_ptr<const User> find(uint32_t uid, Milliseconds patience);
-
- private:
-  struct Entry {
-    std::shared_ptr<const User> user;
-    Clock::time_point answered;
-    Clock::time_point asked;
-    bool is_pending = false;
+  /// The longest waits, counted from when a user was first asked for. Callers share them, so a hung
+  /// server does not cost one for every job.
+  struct Waits {
+    /// Well below Slurm's MessageTimeout.
+    Milliseconds usually{3000};
+    /// While the latest news of the server is that it did not answer in time.
+    Milliseconds when_hung{200};
+    /// When an older answer can serve.
+    Milliseconds for_renewal{5};
   };
 
-  [[gnu::cold]] Milliseconds answer_questions();
+  /// When this many look-ups hang, nobody waits at all.
+  static constexpr size_t kMostThreads = 16;
 
-  LookUp look_up_;
-  std::mutex mutex_;
-  std::condition_variable answered_;
-  std::unordered_map<uint32_t, Entry> entries_;
-  std::deque<uint32_t> questions_;
-  Worker worker_;
+  [[gnu::cold]] static User from_system(uint32_t uid);
+
+  UserDirectory();
+  UserDirectory(LookUp look_up, Waits waits);
+  ~UserDirectory();
+  UserDirectory(const UserDirectory&) = delete;
+  UserDirectory& operator=(const UserDirectory&) = delete;
+
+  /// Never null: if no answer comes in time, the user has an `error`.
+  std::shared_ptr<const User> find(uint32_t uid);
+
+  /// Takes an identity that came with a request. The database may not know this user at all.
+  std::shared_ptr<const User> remember(uint32_t uid, User user);
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;  ///< The threads share it, as one may outlive this.
 };
 
 }  // namespace steward::policy

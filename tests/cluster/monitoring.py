@@ -101,7 +101,8 @@ class Monitor:
         try:
             until(match)
         finally:
-            assert {name: seen.get(name) for name in wanted} == wanted
+            wrong = {name: seen.get(name) for name in wanted if seen.get(name) != wanted[name]}
+            assert not wrong, f"{wrong}\n{self.lab.admin('squeue')}{self.lab.admin('sinfo -Nl')}"
         return seen
 
 

@@ -235,8 +235,9 @@ def test_a_sluid_names_its_job(sh):
         return
     assert sh.fails(1, "jobinfo s8000000000001") == "No such job\n"
     held, array = sh.sbatch("-H"), sh.sbatch("-a 1-2")
-    assert sh.report(sh.field(held, "SLUID"))["Job"] == str(held)
-    sh(f"qdel {sh.field(held, 'SLUID')}")
+    sluid = sh(f"squeue -h -O sluid -j {held}").strip()
+    assert sh.report(sluid)["Job"] == str(held)
+    sh(f"qdel {sluid}")
     assert sh.field(held, "JobState") == "CANCELLED"
     settled(sh, array)
     sluid = sh(f"sacct -nPX -o SLUID -j {array}_2").strip()

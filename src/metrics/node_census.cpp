@@ -12,11 +12,13 @@ Share share_of(uint64_t total, uint64_t allocated, bool is_of_use) {
 }
 
 /// How many GPUs carry one entry of shards or MPS shares. Slurm 22.05 lists those GPUs, as
-/// in `(IDX:0,2-3)`. 24.11 gives the shares of each, as in `(2/2,0/2,1/2)`.
+/// in `(IDX:0,2-3)`. 24.11 gives the shares of each, as in `(2/2,0/2,1/2)`;
+/// and 26.05 writes `-/2` for a GPU that a job has as a whole.
 uint64_t gpus_listed_in(std::string_view list) {
   if (list.starts_with("IDX:")) return TaskSet::parse(list.substr(4)).value_or(TaskSet()).size();
-  return std::ranges::count_if(split(list, ","),
-                               [](std::string_view gpu) { return !gpu.starts_with("0/"); });
+  return std::ranges::count_if(split(list, ","), [](std::string_view gpu) {
+    return !gpu.starts_with("0/") && !gpu.starts_with("-/");
+  });
 }
 
 /// By type, which is empty where gres.conf gives the shares none.

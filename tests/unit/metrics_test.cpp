@@ -73,6 +73,7 @@ TEST(NodeCensus, AGpuWithAnyShareInUseIsAllocated) {
   EXPECT_EQ(allocated("shard:a100:3(2/2,0/2,1/2,0/2),shard:t4:1(0/2,1/2)"), Pair(2, 1));
   EXPECT_EQ(allocated("mps:t4:30(30/100,0/100),gpu:a100:2(IDX:0,3)"), Pair(2, 1));
   EXPECT_EQ(allocated("shard:(null):6(1/2,1/2,1/2,1/2,1/2,1/2)"), Pair(4, 2));
+  EXPECT_EQ(allocated("gpu:a100:1(IDX:0),shard:a100:1(-/2,1/2,0/2,0/2)"), Pair(2, 0));
   EXPECT_EQ(allocated("shard:3"), Pair(2, 0));
 }
 
@@ -159,7 +160,9 @@ TEST_F(DashboardHistory, ThatOfRelease15ea94aHasEqualPoints) {
   write_file(original, read_file(released, size_t{1} << 20));
   write_file(converted, read_file(released, size_t{1} << 20));
   constexpr UnixTime kThen = 1'798'581'780;
-  dashboard::History{converted, std::chrono::seconds(5)};  // It is converted only once.
+  {
+    const dashboard::History first(converted, std::chrono::seconds(5));
+  }  // Only this converts it.
   dashboard::History opened(converted, std::chrono::seconds(5));
 
   Sql old(original, Sql::Access::read);

@@ -103,7 +103,7 @@ std::string without_host(std::string_view path) {
   const size_t colon = path.find(':');
   if (colon == kNone || colon == 0 || path.find('/') < colon) return std::string(path);
   const std::string host = expanded_path(path.substr(0, colon), false);
-  const std::string rest(path.substr(colon + 1));
+  std::string rest(path.substr(colon + 1));
   const std::string expanded = expanded_path(rest, false);
   if (expanded.starts_with('/') || rest.empty()) return rest;
   const bool is_host_name = std::ranges::all_of(host, [](unsigned char letter) {

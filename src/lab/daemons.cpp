@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <thread>
-
 #include "base/error.h"
 #include "base/process.h"
 #include "lab/broker.h"
@@ -66,13 +64,9 @@ void Daemons::start() {
                     }});
   start_one("slurmctld");
   if (site_.options.backup) add_backup();
-  // In the second in which its partitions changed, the controller may ask a job to try again.
-  const auto settled =
-      std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now()) + 150ms;
   start_nodes();
   if (site_.options.backup) start_one("slurmctld-backup");
   if (site_.options.broker) start_one("rabbitmq");
-  std::this_thread::sleep_until(settled);
 }
 
 void Daemons::start_accounting() {

@@ -83,10 +83,7 @@ class Job:
         return lines[0]
 
     def _send(self, changes, **options):
-        def attempt():
-            result = self.lab.run(f"scontrol update JobId={self.id} {changes}", **options)
-            return "temporarily unavailable" not in result.stdout and result
-        return until(attempt)
+        return self.lab.run(f"scontrol update JobId={self.id} {changes}", **options)
 
 
 class Lab:
@@ -208,8 +205,7 @@ class Lab:
     def decision_on(self, job_name):
         def found():
             return [record for record in self.decisions()
-                    if record["request"]["job"].get("name") == job_name
-                    and record["decision"]["answer"] != "retry"]
+                    if record["request"]["job"].get("name") == job_name]
         return until(found, f"a decision on {job_name}")[-1]
 
     def statistics(self):

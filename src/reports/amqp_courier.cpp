@@ -1,4 +1,7 @@
+#include <sys/socket.h>
 #include <sys/time.h>
+
+#include <unistd.h>
 
 #if __has_include(<rabbitmq-c/amqp.h>)
 #include <rabbitmq-c/amqp.h>
@@ -10,6 +13,9 @@
 #include <amqp_tcp_socket.h>
 #endif
 
+#include <atomic>
+
+#include "base/worker.h"
 #include "reports/courier.h"
 
 namespace steward::reports {
@@ -17,7 +23,7 @@ namespace {
 
 constexpr amqp_channel_t kChannel = 1;
 constexpr timeval kToConnect{10, 0};
-constexpr timeval kToConfirm{30, 0};
+constexpr std::chrono::seconds kToProgress{20};
 constexpr int kHeartbeatSeconds = 30;
 
 amqp_bytes_t bytes_of(std::string_view text) {
@@ -40,6 +46,29 @@ std::string system_certificates() {
   }
   throw Error("this system has no bundle of certificates; name one in 'ca_file'");
 }
+
+/// rabbitmq-c has no deadline for sending, or for reading the rest of a message. This ends such a
+/// wait by shutting the socket down.
+class StallGuard {
+ public:
+  explicit StallGuard(int socket)
+      : socket_(socket), worker_("broker-guard", [this] { return check(); }) {}
+
+  void note_progress() { progress_ = Clock::now(); }
+  bool has_fired() const { return has_fired_; }
+
+ private:
+  Milliseconds check() {
+    if (Clock::now() - progress_.load() > kToProgress && !has_fired_.exchange(true))
+      shutdown(socket_, SHUT_RDWR);
+    return std::chrono::seconds(1);
+  }
+
+  int socket_;
+  std::atomic<Clock::time_point> progress_ = Clock::now();
+  std::atomic<bool> has_fired_ = false;
+  Worker worker_;
+};
 
 /// A message counts as delivered when the broker acks it without having returned it first.
 class AmqpCourier final : public Courier {
@@ -70,9 +99,21 @@ class AmqpCourier final : public Courier {
 
   Strings deliver(std::span<const Message> messages, const std::string& routing_key) override {
     is_sound_ = false;
-    for (const Message& message : messages) publish(message, routing_key);
     Batch batch{messages, Strings(messages.size()), std::vector<bool>(messages.size())};
-    while (batch.first_open < messages.size()) hear(batch);
+    // With a descriptor of its own, as the library closes the connection's when that fails.
+    const Fd socket(
+        checked(dup(amqp_get_sockfd(connection_.get())), "cannot use the broker's socket"));
+    StallGuard guard(socket.get());
+    try {
+      for (const Message& message : messages) {
+        publish(message, routing_key);
+        guard.note_progress();
+      }
+      for (; batch.first_open < messages.size(); guard.note_progress()) hear(batch);
+    } catch (const Error&) {
+      if (!guard.has_fired()) throw;
+      throw Error("the broker takes or confirms nothing; it may be short of memory or disk");
+    }
     published_ += messages.size();
     is_sound_ = true;
     return std::move(batch.failures);
@@ -156,10 +197,7 @@ class AmqpCourier final : public Courier {
   void hear(Batch& batch) {
     amqp_maybe_release_buffers(connection_.get());
     amqp_frame_t frame{};
-    const int status = amqp_simple_wait_frame_noblock(connection_.get(), &frame, &kToConfirm);
-    if (status == AMQP_STATUS_TIMEOUT)
-      throw Error("the broker confirms nothing; it may be short of memory or disk");
-    require(status);
+    require(amqp_simple_wait_frame(connection_.get(), &frame));
     if (frame.frame_type != AMQP_FRAME_METHOD) return;
     const amqp_method_t& method = frame.payload.method;
     require_open(method);

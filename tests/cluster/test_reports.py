@@ -1,7 +1,9 @@
 """The messages of stewardd and spank_report.so, as a real RabbitMQ's consumer gets them."""
 import json
+import sqlite3
 import sys
 import time
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -260,3 +262,25 @@ def test_an_unknown_argument_fails_srun_as_it_always_did(lab, plug_in):
     result = lab.run("srun echo ran")
     assert result.returncode != 0
     assert "spank/report: unknown configuration option: colour=red" in result.stdout
+
+
+def test_a_broker_that_blocks_publishers_is_a_trouble_and_not_a_hang(lab, books):
+    """The backlog is more than the sockets' buffers take, so that sending itself blocks."""
+    books.configure(publishing(books, lab.amqp))
+    starts, _ = queues(books)
+    books.bill("grant physics 1 --reason 'makes the ledger'")
+    with closing(sqlite3.connect(books.state / "ledger.db")) as database, database:
+        database.executemany("INSERT INTO outbox VALUES (NULL, 0, ?, 'job.start', ?)", [
+            (f"old-{number}", json.dumps({"padding": "x" * 100_000})) for number in range(200)])
+    alarm = lab.folder / "etc/rabbitmq.d/30-alarm.conf"
+    alarm.write_text("vm_memory_high_watermark.absolute = 1MB\n")
+    lab.restart("rabbitmq")
+    try:
+        books.start()
+        await_outbox(books, 200, "takes or confirms nothing")
+        assert "takes or confirms" in " ".join(lab.run("steward doctor", user=None).stdout.split())
+    finally:
+        alarm.unlink()
+        lab.restart("rabbitmq")
+    await_outbox(books, 0)
+    assert len({message["id"] for message in starts.drain()}) == 200

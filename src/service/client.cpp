@@ -2,6 +2,9 @@
 
 #include <httplib.h>
 
+#include <random>
+#include <thread>
+
 #include "service/credential.h"
 
 namespace steward::service {
@@ -24,8 +27,16 @@ std::string words_of(const httplib::Response& reply) {
 std::optional<std::string> ask(const Address& address, const std::string& munge_socket,
                                const std::string& path, std::string_view request,
                                std::chrono::seconds patience) {
-  const httplib::Result reply =
-      client_for(address, patience).Post(path, sign(munge_socket, request), "text/plain");
+  const auto post = [&] {
+    return client_for(address, patience).Post(path, sign(munge_socket, request), "text/plain");
+  };
+  const auto deadline = Clock::now() + patience;
+  httplib::Result reply = post();
+  // stewardd is busy, and has done nothing. Clients pause for different times, so that they spread.
+  while (reply && reply->status == 503 && Clock::now() < deadline) {
+    std::this_thread::sleep_for(Milliseconds(100 + std::random_device()() % 900));
+    reply = post();
+  }
   if (!reply) {
     if (reply.error() == httplib::Error::Connection ||
         reply.error() == httplib::Error::ConnectionTimeout)
@@ -34,7 +45,7 @@ std::optional<std::string> ask(const Address& address, const std::string& munge_
                 address.text());
   }
   if (reply->status == 200) return reply->body;
-  if ((reply->status != 400 && reply->status != 401) || reply->body.empty())
+  if ((reply->status != 400 && reply->status != 401 && reply->status != 503) || reply->body.empty())
     throw Error("{} answered with HTTP status {}", address.text(), reply->status);
   throw Error("{}", words_of(*reply));
 }

@@ -10,9 +10,11 @@ Connections::Connections() : watch_("http-watch", [this] { return cut_off_the_la
 
 void Connections::opened(int socket) {
   const std::lock_guard lock(mutex_);
-  if (turns_.size() >= kMost) {
+  while (turns_.size() >= kMost) {
     const auto oldest =
         std::ranges::min_element(turns_, {}, [](const auto& turn) { return turn.second.since; });
+    if (turns_.size() < kMostEver && Clock::now() - oldest->second.since < std::chrono::seconds(1))
+      break;
     shutdown(oldest->first, SHUT_RDWR);
     turns_.erase(oldest);
   }

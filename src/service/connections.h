@@ -12,6 +12,8 @@ namespace steward::service {
 class Connections {
  public:
   static constexpr size_t kMost = 128;
+  /// In a burst there may be this many, as long as none has been slow for a second.
+  static constexpr size_t kMostEver = 384;
   static constexpr Milliseconds kToAsk = std::chrono::seconds(5);
   static constexpr Milliseconds kToRead = std::chrono::seconds(60);
 

@@ -11,7 +11,7 @@
 namespace steward::service {
 namespace {
 
-constexpr int kMostSignedRequests = 64;
+constexpr int kMostSignedRequests = 256;
 
 constexpr std::array<std::pair<const char*, const char*>, 4> kHeaders{{
     {"Cache-Control", "no-store"},
@@ -151,7 +151,7 @@ Page Server::answer_signed(const std::string& path, const std::string& credentia
     page = {200, "application/json", std::make_shared<std::string>(signed_.at(path)(asked))};
   } catch (const std::exception& error) {
     page.body = std::make_shared<std::string>(error.what());
-    if (!has_room) page.status = 400;
+    if (!has_room) page.status = 503;  // The client asks again.
   }
   if (has_turn) signed_turns_.release();
   --signed_requests_;
@@ -160,7 +160,8 @@ Page Server::answer_signed(const std::string& path, const std::string& credentia
 
 void Server::start() {
   // Room for those that wait for us, and for those that have been cut off but have yet to go.
-  constexpr unsigned kMostThreads = 4 * Connections::kMost;
+  constexpr unsigned kMostThreads =
+      Connections::kMostEver + kMostSignedRequests + Connections::kMost;
   daemon_ = MHD_start_daemon(
       MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr,
       nullptr, Callbacks::on_request, this, MHD_OPTION_LISTEN_SOCKET, listener_.get(),

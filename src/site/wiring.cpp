@@ -131,6 +131,12 @@ class Wiring {
     if (!survey_.has_accounting())
       set("AccountingStorageType", "accounting_storage/slurmdbd", essential,
           "there are no records to bill; it takes a slurmdbd");
+    const bool counts_gpus =
+        std::ranges::any_of(conf_.list("AccountingStorageTRES"),
+                            [](const std::string& tres) { return lowercase(tres) == "gres/gpu"; });
+    if (conf_.lists("GresTypes", "gpu") && !counts_gpus)
+      add_to("AccountingStorageTRES", {"gres/gpu"}, advised,
+             "Slurm does not record the GPUs of jobs, so GPU hours are unknown");
     // Every other word of this key implies associations.
     const Strings enforced = conf_.list("AccountingStorageEnforce");
     const bool checks_accounts = std::ranges::any_of(enforced, [](const std::string& word) {

@@ -4,6 +4,7 @@
 #include "billing/request.h"
 #include "reports/courier.h"
 #include "service/client.h"
+#include "site/billing_weights.h"
 #include "site/exam.h"
 #include "terminal/table.h"
 
@@ -12,7 +13,25 @@ namespace {
 
 constexpr auto kPatience = std::chrono::seconds(5);
 
-void note_billing(const Host& host, const Address& address, Notes& notes) {
+void note_weights(const Host& host, Notes& notes) {
+  for (const SlurmConf::Line& line : host.survey.conf.lines) {
+    for (const Setting& setting : line) {
+      const uint64_t scale =
+          setting.is("TRESBillingWeights") ? scale_for_weights(setting.value) : 1;
+      if (scale == 1) continue;
+      notes.warn(fmt::format("{}: Slurm rounds a job's billing down to a whole number, so with "
+                             "TRESBillingWeights={} small jobs are free or too cheap",
+                             setting.place(), setting.value),
+                 fmt::format("multiply the weights by {0}, as TRESBillingWeights={1}, and from "
+                             "that day divide the price by {0}. Fair-share and limits on billing "
+                             "count in the new unit, so scale all partitions alike",
+                             scale, scaled_weights(setting.value, scale)));
+    }
+  }
+}
+
+/// Returns whether it has noted a trouble.
+bool note_billing(const Host& host, const Address& address, Notes& notes) {
   const billing::Request request{{{"command", "status"}}};
   std::optional<std::string> reply;
   try {
@@ -26,17 +45,20 @@ void note_billing(const Host& host, const Address& address, Notes& notes) {
                   "restart it with this steward.yaml, and compare the two hosts' munge keys");
     }
   }
-  if (!reply) return;
+  if (!reply) return false;
   const std::string trouble = terminal::Table::deserialize(*reply).rows.at(0).back();
   if (!trouble.empty())
     notes.fault("stewardd is in trouble: " + trouble,
-                "remove that cause; stewardd keeps its place, and catches up by itself");
+                "do what that says, or remove the cause; stewardd keeps its place, and catches up "
+                "by itself");
+  return !trouble.empty();
 }
 
 }  // namespace
 
 void examine_stewardd(const Host& host, Notes& notes) {
   if (!host.config || (!host.config->billing && !host.config->has_metrics)) return;
+  if (host.parts.billing && host.survey.is_controller) note_weights(host, notes);
   const Address& address = host.config->service.address;
   const bool is_here = host.runs("stewardd");
   // The exam of the daemons has said so.
@@ -53,9 +75,9 @@ void examine_stewardd(const Host& host, Notes& notes) {
                 "start it, and compare service.address with service.listen and any firewall");
     return;
   }
-  if (!complaint->empty())
-    notes.fault("stewardd's metrics are stale: " + *complaint, "see journalctl -u stewardd");
-  if (host.parts.billing) note_billing(host, address, notes);
+  const bool has_noted_trouble = host.parts.billing && note_billing(host, address, notes);
+  if (!complaint->empty() && !has_noted_trouble)
+    notes.fault("stewardd is in trouble: " + *complaint, "see journalctl -u stewardd");
   if (notes.findings.empty()) notes.ok(fmt::format("stewardd is well, at {}", address.text()));
 }
 

@@ -51,7 +51,7 @@ INSERT INTO entries SELECT NULL, 'charge', 0, t,
   CAST(strftime('%Y%m%d', t, 'unixepoch', 'localtime') AS INTEGER), 80000, '', '', 1000000, 0,
   10000000, 3600, n, t - 3700, t - 3600, t, 0, 1000 + who, 1, 0, 0, 0, 0, 8, 8, 16000, 1, 1,
   'user' || who, 'account' || (who % 200), 'partition' || ((who + turn % 3) % 8),
-  'qos' || (turn % 2), 'job', 'COMPLETED' FROM runs
+  'qos' || (turn % 2), 'job', 'COMPLETED', 0 FROM runs
 """
 DAYS_TOTALS = """
 INSERT INTO totals SELECT day, account, uid, user, partition, qos, count(*), sum(seconds * billing),

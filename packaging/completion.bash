@@ -2,7 +2,7 @@
 # Completes Steward's commands from their own --help, so it is never out of date.
 
 _steward_subcommands() {
-  sed -nE '/^(Subcommands|SUBCOMMANDS):/,/^$/s/^  ([a-z]+) .*/\1/p' <<<"$1"
+  sed -nE '/^(Subcommands|SUBCOMMANDS):/,/^$/s/^  ([a-z][a-z-]*) .*/\1/p' <<<"$1"
 }
 
 _steward() {

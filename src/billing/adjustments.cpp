@@ -1,7 +1,9 @@
 // The entries that an administrator makes.
 #include "base/unix_users.h"
+#include "billing/accounts.h"
 #include "billing/commands.h"
 #include "billing/entries.h"
+#include "billing/times.h"
 #include "slurm/database.h"
 
 namespace steward::billing {
@@ -27,10 +29,8 @@ Entry entry_by_hand(const Asked& asked, Entry::Kind kind) {
   entry.kind = kind;
   entry.recorded = entry.run.end = unix_time();
   entry.run.uid = -1;
-  entry.reason = trim(asked.request["reason"]);
+  entry.reason = reason_of(asked.request);
   entry.author = user_name_or_number(asked.caller.uid);
-  if (entry.reason.empty() || entry.reason.size() > kLongestReason)
-    throw Error("every entry needs a --reason, of at most {} bytes", kLongestReason);
   return entry;
 }
 
@@ -52,12 +52,15 @@ Table enter_for_account(const Asked& asked, Entry::Kind kind) {
                                 .integer("SELECT 1 FROM totals WHERE period = 0 AND account = ?",
                                          {entry.run.account}) != 0;
   if (!is_in_ledger) {
-    const Strings known = slurm::Database().accounts();
+    slurm::Database database;
+    const Strings known = database.accounts();
     if (!contains(known, entry.run.account)) {
       const auto meant = nearest(entry.run.account, {known.begin(), known.end()});
       throw Error("Slurm has no account {}{}", excerpt(entry.run.account),
                   meant ? fmt::format("; did you mean '{}'?", *meant) : "");
     }
+    const AccountTree tree = database.account_tree();
+    ledger.write([&](Sql& sql) { update_account_tree(sql, tree); });
   }
   ledger.write([&](Sql& sql) { append(sql, entry); });
   return receipt(asked, entry);
@@ -70,16 +73,23 @@ JobRun run_to_refund(Sql& sql, const Request& request) {
   std::vector<Entry> charges =
       select_entries(sql, "job_id = ? AND revision = 0", {static_cast<int64_t>(*job_id)});
   if (charges.empty()) throw Error("the ledger has no charge for job {}", *job_id);
-  Strings times;
-  for (const Entry& charge : charges) {
-    times.push_back(time_text(charge.run.submit));
-    if (request["submitted"].empty() ? charges.size() == 1 : request["submitted"] == times.back())
-      return standing_charge(sql, charge.run).value().run;
-  }
-  throw Error("choose a run of job {} with --submitted: {}", *job_id, join(times, " or "));
+  std::vector<UnixTime> times;
+  times.reserve(charges.size());
+  for (const Entry& charge : charges) times.push_back(charge.run.submit);
+  const auto id = static_cast<int64_t>(*job_id);
+  return standing_charge(sql, {.job_id = id, .submit = choose_run(id, times, request["submitted"])})
+      .value()
+      .run;
 }
 
 }  // namespace
+
+std::string reason_of(const Request& request) {
+  const std::string_view reason = trim(request["reason"]);
+  if (reason.empty() || reason.size() > kLongestReason)
+    throw Error("every entry needs a --reason, of at most {} bytes", kLongestReason);
+  return std::string(reason);
+}
 
 Table grant(const Asked& asked) { return enter_for_account(asked, Entry::Kind::grant); }
 

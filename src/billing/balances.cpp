@@ -3,6 +3,7 @@
 #include <set>
 
 #include "billing/entries.h"
+#include "model/arithmetic.h"
 
 namespace steward::billing {
 namespace {
@@ -29,10 +30,24 @@ void price_started(const QueuedJob& job, const Tariff& tariff, const PriceList& 
   const bool goes_on = job.state == QueuedJob::State::started;
   claim.has_started = true;
   claim.is_unbounded = goes_on && job.seconds_allowed == kUnlimited;
-  const uint64_t seconds =
-      std::max(job.seconds_used, goes_on && !claim.is_unbounded ? job.seconds_allowed : 0);
-  claim.cost = cost_of(job.billing, seconds, tariff.factor_of(qos_list_of(job.spec)),
-                       prices.at(text_of(job.spec.partition), job.start));
+  const std::string_view partition = text_of(job.spec.partition);
+  const uint64_t allowed =
+      plus(job.seconds_allowed, times(tariff.rates_in(partition).over_time, 60));
+  const uint64_t seconds = std::max(job.seconds_used, goes_on && !claim.is_unbounded ? allowed : 0);
+  const Claim::Rate rate{job.start, job.billing, tariff.factor_of(qos_list_of(job.spec)),
+                         prices.at(partition, job.start)};
+  claim.cost = cost_of(rate.billing, seconds, rate.factor, rate.price);
+  if (goes_on) claim.rate = rate;
+}
+
+/// A run that is no longer in the queue has ended by now, so it cannot cost its whole time limit.
+Claim as_ended(Claim claim, UnixTime now) {
+  const auto rate = std::exchange(claim.rate, std::nullopt);
+  if (!rate) return claim;
+  const auto seconds = static_cast<uint64_t>(std::max<UnixTime>(now - rate->start, 0));
+  const Money used = cost_of(rate->billing, seconds, rate->factor, rate->price);
+  claim.cost = std::exchange(claim.is_unbounded, false) ? used : std::min(claim.cost, used);
+  return claim;
 }
 
 }  // namespace
@@ -42,7 +57,8 @@ std::optional<Claim> claim_of(const QueuedJob& job, const Cluster& cluster, cons
   Claim claim{.job_id = job.job_id,
               .submit = job.submit,
               .account = lowercase(text_of(job.spec.account)),
-              .seen = now};
+              .seen = now,
+              .is_rerun = job.is_rerun};
   if (job.state == QueuedJob::State::waiting) {
     price_waiting(job, cluster, tariff, claim);
   } else {
@@ -55,27 +71,50 @@ std::optional<Claim> claim_of(const QueuedJob& job, const Cluster& cluster, cons
 void carry_over(Sql& sql, const Claims& before, Claims& claims, UnixTime now) {
   constexpr int64_t kLongestWait = 7 * 24 * 3600;
   std::set<std::pair<int64_t, UnixTime>> known;
-  for (const Claim& claim : claims) known.emplace(claim.job_id, claim.submit);
+  for (const Claim& claim : claims) {
+    if (claim.has_started) known.emplace(claim.job_id, claim.submit);
+  }
   for (const Claim& old : before) {
     if (old.has_started && now - old.seen < kLongestWait &&
         !known.contains({old.job_id, old.submit}) && !is_charged(sql, old.job_id, old.submit))
-      claims.push_back(old);
+      claims.push_back(as_ended(old, now));
   }
 }
 
-Balances balances(Sql& sql, const Claims& claims, UnixTime recent_since) {
+void Balance::add(const Claim& claim, UnixTime recent_since) {
+  (claim.has_started ? running : queued) += claim.cost;
+  if (claim.submit >= recent_since && !claim.is_rerun) recent += claim.cost;
+  if (claim.is_unbounded) ++unbounded_jobs;
+}
+
+std::vector<Balance*> balances_over(Balances& all, const AccountTree& tree,
+                                    std::string_view account) {
+  std::vector<Balance*> found;
+  for (const std::string& name : tree.lineage_of(account)) {
+    if (const auto balance = all.find(name); balance != all.end())
+      found.push_back(&balance->second);
+  }
+  return found;
+}
+
+Balances balances(Sql& sql, const AccountTree& tree, const Claims& claims, UnixTime recent_since) {
   Balances all;
-  for (Sql::Rows rows = sql.query("SELECT account, sum(granted), sum(charged) FROM totals WHERE "
-                                  "period = 0 GROUP BY account HAVING sum(grants) > 0");
-       rows.next();)
-    all[rows.text(0)] = {{rows.integer(1)}, {rows.integer(2)}};
+  std::map<std::string, Money> charged;
+  for (Sql::Rows rows = sql.query("SELECT account, sum(grants), sum(granted), sum(charged) FROM "
+                                  "totals WHERE period = 0 GROUP BY account");
+       rows.next();) {
+    if (rows.integer(1) > 0) all[rows.text(0)].granted = {rows.integer(2)};
+    charged[rows.text(0)] = {rows.integer(3)};
+  }
+  for (const auto& [account, amount] : charged) {
+    for (Balance* balance : balances_over(all, tree, account)) balance->charged += amount;
+  }
   for (const Claim& claim : claims) {
-    const auto found = all.find(claim.account);
-    if (found == all.end() || is_charged(sql, claim.job_id, claim.submit)) continue;
-    Balance& balance = found->second;
-    (claim.has_started ? balance.running : balance.queued) += claim.cost;
-    if (claim.submit >= recent_since) balance.recent += claim.cost;
-    if (claim.is_unbounded) ++balance.unbounded_jobs;
+    const std::vector<Balance*> limits = balances_over(all, tree, claim.account);
+    // A requeued job has the submit time of its last run until that run's epilog has ended.
+    const bool is_next_run = claim.is_rerun && !claim.has_started;
+    if (limits.empty() || (!is_next_run && is_charged(sql, claim.job_id, claim.submit))) continue;
+    for (Balance* balance : limits) balance->add(claim, recent_since);
   }
   return all;
 }

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "slurm/database.h"
+#include "slurm/installation.h"
 
 namespace steward::billing {
 namespace {
@@ -29,11 +30,17 @@ constexpr auto kCommands = std::to_array<Command>({
     {"grant", grant, Who::administrators},
     {"adjust", adjust, Who::administrators},
     {"refund", refund, Who::administrators},
+    {"settle", settle, Who::administrators},
     {"import", import_history, Who::administrators},
 });
 
-/// One at a time, so that a slurmdbd that hangs keeps one of the server's threads and not all.
-slurm::Standing standing_of(uint32_t uid) {
+/// The controller answers from its memory, and also while slurmdbd is down.
+slurm::Standing standing_of(const Office& office, uint32_t uid, bool with_accounts) {
+  try {
+    if (office.does_controller_answer()) return slurm::load_standing(uid, with_accounts);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): slurmdbd knows the same
+  }
+  // One at a time, so that a slurmdbd that hangs keeps one of the server's threads and not all.
   static std::timed_mutex turn;
   const std::unique_lock lock(turn, std::chrono::seconds(3));
   if (!lock) throw Error("slurmdbd is slow to answer");
@@ -54,15 +61,18 @@ Table answer(Office& office, const Caller& caller, const Request& request) {
 }
 
 Table answer_user(Office& office, uint32_t uid, const Request& request) {
-  if (uid == 0 || uid == geteuid()) return answer(office, {uid, true, true}, request);
-  // Nobody's standing bears on this, and jobinfo should not wait for slurmdbd twice.
+  if (uid == 0 || uid == geteuid() || uid == slurm::slurm_user())
+    return answer(office, {uid, true, true}, request);
+  // Nobody's standing bears on this, and jobinfo should not wait for Slurm twice.
   if (request["command"] == "costs" && parse_number(request["uid"]) == uid)
     return answer(office, {uid}, request);
   slurm::Standing standing;
   std::string caveat;
+  const bool is_balance = request["command"] == "balance";
   try {
-    standing = standing_of(uid);
+    standing = standing_of(office, uid, is_balance);
   } catch (const Error& error) {
+    if (is_balance) throw Error("Slurm cannot tell which accounts are yours, as {}", error.what());
     caveat = fmt::format("You count as an ordinary user for now, as {}.", error.what());
   }
   try {

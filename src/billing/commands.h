@@ -12,7 +12,8 @@ using terminal::Table;
 /// Goes by the request's "command", and checks that the caller may give it.
 Table answer(Office& office, const Caller& caller, const Request& request);
 
-/// Asks slurmdbd. If that fails, the user is still shown their own charges, with a note.
+/// Asks Slurm for the user's rights. If that fails, the user is still shown their own charges, with
+/// a note.
 Table answer_user(Office& office, uint32_t uid, const Request& request);
 
 struct Asked {
@@ -35,6 +36,8 @@ Table list_balances(const Asked& asked);
 Table status(const Asked& asked);
 
 // In adjustments.cpp.
+/// The request's --reason. Throws if it has none.
+std::string reason_of(const Request& request);
 Table grant(const Asked& asked);
 Table adjust(const Asked& asked);
 Table refund(const Asked& asked);
@@ -42,5 +45,8 @@ Table refund(const Asked& asked);
 // In history.cpp.
 Table import_history(const Asked& asked);
 Table reconcile(const Asked& asked);
+
+// In settlements.cpp.
+Table settle(const Asked& asked);
 
 }  // namespace steward::billing

@@ -32,6 +32,7 @@ constexpr auto kNumbers = std::to_array<RunField<int64_t>>({
     {"memory", &JobRun::memory},
     {"gpus", &JobRun::gpus, true},
     {"nodes", &JobRun::nodes},
+    {"gpus_unknown", &JobRun::gpus_unknown},
 });
 
 // Users and QOS can be renamed, and Slurm then shows the new name for old jobs too.

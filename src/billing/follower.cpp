@@ -2,6 +2,9 @@
 
 #include <set>
 
+#include "base/log.h"
+#include "billing/accounts.h"
+#include "billing/disputes.h"
 #include "billing/usage_factors.h"
 #include "slurm/queue.h"
 
@@ -22,32 +25,80 @@ bool has_controller_handed_over_all() {
   }
 }
 
+/// Times in the future were written while the clock was ahead, and would make every later window
+/// empty or too late. Returns whether there were any.
+bool undo_clock_error(Sql& sql, UnixTime now) {
+  constexpr int64_t kTolerance = kOverlap / 2;
+  const UnixTime began = read_mark(sql, Mark::began);
+  const UnixTime followed = read_mark(sql, Mark::followed);
+  const int64_t ahead = std::max(began, followed) - now;
+  if (ahead <= kTolerance) return false;
+  log::error(
+      "the ledger was written with a clock at least {} seconds ahead; reading Slurm's accounting "
+      "again",
+      ahead);
+  // The ledger is at least as old as the time that it has followed.
+  if (began > now)
+    set_mark(sql, Mark::began, Day::of(now - std::max<int64_t>(followed - began, 0)).start());
+  // With a smaller error, the sweeps went back far enough. With a larger one, nothing tells how
+  // long the clock was wrong.
+  set_mark(sql, Mark::followed, ahead < kSweep / 2 ? now : 0);
+  set_mark(sql, Mark::reporting_since, std::min(read_mark(sql, Mark::reporting_since), now));
+  sql.run(
+      "UPDATE usage_factors SET first_seen = min(first_seen, ?1), last_seen = ?1 WHERE last_seen > "
+      "?1",
+      {now});
+  return true;
+}
+
 }  // namespace
 
-void Follower::round(const Settings& settings) {
-  const bool is_continuous = std::exchange(is_continuous_, false);
+bool Follower::round(const Settings& settings) {
   const UnixTime asked = unix_time();
   const bool is_all_there = has_controller_handed_over_all();
+  note_progress();
+  try {
+    const UnixTime followed = std::min(asked, read_accounting(settings));
+    if (is_all_there) ledger_.write([&](Sql& sql) { set_mark(sql, Mark::followed, followed); });
+  } catch (...) {
+    waiting_since_ = Clock::time_point::max();
+    throw;
+  }
+  waiting_since_ = Clock::time_point::max();
+  return is_all_there;
+}
+
+Milliseconds Follower::waiting_for() const {
+  const Clock::time_point since = waiting_since_;
+  return std::chrono::duration_cast<Milliseconds>(std::max(since, Clock::now()) - since);
+}
+
+UnixTime Follower::read_accounting(const Settings& settings) {
+  const bool is_continuous = std::exchange(is_continuous_, false);
   slurm::Database database;
   database.require_full_sight();
+  const AccountTree accounts = database.account_tree();
+  sees_accounts_ = accounts.parents.contains("root");
   const std::vector<JobRun> running = database.running();
+  note_progress();
 
   const UnixTime now = unix_time();
   const Factors factors = database.usage_factors();
-  const bool sweeps = Clock::now() >= next_sweep_;
+  bool sweeps = Clock::now() >= next_sweep_;
   Slices slices{.last = now};
   ledger_.write([&](Sql& sql) {
+    sweeps |= undo_clock_error(sql, now);
+    update_account_tree(sql, accounts);
     FactorHistory::observe(sql, factors, now, is_continuous);
     const UnixTime followed = std::min(read_mark(sql, Mark::followed), now);
     slices.first = std::max(followed - (sweeps ? kSweep : kOverlap), read_mark(sql, Mark::began));
   });
   post(ledger_, settings, running);
-  const UnixTime followed = std::min(asked, post_ended_runs(database, settings, slices));
+  const UnixTime followed = post_ended_runs(database, settings, slices);
   follow_open_runs(database, settings, running);
-
-  if (is_all_there) ledger_.write([&](Sql& sql) { set_mark(sql, Mark::followed, followed); });
   if (sweeps) next_sweep_ = Clock::now() + kBetweenSweeps;
   is_continuous_ = true;
+  return followed;
 }
 
 UnixTime Follower::post_ended_runs(slurm::Database& database, const Settings& settings,
@@ -66,6 +117,7 @@ UnixTime Follower::post_ended_runs(slurm::Database& database, const Settings& se
     return true;
   };
   while (!slices.is_done()) {
+    note_progress();
     std::vector<JobRun> ended = slices.next(database);
     std::erase_if(ended, is_put_off);
     post(ledger_, settings, ended);
@@ -77,21 +129,38 @@ UnixTime Follower::post_ended_runs(slurm::Database& database, const Settings& se
 /// A job that is cancelled while suspended ends at the time of its suspension, however long ago.
 void Follower::follow_open_runs(slurm::Database& database, const Settings& settings,
                                 const std::vector<JobRun>& running) {
-  std::set<std::pair<int64_t, UnixTime>> missing;
+  using Key = std::pair<int64_t, UnixTime>;
+  std::set<Key> wanted;
+  std::map<Key, std::string> open_accounts;
   ledger_.write([&](Sql& sql) {
-    for (Sql::Rows rows = sql.query("SELECT job_id, submit FROM open_runs"); rows.next();)
-      missing.emplace(rows.integer(0), rows.integer(1));
+    for (Sql::Rows rows = sql.query("SELECT job_id, submit, account FROM open_runs"); rows.next();)
+      open_accounts[*wanted.emplace(rows.integer(0), rows.integer(1)).first] = rows.text(2);
+    // Their records may have been repaired.
+    for (const Dispute& dispute : open_disputes(sql))
+      wanted.emplace(dispute.job_id, dispute.submit);
   });
-  for (const JobRun& run : running) missing.erase({run.job_id, run.submit});
+  for (const JobRun& run : running) wanted.erase({run.job_id, run.submit});
 
-  for (auto next = missing.begin(); next != missing.end();) {
+  std::set<Key> without_record = wanted;
+  for (auto next = wanted.begin(); next != wanted.end();) {
     std::vector<int64_t> ids;
-    for (; next != missing.end() && ids.size() < kMostIdsAtOnce; ++next) ids.push_back(next->first);
+    for (; next != wanted.end() && ids.size() < kMostIdsAtOnce; ++next) ids.push_back(next->first);
+    note_progress();
     std::vector<JobRun> runs = database.runs_of(ids);
-    std::erase_if(runs,
-                  [&](const JobRun& run) { return !missing.contains({run.job_id, run.submit}); });
+    std::erase_if(runs, [&](const JobRun& run) {
+      return without_record.erase({run.job_id, run.submit}) == 0;
+    });
     post(ledger_, settings, runs);
   }
+  if (without_record.empty()) return;
+  ledger_.write([&](Sql& sql) {
+    for (const Key& key : without_record) {
+      if (!open_accounts.contains(key)) continue;
+      open_dispute(sql,
+                   {key.first, key.second, Dispute::Kind::missing, open_accounts[key],
+                    "it was seen to start, but Slurm has lost its record, so it is not charged"});
+    }
+  });
 }
 
 }  // namespace steward::billing

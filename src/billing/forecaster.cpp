@@ -1,6 +1,8 @@
 #include "billing/forecaster.h"
 
+#include "billing/accounts.h"
 #include "billing/ledger.h"
+#include "billing/ledger_files.h"
 #include "billing/usage_factors.h"
 #include "slurm/cluster_queries.h"
 #include "slurm/queue.h"
@@ -31,29 +33,43 @@ Cluster present_cluster() {
 
 }  // namespace
 
-Budget Forecaster::round(const Settings& settings) {
+Forecaster::Result Forecaster::round(const Settings& settings, const BudgetScope& scope) {
   Sql sql = Ledger::open_for_reading(folder_);
-  Budget budget{.tariff = present_tariff(sql, settings)};
-  const bool has_grants = !balances(sql, {}, 0).empty();
+  Result result{
+      {.tariff = present_tariff(sql, settings), .ledger = canonical_ledger_path(folder_)}};
+  Budget& budget = result.budget;
+  const bool has_grants = sql.integer("SELECT 1 FROM totals WHERE period = 0 AND grants > 0") != 0;
   const Cluster cluster = has_grants ? present_cluster() : Cluster();
-  budget.time = unix_milliseconds();
-  Forecast forecast{.time = budget.time / 1000};
+  Forecast forecast{.time = unix_time()};
   const UnixTime recent_since = forecast.time - kSecondsToBeQueued;
   budget.recent_since = recent_since * 1000;
+  std::vector<Rerun> reruns;
   if (has_grants) {
     slurm::for_each_queued([&](const QueuedJob& job) {
-      if (auto claim = claim_of(job, cluster, budget.tariff, settings.prices, forecast.time))
-        forecast.claims.push_back(std::move(*claim));
+      std::optional<Claim> claim =
+          claim_of(job, cluster, budget.tariff, settings.prices, forecast.time);
+      if (job.is_rerun) reruns.push_back({job, claim});
+      if (claim && !awaits_decision(job)) forecast.claims.push_back(std::move(*claim));
     });
+  }
+  // Any job that was accepted up to now may have been in that queue, and must not count twice.
+  budget.time = unix_milliseconds();
+  if (has_grants) {
+    Balances all;
     sql.transaction([&] {
+      budget.tree = read_account_tree(sql);
       carry_over(sql, latest()->claims, forecast.claims, forecast.time);
-      for (const auto& [account, balance] : balances(sql, forecast.claims, recent_since))
-        budget.accounts[account] = {balance.available() + balance.recent, balance.recent};
+      all = balances(sql, budget.tree, forecast.claims, recent_since);
     });
+    const RerunJudge judge{budget.tree, settings.currency, forecast.time,
+                           [&](const QueuedJob& job) { return scope(job, cluster); }};
+    result.actions = judge.decide(std::move(reruns), all, forecast.claims);
+    for (const auto& [account, balance] : all)
+      budget.accounts[account] = {balance.available() + balance.recent, balance.recent};
   }
   const std::lock_guard lock(mutex_);
   latest_ = std::make_shared<Forecast>(std::move(forecast));
-  return budget;
+  return result;
 }
 
 std::shared_ptr<const Forecaster::Forecast> Forecaster::latest() const {

@@ -2,17 +2,24 @@
 
 #include <mutex>
 
-#include "billing/balances.h"
+#include "billing/reruns.h"
 
 namespace steward::billing {
+
+/// Whether the policy enforces the budget rule on a job in the queue.
+using BudgetScope = std::function<bool(const QueuedJob&, const Cluster&)>;
 
 /// Works out from the controller's queue what each account has left.
 class Forecaster {
  public:
   explicit Forecaster(std::string folder) : folder_(std::move(folder)) {}
 
+  struct Result {
+    Budget budget;
+    std::vector<RerunAction> actions;  ///< The budget counts on these being carried out.
+  };
   /// Reads the queue, unless no account has a grant. For one thread.
-  Budget round(const Settings& settings);
+  Result round(const Settings& settings, const BudgetScope& scope);
 
   struct Forecast {
     UnixTime time = 0;  ///< 0 before the first round.

@@ -2,9 +2,12 @@
 // `next` holds where it got to, where it ends, and what it has counted.
 #include <set>
 
+#include "billing/accounts.h"
 #include "billing/commands.h"
+#include "billing/disputes.h"
 #include "billing/posting.h"
 #include "billing/slices.h"
+#include "billing/times.h"
 #include "billing/usage_factors.h"
 
 namespace steward::billing {
@@ -17,13 +20,15 @@ struct Journey {
   int64_t runs = 0;
   int64_t found = 0;
   int64_t corrected = 0;
+  int64_t kept = 0;
 
   static Journey resume(const Request& request) {
-    const std::vector<int64_t> place = request.place(6);
+    const std::vector<int64_t> place = request.place(7);
     return {{place[0], place[1], std::clamp<int64_t>(place[2], 1, Slices::kLongest)},
             place[3],
             place[4],
-            place[5]};
+            place[5],
+            place[6]};
   }
 
   /// `visit` gets each slice's runs, and the time at which it begins.
@@ -41,46 +46,104 @@ struct Journey {
       visit(ended, first);
     }
     if (slices.is_done()) return "";
-    return fmt::format("{} {} {} {} {} {}", slices.first, slices.last, slices.seconds, runs, found,
-                       corrected);
+    return fmt::format("{} {} {} {} {} {} {}", slices.first, slices.last, slices.seconds, runs,
+                       found, corrected, kept);
   }
 };
 
-std::string fault_in(const std::optional<Entry>& standing, const JobRun& run) {
-  if (!standing) return "missing from the ledger";
-  if (const std::string changes = difference(standing->run, run); !changes.empty())
-    return "changed in Slurm: " + changes;
-  if (standing->booked == standing->amount()) return "";
-  return fmt::format("charged {}, but its figures give {}", standing->booked.text(2),
-                     standing->amount().text(2));
+/// A row of `reconcile`.
+Strings row_for(const JobRun& run, std::string difference, std::string fix) {
+  return {job_label(run), exact_time_text(run.submit), run.end == 0 ? "" : exact_time_text(run.end),
+          run.account,    std::move(difference),       std::move(fix)};
 }
 
-void compare(Sql& sql, const std::vector<JobRun>& runs, UnixTime first, UnixTime last,
-             Table& table) {
-  const auto report = [&](const JobRun& run, std::string fault) {
-    table.rows.push_back(
-        {job_label(run), time_text(run.submit), time_text(run.end), run.account, std::move(fault)});
-  };
-  std::set<std::pair<int64_t, UnixTime>> in_slurm;
-  for (const JobRun& run : runs) {
-    in_slurm.emplace(run.job_id, run.submit);
-    if (std::string fault = fault_in(standing_charge(sql, run), run); !fault.empty())
-      report(run, std::move(fault));
-  }
-  Sql::Rows rows = sql.query(
-      R"(SELECT job_id, submit, id FROM entries WHERE "end" BETWEEN ? AND ? AND revision >= 0)",
-      {first, last});
-  while (rows.next()) {
-    if (in_slurm.contains({rows.integer(0), rows.integer(1)})) continue;
-    const auto standing =
-        standing_charge(sql, {.job_id = rows.integer(0), .submit = rows.integer(1)});
-    if (standing && standing->id == rows.integer(2))
-      report(standing->run, "Slurm has no such run with this end");
-  }
+std::string settle_command(const JobRun& run) {
+  return fmt::format("steward bill settle {} --submitted {} --reason TEXT", run.job_id,
+                     exact_time_text(run.submit));
 }
+
+/// Compares one slice of time. It leaves out the disputes, which the last page lists.
+class Comparison {
+ public:
+  Comparison(Sql& sql, Table& table) : sql_(sql), table_(table) {}
+
+  void compare(slurm::Database& database, const std::vector<JobRun>& records, UnixTime first,
+               UnixTime last) {
+    std::map<Key, Entry> unmatched;
+    sql_.transaction([&] {
+      for (const JobRun& record : records) compare_run(standing_charge(sql_, record), record);
+      unmatched = charges_without(records, first, last);
+    });
+    // A purge leaves too many to ask for each.
+    if (unmatched.size() <= kMostToLookUp) look_up(database, unmatched);
+    for (const auto& [key, charge] : unmatched)
+      report_for_settling(charge.run, "Slurm has no such run with this end");
+  }
+
+ private:
+  using Key = std::pair<int64_t, UnixTime>;
+  static constexpr size_t kMostToLookUp = 1000;
+
+  void report_for_settling(const JobRun& run, std::string difference) {
+    if (!has_dispute(sql_, run.job_id, run.submit))
+      table_.rows.push_back(row_for(run, std::move(difference), settle_command(run)));
+  }
+
+  void report_for_import(const JobRun& record, std::string difference) {
+    table_.rows.push_back(row_for(record, std::move(difference),
+                                  "steward bill import --since " + Day::of(record.end).text()));
+  }
+
+  void compare_run(const std::optional<Entry>& charge, const JobRun& record) {
+    if (!charge) {
+      report_for_import(record, "missing from the ledger");
+    } else if (std::string loss = loss_between(charge->run, record); !loss.empty()) {
+      report_for_settling(charge->run, std::move(loss));
+    } else if (const std::string changes = difference(charge->run, record); !changes.empty()) {
+      report_for_import(record, "changed in Slurm: " + changes);
+    } else if (charge->booked != charge->amount()) {
+      report_for_settling(record, fmt::format("charged {}, but its figures give {}",
+                                              charge->booked.text(2), charge->amount().text(2)));
+    }
+  }
+
+  std::map<Key, Entry> charges_without(const std::vector<JobRun>& records, UnixTime first,
+                                       UnixTime last) {
+    std::set<Key> in_slurm;
+    for (const JobRun& record : records) in_slurm.emplace(record.job_id, record.submit);
+    std::map<Key, Entry> charges;
+    Sql::Rows rows = sql_.query(
+        R"(SELECT job_id, submit, id FROM entries WHERE "end" BETWEEN ? AND ? AND revision >= 0)",
+        {first, last});
+    while (rows.next()) {
+      const Key key{rows.integer(0), rows.integer(1)};
+      if (in_slurm.contains(key)) continue;
+      const auto charge = standing_charge(sql_, {.job_id = key.first, .submit = key.second});
+      if (charge && charge->id == rows.integer(2)) charges.emplace(key, *charge);
+    }
+    return charges;
+  }
+
+  /// Slurm may have them with another end.
+  void look_up(slurm::Database& database, std::map<Key, Entry>& unmatched) {
+    std::vector<int64_t> ids;
+    ids.reserve(unmatched.size());
+    for (const auto& [key, charge] : unmatched) ids.push_back(key.first);
+    for (const JobRun& record : database.runs_of(ids)) {
+      const auto found = unmatched.find({record.job_id, record.submit});
+      if (found == unmatched.end() || (record.end == 0 && found->second.run.start == 0)) continue;
+      compare_run(found->second, record);
+      unmatched.erase(found);
+    }
+  }
+
+  Sql& sql_;
+  Table& table_;
+};
 
 Slices span_to_reconcile(Sql& sql, const Asked& asked) {
-  const UnixTime began = read_mark(sql, Mark::began);
+  // It lies in the future if the ledger was made while the clock was ahead.
+  const UnixTime began = std::min(read_mark(sql, Mark::began), Day::of(unix_time()).start());
   const UnixTime oldest = sql.integer(R"(SELECT min("end") FROM entries)");
   Slices slices{.first = oldest == 0 ? began : std::min(began, oldest),
                 .last = asked.office.catch_up()};
@@ -105,21 +168,30 @@ Table import_history(const Asked& asked) {
     database.require_full_sight();
     journey.slices = {std::max<UnixTime>(since->start(), 1), unix_time()};
     const Factors factors = database.usage_factors();
-    asked.office.ledger().write(
-        [&](Sql& sql) { FactorHistory::observe(sql, factors, unix_time(), false); });
+    const AccountTree accounts = database.account_tree();
+    asked.office.ledger().write([&](Sql& sql) {
+      FactorHistory::observe(sql, factors, unix_time(), false);
+      update_account_tree(sql, accounts);
+    });
   }
   Table table;
   table.next = journey.travel(database, [&](const std::vector<JobRun>& runs, UnixTime /*first*/) {
     const Posted posted = post(asked.office.ledger(), *asked.office.settings(), runs);
     journey.found += static_cast<int64_t>(posted.charged);
     journey.corrected += static_cast<int64_t>(posted.corrected);
+    journey.kept += static_cast<int64_t>(posted.kept);
   });
   if (!table.next.empty()) return table;
   asked.office.tell_controller();
   table.notes.push_back(fmt::format(
       "Slurm has {} runs that ended since {}: {} newly charged, {} corrected, {} as in the ledger.",
       journey.runs, since->text(), journey.found, journey.corrected,
-      journey.runs - journey.found - journey.corrected));
+      journey.runs - journey.found - journey.corrected - journey.kept));
+  if (journey.kept > 0) {
+    table.notes.push_back(fmt::format(
+        "The charge stays for {} whose record has lost something; see 'steward bill reconcile'.",
+        counted(static_cast<uint64_t>(journey.kept), "run")));
+  }
   return table;
 }
 
@@ -127,21 +199,28 @@ Table reconcile(const Asked& asked) {
   Sql sql = Ledger::open_for_reading(asked.office.folder());
   Journey journey = Journey::resume(asked.request);
   if (asked.request["next"].empty()) journey.slices = span_to_reconcile(sql, asked);
-  Table table{.columns = {{"job"}, {"submit"}, {"end"}, {"account"}, {"difference"}}};
+  Table table{.columns = {{"job"}, {"submit"}, {"end"}, {"account"}, {"difference"}, {"fix"}}};
   slurm::Database database;
   table.next = journey.travel(database, [&](const std::vector<JobRun>& runs, UnixTime first) {
     const size_t before = table.rows.size();
-    sql.transaction([&] { compare(sql, runs, first, journey.slices.first - 1, table); });
+    Comparison(sql, table).compare(database, runs, first, journey.slices.first - 1);
     journey.found += static_cast<int64_t>(table.rows.size() - before);
   });
   if (!table.next.empty()) return table;
+  for (const Dispute& dispute : open_disputes(sql)) {
+    JobRun run{.job_id = dispute.job_id, .submit = dispute.submit, .account = dispute.account};
+    if (const auto charge = standing_charge(sql, run)) run = charge->run;
+    table.rows.push_back(row_for(run, dispute.problem, settle_command(run)));
+    ++journey.found;
+  }
   table.notes.push_back(
       fmt::format("Compared with Slurm's {} runs that ended by {}: {}.", journey.runs,
-                  time_text(journey.slices.last),
+                  exact_time_text(journey.slices.last),
                   journey.found == 0 ? "no difference" : fmt::format("{} differ", journey.found)));
   if (journey.found > 0)
     table.notes.emplace_back(
-        "'steward bill import --since DATE' enters what is missing or has changed.");
+        "'import' enters what is missing or has changed. 'settle' keeps the ledger's charge, or "
+        "with --use-slurm takes Slurm's record.");
   return table;
 }
 

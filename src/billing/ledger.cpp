@@ -1,12 +1,8 @@
 #include "billing/ledger.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <array>
 
+#include "billing/ledger_files.h"
 #include "billing/schema.h"
 
 namespace steward::billing {
@@ -17,27 +13,15 @@ std::string name_of(Mark mark) {
   return kNames[static_cast<size_t>(mark)];
 }
 
-/// What root makes, in an import, must stay open to the user that stewardd runs as.
-Fd create_for_owner(const std::string& path) {
-  const bool is_new = !file_exists(path);
-  Fd file = open_file(path, O_RDWR | O_CREAT, 0600);
-  struct stat folder{};
-  if (is_new && geteuid() == 0 && stat(folder_of(path).c_str(), &folder) == 0)
-    checked(fchown(file.get(), folder.st_uid, folder.st_gid), "cannot hand over", path);
-  return file;
+Fd become_the_writer(const std::string& folder) {
+  require_ledger_not_lost(folder);
+  return lock_ledger(folder);
 }
 
-Fd become_the_writer(const std::string& folder) {
-  make_directory(folder);
-  const std::string path = folder + "/ledger.lock";
-  Fd lock = create_for_owner(path);
-  const int result = flock(lock.get(), LOCK_EX | LOCK_NB);
-  if (result < 0 && errno == EWOULDBLOCK)
-    throw Error("the ledger in {} has a writer already: a stewardd, or an import", folder);
-  checked(result, "cannot lock", path);
-  // Closing a file drops all of this process's locks on it, SQLite's too.
-  if (!file_exists(Ledger::path_in(folder))) create_for_owner(Ledger::path_in(folder));
-  return lock;
+/// Only the holder of the lock may call it.
+std::string created_in(const std::string& folder) {
+  create_ledger_file(folder);
+  return Ledger::path_in(folder);
 }
 
 std::string text_mark(Sql& sql, const std::string& name) {
@@ -56,9 +40,13 @@ void require_the_same(Sql& sql, const std::string& name, const std::string& valu
 }  // namespace
 
 Ledger::Ledger(const std::string& folder, reports::Issuer issuer)
+    : Ledger(folder, std::move(issuer), become_the_writer(folder)) {}
+
+Ledger::Ledger(const std::string& folder, reports::Issuer issuer, Fd lock)
     : issuer_(std::move(issuer)),
-      lock_(become_the_writer(folder)),
-      sql_(path_in(folder), Sql::Access::write) {
+      lock_(std::move(lock)),
+      sql_(created_in(folder), Sql::Access::write),
+      opened_(FileStamp::of(sql_.path())) {
   migrate(sql_, schema_steps());
   sql_.run_script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -24000;"
@@ -70,7 +58,18 @@ Ledger::Ledger(const std::string& folder, reports::Issuer issuer)
   });
 }
 
+void Ledger::require_same_file() const {
+  const FileStamp now = FileStamp::of(sql_.path());
+  if (now.error != 0 || now.inode != opened_.inode || now.device != opened_.device) {
+    throw Error(
+        "the ledger {} was removed or replaced while in use. Stop stewardd, and restore it "
+        "with 'steward bill restore FILE'",
+        sql_.path());
+  }
+}
+
 Sql Ledger::open_for_reading(const std::string& folder) {
+  if (FileStamp::of(path_in(folder)).size == 0) require_ledger_not_lost(folder);
   Sql sql(path_in(folder), Sql::Access::read);
   require_current_schema(sql);
   return sql;

@@ -27,6 +27,22 @@ std::vector<Entry> page_of_entries(Sql& sql, const Asked& asked, Filter filter, 
   return entries;
 }
 
+std::string note_on(Sql& sql, const Entry& entry) {
+  const JobRun& run = entry.run;
+  Strings notes;
+  if (entry.kind != Entry::Kind::charge) {
+    notes.push_back(fmt::format("{}: {}", name_of(entry.kind), entry.reason));
+  } else if (run.start == 0) {
+    Sql::Rows row = sql.query("SELECT reason FROM cancellations WHERE job_id = ? AND submit = ?",
+                              {run.job_id, run.submit});
+    if (row.next()) notes.push_back(row.text(0));
+  } else if (entry.terms.is_assumed) {
+    notes.emplace_back("factor assumed");
+  }
+  if (run.has_no_billing()) notes.emplace_back("free, as Slurm recorded a billing of 0");
+  return join(notes, "; ");
+}
+
 }  // namespace
 
 Table list_jobs(const Asked& asked) {
@@ -54,7 +70,7 @@ Table list_jobs(const Asked& asked) {
                           number("amount"),
                           detail("currency"),
                           {"note"}}};
-  Filter filter = filter_for(asked);
+  Filter filter = filter_for(sql, asked);
   filter.add("kind NOT IN ('grant', 'adjustment')", {});
   if (const std::string& job = asked.request["job"]; !job.empty()) {
     const auto id = parse_number(job);
@@ -65,9 +81,6 @@ Table list_jobs(const Asked& asked) {
   for (const Entry& entry : page_of_entries(sql, asked, filter, table)) {
     using std::to_string;
     const JobRun& run = entry.run;
-    std::string note = entry.terms.is_assumed && run.start != 0 ? "factor assumed" : "";
-    if (entry.kind != Entry::Kind::charge)
-      note = fmt::format("{}: {}", name_of(entry.kind), entry.reason);
     const int64_t sign = entry.kind == Entry::Kind::reversal ? -1 : 1;
     table.rows.push_back({to_string(entry.id),
                           job_label(run),
@@ -79,19 +92,19 @@ Table list_jobs(const Asked& asked) {
                           run.qos,
                           run.name,
                           run.state,
-                          time_text(run.submit),
+                          exact_time_text(run.submit),
                           time_if_any(run.start),
-                          time_text(run.end),
+                          exact_time_text(run.end),
                           to_string(sign * run.billed_seconds()),
                           to_string(sign * run.suspended),
                           to_string(run.cpus),
-                          to_string(run.gpus),
+                          run.gpus_unknown != 0 ? "" : to_string(run.gpus),
                           to_string(run.billing),
                           entry.terms.factor.text(),
                           entry.terms.price.text(),
                           entry.booked.text(2),
                           currency,
-                          note});
+                          note_on(sql, entry)});
   }
   return table;
 }
@@ -104,7 +117,7 @@ Table list_costs(const Asked& asked) {
   Sql sql = Ledger::open_for_reading(asked.office.folder());
   Table table{.columns = {number("job_id"), number("submit"), number("amount"), {"currency"}}};
   const std::vector<int64_t> after = asked.request.place(2);
-  Filter filter = filter_for(asked);
+  Filter filter = filter_for(sql, asked);
   filter.add("uid = ? AND submit >= ? AND job_id BETWEEN ? AND ? AND (job_id, submit) > (?, ?)",
              {given("uid"), given("since"), std::max({given("first"), after[0], int64_t{1}}),
               given("last"), after[0], after[1]});
@@ -134,11 +147,11 @@ Table list_entries(const Asked& asked) {
                           {"currency"},
                           {"author"},
                           {"reason"}}};
-  Filter filter = filter_for(asked);
+  Filter filter = filter_for(sql, asked);
   filter.add("kind <> 'charge'", {});
   const std::string currency = currency_of(sql);
   for (const Entry& entry : page_of_entries(sql, asked, filter, table)) {
-    table.rows.push_back({std::to_string(entry.id), time_text(entry.recorded),
+    table.rows.push_back({std::to_string(entry.id), exact_time_text(entry.recorded),
                           std::string(name_of(entry.kind)), entry.run.account, job_label(entry.run),
                           entry.booked.text(2), currency, entry.author, entry.reason});
   }

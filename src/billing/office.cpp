@@ -1,5 +1,7 @@
 #include "billing/office.h"
 
+#include "billing/ledger_files.h"
+#include "billing/snapshot_file.h"
 #include "slurm/installation.h"
 
 namespace steward::billing {
@@ -24,14 +26,18 @@ void Office::replace_settings(Settings settings) {
 
 Ledger& Office::ledger() {
   const std::lock_guard lock(mutex_);
-  if (!ledger_)
+  if (!ledger_) {
+    require_ledger_not_lost(folder_, shared_with_controllers(Budget::kSavedName));
     ledger_.emplace(folder_, reports::Issuer{slurm::cluster_name(), settings_->currency});
+  }
   return *ledger_;
 }
 
 std::shared_ptr<const Forecaster::Forecast> Office::forecast() {
   Forecaster forecaster(folder_);
-  forecaster.round(*settings());
+  // Without stewardd no job is held or released.
+  forecaster.round(*settings(),
+                   [](const QueuedJob& job, const Cluster& /*cluster*/) { return job.is_held; });
   return forecaster.latest();
 }
 

@@ -23,6 +23,8 @@ class Office {
   virtual void tell_controller() {}
   /// What is going wrong in the background.
   virtual Strings troubles() const { return {"stewardd is not running"}; }
+  /// False while the last question to slurmctld has failed.
+  virtual bool does_controller_answer() const { return true; }
 
  protected:
   /// Throws if the ledger cannot be kept under them.

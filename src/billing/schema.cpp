@@ -1,13 +1,10 @@
 #include "billing/schema.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <array>
 #include <filesystem>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "billing/backups.h"
 
 namespace steward::billing {
 namespace {
@@ -90,6 +87,52 @@ CREATE TABLE outbox (
 CREATE INDEX outbox_by_lane ON outbox (is_end);
 )";
 
+constexpr std::string_view kVersion2 = R"(
+-- Slurm's hierarchy as it was last seen. A deleted account stays, so its charges still roll up.
+CREATE TABLE accounts (name TEXT PRIMARY KEY, parent TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- Runs of which Slurm's record has lost something. `settled` is 0 until a person has decided.
+CREATE TABLE disputes (
+  job_id INTEGER, submit INTEGER, kind TEXT NOT NULL, account TEXT NOT NULL, problem TEXT NOT NULL,
+  settled INTEGER NOT NULL, author TEXT NOT NULL, reason TEXT NOT NULL,
+  PRIMARY KEY (job_id, submit)
+) STRICT, WITHOUT ROWID;
+
+-- The runs of scrontab jobs that were cancelled for lack of money.
+CREATE TABLE cancellations (
+  job_id INTEGER, submit INTEGER, time INTEGER NOT NULL, uid INTEGER NOT NULL, reason TEXT NOT NULL,
+  PRIMARY KEY (job_id, submit)
+) STRICT, WITHOUT ROWID;
+
+ALTER TABLE open_runs ADD account TEXT NOT NULL DEFAULT '';
+ALTER TABLE open_runs ADD has_lasted INTEGER NOT NULL DEFAULT 0;  -- seen minutes after its start
+ALTER TABLE entries ADD gpus_unknown INTEGER NOT NULL DEFAULT 0;
+
+-- Of the runs in `totals`, those that Slurm gave a billing of 0, or no count of GPUs.
+CREATE TABLE marked_totals (
+  period INTEGER, account TEXT, uid INTEGER, user TEXT, partition TEXT, qos TEXT,
+  no_billing INTEGER, gpus_unknown INTEGER,
+  PRIMARY KEY (period, account, uid, user, partition, qos)
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER marked_entries_add_up AFTER INSERT ON entries
+  WHEN new.seconds > 0 AND (new.billing = 0 OR new.gpus_unknown) BEGIN
+  INSERT INTO marked_totals
+    SELECT period, new.account, new.uid, new.user, new.partition, new.qos,
+      runs * (new.billing = 0), runs * new.gpus_unknown
+    FROM (SELECT new.day AS period UNION ALL SELECT new.day / 100 * 100 UNION ALL SELECT 0),
+      (SELECT (new.kind IN ('charge', 'correction')) - (new.kind = 'reversal') AS runs)
+    WHERE true
+  ON CONFLICT DO UPDATE SET no_billing = no_billing + excluded.no_billing,
+    gpus_unknown = gpus_unknown + excluded.gpus_unknown;
+END;
+INSERT INTO marked_totals
+  SELECT CASE span WHEN 'day' THEN day WHEN 'month' THEN day / 100 * 100 ELSE 0 END,
+    account, uid, user, partition, qos,
+    sum((kind IN ('charge', 'correction')) - (kind = 'reversal')), 0
+  FROM entries CROSS JOIN (SELECT 'day' AS span UNION ALL SELECT 'month' UNION ALL SELECT 'all')
+  WHERE seconds > 0 AND billing = 0 GROUP BY 1, 2, 3, 4, 5, 6;
+)";
+
 int64_t version_of(Sql& sql, size_t newest) {
   const int64_t version = sql.integer("PRAGMA user_version");
   const bool is_empty = version == 0 && sql.integer("SELECT count(*) FROM sqlite_schema") == 0;
@@ -105,7 +148,7 @@ int64_t version_of(Sql& sql, size_t newest) {
 }  // namespace
 
 std::span<const std::string_view> schema_steps() {
-  static constexpr std::array kSteps{kVersion1};
+  static constexpr std::array kSteps{kVersion1, kVersion2};
   return kSteps;
 }
 
@@ -124,29 +167,13 @@ void migrate(Sql& sql, std::span<const std::string_view> steps) {
   });
 }
 
-void require_current_schema(Sql& sql) {
-  if (std::cmp_less(version_of(sql, schema_steps().size()), schema_steps().size()))
-    throw Error("{} is a ledger of an older version; starting stewardd migrates it", sql.path());
-}
+int64_t schema_version(Sql& sql) { return version_of(sql, schema_steps().size()); }
 
-void back_up(Sql& sql, const std::string& path) {
-  if (file_exists(path)) throw Error("{} is there already, and a backup replaces nothing", path);
-  const std::string draft =
-      fmt::format("{}.{}.part", std::filesystem::absolute(path).string(), getpid());
-  const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
-  try {
-    sql.run("VACUUM INTO ?", {draft});
-    Sql copy(draft, Sql::Access::read);
-    Sql::Rows verdict = copy.query("PRAGMA quick_check");
-    if (!verdict.next() || verdict.text(0) != "ok")
-      throw Error("the copy of {} is damaged: {}", sql.path(), verdict.text(0));
-    checked(fsync(file.get()), "cannot write", draft);
-    checked(rename(draft.c_str(), path.c_str()), "cannot write", path);
-    checked(fsync(open_file(folder_of(path), O_RDONLY).get()), "cannot write", path);
-  } catch (const Error&) {
-    unlink(draft.c_str());
-    throw;
-  }
+void require_current_schema(Sql& sql) {
+  const int64_t version = schema_version(sql);
+  if (version == 0) throw Error("{} is empty", sql.path());
+  if (std::cmp_less(version, schema_steps().size()))
+    throw Error("{} is a ledger of an older version; starting stewardd migrates it", sql.path());
 }
 
 }  // namespace steward::billing

@@ -14,10 +14,10 @@ std::span<const std::string_view> schema_steps();
 /// `<path>.version-<N>`, for going back. Throws if the file is newer, or no ledger.
 void migrate(Sql& sql, std::span<const std::string_view> steps);
 
+/// 0 if the file is empty. Throws if it is newer, or no ledger.
+int64_t schema_version(Sql& sql);
+
 /// For a reader, which cannot migrate.
 void require_current_schema(Sql& sql);
-
-/// A whole and checked copy as of one moment, even while another process writes.
-void back_up(Sql& sql, const std::string& path);
 
 }  // namespace steward::billing

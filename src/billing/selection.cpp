@@ -1,5 +1,7 @@
 #include "billing/selection.h"
 
+#include "billing/accounts.h"
+
 namespace steward::billing {
 namespace {
 
@@ -9,15 +11,21 @@ std::string places_for(size_t count) { return join(Strings(count, "?"), ", "); }
 
 }  // namespace
 
-Filter filter_for(const Asked& asked) {
+Filter filter_for(Sql& sql, const Asked& asked) {
   Filter filter;
-  if (const std::string& account = asked.request["account"]; !account.empty())
-    filter.add("account = ?", {lowercase(account)});
+  const auto with_subtrees = [&](const Strings& accounts) {
+    return accounts.empty() ? accounts : read_account_tree(sql).subtrees_of(accounts);
+  };
+  if (const std::string& account = asked.request["account"]; !account.empty()) {
+    const Strings accounts = with_subtrees({lowercase(account)});
+    filter.add(fmt::format("account IN ({})", places_for(accounts.size())),
+               Sql::Values(accounts.begin(), accounts.end()));
+  }
   if (const std::string& user = asked.request["user"]; !user.empty())
     filter.add("user = ? AND uid IN (SELECT uid FROM totals WHERE period = 0 AND user = ?)",
                {user, user});
   if (asked.caller.sees_all) return filter;
-  const Strings& accounts = asked.caller.coordinates;
+  const Strings accounts = with_subtrees(asked.caller.coordinates);
   Sql::Values values(accounts.begin(), accounts.end());
   values.emplace_back(int64_t{asked.caller.uid});
   filter.add(accounts.empty()

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "billing/commands.h"
+#include "billing/times.h"
 
 // What the commands that read the ledger share: which part of it a caller gets.
 namespace steward::billing {
@@ -15,8 +16,9 @@ struct Filter {
   }
 };
 
-/// What was asked for, within what the caller may see. It suits both `totals` and `entries`.
-Filter filter_for(const Asked& asked);
+/// What was asked for, within what the caller may see. An account includes those below it. It suits
+/// both `totals` and `entries`.
+Filter filter_for(Sql& sql, const Asked& asked);
 
 /// The first and the last.
 std::pair<Day, Day> days_of(const Request& request);
@@ -28,6 +30,6 @@ inline terminal::Column number(std::string name) {
   return {.name = std::move(name), .is_number = true};
 }
 
-inline std::string time_if_any(UnixTime time) { return time == 0 ? "" : time_text(time); }
+inline std::string time_if_any(UnixTime time) { return time == 0 ? "" : exact_time_text(time); }
 
 }  // namespace steward::billing

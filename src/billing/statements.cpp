@@ -1,6 +1,7 @@
 // Sums of charges, from the totals that the ledger keeps.
 #include <array>
 
+#include "billing/accounts.h"
 #include "billing/entries.h"
 #include "billing/selection.h"
 
@@ -39,37 +40,94 @@ Strings groups_of(const Request& request) {
   return groups.empty() ? Strings{"account"} : groups;
 }
 
-/// Runs, three kinds of seconds, and money.
-using Sums = std::array<int64_t, 5>;
+enum Sum : uint8_t {
+  runs,
+  billing_seconds,
+  cpu_seconds,
+  gpu_seconds,
+  charged,
+  no_billing,
+  gpus_unknown,
+  sum_count
+};
+using Sums = std::array<int64_t, sum_count>;
+using Groups = std::map<Strings, Sums>;
+
+void add(Sums& sums, const Sums& more) {
+  std::ranges::transform(sums, more, sums.begin(), std::plus());
+}
+
+std::string hours(int64_t seconds) { return decimal_text((seconds + 18) / 36, 2, 2); }
 
 Strings with_sums(Strings row, const Sums& sums, const std::string& currency) {
-  const auto hours = [](int64_t seconds) { return decimal_text((seconds + 18) / 36, 2, 2); };
-  row.insert(row.end(), {std::to_string(sums[0]), hours(sums[1]), hours(sums[2]), hours(sums[3]),
-                         Money{sums[4]}.text(2), currency});
+  row.insert(row.end(),
+             {std::to_string(sums[runs]), hours(sums[billing_seconds]), hours(sums[cpu_seconds]),
+              sums[gpus_unknown] > 0 ? "" : hours(sums[gpu_seconds]), Money{sums[charged]}.text(2),
+              currency});
   return row;
 }
 
 /// A month that is cut takes every day's totals, and GROUP BY would first sort them all.
-std::map<Strings, Sums> sums_by(const Strings& groups, Sql& sql, const Asked& asked) {
+Groups sums_by(const Strings& groups, Sql& sql, const Asked& asked) {
   Strings keys = groups;
   std::ranges::replace(keys, std::string("month"),
                        "printf('%d-%02d', period / 10000, period / 100 % 100)");
-  const Filter filter = filter_for(asked);
-  Sql::Rows rows = sql.query(
-      fmt::format("SELECT {}, runs, billing_seconds, cpu_seconds, gpu_seconds, charged "
-                  "FROM totals WHERE period IN ({}) AND {}",
-                  join(keys, ", "), periods_for(sql, asked.request, contains(groups, "month")),
-                  filter.clauses),
-      filter.values);
-  std::map<Strings, Sums> all;
-  auto group = all.end();
-  for (Strings names(groups.size()); rows.next();) {
-    int column = 0;
-    for (std::string& name : names) name = rows.text(column++);
-    if (group == all.end() || group->first != names) group = all.try_emplace(names).first;
-    for (int64_t& sum : group->second) sum += rows.integer(column++);
+  const Filter filter = filter_for(sql, asked);
+  const std::string periods = periods_for(sql, asked.request, contains(groups, "month"));
+  Groups all;
+  const auto read = [&](std::string_view columns_and_table, size_t first, size_t end) {
+    Sql::Rows rows =
+        sql.query(fmt::format("SELECT {}, {} WHERE period IN ({}) AND {}", join(keys, ", "),
+                              columns_and_table, periods, filter.clauses),
+                  filter.values);
+    auto group = all.end();
+    for (Strings names(groups.size()); rows.next();) {
+      int column = 0;
+      for (std::string& name : names) name = rows.text(column++);
+      if (group == all.end() || group->first != names) group = all.try_emplace(names).first;
+      for (size_t sum = first; sum < end; ++sum) group->second[sum] += rows.integer(column++);
+    }
+  };
+  read("runs, billing_seconds, cpu_seconds, gpu_seconds, charged FROM totals", runs, no_billing);
+  read("no_billing, gpus_unknown FROM marked_totals", no_billing, sum_count);
+  return all;
+}
+
+/// With --tree each account also has the sums of those below it. With --account and no --by, that
+/// account has them all.
+Groups rolled_up(Groups own, const Strings& groups, Sql& sql, const Request& request) {
+  const bool is_tree = !request["tree"].empty();
+  const std::string top = lowercase(request["account"]);
+  if (!is_tree && (top.empty() || !request["by"].empty())) return own;
+  const auto place = static_cast<size_t>(std::ranges::find(groups, "account") - groups.begin());
+  if (place == groups.size()) throw Error("--tree needs 'account' in --by");
+  const AccountTree tree = read_account_tree(sql);
+  Groups all;
+  for (const auto& [names, sums] : own) {
+    Strings row = names;
+    for (const std::string& account : is_tree ? tree.lineage_of(names[place]) : Strings{top}) {
+      row[place] = account;
+      add(all[row], sums);
+      if (account == top) break;
+    }
   }
   return all;
+}
+
+void add_notes(const Sums& total, Table& table) {
+  const auto run_count = [&](Sum sum) { return counted(static_cast<uint64_t>(total[sum]), "run"); };
+  if (total[no_billing] > 0) {
+    table.notes.push_back(
+        fmt::format("Free, as Slurm recorded a billing of 0: {}. Slurm rounds the sum of "
+                    "TRESBillingWeights down; 'steward bill jobs' marks these runs.",
+                    run_count(no_billing)));
+  }
+  if (total[gpus_unknown] > 0) {
+    table.notes.push_back(
+        fmt::format("GPU hours are unknown for {}, as AccountingStorageTRES lacked gres/gpu. The "
+                    "other runs had {}.",
+                    run_count(gpus_unknown), hours(total[gpu_seconds])));
+  }
 }
 
 }  // namespace
@@ -87,16 +145,19 @@ Table statement(const Asked& asked) {
                                              {"currency"}});
 
   const std::string currency = currency_of(sql);
+  Groups own;
+  sql.transaction([&] { own = sums_by(groups, sql, asked); });
   Sums total{};
-  for (const auto& [names, sums] : sums_by(groups, sql, asked)) {
-    if (sums.front() == 0 && sums.back() == 0) continue;
-    std::ranges::transform(total, sums, total.begin(), std::plus());
-    table.rows.push_back(with_sums(names, sums, currency));
+  for (const auto& [names, sums] : own) add(total, sums);
+  for (const auto& [names, sums] : rolled_up(std::move(own), groups, sql, asked.request)) {
+    if (sums[runs] != 0 || sums[charged] != 0)
+      table.rows.push_back(with_sums(names, sums, currency));
   }
   Strings label(groups.size());
   label[0] = "Total";
   if (table.rows.size() > 1) table.totals = with_sums(std::move(label), total, currency);
   if (table.rows.empty()) table.notes.emplace_back("There are no such charges.");
+  add_notes(total, table);
   add_caveats(sql, asked, table);
   return table;
 }

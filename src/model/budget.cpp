@@ -10,13 +10,14 @@ namespace {
 
 constexpr uint64_t kFormatVersion = 1;
 constexpr std::array<std::string_view, 3> kCombineNames{"sum", "max_tres", "max_tres_gres"};
-constexpr std::array<std::pair<std::string_view, uint64_t PartitionRates::*>, 6> kCounts{{
+constexpr std::array<std::pair<std::string_view, uint64_t PartitionRates::*>, 7> kCounts{{
     {"cpu_grain", &PartitionRates::cpu_grain},
     {"def_mem_per_cpu", &PartitionRates::def_mem_per_cpu},
     {"def_mem_per_node", &PartitionRates::def_mem_per_node},
     {"def_mem_per_gpu", &PartitionRates::def_mem_per_gpu},
     {"def_cpu_per_gpu", &PartitionRates::def_cpu_per_gpu},
     {"max_mem_per_cpu", &PartitionRates::max_mem_per_cpu},
+    {"over_time", &PartitionRates::over_time},
 }};
 
 void write_rates(JsonWriter& json, const PartitionRates& rates) {
@@ -68,6 +69,11 @@ void Budget::write(JsonWriter& json) const {
         });
       }
     });
+    if (!ledger.empty()) json.key("ledger").text(ledger);
+    if (tree.parents.empty()) return;
+    json.key("parents").object([&] {
+      for (const auto& [account, parent] : tree.parents) json.key(account).text(parent);
+    });
   });
 }
 
@@ -88,6 +94,8 @@ Budget Budget::parse(std::string_view text) {
   for (const Json& each : json["accounts"].items)
     budget.accounts[each.key] = {read_decimal<Money>(each["settled"]),
                                  read_decimal<Money>(each["recent"])};
+  for (const Json& each : json["parents"].items) budget.tree.parents[each.key] = each.text;
+  budget.ledger = json["ledger"].text;
   return budget;
 }
 

@@ -34,11 +34,15 @@ struct JobRun {
   int64_t memory = 0;  ///< MiB.
   int64_t gpus = 0;
   int64_t nodes = 0;
+  int64_t gpus_unknown = 0;  ///< 1 if the cluster has GPUs, and its accounting does not count them.
 
   /// Slurm 22.05 may report the end of a short job before its start. The record then lacks user,
   /// partition and QOS for some seconds; or for good, if the controller has lost the start.
   bool is_sketch() const { return partition.empty(); }
   static constexpr int64_t kSecondsToFillIn = 60;
+
+  /// It ran, and Slurm recorded a billing of 0, as it does for any weighted sum under 1.
+  bool has_no_billing() const { return billing == 0 && billed_seconds() > 0; }
 
   int64_t billed_seconds() const {
     return start == 0 || end - start < suspended ? 0 : end - start - suspended;
@@ -54,6 +58,15 @@ struct QueuedJob {
   UnixTime submit = 0;  ///< As in its JobRun.
   JobSpec spec;
   uint64_t tasks = 1;  ///< Of an array that waits.
+
+  std::string label;  ///< `12`, or `12_3` for a task of an array.
+  uint32_t uid = 0;
+  bool is_cron = false;
+  /// A requeue or scrontab began this run, so Slurm asked no submit plugin about it.
+  bool is_rerun = false;
+  bool is_held = false;
+  UnixTime eligible = 0;      ///< It does not start before this.
+  std::string admin_comment;  ///< Only of a rerun.
 
   // Once it has started.
   UnixTime start = 0;

@@ -122,26 +122,11 @@ uint64_t license_amount(const JobSpec& job, std::string_view name) {
   return amount;
 }
 
-}  // namespace
-
-const PartitionRates& Tariff::rates_in(std::string_view partition) const {
-  const auto found = partitions.find(partition);
-  return found == partitions.end() ? elsewhere : found->second;
-}
-
-Factor Tariff::factor_of(const Strings& qos_list) const {
-  Factor greatest = qos_list.empty() ? kNeutralFactor : Factor();
-  for (const std::string& qos : qos_list) {
-    const auto found = usage_factors.find(qos);
-    greatest = std::max(greatest, found == usage_factors.end() ? kNeutralFactor : found->second);
-  }
-  return greatest;
-}
-
-uint64_t Tariff::greatest_billing(const JobSpec& job, const Partition& partition) const {
-  const PartitionRates& rates = rates_in(partition.name);
+double exact_billing(const JobSpec& job, const Partition& partition, const PartitionRates& rates,
+                     Tariff::Combine combine) {
+  using Combine = Tariff::Combine;
   const Allocation given = largest_allocation(job, partition, rates);
-  if (rates.weights.empty()) return given.cpus;
+  if (rates.weights.empty()) return static_cast<double>(given.cpus);
 
   const std::map<std::string_view, uint64_t> of_nodes{
       {"cpu", given.cpus}, {"mem", given.memory}, {"node", given.nodes}};
@@ -171,14 +156,44 @@ uint64_t Tariff::greatest_billing(const JobSpec& job, const Partition& partition
     }
   }
   for (const auto& [resource, amount] : dearest_types) add(amount, combine == Combine::max_tres);
+  return sum + largest;
+}
+
+}  // namespace
+
+const PartitionRates& Tariff::rates_in(std::string_view partition) const {
+  const auto found = partitions.find(partition);
+  return found == partitions.end() ? elsewhere : found->second;
+}
+
+Factor Tariff::factor_of(const Strings& qos_list) const {
+  Factor greatest = qos_list.empty() ? kNeutralFactor : Factor();
+  for (const std::string& qos : qos_list) {
+    const auto found = usage_factors.find(qos);
+    greatest = std::max(greatest, found == usage_factors.end() ? kNeutralFactor : found->second);
+  }
+  return greatest;
+}
+
+uint64_t Tariff::greatest_billing(const JobSpec& job, const Partition& partition) const {
+  const double exact = exact_billing(job, partition, rates_in(partition.name), combine);
   // Slurm truncates too, but may have added in another order.
-  return static_cast<uint64_t>(std::clamp(sum + largest + 1e-9, 0.0, 0x1p62));
+  return static_cast<uint64_t>(std::clamp(exact + 1e-9, 0.0, 0x1p62));
+}
+
+bool Tariff::is_rounded_to_free(const JobSpec& job, const Partition& partition,
+                                const Strings& qos_list) const {
+  const PartitionRates& rates = rates_in(partition.name);
+  return rates.price > Price() && factor_of(qos_list) > Factor() &&
+         greatest_billing(job, partition) == 0 && exact_billing(job, partition, rates, combine) > 0;
 }
 
 std::optional<Money> Tariff::greatest_cost(const JobSpec& job, const Partition& partition,
                                            const Strings& qos_list, uint64_t minutes) const {
-  const Money cost = cost_of(greatest_billing(job, partition), times(minutes, 60),
-                             factor_of(qos_list), rates_in(partition.name).price);
+  const PartitionRates& rates = rates_in(partition.name);
+  const Money cost =
+      cost_of(greatest_billing(job, partition), times(plus(minutes, rates.over_time), 60),
+              factor_of(qos_list), rates.price);
   return minutes == kUnlimited && cost != Money() ? std::nullopt : std::optional(cost);
 }
 

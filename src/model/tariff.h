@@ -19,6 +19,7 @@ struct PartitionRates {
   uint64_t def_mem_per_gpu = 0;
   uint64_t def_cpu_per_gpu = 0;
   uint64_t max_mem_per_cpu = 0;
+  uint64_t over_time = 0;  ///< The minutes that OverTimeLimit adds to each time limit.
 };
 
 /// All that is needed to price a job before it runs.
@@ -36,6 +37,9 @@ struct Tariff {
   /// The greatest among them.
   Factor factor_of(const Strings& qos_list) const;
 
+  /// Whether the job has a price, but costs nothing because Slurm rounds its billing down to 0.
+  bool is_rounded_to_free(const JobSpec& job, const Partition& partition,
+                          const Strings& qos_list) const;
   /// The greatest billing TRES that Slurm could record for the job there.
   uint64_t greatest_billing(const JobSpec& job, const Partition& partition) const;
   /// Of one job or array task. Nullopt if it has no bound: it costs something, for unlimited time.

@@ -2,6 +2,7 @@
 
 #include <thread>
 #include "policy/engine.h"
+#include "slurm/accounts.h"
 #include "slurm/controller.h"
 #include "slurm/job_descriptor.h"
 
@@ -55,13 +56,17 @@ uint64_t tasks_in(uint32_t job_id) {
   }
 }
 
-/// Slurm checks the account only after us. Without this, requests that it is going to refuse could
-/// tie up the money of any account.
-bool may_spend(uint32_t uid, const std::string& account, const Cluster& cluster) {
-  return !slurm::enforces_associations() ||
-         std::ranges::any_of(cluster.partitions, [&](const Partition& partition) {
-           return slurm::this_controller().has_association(uid, account, partition.name);
-         });
+/// Slurm checks the account only after us. A request that it is going to refuse gets no lineage, so
+/// that it neither ties up the account's money nor learns from a rejection how much there is.
+Strings lineage_for(uint32_t uid, const std::string& account, const Cluster& cluster) {
+  const bool may_spend =
+      !slurm::enforces_associations() ||
+      std::ranges::any_of(cluster.partitions, [&](const Partition& partition) {
+        return slurm::this_controller().has_association(uid, account, partition.name);
+      });
+  if (!may_spend) return {};
+  const Strings lineage = slurm::lineage_in_controller(account);
+  return lineage.empty() ? Strings{account} : lineage;
 }
 
 }  // namespace
@@ -142,15 +147,17 @@ Decision SubmitGate::judge(const Policy& policy, const Request& request, Context
 Decision SubmitGate::decide_with_funds(const Policy& policy, const Request& request,
                                        Context& context, slurm::LiveRequest live) {
   const std::lock_guard turn(runtime_.budget().turn());
-  context.funds = runtime_.budget().funds(context.time);
-  if (context.funds && request.update)
-    context.funds->tasks_updated = tasks_in(request.update->job_id);
+  policy::Funds& funds = context.funds.emplace(runtime_.budget().funds());
+  if (request.update) funds.tasks_updated = tasks_in(request.update->job_id);
+  funds.ask_controller = [owner = request.owner, cluster = context.cluster](std::string_view name) {
+    return lineage_for(owner, std::string(name), *cluster);
+  };
   Decision decision = policy::decide(policy, request, context, live);
   for (const policy::Step& step : decision.steps) {
-    if (decision.answer == Answer::accept && step.reserved > Money() &&
-        may_spend(request.owner, step.paying_account, *context.cluster))
-      runtime_.budget().reserve(step.paying_account, step.reserved);
+    if (decision.answer == Answer::accept && step.reserved > Money())
+      runtime_.budget().reserve(funds.lineage_of(step.paying_account), step.reserved);
   }
+  funds.ask_controller = nullptr;  // The decision log's thread must not call into Slurm.
   return decision;
 }
 

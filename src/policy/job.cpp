@@ -49,8 +49,8 @@ Strings Job::qos_list() const {
 }
 
 const Funds& Job::funds() const {
-  if (!context_.funds) throw NotYetKnown("the accounts' balances");
-  return *context_.funds;
+  static const Funds kNoBudget;
+  return context_.funds ? *context_.funds : kNoBudget;
 }
 
 uint64_t Job::time_limit(const Partition& partition) const {

@@ -30,7 +30,6 @@ class Job {
   std::string account() const;
   Strings qos_list() const;
 
-  /// Throws NotYetKnown.
   const Funds& funds() const;
   /// For an update.
   Job as_it_was() const { return {request_, context_, request_.update->before}; }

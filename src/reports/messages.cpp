@@ -64,6 +64,7 @@ void write_end(JsonWriter& json, const Issuer& issuer, const Charge& before, con
     json.key("mem").integer(run.memory);
     json.key("gpu").integer(run.gpus);
   });
+  if (run.gpus_unknown != 0) json.key("gpu_unknown").boolean(true);
   json.key("allocated_billing_factor").integer(run.billing);
   json.key("start_time").integer(run.start == 0 ? run.end : run.start);
   json.key("end_time").integer(run.end);

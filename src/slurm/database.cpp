@@ -18,6 +18,12 @@ std::shared_ptr<void> connect() {
   return connect_to_slurmdbd();
 }
 
+/// Slurm's default AccountingStorageTRES leaves them out.
+bool has_gpus_that_are_not_counted() {
+  return contains(split(lowercase(client_settings().gres_types), ", "), "gpu") &&
+         !accounts_for_gpus();
+}
+
 JobRun to_run(const slurmdb_job_rec_t& record) {
   JobRun run{.job_id = record.jobid,
              .submit = record.submit,
@@ -105,6 +111,7 @@ std::vector<JobRun> Database::ask(Query& query) {
       answer_to("jobs", [&] { return slurmdb_jobs_get(connection_.get(), &query.condition); });
   std::vector<JobRun> runs;
   std::map<int64_t, std::string> names;
+  const bool misses_gpus = has_gpus_that_are_not_counted();
   for (const auto* record : items_as<slurmdb_job_rec_t>(records.get())) {
     if (!qos_names_.contains(record->qosid)) usage_factors();
     if (!gpus_) gpus_ = std::make_shared<GpuTres>(GpuTres::load(connection_.get()));
@@ -115,7 +122,9 @@ std::vector<JobRun> Database::ask(Query& query) {
       if (!names.contains(run.uid)) names[run.uid] = user_name_or_number(record->uid);
       run.user = names[run.uid];
     }
-    if (run.start != 0) run.gpus = gpus_->count_in(record->tres_alloc_str);
+    if (run.start == 0) continue;
+    run.gpus = gpus_->count_in(record->tres_alloc_str);
+    run.gpus_unknown = run.gpus == 0 && misses_gpus ? 1 : 0;
   }
   return runs;
 }
@@ -138,6 +147,27 @@ Strings Database::accounts() {
   for (const auto* account : items_as<slurmdb_account_rec_t>(list.get()))
     names.push_back(to_text(account->name));
   return names;
+}
+
+AccountTree Database::account_tree() {
+  const TextList clusters({cluster_name()});
+  const TextList no_user({""});
+  slurmdb_assoc_cond_t condition{.cluster_list = clusters.get()};
+  condition.user_list = no_user.get();
+#ifdef ASSOC_COND_FLAG_WITH_DELETED
+  condition.flags = ASSOC_COND_FLAG_WITH_DELETED | ASSOC_COND_FLAG_WOPL;
+#else
+  condition.with_deleted = condition.without_parent_limits = 1;
+#endif
+  const OwnedList list = answer_to(
+      "accounts", [&] { return slurmdb_associations_get(connection_.get(), &condition); });
+  AccountTree tree;
+  for (const auto* association : items_as<slurmdb_assoc_rec_t>(list.get())) {
+    if (to_text(association->user).empty())
+      tree.parents[lowercase(to_text(association->acct))] =
+          lowercase(to_text(association->parent_acct));
+  }
+  return tree;
 }
 
 Standing Database::standing_of(uint32_t uid) {

@@ -5,20 +5,14 @@
 #include <vector>
 
 #include "base/text.h"
+#include "model/account_tree.h"
 #include "model/job_run.h"
 #include "model/money.h"
+#include "slurm/accounts.h"
 
 namespace steward::slurm {
 
 struct GpuTres;
-
-/// What Slurm's accounting lets a user do.
-struct Standing {
-  bool is_operator = false;  ///< An administrator is one too.
-  bool is_administrator = false;
-  Strings accounts;
-  Strings coordinates;  ///< With their sub-accounts.
-};
 
 /// A connection to slurmdbd, about this cluster, for one thread. Each call throws if it fails.
 class Database {
@@ -34,6 +28,8 @@ class Database {
 
   std::map<std::string, Factor, std::less<>> usage_factors();
   Strings accounts();
+  /// With deleted accounts.
+  AccountTree account_tree();
   Standing standing_of(uint32_t uid);
 
   /// Throws unless this process is shown every job. Slurm hides the rest without a word.

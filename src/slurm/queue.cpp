@@ -62,12 +62,26 @@ uint64_t waiting_tasks(const job_info_t& job) {
   return static_cast<uint64_t>(slurm_bit_set_count(job.array_bitmap));
 }
 
+void read_rerun(const job_info_t& job, QueuedJob& queued) {
+  const bool is_task = job.array_job_id != 0 && job.array_task_id != NO_VAL;
+  queued.label = is_task ? fmt::format("{}_{}", job.array_job_id, job.array_task_id)
+                         : std::to_string(queued.job_id);
+  queued.uid = job.user_id;
+  queued.is_cron = (job.bitflags & CRON_JOB) != 0;
+  queued.is_rerun = true;
+  queued.is_held = job.priority == 0;
+  queued.eligible = job.eligible_time;
+  queued.admin_comment = to_text(job.admin_comment);
+  queued.spec.work_dir = to_optional(job.work_dir);
+}
+
 QueuedJob to_queued(const job_info_t& job, UnixTime now) {
   using State = QueuedJob::State;
   const uint32_t state = job.job_state & JOB_STATE_BASE;
   QueuedJob queued{.job_id = job_id_of(job),
                    .submit = std::max(job.submit_time, job.resize_time),
                    .spec = request_of(job)};
+  if (job.restart_cnt > 0) read_rerun(job, queued);
   if (state == JOB_PENDING) {
     queued.tasks = waiting_tasks(job);
     return queued;
@@ -101,6 +115,13 @@ uint64_t gpu_setting(const partition_info_t& info, const slurm_conf_t& conf, uin
   return 0;
 }
 
+/// With no limit to it, a time limit is all that there is to go by.
+uint64_t over_time_of(const partition_info_t& info, const slurm_conf_t& conf) {
+  const uint64_t minutes =
+      to_number(info.over_time_limit).value_or(to_number(conf.over_time_limit).value_or(0));
+  return minutes == kUnlimited ? 0 : minutes;
+}
+
 PartitionRates rates_of(const partition_info_t& info, const slurm_conf_t& conf) {
   return {
       .weights = to_text(info.billing_weights_str),
@@ -109,6 +130,7 @@ PartitionRates rates_of(const partition_info_t& info, const slurm_conf_t& conf) 
       .def_mem_per_gpu = gpu_setting(info, conf, JOB_DEF_MEM_PER_GPU),
       .def_cpu_per_gpu = gpu_setting(info, conf, JOB_DEF_CPU_PER_GPU),
       .max_mem_per_cpu = memory_setting(info.max_mem_per_cpu, conf.max_mem_per_cpu, true),
+      .over_time = over_time_of(info, conf),
   };
 }
 
@@ -126,8 +148,10 @@ void for_each_queued(const std::function<void(const QueuedJob&)>& visit) {
       "jobs", [](job_info_msg_t** out) { return slurm_load_jobs(0, out, kShowAll); },
       slurm_free_job_info_msg);
   const UnixTime now = unix_time();
-  for (const job_info_t& job : std::span(message->job_array, message->record_count))
-    visit(to_queued(job, now));
+  for (const job_info_t& job : std::span(message->job_array, message->record_count)) {
+    // In a federation, such a job waits or runs on another cluster, which charges for it.
+    if ((job.job_state & JOB_REVOKED) == 0) visit(to_queued(job, now));
+  }
 }
 
 Tariff load_tariff() {
@@ -151,6 +175,8 @@ Tariff load_tariff() {
   }
   return tariff;
 }
+
+bool has_backup_controller() { return fetch_configuration()->control_cnt > 1; }
 
 uint64_t records_in_transit() { return fetch_statistics()->dbd_agent_queue_size; }
 

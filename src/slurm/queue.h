@@ -14,6 +14,8 @@ void for_each_queued(const std::function<void(const QueuedJob&)>& visit);
 /// Without the prices, the currency and the usage factors.
 Tariff load_tariff();
 
+bool has_backup_controller();
+
 /// How many records the controller has yet to hand to slurmdbd.
 uint64_t records_in_transit();
 

@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "billing/commands.h"
-#include "billing/schema.h"
+#include "billing/ledger_files.h"
 #include "service/client.h"
 #include "slurm/installation.h"
 #include "terminal/layout.h"
@@ -48,15 +48,21 @@ class Counter {
     if (!settings)
       throw Error("{} has no 'billing' section, and no stewardd answers at {}", files_.main_path(),
                   service_.address.text());
+    if (!file_exists(path) || may_open) {
+      as_owner_.emplace(service_.state);
+      billing::require_ledger_not_lost(service_.state);
+    }
     if (!may_open) {
       throw Error("stewardd does not answer at {}, and there is no ledger in {} that you may read",
                   service_.address.text(), service_.state);
     }
+    if (file_exists(path)) billing::upgrade_ledger(service_.state);
     office_.emplace(service_.state, std::move(*settings));
   }
 
   ConfigFiles files_;
   service::Settings service_;
+  std::optional<billing::AsOwnerOf> as_owner_;
   std::optional<billing::Office> office_;
 };
 
@@ -105,14 +111,6 @@ int bill(BillOptions options) {
     fmt::print(options.format == terminal::Format::text ? stdout : stderr, "{}\n", printable(note));
   if (command == "status") return page.rows.at(0).back().empty() ? 0 : 1;
   return command == "reconcile" && writer.rows_written() > 0 ? 1 : 0;
-}
-
-int back_up_ledger(const std::string& config, const std::string& path) {
-  ConfigFiles files(config);
-  Sql ledger(billing::Ledger::path_in(files.service_state()), Sql::Access::read);
-  billing::back_up(ledger, path);
-  fmt::print("{} is a checked copy of {}.\n", path, ledger.path());
-  return 0;
 }
 
 }  // namespace steward::tools

@@ -17,13 +17,14 @@ class BillCommandLine {
     add_field(bill_, "--by", "LIST",
               "account [default], user, partition, qos or month; or several");
     add_filters(bill_);
+    add_switch(bill_, "--tree", "Give each account the sums of its sub-accounts too");
 
     CLI::App& jobs = add_command("jobs", "List the charge for each run");
     add_filters(jobs);
     add_field(jobs, "--job", "ID", "Only this job");
     add_filters(add_command("entries", "List grants, refunds, adjustments and corrections"));
     CLI::App& balance = add_command("balance", "Show what accounts have left");
-    add_field(balance, "--account", "NAME", "Only this account");
+    add_field(balance, "--account", "NAME", "Only this account, and those above and below it");
     add_formats(balance);
 
     add_entry("grant", "Give an account money to spend; a negative amount takes some back");
@@ -42,9 +43,21 @@ class BillCommandLine {
     add_period(reconcile);
     add_formats(reconcile);
     add_formats(add_command("status", "Show how stewardd is doing; exit 1 if it is in trouble"));
-    add_command("backup", "Copy the ledger, on the host that has it, while it is in use")
-        .add_option("file", backup_, "A new file")
+    CLI::App& settle = add_command("settle", "Decide on a run of which Slurm has lost something");
+    add_field(settle, "job", "ID", "The job's own number, or 'all'")->required();
+    add_field(settle, "--submitted", "TIME", "Which run, if the job has several");
+    add_switch(settle, "--use-slurm", "Take Slurm's record, and not the ledger's charge");
+    add_reason(settle);
+
+    CLI::App& backup =
+        add_command("backup", "Copy the ledger, on the host that has it, while it is in use");
+    backup.add_option("file", backup_, "A new file, unless --keep is given")->required();
+    backup.add_option("--keep", keep_, "Replace the file, and keep this many copies in all")
+        ->check(CLI::Range(1U, 1000U));
+    add_command("restore", "Put a backup in place of the ledger, while stewardd is stopped")
+        .add_option("file", backup_, "The backup")
         ->required();
+    add_command("new-ledger", "Start again with an empty ledger, where one has been lost");
   }
 
   CLI::App& command() { return bill_; }
@@ -52,7 +65,9 @@ class BillCommandLine {
   int run() {
     const std::vector<CLI::App*> chosen = bill_.get_subcommands();
     const std::string name = chosen.empty() ? "statement" : chosen[0]->get_name();
-    if (name == "backup") return back_up_ledger(options_.config, backup_);
+    if (name == "backup") return back_up_ledger(options_.config, backup_, keep_);
+    if (name == "restore") return restore_ledger(options_.config, backup_);
+    if (name == "new-ledger") return start_new_ledger(options_.config);
     options_.request.fields["command"] = name;
     return bill(options_);
   }
@@ -76,6 +91,11 @@ class BillCommandLine {
     return command.add_option(option, value, description)->type_name(type);
   }
 
+  void add_switch(CLI::App& command, const std::string& option, const std::string& description) {
+    command.add_flag_callback(
+        option, [this, option] { options_.request.fields[option.substr(2)] = "yes"; }, description);
+  }
+
   void add_formats(CLI::App& command) {
     CLI::Option* csv = command.add_flag_callback(
         "--csv", [this] { options_.format = terminal::Format::csv; }, "Print CSV");
@@ -92,7 +112,7 @@ class BillCommandLine {
   }
 
   void add_filters(CLI::App& command) {
-    add_field(command, "--account", "NAME", "Only this account");
+    add_field(command, "--account", "NAME", "Only this account and its sub-accounts");
     add_field(command, "--user", "NAME", "Only this user");
     add_period(command);
     add_formats(command);
@@ -112,6 +132,7 @@ class BillCommandLine {
   CLI::App& bill_;
   BillOptions options_;
   std::string backup_;
+  unsigned keep_ = 0;
 };
 
 }  // namespace steward::tools

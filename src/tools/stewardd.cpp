@@ -11,6 +11,7 @@
 #include "service/server.h"
 #include "service/settings.h"
 #include "slurm/installation.h"
+#include "tools/budget_scope.h"
 #include "tools/monitoring.h"
 
 namespace steward::tools {
@@ -76,6 +77,10 @@ void route(service::Server& server, Parts& parts) {
         .serialized();
   });
   server.on_get([&](const service::PageRequest& request) {
+    if (request.path == "/healthz" && parts.office) {
+      const Strings troubles = parts.office->public_troubles();
+      if (!troubles.empty()) return service::Page::text(503, join(troubles, "; "));
+    }
     if (parts.monitoring) return parts.monitoring->outputs.get(request);
     return request.path == "/healthz"
                ? service::Page::text(200, "ok")
@@ -95,7 +100,8 @@ void serve(const std::string& path) {
   slurm::client_settings();
   const service::Settings& service = configuration.service;
   Parts parts;
-  if (configuration.billing) parts.office.emplace(service.state, *configuration.billing);
+  if (configuration.billing)
+    parts.office.emplace(service.state, *configuration.billing, budget_scope_in(path));
   service::Server server(service.listen, slurm::munge_socket());
   if (configuration.metrics)
     parts.monitoring.emplace(service.state, *configuration.metrics,

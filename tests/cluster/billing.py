@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import textwrap
+import time
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
@@ -122,6 +123,17 @@ billing:
         return self.rows("status")[0]
 
 
+def fetch(lab, port, path):
+    """The status and the text of stewardd's answer."""
+    status, _, text = lab.succeed(f"{sys.executable} -c", f"""if True:
+        import http.client
+        connection = http.client.HTTPConnection("127.0.0.1", {port})
+        connection.request("GET", "{path}")
+        reply = connection.getresponse()
+        print(reply.status, reply.read().decode())""", user=None).partition(" ")
+    return int(status), text.strip()
+
+
 def spare_port(lab):
     return int(lab.succeed(f"{sys.executable} -c", "import socket; s = socket.socket(); "
                            "s.bind(('127.0.0.1', 0)); print(s.getsockname()[1])", user=None))
@@ -143,14 +155,23 @@ def await_state(lab, job_id, state):
 
 def await_running_for(lab, job_id, seconds):
     await_state(lab, job_id, "RUNNING")
-    until(lambda: all(int(time.split(":")[-1]) >= seconds
-                      for time in lab.admin(f"squeue -h -o %M -j {job_id}").split()))
+    until(lambda: all(int(used.split(":")[-1]) >= seconds
+                      for used in lab.admin(f"squeue -h -o %M -j {job_id}").split()))
 
 
 def empty_queue(lab):
     lab.admin("scancel --state=pending")
     lab.admin("scancel --state=running")
     until(lambda: not lab.admin("squeue -h").strip(), "an empty queue")
+
+
+def await_budget(lab, amount, account="physics"):
+    """Until the controller knows that the account has exactly this much left."""
+    def seen():
+        name = f"probe-{time.monotonic_ns()}"
+        lab.refuse(f"-t 9999 -C nosuch -A {account} -J {name}")
+        return lab.decision_on(name)["context"].get("budget", {}).get("accounts", {}).get(account)
+    until(lambda: seen() == {"settled": str(amount), "recent": "0"}, f"a balance of {amount}")
 
 
 def sacct(lab, selection="-S 2020-01-01"):

@@ -1,6 +1,7 @@
 """What each kind of run is charged, and what `steward bill` makes of the ledger."""
 import csv
 import io
+import re
 import sqlite3
 import time
 from datetime import datetime
@@ -281,7 +282,8 @@ def test_grants_refunds_and_adjustments_are_entries_with_a_reason(history):
     history.bill("refund 9011 --amount 0.3 --reason 'bad node'")
     history.bill("adjust chemistry -0.25 --reason goodwill")
     assert "at most 0.50" in history.refuse("refund 9011 --amount 0.6 --reason again")
-    assert "2025-01-31T10:00:00 or 2025-02-28T23:00:00" in history.refuse("refund 9010 --reason x")
+    assert re.search(r"2025-01-31T10:00:00\S+ or 2025-02-28T23:00:00",
+                     history.refuse("refund 9010 --reason x"))
     history.bill("refund 9010 --submitted 2025-01-31T10:00:00 --reason x")
     assert [(row["kind"], str(row["amount"]), row["author"], row["reason"])
             for row in history.rows("entries --account chemistry")] == [
@@ -320,7 +322,7 @@ def test_users_see_their_own_and_what_they_coordinate(lab, history):
     assert len(amounts(history, "--by user", "helpdesk")) == 2
 
     lab.admin("sacctmgr -i add coordinator account=chemistry names=student")
-    assert len(amounts(history, "--by user", "student")) == 2
+    until(lambda: len(amounts(history, "--by user", "student")) == 2)
     lab.admin("sacctmgr -i remove coordinator account=chemistry names=student")
     for user in "student", "helpdesk":
         for command in ("grant physics 5 --reason x", "adjust physics -5 --reason x",
@@ -330,7 +332,7 @@ def test_users_see_their_own_and_what_they_coordinate(lab, history):
     assert "Permission denied" in history.refuse("backup /tmp/copy", user="student")
 
     lab.admin("sacctmgr -i modify user postdoc set AdminLevel=Administrator")
-    history.bill("grant physics 5 --reason x", user="postdoc")
+    until(lambda: history.run("grant physics 5 --reason x", user="postdoc").returncode == 0)
     lab.admin("sacctmgr -i modify user postdoc set AdminLevel=None")
     assert history.rows("entries")[-1]["author"] == "postdoc"
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from billing import PER_SECOND, Books, Queue, await_running_for, sacct, sbatch, variable
+from billing import PER_SECOND, Books, Queue, await_running_for, fetch, sacct, sbatch, variable
 from lab import Lab, until
 
 pytestmark = pytest.mark.several_users
@@ -76,6 +76,8 @@ def test_hundreds_of_jobs_through_every_fault(lab):
         ends.declare()
         await_the_wave()
         await_trouble("disk is full|No space left")
+        until(lambda: re.match("503 .*(disk is full|No space left)",
+                               "%d %s" % fetch(lab, books.port, "/healthz")))
         lab.admin(f"rm {books.state}/ballast")
         lab.admin(f"scancel {long_job}")
 

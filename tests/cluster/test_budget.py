@@ -1,13 +1,14 @@
 """The `budget` rule in a real controller, beside a real stewardd."""
 import re
+import shutil
 import sqlite3
 import time
 from decimal import Decimal
 
 import pytest
 
-from billing import Books, await_state, empty_queue, sbatch
-from lab import STEWARD, Lab, execute, until
+from billing import Books, await_budget, await_running_for, await_state, empty_queue, sbatch
+from lab import STEWARD, Job, Lab, execute, until
 
 pytestmark = pytest.mark.several_users
 
@@ -16,6 +17,12 @@ PartitionName=weighed Nodes=n[1-4] TRESBillingWeights=CPU=1.0,Mem=2G,GRES/gpu=10
 PartitionName=tight Nodes=n[1-4] MaxMemPerCPU=500 DefMemPerCPU=100
 PartitionName=pergpu Nodes=n[1-4] TRESBillingWeights=CPU=1,Mem=2G DefCpuPerGPU=3 DefMemPerGPU=1024
 PartitionName=whole Nodes=n[1-4] OverSubscribe=EXCLUSIVE
+PartitionName=cheap Nodes=n[1-4] TRESBillingWeights=CPU=0.25
+PartitionName=lenient Nodes=n[1-4] OverTimeLimit=5
+ScronParameters=enable
+MaxNodeCount=32
+NodeSet=added Feature=added
+PartitionName=dynamic Nodes=added
 """
 # A CPU-minute costs 1.
 PRICES = "currency: EUR\nprice: 60\nprices: [{partition: gpu, price: 120}]\n"
@@ -37,15 +44,9 @@ def books(lab, request):
         made.start().bill("reconcile")
         spent = sum(row["amount"] for row in made.rows("--account physics"))
         made.bill(f"grant physics {100 + spent} --reason test")
-        until(lambda: left_as_the_controller_sees_it(lab) == {"settled": "100", "recent": "0"})
+        await_budget(lab, 100)
         yield made
     empty_queue(lab)
-
-
-def left_as_the_controller_sees_it(lab):
-    name = f"probe-{time.monotonic_ns()}"
-    lab.refuse(f"-t 9999 -C nosuch -J {name}")
-    return lab.decision_on(name)["context"].get("budget", {}).get("accounts", {}).get("physics")
 
 
 def told(lab, options, **whose):
@@ -66,7 +67,8 @@ def burst(lab, count, options):
 def test_the_submitter_is_told_the_cost_and_refused_what_the_account_cannot_cover(lab, books):
     assert ("This job may cost up to 120.00 EUR in partition normal, which is more than account "
             "physics has left") in lab.refuse("-t 60 -c 2")
-    assert "more than account" in lab.run("steward explain -- sbatch -t 101 --wrap true").stdout
+    assert "more than account" in lab.run(
+        "steward explain --user student -- sbatch -t 101 --wrap true", user=None).stdout
     assert told(lab, "-t 10 -c 2 -q dear") == 30
     assert told(lab, "-t 5 -p cpu,gpu") == 10
     assert told(lab, "-t 2 --array 1-10%2") == 20
@@ -82,12 +84,132 @@ def test_accounts_with_no_grant_pass_and_a_job_with_no_limit_has_its_partitions(
     assert "needs a time limit. Add --time=" in lab.refuse("")
     assert told(lab, "-p express") == 60
     assert told(lab, "-p debug") == 10
+    assert told(lab, "-p lenient -t 1") == 6
 
 
 def test_a_burst_cannot_overspend_and_cancelling_frees_the_money(lab, books):
     assert burst(lab, 60, "-t 3") == 33
     lab.admin("scancel --state=pending")
     await_acceptance(lab, "-t 100")
+
+
+def test_a_job_that_is_accepted_while_stewardd_reads_the_queue_counts_once(lab, books):
+    books.reload(PRICES + "interval: 100ms\n")
+    output = lab.run("sh", "-c", "for _ in $(seq 101); do sbatch -H -t 1 --wrap true; done").stdout
+    assert output.count("Submitted") == 100 and "more than account" in output.splitlines()[-2]
+
+
+def test_nodes_that_were_just_added_are_priced(lab, books):
+    lab.admin("scontrol create NodeName=d[1-4] Sockets=1 CoresPerSocket=16 CPUs=16 RealMemory=8000 "
+              "State=CLOUD Feature=added NodeHostname=localhost NodeAddr=127.0.0.1 Port=[1-4]")
+    assert "may cost up to 128.00 EUR" in lab.refuse("-p dynamic -N 4 --exclusive -t 2")
+
+
+def test_only_slurmuser_reads_the_balances(lab, books):
+    saved = lab.folder / "state/steward/budget/saved.json"
+    until(saved.exists)
+    for path in books.state / "budget.json", saved:
+        assert "Permission denied" in lab.run(f"cat {path}").stdout
+
+
+def test_a_grant_covers_the_accounts_subtree(lab, books):
+    lab.admin("sacctmgr -i add account science")
+    lab.admin("sacctmgr -i add account optics,plasma parent=science")
+    lab.admin("sacctmgr -i add user student account=optics,plasma")
+    books.bill("grant science 50 --reason test")
+    books.bill("grant plasma 1000 --reason 'more than its parent has'")
+    await_budget(lab, 50, "optics")
+    assert "more than account plasma has left" in lab.refuse("-A plasma -t 51")
+    job = sbatch(lab, "-A optics -t 1", "sleep 1")
+    [charge] = books.charges(job)
+    lab.submit("-A plasma -t 30")
+    lab.refuse("-A optics -t 21")
+
+    cost = charge["amount"]
+    until(lambda: [(row["account"], row["charged"], row["queued"])
+                   for row in books.rows("balance --account science")]
+          == [("plasma", 0, 30), ("science", cost, 30)])
+    assert [(row["account"], row["available"]) for row in books.rows(
+        "balance --account optics", user="student")] == [("science", 20 - cost)]
+    assert books.rows("balance", user="postdoc") == []
+    for options, expected in [("", ["science"]), ("--by account", ["optics"]),
+                              ("--tree", ["optics", "science"])]:
+        assert [(row["account"], row["amount"]) for row in books.rows(
+            f"--account science {options}")] == [(account, cost) for account in expected]
+
+    books.daemon.stop()
+    lab.admin("sacctmgr -i add account lasers parent=optics")
+    lab.admin("sacctmgr -i add user student account=lasers")
+    until(lambda: "more than account lasers" in lab.refuse("-A lasers -t 21"))
+
+
+def test_a_job_that_slurm_rounds_to_free_is_counted_and_needs_money_left(lab, books):
+    job = sbatch(lab, "-p cheap -c 3 -t 1", "sleep 1")
+    [charge] = books.charges(job)
+    assert charge["amount"] == 0 and "billing of 0" in charge["note"]
+    assert "billing of 0: 1 run." in books.bill("--account physics")
+    assert "TRESBillingWeights=CPU=25" in lab.run("steward doctor", user=None).stdout
+    books.bill("adjust physics 101 --reason overdrawn")
+    until(lambda: "no money left" in lab.refuse("-p cheap -c 3 -t 1 -C nosuch"))
+
+
+def requeue_itself(lab, options):
+    job = Job(lab, sbatch(lab, options, "sleep 1; scontrol requeue $SLURM_JOB_ID; sleep 300"))
+    until(lambda: job["Restarts"] == "1" and job["JobState"] == "PENDING")
+    return job
+
+
+@pytest.mark.parametrize("books", ["except: {partition: cpu}"], indirect=True)
+def test_a_requeued_job_is_held_until_its_account_can_pay(lab, books):
+    job = requeue_itself(lab, "-t 100")
+    until(lambda: job["Reason"] == "JobHeldAdmin")
+    assert "may cost up to 100.00 EUR, which is more than account physics" in job["AdminComment"]
+    assert lab.run(f"scontrol release {job.id}").returncode != 0
+    until(lambda: books.rows("balance")[0]["queued"] == 0)
+
+    exempt = requeue_itself(lab, "-t 500 -p cpu")
+    books.bill("grant physics 0 --reason 'waits for a look at the queue'")
+    assert exempt["Priority"] != "0"
+    lab.admin(f"scancel {exempt.id}")
+
+    books.bill("grant physics 5 --reason more")
+    until(lambda: job["Priority"] != "0")
+    assert not job["AdminComment"]
+    until(lambda: "more than account" in lab.refuse("-t 5 -C nosuch"))
+
+
+def test_a_run_that_started_before_stewardd_saw_it_is_the_last(lab, books):
+    books.daemon.stop()
+    job = Job(lab, sbatch(lab, "-t 100", "sleep 300"))
+    await_running_for(lab, job.id, 1)
+
+    def run_again():
+        lab.succeed(f"scontrol requeue {job.id}")
+        await_state(lab, job.id, "PENDING")
+        # A node refuses a job that starts again in the second in which it ended.
+        until(lambda: lab.run(f"scontrol update JobId={job.id} StartTime=now+2").returncode == 0)
+    run_again()
+    await_state(lab, job.id, "RUNNING")
+    books.start()
+    until(lambda: job["Priority"] == "0")
+    books.daemon.stop()
+    assert job["JobState"] == "RUNNING"
+    run_again()
+    assert job["Priority"] == "0" and "no money left" in job["AdminComment"]
+
+
+@pytest.mark.skipif(not shutil.which("scrontab"), reason="this Slurm was packaged without it")
+def test_a_scrontab_job_stops_when_its_account_cannot_pay(lab, books):
+    lab.write("table", "#SCRON -t 100 -o /dev/null\n* * * * * sleep 1\n")
+    lab.succeed(f"scrontab {lab.etc / 'table'}")
+    job = int(lab.admin("squeue -h -o %A"))
+    next_minute = time.time() // 60 * 60 + 60
+    until(lambda: time.time() > next_minute - 1)
+    ran, cancelled = books.charges(job, 2)
+    assert ran["amount"] > 0 and cancelled["amount"] == 0
+    assert "more than account physics has left" in cancelled["note"]
+    assert f"Your scrontab job {job}" in books.bill("balance", user="student")
+    assert "#DISABLED: * * * * *" in lab.succeed("scrontab -l")
 
 
 def test_a_running_job_counts_in_full_until_it_is_charged(lab, books):
@@ -131,19 +253,35 @@ def test_a_restart_keeps_the_old_snapshot_until_the_ledger_has_caught_up(lab, bo
     until(lambda: (books.state / "budget.json").read_text() != before)
 
 
-def test_a_request_from_outside_the_account_reserves_nothing(lab, books):
+def test_a_request_from_outside_the_account_reserves_nothing_and_learns_nothing(lab, books):
     books.daemon.stop()
-    assert "Invalid account" in lab.refuse("-t 100 -A physics", user="postdoc")
+    affordable, too_much = (lab.refuse(f"-t {minutes} -A physics", user="postdoc")
+                            for minutes in (100, 101))
+    assert "Invalid account" in affordable and too_much == affordable.replace("100.00", "101.00")
     lab.submit("-t 100")
 
 
 @pytest.mark.parametrize("books", ["reserve_for: 3s, quiet: true"], indirect=True)
-def test_with_stewardd_dead_it_goes_by_the_last_snapshot_and_reservations_expire(lab, books):
-    books.daemon.stop("KILL")
-    assert "Invalid feature" in lab.refuse("-t 100 -C nosuch")
-    assert "more than account" in lab.refuse("-t 100")
-    await_acceptance(lab, "-t 100")
+def test_with_stewardd_dead_reservations_last_through_time_and_restarts(lab, books):
+    def kill_and_submit():
+        books.daemon.stop("KILL")
+        lab.submit("-t 60")
+        assert "Invalid feature" in lab.refuse("-t 10 -C nosuch")
+        made = time.time()
+        until(lambda: time.time() > made + 3)
+    lab.await_log("is stale", kill_and_submit)
+    assert "more than account" in lab.refuse("-t 31")
+    (books.state / "budget.json").unlink()
+    lab.restart()
+    assert "more than account" in lab.refuse("-t 31")
+    lab.submit("-t 30")
+    lab.admin("scontrol reconfigure")
+    assert "more than account" in lab.refuse("-t 1")
     assert "may cost" not in lab.submit("-t 5", user="postdoc").output
+
+    books.start()
+    await_budget(lab, 10)
+    until(lambda: not list(lab.folder.glob("state/steward/budget/reserved-*")))
 
 
 def test_a_submission_does_not_wait_for_a_locked_ledger_or_a_stuck_stewardd(lab, books):

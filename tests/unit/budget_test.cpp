@@ -58,23 +58,76 @@ TEST(Budget, ComesBackFromItsFileAsItWas) {
   EXPECT_EQ(read.tariff.rates_in("gpu").cpu_grain, kUnlimited);
 }
 
-TEST(Reservations, CountAJobOnceWhetherOrNotTheSnapshotHasIt) {
+class ReservationsTest : public ::testing::Test {
+ protected:
+  Money available(std::string_view account = "physics") const {
+    return policy::Funds(reservations.funds()).available_to(account).value();
+  }
+  void adopt(const Budget& budget) {
+    reservations.adopt(std::make_shared<Budget>(budget), budget.time);
+  }
+  void adopt(int64_t time, int64_t settled, int64_t recent) {
+    adopt(budget_of({euros(settled), euros(recent)}, time));
+  }
+
   policy::Reservations reservations;
-  const auto available = [&] { return reservations.funds().available_to("physics").value(); };
-  const auto adopt = [&](int64_t time, int64_t settled, int64_t recent) {
-    reservations.adopt(std::make_shared<Budget>(budget_of({euros(settled), euros(recent)}, time)));
-  };
+};
+
+TEST_F(ReservationsTest, CountAJobOnceWhetherOrNotTheSnapshotHasIt) {
   adopt(10'000, 100, 0);
-  reservations.add(11'000, "physics", euros(30));
+  reservations.add({11'000, {"physics"}, euros(30)});
+  EXPECT_EQ(available(), euros(70));
+  adopt(11'000, 100, 30);  // In the same millisecond.
   EXPECT_EQ(available(), euros(70));
   adopt(11'001, 100, 0);  // It is not in the queue yet.
   EXPECT_EQ(available(), euros(70));
   adopt(12'000, 100, 30);
   EXPECT_EQ(available(), euros(70));
-  reservations.add(12'500, "physics", euros(20));
+  reservations.add({12'500, {"physics"}, euros(20)});
   EXPECT_EQ(available(), euros(50));
   adopt(20'000, 70, 0);  // The second never became a job.
   EXPECT_EQ(available(), euros(70));
+}
+
+TEST_F(ReservationsTest, PassToAnotherProcessAndStayShort) {
+  policy::Reservations first;
+  for (int64_t time = 11'000; time < 11'050; ++time) first.add({time, {"physics"}, euros(1)});
+  first.merge_before(11'040);
+  EXPECT_EQ(first.own().size(), 11U);
+  adopt(10'000, 100, 0);
+  using policy::Reservations;
+  reservations.inherit("first", Reservations::from_json(Reservations::to_json(first.own())),
+                       12'000);
+  EXPECT_EQ(available(), euros(50));
+  adopt(20'000, 50, 0);
+  EXPECT_EQ(available(), euros(50));
+  EXPECT_FALSE(reservations.has_any_of("first"));
+}
+
+TEST_F(ReservationsTest, InANewAccountLastUntilASnapshotKnowsItsParent) {
+  adopt(10'000, 100, 0);
+  reservations.add({11'000, {"optics", "physics"}, euros(30)});
+  adopt(20'000, 100, 0);
+  EXPECT_EQ(available(), euros(70));
+  Budget knowing = budget_of({euros(70)}, 30'000);
+  knowing.tree.parents["optics"] = "physics";
+  adopt(knowing);
+  EXPECT_EQ(available("optics"), euros(70));
+}
+
+TEST_F(ReservationsTest, EndAlthoughTheClockWasAheadWhenTheyWereMade) {
+  reservations.add({900'000'000, {"physics"}, euros(30)});
+  adopt(10'000, 100, 0);
+  EXPECT_EQ(available(), euros(70));
+  adopt(20'000, 100, 0);
+  EXPECT_EQ(available(), euros(100));
+}
+
+TEST(Tariff, CountsTheTimeThatAJobMayRunOver) {
+  Site site("[]");
+  Tariff tariff = budget_of({}).tariff;
+  tariff.elsewhere.over_time = 5;
+  EXPECT_EQ(tariff.greatest_cost({}, site.partition("normal"), {}, 10), euros(15));
 }
 
 TEST(BudgetRule, ReservesOnlyForAJobThatAllRulesAccept) {

@@ -1,10 +1,18 @@
 #include "billing/ledger.h"
 
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "billing/accounts.h"
+#include "billing/backups.h"
 #include "billing/balances.h"
 #include "billing/commands.h"
+#include "billing/disputes.h"
 #include "billing/outbox.h"
 #include "billing/posting.h"
 #include "billing/schema.h"
+#include "billing/snapshot_file.h"
 #include "billing/usage_factors.h"
 #include "support.h"
 
@@ -160,11 +168,86 @@ TEST_F(LedgerTest, ARunCountsOnceOnItsWayFromTheQueueIntoTheLedger) {
     Sql sql = reader();
     Claims claims;  // The controller has forgotten the job.
     carry_over(sql, before, claims, kNoon + 4000);
-    return balances(sql, claims, 0).at("physics").available().text();
+    return balances(sql, {}, claims, 0).at("physics").available().text();
   };
   EXPECT_EQ(available(), "7");
   post(ledger, settings, {hour_of_job(1)});
   EXPECT_EQ(available(), "8");
+}
+
+TEST_F(LedgerTest, ARunThatHasLeftTheQueueCountsOnlyUntilItWasMissed) {
+  Claim running{1, kNoon, "physics", true, false, {10'000'000}, kNoon};
+  running.rate = {kNoon, 1, kNeutralFactor, Price{1'000'000'000}};
+  // The requeued job still has the submit time of that run.
+  Claims first{{1, kNoon, "physics", false}};
+  Sql sql = reader();
+  carry_over(sql, {running}, first, kNoon + 3600);
+  Claims second;
+  carry_over(sql, first, second, kNoon + 7200);
+  ASSERT_EQ(second.size(), 1U);
+  EXPECT_EQ(second[0].cost.text(), "1");
+}
+
+TEST_F(LedgerTest, ADeletedAccountStillCountsForItsParent) {
+  Entry grant;
+  grant.kind = Entry::Kind::grant;
+  grant.booked = {10'000'000};
+  grant.run = {.end = kNoon, .account = "science"};
+  ledger.write([&](Sql& sql) {
+    append(sql, grant);
+    update_account_tree(sql, {{{"root", ""}, {"science", "root"}, {"physics", "science"}}});
+    update_account_tree(sql, {{{"root", ""}, {"science", "root"}}});
+  });
+  post(ledger, settings, {hour_of_job(1)});
+  Sql sql = reader();
+  EXPECT_EQ(balances(sql, read_account_tree(sql), {}, 0).at("science").available().text(), "8");
+}
+
+TEST_F(LedgerTest, ARecordThatLosesSomethingIsDisputedUntilItIsWholeAgain) {
+  post(ledger, settings, {hour_of_job(1)});
+  Sql sql = reader();
+  for (const auto& lose : std::vector<void (*)(JobRun&)>{
+           [](JobRun& run) { run.end = 0; }, [](JobRun& run) { run.end = run.start; },
+           [](JobRun& run) { run.start = 0; }, [](JobRun& run) { run.start += 60; },
+           [](JobRun& run) { run.billing = 0; }, [](JobRun& run) { run.partition.clear(); },
+           [](JobRun& run) { run.account.clear(); }}) {
+    JobRun record = hour_of_job(1);
+    lose(record);
+    EXPECT_EQ(post(ledger, settings, {record}).kept, 1U);
+    EXPECT_EQ(open_disputes(sql).size(), 1U);
+    post(ledger, settings, {hour_of_job(1)});
+    EXPECT_TRUE(open_disputes(sql).empty());
+  }
+  EXPECT_EQ(sql.integer("SELECT count(*) FROM entries"), 1);
+}
+
+TEST_F(LedgerTest, ALargerLedgerThatLacksAnEntryReplacesNoBackup) {
+  post(ledger, settings, {hour_of_job(1)});
+  Sql sql = reader();
+  back_up_and_rotate(sql, folder / "copy.db", 2);
+  Ledger other(folder / "other", {"lab", "SU"});
+  JobRun longer = hour_of_job(2);
+  longer.end += 60;
+  post(other, settings, {longer, hour_of_job(3)});
+  Sql other_sql = Ledger::open_for_reading(folder / "other");
+  EXPECT_TRUE(has(error_of([&] { back_up_and_rotate(other_sql, folder / "copy.db", 2); }),
+                  "no backup was made"));
+  EXPECT_FALSE(file_exists(folder / "copy.db.1"));
+}
+
+TEST(SnapshotFile, IsReadableOnlyByItsWriterAndSlurmUser) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can read as other users";
+  const TemporaryFolder folder;
+  chmod((folder / ".").c_str(), 0755);
+  replace_private_file(folder / "budget.json", "{}", 61001);
+  const auto error_for = [&](uid_t uid) {
+    setfsuid(uid);
+    std::string error = error_of([&] { read_file(folder / "budget.json", 10); });
+    setfsuid(0);
+    return error;
+  };
+  EXPECT_EQ(error_for(61001), "");
+  EXPECT_TRUE(has(error_for(61002), "Permission denied"));
 }
 
 TEST_F(LedgerTest, PagesLeaveOutNoRunThatEndedInTheSameSecond) {

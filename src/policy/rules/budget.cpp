@@ -13,7 +13,7 @@ class BudgetRule final : public Rule {
       : source_{fmt::format("{}/{}", files.service_state(), Budget::kFileName),
                 settings["reserve_for"].duration_or(10min)},
         is_quiet_(settings["quiet"].flag_or(false)) {
-    if (source_.reserve_for < 1s) settings["reserve_for"].fail("'reserve_for' is at least 1s");
+    if (source_.stale_after < 1s) settings["reserve_for"].fail("'reserve_for' is at least 1s");
   }
 
   void declare(Needs& needs) const override {
@@ -33,8 +33,13 @@ class BudgetRule final : public Rule {
           .as(Refusal::accounting_policy)
           .about("time in " + job.account());
     }
+    if (*available <= Money() && !job.is_update() &&
+        job.funds().budget->tariff.is_rounded_to_free(job.spec(), partition, job.qos_list())) {
+      return Verdict::reject("Account {} has no money left. See 'steward bill balance'.",
+                             printable(job.account()))
+          .as(Refusal::accounting_policy);
+    }
     if (*cost - counted_already(job) <= std::max(*available, Money())) return Verdict::accept();
-    // The balance is left out, as Slurm has yet to check that this is the user's account.
     return Verdict::reject(
                "This job may cost up to {} in partition {}, which is more than account {} has "
                "left. "

@@ -1,22 +1,36 @@
 #include "policy/runtime/budget_watch.h"
 
+#include <unistd.h>
+
+#include "base/calendar.h"
 #include "base/error.h"
-#include "base/log.h"
+#include "base/host.h"
 
 namespace steward::policy {
+namespace {
 
 using namespace std::chrono_literals;
 
-BudgetWatch::BudgetWatch() : worker_("steward-budget", [this] { return look(); }) {}
+constexpr std::string_view kReservationsPrefix = "reserved-";
+constexpr size_t kLargestFile = size_t{64} << 20;
+constexpr size_t kMostFiles = 100'000;
+constexpr int64_t kMinute = 60'000;
+
+}  // namespace
+
+BudgetWatch::BudgetWatch(const std::string& state_directory, std::function<bool()> is_in_charge)
+    : directory_(fmt::format("{}/{}", state_directory, Budget::kSharedDirectory)),
+      own_file_(fmt::format("{}{}-{}-{}.json", kReservationsPrefix, short_host_name(), getpid(),
+                            unix_milliseconds())),
+      is_in_charge_(std::move(is_in_charge)),
+      worker_("steward-budget", [this] { return look(); }) {}
 
 void BudgetWatch::follow(const std::optional<BudgetSource>& source) {
-  {
-    const std::lock_guard lock(mutex_);
-    // No longer, in case the file system hangs.
-    if (source && !source_) unknown_until_ = Clock::now() + 2s;
-    source_ = source;
-  }
-  worker_.wake_and_wait(100ms);
+  std::unique_lock lock(mutex_);
+  const bool is_first = !std::exchange(source_, source);
+  lock.unlock();
+  // No longer, in case a file system hangs.
+  if (source) worker_.wake_and_wait(is_first ? 1500ms : 100ms);
 }
 
 Milliseconds BudgetWatch::look() {
@@ -25,32 +39,142 @@ Milliseconds BudgetWatch::look() {
   const BudgetSource source = *source_;
   lock.unlock();
 
-  std::shared_ptr<const Budget> budget;
-  if (const FileStamp stamp = FileStamp::of(source.path); std::exchange(stamp_, stamp) != stamp) {
-    try {
-      budget = source.read();
-      if (!budget) log::error("rule budget: there is no {}; is stewardd running?", source.path);
-    } catch (const Error& error) {
-      log::error("rule budget: {}", error.what());
-    }
+  const auto began = Clock::now();
+  read_reservations();
+  read_snapshot(shared_path(Budget::kSavedName));
+  read_snapshot(shared_path(Budget::kForBackupName));
+  read_snapshot(source.path);
+  const bool is_in_charge = is_in_charge_();
+  if (is_in_charge) {
+    report_age(source);
+    // First, as the saved reservations lack the jobs that the snapshot has.
+    save_snapshot();
   }
-  lock.lock();
-  unknown_until_.reset();
-  // The old balances are better than none.
-  if (budget) reservations_.adopt(std::move(budget));
-  return 100ms;
+  save_reservations();
+  if (is_in_charge) remove_spent_files();
+  const auto taken = std::chrono::duration_cast<Milliseconds>(Clock::now() - began);
+  return std::clamp<Milliseconds>(taken * 4, 100ms, 500ms);
 }
 
-std::optional<Funds> BudgetWatch::funds(int64_t now) {
+std::string BudgetWatch::shared_path(std::string_view name) const {
+  return fmt::format("{}/{}", directory_, name);
+}
+
+void BudgetWatch::write_shared(std::string_view name, std::string_view text) const {
+  make_directory(folder_of(directory_));
+  make_directory(directory_, 0700);
+  replace_file(shared_path(name), text, 0600);
+}
+
+bool BudgetWatch::has_changed(const std::string& path) {
+  const FileStamp stamp = FileStamp::of(path);
+  return std::exchange(stamps_[path], stamp) != stamp;
+}
+
+/// If the file is missing or broken, the last balances stay in force.
+void BudgetWatch::read_snapshot(const std::string& path) {
+  if (!has_changed(path)) return;
+  std::shared_ptr<const Budget> found;
+  try {
+    found = BudgetSource{path}.read();
+  } catch (const Error& error) {
+    log::error("rule budget: {}", error.what());
+  }
+  const int64_t now = unix_milliseconds();
+  const bool has_clock_gone_back = budget_ && budget_->time > now + kMinute;
+  if (!found || (budget_ && found->time <= budget_->time && !has_clock_gone_back)) return;
+  budget_ = found;
+  if (path == shared_path(Budget::kSavedName)) saved_budget_ = found;
   const std::lock_guard lock(mutex_);
-  if (unknown_until_ && Clock::now() < *unknown_until_) return std::nullopt;
-  if (source_) reservations_.expire(now - source_->reserve_for.count());
+  reservations_.adopt(std::move(found), now);
+}
+
+void BudgetWatch::read_reservations() {
+  try {
+    Strings names = file_exists(directory_) ? list_folder(directory_, kMostFiles) : Strings();
+    std::erase_if(names, [](const std::string& name) {
+      return !name.starts_with(kReservationsPrefix) || !name.ends_with(".json");
+    });
+    for (const std::string& old : std::exchange(reservation_files_, names)) {
+      if (!contains(names, old)) stamps_.erase(shared_path(old));
+    }
+    read_complaint_.clear();
+  } catch (const Error& error) {
+    read_complaint_.raise(fmt::format("rule budget: {}", error.what()));
+  }
+  for (const std::string& name : reservation_files_) {
+    if (name == own_file_ || !has_changed(shared_path(name))) continue;
+    try {
+      Reservations::List list = Reservations::from_json(read_file(shared_path(name), kLargestFile));
+      const std::lock_guard lock(mutex_);
+      reservations_.inherit(name, std::move(list), unix_milliseconds());
+    } catch (const Error& error) {
+      // The controller in charge may just have removed it.
+      if (file_exists(shared_path(name)))
+        log::error("rule budget: {}: {}", shared_path(name), error.what());
+    }
+  }
+}
+
+void BudgetWatch::report_age(const BudgetSource& source) {
+  if (!budget_) {
+    age_complaint_.raise(
+        fmt::format("rule budget: there is no {}; is stewardd running?", source.path));
+  } else if (unix_milliseconds() - budget_->time > source.stale_after.count()) {
+    age_complaint_.raise(fmt::format(
+        "rule budget: stewardd's last snapshot, of {}, is stale; is stewardd running? Its balances "
+        "stay in force, less the cost of each job accepted since",
+        time_text(budget_->time / 1000)));
+  } else {
+    age_complaint_.clear();
+  }
+}
+
+void BudgetWatch::save_reservations() {
+  std::unique_lock lock(mutex_);
+  if (reservations_made_ == reservations_saved_) return;
+  const uint64_t made = reservations_made_;
+  reservations_.merge_before(unix_milliseconds() - 2 * kMinute);
+  const Reservations::List list = reservations_.own();
+  lock.unlock();
+  write_shared(own_file_, Reservations::to_json(list));
+  reservations_saved_ = made;
+}
+
+void BudgetWatch::save_snapshot() {
+  if (budget_ == saved_budget_) return;
+  std::string text;
+  JsonWriter json(text);
+  budget_->write(json);
+  write_shared(Budget::kSavedName, text);
+  saved_budget_ = budget_;
+  has_changed(shared_path(Budget::kSavedName));
+}
+
+void BudgetWatch::remove_spent_files() {
+  for (const std::string& name : reservation_files_) {
+    std::unique_lock lock(mutex_);
+    const bool is_needed =
+        name == own_file_ ? !reservations_.own().empty() : reservations_.has_any_of(name);
+    lock.unlock();
+    if (is_needed ||
+        (name != own_file_ && FileStamp::of(shared_path(name)) != stamps_[shared_path(name)]))
+      continue;
+    unlink(shared_path(name).c_str());
+  }
+}
+
+Funds BudgetWatch::funds() {
+  const std::lock_guard lock(mutex_);
   return reservations_.funds();
 }
 
-void BudgetWatch::reserve(const std::string& account, Money amount) {
+void BudgetWatch::reserve(Strings lineage, Money amount) {
   const std::lock_guard lock(mutex_);
-  reservations_.add(unix_milliseconds(), account, amount);
+  reservations_.add({unix_milliseconds(), std::move(lineage), amount});
+  ++reservations_made_;
 }
+
+void BudgetWatch::flush() { worker_.wake_and_wait(1s); }
 
 }  // namespace steward::policy

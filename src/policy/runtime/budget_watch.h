@@ -1,34 +1,63 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/worker.h"
 #include "policy/runtime/reservations.h"
 
 namespace steward::policy {
 
 /// Follows stewardd's snapshot in the background, and keeps the reservations against it.
+///
+/// Both are saved under StateSaveLocation, so that they outlast a restart and reach a backup
+/// controller. Each controller process writes its reservations to a file of its own and reads those
+/// of the others, so none can overwrite another's while control passes between them.
 class BudgetWatch {
  public:
-  BudgetWatch();
+  /// `state_directory` is Steward's part of StateSaveLocation.
+  BudgetWatch(const std::string& state_directory, std::function<bool()> is_in_charge);
 
-  /// Nullopt while the policy has no `budget` rule.
+  /// Nullopt while the policy has no `budget` rule. The first call waits for the saved balances.
   void follow(const std::optional<BudgetSource>& source);
 
   /// Hold it from funds() to reserve(), or two requests could spend the same money.
   std::mutex& turn() { return turn_; }
-  /// Nullopt for a moment after the start, until the file has been looked for.
-  std::optional<Funds> funds(int64_t now);
-  void reserve(const std::string& account, Money amount);
+  Funds funds();
+  void reserve(Strings lineage, Money amount);
+
+  /// For when the controller exits.
+  void flush();
 
  private:
   [[gnu::cold]] Milliseconds look();
+  void read_snapshot(const std::string& path);
+  void read_reservations();
+  void report_age(const BudgetSource& source);
+  void save_reservations();
+  void save_snapshot();
+  void remove_spent_files();
+  bool has_changed(const std::string& path);
+  std::string shared_path(std::string_view name) const;
+  void write_shared(std::string_view name, std::string_view text) const;
+
+  const std::string directory_;
+  const std::string own_file_;
+  const std::function<bool()> is_in_charge_;
 
   std::mutex turn_;
   std::mutex mutex_;
   std::optional<BudgetSource> source_;
-  std::optional<Clock::time_point> unknown_until_;
   Reservations reservations_;
-  FileStamp stamp_;
+  uint64_t reservations_made_ = 0;
+
+  // Only for the worker's thread.
+  std::map<std::string, FileStamp> stamps_;
+  Strings reservation_files_;
+  std::shared_ptr<const Budget> budget_;
+  std::shared_ptr<const Budget> saved_budget_;
+  uint64_t reservations_saved_ = 0;
+  log::Complaint age_complaint_;
+  log::Complaint read_complaint_;
   Worker worker_;
 };
 

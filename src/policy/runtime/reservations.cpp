@@ -1,28 +1,108 @@
 #include "policy/runtime/reservations.h"
 
+#include "base/error.h"
+#include "base/json.h"
+
 namespace steward::policy {
+namespace {
 
-void Reservations::count(const Reservation& reservation, Money amount) {
-  Reserved& reserved = funds_.reserved[reservation.account];
-  const bool is_older = funds_.budget && reservation.time < funds_.budget->time;
-  (is_older ? reserved.before_snapshot : reserved.since_snapshot) += amount;
-  if (reserved.before_snapshot <= Money() && reserved.since_snapshot <= Money())
-    funds_.reserved.erase(reservation.account);
+/// A time that is further ahead than this means that the clock has been set back.
+constexpr int64_t kClockTolerance = 60'000;
+/// How long stewardd may take to learn of a new account. One that is deleted first is never learnt.
+constexpr int64_t kToLearnAccount = 3'600'000;
+
+/// A snapshot adds a job to the accounts above its own only if it knows the job's account.
+bool knows_account(const Budget& budget, const Reservations::Reservation& reservation) {
+  const Strings& lineage = reservation.lineage;
+  return lineage.size() < 2 || budget.tree.parents.contains(lineage.front()) ||
+         budget.accounts.contains(lineage.front());
 }
 
-void Reservations::add(int64_t time, const std::string& account, Money amount) {
-  count(reservations_.emplace_back(Reservation{time, account, amount}), amount);
+}  // namespace
+
+std::string Reservations::to_json(const List& list) {
+  std::string text;
+  JsonWriter json(text);
+  json.array(list, [&](const Reservation& reservation) {
+    json.object([&] {
+      json.key("time").integer(reservation.time);
+      json.key("accounts").texts(reservation.lineage);
+      json.key("amount").text(reservation.amount.text());
+    });
+  });
+  return text;
 }
 
-void Reservations::expire(int64_t time) {
-  for (; !reservations_.empty() && reservations_.front().time < time; reservations_.pop_front())
-    count(reservations_.front(), -reservations_.front().amount);
+Reservations::List Reservations::from_json(std::string_view text) {
+  List list;
+  const Json json = Json::parse(text);
+  for (const Json& each : json.items) {
+    const auto amount = Money::parse(each["amount"].text);
+    if (!amount) throw Error("{} is not an amount", excerpt(each["amount"].text));
+    list.push_back({each["time"].integer(), each["accounts"].texts(), *amount});
+  }
+  return list;
 }
 
-void Reservations::adopt(std::shared_ptr<const Budget> budget) {
-  if (budget) expire(budget->recent_since);
-  funds_ = {std::move(budget)};
-  for (const Reservation& reservation : reservations_) count(reservation, reservation.amount);
+bool Reservations::is_in_snapshot(const Reservation& reservation) const {
+  if (!funds_.budget) return false;
+  const int64_t delay = knows_account(*funds_.budget, reservation) ? 0 : kToLearnAccount;
+  return reservation.time + delay < funds_.budget->recent_since;
+}
+
+void Reservations::count(const Reservation& reservation) {
+  const bool may_be_in_snapshot = funds_.budget && reservation.time <= funds_.budget->time &&
+                                  knows_account(*funds_.budget, reservation);
+  for (const std::string& account : reservation.lineage) {
+    if (!funds_.budget || !funds_.budget->accounts.contains(account)) continue;
+    Reserved& reserved = funds_.reserved[account];
+    (may_be_in_snapshot ? reserved.before_snapshot : reserved.since_snapshot) += reservation.amount;
+  }
+}
+
+void Reservations::count_all(int64_t now) {
+  funds_.reserved.clear();
+  const auto count_list = [&](List& list) {
+    std::erase_if(list, [&](const Reservation& each) { return is_in_snapshot(each); });
+    for (Reservation& reservation : list) {
+      if (reservation.time > now + kClockTolerance) reservation.time = now;
+      count(reservation);
+    }
+  };
+  count_list(own_);
+  for (auto& [process, list] : inherited_) count_list(list);
+  std::erase_if(inherited_, [](const auto& entry) { return entry.second.empty(); });
+}
+
+void Reservations::add(Reservation reservation) {
+  count(own_.emplace_back(std::move(reservation)));
+}
+
+void Reservations::adopt(std::shared_ptr<const Budget> budget, int64_t now) {
+  funds_.budget = std::move(budget);
+  count_all(now);
+}
+
+void Reservations::inherit(const std::string& process, List list, int64_t now) {
+  inherited_[process] = std::move(list);
+  count_all(now);
+}
+
+void Reservations::merge_before(int64_t time) {
+  List merged;
+  std::map<Strings, size_t> places;
+  for (Reservation& reservation : own_) {
+    const size_t place = reservation.time < time
+                             ? places.try_emplace(reservation.lineage, merged.size()).first->second
+                             : merged.size();
+    if (place == merged.size()) {
+      merged.push_back(std::move(reservation));
+    } else {
+      merged[place].time = std::max(merged[place].time, reservation.time);
+      merged[place].amount += reservation.amount;
+    }
+  }
+  own_ = std::move(merged);
 }
 
 }  // namespace steward::policy

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "policy/funds.h"
 
 namespace steward::policy {
@@ -10,23 +8,37 @@ namespace steward::policy {
 /// milliseconds. For one thread at a time.
 class Reservations {
  public:
-  void add(int64_t time, const std::string& account, Money amount);
-  /// Drops those that the snapshot has made needless.
-  void adopt(std::shared_ptr<const Budget> budget);
-  /// Drops those made before this time.
-  void expire(int64_t time);
+  struct Reservation {
+    int64_t time;
+    Strings lineage;  ///< The job's account, and those above it.
+    Money amount;
+  };
+  using List = std::vector<Reservation>;
 
+  static std::string to_json(const List& list);
+  static List from_json(std::string_view text);
+
+  void add(Reservation reservation);
+  /// Drops the reservations for jobs that the snapshot has.
+  void adopt(std::shared_ptr<const Budget> budget, int64_t now);
+  /// Takes those of another controller process, in place of any that it had.
+  void inherit(const std::string& process, List list, int64_t now);
+  /// Whether any of that process's are still in force.
+  bool has_any_of(const std::string& process) const { return inherited_.contains(process); }
+  /// Keeps one reservation for each account of those made before this time, so that the list stays
+  /// short however long stewardd is down.
+  void merge_before(int64_t time);
+
+  const List& own() const { return own_; }
   const Funds& funds() const { return funds_; }
 
  private:
-  struct Reservation {
-    int64_t time;
-    std::string account;
-    Money amount;
-  };
-  void count(const Reservation& reservation, Money amount);
+  bool is_in_snapshot(const Reservation& reservation) const;
+  void count(const Reservation& reservation);
+  void count_all(int64_t now);
 
-  std::deque<Reservation> reservations_;
+  List own_;
+  std::map<std::string, List> inherited_;
   Funds funds_;
 };
 

@@ -45,6 +45,7 @@ void write_to_controller_log(const Record& record) {
 Runtime::Runtime(Site site)
     : site_(std::move(site)),
       onboarder_(site_.cluster),
+      budget_(site_.state_folder, [this] { return is_in_charge(); }),
       log_([this](Record& record, const Policy& /*policy*/) {
         if (!record.context.user) record.context.user = users_.find(record.request.owner);
       }),
@@ -128,6 +129,9 @@ void Runtime::conclude(std::unique_ptr<Record> record, std::shared_ptr<const Pol
   }
 }
 
-void Runtime::flush() { log_.flush(1s); }
+void Runtime::flush() {
+  budget_.flush();
+  log_.flush(1s);
+}
 
 }  // namespace steward::policy

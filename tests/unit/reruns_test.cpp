@@ -1,0 +1,91 @@
+#include "billing/reruns.h"
+
+#include "site/billing_weights.h"
+#include "support.h"
+
+namespace steward::testing {
+namespace {
+
+using billing::Rerun;
+using billing::RerunAction;
+using Kind = RerunAction::Kind;
+using State = QueuedJob::State;
+
+constexpr UnixTime kNow = 1'750'000'000;
+
+/// Account physics is below science, which has 100 left.
+class RerunTest : public ::testing::Test {
+ protected:
+  static Rerun rerun(int64_t job_id, int64_t cost, State state = State::waiting) {
+    Rerun made{{.job_id = job_id, .state = state, .submit = job_id, .is_rerun = true}};
+    made.claim = {job_id, job_id, "physics", state != State::waiting, false, {cost * 1'000'000},
+                  kNow,   true};
+    return made;
+  }
+
+  static Rerun held(Rerun made, std::string comment = "site [Steward budget: Held.] more") {
+    made.job.is_held = true;
+    made.job.admin_comment = std::move(comment);
+    return made;
+  }
+
+  using Outcomes = std::vector<std::pair<int64_t, Kind>>;
+  Outcomes decide(std::vector<Rerun> reruns, bool is_under_budget = true) {
+    billing::Claims claims;
+    actions = billing::RerunJudge{
+        tree, currency, kNow, [&](const QueuedJob&) {
+          return is_under_budget;
+        }}.decide(std::move(reruns), balances, claims);
+    Outcomes outcomes;
+    for (const RerunAction& action : actions) outcomes.emplace_back(action.job.job_id, action.kind);
+    return outcomes;
+  }
+
+  AccountTree tree{{{"physics", "science"}}};
+  std::string currency = "EUR";
+  billing::Balances balances{{"science", {.granted = {100'000'000}}}};
+  std::vector<RerunAction> actions;
+};
+
+TEST_F(RerunTest, RunsThatFitTakeTheMoneyAndTheRestAreHeld) {
+  EXPECT_EQ(decide({rerun(3, 40), rerun(2, 60), rerun(1, 60)}), Outcomes({{2, Kind::hold}}));
+  EXPECT_EQ(balances["science"].available(), Money());
+  EXPECT_TRUE(has(actions[0].admin_comment(),
+                  "[Steward budget: Held because its next run may cost up to 60.00 EUR"));
+}
+
+TEST_F(RerunTest, OnlyOurOwnHoldIsReleasedAndTheSitesCommentStays) {
+  EXPECT_EQ(decide({held(rerun(1, 10), "under review"), held(rerun(2, 10)), held(rerun(3, 95))}),
+            Outcomes({{2, Kind::release}}));
+  EXPECT_EQ(actions[0].admin_comment(), "site more");
+}
+
+TEST_F(RerunTest, NothingStaysHeldThatTheRuleDoesNotCover) {
+  EXPECT_EQ(decide({rerun(1, 500), held(rerun(2, 500))}, false), Outcomes({{2, Kind::release}}));
+}
+
+TEST_F(RerunTest, ARunThatStartedBetweenTwoLooksIsHeldForItsNextRequeue) {
+  EXPECT_EQ(decide({rerun(1, 500, State::started)}), Outcomes());
+  balances["science"].running = {500'000'000};
+  EXPECT_EQ(decide({rerun(1, 500, State::started)}), Outcomes({{1, Kind::hold}}));
+}
+
+TEST_F(RerunTest, AScrontabJobIsCancelledOnlyJustBeforeItWouldRun) {
+  Rerun cron = rerun(1, 500);
+  cron.job.is_cron = true;
+  cron.job.eligible = kNow + 3600;
+  EXPECT_EQ(decide({cron}), Outcomes());
+  cron.job.eligible = kNow + 60;
+  EXPECT_EQ(decide({cron}), Outcomes({{1, Kind::cancel}}));
+}
+
+TEST(BillingWeights, AreScaledUntilNoJobIsRoundedDown) {
+  EXPECT_EQ(site::scale_for_weights("CPU=1.0,Mem=0.25G,GRES/gpu=2"), 1U);
+  EXPECT_EQ(site::scale_for_weights("CPU=0.25,Mem=0.001G"), 100U);
+  EXPECT_EQ(site::scale_for_weights("CPU=1,GRES/gpu=2.5"), 10U);
+  EXPECT_EQ(site::scale_for_weights("Mem=0.5G"), 10U);
+  EXPECT_EQ(site::scaled_weights("CPU=0.25,Mem=0.001G", 100), "CPU=25,Mem=0.1G");
+}
+
+}  // namespace
+}  // namespace steward::testing

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include <netdb.h>
 #include "base/config.h"
 #include "lab/children.h"
 #include "lab/host.h"
@@ -23,7 +24,7 @@ namespace {
 
 // A CLOUD node is never looked up or contacted, and a partition that is DOWN starts nothing.
 constexpr std::string_view kSlurmConf = R"(ClusterName={cluster}
-SlurmctldHost={host}(127.0.0.1)
+SlurmctldHost={host}({address})
 SlurmctldPort={port}
 SlurmUser={user}
 AuthInfo=socket={munge}
@@ -66,6 +67,17 @@ unsigned hold_free_port(Fd& holder) {
   checked(bind(holder.get(), name, size), "cannot get a port");
   checked(getsockname(holder.get(), name, &size), "cannot get a port");
   return ntohs(address.sin_port);
+}
+
+/// Whether Slurm's look-up of an address finds it. That look-up leaves out IPv4 on a host whose
+/// only IPv4 address is 127.0.0.1, unless it is for both families and the host has no IPv6 address
+/// either.
+bool resolves(const char* address, int family) {
+  const addrinfo hints{.ai_flags = AI_ADDRCONFIG | AI_NUMERICHOST, .ai_family = family};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(address, nullptr, &hints, &found) != 0) return false;
+  freeaddrinfo(found);
+  return true;
 }
 
 std::string read_until_closed(const Fd& line) {
@@ -125,8 +137,10 @@ void PrivateController::configure(const slurm::ClientSettings& site, unsigned po
   const std::string slurms = site.plugin_dir.empty() ? STEWARD_SLURM_PLUGIN_DIR : site.plugin_dir;
   std::string text = fmt::format(
       kSlurmConf, arg("cluster", site.cluster), arg("host", short_host_name()), arg("port", port),
+      arg("address", resolves("127.0.0.1", AF_UNSPEC) ? "127.0.0.1" : "::1"),
       arg("user", own_user_name()), arg("munge", folder_ / Folder::kMungeSocket),
       arg("plugins", plugins_ + ':' + slurms), arg("folder", folder_.path()));
+  if (!resolves("127.0.0.1", AF_INET)) text += "CommunicationParameters=EnableIPv6\n";
   if (!site.gres_types.empty()) text += fmt::format("GresTypes={}\n", site.gres_types);
   if (!site.cli_filters.empty()) text += fmt::format("CliFilterPlugins={}\n", site.cli_filters);
   // Not a link: the file's own includes are found from its folder.

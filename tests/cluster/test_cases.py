@@ -239,3 +239,18 @@ def test_a_daemon_that_is_not_installed_is_named(program, package):
                      STEWARD, "test", EXAMPLES / "university/cases.yaml")
     assert result.returncode == 2
     assert f"{program} is not installed" in result.stdout and f"package {package}" in result.stdout
+
+
+@pytest.mark.several_users
+@pytest.mark.parametrize("network", ["true", "ip address add fd00::1/128 dev lo"],
+                         ids=["loopback", "ipv6"])
+def test_it_works_on_a_host_whose_only_ipv4_address_is_loopback(folder, network):
+    (folder / "cases.yaml").write_text(SITE + "".join(
+        f"  - {{run: {command}, expect: accepted}}\n"
+        for command in ("sbatch --wrap true", "srun true", "salloc true")))
+    script = f'ip link set lo up && {{ {network} || exit 77; }} && exec "$@"'
+    result = execute("unshare", "--net", "sh", "-c", script, "-", STEWARD, "test", "cases.yaml",
+                     cwd=folder)
+    if result.returncode == 77:
+        pytest.skip("this kernel has no IPv6")
+    assert result.returncode == 0, result.stdout

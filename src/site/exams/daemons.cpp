@@ -85,8 +85,8 @@ void examine_controller(const Host& host, Notes& notes) {
                 "start it; or if it runs, compare this host's munge key, clock and slurm.conf "
                 "with the controller's");
   }
-  // A backup loads no submit plugin until it takes over.
-  if (host.runs("slurmctld") && host.survey.is_first_controller)
+  // A backup loads its plugins when it starts, not when it takes over.
+  if (host.runs("slurmctld") && host.survey.is_controller)
     note_loaded_plugin(host.processes.at("slurmctld"), host.survey, notes);
 }
 

@@ -34,6 +34,11 @@ struct Quantity {
   std::string_view update_options;
   bool is_of_nodes = true;  ///< A node has one too.
 
+  /// Whether the components of a heterogeneous job add up in it.
+  bool adds_up() const {
+    return name == "nodes" || name == "cpus" || name == "gpus" || name == "memory";
+  }
+
   /// As a user could type it: `8`, `2-00:00:00`, `64G`.
   std::string format(double amount) const;
   /// `1 node`, `2 CPUs per GPU`.

@@ -74,9 +74,13 @@ std::vector<std::string_view> quantity_names() {
   return names;
 }
 
+void require_shapes(const Quantity& quantity, const Partition& partition) {
+  if (quantity.is_of_nodes || quantity.name == "nodes") require_shapes(partition);
+}
+
 std::optional<double> measure(const Quantity& quantity, const Job& job, const Partition& partition,
                               JobSize::End end) {
-  if (quantity.is_of_nodes || quantity.name == "nodes") require_shapes(partition);
+  require_shapes(quantity, partition);
   return quantity.of(JobSize::of(job.spec(), partition, job.time_limit(partition), end));
 }
 

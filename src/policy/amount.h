@@ -14,6 +14,7 @@ class Amount {
   static std::vector<Amount> read_all(const Yaml& mapping);
 
   const Quantity& quantity() const { return *quantity_; }
+  bool is_share() const { return is_share_; }
 
   /// Where nodes differ, by the one that gives the most or the least. Nullopt if none has such a
   /// quantity. Throws NotYetKnown.
@@ -31,6 +32,9 @@ class Amount {
 
 const Quantity* find_quantity(std::string_view name);
 std::vector<std::string_view> quantity_names();
+
+/// Throws NotYetKnown if this quantity depends on the nodes, and they are not known.
+void require_shapes(const Quantity& quantity, const Partition& partition);
 
 /// How much of a quantity the job has in a partition. Throws NotYetKnown.
 std::optional<double> measure(const Quantity& quantity, const Job& job, const Partition& partition,

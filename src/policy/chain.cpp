@@ -25,7 +25,7 @@ Decision Chain::run() {
     if (rules[i].rule->as_script() == nullptr) judge_again(rules[i], steps[step]);
   }
   for (const Visit& visit : visits_) {
-    if (visit.first_step < stale && is_open()) ask_again(visit);
+    if (visit.first_step < stale && is_open() && question_.actual == nullptr) ask_again(visit);
   }
   if (is_open()) refuse_unknown_partition();
   if (is_open() && job_.is_update()) refuse_hidden_gpus();
@@ -94,7 +94,7 @@ void Chain::renew_defaults(const Step& step) {
 }
 
 void Chain::run_built_in(const ConfiguredRule& rule) {
-  Step& step = decision_.steps.emplace_back(Step{.rule = rule.name, .mode = rule.mode});
+  Step& step = decision_.steps.emplace_back(Step{.rule = rule.name, .mode = mode_of(rule)});
   attempt(step, [&] {
     if (!applies(rule)) {
       if (question_.detail == Detail::full) step.reason = why_skipped(rule);
@@ -139,8 +139,8 @@ bool Chain::stops_on_error(const ConfiguredRule& rule) const {
 
 void Chain::conclude(const ConfiguredRule& rule, const Step& step) {
   const bool stops = step.outcome == Outcome::retry
-                         ? rule.mode != Mode::shadow
-                         : rule.mode == Mode::enforce &&
+                         ? mode_of(rule) != Mode::shadow
+                         : mode_of(rule) == Mode::enforce &&
                                (step.outcome == Outcome::rejected || stops_on_error(rule));
   if (!stops) return;
   decision_.answer = step.outcome == Outcome::retry ? Answer::retry : Answer::reject;

@@ -12,6 +12,10 @@ struct Question {
   const Context& context;
   slurm::LiveRequest live;
   Detail detail;
+  /// If there is one, the rules in shadow mode are enforced, to find out what they would do
+  /// together. Scripts then repeat what they did in this decision, unless such a rule has changed
+  /// their job.
+  const Decision* actual = nullptr;
 };
 
 /// Takes a job through the rules once.
@@ -34,6 +38,9 @@ class Chain {
   };
 
   bool is_open() const { return decision_.answer == Answer::accept; }
+  Mode mode_of(const ConfiguredRule& rule) const {
+    return question_.actual != nullptr && rule.mode == Mode::shadow ? Mode::enforce : rule.mode;
+  }
   bool is_operators_update() const;
   bool is_in_scope(const ConfiguredRule& rule) const;
   [[gnu::cold]] std::string why_skipped(const ConfiguredRule& rule) const;
@@ -69,6 +76,7 @@ class Chain {
   void run_script(const ConfiguredRule& rule);
   void call_script(const ConfiguredRule& rule, std::span<const Step> earlier,
                    std::span<Step> steps) const;
+  bool repeat_script(const Visit& visit, std::span<Step> steps) const;
   void ask_again(const Visit& visit);
 
   const Question& question_;

@@ -4,9 +4,9 @@
 namespace steward::policy {
 namespace {
 
-void add_steps(const ConfiguredRule& rule, std::vector<Step>& steps) {
+void add_steps(const ConfiguredRule& rule, Mode mode, std::vector<Step>& steps) {
   for (const std::string& name : rule.step_names)
-    steps.push_back({.rule = name, .mode = rule.mode});
+    steps.push_back({.rule = name, .mode = mode, .is_from_script = true});
 }
 
 }  // namespace
@@ -23,18 +23,33 @@ void Chain::call_script(const ConfiguredRule& rule, std::span<const Step> earlie
   }
 }
 
+/// False if the script has to run.
+bool Chain::repeat_script(const Visit& visit, std::span<Step> steps) const {
+  if (question_.actual == nullptr) return false;
+  const std::span actual(question_.actual->steps);
+  if (visit.rule->mode == Mode::shadow &&
+      std::ranges::any_of(actual.first(visit.first_step), &Step::edits_in_shadow))
+    return false;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    steps[i] = actual[visit.first_step + i];
+    steps[i].mode = mode_of(*visit.rule);
+  }
+  return true;
+}
+
 void Chain::run_script(const ConfiguredRule& rule) {
   if (rule.step_names.empty()) return;
   std::vector<Step>& all = decision_.steps;
   Visit& visit = visits_.emplace_back(Visit{&rule, all.size(), added_partitions().size()});
-  add_steps(rule, all);
+  add_steps(rule, mode_of(rule), all);
   const std::span<Step> steps = std::span(all).subspan(visit.first_step);
 
   Step whole;
   attempt(whole, [&] {
     visit.applied = is_in_scope(rule);
     if (visit.applied) {
-      call_script(rule, std::span(all).first(visit.first_step), steps);
+      if (!repeat_script(visit, steps))
+        call_script(rule, std::span(all).first(visit.first_step), steps);
     } else if (question_.detail == Detail::full) {
       for (Step& step : steps) step.reason = why_skipped(rule);
     }
@@ -42,7 +57,7 @@ void Chain::run_script(const ConfiguredRule& rule) {
   if (whole.has_spoken()) {
     for (Step& step : steps)
       step = {.rule = step.rule,
-              .mode = rule.mode,
+              .mode = mode_of(rule),
               .outcome = whole.outcome,
               .refusal = whole.refusal,
               .reason = whole.reason};
@@ -75,7 +90,7 @@ void Chain::ask_again(const Visit& visit) {
     earlier.push_back({.edits = {{&field_of(&JobSpec::partition), {}, *job_.spec().partition}}});
   }
   std::vector<Step> again;
-  add_steps(rule, again);
+  add_steps(rule, mode_of(rule), again);
   for (size_t i = 0; i < steps.size(); ++i) {
     if (steps[i].has_spoken()) again[i].reason = "it has spoken already";
   }

@@ -16,7 +16,8 @@ namespace steward::policy {
 struct User {
   std::string name;
   Strings groups;
-  std::string error;  ///< Why there is no name: no such user, or the database failed.
+  std::string error;        ///< Why there is no name: no such user, or the database failed.
+  bool has_failed = false;  ///< It is the database.
 };
 
 /// How the job's owner stands with an account that onboard_map gives them.

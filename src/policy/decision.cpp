@@ -30,7 +30,7 @@ std::string Decision::user_message() const {
   if (answer != Answer::retry) {
     for (const Step& step : steps) {
       if (!step.takes_effect()) continue;
-      for (const std::string& line : step.for_user) add("", line);
+      for (const std::string& line : step.for_user) add(step.is_from_script ? "" : "note: ", line);
       if (step.mode == Mode::warn && step.outcome == Outcome::rejected) {
         for (const std::string_view line : split(step.reason, "\n")) add("warning: ", line);
         if (step.reason.empty())

@@ -36,8 +36,10 @@ struct Step {
   Outcome outcome = Outcome::skipped;
   Refusal refusal = Refusal::denied;
   bool is_over_limit = false;  ///< A script ran out of time or memory.
-  int error_code = 0;          ///< What a script returned, in place of the refusal.
-  std::string reason;          ///< For any outcome but "passed".
+  bool is_from_script = false;
+  bool keeps_edits = false;  ///< A script failed, and what it did until then counts.
+  int error_code = 0;        ///< What a script returned, in place of the refusal.
+  std::string reason;        ///< For any outcome but "passed".
   std::vector<Edit> edits;
   /// All that a script set. Its `edits` are just the part of this that rules can see.
   std::vector<Assignment> assignments;
@@ -50,7 +52,10 @@ struct Step {
   uint64_t nanoseconds = 0;
 
   /// Whether its edits, words and wishes are carried out, or only recorded.
-  bool takes_effect() const { return mode != Mode::shadow && outcome != Outcome::error; }
+  bool takes_effect() const {
+    return mode != Mode::shadow && (outcome != Outcome::error || keeps_edits);
+  }
+  bool edits_in_shadow() const { return mode == Mode::shadow && !edits.empty(); }
   bool has_spoken() const { return outcome != Outcome::passed && outcome != Outcome::skipped; }
   void fail(std::string_view cause);
 
@@ -82,7 +87,9 @@ struct Decision {
   /// `subject` is what has not arrived yet.
   static Decision wait_for(std::string_view subject);
 
-  /// All that the submitter is told, as printable lines.
+  /// All that the submitter is told, as printable lines. Slurm's clients print them as errors if
+  /// the job is refused, even by Slurm itself afterwards, so all but the reason are labelled. A
+  /// script's lines stay as under Slurm's own plugin.
   std::string user_message() const;
 };
 

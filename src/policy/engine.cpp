@@ -28,6 +28,38 @@ namespace {
   return best;
 }
 
+Decision take_through_rules(const Question& question) {
+  const Strings none_barred;
+  Chain chain(question, none_barred);
+  Decision decision = chain.run();
+  if (decision.answer != Answer::reject || chain.added_partitions().empty()) return decision;
+  // Another try would mean another wait.
+  if (std::ranges::any_of(decision.steps, &Step::is_over_limit)) return decision;
+  return decide_dropping(chain.added_partitions(), question);
+}
+
+/// A rule in shadow mode has left the job as it was, so the later rules saw another job than they
+/// would if it were enforced. This gives each such rule the step that it would have then.
+[[gnu::cold]] void enforce_shadow_rules_on_paper(Question question, Decision& actual) {
+  question.actual = &actual;
+  Decision enforced = take_through_rules(question);
+  Step* last_editor = nullptr;
+  bool is_refusal_shown = false;
+  for (size_t i = 0; i < enforced.steps.size(); ++i) {
+    Step& step = actual.steps[i];
+    if (step.mode != Mode::shadow) continue;
+    step = std::move(enforced.steps[i]);
+    step.mode = Mode::shadow;
+    if (!step.edits.empty()) last_editor = &step;
+    is_refusal_shown |= step.rule == enforced.rule;
+  }
+  if (enforced.answer != Answer::reject || is_refusal_shown || last_editor == nullptr) return;
+  last_editor->outcome = Outcome::rejected;
+  last_editor->reason =
+      fmt::format("After this rule's change, {} would reject the job: {}",
+                  enforced.rule.empty() ? "Steward" : enforced.rule, enforced.reason);
+}
+
 }  // namespace
 
 bool is_judged(const Policy& policy, const Request& request, const Context& context) {
@@ -63,13 +95,11 @@ Decision decide(const Policy& policy, const Request& request, const Context& con
   if (!is_judged(policy, request, context)) return {};
   try {
     const Question question{policy, request, context, live, detail};
-    const Strings none_barred;
-    Chain chain(question, none_barred);
-    Decision decision = chain.run();
-    if (decision.answer != Answer::reject || chain.added_partitions().empty()) return decision;
-    // Another try would mean another wait.
-    if (std::ranges::any_of(decision.steps, &Step::is_over_limit)) return decision;
-    return decide_dropping(chain.added_partitions(), question);
+    Decision decision = take_through_rules(question);
+    if (decision.answer == Answer::accept &&
+        std::ranges::any_of(decision.steps, &Step::edits_in_shadow))
+      enforce_shadow_rules_on_paper(question, decision);
+    return decision;
   } catch (const NotYetKnown& missing) {
     return policy.affects_jobs() ? Decision::wait_for(missing.what()) : Decision();
   }

@@ -53,6 +53,14 @@ const Funds& Job::funds() const {
   return context_.funds ? *context_.funds : kNoBudget;
 }
 
+std::vector<Job> Job::other_components() const {
+  std::vector<Job> others;
+  others.reserve(request_.other_components.size());
+  for (const JobSpec& other : request_.other_components)
+    others.emplace_back(request_, context_, other);
+  return others;
+}
+
 uint64_t Job::time_limit(const Partition& partition) const {
   if (spec_.time_limit) return *spec_.time_limit;
   // At submission Slurm gives the first partition's default to the job, wherever it then runs.

@@ -31,6 +31,9 @@ class Job {
   Strings qos_list() const;
 
   const Funds& funds() const;
+  /// Of a heterogeneous job: see Request.
+  std::vector<Job> other_components() const;
+
   /// For an update.
   Job as_it_was() const { return {request_, context_, request_.update->before}; }
 

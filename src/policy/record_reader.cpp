@@ -76,6 +76,7 @@ Request read_request(Json json) {
       .owner = static_cast<uint32_t>(count(json["owner"])),
       .sender = static_cast<uint32_t>(count(json["sender"])),
       .component = optional_count(json, "component"),
+      .other_components = list(json, "other_components", read_spec),
   };
   if (const auto update = member(json, "update")) {
     request.update = std::make_shared<Request::Update>(Request::Update{
@@ -86,6 +87,25 @@ Request read_request(Json json) {
     });
   }
   return request;
+}
+
+AllocationSettings read_allocation(const std::optional<Json>& json) {
+  if (!json) return {};
+  AllocationSettings settings{
+      .unit = named<AllocationSettings::Unit>(*json, "unit", AllocationSettings::kUnitNames),
+      .one_task_per_core = flag(*json, "one_task_per_core"),
+      .allocates_memory = flag(*json, "memory")};
+  for (const auto& [name, number] : kAllocationNumbers)
+    settings.*number = optional_count(*json, name).value_or(0);
+  return settings;
+}
+
+NodeShape read_shape(Json json) {
+  const auto at_least_one = [&](std::string_view key) {
+    return std::max<uint64_t>(optional_count(json, key).value_or(1), 1);
+  };
+  return {count(json["cpus"]), count(json["memory"]), count(json["gpus"]),
+          at_least_one("cpus_per_core"), at_least_one("sockets")};
 }
 
 Partition read_partition(Json json) {
@@ -101,12 +121,9 @@ Partition read_partition(Json json) {
       .max_nodes = count(json["max_nodes"]),
       .total_nodes = count(json["nodes"]),
       .total_cpus = count(json["cpus"]),
-      .shapes = list(json, "shapes",
-                     [](Json shape) {
-                       return NodeShape{count(shape["cpus"]), count(shape["memory"]),
-                                        count(shape["gpus"])};
-                     }),
+      .shapes = list(json, "shapes", read_shape),
       .are_shapes_known = member(json, "shapes").has_value(),
+      .allocation = read_allocation(member(json, "allocation")),
   };
 }
 
@@ -165,6 +182,7 @@ Step read_step(Json json) {
       .rule = text(json, "rule"),
       .mode = named<Mode>(json, "mode", kModeNames),
       .outcome = named<Outcome>(json, "outcome", kOutcomeNames),
+      .keeps_edits = flag(json, "keeps_edits"),
       .error_code = error_code(json),
       .reason = text(json, "reason"),
       .edits = list(json, "edits", read_edit),

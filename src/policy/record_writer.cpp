@@ -44,6 +44,10 @@ void write_request(JsonWriter& json, const Request& request) {
   json.key("sender").number(request.sender);
   if (request.component) json.key("component").number(*request.component);
   write_spec(json.key("job"), request.spec);
+  if (!request.other_components.empty())
+    json.key("other_components").array(request.other_components, [&](const JobSpec& other) {
+      write_spec(json, other);
+    });
   if (!request.update) return;
   json.key("update").object([&] {
     json.key("job_id").number(request.update->job_id);
@@ -51,6 +55,15 @@ void write_request(JsonWriter& json, const Request& request) {
     json.key("may_stop_halfway").boolean(request.update->may_stop_halfway);
     write_spec(json.key("before"), request.update->before);
   });
+}
+
+void write_allocation(JsonWriter& json, const AllocationSettings& settings) {
+  json.key("unit").text(AllocationSettings::kUnitNames[static_cast<size_t>(settings.unit)]);
+  if (settings.one_task_per_core) json.key("one_task_per_core").boolean(true);
+  if (settings.allocates_memory) json.key("memory").boolean(true);
+  for (const auto& [name, member] : kAllocationNumbers) {
+    if (settings.*member != 0) json.key(name).number(settings.*member);
+  }
 }
 
 void write_partition(JsonWriter& json, const Partition& partition) {
@@ -65,12 +78,16 @@ void write_partition(JsonWriter& json, const Partition& partition) {
   write_count(json.key("max_nodes"), partition.max_nodes);
   json.key("nodes").number(partition.total_nodes);
   json.key("cpus").number(partition.total_cpus);
+  if (partition.allocation != AllocationSettings())
+    json.key("allocation").object([&] { write_allocation(json, partition.allocation); });
   if (!partition.are_shapes_known) return;
   json.key("shapes").array(partition.shapes, [&](const NodeShape& shape) {
     json.object([&] {
       json.key("cpus").number(shape.cpus);
       json.key("memory").number(shape.memory);
       json.key("gpus").number(shape.gpus);
+      if (shape.cpus_per_core != 1) json.key("cpus_per_core").number(shape.cpus_per_core);
+      if (shape.sockets != 1) json.key("sockets").number(shape.sockets);
     });
   });
 }
@@ -97,6 +114,7 @@ std::vector<const Partition*> partitions_involved(const Record& record) {
   };
   add(text_of(record.request.spec.partition));
   if (record.request.update) add(text_of(record.request.update->before.partition));
+  for (const JobSpec& other : record.request.other_components) add(text_of(other.partition));
   for (const Step& step : record.decision.steps) {
     for (const std::string& name : step.offered_partitions) add(name);
     for (const Edit& edit : step.edits) {
@@ -209,6 +227,7 @@ void write_step(JsonWriter& json, const Step& step) {
   json.key("outcome").text(name_of(step.outcome));
   if (step.error_code != 0) json.key("error_code").real(step.error_code);
   write_unless_empty(json, "reason", step.reason);
+  if (step.keeps_edits) json.key("keeps_edits").boolean(true);
   if (!step.edits.empty()) {
     json.key("edits").array(step.edits, [&](const Edit& edit) {
       json.object([&] {

@@ -200,6 +200,46 @@ std::string Scope::why_not(const Job& job, const Partition& partition) const {
   return "except: " + join(facts, " and ");
 }
 
+bool Scope::depends_on_partition() const {
+  const auto names_one = [](const Condition& condition) { return !condition.partitions.empty(); };
+  return std::ranges::any_of(when_, names_one) || std::ranges::any_of(except_, names_one);
+}
+
+std::string Scope::describe(const Job& job, const Partition& partition,
+                            bool wants_partition) const {
+  const Condition* matched = nullptr;
+  std::string qos;
+  for (const std::string& each : asks_about_qos_ ? job.qos_list() : Strings{""}) {
+    if (matched != nullptr || !covers(job, partition, each)) continue;
+    const auto found = std::ranges::find_if(when_, [&](const Condition& condition) {
+      return condition.mismatch(job, partition, each).empty();
+    });
+    if (found != when_.end()) matched = &*found;
+    qos = each;
+  }
+  Strings facts;
+  for (size_t i = 0; matched != nullptr && i < matched->as_written.size(); ++i) {
+    const auto& [key, wanted] = matched->as_written[i];
+    std::string value = wanted;
+    if (key == "account") value = job.account();
+    if (key == "qos") value = qos;
+    if (key == "user") value = job.user().name;
+    if (key == "kind") value = name_of(job.kind());
+    if (key == "group")
+      value = *std::ranges::find_if(job.user().groups, [&](const std::string& group) {
+        return matches_any(matched->groups, group);
+      });
+    if (key != "partition") facts.push_back(printable(fmt::format("{} {}", key, value)));
+  }
+  const bool is_by_partition =
+      wants_partition || (matched != nullptr && !matched->partitions.empty()) ||
+      std::ranges::any_of(except_, [](const Condition& each) { return !each.partitions.empty(); });
+  Strings parts;
+  if (is_by_partition) parts.push_back("in partition " + partition.name);
+  if (!facts.empty()) parts.push_back("with " + join(facts, " and "));
+  return join(parts, " ");
+}
+
 bool Scope::covers(const User& user) const {
   const auto may_match = [&](const Condition& condition) { return condition.matches(user); };
   const auto always_matches = [&](const Condition& condition) {

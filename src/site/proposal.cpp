@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json_writer.h"
+#include "slurm/installation.h"
 
 namespace steward::site {
 namespace {
@@ -51,6 +52,21 @@ std::string log_line(const Survey& survey) {
       scalar((has_folder ? folder_of(log) : "/var/log/slurm") + "/steward-decisions.jsonl"));
 }
 
+/// The keys with which a lua rule treats a faulty script as this release's own plugin does.
+std::string keys_like_stock_lua() {
+  std::string keys =
+      "      # These keep what Slurm does today. To tighten them, first repair what the "
+      "controller's\n"
+      "      # log and `steward check` say of the script, and then remove them.\n"
+      "      on_nil: accept             # a misspelt error code lets the job in\n"
+      "      timeout: 5s                # Slurm waits for ever; without this line, 500ms\n";
+  if (slurm::built_for().major >= 26) return keys;
+  return keys +
+         "      on_error: accept           # an error in the script lets the job in\n"
+         "      edits_on_error: keep       # with the changes that the script has made until "
+         "then\n";
+}
+
 /// The rule that runs what Slurm's Lua plugin does now, if anything.
 std::string lua_rule(const Survey& survey, Proposal& proposal) {
   const std::string script = survey.beside("job_submit.lua");
@@ -71,7 +87,7 @@ std::string lua_rule(const Survey& survey, Proposal& proposal) {
   if (is_in_use) {
     proposal.parts.stock_lua = true;
     proposal.taken.push_back(script);
-    rules += "      on_nil: accept             # as Slurm does; safer without\n";
+    rules += keys_like_stock_lua();
   } else if (file_exists(script)) {
     proposal.left_alone.push_back(script + ", which Slurm does not run; its rule is commented out");
   }

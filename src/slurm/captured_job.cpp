@@ -26,7 +26,7 @@ void set_if_unset(Integer& member, uint64_t number) {
 /// A descriptor that Slurm makes from a stored job lacks these. It shares the texts of `job`.
 Desc as_shown_to_plugins(Desc job) {
   job.admin_comment = job.array_inx = job.batch_features = nullptr;
-  job.ntasks_per_tres = 0;
+
   job.req_switch = job.wait4switch = 0;
   set_if_unset(job.time_min, 0);
   return job;

@@ -31,6 +31,16 @@ void take_line(std::string_view line, Summary::Place place, const std::optional<
   }
 }
 
+std::string why_nothing(const Summary& summary) {
+  Strings all;
+  for (const auto& [rule, causes] : summary.doubts) {
+    for (const auto& [cause, count] : causes) {
+      if (!contains(all, cause)) all.push_back(cause);
+    }
+  }
+  return all.empty() ? "the log has no decisions" : join(all, "; ");
+}
+
 Summary go_through(const ReplayOptions& options, const std::optional<Replayer>& replayer) {
   LineBlocks blocks(options.logs);
   terminal::Progress progress("Replaying", blocks.total_bytes());
@@ -70,6 +80,7 @@ int replay(const std::string& config, const ReplayOptions& options) {
     fmt::print(stderr, "warning: {}\nwarning: lines left out as damaged: {}\n", first,
                summary.damaged_lines);
   }
+  if (summary.decisions == 0) throw Error("nothing could be replayed: {}", why_nothing(summary));
   fmt::print("{}", (options.json ? replay_json : replay_report)(summary, options.logs));
   return 0;
 }

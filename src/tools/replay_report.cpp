@@ -76,6 +76,8 @@ void write_group(JsonWriter& json, const Summary::Group& group, const Strings& l
 std::string replay_report(const Summary& summary, const Strings& logs) {
   std::string text = fmt::format("{} of {} recorded requests would be treated differently.\n",
                                  with_commas(summary.changed), with_commas(summary.decisions));
+  if (summary.left_out != 0)
+    text += fmt::format("{} more could not be replayed.\n", with_commas(summary.left_out));
   for (const auto& [key, group] : summary.groups) {
     text += fmt::format("\n{}: {}\n  accounts: {}\n  users:    {}\n",
                         heading(key.first, key.second), with_commas(group.count),
@@ -98,6 +100,7 @@ std::string replay_json(const Summary& summary, const Strings& logs) {
   json.object([&] {
     json.key("requests").number(summary.decisions);
     json.key("changed").number(summary.changed);
+    json.key("left_out").number(summary.left_out);
     json.key("damaged_lines").number(summary.damaged_lines);
     json.key("groups").array(summary.groups, [&](const auto& entry) {
       json.object([&] {

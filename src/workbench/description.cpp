@@ -10,7 +10,7 @@ namespace {
 constexpr uint64_t kMostOfAnything = 100'000'000;
 constexpr uint32_t kFirstId = 61001;
 
-// The keys of a partition that only scripts read, under the names that they know.
+// The keys of a partition that scripts read, under the names that they know.
 constexpr std::string_view kScriptLists = "allow_accounts allow_qos deny_accounts deny_qos qos";
 constexpr std::string_view kScriptNumbers = "max_cpus_per_node min_nodes priority_tier";
 constexpr std::string_view kScriptSizes =
@@ -76,6 +76,13 @@ Partition describe_partition(const Yaml& settings) {
   for (const Yaml& nodes : settings["nodes"].items()) add_nodes(nodes, partition);
   partition.for_scripts = slurm::as_scripts_see(partition);
   add_script_fields(settings, partition.for_scripts);
+  const auto mebibytes = [&](const char* key) { return settings[key].size_or(0) >> 20; };
+  partition.allocation = {
+      .allocates_memory = settings["def_mem_per_cpu"] || settings["def_mem_per_node"],
+      .def_mem_per_cpu = mebibytes("def_mem_per_cpu"),
+      .def_mem_per_node = mebibytes("def_mem_per_node"),
+      .max_mem_per_cpu = mebibytes("max_mem_per_cpu"),
+      .min_nodes = number_or(settings["min_nodes"], 0, 0)};
   return partition;
 }
 

@@ -46,14 +46,23 @@ class Judge {
       : policy_(policy), site_(site), owner_(owner), controller_(site.accounting()) {}
 
   Record submit(CapturedJob& job) {
-    return decide(job, [&](Record& record) { job.read_as_submission(owner_.uid, record.request); });
+    Record decided = decide(job, [&](Record& record) {
+      job.read_as_submission(owner_.uid, record.request);
+      record.request.other_components = components_;
+    });
+    policy::fill_in_defaults(decided.context, components_.emplace_back(job.spec()));
+    return decided;
   }
 
-  Record update(CapturedJob& job, CapturedJob changes, const Person& sender) {
+  Record update(CapturedJob& job, std::span<const CapturedJob> all, CapturedJob changes,
+                const Person& sender) {
     changes.sent_by(sender.uid, sender.gid);
     controller_.hold(job);
     Record decided = decide(changes, [&](Record& record) {
       changes.read_as_update(job, sender.uid, record.request);
+      for (const CapturedJob& other : all) {
+        if (&other != &job) record.request.other_components.push_back(other.spec());
+      }
       record.context.sender_is_operator = site_.accounting().operators.contains(sender.uid);
     });
     if (decided.decision.answer == Answer::accept) job.store_update(changes);
@@ -74,6 +83,7 @@ class Judge {
     job.store(defaults);
   }
 
+  bool lacks_balances() const { return policy_.needs.budget && !funds().budget; }
   bool was_asked_for_jobs() const { return controller_.was_asked_for_jobs(); }
 
  private:
@@ -130,7 +140,7 @@ class Judge {
     return has_joined;
   }
 
-  /// As the client would, a second later. What the first try wished for stays on show.
+  /// As the plugin does once the user has been added. What the first try wished for stays on show.
   Decision consult_again(Record& record, const CapturedJob& sent) const {
     Decision second = consult(record, sent);
     const std::vector<Step>& first = record.decision.steps;
@@ -143,6 +153,7 @@ class Judge {
   Site& site_;
   const Person& owner_;
   StandIn controller_;
+  std::vector<JobSpec> components_;
 };
 
 void move_to_work_dir(CapturedJob& job, const Attempt& attempt, const Person& owner) {
@@ -191,10 +202,14 @@ Trial Workbench::run(const Attempt& attempt) {
     Round& round = trial.update.emplace();
     for (CapturedJob& job : trial.jobs) {
       if (!round.is_accepted()) break;
-      round.records.push_back(
-          judge.update(job, std::move(CapturedJob::read_all(changes.packed).front()), updater));
+      round.records.push_back(judge.update(
+          job, trial.jobs, std::move(CapturedJob::read_all(changes.packed).front()), updater));
     }
   }
+  if (!site_.has_described_users() && judge.lacks_balances())
+    trial.notes.emplace_back(
+        "The budget rule was not applied: only SlurmUser, on stewardd's host, can read the "
+        "balances.");
   if (judge.was_asked_for_jobs())
     trial.notes.emplace_back("A script read slurm.jobs, which has no other jobs here.");
   return trial;

@@ -80,9 +80,11 @@ def test_an_update_cannot_hide_what_slurm_goes_on_allocating(lab):
 
 
 @pytest.mark.several_users
-def test_slurms_default_memory_counts_in_an_update_no_more_than_before(lab):
+def test_slurms_default_memory_counts_in_an_update(lab):
     lab.policy("- {use: limit, max: {memory: 2G}}")
-    lab.submit("-n1").update("NumTasks=8")
+    job = lab.submit("-n1")
+    assert "this one has 4000M" in job.refuse_update("NumTasks=8")
+    job.update("NumTasks=4")
 
 
 def test_gpus_per_socket_count_for_each_socket_that_the_job_may_reach(lab):
@@ -104,7 +106,7 @@ def test_a_task_is_not_split_between_nodes(lab):
     assert "this one has 3" in lab.refuse("--gres=gpu:1 -n3 -c5")
 
 
-def test_ways_out_of_a_limits_sight_can_be_forbidden(lab):
+def test_ways_of_asking_can_be_forbidden(lab):
     lab.policy("- {use: limit, forbid: [heterogeneous, ntasks_per_gpu], max: {nodes: 1}}")
     assert "cannot be heterogeneous" in lab.refuse("-N1 : -N1")
     assert "cannot use --ntasks-per-gpu" in lab.refuse("-n2 --ntasks-per-gpu=1")
@@ -121,6 +123,13 @@ def test_jobs_are_routed(lab):
     assert job["Partition"] == "gpu" and "Sent to gpu." in job.output
     assert set(lab.submit("-t60")["Partition"].split(",")) == {"express", "cpu"}
     assert lab.submit()["Partition"] == "normal"
+
+
+def test_a_note_is_not_taken_for_the_reason_when_slurm_refuses(lab):
+    lab.policy("- {use: route, to: cpu, message: Sent to cpu.}")
+    assert "sbatch: note: Sent to cpu." in lab.submit().output
+    refused = lab.refuse("--licenses=nosuch")
+    assert "Invalid license" in refused and "error: Sent" not in refused
 
 
 def test_maintenance_is_announced_to_the_jobs_that_it_holds_up(lab):

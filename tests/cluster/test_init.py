@@ -176,3 +176,38 @@ def test_a_running_site_keeps_its_verdicts_and_can_go_back(tmp_path):
             lab.submit()
             assert "Not that name" in lab.refuse("-J forbidden")
             assert ("policy in force" in lab.log()[seen:]) == is_ours
+
+
+def test_a_faulty_script_treats_jobs_as_it_did_under_slurm():
+    script = """function slurm_job_submit(job)
+      job.comment = "seen"
+      if job.name == "crash" then error("on purpose") end
+      if job.name == "misspelt" then return slurm.ESLURM_NO_SUCH end
+      if job.name == "false" then return false end
+      return job.name == "refused" and slurm.ERROR or slurm.SUCCESS
+    end
+    function slurm_job_modify() end"""
+
+    def fates():
+        sent = {name: lab.run(f"sbatch -H --parsable --wrap true -J {name}")
+                for name in ("plain", "crash", "misspelt", "false", "refused")}
+        return {name: result.returncode == 0
+                and lab.admin(f"squeue -h -o %k -j {result.stdout.split()[-1]}").strip()
+                for name, result in sent.items()}
+
+    with Lab("--nodes", "1") as lab:
+        conf = lab.folder / "etc" / "slurm.conf"
+        ours = conf.read_text()
+        lab.write("lab/etc/job_submit.lua", script)
+        conf.write_text(ours.replace("Plugins=steward", "Plugins=lua"))
+        lab.restart()
+        before = fates()
+        assert (before["misspelt"], before["refused"]) == ("seen", False)
+        lab.admin(f"steward init {lab.etc}/proposal")
+        proposed = (lab.etc / "proposal" / "steward.yaml").read_text()
+        assert "To tighten them" in proposed
+        lab.write("steward.yaml", proposed)
+        conf.write_text(ours)
+        lab.restart()
+        assert fates() == before
+        lab.submit().update("Name=renamed")

@@ -221,3 +221,16 @@ def test_the_stock_route_survives_a_reload_and_fails_closed(tmp_path):
         os.utime(script, (0, later))
         assert "built for another release" in lab.refuse("-A a")
         lab.submit(user=None)
+
+
+def test_a_function_that_returns_no_value_accepts_and_nil_refuses(lab):
+    lab.policy("- {use: lua, file: plain.lua, timeout: 30s}", **{"plain.lua": """
+        function slurm_job_submit(job)
+          if job.name == "banned" then slurm.log_user("Not that.") return slurm.ESLURM_NO_SUCH end
+        end
+        function slurm_job_modify() end
+    """})
+    job = lab.submit()
+    job.update("Name=renamed")
+    lab.succeed(f"scontrol hold {job.id}")
+    assert lab.refuse("-J banned").startswith("sbatch: error: Not that.\n")

@@ -4,10 +4,11 @@ import json
 import os
 import pty
 import subprocess
+from collections import Counter
 
 import pytest
 
-from lab import STEWARD, Lab, execute, until
+from lab import ROOT, STEWARD, Lab, execute, until
 
 OLD = """
     - {use: require_gpu, when: {partition: gpu}}
@@ -130,3 +131,46 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_can_be_read(lab):
         assert shown in os.read(ours, 999) and output.startswith(b"2 of 7")
         os.close(ours)
         os.close(theirs)
+
+
+def test_a_log_that_was_written_under_no_rules_replays(lab):
+    lab.policy("[]", log="bare.jsonl")
+    lab.submit("-n4")
+    lab.submit("-n1")
+    until(lambda: len(lab.decisions("bare.jsonl")) == 2)
+    rules = "    - {use: limit, max: {memory: 1G}, except: {group: nosuch}}"
+    found = summary(lab, rules, log="bare.jsonl")
+    assert (found["requests"], found["changed"], found["unfaithful"]) == (2, 1, {})
+
+    # As the first release wrote it.
+    lab.write("lacking", "".join(json.dumps({**record, "context": {}}) + "\n"
+                                 for record in lab.decisions("bare.jsonl")))
+    lab.write("empty", "")
+    for log, cause in [("lacking", "lacks the list of partitions"), ("empty", "no decisions")]:
+        result = replay(lab, rules, log=log)
+        assert result.returncode == 1 and cause in result.stdout
+
+
+def test_a_job_is_reported_as_routed_by_one_of_two_shadow_rules(lab):
+    lab.policy("""
+        - {use: route, name: first, to: gpu, mode: shadow}
+        - {use: route, name: second, to: cpu, mode: shadow}
+    """, log="routes.jsonl")
+    assert lab.submit()["Partition"] == "normal"
+    until(lambda: lab.decisions("routes.jsonl"))
+    found = execute(STEWARD, "replay", "routes.jsonl", "--shadow", "--json", cwd=lab.etc).stdout
+    assert list(groups(json.loads(found))) == [("edited", "first")]
+
+
+def test_the_log_of_the_first_release_gives_the_same_results(tmp_path):
+    released = ROOT / "tests" / "released-15ea94a"
+    log = released / "decisions.jsonl"
+    records = [json.loads(line)["decision"] for line in log.read_text().splitlines()]
+    rejected = Counter(each["rule"] for each in records if each["answer"] == "reject")
+    (tmp_path / "none.yaml").write_text("policy: {rules: []}")
+    same, without = (json.loads(execute(STEWARD, "replay", log, "--json", "--config", path).stdout)
+                     for path in (released / "steward.yaml", tmp_path / "none.yaml"))
+    assert (same["requests"], same["changed"], same["damaged_lines"], same["left_out"]) == (
+        sum(each["answer"] != "retry" for each in records), 0, 0, 0)
+    assert rejected and rejected == {group["rule"]: group["count"] for group in without["groups"]
+                                     if group["change"] == "accepted"}

@@ -97,7 +97,7 @@ TEST(Modes, ShadowIsOnlyRecorded) {
 
 TEST(Modes, ARewritingRuleShowsItsMessageWhenItActs) {
   const Site site("- {use: default_output, message: Output is in NAME-ID.out}");
-  EXPECT_EQ(site.submit({.name = "a"}).message(), "Output is in NAME-ID.out");
+  EXPECT_EQ(site.submit({.name = "a"}).message(), "note: Output is in NAME-ID.out");
   EXPECT_EQ(site.submit({.name = "a", .std_out = "x"}).message(), "");
 }
 

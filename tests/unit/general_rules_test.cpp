@@ -54,6 +54,59 @@ TEST(Limit, SharesComeFromEachPartitionsNodes) {
   EXPECT_EQ(site.submit(job).verdict(), "retry");
 }
 
+TEST(Limit, TheMessageNamesTheConditionThatApplied) {
+  const auto subject = [](std::string_view scope) {
+    const Site site(fmt::format("- {{use: limit, max: {{cpus: 1}}, {}}}", scope));
+    const std::string message = site.submit({.account = "course-1", .num_tasks = 2}).message();
+    return message.substr(0, message.find(" must have"));
+  };
+  EXPECT_EQ(subject("when: {account: course-*}"), "A job with account course-1");
+  EXPECT_EQ(subject("when: [{user: other}, {group: phys*, kind: batch}]"),
+            "A job with group physics and kind batch");
+  EXPECT_EQ(subject("when: {partition: n*, cpus: {over: 1}}"),
+            "A job in partition normal with cpus over 1");
+  EXPECT_EQ(subject("except: {partition: gpu}"), "A job in partition normal");
+  EXPECT_EQ(subject("except: {user: other}"), "A job");
+  EXPECT_EQ(Site("- {use: require_gpu, when: {account: physics}}").submit({}).message(),
+            "Only GPU jobs can run with account physics. Add --gpus=1.");
+}
+
+TEST(Limit, ALaterLimitLowersTheMaximumThatAnEarlierOneSet) {
+  const Site site("- {use: limit, max: {nodes: 3}}\n- {use: limit, max: {memory: 2G}}");
+  const Result result = site.submit({.min_mem_per_node = 1024, .num_tasks = 4});
+  EXPECT_TRUE(result.accepted());
+  EXPECT_EQ(result.job.max_nodes, 2U);
+}
+
+TEST(Limit, OnlyTheComponentsThatItCoversAddUp) {
+  const Site site("- {use: limit, when: {partition: gpu}, max: {cpus: 4}}");
+  const auto after = [&](const char* partition) {
+    return site.decide({.spec = {.partition = "gpu", .cpus_per_task = 3},
+                        .component = 1,
+                        .other_components = {{.partition = partition, .cpus_per_task = 2}}});
+  };
+  EXPECT_TRUE(after("cpu").accepted());
+  EXPECT_TRUE(has(after("gpu").message(), "this one has 5 with its other components"));
+}
+
+TEST(Route, RulesInShadowModeActAsIfAllWereEnforced) {
+  const Site site(
+      "- {use: route, name: first, to: gpu, mode: shadow}\n"
+      "- {use: route, name: second, to: cpu, mode: shadow}\n"
+      "- {use: default, set: {time: 1h}, when: {partition: gpu}, mode: shadow}\n"
+      "- {use: require_gpu, when: {partition: gpu, account: strict}}");
+  const Result result = site.submit({});
+  EXPECT_EQ(result.job, JobSpec());
+  const std::vector<policy::Step>& steps = result.decision.steps;
+  EXPECT_EQ(steps.at(0).edits.size(), 1U);
+  EXPECT_TRUE(steps.at(1).edits.empty());
+  EXPECT_EQ(steps.at(2).edits.size(), 1U);
+
+  const Result strict = site.submit({.account = "strict"});
+  EXPECT_TRUE(strict.accepted());
+  EXPECT_TRUE(has(strict.decision.steps.at(2).reason, "require_gpu would reject the job"));
+}
+
 TEST(Limit, TimeIsWhatSlurmWouldGiveAndMayOnlyGetBetter) {
   Site site = limited("max: {time: 2d}");
   EXPECT_TRUE(
@@ -148,9 +201,10 @@ TEST(Maintenance, WarnsOnlyAJobThatMustWait) {
   site.context.reservations = std::make_shared<std::vector<Reservation>>(
       1, Reservation{
              .name = "m", .start = 1000 + 7200, .end = 1000 + 90'000, .closes = {"normal", "cpu"}});
-  EXPECT_EQ(site.submit({.time_limit = 121}).message(),
-            "This job cannot end before the maintenance m, and will wait 1-01:00:00 for it to be "
-            "over. To run before it, use --time=2:00:00 or less.");
+  EXPECT_EQ(
+      site.submit({.time_limit = 121}).message(),
+      "note: This job cannot end before the maintenance m, and will wait 1-01:00:00 for it to be "
+      "over. To run before it, use --time=2:00:00 or less.");
   for (const JobSpec& job :
        {JobSpec{.time_limit = 120}, JobSpec{.partition = "cpu,gpu"}, JobSpec{.time_min = 5},
         JobSpec{.partition = "cpu", .reservation = "m"}, JobSpec{.begin_time = 91'000}})

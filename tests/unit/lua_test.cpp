@@ -5,6 +5,7 @@
 #include <csignal>
 #include <thread>
 
+#include <future>
 #include "policy/lua/field_check.h"
 #include "policy/lua/suspension.h"
 #include "policy/record.h"
@@ -63,7 +64,7 @@ TEST(Lua, EachModuleIsAStepAndTheFirstFailureEndsTheChain) {
 
 TEST(Lua, AModuleThatFailsLeavesNoEditsAndSkipsNothing) {
   for (const char* failure :
-       {"error('oops')", "return nil", "return {}", "os.exit(0)", "pcall(os.exit) return 0",
+       {"error('oops')", "return true", "return {}", "os.exit(0)", "pcall(os.exit) return 0",
         "job_desc.time_limit = 'soon'", "job_desc.name = ('x'):rep(2000) return 0"}) {
     const std::string half =
         fmt::format("job_desc.comment = 'half' slurm.log_user('hi') {}", failure);
@@ -93,10 +94,31 @@ TEST(Lua, ErrorsNameFileAndLine) {
   }
 }
 
-TEST(Lua, NilCanMeanSuccessAsUnderSlurm) {
-  const Site site =
-      with_script("function slurm_job_submit(j) j.qos = 'low' end", "timeout: 30s, on_nil: accept");
-  EXPECT_EQ(site.submit({}).job.qos, "low");
+TEST(Lua, NoValueAcceptsAndNilRefusesWithTheScriptsMessage) {
+  EXPECT_EQ(with_modules({"job_desc.qos = 'low'"}).submit({}).job.qos, "low");
+  EXPECT_TRUE(with_modules({"return"}).submit({}).accepted());
+  const std::string misspelt = "slurm.log_user('Not here.') return slurm.NO_SUCH";
+  const Result refused = with_modules({misspelt}, "timeout: 30s, on_error: accept").submit({});
+  EXPECT_EQ(refused.verdict(), "lua/a");
+  EXPECT_EQ(refused.message(), "Not here.");
+  for (const std::string& body : {misspelt, std::string("return false")})
+    EXPECT_TRUE(with_modules({body}, "timeout: 30s, on_nil: accept").submit({}).accepted());
+}
+
+TEST(Lua, AModuleThatFailsCanKeepItsEditsAsUnderSlurm) {
+  const Result result = with_modules({"job_desc.comment = 'half' error('oops')", kAppend},
+                                     "timeout: 30s, on_error: accept, edits_on_error: keep")
+                            .submit({});
+  EXPECT_EQ(outcomes(result), (std::vector{Outcome::error, Outcome::passed}));
+  EXPECT_EQ(result.job.comment, "halfx");
+}
+
+TEST(Lua, JobsThatArriveTogetherAllGetAnAnswer) {
+  const Site site = with_modules({"os.execute('sleep 0.2') return 0"}, "timeout: 2s");
+  std::vector<std::future<Result>> results(12);
+  for (auto& result : results)
+    result = std::async(std::launch::async, [&] { return site.submit({}); });
+  for (auto& result : results) EXPECT_EQ(result.get().verdict(), "accept");
 }
 
 TEST(Lua, NoLoopOutlastsTheTimeoutOrSkipsALaterModule) {

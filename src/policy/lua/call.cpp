@@ -67,9 +67,10 @@ void Call::finish(const Ending& ending) {
   try {
     record(ending);
   } catch (const Error& error) {
-    record({.kind = Ending::Kind::error, .cause = error.what()});
+    step().fail(error.what());
+    step().keeps_edits = false;
   }
-  if (step().outcome != Outcome::passed && !step().assignments.empty()) {
+  if (step().outcome != Outcome::passed && !step().keeps_edits && !step().assignments.empty()) {
     step().assignments.clear();
     job_ = job_so_far();
   }
@@ -85,10 +86,14 @@ void Call::record(const Ending& ending) {
   } else if (ending.kind != Ending::Kind::returned) {
     current.fail(ending.cause);
     current.is_over_limit = ending.kind == Ending::Kind::over_limit;
+    current.keeps_edits = settings_.keeps_edits_on_error && !current.is_over_limit;
+    if (current.keeps_edits && !current.assignments.empty()) record_edits();
   } else if (ending.result != 0) {
     current.outcome = Outcome::rejected;
     current.error_code = ending.result;
     current.reason = join(std::exchange(current.for_user, {}), "\n");
+    if (!ending.cause.empty()) current.for_log.push_back(ending.cause);
+    if (current.reason.empty()) current.reason = ending.cause;
   } else {
     if (!current.assignments.empty()) record_edits();
     current.outcome = Outcome::passed;
@@ -144,17 +149,20 @@ bool Call::keep_log_line(std::string_view line) {
   return true;
 }
 
-ScriptValue Call::user_name() const {
+/// A user whom the database does not know has no name and no groups, as under Slurm.
+const User& Call::user() const {
   if (!context().user) throw NotYetKnown("the user database");
-  return context().user->name.empty() ? ScriptValue() : context().user->name;
+  if (context().user->has_failed) throw Error("{}", context().user->error);
+  return *context().user;
 }
+
+ScriptValue Call::user_name() const { return user().name.empty() ? ScriptValue() : user().name; }
 
 bool Call::may_use(const Partition& partition) const {
   if (request().owner == 0) return !partition.bars_root;
   if (partition.is_root_only && request().sender != 0) return false;
   if (partition.allowed_groups.empty()) return true;
-  if (!context().user) throw NotYetKnown("the user database");
-  return std::ranges::any_of(context().user->groups, [&](const std::string& group) {
+  return std::ranges::any_of(user().groups, [&](const std::string& group) {
     return contains(partition.allowed_groups, group);
   });
 }

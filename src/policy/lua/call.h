@@ -35,6 +35,8 @@ class Call {
   /// Starts the clock for the next module. False if the chain has ended.
   bool advance();
   void finish(const Ending& ending);
+  /// Time spent waiting for an interpreter is not the modules'.
+  void allow_more(Clock::duration time) { deadline_ += time; }
   /// Gives up on the rest of the chain for now, if there is any.
   void postpone(std::string_view awaited);
 
@@ -54,12 +56,13 @@ class Call {
   void tell_user(std::string_view message);
   /// False if the line is for the controller's own log.
   bool keep_log_line(std::string_view line);
-  /// Both throw NotYetKnown.
+  /// Both throw if the user database has not answered.
   ScriptValue user_name() const;
   bool may_use(const Partition& partition) const;
 
  private:
   Step& step() { return steps_[next_]; }
+  const User& user() const;
   slurm::JobDesc job_so_far() const;
   void record(const Ending& ending);
   void record_edits();

@@ -102,7 +102,7 @@ std::vector<Functions> Interpreter::await_first_load() {
 
 bool Interpreter::await_load(Clock::time_point deadline) {
   std::unique_lock lock(loan_.mutex);
-  has_answer_.wait_until(lock, std::min(deadline, started_ + settings_.timeout),
+  has_answer_.wait_until(lock, std::min(deadline, started_ + settings_.time_to_load()),
                          [&] { return functions_ || failure_; });
   return functions_.has_value();
 }

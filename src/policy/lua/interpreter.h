@@ -32,7 +32,7 @@ class Interpreter {
 
   /// Throws if the modules fail to load, or take too long.
   std::vector<Functions> await_first_load();
-  /// Whether they are loaded. All callers together wait for that no longer than one timeout.
+  /// Whether they are loaded. All callers together wait for that no longer than the time to load.
   bool await_load(Clock::time_point deadline);
   /// Nullopt if they are loaded, or still have time.
   std::optional<LoadFailure> load_failure();

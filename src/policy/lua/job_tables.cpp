@@ -78,7 +78,8 @@ void push_records_by_name(lua_State* lua, const char* kind, const List& list) {
   State& state = State::of(lua);
   Strings& names = state.borrow_scratch(lua).names;
   state.with_call(lua, [&](const Call& call) { list(call, names); });
-  lua_createtable(lua, 0, static_cast<int>(names.size()));
+  // It grows as Slurm's does. One made at its full size would give pairs() another order.
+  lua_newtable(lua);
   for (const std::string& name : names) {
     push_text(lua, name);
     lua_pushvalue(lua, -1);
@@ -216,7 +217,7 @@ void push_jobs(lua_State* lua) {
   state.with_call(lua, [&](const Call& call) {
     if (call.controller() != nullptr) ids = call.controller()->job_ids();
   });
-  lua_createtable(lua, 0, static_cast<int>(ids.size()));
+  lua_newtable(lua);
   for (const uint32_t id : ids) {
     std::array<char, 10> digits{};
     push_text(lua, {digits.data(), std::to_chars(digits.begin(), digits.end(), id).ptr});

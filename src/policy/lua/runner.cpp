@@ -3,7 +3,9 @@
 namespace steward::policy::lua {
 namespace {
 
-constexpr std::string_view kOtherJobs = "the site's Lua to finish with other jobs";
+/// For other jobs, and for modules to load. A client gives up soon after, at Slurm's
+/// MessageTimeout.
+constexpr auto kLongestWait = std::chrono::seconds(8);
 /// Whom a strike counts against when a module fails to load.
 constexpr uint32_t kNobody = std::numeric_limits<uint32_t>::max();
 
@@ -25,10 +27,11 @@ void Runner::replace_interpreter() {
 }
 
 void Runner::run(const ScriptInput& input, std::span<Step> steps) {
-  const auto arrived = Clock::now();
-  const auto deadline = arrived + settings_.timeout;
-  const std::unique_lock turn(turn_, deadline);
-  Call call(settings_, input, steps, deadline);
+  const auto give_up = Clock::now() + std::max<Milliseconds>(kLongestWait, settings_.timeout);
+  const std::unique_lock turn(turn_, give_up);
+  // Time that others have used up is no fault of the module's, and no way past it.
+  const auto started = Clock::now();
+  Call call(settings_, input, steps, started + settings_.timeout);
   if (turn) take_back_modules();
   for (size_t i = 0; i < steps.size(); ++i) {
     const Module& module = settings_.modules[i];
@@ -36,16 +39,12 @@ void Runner::run(const ScriptInput& input, std::span<Step> steps) {
       call.skip(i, "it has no function for this");
     } else if (turn && !module.load_failure.empty()) {
       call.fail(i, module.load_failure);
-    } else if (turn && suspensions_[i].holds_for(input.request.sender, arrived)) {
+    } else if (turn && suspensions_[i].holds_for(input.request.sender, started)) {
       call.fail(i, module.path + " is suspended, as it keeps running into its limits");
     }
   }
-  if (!turn) call.postpone(kOtherJobs);
-
-  // Time that others have used up is no fault of the module's, and no way past it.
-  auto hurried_from = arrived + settings_.timeout / 10;
-  for (; await_interpreter(call); hurried_from = Clock::time_point::max())
-    run_until_limit(call, Clock::now() > hurried_from);
+  if (!turn) call.postpone("the site's Lua to finish with other jobs");
+  while (await_interpreter(call, give_up)) run_until_limit(call);
 }
 
 /// Gives the modules that failed to load another try, now and then.
@@ -65,9 +64,11 @@ void Runner::take_back_modules() {
 
 /// False once the call has ended. A module that loaded once may fail to load again, as when it
 /// reads a file; the others then go on without it.
-bool Runner::await_interpreter(Call& call) {
+bool Runner::await_interpreter(Call& call, Clock::time_point give_up) {
   while (call.is_open()) {
-    const bool is_loaded = interpreter_->await_load(call.deadline());
+    const auto started = Clock::now();
+    const bool is_loaded = interpreter_->await_load(give_up);
+    call.allow_more(Clock::now() - started);
     if (const auto failure = interpreter_->load_failure()) {
       settings_.modules[failure->module].load_failure =
           "it could not be loaded again: " + failure->cause;
@@ -75,28 +76,20 @@ bool Runner::await_interpreter(Call& call) {
       suspensions_[failure->module].strike(kNobody, Clock::now(), interpreter_);
       next_try_ = Clock::now() + settings_.suspend_for;
       replace_interpreter();
-      if (Clock::now() < call.deadline()) continue;
-    } else if (is_loaded && Clock::now() < call.deadline()) {
+    } else if (is_loaded) {
       return true;
     }
-    call.postpone("the site's Lua to be ready");
+    if (Clock::now() >= give_up) call.postpone("the site's Lua to be ready");
   }
   return false;
 }
 
-void Runner::run_until_limit(Call& call, bool is_hurried) {
-  const auto started = Clock::now();
-  // Or in a steady queue every call would be hurried, and a hung module never be found out.
-  if (is_hurried && call.deadline() - started < 2 * last_run_) {
-    call.postpone(kOtherJobs);
-    return;
-  }
+void Runner::run_until_limit(Call& call) {
   const std::optional<Interpreter::Limit> limit = interpreter_->run(call);
-  last_run_ = limit ? settings_.timeout : Clock::now() - started;
   if (!limit) return;
-
-  if (limit->is_time && (is_hurried || !call.is_running())) {
-    call.postpone(kOtherJobs);
+  if (limit->is_time && !call.is_running()) {
+    // The machine was too busy even to start the module.
+    call.allow_more(Clock::now() - call.deadline() + settings_.timeout);
   } else {
     suspensions_[limit->module].strike(call.request().sender, Clock::now(), interpreter_);
     if (limit->is_time) {

@@ -24,8 +24,8 @@ class Runner {
 
  private:
   void take_back_modules();
-  bool await_interpreter(Call& call);
-  void run_until_limit(Call& call, bool is_hurried);
+  bool await_interpreter(Call& call, Clock::time_point give_up);
+  void run_until_limit(Call& call);
   void replace_interpreter();
 
   Settings settings_;  ///< Only load_failure changes, and only in one's turn.
@@ -35,7 +35,7 @@ class Runner {
   std::timed_mutex turn_;
   std::shared_ptr<Interpreter> interpreter_;
   std::vector<Suspension> suspensions_;
-  Clock::duration last_run_{};
+
   std::optional<Clock::time_point> next_try_;  ///< For the modules that failed to load.
 };
 

@@ -21,10 +21,11 @@ struct Settings {
   std::string directory;  ///< For package.path; empty for a whole job_submit.lua.
   Milliseconds timeout{};
   Milliseconds suspend_for{};
-  uint64_t memory = 0;  ///< Bytes.
-  bool accepts_nil = false;
+  uint64_t memory = 0;       ///< Bytes.
+  bool accepts_nil = false;  ///< And any other result that is no number.
+  bool keeps_edits_on_error = false;
 
-  /// No job waits that long for it, so it can be generous.
+  /// Jobs wait for it only after a module has run into a limit.
   Milliseconds time_to_load() const {
     return std::max<Milliseconds>(timeout, std::chrono::seconds(5));
   }

@@ -252,7 +252,10 @@ int State::call_module(lua_State* lua) {
   lua_pushvalue(lua, 4);
   const int count = length_of(lua, 1);
   for (int i = 1; i <= count; ++i) lua_rawgeti(lua, 1, i);
-  lua_call(lua, count, 1);
+  lua_call(lua, count, LUA_MULTRET);
+  // A function that returns no value accepts, as under Slurm.
+  if (lua_gettop(lua) == 4) return 0;
+  lua_settop(lua, 5);
   self.take_result(lua);
   return 0;
 }
@@ -261,16 +264,23 @@ int State::call_module(lua_State* lua) {
 void State::take_result(lua_State* lua) {
   if (is_aborted_) return;
   const lua_Number result = lua_tonumber(lua, -1);
-  if (lua_isnumber(lua, -1) != 0 && result >= INT_MIN && result <= INT_MAX) {
+  const bool is_number = lua_isnumber(lua, -1) != 0;
+  if (is_number && result >= INT_MIN && result <= INT_MAX) {
     ending_.result = static_cast<int>(result);
-  } else if (!settings_.accepts_nil || !lua_isnil(lua, -1)) {
-    const char* type = luaL_typename(lua, -1);
-    lua_Debug function{};
-    lua_pop(lua, 1);
-    lua_getinfo(lua, ">S", &function);
-    luaL_error(lua, "%s:%d: %s returned a %s value, not slurm.SUCCESS or an error code",
-               file_of(function), function.linedefined, is_update_ ? kModify : kSubmit, type);
+    return;
   }
+  if (settings_.accepts_nil && !is_number) return;
+  const bool is_nil = lua_isnil(lua, -1);
+  const char* type = luaL_typename(lua, -1);
+  lua_Debug function{};
+  lua_pop(lua, 1);
+  lua_getinfo(lua, ">S", &function);
+  const char* cause = lua_pushfstring(
+      lua, "%s:%d: %s returned a %s value, not slurm.SUCCESS or an error code", file_of(function),
+      function.linedefined, is_update_ ? kModify : kSubmit, type);
+  if (!is_nil) lua_error(lua);
+  // It is what an error code that this Slurm lacks comes to, so the script meant to refuse.
+  guard(lua, [&] { ending_ = {.result = -1, .cause = printable(cause)}; });
 }
 
 }  // namespace steward::policy::lua

@@ -113,7 +113,9 @@ std::vector<Change> changes_in_shadow(const Decision& decision) {
   if (decision.answer != Answer::accept) return changes;
   for (const Step& step : decision.steps) {
     if (step.mode != Mode::shadow) continue;
-    if (step.outcome == Outcome::rejected || step.outcome == Outcome::error) {
+    // The first rejection would end the chain, and nothing else would happen to the job.
+    if (step.outcome == Outcome::rejected) return {{Kind::rejected, step.rule, step.reason}};
+    if (step.outcome == Outcome::error) {
       changes.push_back({Kind::rejected, step.rule, step.reason});
     } else if (!step.edits.empty() || !step.assignments.empty()) {
       Rewrites rewrites;

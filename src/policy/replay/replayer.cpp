@@ -9,6 +9,15 @@ namespace {
 /// Of the record that this thread is replaying.
 thread_local const Decision* recorded = nullptr;
 
+std::string_view missing_fact(const Record& record) {
+  const Context& context = record.context;
+  if (!context.cluster) return "the list of partitions";
+  if (!context.user) return "the user's name and groups";
+  if (!std::ranges::all_of(context.cluster->partitions, &Partition::are_shapes_known))
+    return "the sizes of the nodes";
+  return context.reservations ? "the user's accounts" : "the list of reservations";
+}
+
 class RecordedScript final : public Script {
  public:
   explicit RecordedScript(Strings parts) : parts_(std::move(parts)) {}
@@ -91,8 +100,9 @@ void Replayer::replay(Record& record, Summary::Place place, Summary& summary) co
   const Decision decision = decide_with_stand_ins(record, summary);
   note_doubts(record, decision, summary);
   if (decision.answer == Answer::retry) {
-    ++summary.doubts[decision.rule]
-                    ["the record lacks a fact that it needs, so the request was left out"];
+    ++summary.left_out;
+    ++summary.doubts[decision.rule][fmt::format("the record lacks {}, so the request was left out",
+                                                missing_fact(record))];
   } else {
     summary.count(record, place, changes_between(record.decision, decision));
   }

@@ -57,6 +57,7 @@ void Summary::count_damage(Place place, std::string cause) {
 void Summary::merge(const Summary& other) {
   decisions += other.decisions;
   changed += other.changed;
+  left_out += other.left_out;
   for (const auto& [key, more] : other.groups) {
     Group& group = groups[key];
     group.count += more.count;

@@ -30,6 +30,7 @@ struct Summary {
   size_t most_examples = 3;
   uint64_t decisions = 0;
   uint64_t changed = 0;
+  uint64_t left_out = 0;  ///< For lack of a fact; `doubts` says which.
   std::map<std::pair<Change::Kind, std::string>, Group> groups;  ///< By kind and rule.
   /// For each rule that could not be replayed faithfully, how often for which cause.
   std::map<std::string, Counts> doubts;

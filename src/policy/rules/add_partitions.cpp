@@ -7,7 +7,7 @@ namespace {
 class AddPartitions final : public Rule {
  public:
   AddPartitions(const Yaml& settings, ConfigFiles& /*files*/)
-      : partitions_(settings["partitions"].texts()) {
+      : partitions_(settings["partitions"].names()) {
     if (partitions_.empty())
       settings.fail("add_partitions needs 'partitions', as in 'partitions: [normal]'");
   }

@@ -33,6 +33,9 @@ class Default final : public Rule {
                        "cpus_per_gpu", "account", "qos", "exclusive"});
     if (values.entries().empty()) settings.fail("default needs 'set', as in 'set: {{time: 1h}}'");
     for (const Yaml& entry : values.entries()) {
+      if ((entry.key() == "account" && !account_.empty()) ||
+          (entry.key() == "qos" && !qos_.empty() && qos_.find(',') == std::string::npos))
+        entry.names();
       if (const Quantity* quantity = find_quantity(entry.key()))
         amounts_.emplace_back(*quantity, entry);
     }

@@ -39,7 +39,7 @@ std::vector<Limit> read_limits(const Yaml& limits) {
     item.allow_only({"feature", "max_nodes", "except_accounts"});
     all.push_back({feature_name(item, item["feature"].text()),
                    item["max_nodes"].number(1, 1'000'000),
-                   lowercase_all(item["except_accounts"].texts())});
+                   lowercase_all(item["except_accounts"].names())});
   }
   return all;
 }

@@ -2,7 +2,7 @@
 // amount of it, or that leaves out an option in `require` or has one in `forbid`.
 #include <cmath>
 
-#include "policy/amount.h"
+#include "policy/ceiling.h"
 #include "policy/rule.h"
 #include "policy/spreading.h"
 
@@ -27,7 +27,7 @@ constexpr std::array kOptions{
     Option{"qos", "--qos=NAME", [](const Job& job) { return !text_of(job.spec().qos).empty(); }},
 };
 
-/// Ways of asking that keep a part of the job out of a limit's sight.
+/// Ways of asking that a site may forbid.
 constexpr std::array kWays{
     Option{"heterogeneous", "be heterogeneous. Submit each part by itself",
            [](const Job& job) { return job.is_component(); }},
@@ -51,7 +51,8 @@ uint64_t as_degree(double excess) {
 class Limit final : public Rule {
  public:
   Limit(const Yaml& settings, ConfigFiles& /*files*/)
-      : max_(Amount::read_all(settings["max"])),
+      : scope_(settings),
+        max_(Amount::read_all(settings["max"])),
         min_(Amount::read_all(settings["min"])),
         multiple_of_(Amount::read_all(settings["multiple_of"])),
         required_(chosen_from(kOptions, settings["require"])),
@@ -70,39 +71,39 @@ class Limit final : public Rule {
   }
 
   void amend(Draft& job) const override {
-    for (const Amount& most : max_) {
-      if (most.quantity().name == "nodes" && may_spread_anew(job))
-        keep_from_spreading(job,
-                            static_cast<uint64_t>(*most.largest_in(*job.partitions().front())));
+    if (max_.empty() || has_own_maximum(job) || !may_grow_anew(job)) return;
+    uint64_t allowed = kUnlimited;
+    for (const Partition* partition : job.partitions()) {
+      if (!scope_.covers(job, *partition)) continue;
+      allowed = std::min(
+          allowed, Ceiling(max_, scope_, job, *partition).most_nodes_within().value_or(kUnlimited));
     }
+    keep_from_spreading(job, allowed);
   }
 
   Verdict judge(const Job& job, const Partition& partition) const override {
     Verdict verdict;
+    const Check check{scope_, job, partition, verdict};
     for (const Option& option : required_) {
       if (job.is_update() || option.is_given(job)) continue;
-      verdict.add(Verdict::reject("A job in partition {} must state its {}. Add {}.",
-                                  partition.name, option.name, option.advice));
+      verdict.add(Verdict::reject("{} must state its {}. Add {}.", check.subject(), option.name,
+                                  option.advice));
     }
     for (const Option& way : forbidden_) {
       if (job.is_update() || !way.is_given(job)) continue;
-      verdict.add(Verdict::reject("A job in partition {} cannot {}.", partition.name, way.advice));
+      verdict.add(Verdict::reject("{} cannot {}.", check.subject(), way.advice));
     }
+    for (const Ceiling::Excess& excess : Ceiling(max_, scope_, job, partition).excesses())
+      check.at_most(excess, max_);
     // With a range of nodes the job may get either end.
     for (const End end : {End::largest, End::smallest}) {
       if (end == End::smallest && !job.spec().max_nodes && !job.spec().tres_per_socket) break;
-      const Check check{job, partition, end, verdict};
-      for (const Amount& most : max_)
-        check.bound(most, most.largest_in(partition), "at most",
-                    [](double has, double bound) { return has - bound; });
       for (const Amount& least : min_)
-        check.bound(least, least.smallest_in(partition), "at least",
-                    [](double has, double bound) { return bound - has; });
+        check.bound(least, end, "at least", [](double has, double bound) { return bound - has; });
       for (const Amount& step : multiple_of_) {
-        check.bound(step, step.smallest_in(partition), "a multiple of",
-                    [](double has, double bound) {
-                      return bound > 0 && std::fmod(has, bound) != 0 ? has : 0;
-                    });
+        check.bound(step, end, "a multiple of", [](double has, double bound) {
+          return bound > 0 && std::fmod(has, bound) != 0 ? has : 0;
+        });
       }
     }
     return verdict;
@@ -110,28 +111,53 @@ class Limit final : public Rule {
 
  private:
   struct Check {
+    const Scope& scope;
     const Job& job;
     const Partition& partition;
-    End end;
     Verdict& verdict;
 
-    void bound(const Amount& amount, std::optional<double> bound, std::string_view relation,
+    /// `A job with account course-1`. A share of a node differs between partitions.
+    std::string subject(bool is_share = false) const {
+      const std::string jobs = scope.describe(job, partition, is_share);
+      return jobs.empty() ? "A job" : "A job " + jobs;
+    }
+
+    void reject(const Amount& amount, std::string_view relation, double bound,
+                const std::string& has, std::string_view options, double excess) const {
+      const Quantity& quantity = amount.quantity();
+      verdict.add(Verdict::reject("{} must have {} {}, and this one has {}. Change {}.",
+                                  subject(amount.is_share()), relation, quantity.with_noun(bound),
+                                  has, options)
+                      .as(Refusal::accounting_policy)
+                      .about(fmt::format("{} {}", relation, quantity.name))
+                      .by(as_degree(excess)));
+    }
+
+    void at_most(const Ceiling::Excess& excess, std::span<const Amount> amounts) const {
+      const Quantity& quantity = *excess.quantity;
+      const auto amount = std::ranges::find(amounts, &quantity,
+                                            [](const Amount& each) { return &each.quantity(); });
+      reject(*amount, "at most", excess.bound, quantity.format(excess.shown) + excess.cause,
+             excess.is_from_spreading
+                 ? job.option("--nodes", "NumNodes")
+                 : job.option(quantity.submit_options, quantity.update_options),
+             excess.worst - excess.bound);
+    }
+
+    void bound(const Amount& amount, End end, std::string_view relation,
                double (*excess)(double has, double bound)) const {
       const Quantity& quantity = amount.quantity();
+      const auto bound = amount.smallest_in(partition);
       const auto has = measure(quantity, job, partition, end);
       if (!has || !bound || excess(*has, *bound) <= 0) return;
       const bool by_whole_nodes = quantity.is_of_nodes && has_whole_nodes(job.spec(), partition);
-      verdict.add(Verdict::reject(
-                      "A job in partition {} must have {} {}, and this one has {}{}. Change {}.",
-                      partition.name, relation, quantity.with_noun(*bound), quantity.format(*has),
-                      by_whole_nodes ? " as it takes whole nodes" : "",
-                      job.option(quantity.submit_options, quantity.update_options))
-                      .as(Refusal::accounting_policy)
-                      .about(fmt::format("{} {}", relation, quantity.name))
-                      .by(as_degree(excess(*has, *bound))));
+      reject(amount, relation, *bound,
+             quantity.format(*has) + (by_whole_nodes ? " as it takes whole nodes" : ""),
+             job.option(quantity.submit_options, quantity.update_options), excess(*has, *bound));
     }
   };
 
+  Scope scope_;
   std::vector<Amount> max_;
   std::vector<Amount> min_;
   std::vector<Amount> multiple_of_;

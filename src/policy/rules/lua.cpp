@@ -46,6 +46,8 @@ lua::Settings read_settings(const Yaml& rule, ConfigFiles& files) {
       .timeout = rule["timeout"].duration_or(500ms),
       .memory = rule["memory"].size_or(uint64_t{256} << 20),
       .accepts_nil = rule["on_nil"] && rule["on_nil"].choice({"error", "accept"}) == 1,
+      .keeps_edits_on_error =
+          rule["edits_on_error"] && rule["edits_on_error"].choice({"drop", "keep"}) == 1,
   };
   // By default a hung module can hold the controller for a twentieth of the time at most.
   settings.suspend_for =
@@ -95,9 +97,10 @@ class Lua final : public Script {
 
 }  // namespace
 
-extern const RuleType kLua{.name = "lua",
-                           .keys = "directory file timeout memory suspend_for on_nil",
-                           .make = make_rule<Lua>,
-                           .places_jobs = true};
+extern const RuleType kLua{
+    .name = "lua",
+    .keys = "directory file timeout memory suspend_for on_nil edits_on_error",
+    .make = make_rule<Lua>,
+    .places_jobs = true};
 
 }  // namespace steward::policy

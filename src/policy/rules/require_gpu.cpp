@@ -1,5 +1,5 @@
 // Rejects a job that asks for no GPU. `resources` lists what counts as one.
-#include "policy/rule.h"
+#include "policy/scope.h"
 
 namespace steward::policy {
 namespace {
@@ -7,7 +7,7 @@ namespace {
 class RequireGpu final : public Rule {
  public:
   RequireGpu(const Yaml& settings, ConfigFiles& /*files*/)
-      : resources_(settings["resources"].texts_or({"gpu", "shard", "mps"})) {
+      : scope_(settings), resources_(settings["resources"].texts_or({"gpu", "shard", "mps"})) {
     if (resources_.empty())
       settings["resources"].fail("'resources' is empty, so no job could pass");
   }
@@ -16,8 +16,13 @@ class RequireGpu final : public Rule {
     for (const std::string& resource : resources_) {
       if (requests(job.spec(), resource)) return Verdict::accept();
     }
-    return Verdict::reject("Partition {} is for GPU jobs. Add {} or choose another partition.",
-                           partition.name, remedy(job))
+    const std::string jobs = scope_.describe(job, partition);
+    const bool names_more = !jobs.empty() && jobs != "in partition " + partition.name;
+    return Verdict::reject("{}. Add {}{}.",
+                           names_more ? "Only GPU jobs can run " + jobs
+                                      : fmt::format("Partition {} is for GPU jobs", partition.name),
+                           remedy(job),
+                           scope_.depends_on_partition() ? " or choose another partition" : "")
         .as(Refusal::gres);
   }
 
@@ -27,6 +32,7 @@ class RequireGpu final : public Rule {
     return fmt::format("{}={}:1", job.option("--gres", "Gres"), resources_.front());
   }
 
+  Scope scope_;
   Strings resources_;
 };
 

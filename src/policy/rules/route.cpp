@@ -7,7 +7,7 @@ namespace {
 class Route final : public Rule {
  public:
   Route(const Yaml& settings, ConfigFiles& /*files*/)
-      : to_(settings["to"].texts()), overrides_(settings["override"].flag_or(false)) {
+      : to_(settings["to"].names()), overrides_(settings["override"].flag_or(false)) {
     if (to_.empty()) settings.fail("route needs 'to', as in 'to: gpu'");
   }
 

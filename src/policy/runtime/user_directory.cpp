@@ -33,7 +33,8 @@ class UserDirectory::State : public std::enable_shared_from_this<State> {
     if (entry.is_pending && now < entry.deadline)
       answered_.wait_until(lock, entry.deadline, [&] { return !entry.is_pending; });
     if (entry.is_usable(now) || !entry.is_pending) return entry.user;
-    return std::make_shared<User>(User{.error = "the user database does not answer"});
+    return std::make_shared<User>(
+        User{.error = "the user database does not answer", .has_failed = true});
   }
 
   std::shared_ptr<const User> remember(uint32_t uid, User user) {
@@ -95,12 +96,12 @@ class UserDirectory::State : public std::enable_shared_from_this<State> {
       const auto due = running_.insert(Clock::now() + waits_.usually);
       lock.unlock();
       auto user = std::make_shared<User>();
-      bool has_failed = false;
+
       try {
         *user = look_up_(uid);
       } catch (const std::exception& error) {
         user->error = error.what();
-        has_failed = true;
+        user->has_failed = true;
       }
       lock.lock();
       const auto now = Clock::now();
@@ -108,8 +109,8 @@ class UserDirectory::State : public std::enable_shared_from_this<State> {
       if (now < *due) last_answer_ = now;
       running_.erase(due);
       Entry& entry = entries_[uid];
-      const bool keeps_old =
-          entry.is_usable(now) && (has_failed || (entry.is_from_client && !user->error.empty()));
+      const bool keeps_old = entry.is_usable(now) &&
+                             (user->has_failed || (entry.is_from_client && !user->error.empty()));
       if (!keeps_old) entry = {.user = std::move(user), .answered = now, .asked = entry.asked};
       entry.is_pending = false;
       answered_.notify_all();

@@ -21,7 +21,12 @@ return function(plugin, folder, names)
   end
 
   local function dump_all(title, records)
-    for key, record in pairs(records) do dump(title .. "[" .. show(key) .. "]", record) end
+    local order = {}
+    for key, record in pairs(records) do
+      order[#order + 1] = key
+      dump(title .. "[" .. show(key) .. "]", record)
+    end
+    note(title .. " in order", table.concat(order, " "))
   end
 
   local function read(job_desc, job_rec, part_list, uid)

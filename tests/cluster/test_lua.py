@@ -82,7 +82,7 @@ def test_the_controller_outlives_whatever_a_module_does(lab, on_error):
     os.mkfifo(lab.etc / f"fifo-{on_error}")
     faults = {
         "error": ("return nil + 1", ":2: attempt to perform arithmetic"),
-        "nil": ("return", ":1: slurm_job_submit returned a nil"),
+        "result": ("return true", ":1: slurm_job_submit returned a boolean"),
         "exit": ("os.exit(1)", ":2: called os.exit"),
         "memory": ("local s = 'x' while true do s = s .. s end", ".* out of memory"),
         "loop": ("while true do end", ":2: timed out"),

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/unix_users.h"
 #include "base/worker.h"
 
@@ -76,8 +77,13 @@ class UserDirectory::State : public std::enable_shared_from_this<State> {
 
   [[gnu::cold]] void ask(uint32_t uid, Entry& entry, Clock::time_point now) {
     if (threads_ < kMostThreads && threads_ <= running_.size() + questions_.size()) {
-      start_detached("steward-users", kStackBytes, [self = shared_from_this()] { self->serve(); });
-      ++threads_;
+      try {
+        start_detached("steward-users", kStackBytes,
+                       [self = shared_from_this()] { self->serve(); });
+        ++threads_;
+      } catch (const Error& error) {
+        log::error("{}", error.what());  // The question waits for another thread.
+      }
     }
     questions_.push_back(uid);
     entry.is_pending = true;

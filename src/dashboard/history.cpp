@@ -28,19 +28,24 @@ CREATE TABLE extremes (
   least INTEGER NOT NULL, most INTEGER NOT NULL, last INTEGER NOT NULL,
   PRIMARY KEY (graph, step, time, series)
 ) STRICT, WITHOUT ROWID;
+WITH steps(step) AS (VALUES (60), (300), (1800), (7200), (86400)),
+means AS (
+  SELECT whole.graph, whole.step, whole.time, whole.series, covered.step AS inner_step,
+         covered.time AS inner_time, coalesce(part.sum, 0) / covered.sum AS mean
+  FROM sums AS whole
+  CROSS JOIN steps
+  CROSS JOIN sums AS covered ON covered.graph = whole.graph AND covered.step = steps.step
+    AND covered.time >= whole.time AND covered.time < whole.time + whole.step
+    AND covered.series = ''
+  LEFT JOIN sums AS part ON part.graph = covered.graph AND part.step = covered.step
+    AND part.time = covered.time AND part.series = whole.series
+  WHERE whole.series <> '' AND steps.step <= whole.step)
 INSERT INTO extremes
-SELECT DISTINCT graph, step, time, series, min(mean) OVER point, max(mean) OVER point,
-                first_value(mean) OVER (point ORDER BY inner_time DESC, inner_step)
-FROM (SELECT whole.graph, whole.step, whole.time, whole.series, covered.step AS inner_step,
-             covered.time AS inner_time, coalesce(part.sum, 0) / covered.sum AS mean
-      FROM sums AS whole
-      CROSS JOIN sums AS covered ON covered.graph = whole.graph AND covered.series = ''
-        AND covered.step IN (60, 300, 1800, 7200, 86400) AND covered.step <= whole.step
-        AND covered.time >= whole.time AND covered.time < whole.time + whole.step
-      LEFT JOIN sums AS part ON part.graph = covered.graph AND part.step = covered.step
-        AND part.time = covered.time AND part.series = whole.series
-      WHERE whole.series <> '')
-WINDOW point AS (PARTITION BY graph, step, time, series);
+SELECT graph, step, time, series, min(mean), max(mean), max(latest)
+FROM (SELECT *, first_value(mean) OVER (PARTITION BY graph, step, time, series
+                                        ORDER BY inner_time DESC, inner_step) AS latest
+      FROM means)
+GROUP BY graph, step, time, series;
 PRAGMA user_version = 2;
 )";
 

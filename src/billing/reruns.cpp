@@ -13,17 +13,22 @@ bool has_note(const QueuedJob& job) {
   return job.admin_comment.find(kNoteStart) != std::string::npos;
 }
 
-bool is_held_by_us(const QueuedJob& job) { return job.is_held && has_note(job); }
-
-bool fits(const Claim& claim, const std::vector<Balance*>& limits) {
-  return std::ranges::all_of(limits, [&](const Balance* balance) {
-    return balance->available() > Money() && balance->available() >= claim.cost;
+/// A run may start between two looks. It is not stopped, but if it has overdrawn the account, a
+/// hold keeps it from coming again.
+bool lacks_money(const Claim& claim, const std::vector<Balance*>& limits) {
+  return std::ranges::any_of(limits, [&](const Balance* balance) {
+    const Money left = balance->available();
+    return claim.has_started ? left < Money() : left <= Money() || left < claim.cost;
   });
 }
 
-bool is_overdrawn(const std::vector<Balance*>& limits) {
-  return std::ranges::any_of(limits,
-                             [](const Balance* balance) { return balance->available() < Money(); });
+bool is_due(const QueuedJob& job, UnixTime now) {
+  if (!job.is_cron) return !job.is_held;
+  return job.state == QueuedJob::State::waiting && job.eligible <= now + kSecondsOfNotice;
+}
+
+RerunAction remove_note(const QueuedJob& job) {
+  return {job.is_held ? Kind::release : Kind::remove_note, job};
 }
 
 /// It names no balance, as others may be able to read a job's comment.
@@ -75,16 +80,11 @@ std::vector<RerunAction> RerunJudge::decide(std::vector<Rerun> reruns, Balances&
     if (!waits && job.state != QueuedJob::State::started) continue;
     const std::vector<Balance*> limits =
         claim ? balances_over(balances, tree, claim->account) : std::vector<Balance*>();
-    // A run may start between two looks. It is not stopped, but a hold keeps it from coming again.
-    const bool lacks_money = claim && (waits ? !fits(*claim, limits) : is_overdrawn(limits));
-    if (claim && lacks_money && is_under_budget(job)) {
-      const bool is_due =
-          job.is_cron ? waits && job.eligible <= now + kSecondsOfNotice : !job.is_held;
-      if (is_due) actions.push_back(stop(job, *claim, currency));
+    if (claim && lacks_money(*claim, limits) && is_under_budget(job)) {
+      if (is_due(job, now)) actions.push_back(stop(job, *claim, currency));
       continue;
     }
-    if (has_note(job))
-      actions.push_back({is_held_by_us(job) ? Kind::release : Kind::remove_note, job});
+    if (has_note(job)) actions.push_back(remove_note(job));
     if (!waits || !claim) continue;
     for (Balance* balance : limits) balance->add(*claim, now);
     claims.push_back(*claim);

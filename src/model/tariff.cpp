@@ -5,6 +5,7 @@
 
 #include "model/arithmetic.h"
 #include "model/gres.h"
+#include "model/job_allocation.h"
 #include "model/job_size.h"
 
 namespace steward {
@@ -60,7 +61,7 @@ Allocation largest_allocation(const JobSpec& job, const Partition& partition,
                               const PartitionRates& rates) {
   const NodeShape node = partition.largest_node();
   const bool is_whole = has_whole_nodes(job, partition) || rates.cpu_grain == kUnlimited;
-  const uint64_t fewest = fewest_nodes(job, partition);
+  const uint64_t fewest = allocated_nodes(job, partition).fewest;
   const uint64_t spread = is_whole ? most_whole_nodes(job, partition) : most_nodes(job);
   Allocation most{
       .nodes = std::max(fewest, std::min({spread, partition.total_nodes, partition.max_nodes}))};
@@ -68,6 +69,10 @@ Allocation largest_allocation(const JobSpec& job, const Partition& partition,
   const uint64_t all_memory = times(most.nodes, node.memory);
   most.gpus = std::max(gpu_count(job, most.nodes), is_whole ? times(most.nodes, node.gpus) : 0);
   most.cpus = is_whole ? all_cpus : most_cpus(job, rates, most);
+  // That also knows specialised cores, GPUs for each socket, and binding to GPUs.
+  const JobSize size = steward::largest_allocation(job, partition, most.nodes);
+  most.cpus = std::max(most.cpus, size.cpus);
+  most.gpus = std::max(most.gpus, size.gpus);
   most.memory = most_memory(job, rates, most);
   if (most.memory == 0) most.memory = all_memory;
   if (rates.max_mem_per_cpu != 0 && bins_for(most.memory, rates.max_mem_per_cpu) > most.cpus) {

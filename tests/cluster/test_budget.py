@@ -17,6 +17,7 @@ PartitionName=weighed Nodes=n[1-4] TRESBillingWeights=CPU=1.0,Mem=2G,GRES/gpu=10
 PartitionName=tight Nodes=n[1-4] MaxMemPerCPU=500 DefMemPerCPU=100
 PartitionName=pergpu Nodes=n[1-4] TRESBillingWeights=CPU=1,Mem=2G DefCpuPerGPU=3 DefMemPerGPU=1024
 PartitionName=whole Nodes=n[1-4] OverSubscribe=EXCLUSIVE
+PartitionName=pairs Nodes=n[1-4] MinNodes=2
 PartitionName=cheap Nodes=n[1-4] TRESBillingWeights=CPU=0.25
 PartitionName=lenient Nodes=n[1-4] OverTimeLimit=5
 ScronParameters=enable
@@ -320,6 +321,7 @@ def test_replay_comes_to_the_same_verdicts(lab, books):
     ("-p tight --mem 1900", True), ("-p tight -n 2 --mem-per-cpu 1200", False),
     ("-p whole -n 9", True), ("-N 3 --ntasks-per-node 2", True), ("--mincpus 5", True),
     ("-p pergpu -N 1 --gpus 2", True), ("-N 1 --gpus 2 --ntasks-per-gpu 3", False),
+    ("-p weighed -n 4 --gres gpu:1 --mem 1G --spread-job", True), ("-p pairs", True),
 ])
 def test_slurm_never_bills_more_than_was_foretold(lab, books, options, is_exact):
     job = lab.submit(f"-t 1 {options}", user="postdoc")

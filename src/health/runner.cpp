@@ -126,9 +126,7 @@ std::vector<Line> lines_in_force(const Run& run, const Scripts& scripts) {
   const std::string last_good = NodeState::load_lasting(name);
   try {
     const TextFile file = read_checks_file(path);
-    if (trim(file.text).empty() && !last_good.empty()) throw Error("{} is empty", path);
-    if (run.may_act && !trim(file.text).empty() && file.text != last_good)
-      NodeState::save_lasting(name, file.text);
+    if (run.may_act && file.text != last_good) NodeState::save_lasting(name, file.text);
     return lines_for(file, run.names, scripts);
   } catch (const Error& error) {
     if (last_good.empty()) throw;
@@ -143,7 +141,10 @@ std::vector<Line> lines_in_force(const Run& run, const Scripts& scripts) {
 }  // namespace
 
 TextFile read_checks_file(const std::string& path) {
-  return TextFile::decode(path, read_file(path, kLargestFile));
+  TextFile file = TextFile::decode(path, read_file(path, kLargestFile));
+  if (trim(file.text).empty())
+    throw Error("{} is empty; a file with no checks needs at least a comment", path);
+  return file;
 }
 
 std::vector<Line> lines_for(const TextFile& file, const Strings& names, const Scripts& scripts) {

@@ -44,7 +44,7 @@ struct Outcome {
 /// The lines of the text whose targets match, after any that stand for the scripts' mistakes.
 std::vector<Line> lines_for(const TextFile& file, const Strings& names, const Scripts& scripts);
 
-/// Throws if it cannot be read.
+/// Throws if it cannot be read, or is empty, as after a copy to a full disk.
 TextFile read_checks_file(const std::string& path);
 
 /// The variables that the file's first line sees. Of two with one name, the later wins.

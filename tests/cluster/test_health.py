@@ -99,7 +99,7 @@ def test_unknown_neither_drains_nor_resumes(lab):
     assert statuses(check_n1(lab, blind)) == ["unknown", "passed"]
     assert node_state(lab, "n1")[0] == "up"
     check_n1(lab, SICK)
-    assert check_n1(lab, blind)["notes"] == check_n1(lab, "")["notes"] == []
+    assert check_n1(lab, blind)["notes"] == check_n1(lab, "# none")["notes"] == []
     assert node_state(lab, "n1") == ("drain", REASON)
 
 
@@ -468,6 +468,7 @@ def test_steward_check_finds_the_mistakes_of_every_node_and_runs_nothing(tmp_pat
         * || check_site
     """), "check_site() { :; }\nfi\n")
     assert code == 1 and not (tmp_path / "ran").exists()
+    assert "nhc.conf is empty" in steward_check(tmp_path, "\n")[1]
     assert output.splitlines() == [
         "warning: nhc.conf:9: there is no command /opt/only/on/nodes on this machine",
         "scripts/site.nhc:2: syntax error near unexpected token `fi'",

@@ -102,6 +102,7 @@ struct Answer {
   Result result;
   std::optional<int> code;
   std::string output;
+  bool has_read_scripts = false;
   std::optional<Strings> variables;
   Strings not_found;  ///< Commands, which the line may do without.
 
@@ -121,6 +122,7 @@ struct Answer {
           (status == Status::skipped || (status <= Status::failed && status > result.status)))
         result = {status, std::string(said)};
       if (mark == "missing") result = {Status::invalid, std::string(said), true};
+      has_read_scripts |= mark == "started";
       if (mark == "not-found") not_found.emplace_back(said);
       if (mark == "code") code = static_cast<int>(parse_number(said).value_or(1));
       if (mark != "variables") continue;
@@ -179,7 +181,7 @@ std::string Bash::start() {
   }
   text += join(hardware_variables(), " ") + '\n';
   for (const Script& script : scripts_.own) text += script.sourcing();
-  return text;
+  return text + "steward_say started\n";
 }
 
 /// The commands that give it what plain lines have set. They come after the scripts, and win.
@@ -216,7 +218,8 @@ std::optional<int> Bash::exchange(const std::string& commands, std::string& answ
 }
 
 Result Bash::run(const Line& line) {
-  std::string commands = pid_ == 0 ? start() : "";
+  const bool is_first = pid_ == 0;
+  std::string commands = is_first ? start() : "";
   commands += catch_up() + fmt::format("CHECK={}\n", shell_quoted(line.check));
   commands += fmt::format(
       R"(if {}; then steward_say skipped
@@ -236,6 +239,8 @@ steward_say_variables; steward_say done)",
       return {Status::invalid, *mistake, true};
   }
   if (answer.result.status > Status::warning || (code == 0 && !exit)) return answer.result;
+  if (code == 0 && is_first && !answer.has_read_scripts)
+    return {Status::invalid, "a script calls exit as it is read; it should call return"};
   if (code == 0) {
     setenv(kHasExited, "1", 1);
     return {Status::passed, "it ends the run"};

@@ -1,9 +1,11 @@
 #include "health/fingerprint.h"
 
 #include <array>
+#include <list>
 #include <map>
 #include <set>
 
+#include "base/forking.h"
 #include "base/hash.h"
 #include "health/check.h"
 #include "health/evaluator.h"
@@ -13,29 +15,56 @@ namespace {
 
 using Names = std::set<std::string_view>;
 
-/// Stands for all the site's scripts. No variable can have this name.
+// No variable can have these names. They stand for all the site's scripts, and for all that is
+// exported to programs.
 constexpr std::string_view kScripts = "*";
-constexpr std::string_view kUsedByBash = "* PATH TIMEOUT";
+constexpr std::string_view kExported = "@";
+constexpr std::string_view kUsedByBash = "* @ PATH TIMEOUT";
 
 /// The variables that built-in checks read, by the start of the check's name.
 constexpr auto kUsedByChecks = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"check_cmd_", "PATH TIMEOUT"},
-    {"check_dmi_", "PATH TIMEOUT"},
+    {"check_cmd_", "@ PATH TIMEOUT"},
+    {"check_dmi_", "@ PATH TIMEOUT"},
     {"check_gpu_", "TIMEOUT KMSG_FILE"},
     {"check_hw_mcelog",
-     "PATH TIMEOUT MCELOG MCELOG_ARGS MCELOG_MAX_CORRECTED_RATE MCELOG_MAX_UNCORRECTED_RATE"},
+     "@ PATH TIMEOUT MCELOG MCELOG_ARGS MCELOG_MAX_CORRECTED_RATE MCELOG_MAX_UNCORRECTED_RATE"},
     {"check_kernel_log", "KMSG_FILE"},
-    {"check_munge", "PATH TIMEOUT SLURM_CONF"},
-    {"check_net_ping", "PATH TIMEOUT"},
-    {"check_nv_", "PATH TIMEOUT NVIDIA_HEALTHMON NVIDIA_HEALTHMON_ARGS"},
-    {"check_nvsmi_", "PATH TIMEOUT NVIDIA_SMI_HEALTHMON NVIDIA_SMI_HEALTHMON_ARGS"},
+    {"check_munge", "@ PATH TIMEOUT SLURM_CONF"},
+    {"check_net_ping", "@ PATH TIMEOUT"},
+    {"check_nv_", "@ PATH TIMEOUT NVIDIA_HEALTHMON NVIDIA_HEALTHMON_ARGS"},
+    {"check_nvsmi_", "@ PATH TIMEOUT NVIDIA_SMI_HEALTHMON NVIDIA_SMI_HEALTHMON_ARGS"},
     {"check_ps_", "MAX_SYS_UID LOGIN_DEFS_SRC"},
-    {"check_ps_unauth_users", "PATH NHC_AUTH_USERS SQUEUE_CMD SQUEUE_NODE SQUEUE_FMT_ARGS"},
+    {"check_ps_unauth_users", "@ PATH NHC_AUTH_USERS SQUEUE_CMD SQUEUE_NODE SQUEUE_FMT_ARGS"},
     {"check_ps_userproc_lineage", "NHC_AUTH_USERS RM_DAEMON_MATCH"},
 });
 
 bool is_in_name(char letter) {
   return letter == '_' || std::isalnum(static_cast<unsigned char>(letter)) != 0;
+}
+
+std::string without_comments(std::string_view text) {
+  std::vector<std::string_view> lines = split(text, "\n");
+  std::erase_if(lines, [](std::string_view line) { return trim(line).starts_with('#'); });
+  return join(lines, "\n");
+}
+
+/// The file that a line such as `. $CONFDIR/limits.sh` reads; empty for any other line. Nullopt if
+/// it cannot be read, as when it is on a mount that hangs.
+std::optional<std::string> text_sourced_by(const Line& line, const std::string& file) {
+  const std::vector<std::string_view> words = split(line.check, " ;\"'");
+  if (line.number == 0 || words.size() < 2 || (words[0] != "." && words[0] != "source")) return "";
+  std::string path(words[1]);
+  for (const auto& [name, value] :
+       {std::pair{"CONFDIR", folder_of(file)}, {"INCDIR", Scripts::directory_for(file)}}) {
+    for (const std::string& form : {fmt::format("${}", name), fmt::format("${{{}}}", name)}) {
+      if (path.starts_with(form)) path.replace(0, form.size(), value);
+    }
+  }
+  try {
+    return in_child([&] { return read_file(path, size_t{16} << 20); }, std::chrono::seconds(2));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 /// The names in some shell text. This does not parse it, and so finds too many rather than too few.
@@ -44,7 +73,7 @@ struct ShellText {
   Names used;
   Names defined;
 
-  explicit ShellText(std::string_view text) : hash(stable_hash(text)) {
+  explicit ShellText(std::string_view text) : hash(stable_hash(without_comments(text))) {
     for (std::string_view previous; !text.empty();) {
       const std::string_view name(text.begin(), std::ranges::find_if_not(text, is_in_name));
       text.remove_prefix(std::max<size_t>(name.size(), 1));
@@ -52,6 +81,7 @@ struct ShellText {
       const bool is_defined = text.starts_with('=') || text.starts_with("+=") ||
                               trim(text).starts_with("()") || previous == "function";
       if (is_defined) defined.insert(name);
+      if (name == "export") defined.insert(kExported);
       use(name);
       previous = name;
     }
@@ -102,7 +132,8 @@ class Definitions {
 
 }  // namespace
 
-std::vector<Fingerprint> fingerprints_of(std::span<const Line> lines, const Scripts& scripts) {
+std::vector<Fingerprint> fingerprints_of(std::span<const Line> lines, const Scripts& scripts,
+                                         const Settings& settings) {
   Definitions definitions;
   const auto add_script = [&](const Script& script) {
     ShellText text(script.text);
@@ -112,16 +143,27 @@ std::vector<Fingerprint> fingerprints_of(std::span<const Line> lines, const Scri
   add_script(scripts.settings);
   std::ranges::for_each(scripts.own, add_script);
 
+  std::list<std::string> sourced_texts;
   std::vector<Fingerprint> fingerprints;
   for (const Line& line : lines) {
     ShellText text(line.check);
     const bool is_built_in = find_check(line.check.substr(0, line.check.find(' '))) != nullptr;
     if (!is_built_in && !only_assigns(line)) text.use_all(kUsedByBash);
+    const std::optional<std::string> sourced = text_sourced_by(line, settings.file);
+    if (sourced && !sourced->empty()) {
+      ShellText file(sourced_texts.emplace_back(*sourced));
+      // The line's own text stands for the file's name, so that the line changes with the file.
+      file.defined.insert(line.check);
+      text.used.insert(line.check);
+      definitions.add(std::move(file));
+    }
+    const Milliseconds timeout =
+        line.timeout.value_or(is_built_in ? settings.timeout : Milliseconds());
     const std::string whole = fmt::format("{}\n{} {}{}", line.check, line.is_shared,
-                                          line.timeout.value_or(Milliseconds()).count(),
-                                          definitions.hashes_for(text.used));
-    fingerprints.push_back({.text = text.hash, .whole = stable_hash(whole)});
-    if (only_assigns(line) || !functions_in(line.check).empty()) definitions.add(std::move(text));
+                                          timeout.count(), definitions.hashes_for(text.used));
+    // A file that is gone is no change of the line.
+    fingerprints.push_back({.text = text.hash, .whole = sourced ? stable_hash(whole) : text.hash});
+    if (!is_built_in) definitions.add(std::move(text));
   }
   return fingerprints;
 }

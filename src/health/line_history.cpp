@@ -13,6 +13,8 @@ constexpr auto kLists =
         {"passed", &LineHistory::passed},
         {"first_seen", &LineHistory::first_seen},
         {"failed", &LineHistory::failed},
+        {"failing", &LineHistory::failing},
+        {"settings", &LineHistory::settings},
         {"invalid_then", &LineHistory::invalid_then},
         {"reported", &LineHistory::reported},
         {"over_limit", &LineHistory::over_limit},

@@ -73,6 +73,12 @@ class Linter {
     if (script.text.empty()) return;
     learn(script.text);
     note_sourcing(script.text);
+    for (size_t number = 1; const std::string_view line : lines_of(script.text)) {
+      if (line == "exit" || line == "exit 0")
+        lint_.mistakes.push_back(fmt::format(
+            "{}:{}: exit ends the shell that runs the checks; use return", script.path, number));
+      ++number;
+    }
     if (const std::string error = syntax_error_in(script.text); !error.empty())
       lint_.mistakes.push_back(fmt::format("{}:{}", script.path, error));
   }
@@ -80,7 +86,12 @@ class Linter {
   void read_line(const Line& line) {
     if (!line.mistake.empty()) throw Invalid("{}", line.mistake);
     const std::optional<Strings> words = plain_words(line.check);
-    if (words && !words->empty() && assign(line, *words)) return;
+    if (words && !words->empty() && assign(line, *words)) {
+      if (words->back().starts_with("MARK_OFFLINE=") &&
+          !contains(Strings{"", "0", "1"}, environment_or("MARK_OFFLINE", "")))
+        throw Invalid("MARK_OFFLINE must be 0 or 1");
+      return;
+    }
     if (!words && !syntax_error_in(line.check).empty()) throw Invalid("bash cannot read this line");
     if (only_assigns(line)) {
       forget_variables(line);

@@ -47,10 +47,7 @@ std::string carry_out(const std::string& node, const Marking& marking) {
     case Action::drain:
       slurm::drain_node(node, marking.text);
       return fmt::format("{} is drained: {}", node, marking.text);
-    case Action::resume:
-      slurm::resume_node(node);
-      NodeState::note_prolog_error(node, false);
-      return fmt::format("{} is resumed", node);
+    case Action::resume: slurm::resume_node(node); return fmt::format("{} is resumed", node);
     case Action::comment: slurm::set_node_comment(node, marking.text); return "";
     case Action::leave: break;
   }
@@ -64,9 +61,12 @@ Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
                             std::string_view suffix) {
   if (node.is_absent) return {Action::leave, "it is rebooting or powered down"};
   const bool is_out = node.is_drained || node.is_down;
-  if ((is_out || !node.reason.empty()) && !is_ours(node, owns_empty_reason, leader))
-    return leave_to_its_owner(node);
+  const bool is_anothers = !is_ours(node, owns_empty_reason, leader);
+  if (is_out && is_anothers) return leave_to_its_owner(node);
   std::string text = std::string(truncate(reason, kLongestReason)).append(suffix);
+  // A node that waits for its reboot has a reason, and still takes jobs.
+  if (is_anothers && !node.reason.empty() && node.reason != "reboot requested")
+    text = fmt::format("{}; {}", node.reason, text);
   // Each new reason is a row in Slurm's database, and a figure in it moves from run to run.
   if (is_out && without_figures(node.reason) == without_figures(text))
     return {Action::leave, "it is drained for this already"};

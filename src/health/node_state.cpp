@@ -103,13 +103,13 @@ FileStamp NodeState::last_drain(const std::string& node) {
   return FileStamp::of(path_of("drained-" + node));
 }
 
-void NodeState::note_prolog_error(const std::string& node, bool has_one) {
+void NodeState::note_prolog_error(const std::string& node) {
+  save(path_of("prolog-error-" + node), "");
+}
+
+void NodeState::forget_old_prolog_error(const std::string& node) {
   const std::string path = path_of("prolog-error-" + node);
-  if (has_one) {
-    save(path, "");
-  } else {
-    unlink(path.c_str());
-  }
+  if (std::time(nullptr) - FileStamp::of(path).changed_seconds > 3600) unlink(path.c_str());
 }
 
 bool NodeState::has_prolog_error(const std::string& node) {

@@ -31,7 +31,9 @@ class NodeState {
   static FileStamp last_drain(const std::string& node);
 
   /// Whether our prolog has had to tell Slurm that it failed, for which Slurm drains the node.
-  static void note_prolog_error(const std::string& node, bool has_one);
+  /// slurmd may repeat that for some time after a resume, so the note is kept for an hour.
+  static void note_prolog_error(const std::string& node);
+  static void forget_old_prolog_error(const std::string& node);
   static bool has_prolog_error(const std::string& node);
 
   /// Notes a process group that was killed in a check, and may be stuck in the kernel.

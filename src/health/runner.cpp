@@ -32,7 +32,7 @@ class Runner {
   Runner(const Run& run, std::vector<Line> lines, const Scripts& scripts, Outcome& outcome)
       : run_(run),
         lines_(std::move(lines)),
-        fingerprints_(fingerprints_of(lines_, scripts)),
+        fingerprints_(fingerprints_of(lines_, scripts, run.settings)),
         setup_{lines_,         scripts,     run.may_act,
                run.is_booting, run.is_gate, within_run(run, run.settings.timeout)},
         outcome_(outcome) {}
@@ -66,10 +66,16 @@ class Runner {
     const Line& line = lines_[index];
     const Fingerprint& fingerprint = fingerprints_[index];
     const auto start = Clock::now();
-    Result result = result_of(index, variables);
-    if (result.lacks_command && outcome_.history.passed.contains(fingerprint.text))
+    const LineHistory& history = outcome_.history;
+    const bool is_trusted =
+        history.trusts(fingerprint.whole) || history.failing.contains(fingerprint.text);
+    // The regular run tries it again. No job should wait for a line that cannot stop it.
+    if (run_.is_gate && !is_trusted && history.over_limit.contains(fingerprint.whole)) return;
+    Result result = is_trusted ? result_of(index, variables) : result_on_trial(index, variables);
+    reject_wrong_switch(result, variables);
+    if (result.lacks_command && history.passed.contains(fingerprint.text))
       result.status = Status::failed;
-    if (result.status == Status::passed || result.status == Status::warning)
+    if (result.status == Status::passed)
       outcome_.passed.insert({fingerprint.text, fingerprint.whole});
     if (line.is_shared && (result.status == Status::failed || result.status == Status::unknown))
       result.status = Status::warning;
@@ -77,16 +83,35 @@ class Runner {
     if (result.status == Status::passed && (line.number == 0 || only_assigns(line))) return;
 
     const bool may_drain = value_of(variables, "MARK_OFFLINE") == "1";
-    const bool is_on_trial =
-        result.status == Status::failed && may_drain && !outcome_.history.trusts(fingerprint.whole);
+    const bool drains = result.status == Status::failed && may_drain;
+    if (drains && is_trusted) outcome_.failing.insert(fingerprint.text);
     outcome_.report.findings.push_back({.line = line.number,
                                         .check = line.check,
                                         .result = std::move(result),
                                         .microseconds = nanoseconds_since(start) / 1000,
                                         .may_drain = may_drain,
-                                        .is_on_trial = is_on_trial,
+                                        .is_on_trial = drains && !is_trusted,
                                         .fingerprint = fingerprint.whole,
                                         .target = line.target});
+  }
+
+  /// Any other value than 1 would quietly end all draining.
+  void reject_wrong_switch(Result& result, Strings& variables) {
+    const std::string value = value_of(variables, "MARK_OFFLINE");
+    if (value.empty() || value == "0" || value == "1") return;
+    result = {Status::invalid, fmt::format("MARK_OFFLINE must be 0 or 1, not {}", excerpt(value))};
+    variables.emplace_back("MARK_OFFLINE=1");
+    prober_.reset();
+  }
+
+  /// New lines that hang must leave time for the lines that are trusted.
+  Result result_on_trial(size_t index, Strings& variables) {
+    if (new_line_has_hung_ && lines_[index].mistake.empty())
+      return {Status::skipped, "not run, as an earlier new line has run out of time"};
+    if (prober_ && prober_->is_lost()) prober_.reset();
+    Result result = result_of(index, variables);
+    new_line_has_hung_ |= prober_ && prober_->is_lost();
+    return result;
   }
 
   Result result_of(size_t index, Strings& variables) {
@@ -116,25 +141,30 @@ class Runner {
   Clock::time_point last_moment_ =
       run_.time_allowed ? Clock::now() + *run_.time_allowed : Clock::time_point::max();
   Outcome& outcome_;
+  bool new_line_has_hung_ = false;
 };
 
-/// A lost or emptied file must not switch the checks off.
-std::vector<Line> lines_in_force(const Run& run, const Scripts& scripts) {
-  const std::string& path = run.settings.file;
-  if (!run.keeps_last_good) return lines_for(read_checks_file(path), run.names, scripts);
-  const std::string name = fmt::format("last-good-checks-{:x}", stable_hash(path));
-  const std::string last_good = NodeState::load_lasting(name);
+/// It holds the file's path, a newline, and its text.
+std::string last_good_name(const std::string& node) { return "last-good-checks-" + node; }
+
+/// A lost or emptied file, or a misspelt path, must not switch the checks off.
+TextFile file_in_force(const Run& run, Report& report) {
+  if (!run.keeps_last_good) return read_checks_file(run.settings.file);
+  const std::string last_good = NodeState::load_lasting(last_good_name(run.node));
   try {
-    const TextFile file = read_checks_file(path);
-    if (run.may_act && file.text != last_good) NodeState::save_lasting(name, file.text);
-    return lines_for(file, run.names, scripts);
+    TextFile file = read_checks_file(run.settings.file);
+    if (const std::string copy = file.path + '\n' + file.text; run.may_act && copy != last_good)
+      NodeState::save_lasting(last_good_name(run.node), copy);
+    return file;
   } catch (const Error& error) {
-    if (last_good.empty()) throw;
-    std::vector<Line> lines = lines_for({path, last_good}, run.names, scripts);
-    lines.insert(lines.begin(),
-                 {.check = path,
-                  .mistake = fmt::format("{}; the last good file stays in force", error.what())});
-    return lines;
+    const size_t newline = last_good.find('\n');
+    if (newline == std::string::npos) throw;
+    report.findings.push_back(
+        {.check = run.settings.file,
+         .result = {Status::invalid,
+                    fmt::format("{}; the last good file stays in force", error.what())},
+         .fingerprint = stable_hash(run.settings.file)});
+    return {last_good.substr(0, newline), last_good.substr(newline + 1)};
   }
 }
 
@@ -183,18 +213,25 @@ Strings first_variables(const Run& run) {
   return variables;
 }
 
+bool has_had_checks(const std::string& node) {
+  return !NodeState::load_lasting(last_good_name(node)).empty();
+}
+
 Outcome outcome_without_checks(const Run& run) {
   return {.report = {run.settings_findings},
-          .may_resume = false,
           .history = LineHistory::of(run.node),
           .last_drain = NodeState::last_drain(run.node)};
 }
 
 Outcome run_checks(const Run& run) {
-  const Scripts scripts = Scripts::beside(run.settings.file, run.one_check);
   Outcome outcome = outcome_without_checks(run);
-  Strings variables = first_variables(run);
-  Runner(run, lines_in_force(run, scripts), scripts, outcome).go(variables);
+  const TextFile file = file_in_force(run, outcome.report);
+  Run in_force = run;
+  in_force.settings.file = file.path;
+  const Scripts scripts = Scripts::beside(file.path, run.one_check);
+  Strings variables = first_variables(in_force);
+  Runner(in_force, lines_for(file, run.names, scripts), scripts, outcome).go(variables);
+  outcome.has_file = true;
   outcome.may_resume =
       value_of(variables, "MARK_OFFLINE") == "1" && value_of(variables, Bash::kHasExited).empty();
   outcome.owns_empty_reason = value_of(variables, "IGNORE_EMPTY_NOTE") == "1";

@@ -12,6 +12,7 @@ struct Run {
   Settings settings;
   /// What is known to be wrong in steward.yaml. It is reported with the lines' results.
   std::vector<Finding> settings_findings;
+  LineHistory::Lines settings_fingerprints;
   std::string node;  ///< Its name in Slurm.
   Strings names;     ///< What targets are matched against. The first is $HOSTNAME.
   /// The command that runs one built-in check, for lines that bash runs.
@@ -29,12 +30,14 @@ struct Run {
 
 struct Outcome {
   Report report;
-  bool may_resume = true;
+  bool has_file = false;
+  bool may_resume = false;
   bool owns_empty_reason = false;  ///< IGNORE_EMPTY_NOTE
 
   // Fingerprints.
   LineHistory::Lines lines;
   LineHistory::Lines passed;
+  LineHistory::Lines failing;  ///< See LineHistory.
 
   // As they were when the run began.
   LineHistory history;
@@ -49,6 +52,9 @@ TextFile read_checks_file(const std::string& path);
 
 /// The variables that the file's first line sees. Of two with one name, the later wins.
 Strings first_variables(const Run& run);
+
+/// Whether the node has a last good copy of an nhc.conf.
+bool has_had_checks(const std::string& node);
 
 /// For a node that has no nhc.conf.
 Outcome outcome_without_checks(const Run& run);

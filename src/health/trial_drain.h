@@ -14,8 +14,9 @@ struct TrialFailure {
   std::string_view leader = kOurLeader;
 };
 
-/// Takes the steps of health/trial.h with the controller. Returns a line that says what came of it,
-/// or nullopt if the limit leaves the node in service. Throws if the controller does not answer.
+/// Takes the steps of health/trial.h with the controller. Returns nullopt if the limit leaves the
+/// node in service. Otherwise the node is out of service, now or from before, and a line says
+/// which. Throws if the controller does not answer.
 std::optional<std::string> drain_within_limit(const std::string& node, TrialLimit limit,
                                               const TrialFailure& failure);
 

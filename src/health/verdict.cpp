@@ -2,6 +2,7 @@
 
 #include "health/marking.h"
 #include "health/node_state.h"
+#include "health/trial.h"
 #include "health/trial_drain.h"
 #include "model/health_notes.h"
 
@@ -65,21 +66,18 @@ class Executor {
   }
 
   void try_on_trial(const Finding& cause) {
-    // Only the regular run asks again, so that jobs do not each load the list of all nodes.
-    if (!run_.is_gate || !std::ranges::includes(history().over_limit, lines_that(is_on_trial))) {
-      try {
-        const TrialFailure failure{reason_for(cause), cause.target, notice(),
-                                   outcome_.owns_empty_reason};
-        if (const auto news = drain_within_limit(run_.node, run_.settings.trial_limit, failure)) {
-          notes_.push_back(*news);
-          return;
-        }
-      } catch (const Error& error) {
-        notes_.push_back(could_not_ask(run_.node, error));
-        outcome_.may_resume = false;
-        only_warn("the other nodes could not be counted");
+    try {
+      const TrialFailure failure{reason_for(cause), cause.target, notice(),
+                                 outcome_.owns_empty_reason};
+      if (const auto news = drain_within_limit(run_.node, run_.settings.trial_limit, failure)) {
+        notes_.push_back(*news);
         return;
       }
+    } catch (const Error& error) {
+      notes_.push_back(could_not_ask(run_.node, error));
+      outcome_.may_resume = false;
+      only_warn("the other nodes could not be counted");
+      return;
     }
     over_limit_ = lines_that(is_on_trial);
     only_warn("health.trial_limit allows no more drains for such lines");
@@ -101,18 +99,20 @@ class Executor {
     const auto is_sick = [](const Finding& finding) {
       return finding.result.status == Status::failed || finding.result.status == Status::unknown;
     };
-    // A file with no valid check says nothing of the node.
-    return !run_.is_booting && std::ranges::none_of(report().findings, is_sick) &&
-           std::ranges::any_of(report().findings, is_valid_check);
+    return !run_.is_booting && std::ranges::none_of(report().findings, is_sick);
   }
 
   void resume_unless_in_doubt() {
-    if (!outcome_.may_resume) return;
+    // A file with no valid check says nothing of the node, but ends the trial of a removed line.
+    const bool is_checked = std::ranges::any_of(report().findings, is_valid_check);
+    if (!outcome_.may_resume || (!is_checked && history().failed.empty())) return;
     const bool failed_line_is_now_invalid =
         !std::ranges::includes(outcome_.lines, history().failed) &&
         !std::ranges::includes(history().invalid_then, lines_that(is_invalid));
-    is_recovered_ = !failed_line_is_now_invalid;
+    is_recovered_ = is_checked && !failed_line_is_now_invalid;
     notes_.push_back(mark_or_explain(run_.node, [&](const NodeStatus& node) -> Marking {
+      if (!is_checked && node.reason.find(kOnTrial) == std::string::npos) return {};
+      if (!node.is_drained && !node.is_down) NodeState::forget_old_prolog_error(node.name);
       Marking marking = marking_for_health(node, outcome_.owns_empty_reason);
       if (marking.action == Marking::Action::leave) return marking;
       if (failed_line_is_now_invalid)
@@ -148,8 +148,15 @@ class Executor {
 
   void remember() const {
     LineHistory::change(run_.node, [&](LineHistory& stored) {
-      if (stored.is_blank) stored.first_seen = outcome_.lines;
-      stored.is_blank = false;
+      if (stored.is_blank && outcome_.has_file) {
+        stored.first_seen = outcome_.lines;
+        stored.is_blank = false;
+      }
+      stored.see_settings(run_.settings_fingerprints);
+      stored.failing.insert(outcome_.failing.begin(), outcome_.failing.end());
+      std::erase_if(stored.failing, [&](uint64_t line) {
+        return outcome_.passed.contains(line) && !outcome_.failing.contains(line);
+      });
       if (stored.passed.size() > kMostRemembered + 2 * outcome_.lines.size())
         std::erase_if(stored.passed, [&](uint64_t line) { return !outcome_.lines.contains(line); });
       stored.passed.insert(outcome_.passed.begin(), outcome_.passed.end());
@@ -158,12 +165,13 @@ class Executor {
             lines_that([](const Finding& each) { return each.result.status == Status::failed; });
         stored.invalid_then = lines_that(is_invalid);
       } else if (is_recovered_) {
-        stored.failed = stored.invalid_then = {};
+        stored.failed = stored.failing = stored.invalid_then = {};
         std::erase_if(stored.first_seen,
                       [&](uint64_t line) { return !outcome_.lines.contains(line); });
       }
       if (reported_) stored.reported = *reported_;
-      if (!run_.is_gate || !over_limit_.empty()) stored.over_limit = over_limit_;
+      if (!run_.is_gate) stored.over_limit.clear();
+      stored.over_limit.insert(over_limit_.begin(), over_limit_.end());
     });
   }
 

@@ -220,14 +220,18 @@ bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
     return true;
   }
   if (refuse(job, *objection)) return true;
-  health::NodeState::note_prolog_error(job.node, true);
+  health::NodeState::note_prolog_error(job.node);
   return false;
 }
 
 void epilog(const Job& job, const Settings& settings, const health::Run& checks) {
-  forget_refusal(job);
+  const bool was_refused = forget_refusal(job);
   attempt(job, "its resctrl group is left to a later sweep", [&] { end_isolation(job); });
-  if (!file_exists(job.state_folder())) return;
+  if (!file_exists(job.state_folder())) {
+    // The controller may have been away when the prolog tried to drain the node.
+    if (was_refused) check_node(job, checks);
+    return;
+  }
   attempt(job, "its last commands are not all done",
           [&] { run_end_hooks(job, settings, checks.settings.trial_limit); });
   attempt(job, "cannot clear up after it", [&] { release_scratch(job, settings); });

@@ -14,7 +14,7 @@ namespace steward::node {
 /// to cancel it, and drains the node again with each try.
 bool refuse(const Job& job, const std::string& cause);
 
-/// Before another run of the job, and after its end.
-void forget_refusal(const Job& job);
+/// Before another run of the job, and after its end. Returns whether it was refused.
+bool forget_refusal(const Job& job);
 
 }  // namespace steward::node

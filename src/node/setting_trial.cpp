@@ -10,6 +10,7 @@
 namespace steward::node {
 namespace {
 
+using health::LineHistory;
 using health::NodeState;
 
 /// So that jobs do not each load the list of all nodes.
@@ -17,29 +18,28 @@ constexpr UnixTime kAskAgainAfter = 300;
 /// A note is this or nothing, and then the cause.
 constexpr std::string_view kOverLimit = "over the limit: ";
 
-std::string line_for(const std::string& setting) {
-  return fmt::format("{:016x}\n", stable_hash(setting));
-}
-
 }  // namespace
 
 std::string SettingTrials::failure_note(const std::string& setting) const {
   return fmt::format("{}/failing-{}-{:x}", NodeState::folder(), node_, stable_hash(setting));
 }
 
+LineHistory::Lines SettingTrials::fingerprints_of(const Strings& settings) {
+  LineHistory::Lines all;
+  for (const std::string& setting : settings) all.insert(stable_hash(setting));
+  return all;
+}
+
 bool SettingTrials::trusts(const std::string& setting) const {
-  const std::string passed = NodeState::load_lasting(passed_file());
-  return passed.empty() || passed.find(line_for(setting)) != std::string::npos;
+  return LineHistory::of(node_).trusts_setting(stable_hash(setting));
 }
 
 void SettingTrials::remember(const Strings& passed, const Strings& all) const {
-  const std::string before = NodeState::load_lasting(passed_file());
-  std::string after = before.empty() ? "passed\n" : before;
-  for (const std::string& setting : before.empty() ? all : passed) {
-    if (after.find(line_for(setting)) == std::string::npos) after += line_for(setting);
-    forget_failure(setting);
-  }
-  if (after != before) NodeState::save_lasting(passed_file(), after);
+  LineHistory::change(node_, [&](LineHistory& stored) {
+    stored.see_settings(fingerprints_of(all));
+    stored.settings.merge(fingerprints_of(passed));
+  });
+  for (const std::string& setting : passed) forget_failure(setting);
 }
 
 void SettingTrials::forget_failure(const std::string& setting) const {

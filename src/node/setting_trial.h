@@ -1,5 +1,6 @@
 #pragma once
 
+#include "health/line_history.h"
 #include "health/result.h"
 #include "health/settings.h"
 
@@ -13,7 +14,9 @@ class SettingTrials {
   SettingTrials(std::string node, health::TrialLimit limit)
       : node_(std::move(node)), limit_(limit) {}
 
-  /// Whether the setting has worked here, or the node remembers no job at all.
+  static health::LineHistory::Lines fingerprints_of(const Strings& settings);
+
+  /// Whether the setting has worked here, or was among the first that the node saw.
   bool trusts(const std::string& setting) const;
   /// After a stage of a job, with the settings that worked in it. The first time, the node trusts
   /// `all` its settings.
@@ -30,7 +33,6 @@ class SettingTrials {
 
  private:
   std::string failure_note(const std::string& setting) const;
-  std::string passed_file() const { return "settings-" + node_; }
 
   std::string node_;
   health::TrialLimit limit_;

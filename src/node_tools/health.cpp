@@ -159,7 +159,7 @@ int run_all_checks(const Options& options, const Strings& program) {
 
   // A site may use scratch or resctrl, and have no checks.
   const bool only_sweeps = !config.health.is_given && options.file.empty() &&
-                           !file_exists(run.settings.file) &&
+                           !file_exists(run.settings.file) && !health::has_had_checks(run.node) &&
                            (!config.node.scratch.empty() || node::uses_resctrl(config.resctrl));
   health::Outcome outcome;
   Strings notes;
@@ -194,6 +194,7 @@ health::Run checks_for(const NodeConfig& config, const std::string& node) {
                   .slurm_programs = STEWARD_SLURM_BIN_DIR};
   if (node != short_host_name()) run.names.push_back(node);
   Strings settings = config.node.names();
+  run.settings_fingerprints = node::SettingTrials::fingerprints_of(settings);
   settings.emplace_back(node::kResctrlSetting);
   run.settings_findings = node::SettingTrials(node, config.health.trial_limit).warnings(settings);
   if (!config.trouble.empty()) {

@@ -10,7 +10,7 @@ EXIT_CODES = {"healthy": 0, "failed": 1, "invalid": 2, "unknown": 3}
 
 def forget(lab):
     """Makes the lab's nodes forget every earlier nhc.conf and steward.yaml."""
-    for pattern in ("lines-*", "last-good-*", "settings-*", "failing-*"):
+    for pattern in ("lines-*", "last-good-*", "failing-*"):
         for path in (lab.folder / "run/steward").glob(pattern):
             path.unlink()
 

@@ -333,7 +333,8 @@ def test_munge_must_issue_a_credential(lab):
 
 def test_a_daemon_is_found_by_its_title_or_its_name(lab):
     lab.write("agentd", "#!/bin/sh\nsleep 9999\n")
-    shell(lab, "chmod +x agentd; setsid -f ./agentd &>/dev/null")
+    shell(lab, """chmod +x agentd; setsid -f ./agentd &>/dev/null
+        setsid -f bash -c 'exec -a "sshd: root@pts/0" sleep 9998' &>/dev/null""")
     conf = conf_for(lab, "check_ps_service -u root sshd\n* || check_ps_service agentd")
     until(lambda: "sleep 9999" in lab.admin("ps ax"))
     assert statuses(health(lab, conf)) == ["failed", "passed"]

@@ -95,15 +95,11 @@ def test_jobs_start_while_a_line_is_on_trial(lab):
                                             ("on_start: [/usr/bin/ture]", "prolog"),
                                             ("on_end: [/usr/bin/ture]", "epilog")])
 def test_a_misspelt_path_in_steward_yaml_is_on_trial_too(lab, setting, stage):
-    def run_on_five_nodes():
-        lab.succeed("sbatch -a 1-5 -x n[6-20] --exclusive --no-requeue -o /dev/null "
-                    f"--wrap 'echo ran >>{lab.etc}/out/{setting[:6]}'")
-        until(lambda: not lab.admin("squeue -h"))
-
-    run_on_five_nodes()
     lab.write("steward.yaml", f"health: {{file: nhc.conf}}\nnode: {{{setting}}}\n")
-    run_on_five_nodes()
-    assert (lab.etc / "out" / setting[:6]).read_text() == "ran\n" * 10
+    lab.succeed("sbatch -a 1-5 -x n[6-20] --exclusive --no-requeue -o /dev/null "
+                f"--wrap 'echo ran >>{lab.etc}/out/{setting[:6]}'")
+    until(lambda: not lab.admin("squeue -h"))
+    assert (lab.etc / "out" / setting[:6]).read_text() == "ran\n" * 5
     assert 1 <= len(drained(lab)) <= 2
     assert re.fullmatch(f"Steward {stage}: cannot .*{re.escape(ON_TRIAL)}",
                         node_state(lab, drained(lab)[0])[1])
@@ -140,14 +136,54 @@ def test_a_node_with_no_memory_trusts_its_lines(lab):
     ("* || check_site", "VALUE\ncheck_site() { true; }", "true", "fi"),
     ("* || test -d /", "VALUE", "true", "exit 3"),
     ("* || PATH=VALUE\n* || check_cmd_status true", "", "/usr/bin", "/user/bin"),
+    ("* || . $INCDIR/limits.sh\n* || check_fs_free / $LEAST", "LEAST=VALUE", "1", "1E"),
+    ("* || true && export LEAST=VALUE\n* || check_fs_free / $LEAST", "", "1", "1E"),
+    ("* || export TMPDIR=VALUE\n* || rm $(mktemp)", "", "/tmp", "/tpm"),
     ("* || sleep 0.2  # steward: timeout=VALUE", "", "50s", "50ms"),
 ])
 def test_a_change_of_what_a_line_uses_is_a_change_of_the_line(lab, conf, script, before, after):
     for value in (before, after):
         edit(lab, conf.replace("VALUE", value))
-        lab.write("scripts", {"site.nhc": script.replace("VALUE", value)})
+        name = "limits.sh" if "limits.sh" in conf else "site.nhc"
+        lab.write("scripts", {name: script.replace("VALUE", value)})
         check_all(lab, at_once=False, nodes=NODES[:3])
         assert drained(lab) == ([] if value == before else ["n1", "n2"])
+
+
+def test_an_edit_of_the_scripts_resumes_no_sick_node(lab):
+    edit(lab, "* || test ! -e ETC/outage\n")
+    check_all(lab, nodes=NODES[:4])
+    (lab.etc / "outage").touch()
+    check_all(lab, nodes=NODES[:4])
+    lab.write("scripts", {"site.nhc": "check_site() { :; }"})
+    check_all(lab, nodes=NODES[:4])
+    assert drained(lab) == NODES[:4] and ON_TRIAL not in lab.admin("sinfo -ho %E")
+
+
+def test_new_lines_that_hang_leave_time_for_the_trusted_ones(lab):
+    edit(lab, "* || sleep 91  # steward: timeout=100ms\n* || sleep 92\n" + GOOD)
+    (lab.etc / "outage").touch()
+    assert statuses(check(lab)) == ["failed", "skipped", "failed"]
+    assert node_state(lab, "n1")[1].startswith("Steward: check_file_test")
+
+
+def test_a_trial_ends_with_its_line_even_if_no_check_is_left(lab):
+    edit(lab, TOO_STRICT)
+    check(lab)
+    edit(lab, "# none\n")
+    assert check(lab)["notes"] == ["n1 is resumed"]
+
+
+@pytest.mark.parametrize("name, text, message", [
+    ("steward.yaml", "health: {file: nch.conf}", "the last good file stays in force"),
+    ("nhc.conf", "* || export MARK_OFFLINE=true\n" + GOOD, "must be 0 or 1, not 'true'"),
+    ("scripts/site.nhc", "exit 0", "it should call return")])
+def test_no_other_slip_switches_the_checks_off(lab, name, text, message):
+    edit(lab, "* || true\n" + GOOD)
+    check(lab)
+    shell(lab, "mkdir scripts; touch outage")
+    lab.write(name, text.replace("ETC", str(lab.etc)))
+    assert check(lab)["checks"][0]["message"].endswith(message) and drained(lab) == ["n1"]
 
 
 def test_a_line_for_a_small_group_leaves_most_of_that_group(lab):

@@ -151,16 +151,29 @@ def test_without_prolog_flags_no_task_starts_either():
         assert "Retrying prolog" not in slurmd_log(lab, "n1")
 
 
+def test_a_job_is_not_lost_while_the_controller_is_away():
+    with Lab("--nodes", "2", "--node-plugin", slurm_conf="MessageTimeout=5") as lab:
+        (lab.etc / "out").mkdir()
+        (lab.etc / "out").chmod(0o777)
+        controller = int((lab.folder / "run/slurmctld.pid").read_text())
+        configure(lab, checks="n1 || test -e {etc}/paused || {{ touch {etc}/paused; "
+                              f"kill -STOP {controller}; }}}}; false")
+        job = batch(lab, "--no-requeue --begin=now+1 --open-mode=append", "echo $SLURMD_NODENAME")
+        try:
+            until(lambda: "is not stopped yet" in slurmd_log(lab, "n1"))
+        finally:
+            lab.admin(f"kill -CONT {controller}")
+        assert output_of(lab, job) == "n2\n" and job["Requeue"] == "0"
+        assert node_state(lab, "n1")[1].startswith("Steward: test -e")
+
+
 def test_slurms_own_drain_for_our_prolog_ends_when_the_checks_pass(lab):
     (lab.etc / "sick-n1").touch()
-    no_controller = lab.etc / "out/slurm.conf"
-    no_controller.write_text((lab.folder / "etc/slurm.conf").read_text().replace(
-        "munge.socket", "nosuch.socket"))
-    assert lab.run(f"env SLURM_CONF={no_controller} SLURM_JOB_ID=999 SLURM_JOB_UID=0 "
-                   f"SLURM_JOB_GID=0 SLURMD_NODENAME=n1 {BUILD}/lib/slurm/steward-node prolog",
-                   user=None).returncode == 10
+    assert lab.run("env SLURM_JOB_ID=99999 SLURM_JOB_UID=0 SLURM_JOB_GID=0 SLURMD_NODENAME=n1 "
+                   f"{BUILD}/lib/slurm/steward-node prolog", user=None).returncode == 10
     (lab.etc / "sick-n1").unlink()
-    for node, state in [("n1", "n1 is resumed"), ("n2", "for an administrator to clear")]:
+    for node, state in [("n1", "n1 is resumed"), ("n1", "n1 is resumed"),
+                        ("n2", "for an administrator to clear")]:
         lab.admin(f"scontrol update NodeName={node} State=DRAIN Reason='Prolog error'")
         assert state in lab.admin(f"steward health --node {node}")
 

@@ -93,6 +93,14 @@ TEST(Marking, OnlySlurmsOwnRebootReasonsAreOurs) {
   EXPECT_EQ(action("Node unexpectedly rebooted"), Action::leave);
 }
 
+TEST(Marking, ANodeThatWaitsForItsRebootIsDrainedAndKeepsAnAdministratorsReason) {
+  const auto reason = [](const char* before) {
+    return marking_for_failure({.awaits_reboot = true, .reason = before}, "Steward: x", false).text;
+  };
+  EXPECT_EQ(reason("kernel"), "kernel; Steward: x");
+  EXPECT_EQ(reason("reboot requested"), "Steward: x");
+}
+
 TEST(Notes, KeepTheSitesTextAndAUsersTextStaysInside) {
   const std::string comment =
       NodeNotice{1, 2, true, "a] [Steward: 9 invalid\n"}.written_into("rack 4") + " row B";
@@ -144,7 +152,7 @@ TEST(Trial, NodesThatArePoweredDownDoNotRaiseTheLimit) {
 /// Nodes have stored these. Other values would put every line of every node on trial.
 TEST(Fingerprint, StaysTheSameBetweenReleases) {
   const std::vector<Line> lines{{.check = "MIN=1G"}, {.check = "check_fs_free / $MIN"}};
-  EXPECT_EQ(fingerprints_of(lines, {})[1].whole, 0x7026200a4a7e1866);
+  EXPECT_EQ(fingerprints_of(lines, {}, {})[1].whole, 0x1c4f2986e957e557);
 }
 
 TEST(Checks, EachStopsOnceItHasReadItsArguments) {

@@ -11,6 +11,11 @@ namespace {
 
 std::string owned_by(const std::string& owner) { return owner.empty() ? "" : " as " + owner; }
 
+/// `sshd: root@pts/0` or `sshd: alice [priv]`, which goes on after the daemon has died.
+bool is_login_session(Process& process) {
+  return process.program() == "sshd:" && process.command().find("[listener]") == std::string::npos;
+}
+
 class Service {
  public:
   explicit Service(Call& call)
@@ -24,18 +29,20 @@ class Service {
     const Match command(arguments_.value('m', '*' + arguments_.value('d', name_)));
     const bool is_unwanted = arguments_.has('s') || arguments_.has('k') || arguments_.has('E');
     const OwnerMatch owner(arguments_.value('u'));
+    const bool goes_by_name = !arguments_.has('m') && !arguments_.has('f');
     call_.arguments_are_valid();
     for (Process& process : processes()) {
       if (!process.matches(command, arguments_.has('f')) || !owner(process)) continue;
+      if (!is_unwanted && goes_by_name && is_login_session(process)) continue;
       if (!is_unwanted) return;
       end(process);
       if (!arguments_.has('k') || !is_verified()) return;
     }
     // A script's first word is its interpreter, and a kernel thread's is in brackets.
     const auto has_the_name = [&](Process& process) {
-      return process.state().is_alive() && command.finds(process.state().name) && owner(process);
+      return process.state().is_alive() && command.finds(process.state().name) && owner(process) &&
+             !is_login_session(process);
     };
-    const bool goes_by_name = !arguments_.has('m') && !arguments_.has('f');
     if (!is_unwanted && !(goes_by_name && std::ranges::any_of(processes(), has_the_name))) start();
   }
 

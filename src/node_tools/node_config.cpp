@@ -69,10 +69,7 @@ NodeConfig NodeConfig::in_force(const std::string& path, bool may_be_absent, boo
     ConfigFiles files(path);
     NodeConfig config = read(files);
     const std::string& text = files.contents().at(path);
-    if (!last_good.empty() && trim(text).empty())
-      throw Error("{} is empty, as in the middle of a copy or on a full disk", path);
-    if (may_save && text != last_good && !trim(text).empty())
-      health::NodeState::save_lasting(name, text);
+    if (may_save && text != last_good) health::NodeState::save_lasting(name, text);
     return config;
   } catch (const Error& error) {
     try {

@@ -1,6 +1,8 @@
 #include "health/lint.h"
 #include "policy/policy.h"
 #include "site/configuration.h"
+#include "site/policy_names.h"
+#include "slurm/installation.h"
 #include "tools/commands.h"
 
 namespace steward::tools {
@@ -13,6 +15,21 @@ void check_health_file(const health::Settings& settings) {
   if (!lint.mistakes.empty()) throw Error("{}", join(lint.mistakes, "\n"));
 }
 
+/// Where this machine has a slurm.conf to compare with.
+void check_names(ConfigFiles& files) {
+  const std::string slurm_conf = slurm::slurm_conf_path();
+  if (!file_exists(slurm_conf)) return;
+  Strings mistakes;
+  for (site::UnknownName& name : site::unknown_names(files, site::SlurmConf::read(slurm_conf))) {
+    if (name.refuses_jobs) {
+      mistakes.push_back(std::move(name.message));
+    } else {
+      files.warn(std::move(name.message));
+    }
+  }
+  if (!mistakes.empty()) throw Error("{}", join(mistakes, "\n"));
+}
+
 }  // namespace
 
 int check(const std::string& config) {
@@ -22,6 +39,7 @@ int check(const std::string& config) {
     policy = policy::Policy::load(files);
     const site::Configuration found = site::Configuration::read(files);
     check_health_file(found.node.health);
+    check_names(files);
     if (!found.billing && policy.needs.budget)
       files.warn("the budget rule passes every job, as there is no 'billing' section for stewardd");
   } catch (const Error& error) {

@@ -150,3 +150,12 @@ def test_check_refuses_the_absurd(tmp_path, content, error):
         (tmp_path / "steward.yaml").write_text(content)
     checked = execute(STEWARD, "check", "--config", tmp_path / "steward.yaml")
     assert checked.returncode == 1 and error in checked.stdout
+
+
+def test_names_that_the_site_lacks_are_reported(lab):
+    lab.policy("- {use: route, to: gpuu}\n- {use: job_info, when: {partition: zz*, user: nosuch}}")
+    checked = lab.run("steward check", user=None)
+    assert checked.returncode == 1 and "no partition 'gpuu'" in checked.stdout
+    assert "did you mean 'gpu'?" in checked.stdout
+    said = " ".join(lab.run("steward doctor", user=None).stdout.split())
+    assert all(each in said for each in ("partition 'gpuu'", "partition 'zz*'", "user 'nosuch'"))

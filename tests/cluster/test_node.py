@@ -214,7 +214,7 @@ def test_an_empty_file_does_not_switch_the_gate_off(lab):
     os.utime(lab.etc / "steward.yaml", (0, 0))
     (lab.etc / "sick-n1").touch()
     assert lab.run("srun -w n1 true").returncode != 0
-    assert "middle of a copy" in slurmd_log(lab, "n1")
+    assert re.search("steward.yaml.* empty.*last good file", slurmd_log(lab, "n1"))
 
 
 def test_a_mistake_in_another_line_or_section_does_not_switch_the_gate_off(lab):

@@ -6,6 +6,7 @@
 #include "base/shell_words.h"
 #include "policy/policy.h"
 #include "site/exam.h"
+#include "site/policy_names.h"
 
 namespace steward::site {
 namespace {
@@ -91,6 +92,9 @@ void examine_policy(const Host& host, Notes& notes) {
     notes.ok(fmt::format("{} can load its {}", user.name, counted(policy.rules.size(), "rule")));
     require_writable(policy.log_path, user, notes);
     require_writable(policy.stats_path, user, notes);
+    for (const UnknownName& name : unknown_names(files, host.survey.conf))
+      notes.add(name.refuses_jobs ? Grade::fault : Grade::warning, name.message,
+                "correct the name");
   } catch (const Error& error) {
     for (const std::string_view line : lines_of(error.what()))
       notes.fault(std::string(line),

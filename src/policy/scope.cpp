@@ -35,6 +35,17 @@ std::string in_words(const Yaml& value) {
   return join(parts, " and ");
 }
 
+/// For a key that names things: which of the job's made the condition match.
+std::optional<std::string> matching_value(std::string_view key, const Job& job,
+                                          const Strings& groups) {
+  if (key == "account") return job.account();
+  if (key == "user") return job.user().name;
+  if (key == "kind") return std::string(name_of(job.kind()));
+  if (key != "group") return std::nullopt;
+  return *std::ranges::find_if(
+      job.user().groups, [&](const std::string& group) { return matches_any(groups, group); });
+}
+
 /// What the job has for a key of a condition.
 std::string fact(std::string_view key, const Job& job, const Partition& partition) {
   std::string value;
@@ -220,15 +231,8 @@ std::string Scope::describe(const Job& job, const Partition& partition,
   Strings facts;
   for (size_t i = 0; matched != nullptr && i < matched->as_written.size(); ++i) {
     const auto& [key, wanted] = matched->as_written[i];
-    std::string value = wanted;
-    if (key == "account") value = job.account();
-    if (key == "qos") value = qos;
-    if (key == "user") value = job.user().name;
-    if (key == "kind") value = name_of(job.kind());
-    if (key == "group")
-      value = *std::ranges::find_if(job.user().groups, [&](const std::string& group) {
-        return matches_any(matched->groups, group);
-      });
+    const std::string value =
+        key == "qos" ? qos : matching_value(key, job, matched->groups).value_or(wanted);
     if (key != "partition") facts.push_back(printable(fmt::format("{} {}", key, value)));
   }
   const bool is_by_partition =

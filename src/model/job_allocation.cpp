@@ -16,7 +16,10 @@ uint64_t round_up(uint64_t count, uint64_t step) { return times(bins_for(count, 
 
 /// An update can raise the node count above the tasks or GPUs. Each of those nodes then gets one.
 uint64_t gpus_needed(const JobSpec& job, uint64_t nodes) {
-  const uint64_t gpus = gpu_count(job, nodes);
+  // As with CPUs, Slurm sets aside GPUs for all of --ntasks-per-node, even if --ntasks is less.
+  const uint64_t gpus =
+      std::max(gpu_count(job, nodes),
+               times(gpus_in(job.tres_per_task), times(nodes, job.ntasks_per_node.value_or(0))));
   if (!requests(job, "gpu")) return gpus;
   return std::max(
       gpus, times(at_least_one(job.min_nodes), std::max<uint64_t>(gpus_in(job.tres_per_task), 1)));
@@ -64,7 +67,9 @@ class Estimate {
     if (memory_->mebibytes == 0) return times(node_.memory, nodes_);
     if (memory_->per == Memory::Per::node) return times(memory_->mebibytes, nodes_);
     if (memory_->per == Memory::Per::gpu) return times(memory_->mebibytes, size.gpus);
-    return times(bins_for(memory_->mebibytes, cpu_factor()), size.cpus);
+    // Never less than the request amounts to, or a job could be refused for a maximum that was set
+    // for it.
+    return times(bins_for(memory_->mebibytes, is_whole_ ? 1 : cpu_factor()), size.cpus);
   }
 
   /// Above MaxMemPerCPU, Slurm multiplies the CPUs and divides the memory of each.

@@ -89,12 +89,14 @@ def try_to_allocate(lab, options):
 
 
 def tight_limits(lab, options, chance):
-    """The lowest limits that accept the request, or a little more. None if Slurm refuses it."""
+    """The lowest limits that accept the request, or twice those. None if there are none."""
     probed = lab.run(f"sbatch --test-only -A probe {options} --wrap true")
     if probed.returncode != 0:
         return None
     has = {noun: mebibytes(number, unit) for noun, number, unit in re.findall(
         r"at most 0G? (CPUs|GPUs|of memory), and this one has (\d+)([MG]?)", probed.stdout)}
+    if has["CPUs"] > 64 or has.get("GPUs", 0) > 16 or has["of memory"] > 32000:
+        return None
     factor = chance.choice([1, 1, 1, 2])
     return (min(has["CPUs"] * factor, 64), min(has.get("GPUs", 0) * factor, 16),
             min(-(-has["of memory"] * factor // STEP) * STEP, 32000))
@@ -172,6 +174,11 @@ def test_an_update_counts_the_gpus_of_ntasks_per_gpu(lab):
     job = lab.submit("-A c64-g1-m32000 --ntasks-per-gpu=1 -n1")
     assert "at most 1 GPU, and this one has 4" in job.refuse_update("NumNodes=4-4")
     lab.admin(f"scancel {job.id}")
+
+
+def test_gpus_per_task_count_for_all_of_ntasks_per_node(lab):
+    options = "-A c64-g4-m32000 -N2 -n4 --ntasks-per-node=3 --gpus-per-task=1"
+    assert "at most 4 GPUs, and this one has 6" in lab.refuse(options)
 
 
 def test_slurms_default_memory_counts(lab):

@@ -52,7 +52,8 @@ class Runner {
       prober_.reset();
       take(index, variables_then);
     }
-    std::ranges::stable_sort(outcome_.report.findings, {}, &Finding::line);
+    std::ranges::sort(outcome_.report.findings, {},
+                      [](const Finding& finding) { return std::tie(finding.line, finding.check); });
   }
 
  private:

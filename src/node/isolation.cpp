@@ -40,7 +40,8 @@ std::string last_good_name(const std::string& node) { return "last-good-resctrl-
 /// Paths and their contents in turn, with a null byte between each two.
 std::string packed(const ConfigFiles& files) {
   std::string text = files.main_path();
-  for (const auto& [path, bytes] : files.contents()) text += '\0' + path + '\0' + bytes;
+  for (const auto& [path, bytes] : files.contents())
+    text.append(1, '\0').append(path).append(1, '\0').append(bytes);
   return text;
 }
 

@@ -17,6 +17,8 @@ BACKUP = "policy: {rules: [{use: budget}]}\nservice: {state: /nonexistent}\n"
 @pytest.fixture(scope="module")
 def lab():
     with Lab("--accounting", "--nodes", "1", backup_config=BACKUP) as started:
+        # On Slurm 26.05 a backup cannot take over until the primary has once saved all its state.
+        started.restart()
         yield started
 
 

@@ -1,7 +1,8 @@
 # What is installed beside the programs and plugins.
 set(docs ${PROJECT_SOURCE_DIR}/docs)
 install(DIRECTORY ${docs} ${PROJECT_SOURCE_DIR}/examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+  ${PROJECT_SOURCE_DIR}/LICENSE
   DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 # The prefix may be chosen as late as `cmake --install --prefix`.

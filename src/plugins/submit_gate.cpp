@@ -45,15 +45,23 @@ thread_local std::vector<JobSpec> components_so_far;
   policy::fill_in_defaults(context, spec);
 }
 
-/// 1 if this Slurm does not tell.
-uint64_t tasks_in(uint32_t job_id) {
+/// 0 if this Slurm does not tell.
+uint64_t count_of(uint32_t job_id, const char* field) {
   try {
-    const ScriptValue count = slurm::this_controller().job_field(job_id, "array_task_cnt");
+    const ScriptValue count = slurm::this_controller().job_field(job_id, field);
     const double* number = std::get_if<double>(&count);
-    return number != nullptr && *number > 1 ? static_cast<uint64_t>(*number) : 1;
+    return number != nullptr && *number > 0 ? static_cast<uint64_t>(*number) : 0;
   } catch (const Error&) {
-    return 1;
+    return 0;
   }
+}
+
+bool is_release(const job_desc_msg_t& changes) {
+  return changes.priority != NO_VAL && changes.priority != 0;
+}
+
+bool is_rerun(const Request& request) {
+  return count_of(request.update->job_id, "restart_cnt") > 0;
 }
 
 /// Slurm checks the account only after us. A request that it is going to refuse gets no lineage, so
@@ -148,7 +156,11 @@ Decision SubmitGate::decide_with_funds(const Policy& policy, const Request& requ
                                        Context& context, slurm::LiveRequest live) {
   const std::lock_guard turn(runtime_.budget().turn());
   policy::Funds& funds = context.funds.emplace(runtime_.budget().funds());
-  if (request.update) funds.tasks_updated = tasks_in(request.update->job_id);
+  if (request.update) {
+    const auto& changes = *static_cast<const job_desc_msg_t*>(live.descriptor);
+    funds.tasks_updated = std::max<uint64_t>(count_of(request.update->job_id, "array_task_cnt"), 1);
+    funds.starts_rerun = (is_release(changes) || request.spec.begin_time) && is_rerun(request);
+  }
   funds.ask_controller = [owner = request.owner, cluster = context.cluster](std::string_view name) {
     return lineage_for(owner, std::string(name), *cluster);
   };
@@ -172,8 +184,9 @@ int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
   record->context.time = unix_milliseconds();
   Decision& decision = record->decision;
   try {
-    const bool has_scripts = loaded && loaded->policy && loaded->policy->needs.scripts;
-    if (!read_request(*record, has_scripts)) return SLURM_SUCCESS;
+    static const policy::Needs kNoNeeds;
+    if (!read_request(*record, loaded && loaded->policy ? loaded->policy->needs : kNoNeeds))
+      return SLURM_SUCCESS;
     decision = decide(loaded.get(), *record, {&descriptor, &slurm::this_controller()});
     for (const policy::Step& step : decision.steps) {
       if (decision.answer != Answer::accept || !step.takes_effect()) continue;
@@ -198,7 +211,7 @@ int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
 }
 
 int SubmitGate::submit(job_desc_msg_t& job, uint32_t sender, std::string& message) {
-  const auto read = [&](Record& record, bool /*has_scripts*/) {
+  const auto read = [&](Record& record, const policy::Needs& /*needs*/) {
     slurm::read_submission(job, sender, record.request);
     if (record.request.component == 0U) components_so_far.clear();
     if (record.request.component) record.request.other_components = components_so_far;
@@ -216,14 +229,16 @@ int SubmitGate::submit(job_desc_msg_t& job, uint32_t sender, std::string& messag
 int SubmitGate::update(job_desc_msg_t& changes, void* job_record, uint32_t sender,
                        std::string& message) {
   update_edits_.undo(changes);
-  const auto read = [&](Record& record, bool has_scripts) {
+  const auto read = [&](Record& record, const policy::Needs& needs) {
     slurm::read_update(changes, sender, record.request);
-    // Such as hold and release, which may come for every task of a large array.
-    if (!has_scripts && record.request.spec == JobSpec()) return false;
+    // Such as hold and release, which may come for every task of a large array. Only the budget
+    // rule looks at the release of a requeued job.
+    const bool sets_no_field = !needs.scripts && record.request.spec == JobSpec();
+    if (sets_no_field && !(needs.budget && is_release(changes))) return false;
     record.context.sender_is_operator = slurm::is_operator(sender);
-    if (has_scripts || !record.context.sender_is_operator)
+    if (needs.scripts || !record.context.sender_is_operator)
       slurm::read_job_before(changes, job_record, record.request);
-    return true;
+    return !sets_no_field || (!record.context.sender_is_operator && is_rerun(record.request));
   };
   const auto apply = [&](const Request& request, const auto& change) {
     update_edits_.apply(changes, request.spec, change);

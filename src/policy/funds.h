@@ -28,6 +28,8 @@ struct Funds {
   std::shared_ptr<const Budget> budget;  ///< Null if stewardd has written none.
   std::map<std::string, Reserved, std::less<>> reserved;
   uint64_t tasks_updated = 1;  ///< An update may change all waiting tasks of an array at once.
+  /// The update releases a requeued job or moves its start, so it could run before stewardd looks.
+  bool starts_rerun = false;
 
   /// Set in a controller, during a decision. It gives an account's lineage as Slurm has it now, or
   /// nothing if the job's owner may not use the account.

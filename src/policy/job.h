@@ -35,7 +35,12 @@ class Job {
   std::vector<Job> other_components() const;
 
   /// For an update.
-  Job as_it_was() const { return {request_, context_, request_.update->before}; }
+  Job as_it_was() const {
+    Job before(request_, context_, request_.update->before);
+    before.is_as_it_was_ = true;
+    return before;
+  }
+  bool is_as_it_was() const { return is_as_it_was_; }
 
   /// The minutes that it would get in this partition, or kUnlimited.
   uint64_t time_limit(const Partition& partition) const;
@@ -61,6 +66,7 @@ class Job {
   JobSpec spec_;
   Placement placement_;
   std::optional<AccountingDefaults> own_defaults_;  ///< In place of the context's.
+  bool is_as_it_was_ = false;
 };
 
 }  // namespace steward::policy

@@ -148,7 +148,8 @@ Context read_context(Json json, int64_t time) {
   context.memberships = list(json, "memberships", [](Json each) {
     return Membership{text(each, "account"), flag(each, "member"), text(each, "error")};
   });
-  context.funds = Funds{.tasks_updated = optional_count(json, "tasks_updated").value_or(1)};
+  context.funds = Funds{.tasks_updated = optional_count(json, "tasks_updated").value_or(1),
+                        .starts_rerun = flag(json, "starts_rerun")};
   if (const auto budget = member(json, "budget"))
     context.funds->budget = std::make_shared<Budget>(Budget::parse(simdjson::minify(*budget)));
   return context;

@@ -167,6 +167,7 @@ void write_funds(JsonWriter& json, const Record& record) {
   }
   part.write(json.key("budget"));
   if (funds.tasks_updated != 1) json.key("tasks_updated").number(funds.tasks_updated);
+  if (funds.starts_rerun) json.key("starts_rerun").boolean(true);
 }
 
 void write_context(JsonWriter& json, const Record& record) {

@@ -179,6 +179,20 @@ def test_a_requeued_job_is_held_until_its_account_can_pay(lab, books):
     until(lambda: "more than account" in lab.refuse("-t 5 -C nosuch"))
 
 
+def test_a_user_cannot_start_a_rerun_behind_stewardds_back(lab, books):
+    job = Job(lab, sbatch(lab, "-t 50", "sleep 300"))
+    await_running_for(lab, job.id, 1)
+    lab.succeed(f"scontrol requeuehold {job.id}")
+    await_state(lab, job.id, "PENDING")
+    books.bill("grant physics -100 --reason 'cut back'")
+    until(lambda: "account physics has" in lab.run("sbatch --test-only -t 1 --wrap true").stdout)
+    assert "no money left for this job's next run" in job.refuse_update("StartTime=now")
+    assert lab.run(f"scontrol release {job.id}").returncode != 0 and job["Priority"] == "0"
+    job.update("Comment=waiting")
+    books.bill("grant physics 100 --reason more")
+    until(lambda: lab.run(f"scontrol release {job.id}").returncode == 0)
+
+
 def test_a_run_that_started_before_stewardd_saw_it_is_the_last(lab, books):
     books.daemon.stop()
     job = Job(lab, sbatch(lab, "-t 100", "sleep 300"))
@@ -188,7 +202,8 @@ def test_a_run_that_started_before_stewardd_saw_it_is_the_last(lab, books):
         lab.succeed(f"scontrol requeue {job.id}")
         await_state(lab, job.id, "PENDING")
         # A node refuses a job that starts again in the second in which it ended.
-        until(lambda: lab.run(f"scontrol update JobId={job.id} StartTime=now+2").returncode == 0)
+        until(lambda: lab.run(f"scontrol update JobId={job.id} StartTime=now+2",
+                              user=None).returncode == 0)
     run_again()
     await_state(lab, job.id, "RUNNING")
     books.start()

@@ -24,6 +24,14 @@ class BudgetRule final : public Rule {
   Verdict judge(const Job& job, const Partition& partition) const override {
     const std::optional<Money> available = job.funds().available_to(job.account());
     if (!available) return Verdict::accept();
+    if (job.funds().starts_rerun && !job.is_as_it_was() && *available < Money()) {
+      return Verdict::reject(
+                 "Account {} has no money left for this job's next run. See 'steward bill "
+                 "balance'.",
+                 printable(job.account()))
+          .as(Refusal::accounting_policy)
+          .about("next run");
+    }
     const std::optional<Money> cost = cost_in(job, partition);
     if (!cost) {
       return Verdict::reject(

@@ -90,7 +90,8 @@ void install_people(const Folder& folder) {
     const std::string home = folder / fmt::format("home/{}", person.name);
     make_directory(home);
     checked(chown(home.c_str(), person.id, person.id), "cannot change the owner of", home);
-    passwd += fmt::format("{0}:x:{1}:{1}::{2}:/bin/bash\n", person.name, person.id, home);
+    // With x as the password, su would look for a shadow entry. Slurm runs su for scrontab jobs.
+    passwd += fmt::format("{0}:*:{1}:{1}::{2}:/bin/bash\n", person.name, person.id, home);
     group += fmt::format("{}:x:{}:\n", person.name, person.id);
   }
   for (const auto& [name, id] : kGroups) {

@@ -122,6 +122,9 @@ class Estimate {
                   with_idle_threads(round_up(cpus_for_memory(Memory::Per::node), tasks)),
                   times(gpus_on_every_node(gpus), cpus_per_gpu())});
     if (!job_.enforce_binding) return cpus;
+    // From Slurm 24.11, it gets cores for as many tasks as the node could run, unless it says how
+    // many it has.
+    if (gpus != 0 && !job_.num_tasks && !job_.ntasks_per_node) return std::max(cpus, node_.cpus);
     // It gets a core beside each of its GPUs.
     return std::max(cpus, std::min(gpus, node_.sockets) * node_.cpus_per_core);
   }

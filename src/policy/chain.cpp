@@ -53,7 +53,10 @@ bool Chain::is_operators_update() const {
 
 bool Chain::applies(const ConfiguredRule& rule) const {
   // Such updates, as a hold, come this far only for a script's sake.
-  if (job_.is_update() && (is_operators_update() || job_.as_sent() == JobSpec())) return false;
+  const std::optional<Funds>& funds = job_.context().funds;
+  const bool changes_nothing =
+      job_.is_update() && job_.as_sent() == JobSpec() && !(funds && funds->starts_rerun);
+  if (job_.is_update() && (is_operators_update() || changes_nothing)) return false;
   return is_in_scope(rule);
 }
 

@@ -181,5 +181,11 @@ def test_gpus_per_task_count_for_all_of_ntasks_per_node(lab):
     assert "at most 4 GPUs, and this one has 6" in lab.refuse(options)
 
 
+def test_enforce_binding_without_a_task_count_may_take_the_whole_node(lab):
+    options = "-A c4-g4-m32000 --gres=gpu:4 --gres-flags=enforce-binding"
+    assert "at most 4 CPUs, and this one has 16" in lab.refuse(options)
+    lab.admin(f"scancel {lab.submit(options + ' -n1').id}")
+
+
 def test_slurms_default_memory_counts(lab):
     assert "this one has 2000M by Slurm's default. Change --mem" in lab.refuse("-A c4-g1-m1000 -c4")

@@ -104,9 +104,10 @@ def test_policy_cost_and_efficiency(sh, lab):
             return rows and rows[0]["amount"] == monitor.series().get(
                 'steward_account_month_cost{account="physics",currency="EUR"}') != 0
         until(agrees)
-        series = monitor.series()
-        assert (series['steward_policy_rule_duration_seconds_bucket{rule="require_gpu",le="+Inf"}']
-                == series['steward_policy_rule_duration_seconds_count{rule="require_gpu"}'] >= 2)
+        # The controller writes its statistics every two seconds.
+        monitor.await_series({
+            'steward_policy_rule_duration_seconds_bucket{rule="require_gpu",le="+Inf"}': 2,
+            'steward_policy_rule_duration_seconds_count{rule="require_gpu"}': 2})
 
         fill(sh)
         released = set((ROOT / "tests/released-15ea94a/metric-names.txt").read_text().split())

@@ -290,7 +290,9 @@ def test_with_stewardd_dead_reservations_last_through_time_and_restarts(lab, boo
     (books.state / "budget.json").unlink()
     lab.restart()
     assert "more than account" in lab.refuse("-t 31")
+    saved = set(lab.folder.glob("state/steward/budget/reserved-*.json"))
     lab.submit("-t 30")
+    until(lambda: set(lab.folder.glob("state/steward/budget/reserved-*.json")) - saved)
     lab.admin("scontrol reconfigure")
     assert "more than account" in lab.refuse("-t 1")
     assert "may cost" not in lab.submit("-t 5", user="postdoc").output

@@ -21,6 +21,13 @@ SLURM_CONF = f"""
     PartitionName=cloud Nodes=cloud1
 """
 PROBE = "sbatch --test-only --wrap true"
+# A reconfigure makes Slurm close connections whose request it has not read, and so no plugin has.
+DELIVER = """deliver() {
+    while said=$(eval "$1" 2>&1)
+        [[ $said =~ missing.socket|Connection.reset|Zero.Bytes ]]; do :; done
+    echo "$said"
+}
+"""
 
 
 def answers(lab):
@@ -39,11 +46,13 @@ def test_no_request_fails_while_the_cluster_changes(lab, change):
     stop = lab.etc / "stop"
     stop.unlink(missing_ok=True)
     with ThreadPoolExecutor() as pool:
-        changes = pool.submit(lab.run, "bash -c", f"until [ -e {stop} ]; do {change}; done",
+        changes = pool.submit(lab.run, "bash -c",
+                              f"{DELIVER}until [ -e {stop} ]; do deliver '{change}'; done",
                               user=None)
         try:
-            output = lab.run("bash -c", f"""for i in $(seq 20); do
-                {PROBE}; scontrol update JobId={job.id} Name=name$i && echo updated
+            output = lab.run("bash -c", f"""{DELIVER}for i in $(seq 20); do
+                deliver '{PROBE}'
+                deliver 'scontrol update JobId={job.id} Name=name$i && echo updated'
             done""").stdout
         finally:
             stop.touch()

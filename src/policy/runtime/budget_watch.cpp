@@ -15,6 +15,7 @@ constexpr std::string_view kReservationsPrefix = "reserved-";
 constexpr size_t kLargestFile = size_t{64} << 20;
 constexpr size_t kMostFiles = 100'000;
 constexpr int64_t kMinute = 60'000;
+constexpr Milliseconds kBetweenSaves = 20ms;
 
 }  // namespace
 
@@ -50,8 +51,10 @@ Milliseconds BudgetWatch::look() {
     // First, as the saved reservations lack the jobs that the snapshot has.
     save_snapshot();
   }
+  const uint64_t saved_before = reservations_saved_;
   save_reservations();
   if (is_in_charge) remove_spent_files();
+  if (reservations_saved_ != saved_before) return kBetweenSaves;
   const auto taken = std::chrono::duration_cast<Milliseconds>(Clock::now() - began);
   return std::clamp<Milliseconds>(taken * 4, 100ms, 500ms);
 }
@@ -170,9 +173,15 @@ Funds BudgetWatch::funds() {
 }
 
 void BudgetWatch::reserve(Strings lineage, Money amount) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   reservations_.add({unix_milliseconds(), std::move(lineage), amount});
   ++reservations_made_;
+  // It is saved at once: a reconfigure of newer Slurm ends the process without telling its plugins.
+  const auto now = Clock::now();
+  if (now - last_woken_ < kBetweenSaves) return;
+  last_woken_ = now;
+  lock.unlock();
+  worker_.wake();
 }
 
 void BudgetWatch::flush() { worker_.wake_and_wait(1s); }

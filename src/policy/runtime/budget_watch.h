@@ -49,6 +49,7 @@ class BudgetWatch {
   std::optional<BudgetSource> source_;
   Reservations reservations_;
   uint64_t reservations_made_ = 0;
+  Clock::time_point last_woken_;
 
   // Only for the worker's thread.
   std::map<std::string, FileStamp> stamps_;

@@ -26,17 +26,14 @@ std::string Decision::user_message() const {
     if (!message.empty()) message += '\n';
     message.append(prefix).append(printable_with_colour(line));
   };
-  // A client that tries again would print everything twice.
-  if (answer != Answer::retry) {
-    for (const Step& step : steps) {
-      if (!step.takes_effect()) continue;
-      for (const std::string& line : step.for_user) add(step.is_from_script ? "" : "note: ", line);
-      if (step.mode == Mode::warn && step.outcome == Outcome::rejected) {
-        for (const std::string_view line : split(step.reason, "\n")) add("warning: ", line);
-        if (step.reason.empty())
-          add("warning: ", "the submit rule " + step.rule + " would refuse this job");
-      }
-    }
+  for (const Step& step : steps) {
+    // A client that tries again would print everything twice.
+    if (answer == Answer::retry || !step.takes_effect()) continue;
+    for (const std::string& line : step.for_user) add(step.is_from_script ? "" : "note: ", line);
+    if (step.mode != Mode::warn || step.outcome != Outcome::rejected) continue;
+    for (const std::string_view line : split(step.reason, "\n")) add("warning: ", line);
+    if (step.reason.empty())
+      add("warning: ", "the submit rule " + step.rule + " would refuse this job");
   }
   if (reason.empty()) return message;
   for (const std::string_view line : lines_of(reason)) add("", line);

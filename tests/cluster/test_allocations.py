@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from lab import Lab, until
+from lab import Lab, slurm_release, until
 
 CASES = int(os.environ.get("STEWARD_CASES", 60))
 SEED = int(os.environ.get("STEWARD_SEED", 2026))
@@ -102,12 +102,18 @@ def tight_limits(lab, options, chance):
             min(-(-has["of memory"] * factor // STEP) * STEP, 32000))
 
 
+def crashes_slurm(options):
+    """slurmctld 24.11.5 dies in its topology plugin, also without Steward."""
+    return ("--spread-job" in options and re.search("--gpus|--ntasks-per-gpu", options)
+            and slurm_release() == (24, 11))
+
+
 def random_requests(lab, chance, count):
     while count:
         partition = chance.choice(list(PARTITIONS))
         options = " ".join([f"-p {partition}", *(
             chance.choice(each) for likelihood, each in OPTIONS if chance.random() < likelihood)])
-        if limits := tight_limits(lab, options, chance):
+        if not crashes_slurm(options) and (limits := tight_limits(lab, options, chance)):
             count -= 1
             yield "-A c{}-g{}-m{} ".format(*limits) + options, limits, PARTITIONS[partition]
 

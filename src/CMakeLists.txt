@@ -86,15 +86,6 @@ foreach(program steward stewardd)
   target_compile_definitions(${program} PRIVATE STEWARD_VERSION="${PROJECT_VERSION}")
 endforeach()
 
-set(lua_apart LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/plugins/lua_apart.ld)
-include(CheckLinkerFlag)
-check_linker_flag(CXX ${lua_apart} can_keep_lua_apart)
-if(can_keep_lua_apart AND CMAKE_INTERPROCEDURAL_OPTIMIZATION)
-  file(GLOB for_lua policy/lua/*.cpp policy/rules/lua.cpp policy/chain_scripts.cpp slurm/lua_*.cpp)
-  set_source_files_properties(${for_lua} PROPERTIES COMPILE_OPTIONS -fno-lto)
-  target_link_options(steward_plugins INTERFACE ${lua_apart})
-endif()
-
 add_custom_target(product DEPENDS steward stewardd)
 
 # A plugin is never unloaded, as its threads run on.

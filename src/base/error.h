@@ -14,7 +14,7 @@ namespace steward {
 class Error : public std::runtime_error {
  public:
   template <class... Args>
-  [[gnu::cold]] explicit Error(fmt::format_string<Args...> format, Args&&... args)
+  explicit Error(fmt::format_string<Args...> format, Args&&... args)
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 

@@ -15,7 +15,7 @@ using Sink = void (*)(Level, const std::string& line);
 void send_to(Sink sink);
 
 /// One printable line, whatever the message holds.
-[[gnu::cold]] void write(Level level, std::string_view message);
+void write(Level level, std::string_view message);
 
 template <class... Args>
 void info(fmt::format_string<Args...> format, Args&&... args) {

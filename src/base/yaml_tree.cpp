@@ -74,7 +74,7 @@ class TreeBuilder final : public YAML::EventHandler {
     throw Error("{}:{}: {}", path_, line, cause);
   }
 
-  [[gnu::cold]] void open(Kind kind, int line, YAML::anchor_t anchor) {
+  void open(Kind kind, int line, YAML::anchor_t anchor) {
     if (open_.size() == Yaml::kDeepestNesting) {
       fail(line, fmt::format("nested deeper than the limit of {}", Yaml::kDeepestNesting));
     }
@@ -82,7 +82,7 @@ class TreeBuilder final : public YAML::EventHandler {
     open_.back().node->kind = kind;
   }
 
-  [[gnu::cold]] void close() {
+  void close() {
     const Open done = std::move(open_.back());
     open_.pop_back();
     for (const NodePtr& source : done.merged) {
@@ -98,7 +98,7 @@ class TreeBuilder final : public YAML::EventHandler {
     return true;
   }
 
-  [[gnu::cold]] void add(const NodePtr& node, int line, YAML::anchor_t anchor) {
+  void add(const NodePtr& node, int line, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = node;
     if (open_.empty()) {
       if (node->kind == Kind::empty) return;

@@ -39,7 +39,7 @@ Decision decide_without_policy(const Request& request, const Context& context) {
 /// them all, in order.
 thread_local std::vector<JobSpec> components_so_far;
 
-[[gnu::cold]] void remember_component(const job_desc_msg_t& job, const Context& context) {
+void remember_component(const job_desc_msg_t& job, const Context& context) {
   JobSpec& spec = components_so_far.emplace_back();
   slurm::read_any(job, spec);
   policy::fill_in_defaults(context, spec);
@@ -178,7 +178,6 @@ template <class Read, class Apply>
 int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
                      const Apply& apply_change, std::string& message) {
   const auto started = Clock::now();
-  warmer_.warm_up();
   const auto loaded = runtime_.policy();
   auto record = std::make_unique<Record>();
   record->context.time = unix_milliseconds();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "plugins/cache_warmer.h"
 #include "policy/runtime/runtime.h"
 #include "slurm/cluster_watch.h"
 #include "slurm/job_request.h"
@@ -12,11 +11,10 @@ namespace steward {
 /// the decision. The results are Slurm's error codes.
 class SubmitGate {
  public:
-  [[gnu::cold]] SubmitGate();
+  SubmitGate();
 
   int submit(job_desc_msg_t& job, uint32_t sender, std::string& message);
-  [[gnu::cold]] int update(job_desc_msg_t& changes, void* job_record, uint32_t sender,
-                           std::string& message);
+  int update(job_desc_msg_t& changes, void* job_record, uint32_t sender, std::string& message);
 
   void flush() { runtime_.flush(); }
 
@@ -31,11 +29,10 @@ class SubmitGate {
   void gather(const policy::Policy& policy, const Request& request, policy::Context& context);
   policy::Decision judge(const policy::Policy& policy, const Request& request,
                          policy::Context& context, slurm::LiveRequest live);
-  [[gnu::cold]] bool await_onboarding(const policy::Policy& policy, policy::Record& record);
+  bool await_onboarding(const policy::Policy& policy, policy::Record& record);
   void gather_accounting(const policy::Policy& policy, const Request& request,
                          policy::Context& context);
 
-  CacheWarmer warmer_;
   policy::Runtime runtime_;
   slurm::ClusterWatch cluster_;
   slurm::UpdateEdits update_edits_;

@@ -43,7 +43,7 @@ class Chain {
   }
   bool is_operators_update() const;
   bool is_in_scope(const ConfiguredRule& rule) const;
-  [[gnu::cold]] std::string why_skipped(const ConfiguredRule& rule) const;
+  std::string why_skipped(const ConfiguredRule& rule) const;
   void renew_defaults(const Step& step);
   bool stops_on_error(const ConfiguredRule& rule) const;
   void conclude(const ConfiguredRule& rule, const Step& step);

@@ -8,7 +8,7 @@ namespace {
 
 /// An added partition must never cost the user their job. Starts again with none of them, and keeps
 /// each that the whole policy accepts.
-[[gnu::cold]] Decision decide_dropping(const Strings& added, const Question& question) {
+Decision decide_dropping(const Strings& added, const Question& question) {
   Strings barred = added;
   Decision best = Chain(question, barred).run();
   if (best.answer != Answer::accept) return best;
@@ -40,7 +40,7 @@ Decision take_through_rules(const Question& question) {
 
 /// A rule in shadow mode has left the job as it was, so the later rules saw another job than they
 /// would if it were enforced. This gives each such rule the step that it would have then.
-[[gnu::cold]] void enforce_shadow_rules_on_paper(Question question, Decision& actual) {
+void enforce_shadow_rules_on_paper(Question question, Decision& actual) {
   question.actual = &actual;
   Decision enforced = take_through_rules(question);
   Step* last_editor = nullptr;

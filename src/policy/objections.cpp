@@ -31,9 +31,8 @@ std::optional<Objection> first_new(Objections objections, const Objections& old)
 
 /// Slurm does not undo an update that fails. `Partition=gpu Gres=gpu:1 Nice=-1` would move the job,
 /// fail on Nice and never add the GPU, so each point at which it could stop must pass as well.
-[[gnu::cold]] std::optional<Objection> objection_halfway(const ConfiguredRule& rule,
-                                                         const Request& request, const Job& after,
-                                                         const Objections& old) {
+std::optional<Objection> objection_halfway(const ConfiguredRule& rule, const Request& request,
+                                           const Job& after, const Objections& old) {
   const JobSpec& before = request.update->before;
   for (auto stage = uint8_t{0}; stage < static_cast<uint8_t>(UpdateStage::late); ++stage) {
     const Job partial(request, after.context(),

@@ -28,7 +28,7 @@ struct Policy {
   size_t step_count = 0;
 
   /// Throws an Error with a line for each rule that is wrong.
-  [[gnu::cold]] static Policy load(ConfigFiles& files);
+  static Policy load(ConfigFiles& files);
 
   /// False if every rule only watches.
   bool affects_jobs() const;

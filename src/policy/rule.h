@@ -61,7 +61,7 @@ struct RuleType {
 };
 
 template <class SomeRule>
-[[gnu::cold]] std::unique_ptr<Rule> make_rule(const Yaml& settings, ConfigFiles& files) {
+std::unique_ptr<Rule> make_rule(const Yaml& settings, ConfigFiles& files) {
   return std::make_unique<SomeRule>(settings, files);
 }
 

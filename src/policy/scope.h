@@ -15,11 +15,11 @@ class Scope {
   /// Whether it could cover some job of this user.
   bool covers(const User& user) const;
   /// For a job that it does not cover: the keys that decide, with the job's values.
-  [[gnu::cold]] std::string why_not(const Job& job, const Partition& partition) const;
+  std::string why_not(const Job& job, const Partition& partition) const;
   /// For a job that it covers: the facts that bring it under the rule, as in `in partition gpu with
   /// account course-1`. The partition is among them only if it counts, or is wanted.
-  [[gnu::cold]] std::string describe(const Job& job, const Partition& partition,
-                                     bool wants_partition = false) const;
+  std::string describe(const Job& job, const Partition& partition,
+                       bool wants_partition = false) const;
 
   /// Whether the rule may not apply in another partition.
   bool depends_on_partition() const;

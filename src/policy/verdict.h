@@ -28,7 +28,7 @@ class Verdict {
   static Verdict accept() { return {}; }
 
   template <class... Args>
-  [[gnu::cold]] static Verdict reject(fmt::format_string<Args...> format, Args&&... args) {
+  static Verdict reject(fmt::format_string<Args...> format, Args&&... args) {
     Verdict verdict;
     verdict.objections_.push_back({.message = fmt::format(format, std::forward<Args>(args)...)});
     return verdict;

@@ -9,7 +9,7 @@
 namespace steward::slurm {
 namespace {
 
-[[gnu::cold]] std::shared_ptr<const Cluster> read_cluster() {
+std::shared_ptr<const Cluster> read_cluster() {
   const auto partitions = partitions_in_memory();
   auto cluster = std::make_shared<Cluster>(to_cluster(*partitions, *internals().conf));
   for (size_t i = 0; std::vector<NodeShape> & shapes : node_shapes_in_memory(*partitions))
@@ -17,7 +17,7 @@ namespace {
   return cluster;
 }
 
-[[gnu::cold]] std::shared_ptr<const std::vector<Reservation>> read_reservations() {
+std::shared_ptr<const std::vector<Reservation>> read_reservations() {
   return std::make_shared<std::vector<Reservation>>(
       to_reservations(*reservations_in_memory(), *partitions_in_memory()));
 }

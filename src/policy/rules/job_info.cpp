@@ -34,7 +34,7 @@ class JobInfo final : public Rule {
  public:
   JobInfo(const Yaml& /*settings*/, ConfigFiles& /*files*/) {}
 
-  [[gnu::cold]] void amend(Draft& job) const override {
+  void amend(Draft& job) const override {
     if (job.is_update()) return;
     job.tell_user(fmt::format("kind = {}", name_of(job.kind())));
     if (const Number tasks = array_size(job.spec()))

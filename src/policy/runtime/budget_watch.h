@@ -29,7 +29,7 @@ class BudgetWatch {
   void flush();
 
  private:
-  [[gnu::cold]] Milliseconds look();
+  Milliseconds look();
   void read_snapshot(const std::string& path);
   void read_reservations();
   void report_age(const BudgetSource& source);

@@ -38,7 +38,7 @@ class DecisionLog {
     std::shared_ptr<const Policy> policy;
   };
 
-  [[gnu::cold]] Milliseconds write_queued();
+  Milliseconds write_queued();
   void write(std::vector<Entry>& batch);
   void append(const std::string& path, std::string_view lines, uint64_t count);
   void report_drops();

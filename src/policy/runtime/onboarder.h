@@ -45,7 +45,7 @@ class Onboarder {
     Strings accounts;
   };
 
-  [[gnu::cold]] Milliseconds work();
+  Milliseconds work();
   std::map<std::string, Task> carry_out(const Order& order) const;
 
   std::string cluster_;

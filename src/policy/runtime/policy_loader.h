@@ -23,7 +23,7 @@ class PolicyLoader {
 
   /// Looks at the files. Returns true if loaded() is new; the first time, it always is.
   /// Only the controller in charge saves its policy.
-  [[gnu::cold]] bool poll(bool is_in_charge = true);
+  bool poll(bool is_in_charge = true);
   const LoadedPolicy& loaded() const { return loaded_; }
   /// A change has been seen, and the next poll may take it up.
   bool is_settling() const { return !is_settled_; }

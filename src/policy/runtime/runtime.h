@@ -20,7 +20,7 @@ class Runtime {
   };
 
   /// Waits a little for the first policy, so that the first job finds it.
-  [[gnu::cold]] explicit Runtime(Site site);
+  explicit Runtime(Site site);
 
   /// Waits for the files to be read once, until a few seconds after the start. Null if they have
   /// not been.
@@ -45,8 +45,8 @@ class Runtime {
   void flush();
 
  private:
-  [[gnu::cold]] Milliseconds follow_files();
-  [[gnu::cold]] Milliseconds publish_statistics();
+  Milliseconds follow_files();
+  Milliseconds publish_statistics();
 
   Site site_;
   Clock::time_point started_ = Clock::now();

@@ -75,7 +75,7 @@ class UserDirectory::State : public std::enable_shared_from_this<State> {
     return is_hung ? waits_.when_hung : waits_.usually;
   }
 
-  [[gnu::cold]] void ask(uint32_t uid, Entry& entry, Clock::time_point now) {
+  void ask(uint32_t uid, Entry& entry, Clock::time_point now) {
     if (threads_ < kMostThreads && threads_ <= running_.size() + questions_.size()) {
       try {
         start_detached("steward-users", kStackBytes,
@@ -92,7 +92,7 @@ class UserDirectory::State : public std::enable_shared_from_this<State> {
     has_work_.notify_one();
   }
 
-  [[gnu::cold]] void serve() {
+  void serve() {
     std::unique_lock lock(mutex_);
     while (true) {
       has_work_.wait(lock, [&] { return is_stopping_ || !questions_.empty(); });

@@ -27,7 +27,7 @@ class UserDirectory {
   /// When this many look-ups hang, nobody waits at all.
   static constexpr size_t kMostThreads = 16;
 
-  [[gnu::cold]] static User from_system(uint32_t uid);
+  static User from_system(uint32_t uid);
 
   UserDirectory();
   UserDirectory(LookUp look_up, Waits waits);

@@ -53,12 +53,12 @@ steward_folder(sqlite USES base PRIVATE SQLite3::SQLite3)
 steward_folder(billing USES slurm reports sqlite terminal)
 steward_folder(jobinfo USES slurm terminal)
 steward_folder(torque USES slurm terminal PRIVATE PkgConfig::re2)
-steward_folder(metrics USES jobinfo)
+steward_folder(metrics USES slurm)
 steward_folder(dashboard USES metrics service sqlite)
 include(EmbedPage)
 steward_embed_page(steward_dashboard dashboard/page)
 steward_folder(site USES policy node_tools billing metrics service)
-steward_folder(tools USES workbench remote dashboard site
+steward_folder(tools USES workbench remote dashboard site jobinfo
   EXCEPT tools/steward.cpp tools/stewardd.cpp tools/steward_report.cpp
     tools/jobinfo.cpp tools/steward_torque.cpp)
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/json_writer.h"
-#include "jobinfo/plain_words.h"
+#include "model/wait_reason.h"
 
 namespace steward::dashboard {
 namespace {
@@ -56,7 +56,7 @@ void write_jobs(const QueueCensus& queue, JsonWriter& json) {
     json.object([&] {
       json.key("name").text(reason.first);
       json.key("jobs").number(reason.second);
-      json.key("meaning").text(jobinfo::meaning_of_reason(reason.first));
+      json.key("meaning").text(meaning_of_reason(reason.first));
     });
   });
   write_named(json, "partitions", queue.by_partition,

@@ -11,7 +11,7 @@
 namespace steward::jobinfo {
 namespace {
 
-using Runs = std::span<const Run* const>;
+using Runs = std::span<const MeasuredRun* const>;
 
 uint64_t rounded_up(double amount, uint64_t unit) {
   return std::max<uint64_t>(static_cast<uint64_t>(std::ceil(amount / static_cast<double>(unit))),
@@ -20,13 +20,14 @@ uint64_t rounded_up(double amount, uint64_t unit) {
 }
 
 template <class Measure>
-const Run& with_most(Runs runs, const Measure& measure) {
-  return **std::ranges::max_element(runs, {}, [&](const Run* run) { return measure(*run); });
+const MeasuredRun& with_most(Runs runs, const Measure& measure) {
+  return **std::ranges::max_element(runs, {},
+                                    [&](const MeasuredRun* run) { return measure(*run); });
 }
 
 /// In the terms in which the job asked.
 struct MemoryRequest {
-  const Run& run;
+  const MeasuredRun& run;
   uint64_t nodes = std::max<uint64_t>(run.node_count, 1);
   uint64_t mebibytes =
       run.memory_per_cpu.value_or(run.memory_per_node.value_or(run.memory / nodes));
@@ -41,14 +42,14 @@ struct MemoryRequest {
   }
 };
 
-std::string time_option(const Run& run, uint64_t minutes) {
+std::string time_option(const MeasuredRun& run, uint64_t minutes) {
   return run.is_from_qsub ? fmt::format("-l walltime={}:{:02}:00", minutes / 60, minutes % 60)
                           : "--time=" + format_minutes(minutes);
 }
 
 std::string more_memory(Runs runs) {
   const auto starved =
-      std::ranges::find_if(runs, [](const Run* run) { return ran_out_of_memory(*run); });
+      std::ranges::find_if(runs, [](const MeasuredRun* run) { return ran_out_of_memory(*run); });
   if (starved == runs.end()) return "";
   const MemoryRequest request{**starved};
   if (request.mebibytes == 0) return "";
@@ -57,7 +58,7 @@ std::string more_memory(Runs runs) {
 }
 
 std::string more_time(Runs runs) {
-  const auto late = std::ranges::find(runs, "TIMEOUT", &Run::state);
+  const auto late = std::ranges::find(runs, "TIMEOUT", &MeasuredRun::state);
   const uint64_t minutes = late == runs.end() ? 0 : (*late)->minutes_allowed.value_or(0);
   if (minutes == 0 || minutes == kUnlimited) return "";
   return fmt::format("{} was too short: if the partition allows, try {}", limit_text(minutes),
@@ -65,7 +66,7 @@ std::string more_time(Runs runs) {
 }
 
 /// Memory and GPU use are known only at Slurm's samples, which short steps mostly miss.
-bool is_well_sampled(const Run& run, uint64_t seconds_between_samples) {
+bool is_well_sampled(const MeasuredRun& run, uint64_t seconds_between_samples) {
   const auto long_enough = static_cast<int64_t>(2 * seconds_between_samples);
   int64_t seconds_in_short_steps = 0;
   for (const StepRecord& step : run.steps) {
@@ -78,15 +79,15 @@ bool is_well_sampled(const Run& run, uint64_t seconds_between_samples) {
 }
 
 /// Whether a figure covers every step and every node of all these runs.
-bool is_complete(Runs runs, Strings Usage::* steps_without_it) {
-  return std::ranges::all_of(runs, [&](const Run* run) {
+bool is_complete(Runs runs, Strings JobUsage::* steps_without_it) {
+  return std::ranges::all_of(runs, [&](const MeasuredRun* run) {
     return (run->usage.*steps_without_it).empty() && run->usage.nodes_without_steps == 0;
   });
 }
 
 std::string no_gpus(Runs runs) {
-  if (!is_complete(runs, &Usage::steps_without_gpu)) return "";
-  const bool is_idle = std::ranges::all_of(runs, [](const Run* run) {
+  if (!is_complete(runs, &JobUsage::steps_without_gpu)) return "";
+  const bool is_idle = std::ranges::all_of(runs, [](const MeasuredRun* run) {
     const auto& percents = run->usage.gpu_percent_by_node;
     return run->gpus > 0 && run->why_no_gpu_data.empty() && percents.size() == run->node_count &&
            std::ranges::all_of(percents, [](const auto& node) { return node.second == 0; });
@@ -95,8 +96,9 @@ std::string no_gpus(Runs runs) {
 }
 
 std::string less_memory(Runs runs) {
-  const Run& run = with_most(runs, [](const Run& each) { return each.usage.memory_per_node; });
-  if (!is_complete(runs, &Usage::steps_without_memory) || run.usage.memory_includes_cache ||
+  const MeasuredRun& run =
+      with_most(runs, [](const MeasuredRun& each) { return each.usage.memory_per_node; });
+  if (!is_complete(runs, &JobUsage::steps_without_memory) || run.usage.memory_includes_cache ||
       run.usage.memory_per_node.value_or(0) == 0)
     return "";
   const MemoryRequest request{run};
@@ -112,17 +114,17 @@ std::string less_memory(Runs runs) {
 
 /// It names no option, as accounting does not say whether the cores were asked for as tasks.
 std::string fewer_cores(Runs runs) {
-  const auto is_known = [](const Run* run) { return run->cpus_per_core.has_value(); };
-  if (!is_complete(runs, &Usage::steps_without_cpu) || !std::ranges::all_of(runs, is_known))
+  const auto is_known = [](const MeasuredRun* run) { return run->cpus_per_core.has_value(); };
+  if (!is_complete(runs, &JobUsage::steps_without_cpu) || !std::ranges::all_of(runs, is_known))
     return "";
   // One busy thread keeps its core busy.
-  const auto busy_cores = [](const Run& run) {
+  const auto busy_cores = [](const MeasuredRun& run) {
     return run.usage.cpu_efficiency.value_or(1) * static_cast<double>(run.cpus);
   };
-  const auto busy_share = [&](const Run& run) {
+  const auto busy_share = [&](const MeasuredRun& run) {
     return busy_cores(run) / static_cast<double>(std::max<uint64_t>(run.cores(), 1));
   };
-  const Run& run = with_most(runs, busy_share);
+  const MeasuredRun& run = with_most(runs, busy_share);
   // The cores of a GPU job are seldom what counts.
   if (busy_share(run) > 0.4 || run.cores() <= 2 || run.gpus > 0) return "";
   return fmt::format(
@@ -131,7 +133,8 @@ std::string fewer_cores(Runs runs) {
 }
 
 std::string less_time(Runs runs) {
-  const Run& run = with_most(runs, [](const Run& each) { return each.seconds_used; });
+  const MeasuredRun& run =
+      with_most(runs, [](const MeasuredRun& each) { return each.seconds_used; });
   const double needed = static_cast<double>(run.seconds_used) / 60 * 1.5;
   const uint64_t enough = rounded_up(needed, needed > 60 ? 60 : 10);
   const uint64_t allowed = run.minutes_allowed.value_or(0);
@@ -148,18 +151,20 @@ Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
   Strings lines{more_memory(runs), more_time(runs)};
   std::erase(lines, "");
   // What a run used before it failed says little of what it needs.
-  std::vector<const Run*> completed;
-  std::ranges::copy_if(runs, std::back_inserter(completed), [](const Run* run) {
+  std::vector<const MeasuredRun*> completed;
+  std::ranges::copy_if(runs, std::back_inserter(completed), [](const MeasuredRun* run) {
     return run->state == "COMPLETED" && !run->cpu_seconds_held && why_it_ended(*run).empty();
   });
   constexpr uint64_t kUsualInterval = 30;
   const uint64_t interval = seconds_between_samples == 0 ? kUsualInterval : seconds_between_samples;
-  const bool is_long_enough = std::ranges::any_of(completed, [&](const Run* run) {
+  const bool is_long_enough = std::ranges::any_of(completed, [&](const MeasuredRun* run) {
     return std::cmp_greater_equal(run->seconds_used, 2 * interval);
   });
-  if (!lines.empty() || !is_long_enough || !std::ranges::all_of(runs, &Run::is_over)) return lines;
-  const bool has_samples = std::ranges::all_of(
-      completed, [&](const Run* run) { return is_well_sampled(*run, seconds_between_samples); });
+  if (!lines.empty() || !is_long_enough || !std::ranges::all_of(runs, &MeasuredRun::is_over))
+    return lines;
+  const bool has_samples = std::ranges::all_of(completed, [&](const MeasuredRun* run) {
+    return is_well_sampled(*run, seconds_between_samples);
+  });
   const std::string memory = has_samples ? less_memory(completed) : "";
   // With fewer cores it would have less memory if that goes by the core, and might take longer.
   const std::string cores =

@@ -47,14 +47,14 @@ std::string request_text(uint64_t mebibytes) {
   return fmt::format("{}G", mebibytes / 1024);
 }
 
-std::string reserved_memory_text(const Run& run) {
+std::string reserved_memory_text(const MeasuredRun& run) {
   if (run.memory_per_node) return request_text(*run.memory_per_node) + "/node";
   if (run.memory_per_cpu)
     return request_text(*run.memory_per_cpu * run.cpus_per_core.value_or(1)) + "/core";
   return run.memory == 0 ? kUnknown : request_text(run.memory);
 }
 
-std::string cpus_text(const Run& run) {
+std::string cpus_text(const MeasuredRun& run) {
   if (!run.cpus_per_core) return counted(run.cpus, "CPU");
   const std::string cores = counted(run.cores(), "core");
   return run.has_threads() ? fmt::format("{} on {}", counted(run.cpus, "thread"), cores) : cores;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "jobinfo/job.h"
+#include "model/job_history.h"
 
 // How jobinfo writes numbers. What is unknown is `--`.
 namespace steward::jobinfo {
@@ -22,9 +22,9 @@ std::string short_size_text(uint64_t bytes);
 /// `4G`, `500M`: as sbatch takes it.
 std::string request_text(uint64_t mebibytes);
 /// `4G/node`, `500M/core`, or else the total.
-std::string reserved_memory_text(const Run& run);
+std::string reserved_memory_text(const MeasuredRun& run);
 /// `4 cores`, `8 threads on 4 cores`, or `8 CPUs` if its nodes are unknown.
-std::string cpus_text(const Run& run);
+std::string cpus_text(const MeasuredRun& run);
 
 /// `0.04`, or with all its places if that would be zero.
 std::string cost_text(Money cost);

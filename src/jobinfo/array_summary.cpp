@@ -6,21 +6,25 @@
 namespace steward::jobinfo {
 namespace {
 
-using Measure = std::optional<double> (*)(const Run&);
-using Measured = std::vector<std::pair<double, const Run*>>;
+using Measure = std::optional<double> (*)(const MeasuredRun&);
+using Measured = std::vector<std::pair<double, const MeasuredRun*>>;
 
-std::optional<double> seconds_of(const Run& run) { return static_cast<double>(run.seconds_used); }
-std::optional<double> cpu_efficiency_of(const Run& run) { return run.usage.cpu_efficiency; }
-std::optional<double> memory_efficiency_of(const Run& run) { return run.usage.memory_efficiency; }
-std::optional<double> memory_of(const Run& run) {
+std::optional<double> seconds_of(const MeasuredRun& run) {
+  return static_cast<double>(run.seconds_used);
+}
+std::optional<double> cpu_efficiency_of(const MeasuredRun& run) { return run.usage.cpu_efficiency; }
+std::optional<double> memory_efficiency_of(const MeasuredRun& run) {
+  return run.usage.memory_efficiency;
+}
+std::optional<double> memory_of(const MeasuredRun& run) {
   const bool is_known = run.usage.memory && run.usage.steps_without_memory.empty();
   return is_known ? std::optional(static_cast<double>(*run.usage.memory)) : std::nullopt;
 }
 
 /// The smallest first.
-Measured measured(const std::vector<const Run*>& runs, Measure measure) {
+Measured measured(const std::vector<const MeasuredRun*>& runs, Measure measure) {
   Measured values;
-  for (const Run* run : runs) {
+  for (const MeasuredRun* run : runs) {
     const auto value = run->is_over() && run->start != 0 ? measure(*run) : std::nullopt;
     if (value) values.emplace_back(*value, run);
   }
@@ -64,8 +68,8 @@ void add_outliers(const Oddity& oddity, ArraySummary& summary) {
   }
 }
 
-void add_totals(const Job& job, ArraySummary& summary) {
-  for (const Run& run : job.runs) {
+void add_totals(const JobHistory& job, ArraySummary& summary) {
+  for (const MeasuredRun& run : job.runs) {
     summary.submit = std::min(summary.submit, run.submit);
     if (run.start != 0 && (summary.start == 0 || run.start < summary.start))
       summary.start = run.start;
@@ -78,13 +82,13 @@ void add_totals(const Job& job, ArraySummary& summary) {
 
 }  // namespace
 
-ArraySummary ArraySummary::of(const Jobs& jobs) {
+ArraySummary ArraySummary::of(const JobHistories& jobs) {
   ArraySummary summary{.submit = jobs.at(0).latest().submit};
   std::vector<uint32_t> all;
   std::vector<uint32_t> requeued;
   std::map<std::string, std::vector<uint32_t>> by_state;
-  for (const Job& job : jobs) {
-    const Run& run = job.latest();
+  for (const JobHistory& job : jobs) {
+    const MeasuredRun& run = job.latest();
     summary.runs.push_back(&run);
     add_totals(job, summary);
     std::ranges::copy(run.tasks.indices(), std::back_inserter(all));
@@ -100,7 +104,7 @@ ArraySummary ArraySummary::of(const Jobs& jobs) {
   std::ranges::sort(summary.by_state, [](const auto& one, const auto& other) {
     return std::pair(other.second.size(), one.first) < std::pair(one.second.size(), other.first);
   });
-  if (!std::ranges::all_of(summary.runs, &Run::is_over)) summary.end = 0;
+  if (!std::ranges::all_of(summary.runs, &MeasuredRun::is_over)) summary.end = 0;
 
   summary.seconds = spread_of(measured(summary.runs, seconds_of));
   summary.memory = spread_of(measured(summary.runs, memory_of));

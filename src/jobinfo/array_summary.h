@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobinfo/job.h"
+#include "model/job_history.h"
 
 namespace steward::jobinfo {
 
@@ -12,11 +12,11 @@ struct ArraySummary {
     double most;
   };
   struct Outlier {
-    const Run* run;
+    const MeasuredRun* run;
     std::string_view remark;
   };
 
-  std::vector<const Run*> runs;
+  std::vector<const MeasuredRun*> runs;
   TaskSet tasks;
   std::vector<std::pair<std::string, TaskSet>> by_state;  ///< The commonest first.
   TaskSet requeued;
@@ -35,7 +35,7 @@ struct ArraySummary {
   std::vector<Outlier> outliers;
 
   /// It points into `jobs`.
-  static ArraySummary of(const Jobs& jobs);
+  static ArraySummary of(const JobHistories& jobs);
 };
 
 }  // namespace steward::jobinfo

@@ -42,7 +42,7 @@ std::future<Records> ask_controller(const slurm::JobFilter& filter) {
   return answer;
 }
 
-void add_live_usage(Run& run) {
+void add_live_usage(MeasuredRun& run) {
   if (geteuid() != 0 && geteuid() != run.uid && geteuid() != slurm::slurm_user()) {
     run.caveat = "Only its owner can see what a job uses while it runs.";
     return;
@@ -54,14 +54,14 @@ void add_live_usage(Run& run) {
   }
 }
 
-void drop_unmeasured_gpu_use(Run& run) {
-  Usage& usage = run.usage;
+void drop_unmeasured_gpu_use(MeasuredRun& run) {
+  JobUsage& usage = run.usage;
   if (run.why_no_gpu_data.empty()) return;
   if (usage.most_gpu_memory && usage.most_gpu_memory->amount == 0) usage.most_gpu_memory.reset();
   std::erase_if(usage.gpu_percent_by_node, [](const auto& node) { return node.second == 0; });
 }
 
-std::string why_no_usage(const Run& run) {
+std::string why_no_usage(const MeasuredRun& run) {
   if (!slurm::seconds_between_samples()) return "This cluster does not measure what jobs use.";
   if (run.holds_nodes()) return "Nothing has been measured yet.";
   if (!slurm::has_accounting()) return "This cluster keeps no record of what jobs used.";
@@ -82,10 +82,10 @@ Records Finder::ask_accounting(const Question& question) {
   }
 }
 
-std::vector<NodeRecord> Finder::nodes_of(const Jobs& jobs) {
+std::vector<NodeRecord> Finder::nodes_of(const JobHistories& jobs) {
   std::set<std::string> lists;
-  for (const Job& job : jobs) {
-    for (const Run& run : job.runs) lists.insert(run.nodes);
+  for (const JobHistory& job : jobs) {
+    for (const MeasuredRun& run : job.runs) lists.insert(run.nodes);
   }
   lists.erase("");
   if (lists.empty() || !controller_failure_.empty()) return {};
@@ -100,7 +100,7 @@ std::vector<NodeRecord> Finder::nodes_of(const Jobs& jobs) {
   }
 }
 
-Jobs Finder::ask(const slurm::JobFilter& filter, const Question& question) {
+JobHistories Finder::ask(const slurm::JobFilter& filter, const Question& question) {
   slurm::start_client();
   std::future<Records> answer;
   if (controller_failure_.empty()) answer = ask_controller(filter);
@@ -118,9 +118,9 @@ Jobs Finder::ask(const slurm::JobFilter& filter, const Question& question) {
   }
   if (past.empty() && present.empty() && !warnings().empty())
     throw Error("cannot reach Slurm: {}", join(warnings(), "; "));
-  Jobs jobs = combine(std::move(past), std::move(present));
-  for (Job& job : jobs) {
-    if (Run& run = job.runs.back();
+  JobHistories jobs = combine_records(std::move(past), std::move(present));
+  for (JobHistory& job : jobs) {
+    if (MeasuredRun& run = job.runs.back();
         controller_failure_.empty() && !run.is_over() && !run.is_in_controller)
       run.caveat = "The controller no longer has this job, so accounting is behind.";
   }
@@ -128,13 +128,13 @@ Jobs Finder::ask(const slurm::JobFilter& filter, const Question& question) {
   return jobs;
 }
 
-Jobs Finder::find(const JobId& id) {
-  Jobs jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
+JobHistories Finder::find(const JobId& id) {
+  JobHistories jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
   keep_latest_submission(jobs);
   return jobs;
 }
 
-Jobs Finder::find(const Sluid& sluid) {
+JobHistories Finder::find(const Sluid& sluid) {
   slurm::start_client();
   Records named =
       ask_accounting([&](slurm::History& history) { return history.of_sluid(sluid.value); });
@@ -146,20 +146,21 @@ Jobs Finder::find(const Sluid& sluid) {
   if (named.empty()) return {};
   const JobRecord& wanted = named[0];
   const JobId id = wanted.own_id();
-  Jobs jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
+  JobHistories jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
   // Other jobs may have had the same number.
-  std::erase_if(jobs, [&](const Job& job) {
+  std::erase_if(jobs, [&](const JobHistory& job) {
     return job.latest().id != wanted.id || wanted.submit < job.runs[0].submit ||
            wanted.submit > std::max(job.latest().submit, job.latest().end);
   });
   return jobs;
 }
 
-Jobs Finder::of_user(uint32_t uid, UnixTime since) {
-  Jobs jobs =
+JobHistories Finder::of_user(uint32_t uid, UnixTime since) {
+  JobHistories jobs =
       ask({.uid = uid}, [&](slurm::History& history) { return history.of_user(uid, since); });
-  std::erase_if(jobs,
-                [&](const Job& job) { return job.latest().is_over() && job.latest().end < since; });
+  std::erase_if(jobs, [&](const JobHistory& job) {
+    return job.latest().is_over() && job.latest().end < since;
+  });
   return jobs;
 }
 
@@ -169,14 +170,14 @@ Strings Finder::warnings() const {
   return failures;
 }
 
-void measure(Jobs& jobs, const std::string& step, bool is_live) {
-  for (Job& job : jobs) {
-    for (Run& run : job.runs) {
+void measure(JobHistories& jobs, const std::string& step, bool is_live) {
+  for (JobHistory& job : jobs) {
+    for (MeasuredRun& run : job.runs) {
       if (run.user.empty()) run.user = remembered_user_name(run.uid);
       if (is_live && run.holds_nodes() && run.caveat.empty() && slurm::seconds_between_samples())
         add_live_usage(run);
       if (!step.empty()) narrow_to_step(run, step);
-      run.usage = Usage::of(run);
+      run.usage = JobUsage::of(run);
       drop_unmeasured_gpu_use(run);
       // The steps that have ended say nothing of the whole.
       if (run.holds_nodes() && (!is_live || !run.caveat.empty())) {
@@ -186,9 +187,10 @@ void measure(Jobs& jobs, const std::string& step, bool is_live) {
         run.caveat = why_no_usage(run);
       }
     }
-    if (!step.empty()) std::erase_if(job.runs, [](const Run& run) { return run.steps.empty(); });
+    if (!step.empty())
+      std::erase_if(job.runs, [](const MeasuredRun& run) { return run.steps.empty(); });
   }
-  std::erase_if(jobs, [](const Job& job) { return job.runs.empty(); });
+  std::erase_if(jobs, [](const JobHistory& job) { return job.runs.empty(); });
 }
 
 }  // namespace steward::jobinfo

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobinfo/job.h"
+#include "model/job_history.h"
 #include "slurm/history.h"
 #include "slurm/records.h"
 
@@ -11,18 +11,18 @@ namespace steward::jobinfo {
 class Finder {
  public:
   /// Empty if there is no such job. Throws if whoever might know cannot be reached.
-  Jobs find(const JobId& id);
-  Jobs find(const Sluid& sluid);
-  Jobs of_user(uint32_t uid, UnixTime since);
+  JobHistories find(const JobId& id);
+  JobHistories find(const Sluid& sluid);
+  JobHistories of_user(uint32_t uid, UnixTime since);
 
   /// Who could not be reached.
   Strings warnings() const;
 
  private:
   using Question = std::function<std::vector<JobRecord>(slurm::History&)>;
-  Jobs ask(const slurm::JobFilter& filter, const Question& question);
+  JobHistories ask(const slurm::JobFilter& filter, const Question& question);
   std::vector<JobRecord> ask_accounting(const Question& question);
-  std::vector<NodeRecord> nodes_of(const Jobs& jobs);
+  std::vector<NodeRecord> nodes_of(const JobHistories& jobs);
 
   std::optional<slurm::History> history_;
   std::optional<std::vector<NodeRecord>> all_nodes_;
@@ -31,6 +31,6 @@ class Finder {
 };
 
 /// Works out each run's usage. With `is_live`, the nodes are asked about what still runs.
-void measure(Jobs& jobs, const std::string& step, bool is_live);
+void measure(JobHistories& jobs, const std::string& step, bool is_live);
 
 }  // namespace steward::jobinfo

@@ -32,7 +32,7 @@ Hardware hardware_of(const std::string& node_list, const NodesByName& nodes) {
 }
 
 /// For a MIG instance Slurm records a use of zero, just as for a GPU that was idle.
-std::string why_zero_means_nothing(const Run& run, const Hardware& hardware) {
+std::string why_zero_means_nothing(const MeasuredRun& run, const Hardware& hardware) {
   if (std::ranges::any_of(run.gpu_types, is_mig_type) ||
       contains(split(run.constraints, "&,()[]"), "mig=on"))
     return "Slurm cannot measure MIG instances";
@@ -55,12 +55,12 @@ bool is_mig_type(std::string_view type) {
   return name.find("mig") != std::string::npos;
 }
 
-void add_hardware(Jobs& jobs, const std::vector<NodeRecord>& nodes) {
+void add_hardware(JobHistories& jobs, const std::vector<NodeRecord>& nodes) {
   NodesByName by_name;
   for (const NodeRecord& node : nodes) by_name[node.name] = &node;
   std::map<std::string, Hardware> by_node_list;
-  for (Job& job : jobs) {
-    for (Run& run : job.runs) {
+  for (JobHistory& job : jobs) {
+    for (MeasuredRun& run : job.runs) {
       if (run.nodes.empty()) continue;
       const auto [entry, is_new] = by_node_list.try_emplace(run.nodes);
       if (is_new) entry->second = hardware_of(run.nodes, by_name);

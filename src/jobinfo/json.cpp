@@ -52,14 +52,14 @@ struct Members {
   }
 };
 
-void write_owner(const Run& run, const Members& out) {
+void write_owner(const MeasuredRun& run, const Members& out) {
   out.json.key("name").text(run.name);
   out.text("user", run.user);
   out.text("account", run.account);
   out.text("partition", run.partition);
 }
 
-void write_usage(const Usage& usage, const Members& out) {
+void write_usage(const JobUsage& usage, const Members& out) {
   const bool is_split = usage.user_seconds + usage.system_seconds > 0;
   out.real("cpu_seconds", usage.cpu_seconds);
   out.real("user_seconds", is_split ? std::optional(usage.user_seconds) : std::nullopt);
@@ -78,7 +78,7 @@ void write_usage(const Usage& usage, const Members& out) {
   out.real("time_efficiency", usage.time_efficiency);
 }
 
-void write_run(const Run& run, const Setting& setting, const Members& out) {
+void write_run(const MeasuredRun& run, const Setting& setting, const Members& out) {
   const bool has_status = run.is_over() && run.start != 0 && !run.was_refused() &&
                           (run.wait_status != 0 || run.state == "COMPLETED");
   const bool is_waiting = run.phase == JobRecord::Phase::waiting;
@@ -111,9 +111,9 @@ void write_run(const Run& run, const Setting& setting, const Members& out) {
 
 }  // namespace
 
-void write_json(const Job& job, const Setting& setting, JsonWriter& json) {
+void write_json(const JobHistory& job, const Setting& setting, JsonWriter& json) {
   const Members out{json};
-  const Run& run = job.latest();
+  const MeasuredRun& run = job.latest();
   json.object([&] {
     out.text("kind", "job");
     out.text("job", run.label());
@@ -122,14 +122,15 @@ void write_json(const Job& job, const Setting& setting, JsonWriter& json) {
     write_run(run, setting, out);
     json.key("advice").texts(advice_for(std::array{&run}, setting.seconds_between_samples));
     json.key("earlier_runs")
-        .array(std::span(job.runs).first(job.runs.size() - 1),
-               [&](const Run& each) { json.object([&] { write_run(each, setting, out); }); });
+        .array(std::span(job.runs).first(job.runs.size() - 1), [&](const MeasuredRun& each) {
+          json.object([&] { write_run(each, setting, out); });
+        });
   });
 }
 
 void write_json(const ArraySummary& summary, const Setting& setting, JsonWriter& json) {
   const Members out{json};
-  const Run& first = *summary.runs[0];
+  const MeasuredRun& first = *summary.runs[0];
   json.object([&] {
     out.text("kind", "array");
     out.text("job", std::to_string(first.array_id));
@@ -150,9 +151,9 @@ void write_json(const ArraySummary& summary, const Setting& setting, JsonWriter&
     out.real("cpu_seconds", summary.cpu_seconds);
     out.spread("elapsed_seconds", summary.seconds);
     out.spread("memory_used", summary.memory);
-    json.key("memory_includes_cache").boolean(std::ranges::any_of(summary.runs, [](const Run* run) {
-      return run->usage.memory_includes_cache;
-    }));
+    json.key("memory_includes_cache")
+        .boolean(std::ranges::any_of(
+            summary.runs, [](const MeasuredRun* run) { return run->usage.memory_includes_cache; }));
     out.spread("cpu_efficiency", summary.cpu_efficiency);
     out.spread("memory_efficiency", summary.memory_efficiency);
     json.key("outliers").array(summary.outliers, [&](const ArraySummary::Outlier& outlier) {

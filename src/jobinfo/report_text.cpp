@@ -10,7 +10,7 @@
 namespace steward::jobinfo {
 namespace {
 
-std::string state_text(const Run& run) {
+std::string state_text(const MeasuredRun& run) {
   Strings states{run.state};
   if (run.cancelled_by) states[0] += fmt::format(" by {}", *run.cancelled_by);
   // Not CANCELLED, which steps are whenever a job ends.
@@ -27,7 +27,7 @@ std::string state_text(const Run& run) {
   return text;
 }
 
-void add_times(const Run& run, Sheet& sheet) {
+void add_times(const MeasuredRun& run, Sheet& sheet) {
   const auto if_any = [](int64_t seconds) {
     return seconds == 0 ? kUnknown : duration_text(seconds);
   };
@@ -49,8 +49,8 @@ std::string reading_text(const std::optional<Reading>& reading) {
 }
 
 /// Scripts grep these, so labels, order and format are fixed.
-void add_eighteen_lines(const Run& run, Sheet& sheet) {
-  const Usage& usage = run.usage;
+void add_eighteen_lines(const MeasuredRun& run, Sheet& sheet) {
+  const JobUsage& usage = run.usage;
   sheet.add("Name", run.name);
   sheet.add("User", run.user);
   sheet.add("Partition", run.partition);
@@ -70,14 +70,14 @@ void add_eighteen_lines(const Run& run, Sheet& sheet) {
   sheet.add("Max Disk Read", reading_text(usage.most_read));
 }
 
-std::string exit_text(const Run& run) {
+std::string exit_text(const MeasuredRun& run) {
   if (!run.is_over() || run.start == 0 || run.was_refused()) return kUnknown;
   if (run.signal() != 0) return fmt::format("{} (signal {})", run.exit_status(), run.signal());
   if (run.wait_status == 0 && run.state != "COMPLETED") return kUnknown;
   return std::to_string(run.exit_status());
 }
 
-std::string wait_text(const Run& run, UnixTime now) {
+std::string wait_text(const MeasuredRun& run, UnixTime now) {
   const UnixTime until = run.start != 0 ? run.start : run.end;
   std::string text = duration_text(std::max<int64_t>((until == 0 ? now : until) - run.submit, 0));
   if (until == 0) return text + " so far";
@@ -86,7 +86,7 @@ std::string wait_text(const Run& run, UnixTime now) {
                      duration_text(run.start - run.eligible));
 }
 
-std::string gpu_use_text(const Run& run) {
+std::string gpu_use_text(const MeasuredRun& run) {
   constexpr size_t kMostNamed = 8;
   const auto& known = run.usage.gpu_percent_by_node;
   if (known.empty())
@@ -104,8 +104,8 @@ std::string gpu_use_text(const Run& run) {
   return join(parts, ", ");
 }
 
-void add_efficiency(const Run& run, Sheet& sheet) {
-  const Usage& usage = run.usage;
+void add_efficiency(const MeasuredRun& run, Sheet& sheet) {
+  const JobUsage& usage = run.usage;
   sheet.add_share("CPU efficiency", usage.cpu_efficiency, cpus_text(run));
   sheet.add_share("Memory efficiency", usage.memory_efficiency,
                   fmt::format("{} ({} in all{})", short_size_text(run.memory << 20),
@@ -120,11 +120,11 @@ void add_efficiency(const Run& run, Sheet& sheet) {
 
 }  // namespace
 
-std::string report_text(const Job& job, const std::string& step, const Setting& setting) {
+std::string report_text(const JobHistory& job, const std::string& step, const Setting& setting) {
   Strings reports;
   // The latest first, for scripts that read only the top.
   for (size_t number = job.runs.size(); number > 0; --number) {
-    const Run& run = job.runs[number - 1];
+    const MeasuredRun& run = job.runs[number - 1];
     Sheet sheet(setting);
     add_eighteen_lines(run, sheet);
     std::string heading = run.label() + (step.empty() ? "" : '.' + step);

@@ -41,7 +41,7 @@ void Sheet::add_cost(std::optional<Money> cost) {
   add_if_any("Cost", trim(cost ? cost_text(*cost) + ' ' + setting_.currency : setting_.no_cost));
 }
 
-void Sheet::add_advice(std::span<const Run* const> runs) {
+void Sheet::add_advice(std::span<const MeasuredRun* const> runs) {
   for (const std::string& line : advice_for(runs, setting_.seconds_between_samples))
     add("Advice", line, Colour::bold);
 }

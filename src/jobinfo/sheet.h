@@ -18,7 +18,7 @@ class Sheet {
                   terminal::Colour colour = terminal::Colour::plain);
   void add_share(std::string_view label, std::optional<double> share, std::string_view of_what);
   void add_cost(std::optional<Money> cost);
-  void add_advice(std::span<const Run* const> runs);
+  void add_advice(std::span<const MeasuredRun* const> runs);
 
   const std::string& text() const { return text_; }
 

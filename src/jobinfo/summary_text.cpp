@@ -28,7 +28,7 @@ std::string spread_text(const std::optional<Spread>& spread, std::string (*text)
 }
 
 std::string outlier_text(const ArraySummary::Outlier& outlier) {
-  const Run& run = *outlier.run;
+  const MeasuredRun& run = *outlier.run;
   Strings facts{duration_text(run.seconds_used)};
   if (run.usage.memory) facts.push_back(short_size_text(*run.usage.memory));
   if (run.usage.cpu_efficiency) facts.push_back(as_percent(*run.usage.cpu_efficiency) + " CPU");
@@ -43,8 +43,8 @@ void add_states(const ArraySummary& summary, Sheet& sheet) {
     sheet.add("Tasks " + lowercase(state), tasks_text(tasks), colour_of(state));
   }
   if (!summary.requeued.empty()) sheet.add("Run more than once", tasks_text(summary.requeued));
-  std::map<std::string, std::pair<const Run*, uint64_t>> by_reason;
-  for (const Run* run : summary.runs) {
+  std::map<std::string, std::pair<const MeasuredRun*, uint64_t>> by_reason;
+  for (const MeasuredRun* run : summary.runs) {
     if (run->phase == JobRecord::Phase::waiting && !run->reason.empty())
       by_reason.try_emplace(run->reason, run, 0).first->second.second += run->count();
   }
@@ -60,7 +60,7 @@ void add_states(const ArraySummary& summary, Sheet& sheet) {
 }  // namespace
 
 std::string summary_text(const ArraySummary& summary, const Setting& setting) {
-  const Run& first = *summary.runs[0];
+  const MeasuredRun& first = *summary.runs[0];
   Strings states;
   for (const auto& [state, tasks] : summary.by_state)
     states.push_back(fmt::format("{} {}", tasks.size(), state));
@@ -83,7 +83,7 @@ std::string summary_text(const ArraySummary& summary, const Setting& setting) {
             summary.cpu_seconds ? as_duration(*summary.cpu_seconds) + " in all" : kUnknown);
   sheet.add("Mem reserved", reserved_memory_text(first));
   const bool has_cache = std::ranges::any_of(
-      summary.runs, [](const Run* run) { return run->usage.memory_includes_cache; });
+      summary.runs, [](const MeasuredRun* run) { return run->usage.memory_includes_cache; });
   const std::string cache = has_cache && summary.memory ? ", including the page cache" : "";
   sheet.add("Mem used", spread_text(summary.memory, as_size) + cache);
   sheet.add("CPU efficiency", spread_text(summary.cpu_efficiency, as_percent));

@@ -7,15 +7,15 @@
 
 namespace steward::jobinfo {
 
-std::string table_text(const Jobs& jobs, const Setting& setting) {
+std::string table_text(const JobHistories& jobs, const Setting& setting) {
   constexpr size_t kLongestName = 24;
   const auto percent = [](std::optional<double> share) {
     return share ? fmt::format("{:.0f}", *share * 100) : "";
   };
   const bool has_reruns =
-      std::ranges::any_of(jobs, [](const Job& job) { return job.runs.size() > 1; });
+      std::ranges::any_of(jobs, [](const JobHistory& job) { return job.runs.size() > 1; });
   const bool has_cache = std::ranges::any_of(
-      jobs, [](const Job& job) { return job.latest().usage.memory_includes_cache; });
+      jobs, [](const JobHistory& job) { return job.latest().usage.memory_includes_cache; });
   terminal::Table table{.columns = {{"job"},
                                     {"name"},
                                     {"partition"},
@@ -29,8 +29,8 @@ std::string table_text(const Jobs& jobs, const Setting& setting) {
                                     {has_cache ? "mem+cache%" : "mem%", true},
                                     {"time%", true},
                                     {"cost", true, setting.no_cost.empty()}}};
-  for (const Job& job : jobs) {
-    const Run& run = job.latest();
+  for (const JobHistory& job : jobs) {
+    const MeasuredRun& run = job.latest();
     const std::optional<Money> cost = job.cost();
     table.rows.push_back(
         {run.label(), std::string(terminal::first_characters(run.name, kLongestName)),

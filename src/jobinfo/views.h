@@ -18,11 +18,11 @@ struct Setting {
 };
 
 /// `step` is for the heading, if the runs stand for one.
-std::string report_text(const Job& job, const std::string& step, const Setting& setting);
+std::string report_text(const JobHistory& job, const std::string& step, const Setting& setting);
 std::string summary_text(const ArraySummary& summary, const Setting& setting);
-std::string table_text(const Jobs& jobs, const Setting& setting);
+std::string table_text(const JobHistories& jobs, const Setting& setting);
 
-void write_json(const Job& job, const Setting& setting, JsonWriter& json);
+void write_json(const JobHistory& job, const Setting& setting, JsonWriter& json);
 void write_json(const ArraySummary& summary, const Setting& setting, JsonWriter& json);
 
 }  // namespace steward::jobinfo

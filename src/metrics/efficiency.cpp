@@ -1,7 +1,7 @@
 #include "metrics/efficiency.h"
 
 #include "base/error.h"
-#include "jobinfo/job.h"
+#include "model/job_history.h"
 #include "slurm/database.h"
 #include "slurm/history.h"
 #include "slurm/queue.h"
@@ -25,7 +25,7 @@ bool has_controller_sent_all() {
 }
 
 Efficiency efficiency_of(const JobRecord& run) {
-  const auto usage = jobinfo::Usage::of(run);
+  const auto usage = JobUsage::of(run);
   const auto seconds = static_cast<double>(run.seconds_used);
   const uint64_t held = run.cpu_seconds_held.value_or(run.cpus * run.seconds_used);
   const double cpu = usage.cpu_efficiency ? static_cast<double>(held) : 0;
@@ -68,7 +68,7 @@ void EfficiencyWindow::fetch_hour(UnixTime first, UnixTime last, slurm::Database
   std::vector<JobRecord> records;
   history.for_each_run(std::move(ids), [&](JobRecord& run) { records.push_back(std::move(run)); });
   // A run that was resized has a record for each size.
-  for (const jobinfo::Job& job : jobinfo::combine(std::move(records), {})) {
+  for (const JobHistory& job : combine_records(std::move(records), {})) {
     for (const JobRecord& run : job.runs) {
       if (new_runs.contains({run.end, run.id}) && !run.account.empty())
         by_hour_[first / kHour][run.account] += efficiency_of(run);

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "jobinfo/plain_words.h"
+#include "model/wait_reason.h"
 
 namespace steward::metrics {
 namespace {
@@ -51,7 +51,7 @@ void QueueCounter::add(const JobRecord& job) {
       partition.longest_wait = std::max(partition.longest_wait, now_ - eligible);
   }
   if (job.phase != Phase::waiting) return;
-  census_.by_reason[jobinfo::cause_of_wait(job)] += job.count();
+  census_.by_reason[cause_of_wait(job)] += job.count();
   if (!job.dependency.empty()) census_.dependent += job.count();
 }
 

@@ -31,7 +31,7 @@ struct QueueCensus {
   JobCounts all;
   uint64_t dependent = 0;
   std::map<std::string, uint64_t> by_state;   ///< By Slurm's word.
-  std::map<std::string, uint64_t> by_reason;  ///< The pending ones, by jobinfo::cause_of_wait.
+  std::map<std::string, uint64_t> by_reason;  ///< The pending ones, by cause_of_wait.
   uint64_t users_running = 0;
   uint64_t users_suspended = 0;
   uint64_t users_eligible = 0;

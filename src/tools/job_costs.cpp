@@ -13,17 +13,14 @@
 namespace steward::tools {
 namespace {
 
-using jobinfo::Job;
-using jobinfo::Jobs;
-
 /// By job id and time of submission.
 using Charges = std::map<std::pair<uint64_t, UnixTime>, Money>;
 
-billing::Request request_for(const Jobs& jobs) {
+billing::Request request_for(const JobHistories& jobs) {
   const auto [first, last] =
-      std::ranges::minmax_element(jobs, {}, [](const Job& job) { return job.latest().id; });
+      std::ranges::minmax_element(jobs, {}, [](const JobHistory& job) { return job.latest().id; });
   const auto oldest =
-      std::ranges::min_element(jobs, {}, [](const Job& job) { return job.runs[0].submit; });
+      std::ranges::min_element(jobs, {}, [](const JobHistory& job) { return job.runs[0].submit; });
   return {{{"command", "costs"},
            {"uid", std::to_string(first->latest().uid)},
            {"first", std::to_string(first->latest().id)},
@@ -51,10 +48,10 @@ Charges ask(const Address& address, billing::Request request, std::string& curre
 }
 
 /// A run that was resized has a charge for each size.
-void add_up(const Charges& charges, Job& job) {
+void add_up(const Charges& charges, JobHistory& job) {
   UnixTime until = job.latest().end + 1;
   if (!job.latest().is_over()) until = std::numeric_limits<UnixTime>::max();
-  for (jobinfo::Run& run : std::views::reverse(job.runs)) {
+  for (MeasuredRun& run : std::views::reverse(job.runs)) {
     for (auto charge = charges.lower_bound({run.id, run.submit});
          charge != charges.end() && charge->first < Charges::key_type(run.id, until); ++charge)
       run.cost = run.cost.value_or(Money()) + charge->second;
@@ -74,11 +71,11 @@ bool JobCosts::is_configured() {
   return address_.has_value();
 }
 
-void JobCosts::fill_in(Jobs& jobs, jobinfo::Setting& setting) {
+void JobCosts::fill_in(JobHistories& jobs, jobinfo::Setting& setting) {
   try {
     if (failure_.empty() && !jobs.empty() && is_configured()) {
       const Charges charges = ask(*address_, request_for(jobs), setting.currency);
-      for (Job& job : jobs) add_up(charges, job);
+      for (JobHistory& job : jobs) add_up(charges, job);
       const bool is_own = geteuid() == 0 || geteuid() == jobs[0].latest().uid;
       setting.no_cost = is_own ? "not charged yet" : "not charged yet, or not for you to see";
     }

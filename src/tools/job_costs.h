@@ -10,7 +10,7 @@ class JobCosts {
  public:
   /// Gives the jobs, all of one user, their costs; and the setting its currency, and what to say of
   /// a run that has none.
-  void fill_in(jobinfo::Jobs& jobs, jobinfo::Setting& setting);
+  void fill_in(JobHistories& jobs, jobinfo::Setting& setting);
 
  private:
   bool is_configured();

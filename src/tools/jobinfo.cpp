@@ -15,9 +15,6 @@
 namespace steward::tools {
 namespace {
 
-using jobinfo::Job;
-using jobinfo::Jobs;
-
 constexpr int kNoSuchJob = 1;
 constexpr int kCannotTell = 2;
 
@@ -77,7 +74,7 @@ class Printer {
   }
 
   /// Returns whether there is any.
-  bool show(Jobs jobs, const JobId& id) {
+  bool show(JobHistories jobs, const JobId& id) {
     constexpr size_t kMostLiveJobs = 16;  // Each takes a call to its nodes.
     const bool is_array = !is_table_ && !jobs.empty() && jobs[0].latest().array_id == id.number &&
                           !jobs.back().latest().tasks.empty() && id.tasks.size() != 1 &&
@@ -91,7 +88,7 @@ class Printer {
     } else if (is_table_ && !is_json_) {
       std::ranges::move(jobs, std::back_inserter(rows_));
     } else {
-      for (const Job& job : jobs)
+      for (const JobHistory& job : jobs)
         print(is_json_ ? json_of(job) : jobinfo::report_text(job, id.step, setting_));
     }
     return true;
@@ -103,8 +100,9 @@ class Printer {
   }
 
  private:
-  static size_t running_among(const Jobs& jobs) {
-    return std::ranges::count_if(jobs, [](const Job& job) { return job.latest().holds_nodes(); });
+  static size_t running_among(const JobHistories& jobs) {
+    return std::ranges::count_if(jobs,
+                                 [](const JobHistory& job) { return job.latest().holds_nodes(); });
   }
 
   template <class Subject>
@@ -124,7 +122,7 @@ class Printer {
   bool is_json_;
   bool is_table_;
   bool has_printed_ = false;
-  Jobs rows_;
+  JobHistories rows_;
   JobCosts costs_;
   jobinfo::Setting setting_{.now = unix_time(),
                             .palette = terminal::Palette::for_stdout(),
@@ -151,7 +149,7 @@ int show_user(const Arguments& arguments) {
 bool show_job(const AnyId& any, jobinfo::Finder& finder, Printer& printer) {
   if (const auto* id = std::get_if<JobId>(&any)) return printer.show(finder.find(*id), *id);
   const auto& sluid = std::get<Sluid>(any);
-  Jobs jobs = finder.find(sluid);
+  JobHistories jobs = finder.find(sluid);
   if (jobs.empty()) return false;
   JobId id = jobs[0].latest().own_id();
   id.step = sluid.step;

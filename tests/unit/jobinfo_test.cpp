@@ -41,7 +41,7 @@ StepRecord step(UnixTime start, UnixTime end, uint64_t bytes) {
 }
 
 Strings advice(const JobRecord& record, Number cpus_per_core = 1, uint64_t interval = 30) {
-  jobinfo::Run run{record, Usage::of(record)};
+  MeasuredRun run{record, JobUsage::of(record)};
   run.cpus_per_core = cpus_per_core;
   return advice_for(std::array{&std::as_const(run)}, interval);
 }
@@ -51,7 +51,7 @@ TEST(Usage, MemoryAddsUpStepsThatOverlapAndEachNodeHasItsOwn) {
   job.node_count = 2;
   job.steps = {step(1000, 4600, 4 * kGib), step(2000, 3000, 3 * kGib), step(3000, 4000, kGib)};
   job.steps[1].hosts = {"n2"};
-  const Usage usage = Usage::of(job);
+  const JobUsage usage = JobUsage::of(job);
   EXPECT_EQ(usage.memory, 7 * kGib);
   EXPECT_EQ(usage.memory_per_node, 5 * kGib);
 }
@@ -92,9 +92,9 @@ TEST(PlainWords, ACacheThatFillsTheLimitIsNoSignOfTooLittleMemory) {
   job.state = "FAILED";
   job.wait_status = 9;
   job.steps = {step(1000, 4600, 64 * kGib)};
-  EXPECT_TRUE(ran_out_of_memory({job, Usage::of(job)}));
+  EXPECT_TRUE(ran_out_of_memory({job, JobUsage::of(job)}));
   job.steps[0].memory_includes_cache = true;
-  EXPECT_FALSE(ran_out_of_memory({job, Usage::of(job)}));
+  EXPECT_FALSE(ran_out_of_memory({job, JobUsage::of(job)}));
 }
 
 TEST(Hardware, WhereSlurmCountsThePageCache) {
@@ -189,7 +189,7 @@ TEST(Combine, TheControllerIsMoreRecentAndAccountingHasTheSteps) {
   stale.phase = JobRecord::Phase::running;
   stale.state = "RUNNING";
   stale.steps = {step(1000, 2000, kGib)};
-  const Jobs jobs = combine({stale}, {hour_of_work()});
+  const JobHistories jobs = combine_records({stale}, {hour_of_work()});
   ASSERT_EQ(jobs.size(), 1U);
   ASSERT_EQ(jobs[0].runs.size(), 1U);
   EXPECT_EQ(jobs[0].latest().state, "COMPLETED");
@@ -204,16 +204,16 @@ TEST(Combine, AJobThatShrankIsMeasuredByWhatItHeld) {
   JobRecord small = hour_of_work();
   small.submit = small.start = large.end;
   small.cpus = 1;
-  const Jobs jobs = combine({large, small}, {});
+  const JobHistories jobs = combine_records({large, small}, {});
   ASSERT_EQ(jobs.at(0).runs.size(), 1U);
-  EXPECT_EQ(Usage::of(jobs[0].latest()).cpu_efficiency, 0.25);
+  EXPECT_EQ(JobUsage::of(jobs[0].latest()).cpu_efficiency, 0.25);
   EXPECT_EQ(advice(jobs[0].latest()), Strings{});
 }
 
 TEST(Combine, AnIdThatComesRoundToTheSameUserIsAnotherJob) {
   JobRecord later = hour_of_work();
   later.submit += 400 * 86400;
-  Jobs jobs = combine({later, hour_of_work()}, {});
+  JobHistories jobs = combine_records({later, hour_of_work()}, {});
   keep_latest_submission(jobs);
   ASSERT_EQ(jobs.size(), 1U);
   EXPECT_EQ(jobs[0].runs[0].submit, later.submit);

@@ -1,10 +1,10 @@
-#include "jobinfo/usage.h"
+#include "model/job_usage.h"
 
 #include <set>
 
 #include "model/arithmetic.h"
 
-namespace steward::jobinfo {
+namespace steward {
 namespace {
 
 void keep_larger(std::optional<Reading>& most, const std::optional<Reading>& next) {
@@ -39,7 +39,7 @@ class MemoryTimeline {
   std::map<UnixTime, int64_t> changes_;
 };
 
-void add_memory(const JobRecord& run, Usage& usage) {
+void add_memory(const JobRecord& run, JobUsage& usage) {
   MemoryTimeline whole_job;
   std::map<std::string_view, MemoryTimeline> by_node;
   for (const StepRecord& step : run.steps) {
@@ -54,7 +54,7 @@ void add_memory(const JobRecord& run, Usage& usage) {
     usage.memory_per_node = std::max(usage.memory_per_node, timeline.peak());
 }
 
-void find_gaps(const JobRecord& run, Usage& usage) {
+void find_gaps(const JobRecord& run, JobUsage& usage) {
   std::set<std::string_view> hosts;
   for (const StepRecord& step : run.steps) {
     // It is on every node, but has only the processes that pam_slurm_adopt gave it.
@@ -76,8 +76,8 @@ std::optional<double> share(std::optional<double> used, double reserved) {
 
 }  // namespace
 
-Usage Usage::of(const JobRecord& run) {
-  Usage usage;
+JobUsage JobUsage::of(const JobRecord& run) {
+  JobUsage usage;
   add_memory(run, usage);
   find_gaps(run, usage);
   for (const StepRecord& step : run.steps) {
@@ -109,4 +109,4 @@ Usage Usage::of(const JobRecord& run) {
   return usage;
 }
 
-}  // namespace steward::jobinfo
+}  // namespace steward

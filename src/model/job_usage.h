@@ -4,10 +4,10 @@
 
 #include "model/job_record.h"
 
-namespace steward::jobinfo {
+namespace steward {
 
 /// What a run used, over all its steps. Whatever Slurm did not measure is nullopt. Sizes are bytes.
-struct Usage {
+struct JobUsage {
   std::optional<double> cpu_seconds;
   double user_seconds = 0;
   double system_seconds = 0;
@@ -34,7 +34,7 @@ struct Usage {
   std::optional<double> memory_efficiency;
   std::optional<double> time_efficiency;
 
-  static Usage of(const JobRecord& run);
+  static JobUsage of(const JobRecord& run);
 };
 
-}  // namespace steward::jobinfo
+}  // namespace steward

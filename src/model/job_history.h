@@ -1,13 +1,13 @@
 #pragma once
 
-#include "jobinfo/usage.h"
 #include "model/health_notes.h"
+#include "model/job_usage.h"
 #include "model/money.h"
 
-namespace steward::jobinfo {
+namespace steward {
 
-struct Run : JobRecord {
-  Usage usage;
+struct MeasuredRun : JobRecord {
+  JobUsage usage;
   std::optional<Money> cost;
   /// Why it has no usage, or only some.
   std::string caveat;
@@ -28,23 +28,23 @@ struct Run : JobRecord {
 };
 
 /// A job, a task or a component.
-struct Job {
-  std::vector<Run> runs;  ///< The oldest first. Never empty.
+struct JobHistory {
+  std::vector<MeasuredRun> runs;  ///< The oldest first. Never empty.
 
-  const Run& latest() const { return runs.back(); }
+  const MeasuredRun& latest() const { return runs.back(); }
   std::optional<Money> cost() const;
 };
 
-using Jobs = std::vector<Job>;
+using JobHistories = std::vector<JobHistory>;
 
 /// Makes one account of two: the controller is the more recent, and accounting has steps and
 /// earlier runs. They come in the order of their ids and tasks, without their usage.
-Jobs combine(std::vector<JobRecord> accounting, std::vector<JobRecord> controller);
+JobHistories combine_records(std::vector<JobRecord> accounting, std::vector<JobRecord> controller);
 
 /// Slurm's ids come round again. This keeps what belongs with the last to be submitted.
-void keep_latest_submission(Jobs& jobs);
+void keep_latest_submission(JobHistories& jobs);
 
 /// Makes a run stand for one of its steps. It is left with none if it has no such step.
-void narrow_to_step(Run& run, const std::string& step_id);
+void narrow_to_step(MeasuredRun& run, const std::string& step_id);
 
-}  // namespace steward::jobinfo
+}  // namespace steward

@@ -1,9 +1,9 @@
-#include "jobinfo/job.h"
+#include "model/job_history.h"
 
 #include <span>
 #include <tuple>
 
-namespace steward::jobinfo {
+namespace steward {
 namespace {
 
 /// A run is submitted anew as the one before it ends, and no id comes round so soon.
@@ -57,11 +57,11 @@ bool follows(const JobRecord& run, const JobRecord& next) {
 }
 
 /// The note may reach Slurm only after the refused run was recorded, so a later run can have it.
-void read_refusals(Job& job) {
+void read_refusals(JobHistory& job) {
   for (size_t index = 0; index < job.runs.size(); ++index) {
     const auto note = RefusalNote::read(job.runs[index].admin_comment);
     job.runs[index].refusal = note;
-    for (Run& earlier : std::span(job.runs).first(index)) {
+    for (MeasuredRun& earlier : std::span(job.runs).first(index)) {
       if (note && note->run_start == earlier.start) earlier.refusal = note;
     }
   }
@@ -69,15 +69,15 @@ void read_refusals(Job& job) {
 
 }  // namespace
 
-std::optional<Money> Job::cost() const {
+std::optional<Money> JobHistory::cost() const {
   std::optional<Money> sum;
-  for (const Run& run : runs) {
+  for (const MeasuredRun& run : runs) {
     if (run.cost) sum = sum.value_or(Money()) + *run.cost;
   }
   return sum;
 }
 
-Jobs combine(std::vector<JobRecord> accounting, std::vector<JobRecord> controller) {
+JobHistories combine_records(std::vector<JobRecord> accounting, std::vector<JobRecord> controller) {
   using Key = std::pair<uint32_t, UnixTime>;
   const auto key_of = [](const JobRecord& record) { return Key(record.id, record.submit); };
   std::ranges::sort(accounting, {}, key_of);
@@ -96,35 +96,35 @@ Jobs combine(std::vector<JobRecord> accounting, std::vector<JobRecord> controlle
     bring_up_to_date(run, std::move(record));
   }
 
-  Jobs jobs;
+  JobHistories jobs;
   for (auto& [key, run] : runs) {
     if (jobs.empty() || jobs.back().latest().id != run.id || !follows(jobs.back().latest(), run))
       jobs.emplace_back();
     take_status_from_script(run);
     jobs.back().runs.push_back({std::move(run)});
   }
-  for (Job& job : jobs) read_refusals(job);
-  std::ranges::sort(jobs, {}, [](const Job& job) {
+  for (JobHistory& job : jobs) read_refusals(job);
+  std::ranges::sort(jobs, {}, [](const JobHistory& job) {
     return std::pair(job.latest().place(), job.latest().submit);
   });
   return jobs;
 }
 
-void keep_latest_submission(Jobs& jobs) {
+void keep_latest_submission(JobHistories& jobs) {
   if (jobs.empty()) return;
-  const Run& last = std::ranges::max_element(jobs, {}, [](const Job& job) {
-                      return job.runs[0].submit;
-                    })->runs[0];
+  const MeasuredRun& last = std::ranges::max_element(jobs, {}, [](const JobHistory& job) {
+                              return job.runs[0].submit;
+                            })->runs[0];
   const auto family = std::tuple(last.uid, last.array_id, last.het_id);
   const UnixTime submit = last.submit;
-  std::erase_if(jobs, [&](const Job& job) {
-    const Run& run = job.latest();
+  std::erase_if(jobs, [&](const JobHistory& job) {
+    const MeasuredRun& run = job.latest();
     return std::tuple(run.uid, run.array_id, run.het_id) != family ||
            (!run.is_in_controller && submit - run.submit >= kLongestGap);
   });
 }
 
-void narrow_to_step(Run& run, const std::string& step_id) {
+void narrow_to_step(MeasuredRun& run, const std::string& step_id) {
   std::erase_if(run.steps, [&](const StepRecord& step) { return step.id != step_id; });
   if (run.steps.empty()) return;
   const StepRecord& step = run.steps[0];
@@ -144,4 +144,4 @@ void narrow_to_step(Run& run, const std::string& step_id) {
   run.seconds_used = (step.end == 0 ? unix_time() : step.end) - step.start;
 }
 
-}  // namespace steward::jobinfo
+}  // namespace steward

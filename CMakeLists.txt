@@ -33,7 +33,8 @@ elseif(NOT CMAKE_CXX_FLAGS MATCHES FORTIFY)
   # Here and not in the packaging, so that the tests run the very code that is shipped.
   add_compile_options("$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
 endif()
-add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:-z,relro,-z,now>)
+add_link_options(LINKER:--as-needed,-z,relro
+  $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:-z,now>)
 
 # It makes the code that a decision runs smaller, which counts when the caches are cold.
 include(CheckIPOSupported)
@@ -42,6 +43,7 @@ option(CMAKE_INTERPROCEDURAL_OPTIMIZATION "Optimise at link time" ${has_lto})
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
+include(Directories)
 find_package(Slurm REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -50,6 +52,13 @@ find_package(simdjson REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(SQLite3 3.37 REQUIRED)
+# Older releases of these two packages use other names.
+if(NOT TARGET yaml-cpp::yaml-cpp)
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+if(NOT TARGET SQLite3::SQLite3)
+  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)

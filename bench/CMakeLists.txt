@@ -1,7 +1,9 @@
 add_executable(submit_client submit_client.cpp)
-target_link_libraries(submit_client PRIVATE steward_slurm Slurm::headers)
+steward_use(submit_client core slurm)
+target_link_libraries(submit_client PRIVATE Slurm::headers)
 add_executable(soak_client ${PROJECT_SOURCE_DIR}/tests/soak/client.cpp)
-target_link_libraries(soak_client PRIVATE steward_slurm Slurm::headers)
+steward_use(soak_client core slurm)
+target_link_libraries(soak_client PRIVATE Slurm::headers)
 
 foreach(end start stop)
   add_library(job_submit_stopwatch_${end} MODULE stopwatch.cpp)

@@ -5,8 +5,8 @@
 #include <array>
 #include <thread>
 
-#include "base/text.h"
-#include "slurm/api.h"
+#include "core/base/text.h"
+#include "slurm/api/api.h"
 
 namespace {
 

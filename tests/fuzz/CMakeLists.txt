@@ -1,6 +1,6 @@
 add_library(fuzz_targets STATIC targets.cpp)
 target_include_directories(fuzz_targets PUBLIC .)
-target_link_libraries(fuzz_targets PUBLIC steward_site steward_torque)
+steward_use(fuzz_targets core slurm policy node server commands)
 target_compile_definitions(fuzz_targets PUBLIC STEWARD_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 
 # Apart, so that it is compiled and linted where there is no libFuzzer.

@@ -1,5 +1,5 @@
 // libFuzzer's way in. STEWARD_FUZZ names the target.
-#include "base/config.h"
+#include "core/config/config_files.h"
 #include "targets.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name

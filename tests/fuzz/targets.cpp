@@ -3,19 +3,19 @@
 #include <array>
 #include <stdexcept>
 
-#include "base/shell_words.h"
-#include "health/nhc_conf.h"
-#include "health/plain_words.h"
-#include "model/gres.h"
-#include "model/job_id.h"
-#include "model/money.h"
-#include "policy/policy.h"
-#include "policy/record.h"
-#include "resctrl/schemata.h"
-#include "resctrl/schemata_reader.h"
-#include "site/plugin_file.h"
-#include "site/slurm_conf.h"
-#include "torque/submit/submission.h"
+#include "commands/torque/submit/submission.h"
+#include "core/base/shell_words.h"
+#include "core/model/gres.h"
+#include "core/model/job_id.h"
+#include "core/model/money.h"
+#include "node/health/nhc_conf.h"
+#include "node/health/plain_words.h"
+#include "node/resctrl/schemata.h"
+#include "node/resctrl/schemata_reader.h"
+#include "policy/engine/policy.h"
+#include "policy/engine/record.h"
+#include "slurm/conf/plugin_file.h"
+#include "slurm/conf/slurm_conf.h"
 
 namespace steward::fuzz {
 namespace {

@@ -7,9 +7,9 @@
 #include <csignal>
 #include <thread>
 
-#include "base/error.h"
-#include "base/text.h"
-#include "slurm/api.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "slurm/api/api.h"
 
 namespace {
 

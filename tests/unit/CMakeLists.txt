@@ -3,8 +3,8 @@ find_library(RAPIDCHECK rapidcheck REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit_tests ${sources})
-target_link_libraries(unit_tests PRIVATE
-  fuzz_targets steward_dashboard Slurm::headers GTest::gtest_main ${RAPIDCHECK})
+steward_use(unit_tests core slurm policy node server commands)
+target_link_libraries(unit_tests PRIVATE fuzz_targets Slurm::headers GTest::gtest_main ${RAPIDCHECK})
 set_source_files_properties(property_test.cpp PROPERTIES
   COMPILE_DEFINITIONS STEWARD_SMALL_PLUGIN="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/task_steward.so")
 add_dependencies(unit_tests task_steward)

@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
-#include "base/json_writer.h"
-#include "base/process.h"
+#include "core/base/json_writer.h"
+#include "core/os/process.h"
 #include "support.h"
 
 namespace steward::testing {

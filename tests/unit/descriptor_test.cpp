@@ -1,8 +1,8 @@
-#include "base/log.h"
-#include "slurm/capture_format.h"
-#include "slurm/captured_job.h"
-#include "slurm/job_descriptor.h"
-#include "slurm/job_request.h"
+#include "core/base/log.h"
+#include "slurm/api/job_descriptor.h"
+#include "slurm/capture/capture_format.h"
+#include "slurm/capture/captured_job.h"
+#include "slurm/controller/job_request.h"
 #include "support.h"
 
 namespace steward::testing {

@@ -2,15 +2,15 @@
 
 #include <random>
 
-#include "base/process.h"
-#include "health/arguments.h"
-#include "health/fingerprint.h"
-#include "health/marking.h"
-#include "health/plain_words.h"
-#include "health/trial.h"
-#include "health/xid.h"
-#include "node/pbs.h"
-#include "slurm/nodes.h"
+#include "core/os/process.h"
+#include "node/gate/pbs.h"
+#include "node/health/arguments.h"
+#include "node/health/fingerprint.h"
+#include "node/health/marking.h"
+#include "node/health/plain_words.h"
+#include "node/health/trial.h"
+#include "node/health/xid.h"
+#include "slurm/client/nodes.h"
 
 namespace steward::health {
 namespace {

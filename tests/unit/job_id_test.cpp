@@ -1,4 +1,4 @@
-#include "model/job_id.h"
+#include "core/model/job_id.h"
 
 #include <gtest/gtest.h>
 

@@ -2,11 +2,11 @@
 
 #include <array>
 
-#include "jobinfo/advice.h"
-#include "jobinfo/hardware.h"
-#include "jobinfo/plain_words.h"
-#include "slurm/history.h"
-#include "slurm/installation.h"
+#include "commands/jobinfo/advice.h"
+#include "commands/jobinfo/hardware.h"
+#include "commands/jobinfo/plain_words.h"
+#include "slurm/api/installation.h"
+#include "slurm/client/history.h"
 
 namespace steward::jobinfo {
 namespace {

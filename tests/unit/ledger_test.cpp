@@ -1,19 +1,19 @@
-#include "billing/ledger.h"
+#include "server/billing/ledger.h"
 
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "billing/accounts.h"
-#include "billing/backups.h"
-#include "billing/balances.h"
-#include "billing/commands.h"
-#include "billing/disputes.h"
-#include "billing/outbox.h"
-#include "billing/posting.h"
-#include "billing/schema.h"
-#include "billing/snapshot_file.h"
-#include "billing/usage_factors.h"
+#include "server/billing/accounts.h"
+#include "server/billing/backups.h"
+#include "server/billing/balances.h"
+#include "server/billing/commands.h"
+#include "server/billing/disputes.h"
+#include "server/billing/outbox.h"
+#include "server/billing/posting.h"
+#include "server/billing/schema.h"
+#include "server/billing/snapshot_file.h"
+#include "server/billing/usage_factors.h"
 #include "support.h"
 
 namespace steward::testing {

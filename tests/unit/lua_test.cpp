@@ -6,9 +6,9 @@
 #include <thread>
 
 #include <future>
+#include "policy/engine/record.h"
 #include "policy/lua/field_check.h"
 #include "policy/lua/suspension.h"
-#include "policy/record.h"
 #include "support.h"
 
 namespace steward::testing {

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "base/file.h"
-#include "dashboard/history.h"
-#include "metrics/ganglia.h"
+#include "core/os/file.h"
+#include "server/metrics/ganglia.h"
+#include "server/portal/history.h"
 #include "support.h"
 
 namespace steward::metrics {

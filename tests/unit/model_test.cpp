@@ -1,4 +1,4 @@
-#include "model/gres.h"
+#include "core/model/gres.h"
 #include "support.h"
 
 namespace steward::testing {

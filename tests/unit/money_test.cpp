@@ -1,8 +1,8 @@
-#include "model/money.h"
+#include "core/model/money.h"
 
-#include "base/calendar.h"
+#include "core/base/calendar.h"
+#include "core/cli/table.h"
 #include "support.h"
-#include "terminal/table.h"
 
 namespace steward::testing {
 namespace {

@@ -1,10 +1,10 @@
-#include "slurm/node_class.h"
+#include "slurm/api/node_class.h"
 
 #include <gtest/gtest.h>
 
 #include <map>
 
-#include "slurm/api.h"
+#include "slurm/api/api.h"
 
 namespace steward::slurm {
 namespace {

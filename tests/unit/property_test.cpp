@@ -2,8 +2,8 @@
 // RC_PARAMS="seed=N max_success=N" tries others.
 #include <rapidcheck.h>
 
-#include "model/gres.h"
-#include "model/money.h"
+#include "core/model/gres.h"
+#include "core/model/money.h"
 #include "support.h"
 #include "targets.h"
 

@@ -1,4 +1,4 @@
-#include "policy/record.h"
+#include "policy/engine/record.h"
 
 #include <random>
 

@@ -1,6 +1,6 @@
-#include "billing/reruns.h"
+#include "server/billing/reruns.h"
 
-#include "site/billing_weights.h"
+#include "slurm/conf/billing_weights.h"
 #include "support.h"
 
 namespace steward::testing {

@@ -1,10 +1,10 @@
 #include <filesystem>
 
-#include "resctrl/choice.h"
-#include "resctrl/gpus.h"
-#include "resctrl/limits.h"
-#include "resctrl/placement.h"
-#include "resctrl/plan.h"
+#include "node/resctrl/choice.h"
+#include "node/resctrl/gpus.h"
+#include "node/resctrl/limits.h"
+#include "node/resctrl/placement.h"
+#include "node/resctrl/plan.h"
 #include "support.h"
 
 namespace steward::resctrl {

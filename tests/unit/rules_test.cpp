@@ -1,4 +1,4 @@
-#include "policy/onboarding.h"
+#include "policy/engine/onboarding.h"
 #include "support.h"
 
 namespace steward::testing {

@@ -2,7 +2,7 @@
 
 #include "policy/runtime/runtime.h"
 #include "policy/runtime/saved_policy.h"
-#include "slurm/cluster_watch.h"
+#include "slurm/controller/cluster_watch.h"
 #include "support.h"
 
 namespace steward::testing {

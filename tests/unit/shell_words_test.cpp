@@ -1,9 +1,9 @@
-#include "base/shell_words.h"
+#include "core/base/shell_words.h"
 
 #include <gtest/gtest.h>
 
-#include "base/error.h"
-#include "base/process.h"
+#include "core/base/error.h"
+#include "core/os/process.h"
 
 namespace steward {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "policy/engine.h"
+#include "policy/engine/engine.h"
 
 namespace steward::testing {
 

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "base/config.h"
-#include "base/shell_words.h"
-#include "torque/node_map.h"
-#include "torque/submit/submission.h"
-#include "torque/submit/values.h"
+#include "commands/torque/node_map.h"
+#include "commands/torque/submit/submission.h"
+#include "commands/torque/submit/values.h"
+#include "core/base/shell_words.h"
+#include "core/config/config_files.h"
 
 namespace steward::torque {
 namespace {

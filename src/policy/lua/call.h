@@ -1,7 +1,7 @@
 #pragma once
 
+#include "policy/engine/script.h"
 #include "policy/lua/settings.h"
-#include "policy/script.h"
 
 namespace steward::policy::lua {
 

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "base/process.h"
+#include "core/os/process.h"
 #include "policy/lua/api.h"
 
 namespace steward::policy::lua {

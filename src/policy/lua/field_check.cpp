@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "slurm/installation.h"
-#include "slurm/lua_job_desc.h"
-#include "slurm/lua_job_rec.h"
-#include "slurm/lua_library.h"
+#include "slurm/api/installation.h"
+#include "slurm/lua/job_desc.h"
+#include "slurm/lua/job_rec.h"
+#include "slurm/lua/library.h"
 
 namespace steward::policy::lua {
 namespace {

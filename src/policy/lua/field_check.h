@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/text.h"
+#include "core/base/text.h"
 
 namespace steward::policy::lua {
 

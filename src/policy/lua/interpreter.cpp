@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "base/worker.h"
+#include "core/os/worker.h"
 
 namespace steward::policy::lua {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "base/json_writer.h"
-#include "base/yaml_tree.h"
+#include "core/base/json_writer.h"
+#include "core/config/yaml_tree.h"
 #include "policy/lua/api.h"
 
 namespace steward::policy::lua {

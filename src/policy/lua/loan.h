@@ -3,7 +3,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "base/config.h"
+#include "core/config/config_files.h"
 #include "policy/lua/call.h"
 
 namespace steward::policy::lua {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/duration.h"
+#include "core/base/duration.h"
 
 namespace steward::policy::lua {
 

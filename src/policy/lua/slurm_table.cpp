@@ -1,6 +1,6 @@
 // The global `slurm`: its functions and constants.
 #include "policy/lua/api.h"
-#include "slurm/lua_library.h"
+#include "slurm/lua/library.h"
 
 namespace steward::policy::lua {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/duration.h"
+#include "core/base/duration.h"
 
 namespace steward::policy::lua {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/decision.h"
+#include "policy/engine/decision.h"
 
 namespace steward::policy {
 

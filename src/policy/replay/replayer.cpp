@@ -1,7 +1,7 @@
 #include "policy/replay/replayer.h"
 
-#include "policy/engine.h"
-#include "policy/script.h"
+#include "policy/engine/engine.h"
+#include "policy/engine/script.h"
 
 namespace steward::policy {
 namespace {

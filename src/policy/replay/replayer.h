@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/engine/policy.h"
 #include "policy/replay/summary.h"
 
 namespace steward::policy {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "policy/record.h"
+#include "policy/engine/record.h"
 #include "policy/replay/changes.h"
 
 namespace steward::policy {

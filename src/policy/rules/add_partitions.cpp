@@ -1,5 +1,5 @@
 // Lets a job run in `partitions` as well as where it was sent.
-#include "policy/rule.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

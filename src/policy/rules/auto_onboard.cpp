@@ -1,8 +1,8 @@
 // Adds a submitter to the accounts that `file` maps their Unix groups to. The rule only asks for
 // that; another thread does it, and a job that needs the account is judged again afterwards.
 #include <algorithm>
-#include "policy/onboarding.h"
-#include "policy/rule.h"
+#include "policy/engine/onboarding.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

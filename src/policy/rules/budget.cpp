@@ -1,6 +1,6 @@
 // Tells the submitter the most that a job may cost, and rejects it if its account has less left.
 // Balances and prices come from stewardd's snapshot, so nothing here waits for stewardd.
-#include "policy/rule.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

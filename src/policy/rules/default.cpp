@@ -1,7 +1,7 @@
 // Gives a new job the values in `set` for what it leaves out.
-#include "policy/amount.h"
-#include "policy/rule.h"
-#include "slurm/installation.h"
+#include "policy/engine/amount.h"
+#include "policy/engine/rule.h"
+#include "slurm/api/installation.h"
 
 namespace steward::policy {
 namespace {

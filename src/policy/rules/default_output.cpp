@@ -1,5 +1,5 @@
 // Names the output file of a batch job that names neither stream, after `pattern`.
-#include "policy/rule.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

@@ -1,5 +1,5 @@
 // Rejects every job that its `when` and `except` leave to it.
-#include "policy/rule.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

@@ -1,6 +1,6 @@
 // Adds a JSON object of a job's `fields` to its AdminComment, where sacct can find them later.
-#include "base/json_writer.h"
-#include "policy/rule.h"
+#include "core/base/json_writer.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

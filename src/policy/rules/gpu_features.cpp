@@ -1,9 +1,9 @@
 // Node features of the form key=value: adds the `defaults` that a job leaves out, and holds jobs
 // with certain features to the node counts in `limits`. Notes --network in AdminComment, and allows
 // SHARP only in `sharp_partitions`, and not while `sharp_disabled_file` exists.
-#include "policy/rule.h"
-#include "policy/scope.h"
-#include "policy/spreading.h"
+#include "policy/engine/rule.h"
+#include "policy/engine/scope.h"
+#include "policy/engine/spreading.h"
 
 namespace steward::policy {
 namespace {

@@ -1,6 +1,6 @@
 // Shows the submitter their job as the rules see it: the fields that are set, its partitions, and
 // the names of the unset fields.
-#include "policy/rule.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

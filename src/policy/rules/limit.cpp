@@ -2,9 +2,9 @@
 // amount of it, or that leaves out an option in `require` or has one in `forbid`.
 #include <cmath>
 
-#include "policy/ceiling.h"
-#include "policy/rule.h"
-#include "policy/spreading.h"
+#include "policy/engine/ceiling.h"
+#include "policy/engine/rule.h"
+#include "policy/engine/spreading.h"
 
 namespace steward::policy {
 namespace {

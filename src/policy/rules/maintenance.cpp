@@ -1,6 +1,6 @@
 // Tells the submitter of a job that cannot end before all of its partitions close for maintenance.
-#include "model/job_quantities.h"
-#include "policy/rule.h"
+#include "core/model/job_quantities.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

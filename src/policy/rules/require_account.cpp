@@ -1,5 +1,5 @@
 // Rejects a job that does not name its account. A default account does not count.
-#include "policy/rule.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

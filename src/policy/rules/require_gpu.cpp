@@ -1,5 +1,5 @@
 // Rejects a job that asks for no GPU. `resources` lists what counts as one.
-#include "policy/scope.h"
+#include "policy/engine/scope.h"
 
 namespace steward::policy {
 namespace {

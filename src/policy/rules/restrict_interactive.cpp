@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "policy/rule.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

@@ -1,5 +1,5 @@
 // Sends a new job that has no partition yet `to` some; with `override`, one that has, too.
-#include "policy/rule.h"
+#include "policy/engine/rule.h"
 
 namespace steward::policy {
 namespace {

@@ -1,7 +1,7 @@
 // In a TPU partition a user's node count means TPUs. Turns it into Slurm nodes, one for each VM,
 // and asks for one switch per TPU. The sizes come from `sizes` and from slurm-gcp's `file`.
-#include "model/arithmetic.h"
-#include "policy/rule.h"
+#include "core/model/arithmetic.h"
+#include "policy/engine/rule.h"
 #include "policy/rules/tpu_sizes.h"
 
 namespace steward::policy {

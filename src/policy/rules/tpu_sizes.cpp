@@ -1,6 +1,6 @@
 #include "policy/rules/tpu_sizes.h"
 
-#include "model/arithmetic.h"
+#include "core/model/arithmetic.h"
 
 namespace steward::policy {
 namespace {

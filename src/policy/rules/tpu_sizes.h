@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "base/config.h"
+#include "core/config/config_files.h"
 
 namespace steward::policy {
 

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "base/calendar.h"
-#include "base/error.h"
-#include "base/host.h"
+#include "core/base/calendar.h"
+#include "core/base/error.h"
+#include "core/os/host.h"
 
 namespace steward::policy {
 namespace {

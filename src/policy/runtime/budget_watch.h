@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/file.h"
-#include "base/log.h"
-#include "base/worker.h"
+#include "core/base/log.h"
+#include "core/os/file.h"
+#include "core/os/worker.h"
 #include "policy/runtime/reservations.h"
 
 namespace steward::policy {

@@ -2,10 +2,10 @@
 
 #include <atomic>
 
-#include "base/log.h"
-#include "base/worker.h"
-#include "policy/policy.h"
-#include "policy/record.h"
+#include "core/base/log.h"
+#include "core/os/worker.h"
+#include "policy/engine/policy.h"
+#include "policy/engine/record.h"
 
 namespace steward::policy {
 

@@ -1,6 +1,6 @@
 #include "policy/runtime/onboarder.h"
 
-#include "base/log.h"
+#include "core/base/log.h"
 
 namespace steward::policy {
 namespace {

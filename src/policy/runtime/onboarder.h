@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "base/worker.h"
-#include "policy/context.h"
-#include "policy/onboarding.h"
+#include "core/os/worker.h"
+#include "policy/engine/context.h"
+#include "policy/engine/onboarding.h"
 
 namespace steward::policy {
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "base/log.h"
-#include "policy/policy.h"
+#include "core/base/log.h"
+#include "policy/engine/policy.h"
 
 namespace steward::policy {
 

@@ -1,7 +1,7 @@
 #include "policy/runtime/reservations.h"
 
-#include "base/error.h"
-#include "base/json.h"
+#include "core/base/error.h"
+#include "core/base/json.h"
 
 namespace steward::policy {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/funds.h"
+#include "policy/engine/funds.h"
 
 namespace steward::policy {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/config.h"
+#include "core/config/config_files.h"
 
 // The files of the last good policy, kept as one file so that they are replaced together.
 namespace steward::policy {

@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "base/json_writer.h"
+#include "core/base/json_writer.h"
 
 namespace steward::policy {
 namespace {

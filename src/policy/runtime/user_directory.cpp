@@ -6,10 +6,10 @@
 #include <set>
 #include <unordered_map>
 
-#include "base/error.h"
-#include "base/log.h"
-#include "base/unix_users.h"
-#include "base/worker.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/os/unix_users.h"
+#include "core/os/worker.h"
 
 namespace steward::policy {
 namespace {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
-#include "base/duration.h"
-#include "policy/context.h"
+#include "core/base/duration.h"
+#include "policy/engine/context.h"
 
 namespace steward::policy {
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/cli/table.h"
+#include "server/billing/request.h"
+
+namespace steward::tools {
+
+struct BillOptions {
+  std::string config;
+  billing::Request request;
+  terminal::Format format = terminal::Format::text;
+};
+
+/// Returns 1 if `reconcile` finds a difference or `status` a trouble.
+int bill(BillOptions options);
+
+// In bill_files.cpp. These work on the ledger's host, and not through stewardd.
+/// `keep` is how many copies to rotate; with 0 the file must be new.
+int back_up_ledger(const std::string& config, const std::string& path, unsigned keep);
+int restore_ledger(const std::string& config, const std::string& path);
+int start_new_ledger(const std::string& config);
+
+}  // namespace steward::tools

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "commands/bill/bill.h"
+
+namespace steward::tools {
+
+/// The command line of `steward bill`.
+class BillCommandLine {
+ public:
+  BillCommandLine(CLI::App& parent, std::string config)
+      : bill_(*parent.add_subcommand("bill", "Show what jobs have cost; keep the ledger")),
+        options_{.config = std::move(config)} {
+    bill_.require_subcommand(0, 1);
+    add_config(bill_);
+    add_field(bill_, "--by", "LIST",
+              "account [default], user, partition, qos or month; or several");
+    add_filters(bill_);
+    add_switch(bill_, "--tree", "Give each account the sums of its sub-accounts too");
+
+    CLI::App& jobs = add_command("jobs", "List the charge for each run");
+    add_filters(jobs);
+    add_field(jobs, "--job", "ID", "Only this job");
+    add_filters(add_command("entries", "List grants, refunds, adjustments and corrections"));
+    CLI::App& balance = add_command("balance", "Show what accounts have left");
+    add_field(balance, "--account", "NAME", "Only this account, and those above and below it");
+    add_formats(balance);
+
+    add_entry("grant", "Give an account money to spend; a negative amount takes some back");
+    add_entry("adjust", "Charge an account an amount; a negative one is a credit");
+    CLI::App& refund = add_command("refund", "Give back what a run cost");
+    add_field(refund, "job", "ID", "The job's own number")->required();
+    add_field(refund, "--submitted", "TIME", "Which run, if the job has several");
+    add_field(refund, "--amount", "NUMBER", "Only this much");
+    add_reason(refund);
+
+    add_field(add_command("import", "Charge the runs in Slurm's history; publish nothing"),
+              "--since", "DATE", "Those that ended on this day or later")
+        ->required();
+    CLI::App& reconcile = add_command(
+        "reconcile", "Compare the ledger with Slurm's accounting; exit 1 if they differ");
+    add_period(reconcile);
+    add_formats(reconcile);
+    add_formats(add_command("status", "Show how stewardd is doing; exit 1 if it is in trouble"));
+    CLI::App& settle = add_command("settle", "Decide on a run of which Slurm has lost something");
+    add_field(settle, "job", "ID", "The job's own number, or 'all'")->required();
+    add_field(settle, "--submitted", "TIME", "Which run, if the job has several");
+    add_switch(settle, "--use-slurm", "Take Slurm's record, and not the ledger's charge");
+    add_reason(settle);
+
+    CLI::App& backup =
+        add_command("backup", "Copy the ledger, on the host that has it, while it is in use");
+    backup.add_option("file", backup_, "A new file, unless --keep is given")->required();
+    backup.add_option("--keep", keep_, "Replace the file, and keep this many copies in all")
+        ->check(CLI::Range(1U, 1000U));
+    add_command("restore", "Put a backup in place of the ledger, while stewardd is stopped")
+        .add_option("file", backup_, "The backup")
+        ->required();
+    add_command("new-ledger", "Start again with an empty ledger, where one has been lost");
+  }
+
+  CLI::App& command() { return bill_; }
+
+  int run() {
+    const std::vector<CLI::App*> chosen = bill_.get_subcommands();
+    const std::string name = chosen.empty() ? "statement" : chosen[0]->get_name();
+    if (name == "backup") return back_up_ledger(options_.config, backup_, keep_);
+    if (name == "restore") return restore_ledger(options_.config, backup_);
+    if (name == "new-ledger") return start_new_ledger(options_.config);
+    options_.request.fields["command"] = name;
+    return bill(options_);
+  }
+
+ private:
+  void add_config(CLI::App& command) {
+    command.add_option("--config", options_.config, "The steward.yaml to read")
+        ->type_name("FILE")
+        ->capture_default_str();
+  }
+
+  CLI::App& add_command(const std::string& name, const std::string& description) {
+    CLI::App& command = *bill_.add_subcommand(name, description);
+    add_config(command);
+    return command;
+  }
+
+  CLI::Option* add_field(CLI::App& command, const std::string& option, const std::string& type,
+                         const std::string& description) {
+    std::string& value = options_.request.fields[option.substr(option.find_first_not_of('-'))];
+    return command.add_option(option, value, description)->type_name(type);
+  }
+
+  void add_switch(CLI::App& command, const std::string& option, const std::string& description) {
+    command.add_flag_callback(
+        option, [this, option] { options_.request.fields[option.substr(2)] = "yes"; }, description);
+  }
+
+  void add_formats(CLI::App& command) {
+    CLI::Option* csv = command.add_flag_callback(
+        "--csv", [this] { options_.format = terminal::Format::csv; }, "Print CSV");
+    command
+        .add_flag_callback(
+            "--json", [this] { options_.format = terminal::Format::json; }, "Print JSON")
+        ->excludes(csv);
+  }
+
+  void add_period(CLI::App& command) {
+    add_field(command, "--from", "DATE",
+              "Runs that ended from this day or month on: 2026-03-31, 2026-03");
+    add_field(command, "--to", "DATE", "Up to and including this day or month");
+  }
+
+  void add_filters(CLI::App& command) {
+    add_field(command, "--account", "NAME", "Only this account and its sub-accounts");
+    add_field(command, "--user", "NAME", "Only this user");
+    add_period(command);
+    add_formats(command);
+  }
+
+  void add_reason(CLI::App& command) {
+    add_field(command, "--reason", "TEXT", "Why; it is kept with the entry")->required();
+  }
+
+  void add_entry(const std::string& name, const std::string& description) {
+    CLI::App& command = add_command(name, description);
+    add_field(command, "account", "NAME", "Slurm's account")->required();
+    add_field(command, "amount", "NUMBER", "In the ledger's currency")->required();
+    add_reason(command);
+  }
+
+  CLI::App& bill_;
+  BillOptions options_;
+  std::string backup_;
+  unsigned keep_ = 0;
+};
+
+}  // namespace steward::tools

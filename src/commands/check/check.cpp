@@ -1,0 +1,66 @@
+#include "commands/check/configuration.h"
+#include "commands/check/policy_names.h"
+#include "commands/commands.h"
+#include "node/health/lint.h"
+#include "policy/engine/policy.h"
+#include "slurm/api/installation.h"
+
+namespace steward::tools {
+namespace {
+
+void check_health_file(const health::Settings& settings) {
+  if (!settings.is_given || !file_exists(settings.file)) return;
+  const health::Lint lint = health::lint(settings);
+  for (const std::string& doubt : lint.doubts) fmt::print(stderr, "warning: {}\n", doubt);
+  if (!lint.mistakes.empty()) throw Error("{}", join(lint.mistakes, "\n"));
+}
+
+/// Where this machine has a slurm.conf to compare with.
+void check_names(ConfigFiles& files) {
+  const std::string slurm_conf = slurm::slurm_conf_path();
+  if (!file_exists(slurm_conf)) return;
+  Strings mistakes;
+  for (site::UnknownName& name : site::unknown_names(files, site::SlurmConf::read(slurm_conf))) {
+    if (name.refuses_jobs) {
+      mistakes.push_back(std::move(name.message));
+    } else {
+      files.warn(std::move(name.message));
+    }
+  }
+  if (!mistakes.empty()) throw Error("{}", join(mistakes, "\n"));
+}
+
+}  // namespace
+
+int check(const std::string& config) {
+  ConfigFiles files(config);
+  policy::Policy policy;
+  try {
+    policy = policy::Policy::load(files);
+    const site::Configuration found = site::Configuration::read(files);
+    check_health_file(found.node.health);
+    check_names(files);
+    if (!found.billing && policy.needs.budget)
+      files.warn("the budget rule passes every job, as there is no 'billing' section for stewardd");
+  } catch (const Error& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    return 1;
+  }
+  for (const std::string& warning : files.warnings()) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& path : {policy.log_path, policy.stats_path}) {
+    if (!path.empty() && !file_exists(folder_of(path))) {
+      fmt::print(stderr, "warning: there is no folder {} on this machine to write {} in\n",
+                 folder_of(path), path);
+    }
+  }
+
+  fmt::print("{} is good: {}\n", config, counted(policy.rules.size(), "rule"));
+  for (const policy::ConfiguredRule& rule : policy.rules) {
+    const bool enforces = rule.mode == policy::Mode::enforce;
+    for (const std::string& name : rule.step_names)
+      fmt::print("  {}{}\n", name, enforces ? "" : fmt::format(" ({})", name_of(rule.mode)));
+  }
+  return 0;
+}
+
+}  // namespace steward::tools

@@ -1,0 +1,58 @@
+#include "commands/check/configuration.h"
+
+#include <filesystem>
+
+#include "server/metrics/settings.h"
+
+namespace steward::site {
+namespace {
+
+bool runs_stock_lua(const Yaml& rule, ConfigFiles& files, const Survey& survey) {
+  const bool binds_all =
+      rule["mode"].text_or("enforce") == "enforce" && !rule["when"] && !rule["except"];
+  if (rule["use"].text_or("") != "lua" || !binds_all) return false;
+  if (const Yaml directory = rule["directory"]) {
+    const std::string path = directory.text();
+    const std::vector<std::string_view> names = split(path, "/");
+    return !names.empty() &&
+           survey.stock_lua().find(fmt::format("/{}", names.back())) != std::string::npos;
+  }
+  std::error_code ignored;
+  return std::filesystem::equivalent(files.resolve(rule["file"].text_or("")),
+                                     survey.beside("job_submit.lua"), ignored);
+}
+
+}  // namespace
+
+Configuration Configuration::read(ConfigFiles& files) {
+  Configuration found{.node = node_tools::NodeConfig::read(files)};
+  if (found.node.health.is_given && !file_exists(found.node.health.file))
+    files.warn(fmt::format("there is no {} on this machine", found.node.health.file));
+  found.resctrl = resctrl::Settings::read(files);
+  for (const std::string& warning : found.resctrl.warnings) files.warn(warning);
+  found.service = service::Settings::read(files);
+  metrics::Settings::read(files);
+  found.billing = billing::Settings::read(files);
+  const Yaml root = files.main();
+  found.has_policy = root.has("policy");
+  found.has_metrics = root.has("metrics");
+  found.names_address = static_cast<bool>(root["service"]["address"]);
+  return found;
+}
+
+Parts Configuration::parts(ConfigFiles& files, const Survey& survey) const {
+  const node::Settings& jobs = node.node;
+  Parts found{.health = node.health.is_given,
+              .node = !jobs.scratch.empty() || jobs.pbs_environment || !jobs.on_start.empty() ||
+                      !jobs.on_end.empty(),
+              .resctrl = resctrl.is_given,
+              .billing = billing.has_value()};
+  for (const Yaml& rule : files.main()["policy"]["rules"].items()) {
+    found.policy = true;
+    found.budget |= rule["use"].text_or("") == "budget";
+    found.stock_lua |= runs_stock_lua(rule, files, survey);
+  }
+  return found;
+}
+
+}  // namespace steward::site

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "commands/health/health.h"
+#include "commands/init/wiring.h"
+#include "core/http/settings.h"
+#include "server/billing/settings.h"
+
+namespace steward::site {
+
+/// All of steward.yaml but the policy, to load which is to run the site's Lua.
+struct Configuration {
+  node_tools::NodeConfig node;
+  resctrl::Settings resctrl;
+  service::Settings service;
+  std::optional<billing::Settings> billing;
+  bool has_policy = false;
+  bool has_metrics = false;
+  bool names_address = false;
+
+  /// Throws for a mistake in any of it.
+  static Configuration read(ConfigFiles& files);
+
+  Parts parts(ConfigFiles& files, const Survey& survey) const;
+};
+
+}  // namespace steward::site

@@ -1,0 +1,95 @@
+#include "commands/check/policy_names.h"
+
+#include <algorithm>
+
+#include "core/os/unix_users.h"
+#include "policy/engine/scope.h"
+
+namespace steward::site {
+namespace {
+
+class Search {
+ public:
+  Search(ConfigFiles& files, const SlurmConf& conf) : files_(files), conf_(conf) {
+    for (const SlurmConf::Line& line : conf.lines) {
+      if (line[0].is("PartitionName") && lowercase(line[0].value) != "default")
+        partitions_.push_back(line[0].value);
+    }
+  }
+
+  void in_rule(const Yaml& rule) {
+    const std::string type = rule["use"].text();
+    // These also meet jobs that name no real partition, and can turn a nickname into one.
+    const bool takes_nicknames =
+        type == "lua" || (type == "route" && rule["override"].flag_or(false));
+    for (const char* key : {"when", "except"}) {
+      for (const Yaml& condition : rule[key].items()) {
+        if (!takes_nicknames) partitions_in(condition["partition"], "so this never matches");
+        people_in(condition);
+      }
+    }
+    if (type == "route") partitions_in(rule["to"], "so no job can be routed there", true);
+    if (type == "add_partitions") partitions_in(rule["partitions"], "so it is never added");
+    if (type == "gpu_features") partitions_in(rule["sharp_partitions"], "so this never matches");
+    if (type == "restrict_interactive") {
+      for (const ListEntry& entry :
+           parse_list(files_.read(rule["file"], "interactive_partitions"), "partition=minutes")) {
+        if (entry.name != "DEFAULT" && entry.name != "__debug__" &&
+            !contains(partitions_, entry.name))
+          found.push_back({no_partition(entry.place, entry.name, "so this never matches")});
+      }
+    }
+  }
+
+  std::vector<UnknownName> found;
+
+ private:
+  std::string place_of(const Yaml& value) const {
+    return fmt::format("{}:{}", files_.main_path(), value.line());
+  }
+
+  std::string no_partition(std::string_view place, const std::string& name,
+                           std::string_view consequence) const {
+    const auto guess = nearest(name, {partitions_.begin(), partitions_.end()});
+    return fmt::format("{}: {} has no partition {}, {}{}", place, conf_.path, excerpt(name),
+                       consequence, guess ? fmt::format("; did you mean '{}'?", *guess) : "");
+  }
+
+  void partitions_in(const Yaml& names, std::string_view consequence, bool refuses_jobs = false) {
+    for (const Yaml& item : names.items()) {
+      const Strings pattern{item.text()};
+      const auto matches = [&](const std::string& name) {
+        return names.key() == "partition" ? policy::matches_any(pattern, name) : name == pattern[0];
+      };
+      if (std::ranges::none_of(partitions_, matches))
+        found.push_back({no_partition(place_of(item), pattern[0], consequence), refuses_jobs});
+    }
+  }
+
+  void people_in(const Yaml& condition) {
+    for (const std::string_view kind : {"user", "group"}) {
+      for (const Yaml& item : condition[kind].items()) {
+        const std::string name = item.text();
+        if (name.find_first_of("*?[") != std::string::npos ||
+            (kind == "user" ? find_user(name).has_value() : find_group(name).has_value()))
+          continue;
+        found.push_back({fmt::format("{}: this host knows no {} {}, so this never matches",
+                                     place_of(item), kind, excerpt(name))});
+      }
+    }
+  }
+
+  ConfigFiles& files_;
+  const SlurmConf& conf_;
+  Strings partitions_;
+};
+
+}  // namespace
+
+std::vector<UnknownName> unknown_names(ConfigFiles& files, const SlurmConf& conf) {
+  Search search(files, conf);
+  for (const Yaml& rule : files.main()["policy"]["rules"].items()) search.in_rule(rule);
+  return std::move(search.found);
+}
+
+}  // namespace steward::site

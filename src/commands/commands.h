@@ -1,0 +1,62 @@
+#pragma once
+
+#include "core/base/text.h"
+#include "slurm/lab/lab.h"
+
+// The subcommands of `steward`, once their options are parsed. Each returns the exit code.
+namespace steward::tools {
+
+int check(const std::string& config);
+
+int init(const std::string& folder);
+
+/// With no `config`, it takes the one that this host's daemons would.
+int doctor(const std::string& config, bool json);
+
+/// With no `users`, it looks for all members of the mapped groups.
+int onboard(const std::string& config, const Strings& users, bool dry_run);
+
+struct ExplainOptions {
+  std::string config;
+  std::string cluster;  ///< A test file, whose cluster and users stand in for the real ones.
+  std::string user;
+  std::string update;
+  bool json = false;
+  Strings command;
+};
+int explain(const ExplainOptions& options);
+
+struct TestOptions {
+  std::string file;
+  std::string config;
+  std::string junit;
+  bool verbose = false;
+};
+int test(const TestOptions& options);
+
+struct ReplayOptions {
+  Strings logs;
+  bool shadow = false;  ///< Sum up the log's own shadow rules, in place of trying a policy.
+  bool runs_lua = false;
+  bool json = false;
+  size_t examples = 3;
+};
+int replay(const std::string& config, const ReplayOptions& options);
+
+struct ResctrlOptions {
+  std::string config;
+  bool names_config = false;  ///< Otherwise there need be none.
+  std::string file;
+  bool json = false;
+};
+int resctrl_check(const ResctrlOptions& options);
+int resctrl_apply(const ResctrlOptions& options);
+int resctrl_status(const ResctrlOptions& options);
+
+int lab_up(const lab::Options& options);
+/// With `own_lab`, or if none is up in the default folder, it starts one for as long as the command
+/// takes.
+int lab_run(lab::Options options, bool own_lab, const std::string& user, const Strings& command);
+int lab_down(const std::string& folder);
+
+}  // namespace steward::tools

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "commands/doctor/exam.h"
+
+namespace steward::site {
+
+struct Diagnosis {
+  Strings roles;
+  std::vector<Finding> findings;
+
+  /// With no `config`, it takes the steward.yaml that this host's daemons would.
+  static Diagnosis of_this_host(const std::string& config);
+
+  Grade worst() const;
+  std::string to_json() const;
+};
+
+}  // namespace steward::site

@@ -1,0 +1,76 @@
+// nhc.conf as this host has it, and what the cluster's nodes say of theirs.
+#include <map>
+
+#include "commands/doctor/exam.h"
+#include "core/model/health_notes.h"
+#include "node/health/lint.h"
+#include "slurm/client/nodes.h"
+
+namespace steward::site {
+namespace {
+
+std::string nodes_text(const Strings& names) {
+  constexpr size_t kMostNamed = 3;
+  if (names.size() <= kMostNamed) return join(names, ", ");
+  return fmt::format("{} and {} more",
+                     join(Strings(names.begin(), names.begin() + kMostNamed), ", "),
+                     names.size() - kMostNamed);
+}
+
+}  // namespace
+
+void examine_health_checks(const Host& host, Notes& notes) {
+  if (!host.config) return;
+  const health::Settings& settings = host.config->node.health;
+  if (!(settings.is_given || host.survey.runs_steward_health()) || !file_exists(settings.file))
+    return;
+  const health::Lint lint = health::lint(settings);
+  for (const std::string& mistake : lint.mistakes)
+    notes.fault(mistake, "correct it; until then that line checks nothing");
+  if (notes.findings.empty()) notes.ok(settings.file + " is good");
+}
+
+void examine_node_notices(const Host& host, Notes& notes) {
+  if (!host.parts.health && !host.survey.runs_steward_health()) return;
+  std::vector<NodeStatus> nodes;
+  try {
+    nodes = slurm::load_nodes();
+  } catch (const Error& error) {
+    notes.skip(fmt::format("the nodes' warnings cannot be read: {}", error.what()));
+    return;
+  }
+  // Messages differ in their figures, so nodes are grouped by the line.
+  struct Group {
+    Strings names;
+    NodeNotice example;
+  };
+  std::map<std::string, Group> groups;
+  for (const NodeStatus& node : nodes) {
+    const NodeNotice notice = NodeNotice::read(node.comment);
+    if (notice.is_empty()) continue;
+    Group& group = groups[notice.first_problem.substr(0, notice.first_problem.find(' '))];
+    if (group.names.empty()) group.example = notice;
+    group.names.push_back(node.name);
+  }
+  for (const auto& [line, group] : groups) {
+    const NodeNotice& notice = group.example;
+    const std::string remedy =
+        fmt::format("run steward health --dry-run on {}, and correct the file or repair the nodes",
+                    printable(group.names.front()));
+    const std::string where = printable(nodes_text(group.names));
+    if (notice.invalid_lines > 0) {
+      notes.fault(fmt::format("{} on {}: {}", counted(notice.invalid_lines, "invalid line"), where,
+                              printable(notice.first_problem)),
+                  remedy);
+    }
+    if (notice.trial_lines > 0) {
+      notes.warn(fmt::format("{} on trial and failing on {}, of which only some are drained: {}",
+                             counted(notice.trial_lines, "new line"), where,
+                             printable(notice.first_problem)),
+                 remedy);
+    }
+  }
+  if (groups.empty()) notes.ok("no node reports an invalid line, or a new line that fails");
+}
+
+}  // namespace steward::site

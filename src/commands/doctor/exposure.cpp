@@ -1,0 +1,83 @@
+#include "commands/doctor/exposure.h"
+
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include <deque>
+#include <filesystem>
+
+#include "core/base/error.h"
+#include "core/base/shell_words.h"
+#include "core/os/unix_users.h"
+
+namespace steward::site {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMostLinks = 40;  // The kernel's.
+
+Exposure exposure(const std::string& path, std::string who, std::string_view command) {
+  return {path, std::move(who), fmt::format("{} {}", command, shell_quoted(path))};
+}
+
+/// With a list, the group's bits are the most that any of its entries gives.
+bool has_access_list(const std::string& path) {
+  return getxattr(path.c_str(), "system.posix_acl_access", nullptr, 0) > 0;
+}
+
+std::string group_of(const struct stat& status) {
+  return "the group " + remembered_group_name(status.st_gid);
+}
+
+std::optional<Exposure> open_to_writing(const std::string& path, const struct stat& status) {
+  if ((status.st_mode & S_IWOTH) != 0) return exposure(path, "everyone", "chmod go-w");
+  if ((status.st_mode & S_IWGRP) == 0) return std::nullopt;
+  if (has_access_list(path)) return exposure(path, "those in its access list", "chmod g-w");
+  if (status.st_gid == 0) return std::nullopt;
+  return exposure(path, group_of(status), "chmod g-w");
+}
+
+}  // namespace
+
+std::optional<Exposure> open_to_change(const std::string& path, uid_t trusted) {
+  const fs::path whole = fs::absolute(path);
+  std::deque<fs::path> ahead(whole.begin(), whole.end());
+  fs::path reached;
+  // In a sticky folder such as /tmp, others can add names but not touch ours.
+  std::optional<Exposure> if_missing;
+  for (int links = 0; !ahead.empty() && links < kMostLinks;) {
+    const fs::path next = (reached / ahead.front()).lexically_normal();
+    ahead.pop_front();
+    struct stat status{};
+    if (lstat(next.c_str(), &status) < 0) return errno == ENOENT ? if_missing : std::nullopt;
+    if (status.st_uid != 0 && status.st_uid != trusted)
+      return exposure(next, user_name_or_number(status.st_uid), "chown -h root");
+    if (S_ISLNK(status.st_mode)) {
+      const fs::path target = fs::read_symlink(next);
+      ahead.insert(ahead.begin(), target.begin(), target.end());
+      ++links;
+      continue;
+    }
+    if (S_ISCHR(status.st_mode)) return std::nullopt;  // A file is switched off with /dev/null.
+    if_missing = open_to_writing(next, status);
+    const bool is_sticky = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0;
+    if (if_missing && !is_sticky) return if_missing;
+    reached = next;
+  }
+  return if_missing;
+}
+
+std::optional<Exposure> open_to_reading(const std::string& path, gid_t trusted) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) < 0) return std::nullopt;
+  if ((status.st_mode & S_IROTH) != 0) return exposure(path, "everyone", "chmod 600");
+  if ((status.st_mode & S_IRGRP) == 0) return std::nullopt;
+  if (has_access_list(path)) return exposure(path, "those in its access list", "chmod 600");
+  const auto owner = find_user(status.st_uid);
+  if (status.st_gid == 0 || status.st_gid == trusted || (owner && owner->gid == status.st_gid))
+    return std::nullopt;
+  return exposure(path, group_of(status), "chmod 600");
+}
+
+}  // namespace steward::site

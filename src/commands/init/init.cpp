@@ -1,0 +1,121 @@
+#include <fcntl.h>
+
+#include <filesystem>
+
+#include "commands/commands.h"
+#include "commands/init/proposal.h"
+#include "core/base/shell_words.h"
+#include "core/os/process.h"
+#include "slurm/api/installation.h"
+
+namespace steward::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kYaml = "steward.yaml";
+constexpr const char* kSlurmLines = "slurm.conf.lines";
+constexpr const char* kPlugstackLines = "plugstack.conf.lines";
+constexpr const char* kPatch = "switch-on.patch";
+
+/// Never through a link, or over anything.
+void create(const fs::path& path, std::string_view text) {
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_EXCL), text, path.native());
+}
+
+std::string lines_of(const std::vector<site::Change>& changes) {
+  std::string text;
+  for (const site::Change& change : changes) {
+    text +=
+        fmt::format("# {}. Without it, {}.\n{}\n",
+                    printable(change.replaces ? "In place of the one at " + change.replaces->place()
+                                              : "To add to " + change.file),
+                    change.without_it, change.line);
+  }
+  return text;
+}
+
+std::string difference(const std::string& file, const std::string& text, const fs::path& draft) {
+  // patch does not follow links.
+  const std::string real = fs::weakly_canonical(file);
+  const bool exists = file_exists(real);
+  create(draft, text);
+  Child diff({"diff", "-u", "--label", exists ? real + '\t' : "/dev/null", "--label", real + '\t',
+              exists ? real : "/dev/null", draft});
+  const std::optional<int> status = diff.wait_until(Clock::now() + std::chrono::minutes(1));
+  fs::remove(draft);
+  if (status != 1) throw Error("diff fails on {}: {}", file, excerpt(diff.output()));
+  return diff.output();
+}
+
+void list(std::string_view title, const Strings& items) {
+  if (items.empty()) return;
+  fmt::print("\n{}\n", title);
+  for (const std::string& item : items) fmt::print("  {}\n", printable(item));
+}
+
+Strings steps(const site::Survey& survey, const site::Parts& parts, const fs::path& folder,
+              bool has_patch) {
+  const std::string yaml = shell_quoted((folder / kYaml).native());
+  const bool is_for_nodes = parts.health || parts.resctrl;
+  Strings commands{"steward check --config " + yaml};
+  if (!file_exists(survey.beside(kYaml))) {
+    commands.push_back(
+        fmt::format("install -m 644 {} {}", yaml, shell_quoted(survey.beside(kYaml))));
+  } else {
+    commands.push_back(fmt::format("# merge it into {}", survey.beside(kYaml)));
+  }
+  if (is_for_nodes)
+    commands.emplace_back("# install steward on every host, and steward-node on the nodes");
+  if (has_patch) commands.push_back("patch -d / -p1 < " + shell_quoted((folder / kPatch).native()));
+  commands.insert(commands.end(),
+                  {"# copy the changed files to every host", "systemctl restart slurmctld"});
+  if (is_for_nodes) commands.emplace_back("# restart slurmd on the nodes");
+  commands.emplace_back("steward doctor");
+  return commands;
+}
+
+}  // namespace
+
+int init(const std::string& folder) {
+  const fs::path home = fs::absolute(folder).lexically_normal();
+  for (const char* name : {kYaml, kSlurmLines, kPlugstackLines, kPatch}) {
+    if (fs::exists(fs::symlink_status(home / name)))
+      throw Error("{} is there already; name another folder", (home / name).native());
+  }
+  const std::string slurm_conf = slurm::slurm_conf_in_use();
+  if (!file_exists(slurm_conf))
+    throw Error("there is no {}; name your slurm.conf in SLURM_CONF", slurm_conf);
+  const auto survey = site::Survey::take(slurm_conf);
+  const auto proposal = site::Proposal::make(survey);
+  const auto changes = site::changes_for(survey, proposal.parts, site::Installed::here());
+
+  make_directory(home);
+  std::string patch;
+  for (const auto& [file, text] : site::apply(survey, changes))
+    patch += difference(file, text, home / kPatch);
+  std::vector<site::Change> for_slurm;
+  std::vector<site::Change> for_plugstack;
+  for (const site::Change& change : changes)
+    (change.file == survey.plugstack.path ? for_plugstack : for_slurm).push_back(change);
+  Strings written;
+  for (const auto& [name, text] :
+       {std::pair(kYaml, proposal.yaml), std::pair(kSlurmLines, lines_of(for_slurm)),
+        std::pair(kPlugstackLines, lines_of(for_plugstack)), std::pair(kPatch, patch)}) {
+    if (text.empty()) continue;
+    create(home / name, text);
+    written.push_back(home / name);
+  }
+
+  fmt::print("Read {}, and changed nothing.\n", printable(survey.conf.path));
+  list("Picked up", proposal.taken);
+  list("Left alone", proposal.left_alone);
+  list("Wrote", written);
+  list("Read those, and then as root:", steps(survey, proposal.parts, home, !patch.empty()));
+  if (!patch.empty())
+    list("To back out:", {"patch -d / -p1 -R < " + shell_quoted((home / kPatch).native()),
+                          "# copy and restart as above"});
+  return 0;
+}
+
+}  // namespace steward::tools

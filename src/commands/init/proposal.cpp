@@ -1,0 +1,153 @@
+#include "commands/init/proposal.h"
+
+#include "core/base/error.h"
+#include "core/base/json_writer.h"
+#include "core/os/file.h"
+#include "slurm/api/installation.h"
+
+namespace steward::site {
+namespace {
+
+constexpr std::string_view kModules = "lua_job_submit_d";
+constexpr std::string_view kUsualNhcConf = "/etc/nhc/nhc.conf";
+
+constexpr std::string_view kNode = R"(
+# node:
+#   scratch: [/scratch/%j]         # a folder for each job, removed when it ends
+#   pbs_environment: true
+)";
+
+constexpr std::string_view kService = R"(
+# The rest is for stewardd, and does nothing until that is started.
+# service:                         # for `steward bill` and jobinfo's costs on other hosts
+#   listen: 0.0.0.0:6840
+#   address: CONTROLLER:6840
+
+metrics:                           # and a dashboard, for all who can reach that port
+  interval: 30s
+)";
+
+constexpr std::string_view kBilling = R"(
+# A ledger keeps the currency that it began with, so choose before you uncomment this.
+# billing:
+#   currency: EUR
+#   price: 0.01                    # for one billing unit and one hour
+)";
+
+/// A path as YAML takes it.
+std::string scalar(std::string_view path) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+";
+  if (path.find_first_not_of(kPlain) == std::string::npos) return std::string(path);
+  std::string quoted;
+  JsonWriter(quoted).text(path);
+  return quoted;
+}
+
+std::string log_line(const Survey& survey) {
+  const std::string log = survey.conf.value("SlurmctldLogFile");
+  const bool has_folder = log.starts_with('/') && folder_of(log).ends_with("slurm");
+  return fmt::format(
+      "  {}log: {}\n", has_folder ? "" : "# ",
+      scalar((has_folder ? folder_of(log) : "/var/log/slurm") + "/steward-decisions.jsonl"));
+}
+
+/// The keys with which a lua rule treats a faulty script as this release's own plugin does.
+std::string keys_like_stock_lua() {
+  std::string keys =
+      "      # These keep what Slurm does today. To tighten them, first repair what the "
+      "controller's\n"
+      "      # log and `steward check` say of the script, and then remove them.\n"
+      "      on_nil: accept             # a misspelt error code lets the job in\n"
+      "      timeout: 5s                # Slurm waits for ever; without this line, 500ms\n";
+  if (slurm::built_for().major >= 26) return keys;
+  return keys +
+         "      on_error: accept           # an error in the script lets the job in\n"
+         "      edits_on_error: keep       # with the changes that the script has made until "
+         "then\n";
+}
+
+/// The rule that runs what Slurm's Lua plugin does now, if anything.
+std::string lua_rule(const Survey& survey, Proposal& proposal) {
+  const std::string script = survey.beside("job_submit.lua");
+  const std::string modules = survey.beside(kModules);
+  if (survey.loads_engine_from_lua()) {
+    proposal.left_alone.push_back(script + ", which loads Steward already");
+    return "";
+  }
+  const bool is_in_use = survey.submits_through("lua");
+  if (is_in_use && !file_exists(script))
+    throw Error("{}: this names lua, but there is no {} here. Run this on the controller",
+                survey.conf.find("JobSubmitPlugins")->place(), script);
+  std::string rules;
+  if (file_exists(script)) {
+    rules = fmt::format("    {0}- use: lua\n    {0}  file: {1}\n", is_in_use ? "" : "# ",
+                        scalar(script));
+  }
+  if (is_in_use) {
+    proposal.parts.stock_lua = true;
+    proposal.taken.push_back(script);
+    rules += keys_like_stock_lua();
+  } else if (file_exists(script)) {
+    proposal.left_alone.push_back(script + ", which Slurm does not run; its rule is commented out");
+  }
+  if (!file_exists(modules)) return rules;
+  // Whether the script does more than call them, only a reader can tell.
+  proposal.taken.push_back(modules + ", in a rule that is commented out; read the note above it");
+  return rules +
+         fmt::format(
+             "    # If job_submit.lua only calls these modules, this is faster in its place:\n"
+             "    # - use: lua\n    #   directory: {}\n",
+             scalar(modules));
+}
+
+void propose_policy(const Survey& survey, Proposal& proposal) {
+  proposal.parts.policy = true;
+  proposal.yaml += "policy:\n" + log_line(survey) + "  rules:\n" + lua_rule(survey, proposal) +
+                   "    # - use: require_account\n"
+                   "    #   mode: shadow               # only record what it would do\n";
+}
+
+void propose_health(const Survey& survey, Proposal& proposal) {
+  std::string file = survey.beside("nhc.conf");
+  if (!file_exists(file) || (survey.runs_nhc() && file_exists(std::string(kUsualNhcConf))))
+    file = kUsualNhcConf;
+  const std::string program = survey.conf.value("HealthCheckProgram");
+  if (!program.empty() && !survey.runs_nhc() && !survey.runs_steward_health())
+    proposal.left_alone.push_back(fmt::format(
+        "HealthCheckProgram={}; have it run steward-health, or no node is resumed", program));
+  if (!file_exists(file) && !survey.runs_nhc()) return;
+  if (program.empty()) {
+    proposal.left_alone.push_back(file + ", which nothing runs; its section is commented out");
+    proposal.yaml += fmt::format("\n# health:\n#   file: {}\n", scalar(file));
+    return;
+  }
+  proposal.parts.health = true;
+  proposal.taken.push_back(file + (file_exists(file) ? "" : ", which NHC reads on the nodes"));
+  proposal.yaml += fmt::format("\nhealth:\n  file: {}\n", scalar(file));
+}
+
+void propose_resctrl(const Survey& survey, Proposal& proposal) {
+  const std::string file = survey.beside("resctrl.yaml");
+  if (!file_exists(file)) return;
+  proposal.parts.resctrl = true;
+  proposal.taken.push_back(file + ", which will limit jobs; if it should not, move it away");
+  proposal.yaml += fmt::format("\nresctrl:\n  file: {}\n", scalar(file));
+}
+
+}  // namespace
+
+Proposal Proposal::make(const Survey& survey) {
+  Proposal proposal;
+  propose_policy(survey, proposal);
+  propose_health(survey, proposal);
+  propose_resctrl(survey, proposal);
+  proposal.yaml.append(kNode).append(kService).append(survey.has_accounting() ? kBilling : "");
+  for (const char* key : {"PrologSlurmctld", "Prolog", "TaskProlog", "Epilog"}) {
+    for (const std::string& script : survey.conf.all(key))
+      proposal.left_alone.push_back(fmt::format("{}={}, which goes on running", key, script));
+  }
+  return proposal;
+}
+
+}  // namespace steward::site

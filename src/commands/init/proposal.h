@@ -1,0 +1,18 @@
+#pragma once
+
+#include "commands/init/wiring.h"
+
+namespace steward::site {
+
+/// A steward.yaml that does what the site does today, with the files that it has.
+struct Proposal {
+  std::string yaml;
+  Parts parts;
+  Strings taken;       ///< What it picked up.
+  Strings left_alone;  ///< What it saw and did not, and why.
+
+  /// Runs nothing of the site's, and writes nothing.
+  static Proposal make(const Survey& survey);
+};
+
+}  // namespace steward::site

@@ -1,0 +1,126 @@
+#include "commands/init/survey.h"
+
+#include <filesystem>
+
+#include "build_info.h"
+#include "core/base/error.h"
+#include "core/os/file.h"
+#include "core/os/host.h"
+
+namespace steward::site {
+namespace {
+
+/// Without the address in `name(address)`.
+Strings controllers(const SlurmConf& conf) {
+  Strings names = conf.all("SlurmctldHost");
+  if (names.empty()) names = {conf.value("ControlMachine"), conf.value("BackupController")};
+  for (std::string& name : names) name = name.substr(0, name.find('('));
+  return names;
+}
+
+bool is_here(std::string_view name) { return is_this_host(name) || is_loopback(name); }
+
+}  // namespace
+
+bool is_this_host(std::string_view name) {
+  static const std::string own = lowercase(short_host_name());
+  return lowercase(name.substr(0, name.find('.'))) == own;
+}
+
+bool is_loopback(std::string_view name) {
+  return name == "localhost" || name == "::1" || name.starts_with("127.");
+}
+
+Survey Survey::take(const std::string& slurm_conf) {
+  Survey survey{.conf = SlurmConf::read(std::filesystem::absolute(slurm_conf).lexically_normal())};
+  const SlurmConf& conf = survey.conf;
+  survey.plugstack =
+      Plugstack::read(survey.beside(conf.value("PlugStackConfig", "plugstack.conf")));
+  const Strings names = controllers(conf);
+  survey.is_controller = std::ranges::any_of(names, is_here);
+  survey.is_first_controller = is_here(names[0]);
+  const std::string storage = conf.value("AccountingStorageHost", "localhost");
+  survey.is_accounting_host =
+      survey.has_accounting() &&
+      (is_this_host(storage) || is_this_host(conf.value("AccountingStorageBackupHost")) ||
+       (is_loopback(storage) && survey.is_controller));
+  survey.is_node = std::ranges::any_of(conf.node_hosts(), is_here);
+  return survey;
+}
+
+Strings Survey::roles() const {
+  Strings words;
+  if (is_controller) words.emplace_back(is_first_controller ? "controller" : "backup controller");
+  if (is_accounting_host) words.emplace_back("accounting host");
+  if (is_node) words.emplace_back("node");
+  if (words.empty()) words.emplace_back("login host");
+  return words;
+}
+
+std::string Survey::beside(std::string_view name) const { return path_beside(conf.path, name); }
+
+bool Survey::has_accounting() const {
+  return lowercase(conf.value("AccountingStorageType")).ends_with("slurmdbd");
+}
+
+Strings Survey::plugin_folders() const {
+  const std::string path = conf.value("PluginDir", build_info::kSlurmPluginDir);
+  const std::vector<std::string_view> folders = split(path, ":");
+  return {folders.begin(), folders.end()};
+}
+
+std::string Survey::find_plugin(std::string_view name_or_path) const {
+  for (const std::string& folder :
+       name_or_path.starts_with('/') ? Strings{"/"} : plugin_folders()) {
+    std::string path = std::filesystem::path(folder) / name_or_path;
+    if (file_exists(path)) return path;
+  }
+  return "";
+}
+
+bool Survey::submits_through(std::string_view plugin) const {
+  return contains(conf.list("JobSubmitPlugins"), plugin) ||
+         conf.lists("JobSubmitPlugins", fmt::format("job_submit/{}", plugin));
+}
+
+std::string Survey::stock_lua() const {
+  try {
+    return read_file(beside("job_submit.lua"), SlurmConf::kLargestFile);
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+bool Survey::loads_engine_from_lua() const {
+  if (!submits_through("lua")) return false;
+  const std::string script = stock_lua();
+  return std::ranges::any_of(lines_of(script), [](std::string_view line) {
+    const std::vector<std::string_view> words = split(line.substr(0, line.find("--")), " \t=(\"')");
+    return std::ranges::adjacent_find(words, [](std::string_view first, std::string_view second) {
+             return first == "require" && second == "steward";
+           }) != words.end();
+  });
+}
+
+bool Survey::runs_steward_health() const {
+  const std::string program = conf.value("HealthCheckProgram");
+  if (name_in(program) == "steward-health") return true;
+  try {
+    // Or a script that sets its variables.
+    const std::string text = read_file(program, size_t{64} << 10);
+    return text.find("steward-health") != std::string::npos ||
+           text.find("steward health") != std::string::npos;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool Survey::runs_nhc() const {
+  return name_in(conf.value("HealthCheckProgram")).starts_with("nhc");
+}
+
+bool Survey::has_task_plugin(std::string_view name) const {
+  return conf.lists("TaskPlugin", name) || conf.lists("TaskPlugin", fmt::format("task/{}", name));
+}
+
+}  // namespace steward::site

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "commands/init/survey.h"
+
+// The lines of Slurm's own files that switch each part on. `init` proposes them and `doctor` misses
+// them, so the two cannot disagree.
+namespace steward::site {
+
+/// What a steward.yaml has.
+struct Parts {
+  bool policy = false;
+  bool stock_lua = false;  ///< A rule runs what Slurm's Lua plugin would.
+  bool budget = false;
+  bool health = false;
+  bool node = false;
+  bool resctrl = false;
+  bool billing = false;
+};
+
+struct Change {
+  std::string file;
+  std::string line;
+  std::optional<Setting> replaces;
+  std::string without_it;
+  bool is_essential = false;
+
+  /// "add X to FILE", or "at FILE:LINE, write X".
+  std::string instruction() const;
+};
+
+/// Where this Steward's files are.
+struct Installed {
+  std::string programs;
+  std::string plugins;
+
+  static Installed here();
+};
+
+/// None once all is in place.
+std::vector<Change> changes_for(const Survey& survey, const Parts& parts,
+                                const Installed& installed);
+
+/// The text of each file that the changes touch, by path.
+std::map<std::string, std::string> apply(const Survey& survey, const std::vector<Change>& changes);
+
+}  // namespace steward::site

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/model/job_history.h"
+#include "slurm/client/history.h"
+#include "slurm/client/records.h"
+
+namespace steward::jobinfo {
+
+/// Asks the controller and slurmdbd at once, and makes do with either. One that has failed is not
+/// asked again.
+class Finder {
+ public:
+  /// Empty if there is no such job. Throws if whoever might know cannot be reached.
+  JobHistories find(const JobId& id);
+  JobHistories find(const Sluid& sluid);
+  JobHistories of_user(uint32_t uid, UnixTime since);
+
+  /// Who could not be reached.
+  Strings warnings() const;
+
+ private:
+  using Question = std::function<std::vector<JobRecord>(slurm::History&)>;
+  JobHistories ask(const slurm::JobFilter& filter, const Question& question);
+  std::vector<JobRecord> ask_accounting(const Question& question);
+  std::vector<NodeRecord> nodes_of(const JobHistories& jobs);
+
+  std::optional<slurm::History> history_;
+  std::optional<std::vector<NodeRecord>> all_nodes_;
+  std::string accounting_failure_;
+  std::string controller_failure_;
+};
+
+/// Works out each run's usage. With `is_live`, the nodes are asked about what still runs.
+void measure(JobHistories& jobs, const std::string& step, bool is_live);
+
+}  // namespace steward::jobinfo

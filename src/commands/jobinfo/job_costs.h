@@ -1,0 +1,23 @@
+#pragma once
+
+#include "commands/jobinfo/views.h"
+#include "core/http/settings.h"
+
+namespace steward::tools {
+
+/// What stewardd has charged. If it fails once, it is not asked again.
+class JobCosts {
+ public:
+  /// Gives the jobs, all of one user, their costs; and the setting its currency, and what to say of
+  /// a run that has none.
+  void fill_in(JobHistories& jobs, jobinfo::Setting& setting);
+
+ private:
+  bool is_configured();
+
+  bool has_read_settings_ = false;
+  std::optional<Address> address_;
+  std::string failure_;
+};
+
+}  // namespace steward::tools

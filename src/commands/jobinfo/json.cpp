@@ -1,0 +1,171 @@
+#include <array>
+
+#include "commands/jobinfo/advice.h"
+#include "commands/jobinfo/plain_words.h"
+#include "commands/jobinfo/views.h"
+
+namespace steward::jobinfo {
+namespace {
+
+/// Members that are null when they are unknown.
+struct Members {
+  JsonWriter& json;
+
+  void text(std::string_view key, std::string_view value) const {
+    value.empty() ? json.key(key).null() : json.key(key).text(value);
+  }
+  void count(std::string_view key, Number value) const {
+    value ? json.key(key).number(*value) : json.key(key).null();
+  }
+  void real(std::string_view key, std::optional<double> value) const {
+    value ? json.key(key).real(*value) : json.key(key).null();
+  }
+  void nonzero(std::string_view key, uint64_t value) const {
+    count(key, value == 0 ? Number() : value);
+  }
+  void cost(std::optional<Money> amount, const Setting& setting) const {
+    amount ? json.key("cost").literal(amount->text()) : json.key("cost").null();
+    text("currency", amount ? setting.currency : "");
+  }
+  void reading(std::string_view key, const std::optional<Reading>& value) const {
+    json.key(key);
+    if (!value) {
+      json.null();
+      return;
+    }
+    json.object([&] {
+      count("bytes", value->amount);
+      text("node", value->node);
+    });
+  }
+  void spread(std::string_view key, const std::optional<ArraySummary::Spread>& value) const {
+    json.key(key);
+    if (!value) {
+      json.null();
+      return;
+    }
+    json.object([&] {
+      real("least", value->least);
+      real("median", value->median);
+      real("most", value->most);
+    });
+  }
+};
+
+void write_owner(const MeasuredRun& run, const Members& out) {
+  out.json.key("name").text(run.name);
+  out.text("user", run.user);
+  out.text("account", run.account);
+  out.text("partition", run.partition);
+}
+
+void write_usage(const JobUsage& usage, const Members& out) {
+  const bool is_split = usage.user_seconds + usage.system_seconds > 0;
+  out.real("cpu_seconds", usage.cpu_seconds);
+  out.real("user_seconds", is_split ? std::optional(usage.user_seconds) : std::nullopt);
+  out.real("system_seconds", is_split ? std::optional(usage.system_seconds) : std::nullopt);
+  out.count("memory_used", usage.memory);
+  out.json.key("memory_includes_cache").boolean(usage.memory_includes_cache);
+  out.reading("max_memory", usage.most_memory);
+  out.reading("max_disk_write", usage.most_written);
+  out.reading("max_disk_read", usage.most_read);
+  out.reading("max_gpu_memory", usage.most_gpu_memory);
+  out.json.key("gpu_percent").object([&] {
+    for (const auto& [node, percent] : usage.gpu_percent_by_node) out.count(node, percent);
+  });
+  out.real("cpu_efficiency", usage.cpu_efficiency);
+  out.real("memory_efficiency", usage.memory_efficiency);
+  out.real("time_efficiency", usage.time_efficiency);
+}
+
+void write_run(const MeasuredRun& run, const Setting& setting, const Members& out) {
+  const bool has_status = run.is_over() && run.start != 0 && !run.was_refused() &&
+                          (run.wait_status != 0 || run.state == "COMPLETED");
+  const bool is_waiting = run.phase == JobRecord::Phase::waiting;
+  out.text("state", run.state);
+  out.count("exit_code", has_status ? Number(run.exit_status()) : Number());
+  out.nonzero("signal", has_status ? run.signal() : 0);
+  out.text("reason", is_waiting ? run.reason : "");
+  out.text("dependency", is_waiting ? run.dependency : "");
+  out.text("explanation", is_waiting ? why_it_waits(run) : why_it_ended(run));
+  out.nonzero("submit", run.submit);
+  out.nonzero("expected_start", run.expected_start);
+  out.nonzero("start", run.start);
+  out.nonzero("end", run.end);
+  out.count("wait_seconds",
+            run.start == 0 ? Number() : std::max<int64_t>(run.start - run.submit, 0));
+  out.count("elapsed_seconds", run.seconds_used);
+  out.nonzero("limit_seconds",
+              run.minutes_allowed == kUnlimited ? 0 : run.minutes_allowed.value_or(0) * 60);
+  out.text("nodes", run.nodes);
+  out.count("node_count", run.node_count);
+  out.count("cores", run.cores());
+  out.count("cpus", run.cpus);
+  out.count("gpus", run.gpus);
+  out.nonzero("memory_reserved", run.memory << 20);
+  write_usage(run.usage, out);
+  out.cost(run.cost, setting);
+  out.text("why_no_gpu_data", run.usage.gpu_percent_by_node.empty() ? run.why_no_gpu_data : "");
+  out.text("note", join(notes_on(run), " "));
+}
+
+}  // namespace
+
+void write_json(const JobHistory& job, const Setting& setting, JsonWriter& json) {
+  const Members out{json};
+  const MeasuredRun& run = job.latest();
+  json.object([&] {
+    out.text("kind", "job");
+    out.text("job", run.label());
+    out.count("job_id", run.id);
+    write_owner(run, out);
+    write_run(run, setting, out);
+    json.key("advice").texts(advice_for(std::array{&run}, setting.seconds_between_samples));
+    json.key("earlier_runs")
+        .array(std::span(job.runs).first(job.runs.size() - 1), [&](const MeasuredRun& each) {
+          json.object([&] { write_run(each, setting, out); });
+        });
+  });
+}
+
+void write_json(const ArraySummary& summary, const Setting& setting, JsonWriter& json) {
+  const Members out{json};
+  const MeasuredRun& first = *summary.runs[0];
+  json.object([&] {
+    out.text("kind", "array");
+    out.text("job", std::to_string(first.array_id));
+    write_owner(first, out);
+    out.count("task_count", summary.tasks.size());
+    json.key("states").object([&] {
+      for (const auto& each : summary.by_state) {
+        json.key(each.first).object([&] {
+          out.count("count", each.second.size());
+          out.text("tasks", each.second.text());
+        });
+      }
+    });
+    out.text("requeued", summary.requeued.text());
+    out.nonzero("submit", summary.submit);
+    out.nonzero("start", summary.start);
+    out.nonzero("end", summary.end);
+    out.real("cpu_seconds", summary.cpu_seconds);
+    out.spread("elapsed_seconds", summary.seconds);
+    out.spread("memory_used", summary.memory);
+    json.key("memory_includes_cache")
+        .boolean(std::ranges::any_of(
+            summary.runs, [](const MeasuredRun* run) { return run->usage.memory_includes_cache; }));
+    out.spread("cpu_efficiency", summary.cpu_efficiency);
+    out.spread("memory_efficiency", summary.memory_efficiency);
+    json.key("outliers").array(summary.outliers, [&](const ArraySummary::Outlier& outlier) {
+      json.object([&] {
+        out.text("job", outlier.run->label());
+        out.text("remark", outlier.remark);
+        write_run(*outlier.run, setting, out);
+      });
+    });
+    out.cost(summary.cost, setting);
+    json.key("advice").texts(advice_for(summary.runs, setting.seconds_between_samples));
+  });
+}
+
+}  // namespace steward::jobinfo

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/model/job_history.h"
+#include "core/model/wait_reason.h"
+
+namespace steward::jobinfo {
+
+/// Empty unless something went wrong.
+std::string why_it_ended(const MeasuredRun& run);
+
+/// What a reader must know about its figures.
+Strings notes_on(const MeasuredRun& run);
+
+/// By Slurm's word, or by all appearances.
+bool ran_out_of_memory(const MeasuredRun& run);
+
+}  // namespace steward::jobinfo

@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "commands/jobinfo/amounts.h"
+#include "commands/jobinfo/plain_words.h"
+#include "commands/jobinfo/sheet.h"
+#include "slurm/client/nodes.h"
+
+namespace steward::jobinfo {
+namespace {
+
+std::string state_text(const MeasuredRun& run) {
+  Strings states{run.state};
+  if (run.cancelled_by) states[0] += fmt::format(" by {}", *run.cancelled_by);
+  // Not CANCELLED, which steps are whenever a job ends.
+  constexpr std::array<std::string_view, 4> kNews{"FAILED", "OUT_OF_MEMORY", "TIMEOUT",
+                                                  "NODE_FAIL"};
+  for (const StepRecord& step : run.steps) {
+    if (contains(kNews, step.state) && step.state != run.state && !contains(states, step.state))
+      states.push_back(step.state);
+  }
+  std::string text = join(states, ",");
+  if (run.phase != JobRecord::Phase::waiting) return text;
+  if (!run.reason.empty()) text += fmt::format(" ({})", run.reason);
+  if (!run.dependency.empty()) text += fmt::format(" ({})", run.dependency);
+  return text;
+}
+
+void add_times(const MeasuredRun& run, Sheet& sheet) {
+  const auto if_any = [](int64_t seconds) {
+    return seconds == 0 ? kUnknown : duration_text(seconds);
+  };
+  const std::array<std::pair<std::string_view, std::string>, 3> times{{
+      {"Reserved walltime", limit_text(run.minutes_allowed)},
+      {"Used walltime", if_any(run.seconds_used)},
+      {"Used CPU time", if_any(static_cast<int64_t>(run.usage.cpu_seconds.value_or(0)))},
+  }};
+  const auto is_clock = [](const std::string& text) { return text.find(':') != std::string::npos; };
+  size_t width = 0;
+  for (const auto& [label, text] : times) width = std::max(width, is_clock(text) ? text.size() : 0);
+  for (const auto& [label, text] : times)
+    sheet.add(label, fmt::format("{:>{}}", text, is_clock(text) ? width : 0));
+}
+
+std::string reading_text(const std::optional<Reading>& reading) {
+  const Reading shown = reading.value_or(Reading());
+  return fmt::format("{} ({})", exact_size_text(shown.amount), shown.node);
+}
+
+/// Scripts grep these, so labels, order and format are fixed.
+void add_eighteen_lines(const MeasuredRun& run, Sheet& sheet) {
+  const JobUsage& usage = run.usage;
+  sheet.add("Name", run.name);
+  sheet.add("User", run.user);
+  sheet.add("Partition", run.partition);
+  sheet.add("Nodes", run.nodes.empty() ? "None assigned" : run.nodes);
+  sheet.add("Cores", std::to_string(run.cores()));
+  sheet.add("State", state_text(run), colour_of(run.state));
+  sheet.add("Submit", moment_text(run.submit));
+  sheet.add("Start", moment_text(run.start));
+  sheet.add("End", moment_text(run.end));
+  add_times(run, sheet);
+  const double both = usage.user_seconds + usage.system_seconds;
+  sheet.add("% User (Computation)", both > 0 ? percent_text(usage.user_seconds / both) : kUnknown);
+  sheet.add("% System (I/O)", both > 0 ? percent_text(usage.system_seconds / both) : kUnknown);
+  sheet.add("Mem reserved", reserved_memory_text(run));
+  sheet.add("Max Mem used", reading_text(usage.most_memory));
+  sheet.add("Max Disk Write", reading_text(usage.most_written));
+  sheet.add("Max Disk Read", reading_text(usage.most_read));
+}
+
+std::string exit_text(const MeasuredRun& run) {
+  if (!run.is_over() || run.start == 0 || run.was_refused()) return kUnknown;
+  if (run.signal() != 0) return fmt::format("{} (signal {})", run.exit_status(), run.signal());
+  if (run.wait_status == 0 && run.state != "COMPLETED") return kUnknown;
+  return std::to_string(run.exit_status());
+}
+
+std::string wait_text(const MeasuredRun& run, UnixTime now) {
+  const UnixTime until = run.start != 0 ? run.start : run.end;
+  std::string text = duration_text(std::max<int64_t>((until == 0 ? now : until) - run.submit, 0));
+  if (until == 0) return text + " so far";
+  if (run.eligible <= run.submit + 1 || run.eligible > run.start) return text;
+  return fmt::format("{} ({} from when it was free to start)", text,
+                     duration_text(run.start - run.eligible));
+}
+
+std::string gpu_use_text(const MeasuredRun& run) {
+  constexpr size_t kMostNamed = 8;
+  const auto& known = run.usage.gpu_percent_by_node;
+  if (known.empty())
+    return run.why_no_gpu_data.empty() ? "no data" : "no data: " + run.why_no_gpu_data;
+  const Strings nodes = slurm::expand_hosts(run.nodes);
+  Strings parts;
+  for (const std::string& node : nodes) {
+    if (known.contains(node)) {
+      parts.push_back(fmt::format("{} {}%", node, known.at(node)));
+    } else if (nodes.size() <= kMostNamed) {
+      parts.push_back(node + " no data");
+    }
+  }
+  if (parts.size() < nodes.size()) parts.emplace_back("no data for the rest");
+  return join(parts, ", ");
+}
+
+void add_efficiency(const MeasuredRun& run, Sheet& sheet) {
+  const JobUsage& usage = run.usage;
+  sheet.add_share("CPU efficiency", usage.cpu_efficiency, cpus_text(run));
+  sheet.add_share("Memory efficiency", usage.memory_efficiency,
+                  fmt::format("{} ({} in all{})", short_size_text(run.memory << 20),
+                              trim(exact_size_text(usage.memory.value_or(0))),
+                              usage.memory_includes_cache ? ", including the page cache" : ""));
+  sheet.add_share("Time efficiency", usage.time_efficiency, limit_text(run.minutes_allowed));
+  if (run.gpus == 0) return;
+  sheet.add("GPUs", std::to_string(run.gpus));
+  if (run.start != 0) sheet.add("GPU use at peak", gpu_use_text(run));
+  if (usage.most_gpu_memory) sheet.add("GPU memory at peak", reading_text(usage.most_gpu_memory));
+}
+
+}  // namespace
+
+std::string report_text(const JobHistory& job, const std::string& step, const Setting& setting) {
+  Strings reports;
+  // The latest first, for scripts that read only the top.
+  for (size_t number = job.runs.size(); number > 0; --number) {
+    const MeasuredRun& run = job.runs[number - 1];
+    Sheet sheet(setting);
+    add_eighteen_lines(run, sheet);
+    std::string heading = run.label() + (step.empty() ? "" : '.' + step);
+    if (job.runs.size() > 1) heading += fmt::format(", run {} of {}", number, job.runs.size());
+    sheet.add("Job", heading);
+    sheet.add_if_any("Account", run.account);
+    if (run.has_threads()) sheet.add("CPUs", cpus_text(run));
+    sheet.add("Exit code", exit_text(run));
+    sheet.add("Wait time", wait_text(run, setting.now));
+    sheet.add_if_any("Why it waits", why_it_waits(run), terminal::Colour::yellow);
+    if (run.phase == JobRecord::Phase::waiting)
+      sheet.add("Expected start",
+                run.expected_start == 0 ? "not known" : time_text(run.expected_start));
+    sheet.add_if_any("What happened", why_it_ended(run), terminal::Colour::red);
+    add_efficiency(run, sheet);
+    if (step.empty()) {
+      if (run.start != 0) sheet.add_cost(run.cost);
+      if (number == job.runs.size()) sheet.add_advice(std::array{&run});
+    }
+    for (const std::string& note : notes_on(run)) sheet.add("Note", note);
+    reports.push_back(sheet.text());
+  }
+  return join(reports, "\n");
+}
+
+}  // namespace steward::jobinfo

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+
+#include "commands/jobinfo/views.h"
+
+namespace steward::jobinfo {
+
+/// Lines of a label, a colon and a value.
+class Sheet {
+ public:
+  explicit Sheet(const Setting& setting) : setting_(setting) {}
+
+  /// Whatever the value holds, it stays text.
+  void add(std::string_view label, std::string_view value,
+           terminal::Colour colour = terminal::Colour::plain);
+  void add_if_any(std::string_view label, std::string_view value,
+                  terminal::Colour colour = terminal::Colour::plain);
+  void add_share(std::string_view label, std::optional<double> share, std::string_view of_what);
+  void add_cost(std::optional<Money> cost);
+  void add_advice(std::span<const MeasuredRun* const> runs);
+
+  const std::string& text() const { return text_; }
+
+ private:
+  const Setting& setting_;
+  std::string text_;
+};
+
+terminal::Colour colour_of(std::string_view state);
+
+}  // namespace steward::jobinfo

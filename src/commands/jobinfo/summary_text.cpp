@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "commands/jobinfo/amounts.h"
+#include "commands/jobinfo/plain_words.h"
+#include "commands/jobinfo/sheet.h"
+
+namespace steward::jobinfo {
+namespace {
+
+using Spread = ArraySummary::Spread;
+
+std::string tasks_text(const TaskSet& tasks) {
+  constexpr size_t kLongest = 200;
+  const std::string text = tasks.text();
+  return text.size() <= kLongest ? text : text.substr(0, text.rfind(',', kLongest)) + ",...";
+}
+
+std::string as_duration(double seconds) { return duration_text(std::llround(seconds)); }
+std::string as_size(double bytes) { return short_size_text(static_cast<uint64_t>(bytes)); }
+std::string as_percent(double share) { return fmt::format("{:.0f}%", share * 100); }
+
+std::string spread_text(const std::optional<Spread>& spread, std::string (*text)(double)) {
+  if (!spread) return kUnknown;
+  return fmt::format("{} to {}, median {}", text(spread->least), text(spread->most),
+                     text(spread->median));
+}
+
+std::string outlier_text(const ArraySummary::Outlier& outlier) {
+  const MeasuredRun& run = *outlier.run;
+  Strings facts{duration_text(run.seconds_used)};
+  if (run.usage.memory) facts.push_back(short_size_text(*run.usage.memory));
+  if (run.usage.cpu_efficiency) facts.push_back(as_percent(*run.usage.cpu_efficiency) + " CPU");
+  return fmt::format("{} {}: {}, {} on {}", run.label(), outlier.remark, join(facts, ", "),
+                     run.state, run.nodes);
+}
+
+void add_states(const ArraySummary& summary, Sheet& sheet) {
+  for (const auto& [state, tasks] : summary.by_state) {
+    if (state == "COMPLETED") continue;
+    // In the form that --array takes, to run them again.
+    sheet.add("Tasks " + lowercase(state), tasks_text(tasks), colour_of(state));
+  }
+  if (!summary.requeued.empty()) sheet.add("Run more than once", tasks_text(summary.requeued));
+  std::map<std::string, std::pair<const MeasuredRun*, uint64_t>> by_reason;
+  for (const MeasuredRun* run : summary.runs) {
+    if (run->phase == JobRecord::Phase::waiting && !run->reason.empty())
+      by_reason.try_emplace(run->reason, run, 0).first->second.second += run->count();
+  }
+  for (const auto& [reason, tasks] : by_reason) {
+    const auto [first, count] = tasks;
+    sheet.add("Why it waits",
+              (by_reason.size() > 1 ? counted(count, "task") + ": " : "") + why_it_waits(*first),
+              terminal::Colour::yellow);
+    if (first->expected_start != 0) sheet.add("Expected start", time_text(first->expected_start));
+  }
+}
+
+}  // namespace
+
+std::string summary_text(const ArraySummary& summary, const Setting& setting) {
+  const MeasuredRun& first = *summary.runs[0];
+  Strings states;
+  for (const auto& [state, tasks] : summary.by_state)
+    states.push_back(fmt::format("{} {}", tasks.size(), state));
+
+  Sheet sheet(setting);
+  sheet.add("Name", first.name);
+  sheet.add("User", first.user);
+  sheet.add("Partition", first.partition);
+  sheet.add("Array", fmt::format("{}, with {}: {}", first.array_id,
+                                 counted(summary.tasks.size(), "task"), tasks_text(summary.tasks)));
+  sheet.add("Cores", std::to_string(first.cores()));
+  if (first.has_threads()) sheet.add("CPUs", cpus_text(first));
+  sheet.add("State", join(states, ", "));
+  sheet.add("Submit", moment_text(summary.submit));
+  sheet.add("Start", moment_text(summary.start));
+  sheet.add("End", moment_text(summary.end));
+  sheet.add("Reserved walltime", limit_text(first.minutes_allowed));
+  sheet.add("Used walltime", spread_text(summary.seconds, as_duration));
+  sheet.add("Used CPU time",
+            summary.cpu_seconds ? as_duration(*summary.cpu_seconds) + " in all" : kUnknown);
+  sheet.add("Mem reserved", reserved_memory_text(first));
+  const bool has_cache = std::ranges::any_of(
+      summary.runs, [](const MeasuredRun* run) { return run->usage.memory_includes_cache; });
+  const std::string cache = has_cache && summary.memory ? ", including the page cache" : "";
+  sheet.add("Mem used", spread_text(summary.memory, as_size) + cache);
+  sheet.add("CPU efficiency", spread_text(summary.cpu_efficiency, as_percent));
+  sheet.add("Memory efficiency", spread_text(summary.memory_efficiency, as_percent) + cache);
+  add_states(summary, sheet);
+  for (const ArraySummary::Outlier& outlier : summary.outliers)
+    sheet.add("Outlier", outlier_text(outlier));
+  if (summary.start != 0) sheet.add_cost(summary.cost);
+  sheet.add_advice(summary.runs);
+  return sheet.text();
+}
+
+}  // namespace steward::jobinfo

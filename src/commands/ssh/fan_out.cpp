@@ -1,0 +1,138 @@
+#include "commands/ssh/fan_out.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <list>
+
+#include "core/base/error.h"
+#include "core/os/process.h"
+
+namespace steward::remote {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The remote shell says this first, so that we know that it has been reached.
+constexpr std::string_view kGreeting = "steward-ssh-connected\n";
+
+class Session {
+ public:
+  Session(const Plan& plan, const std::string& host)
+      : reply_{.host = host}, timeout_(plan.timeout) {
+    std::array<Fd, 2> theirs;
+    for (size_t i = 0; i < theirs.size(); ++i) {
+      std::array<int, 2> ends{};
+      checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+      pipes_[i] = Fd(ends[0]);
+      theirs[i] = Fd(ends[1]);
+      fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    }
+    // In our process group, for Ctrl-C to reach it.
+    pid_ = spawn({"ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectionAttempts=1", "-o",
+                  fmt::format("ConnectTimeout={}", plan.connect_seconds), "--", host,
+                  fmt::format("echo {}; {}", trim(kGreeting), plan.command)},
+                 {.output = theirs.data(), .errors = &theirs[1], .group = Group::ours});
+  }
+
+  void watch(std::vector<pollfd>& watched) const {
+    for (const Fd& pipe : pipes_) watched.push_back({pipe.get(), POLLIN, 0});
+  }
+  bool is_closed() const { return pipes_[0].get() < 0; }
+
+  /// Returns whether it has ended. A master connection may keep the pipes open after that.
+  bool advance() {
+    int status = 0;
+    bool has_ended = waitpid(pid_, &status, WNOHANG) == pid_;
+    collect(pipes_[0], reply_.output);
+    collect(pipes_[1], reply_.errors);
+    if (const size_t at = is_connected_ ? std::string::npos : reply_.output.find(kGreeting);
+        at != std::string::npos) {
+      reply_.output.erase(at, kGreeting.size());
+      is_connected_ = true;
+    }
+    reply_.status = exit_code(status);
+    if (!has_ended && timeout_ && Clock::now() - started_ >= *timeout_) {
+      kill(pid_, SIGKILL);
+      has_ended = waitpid(pid_, nullptr, 0) == pid_;
+      reply_.status = Reply::kTimedOut;
+      reply_.errors +=
+          fmt::format("\ntimed out after {:g} s", static_cast<double>(timeout_->count()) / 1000);
+    }
+    if (has_ended && is_cut_)
+      reply_.errors +=
+          fmt::format("\nthe output is cut at the limit of {} MiB", Reply::kMostOutput >> 20);
+    return has_ended;
+  }
+
+  const Reply& reply() const { return reply_; }
+  Waiting waiting() const {
+    return {reply_.host, is_connected_,
+            std::chrono::floor<std::chrono::seconds>(Clock::now() - started_)};
+  }
+
+ private:
+  void collect(Fd& pipe, std::string& text) {
+    std::array<char, 65536> block;  // NOLINT(*-member-init)
+    // No more than a pipe holds, so that one host cannot keep us from the others.
+    for (int reads = 0; reads < 16 && pipe.get() >= 0; ++reads) {
+      const ssize_t count = read(pipe.get(), block.data(), block.size());
+      if (count == 0) pipe = Fd();
+      if (count <= 0) return;
+      is_cut_ |= text.size() >= Reply::kMostOutput;
+      if (text.size() < Reply::kMostOutput) text.append(block.data(), static_cast<size_t>(count));
+    }
+  }
+
+  Reply reply_;
+  std::optional<Milliseconds> timeout_;
+  Clock::time_point started_ = Clock::now();
+  std::array<Fd, 2> pipes_;
+  pid_t pid_ = 0;
+  bool is_connected_ = false;
+  bool is_cut_ = false;
+};
+
+size_t sessions_possible() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::min<rlim_t>(files.rlim_max, 65536);
+  setrlimit(RLIMIT_NOFILE, &files);
+  return std::max<size_t>(files.rlim_cur / 2, 9) - 8;
+}
+
+}  // namespace
+
+void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply,
+             const std::function<void(const std::vector<Waiting>&)>& on_quiet) {
+  const size_t at_once = std::min(plan.at_once, sessions_possible());
+  std::list<Session> sessions;
+  auto last_news = Clock::now();
+  for (auto next = plan.hosts.begin(); next != plan.hosts.end() || !sessions.empty();) {
+    while (next != plan.hosts.end() && sessions.size() < at_once)
+      sessions.emplace_back(plan, *next++);
+    std::vector<pollfd> watched;
+    for (const Session& session : sessions) session.watch(watched);
+    poll(watched.data(), watched.size(),
+         std::ranges::any_of(sessions, &Session::is_closed) ? 2 : 50);
+
+    sessions.remove_if([&](Session& session) {
+      if (!session.advance()) return false;
+      on_reply(session.reply());
+      last_news = Clock::now();
+      return true;
+    });
+    if (Clock::now() - last_news < 1s) continue;
+    std::vector<Waiting> waiting;
+    for (const Session& session : sessions) waiting.push_back(session.waiting());
+    on_quiet(waiting);
+    last_news = Clock::now();
+  }
+}
+
+}  // namespace steward::remote

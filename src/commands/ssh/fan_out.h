@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+
+#include "core/base/duration.h"
+#include "core/base/text.h"
+
+// One command on many hosts, through ssh.
+namespace steward::remote {
+
+struct Plan {
+  Strings hosts;
+  std::string command;  ///< For the remote shell.
+  size_t at_once = 10;
+  unsigned connect_seconds = 10;
+  std::optional<Milliseconds> timeout;  ///< From the start of each ssh.
+};
+
+struct Reply {
+  static constexpr int kTimedOut = -9;
+  static constexpr size_t kMostOutput = size_t{16} << 20;
+
+  std::string host;
+  int status = 0;
+  std::string output;
+  std::string errors;
+};
+
+struct Waiting {
+  std::string host;
+  bool is_connected;
+  std::chrono::seconds time;
+};
+
+/// Calls `on_reply` as each host ends, and `on_quiet` after each second in which none did.
+void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply,
+             const std::function<void(const std::vector<Waiting>&)>& on_quiet);
+
+}  // namespace steward::remote

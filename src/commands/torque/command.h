@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/cli/layout.h"
+#include "core/cli/options.h"
+#include "core/cli/program.h"
+
+namespace steward::torque {
+
+struct Command {
+  terminal::Program program;
+  std::string_view about;
+  std::span<const Option> options;
+  /// Returns the exit status. It must call slurm::start_client() if it asks Slurm.
+  int (*run)(const Arguments&);
+  Arguments::Order order = Arguments::Order::any;
+};
+
+std::span<const Command* const> commands();
+
+/// Reads its options, or prints its help; and ends the process.
+[[noreturn]] void run(const Command& command, const Strings& words);
+
+}  // namespace steward::torque

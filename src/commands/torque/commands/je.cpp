@@ -1,0 +1,90 @@
+#include <array>
+#include <cmath>
+
+#include "commands/torque/command.h"
+#include "commands/torque/node_map.h"
+#include "commands/torque/occupancy.h"
+#include "commands/torque/pattern.h"
+#include "core/os/unix_users.h"
+#include "slurm/api/installation.h"
+#include "slurm/client/nodes.h"
+#include "slurm/client/records.h"
+
+namespace steward::torque {
+namespace {
+
+using terminal::Slot;
+using enum Slot::Fit;
+
+constexpr std::array kOptions{Option{"-n", "", "By node, not by job"}};
+
+constexpr auto kColumns = std::to_array<Slot>(
+    {{12, left, 2}, {8, left, 2}, {6, right, 2}, {4, right, 2}, {5, right, 2}, {}});
+constexpr std::string_view kHeading =
+    "Job ID        Username  Node    Load on node\n"
+    "------------  --------  ------  -------------------------------\n";
+
+struct Row {
+  const JobRecord* job;
+  const NodeRecord* node;
+};
+
+bool matches(const Pattern& pattern, const JobRecord& job) {
+  return pattern.is_in(
+             fmt::format("{};R;{};{}", job.label(), remembered_user_name(job.uid), job.nodes)) ||
+         pattern.is_in(join(slurm::expand_hosts(job.nodes), ","));
+}
+
+std::string text_of(const Row& row) {
+  const NodeRecord& node = *row.node;
+  const double load = node.load.value_or(0);
+  const std::string busy(std::min(static_cast<uint64_t>(load), node.cpus), '@');
+  return terminal::row_text(
+      kColumns,
+      {row.job->label(), remembered_user_name(row.job->uid), node.name,
+       node.load ? fmt::format("{:.1f}", load) : "--",
+       node.load ? fmt::format("{}%", std::lround(load * 100 / static_cast<double>(node.cpus)))
+                 : "--",
+       fmt::format("|{:{}}|", busy, node.cpus)});
+}
+
+int je(const Arguments& arguments) {
+  if (arguments.operands.size() > 1) throw UsageError("give one pattern at most");
+  const Pattern pattern(join(arguments.operands, ""));
+  const bool is_by_node = arguments.has("-n");
+  slurm::start_client();
+  std::vector<JobRecord> jobs = Occupancy::load();
+  std::erase_if(jobs, [&](const JobRecord& job) { return !matches(pattern, job); });
+  const Occupancy occupancy(jobs);
+  Inventory inventory = slurm::load_inventory();
+  std::ranges::sort(inventory.nodes, is_before, &NodeRecord::name);
+
+  std::vector<Row> rows;
+  for (const NodeRecord& node : inventory.nodes) {
+    for (const Occupant& occupant : occupancy.of(node.name)) rows.push_back({occupant.job, &node});
+  }
+  if (!is_by_node)
+    std::ranges::sort(rows, {}, [](const Row& row) { return std::pair(row.job, row.node); });
+  for (const Row* last = nullptr; const Row& row : rows) {
+    if (last == nullptr) {
+      terminal::print(kHeading);
+    } else if (is_by_node ? last->node != row.node : last->job != row.job) {
+      terminal::print(std::string(63, '-') + '\n');
+    }
+    terminal::print(text_of(row));
+    last = &row;
+  }
+  return 0;
+}
+
+}  // namespace
+
+extern const Command kJe{
+    .program = {.name = "je", .synopsis = "je [-n] <pattern>", .usage_status = 1},
+    .about =
+        "Shows the load on the nodes of running jobs. With a regular expression, only of those\n"
+        "with it in their id, user or nodes.",
+    .options = kOptions,
+    .run = je};
+
+}  // namespace steward::torque

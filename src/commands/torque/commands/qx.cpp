@@ -1,0 +1,197 @@
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+#include "commands/torque/command.h"
+#include "commands/torque/submit/call.h"
+#include "commands/torque/submit/staged_job.h"
+#include "commands/torque/submit/values.h"
+#include "core/base/shell_words.h"
+#include "core/config/config_files.h"
+#include "slurm/api/installation.h"
+#include "slurm/client/records.h"
+
+namespace steward::torque {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kOptions = std::to_array<Option>({
+    {"-n --nodes", "N", "Nodes [1]"},
+    {"-c --cores", "N", "Cores on each [1]"},
+    {"-q --queue", "QUEUE", "The partition"},
+    {"-t --time", "TIME", "As sbatch takes it [48:00:00, or the queue's limit]"},
+    {"-m --mem", "SIZE", "On each node [4g for each core, or what a node has]"},
+    {"--sbatch", "OPTION", "One more #SBATCH line"},
+    {"-i --input", "PATTERN", "Copy these to scratch first"},
+    {"--iz", "FILE", "The same, through gunzip"},
+    {"-o --output", "PATTERN", "Copy these back"},
+    {"--dir", "FOLDER", "Where to [one named after the job id]"},
+    {"--no-scratch", "", "Run in this folder, and copy nothing"},
+    {"--ignore-sources", "", "Do not load $QX_EXTRAS_DIR/NAME/load.sh for each name in $EXTRAS"},
+    {"-p --profile", "", "Print how long each part took"},
+    {"-w --wait", "", "Run it now under srun, and show its output"},
+    {"-v --dryrun", "", "Print the script, and submit nothing"},
+    {"-x --execute", "", "Submit it, as without this"},
+});
+
+std::string with_home(std::string path) {
+  if (path == "~" || path.starts_with("~/")) path.replace(0, 1, environment_or("HOME", "~"));
+  return path;
+}
+
+/// PrivateData may hide the nodes.
+Inventory what_can_be_seen() {
+  return slurm::keeps_nodes_private() ? Inventory{.partitions = slurm::load_partition_records()}
+                                      : slurm::load_inventory();
+}
+
+/// Adds the size of the job, within what its queue has.
+void add_request(const Arguments& arguments, StagedJob& job) {
+  constexpr uint64_t kUsualMinutes = 48 * 60;
+  constexpr uint64_t kUsualMemory = 4096;
+  const uint64_t cores = read_count("--cores", arguments.last("-c").value_or("1"));
+  const Text queues = arguments.last("-q");
+  slurm::start_client();
+  const Inventory inventory = what_can_be_seen();
+  const std::string wanted = queues.value_or(environment_or("SBATCH_PARTITION", ""));
+  const std::string first = wanted.substr(0, wanted.find(','));
+  const auto queue = std::ranges::find_if(inventory.partitions, [&](const PartitionRecord& each) {
+    return first.empty() ? each.is_default : each.name == first;
+  });
+  const bool is_known = queue != inventory.partitions.end();
+  if (!is_known && !first.empty()) throw Error("there is no queue {}", excerpt(first));
+  uint64_t most_cores = 0;
+  uint64_t most_memory = 0;
+  for (const NodeRecord& node : inventory.nodes) {
+    // Without -q, a submit plugin or --sbatch may send it anywhere.
+    if (queues && !contains(node.partitions, first)) continue;
+    most_cores = std::max(most_cores, node.usable_cpus);
+    if (node.usable_cpus >= cores && (!is_known || contains(node.partitions, queue->name)))
+      most_memory = std::max(most_memory, node.usable_memory);
+  }
+  if (cores > most_cores && wanted == first && !inventory.nodes.empty())
+    throw Error("no node {}has {} cores; the most is {}", queues ? "in " + first + ' ' : "", cores,
+                most_cores);
+
+  if (queues) job.options.push_back("--partition=" + *queues);
+  const uint64_t minutes = std::min(kUsualMinutes, is_known ? queue->most_minutes : kUnlimited);
+  const uint64_t memory =
+      std::min(kUsualMemory * cores, most_memory == 0 ? kUnlimited : most_memory);
+  job.options.insert(
+      job.options.end(),
+      {fmt::format("--nodes={}", job.nodes), fmt::format("--cpus-per-task={}", cores),
+       "--time=" +
+           arguments.last("-t").value_or(fmt::format("{}:{:02}:00", minutes / 60, minutes % 60)),
+       "--mem=" + arguments.last("-m").value_or(memory % 1024 == 0
+                                                    ? fmt::format("{}g", memory / 1024)
+                                                    : fmt::format("{}m", memory))});
+}
+
+bool is_on_path(const std::string& name) {
+  const std::string folders = environment_or("PATH", "");
+  return std::ranges::any_of(split(folders, ":"), [&](std::string_view folder) {
+    return folder.starts_with('/') && access(fmt::format("{}/{}", folder, name).c_str(), X_OK) == 0;
+  });
+}
+
+/// One word is a line for the shell. Several are a program and its arguments.
+void add_command(const Strings& operands, StagedJob& job) {
+  const std::string_view first = trim(operands[0]);
+  const size_t end = operands.size() == 1
+                         ? std::min(first.find_first_of(" \t\n;|&<>"), first.size())
+                         : first.size();
+  std::string program = with_home(std::string(first.substr(0, end)));
+  const std::string rest = operands.size() == 1
+                               ? std::string(first.substr(end))
+                               : ' ' + shell_line({operands.begin() + 1, operands.end()});
+  const std::string name = fs::path(program).filename();
+  job.options.push_back("--job-name=" + (name.empty() ? "qx" : name));
+  const bool is_shell_text =
+      operands.size() == 1 && program.find_first_of("=$'\"`({\\") != std::string::npos;
+  if (is_shell_text || program.empty()) {
+    job.command = first;
+    return;
+  }
+  std::error_code ignored;
+  if (program.find('/') != std::string::npos ||
+      (!is_on_path(program) && fs::is_regular_file(program, ignored))) {
+    if (access(program.c_str(), X_OK) != 0) throw SystemError(errno, "cannot run", program);
+    if (!program.starts_with('/') && job.uses_scratch) job.program = std::exchange(program, name);
+    if (!program.starts_with('/') && !program.starts_with("./")) program.insert(0, "./");
+  }
+  job.command = shell_quoted(program) + rest;
+}
+
+Strings sources() {
+  const std::string names = environment_or("EXTRAS", "");
+  const std::string folder = environment_or("QX_EXTRAS_DIR", "");
+  if (!names.empty() && folder.empty())
+    terminal::complain("warning: EXTRAS is set, but not QX_EXTRAS_DIR");
+  Strings paths;
+  for (const std::string_view name : split(folder.empty() ? std::string_view() : names, ":"))
+    paths.insert(paths.begin(), fmt::format("{}/{}/load.sh", folder, name));
+  return paths;
+}
+
+StagedJob job_for(const Arguments& arguments) {
+  StagedJob job{.own_lines = arguments.all("--sbatch"),
+                .folder = fs::current_path(),
+                .outputs = arguments.all("-o"),
+                .nodes = read_count("--nodes", arguments.last("-n").value_or("1")),
+                .uses_scratch = !arguments.has("--no-scratch"),
+                .shows_timings = arguments.has("-p")};
+  std::ranges::transform(arguments.all("-i"), std::back_inserter(job.inputs), with_home);
+  std::ranges::transform(arguments.all("--iz"), std::back_inserter(job.zipped_inputs), with_home);
+  if (join(job.zipped_inputs, "").find('*') != std::string::npos)
+    throw UsageError("--iz takes one file, with no *");
+  if (join(job.own_lines, "").find('\n') != std::string::npos)
+    throw UsageError("--sbatch takes one line");
+  if (const auto folder = arguments.last("--dir"))
+    job.destination = fs::absolute(with_home(*folder));
+  if (!arguments.has("--ignore-sources")) job.sources = sources();
+  if (!job.uses_scratch && (arguments.has("-i") || arguments.has("--iz") || arguments.has("-o")))
+    terminal::complain("warning: with --no-scratch nothing is copied");
+  add_request(arguments, job);
+  add_command(arguments.operands, job);
+  return job;
+}
+
+int qx(const Arguments& given) {
+  if (trim(join(given.operands, "")).empty()) throw UsageError("name a command");
+  Arguments arguments = given;
+  bool is_dry = false;
+  for (auto& [name, value] : arguments.options) {
+    if (value.starts_with('=')) value.erase(0, 1);
+    if (name == "-v" || name == "-x") is_dry = name == "-v";
+  }
+  const StagedJob job = job_for(arguments);
+  if (is_dry) {
+    terminal::print(job.script());
+    return 0;
+  }
+  if (arguments.has("-w")) {
+    Call call{{"srun"}};
+    std::ranges::copy(job.options, std::back_inserter(call.words));
+    std::ranges::move(split_words(join(job.own_lines, " ")), std::back_inserter(call.words));
+    call.words.insert(call.words.end(), {"bash", "-c", job.script()});
+    call.take_over();
+  }
+  const auto [status, output] =
+      Call{.words = {"sbatch", "--ignore-pbs"}, .input = job.script()}.run();
+  terminal::print(output);
+  return status;
+}
+
+}  // namespace
+
+extern const Command kQx{.program = {"qx", "qx [OPTION...] COMMAND [ARGUMENT...]"},
+                         .about = R"(
+Runs a command as a job, in scratch, with files copied there and back. Quote the command as
+one word to use pipes and redirection: qx -i '*.fq' -o counts 'wc -l *.fq >counts')",
+                         .options = kOptions,
+                         .run = qx,
+                         .order = Arguments::Order::options_first};
+
+}  // namespace steward::torque

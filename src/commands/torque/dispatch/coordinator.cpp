@@ -1,0 +1,175 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <map>
+
+#include "commands/torque/dispatch/protocol.h"
+#include "core/cli/layout.h"
+#include "core/cli/program.h"
+#include "core/model/job_id.h"
+#include "core/os/host.h"
+#include "core/os/process.h"
+#include "slurm/api/installation.h"
+
+namespace steward::torque::dispatch {
+namespace {
+
+using Kind = Message::Kind;
+
+/// The job's own layout would keep srun from giving each agent its whole node, and the last few
+/// would change the streams.
+constexpr auto kUnwanted = std::to_array<std::string_view>(
+    {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_CPUS_PER_", "SRUN_CPUS_PER_", "SLURM_TRES_PER_TASK",
+     "SLURM_CPU_BIND", "SLURM_DISTRIBUTION", "SLURM_EXACT", "SLURM_LABELIO", "SLURM_UNBUFFEREDIO",
+     "SLURM_STDINMODE", "SLURM_STDOUTMODE", "SRUN_INPUT", "SRUN_OUTPUT"});
+
+volatile std::sig_atomic_t srun = 0;
+
+/// At the time limit, we stay to say what is left undone.
+void pass_on(int signal) {
+  if (srun > 0) kill(srun, signal == SIGINT ? SIGTERM : signal);
+}
+
+pid_t start_agents(uint64_t nodes, const Fd& orders, const Fd& reports) {
+  Strings environment = own_environment();
+  std::erase_if(environment, [](const std::string& entry) {
+    return std::ranges::any_of(kUnwanted,
+                               [&](std::string_view start) { return entry.starts_with(start); });
+  });
+  Strings command{"srun",
+                  fmt::format("--nodes={}", nodes),
+                  fmt::format("--ntasks={}", nodes),
+                  "--ntasks-per-node=1",
+                  "--whole",
+                  "--overlap",
+                  "--mpi=none",
+                  "--export=ALL",
+                  "--kill-on-bad-exit=1",
+                  "--job-name=dispatch"};
+  slurm::start_client();
+  if (slurm::binds_tasks()) command.emplace_back("--cpu-bind=none");  // Elsewhere srun complains.
+  command.insert(command.end(), {own_program(), "dispatch", "--agent"});
+  return spawn(
+      command,
+      {.input = &orders, .output = &reports, .environment = &environment, .group = Group::ours});
+}
+
+/// Which command goes where, and what became of it.
+class Queue {
+ public:
+  Queue(const std::string& file, const std::vector<Task>& tasks) : file_(file), tasks_(tasks) {}
+
+  std::string orders;  ///< Yet to be sent.
+
+  bool is_finished() const { return next_ == tasks_.size() && output_.empty(); }
+
+  void take(const Message& message) {
+    constexpr size_t kLongestHeld = size_t{1} << 20;
+    if (message.kind == Kind::ready) {
+      names_[message.node] = message.text;
+      for (uint64_t cpu = 0; cpu < message.line; ++cpu) hand_out(message.node);
+      return;
+    }
+    const auto running = output_.find(message.line);
+    if (running == output_.end()) return;
+    std::string& held = running->second;
+    if (message.kind != Kind::done)
+      held.append(message.text).append(message.kind == Kind::line ? "\n" : "");
+    if (message.kind != Kind::part || held.size() > kLongestHeld)
+      terminal::print(std::exchange(held, {}));
+    if (message.kind != Kind::done) return;
+    output_.erase(running);
+    if (message.text != "0") note_failure(message);
+    hand_out(message.node);
+  }
+
+  /// Returns whether all went well.
+  bool sum_up() const {
+    std::vector<uint32_t> undone;
+    for (const auto& [line, held] : output_) {
+      terminal::print(held);
+      undone.push_back(static_cast<uint32_t>(line));
+    }
+    for (const Task& task : std::span(tasks_).subspan(next_))
+      undone.push_back(static_cast<uint32_t>(task.line));
+    const auto report = [&](const std::vector<uint32_t>& lines, std::string_view fate) {
+      if (lines.empty()) return;
+      terminal::complain("{} of {} commands {}: line{} {}", lines.size(), tasks_.size(), fate,
+                         lines.size() == 1 ? "" : "s", TaskSet(lines).text(TaskSet::Strides::none));
+    };
+    report(failed_, "failed");
+    report(undone, "did not finish");
+    return failed_.empty() && undone.empty();
+  }
+
+ private:
+  void hand_out(uint64_t node) {
+    if (next_ == tasks_.size()) return;
+    const Task& task = tasks_[next_++];
+    output_[task.line];
+    orders += Message{Kind::order, node, task.line, task.command}.encoded();
+  }
+
+  void note_failure(const Message& done) {
+    const Task& task = *std::ranges::lower_bound(tasks_, done.line, {}, &Task::line);
+    failed_.push_back(static_cast<uint32_t>(done.line));
+    terminal::complain("{}:{}: exit status {} on {}: {}", file_, done.line, done.text,
+                       names_[done.node], truncate(task.command, 200));
+  }
+
+  const std::string& file_;
+  const std::vector<Task>& tasks_;
+  size_t next_ = 0;
+  std::map<uint64_t, std::string> names_;
+  /// For each command that runs, the line that it has yet to end.
+  std::map<uint64_t, std::string> output_;
+  std::vector<uint32_t> failed_;
+};
+
+/// Never waits to write, as srun may be waiting for us to read.
+void exchange(Queue& queue, Fd orders, const Fd& reports) {
+  fcntl(orders.get(), F_SETFL, O_NONBLOCK);
+  for (LineReader reader(reports.get());;) {
+    std::array<pollfd, 2> ends{
+        {{reports.get(), POLLIN}, {queue.orders.empty() ? -1 : orders.get(), POLLOUT}}};
+    if (poll(ends.data(), ends.size(), -1) <= 0) continue;
+    if (ends[1].revents != 0) {
+      const ssize_t count = write(orders.get(), queue.orders.data(), queue.orders.size());
+      if (count > 0) queue.orders.erase(0, count);
+      if (count < 0 && errno == EPIPE) orders = Fd();
+    }
+    if (ends[0].revents == 0) continue;
+    if (!reader.fill()) return;
+    while (const auto line = reader.next_line()) {
+      const auto message = Message::decode(*line);
+      message ? queue.take(*message) : terminal::print(std::string(*line) + '\n');
+    }
+    terminal::flush();
+    if (queue.is_finished()) orders = Fd();
+  }
+}
+
+}  // namespace
+
+int coordinate(const std::string& file, const std::vector<Task>& tasks, uint64_t nodes) {
+  Pipe orders = Pipe::open();
+  Pipe reports = Pipe::open();
+  std::signal(SIGPIPE, SIG_IGN);
+  srun = start_agents(nodes, orders.reading, reports.writing);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) std::signal(signal, pass_on);
+  orders.reading = Fd();
+  reports.writing = Fd();
+
+  Queue queue(file, tasks);
+  exchange(queue, std::move(orders.writing), reports.reading);
+  const bool went_well = queue.sum_up();
+  const pid_t child = srun;
+  srun = 0;
+  wait_for_child(child);
+  return went_well ? 0 : 1;
+}
+
+}  // namespace steward::torque::dispatch

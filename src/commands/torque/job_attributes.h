@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/model/job_record.h"
+
+// All that `qstat -f` and `qstat -x` tell of a job.
+namespace steward::torque {
+
+std::string full_text(const JobRecord& job, UnixTime now);
+/// A `<Job>` element.
+std::string xml_text(const JobRecord& job, UnixTime now);
+
+std::string_view shown_name(const JobRecord& job);
+/// `n01/4+n02/4`, with its CPUs on each; or just the names, once it has ended.
+std::string hosts_text(const JobRecord& job);
+/// `4gb` or `500mb`.
+std::string size_text(uint64_t mebibytes);
+
+}  // namespace steward::torque

@@ -1,0 +1,47 @@
+#include "commands/torque/submit/call.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/base/shell_words.h"
+#include "core/os/process.h"
+
+namespace steward::torque {
+
+std::string Call::line() const {
+  std::string text;
+  for (const auto& [name, value] : variables)
+    text += fmt::format("{}={} ", name, shell_quoted(value));
+  return text + shell_line(words);
+}
+
+Strings Call::environment() const {
+  Strings all = own_environment();
+  std::erase_if(all, [&](const std::string& entry) {
+    const std::string name = entry.substr(0, entry.find('='));
+    // That of a job that submits another would name the wrong nodes.
+    return name == "PBS_NODEFILE" || variables.contains(name);
+  });
+  for (const auto& [name, value] : variables) all.push_back(fmt::format("{}={}", name, value));
+  return all;
+}
+
+Call::Result Call::run() const {
+  // Unlike a pipe, it cannot fill up while the command is busy with something else.
+  const Fd script(checked(memfd_create("script", MFD_CLOEXEC), "cannot pass on the script"));
+  write_all(script, input.value_or(""), "the script");
+  checked(lseek(script.get(), 0, SEEK_SET), "cannot pass on the script");
+  const Strings variables_for_it = environment();
+  Pipe output = Pipe::open();
+  const pid_t child = spawn(words, {.input = &script,
+                                    .output = &output.writing,
+                                    .environment = &variables_for_it,
+                                    .group = Group::ours});
+  output.writing = Fd();
+  std::string text = read_stream(output.reading.get(), words[0], size_t{1} << 20);
+  return {wait_for_child(child), std::move(text)};
+}
+
+void Call::take_over() const { become(words, environment()); }
+
+}  // namespace steward::torque

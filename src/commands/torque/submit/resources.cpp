@@ -1,0 +1,410 @@
+#include "commands/torque/submit/resources.h"
+
+#include <array>
+#include <map>
+#include <set>
+
+#include "commands/torque/job_attributes.h"
+#include "commands/torque/submit/values.h"
+#include "core/cli/options.h"
+
+namespace steward::torque {
+namespace {
+
+using Word = std::string_view;
+
+constexpr int kRankOfMem = 3;
+
+Word name_in(Word item) { return trim(item.substr(0, item.find('='))); }
+Word value_in(Word item) {
+  const size_t equals = item.find('=');
+  return equals == Word::npos ? Word() : trim(item.substr(equals + 1));
+}
+bool has_value(Word item) { return item.find('=') != Word::npos; }
+
+/// One of the parts between pluses in `nodes=`.
+struct NodeGroup {
+  uint64_t count = 1;
+  Word host;
+  Number tasks;
+  uint64_t gpus = 0;
+  Strings properties;
+
+  static NodeGroup read(Word text, Strings& warnings) {
+    constexpr std::array<Word, 5> kGpuModes{"exclusive_process", "exclusive_thread", "shared",
+                                            "default", "reseterr"};
+    NodeGroup group;
+    for (bool is_first = true; const Word piece : split(text, ":")) {
+      const bool is_head = std::exchange(is_first, false) && !has_value(piece);
+      if (is_head && piece.find_first_not_of("0123456789-.") == Word::npos) {
+        group.count = read_count("nodes", piece);
+      } else if (is_head) {
+        group.host = piece;
+      } else if (piece.starts_with("ppn=")) {
+        group.tasks = read_count("ppn", value_in(piece));
+      } else if (piece.starts_with("gpus=")) {
+        group.gpus = read_count("gpus", value_in(piece), 0);
+      } else if (piece.starts_with("mics=") || (group.gpus > 0 && contains(kGpuModes, piece))) {
+        warnings.push_back(
+            fmt::format("Slurm has nothing like {}, so it is ignored", excerpt(piece)));
+      } else {
+        group.properties.emplace_back(piece);
+      }
+    }
+    std::ranges::sort(group.properties);
+    return group;
+  }
+};
+
+/// A host that is named twice is one node.
+std::vector<NodeGroup> groups_in(Word text, Strings& warnings) {
+  std::vector<NodeGroup> groups;
+  for (const Word part : split(text, "+")) {
+    NodeGroup group = NodeGroup::read(part, warnings);
+    const auto same = std::ranges::find(groups, group.host, &NodeGroup::host);
+    if (group.host.empty() || same == groups.end()) {
+      groups.push_back(std::move(group));
+    } else {
+      same->tasks = same->tasks.value_or(1) + group.tasks.value_or(1);
+      same->gpus += group.gpus;
+    }
+  }
+  return groups;
+}
+
+/// Slurm's `ib&fat` for all nodes, or `[ib*2&fat*1]` for so many of each.
+std::string constraint_for(const std::vector<NodeGroup>& groups) {
+  std::map<Strings, uint64_t> counts;
+  for (const NodeGroup& group : groups) counts[group.properties] += group.count;
+  if (counts.size() == 1) return join(groups[0].properties, "&");
+  counts.erase(Strings());
+  Strings parts;
+  for (const auto& [properties, count] : counts) {
+    const std::string all = join(properties, "&");
+    parts.push_back(fmt::format("{}*{}", properties.size() > 1 ? '(' + all + ')' : all, count));
+  }
+  return parts.size() == 1 ? parts[0] : '[' + join(parts, "&") + ']';
+}
+
+/// Whether `piece`, which follows a colon, is part of the value of `item`.
+bool continues(Word item, Word piece, bool is_known_resource) {
+  constexpr std::array<Word, 7> kNeverOfAChunk{"walltime", "cput",  "pcput", "h_rt",
+                                               "place",    "nodes", "select"};
+  const std::string owner = lowercase(name_in(item));
+  const Word name = name_in(piece);
+  if (!has_value(piece)) return true;
+  if (owner == "select") return !contains(kNeverOfAChunk, name);
+  if (owner == "place") return name == "group";
+  return owner == "nodes" && (name == "ppn" || name == "gpus" || !is_known_resource);
+}
+
+}  // namespace
+
+struct Resources::Reader {
+  Word name;
+  void (*read)(Resources&, Word name, Word value);
+
+  template <Number Resources::* kField, uint64_t kLeast = 1>
+  static void count(Resources& all, Word name, Word value) {
+    all.*kField = read_count(name, value, kLeast);
+    all.set_in_this_layer_.push_back(kField);
+  }
+  template <int kRank>
+  static void time(Resources& all, Word name, Word value) {
+    all.choose(all.time_, {std::string(name), read_minutes(value), kRank});
+  }
+  template <int kRank>
+  static void memory(Resources& all, Word name, Word value) {
+    all.choose(all.memory_, {std::string(name), read_mebibytes(value), all.layer_ * 10 + kRank});
+  }
+  template <std::string Resources::* kField>
+  static void text(Resources& all, Word name, Word value) {
+    if (value.empty()) throw UsageError("{} needs a value", name);
+    all.*kField = value;
+  }
+  static void disk(Resources& all, Word name, Word value) {
+    all.temporary_disk_ = read_mebibytes(value);
+    all.is_disk_for_all_nodes_ = name == "jobfs";
+  }
+  /// Moab's. Its other values let jobs share a node, as Slurm does anyway.
+  static void access_policy(Resources& all, Word /*name*/, Word value) {
+    const std::string policy = lowercase(value);
+    if (policy == "singlejob" || policy == "singletask") all.exclusive_option_ = "--exclusive";
+    if (policy == "singleuser") all.exclusive_option_ = "--exclusive=user";
+  }
+};
+
+const Resources::Reader* Resources::find_reader(Word name) {
+  using R = Resources;
+  static constexpr auto kReaders = std::to_array<Reader>({
+      {"nodes", [](R& all, Word, Word value) { all.read_nodes(value); }},
+      {"select", [](R& all, Word, Word value) { all.read_select(value); }},
+      {"place",
+       [](R& all, Word, Word value) { all.placement_ = Placement::read(value, all.warnings_); }},
+      {"naccesspolicy", Reader::access_policy},
+      {"procs", Reader::count<&R::tasks_>},
+      {"mppwidth", Reader::count<&R::tasks_>},
+      {"ppn", Reader::count<&R::tasks_per_node_>},
+      {"tpn", Reader::count<&R::tasks_per_node_>},
+      {"mppnppn", Reader::count<&R::tasks_per_node_>},
+      {"mpiprocs", Reader::count<&R::mpi_tasks_per_node_>},
+      {"mppdepth", Reader::count<&R::cpus_per_task_>},
+      {"ncpus", Reader::count<&R::cpus_per_node_>},
+      {"ompthreads", Reader::count<&R::threads_>},
+      {"gpu_type", Reader::text<&R::gpu_type_>},
+      {"gpu_model", Reader::text<&R::gpu_type_>},
+      {"gpus", Reader::count<&R::gpus_per_node_, 0>},
+      {"ngpus", Reader::count<&R::gpus_per_node_, 0>},
+      {"naccelerators", Reader::count<&R::accelerators_, 0>},
+      {"accelerator",
+       [](R& all, Word, Word value) {
+         all.wants_accelerator_ = lowercase(value).starts_with('t');
+       }},
+      {"mppnodes", Reader::text<&R::hosts_>},
+      {"host", Reader::text<&R::hosts_>},
+      {"hostlist", [](R& all, Word, Word value) { all.hosts_ = join(split(value, "+"), ","); }},
+      {"wd", [](R&, Word, Word) {}},  // A job starts in this directory anyway.
+      {"qos", Reader::text<&R::qos_>},
+      {"advres", Reader::text<&R::reservation_>},
+      {"walltime", Reader::time<3>},
+      {"max_walltime", Reader::time<3>},
+      {"min_walltime", [](R& all, Word, Word value) { all.least_minutes_ = read_minutes(value); }},
+      {"h_rt", Reader::time<2>},
+      {"cput", Reader::time<1>},
+      {"pcput", Reader::time<0>},
+      {"h_vmem", Reader::memory<5>},
+      {"mppmem", Reader::memory<4>},
+      {"mem", Reader::memory<kRankOfMem>},
+      {"pmem", Reader::memory<2>},
+      {"vmem", Reader::memory<1>},
+      {"pvmem", Reader::memory<0>},
+      {"file", Reader::disk},
+      {"jobfs", Reader::disk},
+      {"scratch", Reader::disk},
+      {"scratch_local", Reader::disk},
+      {"scratch_ssd", Reader::disk},
+      {"nice", [](R& all, Word key,
+                  Word value) { all.nice_ = read_signed(key, value, -1'000'000, 1'000'000); }},
+      {"proc", Reader::text<&R::feature_>},
+      {"feature", Reader::text<&R::feature_>},
+  });
+  const auto* reader = std::ranges::find(kReaders, name, &Reader::name);
+  return reader == kReaders.end() ? nullptr : reader;
+}
+
+void Resources::choose(Choice& choice, Choice other) {
+  if (other.rank >= choice.rank) std::swap(choice, other);
+  if (!other.name.empty() && other.name != choice.name)
+    warnings_.push_back(
+        fmt::format("{} is ignored, as Slurm takes only {}", other.name, choice.name));
+}
+
+void Resources::forget_layout() {
+  nodes_ = {};
+  chunks_.clear();
+  for (const auto field :
+       {&Resources::tasks_, &Resources::tasks_per_node_, &Resources::mpi_tasks_per_node_,
+        &Resources::cpus_per_task_, &Resources::cpus_per_node_, &Resources::threads_}) {
+    if (!contains(set_in_this_layer_, field)) (this->*field).reset();
+  }
+}
+
+void Resources::read_nodes(Word text) {
+  forget_layout();
+  const size_t hash = std::min(text.find('#'), text.size());
+  const Word suffix = text.substr(hash);
+  if (suffix == "#excl") exclusive_option_ = "--exclusive";
+  if (suffix == "#excl" || suffix == "#shared") text = text.substr(0, hash);
+  std::set<Number> tasks_on_each;
+  std::set<uint64_t> gpus_on_each;
+  uint64_t tasks = 0;
+  uint64_t gpus = 0;
+  const std::vector<NodeGroup> groups = groups_in(text, warnings_);
+  for (const NodeGroup& group : groups) {
+    nodes_.count = nodes_.count.value_or(0) + group.count;
+    if (!group.host.empty()) nodes_.hosts.emplace_back(group.host);
+    tasks += group.count * group.tasks.value_or(1);
+    gpus += group.count * group.gpus;
+    tasks_on_each.insert(group.tasks);
+    gpus_on_each.insert(group.gpus);
+  }
+  if (!nodes_.count) throw UsageError("nodes= needs a number or a name");
+  nodes_.constraint = constraint_for(groups);
+  if (tasks_on_each.size() == 1) nodes_.tasks_on_each = *tasks_on_each.begin();
+  if (tasks_on_each.size() > 1) nodes_.tasks = tasks;
+  if (gpus_on_each.size() == 1 && gpus > 0) nodes_.gpus_on_each = *gpus_on_each.begin();
+  if (gpus_on_each.size() > 1) nodes_.gpus = gpus;
+  if (nodes_.tasks || nodes_.gpus)
+    warnings_.push_back(
+        fmt::format("of {} only the totals are kept; Slurm will spread them", excerpt(text)));
+}
+
+void Resources::read_select(Word text) {
+  forget_layout();
+  chunks_ = Chunk::read_all(text);
+  const uint64_t memory = std::ranges::max(chunks_, {}, &Chunk::memory).memory.value_or(0);
+  if (memory != 0) choose(memory_, {"mem", memory, layer_ * 10 + kRankOfMem, true});
+  for (const Chunk& chunk : chunks_) {
+    if (chunk.gpus) gpus_per_node_.reset();
+    if (!chunk.host.empty()) nodes_.hosts.push_back(chunk.host);
+    if (chunk.other_resources != chunks_[0].other_resources)
+      warnings_.push_back(
+          fmt::format("in Slurm, {} holds for all chunks",
+                      excerpt(join(chunk.other_resources.empty() ? chunks_[0].other_resources
+                                                                 : chunk.other_resources,
+                                   ":"))));
+    for (const std::string& item : chunk.other_resources) read_item(item);
+  }
+}
+
+void Resources::read_item(Word item) {
+  if (const Reader* reader = find_reader(lowercase(name_in(item)))) {
+    reader->read(*this, reader->name, value_in(item));
+  } else {
+    warnings_.push_back(
+        fmt::format("Slurm has nothing like the resource {}, so it is ignored", excerpt(item)));
+  }
+}
+
+Strings Resources::add(Word list) {
+  // A colon may separate resources too, but times, nodes and chunks have colons of their own.
+  Strings items;
+  for (const std::string& between_commas : split_list(list)) {
+    for (bool is_first = true; const Word piece : fields_of(between_commas, ':')) {
+      if (std::exchange(is_first, false) ||
+          !continues(items.back(), piece, find_reader(name_in(piece)) != nullptr)) {
+        items.emplace_back(piece);
+      } else {
+        items.back().append(":").append(piece);
+      }
+    }
+  }
+  for (const std::string& item : items) read_item(item);
+  return std::exchange(warnings_, {});
+}
+
+Layout Resources::layout_of_chunks() const {
+  // What is given beside `select` fills in for the chunks, and may replace their memory.
+  std::vector<Chunk> chunks = chunks_;
+  for (Chunk& chunk : chunks) {
+    if (cpus_per_node_) chunk.cpus = cpus_per_node_;
+    if (mpi_tasks_per_node_) chunk.ranks = mpi_tasks_per_node_;
+    if (threads_) chunk.threads = threads_;
+    if (gpus_per_node_) chunk.gpus = gpus_per_node_;
+    if (!memory_.is_of_chunks) chunk.memory.reset();
+  }
+  const bool has_amounts_per_node =
+      tasks_per_node_ || accelerators_ || wants_accelerator_ ||
+      (memory_.amount != 0 && !memory_.is_of_chunks && !memory_.is_per_cpu());
+  using enum Placement::Arrangement;
+  return Layout::of(chunks, has_amounts_per_node && placement_.arrangement == free
+                                ? scatter
+                                : placement_.arrangement);
+}
+
+Layout Resources::layout() const {
+  Layout layout{.nodes = nodes_.count,
+                .tasks = nodes_.tasks,
+                .tasks_per_node = mpi_tasks_per_node_ ? mpi_tasks_per_node_ : nodes_.tasks_on_each,
+                .cpus_per_node = cpus_per_node_,
+                .gpus = nodes_.gpus,
+                .gpus_per_node = gpus_per_node_ ? gpus_per_node_ : nodes_.gpus_on_each};
+  if (mpi_tasks_per_node_ && cpus_per_node_)
+    layout.cpus_per_task = *cpus_per_node_ / *mpi_tasks_per_node_;
+  if (!chunks_.empty()) layout = layout_of_chunks();
+  if (tasks_) layout.tasks = tasks_;
+  if (tasks_per_node_) layout.tasks_per_node = tasks_per_node_;
+  if (layout.cpus_per_task == 1U) layout.cpus_per_task.reset();
+  if (cpus_per_task_) layout.cpus_per_task = cpus_per_task_;
+  if (!memory_.is_of_chunks || chunks_.empty())
+    (memory_.is_per_cpu() ? layout.memory_per_cpu : layout.memory_per_node) = memory_.amount;
+  return layout;
+}
+
+void Resources::add_layout(const Layout& layout, Strings& options) const {
+  const auto add = [&](Word option, Number amount, Word prefix = "") {
+    if (amount > 0U) options.push_back(fmt::format("{}={}{}", option, prefix, *amount));
+  };
+  add("--nodes", layout.nodes);
+  add("--ntasks", layout.tasks);
+  add("--ntasks-per-node", layout.tasks_per_node);
+  add("--cpus-per-task", layout.cpus_per_task);
+  add("--mincpus", layout.cpus_per_node);
+  const std::string type = gpu_type_.empty() ? "" : gpu_type_ + ':';
+  add("--gpus", layout.gpus, type);
+  add("--gpus-per-node", layout.gpus_per_node, type);
+  add("--gpus-per-task", layout.gpus_per_task, type);
+  // In PBS every process sees all of the job's GPUs on its node.
+  if (layout.gpus_per_task > 0U) options.emplace_back("--gpu-bind=none");
+  if (std::max({layout.gpus, layout.gpus_per_node, layout.gpus_per_task}).value_or(0) == 0)
+    add("--gres", accelerators_.value_or(wants_accelerator_ ? 1 : 0), "gpu:" + type);
+}
+
+void Resources::add_sizes(const Layout& layout, Strings& options) const {
+  const auto add = [&](Word option, Number mebibytes) {
+    // To Slurm no memory at all means all of a node's.
+    if (mebibytes > 0U) options.push_back(fmt::format("{}={}M", option, *mebibytes));
+  };
+  add("--mem", layout.memory_per_node);
+  add("--mem-per-cpu", layout.memory_per_cpu);
+  const uint64_t parts = is_disk_for_all_nodes_ ? layout.nodes.value_or(1) : 1;
+  add("--tmp", (temporary_disk_.value_or(0) + parts - 1) / parts);
+}
+
+Strings Resources::options() const {
+  const Layout whole = layout();
+  Strings options;
+  const auto add = [&](Word option, const std::string& value) {
+    if (!value.empty()) options.push_back(fmt::format("{}={}", option, value));
+  };
+  add_layout(whole, options);
+  add("--nodelist", hosts_.empty() ? join(nodes_.hosts, ",") : hosts_);
+  Strings features{nodes_.constraint, feature_};
+  std::erase(features, "");
+  add("--constraint", join(features, "&"));
+  if (!time_.name.empty()) add("--time", std::to_string(time_.amount));
+  if (least_minutes_) add("--time-min", std::to_string(*least_minutes_));
+  add_sizes(whole, options);
+  add("--qos", qos_);
+  add("--reservation", reservation_);
+  if (placement_.is_exclusive || !exclusive_option_.empty())
+    options.push_back(placement_.is_exclusive ? "--exclusive" : exclusive_option_);
+  return options;
+}
+
+Number Resources::openmp_threads() const {
+  return threads_ || chunks_.empty() ? threads_ : chunks_[0].threads;
+}
+
+std::optional<Resources::Memory> Resources::total_taken_per_node() const {
+  const Layout whole = layout();
+  const bool may_span_nodes = whole.nodes.value_or(whole.tasks.value_or(1)) > 1;
+  if (!may_span_nodes || memory_.amount == 0 || memory_.is_of_chunks ||
+      (memory_.name != "mem" && memory_.name != "vmem"))
+    return std::nullopt;
+  return Memory{memory_.name, memory_.amount};
+}
+
+Strings Resources::remarks() const {
+  const Layout whole = layout();
+  Strings remarks;
+  if (whole.keeps_only_totals)
+    remarks.emplace_back("the chunks of select differ, and Slurm keeps only their totals");
+  if (!gpu_type_.empty() && !wants_accelerator_ &&
+      std::max({whole.gpus, whole.gpus_per_node, whole.gpus_per_task, accelerators_}).value_or(0) ==
+          0)
+    remarks.emplace_back("the GPU type is ignored, as the job asks for no GPUs; add ngpus=1");
+  if (const auto memory = total_taken_per_node()) {
+    const auto& [name, mebibytes] = *memory;
+    const uint64_t parts = whole.nodes.value_or(whole.tasks.value_or(1));
+    remarks.push_back(fmt::format(
+        "{0}={1} is for each node, so the job asks for {2}{3} in total on {4} nodes. Torque reads "
+        "it as the job's total; for that, write {5}={6}",
+        name, size_text(mebibytes), whole.nodes ? "" : "up to ", size_text(mebibytes * parts),
+        whole.nodes ? std::to_string(parts) : fmt::format("up to {}", parts),
+        whole.nodes ? name : 'p' + name, size_text((mebibytes + parts - 1) / parts)));
+  }
+  return remarks;
+}
+
+}  // namespace steward::torque

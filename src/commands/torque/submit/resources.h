@@ -1,0 +1,94 @@
+#pragma once
+
+#include "commands/torque/submit/chunks.h"
+
+namespace steward::torque {
+
+/// What all of a job's `-l` lists come to. A later word on a resource replaces an earlier one.
+class Resources {
+ public:
+  /// Returns warnings of what Slurm cannot honour. Throws a UsageError.
+  Strings add(std::string_view list);
+  /// What is added from now on outranks what is there, as the command line does the script.
+  void outrank_earlier() {
+    ++layer_;
+    set_in_this_layer_.clear();
+  }
+
+  /// For sbatch or salloc.
+  Strings options() const;
+  /// Where the request as a whole means something else to Slurm than to Torque.
+  Strings remarks() const;
+  std::optional<int> nice() const { return nice_; }
+  Number openmp_threads() const;
+
+  struct Memory {
+    std::string name;
+    uint64_t mebibytes;
+  };
+  /// The memory that Torque would divide among several nodes, and that Slurm gives to each.
+  std::optional<Memory> total_taken_per_node() const;
+
+ private:
+  /// From `nodes=`.
+  struct Nodes {
+    Number count;
+    Number tasks_on_each;
+    Number tasks;
+    Number gpus_on_each;
+    Number gpus;
+    Strings hosts;
+    std::string constraint;
+  };
+  /// One of several resources that mean the same to Slurm.
+  struct Choice {
+    std::string name;
+    uint64_t amount = 0;
+    int rank = -1;
+    bool is_of_chunks = false;
+
+    bool is_per_cpu() const { return name == "pmem" || name == "pvmem"; }
+  };
+  struct Reader;
+  static const Reader* find_reader(std::string_view name);
+
+  void forget_layout();
+  void read_nodes(std::string_view text);
+  void read_select(std::string_view text);
+  void read_item(std::string_view item);
+  void choose(Choice& choice, Choice other);
+  Layout layout() const;
+  Layout layout_of_chunks() const;
+  void add_layout(const Layout& layout, Strings& options) const;
+  void add_sizes(const Layout& layout, Strings& options) const;
+
+  int layer_ = 0;
+  std::vector<Number Resources::*> set_in_this_layer_;
+  Strings warnings_;
+  Nodes nodes_;
+  std::vector<Chunk> chunks_;
+  Placement placement_;
+  Choice time_;
+  Choice memory_;
+  Number tasks_;
+  Number tasks_per_node_;
+  Number mpi_tasks_per_node_;
+  Number cpus_per_task_;
+  Number cpus_per_node_;
+  Number threads_;
+  Number gpus_per_node_;
+  Number least_minutes_;
+  Number accelerators_;
+  Number temporary_disk_;
+  bool is_disk_for_all_nodes_ = false;
+  bool wants_accelerator_ = false;
+  std::string hosts_;
+  std::string feature_;
+  std::string gpu_type_;
+  std::string qos_;
+  std::string reservation_;
+  std::string exclusive_option_;
+  std::optional<int> nice_;
+};
+
+}  // namespace steward::torque

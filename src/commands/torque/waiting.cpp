@@ -1,0 +1,31 @@
+#include "commands/torque/waiting.h"
+
+#include <thread>
+
+#include "core/base/duration.h"
+#include "core/cli/program.h"
+#include "slurm/client/records.h"
+
+namespace steward::torque {
+
+std::optional<int> wait_for(const JobId& id) {
+  constexpr Milliseconds kLongestPause = std::chrono::seconds(20);
+  int highest = 0;
+  bool is_away = false;
+  for (Milliseconds pause(200);; pause = std::min(pause * 5 / 4, kLongestPause)) {
+    try {
+      const std::vector<JobRecord> parts = slurm::load_jobs({.id = id});
+      if (parts.empty()) return std::nullopt;
+      for (const JobRecord& part : parts) {
+        if (part.is_over()) highest = std::max(highest, part.exit_status());
+      }
+      if (std::ranges::all_of(parts, &JobRecord::is_over)) return highest;
+      is_away = false;
+    } catch (const Error& error) {
+      if (!std::exchange(is_away, true)) terminal::complain("{}; still waiting", error.what());
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+}  // namespace steward::torque

@@ -1,0 +1,77 @@
+#include "core/base/calendar.h"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <ctime>
+
+#include "core/base/duration.h"
+#include "core/base/text.h"
+
+namespace steward {
+namespace {
+
+std::tm local(UnixTime time) {
+  const auto seconds = static_cast<time_t>(time);
+  std::tm fields{};
+  localtime_r(&seconds, &fields);
+  return fields;
+}
+
+}  // namespace
+
+UnixTime unix_time() { return unix_milliseconds() / 1000; }
+
+std::string time_text(UnixTime time) {
+  const std::tm fields = local(time);
+  return fmt::format("{}T{:02}:{:02}:{:02}", Day::of(time).text(), fields.tm_hour, fields.tm_min,
+                     fields.tm_sec);
+}
+
+Day Day::of(UnixTime time) {
+  const std::tm fields = local(time);
+  return {(fields.tm_year + 1900) * 10000 + (fields.tm_mon + 1) * 100 + fields.tm_mday};
+}
+
+std::optional<Day> Day::parse_first(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, "-");
+  if ((parts.size() != 2 && parts.size() != 3) || join(parts, "-") != text) return std::nullopt;
+  const uint64_t year = parse_number(parts[0]).value_or(0);
+  const uint64_t month = parse_number(parts[1]).value_or(0);
+  const uint64_t day = parts.size() == 2 ? 1 : parse_number(parts[2]).value_or(0);
+  if (year < 1970 || year > 2999 || month < 1 || month > 12 || day < 1 || day > 31)
+    return std::nullopt;
+  const Day parsed{static_cast<int>(year * 10000 + month * 100 + day)};
+  return parsed <= parsed.last_of_month() ? std::optional(parsed) : std::nullopt;
+}
+
+std::optional<Day> Day::parse_last(std::string_view text) {
+  const auto first = parse_first(text);
+  return first && std::ranges::count(text, '-') == 1 ? first->last_of_month() : first;
+}
+
+UnixTime Day::start() const {
+  std::tm fields{.tm_mday = of_month(),
+                 .tm_mon = number / 100 % 100 - 1,
+                 .tm_year = number / 10000 - 1900,
+                 .tm_isdst = -1};
+  return std::mktime(&fields);
+}
+
+Day Day::last_of_month() const {
+  using namespace std::chrono;
+  const year_month_day date(year(number / 10000) / month(number / 100 % 100) / last);
+  return {number - of_month() + static_cast<int>(static_cast<unsigned>(date.day()))};
+}
+
+Day Day::next() const {
+  if (*this < last_of_month()) return {number + 1};
+  const bool is_december = number / 100 % 100 == 12;
+  return {is_december ? (number / 10000 + 1) * 10000 + 101 : number - of_month() + 101};
+}
+
+std::string Day::text() const {
+  return fmt::format("{}-{:02}-{:02}", number / 10000, number / 100 % 100, of_month());
+}
+
+}  // namespace steward

@@ -1,0 +1,56 @@
+#include "core/cli/layout.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "core/config/config_files.h"
+
+namespace steward::terminal {
+namespace {
+
+bool begins_character(char byte) { return (byte & 0xc0) != 0x80; }
+
+}  // namespace
+
+size_t width_of(std::string_view text) { return std::ranges::count_if(text, begins_character); }
+
+std::string_view first_characters(std::string_view text, size_t count) {
+  for (size_t end = 0; end < text.size(); ++end) {
+    if (begins_character(text[end]) && count-- == 0) return text.substr(0, end);
+  }
+  return text;
+}
+
+std::string fitted(std::string_view text, Slot slot) {
+  using enum Slot::Fit;
+  std::string shown = printable(text);
+  if (slot.fit == cut) shown.resize(first_characters(shown, slot.width).size());
+  const size_t room = slot.width - std::min(slot.width, width_of(shown));
+  size_t before = slot.fit == right ? room : 0;
+  if (slot.fit == centre) before = room / 2;
+  return shown.insert(0, before, ' ').append(room - before, ' ');
+}
+
+std::string row_text(std::span<const Slot> slots, std::span<const std::string_view> cells) {
+  std::string line;
+  for (size_t column = 0; column < cells.size(); ++column)
+    line.append(fitted(cells[column], slots[column])).append(slots[column].gap, ' ');
+  line.resize(line.find_last_not_of(' ') + 1);
+  return line + '\n';
+}
+
+size_t screen_width() {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0) return size.ws_col;
+  const uint64_t columns = parse_number(environment_or("COLUMNS", "")).value_or(0);
+  return columns == 0 ? 80 : columns;
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size())
+    throw SystemError(errno, "cannot write the answer", "");
+}
+
+void flush() { checked(std::fflush(stdout), "cannot write the answer"); }
+
+}  // namespace steward::terminal

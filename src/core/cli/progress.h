@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "core/base/duration.h"
+
+namespace steward::terminal {
+
+/// A progress bar on stderr, if that is a terminal. It wipes itself out at the end.
+class Progress {
+ public:
+  /// With a `total` of 0 it counts bytes, and shows only how many MiB are done.
+  Progress(std::string title, uint64_t total);
+  ~Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  /// From any thread.
+  void advance(uint64_t amount);
+
+ private:
+  std::string title_;
+  uint64_t total_;
+  bool is_shown_;
+  std::mutex mutex_;
+  uint64_t done_ = 0;
+  Clock::time_point next_drawing_;
+};
+
+}  // namespace steward::terminal

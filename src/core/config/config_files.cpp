@@ -1,0 +1,96 @@
+#include "core/config/config_files.h"
+
+#include <cstdlib>
+
+namespace steward {
+
+std::string environment_or(const char* name, std::string_view fallback) {
+  const char* value = std::getenv(name);
+  return std::string(value != nullptr && *value != '\0' ? value : fallback);
+}
+
+std::string find_config(std::string_view slurm_conf) {
+  if (std::string chosen = environment_or("STEWARD_CONF", ""); !chosen.empty()) return chosen;
+  std::string beside = path_beside(slurm_conf, "steward.yaml");
+  std::string usual = "/etc/slurm/steward.yaml";
+  // A node may have only Slurm's resctrl.yaml, which is looked for beside ours.
+  for (const char* name : {"steward.yaml", "resctrl.yaml"}) {
+    if (FileStamp::of(path_beside(beside, name)).error != ENOENT) return beside;
+    if (file_exists(path_beside(usual, name))) return usual;
+  }
+  return beside;
+}
+
+Yaml ConfigFiles::main() {
+  const TextFile file = TextFile::decode(main_path_, bytes_of(main_path_, kLargestFile));
+  Yaml root = Yaml::parse(file, was_accepted_);
+  root.allow_only({"policy", "node", "health", "resctrl", "service", "billing", "metrics"});
+  if (!root && !was_accepted_)
+    root.fail("the file is empty. If that is meant, write 'policy: {{rules: []}}' in it");
+  return root;
+}
+
+std::string ConfigFiles::service_state() {
+  return resolve(main()["service"]["state"].text_or("/var/lib/steward"));
+}
+
+TextFile ConfigFiles::read(const Yaml& key, std::string_view fallback, size_t limit) {
+  const std::string path = resolve(key.text_or(fallback));
+  return TextFile::decode(path, read_bytes(key, path, limit));
+}
+
+const std::string& ConfigFiles::read_bytes(const Yaml& key, const std::string& path, size_t limit) {
+  try {
+    return bytes_expected(path, limit);
+  } catch (const Error& error) {
+    key.fail("{}", error.what());
+  }
+}
+
+const std::string* ConfigFiles::bytes_if_any(const std::string& path, size_t limit) {
+  const bool is_there = contents_.contains(path) || (!from_copy_ && file_exists(path));
+  return is_there ? &bytes_expected(path, limit) : nullptr;
+}
+
+Strings ConfigFiles::list(const Yaml& key) {
+  constexpr size_t kMostFiles = 100'000;
+  // Kept as a file whose path ends in a slash, with the one character that no name has between
+  // them.
+  std::string path = resolve(key.text());
+  if (!path.ends_with('/')) path += '/';
+  if (!from_copy_ && !contents_.contains(path)) {
+    stamps_[path] = FileStamp::of(path);
+    try {
+      contents_.emplace(path, join(list_folder(path, kMostFiles), "/"));
+    } catch (const Error& error) {
+      key.fail("{}", error.what());
+    }
+  }
+  const std::vector<std::string_view> names = split(bytes_of(path, 0), "/");
+  return {names.begin(), names.end()};
+}
+
+bool ConfigFiles::is_present(const Yaml& key, std::string_view fallback) {
+  const std::string path = resolve(key.text_or(fallback));
+  const int error = (stamps_[path] = FileStamp::of(path)).error;
+  if (error == ENOENT) return false;
+  if (error != 0)
+    warn(fmt::format("cannot look at {}, so it counts as present: {}", path, errno_text(error)));
+  switches_on_.push_back(path);
+  return true;
+}
+
+const std::string& ConfigFiles::bytes_expected(const std::string& path, size_t limit) {
+  const std::string& bytes = bytes_of(path, limit);
+  if (bytes.empty()) warn(path + " is empty. If that is meant, write a comment in it");
+  return bytes;
+}
+
+const std::string& ConfigFiles::bytes_of(const std::string& path, size_t limit) {
+  if (const auto known = contents_.find(path); known != contents_.end()) return known->second;
+  if (from_copy_) throw Error("{} is not in the saved copy", path);
+  stamps_[path] = FileStamp::of(path);
+  return contents_.emplace(path, read_file(path, limit)).first->second;
+}
+
+}  // namespace steward

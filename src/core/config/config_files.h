@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/base/text.h"
+#include "core/base/text_file.h"
+#include "core/config/yaml.h"
+#include "core/os/file.h"
+
+namespace steward {
+
+/// The value of an environment variable, unless it is unset or empty.
+std::string environment_or(const char* name, std::string_view fallback);
+
+/// Where steward.yaml is: $STEWARD_CONF, or beside this slurm.conf, or else in /etc/slurm.
+std::string find_config(std::string_view slurm_conf);
+
+/// steward.yaml and the files that it names. Everything is read through here and remembered, so
+/// that the whole can be watched for changes, saved, and read again from the saved copy.
+class ConfigFiles {
+ public:
+  static constexpr size_t kLargestFile = size_t{1} << 20;
+
+  using Contents = std::map<std::string, std::string>;
+  using Stamps = std::map<std::string, FileStamp>;
+
+  /// Reads from the disk.
+  explicit ConfigFiles(std::string main_path) : main_path_(std::move(main_path)) {}
+  /// Reads from a copy.
+  ConfigFiles(std::string main_path, Contents copy)
+      : main_path_(std::move(main_path)), contents_(std::move(copy)), from_copy_(true) {}
+
+  /// Takes this as the text of steward.yaml, and reads the rest from the disk.
+  void supply_main(std::string text) {
+    contents_[main_path_] = text.empty() ? "{}" : std::move(text);
+  }
+  /// For the saved copy of a policy that was in force: see Yaml::parse.
+  void mark_accepted() { was_accepted_ = true; }
+  bool was_accepted() const { return was_accepted_; }
+
+  /// steward.yaml, with the names of its sections checked. An empty file is an error: it is what a
+  /// write to a full disk leaves.
+  Yaml main();
+  /// The folder in which stewardd keeps its files.
+  std::string service_state();
+  /// A path as written in steward.yaml, made to start from its folder.
+  std::string resolve(std::string_view path) const { return path_beside(main_path_, path); }
+  /// The file that `key` names, or `fallback`. If it cannot be read, the error points at `key`.
+  TextFile read(const Yaml& key, std::string_view fallback, size_t limit = kLargestFile);
+  /// As read(), for a path that is resolved already, and with its bytes as they are.
+  const std::string& read_bytes(const Yaml& key, const std::string& path, size_t limit);
+  /// Null if there is no such file.
+  const std::string* bytes_if_any(const std::string& path, size_t limit);
+  /// The names in the folder that `key` names, in byte order.
+  Strings list(const Yaml& key);
+  /// A file that is a switch. It is looked for on the disk even when the rest comes from a copy, so
+  /// that a typing mistake elsewhere does not jam it.
+  bool is_present(const Yaml& key, std::string_view fallback);
+
+  /// For a file that has been read: touching it counts as a change.
+  void heed_touch(const std::string& path) {
+    touches_[path] = stamps_.contains(path) ? stamps_[path] : FileStamp();
+  }
+
+  void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
+
+  const std::string& main_path() const { return main_path_; }
+  const Contents& contents() const { return contents_; }
+  /// Every path looked at on the disk, as it was just before.
+  const Stamps& stamps() const { return stamps_; }
+  const Stamps& touches() const { return touches_; }
+  const Strings& switches_on() const { return switches_on_; }
+  const Strings& warnings() const { return warnings_; }
+
+ private:
+  const std::string& bytes_of(const std::string& path, size_t limit);
+  const std::string& bytes_expected(const std::string& path, size_t limit);
+
+  std::string main_path_;
+  Contents contents_;
+  bool from_copy_ = false;
+  bool was_accepted_ = false;
+  Stamps stamps_;
+  Stamps touches_;
+  Strings switches_on_;
+  Strings warnings_;
+};
+
+}  // namespace steward

@@ -1,0 +1,175 @@
+#include "core/http/server.h"
+
+#include <microhttpd.h>
+#include <netdb.h>
+
+#include <array>
+
+#include "core/base/error.h"
+#include "core/base/log.h"
+
+namespace steward::service {
+namespace {
+
+constexpr int kMostSignedRequests = 256;
+
+constexpr std::array<std::pair<const char*, const char*>, 4> kHeaders{{
+    {"Cache-Control", "no-store"},
+    {"Connection", "close"},
+    {"Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'"},
+    {"X-Content-Type-Options", "nosniff"},
+}};
+
+Fd listen_on(const Address& address) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error =
+          getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found))
+    throw Error("cannot listen on {}: {}", address.text(), gai_strerror(error));
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> choices(found, freeaddrinfo);
+  for (;; found = found->ai_next) {
+    Fd listener(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    const int yes = 1;
+    if (listener.get() >= 0 &&
+        setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) == 0 &&
+        bind(listener.get(), found->ai_addr, found->ai_addrlen) == 0 &&
+        listen(listener.get(), SOMAXCONN) == 0)
+      return listener;
+    if (errno == EADDRINUSE || found->ai_next == nullptr)
+      throw SystemError(errno, "cannot listen on", address.text());
+  }
+}
+
+int socket_of(MHD_Connection* connection) {
+  return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+MHD_Result send(MHD_Connection* connection, const Page& page) {
+  using Body = std::shared_ptr<const std::string>;
+  MHD_Response* response = MHD_create_response_from_callback(
+      page.body->size(), 64 << 10,
+      [](void* body, uint64_t offset, char* buffer, size_t room) {
+        return static_cast<ssize_t>((*static_cast<Body*>(body))->copy(buffer, room, offset));
+      },
+      new Body(page.body), [](void* body) { delete static_cast<Body*>(body); });
+  if (response == nullptr) return MHD_NO;
+  MHD_add_response_header(response, "Content-Type", page.type);
+  for (const auto& [name, value] : kHeaders) MHD_add_response_header(response, name, value);
+  const MHD_Result result = MHD_queue_response(connection, page.status, response);
+  MHD_destroy_response(response);
+  return result;
+}
+
+PageRequest page_request(MHD_Connection* connection, const char* path) {
+  PageRequest request{path};
+  MHD_get_connection_values(
+      connection, MHD_GET_ARGUMENT_KIND,
+      [](void* into, MHD_ValueKind /*kind*/, const char* name, const char* value) {
+        static_cast<PageRequest*>(into)->query[name] = value == nullptr ? "" : value;
+        return MHD_YES;
+      },
+      &request);
+  return request;
+}
+
+bool announces_too_much(MHD_Connection* connection) {
+  const char* length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+  return length != nullptr && parse_number(length) > Server::kLargestRequest;
+}
+
+}  // namespace
+
+struct Server::Callbacks {
+  /// A connection's own: the body of its request.
+  static void on_connection(void* server, MHD_Connection* connection, void** body,
+                            MHD_ConnectionNotificationCode event) {
+    Connections& connections = static_cast<Server*>(server)->connections_;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+      *body = new std::string;
+      connections.opened(socket_of(connection));
+    } else {
+      connections.closed(socket_of(connection));
+      delete static_cast<std::string*>(*body);
+    }
+  }
+
+  static Page answer(Server& server, MHD_Connection* connection, const char* path,
+                     std::string_view method, const std::string& body) {
+    if (method == "POST" && server.signed_.contains(path)) return server.answer_signed(path, body);
+    if (method != "GET" && method != "HEAD") return Page::text(405, "This is read-only");
+    return server.get_(page_request(connection, path));
+  }
+
+  /// Called with the headers, with each piece of the body, and once more at its end.
+  static MHD_Result on_request(void* context, MHD_Connection* connection, const char* path,
+                               const char* method, const char* /*version*/, const char* piece,
+                               size_t* size, void** has_begun) {
+    Server& server = *static_cast<Server*>(context);
+    try {
+      if (std::exchange(*has_begun, context) == nullptr)
+        return announces_too_much(connection)
+                   ? send(connection, Page::text(413, "That is too large"))
+                   : MHD_YES;
+      auto& body = *static_cast<std::string*>(
+          MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context);
+      if (*size > 0)
+        return body.append(piece, std::exchange(*size, 0)).size() <= kLargestRequest ? MHD_YES
+                                                                                     : MHD_NO;
+      server.connections_.has_asked(socket_of(connection));
+      const Page page = answer(server, connection, path, method, body);
+      server.connections_.is_answered(socket_of(connection));
+      return send(connection, page);
+    } catch (const std::exception& error) {
+      log::error("cannot answer a request: {}", error.what());
+      server.connections_.is_answered(socket_of(connection));
+      return send(connection, Page::text(500, "That failed; stewardd's log says why"));
+    }
+  }
+};
+
+Server::Server(const Address& address, std::string munge_socket)
+    : munge_socket_(std::move(munge_socket)), listener_(listen_on(address)) {}
+
+Server::~Server() {
+  if (daemon_ != nullptr) MHD_stop_daemon(daemon_);
+}
+
+void Server::on_signed(const std::string& path, std::function<std::string(const Signed&)> handler) {
+  signed_[path] = std::move(handler);
+}
+
+Page Server::answer_signed(const std::string& path, const std::string& credential) {
+  Page page{401, "text/plain; charset=utf-8"};
+  bool has_turn = false;
+  const bool has_room = ++signed_requests_ <= kMostSignedRequests;
+  try {
+    if (!has_room) throw Error("stewardd is busy, and has done nothing; try again");
+    const Signed asked = verify(munge_socket_, credential);
+    page.status = 400;
+    signed_turns_.acquire();
+    has_turn = true;
+    page = {200, "application/json", std::make_shared<std::string>(signed_.at(path)(asked))};
+  } catch (const std::exception& error) {
+    page.body = std::make_shared<std::string>(error.what());
+    if (!has_room) page.status = 503;  // The client asks again.
+  }
+  if (has_turn) signed_turns_.release();
+  --signed_requests_;
+  return page;
+}
+
+void Server::start() {
+  // Room for those that wait for us, and for those that have been cut off but have yet to go.
+  constexpr unsigned kMostThreads =
+      Connections::kMostEver + kMostSignedRequests + Connections::kMost;
+  daemon_ = MHD_start_daemon(
+      MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr,
+      nullptr, Callbacks::on_request, this, MHD_OPTION_LISTEN_SOCKET, listener_.get(),
+      MHD_OPTION_CONNECTION_LIMIT, kMostThreads, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+      size_t{32} << 10, MHD_OPTION_THREAD_STACK_SIZE, size_t{2} << 20, MHD_OPTION_NOTIFY_CONNECTION,
+      Callbacks::on_connection, this, MHD_OPTION_END);
+  if (daemon_ == nullptr) throw Error("cannot start the HTTP server");
+  listener_.release();
+}
+
+}  // namespace steward::service

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <semaphore>
+
+#include "core/config/address.h"
+#include "core/http/connections.h"
+#include "core/http/credential.h"
+#include "core/http/page.h"
+#include "core/os/file.h"
+
+struct MHD_Daemon;
+
+namespace steward::service {
+
+/// stewardd's HTTP server. Each connection has a thread, and makes one request.
+class Server {
+ public:
+  static constexpr size_t kLargestRequest = 64 << 10;
+
+  /// Takes the port, but answers nobody before start().
+  Server(const Address& address, std::string munge_socket);
+  ~Server();
+
+  /// For a POST whose body is a munge credential. The handler returns JSON, or throws an Error for
+  /// the client to show.
+  void on_signed(const std::string& path, std::function<std::string(const Signed&)> handler);
+  /// For any GET or HEAD, from anyone.
+  void on_get(std::function<Page(const PageRequest&)> handler) { get_ = std::move(handler); }
+  void start();
+
+ private:
+  struct Callbacks;
+  Page answer_signed(const std::string& path, const std::string& credential);
+
+  std::string munge_socket_;
+  Fd listener_;
+  std::map<std::string, std::function<std::string(const Signed&)>> signed_;
+  std::function<Page(const PageRequest&)> get_;
+  /// Signed requests may be slow and large, and must not take all the connections.
+  std::counting_semaphore<> signed_turns_{8};
+  std::atomic<int> signed_requests_ = 0;
+  Connections connections_;
+  MHD_Daemon* daemon_ = nullptr;
+};
+
+}  // namespace steward::service

@@ -1,0 +1,102 @@
+#include "core/model/budget.h"
+
+#include <array>
+
+#include "core/base/error.h"
+#include "core/base/json.h"
+
+namespace steward {
+namespace {
+
+constexpr uint64_t kFormatVersion = 1;
+constexpr std::array<std::string_view, 3> kCombineNames{"sum", "max_tres", "max_tres_gres"};
+constexpr std::array<std::pair<std::string_view, uint64_t PartitionRates::*>, 7> kCounts{{
+    {"cpu_grain", &PartitionRates::cpu_grain},
+    {"def_mem_per_cpu", &PartitionRates::def_mem_per_cpu},
+    {"def_mem_per_node", &PartitionRates::def_mem_per_node},
+    {"def_mem_per_gpu", &PartitionRates::def_mem_per_gpu},
+    {"def_cpu_per_gpu", &PartitionRates::def_cpu_per_gpu},
+    {"max_mem_per_cpu", &PartitionRates::max_mem_per_cpu},
+    {"over_time", &PartitionRates::over_time},
+}};
+
+void write_rates(JsonWriter& json, const PartitionRates& rates) {
+  json.object([&] {
+    json.key("price").text(rates.price.text());
+    if (!rates.weights.empty()) json.key("weights").text(rates.weights);
+    for (const auto& [name, member] : kCounts) {
+      if (rates.*member != 0) json.key(name).number(rates.*member);
+    }
+  });
+}
+
+template <class Value>
+Value read_decimal(const Json& json) {
+  const auto value = Value::parse(json.text);
+  if (!value) throw Error("{} is not an amount", excerpt(json.text));
+  return *value;
+}
+
+PartitionRates read_rates(const Json& json) {
+  PartitionRates rates{.price = read_decimal<Price>(json["price"]),
+                       .weights = json["weights"].text};
+  for (const auto& [name, member] : kCounts)
+    rates.*member = parse_number(json[name].text).value_or(0);
+  return rates;
+}
+
+}  // namespace
+
+void Budget::write(JsonWriter& json) const {
+  json.object([&] {
+    json.key("version").number(kFormatVersion);
+    json.key("time").integer(time);
+    json.key("recent_since").integer(recent_since);
+    json.key("currency").text(tariff.currency);
+    json.key("combine").text(kCombineNames[static_cast<size_t>(tariff.combine)]);
+    write_rates(json.key("elsewhere"), tariff.elsewhere);
+    json.key("partitions").object([&] {
+      for (const auto& [name, rates] : tariff.partitions) write_rates(json.key(name), rates);
+    });
+    json.key("usage_factors").object([&] {
+      for (const auto& [qos, factor] : tariff.usage_factors) json.key(qos).text(factor.text());
+    });
+    json.key("accounts").object([&] {
+      for (const auto& account : accounts) {
+        json.key(account.first).object([&] {
+          json.key("settled").text(account.second.settled.text());
+          json.key("recent").text(account.second.recent.text());
+        });
+      }
+    });
+    if (!ledger.empty()) json.key("ledger").text(ledger);
+    if (tree.parents.empty()) return;
+    json.key("parents").object([&] {
+      for (const auto& [account, parent] : tree.parents) json.key(account).text(parent);
+    });
+  });
+}
+
+Budget Budget::parse(std::string_view text) {
+  const Json json = Json::parse(text);
+  const auto* combine = std::ranges::find(kCombineNames, json["combine"].text);
+  if (json["version"].integer() != kFormatVersion || combine == kCombineNames.end())
+    throw Error("it is not a budget of version {}", kFormatVersion);
+  Budget budget{.time = json["time"].integer(),
+                .recent_since = json["recent_since"].integer(),
+                .tariff = {.currency = json["currency"].text,
+                           .combine = static_cast<Tariff::Combine>(combine - kCombineNames.begin()),
+                           .elsewhere = read_rates(json["elsewhere"])}};
+  for (const Json& each : json["partitions"].items)
+    budget.tariff.partitions[each.key] = read_rates(each);
+  for (const Json& each : json["usage_factors"].items)
+    budget.tariff.usage_factors[each.key] = read_decimal<Factor>(each);
+  for (const Json& each : json["accounts"].items)
+    budget.accounts[each.key] = {read_decimal<Money>(each["settled"]),
+                                 read_decimal<Money>(each["recent"])};
+  for (const Json& each : json["parents"].items) budget.tree.parents[each.key] = each.text;
+  budget.ledger = json["ledger"].text;
+  return budget;
+}
+
+}  // namespace steward

@@ -1,0 +1,119 @@
+#include "core/model/job_quantities.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+
+#include "core/model/arithmetic.h"
+#include "core/model/gres.h"
+
+namespace steward {
+namespace {
+
+using enum Quantity::Unit;
+
+template <auto kMember>
+std::optional<double> total(const JobSize& size) {
+  const Number amount = size.*kMember;
+  return amount ? std::optional(static_cast<double>(*amount)) : std::nullopt;
+}
+
+template <auto kMember, uint64_t JobSize::* kPer>
+std::optional<double> ratio(const JobSize& size) {
+  const auto amount = total<kMember>(size);
+  if (!amount || size.*kPer == 0) return std::nullopt;
+  return *amount / static_cast<double>(size.*kPer);
+}
+
+constexpr std::array kQuantities{
+    Quantity{"time", minutes, total<&JobSize::minutes>, "of time", "--time", "TimeLimit", false},
+    Quantity{"nodes", count, total<&JobSize::nodes>, "nodes", "--nodes", "NumNodes", false},
+    Quantity{"array_tasks", count, total<&JobSize::array_tasks>, "array tasks", "--array",
+             "the array", false},
+    Quantity{"cpus", count, total<&JobSize::cpus>, "CPUs",
+             "--ntasks, --cpus-per-task or --cpus-per-gpu", "NumTasks or CPUsPerTask"},
+    Quantity{"gpus", count, total<&JobSize::gpus>, "GPUs", "--gpus or --gres", "Gres"},
+    Quantity{"memory", mebibytes, total<&JobSize::memory>, "of memory", "--mem or --mem-per-cpu",
+             "MinMemoryNode or MinMemoryCPU"},
+    Quantity{"cpus_per_node", count, ratio<&JobSize::cpus, &JobSize::nodes>, "CPUs per node",
+             "--ntasks-per-node or --cpus-per-task", "TasksPerNode or CPUsPerTask"},
+    Quantity{"gpus_per_node", count, ratio<&JobSize::gpus, &JobSize::nodes>, "GPUs per node",
+             "--gpus-per-node", "Gres"},
+    Quantity{"memory_per_node", mebibytes, ratio<&JobSize::memory, &JobSize::nodes>,
+             "of memory per node", "--mem", "MinMemoryNode"},
+    Quantity{"memory_per_cpu", mebibytes, ratio<&JobSize::memory, &JobSize::cpus>,
+             "of memory per CPU", "--mem or --mem-per-cpu", "MinMemoryNode or MinMemoryCPU"},
+    Quantity{"cpus_per_gpu", count, ratio<&JobSize::cpus, &JobSize::gpus>, "CPUs per GPU",
+             "--ntasks, --cpus-per-task or --gpus", "NumTasks, CPUsPerTask or Gres"},
+    Quantity{"memory_per_gpu", mebibytes, ratio<&JobSize::memory, &JobSize::gpus>,
+             "of memory per GPU", "--mem or --gpus", "MinMemoryNode or Gres"},
+};
+
+/// Slurm sets aside room for all of --ntasks-per-node, even if --ntasks is less.
+uint64_t cpus_on_each_node(const JobSpec& job) {
+  const uint64_t tasks = job.overcommit.value_or(0) != 0 ? 1 : job.ntasks_per_node.value_or(1);
+  return std::max(job.pn_min_cpus.value_or(1), times(tasks, job.cpus_per_task.value_or(1)));
+}
+
+Number memory_in_all(const JobSpec& job, const JobSize& size, const NodeShape& node) {
+  const auto memory = memory_request(job);
+  if (!memory) return std::nullopt;
+  // Slurm reads 0 as all that the nodes have.
+  if (memory->mebibytes == 0) return times(node.memory, size.nodes);
+  if (memory->per == Memory::Per::node) return times(memory->mebibytes, size.nodes);
+  return times(memory->mebibytes, memory->per == Memory::Per::cpu ? size.cpus : size.gpus);
+}
+
+}  // namespace
+
+JobSize JobSize::of(const JobSpec& job, const Partition& partition, uint64_t limit, End end) {
+  const NodeShape node = partition.largest_node();
+  const bool takes_whole_nodes = has_whole_nodes(job, partition);
+  JobSize size{.minutes = limit,
+               .nodes = fewest_nodes(job, partition),
+               .array_tasks = array_size(job).value_or(0)};
+  if (end == End::largest) size.nodes = std::max(size.nodes, job.max_nodes.value_or(0));
+
+  size.gpus = gpu_count(job, size.nodes);
+  if (takes_whole_nodes) size.gpus = std::max(size.gpus, times(size.nodes, node.gpus));
+  const uint64_t cpus =
+      std::max(cpus_asked(job, size.nodes), times(size.nodes, cpus_on_each_node(job)));
+  // Each of its CPUs may be on another socket, and bring that socket's GPUs.
+  if (const uint64_t per_socket = gres_count(text_of(job.tres_per_socket), "gpu");
+      end == End::largest)
+    size.gpus =
+        std::max(size.gpus, std::min(times(cpus, per_socket), times(size.nodes, node.gpus)));
+  size.cpus = std::max({cpus, times(size.gpus, gres_count(text_of(job.cpus_per_tres), "gpu")),
+                        takes_whole_nodes ? times(size.nodes, node.cpus) : 0});
+  size.memory = memory_in_all(job, size, node);
+  return size;
+}
+
+JobSize JobSize::of(const NodeShape& node) {
+  return {.nodes = 1, .cpus = node.cpus, .gpus = node.gpus, .memory = node.memory};
+}
+
+std::string Quantity::format(double amount) const {
+  if (amount >= 0x1p63) return "an unlimited amount";
+  if (unit == minutes) return format_minutes(static_cast<uint64_t>(amount));
+  if (unit == count) return fmt::format("{}", std::round(amount * 100) / 100);
+  const auto whole = static_cast<uint64_t>(amount);
+  return whole % 1024 == 0 ? fmt::format("{}G", whole / 1024) : fmt::format("{}M", whole);
+}
+
+std::string Quantity::with_noun(double amount) const {
+  std::string words(noun);
+  if (unit == count && amount == 1) words.erase(std::min(words.find(" per"), words.size()) - 1, 1);
+  return format(amount) + ' ' + words;
+}
+
+std::span<const Quantity> quantities() { return kQuantities; }
+
+std::string format_minutes(uint64_t length) {
+  const uint64_t hours = length / 60;
+  if (hours < 24) return fmt::format("{}:{:02}:00", hours, length % 60);
+  return fmt::format("{}-{:02}:{:02}:00", hours / 24, hours % 24, length % 60);
+}
+
+}  // namespace steward

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "core/base/duration.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/os/file.h"
+
+namespace steward {
+
+enum class Group : uint8_t { its_own, ours, new_session };
+
+/// By default a child reads nothing, and has its parent's output, environment and folder.
+struct Surroundings {
+  const Fd* input = nullptr;
+  const Fd* output = nullptr;
+  const Fd* errors = nullptr;
+  const Strings* environment = nullptr;
+  const char* folder = nullptr;
+  Group group = Group::its_own;
+};
+
+/// Starts a program, found on PATH, with no shell. It has default signal handling.
+pid_t spawn(const Strings& command, Surroundings surroundings);
+
+/// With both its streams going to `output`.
+inline pid_t spawn(const Strings& command, const Fd& output) {
+  return spawn(command, {.output = &output, .errors = &output});
+}
+
+/// A program whose output is collected, from both its streams. Unless it has ended by then, it is
+/// killed with its children when this goes.
+class Child {
+ public:
+  explicit Child(const Strings& command, Surroundings surroundings = {});
+  ~Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  /// Its exit code, or nullopt if it is still running at the deadline.
+  std::optional<int> wait_until(Clock::time_point deadline);
+  const std::string& output() const { return output_; }
+
+ private:
+  Fd pipe_;
+  pid_t pid_;
+  std::string output_;
+  std::optional<int> exit_code_;
+};
+
+struct Pipe {
+  Fd reading;
+  Fd writing;
+
+  static Pipe open();
+};
+
+/// Its exit code, however long that takes.
+int wait_for_child(pid_t child);
+
+/// Puts a program in this process's place, or throws.
+[[noreturn]] void become(const Strings& command, const Strings& environment);
+
+/// Returns false if the deadline, or a limit of 256 MiB, came first.
+bool read_to_end(const Fd& pipe, Clock::time_point deadline, std::string& output);
+
+/// This process's, as NAME=value.
+Strings own_environment();
+
+/// Runs a program to its end and returns all that it wrote. Throws, quoting that output, if it
+/// fails; at the deadline it is killed with its children.
+std::string run_program(const Strings& command, Milliseconds timeout,
+                        Surroundings surroundings = {});
+
+/// The null-terminated array that exec takes. It points into `command`.
+std::vector<char*> to_argv(const Strings& command);
+
+/// A wait status as a shell reports it: the exit code, or 128 plus the signal.
+int exit_code(int wait_status);
+
+}  // namespace steward

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "core/base/text.h"
+
+// The system's user database. Any of these may wait on a directory server, and throws if it fails.
+namespace steward {
+
+struct UnixUser {
+  std::string name;
+  uid_t uid;
+  gid_t gid;
+  std::string home;
+};
+
+std::optional<UnixUser> find_user(uid_t uid);
+std::optional<UnixUser> find_user(const std::string& name);
+
+std::string user_name_or_number(uid_t uid);
+/// Throws if it is neither.
+uid_t uid_of(const std::string& name_or_number);
+
+std::optional<gid_t> find_group(const std::string& name);
+
+/// Asks the database once for each user or group. For one thread.
+const std::string& remembered_user_name(uid_t uid);
+const std::string& remembered_group_name(gid_t gid);
+
+/// The names of all of a user's groups, the primary one included.
+Strings groups_of(const UnixUser& user);
+
+/// For good, with all of their groups. It takes root.
+void become(const UnixUser& user);
+
+/// The users in any of these groups. Those who are in one only as their primary group are found
+/// only where the database can be listed. Not for use by several threads.
+Strings members_of(const Strings& groups);
+
+}  // namespace steward

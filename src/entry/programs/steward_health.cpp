@@ -1,0 +1,7 @@
+// `steward health` under a name of its own, for HealthCheckProgram, which takes no arguments.
+#include "commands/health/health.h"
+#include "core/os/host.h"
+
+int main(int argc, char** argv) {
+  return steward::node_tools::health({steward::own_program()}, {argv + 1, argv + argc});
+}

@@ -1,0 +1,64 @@
+// What spank_report.so runs in each srun: steward-report JOB STEP URL ROUTING_KEY USER. The
+// password comes in the environment, which other users cannot read.
+#include <unistd.h>
+
+#include <csignal>
+
+#include "server/notify/messages.h"
+#include "slurm/api/installation.h"
+#include "slurm/client/queue.h"
+
+namespace steward::tools {
+namespace {
+
+constexpr Milliseconds kForTheBroker{2000};
+constexpr unsigned kSecondsInAll = 4;
+
+void end_in_time() {
+  std::signal(SIGALRM, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  alarm(kSecondsInAll);
+}
+
+/// Unknown is not free.
+std::optional<Factor> factor_of(const JobRun& run) {
+  if (run.qos.empty() || !slurm::has_accounting()) return kNeutralFactor;
+  try {
+    return slurm::load_usage_factor(run.qos);
+  } catch (const Error& error) {
+    fmt::print(stderr, "spank/report: the usage factor is unknown: {}\n", error.what());
+    return std::nullopt;
+  }
+}
+
+void report(const Strings& arguments) {
+  const auto job_id = arguments.size() == 5 ? parse_number(arguments[0]) : std::nullopt;
+  if (!job_id) throw Error("this program is for spank_report.so to run");
+  end_in_time();
+  slurm::client_settings();
+  const JobRun run = slurm::load_current_run(static_cast<uint32_t>(*job_id));
+  const reports::Message message =
+      reports::step_message(slurm::cluster_name(), run, factor_of(run), arguments[1]);
+  const reports::Destination broker{.kind = reports::Destination::Kind::management,
+                                    .url = arguments[2]};
+  const Strings failures =
+      reports::http_courier(broker, environment_or("STEWARD_REPORT_PASSWORD", ""), kForTheBroker,
+                            arguments[4])
+          ->deliver({&message, 1}, arguments[3]);
+  if (!failures[0].empty()) throw Error("{}", failures[0]);
+}
+
+}  // namespace
+}  // namespace steward::tools
+
+int main(int argc, char** argv) {
+  try {
+    steward::tools::report({argv + 1, argv + argc});
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "spank/report: this step was not reported: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,143 @@
+// Puts a step into the resctrl group that the prolog has chosen for its job.
+#include <dirent.h>
+#include <fcntl.h>
+#include <slurm/slurm.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <cstring>
+#include <fstream>
+#include <memory>
+#include <set>
+#include <string>
+#include <system_error>
+
+#include "entry/spank/hooks.h"
+#include "node/resctrl/protocol.h"
+
+namespace steward::spank {
+namespace {
+
+// A slurmstepd serves one step. These are set before it has tasks, and have no destructors, as it
+// may exit while a thread adopts.
+std::array<char, 4096> note_path;
+std::array<char, 1024> failure;
+
+struct Note {
+  std::string group;
+  std::string monitor;
+  std::string words;
+
+  /// All empty if the job has none.
+  static Note read() {
+    std::ifstream file(note_path.data());
+    if (!file && errno != ENOENT)
+      throw std::system_error(errno, std::generic_category(), note_path.data());
+    Note note;
+    for (std::string* line : {&note.group, &note.monitor, &note.words}) std::getline(file, *line);
+    return note;
+  }
+};
+
+/// Returns an errno.
+int write_task(const std::string& folder, const std::string& thread) {
+  const int file = open((folder + "/tasks").c_str(), O_WRONLY | O_CLOEXEC);
+  if (file < 0) return errno;
+  const int result = write(file, thread.data(), thread.size()) < 0 ? errno : 0;
+  close(file);
+  return result;
+}
+
+/// "0" is the calling thread. What it starts later inherits both groups.
+void move(const std::string& thread, const Note& note) {
+  const int error = note.group.empty() ? 0 : write_task(note.group, thread);
+  if (error != 0 && error != ESRCH)
+    throw std::system_error(error, std::generic_category(), "cannot join " + note.group);
+  if (!note.monitor.empty()) write_task(note.monitor, thread);
+}
+
+/// Returns false if it found no thread that is new.
+bool move_new_threads(pid_t pid, const Note& note, std::set<std::string>& moved) {
+  const std::string path = "/proc/" + std::to_string(pid) + "/task";
+  const std::unique_ptr<DIR, int (*)(DIR*)> threads(opendir(path.c_str()), closedir);
+  if (!threads && errno != ENOENT) throw std::system_error(errno, std::generic_category(), path);
+  const size_t before = moved.size();
+  while (const dirent* entry = threads ? readdir(threads.get()) : nullptr) {
+    if (entry->d_name[0] != '.' && moved.emplace(entry->d_name).second) move(entry->d_name, note);
+  }
+  return moved.size() > before;
+}
+
+std::string state_folder(Arguments arguments) {
+  return std::string(argument(arguments, "state", "/run/steward"));
+}
+
+std::string step_name(uint32_t step) {
+  if (step == SLURM_BATCH_SCRIPT) return "batch";
+  if (step == SLURM_EXTERN_CONT) return "extern";
+  return step == SLURM_INTERACTIVE_STEP ? "interactive" : std::to_string(step);
+}
+
+}  // namespace
+
+bool confines_jobs(Arguments arguments) noexcept {
+  struct stat limits{};
+  guarded([&] { stat((state_folder(arguments) + resctrl::kLimitsFile).c_str(), &limits); });
+  return limits.st_size > 0;
+}
+
+bool confine_step(spank_t spank, Arguments arguments) noexcept {
+  const auto start = std::chrono::steady_clock::now();
+  uint32_t job = 0;
+  uint32_t step = 0;
+  spank_get_item(spank, S_JOB_ID, &job);
+  spank_get_item(spank, S_JOB_STEPID, &step);
+  const bool is_done = guarded([&] {
+    // slurmstepd's own variable. The one in the step's environment is the user's to set.
+    const char* node = std::getenv("SLURMD_NODENAME");
+    const std::string state = state_folder(arguments);
+    std::snprintf(note_path.data(), note_path.size(), "%s%s%s.%u", state.c_str(),
+                  resctrl::kPlacementsFolder, node == nullptr ? "" : node, job);
+    try {
+      const Note note = Note::read();
+      if (note.words.empty()) return;
+      move("0", note);
+      const std::chrono::duration<double, std::milli> taken =
+          std::chrono::steady_clock::now() - start;
+      slurm_info("steward: resctrl: step %u.%s is %s after %.3f ms", job, step_name(step).c_str(),
+                 note.words.c_str(), taken.count());
+    } catch (const std::exception& error) {
+      std::snprintf(failure.data(), failure.size(), "%s", error.what());
+      throw;
+    }
+  });
+  // Other steps fail in their tasks, where the user hears of it.
+  return is_done || step != SLURM_EXTERN_CONT;
+}
+
+void end_task_unless_confined() noexcept {
+  if (failure[0] == '\0') return;
+  slurm_error(
+      "steward: this step does not start, as its share of cache and memory bandwidth "
+      "cannot be enforced: %s. Please tell your administrators.",
+      failure.data());
+  // Slurm would overlook an error from a plugin that is `optional`.
+  _exit(1);
+}
+
+bool adopt(pid_t pid) noexcept {
+  return guarded([&] {
+    const Note note = Note::read();
+    if (note.words.empty()) return;
+    // A thread that has not moved yet may start another. One that has passes the group on, so a
+    // process that never stops starting threads is soon done with too.
+    constexpr int kMostPasses = 16;
+    std::set<std::string> moved;
+    for (int pass = 0; pass < kMostPasses && move_new_threads(pid, note, moved);) ++pass;
+    slurm_info("steward: resctrl: adopted process %d is %s", pid, note.words.c_str());
+  });
+}
+
+}  // namespace steward::spank

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "server/billing/office.h"
+#include "server/metrics/collector.h"
+#include "server/portal/outputs.h"
+
+namespace steward::tools {
+
+/// Metrics and the dashboard in stewardd.
+struct Monitoring {
+  /// The office is null if the site has no billing.
+  Monitoring(const std::string& folder, metrics::Settings settings, billing::Office* office);
+
+  dashboard::Outputs outputs;
+  metrics::Collector collector;
+};
+
+}  // namespace steward::tools

@@ -1,0 +1,241 @@
+#include "node/gate/lifecycle.h"
+
+#include <filesystem>
+#include <thread>
+
+#include "core/base/log.h"
+#include "core/os/process.h"
+#include "node/gate/pbs.h"
+#include "node/gate/protocol.h"
+#include "node/gate/refusal.h"
+#include "node/health/marking.h"
+#include "node/health/node_state.h"
+#include "node/health/verdict.h"
+#include "node/scratch/scratch.h"
+#include "node/scratch/sweep.h"
+#include "slurm/client/nodes.h"
+
+namespace steward::node {
+namespace {
+
+namespace fs = std::filesystem;
+using health::Status;
+
+/// Why the job cannot run here.
+using Objection = std::optional<std::string>;
+
+/// In a job's state folder.
+constexpr const char* kBasesFile = "/bases";
+
+/// The node has been drained, and the rest of the prolog's or epilog's settings are not tried.
+struct Drained : Error {
+  using Error::Error;
+};
+
+/// A prolog or an epilog, as it carries out the node's settings.
+class Stage {
+ public:
+  Stage(const Job& job, std::string_view name, health::TrialLimit limit)
+      : job_(job), leader_(fmt::format("Steward {}: ", name)), trials_(job.node, limit) {}
+
+  /// Throws Drained if the work fails, unless the job is to go without this setting.
+  template <class Work>
+  void carry_out(const std::string& setting, const Work& work) {
+    try {
+      work();
+      passed_.push_back(setting);
+    } catch (const Obstacle& obstacle) {
+      log::error("job {} goes without {}: {}", job_.id, setting, obstacle.what());
+    } catch (const std::exception& error) {
+      if (drain(setting, trials_.trusts(setting), error)) throw Drained("{}", error.what());
+      log::error("job {} goes without {}", job_.id, setting);
+    }
+  }
+
+  /// Unlike with a failed check, nothing can tell when this is over, so an administrator resumes
+  /// the node. But a full disk has room again when the job that filled it ends.
+  bool drain(const std::string& setting, bool is_trusted, const std::exception& error) const {
+    log::error("job {}: {}", job_.id, error.what());
+    const auto* failed_call = dynamic_cast<const SystemError*>(&error);
+    const bool is_full = failed_call != nullptr && failed_call->code == ENOSPC;
+    return trials_.drain(setting, is_trusted || is_full, is_full ? health::kOurLeader : leader_,
+                         error.what());
+  }
+
+  void finish(const Settings& settings) const { trials_.remember(passed_, settings.names()); }
+
+ private:
+  const Job& job_;
+  std::string leader_;
+  SettingTrials trials_;
+  Strings passed_;
+};
+
+/// Only a failure counts against the node. Any other trouble is logged.
+Objection check_node(const Job& job, const health::Run& checks) {
+  if (!checks.settings.is_given) return std::nullopt;
+  health::Outcome outcome;
+  try {
+    outcome = health::run_checks(checks);
+    for (const health::Finding& finding : outcome.report.findings) {
+      if (finding.result.status < Status::unknown) continue;
+      log::error("job {}: {}:{}: {}: {}", job.id, checks.settings.file, finding.line,
+                 name_of(finding.result.status), finding.summary());
+    }
+    for (const std::string& note : health::act_on(outcome, checks)) log::error("{}", note);
+  } catch (const std::exception& error) {
+    log::error("job {}: the node was not checked: {}", job.id, error.what());
+  }
+  const health::Finding* cause = outcome.report.cause_to_drain();
+  return cause == nullptr ? Objection() : cause->summary();
+}
+
+void run_hooks(Stage& stage, const std::vector<Hook>& hooks, const Strings& variables) {
+  Strings environment = own_environment();
+  // Programs trust their TMPDIR, and the job's is a place where its user can plant links.
+  std::ranges::copy_if(variables, std::back_inserter(environment),
+                       [](const std::string& each) { return !each.starts_with("TMPDIR="); });
+  for (const Hook& hook : hooks) {
+    stage.carry_out(hook.name, [&] {
+      run_program(hook.command, hook.timeout, {.environment = &environment, .folder = "/"});
+    });
+  }
+}
+
+Strings lines_in(const std::string& path) {
+  const std::string text = file_exists(path) ? read_file(path, size_t{1} << 20) : "";
+  const std::vector<std::string_view> lines = split(text, "\n");
+  return {lines.begin(), lines.end()};
+}
+
+/// Returns the variables that name the folders.
+Strings create_scratch(Stage& stage, const Job& job, const Settings& settings) {
+  Strings paths;
+  for (const ScratchPattern& pattern : settings.scratch) {
+    stage.carry_out(Settings::name_of(pattern), [&] {
+      ScratchArea(pattern.base(), job.node).create(pattern, job);
+      paths.push_back(pattern.path(job));
+    });
+  }
+  if (settings.scratch.empty()) return {};
+  return {"TMPDIR=" + (paths.empty() ? "" : paths.front()), "STEWARD_SCRATCH=" + join(paths, ":")};
+}
+
+void prepare(Stage& stage, const Job& job, const Settings& settings) {
+  const std::string folder = job.state_folder();
+  fs::create_directories(folder);
+  // The epilog goes by this, as the configuration may have changed by then.
+  write_file(folder + kBasesFile, join(settings.bases(), "\n"));
+  remember_bases(job.node, settings);
+  Strings variables = create_scratch(stage, job, settings);
+  try {
+    if (settings.pbs_environment)
+      std::ranges::copy(prepare_pbs_environment(job), std::back_inserter(variables));
+  } catch (const Error& error) {
+    log::error("job {} goes without PBS_* variables: {}", job.id, error.what());
+  }
+  write_file(folder + kEnvironmentFile, join(variables, "\n"));
+  run_hooks(stage, settings.on_start, variables);
+}
+
+Objection get_ready(const Job& job, const Settings& settings, health::TrialLimit limit) {
+  Stage stage(job, "prolog", limit);
+  try {
+    prepare(stage, job, settings);
+    stage.finish(settings);
+    return std::nullopt;
+  } catch (const Drained& error) {
+    return error.what();
+  } catch (const std::exception& error) {
+    stage.drain("the state directory", true, error);
+    return error.what();
+  }
+}
+
+/// DeferBatch holds a heterogeneous job's script back only for the nodes of its first component.
+void await_components(const Job& job) {
+  using namespace std::chrono_literals;
+  try {
+    for (Milliseconds waited{}, pause = 20ms; waited < 120s;
+         waited += pause, pause = std::min<Milliseconds>(pause * 2, 1s)) {
+      const slurm::JobOutline now = slurm::load_job_outline(job.id);
+      if (!now.is_running || !now.awaits_components ||
+          slurm::expand_hosts(now.nodes).at(0) != job.node)
+        return;
+      std::this_thread::sleep_for(pause);
+    }
+  } catch (const std::exception& error) {
+    log::error("job {} does not wait for its other components: {}", job.id, error.what());
+  }
+}
+
+/// A job that has run out of time has the exit code 0 here. If in doubt, its files are kept.
+bool has_failed(const Job& job) {
+  try {
+    return job.has_failed || slurm::load_job_outline(job.id).has_failed;
+  } catch (const Error& error) {
+    log::error("job {}: cannot find out how it ended: {}", job.id, error.what());
+    return true;
+  }
+}
+
+/// One step that fails must not keep the epilog from the others.
+template <class Step>
+void attempt(const Job& job, std::string_view consequence, const Step& step) {
+  try {
+    step();
+  } catch (const std::exception& error) {
+    log::error("job {}: {}: {}", job.id, consequence, error.what());
+  }
+}
+
+void run_end_hooks(const Job& job, const Settings& settings, health::TrialLimit limit) {
+  if (settings.on_end.empty()) return;
+  Stage stage(job, "epilog", limit);
+  run_hooks(stage, settings.on_end, lines_in(job.state_folder() + kEnvironmentFile));
+  stage.finish(settings);
+}
+
+void release_scratch(const Job& job, const Settings& settings) {
+  const bool keeps = settings.keep_failed.count() > 0 && has_failed(job);
+  const time_t keep_until = keeps ? std::time(nullptr) + settings.keep_failed.count() / 1000 : 0;
+  for (const std::string& base : lines_in(job.state_folder() + kBasesFile)) {
+    attempt(job, "its scratch is left to a later sweep", [&] {
+      if (ScratchArea::is_in_use(base)) ScratchArea(base, job.node).release(job.id, keep_until);
+    });
+  }
+  fs::remove_all(job.state_folder());
+}
+
+}  // namespace
+
+bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
+            const ResctrlSource& resctrl) {
+  forget_refusal(job);
+  Objection objection = isolate(job, resctrl, checks.settings.trial_limit);
+  if (!objection) objection = check_node(job, checks);
+  if (!objection) objection = get_ready(job, settings, checks.settings.trial_limit);
+  if (!objection) {
+    if (job.leader == job.id) await_components(job);
+    return true;
+  }
+  if (refuse(job, *objection)) return true;
+  health::NodeState::note_prolog_error(job.node);
+  return false;
+}
+
+void epilog(const Job& job, const Settings& settings, const health::Run& checks) {
+  const bool was_refused = forget_refusal(job);
+  attempt(job, "its resctrl group is left to a later sweep", [&] { end_isolation(job); });
+  if (!file_exists(job.state_folder())) {
+    // The controller may have been away when the prolog tried to drain the node.
+    if (was_refused) check_node(job, checks);
+    return;
+  }
+  attempt(job, "its last commands are not all done",
+          [&] { run_end_hooks(job, settings, checks.settings.trial_limit); });
+  attempt(job, "cannot clear up after it", [&] { release_scratch(job, settings); });
+  check_node(job, checks);
+}
+
+}  // namespace steward::node

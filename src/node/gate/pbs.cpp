@@ -1,0 +1,51 @@
+#include "node/gate/pbs.h"
+
+#include "core/config/config_files.h"
+#include "slurm/client/nodes.h"
+
+namespace steward::node {
+
+Strings hosts_by_cpu(const Strings& hosts, std::string_view cpus_per_node) {
+  Strings lines;
+  size_t host = 0;
+  for (const std::string_view group : split(cpus_per_node, ",")) {
+    const std::vector<std::string_view> numbers = split(group, "(x)");
+    const uint64_t cpus = numbers.empty() ? 0 : parse_number(numbers[0]).value_or(0);
+    for (uint64_t left = numbers.size() > 1 ? parse_number(numbers[1]).value_or(0) : 1; left > 0;
+         --left, ++host) {
+      if (host < hosts.size()) lines.insert(lines.end(), cpus, hosts[host]);
+    }
+  }
+  if (host != hosts.size() || lines.empty())
+    throw Error("the CPU counts {} do not fit {} nodes", excerpt(cpus_per_node), hosts.size());
+  return lines;
+}
+
+Strings prepare_pbs_environment(const Job& job) {
+  slurm::JobOutline outline{
+      .nodes = environment_or("SLURM_JOB_NODELIST", environment_or("SLURM_NODELIST", ""))};
+  const auto start = parse_number(environment_or("SLURM_JOB_START_TIME", ""));
+  const auto end = parse_number(environment_or("SLURM_JOB_END_TIME", ""));
+  // Slurm 22.05 tells a prolog neither.
+  if (outline.nodes.empty() || !start || !end) {
+    outline = slurm::load_job_outline(job.id);
+  } else {
+    outline.minutes = (*end - *start + 30) / 60;
+  }
+  const Strings hosts = slurm::expand_hosts(outline.nodes);
+  const Strings lines = hosts_by_cpu(hosts, environment_or("SLURM_JOB_CPUS_PER_NODE", ""));
+  const std::string file = job.state_folder() + "/nodes";
+  write_file(file, join(lines, "\n") + '\n');
+
+  Strings variables{fmt::format("PBS_JOBID={}", job.id), "PBS_NODEFILE=" + file,
+                    fmt::format("PBS_NP={}", lines.size()),
+                    fmt::format("PBS_NUM_NODES={}", hosts.size()),
+                    fmt::format("PBS_NUM_PPN={}", std::ranges::count(lines, hosts.front()))};
+  constexpr uint64_t kStandsForUnlimited = uint64_t{365} * 24 * 60;
+  const uint64_t minutes = outline.minutes.value_or(kStandsForUnlimited);
+  variables.push_back("PBS_WALLTIME=" +
+                      (minutes < kStandsForUnlimited ? std::to_string(minutes * 60) : ""));
+  return variables;
+}
+
+}  // namespace steward::node

@@ -1,0 +1,63 @@
+#include "node/health/check.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include "core/config/config_files.h"
+#include "core/os/process.h"
+
+namespace steward::health {
+
+extern const Family kCommandChecks, kDmiChecks, kFileChecks, kFilesystemChecks, kGpuChecks,
+    kHardwareChecks, kKernelChecks, kNetworkChecks, kResctrlChecks, kServiceChecks, kUsageChecks,
+    kUserChecks;
+
+std::vector<CheckType> check_types() {
+  std::vector<CheckType> all;
+  for (const Family family :
+       {kCommandChecks, kDmiChecks, kFileChecks, kFilesystemChecks, kGpuChecks, kHardwareChecks,
+        kKernelChecks, kNetworkChecks, kResctrlChecks, kServiceChecks, kUsageChecks, kUserChecks})
+    all.insert(all.end(), family.begin(), family.end());
+  return all;
+}
+
+const CheckType* find_check(std::string_view name) {
+  static const std::vector<CheckType> kTypes = check_types();
+  const auto found = std::ranges::find(kTypes, name, &CheckType::name);
+  return found == kTypes.end() ? nullptr : &*found;
+}
+
+bool is_file_system_fault(int code) {
+  // NFS, FUSE, CIFS, Lustre and local file systems each have their own.
+  return contains(std::array{ESTALE, EIO, ENOTCONN, ECONNABORTED, ECONNREFUSED, EHOSTDOWN,
+                             EHOSTUNREACH, ETIMEDOUT, ESHUTDOWN, EREMOTEIO, EUCLEAN},
+                  code);
+}
+
+void Call::fail_unless(bool is_only_a_warning, std::string message) {
+  if (!is_only_a_warning) throw Failure("{}", message);
+  warnings.push_back(std::move(message));
+}
+
+int Call::act(const std::string& command, bool wait) {
+  if (!may_act) {
+    warnings.push_back("would run: " + command);
+    return wait ? 1 : 0;
+  }
+  const Fd nowhere = open_file("/dev/null", O_WRONLY);
+  const pid_t child = spawn({"/bin/bash", "-c", command},
+                            {.output = &nowhere, .errors = &nowhere, .group = Group::new_session});
+  if (!wait) return 0;
+  allow(time_for_programs(), Status::failed);
+  int status = 0;
+  checked(waitpid(child, &status, 0), "cannot wait for", command);
+  return exit_code(status);
+}
+
+Milliseconds time_for_programs() {
+  constexpr uint64_t kInPlaceOfNone = 3600;
+  const uint64_t seconds = parse_number(environment_or("TIMEOUT", "")).value_or(30);
+  return std::chrono::seconds(seconds == 0 ? kInPlaceOfNone : std::min(seconds, kInPlaceOfNone));
+}
+
+}  // namespace steward::health

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+
+#include "core/base/text.h"
+
+namespace steward::health {
+
+struct KernelMessage {
+  uint64_t number = 0;           ///< Counts up from the boot.
+  uint64_t microseconds = 0;     ///< Since the boot.
+  bool is_from_program = false;  ///< Written to /dev/kmsg, which takes root.
+  std::string text;
+
+  std::chrono::seconds age() const;
+  /// For a failure: `12 min ago: TEXT`.
+  std::string description() const;
+  /// As one line of /dev/kmsg.
+  std::string record() const;
+};
+
+/// /dev/kmsg, or $KMSG_FILE.
+std::string kernel_log_path();
+
+/// The oldest first.
+std::vector<KernelMessage> read_kernel_log();
+/// From lines of `priority,number,microseconds,flags;text`.
+std::vector<KernelMessage> parse_kernel_log(std::string_view records);
+
+}  // namespace steward::health

@@ -1,0 +1,156 @@
+#include "node/health/marking.h"
+
+#include <thread>
+
+#include "core/os/fork.h"
+#include "node/health/node_state.h"
+#include "slurm/client/nodes.h"
+
+namespace steward::health {
+namespace {
+
+using namespace std::chrono_literals;
+using Action = Marking::Action;
+
+constexpr size_t kLongestReason = 240;
+
+/// After `scontrol reboot nextstate=DOWN`, unless an administrator gave a reason of their own.
+bool has_only_rebooted(std::string_view reason) {
+  const auto is_slurms = [](std::string_view part) {
+    return contains(Strings{"Reboot ASAP", "reboot requested", "reboot issued", "reboot complete"},
+                    trim(part));
+  };
+  return reason.ends_with("reboot complete") && std::ranges::all_of(split(reason, ":"), is_slurms);
+}
+
+bool is_ours(const NodeStatus& node, bool owns_empty_reason, std::string_view leader) {
+  return node.reason.starts_with(leader) ||
+         (leader == kOurLeader &&
+          (node.reason.starts_with("NHC:") || has_only_rebooted(node.reason))) ||
+         (node.reason.empty() && owns_empty_reason);
+}
+
+std::string without_figures(std::string_view text) {
+  std::vector<std::string_view> words = split(text, " (");
+  std::erase_if(words, [](std::string_view word) { return word[0] >= '0' && word[0] <= '9'; });
+  return join(words, " ");
+}
+
+Marking leave_to_its_owner(const NodeStatus& node) {
+  return {Action::leave, node.reason.empty() ? "it is out of service with no reason given"
+                                             : "its reason is for an administrator to clear: " +
+                                                   printable(node.reason)};
+}
+
+std::string carry_out(const std::string& node, const Marking& marking) {
+  switch (marking.action) {
+    case Action::drain:
+      slurm::drain_node(node, marking.text);
+      return fmt::format("{} is drained: {}", node, marking.text);
+    case Action::resume: slurm::resume_node(node); return fmt::format("{} is resumed", node);
+    case Action::comment: slurm::set_node_comment(node, marking.text); return "";
+    case Action::leave: break;
+  }
+  return marking.text.empty() ? "" : fmt::format("{} is left as it is: {}", node, marking.text);
+}
+
+}  // namespace
+
+Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
+                            bool owns_empty_reason, std::string_view leader,
+                            std::string_view suffix) {
+  if (node.is_absent) return {Action::leave, "it is rebooting or powered down"};
+  const bool is_out = node.is_drained || node.is_down;
+  const bool is_anothers = !is_ours(node, owns_empty_reason, leader);
+  if (is_out && is_anothers) return leave_to_its_owner(node);
+  std::string text = std::string(truncate(reason, kLongestReason)).append(suffix);
+  // A node that waits for its reboot has a reason, and still takes jobs.
+  if (is_anothers && !node.reason.empty() && node.reason != "reboot requested")
+    text = fmt::format("{}; {}", node.reason, text);
+  // Each new reason is a row in Slurm's database, and a figure in it moves from run to run.
+  if (is_out && without_figures(node.reason) == without_figures(text))
+    return {Action::leave, "it is drained for this already"};
+  return {Action::drain, std::move(text)};
+}
+
+Marking marking_for_health(const NodeStatus& node, bool owns_empty_reason,
+                           std::string_view leader) {
+  if (!node.is_drained && !node.is_down) return {};
+  if (!is_ours(node, owns_empty_reason, leader))
+    return leader == kOurLeader ? leave_to_its_owner(node) : Marking();
+  // Resuming would call the reboot off.
+  if (node.is_absent || node.awaits_reboot)
+    return {Action::leave, "it is to be rebooted or powered down"};
+  if (node.is_misconfigured) return {Action::leave, "it has less than slurm.conf says"};
+  return {Action::resume};
+}
+
+Marking marking_for_notice(const NodeStatus& node, const NodeNotice& notice) {
+  std::string comment = notice.written_into(node.comment);
+  // Any update of a node that is in service makes Slurm forget the reason given for its reboot.
+  const bool would_lose_reason = !node.is_drained && !node.is_down && !node.reason.empty();
+  if (comment == node.comment || would_lose_reason) return {};
+  return {Action::comment, std::move(comment)};
+}
+
+std::string with_controller(const std::string& node, const std::function<std::string()>& work) {
+  const auto in_turn = [&] {
+    const Fd lock = NodeState::lock("marking-" + node);
+    return work();
+  };
+  return in_child(in_turn, 12s);
+}
+
+std::string could_not_ask(const std::string& node, const Error& error) {
+  return fmt::format("{} is left as it is, since Slurm could not be asked: {}", node, error.what());
+}
+
+NodeStatus load_own_node(const std::string& node) {
+  NodeStatus status = slurm::load_node(node);
+  if (status.reason == "Prolog error" && NodeState::has_prolog_error(node))
+    status.reason.insert(0, kOurLeader);
+  return status;
+}
+
+/// Slurm has no compare-and-set, so an administrator's change between our reading and our update
+/// would be undone. A controller that was busy or paused may answer us while such a change is still
+/// in its queue. So we give it time to empty the queue, and act only on a later, quick answer.
+std::string mark(const std::string& node, const Decide& decide) {
+  constexpr Milliseconds kQuick = 500ms;
+  for (bool is_first = true;; is_first = false) {
+    const auto start = Clock::now();
+    const Marking marking = decide(load_own_node(node));
+    const auto taken = std::chrono::duration_cast<Milliseconds>(Clock::now() - start);
+    if (marking.action == Action::leave || (!is_first && taken <= kQuick))
+      return carry_out(node, marking);
+    std::this_thread::sleep_for(std::clamp<Milliseconds>(taken, 250ms, 1s));
+  }
+}
+
+void write_notice(const std::string& node, const NodeNotice& notice) {
+  mark(node, [&](const NodeStatus& status) { return marking_for_notice(status, notice); });
+}
+
+std::string mark_or_explain(const std::string& node, const Decide& decide) {
+  try {
+    return with_controller(node, [&] { return mark(node, decide); });
+  } catch (const Error& error) {
+    return could_not_ask(node, error);
+  }
+}
+
+std::string drain(const std::string& node, const std::string& reason, bool owns_empty_reason,
+                  std::string_view leader) {
+  NodeState::note_drain(node);
+  return mark_or_explain(node, [&](const NodeStatus& status) {
+    return marking_for_failure(status, reason, owns_empty_reason, leader);
+  });
+}
+
+std::string resume(const std::string& node, bool owns_empty_reason, std::string_view leader) {
+  return mark_or_explain(node, [&](const NodeStatus& status) {
+    return marking_for_health(status, owns_empty_reason, leader);
+  });
+}
+
+}  // namespace steward::health

@@ -1,0 +1,157 @@
+#include "node/health/node_state.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include "core/config/config_files.h"
+#include "node/health/processes.h"
+
+namespace steward::health {
+namespace {
+
+constexpr size_t kLargestFile = size_t{32} << 20;
+
+std::string path_of(std::string_view name) {
+  return fmt::format("{}/{}", NodeState::folder(), name);
+}
+
+/// Empty if the state directory is on a disk itself.
+std::string lasting_path_of(std::string_view name) {
+  const std::string directory = NodeState::folder();
+  const bool is_in_memory = directory.starts_with("/run/") || directory.starts_with("/var/run/");
+  return is_in_memory ? fmt::format("/var/lib/steward-node/{}", name) : "";
+}
+
+std::string note_for(std::string_view check) {
+  return fmt::format("{}/killed-{:x}", NodeState::folder(), std::hash<std::string_view>()(check));
+}
+
+/// One byte of the file stands for each device.
+struct flock byte_of(dev_t device, short type) {
+  struct flock range{};
+  range.l_type = type;
+  range.l_start = static_cast<off_t>(device & INT64_MAX / 2);
+  range.l_len = 1;
+  return range;
+}
+
+Fd open_removals(int flags) {
+  return Fd(open((NodeState::folder() + "/removals").c_str(), flags | O_RDONLY | O_CLOEXEC, 0600));
+}
+
+}  // namespace
+
+std::string NodeState::folder() {
+  // Read once, as the variables of nhc.conf replace the environment.
+  static const std::string kFolder = environment_or("STEWARD_STATE", "/run/steward");
+  return kFolder;
+}
+
+void NodeState::save(const std::string& path, std::string_view text) {
+  // Several prologs may be at it.
+  const std::string draft = fmt::format("{}.{}", path, getpid());
+  mkdir(folder_of(path).c_str(), 0755);
+  try {
+    write_file(draft, text, 0600);
+    checked(rename(draft.c_str(), path.c_str()), "cannot replace", path);
+  } catch (const Error&) {
+    unlink(draft.c_str());
+  }
+}
+
+std::string NodeState::load(const std::string& path) {
+  try {
+    return file_exists(path) ? read_file(path, kLargestFile) : "";
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+void NodeState::save_lasting(const std::string& name, std::string_view text) {
+  save(path_of(name), text);
+  if (const std::string path = lasting_path_of(name); !path.empty()) save(path, text);
+}
+
+std::string NodeState::load_lasting(const std::string& name) {
+  const std::string path = path_of(name);
+  if (file_exists(path) || lasting_path_of(name).empty()) return load(path);
+  std::string text = load(lasting_path_of(name));
+  if (!text.empty()) save(path, text);
+  return text;
+}
+
+Fd NodeState::lock(const std::string& name) {
+  using namespace std::chrono_literals;
+  mkdir(folder().c_str(), 0755);
+  Fd file(open(path_of(name + ".lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
+  const auto deadline = Clock::now() + 10s;
+  while (flock(file.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
+         Clock::now() < deadline)
+    std::this_thread::sleep_for(5ms);
+  return file;
+}
+
+void NodeState::note_drain(const std::string& node) { save(path_of("drained-" + node), ""); }
+
+FileStamp NodeState::last_drain(const std::string& node) {
+  return FileStamp::of(path_of("drained-" + node));
+}
+
+void NodeState::note_prolog_error(const std::string& node) {
+  save(path_of("prolog-error-" + node), "");
+}
+
+void NodeState::forget_old_prolog_error(const std::string& node) {
+  const std::string path = path_of("prolog-error-" + node);
+  if (std::time(nullptr) - FileStamp::of(path).changed_seconds > 3600) unlink(path.c_str());
+}
+
+bool NodeState::has_prolog_error(const std::string& node) {
+  return file_exists(path_of("prolog-error-" + node));
+}
+
+void NodeState::note_killed(std::string_view check, pid_t group) {
+  std::error_code ignored;
+  mkdir(folder().c_str(), 0755);
+  std::filesystem::remove(note_for(check), ignored);
+  // A link's text needs no block of the file system.
+  std::filesystem::create_symlink(fmt::format("{} {:.0f}", group, seconds_since_boot() + 1),
+                                  note_for(check), ignored);
+}
+
+pid_t NodeState::still_stuck(std::string_view check) {
+  std::error_code error;
+  const std::string note = std::filesystem::read_symlink(note_for(check), error);
+  const std::vector<std::string_view> words = split(note, " ");
+  if (words.size() != 2) return 0;
+  const auto group = static_cast<pid_t>(parse_number(words[0]).value_or(0));
+  const auto killed = static_cast<double>(parse_number(words[1]).value_or(0));
+  if (group > 1 && kill(-group, 0) == 0) {
+    for (Process& process : Process::all()) {
+      const Process::State& state = process.state();
+      if (state.group == group && state.is_alive() && state.started <= killed) return process.pid();
+    }
+  }
+  std::filesystem::remove(note_for(check), error);
+  return 0;
+}
+
+Fd NodeState::announce_removal(dev_t device) {
+  Fd file = open_removals(O_CREAT);
+  struct flock range = byte_of(device, F_RDLCK);
+  fcntl(file.get(), F_OFD_SETLK, &range);
+  return file;
+}
+
+bool NodeState::is_removal_announced(dev_t device) {
+  struct flock range = byte_of(device, F_WRLCK);
+  return fcntl(open_removals(0).get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
+}  // namespace steward::health

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "core/os/file.h"
+
+namespace steward::health {
+
+/// What one run on this node leaves for the next, in a folder that is in memory. All of it is done
+/// if it can be: a node that cannot write there is still checked.
+class NodeState {
+ public:
+  /// $STEWARD_STATE, or /run/steward.
+  static std::string folder();
+
+  /// Only root can read it, as it may be the copy of a file with a password.
+  static void save(const std::string& path, std::string_view text);
+  /// Empty if it cannot be read.
+  static std::string load(const std::string& path);
+
+  /// For what should outlast a reboot. While the directory is in /run, /var/lib/steward-node has a
+  /// copy, which is written only for a change and read only once after a boot.
+  static void save_lasting(const std::string& name, std::string_view text);
+  static std::string load_lasting(const std::string& name);
+
+  /// Held until the result is closed. After 10 seconds the caller goes on without it.
+  static Fd lock(const std::string& name);
+
+  /// The stamp changes with each note, so a run can tell that another has drained the node.
+  static void note_drain(const std::string& node);
+  static FileStamp last_drain(const std::string& node);
+
+  /// Whether our prolog has had to tell Slurm that it failed, for which Slurm drains the node.
+  /// slurmd may repeat that for some time after a resume, so the note is kept for an hour.
+  static void note_prolog_error(const std::string& node);
+  static void forget_old_prolog_error(const std::string& node);
+  static bool has_prolog_error(const std::string& node);
+
+  /// Notes a process group that was killed in a check, and may be stuck in the kernel.
+  static void note_killed(std::string_view check, pid_t group);
+  /// A process of that group that is still there, or 0.
+  static pid_t still_stuck(std::string_view check);
+
+  /// While the result is open, in any process, space on the device is on its way back.
+  static Fd announce_removal(dev_t device);
+  static bool is_removal_announced(dev_t device);
+};
+
+}  // namespace steward::health

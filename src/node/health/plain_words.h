@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/base/text.h"
+
+namespace steward::health {
+
+/// The words that bash would make of a line, with variables from the environment. Nullopt if it
+/// takes more than quotes, `$NAME` and `${NAME}`, or names a variable that only bash may know.
+std::optional<Strings> plain_words(std::string_view line);
+
+/// Whether a line or a word begins with `NAME=`.
+bool is_assignment(std::string_view text);
+
+}  // namespace steward::health

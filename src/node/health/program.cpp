@@ -1,0 +1,91 @@
+#include "node/health/program.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "core/config/config_files.h"
+#include "core/os/process.h"
+
+namespace steward::health {
+namespace {
+
+constexpr size_t kMostOutput = size_t{64} << 20;
+
+/// Returns the wait status.
+int collect(pid_t child, const Fd& pipe, std::string& output) {
+  std::array<char, 16384> block{};
+  int status = 0;
+  for (bool has_ended = false;;) {
+    pollfd readable{pipe.get(), POLLIN, 0};
+    if (poll(&readable, 1, has_ended ? 0 : 20) <= 0) {
+      if (has_ended) return status;
+      has_ended = waitpid(child, &status, WNOHANG) == child;
+      continue;
+    }
+    const ssize_t count = read(pipe.get(), block.data(), block.size());
+    output.append(block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
+    if (count > 0 && output.size() <= kMostOutput) continue;
+    if (count > 0 && !has_ended) kill(child, SIGKILL);
+    if (!has_ended) waitpid(child, &status, 0);
+    if (count > 0) throw Error("the output is over the limit of {} MiB", kMostOutput >> 20);
+    return status;
+  }
+}
+
+}  // namespace
+
+Ran run(const Strings& command, Keep keep) {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "cannot run", command[0]);
+  const Fd reading(ends[0]);
+  Fd writing(ends[1]);
+  const Fd nowhere = open_file("/dev/null", O_WRONLY);
+  const Surroundings surroundings{.output = keep == Keep::nothing ? &nowhere : &writing,
+                                  .errors = keep == Keep::output_and_errors ? &writing : &nowhere,
+                                  .group = Group::ours};
+  Ran ran;
+  pid_t child = 0;
+  try {
+    child = spawn(command, surroundings);
+  } catch (const SystemError& error) {
+    // A shell takes a file with no #! for a script, and has a code for each other cause.
+    if (error.code == EAGAIN || error.code == ENOMEM) throw;
+    ran.is_missing = error.code == ENOENT;
+    child = spawn(Strings{"/bin/bash", "-c", R"(exec "$@")", "bash"} + command, surroundings);
+  }
+  writing = Fd();
+  ran.code = exit_code(collect(child, reading, ran.output));
+  return ran;
+}
+
+Ran run_tool(Call& call, const Strings& command, Keep keep) {
+  call.allow(time_for_programs(), Status::failed);
+  Ran ran = run(command, keep);
+  if (ran.code == Ran::kNotFound) throw Error("{} is not installed", command[0]);
+  return ran;
+}
+
+Strings words_of(const char* variable, std::string_view fallback) {
+  std::string text = environment_or(variable, "");
+  if (trim(text).empty()) text = fallback;
+  const std::vector<std::string_view> words = split(text, " \t\n");
+  return {words.begin(), words.end()};
+}
+
+Strings operator+(Strings first, const Strings& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::string last_words(std::string_view output) {
+  output = trim(output);
+  output.remove_prefix(output.rfind('\n') + 1);
+  return output.empty() ? "" : ": " + std::string(truncate(output, 200));
+}
+
+}  // namespace steward::health

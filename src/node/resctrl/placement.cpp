@@ -1,0 +1,120 @@
+#include "node/resctrl/placement.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <bit>
+#include <filesystem>
+
+#include "core/base/log.h"
+#include "node/resctrl/plan.h"
+#include "node/resctrl/protocol.h"
+
+namespace steward::resctrl {
+namespace {
+
+constexpr size_t kMostNames = 1'000'000;
+
+std::optional<uint64_t> sum_of(const std::string& data, const Strings& domains,
+                               std::string_view counter) {
+  std::optional<uint64_t> sum;
+  for (const std::string& domain : domains) {
+    // Otherwise it reads Unavailable, Unassigned or Error.
+    if (const auto value =
+            parse_number(read_attribute(fmt::format("{}/{}/{}", data, domain, counter))))
+      sum = sum.value_or(0) + *value;
+  }
+  return sum;
+}
+
+std::string make_monitor(const std::string& parent, const std::string& node, uint32_t job_id) {
+  std::string path = fmt::format("{}/mon_groups/{}{}.{}", parent, kOurMonitors, node, job_id);
+  rmdir(path.c_str());  // An earlier run's counts are not this one's.
+  if (mkdir(path.c_str(), 0755) == 0) return path;
+  const bool is_used_up = errno == ENOSPC || errno == EBUSY;
+  log::info("resctrl: job {} is not monitored: {}", job_id,
+            is_used_up ? "there is no RMID to spare" : errno_text(errno));
+  return "";
+}
+
+}  // namespace
+
+Counters Counters::of(const std::string& group_folder) {
+  const std::string data = group_folder + "/mon_data";
+  try {
+    const Strings domains = list_folder(data, kMostNames);
+    return {sum_of(data, domains, "llc_occupancy"), sum_of(data, domains, "mbm_total_bytes"),
+            sum_of(data, domains, "mbm_local_bytes")};
+  } catch (const Error&) {
+    return {};  // It has just been removed.
+  }
+}
+
+std::string bytes_text(std::optional<uint64_t> bytes) {
+  if (!bytes) return "unknown";
+  if (*bytes < 1024) return fmt::format("{} B", *bytes);
+  const auto power = static_cast<size_t>(63 - std::countl_zero(*bytes)) / 10;
+  const double amount =
+      static_cast<double>(*bytes) / static_cast<double>(uint64_t{1} << (10 * power));
+  return fmt::format("{:.1f} {}iB", amount, std::string_view("KMGTPE")[power - 1]);
+}
+
+Placements::Placements(const std::string& state) : folder_(state + kPlacementsFolder) {}
+
+void Placements::add(const std::string& node, uint32_t job_id, const JobShape& job,
+                     const Settings& settings, const Machine& machine) const {
+  const std::string group = machine.resources.empty() ? "" : group_for(job, settings);
+  const std::string folder = machine.mount.path + (group.empty() ? "" : '/' + group);
+  std::string words = "in " + group;
+  if (group.empty()) words = job.has_whole_node ? "unconfined, on a whole node" : "unconfined";
+  std::filesystem::create_directories(folder_);
+  const bool monitors = settings.monitors && machine.rmids > 0;
+  write_file(note_of(node, job_id),
+             fmt::format("{}\n{}\n{} (gpus={} most_on_a_socket={})\n", group.empty() ? "" : folder,
+                         monitors ? make_monitor(folder, node, job_id) : "", words, job.gpus,
+                         job.most_on_a_socket));
+}
+
+void Placements::finish(const std::string& node, uint32_t job_id) const {
+  const std::string monitor = read(node, job_id).monitor_folder;
+  if (!monitor.empty() && file_exists(monitor)) {
+    const Counters counters = Counters::of(monitor);
+    const auto text = [](std::optional<uint64_t> bytes) {
+      return bytes ? std::to_string(*bytes) : "unknown";
+    };
+    log::info("resctrl: job {} ends with llc_occupancy={} mbm_total_bytes={} mbm_local_bytes={}",
+              job_id, text(counters.cache_bytes), text(counters.traffic_bytes),
+              text(counters.local_traffic_bytes));
+    rmdir(monitor.c_str());
+  }
+  unlink(note_of(node, job_id).c_str());
+}
+
+std::vector<Placement> Placements::list() const {
+  std::vector<Placement> all;
+  for (const std::string& name :
+       file_exists(folder_) ? list_folder(folder_, kMostNames) : Strings()) {
+    const size_t dot = name.rfind('.');
+    if (const auto job_id = parse_number(name.substr(dot + 1)))
+      all.push_back(read(name.substr(0, dot), static_cast<uint32_t>(*job_id)));
+  }
+  std::ranges::sort(all, {},
+                    [](const Placement& each) { return std::tie(each.job_id, each.node); });
+  return all;
+}
+
+std::string Placements::note_of(const std::string& node, uint32_t job_id) const {
+  return fmt::format("{}{}.{}", folder_, node, job_id);
+}
+
+Placement Placements::read(const std::string& node, uint32_t job_id) const {
+  try {
+    const std::string text = read_file(note_of(node, job_id), size_t{1} << 16);
+    const std::vector<std::string_view> lines = lines_of(text);
+    if (lines.size() > 1) return {node, job_id, std::string(lines[0]), std::string(lines[1])};
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has none, or has just ended
+  }
+  return {node, job_id};
+}
+
+}  // namespace steward::resctrl

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "node/resctrl/choice.h"
+#include "node/resctrl/machine.h"
+
+namespace steward::resctrl {
+
+/// Sums over the domains that can count; unknown if none can.
+struct Counters {
+  std::optional<uint64_t> cache_bytes;
+  std::optional<uint64_t> traffic_bytes;
+  std::optional<uint64_t> local_traffic_bytes;
+
+  static Counters of(const std::string& group_folder);
+};
+
+/// As `1.5 MiB`, or `unknown`.
+std::string bytes_text(std::optional<uint64_t> bytes);
+
+/// Where a job's steps on one node go, from its prolog to its epilog.
+struct Placement {
+  std::string node;
+  uint32_t job_id = 0;
+  std::string group_folder;    ///< Empty if it is not confined.
+  std::string monitor_folder;  ///< Empty if there was none to spare.
+
+  std::string group() const { return std::string(name_in(group_folder)); }
+};
+
+/// The placements of this host's jobs. `state` is the folder in which nodes keep their files.
+class Placements {
+ public:
+  explicit Placements(const std::string& state);
+
+  /// Makes the job's monitoring group if it can, and leaves the note that its steps go by.
+  void add(const std::string& node, uint32_t job_id, const JobShape& job, const Settings& settings,
+           const Machine& machine) const;
+  /// Logs the job's counters, and removes all that add() made.
+  void finish(const std::string& node, uint32_t job_id) const;
+
+  std::vector<Placement> list() const;
+  std::string note_of(const std::string& node, uint32_t job_id) const;
+
+ private:
+  Placement read(const std::string& node, uint32_t job_id) const;
+
+  std::string folder_;
+};
+
+}  // namespace steward::resctrl

@@ -1,0 +1,119 @@
+#include "node/scratch/removal.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <tuple>
+
+#include "core/base/error.h"
+#include "core/os/fork.h"
+#include "core/os/process.h"
+#include "node/health/node_state.h"
+
+namespace steward::node {
+namespace {
+
+/// Unlike the device's number, it also tells a bind mount from what it lies in.
+std::string mount_of(int fd) {
+  const std::string facts = read_file(fmt::format("/proc/self/fdinfo/{}", fd), size_t{1} << 20);
+  const size_t start = facts.find("mnt_id:");
+  if (start == std::string::npos) throw Error("this kernel does not tell mounts apart");
+  return facts.substr(start, facts.find('\n', start) - start);
+}
+
+class Remover {
+ public:
+  explicit Remover(const Directory& top) : top_(top.fd()), mount_(mount_of(top_)) {}
+
+  /// Returns whether it got anywhere.
+  bool pass() {
+    has_progressed_ = false;
+    clear(top_, 0);
+    return has_progressed_;
+  }
+
+ private:
+  /// What lies deeper is moved to the top for a later pass, so a tree of any depth takes few
+  /// descriptors, and `..` is never trusted.
+  static constexpr int kDeepest = 32;
+
+  void clear(int folder, int depth) {
+    const Listing stream = listing_of(folder);
+    if (!stream) return;
+    while (const dirent* entry = readdir(stream.get())) {
+      const std::string_view name = entry->d_name;
+      if (name == "." || name == "..") continue;
+      if (entry->d_type == DT_DIR || !unlink(folder, entry->d_name, 0))
+        remove_folder(folder, entry->d_name, depth);
+    }
+  }
+
+  bool unlink(int folder, const char* name, int flags) {
+    const bool is_gone = unlinkat(folder, name, flags) == 0;
+    has_progressed_ |= is_gone;
+    return is_gone;
+  }
+
+  void remove_folder(int parent, const char* name, int depth) {
+    // A mount point answers EBUSY here, without a word to a server that may hang.
+    if (unlink(parent, name, AT_REMOVEDIR) || (errno != ENOTEMPTY && errno != EEXIST)) return;
+    const Fd folder(openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (folder.get() < 0 || mount_of(folder.get()) != mount_) return;
+    // From here on the user can neither add to it nor move it.
+    std::ignore = fchownat(folder.get(), "", geteuid(), static_cast<gid_t>(-1), AT_EMPTY_PATH);
+    chmod(fmt::format("/proc/self/fd/{}", folder.get()).c_str(), 0700);
+    if (depth == kDeepest) {
+      has_progressed_ |= renameat(parent, name, top_, unique_name().c_str()) == 0;
+      return;
+    }
+    clear(folder.get(), depth + 1);
+    unlink(parent, name, AT_REMOVEDIR);
+  }
+
+  int top_;
+  std::string mount_;
+  bool has_progressed_ = false;
+};
+
+/// On this node. The kernel lets go of it however the process ends.
+std::optional<Fd> claim(const Directory& top) {
+  const std::string name = fmt::format("{}/remover-{:x}", health::NodeState::folder(),
+                                       std::hash<std::string>()(top.path()));
+  Fd lock(open(name.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) return std::nullopt;
+  return lock;
+}
+
+}  // namespace
+
+bool empty_out(const Directory& top) {
+  for (Remover remover(top); remover.pass();) {
+  }
+  return top.list().empty();
+}
+
+void empty_out_in_background(const Directory& top) {
+  // Before the fork, as the health checks come next.
+  const Fd announcement = health::NodeState::announce_removal(top.status().st_dev);
+  if (const pid_t child = checked(fork(), "cannot fork"); child != 0) {
+    waitpid(child, nullptr, 0);
+    return;
+  }
+  if (setsid() < 0 || fork() != 0) _exit(0);
+  try {
+    let_go_of_files({top.fd(), announcement.get()});
+    std::ignore = nice(10);
+    // What came just as the lock was still held is found by looking again without it.
+    for (bool is_empty = true; is_empty && !top.list().empty();) {
+      const std::optional<Fd> lock = claim(top);
+      is_empty = lock && empty_out(top);
+    }
+  } catch (const std::exception&) {
+    _exit(1);  // The next sweep tries again.
+  }
+  _exit(0);
+}
+
+}  // namespace steward::node

@@ -1,0 +1,316 @@
+#include "node/scratch/scratch.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <sys/statvfs.h>
+
+#include <thread>
+
+#include "core/base/duration.h"
+#include "core/base/hash.h"
+#include "core/base/log.h"
+#include "node/scratch/removal.h"
+
+namespace steward::node {
+namespace {
+
+constexpr const char* kOwnFolder = ".steward";
+constexpr const char* kFolderNote = "folder";
+constexpr const char* kPlanNote = "plan";
+constexpr const char* kLeaving = "leaving";
+constexpr uint64_t kSpareShare = 5;
+
+/// It is not ours to delete, and anyone who can write there could have put it there.
+void move_aside(const Directory& parent, const std::string& name) {
+  const std::string aside = fmt::format("{}.in-the-way.{}", name, unique_name());
+  if (renameat(parent.fd(), name.c_str(), parent.fd(), aside.c_str()) < 0 && errno != ENOENT)
+    throw Obstacle("{}/{} is in the way: {}", parent.path(), name, errno_text(errno));
+  log::error("{}/{} was in the way, and is now {}", parent.path(), name, aside);
+}
+
+Directory own_folder(const Directory& base) {
+  for (int tries = 0; tries < 3; ++tries) {
+    base.make(kOwnFolder);
+    struct stat found{};
+    fstatat(base.fd(), kOwnFolder, &found, AT_SYMLINK_NOFOLLOW);
+    std::optional<Directory> folder =
+        found.st_uid == geteuid() ? base.open(kOwnFolder) : std::nullopt;
+    if (folder && folder->status().st_uid == geteuid() && (folder->status().st_mode & 022) == 0)
+      return *std::move(folder);
+    // As on a file server that maps root to nobody.
+    if (tries == 0 && found.st_uid != geteuid() && (base.status().st_mode & 022) == 0) break;
+    move_aside(base, kOwnFolder);
+  }
+  throw Obstacle("{}/{} must be owned by root and writable only by root", base.path(), kOwnFolder);
+}
+
+/// The same in every build, as nodes that share a base must agree on it.
+std::string record_name_for(const Job& job, std::string_view path) {
+  return fmt::format("{}-{:016x}", job.id, stable_hash(path));
+}
+
+uint32_t first_number(std::string_view name) {
+  return static_cast<uint32_t>(parse_number(name.substr(0, name.find('-'))).value_or(0));
+}
+
+struct Claim {
+  std::string run;
+  time_t keep_until = 0;
+  bool is_for_failure = false;
+
+  std::string text() const {
+    return fmt::format("{} {} {}", run, keep_until, is_for_failure ? "failed" : "-");
+  }
+  static std::optional<Claim> from(const std::string& text) {
+    const std::vector<std::string_view> words = split(text, " ");
+    if (words.size() != 3 || !parse_number(words[1])) return std::nullopt;
+    return Claim{std::string(words[0]), static_cast<time_t>(*parse_number(words[1])),
+                 words[2] == "failed"};
+  }
+};
+
+/// What a record's `folder` note says.
+struct MadeFolder {
+  std::string run;
+  uint64_t inode = 0;
+  std::string path;
+
+  static std::optional<MadeFolder> from(const std::string& note) {
+    const std::vector<std::string_view> words = split(note, " ");
+    if (words.size() < 3) return std::nullopt;
+    return MadeFolder{std::string(words[0]), parse_number(words[1]).value_or(0),
+                      note.substr(words[0].size() + words[1].size() + 2)};
+  }
+
+  bool is_at(const Directory& parent, const std::string& name) const {
+    struct stat found{};
+    return fstatat(parent.fd(), name.c_str(), &found, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISDIR(found.st_mode) && found.st_ino == inode &&
+           run.ends_with(fmt::format("-{}", found.st_uid));
+  }
+};
+
+/// Removes the folder if that is quick or the only way, and otherwise moves it into its record.
+void set_aside(const MadeFolder& made, const Directory& parent, const Directory& record) {
+  const std::string name(name_in(made.path));
+  if (!made.is_at(parent, name)) {
+    if (faccessat(parent.fd(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+      log::error("{}/{} is no longer the folder that we made, and stays", parent.path(), name);
+    return;
+  }
+  if (parent.remove_if_empty(name) ||
+      renameat(parent.fd(), name.c_str(), record.fd(), kLeaving) == 0)
+    return;
+  const int cause = errno;
+  // The user's folder is a file system, or a project, of its own.
+  const std::optional<Directory> folder = cause == EXDEV ? parent.open(name) : std::nullopt;
+  if (!folder) throw Error("cannot set {}/{} aside: {}", parent.path(), name, errno_text(cause));
+  if (folder->status().st_ino == made.inode && empty_out(*folder)) parent.remove_if_empty(name);
+}
+
+/// On a shared base, another of the job's nodes is making it.
+void await_folder(const Directory& record, const std::string& run) {
+  using namespace std::chrono_literals;
+  for (const auto deadline = Clock::now() + 60s; Clock::now() < deadline;
+       std::this_thread::sleep_for(10ms)) {
+    record.list();  // It makes an NFS client ask its server again.
+    const std::string note = record.read_note(kFolderNote);
+    if (note == run + " none") break;
+    if (note.starts_with(run + ' ')) return;
+  }
+  throw Obstacle("another of its nodes could not make it");
+}
+
+/// Makes it, unless the name is taken, and gives it to the user or leaves it open to all.
+std::optional<Directory> make_level(const Directory& parent, const ScratchPattern::Level& level,
+                                    const Job& job) {
+  if (!parent.make(level.name)) return std::nullopt;
+  std::optional<Directory> made = parent.open(level.name);
+  // Whoever can write in the parent may have put another in its place.
+  if (!made || made->status().st_uid != geteuid() || !made->list().empty())
+    throw Obstacle("{}/{} was replaced as it was made", parent.path(), level.name);
+  checked(fchmod(made->fd(), level.is_the_users ? 0700 : 0755), "cannot set the mode of",
+          made->path());
+  if (level.is_the_users && fchown(made->fd(), job.uid, job.gid) < 0) {
+    const int cause = errno;
+    parent.remove_if_empty(level.name);
+    if (cause == EDQUOT) throw Obstacle("{} is over their quota in {}", job.user, parent.path());
+    throw Error("cannot give {} to {}: {}", made->path(), job.user, errno_text(cause));
+  }
+  return made;
+}
+
+Directory enter_level(const Directory& parent, const ScratchPattern::Level& level, const Job& job) {
+  std::optional<Directory> folder = make_level(parent, level, job);
+  if (!folder) folder = parent.open(level.name);
+  if (!folder || (folder->status().st_uid != job.uid && folder->status().st_uid != geteuid()))
+    throw Obstacle("{}/{} is a link, or no folder of {}'s or root's", parent.path(), level.name,
+                   job.user);
+  return *std::move(folder);
+}
+
+}  // namespace
+
+ScratchArea::ScratchArea(const std::string& base, std::string node)
+    : base_(Directory::at(base)),
+      node_(std::move(node)),
+      own_(own_folder(base_)),
+      jobs_(own_.enter("jobs")),
+      claims_(own_.enter("nodes").enter(node_)),
+      trash_(own_.enter("trash").enter(node_)) {}
+
+bool ScratchArea::is_in_use(const std::string& base) {
+  return file_exists(base + '/' + kOwnFolder);
+}
+
+void ScratchArea::create(const ScratchPattern& pattern, const Job& job) {
+  const std::string name = record_name_for(job, pattern.path(job).substr(pattern.base().size()));
+  const std::string run = fmt::format("{}-{}", job.restarts, job.uid);
+  if (const auto earlier = Claim::from(claims_.read_note(name))) give_up(name, earlier->run);
+  claims_.write_note(name, Claim{run}.text());
+
+  const Directory record = jobs_.enter(name);
+  const bool is_first = record.make(run);
+  record.enter(run).make(node_);
+  if (!is_first) {
+    await_folder(record, run);
+    return;
+  }
+  try {
+    discard_folder(record);  // Of an earlier run, one of whose nodes has died.
+    make_folder(record, run, pattern, job);
+  } catch (const Error&) {
+    record.write_note(kFolderNote, run + " none");
+    throw;
+  }
+  take_out_trash();
+}
+
+void ScratchArea::make_folder(const Directory& record, const std::string& run,
+                              const ScratchPattern& pattern, const Job& job) {
+  std::vector<ScratchPattern::Level> levels = pattern.levels(job);
+  const ScratchPattern::Level last = levels.back();
+  levels.pop_back();
+  std::optional<Directory> above;
+  try {
+    for (const ScratchPattern::Level& level : levels)
+      above = enter_level(above ? *above : base_, level, job);
+    const Directory& parent = above ? *above : base_;
+    const std::string path =
+        fmt::format("{}/{}", parent.path(), last.name).substr(base_.path().size() + 1);
+    record.write_note(kPlanNote, path);
+    std::optional<Directory> folder = make_level(parent, last, job);
+    if (!folder) {
+      move_aside(parent, last.name);
+      folder = make_level(parent, last, job);
+    }
+    if (!folder) throw Obstacle("{} is in the way", pattern.path(job));
+    record.write_note(kFolderNote, fmt::format("{} {} {}", run, folder->status().st_ino, path));
+    record.remove_note(kPlanNote);
+  } catch (const Error& error) {
+    // In a folder of their own, a user can bring about any failure.
+    if (above && above->status().st_uid == job.uid) throw Obstacle("{}", error.what());
+    throw;
+  }
+}
+
+std::optional<Directory> ScratchArea::parent_of(std::string_view path) const {
+  std::vector<std::string_view> names = split(path, "/");
+  names.pop_back();
+  std::optional<Directory> parent = base_.open(".");
+  for (const std::string_view name : names)
+    parent = parent ? parent->open(std::string(name)) : std::nullopt;
+  return parent;
+}
+
+void ScratchArea::discard_folder(const Directory& record) {
+  // A folder that was planned but never noted has had no job in it.
+  if (const std::string plan = record.read_note(kPlanNote); !plan.empty()) {
+    if (const auto parent = parent_of(plan)) parent->remove_if_empty(std::string(name_in(plan)));
+  }
+  record.remove_note(kPlanNote);
+  if (const auto made = MadeFolder::from(record.read_note(kFolderNote))) {
+    const std::optional<Directory> parent = parent_of(made->path);
+    const std::string name(name_in(made->path));
+    if (parent) set_aside(*made, *parent, record);
+    // A user could swap it until it lay where no user can reach, so it is compared again there.
+    if (made->is_at(record, kLeaving)) {
+      checked(renameat(record.fd(), kLeaving, trash_.fd(), unique_name().c_str()),
+              "cannot move scratch to", trash_.path());
+    } else if (parent) {
+      renameat(record.fd(), kLeaving, parent->fd(), name.c_str());
+    }
+  }
+  record.remove_note(kFolderNote);
+}
+
+void ScratchArea::give_up(const std::string& record_name, const std::string& run) {
+  if (const std::optional<Directory> record = jobs_.open(record_name)) {
+    if (const std::optional<Directory> claims = record->open(run)) claims->remove_if_empty(node_);
+    const bool is_last = record->remove_if_empty(run);
+    const std::string note = record->read_note(kFolderNote);
+    // Without a note, the run that was making the folder has died, unless another run is at it now.
+    const auto is_run = [](const std::string& name) { return name.find('-') != std::string::npos; };
+    if (is_last && (note.starts_with(run + ' ') ||
+                    (note.empty() && std::ranges::none_of(record->list(), is_run))))
+      discard_folder(*record);
+    jobs_.remove_if_empty(record_name);
+  }
+  claims_.remove_note(record_name);
+}
+
+void ScratchArea::release(uint32_t job_id, time_t keep_until) {
+  for (const std::string& name : claims_.list()) {
+    const std::optional<Claim> claim =
+        first_number(name) == job_id ? Claim::from(claims_.read_note(name)) : std::nullopt;
+    if (claim && (keep_until == 0 || !has_room_to_spare())) {
+      give_up(name, claim->run);
+    } else if (claim) {
+      claims_.write_note(name, Claim{claim->run, keep_until, true}.text());
+    }
+  }
+  take_out_trash();
+}
+
+std::vector<uint32_t> ScratchArea::sweep(const Expiry& expiry_of) {
+  std::vector<uint32_t> jobs;
+  for (const std::string& name : claims_.list()) {
+    const std::optional<Claim> claim = Claim::from(claims_.read_note(name));
+    if (!claim || first_number(name) == 0) continue;
+    const time_t expiry = claim->keep_until != 0
+                              ? claim->keep_until
+                              : expiry_of(first_number(name), first_number(claim->run));
+    // Asking takes time, in which the job may have come back.
+    if (expiry == 0 || claims_.read_note(name) != claim->text()) continue;
+    try {
+      if (std::time(nullptr) >= expiry || (claim->is_for_failure && !has_room_to_spare())) {
+        give_up(name, claim->run);
+        jobs.push_back(first_number(name));
+      } else if (claim->keep_until == 0) {
+        claims_.write_note(name, Claim{claim->run, expiry}.text());
+      }
+    } catch (const Error& error) {
+      log::error("{}", error.what());
+    }
+  }
+  take_out_trash();
+  return jobs;
+}
+
+bool ScratchArea::is_empty() const { return claims_.list().empty() && trash_.list().empty(); }
+
+Strings ScratchArea::nodes() const { return own_.enter("nodes").list(); }
+
+/// A job that fills the disk usually fails, and keeping what it wrote would keep the node drained.
+bool ScratchArea::has_room_to_spare() const {
+  struct statvfs usage{};
+  return fstatvfs(base_.fd(), &usage) == 0 && usage.f_bavail >= usage.f_blocks / kSpareShare &&
+         usage.f_ffree >= usage.f_files / kSpareShare;
+}
+
+void ScratchArea::take_out_trash() const {
+  if (!trash_.list().empty()) empty_out_in_background(trash_);
+}
+
+}  // namespace steward::node

@@ -1,7 +1,0 @@
-// `steward health` under a name of its own, for HealthCheckProgram, which takes no arguments.
-#include "base/host.h"
-#include "node_tools/health.h"
-
-int main(int argc, char** argv) {
-  return steward::node_tools::health({steward::own_program()}, {argv + 1, argv + argc});
-}

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "core/model/job_allocation.h"
+#include "policy/engine/scope.h"
+
+namespace steward::policy {
+
+/// The `max` of a limit, held against what Slurm may allocate to a job in one partition. The other
+/// components of a heterogeneous job count too, if the limit covers them.
+class Ceiling {
+ public:
+  struct Excess {
+    const Quantity* quantity;
+    double bound;
+    double shown;  ///< What the user is told that the job has.
+    double worst;
+    std::string cause;  ///< What makes it more than the job seems to ask for, if anything.
+    bool is_from_spreading;
+  };
+
+  Ceiling(std::span<const Amount> amounts, const Scope& scope, const Job& job,
+          const Partition& partition);
+
+  std::vector<Excess> excesses() const;
+
+  /// The most nodes on which the job stays within every amount. Nullopt if it needs no such
+  /// maximum, or none would help.
+  Number most_nodes_within() const;
+
+ private:
+  struct Bound {
+    const Quantity* quantity;
+    double most;
+    double used_by_others;
+  };
+
+  JobSize on(uint64_t nodes) const;
+  bool fits_on(uint64_t nodes) const;
+  std::string cause_of(const Bound& bound, const JobSize& size) const;
+
+  const Job& job_;
+  const Partition& partition_;
+  NodeRange nodes_;
+  std::vector<Bound> bounds_;
+};
+
+}  // namespace steward::policy

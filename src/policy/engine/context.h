@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/base/text.h"
+#include "core/model/cluster.h"
+#include "core/model/request.h"
+#include "policy/engine/funds.h"
+
+namespace steward::policy {
+
+struct User {
+  std::string name;
+  Strings groups;
+  std::string error;        ///< Why there is no name: no such user, or the database failed.
+  bool has_failed = false;  ///< It is the database.
+};
+
+/// How the job's owner stands with an account that onboard_map gives them.
+struct Membership {
+  std::string account;
+  bool is_member = false;
+  std::string error;  ///< Why the last try to add them failed.
+};
+
+/// All that a decision may depend on besides the request. The plugin gathers what the policy needs.
+/// A record of the decision log may lack what another policy needs; such a part is null.
+struct Context {
+  int64_t time = 0;  ///< Unix time in milliseconds.
+  bool sender_is_operator = false;
+  std::shared_ptr<const Cluster> cluster;
+  std::shared_ptr<const std::vector<Reservation>> reservations;
+  std::shared_ptr<const User> user;
+  std::optional<AccountingDefaults> defaults;  ///< Nullopt if Slurm cannot tell us.
+  std::vector<Membership> memberships;
+  std::optional<Funds> funds;
+};
+
+/// Thrown by whatever reads a part of the context that is missing.
+struct NotYetKnown : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace steward::policy

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/base/duration.h"
+#include "core/model/budget.h"
+
+namespace steward::policy {
+
+/// What the `budget` rule asks the controller to follow.
+struct BudgetSource {
+  std::string path;
+  Milliseconds stale_after;  ///< A snapshot that is older than this is logged.
+
+  /// Null if there is no such file.
+  std::shared_ptr<const Budget> read() const;
+};
+
+/// What the controller has reserved for the new jobs of an account and of those below it.
+struct Reserved {
+  Money before_snapshot;  ///< The snapshot may have these jobs too, among its recent ones.
+  Money since_snapshot;
+};
+
+/// What accounts have left, at the moment of one decision.
+struct Funds {
+  std::shared_ptr<const Budget> budget;  ///< Null if stewardd has written none.
+  std::map<std::string, Reserved, std::less<>> reserved;
+  uint64_t tasks_updated = 1;  ///< An update may change all waiting tasks of an array at once.
+  /// The update releases a requeued job or moves its start, so it could run before stewardd looks.
+  bool starts_rerun = false;
+
+  /// Set in a controller, during a decision. It gives an account's lineage as Slurm has it now, or
+  /// nothing if the job's owner may not use the account.
+  std::function<Strings(std::string_view account)> ask_controller;
+  /// Its answers, which the decision log needs later.
+  mutable std::map<std::string, Strings, std::less<>> lineages;
+
+  /// The accounts whose grants limit a job in this account, if they have any.
+  const Strings& lineage_of(std::string_view account) const;
+  /// The least that any of those has left. Nullopt if the account has no limit.
+  std::optional<Money> available_to(std::string_view account) const;
+};
+
+}  // namespace steward::policy

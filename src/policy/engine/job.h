@@ -1,0 +1,72 @@
+#pragma once
+
+#include "core/model/job_size.h"
+#include "policy/engine/placement.h"
+
+namespace steward::policy {
+
+/// A job as a rule sees it, with Slurm's defaults worked out. For an update it is a whole job too:
+/// the one before, or one that would result.
+class Job {
+ public:
+  /// Throws NotYetKnown.
+  Job(const Request& request, const Context& context, const JobSpec& spec);
+
+  const JobSpec& spec() const { return spec_; }
+  const Context& context() const { return context_; }
+  JobKind kind() const { return request_.kind; }
+  bool is_batch() const { return kind() == JobKind::batch; }
+  bool is_component() const { return request_.component.has_value(); }
+  bool is_update() const { return request_.update != nullptr; }
+
+  const std::vector<const Partition*>& partitions() const { return placement_.partitions; }
+  const std::string& unknown_partition() const { return placement_.unknown; }
+  /// False if the user left the choice to Slurm, even if a rule has chosen since.
+  bool names_partition() const;
+
+  /// Throws if the user database has not answered, or does not know the owner.
+  const User& user() const;
+  /// The job's own, or else the default. In lower case, as Slurm ignores case in both.
+  std::string account() const;
+  Strings qos_list() const;
+
+  const Funds& funds() const;
+  /// Of a heterogeneous job: see Request.
+  std::vector<Job> other_components() const;
+
+  /// For an update.
+  Job as_it_was() const {
+    Job before(request_, context_, request_.update->before);
+    before.is_as_it_was_ = true;
+    return before;
+  }
+  bool is_as_it_was() const { return is_as_it_was_; }
+
+  /// The minutes that it would get in this partition, or kUnlimited.
+  uint64_t time_limit(const Partition& partition) const;
+
+  /// What this user would type: the first for sbatch, srun and salloc, the second for scontrol.
+  std::string_view option(std::string_view on_submission, std::string_view on_update) const {
+    return is_update() ? on_update : on_submission;
+  }
+
+ protected:
+  const Request& request() const { return request_; }
+  JobSpec& editable_spec() { return spec_; }
+  void use_defaults(std::optional<AccountingDefaults> defaults) {
+    own_defaults_ = std::move(defaults);
+  }
+  void place_again() { placement_ = place(request_, context_, spec_); }
+
+ private:
+  const AccountingDefaults& defaults() const;
+
+  const Request& request_;
+  const Context& context_;
+  JobSpec spec_;
+  Placement placement_;
+  std::optional<AccountingDefaults> own_defaults_;  ///< In place of the context's.
+  bool is_as_it_was_ = false;
+};
+
+}  // namespace steward::policy

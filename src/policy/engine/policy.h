@@ -1,0 +1,37 @@
+#pragma once
+
+#include "policy/engine/scope.h"
+
+namespace steward::policy {
+
+/// A rule with the keys that every rule takes.
+struct ConfiguredRule {
+  const RuleType* type;
+  std::string name;
+  Scope scope;
+  Mode mode;
+  std::string message;
+  bool accepts_on_error;
+  std::unique_ptr<const Rule> rule;
+  Strings step_names;  ///< Its own name, or one for each module of a script.
+};
+
+/// The `policy` section of steward.yaml, compiled. It never changes, so any thread may use it.
+struct Policy {
+  static constexpr size_t kMostRules = 1000;
+
+  std::vector<ConfiguredRule> rules;
+  std::string log_path;
+  std::string stats_path;
+  Needs needs;
+  bool enforces_sizes = false;
+  size_t step_count = 0;
+
+  /// Throws an Error with a line for each rule that is wrong.
+  static Policy load(ConfigFiles& files);
+
+  /// False if every rule only watches.
+  bool affects_jobs() const;
+};
+
+}  // namespace steward::policy

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+
+#include "core/config/config_files.h"
+#include "policy/engine/draft.h"
+#include "policy/engine/verdict.h"
+
+namespace steward::policy {
+
+class Script;
+struct Onboarding;
+
+/// The parts of the context that cost something to gather, and so are gathered only on demand.
+struct Needs {
+  bool user = false;
+  bool defaults = false;
+  bool reservations = false;
+  bool sizes = false;    ///< CPUs, GPUs or memory.
+  bool scripts = false;  ///< They may read anything, and are asked about every update.
+  std::shared_ptr<const Onboarding> onboarding;
+  std::optional<BudgetSource> budget;
+};
+
+/// A built-in rule reads memory only, and is called from several threads at once. Partition lists,
+/// exemptions, modes and what an update may keep are the engine's business.
+class Rule {
+ public:
+  virtual ~Rule() = default;
+
+  /// Changes the job. Called once for each request, before judge().
+  virtual void amend(Draft& /*job*/) const {}
+
+  /// Called for each partition that the job may run in; again if a later rule changes the job; and
+  /// on an update, for the job as it was too.
+  virtual Verdict judge(const Job& /*job*/, const Partition& /*partition*/) const {
+    return Verdict::accept();
+  }
+
+  /// Called once, when no rule is left to change or refuse the job.
+  virtual void on_acceptance(Draft& /*job*/) const {}
+
+  virtual void declare(Needs& /*needs*/) const {}
+
+  /// Null for a built-in rule.
+  virtual const Script* as_script() const { return nullptr; }
+};
+
+/// A row in the table of rules.
+struct RuleType {
+  std::string_view name;
+  /// Its own keys, besides those of every rule, separated by spaces.
+  std::string_view keys;
+  std::unique_ptr<Rule> (*make)(const Yaml& settings, ConfigFiles& files);
+  /// It never rejects, so a site's `message` is shown when it changes a job.
+  bool only_amends = false;
+  /// A second one would redo the first one's work.
+  bool at_most_once = false;
+  /// It also meets a job that is in no partition, or in one that does not exist.
+  bool places_jobs = false;
+};
+
+template <class SomeRule>
+std::unique_ptr<Rule> make_rule(const Yaml& settings, ConfigFiles& files) {
+  return std::make_unique<SomeRule>(settings, files);
+}
+
+std::span<const RuleType* const> rule_types();
+
+}  // namespace steward::policy

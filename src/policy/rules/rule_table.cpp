@@ -1,0 +1,24 @@
+#include <array>
+
+#include "policy/engine/rule.h"
+
+namespace steward::policy {
+
+// Each is defined in its own file in rules/.
+extern const RuleType kAddPartitions, kAutoOnboard, kBudget, kDefault, kDefaultOutput, kDeny,
+    kEnrichComments, kGpuFeatures, kJobInfo, kLimit, kLua, kMaintenance, kRequireAccount,
+    kRequireGpu, kRestrictInteractive, kRoute, kTpu;
+
+std::span<const RuleType* const> rule_types() {
+  static constexpr std::array kTable{
+      &kAddPartitions,  &kAutoOnboard,   &kBudget,
+      &kDefault,        &kDefaultOutput, &kDeny,
+      &kEnrichComments, &kGpuFeatures,   &kJobInfo,
+      &kLimit,          &kLua,           &kMaintenance,
+      &kRequireAccount, &kRequireGpu,    &kRestrictInteractive,
+      &kRoute,          &kTpu,
+  };
+  return kTable;
+}
+
+}  // namespace steward::policy

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "policy/workbench/site.h"
+
+// The `cluster` and `users` of a test file.
+namespace steward::workbench {
+
+std::string describe_cluster_name(const Yaml& name);
+std::string describe_gres_types(const Yaml& names);
+Cluster describe_partitions(const Yaml& partitions);
+std::vector<Reservation> describe_reservations(const Yaml& reservations, const Cluster& cluster);
+std::map<std::string, uint32_t> describe_qos(const Yaml& priorities);
+
+/// If there are none, one called `user`. Adds their associations to `accounting`.
+std::vector<Person> describe_users(const Yaml& users, Accounting& accounting);
+
+/// Minutes, from a duration or `unlimited`.
+uint64_t read_minutes(const Yaml& value);
+
+}  // namespace steward::workbench

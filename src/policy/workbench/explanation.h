@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/cli/colour.h"
+#include "policy/workbench/trial.h"
+
+// A trial, told rule by rule.
+namespace steward::workbench {
+
+std::string explanation(const Trial& trial, const policy::Policy& policy, terminal::Palette paint);
+std::string explanation_json(const Trial& trial);
+
+/// A field's value as a user would write it.
+std::string shown(std::string_view field, const FieldValue& value);
+std::string shown(std::string_view field, const ScriptValue& value);
+
+/// Each line of `text`, after `margin` spaces.
+std::string indented(std::string_view text, size_t margin);
+
+}  // namespace steward::workbench

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+
+#include "core/model/accounting.h"
+#include "slurm/capture/captured_job.h"
+
+namespace steward::workbench {
+
+/// Answers rules and scripts as a controller would that has a copy of the accounting, and at most
+/// one job.
+class StandIn final : public slurm::Controller {
+ public:
+  explicit StandIn(Accounting accounting) : accounting_(std::move(accounting)) {}
+
+  /// As onboarding does.
+  void join(uint32_t uid, const std::string& account);
+  void hold(const slurm::CapturedJob& job) { job_ = &job; }
+  bool was_asked_for_jobs() const { return was_asked_for_jobs_; }
+
+  std::optional<AccountingDefaults> accounting_defaults(
+      uint32_t uid, std::string_view account, const std::string& partition) const override;
+  bool has_association(uint32_t uid, const std::string& account,
+                       const std::string& partition) const override;
+  std::string default_account(uint32_t uid) const override;
+  slurm::Association find_association(uint32_t uid, const std::string& account,
+                                      const std::string& partition) const override;
+  std::optional<uint32_t> qos_priority(const std::string& name) const override;
+  ScriptValue job_field(uint32_t job_id, const char* name) const override;
+  std::vector<uint32_t> job_ids() const override;
+  int64_t last_job_change() const override;
+  bool has_log() const override { return false; }
+
+ private:
+  const Accounting::Association* association(uint32_t uid, std::string_view account,
+                                             const std::string& partition) const;
+
+  Accounting accounting_;
+  const slurm::CapturedJob* job_ = nullptr;
+  mutable std::atomic<bool> was_asked_for_jobs_ = false;
+};
+
+}  // namespace steward::workbench

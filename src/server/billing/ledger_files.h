@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "core/os/file.h"
+
+// The ledger as files in stewardd's state directory.
+namespace steward::billing {
+
+/// Makes the directory if needed, and takes the lock of the ledger's one writer.
+Fd lock_ledger(const std::string& directory);
+
+/// Makes an empty file for a ledger, unless there is a file already.
+void create_ledger_file(const std::string& directory);
+
+/// False if the ledger is missing or empty.
+bool has_ledger(const std::string& directory);
+
+/// Throws if the ledger is missing or empty, although another file shows that there was one.
+void require_ledger_not_lost(const std::string& directory);
+
+/// The same for a state directory that is lost as a whole: the controller's copy of the last
+/// snapshot names the ledger that it came from.
+void require_ledger_not_lost(const std::string& directory, const std::string& saved_snapshot);
+
+/// The ledger's path, as a snapshot names it.
+std::string canonical_ledger_path(const std::string& directory);
+
+/// Brings an older ledger to the current format.
+void upgrade_ledger(const std::string& directory);
+
+/// Moves the ledger and its journal into a new subdirectory, and returns its path; or nothing, if
+/// there were no such files. The caller holds the lock.
+std::string set_ledger_aside(const std::string& directory);
+
+/// While this exists, root reads and writes files with the rights of the directory's owner. That
+/// user could otherwise put a link there, and have root change any file. It affects one thread.
+class AsOwnerOf {
+ public:
+  explicit AsOwnerOf(const std::string& directory);
+  ~AsOwnerOf();
+  AsOwnerOf(const AsOwnerOf&) = delete;
+  AsOwnerOf& operator=(const AsOwnerOf&) = delete;
+
+ private:
+  bool has_switched_ = false;
+};
+
+/// Nullopt if the path does not exist.
+std::optional<uid_t> owner_of(const std::string& path);
+
+}  // namespace steward::billing

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+
+#include "server/billing/balances.h"
+
+// Slurm asks no submit plugin before it runs a requeued job or a scrontab job again, so stewardd
+// applies the budget to those runs. This decides, and changes nothing in Slurm.
+namespace steward::billing {
+
+struct Rerun {
+  QueuedJob job;
+  std::optional<Claim> claim;  ///< Nullopt if it costs nothing.
+};
+
+struct RerunAction {
+  enum class Kind : uint8_t { hold, release, remove_note, cancel };
+
+  Kind kind;
+  QueuedJob job;
+  std::string reason;  ///< For the job's owner. Empty when a hold ends.
+
+  /// The job's AdminComment afterwards: the site's own text, then `[Steward budget: REASON]`.
+  std::string admin_comment() const;
+};
+
+/// Whether stewardd decides on this job before it counts: it waits, and nobody else has held it.
+bool awaits_decision(const QueuedJob& job);
+
+struct RerunJudge {
+  const AccountTree& tree;
+  const std::string& currency;
+  UnixTime now;
+  /// Whether the policy enforces the budget rule on this job.
+  std::function<bool(const QueuedJob&)> is_under_budget;
+
+  /// `balances` and `claims` lack the runs that await a decision, and gain those that may run.
+  std::vector<RerunAction> decide(std::vector<Rerun> reruns, Balances& balances,
+                                  Claims& claims) const;
+};
+
+}  // namespace steward::billing

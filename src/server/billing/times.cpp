@@ -1,0 +1,46 @@
+#include "server/billing/times.h"
+
+#include <ctime>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace steward::billing {
+namespace {
+
+bool names_time(const std::string& text, UnixTime time) {
+  if (text.empty() || text == time_text(time) || text == std::to_string(time)) return true;
+  std::tm fields{};
+  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S%z", &fields);
+  const int64_t offset = fields.tm_gmtoff;
+  return rest != nullptr && *rest == '\0' && timegm(&fields) - offset == time;
+}
+
+}  // namespace
+
+std::string exact_time_text(UnixTime time) {
+  const auto seconds = static_cast<time_t>(time);
+  std::tm fields{};
+  localtime_r(&seconds, &fields);
+  const int64_t minutes = std::abs(fields.tm_gmtoff) / 60;
+  return fmt::format("{}{}{:02}:{:02}", time_text(time), fields.tm_gmtoff < 0 ? '-' : '+',
+                     minutes / 60, minutes % 60);
+}
+
+UnixTime choose_run(int64_t job_id, const std::vector<UnixTime>& submit_times,
+                    const std::string& submitted) {
+  constexpr size_t kMostShown = 20;
+  std::vector<UnixTime> fitting = submit_times;
+  std::erase_if(fitting, [&](UnixTime time) { return !names_time(submitted, time); });
+  if (fitting.size() == 1) return fitting.front();
+  Strings choices;
+  for (const UnixTime time : fitting.empty() ? submit_times : fitting)
+    choices.push_back(exact_time_text(time));
+  if (choices.size() > kMostShown) {
+    choices.resize(kMostShown);
+    choices.emplace_back("another that 'steward bill jobs --csv' lists");
+  }
+  throw Error("choose a run of job {} with --submitted: {}", job_id, join(choices, " or "));
+}
+
+}  // namespace steward::billing

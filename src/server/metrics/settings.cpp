@@ -1,0 +1,35 @@
+#include "server/metrics/settings.h"
+
+#include <array>
+
+namespace steward::metrics {
+
+Settings Settings::read(ConfigFiles& files) {
+  using namespace std::chrono_literals;
+  const Yaml root = files.main();
+  const Yaml section = root["metrics"];
+  section.allow_only({"interval", "ganglia", "slurm_names", "reveal"});
+  Settings settings;
+  settings.interval = section["interval"].duration_or(settings.interval);
+  if (settings.interval < 100ms || settings.interval > 1h)
+    section["interval"].fail("'interval' is from 100ms to 1h, as in 30s");
+  for (const Yaml& address : section["ganglia"].items())
+    settings.ganglia.push_back(Address::read(address));
+  settings.has_exporters_names = section["slurm_names"].flag_or(true);
+
+  Privacy& revealed = settings.revealed;
+  bool reveals_usage_and_cost = false;
+  const std::array flags{
+      &settings.reveals_job_totals, &revealed.jobs,          &revealed.nodes,
+      &revealed.partitions,         &reveals_usage_and_cost, &revealed.users,
+      &revealed.accounts,           &revealed.usage,         &settings.reveals_cost};
+  for (const Yaml& item : section["reveal"].items())
+    *flags.at(item.choice({"job_totals", "jobs", "nodes", "partitions", "usage", "users",
+                           "accounts", "efficiency", "cost"})) = true;
+  if (reveals_usage_and_cost) revealed.usage = settings.reveals_cost = true;
+  if (const Yaml path = root["policy"]["stats"])
+    settings.policy_statistics = files.resolve(path.text());
+  return settings;
+}
+
+}  // namespace steward::metrics

@@ -1,0 +1,63 @@
+#include "server/notify/destination.h"
+
+namespace steward::reports {
+namespace {
+
+Destination::Kind kind_of(const Yaml& key) {
+  const std::string url = key.text();
+  const size_t start = url.find("://");
+  const std::string scheme = url.substr(0, start);
+  const bool is_amqp = scheme == "amqp" || scheme == "amqps";
+  if (start == std::string::npos || (!is_amqp && scheme != "http" && scheme != "https"))
+    key.fail("'url' begins with amqp://, amqps://, http:// or https://");
+  const std::string authority = url.substr(start + 3, url.find('/', start + 3) - start - 3);
+  const size_t at = authority.rfind('@');
+  if (at != std::string::npos && authority.find(':') < at)
+    key.fail("everyone can read this file, so put the password in a 'password_file'");
+  if (authority.size() == at + 1) key.fail("'url' names no host");
+  if (printable(url) != url || url.find(' ') != std::string::npos)
+    key.fail("'url' has a space or a control character in it");
+  if (is_amqp) return Destination::Kind::amqp;
+  return url.find("/api/exchanges/") != std::string::npos && url.ends_with("/publish")
+             ? Destination::Kind::management
+             : Destination::Kind::webhook;
+}
+
+std::string short_name(const Yaml& key, std::string_view fallback) {
+  std::string name = key.text_or(fallback);
+  if (name.size() > 255 || printable(name) != name)
+    key.fail("'{}' is one line of at most 255 bytes", key.key());
+  return name;
+}
+
+}  // namespace
+
+Destination Destination::read(const Yaml& section, ConfigFiles& files) {
+  section.allow_only({"url", "password_file", "ca_file", "exchange", "routing_key",
+                      "end_routing_key", "start_messages"});
+  if (!section["url"]) section.fail("'publish' needs a 'url', such as amqp://steward@mq.example/");
+  const auto path = [&](const Yaml& key) { return key ? files.resolve(key.text()) : ""; };
+  Destination destination{.kind = kind_of(section["url"]),
+                          .url = section["url"].text(),
+                          .password_file = path(section["password_file"]),
+                          .ca_file = path(section["ca_file"]),
+                          .exchange = short_name(section["exchange"], ""),
+                          .routing_key = short_name(section["routing_key"], "job_report"),
+                          .end_routing_key = short_name(section["end_routing_key"], "")};
+  if (destination.kind != Kind::amqp && section["exchange"])
+    section["exchange"].fail("'exchange' is for AMQP; over HTTP it is a part of the URL");
+  if (!section["start_messages"].flag_or(true)) destination.routing_key.clear();
+  if (destination.end_routing_key.empty())
+    files.warn("billing.publish has no end_routing_key, so no end messages are sent");
+  return destination;
+}
+
+std::string Destination::password() const {
+  if (password_file.empty()) return "";
+  const std::string text = TextFile::decode(password_file, read_file(password_file, 4096)).text;
+  const std::vector<std::string_view> lines = split(text, "\n");
+  if (lines.size() != 1) throw Error("{} must hold the password, on one line", password_file);
+  return std::string(lines[0]);
+}
+
+}  // namespace steward::reports

@@ -1,0 +1,124 @@
+#include "server/portal/outputs.h"
+
+#include <filesystem>
+
+#include "server/metrics/exposition.h"
+#include "server/metrics/ganglia.h"
+#include "server/portal/api.h"
+#include "server/portal/page_files.h"
+
+namespace steward::dashboard {
+namespace {
+
+using service::Page;
+
+constexpr const char* kJson = "application/json";
+
+template <class Range>
+std::string names_in(const Range& items) {
+  Strings names;
+  for (const auto& item : items) names.emplace_back(item.name);
+  return join(names, ", ");
+}
+
+}  // namespace
+
+Outputs::Outputs(std::string folder) : folder_(std::move(folder)) {
+  recorder_.emplace("history", [this] { return record(); });
+  sender_.emplace("ganglia", [this] { return send_to_ganglia(); });
+}
+
+Outputs::Edition Outputs::latest() const {
+  const std::lock_guard lock(mutex_);
+  return latest_;
+}
+
+std::shared_ptr<History> Outputs::history() const {
+  const std::lock_guard lock(mutex_);
+  return history_;
+}
+
+void Outputs::publish(const std::shared_ptr<const metrics::Snapshot>& snapshot,
+                      const metrics::Settings& settings) {
+  Edition next{snapshot, settings.ganglia, unix_time(),
+               std::make_shared<std::string>(
+                   metrics::prometheus_text(*snapshot, settings.has_exporters_names)),
+               std::make_shared<std::string>(cluster_json(*snapshot))};
+  {
+    const std::lock_guard lock(mutex_);
+    std::swap(latest_, next);
+  }
+  recorder_->wake();
+  sender_->wake();
+}
+
+Milliseconds Outputs::record() {
+  const Edition edition = latest();
+  if (!edition.snapshot) return Worker::kUntilWoken;
+  try {
+    if (!history()) {
+      std::filesystem::create_directories(folder_);
+      const auto opened =
+          std::make_shared<History>(folder_ + "/history.db", edition.snapshot->interval);
+      const std::lock_guard lock(mutex_);
+      history_ = opened;
+    }
+    history()->record(*edition.snapshot, edition.time);
+    history_trouble_.clear();
+  } catch (const std::exception& error) {
+    history_trouble_.raise(fmt::format("the graphs will have a gap: {}", error.what()));
+  }
+  return Worker::kUntilWoken;
+}
+
+Milliseconds Outputs::send_to_ganglia() {
+  const Edition edition = latest();
+  for (const Address& address : edition.ganglia) {
+    try {
+      metrics::send_to_ganglia(address, *edition.snapshot);
+      ganglia_trouble_[address.text()].clear();
+    } catch (const Error& error) {
+      ganglia_trouble_[address.text()].raise(fmt::format("Ganglia: {}", error.what()));
+    }
+  }
+  return Worker::kUntilWoken;
+}
+
+Page Outputs::curves(const service::PageRequest& request, const metrics::Snapshot& snapshot) {
+  const auto graph = std::ranges::find(graphs(), request.parameter("graph", ""), &Graph::name);
+  const auto period =
+      std::ranges::find(periods(), request.parameter("period", "hour"), &Period::name);
+  if (graph == graphs().end()) return Page::text(400, "'graph' is one of " + names_in(graphs()));
+  if (period == periods().end())
+    return Page::text(400, "'period' is one of " + names_in(periods()));
+  const std::shared_ptr<History> kept = history();
+  if (!kept) return Page::text(503, "No history is being kept; stewardd's log says why");
+  if (!graph_requests_.try_acquire()) return Page::text(503, "Too many graphs are being asked for");
+  const std::shared_ptr<void> turn(nullptr, [this](void*) { graph_requests_.release(); });
+  const bool is_hidden = graph->is_hidden(snapshot);
+  Curves found = is_hidden ? Curves() : kept->read(graph->name, *period, unix_time());
+  if (snapshot.nodes.is_hidden) {
+    found.series.erase(kAllCores);
+    found.summaries.erase(kAllCores);
+  }
+  return {200, kJson,
+          std::make_shared<std::string>(curves_json(*graph, *period, std::move(found), is_hidden))};
+}
+
+Page Outputs::get(const service::PageRequest& request) {
+  if (const auto file = page_file(request.path)) return *file;
+  const std::string_view path = request.path;
+  if (path != "/healthz" && path != "/metrics" && path != "/api/v1/cluster" &&
+      path != "/api/v1/history")
+    return Page::text(404, "There is no such page");
+  const Edition edition = latest();
+  if (!edition.snapshot) return Page::text(503, "Slurm has not been read yet");
+  if (path == "/metrics")
+    return {200, "text/plain; version=0.0.4; charset=utf-8", edition.prometheus};
+  if (path == "/api/v1/cluster") return {200, kJson, edition.cluster};
+  if (path == "/api/v1/history") return curves(request, *edition.snapshot);
+  const std::string trouble = edition.snapshot->trouble(unix_time());
+  return trouble.empty() ? Page::text(200, "ok") : Page::text(503, trouble);
+}
+
+}  // namespace steward::dashboard

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <semaphore>
+
+#include "core/base/log.h"
+#include "core/http/page.h"
+#include "core/os/worker.h"
+#include "server/portal/history.h"
+
+namespace steward::dashboard {
+
+/// Where each snapshot goes. What is served is written once for each, so a request costs a copy.
+class Outputs {
+ public:
+  /// If the history cannot be kept in this folder, all else still works.
+  explicit Outputs(std::string folder);
+
+  void publish(const std::shared_ptr<const metrics::Snapshot>& snapshot,
+               const metrics::Settings& settings);
+  /// From any thread.
+  service::Page get(const service::PageRequest& request);
+
+ private:
+  struct Edition {
+    std::shared_ptr<const metrics::Snapshot> snapshot;
+    std::vector<Address> ganglia;
+    UnixTime time = 0;
+    std::shared_ptr<const std::string> prometheus;
+    std::shared_ptr<const std::string> cluster;
+  };
+  Edition latest() const;
+  std::shared_ptr<History> history() const;
+  service::Page curves(const service::PageRequest& request, const metrics::Snapshot& snapshot);
+  Milliseconds record();
+  Milliseconds send_to_ganglia();
+
+  const std::string folder_;
+  mutable std::mutex mutex_;
+  Edition latest_;
+  std::shared_ptr<History> history_;
+  /// Graphs are read one at a time, and those who wait must not take all the connections.
+  std::counting_semaphore<> graph_requests_{64};
+  log::Complaint history_trouble_;
+  std::map<std::string, log::Complaint> ganglia_trouble_;
+  // A disk or a name server may hang.
+  std::optional<Worker> recorder_;
+  std::optional<Worker> sender_;
+};
+
+}  // namespace steward::dashboard

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+
+#include "core/http/page.h"
+
+namespace steward::dashboard {
+
+/// What is in page/, and Chart.js. They are built into the program.
+std::optional<service::Page> page_file(std::string_view path);
+
+}  // namespace steward::dashboard

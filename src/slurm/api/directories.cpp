@@ -1,0 +1,29 @@
+#include "slurm/api/directories.h"
+
+#include <filesystem>
+
+#include "build_info.h"
+#include "core/config/config_files.h"
+#include "core/os/host.h"
+
+namespace steward::slurm {
+
+std::string own_plugin_folder() {
+  const std::filesystem::path programs = folder_of(own_program());
+  // The last is where the packages put them.
+  for (const char* candidate : {"../lib/slurm", build_info::kPluginDirFromBin,
+                                build_info::kPluginDir, build_info::kSlurmPluginDir}) {
+    const std::filesystem::path folder = (programs / candidate).lexically_normal();
+    if (file_exists(folder / "spank_steward.so")) return folder;
+  }
+  throw Error("cannot find Steward's plugins; they belong in {}", build_info::kPluginDir);
+}
+
+std::string program_path() {
+  const std::string path =
+      fmt::format("{}:{}:{}:/usr/sbin", build_info::kSlurmBinDir, build_info::kSlurmSbinDir,
+                  environment_or("PATH", "/usr/bin:/bin"));
+  return join(split(path, ":"), ":");  // An empty entry would mean the current directory.
+}
+
+}  // namespace steward::slurm

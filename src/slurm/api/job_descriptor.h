@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/base/error.h"
+#include "core/model/job_fields.h"
+#include "slurm/api/api.h"
+
+// Between Slurm's job descriptor and JobSpec.
+namespace steward::slurm {
+
+struct FieldTooLong : Error {
+  using Error::Error;
+};
+
+void read_any(const job_desc_msg_t& job, JobSpec& spec);
+
+/// A descriptor from a client. Slurm checks lengths only after we have run, so this throws
+/// FieldTooLong before it copies anything absurd.
+void read_sent(const job_desc_msg_t& job, JobSpec& spec);
+
+/// A descriptor that Slurm made from a stored job, where zero often means unset.
+JobSpec read_stored(const job_desc_msg_t& job);
+
+/// Where a text field is kept.
+char* job_desc_msg_t::* text_member(const Field& field);
+
+/// Throws if the value does not fit the field.
+void write_field(job_desc_msg_t& job, const Field& field, const FieldValue& value);
+
+inline void write_change(job_desc_msg_t& job, const Edit& edit) {
+  write_field(job, *edit.field, edit.to);
+}
+
+}  // namespace steward::slurm

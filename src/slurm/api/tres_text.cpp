@@ -1,0 +1,46 @@
+#include "slurm/api/tres_text.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "core/base/text.h"
+
+namespace steward::slurm {
+
+std::string_view value_in(const char* list, std::string_view name) {
+  for (std::string_view rest = list == nullptr ? "" : list; !rest.empty();) {
+    const std::string_view item = rest.substr(0, rest.find(','));
+    if (item.starts_with(name) && item.substr(name.size()).starts_with('='))
+      return item.substr(name.size() + 1);
+    rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+  }
+  return {};
+}
+
+Number to_count(std::string_view value) {
+  constexpr uint64_t kNoValue = 0xfffffffe;
+  const Number count = parse_number(value);
+  return count == kNoValue || count >= uint64_t{1} << 62 ? std::nullopt : count;
+}
+
+Number to_size(std::string_view value, char unit) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), number);
+  const size_t power = std::string_view("BKMGTPE").find(end == value.end() ? unit : *end);
+  if (error != std::errc() || power == std::string_view::npos) return std::nullopt;
+  const double bytes = std::ldexp(number, 10 * static_cast<int>(power));
+  return bytes >= 0 && bytes < 0x1p62 ? Number(std::llround(bytes)) : std::nullopt;
+}
+
+uint64_t gpus_in(const char* list) {
+  if (list == nullptr || std::string_view(list).find("gres/gpu") == std::string_view::npos)
+    return 0;
+  uint64_t of_types = 0;
+  for (const std::string_view item : split(list, ",")) {
+    if (item.starts_with("gres/gpu:"))
+      of_types += to_count(item.substr(item.find('=') + 1)).value_or(0);
+  }
+  return to_count(value_in(list, "gres/gpu")).value_or(of_types);
+}
+
+}  // namespace steward::slurm

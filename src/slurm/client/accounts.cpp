@@ -1,0 +1,34 @@
+#include "slurm/client/accounts.h"
+
+#include "core/os/unix_users.h"
+#include "slurm/api/calls.h"
+
+namespace steward::slurm {
+
+Standing load_standing(uint32_t uid, bool with_accounts) {
+  Standing standing;
+  const auto user = find_user(uid);
+  if (!user) return standing;
+  const TextList names({user->name});
+  assoc_mgr_info_request_msg_t question{.flags = ASSOC_MGR_INFO_FLAG_USERS,
+                                        .user_list = names.get()};
+  if (with_accounts) question.flags |= ASSOC_MGR_INFO_FLAG_ASSOC;
+  const auto message = fetch(
+      "user's rights",
+      [&](assoc_mgr_info_msg_t** out) { return slurm_load_assoc_mgr_info(&question, out); },
+      slurm_free_assoc_mgr_info_msg);
+  for (const auto* found : items_as<slurmdb_user_rec_t>(message->user_list)) {
+    if (found->uid != uid) continue;
+    standing.is_operator = found->admin_level >= SLURMDB_ADMIN_OPERATOR;
+    standing.is_administrator = found->admin_level >= SLURMDB_ADMIN_SUPER_USER;
+    for (const auto* account : items_as<slurmdb_coord_rec_t>(found->coord_accts))
+      standing.coordinates.push_back(lowercase(to_text(account->name)));
+  }
+  for (const auto* association : items_as<slurmdb_assoc_rec_t>(message->assoc_list)) {
+    if (association->user != nullptr && association->uid == uid)
+      standing.accounts.push_back(lowercase(to_text(association->acct)));
+  }
+  return standing;
+}
+
+}  // namespace steward::slurm

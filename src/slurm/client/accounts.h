@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/base/text.h"
+
+// The accounts and rights that slurmctld has in its memory. It keeps them while slurmdbd is down.
+namespace steward::slurm {
+
+/// What Slurm's accounting lets a user do.
+struct Standing {
+  bool is_operator = false;  ///< An administrator is one too.
+  bool is_administrator = false;
+  Strings accounts;
+  Strings coordinates;
+};
+
+/// An RPC, which throws if it fails. The user's accounts make the answer much larger.
+Standing load_standing(uint32_t uid, bool with_accounts);
+
+/// For slurmctld only: the account, its parent, and so on up to the root. Empty if it is unknown.
+Strings lineage_in_controller(std::string_view account);
+
+}  // namespace steward::slurm

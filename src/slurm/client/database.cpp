@@ -1,0 +1,216 @@
+#include "slurm/client/database.h"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <deque>
+
+#include "core/os/unix_users.h"
+#include "slurm/api/installation.h"
+#include "slurm/client/database_calls.h"
+
+namespace steward::slurm {
+namespace {
+
+std::shared_ptr<void> connect() {
+  if (!has_accounting())
+    throw Error("billing needs slurmdbd, and slurm.conf has no AccountingStorageType for it");
+  return connect_to_slurmdbd();
+}
+
+/// Slurm's default AccountingStorageTRES leaves them out.
+bool has_gpus_that_are_not_counted() {
+  return contains(split(lowercase(client_settings().gres_types), ", "), "gpu") &&
+         !accounts_for_gpus();
+}
+
+JobRun to_run(const slurmdb_job_rec_t& record) {
+  JobRun run{.job_id = record.jobid,
+             .submit = record.submit,
+             .end = record.end,
+             .uid = record.uid,
+             .user = to_text(record.user),
+             .account = to_text(record.account),
+             .partition = to_text(record.partition),
+             .name = std::string(truncate(to_text(record.jobname), 200)),
+             .state = std::string(slurm_job_state_string(record.state)),
+             .priority = record.priority,
+             .array_job_id = record.array_job_id,
+             .het_job_id = record.het_job_id,
+             .het_job_offset = record.het_job_id == 0 ? 0 : record.het_job_offset};
+  if (record.array_job_id != 0)
+    run.array_task_id = record.array_task_id == NO_VAL ? -1 : int64_t{record.array_task_id};
+  // A resize in the second of the submission, or of another resize, gets no record of its own: the
+  // run goes on in this one, and Slurm will overwrite the end.
+  if (record.state == JOB_RESIZING && record.end == record.submit) run.end = 0;
+  if (!has_started(record)) return run;
+  // In 22.05 the record after a resize keeps the job's first start.
+  run.start = std::max(record.start, record.submit);
+  if (run.end != 0)
+    run.suspended = std::min<int64_t>(record.suspended, std::max<int64_t>(run.end - run.start, 0));
+  run.billing = amount_in(record.tres_alloc_str, kBillingTres);
+  // 26.05 records none for a heterogeneous job, which would so run for nothing.
+  if (run.billing == 0 && run.het_job_id != 0)
+    run.billing = amount_in(record.tres_req_str, kBillingTres);
+  run.cpus = amount_in(record.tres_alloc_str, kCpuTres);
+  run.memory = amount_in(record.tres_alloc_str, kMemoryTres);
+  run.nodes = amount_in(record.tres_alloc_str, kNodeTres);
+  return run;
+}
+
+}  // namespace
+
+struct Database::Query {
+  TextList clusters{{cluster_name()}};
+  slurmdb_job_cond_t condition{.cluster_list = clusters.get(),
+                               .db_flags = SLURMDB_JOB_FLAG_NOTSET,
+                               .flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP |
+                                        JOBCOND_FLAG_NO_TRUNC | JOBCOND_FLAG_NO_DEFAULT_USAGE |
+                                        JOBCOND_FLAG_NO_WHOLE_HETJOB};
+};
+
+Database::Database() : connection_(connect()) {}
+
+std::vector<JobRun> Database::ended_between(UnixTime first, UnixTime last) {
+  // Only with states does slurmdbd go by the end alone, and so find jobs that were never eligible.
+  Strings final_states{std::to_string(JOB_REQUEUE), std::to_string(JOB_RESIZING),
+                       std::to_string(JOB_REVOKED)};
+  for (int state = JOB_COMPLETE; state < JOB_END; ++state)
+    final_states.push_back(std::to_string(state));
+  const TextList states(std::move(final_states));
+  Query query;
+  query.condition.state_list = states.get();
+  query.condition.usage_start = std::max<UnixTime>(first, 1);
+  query.condition.usage_end = std::max<UnixTime>(last, 1);
+  return ask(query);
+}
+
+std::vector<JobRun> Database::running() {
+  Query query;
+  // That is, with no end; and the nodes keep out all that wait.
+  query.condition.usage_start = NO_VAL;
+  query.condition.nodes_min = 1;
+  query.condition.nodes_max = NO_VAL;
+  return ask(query);
+}
+
+std::vector<JobRun> Database::runs_of(const std::vector<int64_t>& job_ids) {
+  if (job_ids.empty()) return {};
+  std::deque<slurm_selected_step_t> selections;
+  const OwnedList list(slurm_list_create(nullptr));
+  for (const int64_t job_id : job_ids)
+    slurm_list_append(list.get(),
+                      &selections.emplace_back(selection_of(static_cast<uint32_t>(job_id))));
+  Query query;
+  query.condition.step_list = list.get();
+  return ask(query);
+}
+
+std::vector<JobRun> Database::ask(Query& query) {
+  const OwnedList records =
+      answer_to("jobs", [&] { return slurmdb_jobs_get(connection_.get(), &query.condition); });
+  std::vector<JobRun> runs;
+  std::map<int64_t, std::string> names;
+  const bool misses_gpus = has_gpus_that_are_not_counted();
+  for (const auto* record : items_as<slurmdb_job_rec_t>(records.get())) {
+    if (!qos_names_.contains(record->qosid)) usage_factors();
+    if (!gpus_) gpus_ = std::make_shared<GpuTres>(GpuTres::load(connection_.get()));
+    JobRun& run = runs.emplace_back(to_run(*record));
+    run.qos = qos_names_[record->qosid];
+    if (const auto user = run.is_sketch() ? find_user(run.user) : std::nullopt) run.uid = user->uid;
+    if (run.user.empty()) {  // It has no association.
+      if (!names.contains(run.uid)) names[run.uid] = user_name_or_number(record->uid);
+      run.user = names[run.uid];
+    }
+    if (run.start == 0) continue;
+    run.gpus = gpus_->count_in(record->tres_alloc_str);
+    run.gpus_unknown = run.gpus == 0 && misses_gpus ? 1 : 0;
+  }
+  return runs;
+}
+
+std::map<std::string, Factor, std::less<>> Database::usage_factors() {
+  slurmdb_qos_cond_t condition = every_qos_ever();
+  const OwnedList list =
+      answer_to("QOS", [&] { return slurmdb_qos_get(connection_.get(), &condition); });
+  std::map<std::string, Factor, std::less<>> factors;
+  for (const auto* qos : items_as<slurmdb_qos_rec_t>(list.get()))
+    factors[qos_names_[qos->id] = to_text(qos->name)] = to_factor(qos->usage_factor);
+  return factors;
+}
+
+Strings Database::accounts() {
+  slurmdb_account_cond_t condition{};
+  const OwnedList list =
+      answer_to("accounts", [&] { return slurmdb_accounts_get(connection_.get(), &condition); });
+  Strings names;
+  for (const auto* account : items_as<slurmdb_account_rec_t>(list.get()))
+    names.push_back(to_text(account->name));
+  return names;
+}
+
+AccountTree Database::account_tree() {
+  const TextList clusters({cluster_name()});
+  const TextList no_user({""});
+  slurmdb_assoc_cond_t condition{.cluster_list = clusters.get()};
+  condition.user_list = no_user.get();
+#ifdef ASSOC_COND_FLAG_WITH_DELETED
+  condition.flags = ASSOC_COND_FLAG_WITH_DELETED | ASSOC_COND_FLAG_WOPL;
+#else
+  condition.with_deleted = condition.without_parent_limits = 1;
+#endif
+  const OwnedList list = answer_to(
+      "accounts", [&] { return slurmdb_associations_get(connection_.get(), &condition); });
+  AccountTree tree;
+  for (const auto* association : items_as<slurmdb_assoc_rec_t>(list.get())) {
+    if (to_text(association->user).empty())
+      tree.parents[lowercase(to_text(association->acct))] =
+          lowercase(to_text(association->parent_acct));
+  }
+  return tree;
+}
+
+Standing Database::standing_of(uint32_t uid) {
+  const bool is_slurm = uid == 0 || uid == slurm_user();
+  Standing standing{.is_operator = is_slurm, .is_administrator = is_slurm};
+  const auto user = is_slurm ? std::nullopt : find_user(uid);
+  if (!user) return standing;
+
+  const TextList names({user->name});
+  const TextList clusters({cluster_name()});
+  slurmdb_assoc_cond_t whose{.cluster_list = clusters.get(), .user_list = names.get()};
+  slurmdb_user_cond_t condition{.assoc_cond = &whose, .with_assocs = 1, .with_coords = 1};
+  const OwnedList list =
+      answer_to("user", [&] { return slurmdb_users_get(connection_.get(), &condition); });
+  for (const auto* found : items_as<slurmdb_user_rec_t>(list.get())) {
+    // Under PrivateData=users slurmdbd may answer with the asker, whoever was asked for.
+    if (lowercase(to_text(found->name)) != lowercase(user->name)) continue;
+    standing.is_operator = found->admin_level >= SLURMDB_ADMIN_OPERATOR;
+    standing.is_administrator = found->admin_level >= SLURMDB_ADMIN_SUPER_USER;
+    for (const auto* association : items_as<slurmdb_assoc_rec_t>(found->assoc_list))
+      standing.accounts.push_back(to_text(association->acct));
+    for (const auto* account : items_as<slurmdb_coord_rec_t>(found->coord_accts))
+      standing.coordinates.push_back(to_text(account->name));
+  }
+  return standing;
+}
+
+/// Empty if they are not.
+std::string Database::why_jobs_may_be_hidden() {
+  if (keeps_jobs_private()) return "slurm.conf has PrivateData=jobs";
+  const Text hidden = private_data_of(connection_.get());
+  if (!hidden) return "this slurmdbd does not tell whether it has PrivateData=jobs";
+  return hidden->find("jobs") == std::string::npos ? "" : "slurmdbd.conf has PrivateData=jobs";
+}
+
+void Database::require_full_sight() {
+  if (standing_of(geteuid()).is_operator) return;
+  const std::string cause = why_jobs_may_be_hidden();
+  if (cause.empty()) return;
+  throw Error(
+      "refusing to bill, as user {0} may not see every job: {1}. Run this as SlurmUser, or do "
+      "'sacctmgr modify user {0} set AdminLevel=Operator'",
+      user_name_or_number(geteuid()), cause);
+}
+
+}  // namespace steward::slurm

@@ -1,0 +1,88 @@
+#include "slurm/client/database_calls.h"
+
+#include "slurm/api/tres_text.h"
+
+/// Slurm's plugin for slurmdbd calls this to log that a connection has broken. libslurm does not
+/// export it, so without ours the dynamic linker would end the process there.
+extern "C" [[gnu::used]] const char* slurmdbd_msg_type_2_str(int /*type*/, int /*as_enum*/) {
+  return "a request to slurmdbd";
+}
+
+extern "C" [[gnu::weak]] void slurm_persist_conn_destroy(void* connection);
+
+namespace steward::slurm {
+namespace {
+
+void disconnect(void* connection) {
+  slurmdb_connection_close(&connection);
+  // Slurm 22.05 keeps the memory and the socket of a connection that has broken.
+  if (connection != nullptr && slurm_persist_conn_destroy != nullptr)
+    slurm_persist_conn_destroy(connection);
+}
+
+}  // namespace
+
+std::shared_ptr<void> connect_to_slurmdbd() {
+  errno = 0;
+  void* connection = slurmdb_connection_get(nullptr);
+  if (connection != nullptr && errno == 0) return {connection, disconnect};
+  const std::string cause = last_failure();
+  disconnect(connection);
+  throw Error("slurmdbd cannot be reached: {}", cause);
+}
+
+Text private_data_of([[maybe_unused]] void* connection) {
+#if !STEWARD_SLURM_FROM(26, 5)
+  struct Setting {  // config_key_pair_t, which only a private header declares.
+    const char* name;
+    const char* value;
+  };
+  const OwnedList list = answer_to("configuration", [&] { return slurmdb_config_get(connection); });
+  for (const auto* setting : items_as<Setting>(list.get())) {
+    if (to_text(setting->name) == "PrivateData") return to_text(setting->value);
+  }
+#endif
+  return std::nullopt;
+}
+
+slurm_selected_step_t selection_of(uint32_t job_id) {
+  slurm_selected_step_t selected{};
+  selected.array_task_id = selected.het_job_offset = NO_VAL;
+  selected.step_id.step_id = selected.step_id.step_het_comp = NO_VAL;
+  selected.step_id.job_id = job_id;
+  return selected;
+}
+
+bool has_started(const slurmdb_job_rec_t& job) {
+  return job.start != 0 && job.start != NO_VAL && !to_text(job.tres_alloc_str).empty() &&
+         to_text(job.nodes) != "None assigned";
+}
+
+int64_t amount_in(const char* list, std::string_view tres) {
+  return static_cast<int64_t>(to_count(value_in(list, tres)).value_or(0));
+}
+
+GpuTres GpuTres::load(void* connection) {
+  slurmdb_tres_cond_t condition{.with_deleted = 1};
+  const OwnedList list =
+      answer_to("TRES", [&] { return slurmdb_tres_get(connection, &condition); });
+  GpuTres found;
+  for (const auto* tres : items_as<slurmdb_tres_rec_t>(list.get())) {
+    if (to_text(tres->type) != "gres") continue;
+    const std::string name = to_text(tres->name);
+    const std::string number = std::to_string(tres->id);
+    if (name == "gpu") found.any = number;
+    if (name.starts_with("gpu:")) found.of_types.push_back(number);
+    if (name == "gpumem") found.memory = number;
+    if (name == "gpuutil") found.percent = number;
+  }
+  return found;
+}
+
+int64_t GpuTres::count_in(const char* list) const {
+  int64_t count = 0;
+  for (const std::string& type : of_types) count += amount_in(list, type);
+  return std::max(count, amount_in(list, any));
+}
+
+}  // namespace steward::slurm

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "slurm/api/calls.h"
+
+// What every question to slurmdbd about jobs needs.
+namespace steward::slurm {
+
+inline constexpr std::string_view kCpuTres = "1";
+inline constexpr std::string_view kMemoryTres = "2";
+inline constexpr std::string_view kNodeTres = "4";
+inline constexpr std::string_view kBillingTres = "5";
+
+std::shared_ptr<void> connect_to_slurmdbd();
+
+template <class Call>
+OwnedList answer_to(std::string_view subject, const Call& call) {
+  errno = 0;
+  OwnedList list(call());
+  if (!list) throw Error("slurmdbd did not give the {}: {}", subject, last_failure());
+  return list;
+}
+
+/// That of slurmdbd.conf. Nullopt if it does not tell, as from 26.05 on.
+Text private_data_of(void* connection);
+
+/// The job with all its steps.
+slurm_selected_step_t selection_of(uint32_t job_id);
+
+/// Whether it ever had an allocation.
+bool has_started(const slurmdb_job_rec_t& job);
+
+/// Slurm leaves out a zero.
+int64_t amount_in(const char* list, std::string_view tres);
+
+/// The numbers that this site's accounting gives to what concerns GPUs; empty where it has none.
+struct GpuTres {
+  std::string any;
+  Strings of_types;
+  std::string memory;
+  std::string percent;
+
+  static GpuTres load(void* connection);
+  int64_t count_in(const char* list) const;
+};
+
+}  // namespace steward::slurm

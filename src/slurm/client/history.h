@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <span>
+
+#include "core/model/job_record.h"
+
+namespace steward::slurm {
+
+struct GpuTres;
+struct Release;
+
+/// Jobs with their steps from slurmdbd, for one thread. Each call throws if it fails.
+/// Every run is given, and every job that has had the id.
+class History {
+ public:
+  History();
+
+  std::vector<JobRecord> of_job(const JobId& id);
+  /// Without steps. Empty unless knows_sluids().
+  std::vector<JobRecord> of_sluid(uint64_t sluid);
+  std::vector<JobRecord> of_user(uint32_t uid, UnixTime since);
+
+  struct Wanted {
+    uint32_t id;
+    /// For the task that has its array's own id, which alone would bring all the others.
+    std::optional<uint32_t> task;
+  };
+  /// A few hundred at a time.
+  void for_each_run(std::vector<Wanted> jobs, const std::function<void(JobRecord&)>& visit);
+
+ private:
+  struct Query;
+  std::vector<JobRecord> of_ids(std::span<const Wanted> jobs, uint32_t flags);
+  std::vector<JobRecord> ask(Query& query);
+  const std::string& gpu_type_of(const std::string& tres);
+
+  std::shared_future<std::shared_ptr<const GpuTres>> gpus_;
+  std::shared_ptr<void> connection_;
+  std::map<std::string, std::string> gpu_types_;  ///< By TRES number.
+};
+
+/// Whether the memory that Slurm measures includes the page cache, for a JobAcctGatherType and
+/// JobAcctGatherParams; or for this cluster's, after start_client().
+bool memory_includes_cache(const Release& release, std::string_view type, std::string_view params);
+bool memory_includes_cache();
+
+/// Adds what the steps of a running job have used so far, and any step that it lacks. Throws if the
+/// nodes do not tell, as they do only for the job's owner and for root.
+void add_live_usage(JobRecord& job);
+
+}  // namespace steward::slurm

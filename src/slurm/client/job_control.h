@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/model/job_id.h"
+#include "core/model/job_spec.h"
+
+// What users do to their jobs, after start_client(). Each throws the controller's refusal.
+namespace steward::slurm {
+
+enum class Hold : uint8_t { none, user, administrator };
+
+struct JobChange {
+  std::optional<Hold> hold;
+  Text name;
+  Text output_path;
+  std::optional<bool> may_requeue;
+};
+
+void change_job(const JobId& id, const JobChange& change);
+void kill_job(const JobId& id);
+void rerun_job(const JobId& id);
+
+}  // namespace steward::slurm

@@ -1,0 +1,250 @@
+#include "slurm/client/records.h"
+
+#include <span>
+
+#include "core/model/gres.h"
+#include "slurm/api/calls.h"
+#include "slurm/api/node_class.h"
+#include "slurm/api/tres_text.h"
+
+namespace steward::slurm {
+namespace {
+
+/// Slurm's own text for the tasks that wait is cut off at 64 characters.
+TaskSet tasks_of(const job_info_t& job) {
+  if (job.array_task_id != NO_VAL) return TaskSet({job.array_task_id});
+  if (job.array_bitmap == nullptr) return {};
+  char* text = slurm_bit_fmt_full(job.array_bitmap);
+  TaskSet tasks = TaskSet::parse(to_text(text)).value_or(TaskSet());
+  release(text);
+  return tasks;
+}
+
+std::vector<uint32_t> cpus_by_node(const job_info_t& job) {
+  std::vector<uint32_t> cpus = cpus_as_allocated(job);
+  if (cpus.size() == job.num_nodes) return cpus;
+  cpus.clear();
+  for (uint32_t node = 0; node < job.num_nodes; ++node)
+    cpus.push_back(job.num_cpus / job.num_nodes + (node < job.num_cpus % job.num_nodes ? 1 : 0));
+  return cpus;
+}
+
+void read_times(const job_info_t& job, UnixTime now, JobRecord& record) {
+  const uint32_t state = job.job_state & JOB_STATE_BASE;
+  record.submit = job.submit_time;
+  record.eligible = job.eligible_time;
+  record.minutes_allowed = to_number(job.time_limit);
+  if (state == JOB_PENDING) {
+    record.expected_start = job.start_time;
+    return;
+  }
+  if (state > JOB_SUSPENDED) record.end = job.end_time;
+  // One that was cancelled as it waited is given a start all the same.
+  if (record.is_over() && record.nodes.empty()) return;
+  record.start = job.start_time;
+  const UnixTime since = job.suspend_time == 0 ? job.start_time : job.suspend_time;
+  const UnixTime until = state == JOB_RUNNING ? now : job.end_time;
+  record.seconds_used =
+      job.pre_sus_time + (state == JOB_SUSPENDED ? 0 : std::max<int64_t>(until - since, 0));
+}
+
+void read_sizes(const job_info_t& job, JobRecord& record) {
+  const bool has_allocation = record.start != 0 && job.tres_alloc_str != nullptr;
+  const char* tres = has_allocation ? job.tres_alloc_str : job.tres_req_str;
+  // The plain counts go down as nodes finish.
+  record.node_count = to_count(value_in(tres, "node")).value_or(job.num_nodes);
+  record.cpus = to_count(value_in(tres, "cpu")).value_or(job.num_cpus);
+  record.memory = to_size(value_in(tres, "mem"), 'M').value_or(0) >> 20;
+  record.gpus = gpus_in(tres);
+  // GPUs are in that list only if the site's accounting counts them.
+  if (record.gpus == 0 && has_allocation) record.gpus = gres_count(to_text(job.gres_total), "gpu");
+  if (record.gpus == 0 && !has_allocation) {
+    record.gpus = std::max(
+        {gres_count(to_text(job.tres_per_job), "gpu"),
+         gres_count(to_text(job.tres_per_node), "gpu") * record.node_count,
+         gres_count(to_text(job.tres_per_task), "gpu") * to_number(job.num_tasks).value_or(1)});
+  }
+  for (const auto& [type, count] : node_gres_by_type(to_text(job.gres_total), "gpu")) {
+    if (!type.empty()) record.gpu_types.push_back(type);
+  }
+  read_memory_request(job.pn_min_memory, record);
+}
+
+/// In a federation, the cluster that took a job keeps this record while another one has it.
+bool is_on_a_sibling(const job_info_t& job) { return (job.job_state & JOB_REVOKED) != 0; }
+
+JobRecord to_record(const job_info_t& job, UnixTime now) {
+  JobRecord record{.id = job_id_of(job),
+                   .array_id = job.array_job_id,
+                   .tasks = tasks_of(job),
+                   .het_id = job.het_job_id,
+                   .het_offset = job.het_job_id == 0 ? 0 : job.het_job_offset,
+                   .name = to_text(job.name),
+                   .uid = job.user_id,
+                   .gid = job.group_id,
+                   .account = to_text(job.account),
+                   .partition = to_text(job.partition),
+                   .constraints = to_text(job.features),
+                   .phase = phase_of(job.job_state),
+                   .state = to_text(slurm_job_state_string(job.job_state)),
+                   .wait_status = job.exit_code >= NO_VAL ? 0 : static_cast<int>(job.exit_code),
+                   .failed_node = failed_node_of(job),
+                   .admin_comment = to_text(job.admin_comment),
+                   .nodes = to_text(job.nodes),
+                   .is_in_controller = true,
+                   .reason = reason_text(job.state_reason),
+                   .reason_detail = to_text(job.state_desc),
+                   .dependency = to_text(job.dependency),
+                   .priority = job.priority,
+                   .is_batch = job.batch_flag != 0,
+                   .submit_host = to_text(job.alloc_node),
+                   .folder = to_text(job.work_dir),
+                   .output_path = to_text(job.std_out),
+                   .error_path = to_text(job.std_err)};
+  if (is_on_a_sibling(job)) {
+    record.reason = "Revoked";
+    record.reason_detail.clear();
+  }
+  // A requeued job keeps the nodes of its last run.
+  if (record.phase == JobRecord::Phase::waiting) record.nodes.clear();
+  read_times(job, now, record);
+  read_sizes(job, record);
+  return record;
+}
+
+int load(const JobFilter& filter, job_info_msg_t** out) {
+  const auto flags =
+      static_cast<uint16_t>(kShowAll | (filter.wants_cpus_by_node ? SHOW_DETAIL : 0));
+  if (filter.id) return (slurm_load_job)(out, job_reference(filter.id->number), flags);
+  return filter.uid ? slurm_load_job_user(out, *filter.uid, flags) : slurm_load_jobs(0, out, flags);
+}
+
+std::vector<PartitionRecord> to_records(const partition_info_msg_t& message) {
+  std::vector<PartitionRecord> records;
+  for (const partition_info_t& info : std::span(message.partition_array, message.record_count)) {
+    records.push_back({.name = to_text(info.name),
+                       .is_default = (info.flags & PART_FLAG_DEFAULT) != 0,
+                       .accepts_jobs = (info.state_up & PARTITION_SUBMIT) != 0,
+                       .starts_jobs = (info.state_up & PARTITION_SCHED) != 0,
+                       .node_count = info.total_nodes,
+                       .most_minutes = to_number(info.max_time).value_or(kUnlimited),
+                       .most_nodes = to_number(info.max_nodes).value_or(kUnlimited)});
+  }
+  return records;
+}
+
+NodeRecord to_record(const node_info_t& node) {
+  const uint32_t base = node.node_state & NODE_STATE_BASE;
+  const auto has_any = [&](uint64_t flags) { return (node.node_state & flags) != 0; };
+  const std::string state = lowercase(slurm_node_state_string(node.node_state));
+  const std::string system = to_text(node.os);
+  const NodeAllocation allocated = allocation_of(node);
+  NodeRecord record{
+      .name = node.name,
+      .features = to_text(node.features),
+      .gres = to_text(node.gres),
+      .gres_used = to_text(node.gres_used),
+      .architecture = to_text(node.arch),
+      .system = lowercase(system.substr(0, system.find(' '))),
+      .state = state.substr(0, state.find_first_of("*~#!%$@^-+")),
+      .reason = to_text(node.reason),
+      .reason_time = node.reason_time,
+      .comment = to_text(node.comment),
+      .kind = class_of_node(node.node_state),
+      .is_down = base == NODE_STATE_DOWN || base == NODE_STATE_ERROR,
+      .is_drained = has_any(NODE_STATE_DRAIN | NODE_STATE_FAIL),
+      .is_reserved = has_any(NODE_STATE_RES),
+      .is_unknown = base == NODE_STATE_UNKNOWN,
+      .boards = node.boards,
+      .sockets = node.sockets,
+      .cores_per_socket = node.cores,
+      .threads_per_core = node.threads,
+      .cpus = node.cpus,
+      .usable_cpus = node.cpus_efctv,
+      .allocated_cpus = allocated.cpus,
+      .memory = node.real_memory,
+      .usable_memory = node.real_memory - std::min(node.mem_spec_limit, node.real_memory),
+      .allocated_memory = allocated.memory,
+      .temporary_disk = node.tmp_disk};
+  if (record.state == "allocated" && record.allocated_cpus < record.usable_cpus)
+    record.state = "mixed";  // Slurm's clients work this one out for themselves.
+  if (node.cpu_load != NO_VAL && !has_any(NODE_STATE_NO_RESPOND))
+    record.load = node.cpu_load / 100.0;
+  const std::string partitions = to_text(node.partitions);
+  for (const std::string_view name : split(partitions, ",")) record.partitions.emplace_back(name);
+  return record;
+}
+
+}  // namespace
+
+void for_each_job(const JobFilter& filter, const std::function<void(JobRecord&)>& visit) {
+  job_info_msg_t* loaded = nullptr;
+  errno = 0;
+  if (const int result = load(filter, &loaded); result != SLURM_SUCCESS || loaded == nullptr) {
+    if (filter.id && cause_of(result) == ESLURM_INVALID_JOB_ID) return;
+    throw Error("cannot load the jobs: {}", last_failure());
+  }
+  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owner(
+      filter.is_last_question ? nullptr : loaded, slurm_free_job_info_msg);
+  const UnixTime now = unix_time();
+  for (const job_info_t& job : std::span(loaded->job_array, loaded->record_count)) {
+    if (!filter.id && is_on_a_sibling(job)) continue;
+    JobRecord record = to_record(job, now);
+    if (filter.id && !record.narrow_to(*filter.id)) continue;
+    if (filter.wants_cpus_by_node && record.holds_nodes()) record.cpus_by_node = cpus_by_node(job);
+    visit(record);
+  }
+}
+
+std::vector<JobRecord> load_jobs(const JobFilter& filter) {
+  std::vector<JobRecord> records;
+  for_each_job(filter, [&](JobRecord& record) { records.push_back(std::move(record)); });
+  return records;
+}
+
+bool knows_sluids() { return STEWARD_SLURM_FROM(26, 5); }
+
+std::optional<JobRecord> load_job_by_sluid([[maybe_unused]] uint64_t sluid) {
+#if STEWARD_SLURM_FROM(26, 5)
+  slurm_step_id_t wanted = job_reference(NO_VAL);
+  wanted.sluid = sluid;
+  job_info_msg_t* loaded = nullptr;
+  errno = 0;
+  if (const int result = (slurm_load_job)(&loaded, wanted, kShowAll);
+      result != SLURM_SUCCESS || loaded == nullptr) {
+    if (cause_of(result) == ESLURM_INVALID_JOB_ID || cause_of(result) == ESLURM_INVALID_SLUID)
+      return std::nullopt;
+    throw Error("cannot load the job: {}", last_failure());
+  }
+  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owner(loaded,
+                                                                         slurm_free_job_info_msg);
+  for (const job_info_t& job : std::span(loaded->job_array, loaded->record_count)) {
+    if (job.step_id.sluid == sluid) return to_record(job, unix_time());
+  }
+#endif
+  return std::nullopt;
+}
+
+std::vector<PartitionRecord> load_partition_records() { return to_records(*fetch_partitions()); }
+
+NodeRecord load_node_record(std::string name) {
+  const auto nodes = fetch(
+      "node",
+      [&](node_info_msg_t** out) { return slurm_load_node_single(out, name.data(), kShowAll); },
+      slurm_free_node_info_msg);
+  if (nodes->record_count == 0 || nodes->node_array[0].name == nullptr)
+    throw Error("the controller has no node {}", excerpt(name));
+  return to_record(nodes->node_array[0]);
+}
+
+Inventory load_inventory() {
+  const auto partitions = fetch_partitions();
+  const auto nodes = fetch_nodes(*partitions, SHOW_DETAIL);
+  Inventory inventory{.time = nodes->last_update, .partitions = to_records(*partitions)};
+  for (const node_info_t& node : std::span(nodes->node_array, nodes->record_count)) {
+    if (node.name != nullptr) inventory.nodes.push_back(to_record(node));
+  }
+  return inventory;
+}
+
+}  // namespace steward::slurm

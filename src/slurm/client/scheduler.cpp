@@ -1,0 +1,77 @@
+#include "slurm/client/scheduler.h"
+
+#include <set>
+
+#include "slurm/client/database_calls.h"
+
+extern "C" slurm_conf_t slurm_conf;
+
+namespace steward::slurm {
+namespace {
+
+Privacy to_privacy(uint16_t flags) {
+  const auto has = [&](uint64_t flag) { return (flags & flag) != 0; };
+  return {has(PRIVATE_DATA_JOBS),  has(PRIVATE_DATA_NODES), has(PRIVATE_DATA_PARTITIONS),
+          has(PRIVATE_DATA_USAGE), has(PRIVATE_DATA_USERS), has(PRIVATE_DATA_ACCOUNTS)};
+}
+
+uint64_t mean(uint64_t sum, uint64_t count) { return count == 0 ? 0 : sum / count; }
+
+}  // namespace
+
+SchedulerStatistics load_scheduler_statistics() {
+  const auto stats = fetch_statistics();
+  return {
+      .threads = stats->server_thread_count,
+      .agent_queue = stats->agent_queue_size,
+      .slurmdbd_queue = stats->dbd_agent_queue_size,
+      .last_cycle = stats->schedule_cycle_last,
+      .mean_cycle = mean(stats->schedule_cycle_sum, stats->schedule_cycle_counter),
+      .cycles_per_minute = mean(stats->schedule_cycle_counter,
+                                std::max<int64_t>(stats->req_time - stats->req_time_start, 0) / 60),
+      .backfill_last_cycle = stats->bf_cycle_last,
+      .backfill_mean_cycle = mean(stats->bf_cycle_sum, stats->bf_cycle_counter),
+      .backfill_mean_depth = mean(stats->bf_depth_sum, stats->bf_cycle_counter),
+      .backfilled_since_start = stats->bf_backfilled_jobs,
+      .backfilled = stats->bf_last_backfilled_jobs,
+      .backfilled_components = stats->bf_backfilled_het_jobs,
+      .submitted = stats->jobs_submitted,
+      .started = stats->jobs_started,
+      .completed = stats->jobs_completed,
+      .cancelled = stats->jobs_canceled,
+      .failed = stats->jobs_failed};
+}
+
+Associations load_associations() {
+  assoc_mgr_info_request_msg_t question{.flags = ASSOC_MGR_INFO_FLAG_ASSOC};
+  const auto message = fetch(
+      "associations",
+      [&](assoc_mgr_info_msg_t** out) { return slurm_load_assoc_mgr_info(&question, out); },
+      slurm_free_assoc_mgr_info_msg);
+  Associations found;
+  std::set<std::string> users;
+  for (const auto* each : items_as<slurmdb_assoc_rec_t>(message->assoc_list)) {
+    if (each->user != nullptr) users.insert(each->user);
+    if (each->user != nullptr || each->usage == nullptr) continue;
+    const auto used = static_cast<double>(each->usage->usage_efctv);
+    const double share = each->usage->shares_norm;
+    // Without the multifactor plugin neither has been worked out.
+    if (used >= 0 && used <= 1 && share > 0 && share <= 1 && to_text(each->acct) != "root")
+      found.fair_share_by_account[to_text(each->acct)] = std::exp2(-used / share);
+  }
+  found.users.assign(users.begin(), users.end());
+  return found;
+}
+
+Privacy privacy_here() { return to_privacy(slurm_conf.private_data); }
+
+Privacy load_controllers_privacy() { return to_privacy(fetch_configuration()->private_data); }
+
+Privacy load_accountings_privacy() {
+  const std::string words = private_data_of(connect_to_slurmdbd().get()).value_or("usage");
+  const auto has = [&](std::string_view word) { return contains(split(words, ","), word); };
+  // Its `jobs` are those of the past, which are here only as usage.
+  return {.usage = has("jobs") || has("usage"), .users = has("users"), .accounts = has("accounts")};
+}
+
+}  // namespace steward::slurm

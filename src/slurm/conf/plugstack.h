@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/base/text.h"
+
+namespace steward::site {
+
+/// plugstack.conf, with what it includes.
+struct Plugstack {
+  struct Entry {
+    std::string place;  ///< "file:line"
+    std::string file;
+    bool is_required = false;
+    std::string plugin;  ///< As written: a path, or a name to look for in PluginDir.
+    Strings arguments;
+
+    /// The value of `name=`, or nothing.
+    std::string argument(std::string_view name) const;
+  };
+
+  std::string path;
+  Strings files;
+  std::vector<Entry> entries;
+
+  /// Most sites have none, and it is then empty.
+  static Plugstack read(const std::string& path);
+
+  /// By the plugin's file name.
+  const Entry* find(std::string_view name) const;
+};
+
+}  // namespace steward::site

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "slurm/lab/site.h"
+
+// RabbitMQ in a lab: on the loopback address only, with its management plugin and the user guest.
+namespace steward::lab {
+
+void write_broker_files(const Site& site);
+
+/// Erlang's name server, which the broker would otherwise start on every address.
+Strings name_server_command(const Site& site);
+Strings broker_command(const Site& site);
+
+}  // namespace steward::lab

@@ -1,0 +1,169 @@
+#include "slurm/lab/isolation.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "slurm/lab/people.h"
+
+namespace steward::lab {
+namespace {
+
+constexpr std::string_view kHostName = "lab";
+
+void map_own_ids(uid_t uid, gid_t gid) {
+  write_file("/proc/self/uid_map", fmt::format("{0} {0} 1", uid));
+  write_file("/proc/self/setgroups", "deny");
+  write_file("/proc/self/gid_map", fmt::format("{0} {0} 1", gid));
+}
+
+void enter_namespaces(bool is_root) {
+  const uid_t uid = geteuid();
+  const gid_t gid = getegid();
+  checked(unshare(is_root ? CLONE_NEWPID : CLONE_NEWUSER | CLONE_NEWPID), "cannot make namespaces");
+  if (!is_root) map_own_ids(uid, gid);
+}
+
+void enter_mount_namespace() {
+  checked(unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC),
+          "cannot make namespaces");
+  checked(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "cannot make mounts private");
+  checked(mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr),
+          "cannot mount /proc");
+}
+
+template <class Step>
+bool succeeds_in_child(const Step& step) {
+  const pid_t child = checked(fork(), "cannot fork");
+  if (child == 0) {
+    try {
+      _exit(step() ? 0 : 1);
+    } catch (const Error&) {
+      _exit(1);
+    }
+  }
+  int status = 1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
+void start_loopback() {
+  const Fd control(checked(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "cannot make a socket"));
+  ifreq request{};
+  std::strncpy(request.ifr_name, "lo", IFNAMSIZ);
+  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+  checked(ioctl(control.get(), SIOCSIFFLAGS, &request), "cannot start the loopback interface");
+
+  // getaddrinfo, as Slurm calls it, fails on a host whose only address is 127.0.0.1.
+  const sockaddr_in second{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK + 1)}};
+  std::strncpy(request.ifr_name, "lo:1", IFNAMSIZ);
+  std::memcpy(&request.ifr_addr, &second, sizeof second);
+  checked(ioctl(control.get(), SIOCSIFADDR, &request), "cannot add a loopback address");
+}
+
+void cover(const std::string& target, const std::string& source) {
+  if (file_exists(target))
+    checked(mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr), "cannot mount over",
+            target);
+}
+
+void cover_in_etc(const Folder& folder, const std::string& name, std::string_view content) {
+  write_file(folder / ("etc/" + name), content);
+  cover("/etc/" + name, folder / ("etc/" + name));
+}
+
+void install_people(const Folder& folder) {
+  std::string passwd =
+      "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/nonexistent:/bin/false\n";
+  std::string group = "root:x:0:\nnogroup:x:65534:\n";
+  for (const Person& person : kPeople) {
+    const std::string home = folder / fmt::format("home/{}", person.name);
+    make_directory(home);
+    checked(chown(home.c_str(), person.id, person.id), "cannot change the owner of", home);
+    // With x as the password, su would look for a shadow entry. Slurm runs su for scrontab jobs.
+    passwd += fmt::format("{0}:*:{1}:{1}::{2}:/bin/bash\n", person.name, person.id, home);
+    group += fmt::format("{}:x:{}:\n", person.name, person.id);
+  }
+  for (const auto& [name, id] : kGroups) {
+    std::vector<std::string_view> members;
+    for (const Person& person : kPeople) {
+      if (person.group == name) members.push_back(person.name);
+    }
+    group += fmt::format("{}:x:{}:{}\n", name, id, join(members, ","));
+  }
+  cover_in_etc(folder, "passwd", passwd);
+  cover_in_etc(folder, "group", group);
+  cover_in_etc(folder, "nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+  make_directory(folder / "run/empty");
+  cover("/run/nscd", folder / "run/empty");
+}
+
+}  // namespace
+
+bool unshare_processes() {
+  const bool is_root = geteuid() == 0;
+  // A container may allow a part of this, and there is no way back from halfway. So rehearse.
+  const bool is_allowed = succeeds_in_child([&] {
+    enter_namespaces(is_root);
+    return succeeds_in_child([] {
+      enter_mount_namespace();
+      return true;
+    });
+  });
+  if (is_allowed) enter_namespaces(is_root);
+  return is_allowed;
+}
+
+void isolate(const Folder& folder) {
+  enter_mount_namespace();
+  checked(sethostname(kHostName.data(), kHostName.size()), "cannot set the host name");
+  start_loopback();
+  cover_in_etc(
+      folder, "hosts",
+      fmt::format("127.0.0.1 localhost {}\n{} {}\n", kHostName, kBackupAddress, kBackupHost));
+  // A site's own steward.yaml would have the lab write into the site's decision log.
+  cover("/var/log/slurm", folder / "log");
+  if (geteuid() == 0) install_people(folder);
+}
+
+void on_backup_host(const std::function<void()>& launch) {
+  const Fd own = open_file("/proc/self/ns/uts", O_RDONLY);
+  const auto go_back = [&] { checked(setns(own.get(), CLONE_NEWUTS), "cannot set the host name"); };
+  checked(unshare(CLONE_NEWUTS), "cannot make namespaces");
+  try {
+    checked(sethostname(kBackupHost.data(), kBackupHost.size()), "cannot set the host name");
+    launch();
+  } catch (const Error&) {
+    go_back();
+    throw;
+  }
+  go_back();
+}
+
+void join_namespaces(pid_t init) {
+  std::vector<Fd> namespaces;
+  for (const char* kind : {"user", "net", "uts", "ipc", "pid", "mnt"}) {
+    const std::string theirs = fmt::format("/proc/{}/ns/{}", init, kind);
+    if (FileStamp::of(theirs).inode != FileStamp::of(fmt::format("/proc/self/ns/{}", kind)).inode) {
+      namespaces.push_back(open_file(theirs, O_RDONLY));
+    }
+  }
+  const Fd here(open(".", O_PATH | O_CLOEXEC));
+  std::error_code ignored;
+  const std::string path_here = std::filesystem::current_path(ignored);
+  for (const Fd& each : namespaces) checked(setns(each.get(), 0), "cannot enter the lab");
+  // Entering a mount namespace leaves us at its root.
+  if (chdir(path_here.c_str()) < 0) checked(fchdir(here.get()), "cannot return to", path_here);
+}
+
+}  // namespace steward::lab

@@ -1,0 +1,114 @@
+#include "slurm/lab/keeper.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "core/base/error.h"
+#include "slurm/lab/daemons.h"
+#include "slurm/lab/isolation.h"
+#include "slurm/lab/processes.h"
+
+namespace steward::lab {
+namespace {
+
+sigset_t block_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGCHLD}) sigaddset(&signals, signal);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+/// Whoever reads our caller's output must not have to wait for the lab to end.
+void detach() {
+  setsid();
+  const Fd null = open_file("/dev/null", O_RDWR);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null.get(), stream);
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int fd = std::stoi(entry.path().filename());
+    if (fd > STDERR_FILENO) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  }
+}
+
+template <class Body>
+pid_t fork_reporting_to(const Folder& folder, const Body& body) {
+  const pid_t child = checked(fork(), "cannot fork");
+  if (child != 0) return child;
+  try {
+    try {
+      body();
+      _exit(0);
+    } catch (const std::exception& error) {
+      replace_file(folder / Folder::kFailure, error.what());
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is no one left to tell
+  }
+  _exit(1);
+}
+
+[[noreturn]] void be_init(const Folder& folder, const Options& options) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (options.backup && !options.namespaces)
+    throw Error("a backup controller needs its own host name, so the lab needs namespaces");
+  if (options.namespaces) isolate(folder);
+  const Site site(folder, options);
+  site.write();
+  adopt_environment(site.environment());
+  checked(chdir(folder.path().c_str()), "cannot enter", folder.path());
+
+  Daemons daemons(site);
+  daemons.start();
+  replace_file(folder / Folder::kReady, "");
+  for (const sigset_t signals = block_signals();; daemons.reap()) {
+    if (sigwaitinfo(&signals, nullptr) != SIGHUP) continue;
+    try {
+      const std::string order = folder.read(Folder::kOrder);
+      const std::string daemon = order.substr(order.find(' ') + 1);
+      if (!order.starts_with("start ")) daemons.stop_one(daemon);
+      if (!order.starts_with("stop ")) daemons.start_one(daemon);
+      replace_file(folder / Folder::kDone, "");
+    } catch (const Error& error) {
+      replace_file(folder / Folder::kFailure, error.what());
+    }
+  }
+}
+
+void be_keeper(const Folder& folder, Options options, pid_t caller) {
+  const sigset_t signals = block_signals();
+  detach();
+  const Fd lock = folder.lock();
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  options.namespaces = options.namespaces && unshare_processes();
+  const pid_t init = fork_reporting_to(folder, [&] { be_init(folder, options); });
+  replace_file(folder / Folder::kInitPid, std::to_string(init));
+
+  bool was_ready = false;
+  bool has_failed = false;
+  for (constexpr timespec kPoll{0, 200'000'000}; !has_failed;) {
+    if (const int signal = sigtimedwait(&signals, nullptr, &kPoll);
+        signal == SIGTERM || signal == SIGINT)
+      break;
+    const bool caller_is_alive = was_ready || is_alive(caller);
+    was_ready = was_ready || file_exists(folder / Folder::kReady);
+    if ((!was_ready && !caller_is_alive) || (options.owner != 0 && !is_alive(options.owner))) break;
+    for (pid_t child = 0; (child = waitpid(-1, nullptr, WNOHANG)) > 0;)
+      has_failed = has_failed || child == init;
+  }
+  kill_descendants();
+  // After a failure the logs are worth more than tidiness.
+  if (!has_failed) folder.remove();
+}
+
+}  // namespace
+
+pid_t start_keeper(const Folder& folder, const Options& options) {
+  const pid_t caller = getpid();
+  return fork_reporting_to(folder, [&] { be_keeper(folder, options, caller); });
+}
+
+}  // namespace steward::lab

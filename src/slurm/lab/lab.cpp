@@ -1,0 +1,150 @@
+#include "slurm/lab/lab.h"
+
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include "core/config/config_files.h"
+#include "core/os/process.h"
+#include "core/os/unix_users.h"
+#include "slurm/lab/isolation.h"
+#include "slurm/lab/keeper.h"
+#include "slurm/lab/people.h"
+#include "slurm/lab/processes.h"
+#include "slurm/lab/site.h"
+
+namespace steward::lab {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Milliseconds kPoll{10};
+
+std::string absolute_if_given(const std::string& path) {
+  return path.empty() ? "" : fs::absolute(path).string();
+}
+
+template <class IsRunning>
+void await_file(const Folder& folder, std::string_view name, const IsRunning& is_running) {
+  while (!file_exists(folder / name)) {
+    const bool was_running = is_running();
+    if (file_exists(folder / Folder::kFailure)) {
+      throw Error("{}\nThe logs are in {}", folder.read(Folder::kFailure), folder / "log");
+    }
+    if (!was_running) throw Error("the lab in {} ended before it was ready", folder.path());
+    std::this_thread::sleep_for(kPoll);
+  }
+}
+
+pid_t init_of(const Folder& folder) {
+  if (!is_up(folder.path()))
+    throw Error("no lab is up in {}; start one with 'steward lab up'", folder.path());
+  return std::stoi(folder.read(Folder::kInitPid));
+}
+
+void become(const std::string& name) {
+  const auto user = find_user(name);
+  if (user && user->uid == geteuid()) return;
+  if (geteuid() != 0 || getppid() != 0)
+    throw Error("only a lab that root starts in namespaces has several users");
+  if (!user) {
+    std::vector<std::string_view> names;
+    names.reserve(kPeople.size());
+    for (const Person& person : kPeople) names.push_back(person.name);
+    throw Error("the lab has no user '{}'; it has {}", name, join(names, ", "));
+  }
+  steward::become(*user);
+  for (const char* variable : {"USER", "LOGNAME"}) setenv(variable, name.c_str(), 1);
+  setenv("HOME", user->home.c_str(), 1);
+  checked(chdir(user->home.c_str()), "cannot enter", user->home);
+}
+
+[[noreturn]] void execute(const std::string& user, const Strings& command) {
+  int status = 125;
+  try {
+    if (!user.empty()) become(user);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    execvp(command[0].c_str(), to_argv(command).data());
+    status = errno == ENOENT ? 127 : 126;
+    checked(-1, "cannot run", command[0]);
+  } catch (const Error& error) {
+    fmt::print(stderr, "steward: {}\n", error.what());
+  }
+  _exit(status);
+}
+
+}  // namespace
+
+std::string default_folder() {
+  return environment_or("STEWARD_LAB", fmt::format("/tmp/steward-lab-{}", geteuid()));
+}
+
+bool is_up(const std::string& folder) {
+  const Folder lab(folder);
+  return lab.exists() && lab.keeper() != 0;
+}
+
+void up(Options options) {
+  const Folder folder(options.folder);
+  if (is_up(folder.path()))
+    throw Error("a lab is up in {} already; 'steward lab down' ends it", folder.path());
+  options.config = absolute_if_given(options.config);
+  options.slurm_conf = absolute_if_given(options.slurm_conf);
+  options.stock_lua = absolute_if_given(options.stock_lua);
+  options.backup_config = absolute_if_given(options.backup_config);
+  const mode_t own_mask = umask(022);  // The lab's users must be able to read slurm.conf.
+  folder.create();
+  const pid_t keeper = start_keeper(folder, options);
+  umask(own_mask);
+  try {
+    await_file(folder, Folder::kReady, [&] { return waitpid(keeper, nullptr, WNOHANG) == 0; });
+  } catch (const Error&) {
+    waitpid(keeper, nullptr, 0);
+    throw;
+  }
+}
+
+int run(const std::string& folder, const std::string& user, const Strings& command) {
+  const Folder lab(folder);
+  const pid_t init = init_of(lab);
+  const std::string variables = lab.read(Folder::kEnvironment);
+  const std::vector<std::string_view> lines = split(variables, "\n");
+  adopt_environment({lines.begin(), lines.end()});
+  join_namespaces(init);
+
+  const pid_t child = checked(fork(), "cannot enter the lab");
+  if (child == 0) execute(user, command);
+  // The terminal sends these to the command too, and it decides what they mean.
+  for (const int signal : {SIGINT, SIGQUIT}) std::signal(signal, SIG_IGN);
+  int status = 0;
+  waitpid(child, &status, 0);
+  return exit_code(status);
+}
+
+void control(const std::string& folder, const std::string& verb, const std::string& daemon) {
+  const Folder lab(folder);
+  const pid_t init = init_of(lab);
+  fs::remove(lab / Folder::kDone);
+  fs::remove(lab / Folder::kFailure);
+  replace_file(lab / Folder::kOrder, verb + ' ' + daemon);
+  kill(init, SIGHUP);
+  await_file(lab, Folder::kDone, [&] { return lab.keeper() != 0; });
+}
+
+bool down(const std::string& folder) {
+  const Folder lab(folder);
+  if (!lab.exists()) return false;
+  if (const pid_t keeper = lab.keeper()) {
+    kill(keeper, SIGTERM);
+    while (is_alive(keeper)) std::this_thread::sleep_for(kPoll);
+  }
+  lab.remove();
+  return true;
+}
+
+}  // namespace steward::lab

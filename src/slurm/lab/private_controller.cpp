@@ -1,0 +1,185 @@
+#include "slurm/lab/private_controller.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+
+#include <netdb.h>
+#include "build_info.h"
+#include "core/config/config_files.h"
+#include "slurm/api/directories.h"
+#include "slurm/capture/captured_job.h"
+#include "slurm/lab/children.h"
+#include "slurm/lab/host.h"
+#include "slurm/lab/processes.h"
+#include "slurm/lab/site.h"
+
+namespace steward::lab {
+namespace {
+
+// A CLOUD node is never looked up or contacted, and a partition that is DOWN starts nothing.
+constexpr std::string_view kSlurmConf = R"(ClusterName={cluster}
+SlurmctldHost={host}({address})
+SlurmctldPort={port}
+SlurmUser={user}
+AuthInfo=socket={munge}
+PluginDir={plugins}
+JobSubmitPlugins=steward_capture
+StateSaveLocation={folder}/state
+SlurmctldPidFile={folder}/run/slurmctld.pid
+SlurmctldLogFile=/dev/null
+ProctrackType=proctrack/linuxproc
+MpiDefault=none
+MailProg=/bin/true
+SelectType=select/cons_tres
+SchedulerParameters=max_script_size=536870912
+NodeName=nowhere State=CLOUD
+PartitionName=nowhere Nodes=nowhere Default=YES State=DOWN
+)";
+
+constexpr std::string_view kReady = "ready";
+
+/// The lab's folder is open to all, so it goes inside one that is not.
+Folder make_folder() {
+  std::string parent = environment_or("TMPDIR", "") + "/steward.XXXXXX";
+  if (environment_or("TMPDIR", "").empty() || !Folder::suits_slurm(parent + "/lab") ||
+      mkdtemp(parent.data()) == nullptr) {
+    parent = "/tmp/steward.XXXXXX";
+    checked(mkdtemp(parent.data()) == nullptr ? -1 : 0, "cannot create a folder in /tmp");
+  }
+  return Folder(parent + "/lab");
+}
+
+/// As it is bound but does not listen, slurmctld can have the port and nobody else is given it.
+unsigned hold_free_port(Fd& holder) {
+  holder = Fd(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot make a socket"));
+  const int yes = 1;
+  sockaddr_in address{.sin_family = AF_INET};
+  socklen_t size = sizeof address;
+  auto* name = reinterpret_cast<sockaddr*>(&address);
+  checked(setsockopt(holder.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes),
+          "cannot get a port");
+  checked(bind(holder.get(), name, size), "cannot get a port");
+  checked(getsockname(holder.get(), name, &size), "cannot get a port");
+  return ntohs(address.sin_port);
+}
+
+/// Whether Slurm's look-up of an address finds it. That look-up leaves out IPv4 on a host whose
+/// only IPv4 address is 127.0.0.1, unless it is for both families and the host has no IPv6 address
+/// either.
+bool resolves(const char* address, int family) {
+  const addrinfo hints{.ai_flags = AI_ADDRCONFIG | AI_NUMERICHOST, .ai_family = family};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(address, nullptr, &hints, &found) != 0) return false;
+  freeaddrinfo(found);
+  return true;
+}
+
+std::string read_until_closed(const Fd& line) {
+  std::string text;
+  std::array<char, 4096> block{};
+  for (ssize_t count = 0; (count = read(line.get(), block.data(), block.size())) > 0;)
+    text.append(block.data(), static_cast<size_t>(count));
+  return text;
+}
+
+}  // namespace
+
+std::string require_program(std::string_view name) {
+  for (const std::string path = slurm::program_path();
+       const std::string_view folder : split(path, ":")) {
+    std::string program = fmt::format("{}/{}", folder, name);
+    if (access(program.c_str(), X_OK) == 0) return program;
+  }
+  std::string_view package = "slurm-client or slurm";
+  if (name == "munged") package = "munge";
+  if (name == "slurmctld") package = "slurmctld or slurm-slurmctld";
+  throw Error(
+      "{} is not installed on this machine, and Steward runs a private one to see what a command "
+      "sends. Install the package {}; no service has to run.",
+      name, package);
+}
+
+PrivateController::PrivateController(const slurm::ClientSettings& site)
+    : slurmctld_(require_program("slurmctld")),
+      munged_(require_program("munged")),
+      plugins_(slurm::own_plugin_folder()),
+      folder_(make_folder()) {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
+  line_ = Fd(ends[0]);
+  const Fd keepers_end(ends[1]);
+  keeper_ = checked(fork(), "cannot fork");
+  if (keeper_ != 0) return;
+  line_ = Fd();
+  keep(site, keepers_end);
+}
+
+PrivateController::~PrivateController() {
+  line_ = Fd();
+  waitpid(keeper_, nullptr, 0);
+}
+
+void PrivateController::await() {
+  if (is_ready_) return;
+  const std::string report = read_until_closed(line_);
+  is_ready_ = report == kReady;
+  if (!is_ready_) throw Error("cannot start a private slurmctld: {}", report);
+}
+
+void PrivateController::configure(const slurm::ClientSettings& site, unsigned port) const {
+  using fmt::arg;
+  const std::string slurms =
+      site.plugin_dir.empty() ? build_info::kSlurmPluginDir : site.plugin_dir;
+  std::string text = fmt::format(
+      kSlurmConf, arg("cluster", site.cluster), arg("host", short_host_name()), arg("port", port),
+      arg("address", resolves("127.0.0.1", AF_UNSPEC) ? "127.0.0.1" : "::1"),
+      arg("user", own_user_name()), arg("munge", folder_ / Folder::kMungeSocket),
+      arg("plugins", plugins_ + ':' + slurms), arg("folder", folder_.path()));
+  if (!resolves("127.0.0.1", AF_INET)) text += "CommunicationParameters=EnableIPv6\n";
+  if (!site.gres_types.empty()) text += fmt::format("GresTypes={}\n", site.gres_types);
+  if (!site.cli_filters.empty()) text += fmt::format("CliFilterPlugins={}\n", site.cli_filters);
+  // Not a link: the file's own includes are found from its folder.
+  if (!site.plugstack.empty()) text += fmt::format("PlugStackConfig={}\n", site.plugstack);
+  if (!site.cli_filter_lua.empty())
+    std::filesystem::create_symlink(site.cli_filter_lua, folder_ / "etc/cli_filter.lua");
+  write_file(slurm_conf(), text);
+  write_file(capture_file(), "");
+}
+
+void PrivateController::keep(const slurm::ClientSettings& site, const Fd& line) const {
+  setsid();  // Out of the reach of Ctrl-C.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  for (const int signal : {SIGPIPE, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
+  std::string report(kReady);
+  try {
+    Fd holder;
+    const unsigned port = hold_free_port(holder);
+    folder_.create();
+    configure(site, port);
+    adopt_environment({"SLURM_CONF=" + slurm_conf(),
+                       fmt::format("{}={}", slurm::kCaptureVariable, capture_file())});
+    Children daemons(folder_);
+    daemons.start_munged(munged_);
+    daemons.launch("slurmctld", {slurmctld_, "-D"});
+    daemons.await("slurmctld", [&] { return is_listening(port); });
+  } catch (const std::exception& error) {
+    report = error.what();
+  }
+  send(line.get(), report.data(), report.size(), 0);
+  shutdown(line.get(), SHUT_WR);
+
+  read_until_closed(line);
+  kill_descendants();
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_of(folder_.path()), ignored);
+  _exit(0);
+}
+
+}  // namespace steward::lab

@@ -1,0 +1,250 @@
+#include "slurm/lab/site.h"
+
+#include <arpa/inet.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "build_info.h"
+#include "core/base/shell_words.h"
+#include "core/config/config_files.h"
+#include "slurm/api/directories.h"
+#include "slurm/api/installation.h"
+#include "slurm/lab/broker.h"
+#include "slurm/lab/host.h"
+#include "slurm/lab/isolation.h"
+
+namespace steward::lab {
+namespace {
+
+constexpr std::string_view kSlurmConf = R"(ClusterName=lab
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={port}
+SlurmUser={user}
+SlurmdUser={user}
+AuthInfo=socket={munge},cred_expire={expiry}
+PluginDir={plugins}
+JobSubmitPlugins={submit}
+StateSaveLocation={lab}/state
+SlurmctldPidFile={lab}/run/slurmctld.pid
+SlurmctldLogFile={lab}/log/slurmctld.log
+SlurmdSpoolDir={lab}/spool/%n
+SlurmdPidFile={lab}/run/slurmd-%n.pid
+SlurmdLogFile={lab}/log/slurmd-%n.log
+SlurmdParameters=config_overrides
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+MailProg=/bin/true
+ReturnToService=2
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=500
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,nohold_on_prolog_fail
+GresTypes=gpu,shard
+NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000
+)";
+
+constexpr std::string_view kNode =
+    "NodeName=n{} NodeHostname={} NodeAddr=127.0.0.1 Port={} Gres=gpu:a100:4,shard:8 "
+    "Feature=mig=on,mig=off,gsp=on,gsp=off\n";
+
+constexpr std::string_view kPartitions = R"(PartitionName=DEFAULT Nodes=n[1-{}]
+PartitionName=normal Default=YES
+PartitionName=express MaxTime=60
+PartitionName=cpu
+PartitionName=gpu
+PartitionName=debug DefaultTime=10
+PartitionName=interactive
+)";
+
+constexpr std::string_view kNodePlugin = R"(PrologFlags=Alloc,DeferBatch
+HealthCheckProgram={}/etc/health-check
+)";
+
+/// Both controllers use one port, so each must listen on its own address only.
+constexpr std::string_view kBackup = R"(SlurmctldHost={}({})
+CommunicationParameters=NoCtldInAddrAny
+DebugFlags=NO_CONF_HASH
+)";
+
+/// A slurmctld ends the process that its pid file names.
+constexpr std::string_view kBackupConf = R"(Include {0}/etc/slurm.conf
+SlurmctldPidFile={0}/run/slurmctld-backup.pid
+SlurmctldLogFile={0}/log/slurmctld-backup.log
+)";
+
+constexpr std::string_view kAccounting = R"(AccountingStorageType=accounting_storage/slurmdbd
+AccountingStorageHost=127.0.0.1
+AccountingStoragePort={port}
+AccountingStoragePass={munge}
+AccountingStorageEnforce=associations,limits,qos
+AccountingStorageTRES=gres/gpu
+)";
+
+constexpr std::string_view kSlurmdbdConf = R"(DbdHost=localhost
+DbdAddr=127.0.0.1
+DbdPort={port}
+SlurmUser={user}
+AuthInfo=socket={munge}
+PluginDir={plugins}
+PidFile={lab}/run/slurmdbd.pid
+LogFile={lab}/log/slurmdbd.log
+ArchiveDir={lab}/state
+StorageType=accounting_storage/mysql
+StorageHost=127.0.0.1
+StoragePort={database_port}
+StorageUser=slurm
+StoragePass={password}
+)";
+
+constexpr std::string_view kDatabaseSetup = R"(CREATE DATABASE IF NOT EXISTS slurm_acct_db;
+FLUSH PRIVILEGES;
+CREATE USER IF NOT EXISTS slurm@'127.0.0.1' IDENTIFIED BY '{}';
+GRANT ALL ON slurm_acct_db.* TO slurm@'127.0.0.1';
+)";
+
+constexpr std::string_view kGresConf = R"(AutoDetect=off
+Name=gpu Type=a100 File={0}/dev/gpu[0-1] Cores=0-3 Flags=nvidia_gpu_env
+Name=gpu Type=a100 File={0}/dev/gpu[2-3] Cores=4-7 Flags=nvidia_gpu_env
+Name=shard Count=8
+)";
+
+std::vector<unsigned> free_ports(size_t count) {
+  std::vector<Fd> held;
+  std::vector<unsigned> ports;
+  // Below the range from which the kernel serves outgoing connections, and apart for each lab.
+  for (unsigned port = 10000 + static_cast<unsigned>(getpid()) % 200 * 100; ports.size() < count;
+       ++port) {
+    if (port == 32768) throw Error("there are no free ports");
+    const Fd& probe = held.emplace_back(
+        checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot make a socket"));
+    const sockaddr_in address{.sin_family = AF_INET,
+                              .sin_port = htons(static_cast<uint16_t>(port))};
+    if (bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
+      ports.push_back(port);
+  }
+  return ports;
+}
+
+/// Slurm sets a job's GPU variables only if the files are devices. Any harmless ones will do.
+void make_gpus(const Folder& folder) {
+  for (int number = 0;
+       const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom"}) {
+    std::filesystem::create_symlink(device, folder / fmt::format("dev/gpu{}", number++));
+  }
+}
+
+std::string plugin_path() { return slurm::own_plugin_folder() + ":" + build_info::kSlurmPluginDir; }
+
+std::string slurm_conf(const Site& site) {
+  using fmt::arg;
+  std::string text =
+      fmt::format(kSlurmConf, arg("host", site.host), arg("port", site.port(Port::controller)),
+                  arg("submit", site.options.stock_lua.empty() ? "steward" : "lua"),
+                  arg("user", site.user), arg("munge", site.munge_socket()),
+                  arg("plugins", plugin_path()), arg("lab", site.folder.path()),
+                  // A requeued job waits this long.
+                  arg("expiry", site.options.node_plugin ? 5 : 120));
+  for (unsigned number = 1; number <= site.options.nodes; ++number)
+    text += fmt::format(kNode, number, site.host, site.node_port(number));
+  text += fmt::format(kPartitions, site.options.nodes);
+  if (site.options.backup) text += fmt::format(kBackup, kBackupHost, kBackupAddress);
+  if (site.options.node_plugin) text += fmt::format(kNodePlugin, site.folder.path());
+  if (site.options.accounting)
+    text += fmt::format(kAccounting, arg("port", site.port(Port::slurmdbd)),
+                        arg("munge", site.munge_socket()));
+  if (const std::string& extra = site.options.slurm_conf; !extra.empty()) {
+    text += TextFile::decode(extra, read_file(extra, size_t{16} << 20)).text + '\n';
+  }
+  return text;
+}
+
+void write_node_plugin(const Site& site) {
+  write_file(site.folder / "etc/plugstack.conf",
+             fmt::format("required {}/spank_steward.so config={} state={}\n",
+                         slurm::own_plugin_folder(), site.config(), site.folder / "run/steward"));
+  // slurmd gives its HealthCheckProgram no environment.
+  write_file(site.folder / "etc/health-check",
+             fmt::format("#!/bin/sh\nexec env {} steward-health\n", shell_line(site.environment())),
+             0755);
+}
+
+void write_accounting(const Site& site) {
+  using fmt::arg;
+  const std::string password = secret();
+  write_file(site.folder / "etc/database.sql", fmt::format(kDatabaseSetup, password), 0600);
+  write_file(
+      site.folder / "etc/slurmdbd.conf",
+      fmt::format(kSlurmdbdConf, arg("port", site.port(Port::slurmdbd)), arg("user", site.user),
+                  arg("munge", site.munge_socket()), arg("plugins", plugin_path()),
+                  arg("lab", site.folder.path()), arg("database_port", site.port(Port::database)),
+                  arg("password", password)),
+      0600);
+}
+
+}  // namespace
+
+Site::Site(Folder lab_folder, Options lab_options)
+    : folder(std::move(lab_folder)),
+      options(std::move(lab_options)),
+      user(own_user_name()),
+      host(short_host_name()),
+      ports(free_ports(static_cast<size_t>(Port::first_node) + options.nodes)) {}
+
+void Site::write() const {
+  write_file(folder / "etc/slurm.conf", slurm_conf(*this));
+  write_file(folder / "etc/gres.conf", fmt::format(kGresConf, folder.path()));
+  // 22.05 cannot do without a cgroup plugin, but is content with one that has nothing mounted.
+  write_file(folder / "etc/cgroup.conf", slurm::built_for().is_at_least(24, 5)
+                                             ? "CgroupPlugin=disabled\n"
+                                             : "CgroupPlugin=cgroup/v1\n");
+  if (options.config.empty()) write_file(folder / "etc/steward.yaml", "policy:\n  rules: []\n");
+  if (!options.stock_lua.empty())
+    std::filesystem::create_symlink(options.stock_lua, folder / "etc/job_submit.lua");
+  if (options.backup)
+    write_file(folder / "etc/slurm-backup.conf", fmt::format(kBackupConf, folder.path()));
+  if (options.accounting) write_accounting(*this);
+  if (options.broker) write_broker_files(*this);
+  if (options.node_plugin) write_node_plugin(*this);
+  make_gpus(folder);
+  write_file(folder / Folder::kEnvironment, join(environment(), "\n"));
+}
+
+Strings Site::environment() const {
+  const std::string own_folder = folder_of(own_program());
+  Strings variables{
+      "SLURM_CONF=" + folder / "etc/slurm.conf",
+      "STEWARD_CONF=" + config(),
+      "STEWARD_STATE=" + folder / "run/steward",
+      "STEWARD_LAB=" + folder.path(),
+      "PATH=" + own_folder + ':' + slurm::program_path(),
+      // So that `require "steward"` finds this build's. ";;" stands for Lua's usual folders.
+      "LUA_CPATH=" + slurm::own_plugin_folder() + "/?.so;" + environment_or("LUA_CPATH", ";"),
+  };
+  if (options.broker) {
+    variables.push_back(fmt::format("STEWARD_LAB_AMQP=amqp://127.0.0.1:{}/", port(Port::amqp)));
+    variables.push_back(
+        fmt::format("STEWARD_LAB_MANAGEMENT=http://127.0.0.1:{}/", port(Port::management)));
+  }
+  return variables;
+}
+
+void adopt_environment(const Strings& variables) {
+  Strings foreign;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view name =
+        std::string_view(*entry).substr(0, std::string_view(*entry).find('='));
+    for (const char* prefix :
+         {"SLURM", "SBATCH_", "SALLOC_", "SRUN_", "SQUEUE_", "SINFO_", "SACCT"}) {
+      if (name.starts_with(prefix) && name != "SLURM_CONFIG_YAML") foreign.emplace_back(name);
+    }
+  }
+  for (const std::string& name : foreign) unsetenv(name.c_str());
+  for (const std::string& variable : variables) {
+    const size_t equals = variable.find('=');
+    setenv(variable.substr(0, equals).c_str(), variable.substr(equals + 1).c_str(), 1);
+  }
+}
+
+}  // namespace steward::lab

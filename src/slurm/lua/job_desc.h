@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include "core/model/job_fields.h"
+#include "core/model/request.h"
+#include "core/model/script_value.h"
+#include "slurm/controller/controller.h"
+
+namespace steward::slurm {
+
+/// Slurm's own descriptor of a request, and the controller that got it, for as long as that waits
+/// for the answer.
+struct LiveRequest {
+  const void* descriptor = nullptr;
+  const Controller* controller = nullptr;
+
+  /// False for a request from the decision log, of which there is only the Request.
+  explicit operator bool() const { return descriptor != nullptr; }
+};
+
+/// A script's `job_desc`: a scratch copy of the descriptor, whose changes Slurm never sees.
+class JobDesc {
+ public:
+  /// What a script may assign to a field.
+  enum class Takes : uint8_t { unknown_field, nothing, text, number };
+  static Takes takes(std::string_view name);
+
+  JobDesc(const Request& request, LiveRequest live);
+  JobDesc(JobDesc&&) noexcept;
+  JobDesc& operator=(JobDesc&&) noexcept;
+  ~JobDesc();
+
+  /// Any field but `user_name`, or a variable as `environment.NAME`.
+  ScriptValue get(std::string_view name) const;
+  /// Only batch jobs bring one.
+  bool has_environment() const;
+
+  void apply(const Assignment& assignment);
+  void apply(const Edit& edit);
+
+  /// The fields that built-in rules can see.
+  JobSpec spec() const;
+
+ private:
+  struct Copy;
+  std::unique_ptr<Copy> copy_;
+};
+
+}  // namespace steward::slurm

@@ -13,14 +13,15 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slurm)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
-  -Wno-missing-field-initializers -fstack-protector-strong -fno-semantic-interposition -fno-plt)
+# All targets get -fPIC and -pthread, because a precompiled header needs equal flags.
+add_compile_options(-fPIC -pthread -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+  -Wno-missing-field-initializers -fstack-protector-strong -fno-semantic-interposition -fno-plt
+  -ffunction-sections -fdata-sections)
 if(STEWARD_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -28,27 +29,20 @@ endif()
 if(STEWARD_SANITIZE)
   add_compile_options(-fsanitize=${STEWARD_SANITIZE} -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${STEWARD_SANITIZE})
-  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 elseif(NOT CMAKE_CXX_FLAGS MATCHES FORTIFY)
-  # Here and not in the packaging, so that the tests run the very code that is shipped.
   add_compile_options("$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
 endif()
-add_link_options(LINKER:--as-needed,-z,relro
-  $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:-z,now>)
-
-# It makes the code that a decision runs smaller, which counts when the caches are cold.
-include(CheckIPOSupported)
-check_ipo_supported(RESULT has_lto)
-option(CMAKE_INTERPROCEDURAL_OPTIMIZATION "Optimise at link time" ${has_lto})
+add_link_options(LINKER:--gc-sections,--as-needed,-z,relro
+  "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-pie;LINKER:-z,now>")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
-include(Directories)
 find_package(Slurm REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(simdjson REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(SQLite3 3.37 REQUIRED)
@@ -60,7 +54,6 @@ if(NOT TARGET SQLite3::SQLite3)
   add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
 endif()
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 pkg_check_modules(munge REQUIRED IMPORTED_TARGET munge)
 pkg_check_modules(rabbitmq REQUIRED IMPORTED_TARGET librabbitmq)
@@ -78,6 +71,8 @@ endif()
 
 set(STEWARD_PLUGIN_DIR lib/slurm CACHE STRING
   "Where the plugins are installed: absolute, or from the install prefix")
+
+include(Directories)
 
 # Each component is a package.
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME common)

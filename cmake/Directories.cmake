@@ -1,5 +1,11 @@
 # How the directories of src become libraries, and which of them may include which.
 
+# CMake precompiles a header only for a target, and a target needs a source file.
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+target_link_libraries(precompiled PRIVATE fmt::fmt Threads::Threads)
+target_precompile_headers(precompiled PRIVATE cmake/precompiled.h)
+
 # Makes the headers of these directories of src visible to a target, and links their libraries.
 # Nothing is inherited: an include from a directory that the target does not name fails to compile.
 function(steward_use target)
@@ -10,6 +16,7 @@ function(steward_use target)
     endif()
   endforeach()
   target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+  target_precompile_headers(${target} REUSE_FROM precompiled)
 endfunction()
 
 # Creates an include directory in which only src/NAME can be seen.
@@ -17,6 +24,20 @@ function(steward_export_headers name)
   set(view ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${name} ${view}/${name} SYMBOLIC)
+endfunction()
+
+# Compiles a target's sources as one unit for each directory. Parsing headers and instantiating the
+# same templates again is otherwise most of the build's time. As a result, the names in the
+# anonymous namespaces of one directory must all differ.
+function(steward_compile_by_directory target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH directory)
+    cmake_path(GET directory FILENAME group)
+    # Clang's analyzer reads the included .cpp files only of a unit that has this word in its name.
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP UnifiedSource_${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # Builds src/NAME as the library steward_NAME. USES names directories of src, and LINKS libraries.
@@ -27,4 +48,5 @@ function(steward_library name)
   steward_export_headers(${name})
   steward_use(steward_${name} ${name} ${arg_USES})
   target_link_libraries(steward_${name} PRIVATE ${arg_LINKS})
+  steward_compile_by_directory(steward_${name})
 endfunction()

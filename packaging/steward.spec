@@ -15,7 +15,7 @@ License:        GPL-2.0-or-later AND MIT
 Source0:        steward-%{version}.tar.gz
 BuildRequires:  gcc-c++ >= 12, cmake >= 3.20, make, lowdown, slurm-devel, lua-devel, fmt-devel
 BuildRequires:  yaml-cpp-devel, simdjson-devel, cli11-devel, sqlite-devel >= 3.37, libcurl-devel
-BuildRequires:  pkgconfig(librabbitmq), pkgconfig(cpp-httplib), pkgconfig(libmicrohttpd)
+BuildRequires:  pkgconfig(librabbitmq), pkgconfig(nlohmann_json), pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(munge), pkgconfig(re2)
 Requires:       slurm = %{slurm}, diffutils
 Recommends:     patch

@@ -8,7 +8,5 @@ target_link_libraries(unit_tests PRIVATE fuzz_targets Slurm::headers GTest::gtes
 set_source_files_properties(property_test.cpp PROPERTIES
   COMPILE_DEFINITIONS STEWARD_SMALL_PLUGIN="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/task_steward.so")
 add_dependencies(unit_tests task_steward)
-# GoogleTest's macros take several times as long to optimise as to compile.
-target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 add_test(NAME unit_tests COMMAND unit_tests)
 target_compile_definitions(unit_tests PRIVATE STEWARD_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/resctrl")

@@ -57,11 +57,11 @@ TEST(Day, IsLocalAndMayHave23Hours) {
 }
 
 TEST(Table, KeepsTextFromBecomingAFormulaButLeavesNumbersAlone) {
-  const terminal::Table table{.columns = {{"name"}, {"amount", true}},
-                              .rows = {{"=1+1", "-2.50"}, {"@a", ""}, {"-x", "1"}, {"a,\"b", "1"}}};
-  EXPECT_EQ(terminal::TableWriter(terminal::Format::csv).page(table),
+  const cli::Table table{.columns = {{"name"}, {"amount", true}},
+                         .rows = {{"=1+1", "-2.50"}, {"@a", ""}, {"-x", "1"}, {"a,\"b", "1"}}};
+  EXPECT_EQ(cli::TableWriter(cli::Format::csv).page(table),
             "name,amount\n'=1+1,-2.50\n'@a,\n'-x,1\n\"a,\"\"b\",1\n");
-  EXPECT_EQ(terminal::Table::deserialize(table.serialized()).rows, table.rows);
+  EXPECT_EQ(cli::Table::deserialize(table.serialized()).rows, table.rows);
 }
 
 }  // namespace

@@ -15,21 +15,21 @@ namespace steward::tools {
 namespace {
 
 using billing::Request;
-using terminal::Table;
+using cli::Table;
 
 /// Asks stewardd; or if that is not running, works on the ledger's files where it may.
 class Counter {
  public:
   explicit Counter(const std::string& config)
-      : files_(config), service_(service::Settings::read(files_)) {
+      : files_(config), service_(http::Settings::read(files_)) {
     slurm::client_settings();
   }
 
   Table ask(const Request& request) {
     if (!office_) {
       const auto handler = std::signal(SIGPIPE, SIG_IGN);
-      const auto reply = service::ask(service_.address, slurm::munge_socket(), Request::kPath,
-                                      request.serialized());
+      const auto reply =
+          http::ask(service_.address, slurm::munge_socket(), Request::kPath, request.serialized());
       std::signal(SIGPIPE, handler);
       if (reply) return Table::deserialize(*reply);
       open_office(request["command"] == "import" || request["command"] == "grant");
@@ -61,7 +61,7 @@ class Counter {
   }
 
   ConfigFiles files_;
-  service::Settings service_;
+  http::Settings service_;
   std::optional<billing::AsOwnerOf> as_owner_;
   std::optional<billing::Office> office_;
 };
@@ -81,13 +81,13 @@ class TimeBar {
   void wipe() { bar_.reset(); }
 
  private:
-  std::optional<terminal::Progress> bar_;
+  std::optional<cli::Progress> bar_;
   UnixTime reached_ = 0;
 };
 
 void print(const std::string& text) {
-  terminal::print(text);
-  terminal::flush();
+  cli::print(text);
+  cli::flush();
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ int bill(BillOptions options) {
   Request& request = options.request;
   const std::string command = request["command"];
   Counter counter(options.config);
-  terminal::TableWriter writer(options.format);
+  cli::TableWriter writer(options.format);
   TimeBar bar;
   Table page;
   do {
@@ -108,7 +108,7 @@ int bill(BillOptions options) {
   } while (!page.next.empty());
   print(writer.ending());
   for (const std::string& note : page.notes)
-    fmt::print(options.format == terminal::Format::text ? stdout : stderr, "{}\n", printable(note));
+    fmt::print(options.format == cli::Format::text ? stdout : stderr, "{}\n", printable(note));
   if (command == "status") return page.rows.at(0).back().empty() ? 0 : 1;
   return command == "reconcile" && writer.rows_written() > 0 ? 1 : 0;
 }

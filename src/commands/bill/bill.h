@@ -8,7 +8,7 @@ namespace steward::tools {
 struct BillOptions {
   std::string config;
   billing::Request request;
-  terminal::Format format = terminal::Format::text;
+  cli::Format format = cli::Format::text;
 };
 
 /// Returns 1 if `reconcile` finds a difference or `status` a trouble.

@@ -98,10 +98,10 @@ class BillCommandLine {
 
   void add_formats(CLI::App& command) {
     CLI::Option* csv = command.add_flag_callback(
-        "--csv", [this] { options_.format = terminal::Format::csv; }, "Print CSV");
+        "--csv", [this] { options_.format = cli::Format::csv; }, "Print CSV");
     command
         .add_flag_callback(
-            "--json", [this] { options_.format = terminal::Format::json; }, "Print JSON")
+            "--json", [this] { options_.format = cli::Format::json; }, "Print JSON")
         ->excludes(csv);
   }
 

@@ -30,7 +30,7 @@ Configuration Configuration::read(ConfigFiles& files) {
     files.warn(fmt::format("there is no {} on this machine", found.node.health.file));
   found.resctrl = resctrl::Settings::read(files);
   for (const std::string& warning : found.resctrl.warnings) files.warn(warning);
-  found.service = service::Settings::read(files);
+  found.service = http::Settings::read(files);
   metrics::Settings::read(files);
   found.billing = billing::Settings::read(files);
   const Yaml root = files.main();

@@ -11,7 +11,7 @@ namespace steward::site {
 struct Configuration {
   node_tools::NodeConfig node;
   resctrl::Settings resctrl;
-  service::Settings service;
+  http::Settings service;
   std::optional<billing::Settings> billing;
   bool has_policy = false;
   bool has_metrics = false;

@@ -8,8 +8,8 @@
 namespace steward::tools {
 namespace {
 
+using cli::Colour;
 using site::Grade;
-using terminal::Colour;
 
 std::string tally(const site::Diagnosis& diagnosis, Grade grade) {
   const auto count = std::ranges::count(diagnosis.findings, grade, &site::Finding::grade);
@@ -18,7 +18,7 @@ std::string tally(const site::Diagnosis& diagnosis, Grade grade) {
 
 void print(const site::Diagnosis& diagnosis) {
   constexpr std::array kColours{Colour::green, Colour::dim, Colour::yellow, Colour::red};
-  const auto paint = terminal::Palette::for_stdout();
+  const auto paint = cli::Palette::for_stdout();
   if (!diagnosis.roles.empty())
     fmt::print("{}: {}\n\n", short_host_name(), join(diagnosis.roles, ", "));
   for (const site::Finding& finding : diagnosis.findings) {

@@ -9,9 +9,9 @@
 namespace steward::node_tools {
 namespace {
 
+using cli::Colour;
 using health::Finding;
 using health::Status;
-using terminal::Colour;
 
 constexpr std::array kColours{Colour::dim,    Colour::green, Colour::yellow,
                               Colour::yellow, Colour::red,   Colour::red};
@@ -23,7 +23,7 @@ std::string_view verdict_of(Status status) {
 }  // namespace
 
 std::string health_text(const HealthReport& report) {
-  const auto paint = terminal::Palette::for_stdout();
+  const auto paint = cli::Palette::for_stdout();
   std::string text;
   std::array<size_t, kColours.size()> counts{};
   for (const Finding& finding : report.checks.findings) {

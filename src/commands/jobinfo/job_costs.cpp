@@ -32,11 +32,11 @@ Charges ask(const Address& address, billing::Request request, std::string& curre
   Charges charges;
   do {
     const auto handler = std::signal(SIGPIPE, SIG_IGN);
-    const auto reply = service::ask(address, slurm::munge_socket(), billing::Request::kPath,
-                                    request.serialized(), std::chrono::seconds(2));
+    const auto reply = http::ask(address, slurm::munge_socket(), billing::Request::kPath,
+                                 request.serialized(), std::chrono::seconds(2));
     std::signal(SIGPIPE, handler);
     if (!reply) throw Error("stewardd does not answer at {}", address.text());
-    const auto page = terminal::Table::deserialize(*reply);
+    const auto page = cli::Table::deserialize(*reply);
     for (const Strings& row : page.rows) {
       charges[{parse_number(row.at(0)).value_or(0), parse_number(row.at(1)).value_or(0)}] =
           Money::parse(row.at(2)).value_or(Money());
@@ -66,7 +66,7 @@ bool JobCosts::is_configured() {
     ConfigFiles files(find_config(slurm::slurm_conf_path()));
     if (file_exists(files.main_path()) &&
         (files.main()["billing"] || files.main()["service"]["address"]))
-      address_ = service::Settings::read(files).address;
+      address_ = http::Settings::read(files).address;
   }
   return address_.has_value();
 }

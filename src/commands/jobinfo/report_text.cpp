@@ -134,11 +134,11 @@ std::string report_text(const JobHistory& job, const std::string& step, const Se
     if (run.has_threads()) sheet.add("CPUs", cpus_text(run));
     sheet.add("Exit code", exit_text(run));
     sheet.add("Wait time", wait_text(run, setting.now));
-    sheet.add_if_any("Why it waits", why_it_waits(run), terminal::Colour::yellow);
+    sheet.add_if_any("Why it waits", why_it_waits(run), cli::Colour::yellow);
     if (run.phase == JobRecord::Phase::waiting)
       sheet.add("Expected start",
                 run.expected_start == 0 ? "not known" : time_text(run.expected_start));
-    sheet.add_if_any("What happened", why_it_ended(run), terminal::Colour::red);
+    sheet.add_if_any("What happened", why_it_ended(run), cli::Colour::red);
     add_efficiency(run, sheet);
     if (step.empty()) {
       if (run.start != 0) sheet.add_cost(run.cost);

@@ -9,7 +9,7 @@
 
 namespace steward::jobinfo {
 
-using terminal::Colour;
+using cli::Colour;
 
 void Sheet::add(std::string_view label, std::string_view value, Colour colour) {
   text_ += fmt::format("{:20}: {}\n", label, setting_.palette(colour, printable(value)));

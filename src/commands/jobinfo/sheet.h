@@ -12,10 +12,9 @@ class Sheet {
   explicit Sheet(const Setting& setting) : setting_(setting) {}
 
   /// Whatever the value holds, it stays text.
-  void add(std::string_view label, std::string_view value,
-           terminal::Colour colour = terminal::Colour::plain);
+  void add(std::string_view label, std::string_view value, cli::Colour colour = cli::Colour::plain);
   void add_if_any(std::string_view label, std::string_view value,
-                  terminal::Colour colour = terminal::Colour::plain);
+                  cli::Colour colour = cli::Colour::plain);
   void add_share(std::string_view label, std::optional<double> share, std::string_view of_what);
   void add_cost(std::optional<Money> cost);
   void add_advice(std::span<const MeasuredRun* const> runs);
@@ -27,6 +26,6 @@ class Sheet {
   std::string text_;
 };
 
-terminal::Colour colour_of(std::string_view state);
+cli::Colour colour_of(std::string_view state);
 
 }  // namespace steward::jobinfo

@@ -52,7 +52,7 @@ void add_states(const ArraySummary& summary, Sheet& sheet) {
     const auto [first, count] = tasks;
     sheet.add("Why it waits",
               (by_reason.size() > 1 ? counted(count, "task") + ": " : "") + why_it_waits(*first),
-              terminal::Colour::yellow);
+              cli::Colour::yellow);
     if (first->expected_start != 0) sheet.add("Expected start", time_text(first->expected_start));
   }
 }

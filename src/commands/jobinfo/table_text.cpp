@@ -16,31 +16,31 @@ std::string table_text(const JobHistories& jobs, const Setting& setting) {
       std::ranges::any_of(jobs, [](const JobHistory& job) { return job.runs.size() > 1; });
   const bool has_cache = std::ranges::any_of(
       jobs, [](const JobHistory& job) { return job.latest().usage.memory_includes_cache; });
-  terminal::Table table{.columns = {{"job"},
-                                    {"name"},
-                                    {"partition"},
-                                    {"state"},
-                                    {"runs", true, !has_reruns},
-                                    {"start"},
-                                    {"elapsed"},
-                                    {"cores", true},
-                                    {"memory"},
-                                    {"cpu%", true},
-                                    {has_cache ? "mem+cache%" : "mem%", true},
-                                    {"time%", true},
-                                    {"cost", true, setting.no_cost.empty()}}};
+  cli::Table table{.columns = {{"job"},
+                               {"name"},
+                               {"partition"},
+                               {"state"},
+                               {"runs", true, !has_reruns},
+                               {"start"},
+                               {"elapsed"},
+                               {"cores", true},
+                               {"memory"},
+                               {"cpu%", true},
+                               {has_cache ? "mem+cache%" : "mem%", true},
+                               {"time%", true},
+                               {"cost", true, setting.no_cost.empty()}}};
   for (const JobHistory& job : jobs) {
     const MeasuredRun& run = job.latest();
     const std::optional<Money> cost = job.cost();
-    table.rows.push_back(
-        {run.label(), std::string(terminal::first_characters(run.name, kLongestName)),
-         run.partition, run.state, std::to_string(job.runs.size()), moment_text(run.start),
-         run.start == 0 ? kUnknown : duration_text(run.seconds_used), std::to_string(run.cores()),
-         reserved_memory_text(run), percent(run.usage.cpu_efficiency),
-         percent(run.usage.memory_efficiency), percent(run.usage.time_efficiency),
-         cost ? cost_text(*cost) : ""});
+    table.rows.push_back({run.label(), std::string(cli::first_characters(run.name, kLongestName)),
+                          run.partition, run.state, std::to_string(job.runs.size()),
+                          moment_text(run.start),
+                          run.start == 0 ? kUnknown : duration_text(run.seconds_used),
+                          std::to_string(run.cores()), reserved_memory_text(run),
+                          percent(run.usage.cpu_efficiency), percent(run.usage.memory_efficiency),
+                          percent(run.usage.time_efficiency), cost ? cost_text(*cost) : ""});
   }
-  return terminal::TableWriter(terminal::Format::text).page(table);
+  return cli::TableWriter(cli::Format::text).page(table);
 }
 
 }  // namespace steward::jobinfo

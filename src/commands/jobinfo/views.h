@@ -13,7 +13,7 @@ struct Setting {
   std::string currency;
   /// Stands for the cost of a run that has none; empty where the site has no billing.
   std::string no_cost;
-  terminal::Palette palette;
+  cli::Palette palette;
   bool has_bars = false;
 };
 

@@ -20,9 +20,8 @@ int explain(const ExplainOptions& options) {
   Workbench bench(Site(described ? described->root() : Yaml::parse({})), config);
 
   const Trial trial = bench.run(attempt);
-  fmt::print("{}", options.json
-                       ? explanation_json(trial)
-                       : explanation(trial, bench.policy(), terminal::Palette::for_stdout()));
+  fmt::print("{}", options.json ? explanation_json(trial)
+                                : explanation(trial, bench.policy(), cli::Palette::for_stdout()));
   return trial.last().is_accepted() ? 0 : 1;
 }
 

@@ -43,7 +43,7 @@ std::string why_nothing(const Summary& summary) {
 
 Summary go_through(const ReplayOptions& options, const std::optional<Replayer>& replayer) {
   LineBlocks blocks(options.logs);
-  terminal::Progress progress("Replaying", blocks.total_bytes());
+  cli::Progress progress("Replaying", blocks.total_bytes());
   const auto work = [&] {
     Summary part{.most_examples = options.examples};
     for (LineBlocks::Block block; blocks.next(block); progress.advance(block.text.size())) {

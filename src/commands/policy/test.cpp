@@ -8,7 +8,7 @@ namespace steward::tools {
 namespace {
 
 using namespace workbench;
-using terminal::Colour;
+using cli::Colour;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -37,7 +37,7 @@ CaseResult run_case(Workbench& bench, const Case& test) {
   return result;
 }
 
-void report(const CaseResult& result, const TestOptions& options, terminal::Palette paint) {
+void report(const CaseResult& result, const TestOptions& options, cli::Palette paint) {
   if (result.differences.empty()) {
     if (options.verbose) fmt::print("{}   {}\n", paint(Colour::green, "ok"), result.name);
     return;
@@ -58,7 +58,7 @@ int test(const TestOptions& options) {
   for (const Case& each : cases) each.expectation.check_against(bench.policy());
   bench.await_controller();
 
-  const auto paint = terminal::Palette::for_stdout();
+  const auto paint = cli::Palette::for_stdout();
   std::vector<CaseResult> results;
   size_t failed = 0;
   for (const Case& each : cases) {

@@ -18,8 +18,8 @@ std::string describe(const Resource& resource) {
                      units[static_cast<size_t>(resource.unit)]);
 }
 
-std::string as_text(const terminal::Table& table) {
-  return '\n' + terminal::TableWriter(terminal::Format::text).page(table);
+std::string as_text(const cli::Table& table) {
+  return '\n' + cli::TableWriter(cli::Format::text).page(table);
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ std::string ResctrlStatus::text() const {
   if (machine.groups.empty())
     return is_supported ? "resctrl is not mounted, so jobs run unconfined.\n"
                         : "This kernel, or this CPU, has no resctrl, so jobs run unconfined.\n";
-  terminal::Table groups{.columns = {{"group"}, {"whose"}, {"schemata"}}};
+  cli::Table groups{.columns = {{"group"}, {"whose"}, {"schemata"}}};
   size_t rmids = 0;
   for (const resctrl::Group& group : machine.groups) {
     rmids += 1 + group.monitors.size();
@@ -45,7 +45,7 @@ std::string ResctrlStatus::text() const {
   text += as_text(groups);
   for (const auto& [group, how] : drift) text += fmt::format("{} has drifted: {}\n", group, how);
 
-  terminal::Table table{
+  cli::Table table{
       .columns = {{"job", true}, {"node"}, {"group"}, {"cache"}, {"traffic"}, {"local_traffic"}}};
   for (const auto& [job, counters] : jobs) {
     table.rows.push_back(

@@ -17,7 +17,7 @@ std::span<const Command* const> commands() {
 }
 
 void run(const Command& command, const Strings& words) {
-  terminal::run(command.program, [&] {
+  cli::run(command.program, [&] {
     std::vector<Option> options(command.options.begin(), command.options.end());
     const bool uses_h = std::ranges::any_of(
         options, [](const Option& option) { return contains(split(option.spellings, " "), "-h"); });
@@ -28,12 +28,12 @@ void run(const Command& command, const Strings& words) {
     const Arguments arguments = Arguments::parse(words == Strings{"-?"} ? Strings{"--help"} : words,
                                                  options, command.order);
     if (arguments.has("--version")) {
-      terminal::print(fmt::format("Version: Steward, for Slurm {}\n", slurm::built_for().name()));
+      cli::print(fmt::format("Version: Steward, for Slurm {}\n", slurm::built_for().name()));
       return 0;
     }
     if (!arguments.has("--help") && !arguments.has("--man")) return command.run(arguments);
-    terminal::print(fmt::format("Usage: {}\n\n{}\n\n{}", command.program.synopsis,
-                                trim(command.about), options_help(options)));
+    cli::print(fmt::format("Usage: {}\n\n{}\n\n{}", command.program.synopsis, trim(command.about),
+                           options_help(options)));
     return 0;
   });
 }

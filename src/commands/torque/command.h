@@ -7,7 +7,7 @@
 namespace steward::torque {
 
 struct Command {
-  terminal::Program program;
+  cli::Program program;
   std::string_view about;
   std::span<const Option> options;
   /// Returns the exit status. It must call slurm::start_client() if it asks Slurm.

@@ -12,8 +12,8 @@
 namespace steward::torque {
 namespace {
 
-using terminal::row_text;
-using terminal::Slot;
+using cli::row_text;
+using cli::Slot;
 using enum Slot::Fit;
 
 // An id or a number is never cut, as it would then be another.

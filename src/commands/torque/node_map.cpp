@@ -13,9 +13,9 @@
 namespace steward::torque {
 namespace {
 
-using terminal::Colour;
-using terminal::fitted;
-using terminal::Slot;
+using cli::Colour;
+using cli::fitted;
+using cli::Slot;
 using Nodes = std::vector<const NodeRecord*>;
 
 constexpr size_t kShortestBar = 4;  // DOWN.

@@ -11,7 +11,7 @@ namespace steward::torque {
 struct NodeMap {
   Inventory inventory;
   std::set<std::string, std::less<>> marked;
-  terminal::Palette palette;
+  cli::Palette palette;
 
   /// A box for each kind of node in each partition.
   std::string boxes(size_t screen_width) const;

@@ -10,8 +10,8 @@
 namespace steward::torque {
 namespace {
 
-using terminal::row_text;
-using terminal::Slot;
+using cli::row_text;
+using cli::Slot;
 using enum Slot::Fit;
 
 constexpr Slot kCount{5, right};

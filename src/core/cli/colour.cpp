@@ -4,7 +4,7 @@
 
 #include "core/config/config_files.h"
 
-namespace steward::terminal {
+namespace steward::cli {
 
 bool is_terminal(int stream) {
   return isatty(stream) != 0 && environment_or("TERM", "dumb") != "dumb";
@@ -19,4 +19,4 @@ std::string Palette::operator()(Colour colour, std::string_view text) const {
   return fmt::format("\x1b[{}m{}\x1b[0m", static_cast<int>(colour), text);
 }
 
-}  // namespace steward::terminal
+}  // namespace steward::cli

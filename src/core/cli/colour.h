@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace steward::terminal {
+namespace steward::cli {
 
 enum class Colour : uint8_t {
   plain = 0,
@@ -28,4 +28,4 @@ struct Palette {
 /// Whether the stream is a terminal that knows escape sequences.
 bool is_terminal(int stream);
 
-}  // namespace steward::terminal
+}  // namespace steward::cli

@@ -5,7 +5,7 @@
 
 #include "core/config/config_files.h"
 
-namespace steward::terminal {
+namespace steward::cli {
 namespace {
 
 bool begins_character(char byte) { return (byte & 0xc0) != 0x80; }
@@ -53,4 +53,4 @@ void print(std::string_view text) {
 
 void flush() { checked(std::fflush(stdout), "cannot write the answer"); }
 
-}  // namespace steward::terminal
+}  // namespace steward::cli

@@ -7,7 +7,7 @@
 #include <string_view>
 
 // Rows in columns of set widths, which can be written before the next row is known.
-namespace steward::terminal {
+namespace steward::cli {
 
 struct Slot {
   enum class Fit : uint8_t {
@@ -43,4 +43,4 @@ size_t screen_width();
 void print(std::string_view text);
 void flush();
 
-}  // namespace steward::terminal
+}  // namespace steward::cli

@@ -5,7 +5,7 @@
 #include "core/cli/layout.h"
 #include "core/cli/options.h"
 
-namespace steward::terminal {
+namespace steward::cli {
 namespace {
 
 Program running;
@@ -36,4 +36,4 @@ void run(const Program& program, const std::function<int()>& body) {
   _exit(status);
 }
 
-}  // namespace steward::terminal
+}  // namespace steward::cli

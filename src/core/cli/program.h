@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 
 // What users' commands have in common: their name before each complaint, and an honest exit status.
-namespace steward::terminal {
+namespace steward::cli {
 
 struct Program {
   std::string_view name;
@@ -27,4 +27,4 @@ void complain(fmt::format_string<Args...> format, Args&&... args) {
   write_complaint(fmt::format(format, std::forward<Args>(args)...));
 }
 
-}  // namespace steward::terminal
+}  // namespace steward::cli

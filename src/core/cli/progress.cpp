@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "core/cli/colour.h"
 
-namespace steward::terminal {
+namespace steward::cli {
 
 Progress::Progress(std::string title, uint64_t total)
     : title_(std::move(title)), total_(total), is_shown_(is_terminal(STDERR_FILENO)) {}
@@ -29,4 +29,4 @@ void Progress::advance(uint64_t amount) {
              kWidth, percent);
 }
 
-}  // namespace steward::terminal
+}  // namespace steward::cli

@@ -5,7 +5,7 @@
 
 #include "core/base/duration.h"
 
-namespace steward::terminal {
+namespace steward::cli {
 
 /// A progress bar on stderr, if that is a terminal. It wipes itself out at the end.
 class Progress {
@@ -28,4 +28,4 @@ class Progress {
   Clock::time_point next_drawing_;
 };
 
-}  // namespace steward::terminal
+}  // namespace steward::cli

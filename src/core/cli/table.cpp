@@ -7,7 +7,7 @@
 #include "core/base/json_writer.h"
 #include "core/cli/layout.h"
 
-namespace steward::terminal {
+namespace steward::cli {
 namespace {
 
 std::string heading_of(const Column& column) {
@@ -156,4 +156,4 @@ std::string TableWriter::as_json(const Table& table) const {
   return text;
 }
 
-}  // namespace steward::terminal
+}  // namespace steward::cli

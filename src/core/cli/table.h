@@ -6,7 +6,7 @@
 
 #include "core/base/text.h"
 
-namespace steward::terminal {
+namespace steward::cli {
 
 struct Column {
   std::string name;  ///< In lower case, with underscores.
@@ -50,4 +50,4 @@ class TableWriter {
   std::vector<size_t> widths_;
 };
 
-}  // namespace steward::terminal
+}  // namespace steward::cli

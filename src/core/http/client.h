@@ -5,16 +5,16 @@
 
 #include "core/http/settings.h"
 
-namespace steward::service {
+namespace steward::http {
 
-/// Sends stewardd a request in this user's name. Nullopt if nothing takes the connection, in which
-/// case nothing was done. Throws stewardd's own words if it refuses.
+/// Sends stewardd a request that is signed as this user. Nullopt if nothing accepts the connection,
+/// in which case nothing was done. If stewardd refuses the request, its message is thrown.
 std::optional<std::string> ask(const Address& address, const std::string& munge_socket,
                                const std::string& path, std::string_view request,
-                               std::chrono::seconds patience = std::chrono::minutes(10));
+                               std::chrono::seconds timeout = std::chrono::minutes(10));
 
-/// What stewardd says is wrong with it, which is empty if it is well. Nullopt if it does not
+/// The problem that /healthz reports, which is empty if there is none. Nullopt if stewardd does not
 /// answer.
-std::optional<std::string> complaint_of(const Address& address, std::chrono::seconds patience);
+std::optional<std::string> health_problem_of(const Address& address, std::chrono::seconds timeout);
 
-}  // namespace steward::service
+}  // namespace steward::http

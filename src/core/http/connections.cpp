@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace steward::service {
+namespace steward::http {
 
 Connections::Connections() : watch_("http-watch", [this] { return cut_off_the_late(); }) {}
 
@@ -43,4 +43,4 @@ Milliseconds Connections::cut_off_the_late() {
   return std::chrono::seconds(1);
 }
 
-}  // namespace steward::service
+}  // namespace steward::http

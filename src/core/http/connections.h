@@ -5,7 +5,7 @@
 
 #include "core/os/worker.h"
 
-namespace steward::service {
+namespace steward::http {
 
 /// Cuts off clients that dawdle, however little they send at a time. When there are too many, the
 /// one that has dawdled longest makes room, so that a prompt client always gets in.
@@ -39,4 +39,4 @@ class Connections {
   Worker watch_;
 };
 
-}  // namespace steward::service
+}  // namespace steward::http

@@ -7,7 +7,7 @@
 
 #include "core/base/error.h"
 
-namespace steward::service {
+namespace steward::http {
 namespace {
 
 /// So that a credential made for another service is no good here.
@@ -56,4 +56,4 @@ Signed verify(const std::string& socket, const std::string& credential) {
   return {uid, std::string(payload.substr(kPurpose.size()))};
 }
 
-}  // namespace steward::service
+}  // namespace steward::http

@@ -5,7 +5,7 @@
 
 // A request travels inside a munge credential. So it cannot be changed, sent twice, or passed off
 // as someone else's. An empty `socket` is munged's usual one. Both throw if munged refuses.
-namespace steward::service {
+namespace steward::http {
 
 struct Signed {
   uint32_t uid;
@@ -15,4 +15,4 @@ struct Signed {
 std::string sign(const std::string& socket, std::string_view text);
 Signed verify(const std::string& socket, const std::string& credential);
 
-}  // namespace steward::service
+}  // namespace steward::http

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-namespace steward::service {
+namespace steward::http {
 
 struct PageRequest {
   std::string path;
@@ -27,4 +27,4 @@ struct Page {
   }
 };
 
-}  // namespace steward::service
+}  // namespace steward::http

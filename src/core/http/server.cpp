@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 
-namespace steward::service {
+namespace steward::http {
 namespace {
 
 constexpr int kMostSignedRequests = 256;
@@ -172,4 +172,4 @@ void Server::start() {
   listener_.release();
 }
 
-}  // namespace steward::service
+}  // namespace steward::http

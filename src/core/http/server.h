@@ -12,7 +12,7 @@
 
 struct MHD_Daemon;
 
-namespace steward::service {
+namespace steward::http {
 
 /// stewardd's HTTP server. Each connection has a thread, and makes one request.
 class Server {
@@ -45,4 +45,4 @@ class Server {
   MHD_Daemon* daemon_ = nullptr;
 };
 
-}  // namespace steward::service
+}  // namespace steward::http

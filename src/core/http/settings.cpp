@@ -1,6 +1,6 @@
 #include "core/http/settings.h"
 
-namespace steward::service {
+namespace steward::http {
 
 Settings Settings::read(ConfigFiles& files) {
   const Yaml section = files.main()["service"];
@@ -14,4 +14,4 @@ Settings Settings::read(ConfigFiles& files) {
           files.service_state()};
 }
 
-}  // namespace steward::service
+}  // namespace steward::http

@@ -3,7 +3,7 @@
 #include "core/config/address.h"
 #include "core/config/config_files.h"
 
-namespace steward::service {
+namespace steward::http {
 
 /// The `service` section of steward.yaml.
 struct Settings {
@@ -14,4 +14,4 @@ struct Settings {
   static Settings read(ConfigFiles& files);
 };
 
-}  // namespace steward::service
+}  // namespace steward::http

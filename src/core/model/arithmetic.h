@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include "core/model/job_spec.h"
 
 // Counts come from users, so sums and products stop at kUnlimited rather than wrap.
@@ -9,6 +10,11 @@ inline uint64_t plus(uint64_t a, uint64_t b) { return a > kUnlimited - b ? kUnli
 
 inline uint64_t times(uint64_t a, uint64_t b) {
   return b != 0 && a > kUnlimited / b ? kUnlimited : a * b;
+}
+
+/// A count that is unset or zero counts as one.
+inline uint64_t at_least_one(const Number& count) {
+  return std::max<uint64_t>(count.value_or(1), 1);
 }
 
 /// How many bins of this size hold the items; 0 if the size is unknown.

@@ -10,7 +10,6 @@ namespace {
 
 using Unit = AllocationSettings::Unit;
 
-uint64_t at_least_one(const Number& count) { return std::max<uint64_t>(count.value_or(1), 1); }
 uint64_t gpus_in(const Text& list) { return list ? gres_count(*list, "gpu") : 0; }
 uint64_t round_up(uint64_t count, uint64_t step) { return times(bins_for(count, step), step); }
 

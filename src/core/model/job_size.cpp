@@ -9,8 +9,6 @@
 namespace steward {
 namespace {
 
-uint64_t at_least_one(const Number& count) { return std::max<uint64_t>(count.value_or(1), 1); }
-
 uint64_t task_count(const JobSpec& job, uint64_t nodes) {
   return job.num_tasks ? *job.num_tasks : times(nodes, at_least_one(job.ntasks_per_node));
 }

@@ -18,7 +18,7 @@ namespace {
 constexpr int kNoSuchJob = 1;
 constexpr int kCannotTell = 2;
 
-constexpr terminal::Program kProgram{
+constexpr cli::Program kProgram{
     .name = "jobinfo",
     .synopsis =
         "jobinfo [--json] [--table] ID...\n       jobinfo [--json] [-u USER] [--since WHEN]",
@@ -95,8 +95,8 @@ class Printer {
   }
 
   void finish() const {
-    terminal::print(jobinfo::table_text(rows_, setting_));
-    if (is_json_) terminal::print(has_printed_ ? "\n]\n" : "[]\n");
+    cli::print(jobinfo::table_text(rows_, setting_));
+    if (is_json_) cli::print(has_printed_ ? "\n]\n" : "[]\n");
   }
 
  private:
@@ -114,9 +114,9 @@ class Printer {
   }
 
   void print(const std::string& text) {
-    if (is_json_) terminal::print(has_printed_ ? "," : "[");
-    if (std::exchange(has_printed_, true) || is_json_) terminal::print("\n");
-    terminal::print(text);
+    if (is_json_) cli::print(has_printed_ ? "," : "[");
+    if (std::exchange(has_printed_, true) || is_json_) cli::print("\n");
+    cli::print(text);
   }
 
   bool is_json_;
@@ -125,13 +125,13 @@ class Printer {
   JobHistories rows_;
   JobCosts costs_;
   jobinfo::Setting setting_{.now = unix_time(),
-                            .palette = terminal::Palette::for_stdout(),
-                            .has_bars = terminal::is_terminal(STDOUT_FILENO)};
+                            .palette = cli::Palette::for_stdout(),
+                            .has_bars = cli::is_terminal(STDOUT_FILENO)};
 };
 
 void warn_of_gaps(const jobinfo::Finder& finder) {
   for (const std::string& warning : finder.warnings())
-    terminal::complain("this may be incomplete, as {}", warning);
+    cli::complain("this may be incomplete, as {}", warning);
 }
 
 int show_user(const Arguments& arguments) {
@@ -140,7 +140,7 @@ int show_user(const Arguments& arguments) {
   Printer printer(arguments.has("--json"), true);
   jobinfo::Finder finder;
   if (!printer.show(finder.of_user(uid, since), {}))
-    terminal::complain("{} has no jobs since {}", user_name_or_number(uid), time_text(since));
+    cli::complain("{} has no jobs since {}", user_name_or_number(uid), time_text(since));
   printer.finish();
   warn_of_gaps(finder);
   return 0;
@@ -166,11 +166,11 @@ int show_jobs(const Arguments& arguments) {
     const std::string which = ids.size() > 1 ? ": " + arguments.operands[index] : "";
     try {
       if (show_job(ids[index], finder, printer)) continue;
-      terminal::flush();
+      cli::flush();
       std::fputs(fmt::format("No such job{}\n", which).c_str(), stderr);
       status = std::max(status, kNoSuchJob);
     } catch (const Error& error) {
-      terminal::complain("{}{}", error.what(), which);
+      cli::complain("{}{}", error.what(), which);
       status = kCannotTell;
     }
   }
@@ -182,8 +182,7 @@ int show_jobs(const Arguments& arguments) {
 int run(const Strings& words) {
   const auto arguments = Arguments::parse(words, kOptions, Arguments::Order::any);
   if (arguments.has("-h")) {
-    terminal::print(
-        fmt::format("Usage: {}\n{}{}", kProgram.synopsis, kAbout, options_help(kOptions)));
+    cli::print(fmt::format("Usage: {}\n{}{}", kProgram.synopsis, kAbout, options_help(kOptions)));
     return 0;
   }
   const bool is_by_user = arguments.has("-u") || arguments.has("--since");
@@ -196,6 +195,6 @@ int run(const Strings& words) {
 }  // namespace steward::tools
 
 int main(int argc, char** argv) {
-  steward::terminal::run(steward::tools::kProgram,
-                         [&] { return steward::tools::run({argv + 1, argv + argc}); });
+  steward::cli::run(steward::tools::kProgram,
+                    [&] { return steward::tools::run({argv + 1, argv + argc}); });
 }

@@ -19,13 +19,13 @@ namespace steward::tools {
 namespace {
 
 struct Configuration {
-  service::Settings service;
+  http::Settings service;
   std::optional<billing::Settings> billing;
   std::optional<metrics::Settings> metrics;
 
   static Configuration read(const std::string& path) {
     ConfigFiles files(path);
-    Configuration found{service::Settings::read(files), billing::Settings::read(files)};
+    Configuration found{http::Settings::read(files), billing::Settings::read(files)};
     // Billing alone may listen for login nodes, and must not show them the cluster unasked.
     if (files.main().has("metrics") || !found.billing)
       found.metrics = metrics::Settings::read(files);
@@ -45,7 +45,7 @@ void to_stderr(log::Level level, const std::string& line) {
                line.c_str());
 }
 
-void reload(const std::string& path, const service::Settings& running, Parts& parts) {
+void reload(const std::string& path, const http::Settings& running, Parts& parts) {
   try {
     Configuration next = Configuration::read(path);
     if (next.service.listen != running.listen || next.service.state != running.state)
@@ -71,21 +71,21 @@ void leave_soon() {
   });
 }
 
-void route(service::Server& server, Parts& parts) {
-  server.on_signed(billing::Request::kPath, [&](const service::Signed& asked) {
+void route(http::Server& server, Parts& parts) {
+  server.on_signed(billing::Request::kPath, [&](const http::Signed& asked) {
     if (!parts.office) throw Error("stewardd's steward.yaml has no 'billing' section");
     return billing::answer_user(*parts.office, asked.uid, billing::Request::deserialize(asked.text))
         .serialized();
   });
-  server.on_get([&](const service::PageRequest& request) {
+  server.on_get([&](const http::PageRequest& request) {
     if (request.path == "/healthz" && parts.office) {
       const Strings troubles = parts.office->public_troubles();
-      if (!troubles.empty()) return service::Page::text(503, join(troubles, "; "));
+      if (!troubles.empty()) return http::Page::text(503, join(troubles, "; "));
     }
     if (parts.monitoring) return parts.monitoring->outputs.get(request);
     return request.path == "/healthz"
-               ? service::Page::text(200, "ok")
-               : service::Page::text(404, "steward.yaml has no 'metrics' section");
+               ? http::Page::text(200, "ok")
+               : http::Page::text(404, "steward.yaml has no 'metrics' section");
   });
 }
 
@@ -99,11 +99,11 @@ void serve(const std::string& path) {
 
   const Configuration configuration = Configuration::read(path);
   slurm::client_settings();
-  const service::Settings& service = configuration.service;
+  const http::Settings& service = configuration.service;
   Parts parts;
   if (configuration.billing)
     parts.office.emplace(service.state, *configuration.billing, budget_scope_in(path));
-  service::Server server(service.listen, slurm::munge_socket());
+  http::Server server(service.listen, slurm::munge_socket());
   if (configuration.metrics)
     parts.monitoring.emplace(service.state, *configuration.metrics,
                              parts.office ? &*parts.office : nullptr);

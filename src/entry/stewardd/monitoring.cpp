@@ -5,10 +5,10 @@
 namespace steward::tools {
 namespace {
 
-using terminal::Table;
+using cli::Table;
 
 const std::string& cell(const Table& table, const Strings& row, std::string_view column) {
-  return row.at(std::ranges::find(table.columns, column, &terminal::Column::name) -
+  return row.at(std::ranges::find(table.columns, column, &cli::Column::name) -
                 table.columns.begin());
 }
 

@@ -77,7 +77,6 @@ steward_can_read() { eval "steward_syntax() { $CHECK
 )sh";
 
 constexpr std::string_view kDone = "\0steward-done\0 \0"sv;
-constexpr size_t kMostOutput = size_t{64} << 20;
 
 /// Bash sets these by itself.
 bool is_bashs_own(std::string_view variable) {

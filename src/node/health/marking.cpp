@@ -10,7 +10,6 @@ namespace steward::health {
 namespace {
 
 using namespace std::chrono_literals;
-using Action = Marking::Action;
 
 constexpr size_t kLongestReason = 240;
 
@@ -37,19 +36,22 @@ std::string without_figures(std::string_view text) {
 }
 
 Marking leave_to_its_owner(const NodeStatus& node) {
-  return {Action::leave, node.reason.empty() ? "it is out of service with no reason given"
-                                             : "its reason is for an administrator to clear: " +
-                                                   printable(node.reason)};
+  return {Marking::Action::leave,
+          node.reason.empty()
+              ? "it is out of service with no reason given"
+              : "its reason is for an administrator to clear: " + printable(node.reason)};
 }
 
 std::string carry_out(const std::string& node, const Marking& marking) {
   switch (marking.action) {
-    case Action::drain:
+    case Marking::Action::drain:
       slurm::drain_node(node, marking.text);
       return fmt::format("{} is drained: {}", node, marking.text);
-    case Action::resume: slurm::resume_node(node); return fmt::format("{} is resumed", node);
-    case Action::comment: slurm::set_node_comment(node, marking.text); return "";
-    case Action::leave: break;
+    case Marking::Action::resume:
+      slurm::resume_node(node);
+      return fmt::format("{} is resumed", node);
+    case Marking::Action::comment: slurm::set_node_comment(node, marking.text); return "";
+    case Marking::Action::leave: break;
   }
   return marking.text.empty() ? "" : fmt::format("{} is left as it is: {}", node, marking.text);
 }
@@ -59,7 +61,7 @@ std::string carry_out(const std::string& node, const Marking& marking) {
 Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
                             bool owns_empty_reason, std::string_view leader,
                             std::string_view suffix) {
-  if (node.is_absent) return {Action::leave, "it is rebooting or powered down"};
+  if (node.is_absent) return {Marking::Action::leave, "it is rebooting or powered down"};
   const bool is_out = node.is_drained || node.is_down;
   const bool is_anothers = !is_ours(node, owns_empty_reason, leader);
   if (is_out && is_anothers) return leave_to_its_owner(node);
@@ -69,8 +71,8 @@ Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
     text = fmt::format("{}; {}", node.reason, text);
   // Each new reason is a row in Slurm's database, and a figure in it moves from run to run.
   if (is_out && without_figures(node.reason) == without_figures(text))
-    return {Action::leave, "it is drained for this already"};
-  return {Action::drain, std::move(text)};
+    return {Marking::Action::leave, "it is drained for this already"};
+  return {Marking::Action::drain, std::move(text)};
 }
 
 Marking marking_for_health(const NodeStatus& node, bool owns_empty_reason,
@@ -80,9 +82,9 @@ Marking marking_for_health(const NodeStatus& node, bool owns_empty_reason,
     return leader == kOurLeader ? leave_to_its_owner(node) : Marking();
   // Resuming would call the reboot off.
   if (node.is_absent || node.awaits_reboot)
-    return {Action::leave, "it is to be rebooted or powered down"};
-  if (node.is_misconfigured) return {Action::leave, "it has less than slurm.conf says"};
-  return {Action::resume};
+    return {Marking::Action::leave, "it is to be rebooted or powered down"};
+  if (node.is_misconfigured) return {Marking::Action::leave, "it has less than slurm.conf says"};
+  return {Marking::Action::resume};
 }
 
 Marking marking_for_notice(const NodeStatus& node, const NodeNotice& notice) {
@@ -90,7 +92,7 @@ Marking marking_for_notice(const NodeStatus& node, const NodeNotice& notice) {
   // Any update of a node that is in service makes Slurm forget the reason given for its reboot.
   const bool would_lose_reason = !node.is_drained && !node.is_down && !node.reason.empty();
   if (comment == node.comment || would_lose_reason) return {};
-  return {Action::comment, std::move(comment)};
+  return {Marking::Action::comment, std::move(comment)};
 }
 
 std::string with_controller(const std::string& node, const std::function<std::string()>& work) {
@@ -121,7 +123,7 @@ std::string mark(const std::string& node, const Decide& decide) {
     const auto start = Clock::now();
     const Marking marking = decide(load_own_node(node));
     const auto taken = std::chrono::duration_cast<Milliseconds>(Clock::now() - start);
-    if (marking.action == Action::leave || (!is_first && taken <= kQuick))
+    if (marking.action == Marking::Action::leave || (!is_first && taken <= kQuick))
       return carry_out(node, marking);
     std::this_thread::sleep_for(std::clamp<Milliseconds>(taken, 250ms, 1s));
   }

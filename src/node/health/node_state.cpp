@@ -15,7 +15,7 @@
 namespace steward::health {
 namespace {
 
-constexpr size_t kLargestFile = size_t{32} << 20;
+constexpr size_t kLargestStateFile = size_t{32} << 20;
 
 std::string path_of(std::string_view name) {
   return fmt::format("{}/{}", NodeState::folder(), name);
@@ -67,7 +67,7 @@ void NodeState::save(const std::string& path, std::string_view text) {
 
 std::string NodeState::load(const std::string& path) {
   try {
-    return file_exists(path) ? read_file(path, kLargestFile) : "";
+    return file_exists(path) ? read_file(path, kLargestStateFile) : "";
   } catch (const Error&) {
     return "";
   }

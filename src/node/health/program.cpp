@@ -14,8 +14,6 @@
 namespace steward::health {
 namespace {
 
-constexpr size_t kMostOutput = size_t{64} << 20;
-
 /// Returns the wait status.
 int collect(pid_t child, const Fd& pipe, std::string& output) {
   std::array<char, 16384> block{};

@@ -4,6 +4,9 @@
 
 namespace steward::health {
 
+/// The most that a check may read from a program.
+inline constexpr size_t kMostOutput = size_t{64} << 20;
+
 struct Ran {
   static constexpr int kNotFound = 127;
 

@@ -11,7 +11,7 @@
 namespace steward::health {
 namespace {
 
-constexpr size_t kLargestFile = size_t{16} << 20;
+constexpr size_t kLargestConf = size_t{16} << 20;
 
 /// A check that hangs must fail, which it cannot if the time of the whole run ends first.
 Milliseconds within_run(const Run& run, Milliseconds timeout) {
@@ -172,7 +172,7 @@ TextFile file_in_force(const Run& run, Report& report) {
 }  // namespace
 
 TextFile read_checks_file(const std::string& path) {
-  TextFile file = TextFile::decode(path, read_file(path, kLargestFile));
+  TextFile file = TextFile::decode(path, read_file(path, kLargestConf));
   if (trim(file.text).empty())
     throw Error("{} is empty; a file with no checks needs at least a comment", path);
   return file;

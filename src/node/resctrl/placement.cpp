@@ -13,7 +13,7 @@
 namespace steward::resctrl {
 namespace {
 
-constexpr size_t kMostNames = 1'000'000;
+constexpr size_t kMostEntries = 1'000'000;
 
 std::optional<uint64_t> sum_of(const std::string& data, const Strings& domains,
                                std::string_view counter) {
@@ -42,7 +42,7 @@ std::string make_monitor(const std::string& parent, const std::string& node, uin
 Counters Counters::of(const std::string& group_folder) {
   const std::string data = group_folder + "/mon_data";
   try {
-    const Strings domains = list_folder(data, kMostNames);
+    const Strings domains = list_folder(data, kMostEntries);
     return {sum_of(data, domains, "llc_occupancy"), sum_of(data, domains, "mbm_total_bytes"),
             sum_of(data, domains, "mbm_local_bytes")};
   } catch (const Error&) {
@@ -93,7 +93,7 @@ void Placements::finish(const std::string& node, uint32_t job_id) const {
 std::vector<Placement> Placements::list() const {
   std::vector<Placement> all;
   for (const std::string& name :
-       file_exists(folder_) ? list_folder(folder_, kMostNames) : Strings()) {
+       file_exists(folder_) ? list_folder(folder_, kMostEntries) : Strings()) {
     const size_t dot = name.rfind('.');
     if (const auto job_id = parse_number(name.substr(dot + 1)))
       all.push_back(read(name.substr(0, dot), static_cast<uint32_t>(*job_id)));

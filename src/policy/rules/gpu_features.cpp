@@ -11,7 +11,7 @@ namespace {
 /// What stands between the features of a --constraint.
 constexpr std::string_view kOperators = ",&|*[]()";
 
-struct Limit {
+struct FeatureLimit {
   std::string feature;
   uint64_t max_nodes;
   Strings exempt_accounts;
@@ -32,9 +32,9 @@ Strings read_defaults(const Yaml& defaults) {
   return features;
 }
 
-std::vector<Limit> read_limits(const Yaml& limits) {
+std::vector<FeatureLimit> read_limits(const Yaml& limits) {
   if (!limits) return {{"mig=on", 1, {}}, {"gsp=on", 16, {"admin"}}};
-  std::vector<Limit> all;
+  std::vector<FeatureLimit> all;
   for (const Yaml& item : limits.items()) {
     item.allow_only({"feature", "max_nodes", "except_accounts"});
     all.push_back({feature_name(item, item["feature"].text()),
@@ -78,7 +78,7 @@ class GpuFeatures final : public Rule {
         sharp_is_off_(files.is_present(settings["sharp_disabled_file"], "sharp-disabled")) {}
 
   void declare(Needs& needs) const override {
-    for (const Limit& limit : limits_)
+    for (const FeatureLimit& limit : limits_)
       needs.defaults = needs.defaults || !limit.exempt_accounts.empty();
   }
 
@@ -95,7 +95,7 @@ class GpuFeatures final : public Rule {
 
   Verdict judge(const Job& job, const Partition& partition) const override {
     Verdict verdict = uses_sharp(job.spec()) ? judge_sharp(job, partition) : Verdict::accept();
-    for (const Limit& limit : limits_) {
+    for (const FeatureLimit& limit : limits_) {
       if (!binds(limit, job)) continue;
       const uint64_t fewest = fewest_nodes(job.spec(), partition);
       const uint64_t nodes = job.spec().max_nodes || fewest <= limit.max_nodes
@@ -115,7 +115,7 @@ class GpuFeatures final : public Rule {
   }
 
  private:
-  static bool binds(const Limit& limit, const Job& job) {
+  static bool binds(const FeatureLimit& limit, const Job& job) {
     return (mentions(job.spec().features, limit.feature) ||
             mentions(job.spec().prefer, limit.feature)) &&
            (limit.exempt_accounts.empty() || !matches_any(limit.exempt_accounts, job.account()));
@@ -142,7 +142,7 @@ class GpuFeatures final : public Rule {
 
   uint64_t nodes_allowed(const Job& job) const {
     uint64_t allowed = kUnlimited;
-    for (const Limit& limit : limits_) {
+    for (const FeatureLimit& limit : limits_) {
       if (binds(limit, job)) allowed = std::min(allowed, limit.max_nodes);
     }
     return allowed;
@@ -168,7 +168,7 @@ class GpuFeatures final : public Rule {
   }
 
   Strings defaults_;
-  std::vector<Limit> limits_;
+  std::vector<FeatureLimit> limits_;
   Strings sharp_partitions_;
   bool sharp_is_off_;
 };

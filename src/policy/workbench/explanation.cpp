@@ -5,13 +5,13 @@
 namespace steward::workbench {
 namespace {
 
+using cli::Colour;
+using cli::Palette;
 using policy::Decision;
 using policy::Mode;
 using policy::Outcome;
 using policy::Record;
 using policy::Step;
-using terminal::Colour;
-using terminal::Palette;
 
 std::string format_time(uint64_t nanoseconds) {
   const auto time = static_cast<double>(nanoseconds);

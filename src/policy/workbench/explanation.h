@@ -6,7 +6,7 @@
 // A trial, told rule by rule.
 namespace steward::workbench {
 
-std::string explanation(const Trial& trial, const policy::Policy& policy, terminal::Palette paint);
+std::string explanation(const Trial& trial, const policy::Policy& policy, cli::Palette paint);
 std::string explanation_json(const Trial& trial);
 
 /// A field's value as a user would write it.

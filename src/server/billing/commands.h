@@ -7,7 +7,7 @@
 // What `steward bill` can ask, whether through stewardd or of the files. Each throws its refusal.
 namespace steward::billing {
 
-using terminal::Table;
+using cli::Table;
 
 /// Goes by the request's "command", and checks that the caller may give it.
 Table answer(Office& office, const Caller& caller, const Request& request);

@@ -9,7 +9,7 @@
 namespace steward::billing {
 namespace {
 
-constexpr std::array<std::string_view, 3> kKindNames{"changed", "missing", "no_length"};
+constexpr std::array<std::string_view, 3> kDisputeNames{"changed", "missing", "no_length"};
 
 }  // namespace
 
@@ -31,10 +31,10 @@ std::string loss_between(const JobRun& charged, const JobRun& record) {
 
 void open_dispute(Sql& sql, const Dispute& dispute) {
   if (has_dispute(sql, dispute.job_id, dispute.submit)) return;
-  sql.run(
-      "INSERT INTO disputes VALUES (?, ?, ?, ?, ?, 0, '', '')",
-      {dispute.job_id, dispute.submit, std::string(kKindNames[static_cast<size_t>(dispute.kind)]),
-       dispute.account, dispute.problem});
+  sql.run("INSERT INTO disputes VALUES (?, ?, ?, ?, ?, 0, '', '')",
+          {dispute.job_id, dispute.submit,
+           std::string(kDisputeNames[static_cast<size_t>(dispute.kind)]), dispute.account,
+           dispute.problem});
   log::error("job {} needs to be settled: {}", dispute.job_id, dispute.problem);
 }
 
@@ -44,10 +44,10 @@ void drop_dispute(Sql& sql, int64_t job_id, UnixTime submit) {
 
 void settle_dispute(Sql& sql, const Dispute& dispute, const std::string& author,
                     const std::string& reason) {
-  sql.run(
-      "INSERT OR REPLACE INTO disputes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-      {dispute.job_id, dispute.submit, std::string(kKindNames[static_cast<size_t>(dispute.kind)]),
-       dispute.account, dispute.problem, unix_time(), author, reason});
+  sql.run("INSERT OR REPLACE INTO disputes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+          {dispute.job_id, dispute.submit,
+           std::string(kDisputeNames[static_cast<size_t>(dispute.kind)]), dispute.account,
+           dispute.problem, unix_time(), author, reason});
   sql.run("DELETE FROM open_runs WHERE job_id = ? AND submit = ?",
           {dispute.job_id, dispute.submit});
 }
@@ -57,9 +57,9 @@ std::vector<Dispute> open_disputes(Sql& sql) {
   Sql::Rows rows =
       sql.query("SELECT job_id, submit, kind, account, problem FROM disputes WHERE settled = 0");
   while (rows.next()) {
-    const auto kind = std::ranges::find(kKindNames, rows.text(2)) - kKindNames.begin();
+    const auto kind = std::ranges::find(kDisputeNames, rows.text(2)) - kDisputeNames.begin();
     all.push_back({rows.integer(0), rows.integer(1),
-                   static_cast<Dispute::Kind>(kind % std::ssize(kKindNames)), rows.text(3),
+                   static_cast<Dispute::Kind>(kind % std::ssize(kDisputeNames)), rows.text(3),
                    rows.text(4)});
   }
   return all;

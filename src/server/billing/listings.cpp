@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kEntriesOnAPage = 2000;
 
-terminal::Column detail(std::string name, bool is_number = false) {
+cli::Column detail(std::string name, bool is_number = false) {
   return {.name = std::move(name), .is_number = is_number, .is_detail = true};
 }
 

@@ -26,9 +26,7 @@ std::pair<Day, Day> days_of(const Request& request);
 /// Notes for the last page of an answer.
 void add_caveats(Sql& sql, const Asked& asked, Table& table);
 
-inline terminal::Column number(std::string name) {
-  return {.name = std::move(name), .is_number = true};
-}
+inline cli::Column number(std::string name) { return {.name = std::move(name), .is_number = true}; }
 
 inline std::string time_if_any(UnixTime time) { return time == 0 ? "" : exact_time_text(time); }
 

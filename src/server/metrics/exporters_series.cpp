@@ -35,7 +35,7 @@ std::string_view state_of(const NodeRecord& node) {
   }
 }
 
-void add_nodes(const NodeCensus& census, Exposition& out) {
+void add_exporter_nodes(const NodeCensus& census, Exposition& out) {
   const auto by_node = [&](std::string name, std::string_view help, const auto& measure) {
     out.begin(std::move(name), help);
     for (const NodeRecord& node : census.nodes)
@@ -66,7 +66,7 @@ void add_nodes(const NodeCensus& census, Exposition& out) {
                std::ranges::count(census.nodes, state, state_of));
 }
 
-void add_jobs(const QueueCensus& queue, Exposition& out) {
+void add_exporter_jobs(const QueueCensus& queue, Exposition& out) {
   for (const char* state :
        {"PENDING", "RUNNING", "SUSPENDED", "CANCELLED", "COMPLETING", "COMPLETED", "CONFIGURING",
         "FAILED", "TIMEOUT", "PREEMPTED", "NODE_FAIL"}) {
@@ -111,8 +111,8 @@ void add_scheduler(const SchedulerStatistics& stats, Exposition& out) {
 }  // namespace
 
 void add_exporters_series(const Snapshot& snapshot, Exposition& out) {
-  if (const auto* census = snapshot.nodes.fresh()) add_nodes(*census, out);
-  if (const auto* queue = snapshot.jobs.fresh()) add_jobs(*queue, out);
+  if (const auto* census = snapshot.nodes.fresh()) add_exporter_nodes(*census, out);
+  if (const auto* queue = snapshot.jobs.fresh()) add_exporter_jobs(*queue, out);
   if (const auto* stats = snapshot.scheduler.fresh()) add_scheduler(*stats, out);
   if (const auto* associations = snapshot.associations.fresh()) {
     out.by("account", "slurm_account_fairshare", "From 0 to 1; 0.5 is its share",

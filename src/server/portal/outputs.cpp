@@ -10,7 +10,7 @@
 namespace steward::dashboard {
 namespace {
 
-using service::Page;
+using http::Page;
 
 constexpr const char* kJson = "application/json";
 
@@ -84,7 +84,7 @@ Milliseconds Outputs::send_to_ganglia() {
   return Worker::kUntilWoken;
 }
 
-Page Outputs::curves(const service::PageRequest& request, const metrics::Snapshot& snapshot) {
+Page Outputs::curves(const http::PageRequest& request, const metrics::Snapshot& snapshot) {
   const auto graph = std::ranges::find(graphs(), request.parameter("graph", ""), &Graph::name);
   const auto period =
       std::ranges::find(periods(), request.parameter("period", "hour"), &Period::name);
@@ -105,7 +105,7 @@ Page Outputs::curves(const service::PageRequest& request, const metrics::Snapsho
           std::make_shared<std::string>(curves_json(*graph, *period, std::move(found), is_hidden))};
 }
 
-Page Outputs::get(const service::PageRequest& request) {
+Page Outputs::get(const http::PageRequest& request) {
   if (const auto file = page_file(request.path)) return *file;
   const std::string_view path = request.path;
   if (path != "/healthz" && path != "/metrics" && path != "/api/v1/cluster" &&

@@ -19,7 +19,7 @@ class Outputs {
   void publish(const std::shared_ptr<const metrics::Snapshot>& snapshot,
                const metrics::Settings& settings);
   /// From any thread.
-  service::Page get(const service::PageRequest& request);
+  http::Page get(const http::PageRequest& request);
 
  private:
   struct Edition {
@@ -31,7 +31,7 @@ class Outputs {
   };
   Edition latest() const;
   std::shared_ptr<History> history() const;
-  service::Page curves(const service::PageRequest& request, const metrics::Snapshot& snapshot);
+  http::Page curves(const http::PageRequest& request, const metrics::Snapshot& snapshot);
   Milliseconds record();
   Milliseconds send_to_ganglia();
 

@@ -5,7 +5,7 @@
 
 namespace steward::dashboard {
 
-std::optional<service::Page> page_file(std::string_view path) {
+std::optional<http::Page> page_file(std::string_view path) {
   const std::string_view name =
       path == "/" ? "index.html" : path.substr(std::min<size_t>(path.size(), 1));
   for (const auto& [known, content] : kPageFiles) {
@@ -14,7 +14,7 @@ std::optional<service::Page> page_file(std::string_view path) {
     if (name.ends_with(".html")) type = "text/html; charset=utf-8";
     if (name.ends_with(".css")) type = "text/css; charset=utf-8";
     if (name.ends_with(".svg")) type = "image/svg+xml";
-    return service::Page{200, type, std::make_shared<std::string>(content)};
+    return http::Page{200, type, std::make_shared<std::string>(content)};
   }
   return std::nullopt;
 }

@@ -7,6 +7,6 @@
 namespace steward::dashboard {
 
 /// What is in page/, and Chart.js. They are built into the program.
-std::optional<service::Page> page_file(std::string_view path);
+std::optional<http::Page> page_file(std::string_view path);
 
 }  // namespace steward::dashboard

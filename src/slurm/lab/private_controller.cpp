@@ -24,7 +24,7 @@ namespace steward::lab {
 namespace {
 
 // A CLOUD node is never looked up or contacted, and a partition that is DOWN starts nothing.
-constexpr std::string_view kSlurmConf = R"(ClusterName={cluster}
+constexpr std::string_view kPrivateSlurmConf = R"(ClusterName={cluster}
 SlurmctldHost={host}({address})
 SlurmctldPort={port}
 SlurmUser={user}
@@ -138,8 +138,8 @@ void PrivateController::configure(const slurm::ClientSettings& site, unsigned po
   const std::string slurms =
       site.plugin_dir.empty() ? build_info::kSlurmPluginDir : site.plugin_dir;
   std::string text = fmt::format(
-      kSlurmConf, arg("cluster", site.cluster), arg("host", short_host_name()), arg("port", port),
-      arg("address", resolves("127.0.0.1", AF_UNSPEC) ? "127.0.0.1" : "::1"),
+      kPrivateSlurmConf, arg("cluster", site.cluster), arg("host", short_host_name()),
+      arg("port", port), arg("address", resolves("127.0.0.1", AF_UNSPEC) ? "127.0.0.1" : "::1"),
       arg("user", own_user_name()), arg("munge", folder_ / Folder::kMungeSocket),
       arg("plugins", plugins_ + ':' + slurms), arg("folder", folder_.path()));
   if (!resolves("127.0.0.1", AF_INET)) text += "CommunicationParameters=EnableIPv6\n";

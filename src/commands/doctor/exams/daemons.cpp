@@ -32,7 +32,7 @@ void note_loaded_plugin(pid_t controller, const Survey& survey, Notes& notes) {
 void examine_munge(const Host& host, Notes& notes) {
   if (!host.uses_munge()) return;
   try {
-    service::verify(host.munge_socket(), service::sign(host.munge_socket(), "doctor"));
+    http::verify(host.munge_socket(), http::sign(host.munge_socket(), "doctor"));
     notes.ok("munge issues credentials, and takes them back");
   } catch (const Error& error) {
     notes.fault(error.what(), "systemctl restart munge, with the cluster's key in /etc/munge");

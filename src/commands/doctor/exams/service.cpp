@@ -35,8 +35,8 @@ bool note_billing(const Host& host, const Address& address, Notes& notes) {
   const billing::Request request{{{"command", "status"}}};
   std::optional<std::string> reply;
   try {
-    reply = service::ask(address, host.munge_socket(), billing::Request::kPath,
-                         request.serialized(), kPatience);
+    reply = http::ask(address, host.munge_socket(), billing::Request::kPath, request.serialized(),
+                      kPatience);
   } catch (const Error& error) {
     if (geteuid() != 0 && std::string_view(error.what()).starts_with("only ")) {
       notes.skip("only Slurm's operators can see whether billing is in trouble");
@@ -46,7 +46,7 @@ bool note_billing(const Host& host, const Address& address, Notes& notes) {
     }
   }
   if (!reply) return false;
-  const std::string trouble = terminal::Table::deserialize(*reply).rows.at(0).back();
+  const std::string trouble = cli::Table::deserialize(*reply).rows.at(0).back();
   if (!trouble.empty())
     notes.fault("stewardd is in trouble: " + trouble,
                 "do what that says, or remove the cause; stewardd keeps its place, and catches up "
@@ -69,7 +69,7 @@ void examine_stewardd(const Host& host, Notes& notes) {
                  "set service.listen and service.address, on the cluster's own network");
     return;
   }
-  const std::optional<std::string> complaint = service::complaint_of(address, kPatience);
+  const std::optional<std::string> complaint = http::health_problem_of(address, kPatience);
   if (!complaint) {
     notes.fault(fmt::format("stewardd does not answer at {}", address.text()),
                 "start it, and compare service.address with service.listen and any firewall");

@@ -7,7 +7,7 @@
 namespace steward::torque {
 namespace {
 
-constexpr auto kOptions = std::to_array<Option>({
+constexpr auto kDispatchOptions = std::to_array<Option>({
     {"-r", "FILE", "The commands, one on each line"},
     {"--agent"},
 });
@@ -47,7 +47,7 @@ extern const Command kDispatch{
     .about = R"(
 Inside a job, runs each line of a file with bash, on whichever of the job's cores is free next.
 Says which lines failed or did not finish, and then exits 1.)",
-    .options = kOptions,
+    .options = kDispatchOptions,
     .run = run_all};
 
 }  // namespace steward::torque

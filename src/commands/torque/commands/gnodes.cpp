@@ -12,7 +12,7 @@
 namespace steward::torque {
 namespace {
 
-constexpr std::array kOptions{
+constexpr std::array kGnodesOptions{
     Option{"--layout", "FILE", "Draw into this picture, after each node's name [$GNODES_LAYOUT]"}};
 
 void mark(NodeMap& map, const std::vector<Pattern>& terms) {
@@ -39,11 +39,11 @@ int gnodes(const Arguments& arguments) {
   const std::string layout =
       path.empty() ? "" : TextFile::decode(path, read_file(path, ConfigFiles::kLargestFile)).text;
   slurm::start_client();
-  NodeMap map{.inventory = slurm::load_inventory(), .palette = terminal::Palette::for_stdout()};
+  NodeMap map{.inventory = slurm::load_inventory(), .palette = cli::Palette::for_stdout()};
   std::erase_if(map.inventory.partitions,
                 [&](const auto& each) { return hidden.is_in(each.name); });
   if (!terms.empty()) mark(map, terms);
-  terminal::print(path.empty() ? map.boxes(terminal::screen_width()) : map.over(layout));
+  cli::print(path.empty() ? map.boxes(cli::screen_width()) : map.over(layout));
   return 0;
 }
 
@@ -61,7 +61,7 @@ An unused node shows DOWN if it is out of service, and RESV if it is reserved.
 A term is a regular expression for a whole node name, job id or user. Those nodes are
 highlighted, or marked with * where there is no colour. Partitions whose names begin with
 a match of $GNODES_IGNORE are left out.)",
-                             .options = kOptions,
+                             .options = kGnodesOptions,
                              .run = gnodes};
 
 }  // namespace steward::torque

@@ -13,14 +13,14 @@
 namespace steward::torque {
 namespace {
 
-using terminal::Slot;
+using cli::Slot;
 using enum Slot::Fit;
 
-constexpr std::array kOptions{Option{"-n", "", "By node, not by job"}};
+constexpr std::array kJeOptions{Option{"-n", "", "By node, not by job"}};
 
-constexpr auto kColumns = std::to_array<Slot>(
+constexpr auto kJeColumns = std::to_array<Slot>(
     {{12, left, 2}, {8, left, 2}, {6, right, 2}, {4, right, 2}, {5, right, 2}, {}});
-constexpr std::string_view kHeading =
+constexpr std::string_view kJeHeading =
     "Job ID        Username  Node    Load on node\n"
     "------------  --------  ------  -------------------------------\n";
 
@@ -39,8 +39,8 @@ std::string text_of(const Row& row) {
   const NodeRecord& node = *row.node;
   const double load = node.load.value_or(0);
   const std::string busy(std::min(static_cast<uint64_t>(load), node.cpus), '@');
-  return terminal::row_text(
-      kColumns,
+  return cli::row_text(
+      kJeColumns,
       {row.job->label(), remembered_user_name(row.job->uid), node.name,
        node.load ? fmt::format("{:.1f}", load) : "--",
        node.load ? fmt::format("{}%", std::lround(load * 100 / static_cast<double>(node.cpus)))
@@ -67,11 +67,11 @@ int je(const Arguments& arguments) {
     std::ranges::sort(rows, {}, [](const Row& row) { return std::pair(row.job, row.node); });
   for (const Row* last = nullptr; const Row& row : rows) {
     if (last == nullptr) {
-      terminal::print(kHeading);
+      cli::print(kJeHeading);
     } else if (is_by_node ? last->node != row.node : last->job != row.job) {
-      terminal::print(std::string(63, '-') + '\n');
+      cli::print(std::string(63, '-') + '\n');
     }
-    terminal::print(text_of(row));
+    cli::print(text_of(row));
     last = &row;
   }
   return 0;
@@ -84,7 +84,7 @@ extern const Command kJe{
     .about =
         "Shows the load on the nodes of running jobs. With a regular expression, only of those\n"
         "with it in their id, user or nodes.",
-    .options = kOptions,
+    .options = kJeOptions,
     .run = je};
 
 }  // namespace steward::torque

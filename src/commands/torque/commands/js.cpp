@@ -15,19 +15,19 @@
 namespace steward::torque {
 namespace {
 
-using terminal::Slot;
+using cli::Slot;
 using enum Slot::Fit;
 
-constexpr auto kOptions = std::to_array<Option>({
+constexpr auto kJsOptions = std::to_array<Option>({
     {"-r", "", "Only jobs that run"},
     {"-n", "", "Lines of 65 characters at most"},
     {"-g", "GROUPS", "Only those of users with one of these as their primary group"},
     {"-gu", "USER", "The same, for this user's primary group"},
 });
 
-constexpr auto kColumns = std::to_array<Slot>(
+constexpr auto kJsColumns = std::to_array<Slot>(
     {{16}, {8}, {8}, {10, cut}, {6, right}, {3, right, 2}, {1}, {10, right, 2}, {}});
-constexpr std::string_view kHeading =
+constexpr std::string_view kJsHeading =
     "                                                                        Alloc\n"
     "Job ID           Username Queue    Jobname    SessID NDS  S Elap Time   nodes\n"
     "---------------- -------- -------- ---------- ------ ---  - ----------  -----\n";
@@ -86,9 +86,9 @@ void show(const Arguments& arguments, const Selection& selection) {
     const std::string_view state = state_letter(job, now);
     if (job.is_over() || (only_running && state != "R") || !groups.passes(job.uid)) return;
     std::string row =
-        terminal::row_text(kColumns, {job.label(), remembered_user_name(job.uid), job.partition,
-                                      job.name, "--", std::to_string(job.node_count), state,
-                                      elapsed_text(job.seconds_used), job.nodes});
+        cli::row_text(kJsColumns, {job.label(), remembered_user_name(job.uid), job.partition,
+                                   job.name, "--", std::to_string(job.node_count), state,
+                                   elapsed_text(job.seconds_used), job.nodes});
     const auto is_in_row = [&](const Pattern& pattern) { return pattern.is_in(trim(row)); };
     if ((selection.owners.empty() && selection.patterns.empty()) ||
         contains(selection.owners, job.uid) || std::ranges::any_of(selection.patterns, is_in_row))
@@ -99,9 +99,9 @@ void show(const Arguments& arguments, const Selection& selection) {
   const size_t width = arguments.has("-n") ? 65 : std::string::npos;
   const auto print = [&](std::string_view lines) {
     for (const std::string_view line : lines_of(lines))
-      terminal::print(std::string(terminal::first_characters(line, width)) + '\n');
+      cli::print(std::string(cli::first_characters(line, width)) + '\n');
   };
-  print(kHeading);
+  print(kJsHeading);
   for (const auto& row : rows) print(std::get<std::string>(row));
 }
 
@@ -124,7 +124,7 @@ int mj(const Arguments& arguments) {
     }
   }
   show(arguments, selection);
-  terminal::print("\n");
+  cli::print("\n");
   return 0;
 }
 
@@ -135,14 +135,14 @@ extern const Command kJs{
     .about =
         "Shows the queue, running jobs first. With regular expressions, the rows that any of\n"
         "them is found in, in either case.",
-    .options = kOptions,
+    .options = kJsOptions,
     .run = js};
 
 extern const Command kMj{
     .program = {"mj", "mj [-r] [-n] [USER|PATTERN...]"},
     .about =
         "Shows your jobs as js does; or else these users' jobs, and the rows with these patterns.",
-    .options = kOptions,
+    .options = kJsOptions,
     .run = mj};
 
 }  // namespace steward::torque

@@ -35,8 +35,8 @@ struct Census {
 };
 
 void print_total(std::string_view what, Pair pair) {
-  terminal::print(fmt::format("{:41}{:4}  {:5}\n", fmt::format("Total number of {}:", what),
-                              pair.count, pair.size));
+  cli::print(fmt::format("{:41}{:4}  {:5}\n", fmt::format("Total number of {}:", what), pair.count,
+                         pair.size));
 }
 
 int nodes(const Arguments& arguments) {
@@ -66,13 +66,13 @@ int nodes(const Arguments& arguments) {
   print_total("nodes/cores BUSY", cluster.busy);
   print_total("jobs/@nodes RUNNING", running);
   print_total("jobs/@nodes WAITING", cluster.waiting);
-  terminal::print("\n");
+  cli::print("\n");
   size_t width = 8;
   for (const PartitionRecord& each : inventory.partitions)
     width = std::max(width, each.name.size());
   for (const PartitionRecord& partition : inventory.partitions) {
     const Census& queue = queues[partition.name];
-    terminal::print(fmt::format(
+    cli::print(fmt::format(
         "{:>{}}: {:3} total,  {:3} down,  {:3} busy,  {:3} free,  {:4}/{:<4} pend jobs/nodes\n",
         partition.name, width, queue.all.count, queue.down.count, queue.busy.count,
         queue.free.count, queue.waiting.count, queue.waiting.size));

@@ -12,7 +12,7 @@
 namespace steward::torque {
 namespace {
 
-constexpr auto kOptions = std::to_array<Option>({
+constexpr auto kPbsnodesOptions = std::to_array<Option>({
     {"-a --all", "", "Every node, as without it"},
     {"-l --list", "", "Only those that are down or offline, a line each"},
     {"-n --note", "", "With their notes"},
@@ -85,10 +85,10 @@ void list(const std::vector<const NodeRecord*>& nodes, const Arguments& argument
   const Occupancy occupancy(jobs);
   for (const NodeRecord* node : nodes) {
     if (!arguments.has("-l")) {
-      terminal::print(block_text(*node, occupancy, time));
+      cli::print(block_text(*node, occupancy, time));
     } else if (!node->is_in_service() && node->kind != NodeClass::future) {
-      terminal::print(fmt::format("{}\t\t{}{}\n", node->name, state_of(*node),
-                                  arguments.has("-n") ? "\t\t" + printable(node->reason) : ""));
+      cli::print(fmt::format("{}\t\t{}{}\n", node->name, state_of(*node),
+                             arguments.has("-n") ? "\t\t" + printable(node->reason) : ""));
     }
   }
 }
@@ -138,7 +138,7 @@ int pbsnodes(const Arguments& arguments) {
       if (is_change) change(*node, arguments);
       nodes.push_back(&*node);
     } catch (const Error& error) {
-      terminal::complain("{}: {}", name, error.what());
+      cli::complain("{}: {}", name, error.what());
       status = 1;
     }
   }
@@ -153,7 +153,7 @@ extern const Command kPbsnodes{
     .program = {"pbsnodes",
                 "pbsnodes [-a] [-l [-n]] [NODE...]\n       pbsnodes -o|-c [-N TEXT] NODE..."},
     .about = "Shows nodes, or takes them out of service and puts them back.",
-    .options = kOptions,
+    .options = kPbsnodesOptions,
     .run = pbsnodes};
 
 }  // namespace steward::torque

@@ -10,7 +10,7 @@
 namespace steward::torque {
 namespace {
 
-constexpr auto kOptions = std::to_array<Option>({
+constexpr auto kQalterOptions = std::to_array<Option>({
     {"-N", "NAME", "Its name"},
     {"-r", "y|n", "Whether it may be run again"},
     {"-o", "PATH", "Where its output goes, if it has not started"},
@@ -34,7 +34,7 @@ int qalter(const Arguments& arguments) {
 
 extern const Command kQalter{.program = {"qalter", "qalter [-N NAME] [-r y|n] [-o PATH] ID..."},
                              .about = "Changes jobs. Exits 2 if any could not be changed.",
-                             .options = kOptions,
+                             .options = kQalterOptions,
                              .run = qalter};
 
 }  // namespace steward::torque

@@ -10,7 +10,7 @@ namespace {
 
 using slurm::Hold;
 
-constexpr std::array kOptions{Option{
+constexpr std::array kQholdOptions{Option{
     "-h", "KIND", "u: the owner may release it; s or o: only an administrator; n: release [u]"}};
 
 Hold read_hold(const std::string& kinds) {
@@ -37,7 +37,7 @@ int qhold(const Arguments& arguments) {
 extern const Command kQhold{
     .program = {"qhold", "qhold [-h u|s|o|n] ID..."},
     .about = "Keeps jobs from starting. Exits with the number that it could not hold.",
-    .options = kOptions,
+    .options = kQholdOptions,
     .run = qhold};
 
 }  // namespace steward::torque

@@ -7,7 +7,7 @@
 namespace steward::torque {
 namespace {
 
-constexpr std::array kOptions{Option{"-h", "KIND", "No effect: a job has one hold at most"}};
+constexpr std::array kQrlsOptions{Option{"-h", "KIND", "No effect: a job has one hold at most"}};
 
 int qrls(const Arguments& arguments) {
   return for_each_id(arguments.operands,
@@ -19,7 +19,7 @@ int qrls(const Arguments& arguments) {
 extern const Command kQrls{
     .program = {"qrls", "qrls [-h KIND] ID..."},
     .about = "Releases held jobs. Exits with the number that it could not release.",
-    .options = kOptions,
+    .options = kQrlsOptions,
     .run = qrls};
 
 }  // namespace steward::torque

@@ -17,7 +17,7 @@ using Form = JobListing::Form;
 
 constexpr int kUnknown = 153;  // Torque's.
 
-constexpr auto kOptions = std::to_array<Option>({
+constexpr auto kQstatOptions = std::to_array<Option>({
     {"-a", "", "A wide table"},
     {"-f", "", "Every field"},
     {"-x", "", "Every field, as XML"},
@@ -59,7 +59,7 @@ int show_server(const Arguments& arguments) {
   slurm::start_client();
   QueueListing listing(slurm::load_partition_records());
   count_jobs(listing);
-  terminal::print(listing.server_text(slurm::cluster_name(), arguments.has("-f")));
+  cli::print(listing.server_text(slurm::cluster_name(), arguments.has("-f")));
   return 0;
 }
 
@@ -72,7 +72,7 @@ int show_queues(const Arguments& arguments) {
   int status = 0;
   for (const std::string& name : wanted) {
     if (std::ranges::find(queues, name, &PartitionRecord::name) != queues.end()) continue;
-    terminal::complain("Unknown queue {}", name);
+    cli::complain("Unknown queue {}", name);
     status = kUnknown;
   }
   if (!wanted.empty())
@@ -81,11 +81,11 @@ int show_queues(const Arguments& arguments) {
 
   QueueListing listing(std::move(queues));
   if (arguments.has("-Q") && arguments.has("-f")) {
-    terminal::print(listing.full_text());
+    cli::print(listing.full_text());
     return status;
   }
   count_jobs(listing);
-  terminal::print(arguments.has("-Q") ? listing.status_text() : listing.limits_text());
+  cli::print(arguments.has("-Q") ? listing.status_text() : listing.limits_text());
   return status;
 }
 
@@ -118,12 +118,12 @@ class Printer {
     if (job.is_over() ? hides_complete_ : hides_others_) return;
     begin();
     if (!shows_each_task_ || job.tasks.size() <= 1) {
-      terminal::print(listing_.text(job));
+      cli::print(listing_.text(job));
       return;
     }
     for (const TaskSet all = std::move(job.tasks); const uint32_t task : all.indices()) {
       job.tasks = TaskSet({task});
-      terminal::print(listing_.text(job));
+      cli::print(listing_.text(job));
     }
   }
 
@@ -131,16 +131,16 @@ class Printer {
   void end_operand() {
     if (listing_.form != Form::xml) return;
     begin();
-    terminal::print("</Data>\n");
+    cli::print("</Data>\n");
     has_begun_ = false;
   }
 
  private:
   void begin() {
     if (std::exchange(has_begun_, true)) return;
-    terminal::print(listing_.form == Form::xml
-                        ? "<Data>"
-                        : listing_.heading(listing_.form == Form::wide ? full_host_name() : ""));
+    cli::print(listing_.form == Form::xml
+                   ? "<Data>"
+                   : listing_.heading(listing_.form == Form::wide ? full_host_name() : ""));
   }
 
   JobListing listing_;
@@ -155,7 +155,7 @@ bool show_job(const std::string& word, Printer& printer) {
   std::vector<JobRecord> jobs;
   if (id) jobs = slurm::load_jobs({.id = id, .wants_cpus_by_node = printer.needs_cpus_by_node()});
   if (jobs.empty()) {
-    terminal::complain("Unknown Job Id Error {}", word);
+    cli::complain("Unknown Job Id Error {}", word);
     return false;
   }
   std::ranges::sort(jobs, {}, &JobRecord::place);
@@ -195,7 +195,7 @@ bool show_destination(const std::string& word, const Arguments& arguments, Print
   }
   // To Torque, whatever begins with a digit is meant as a job.
   if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) read_id(word);
-  terminal::complain("Unknown queue {}", word);
+  cli::complain("Unknown queue {}", word);
   return false;
 }
 
@@ -228,7 +228,7 @@ extern const Command kQstat{
 Shows jobs, those that have lately ended too, or queues. Exits 153 for one that is unknown.
 States: Q queued, H held or dependent, W waiting for its time, R running, S suspended,
 E exiting, C complete.)",
-    .options = kOptions,
+    .options = kQstatOptions,
     .run = qstat};
 
 }  // namespace steward::torque

@@ -21,7 +21,7 @@ bool is_from_stdin(const Strings& operands) { return operands.empty() || operand
 Script read_script(const Strings& operands) {
   if (!is_from_stdin(operands))
     return {operands[0], read_file_or_pipe(operands[0], Script::kLargest)};
-  if (isatty(STDIN_FILENO) != 0) terminal::complain("type the script, and end it with Ctrl-D");
+  if (isatty(STDIN_FILENO) != 0) cli::complain("type the script, and end it with Ctrl-D");
   return {"STDIN", read_stream(STDIN_FILENO, "STDIN", Script::kLargest)};
 }
 
@@ -76,7 +76,7 @@ void explain_lack_of_memory(const Submission& submission) {
       most = std::max(most, node.usable_memory);
   }
   if (most == 0 || most >= wanted->mebibytes) return;
-  terminal::complain(
+  cli::complain(
       "no node in {} has {}; the most is {}. Here {} is per node, not the job's total as in Torque",
       queues, size_text(wanted->mebibytes), size_text(most), wanted->name);
 }
@@ -86,7 +86,7 @@ int submit(const Call& call, const Submission& submission) {
   if (status != 0) {
     std::fputs(output.c_str(), stderr);
     explain_lack_of_memory(submission);
-    terminal::complain("the job was not submitted. The call was: {}", call.line());
+    cli::complain("the job was not submitted. The call was: {}", call.line());
     return status;
   }
   // A site's filter may print before it, and another cluster's name follows it.
@@ -94,8 +94,8 @@ int submit(const Call& call, const Submission& submission) {
   const auto id = JobId::parse(last_line.substr(0, last_line.find(';')));
   std::fputs(id ? output.substr(0, output.rfind(last_line)).c_str() : output.c_str(), stderr);
   if (!id) throw Error("sbatch gave no job id");
-  if (!submission.is_silent) terminal::print(id->text() + '\n');
-  terminal::flush();
+  if (!submission.is_silent) cli::print(id->text() + '\n');
+  cli::flush();
   if (!submission.blocks) return 0;
   if (last_line.find(';') != std::string_view::npos)
     throw Error("cannot wait for a job on another cluster");
@@ -114,7 +114,7 @@ int qsub(const Arguments& arguments) {
   std::optional<Script> script;
   if (!is_command && !(arguments.has("-I") && operands.empty())) script = read_script(operands);
   const Submission submission(arguments, script ? &*script : nullptr, unix_time());
-  for (const std::string& warning : submission.warnings) terminal::complain("warning: {}", warning);
+  for (const std::string& warning : submission.warnings) cli::complain("warning: {}", warning);
 
   Call call = submission.is_interactive
                   ? interactive_call(submission)
@@ -125,7 +125,7 @@ int qsub(const Arguments& arguments) {
     add_script(*script, operands, submission, call);
   }
   if (arguments.has("--sbatchline")) {
-    terminal::print(call.line() + '\n');
+    cli::print(call.line() + '\n');
     return 0;
   }
   if (submission.is_interactive) {

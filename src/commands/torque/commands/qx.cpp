@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kOptions = std::to_array<Option>({
+constexpr auto kQxOptions = std::to_array<Option>({
     {"-n --nodes", "N", "Nodes [1]"},
     {"-c --cores", "N", "Cores on each [1]"},
     {"-q --queue", "QUEUE", "The partition"},
@@ -128,7 +128,7 @@ Strings sources() {
   const std::string names = environment_or("EXTRAS", "");
   const std::string folder = environment_or("QX_EXTRAS_DIR", "");
   if (!names.empty() && folder.empty())
-    terminal::complain("warning: EXTRAS is set, but not QX_EXTRAS_DIR");
+    cli::complain("warning: EXTRAS is set, but not QX_EXTRAS_DIR");
   Strings paths;
   for (const std::string_view name : split(folder.empty() ? std::string_view() : names, ":"))
     paths.insert(paths.begin(), fmt::format("{}/{}/load.sh", folder, name));
@@ -152,7 +152,7 @@ StagedJob job_for(const Arguments& arguments) {
     job.destination = fs::absolute(with_home(*folder));
   if (!arguments.has("--ignore-sources")) job.sources = sources();
   if (!job.uses_scratch && (arguments.has("-i") || arguments.has("--iz") || arguments.has("-o")))
-    terminal::complain("warning: with --no-scratch nothing is copied");
+    cli::complain("warning: with --no-scratch nothing is copied");
   add_request(arguments, job);
   add_command(arguments.operands, job);
   return job;
@@ -168,7 +168,7 @@ int qx(const Arguments& given) {
   }
   const StagedJob job = job_for(arguments);
   if (is_dry) {
-    terminal::print(job.script());
+    cli::print(job.script());
     return 0;
   }
   if (arguments.has("-w")) {
@@ -180,7 +180,7 @@ int qx(const Arguments& given) {
   }
   const auto [status, output] =
       Call{.words = {"sbatch", "--ignore-pbs"}, .input = job.script()}.run();
-  terminal::print(output);
+  cli::print(output);
   return status;
 }
 
@@ -190,7 +190,7 @@ extern const Command kQx{.program = {"qx", "qx [OPTION...] COMMAND [ARGUMENT...]
                          .about = R"(
 Runs a command as a job, in scratch, with files copied there and back. Quote the command as
 one word to use pipes and redirection: qx -i '*.fq' -o counts 'wc -l *.fq >counts')",
-                         .options = kOptions,
+                         .options = kQxOptions,
                          .run = qx,
                          .order = Arguments::Order::options_first};
 

@@ -72,7 +72,7 @@ class Agent {
     try {
       status = relay(task);
     } catch (const Error& error) {
-      terminal::complain("{}", error.what());
+      cli::complain("{}", error.what());
     }
     send(Message{Kind::done, node_, task.line, std::to_string(status)}.encoded());
   }

@@ -79,7 +79,7 @@ class Queue {
     if (message.kind != Kind::done)
       held.append(message.text).append(message.kind == Kind::line ? "\n" : "");
     if (message.kind != Kind::part || held.size() > kLongestHeld)
-      terminal::print(std::exchange(held, {}));
+      cli::print(std::exchange(held, {}));
     if (message.kind != Kind::done) return;
     output_.erase(running);
     if (message.text != "0") note_failure(message);
@@ -90,15 +90,15 @@ class Queue {
   bool sum_up() const {
     std::vector<uint32_t> undone;
     for (const auto& [line, held] : output_) {
-      terminal::print(held);
+      cli::print(held);
       undone.push_back(static_cast<uint32_t>(line));
     }
     for (const Task& task : std::span(tasks_).subspan(next_))
       undone.push_back(static_cast<uint32_t>(task.line));
     const auto report = [&](const std::vector<uint32_t>& lines, std::string_view fate) {
       if (lines.empty()) return;
-      terminal::complain("{} of {} commands {}: line{} {}", lines.size(), tasks_.size(), fate,
-                         lines.size() == 1 ? "" : "s", TaskSet(lines).text(TaskSet::Strides::none));
+      cli::complain("{} of {} commands {}: line{} {}", lines.size(), tasks_.size(), fate,
+                    lines.size() == 1 ? "" : "s", TaskSet(lines).text(TaskSet::Strides::none));
     };
     report(failed_, "failed");
     report(undone, "did not finish");
@@ -116,8 +116,8 @@ class Queue {
   void note_failure(const Message& done) {
     const Task& task = *std::ranges::lower_bound(tasks_, done.line, {}, &Task::line);
     failed_.push_back(static_cast<uint32_t>(done.line));
-    terminal::complain("{}:{}: exit status {} on {}: {}", file_, done.line, done.text,
-                       names_[done.node], truncate(task.command, 200));
+    cli::complain("{}:{}: exit status {} on {}: {}", file_, done.line, done.text, names_[done.node],
+                  truncate(task.command, 200));
   }
 
   const std::string& file_;
@@ -145,9 +145,9 @@ void exchange(Queue& queue, Fd orders, const Fd& reports) {
     if (!reader.fill()) return;
     while (const auto line = reader.next_line()) {
       const auto message = Message::decode(*line);
-      message ? queue.take(*message) : terminal::print(std::string(*line) + '\n');
+      message ? queue.take(*message) : cli::print(std::string(*line) + '\n');
     }
-    terminal::flush();
+    cli::flush();
     if (queue.is_finished()) orders = Fd();
   }
 }

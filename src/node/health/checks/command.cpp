@@ -95,7 +95,7 @@ void mcheck(Call& call) {
   if (!match(arguments[0])) throw Failure("{} does not match {}", arguments[0], arguments[1]);
 }
 
-constexpr std::array kChecks{
+constexpr std::array kCommandTable{
     CheckType{"check_cmd_dmesg", [](Call& call) { check_output(call, "dmesg"); }},
     CheckType{"check_cmd_output", [](Call& call) { check_output(call, ""); }},
     CheckType{"check_cmd_status", check_status},
@@ -105,6 +105,6 @@ constexpr std::array kChecks{
 
 }  // namespace
 
-extern const Family kCommandChecks{kChecks};
+extern const Family kCommandChecks{kCommandTable};
 
 }  // namespace steward::health

@@ -87,13 +87,13 @@ void check_raw_data(Call& call) {
   expectation.require_of({lines.begin(), lines.end()});
 }
 
-constexpr std::array kChecks{
+constexpr std::array kDmiTable{
     CheckType{"check_dmi_data_match", check_data},
     CheckType{"check_dmi_raw_data_match", check_raw_data},
 };
 
 }  // namespace
 
-extern const Family kDmiChecks{kChecks};
+extern const Family kDmiChecks{kDmiTable};
 
 }  // namespace steward::health

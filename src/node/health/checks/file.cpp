@@ -192,7 +192,7 @@ void check_stat(Call& call) {
   }
 }
 
-constexpr std::array kChecks{
+constexpr std::array kFileTable{
     CheckType{"check_file_contents", check_contents},
     CheckType{"check_file_stat", check_stat},
     CheckType{"check_file_test", check_test},
@@ -200,6 +200,6 @@ constexpr std::array kChecks{
 
 }  // namespace
 
-extern const Family kFileChecks{kChecks};
+extern const Family kFileChecks{kFileTable};
 
 }  // namespace steward::health

@@ -198,7 +198,7 @@ void check_used(Call& call) {
                                  room->shown(room->used), room->percent_used(), arguments[1]));
 }
 
-constexpr std::array kChecks{
+constexpr std::array kFilesystemTable{
     CheckType{"check_fs_free", check_free<Room::Of::space>},
     CheckType{"check_fs_ifree", check_free<Room::Of::inodes>},
     CheckType{"check_fs_inodes", check_total<Room::Of::inodes>},
@@ -213,6 +213,6 @@ constexpr std::array kChecks{
 
 }  // namespace
 
-extern const Family kFilesystemChecks{kChecks};
+extern const Family kFilesystemChecks{kFilesystemTable};
 
 }  // namespace steward::health

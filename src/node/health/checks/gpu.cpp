@@ -131,7 +131,7 @@ void check_smi(Call& call) {
                             words_of("NVIDIA_SMI_HEALTHMON_ARGS", ""));
 }
 
-constexpr std::array kChecks{
+constexpr std::array kGpuTable{
     CheckType{"check_gpu_count", check_count},
     CheckType{"check_gpu_ecc", check_ecc},
     CheckType{"check_nv_healthmon", check_healthmon},
@@ -140,6 +140,6 @@ constexpr std::array kChecks{
 
 }  // namespace
 
-extern const Family kGpuChecks{kChecks};
+extern const Family kGpuChecks{kGpuTable};
 
 }  // namespace steward::health

@@ -128,7 +128,7 @@ void check_mcelog(Call& call) {
   }
 }
 
-constexpr std::array kChecks{
+constexpr std::array kHardwareTable{
     CheckType{"check_hw_cpuinfo", check_cpuinfo},
     CheckType{"check_hw_eth", check_ethernet},
     CheckType{"check_hw_ib", check_infiniband},
@@ -143,6 +143,6 @@ constexpr std::array kChecks{
 
 }  // namespace
 
-extern const Family kHardwareChecks{kChecks};
+extern const Family kHardwareChecks{kHardwareTable};
 
 }  // namespace steward::health

@@ -74,13 +74,13 @@ void check_xid(Call& call) {
   throw Failure("{}", seen);
 }
 
-constexpr std::array kChecks{
+constexpr std::array kKernelTable{
     CheckType{"check_gpu_xid", check_xid},
     CheckType{"check_kernel_log", check_log},
 };
 
 }  // namespace
 
-extern const Family kKernelChecks{kChecks};
+extern const Family kKernelChecks{kKernelTable};
 
 }  // namespace steward::health

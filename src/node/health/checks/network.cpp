@@ -75,13 +75,13 @@ void check_ping(Call& call) {
   }
 }
 
-constexpr std::array kChecks{
+constexpr std::array kNetworkTable{
     CheckType{"check_net_ping", check_ping},
     CheckType{"check_net_socket", check_socket},
 };
 
 }  // namespace
 
-extern const Family kNetworkChecks{kChecks};
+extern const Family kNetworkChecks{kNetworkTable};
 
 }  // namespace steward::health

@@ -39,10 +39,10 @@ void check_resctrl(Call& call) {
   }
 }
 
-constexpr std::array kChecks{CheckType{"check_resctrl", check_resctrl}};
+constexpr std::array kResctrlTable{CheckType{"check_resctrl", check_resctrl}};
 
 }  // namespace
 
-extern const Family kResctrlChecks{kChecks};
+extern const Family kResctrlChecks{kResctrlTable};
 
 }  // namespace steward::health

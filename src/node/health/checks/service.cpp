@@ -119,7 +119,7 @@ void check_blacklist(Call& call) {
     throw Failure("{} is running: {}", arguments[0], found->description());
 }
 
-constexpr std::array kChecks{
+constexpr std::array kServiceTable{
     CheckType{"check_ps_blacklist", check_blacklist},
     CheckType{"check_ps_daemon", check_daemon},
     CheckType{"check_ps_service", [](Call& call) { Service(call).check(); }},
@@ -127,6 +127,6 @@ constexpr std::array kChecks{
 
 }  // namespace
 
-extern const Family kServiceChecks{kChecks};
+extern const Family kServiceChecks{kServiceTable};
 
 }  // namespace steward::health

@@ -130,7 +130,7 @@ void check_kswapd(Call& call) {
         fmt::format("the kswapd threads have from {} to {} s of CPU time", least, most));
 }
 
-constexpr std::array kChecks{
+constexpr std::array kUsageTable{
     CheckType{"check_ps_cpu", check_cpu},          CheckType{"check_ps_kswapd", check_kswapd},
     CheckType{"check_ps_loadavg", check_load},     CheckType{"check_ps_mem", check_size},
     CheckType{"check_ps_physmem", check_resident}, CheckType{"check_ps_time", check_time},
@@ -138,6 +138,6 @@ constexpr std::array kChecks{
 
 }  // namespace
 
-extern const Family kUsageChecks{kChecks};
+extern const Family kUsageChecks{kUsageTable};
 
 }  // namespace steward::health

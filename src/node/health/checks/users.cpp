@@ -93,13 +93,13 @@ void check_lineage(Call& call) {
   });
 }
 
-constexpr std::array kChecks{
+constexpr std::array kUserTable{
     CheckType{"check_ps_unauth_users", check_unauthorized},
     CheckType{"check_ps_userproc_lineage", check_lineage},
 };
 
 }  // namespace
 
-extern const Family kUserChecks{kChecks};
+extern const Family kUserChecks{kUserTable};
 
 }  // namespace steward::health

@@ -15,7 +15,7 @@ function(steward_use target)
       target_link_libraries(${target} PRIVATE steward_${name})
     endif()
   endforeach()
-  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+  target_link_libraries(${target} PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
   target_precompile_headers(${target} REUSE_FROM precompiled)
 endfunction()
 

@@ -1,5 +1,5 @@
 # The libraries. Their order and USES are the allowed direction of dependencies.
-steward_library(core LINKS yaml-cpp::yaml-cpp simdjson::simdjson SQLite3::SQLite3
+steward_library(core LINKS yaml-cpp::yaml-cpp SQLite3::SQLite3
   CURL::libcurl PkgConfig::microhttpd PkgConfig::munge)
 steward_library(slurm USES core LINKS Slurm::headers ${CMAKE_DL_LIBS})
 steward_library(policy USES core slurm LINKS simdjson::simdjson ${LUA_LIBRARIES} ${CMAKE_DL_LIBS})

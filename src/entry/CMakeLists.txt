@@ -41,7 +41,10 @@ function(steward_alias program name)
 endfunction()
 
 file(GLOB stewardd_sources CONFIGURE_DEPENDS stewardd/*.cpp)
-steward_program(steward SOURCES programs/steward.cpp USES commands policy node server)
+# Sections and consumers register themselves, so nothing refers to them. The linker would leave them
+# out if it took only the objects that it needs from each library.
+steward_program(steward SOURCES programs/steward.cpp $<TARGET_OBJECTS:steward_policy>
+  $<TARGET_OBJECTS:steward_node> $<TARGET_OBJECTS:steward_server> USES commands policy node server)
 target_link_libraries(steward PRIVATE CLI11::CLI11)
 steward_program(stewardd SOURCES ${stewardd_sources} USES server policy)
 steward_program(steward-health SOURCES programs/steward_health.cpp USES commands node)

@@ -93,9 +93,6 @@ void list_file(std::string_view input) {
   std::string windows = "\xEF\xBB\xBF# Saved again\r\n";
   for (const ListEntry& entry : entries)
     windows += fmt::format("{}\t= {} \r\n", entry.name, entry.value);
-  // Bytes that are no UTF-8 can fall together into a character when a mark between them goes.
-  const std::string text = TextFile::decode("", input).text;
-  if (TextFile::decode("", text).text != text) return;
   require(std::ranges::equal(entries, read(windows),
                              [](const ListEntry& a, const ListEntry& b) {
                                return a.name == b.name && a.value == b.value;

@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "core/base/json_writer.h"
+#include "core/base/size.h"
 #include "core/os/process.h"
 #include "support.h"
 
@@ -59,13 +60,9 @@ TEST(ListFile, ReadsTheSameHoweverItWasSaved) {
            "a = 1\nb=-\n"s,
            "\xEF\xBB\xBF"
            "a = 1\r\nb=-\r\n"s,
-           "a = 1\rb=-"s,
            "\ta\t=\t1  \n  b=- # no batch jobs"s,
-           "a\xC2\xA0=\xC2\xA0"
-           "1\nb=-\n\n# c = 3\n"s,
-           "\xFF\xFE"
-           "a\0=\0"
-           "1\0\r\0\n\0b\0=\0-\0"s,
+           "a = 1\n\xEF\xBB\xBF"
+           "b=- # caf\xE9\xC2\xA0"s,
        }) {
     const auto entries = parse_list(TextFile::decode("list", bytes), "");
     ASSERT_EQ(entries.size(), 2U) << printable(bytes);
@@ -78,6 +75,28 @@ TEST(ListFile, NamesTheBadLine) {
   EXPECT_EQ(error_of([] { parse_list(TextFile::decode("list", "a=1\n\ndebug 10\n"), "name=1"); }),
             "list:3: expected a line like 'name=1', found 'debug 10'");
   EXPECT_TRUE(has(error_of([] { TextFile::decode("list", "a=1\n\0"s); }), "list:2: a NUL byte"));
+}
+
+TEST(TextFile, NamesWhatItCannotRead) {
+  for (const auto& [bytes, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"\xFF\xFEz\0=\0"s, "f:1: a NUL byte, so the file is UTF-16"},
+           {"a = 1\rb = 2\r", "f:1: the lines end in CR only"},
+           {"a = 1\rb = 2\n", "f:1: a carriage return inside a line"},
+           {"a = 1\nb\xC2\xA0= 2", "f:2: a no-break space"},
+           {"a = 1\nb = caf\xE9", "f:2: this line is not UTF-8"}})
+    EXPECT_TRUE(has(error_of([text = bytes] { TextFile::decode("f", text); }), cause));
+}
+
+TEST(Size, HasOneReading) {
+  EXPECT_EQ(parse_size("512", 'M'), 0x1p29);
+  EXPECT_EQ(parse_size("1.5g", 'M'), 0x1.8p30);
+  EXPECT_EQ(parse_size("2 GiB", 'M'), 0x1p31);
+  EXPECT_EQ(parse_size("100b", 'M'), 100);
+  for (const char* text : {"", "G", "-1G", "1GG", "1bb", "1,5G", "nan", "inf", "1e3", "4E"})
+    EXPECT_EQ(parse_size(text, 'M'), std::nullopt) << text;
+  EXPECT_EQ(scale_size(1536).amount, 1.5);
+  EXPECT_EQ(scale_size(UINT64_MAX).unit, 'E');
+  EXPECT_EQ(mebibytes_text(2048) + mebibytes_text(1500), "2G1500M");
 }
 
 TEST(Yaml, ScalarsStayText) {

@@ -1,7 +1,7 @@
 #include <future>
 
+#include "core/config/last_good.h"
 #include "policy/runtime/runtime.h"
-#include "policy/runtime/saved_policy.h"
 #include "slurm/controller/cluster_watch.h"
 #include "support.h"
 

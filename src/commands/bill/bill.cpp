@@ -21,7 +21,7 @@ using cli::Table;
 class Counter {
  public:
   explicit Counter(const std::string& config)
-      : files_(config), service_(http::Settings::read(files_)) {
+      : files_(config), service_(ServiceSettings::read(files_)) {
     slurm::client_settings();
   }
 
@@ -61,7 +61,7 @@ class Counter {
   }
 
   ConfigFiles files_;
-  http::Settings service_;
+  ServiceSettings service_;
   std::optional<billing::AsOwnerOf> as_owner_;
   std::optional<billing::Office> office_;
 };

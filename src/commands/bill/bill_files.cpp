@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "commands/bill/bill.h"
+#include "core/config/service_settings.h"
 #include "server/billing/backups.h"
 #include "server/billing/ledger.h"
 #include "server/billing/ledger_files.h"
@@ -28,7 +29,7 @@ void tell_where_old_files_are(const std::string& aside, const std::string& state
 
 int back_up_ledger(const std::string& config, const std::string& path, unsigned keep) {
   ConfigFiles files(config);
-  const std::string state = files.service_state();
+  const std::string state = ServiceSettings::state_directory(files);
   std::optional<AsOwnerOf> as_owner(std::in_place, state);
   billing::require_ledger_not_lost(state);
   Sql ledger(Ledger::path_in(state), Sql::Access::read);
@@ -45,7 +46,7 @@ int back_up_ledger(const std::string& config, const std::string& path, unsigned 
 
 int restore_ledger(const std::string& config, const std::string& path) {
   ConfigFiles files(config);
-  const std::string state = files.service_state();
+  const std::string state = ServiceSettings::state_directory(files);
   Sql copy(path, Sql::Access::read);
   if (billing::schema_version(copy) == 0) throw Error("{} is empty", path);
   billing::check_integrity(copy);
@@ -70,7 +71,7 @@ int start_new_ledger(const std::string& config) {
   ConfigFiles files(config);
   const auto settings = billing::Settings::read(files);
   if (!settings) throw Error("{} has no 'billing' section", files.main_path());
-  const std::string state = files.service_state();
+  const std::string state = ServiceSettings::state_directory(files);
   slurm::start_client();
 
   const AsOwnerOf as_owner(state);

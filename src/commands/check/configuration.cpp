@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "server/metrics/settings.h"
+#include "core/config/section.h"
 
 namespace steward::site {
 namespace {
@@ -25,13 +25,13 @@ bool runs_stock_lua(const Yaml& rule, ConfigFiles& files, const Survey& survey) 
 }  // namespace
 
 Configuration Configuration::read(ConfigFiles& files) {
+  Section::check_all(files);
   Configuration found{.node = node_tools::NodeConfig::read(files)};
   if (found.node.health.is_given && !file_exists(found.node.health.file))
     files.warn(fmt::format("there is no {} on this machine", found.node.health.file));
   found.resctrl = resctrl::Settings::read(files);
   for (const std::string& warning : found.resctrl.warnings) files.warn(warning);
-  found.service = http::Settings::read(files);
-  metrics::Settings::read(files);
+  found.service = ServiceSettings::read(files);
   found.billing = billing::Settings::read(files);
   const Yaml root = files.main();
   found.has_policy = root.has("policy");

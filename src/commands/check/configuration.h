@@ -2,7 +2,7 @@
 
 #include "commands/health/health.h"
 #include "commands/init/wiring.h"
-#include "core/http/settings.h"
+#include "core/config/service_settings.h"
 #include "server/billing/settings.h"
 
 namespace steward::site {
@@ -11,7 +11,7 @@ namespace steward::site {
 struct Configuration {
   node_tools::NodeConfig node;
   resctrl::Settings resctrl;
-  http::Settings service;
+  ServiceSettings service;
   std::optional<billing::Settings> billing;
   bool has_policy = false;
   bool has_metrics = false;

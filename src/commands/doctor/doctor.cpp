@@ -92,14 +92,16 @@ std::vector<Finding> sit(const Exam& exam, const Host& host) {
   };
   const std::string name(exam.name);
   try {
-    std::vector<Finding> findings;
-    for (const Json answer = Json::parse(in_child(work, kPatience));
-         const Json& each : answer.items) {
-      const auto grade = std::ranges::find(kGradeNames, each["status"].text) - kGradeNames.begin();
-      findings.push_back(
-          {name, static_cast<Grade>(grade), each["message"].text, each["remedy"].text});
-    }
-    return findings;
+    return read_json(in_child(work, kPatience), [&](const Json& answer) {
+      std::vector<Finding> findings;
+      for (const Json& each : answer) {
+        const auto grade =
+            std::ranges::find(kGradeNames, each.value("status", "")) - kGradeNames.begin();
+        findings.push_back(
+            {name, static_cast<Grade>(grade), each.at("message"), each.value("remedy", "")});
+      }
+      return findings;
+    });
   } catch (const Error& error) {
     return {{name, Grade::fault, fmt::format("this could not be checked: {}", error.what()),
              "remove that cause, such as a file system or a server that hangs, and try again"}};

@@ -66,7 +66,7 @@ bool JobCosts::is_configured() {
     ConfigFiles files(find_config(slurm::slurm_conf_path()));
     if (file_exists(files.main_path()) &&
         (files.main()["billing"] || files.main()["service"]["address"]))
-      address_ = http::Settings::read(files).address;
+      address_ = ServiceSettings::read(files).address;
   }
   return address_.has_value();
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/jobinfo/views.h"
-#include "core/http/settings.h"
+#include "core/config/service_settings.h"
 
 namespace steward::tools {
 

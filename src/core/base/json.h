@@ -1,27 +1,32 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <nlohmann/json.hpp>
 
+#include "core/base/error.h"
 #include "core/base/text.h"
 
 namespace steward {
 
-/// A parsed JSON value, for small documents. What is missing or null reads as empty.
-struct Json {
-  std::string key;   ///< If it is a member of an object.
-  std::string text;  ///< A string, a whole number, `true` or `false`.
-  std::vector<Json> items;
+using Json = nlohmann::json;
 
-  /// Throws if it is not JSON.
-  static Json parse(std::string_view document);
+/// Parses a small document and returns what `read` makes of it. A syntax error, a missing key and a
+/// value of the wrong type are all thrown as an Error.
+template <class Read>
+auto read_json(std::string_view text, const Read& read) {
+  try {
+    return read(Json::parse(text));
+  } catch (const Json::exception& error) {
+    throw Error("unexpected JSON: {}", printable(truncate(error.what(), 200)));
+  }
+}
 
-  const Json& operator[](std::string_view name) const;
-  /// 0 if it is empty. Throws if it is anything but a whole number.
-  int64_t integer() const;
-  Strings texts() const;
-};
+/// A Decimal, which JSON holds as a string so that no reader rounds it.
+template <class Value>
+Value decimal_in(const Json& json) {
+  const auto text = json.get<std::string>();
+  const auto value = Value::parse(text);
+  if (!value) throw Error("{} is not an amount", excerpt(text));
+  return *value;
+}
 
 }  // namespace steward

@@ -23,6 +23,9 @@ std::vector<std::string_view> fields_of(std::string_view text, char separator);
 /// Unlike split, this keeps empty lines. A final newline starts no further one.
 std::vector<std::string_view> lines_of(std::string_view text);
 
+/// With every `from` replaced by `to`.
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
+
 std::string lowercase(std::string_view text);
 
 /// A whole decimal number and nothing else.

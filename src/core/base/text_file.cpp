@@ -1,7 +1,5 @@
 #include "core/base/text_file.h"
 
-#include <iconv.h>
-
 #include "core/base/error.h"
 #include "core/base/text.h"
 
@@ -11,66 +9,49 @@ namespace {
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
-/// What Notepad calls "Unicode", and PowerShell's `>` writes.
-std::string from_utf16(const std::string& path, std::string bytes) {
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) == -1) throw Error("{}: save it as UTF-8", path);
-  std::string text(bytes.size() * 2, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left != 0) throw Error("{}: broken UTF-16; save it as UTF-8", path);
-  text.resize(text.size() - out_left);
-  return text;
+bool is_utf8(std::string_view text) {
+  while (const size_t length = utf8_length(text)) text.remove_prefix(length);
+  return text.empty();
+}
+
+/// Each of these looks right in an editor, and would silently change a name or a value.
+std::string_view invisible_mistake_in(std::string_view line) {
+  if (line.find('\r') != std::string_view::npos)
+    return "a carriage return inside a line; save the file with LF or CRLF line ends";
+  const std::string_view before_comment = line.substr(0, line.find('#'));
+  if (!is_utf8(before_comment)) return "this line is not UTF-8; save the file as UTF-8";
+  if (before_comment.find(kNoBreakSpace) != std::string_view::npos)
+    return "a no-break space (U+00A0); replace it with an ordinary space";
+  return "";
 }
 
 }  // namespace
 
 TextFile TextFile::decode(std::string path, std::string_view bytes) {
-  std::string converted;
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    converted = from_utf16(path, std::string(bytes));
-    bytes = converted;
+  TextFile file = decode_for_shell(std::move(path), bytes);
+  for (int number = 1; const std::string_view line : lines_of(file.text)) {
+    if (const std::string_view mistake = invisible_mistake_in(line); !mistake.empty())
+      throw Error("{}:{}: {}", file.path, number, mistake);
+    ++number;
   }
-  std::string text;
-  text.reserve(bytes.size());
-  while (!bytes.empty()) {
-    size_t length = 1;
-    if (bytes[0] == '\0') {
-      throw Error("{}:{}: a NUL byte; this is not a text file", path,
-                  std::ranges::count(text, '\n') + 1);
-    }
-    if (bytes[0] == '\r') {
-      text += '\n';
-      length = bytes.starts_with("\r\n") ? 2 : 1;
-    } else if (bytes.starts_with(kByteOrderMark)) {  // Also in mid-file, where files were joined.
-      length = kByteOrderMark.size();
-    } else if (bytes.starts_with(kNoBreakSpace)) {  // Pasted from a web page.
-      text += ' ';
-      length = kNoBreakSpace.size();
-    } else {
-      text += bytes[0];
-    }
-    bytes.remove_prefix(length);
-  }
-  return {std::move(path), std::move(text)};
+  return file;
 }
 
 TextFile TextFile::decode_for_shell(std::string path, std::string_view bytes) {
-  const bool is_old_mac =
-      bytes.find('\n') == std::string_view::npos && bytes.find('\r') != std::string_view::npos;
-  if (is_old_mac || bytes.find('\0') != std::string_view::npos)
-    return decode(std::move(path), bytes);
+  if (const size_t nul = bytes.find('\0'); nul != std::string_view::npos) {
+    throw Error("{}:{}: a NUL byte, so the file is UTF-16 or not text; save it as UTF-8", path,
+                std::ranges::count(bytes.substr(0, nul), '\n') + 1);
+  }
   std::string text;
   text.reserve(bytes.size());
   for (std::string_view line : fields_of(bytes, '\n')) {
-    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    // Where files were joined, any line can start with one.
+    while (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     text.append(line.substr(0, line.find_last_not_of('\r') + 1)).append("\n");
   }
   text.pop_back();
+  if (text.find('\n') == std::string::npos && text.find('\r') != std::string::npos)
+    throw Error("{}:1: the lines end in CR only; save the file with LF or CRLF line ends", path);
   return {std::move(path), std::move(text)};
 }
 

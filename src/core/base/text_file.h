@@ -6,16 +6,16 @@
 
 namespace steward {
 
-/// A file that a person wrote, with the traces of their editor gone: UTF-8 without a byte-order
-/// mark, and "\n" at the end of lines.
+/// A file that a person wrote: UTF-8 without a byte-order mark, with "\n" at the end of each line.
 struct TextFile {
   std::string path;
   std::string text;
 
-  /// Throws if the bytes are not text.
+  /// Removes byte-order marks and the CR of CRLF. Throws, with the line, for another encoding,
+  /// other line ends, or a no-break space. Text after a `#` may have any encoding.
   static TextFile decode(std::string path, std::string_view bytes);
-  /// The same, but a no-break space or a carriage return inside a line stays, as it may be in a
-  /// file's name or a pattern.
+  /// The same, but a line may hold any byte except NUL, as a file name or a pattern in a script
+  /// may.
   static TextFile decode_for_shell(std::string path, std::string_view bytes);
 };
 

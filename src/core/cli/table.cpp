@@ -65,14 +65,16 @@ std::string Table::serialized() const {
 }
 
 Table Table::deserialize(std::string_view text) {
-  const Json json = Json::parse(text);
-  Table table{
-      .totals = json["totals"].texts(), .notes = json["notes"].texts(), .next = json["next"].text};
-  for (const Json& column : json["columns"].items) {
-    table.columns.push_back({printable(column["name"].text), column["number"].text == "true",
-                             column["detail"].text == "true"});
-  }
-  for (const Json& row : json["rows"].items) table.rows.push_back(row.texts());
+  Table table = read_json(text, [](const Json& json) {
+    Table read{.rows = json.at("rows"),
+               .totals = json.at("totals"),
+               .notes = json.at("notes"),
+               .next = json.at("next")};
+    for (const Json& column : json.at("columns"))
+      read.columns.push_back({printable(column.at("name").get<std::string>()), column.at("number"),
+                              column.at("detail")});
+    return read;
+  });
   const auto fits = [&](const Strings& row) { return row.size() == table.columns.size(); };
   if (!std::ranges::all_of(table.rows, fits) || !(table.totals.empty() || fits(table.totals)))
     throw Error("a table has a row that does not fit its columns");

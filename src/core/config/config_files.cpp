@@ -22,21 +22,32 @@ std::string find_config(std::string_view slurm_conf) {
 }
 
 Yaml ConfigFiles::main() {
-  const TextFile file = TextFile::decode(main_path_, bytes_of(main_path_, kLargestFile));
+  const TextFile file = decode(main_path_, bytes_of(main_path_, kLargestFile));
   Yaml root = Yaml::parse(file, was_accepted_);
-  root.allow_only({"policy", "node", "health", "resctrl", "service", "billing", "metrics"});
   if (!root && !was_accepted_)
     root.fail("the file is empty. If that is meant, write 'policy: {{rules: []}}' in it");
   return root;
 }
 
-std::string ConfigFiles::service_state() {
-  return resolve(main()["service"]["state"].text_or("/var/lib/steward"));
+ConfigFiles ConfigFiles::accepted_copy() const {
+  ConfigFiles copy(main_path_, contents_);
+  copy.was_accepted_ = true;
+  return copy;
+}
+
+TextFile ConfigFiles::decode(const std::string& path, std::string_view bytes) const {
+  if (!was_accepted_) return TextFile::decode(path, bytes);
+  // Release 0.1.0 made these replacements, and the copies that it saved must still open.
+  std::string text(bytes);
+  for (const auto& [from, to] :
+       {std::pair("\r\n", "\n"), {"\r", "\n"}, {"\xC2\xA0", " "}, {"\xEF\xBB\xBF", ""}})
+    text = replaced(text, from, to);
+  return {path, text};
 }
 
 TextFile ConfigFiles::read(const Yaml& key, std::string_view fallback, size_t limit) {
   const std::string path = resolve(key.text_or(fallback));
-  return TextFile::decode(path, read_bytes(key, path, limit));
+  return decode(path, read_bytes(key, path, limit));
 }
 
 const std::string& ConfigFiles::read_bytes(const Yaml& key, const std::string& path, size_t limit) {

@@ -35,15 +35,16 @@ class ConfigFiles {
   void supply_main(std::string text) {
     contents_[main_path_] = text.empty() ? "{}" : std::move(text);
   }
-  /// For the saved copy of a policy that was in force: see Yaml::parse.
-  void mark_accepted() { was_accepted_ = true; }
+  /// A copy of files that were in force. An earlier release may have accepted them by less strict
+  /// rules, so the copy is read with the meaning that it had then.
+  ConfigFiles accepted_copy() const;
   bool was_accepted() const { return was_accepted_; }
 
-  /// steward.yaml, with the names of its sections checked. An empty file is an error: it is what a
-  /// write to a full disk leaves.
+  /// All of steward.yaml; Section::read gives one section. An empty file is an error, because a
+  /// write to a full disk leaves one.
   Yaml main();
-  /// The folder in which stewardd keeps its files.
-  std::string service_state();
+  /// TextFile::decode, except for an accepted copy.
+  TextFile decode(const std::string& path, std::string_view bytes) const;
   /// A path as written in steward.yaml, made to start from its folder.
   std::string resolve(std::string_view path) const { return path_beside(main_path_, path); }
   /// The file that `key` names, or `fallback`. If it cannot be read, the error points at `key`.

@@ -1,5 +1,6 @@
 #include "core/config/yaml.h"
 
+#include "core/base/size.h"
 #include "core/config/yaml_tree.h"
 
 namespace steward {
@@ -144,16 +145,9 @@ uint64_t Yaml::job_minutes() const {
 
 uint64_t Yaml::size_or(uint64_t fallback) const {
   if (!*this) return fallback;
-  const std::string word = lowercase(text());
-  const size_t digits = std::min(word.find_first_not_of("0123456789"), word.size());
-  const std::string_view unit =
-      digits == word.size() ? "m" : trim(std::string_view(word).substr(digits));
-  const size_t power = std::string_view("kmgt").find(unit.substr(0, 1));
-  const auto count = parse_number(word.substr(0, digits));
-  if (!count || *count >= (1U << 23) || unit.empty() || power == std::string_view::npos ||
-      !contains(Strings{"", "b", "ib"}, unit.substr(1)))
-    fail_expecting("a size such as 256M or 2G");
-  return *count << (10 * (power + 1));
+  const auto bytes = parse_size(text(), 'M');
+  if (!bytes) fail_expecting("a size such as 256M or 2G");
+  return static_cast<uint64_t>(*bytes);
 }
 
 size_t Yaml::choice(const std::vector<std::string_view>& words) const {

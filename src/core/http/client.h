@@ -3,7 +3,7 @@
 #include <chrono>
 #include <optional>
 
-#include "core/http/settings.h"
+#include "core/config/service_settings.h"
 
 namespace steward::http {
 

@@ -30,19 +30,33 @@ void write_rates(JsonWriter& json, const PartitionRates& rates) {
   });
 }
 
-template <class Value>
-Value read_decimal(const Json& json) {
-  const auto value = Value::parse(json.text);
-  if (!value) throw Error("{} is not an amount", excerpt(json.text));
-  return *value;
+PartitionRates read_rates(const Json& json) {
+  PartitionRates rates{.price = decimal_in<Price>(json.at("price")),
+                       .weights = json.value("weights", "")};
+  for (const auto& [name, member] : kCounts)
+    rates.*member = json.value(std::string(name), uint64_t{0});
+  return rates;
 }
 
-PartitionRates read_rates(const Json& json) {
-  PartitionRates rates{.price = read_decimal<Price>(json["price"]),
-                       .weights = json["weights"].text};
-  for (const auto& [name, member] : kCounts)
-    rates.*member = parse_number(json[name].text).value_or(0);
-  return rates;
+Budget read_budget(const Json& json) {
+  const auto* combine = std::ranges::find(kCombineNames, json.value("combine", ""));
+  if (json.value("version", uint64_t{0}) != kFormatVersion || combine == kCombineNames.end())
+    throw Error("the file is not a budget of version {}", kFormatVersion);
+  Budget budget{.time = json.at("time"),
+                .recent_since = json.at("recent_since"),
+                .tariff = {.currency = json.at("currency"),
+                           .combine = static_cast<Tariff::Combine>(combine - kCombineNames.begin()),
+                           .elsewhere = read_rates(json.at("elsewhere"))},
+                .tree = {json.value("parents", decltype(AccountTree::parents)())},
+                .ledger = json.value("ledger", "")};
+  for (const auto& [name, rates] : json.at("partitions").items())
+    budget.tariff.partitions[name] = read_rates(rates);
+  for (const auto& [qos, factor] : json.at("usage_factors").items())
+    budget.tariff.usage_factors[qos] = decimal_in<Factor>(factor);
+  for (const auto& [name, funds] : json.at("accounts").items())
+    budget.accounts[name] = {decimal_in<Money>(funds.at("settled")),
+                             decimal_in<Money>(funds.at("recent"))};
+  return budget;
 }
 
 }  // namespace
@@ -77,26 +91,6 @@ void Budget::write(JsonWriter& json) const {
   });
 }
 
-Budget Budget::parse(std::string_view text) {
-  const Json json = Json::parse(text);
-  const auto* combine = std::ranges::find(kCombineNames, json["combine"].text);
-  if (json["version"].integer() != kFormatVersion || combine == kCombineNames.end())
-    throw Error("it is not a budget of version {}", kFormatVersion);
-  Budget budget{.time = json["time"].integer(),
-                .recent_since = json["recent_since"].integer(),
-                .tariff = {.currency = json["currency"].text,
-                           .combine = static_cast<Tariff::Combine>(combine - kCombineNames.begin()),
-                           .elsewhere = read_rates(json["elsewhere"])}};
-  for (const Json& each : json["partitions"].items)
-    budget.tariff.partitions[each.key] = read_rates(each);
-  for (const Json& each : json["usage_factors"].items)
-    budget.tariff.usage_factors[each.key] = read_decimal<Factor>(each);
-  for (const Json& each : json["accounts"].items)
-    budget.accounts[each.key] = {read_decimal<Money>(each["settled"]),
-                                 read_decimal<Money>(each["recent"])};
-  for (const Json& each : json["parents"].items) budget.tree.parents[each.key] = each.text;
-  budget.ledger = json["ledger"].text;
-  return budget;
-}
+Budget Budget::parse(std::string_view text) { return read_json(text, read_budget); }
 
 }  // namespace steward

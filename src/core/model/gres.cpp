@@ -3,6 +3,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "core/base/size.h"
 #include "core/base/text.h"
 #include "core/model/arithmetic.h"
 
@@ -26,11 +27,10 @@ Number parse_count(std::string_view text) {
   const std::string_view suffix = end;
   if (suffix.empty()) return count;
 
-  const size_t power = std::string_view("kmgtp").find(suffix[0]);
+  const int power = power_of_unit(suffix[0]).value_or(0);
   const std::string_view unit = suffix.substr(1);
-  if (power == std::string_view::npos || !(unit.empty() || unit == "b" || unit == "ib"))
-    return std::nullopt;
-  for (size_t i = 0; i <= power; ++i) count *= unit == "b" ? 1000U : 1024U;
+  if (power < 1 || power > 5 || !(unit.empty() || unit == "b" || unit == "ib")) return std::nullopt;
+  for (int i = 0; i < power; ++i) count *= unit == "b" ? 1000U : 1024U;
   return count;
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/base/size.h"
 #include "core/model/arithmetic.h"
 #include "core/model/gres.h"
 
@@ -98,8 +99,7 @@ std::string Quantity::format(double amount) const {
   if (amount >= 0x1p63) return "an unlimited amount";
   if (unit == minutes) return format_minutes(static_cast<uint64_t>(amount));
   if (unit == count) return fmt::format("{}", std::round(amount * 100) / 100);
-  const auto whole = static_cast<uint64_t>(amount);
-  return whole % 1024 == 0 ? fmt::format("{}G", whole / 1024) : fmt::format("{}M", whole);
+  return mebibytes_text(static_cast<uint64_t>(amount));
 }
 
 std::string Quantity::with_noun(double amount) const {

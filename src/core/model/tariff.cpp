@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/base/size.h"
 #include "core/model/arithmetic.h"
 #include "core/model/gres.h"
 #include "core/model/job_allocation.h"
@@ -91,9 +92,8 @@ Allocation largest_allocation(const JobSpec& job, const Partition& partition,
 double weight_of(const std::string& text, bool counts_mebibytes) {
   char* suffix = nullptr;
   const double weight = std::strtod(text.c_str(), &suffix);
-  const size_t power = std::string_view("kmgtp").find(*suffix);
-  if (power == std::string_view::npos) return weight;
-  return weight / std::pow(1024.0, static_cast<double>(power) + (counts_mebibytes ? -1 : 1));
+  const int power = power_of_unit(*suffix).value_or(0);
+  return power == 0 ? weight : std::ldexp(weight, -10 * (power - (counts_mebibytes ? 2 : 0)));
 }
 
 /// `name` is `gpu` or `gpu:a100`. A job that names no type may be given any.

@@ -7,8 +7,8 @@
 
 #include "build_info.h"
 #include "core/base/log.h"
+#include "core/config/service_settings.h"
 #include "core/http/server.h"
-#include "core/http/settings.h"
 #include "entry/stewardd/budget_scope.h"
 #include "entry/stewardd/monitoring.h"
 #include "server/billing/commands.h"
@@ -19,13 +19,13 @@ namespace steward::tools {
 namespace {
 
 struct Configuration {
-  http::Settings service;
+  ServiceSettings service;
   std::optional<billing::Settings> billing;
   std::optional<metrics::Settings> metrics;
 
   static Configuration read(const std::string& path) {
     ConfigFiles files(path);
-    Configuration found{http::Settings::read(files), billing::Settings::read(files)};
+    Configuration found{ServiceSettings::read(files), billing::Settings::read(files)};
     // Billing alone may listen for login nodes, and must not show them the cluster unasked.
     if (files.main().has("metrics") || !found.billing)
       found.metrics = metrics::Settings::read(files);
@@ -45,7 +45,7 @@ void to_stderr(log::Level level, const std::string& line) {
                line.c_str());
 }
 
-void reload(const std::string& path, const http::Settings& running, Parts& parts) {
+void reload(const std::string& path, const ServiceSettings& running, Parts& parts) {
   try {
     Configuration next = Configuration::read(path);
     if (next.service.listen != running.listen || next.service.state != running.state)
@@ -99,7 +99,7 @@ void serve(const std::string& path) {
 
   const Configuration configuration = Configuration::read(path);
   slurm::client_settings();
-  const http::Settings& service = configuration.service;
+  const ServiceSettings& service = configuration.service;
   Parts parts;
   if (configuration.billing)
     parts.office.emplace(service.state, *configuration.billing, budget_scope_in(path));

@@ -1,6 +1,7 @@
 #include "node/gate/settings.h"
 
 #include "core/base/shell_words.h"
+#include "core/config/section.h"
 
 namespace steward::node {
 namespace {
@@ -31,9 +32,12 @@ std::vector<Hook> read_hooks(const Yaml& list, const ConfigFiles& files) {
 
 }  // namespace
 
+const Section kNodeSection("node",
+                           {"scratch", "keep_failed", "pbs_environment", "on_start", "on_end"},
+                           [](ConfigFiles& files) { Settings::read(files); });
+
 Settings Settings::read(ConfigFiles& files) {
-  const Yaml section = files.main()["node"];
-  section.allow_only({"scratch", "keep_failed", "pbs_environment", "on_start", "on_end"});
+  const Yaml section = kNodeSection.read(files);
   Settings settings{.keep_failed = section["keep_failed"].duration_or({}),
                     .pbs_environment = section["pbs_environment"].flag_or(false),
                     .on_start = read_hooks(section["on_start"], files),

@@ -1,4 +1,5 @@
 #include "node/health/settings.h"
+#include "core/config/section.h"
 
 namespace steward::health {
 namespace {
@@ -16,11 +17,12 @@ TrialLimit read_trial_limit(const Yaml& value) {
 
 }  // namespace
 
+const Section kHealthSection("health", {"file", "timeout", "trial_limit"},
+                             [](ConfigFiles& files) { Settings::read(files); });
+
 Settings Settings::read(ConfigFiles& files) {
-  const Yaml root = files.main();
-  const Yaml section = root["health"];
-  section.allow_only({"file", "timeout", "trial_limit"});
-  Settings settings{.is_given = root.has("health")};
+  const Yaml section = kHealthSection.read(files);
+  Settings settings{.is_given = kHealthSection.is_in(files)};
   settings.file = files.resolve(section["file"].text_or(settings.file));
   settings.timeout = section["timeout"].duration_or(settings.timeout);
   if (settings.timeout >= std::chrono::minutes(1))

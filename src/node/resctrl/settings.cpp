@@ -1,6 +1,7 @@
 #include "node/resctrl/settings.h"
 
 #include "core/base/decimal.h"
+#include "core/config/section.h"
 #include "node/resctrl/schemata_reader.h"
 
 namespace steward::resctrl {
@@ -179,9 +180,12 @@ void read_section(const Yaml& section, const TextFile& file, Settings& settings)
 
 }  // namespace
 
+const Section kResctrlSection("resctrl",
+                              {"file", "groups", "mount_options", "peak_bandwidth", "monitor"},
+                              [](ConfigFiles& files) { Settings::read(files); });
+
 Settings Settings::read(ConfigFiles& files, const std::string& file) {
-  const Yaml section = files.main()["resctrl"];
-  section.allow_only({"file", "groups", "mount_options", "peak_bandwidth", "monitor"});
+  const Yaml section = kResctrlSection.read(files);
   Settings settings{
       .file = file.empty() ? files.resolve(section["file"].text_or("resctrl.yaml")) : file,
       .is_given = section.entries().size() > (section.has("file") ? 1U : 0U)};
@@ -190,13 +194,13 @@ Settings Settings::read(ConfigFiles& files, const std::string& file) {
       error != 0 && (error != ENOENT || !file.empty()))
     throw SystemError(error, "cannot open", settings.file);
   if (const std::string* bytes = files.bytes_if_any(settings.file, ConfigFiles::kLargestFile)) {
-    read_slurms_file(TextFile::decode(settings.file, *bytes), settings);
+    read_slurms_file(files.decode(settings.file, *bytes), settings);
     settings.is_given = true;
   } else if (section["file"]) {
     settings.warnings.push_back(fmt::format("there is no {} on this machine", settings.file));
   }
   const std::string& path = files.main_path();
-  read_section(section, TextFile::decode(path, files.contents().at(path)), settings);
+  read_section(section, files.decode(path, files.contents().at(path)), settings);
   return settings;
 }
 

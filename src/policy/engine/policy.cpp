@@ -1,6 +1,7 @@
 #include "policy/engine/policy.h"
 
 #include <utility>
+#include "core/config/section.h"
 #include "policy/engine/script.h"
 
 namespace steward::policy {
@@ -84,11 +85,12 @@ std::string optional_path(const Yaml& key, const ConfigFiles& files) {
 
 }  // namespace
 
+/// Loading the policy runs the site's Lua, so only the commands that need it do so.
+const Section kPolicySection("policy", {"rules", "log", "stats"}, nullptr);
+
 Policy Policy::load(ConfigFiles& files) {
-  const Yaml root = files.main();
-  const Yaml section = root["policy"];
-  section.allow_only({"rules", "log", "stats"});
-  refuse_open_end(root, "policy", files);
+  const Yaml section = kPolicySection.read(files);
+  refuse_open_end(files.main(), "policy", files);
   refuse_open_end(section, "rules", files);
   const Yaml rules = section["rules"];
   if (rules && !rules.is_list()) rules.fail("'rules' is a list: begin each rule with '- use:'");

@@ -170,7 +170,7 @@ int from_json(lua_State* lua) {
 int from_yaml(lua_State* lua) {
   using Tree = std::shared_ptr<const Yaml::Node>;
   const auto parse = [](std::string_view text, Tree& tree) {
-    tree = parse_yaml_tree(TextFile::decode("the YAML", text));
+    tree = parse_yaml_tree(TextFile::decode_for_shell("the YAML", text));
   };
   return convert<Tree>(lua, parse, [&](const Tree& tree) { push_yaml(lua, *tree); });
 }

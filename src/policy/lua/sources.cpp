@@ -8,7 +8,7 @@ namespace {
 /// Unlike other files, Lua keeps its bytes as they are: a string may hold any.
 std::string without_editor_marks(const std::string& path, std::string bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    bytes = TextFile::decode(path, bytes).text;
+    throw Error("{}:1: the file is UTF-16; save it as UTF-8", path);
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   if (bytes.starts_with('#')) bytes.insert(0, "--");
   return bytes;

@@ -1,5 +1,6 @@
 // Tells the submitter the most that a job may cost, and rejects it if its account has less left.
 // Balances and prices come from stewardd's snapshot, so nothing here waits for stewardd.
+#include "core/config/service_settings.h"
 #include "policy/engine/rule.h"
 
 namespace steward::policy {
@@ -10,7 +11,7 @@ using namespace std::chrono_literals;
 class BudgetRule final : public Rule {
  public:
   BudgetRule(const Yaml& settings, ConfigFiles& files)
-      : source_{fmt::format("{}/{}", files.service_state(), Budget::kFileName),
+      : source_{fmt::format("{}/{}", ServiceSettings::state_directory(files), Budget::kFileName),
                 settings["reserve_for"].duration_or(10min)},
         is_quiet_(settings["quiet"].flag_or(false)) {
     if (source_.stale_after < 1s) settings["reserve_for"].fail("'reserve_for' is at least 1s");

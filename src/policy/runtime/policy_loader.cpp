@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "policy/runtime/saved_policy.h"
+#include "core/config/last_good.h"
 
 namespace steward::policy {
 namespace {
@@ -92,7 +92,7 @@ bool PolicyLoader::follow() {
 std::string PolicyLoader::loss_in(const Attempt& attempt) const {
   if (good_) return find_loss(attempt.files, *attempt.result.policy, *good_);
   try {
-    return find_loss(attempt.files, *attempt.result.policy, read_saved_policy(saved_path_));
+    return find_loss(attempt.files, *attempt.result.policy, read_last_good(saved_path_));
   } catch (const Error&) {
     return "";  // There is nothing to compare them with.
   }
@@ -135,10 +135,7 @@ bool PolicyLoader::reload() {
 void PolicyLoader::fall_back() {
   try {
     if (!good_ && !file_exists(saved_path_)) return;
-    ConfigFiles copy =
-        good_ ? ConfigFiles(good_->main_path(), good_->contents()) : read_saved_policy(saved_path_);
-    copy.mark_accepted();
-    Attempt attempt(std::move(copy));
+    Attempt attempt(good_ ? good_->accepted_copy() : read_last_good(saved_path_));
     if (!attempt.result.policy) throw Error("{}", attempt.result.error);
     watched_.insert(attempt.files.stamps().begin(), attempt.files.stamps().end());
     // Otherwise the one in force stays, with whatever its scripts remember.
@@ -154,7 +151,7 @@ void PolicyLoader::save() {
   if (!good_) return;
   try {
     make_directory(folder_of(saved_path_));
-    save_policy(saved_path_, *good_);
+    save_last_good(saved_path_, *good_);
     is_saved_ = true;
     save_failure_.clear();
   } catch (const Error& error) {

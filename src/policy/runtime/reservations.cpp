@@ -34,14 +34,12 @@ std::string Reservations::to_json(const List& list) {
 }
 
 Reservations::List Reservations::from_json(std::string_view text) {
-  List list;
-  const Json json = Json::parse(text);
-  for (const Json& each : json.items) {
-    const auto amount = Money::parse(each["amount"].text);
-    if (!amount) throw Error("{} is not an amount", excerpt(each["amount"].text));
-    list.push_back({each["time"].integer(), each["accounts"].texts(), *amount});
-  }
-  return list;
+  return read_json(text, [](const Json& json) {
+    List list;
+    for (const Json& each : json)
+      list.push_back({each.at("time"), each.at("accounts"), decimal_in<Money>(each.at("amount"))});
+    return list;
+  });
 }
 
 bool Reservations::is_in_snapshot(const Reservation& reservation) const {

@@ -6,6 +6,7 @@
 #include "server/billing/usage_factors.h"
 #include "slurm/client/cluster_queries.h"
 #include "slurm/client/queue.h"
+#include "slurm/client/tariff.h"
 
 namespace steward::billing {
 namespace {

@@ -42,10 +42,7 @@ std::string Request::serialized() const {
 }
 
 Request Request::deserialize(std::string_view text) {
-  Request request;
-  const Json json = Json::parse(text);
-  for (const Json& field : json.items) request.fields[field.key] = field.text;
-  return request;
+  return read_json(text, [](const Json& json) { return Request{json}; });
 }
 
 }  // namespace steward::billing

@@ -1,4 +1,5 @@
 #include "server/billing/settings.h"
+#include "core/config/section.h"
 
 namespace steward::billing {
 namespace {
@@ -65,11 +66,12 @@ Price PriceList::highest_from(std::string_view partition, UnixTime time) const {
   return highest;
 }
 
+const Section kBillingSection("billing", {"currency", "price", "prices", "interval", "publish"},
+                              [](ConfigFiles& files) { Settings::read(files); });
+
 std::optional<Settings> Settings::read(ConfigFiles& files) {
-  const Yaml root = files.main();
-  if (!root.has("billing")) return std::nullopt;
-  const Yaml section = root["billing"];
-  section.allow_only({"currency", "price", "prices", "interval", "publish"});
+  if (!kBillingSection.is_in(files)) return std::nullopt;
+  const Yaml section = kBillingSection.read(files);
   Settings settings{.currency = section["currency"].text_or("SU"),
                     .interval = section["interval"].duration_or(10s)};
   if (settings.currency.empty() || settings.currency.size() > 32 ||

@@ -6,38 +6,33 @@
 namespace steward::metrics {
 namespace {
 
-std::vector<uint64_t> numbers_in(const Json& list) {
-  std::vector<uint64_t> numbers;
-  std::ranges::transform(list.items, std::back_inserter(numbers), &Json::integer);
-  return numbers;
+PolicyCounts::Counts counts_in(const Json& json, size_t bounds) {
+  PolicyCounts::Counts counts{.edited = json.value("edited", uint64_t{0}),
+                              .nanoseconds = json.at("ns"),
+                              .buckets = json.at("buckets")};
+  if (counts.buckets.size() != bounds + 1)
+    throw Error("the policy's statistics have {} buckets for {} bounds", counts.buckets.size(),
+                bounds);
+  for (const auto& [key, count] : json.items()) {
+    if (key != "edited" && key != "ns" && key != "buckets") counts.by_outcome[key] = count;
+  }
+  return counts;
 }
 
-PolicyCounts::Counts counts_in(const Json& json, size_t bounds) {
-  PolicyCounts::Counts counts{.edited = static_cast<uint64_t>(json["edited"].integer()),
-                              .nanoseconds = static_cast<uint64_t>(json["ns"].integer()),
-                              .buckets = numbers_in(json["buckets"])};
-  if (counts.buckets.size() != bounds + 1)
-    throw Error("the buckets of {} do not fit", excerpt(json.key));
-  for (const Json& member : json.items) {
-    if (member.key != "edited" && member.key != "ns" && member.key != "buckets")
-      counts.by_outcome[member.key] = member.integer();
-  }
+PolicyCounts read_statistics(const Json& json) {
+  if (json.value("version", 0) != 1) throw Error("the policy's statistics are not of version 1");
+  PolicyCounts counts{.started = json.at("started"),
+                      .state = json.at("policy"),
+                      .bounds = json.at("bucket_us"),
+                      .dropped_lines = json.value("/log/dropped"_json_pointer, uint64_t{0})};
+  counts.decisions = counts_in(json.at("decisions"), counts.bounds.size());
+  for (const auto& [rule, each] : json.at("rules").items())
+    counts.rules[rule] = counts_in(each, counts.bounds.size());
   return counts;
 }
 
 }  // namespace
 
-PolicyCounts PolicyCounts::parse(std::string_view text) {
-  const Json json = Json::parse(text);
-  if (json["version"].text != "1") throw Error("the policy's statistics are not of version 1");
-  PolicyCounts counts{.started = json["started"].integer(),
-                      .state = json["policy"].text,
-                      .bounds = numbers_in(json["bucket_us"]),
-                      .dropped_lines = static_cast<uint64_t>(json["log"]["dropped"].integer())};
-  counts.decisions = counts_in(json["decisions"], counts.bounds.size());
-  for (const Json& rule : json["rules"].items)
-    counts.rules[rule.key] = counts_in(rule, counts.bounds.size());
-  return counts;
-}
+PolicyCounts PolicyCounts::parse(std::string_view text) { return read_json(text, read_statistics); }
 
 }  // namespace steward::metrics

@@ -1,15 +1,17 @@
 #include "server/metrics/settings.h"
 
 #include <array>
+#include "core/config/section.h"
 
 namespace steward::metrics {
 
+const Section kMetricsSection("metrics", {"interval", "ganglia", "slurm_names", "reveal"},
+                              [](ConfigFiles& files) { Settings::read(files); });
+
 Settings Settings::read(ConfigFiles& files) {
   using namespace std::chrono_literals;
-  const Yaml root = files.main();
-  const Yaml section = root["metrics"];
-  section.allow_only({"interval", "ganglia", "slurm_names", "reveal"});
-  Settings settings;
+  const Yaml section = kMetricsSection.read(files);
+  Settings settings{.is_given = kMetricsSection.is_in(files)};
   settings.interval = section["interval"].duration_or(settings.interval);
   if (settings.interval < 100ms || settings.interval > 1h)
     section["interval"].fail("'interval' is from 100ms to 1h, as in 30s");
@@ -27,7 +29,7 @@ Settings Settings::read(ConfigFiles& files) {
     *flags.at(item.choice({"job_totals", "jobs", "nodes", "partitions", "usage", "users",
                            "accounts", "efficiency", "cost"})) = true;
   if (reveals_usage_and_cost) revealed.usage = settings.reveals_cost = true;
-  if (const Yaml path = root["policy"]["stats"])
+  if (const Yaml path = files.main()["policy"]["stats"])
     settings.policy_statistics = files.resolve(path.text());
   return settings;
 }

@@ -8,6 +8,7 @@ namespace steward::metrics {
 
 /// The `metrics` section of steward.yaml.
 struct Settings {
+  bool is_given = false;
   Milliseconds interval = std::chrono::seconds(30);
   std::vector<Address> ganglia;
   bool has_exporters_names = true;

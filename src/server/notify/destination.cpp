@@ -54,7 +54,8 @@ Destination Destination::read(const Yaml& section, ConfigFiles& files) {
 
 std::string Destination::password() const {
   if (password_file.empty()) return "";
-  const std::string text = TextFile::decode(password_file, read_file(password_file, 4096)).text;
+  const std::string text =
+      TextFile::decode_for_shell(password_file, read_file(password_file, 4096)).text;
   const std::vector<std::string_view> lines = split(text, "\n");
   if (lines.size() != 1) throw Error("{} must hold the password, on one line", password_file);
   return std::string(lines[0]);

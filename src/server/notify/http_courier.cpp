@@ -26,6 +26,8 @@ std::string envelope(const Message& message, const std::string& routing_key) {
   return text;
 }
 
+bool is_routed(const Json& reply) { return reply.value("routed", false); }
+
 class HttpCourier final : public Courier {
  public:
   HttpCourier(const Destination& destination, const std::string& password, Milliseconds timeout,
@@ -78,8 +80,7 @@ class HttpCourier final : public Courier {
         connection_.post(is_rabbitmq_ ? envelope(message, routing_key) : message.body, lines);
     if (reply.status / 100 != 2)
       return fmt::format("HTTP status {}: {}", reply.status, excerpt(reply.body));
-    if (is_rabbitmq_ && Json::parse(reply.body)["routed"].text != "true")
-      return "no queue takes it";
+    if (is_rabbitmq_ && !read_json(reply.body, is_routed)) return "no queue takes it";
     return "";
   }
 

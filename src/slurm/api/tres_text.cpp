@@ -1,8 +1,8 @@
 #include "slurm/api/tres_text.h"
 
-#include <charconv>
 #include <cmath>
 
+#include "core/base/size.h"
 #include "core/base/text.h"
 
 namespace steward::slurm {
@@ -24,12 +24,8 @@ Number to_count(std::string_view value) {
 }
 
 Number to_size(std::string_view value, char unit) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(value.begin(), value.end(), number);
-  const size_t power = std::string_view("BKMGTPE").find(end == value.end() ? unit : *end);
-  if (error != std::errc() || power == std::string_view::npos) return std::nullopt;
-  const double bytes = std::ldexp(number, 10 * static_cast<int>(power));
-  return bytes >= 0 && bytes < 0x1p62 ? Number(std::llround(bytes)) : std::nullopt;
+  const auto bytes = parse_size(value, unit);
+  return bytes ? Number(std::llround(*bytes)) : std::nullopt;
 }
 
 uint64_t gpus_in(const char* list) {

@@ -3,16 +3,13 @@
 #include <functional>
 
 #include "core/model/job_run.h"
-#include "core/model/tariff.h"
+#include "core/model/money.h"
 
 // What billing asks of the controller. Each is an RPC, and throws if that fails.
 namespace steward::slurm {
 
 /// One at a time, as all of a large queue would take too much memory.
 void for_each_queued(const std::function<void(const QueuedJob&)>& visit);
-
-/// Without the prices, the currency and the usage factors.
-Tariff load_tariff();
 
 bool has_backup_controller();
 

@@ -28,9 +28,9 @@ bool is_directive(std::string_view line, std::string_view prefix) {
 }  // namespace
 
 Script::Script(std::string name, const std::string& bytes)
-    : name_(std::move(name)), text_(TextFile::decode(name_, bytes).text) {
+    : name_(std::move(name)), text_(TextFile::decode_for_shell(name_, bytes).text) {
   if (trim(text_).empty()) throw Error("{} is empty", name_);
-  body_ = TextFile::decode_for_shell(name_, bytes).text;
+  body_ = text_;
   // An editor or a here-document may leave blank lines above it.
   if (const size_t first = body_.find_first_not_of(" \t\n"); body_.compare(first, 2, "#!") == 0)
     body_.erase(0, first);

@@ -1,0 +1,70 @@
+#include "core/config/last_good.h"
+#include "core/config/section.h"
+#include "core/config/service_settings.h"
+#include "support.h"
+
+namespace steward::testing {
+namespace {
+
+using namespace std::string_literals;
+
+ConfigFiles config_with(const std::string& text) { return {"s.yaml", {{"s.yaml", text}}}; }
+
+std::string error_in_policy(const std::string& text) {
+  return error_of([&] {
+    ConfigFiles files = config_with(text);
+    policy::Policy::load(files);
+  });
+}
+
+TEST(Section, AProgramAcceptsASectionFromALaterRelease) {
+  for (const char* name : {"usage", "fleet", "notify", "portal", "agent", "store"})
+    EXPECT_EQ(error_in_policy(name + ": {interval: 5s}"s), "");
+}
+
+TEST(Section, AMisspelledOrUnindentedSectionIsNotTakenForAMissingOne) {
+  for (const char* name : {"polcy", "Policy", "policies"})
+    EXPECT_TRUE(has(error_in_policy(name + ": {rules: []}"s), "did you mean 'policy'?"));
+  EXPECT_TRUE(has(error_in_policy("policy:\nrules: [{use: deny}]"),
+                  "s.yaml:2: unknown key 'rules' at the top level; indent it under 'policy:'"));
+}
+
+TEST(Section, CheckingAllFindsUnknownSectionsAndMistakes) {
+  const auto check = [](const std::string& text) {
+    ConfigFiles files = config_with(text);
+    return error_of([&] { Section::check_all(files); });
+  };
+  EXPECT_EQ(check("service: {state: /srv}"), "");
+  EXPECT_TRUE(has(check("fleet: {}"), "s.yaml:1: unknown key 'fleet'"));
+  EXPECT_TRUE(has(check("service: {listen: 5}"), "a host and a port"));
+}
+
+TEST(LastGood, StaysInForceWhileTheFileIsBroken) {
+  std::optional<ConfigFiles> last_good;
+  const auto read = [&](const std::string& text) {
+    return read_or_last_good(config_with(text), last_good, ServiceSettings::state_directory);
+  };
+  EXPECT_EQ(read("{").value, std::nullopt);
+  EXPECT_EQ(read("service: {state: /a}").value, "/a");
+  const auto broken = read("service: {state: [");
+  EXPECT_EQ(broken.value, "/a");
+  EXPECT_TRUE(has(broken.error, "not valid YAML"));
+  EXPECT_EQ(read("service: {state: /b}").value, "/b");
+}
+
+TEST(LastGood, OpensTheEncodingsThatTheFirstReleaseSaved) {
+  const TemporaryFolder folder;
+  std::string utf16 = "\xFF\xFE";
+  for (const char letter : "service:\r\n  state: /a"s) utf16 += {letter, '\0'};
+  for (const std::string& text : {utf16, "service:\r  state:\xC2\xA0/a # \xE9\r"s}) {
+    write_file(
+        folder / "saved",
+        fmt::format("steward last good policy, format 1\n6\ns.yaml\n6\ns.yaml\n{}\n{}\n0\n\n",
+                    text.size(), text));
+    ConfigFiles files = read_last_good(folder / "saved");
+    EXPECT_EQ(ServiceSettings::state_directory(files), "/a");
+  }
+}
+
+}  // namespace
+}  // namespace steward::testing

@@ -35,7 +35,7 @@ The submit plugin, and stewardd, which keeps the ledger and serves metrics.
 Summary:        Steward's health checks, scratch and resctrl groups
 Requires:       steward = %{version}-%{release}, slurm-slurmd = %{slurm}
 %description node
-Health checks from nhc.conf, scratch folders, and resctrl groups.
+Health checks from nhc.conf, scratch directories, and resctrl groups.
 
 %package client
 Summary:        Steward's commands for users
@@ -55,7 +55,8 @@ qsub, qstat, pbsnodes and the rest, as links to steward-torque.
 
 # Where the system has no Chart.js 3: --define 'cmake_options -DSTEWARD_CHART_JS=FILE'
 %build
-cmake -S . -B build -DCMAKE_INSTALL_PREFIX=%{_prefix} -DSTEWARD_PLUGIN_DIR=%{plugins} %{?cmake_options}
+cmake -S . -B build -DCMAKE_INSTALL_PREFIX=%{_prefix} -DSTEWARD_PLUGIN_DIR=%{plugins} \
+  -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON %{?cmake_options}
 cmake --build build %{?_smp_mflags}
 
 %install

@@ -132,7 +132,7 @@ class Controller:
         if count in SAVED_QUEUES:
             self.steward("stop")
             (state / "job_state").write_bytes(SAVED_QUEUES[count])
-            for job in range(1, count + 1):  # Slurm fails a job whose folder is gone.
+            for job in range(1, count + 1):  # Slurm fails a job whose directory is gone.
                 (state / f"hash.{job % 10}/job.{job}").mkdir(parents=True)
         else:
             self.submit("good", count)

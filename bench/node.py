@@ -117,6 +117,6 @@ def sbatch() -> None:
         (lab.etc / "bare").mkdir()
         shutil.copy(lab.lab / "etc/slurm.conf", lab.etc / "bare")
         ours, bare = milliseconds(lab, 301, *(
-            ["env", f"SLURM_CONF={folder}/slurm.conf", "sbatch", "--hold", "--wrap", "true"]
-            for folder in (lab.lab / "etc", lab.etc / "bare")))
+            ["env", f"SLURM_CONF={directory}/slurm.conf", "sbatch", "--hold", "--wrap", "true"]
+            for directory in (lab.lab / "etc", lab.etc / "bare")))
         print(f"sbatch, median of 301: {ours:.2f} ms, and {bare:.2f} ms with no SPANK plugin")

@@ -2,8 +2,8 @@
 find_file(STEWARD_CHART_JS chart.min.js REQUIRED
   PATHS /usr/share/javascript/chart.js /usr/share/nodejs/chart.js/dist DOC "Chart.js 3, minified")
 
-function(steward_embed_page target folder)
-  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.html ${folder}/*.css ${folder}/*.js ${folder}/*.svg)
+function(steward_embed_page target directory)
+  file(GLOB files CONFIGURE_DEPENDS ${directory}/*.html ${directory}/*.css ${directory}/*.js ${directory}/*.svg)
   set(rows "")
   foreach(file ${files} ${STEWARD_CHART_JS})
     cmake_path(GET file FILENAME name)

@@ -1,7 +1,7 @@
-# Finds Slurm's public headers, libslurm, and the folders of its programs and plugins.
+# Finds Slurm's public headers, libslurm, and the directories of its programs and plugins.
 #
 #   SLURM_ROOT         the prefix of a Slurm that the site installed itself
-#   SLURM_INCLUDE_DIR  the folder that holds slurm/slurm.h, if it is elsewhere
+#   SLURM_INCLUDE_DIR  the directory that holds slurm/slurm.h, if it is elsewhere
 #
 # Defines the targets Slurm::headers and Slurm::library, and SLURM_LUA_VERSION if it has a Lua plugin.
 
@@ -15,17 +15,17 @@ else()
   set(where PATHS /usr /usr/local)
   set(sysconfdir /etc/slurm)
 endif()
-set(lib_folders lib/${CMAKE_LIBRARY_ARCHITECTURE} lib64 lib)
-set(plugin_folders ${lib_folders})
-list(TRANSFORM plugin_folders APPEND /slurm)
+set(lib_directories lib/${CMAKE_LIBRARY_ARCHITECTURE} lib64 lib)
+set(plugin_directories ${lib_directories})
+list(TRANSFORM plugin_directories APPEND /slurm)
 
 find_path(SLURM_INCLUDE_DIR slurm/slurm.h ${where} PATH_SUFFIXES include)
-find_library(SLURM_LIBRARY slurm ${where} PATH_SUFFIXES ${lib_folders})
+find_library(SLURM_LIBRARY slurm ${where} PATH_SUFFIXES ${lib_directories})
 find_path(SLURM_BIN_DIR sbatch ${where} PATH_SUFFIXES bin)
 find_path(SLURM_SBIN_DIR slurmctld ${where} PATH_SUFFIXES sbin)
 find_path(SLURM_PLUGIN_DIR auth_munge.so ${where}
-  PATH_SUFFIXES ${plugin_folders} lib/${CMAKE_LIBRARY_ARCHITECTURE}/slurm-wlm)
-set(SLURM_SYSCONFDIR ${sysconfdir} CACHE PATH "The folder in which this Slurm looks for slurm.conf")
+  PATH_SUFFIXES ${plugin_directories} lib/${CMAKE_LIBRARY_ARCHITECTURE}/slurm-wlm)
+set(SLURM_SYSCONFDIR ${sysconfdir} CACHE PATH "The directory in which this Slurm looks for slurm.conf")
 
 if(EXISTS ${SLURM_INCLUDE_DIR}/slurm/slurm_version.h)
   file(STRINGS ${SLURM_INCLUDE_DIR}/slurm/slurm_version.h line REGEX "define SLURM_VERSION_NUMBER")

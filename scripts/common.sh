@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Helpers for every script in this folder.
+# Helpers for every script in this directory.
 
 say() { printf '\033[1m==> %s\033[0m\n' "$*" | plain_unless_terminal >&2; }
 

@@ -4,11 +4,11 @@
 #include "slurm/lab/lab.h"
 
 // The subcommands of `steward`, once their options are parsed. Each returns the exit code.
-namespace steward::tools {
+namespace steward::commands {
 
 int check(const std::string& config);
 
-int init(const std::string& folder);
+int init(const std::string& directory);
 
 /// With no `config`, it takes the one that this host's daemons would.
 int doctor(const std::string& config, bool json);
@@ -54,9 +54,9 @@ int resctrl_apply(const ResctrlOptions& options);
 int resctrl_status(const ResctrlOptions& options);
 
 int lab_up(const lab::Options& options);
-/// With `own_lab`, or if none is up in the default folder, it starts one for as long as the command
-/// takes.
+/// With `own_lab`, or if none is up in the default directory, it starts one for as long as the
+/// command takes.
 int lab_run(lab::Options options, bool own_lab, const std::string& user, const Strings& command);
-int lab_down(const std::string& folder);
+int lab_down(const std::string& directory);
 
-}  // namespace steward::tools
+}  // namespace steward::commands

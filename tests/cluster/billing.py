@@ -22,7 +22,7 @@ class Background:
         self.lab, self.output = lab, lab.etc / f"{name}.out"
         with self.output.open("w") as output:
             self.process = subprocess.Popen(
-                [STEWARD, "lab", "run", "--dir", lab.folder, *(["--user", user] if user else []),
+                [STEWARD, "lab", "run", "--dir", lab.directory, *(["--user", user] if user else []),
                  "--", "sh", "-c", 'echo $$; exec "$@"', "-", *command],
                 stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=lab.etc)
         self.pid = until(lambda: re.match(r"(\d+)\n", self.log()))[1]
@@ -196,7 +196,7 @@ def cost(billing, seconds, factor, price):
 
 
 def sql(lab, statement):
-    return lab.succeed(f"mariadb --no-defaults -NB --socket={lab.folder}/run/mariadb.socket "
+    return lab.succeed(f"mariadb --no-defaults -NB --socket={lab.directory}/run/mariadb.socket "
                        "slurm_acct_db -e", f"SET sql_mode = ''; {statement}", user=None)
 
 

@@ -1,8 +1,21 @@
+import os
+
 import pytest
 
-from lab import EXAMPLES, Lab, has_several_users
+from lab import Lab, has_several_users
 
-ROUTES = {"plugin": [], "stock-lua": ["--stock-lua", EXAMPLES / "job_submit.lua"]}
+# A test may be skipped only for a reason that contains one of these texts.
+ALLOWED_SKIPS = [
+    "there is no guest kernel",
+    "STEWARD_NVIDIA does not name a checkout",
+    "is new in Slurm",
+    "this Slurm was packaged without it",
+    "this kernel has no",
+    "this machine has",
+]
+# CI runs as root and installs every viewer, so it must not skip for these reasons.
+if not os.environ.get("CI"):
+    ALLOWED_SKIPS += ["only as root", "'scripts/packages viewers' installs it"]
 
 
 def pytest_runtest_setup(item):
@@ -10,15 +23,17 @@ def pytest_runtest_setup(item):
         pytest.skip("a lab has several users only as root, with namespaces")
 
 
-@pytest.fixture(scope="module", params=ROUTES)
-def route(request):
-    """The lab's options for each way of getting the engine into slurmctld."""
-    return ROUTES[request.param]
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and not any(text in str(report.longrepr) for text in ALLOWED_SKIPS):
+        report.outcome = "failed"
+        report.longrepr = f"This skip is not in ALLOWED_SKIPS of conftest.py: {report.longrepr}"
 
 
 @pytest.fixture(scope="module")
-def lab(request, route):
+def lab(request):
     """A lab for the whole file, which may set LAB_OPTIONS and SLURM_CONF."""
-    options = [*route, *getattr(request.module, "LAB_OPTIONS", [])]
+    options = getattr(request.module, "LAB_OPTIONS", [])
     with Lab(*options, slurm_conf=getattr(request.module, "SLURM_CONF", "")) as started:
         yield started

@@ -10,7 +10,7 @@ import textwrap
 
 import pytest
 
-from lab import BUILD, PATIENCE, ROOT, STEWARD, Lab, public_folder, until
+from lab import BUILD, PATIENCE, ROOT, STEWARD, Lab, public_directory, until
 
 KERNEL = os.environ.get("STEWARD_KERNEL", "")
 INTEL, AMD = "Nehalem", "EPYC,topoext=on"
@@ -30,10 +30,10 @@ def slurms_file(cpu_only="MB:0=30;1=30", one="MB:0=35;1=35", two="MB:0=70;1=70",
 
 
 class Guest:
-    """Two sockets of four cores. `share` is a folder that the host and the guest can both write."""
+    """Two sockets of four cores. `share` is a directory that the host and the guest can both write."""
 
     def __init__(self, cpu=INTEL, kernel_arguments=""):
-        self.share, self.count = public_folder(), 0
+        self.share, self.count = public_directory(), 0
         self.qemu = subprocess.Popen(
             ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-m", "1536",
              "-accel", "tcg,thread=single",  # Eight threads would crowd out the other tests.
@@ -105,16 +105,16 @@ class GuestLab(Lab):
         if command == "up":
             for name, content in self.files.items():
                 self.write(name, content)
-            self.guest.succeed(f"mount --mkdir -t tmpfs -o mode=755 none {self.folder}")
+            self.guest.succeed(f"mount --mkdir -t tmpfs -o mode=755 none {self.directory}")
             arguments = arguments[2:]  # Its owner is no process of the guest.
-        words = [STEWARD, "lab", command, "--dir", self.folder, *arguments]
+        words = [STEWARD, "lab", command, "--dir", self.directory, *arguments]
         return self.guest.run(f"cd {self.etc}; exec {shlex.join(map(str, words))}")
 
     def root(self, script):
         return self.succeed("bash -ec", textwrap.dedent(script), user=None)
 
     def log(self, daemon="slurmctld"):
-        return self.guest.succeed(f"cat {self.folder}/log/{daemon}.log")
+        return self.guest.succeed(f"cat {self.directory}/log/{daemon}.log")
 
     def await_slurmd(self, pattern, node="n1"):
         return until(lambda: re.search(pattern, self.log(f"slurmd-{node}")), f"'{pattern}'")

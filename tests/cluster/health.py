@@ -11,7 +11,7 @@ EXIT_CODES = {"healthy": 0, "failed": 1, "invalid": 2, "unknown": 3}
 def forget(lab):
     """Makes the lab's nodes forget every earlier nhc.conf and steward.yaml."""
     for pattern in ("lines-*", "last-good-*", "failing-*"):
-        for path in (lab.folder / "run/steward").glob(pattern):
+        for path in (lab.directory / "run/steward").glob(pattern):
             path.unlink()
 
 
@@ -30,7 +30,7 @@ def statuses(report):
 
 
 def shell(lab, script):
-    """As the lab's root, in the folder of the test's files."""
+    """As the lab's root, in the directory of the test's files."""
     return lab.succeed("bash -ec", textwrap.dedent(script), user=None)
 
 

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("STEWARD_BUILD", ROOT / "build"))
+BUILD = Path(os.environ.get("STEWARD_BUILD", ROOT / "build/debug"))
 STEWARD = BUILD / "bin" / "steward"
 EXAMPLES = ROOT / "examples"
 PATIENCE = int(os.environ.get("STEWARD_PATIENCE", 60))
@@ -45,11 +45,11 @@ def has_several_users():
     return os.geteuid() == 0 and execute("unshare", "-mnpf", "--mount-proc", "true").returncode == 0
 
 
-def public_folder(parent="/tmp"):
+def public_directory(parent="/tmp"):
     """Unlike pytest's, one that the lab's users can enter."""
-    folder = Path(tempfile.mkdtemp(prefix="steward-test.", dir=parent))
-    folder.chmod(0o755)
-    return folder
+    directory = Path(tempfile.mkdtemp(prefix="steward-test.", dir=parent))
+    directory.chmod(0o755)
+    return directory
 
 
 class Job:
@@ -92,8 +92,8 @@ class Lab:
     def __init__(self, *options, slurm_conf="", config="policy: {}\n", env=None, parent="/tmp",
                  backup_config=None):
         """`backup_config` adds a backup controller, with that text as its backup.yaml."""
-        self.etc = public_folder(parent)
-        self.folder = self.etc / "lab"
+        self.etc = public_directory(parent)
+        self.directory = self.etc / "lab"
         self.user = "student" if has_several_users() else None
         self.edition = 0
         if config is not None:
@@ -118,7 +118,7 @@ class Lab:
         assert "is UP" in alive, "the controller died:\n" + log[-3000:]
 
     def steward(self, command, *arguments, **options):
-        return execute(STEWARD, "lab", command, "--dir", self.folder, *arguments,
+        return execute(STEWARD, "lab", command, "--dir", self.directory, *arguments,
                        cwd=self.etc, **options)
 
     def run(self, command, *more, user="default"):
@@ -155,7 +155,7 @@ class Lab:
     def take_over(self, crash=False):
         """Ends the primary controller, and returns once the backup is in charge."""
         if crash:
-            self.admin(f"kill -KILL {(self.folder / 'run/slurmctld.pid').read_text()}")
+            self.admin(f"kill -KILL {(self.directory / 'run/slurmctld.pid').read_text()}")
         self.control("stop", "slurmctld")
         self.await_log("Running as primary controller", lambda: self.admin("scontrol takeover"),
                        "slurmctld-backup")
@@ -177,7 +177,7 @@ class Lab:
         draft.rename(self.etc / name)
 
     def log(self, daemon="slurmctld"):
-        return (self.folder / "log" / f"{daemon}.log").read_text(errors="replace")
+        return (self.directory / "log" / f"{daemon}.log").read_text(errors="replace")
 
     def await_log(self, text, action, daemon="slurmctld"):
         """Does something, and returns what the controller logs from then until it says `text`."""
@@ -187,7 +187,7 @@ class Lab:
         return self.log(daemon)[seen:]
 
     def policy(self, rules, log="decisions.jsonl", **files):
-        """Puts these rules and files in force. A dict is a folder, and replaces what it held."""
+        """Puts these rules and files in force. A dict is a directory, and replaces what it held."""
         self.edition += 1
         rules = textwrap.indent(textwrap.dedent(rules), "    ")
 
@@ -209,6 +209,6 @@ class Lab:
         return until(found, f"a decision on {job_name}")[-1]
 
     def statistics(self):
-        path = self.folder / "state" / "steward" / "policy-stats.json"
+        path = self.directory / "state" / "steward" / "policy-stats.json"
         until(path.exists)
         return json.loads(path.read_text())

@@ -19,9 +19,9 @@ def accounts_of(lab, user):
 
 
 def add_unix_user(lab, name, uid, gid):
-    (lab.folder / "home" / name).mkdir()
-    with open(lab.folder / "etc" / "passwd", "a") as passwd:
-        print(f"{name}:x:{uid}:{gid}::{lab.folder}/home/{name}:/bin/sh", file=passwd)
+    (lab.directory / "home" / name).mkdir()
+    with open(lab.directory / "etc" / "passwd", "a") as passwd:
+        print(f"{name}:x:{uid}:{gid}::{lab.directory}/home/{name}:/bin/sh", file=passwd)
 
 
 def test_no_account_is_refused_as_such_with_or_without_a_default(lab):

@@ -49,7 +49,7 @@ def lab():
     """n3 and n4 have two threads on each core."""
     lines = "".join(f"PartitionName={name} {rest}\n" for name, rest in PARTITIONS.items())
     with Lab(slurm_conf=lines) as lab:
-        conf = lab.folder / "etc" / "slurm.conf"
+        conf = lab.directory / "etc" / "slurm.conf"
         text, count = re.subn(r"(?m)^(NodeName=n[34] )", r"\1ThreadsPerCore=2 ", conf.read_text())
         assert count == 2
         conf.write_text(text)

@@ -346,7 +346,7 @@ def test_a_request_needs_a_fresh_credential_made_for_stewardd(lab, books):
         import http.client, subprocess
         def sign(text):
             return subprocess.check_output(
-                ["munge", "-S", "{lab.folder}/run/munge.socket", "-s", text])
+                ["munge", "-S", "{lab.directory}/run/munge.socket", "-s", text])
         good = sign('steward request\\n{{"command": "statement"}}')
         for body in b'{{"command": "statement"}}', sign('{{"command": "statement"}}'), good, good:
             connection = http.client.HTTPConnection("127.0.0.1", {books.port})
@@ -390,7 +390,7 @@ def test_the_ledger_has_one_writer_one_currency_and_entries_that_stay(lab, histo
 
 def test_it_stops_even_while_slurmdbd_hangs(lab, books):
     books.start()
-    pid = (lab.folder / "run/slurmdbd.pid").read_text().strip()
+    pid = (lab.directory / "run/slurmdbd.pid").read_text().strip()
     lab.admin(f"kill -STOP {pid}")
     try:
         assert books.run().returncode == 0
@@ -403,7 +403,7 @@ def test_it_needs_no_root_but_refuses_to_bill_half_blind(lab, books):
     books.state.mkdir()
     books.state.chmod(0o777)
     job = sbatch(lab, "", user="postdoc")
-    settings = lab.folder / "etc/slurmdbd.conf"
+    settings = lab.directory / "etc/slurmdbd.conf"
     public = settings.read_text()
     settings.write_text(public + "PrivateData=jobs\n")
     lab.restart("slurmdbd")

@@ -107,7 +107,7 @@ def test_nodes_that_were_just_added_are_priced(lab, books):
 
 
 def test_only_slurmuser_reads_the_balances(lab, books):
-    saved = lab.folder / "state/steward/budget/saved.json"
+    saved = lab.directory / "state/steward/budget/saved.json"
     until(saved.exists)
     for path in books.state / "budget.json", saved:
         assert "Permission denied" in lab.run(f"cat {path}").stdout
@@ -290,16 +290,16 @@ def test_with_stewardd_dead_reservations_last_through_time_and_restarts(lab, boo
     (books.state / "budget.json").unlink()
     lab.restart()
     assert "more than account" in lab.refuse("-t 31")
-    saved = set(lab.folder.glob("state/steward/budget/reserved-*.json"))
+    saved = set(lab.directory.glob("state/steward/budget/reserved-*.json"))
     lab.submit("-t 30")
-    until(lambda: set(lab.folder.glob("state/steward/budget/reserved-*.json")) - saved)
+    until(lambda: set(lab.directory.glob("state/steward/budget/reserved-*.json")) - saved)
     lab.admin("scontrol reconfigure")
     assert "more than account" in lab.refuse("-t 1")
     assert "may cost" not in lab.submit("-t 5", user="postdoc").output
 
     books.start()
     await_budget(lab, 10)
-    until(lambda: not list(lab.folder.glob("state/steward/budget/reserved-*")))
+    until(lambda: not list(lab.directory.glob("state/steward/budget/reserved-*")))
 
 
 def test_a_submission_does_not_wait_for_a_locked_ledger_or_a_stuck_stewardd(lab, books):

@@ -39,8 +39,8 @@ def assert_left(lab, amount):
 def test_balances_and_reservations_pass_to_the_backup_and_back(lab, books):
     books.daemon.stop("KILL")
     lab.submit("-t 40")
-    until(lambda: list(lab.folder.glob("state/steward/budget/reserved-*.json")))
-    until(lambda: any(b"wrap" in path.read_bytes() for path in lab.folder.glob("state/job_state")),
+    until(lambda: list(lab.directory.glob("state/steward/budget/reserved-*.json")))
+    until(lambda: any(b"wrap" in path.read_bytes() for path in lab.directory.glob("state/job_state")),
           "Slurm to save the job")
     lab.take_over(crash=True)
     assert_left(lab, 60)
@@ -64,7 +64,7 @@ def test_a_backup_in_charge_gets_new_balances_from_stewardd(lab, books):
 
 
 def test_the_controller_remembers_a_ledger_whose_whole_directory_is_lost(lab, books):
-    saved = lab.folder / "state/steward/budget/saved.json"
+    saved = lab.directory / "state/steward/budget/saved.json"
     until(lambda: saved.exists() and f"{books.state}/ledger.db" in saved.read_text())
     books.daemon.stop()
     shutil.rmtree(books.state)
@@ -73,18 +73,18 @@ def test_the_controller_remembers_a_ledger_whose_whole_directory_is_lost(lab, bo
 
 
 def test_a_job_that_waits_on_another_cluster_of_a_federation_is_not_counted(lab, books):
-    (lab.folder / "sibling").mkdir()
-    conf = (lab.folder / "etc/slurm.conf").read_text()
+    (lab.directory / "sibling").mkdir()
+    conf = (lab.directory / "etc/slurm.conf").read_text()
     own = {"ClusterName": "sibling", "SlurmctldPort": spare_port(lab),
-           "StateSaveLocation": lab.folder / "sibling",
-           "SlurmctldPidFile": lab.folder / "run/sibling.pid",
-           "SlurmctldLogFile": lab.folder / "log/sibling.log"}
+           "StateSaveLocation": lab.directory / "sibling",
+           "SlurmctldPidFile": lab.directory / "run/sibling.pid",
+           "SlurmctldLogFile": lab.directory / "log/sibling.log"}
     unwanted = (*own, "AccountingStorageEnforce", "JobSubmitPlugins", "SlurmctldHost=backup")
-    (lab.folder / "etc/sibling.conf").write_text("\n".join(
+    (lab.directory / "etc/sibling.conf").write_text("\n".join(
         [line for line in conf.splitlines() if not line.startswith(unwanted)]
         + [f"{key}={value}" for key, value in own.items()]))
     lab.admin("sacctmgr -i add cluster sibling features=far")
-    with Background(lab, "sibling", "env", f"SLURM_CONF={lab.folder}/etc/sibling.conf",
+    with Background(lab, "sibling", "env", f"SLURM_CONF={lab.directory}/etc/sibling.conf",
                     "slurmctld", "-D") as sibling:
         sibling.await_log("Running as primary controller")
         lab.admin("sacctmgr -i add federation both clusters=lab,sibling")

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lab import EXAMPLES, ROOT, STEWARD, Lab, execute, public_folder, until
+from lab import EXAMPLES, ROOT, STEWARD, Lab, execute, public_directory, until
 
 SITE = """\
 cluster:
@@ -49,8 +49,8 @@ end
 
 
 @pytest.fixture
-def folder():
-    made = public_folder()
+def directory():
+    made = public_directory()
     (made / "steward.yaml").write_text(POLICY)
     (made / "job_submit.lua").write_text(LUA)
     (made / "tmp").mkdir()
@@ -59,15 +59,15 @@ def folder():
     shutil.rmtree(made)
 
 
-def environment(folder):
+def environment(directory):
     """One that would spoil the results, if a case could see it."""
-    return os.environ | {"TMPDIR": str(folder / "tmp"), "SLURM_CONF": "/nonexistent",
+    return os.environ | {"TMPDIR": str(directory / "tmp"), "SLURM_CONF": "/nonexistent",
                          "SBATCH_PARTITION": "gpu", "SECRET": "leaked"}
 
 
-def run(folder, cases, *options, site=SITE):
-    (folder / "cases.yaml").write_text(site + textwrap.indent(textwrap.dedent(cases), "  "))
-    return execute(STEWARD, "test", "cases.yaml", *options, cwd=folder, env=environment(folder))
+def run(directory, cases, *options, site=SITE):
+    (directory / "cases.yaml").write_text(site + textwrap.indent(textwrap.dedent(cases), "  "))
+    return execute(STEWARD, "test", "cases.yaml", *options, cwd=directory, env=environment(directory))
 
 
 @pytest.mark.parametrize("site", ["university", "gpu-centre", "tpu-cloud"])
@@ -77,10 +77,10 @@ def test_the_example_sites_pass_their_cases(site):
     assert result.returncode == 0
 
 
-def test_the_manuals_cases_pass(folder):
+def test_the_manuals_cases_pass(directory):
     policy, cases = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/workbench.md").read_text(), re.S)
-    (folder / "steward.yaml").write_text(policy)
-    result = run(folder, "", site=cases)
+    (directory / "steward.yaml").write_text(policy)
+    result = run(directory, "", site=cases)
     assert result.returncode == 0, result.stdout
 
 
@@ -105,16 +105,16 @@ def test_the_manuals_cases_pass(folder):
     ("run: sbatch -p gpu, update: Name=x, expect: rejected", "to be updated is rejected"),
     ("run: sbatch --bogus, expect: rejected", "unrecognized option '--bogus'"),
 ])
-def test_a_failure_names_its_line_and_the_difference(folder, case, difference):
-    result = run(folder, f"- {{run: sbatch, expect: accepted}}\n- {{name: second, {case}}}\n")
+def test_a_failure_names_its_line_and_the_difference(directory, case, difference):
+    result = run(directory, f"- {{run: sbatch, expect: accepted}}\n- {{name: second, {case}}}\n")
     assert result.returncode == 1
     assert result.stdout.startswith("FAIL cases.yaml:11: second\n")
     assert difference in result.stdout and "$ sbatch" in result.stdout
     assert "\n1 passed, 1 failed in " in result.stdout
 
 
-def test_plain_lua_is_tested_just_as_well(folder):
-    result = run(folder, """
+def test_plain_lua_is_tested_just_as_well(directory):
+    result = run(directory, """
         - run: sbatch
           env: {GIVEN: "yes"}
           expect: accepted
@@ -131,20 +131,20 @@ def test_plain_lua_is_tested_just_as_well(folder):
 
 
 @pytest.mark.parametrize("on_error, expect", [("reject", "rejected"), ("accept", "accepted")])
-def test_a_script_that_fails_passes_for_neither_verdict(folder, on_error, expect):
-    (folder / "steward.yaml").write_text(
+def test_a_script_that_fails_passes_for_neither_verdict(directory, on_error, expect):
+    (directory / "steward.yaml").write_text(
         f"policy: {{rules: [{{use: lua, file: job_submit.lua, on_error: {on_error}}}]}}")
-    result = run(folder, f"- {{run: sbatch -J crash, expect: {expect}}}")
+    result = run(directory, f"- {{run: sbatch -J crash, expect: {expect}}}")
     assert "found error" in result.stdout and "job_submit.lua:3: on purpose" in result.stdout
 
 
-def test_junit_holds_each_case_whatever_its_text(folder):
-    run(folder, r"""
+def test_junit_holds_each_case_whatever_its_text(directory):
+    run(directory, r"""
         - {name: "<good> & \"fine\"", run: sbatch, expect: accepted}
         - {name: "bad\e\uFFFF", run: "sbatch -p gpu -J ']]><'", expect: accepted}
         - {run: sbatch --bogus, expect: accepted}
     """, "--junit", "report.xml")
-    suite = ElementTree.parse(folder / "report.xml").find("testsuite")
+    suite = ElementTree.parse(directory / "report.xml").find("testsuite")
     assert [suite.get(count) for count in ("tests", "failures", "errors")] == ["3", "1", "1"]
     good, bad, broken = suite
     assert (good.get("name"), good.get("line"), len(good)) == ('<good> & "fine"', "11", 0)
@@ -166,8 +166,8 @@ def test_junit_holds_each_case_whatever_its_text(folder):
     ("run: rm -rf x, expect: accepted", "must be sbatch, srun or salloc, not 'rm'"),
     ("run: sbatch -J it's, expect: accepted", "a ' is not closed"),
 ])
-def test_a_mistake_in_a_case_stops_all_and_names_its_line(folder, case, complaint):
-    result = run(folder, f"- {{run: sbatch, expect: rejected}}\n- {{{case}}}\n")
+def test_a_mistake_in_a_case_stops_all_and_names_its_line(directory, case, complaint):
+    result = run(directory, f"- {{run: sbatch, expect: rejected}}\n- {{{case}}}\n")
     assert result.returncode == 2
     assert result.stdout.startswith("steward: cases.yaml:11: ") and complaint in result.stdout
 
@@ -179,30 +179,30 @@ def test_a_mistake_in_a_case_stops_all_and_names_its_line(folder, case, complain
     ("70000", "61001", "8: another user has the uid 61001"),
     ("Testbed", "a b", "2: this name has at most"),
 ])
-def test_a_mistake_in_the_cluster_names_its_line(folder, old, new, complaint):
-    result = run(folder, "- {run: sbatch, expect: accepted}", site=SITE.replace(old, new))
+def test_a_mistake_in_the_cluster_names_its_line(directory, old, new, complaint):
+    result = run(directory, "- {run: sbatch, expect: accepted}", site=SITE.replace(old, new))
     assert result.returncode == 2 and f"cases.yaml:{complaint}" in result.stdout
 
 
-def test_other_generic_resources_can_be_named(folder):
+def test_other_generic_resources_can_be_named(directory):
     case = "- {run: 'sbatch --gres=nvme:10G,shard:1', expect: accepted}"
-    assert "Invalid generic resource" in run(folder, case).stdout
-    assert run(folder, case, site=SITE.replace("name: Testbed", "gres: [nvme]")).returncode == 0
+    assert "Invalid generic resource" in run(directory, case).stdout
+    assert run(directory, case, site=SITE.replace("name: Testbed", "gres: [nvme]")).returncode == 0
 
 
-def test_a_file_with_no_cases_does_not_pass(folder):
+def test_a_file_with_no_cases_does_not_pass(directory):
     for site in (SITE, ""):
-        result = run(folder, "", site=site)
+        result = run(directory, "", site=site)
         assert result.returncode == 2 and "nothing under 'cases:'" in result.stdout
 
 
-def test_a_command_line_never_reaches_a_shell(folder):
-    result = run(folder, """
+def test_a_command_line_never_reaches_a_shell(directory):
+    result = run(directory, """
         - run: sbatch -J "$(touch ran); `touch ran`" --comment 'a  b'\\ c
           expect: accepted
           fields: {name: "$(touch ran); `touch ran`", comment: a  b c}
     """)
-    assert result.returncode == 0 and not (folder / "ran").exists(), result.stdout
+    assert result.returncode == 0 and not (directory / "ran").exists(), result.stdout
 
 
 def test_without_a_description_the_real_cluster_is_used():
@@ -212,23 +212,23 @@ def test_without_a_description_the_real_cluster_is_used():
         assert lab.succeed(f"steward test {lab.etc}/cases.yaml").startswith("1 passed")
 
 
-def processes_that_use(folder):
+def processes_that_use(directory):
     def uses(process):
         try:
-            return f"{folder}/tmp/".encode() in (process / "environ").read_bytes()
+            return f"{directory}/tmp/".encode() in (process / "environ").read_bytes()
         except OSError:
             return False
     return list(filter(uses, Path("/proc").glob("[0-9]*")))
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_nothing_is_left_when_it_is_killed(folder, how):
-    (folder / "cases.yaml").write_text(SITE + "  - {run: sbatch, expect: accepted}\n" * 20000)
-    with subprocess.Popen([STEWARD, "test", "-v", "cases.yaml"], cwd=folder, stdout=subprocess.PIPE,
-                          env=environment(folder), start_new_session=True) as running:
-        until(lambda: len(processes_that_use(folder)) >= 2)
+def test_nothing_is_left_when_it_is_killed(directory, how):
+    (directory / "cases.yaml").write_text(SITE + "  - {run: sbatch, expect: accepted}\n" * 20000)
+    with subprocess.Popen([STEWARD, "test", "-v", "cases.yaml"], cwd=directory, stdout=subprocess.PIPE,
+                          env=environment(directory), start_new_session=True) as running:
+        until(lambda: len(processes_that_use(directory)) >= 2)
         os.killpg(running.pid, how)
-    until(lambda: not processes_that_use(folder) and not list((folder / "tmp").iterdir()))
+    until(lambda: not processes_that_use(directory) and not list((directory / "tmp").iterdir()))
 
 
 @pytest.mark.several_users
@@ -244,13 +244,13 @@ def test_a_daemon_that_is_not_installed_is_named(program, package):
 @pytest.mark.several_users
 @pytest.mark.parametrize("network", ["true", "ip address add fd00::1/128 dev lo"],
                          ids=["loopback", "ipv6"])
-def test_it_works_on_a_host_whose_only_ipv4_address_is_loopback(folder, network):
-    (folder / "cases.yaml").write_text(SITE + "".join(
+def test_it_works_on_a_host_whose_only_ipv4_address_is_loopback(directory, network):
+    (directory / "cases.yaml").write_text(SITE + "".join(
         f"  - {{run: {command}, expect: accepted}}\n"
         for command in ("sbatch --wrap true", "srun true", "salloc true")))
     script = f'ip link set lo up && {{ {network} || exit 77; }} && exec "$@"'
     result = execute("unshare", "--net", "sh", "-c", script, "-", STEWARD, "test", "cases.yaml",
-                     cwd=folder)
+                     cwd=directory)
     if result.returncode == 77:
         pytest.skip("this kernel has no IPv6")
     assert result.returncode == 0, result.stdout

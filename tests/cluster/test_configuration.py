@@ -65,11 +65,11 @@ def test_a_file_that_a_full_disk_leaves_empty_is_a_broken_one(lab):
 
 
 @pytest.mark.several_users
-def test_only_the_controller_in_charge_writes_its_state(route):
+def test_only_the_controller_in_charge_writes_its_state():
     primary = "policy: {rules: [{use: require_account, name: of-primary}]}"
     backup = "policy: {rules: [{use: require_gpu, name: of-backup}]}"
-    with Lab(*route, *LAB_OPTIONS, config=primary, backup_config=backup) as lab:
-        saved = lab.folder / "state" / "steward" / "last-good-policy"
+    with Lab(*LAB_OPTIONS, config=primary, backup_config=backup) as lab:
+        saved = lab.directory / "state" / "steward" / "last-good-policy"
         lab.refuse()
         until(lambda: saved.exists() and "of-primary" in lab.statistics()["rules"])
         for edition in range(3):  # An edit takes longer than saving the one before would.
@@ -86,8 +86,8 @@ def test_only_the_controller_in_charge_writes_its_state(route):
 
 
 @pytest.mark.several_users
-def test_with_no_good_policy_only_root_gets_in(route):
-    with Lab(*route, *LAB_OPTIONS, config=BROKEN) as lab:
+def test_with_no_good_policy_only_root_gets_in():
+    with Lab(*LAB_OPTIONS, config=BROKEN) as lab:
         assert "submit policy could not be loaded" in lab.refuse()
         lab.submit(user=None).update("Name=mended", user=None)
         assert lab.statistics()["policy"] == "none"
@@ -116,7 +116,7 @@ def test_nothing_slips_in_during_restarts_reconfigures_and_edits(lab):
 
 def test_the_plugin_can_be_switched_off_and_on_by_a_reconfigure(lab):
     lab.policy(GPU_ONLY)
-    slurm_conf = lab.folder / "etc" / "slurm.conf"
+    slurm_conf = lab.directory / "etc" / "slurm.conf"
     original = slurm_conf.read_text()
     for text, accepted in [(original.replace("JobSubmitPlugins=", "#"), True),
                            (original, False)]:

@@ -89,12 +89,12 @@ def test_links_gaps_and_stale_figures(lab):
                 page.open(query, "Unknown page")
 
             page.open("", "CPUs in use")
-            subprocess.run(["pkill", "-STOP", "-F", "{lab.folder}/run/slurmctld.pid"], check=True)
+            subprocess.run(["pkill", "-STOP", "-F", "{lab.directory}/run/slurmctld.pid"], check=True)
             try:
                 page.await_text("Cannot be read just now: jobs, nodes")
                 page.await_text("As of ")
             finally:
-                subprocess.run(["pkill", "-CONT", "-F", "{lab.folder}/run/slurmctld.pid"])
+                subprocess.run(["pkill", "-CONT", "-F", "{lab.directory}/run/slurmctld.pid"])
             until(lambda: "Cannot be read" not in page.text())
             os.kill({monitor.daemon.pid}, 15)
             page.await_text("What you see is no longer being updated.")

@@ -95,7 +95,7 @@ def test_a_full_disk_costs_counted_lines_and_no_verdict(lab):
 
 def test_a_log_that_takes_nothing_never_holds_up_a_job(lab):
     os.mkfifo(lab.etc / "pipe")
-    for log in ("pipe", "no/such/folder"):
+    for log in ("pipe", "no/such/directory"):
         lab.policy(RULES, log=log)
         send_rejected_jobs(lab, 200)
         lab.submit("--gpus=1")

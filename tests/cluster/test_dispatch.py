@@ -68,14 +68,14 @@ def test_output_arrives_whole(sh):
                 f"# {'x' * 100_000}" for letter in "abcdefgh"]
     commands.append(r"printf '\036d0 1 0\n\0\377\n'")
     assert dispatch(sh, "-N3 -n6", "\n".join(commands)) == "0:0"
-    assert Counter((sh.folder / "out").read_bytes().split(b"\n")) == {
+    assert Counter((sh.directory / "out").read_bytes().split(b"\n")) == {
         **{letter.encode() * 5000: 40 for letter in "abcdefgh"},
         b"\x1ed0 1 0": 1, b"\0\xff": 1, b"": 1}
 
 
 def test_what_is_left_undone_is_named(sh):
     job = start(sh, "-n1", "true\ntouch began; sleep 300\ntrue\ntrue\n")
-    until((sh.folder / "began").exists)
+    until((sh.directory / "began").exists)
     sh(f"qdel {job}; qwait {job}")
     assert re.search(r"commands did not finish: lines? (2-4|3-4|4)\n", sh.read("err"))
 

@@ -22,7 +22,7 @@ def site():
         # The checkout may be anyone's, and a doctor would say so.
         shutil.copytree(BUILD / "lib/slurm", lab.etc / "plugins")
         for name in ("slurm.conf", "plugstack.conf"):
-            path = lab.folder / "etc" / name
+            path = lab.directory / "etc" / name
             path.write_text(path.read_text().replace(f"{BUILD}/lib/slurm", f"{lab.etc}/plugins"))
         lab.restart()
         lab.write("secret", "guest\n")
@@ -144,22 +144,22 @@ def test_a_plugin_for_another_patch_release_is_found_without_loading_it(site):
     (b",DeferBatch", "warning", "write PrologFlags=Alloc,DeferBatch"),
 ])
 def test_a_missing_line_is_spelt_out(site, line, status, remedy):
-    with changed(site.folder / "etc/slurm.conf", lambda text: text.replace(line, b"")):
+    with changed(site.directory / "etc/slurm.conf", lambda text: text.replace(line, b"")):
         assert remedy in finding(site, "lines", "", status)["remedy"]
 
 
 def test_a_health_program_of_the_sites_own_resumes_no_node(site):
-    with changed(site.folder / "etc/slurm.conf", lambda text: re.sub(
+    with changed(site.directory / "etc/slurm.conf", lambda text: re.sub(
             rb"HealthCheckProgram=.*", b"HealthCheckProgram=/bin/true", text)):
         assert "have /bin/true run" in finding(site, "lines", "resumed", "warning")["remedy"]
 
 
 @pytest.mark.parametrize("mode, advice", [("enforce", 1), ("shadow", 0)])
 def test_slurms_lua_plugin_is_to_go_only_once_steward_enforces_its_script(site, mode, advice):
-    script = site.folder / "etc/job_submit.lua"
+    script = site.directory / "etc/job_submit.lua"
     script.write_text("function slurm_job_submit() end function slurm_job_modify() end")
     rule = f"{{use: lua, file: {script}, mode: {mode}}}".encode()
-    with changed(site.folder / "etc/slurm.conf",
+    with changed(site.directory / "etc/slurm.conf",
                  lambda text: text.replace(b"Plugins=steward", b"Plugins=lua,steward")), \
             changed(site.etc / "steward.yaml", lambda text: text.replace(b"{use: budget}", rule)):
         assert sum("runs twice" in each["message"] for each in troubles(site)) == advice
@@ -169,7 +169,7 @@ def test_a_missing_or_broken_configuration(site):
     config = site.etc / "steward.yaml"
     with changed(config, None):
         finding(site, "configuration", f"there is no {config}")
-        with changed(site.folder / "etc/slurm.conf",
+        with changed(site.directory / "etc/slurm.conf",
                      lambda text: text.replace(b"Host=lab(", b"Host=elsewhere(")):
             finding(site, "configuration", "jobs start on this node unchecked")
     with changed(config, lambda text: text.replace(b"use: budget", b"use: budgte")):
@@ -177,13 +177,13 @@ def test_a_missing_or_broken_configuration(site):
     with changed(config, lambda text: text.replace(b"rules:", b"rule:")):
         finding(site, "policy", "unknown key 'rule'")
     with changed(config, lambda text: text + b"node: {scratch: [/nowhere/%j]}\n"):
-        finding(site, "configuration", "there is no folder /nowhere")
-    with changed(site.folder / "etc/slurm.conf", lambda text: b"oops\n" + text):
+        finding(site, "configuration", "there is no directory /nowhere")
+    with changed(site.directory / "etc/slurm.conf", lambda text: b"oops\n" + text):
         finding(site, "slurm", "slurm.conf:1: ")
 
 
 def test_the_policy_is_loaded_as_slurm_user(site):
-    with changed(site.folder / "etc/slurm.conf",
+    with changed(site.directory / "etc/slurm.conf",
                  lambda text: text.replace(b"SlurmUser=root", b"SlurmUser=helpdesk")):
         finding(site, "policy", "helpdesk cannot write")
 
@@ -198,8 +198,8 @@ def test_a_controller_that_was_not_restarted(site):
 
 
 def test_munge_that_does_not_answer(site):
-    socket = next((site.folder / "run").glob("munge*.socket"))
-    with changed(site.folder / "etc/slurm.conf",
+    socket = next((site.directory / "run").glob("munge*.socket"))
+    with changed(site.directory / "etc/slurm.conf",
                  lambda text: text.replace(bytes(socket), b"/nowhere/munge")):
         assert "restart munge" in finding(site, "munge", "")["remedy"]
 

@@ -18,7 +18,7 @@ def put_in(lab, name):
     def lines(path, are_the_machines):
         return [line for line in path.read_text().splitlines(keepends=True)
                 if (line.split("=")[0] in OF_THE_MACHINE) == are_the_machines]
-    path = lab.folder / "etc" / name
+    path = lab.directory / "etc" / name
     path.write_text("".join(lines(SITE / name, False) + lines(path, True)))
 
 
@@ -26,7 +26,7 @@ def name_the_nodes(lab):
     """The first is this machine, and there is no route to the others."""
     lists = re.findall(r"NodeName=(s\S+)", (SITE / "slurm.conf").read_text())
     first, *others = lab.admin(f"scontrol show hostnames {','.join(lists)}").split()
-    with (lab.folder / "etc/hosts").open("a") as hosts:
+    with (lab.directory / "etc/hosts").open("a") as hosts:
         hosts.write(f"127.0.0.1 ctl {first}\n")
         hosts.writelines(f"192.0.2.{number} {name}\n" for number, name in enumerate(others, 1))
     return first
@@ -40,8 +40,8 @@ def test_it_boots_and_runs_and_bills_a_job():
             lab.control("stop", daemon)
         for name in ("slurm.conf", "slurmdbd.conf", "cgroup.conf"):
             put_in(lab, name)
-        (lab.folder / "etc/gres.conf").unlink()
-        plugstack = lab.folder / "etc/plugstack.conf"
+        (lab.directory / "etc/gres.conf").unlink()
+        plugstack = lab.directory / "etc/plugstack.conf"
         plugstack.write_text((SITE / "plugstack.conf").read_text().rstrip()
                              + plugstack.read_text().split(".so")[1])
         (lab.etc / "scratch").mkdir()
@@ -68,5 +68,5 @@ def test_it_boots_and_runs_and_bills_a_job():
             until(lambda: "DKK" in lab.succeed(f"jobinfo {number}"), "the job's cost")
             assert '"status":"fault"' not in "".join(
                 re.findall(r'{"check":"lines".*?}', lab.run("steward doctor --json").stdout))
-        logs = lab.log()[seen:] + (lab.folder / "log/slurmdbd.log").read_text()
+        logs = lab.log()[seen:] + (lab.directory / "log/slurmdbd.log").read_text()
         assert not re.findall(r"(?i).*(?:defunct|obsolete|deprecated|unrecognized key).*", logs)

@@ -196,7 +196,7 @@ def test_onboarding_only_says_what_it_would_do(lab):
 
 def test_the_sites_cli_filter_and_the_users_environment_shape_the_request(lab):
     (lab.etc / "site").mkdir()
-    conf = (lab.folder / "etc/slurm.conf").read_text()
+    conf = (lab.directory / "etc/slurm.conf").read_text()
     lab.write("site/slurm.conf", conf + "CliFilterPlugins=lua\n")
     lab.write("site/cli_filter.lua", """
         function slurm_cli_setup_defaults() return slurm.SUCCESS end
@@ -245,7 +245,7 @@ def test_a_missing_cluster_is_not_taken_for_a_verdict(tmp_path, content, complai
 def test_colour_is_for_terminals_and_a_users_text_is_not(lab):
     def on_terminal(**variables):
         ours, theirs = pty.openpty()
-        subprocess.run([STEWARD, "lab", "run", "--dir", lab.folder, "steward", "explain", "sbatch",
+        subprocess.run([STEWARD, "lab", "run", "--dir", lab.directory, "steward", "explain", "sbatch",
                         "-p", "\x1b[2J", "--wrap", "true"], stdout=theirs, stdin=theirs,
                        env=os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables)
         os.close(theirs)

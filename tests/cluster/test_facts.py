@@ -90,7 +90,7 @@ def test_a_slow_directory_is_waited_for_and_a_hung_one_is_not(tmp_path):
             - {use: deny, when: {group: chemistry, partition: gpu}, message: Not for chemists.}
             - {use: deny, when: {group: chemistry, partition: cpu}, message: No., on_error: accept}
         """)
-        with open(lab.folder / "etc" / "passwd", "a") as passwd:
+        with open(lab.directory / "etc" / "passwd", "a") as passwd:
             for n in range(40):
                 print(f"new{n}:x:{63000 + n}:61102::/tmp:/bin/sh", file=passwd)
 

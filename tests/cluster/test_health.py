@@ -79,7 +79,7 @@ def test_after_a_reboot_that_leaves_it_down_a_node_waits_for_its_checks(options,
         lab.admin(f"scontrol reboot {options} nextstate=DOWN n1")
         until(lambda: "REBOOT_ISSUED" in lab.admin("scontrol show node n1"))
         # With -b, slurmd tells the controller that the machine has just booted.
-        slurmd = int((lab.folder / "run/slurmd-n1.pid").read_text())
+        slurmd = int((lab.directory / "run/slurmd-n1.pid").read_text())
         command = lab.admin(f"ps -o args= {slurmd}").strip()
         lab.control("stop", "slurmd-n1")
         asked = int(time.time())
@@ -229,7 +229,7 @@ def test_a_users_text_stays_text_in_the_reason(lab):
 
 
 def test_a_controller_that_does_not_answer_changes_no_verdict(lab):
-    controller = (lab.folder / "run/slurmctld.pid").read_text()
+    controller = (lab.directory / "run/slurmctld.pid").read_text()
     lab.admin(f"kill -STOP {controller}")
     try:
         report = check_n1(lab, "* || true")

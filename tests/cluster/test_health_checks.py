@@ -240,12 +240,12 @@ def test_the_verdict(lab, check, verdict):
 
 
 def nhc_passes(lab, conf):
-    folder = lab.etc / "nhc"
-    if not folder.exists():
+    directory = lab.etc / "nhc"
+    if not directory.exists():
         shell(lab, f"mkdir nhc; cp -r {shlex.quote(NHC)}/scripts nhc; cp scripts/* nhc/scripts")
     # Its default has a -T that netstat no longer knows, and then it sees no socket at all.
     lab.write("nhc/nhc.conf", "* || NETSTAT_ARGS='-Wanpee -A inet,inet6,unix'\n" + conf)
-    result = lab.run(f"bash -c '\"$@\" &>/dev/null' - setsid -w {NHC}/nhc -D {folder} -l - "
+    result = lab.run(f"bash -c '\"$@\" &>/dev/null' - setsid -w {NHC}/nhc -D {directory} -l - "
                      "FORCE_SETSID=0", user=None)
     return result.returncode == 0
 
@@ -325,7 +325,7 @@ def test_nobody_is_killed_on_the_word_of_a_controller_that_does_not_answer(lab):
 
 
 def test_munge_must_issue_a_credential(lab):
-    report = health(lab, conf_for(lab, f"check_munge -S {lab.folder}/run/munge.socket\n"
+    report = health(lab, conf_for(lab, f"check_munge -S {lab.directory}/run/munge.socket\n"
                                   "* || check_munge -S /nosuch\n* || check_munge"))
     assert statuses(report) == ["passed", "failed", "passed"]
     assert "/nosuch" in report["checks"][1]["message"]

@@ -72,7 +72,7 @@ def test_an_xid_that_needs_a_reset_stays_until_there_is_one(tmp_path):
     assert log.check("check_gpu_xid", newest=1) == (0, "")
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root is sure to read the kernel's log")
+@pytest.mark.skipif(os.geteuid() != 0, reason="the kernel's log can be read only as root")
 def test_the_kernels_own_log_is_read():
     assert one_check("check_kernel_log", "-w", "3650d", "*")[0] == 1
     assert one_check("check_kernel_log", "no such message")[0] == 0

@@ -271,7 +271,7 @@ def test_an_administrators_drain_during_a_pause_of_the_controller_stays(lab):
     check_all(lab)
     shell(lab, "touch out/sick-n{11..20}")
     lab.admin("scontrol update NodeName=n[1-10] State=DRAIN Reason='Steward: an earlier fault'")
-    controller = int((lab.folder / "run/slurmctld.pid").read_text())
+    controller = int((lab.directory / "run/slurmctld.pid").read_text())
     shell(lab, f"""
         waiting() {{ until (($(netstat -tn | grep -c "$1.*ESTAB") >= $2)); do sleep 0.05; done; }}
         port=$(scontrol show config | sed -n 's/^SlurmctldPort *= //p')

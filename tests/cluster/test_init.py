@@ -28,35 +28,35 @@ function slurm_job_modify() return slurm.SUCCESS end
 
 @pytest.fixture
 def etc(tmp_path):
-    folder = tmp_path / "the site's etc"
-    folder.mkdir()
-    (folder / "slurm.conf").write_text(SLURM_CONF)
-    (folder / "job_submit.lua").write_text(LUA)
-    (folder / "nhc.conf").write_text("* || check_fs_free / 1\n")
-    return folder
+    directory = tmp_path / "the site's etc"
+    directory.mkdir()
+    (directory / "slurm.conf").write_text(SLURM_CONF)
+    (directory / "job_submit.lua").write_text(LUA)
+    (directory / "nhc.conf").write_text("* || check_fs_free / 1\n")
+    return directory
 
 
-def init(etc, folder=None):
-    return execute(STEWARD, "init", folder or etc.parent / "proposal",
+def init(etc, directory=None):
+    return execute(STEWARD, "init", directory or etc.parent / "proposal",
                    env=os.environ | {"SLURM_CONF": str(etc / "slurm.conf")})
 
 
 def propose(etc):
     result = init(etc)
     assert result.returncode == 0, result.stdout
-    folder = etc.parent / "proposal"
-    checked = execute(STEWARD, "check", "--config", folder / "steward.yaml")
+    directory = etc.parent / "proposal"
+    checked = execute(STEWARD, "check", "--config", directory / "steward.yaml")
     assert checked.returncode == 0, checked.stdout
-    return folder, result.stdout, checked.stdout
+    return directory, result.stdout, checked.stdout
 
 
-def patch(folder, *options):
-    with (folder / "switch-on.patch").open() as text:
+def patch(directory, *options):
+    with (directory / "switch-on.patch").open() as text:
         subprocess.run(["patch", "-d", "/", "-p1", *options], stdin=text, check=True)
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+def contents(directory):
+    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
 
 
 def settings(path):
@@ -68,15 +68,15 @@ def test_it_picks_up_the_sites_files_and_changes_none(etc):
         f"- {{name: {name}, schemata: 'MB:0=50'}}\n"
         for name in ("cpu_only", "gpu_one_per_socket", "gpu_two_per_socket")))
     before = contents(etc)
-    folder, said, rules = propose(etc)
+    directory, said, rules = propose(etc)
     assert contents(etc) == before
     taken, left = said.split("Wrote")[0].split("Left alone")
     assert all(name in taken for name in ("job_submit.lua", "nhc.conf", "resctrl.yaml"))
     assert "Prolog=/etc/slurm/prolog.sh" in left and "1 rule" in rules
     assert {"JobSubmitPlugins=steward", "SchedulerParameters=defer,nohold_on_prolog_fail",
             "PrologFlags=Alloc,DeferBatch", f"HealthCheckProgram={BUILD}/bin/steward-health"
-            } <= set(settings(folder / "slurm.conf.lines"))
-    assert settings(folder / "plugstack.conf.lines") == [
+            } <= set(settings(directory / "slurm.conf.lines"))
+    assert settings(directory / "plugstack.conf.lines") == [
         f"required {BUILD}/lib/slurm/spank_steward.so"]
 
 
@@ -91,12 +91,12 @@ def test_it_picks_up_the_sites_files_and_changes_none(etc):
 def test_the_patch_leaves_nothing_to_do_and_backs_out_to_the_byte(etc, save):
     (etc / "slurm.conf").write_bytes(save(SLURM_CONF).encode(errors="surrogateescape"))
     before = contents(etc)
-    folder, _, _ = propose(etc)
-    patch(folder)
+    directory, _, _ = propose(etc)
+    patch(directory)
     assert b"JobSubmitPlugins=steward   # ours" in (etc / "slurm.conf").read_bytes()
     assert init(etc, etc.parent / "again").returncode == 0
     assert os.listdir(etc.parent / "again") == ["steward.yaml"]
-    patch(folder, "-R")
+    patch(directory, "-R")
     assert contents(etc) == before
 
 
@@ -111,12 +111,12 @@ def test_a_setting_is_changed_in_the_file_that_has_it_even_behind_a_link(etc):
 
 def test_modules_are_offered_in_place_of_their_dispatcher_and_no_lua_is_run(etc):
     shutil.copytree(EXAMPLES / "lua_job_submit_d", etc / "lua_job_submit_d")
-    (etc / "job_submit.lua").write_text("local folder = '/etc/slurm/lua_job_submit_d'\n" + LUA)
+    (etc / "job_submit.lua").write_text("local directory = '/etc/slurm/lua_job_submit_d'\n" + LUA)
     (etc / "lua_job_submit_d/mark.lua").write_text(
         f'io.open([[{etc}/ran]], "w")\nreturn {{slurm_job_submit = print}}\n')
-    folder, said, rules = propose(etc)
+    directory, said, rules = propose(etc)
     assert "lua_job_submit_d" in said and "1 rule" in rules and not (etc / "ran").exists()
-    config = folder / "steward.yaml"
+    config = directory / "steward.yaml"
     config.write_text(re.sub(r"# (- use: lua|  directory)", r"\1", config.read_text()))
     assert "/cap_mail" in execute(STEWARD, "check", "--config", config).stdout
 
@@ -129,9 +129,9 @@ def test_lua_that_slurm_does_not_run_is_not_switched_on(etc):
 
 def test_checks_that_nothing_runs_are_not_switched_on(etc):
     (etc / "slurm.conf").write_text(SLURM_CONF.replace("HealthCheck", "#HealthCheck"))
-    folder, said, _ = propose(etc)
-    assert "which nothing runs" in said and "health:" not in settings(folder / "steward.yaml")
-    assert not (folder / "plugstack.conf.lines").exists()
+    directory, said, _ = propose(etc)
+    assert "which nothing runs" in said and "health:" not in settings(directory / "steward.yaml")
+    assert not (directory / "plugstack.conf.lines").exists()
 
 
 @pytest.mark.parametrize("key, is_limited", [("Prolog", False), ("TaskProlog", True)])
@@ -142,12 +142,12 @@ def test_the_sites_own_prolog_gets_no_time_limit_from_us(etc, key, is_limited):
 
 
 def test_it_replaces_nothing_and_follows_no_link(etc):
-    folder = etc.parent / "proposal"
-    folder.mkdir()
-    (folder / "switch-on.patch").symlink_to(etc / "victim")
+    directory = etc.parent / "proposal"
+    directory.mkdir()
+    (directory / "switch-on.patch").symlink_to(etc / "victim")
     refused = init(etc)
     assert refused.returncode == 1 and "switch-on.patch is there already" in refused.stdout
-    assert os.listdir(folder) == ["switch-on.patch"] and not (etc / "victim").exists()
+    assert os.listdir(directory) == ["switch-on.patch"] and not (etc / "victim").exists()
 
 
 @pytest.mark.parametrize("text, error", [
@@ -165,12 +165,12 @@ def test_a_mistake_is_named_and_nothing_is_written(etc, text, error):
 def test_a_running_site_keeps_its_verdicts_and_can_go_back(tmp_path):
     (tmp_path / "job_submit.lua").write_text(LUA)
     with Lab("--nodes", 1, "--stock-lua", tmp_path / "job_submit.lua") as lab:
-        folder = lab.etc / "proposal"
-        lab.admin(f"steward init {folder}")
-        assert stat.S_IMODE((folder / "steward.yaml").stat().st_mode) & 0o022 == 0
-        lab.write("steward.yaml", (folder / "steward.yaml").read_text())
+        directory = lab.etc / "proposal"
+        lab.admin(f"steward init {directory}")
+        assert stat.S_IMODE((directory / "steward.yaml").stat().st_mode) & 0o022 == 0
+        lab.write("steward.yaml", (directory / "steward.yaml").read_text())
         for options, is_ours in (((), True), (("-R",), False)):
-            patch(folder, *options)
+            patch(directory, *options)
             seen = len(lab.log())
             lab.restart()
             lab.submit()
@@ -196,7 +196,7 @@ def test_a_faulty_script_treats_jobs_as_it_did_under_slurm():
                 for name, result in sent.items()}
 
     with Lab("--nodes", "1") as lab:
-        conf = lab.folder / "etc" / "slurm.conf"
+        conf = lab.directory / "etc" / "slurm.conf"
         ours = conf.read_text()
         lab.write("lab/etc/job_submit.lua", script)
         conf.write_text(ours.replace("Plugins=steward", "Plugins=lua"))

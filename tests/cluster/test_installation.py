@@ -4,17 +4,17 @@ import shutil
 
 import pytest
 
-from lab import BUILD, ROOT, execute, public_folder
+from lab import BUILD, ROOT, execute, public_directory
 
 
 @pytest.fixture(scope="module")
 def prefix():
-    folder = public_folder()
+    directory = public_directory()
     for more in ([], ["--component", "torque"]):
-        installed = execute("cmake", "--install", BUILD, "--prefix", folder, *more)
+        installed = execute("cmake", "--install", BUILD, "--prefix", directory, *more)
         assert installed.returncode == 0, installed.stdout
-    yield folder
-    shutil.rmtree(folder)
+    yield directory
+    shutil.rmtree(directory)
 
 
 def test_it_runs_a_job_with_its_own_plugins(prefix):

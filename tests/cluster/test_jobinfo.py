@@ -484,12 +484,12 @@ def test_slurmdbd_dies_in_the_middle_of_an_answer(lab):
     def has_query(text):
         return text in sql(lab, "SHOW PROCESSLIST")
     with Background(lab, "lock", "mariadb", "--no-defaults", "slurm_acct_db",
-                    f"--socket={lab.folder}/run/mariadb.socket", "-e",
+                    f"--socket={lab.directory}/run/mariadb.socket", "-e",
                     "LOCK TABLES lab_job_table WRITE; SELECT sleep(300)"):
         until(lambda: has_query("sleep(300)"))
         with Background(lab, "jobinfo", "jobinfo", "77777") as asker:
             until(lambda: has_query("select t1.account"))
-            lab.admin(f"pkill -KILL -F {lab.folder}/run/slurmdbd.pid")
+            lab.admin(f"pkill -KILL -F {lab.directory}/run/slurmdbd.pid")
             status = asker.process.wait(120)
     until(lambda: not has_query("sleep(300)"))
     lab.restart("slurmdbd")
@@ -499,7 +499,7 @@ def test_slurmdbd_dies_in_the_middle_of_an_answer(lab):
 @pytest.mark.parametrize("private, cores", [("jobs", "4"), ("nodes", "8")])
 def test_a_job_on_nodes_with_threads(private, cores):
     with Lab(slurm_conf=f"PrivateData={private}\n") as lab:
-        conf = lab.folder / "etc" / "slurm.conf"
+        conf = lab.directory / "etc" / "slurm.conf"
         conf.write_text(conf.read_text().replace("Sockets=2 CoresPerSocket=4 ThreadsPerCore=1",
                                                  "Sockets=2 CoresPerSocket=2 ThreadsPerCore=2"))
         lab.restart()

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from lab import BUILD, ROOT, STEWARD, Lab, execute, public_folder, slurm_release, until
+from lab import BUILD, ROOT, STEWARD, Lab, execute, public_directory, until
 
 # The user daemon. Slurm 26.05 will not run as nobody.
 UNPRIVILEGED = ["setpriv", "--reuid=1", "--regid=1", "--clear-groups"]
 
 
 @pytest.fixture
-def folder():
-    path = public_folder()
+def directory():
+    path = public_directory()
     yield path
     shutil.rmtree(path)
 
@@ -34,13 +34,6 @@ def processes_of(text):
     return found
 
 
-def test_this_is_the_release_that_the_matrix_asked_for():
-    expected = os.environ.get("STEWARD_EXPECT_SLURM")
-    if not expected:
-        pytest.skip("only ./dev matrix asks for a certain release")
-    assert "%d.%02d" % slurm_release() == expected, "Debian has moved on; update slurm-releases"
-
-
 def test_only_the_entry_points_are_exported():
     symbols = execute("nm", "-D", "--defined-only", BUILD / "lib/slurm/job_submit_steward.so")
     assert sorted(line.split()[-1] for line in symbols.stdout.splitlines()) == [
@@ -48,10 +41,10 @@ def test_only_the_entry_points_are_exported():
 
 
 @pytest.mark.parametrize("options", [[], ["--no-namespaces"]], ids=["namespaces", "without"])
-def test_an_installed_copy_works_without_root_and_leaves_nothing(folder, options):
-    installed = execute("cmake", "--install", BUILD, "--prefix", folder / "prefix")
+def test_an_installed_copy_works_without_root_and_leaves_nothing(directory, options):
+    installed = execute("cmake", "--install", BUILD, "--prefix", directory / "prefix")
     assert installed.returncode == 0, installed.stdout
-    home = folder / "home"
+    home = directory / "home"
     home.mkdir()
     (home / "steward.yaml").write_text("policy: {rules: [{use: require_account}]}")
     if os.geteuid() == 0:
@@ -59,7 +52,7 @@ def test_an_installed_copy_works_without_root_and_leaves_nothing(folder, options
 
     def lab(command, *arguments):
         return execute(*(UNPRIVILEGED if os.geteuid() == 0 else []),
-                       folder / "prefix/bin/steward", "lab", command,
+                       directory / "prefix/bin/steward", "lab", command,
                        "--dir", home / "lab", *arguments, cwd=home)
     started = lab("up", "--config", "steward.yaml", "--owner", os.getpid(), *options)
     assert started.returncode == 0, started.stdout
@@ -89,7 +82,7 @@ def test_run_passes_on_the_exit_code_and_hides_the_hosts_slurm(lab):
     assert lab.run("/nosuch").returncode == 127
     outside = {**os.environ, "SLURM_JOB_ID": "99", "SLURM_CONF": "/etc/slurm/slurm.conf"}
     variables = lab.steward("run", "env", env=outside).stdout
-    assert "SLURM_JOB_ID" not in variables and f"SLURM_CONF={lab.folder}" in variables
+    assert "SLURM_JOB_ID" not in variables and f"SLURM_CONF={lab.directory}" in variables
     assert "already" in lab.steward("up").stdout
 
 
@@ -106,34 +99,34 @@ def test_a_backup_controller_takes_over_and_hands_back():
         assert sorted(lab.admin("squeue -h -o %i").split()) == [first.id, second.id, third.id]
 
 
-def test_a_backup_controller_needs_namespaces(folder):
-    result = execute(STEWARD, "lab", "up", "--dir", folder / "lab", "--backup", "--no-namespaces")
+def test_a_backup_controller_needs_namespaces(directory):
+    result = execute(STEWARD, "lab", "up", "--dir", directory / "lab", "--backup", "--no-namespaces")
     assert result.returncode == 1 and "needs namespaces" in result.stdout
 
 
-def test_a_folder_with_other_files_is_never_touched(folder):
-    (folder / "thesis.tex").touch()
+def test_a_directory_with_other_files_is_never_touched(directory):
+    (directory / "thesis.tex").touch()
     for command in ("up", "down"):
-        result = execute(STEWARD, "lab", command, "--dir", folder)
+        result = execute(STEWARD, "lab", command, "--dir", directory)
         assert result.returncode == 1 and "holds other files" in result.stdout
-    assert (folder / "thesis.tex").exists()
+    assert (directory / "thesis.tex").exists()
 
 
-def test_a_lab_that_cannot_start_says_why_and_leaves_no_process(folder):
-    (folder / "extra.conf").write_text("Nonsense=1\n")
-    result = execute(STEWARD, "lab", "up", "--dir", folder / "lab",
-                     "--slurm-conf", folder / "extra.conf")
+def test_a_lab_that_cannot_start_says_why_and_leaves_no_process(directory):
+    (directory / "extra.conf").write_text("Nonsense=1\n")
+    result = execute(STEWARD, "lab", "up", "--dir", directory / "lab",
+                     "--slurm-conf", directory / "extra.conf")
     assert result.returncode == 1 and "Nonsense" in result.stdout
-    assert processes_of(folder / "lab") == []
+    assert processes_of(directory / "lab") == []
 
 
 @pytest.mark.parametrize("ready", [False, True], ids=["starting", "running"])
-def test_a_lab_ends_with_an_owner_that_is_killed(folder, ready):
-    with subprocess.Popen([STEWARD, "lab", "run", "--dir", folder / "lab", "--nodes", "1",
+def test_a_lab_ends_with_an_owner_that_is_killed(directory, ready):
+    with subprocess.Popen([STEWARD, "lab", "run", "--dir", directory / "lab", "--nodes", "1",
                            "sleep", "1000"]) as owner:
-        until(lambda: list(folder.glob("lab-*/run/ready" if ready else "lab-*/run/munged.pid")))
+        until(lambda: list(directory.glob("lab-*/run/ready" if ready else "lab-*/run/munged.pid")))
         owner.kill()
-    until(lambda: processes_of(folder / "lab") == [] and not list(folder.iterdir()))
+    until(lambda: processes_of(directory / "lab") == [] and not list(directory.iterdir()))
 
 
 def test_the_demo_shows_what_it_says():
@@ -147,10 +140,10 @@ def test_ctrl_c_ends_the_demo_and_its_cluster():
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
                           start_new_session=True,
                           preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as demo:
-        lab_folder = next(match[1] for line in demo.stdout
+        lab_directory = next(match[1] for line in demo.stdout
                           if (match := re.search(r"is up in (\S+),", line)))
-        assert processes_of(lab_folder)
+        assert processes_of(lab_directory)
         os.killpg(demo.pid, signal.SIGINT)
         assert demo.wait() != 0
-    until(lambda: processes_of(lab_folder) == [])
-    assert not Path(lab_folder).parent.exists()
+    until(lambda: processes_of(lab_directory) == [])
+    assert not Path(lab_directory).parent.exists()

@@ -268,7 +268,7 @@ def test_both_runs_in_the_hour_that_repeats_can_be_named(lab, books):
 
 
 def test_gpu_hours_that_slurm_did_not_record_are_unknown(lab, books):
-    conf = lab.folder / "etc/slurm.conf"
+    conf = lab.directory / "etc/slurm.conf"
     with_gpus = conf.read_text()
     conf.write_text(with_gpus.replace("AccountingStorageTRES=gres/gpu\n", ""))
     try:
@@ -286,7 +286,7 @@ def test_gpu_hours_that_slurm_did_not_record_are_unknown(lab, books):
 
 @contextmanager
 def frozen_slurmdbd(lab):
-    pid = (lab.folder / "run/slurmdbd.pid").read_text().strip()
+    pid = (lab.directory / "run/slurmdbd.pid").read_text().strip()
     lab.admin(f"kill -STOP {pid}")
     try:
         yield

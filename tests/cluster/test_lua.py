@@ -66,7 +66,7 @@ def test_a_broken_module_or_helper_leaves_the_last_good_ones_over_a_restart(lab)
     lab.policy(MODULES, modules={"a.lua": f"local word = dofile('{lab.etc}/helper.lua') " + module(
         "job_desc.comment = word return 0")})
     lab.await_log("policy in force", lambda: lab.write("helper.lua", "return 'two'"))
-    saved = lab.folder / "state/steward/last-good-policy"
+    saved = lab.directory / "state/steward/last-good-policy"
     until(lambda: "'two'" in saved.read_text())
 
     assert f"{lab.etc}/helper.lua:2:" in lab.await_log(

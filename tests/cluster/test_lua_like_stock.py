@@ -43,8 +43,8 @@ if slurm_release() < (23, 2):
 
 def words_in_stock_plugin(lab):
     """Field names, without our asking our own tables. The linker merges strings' endings."""
-    folders = re.search(r"PluginDir=(.*)", (lab.folder / "etc/slurm.conf").read_text())[1]
-    binary = Path(folders.split(":")[-1], "job_submit_lua.so").read_bytes()
+    directories = re.search(r"PluginDir=(.*)", (lab.directory / "etc/slurm.conf").read_text())[1]
+    binary = Path(directories.split(":")[-1], "job_submit_lua.so").read_bytes()
     words = re.findall(rb"[a-z0-9_]{3,}(?=\0)", binary)
     return sorted({word[n:].decode() for word in words for n in range(len(word) - 2)
                    if len(word) - n < 24 and word[n:n + 1].isalpha()})
@@ -60,7 +60,7 @@ def lab():
                       f"dofile('{lab.etc}/probe.lua')('{plugin}', '{lab.etc}', {{{names}}})")
         lab.write("orders", "nothing -")
         lab.policy("- {use: lua, file: ours.lua, timeout: 30s}")
-        conf = lab.folder / "etc/slurm.conf"
+        conf = lab.directory / "etc/slurm.conf"
         conf.write_text(conf.read_text().replace("Plugins=steward", "Plugins=steward,lua"))
         lab.admin("sacctmgr -i add qos high priority=70")
         lab.admin("sacctmgr -i modify account physics set qos+=high defaultqos=high")

@@ -234,8 +234,8 @@ def test_prometheus_scrapes_it_and_the_rules_and_board_name_real_series(sh, lab)
                             expression)
             return json.loads(result.stdout) if result.returncode == 0 else None
         with Background(lab, "prometheus", "prometheus", f"--web.listen-address=127.0.0.1:{port}",
-                        f"--config.file={sh.folder}/prometheus.yml",
-                        f"--storage.tsdb.path={sh.folder}/data"):
+                        f"--config.file={sh.directory}/prometheus.yml",
+                        f"--storage.tsdb.path={sh.directory}/data"):
             drained = 'steward_node_drained_since_timestamp_seconds{node="n4"}'
             [found] = until(lambda: query(drained))
             assert found["metric"]["reason"] == 'a "b" \\ <i>é\\x0a\\x1b'
@@ -259,7 +259,7 @@ def test_gmond_gets_genomedks_metrics(sh, lab):
         udp_recv_channel {{ bind = 127.0.0.1  port = {port} }}
         tcp_accept_channel {{ bind = 127.0.0.1  port = {port} }}""")
     fill(sh)
-    with Background(lab, "gmond", "gmond", "-f", "-c", f"{sh.folder}/gmond.conf"), Monitor(
+    with Background(lab, "gmond", "gmond", "-f", "-c", f"{sh.directory}/gmond.conf"), Monitor(
             lab, f"ganglia: '127.0.0.1:{port}'"):
         def metrics():
             result = sh.run(f"cat </dev/tcp/127.0.0.1/{port}")
@@ -385,7 +385,7 @@ def test_privatedata_holds_in_every_output():
             return {word for word in everything if word in text}
         everything = {"student", "physics", "express", '"n1"', "slurm_queue_running", "month_cost{"}
         until(lambda: shown() == everything)
-        conf = lab.folder / "etc" / "slurm.conf"
+        conf = lab.directory / "etc" / "slurm.conf"
         plain = conf.read_text()
         for private, reveal, left in [
                 ("jobs", "cost", {"express", '"n1"'}),
@@ -402,7 +402,7 @@ def test_privatedata_holds_in_every_output():
         lab.restart()
         monitor.reload("reveal: [efficiency]")
         until(lambda: "month_cpu_seconds{" in monitor.text("/metrics"))
-        with (lab.folder / "etc" / "slurmdbd.conf").open("a") as slurmdbd_conf:
+        with (lab.directory / "etc" / "slurmdbd.conf").open("a") as slurmdbd_conf:
             slurmdbd_conf.write("PrivateData=jobs\n")
         lab.restart("slurmdbd")
         monitor.reload("reveal: []")

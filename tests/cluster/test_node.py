@@ -63,7 +63,7 @@ def output_of(lab, job):
 
 
 def slurmd_log(lab, node):
-    return (lab.folder / f"log/slurmd-{node}.log").read_text()
+    return (lab.directory / f"log/slurmd-{node}.log").read_text()
 
 
 def test_a_job_goes_elsewhere_and_the_node_comes_back(lab):
@@ -75,7 +75,7 @@ def test_a_job_goes_elsewhere_and_the_node_comes_back(lab):
     assert "nhc.conf:2: failed: check_file_test" in slurmd_log(lab, "n1")
 
     (lab.etc / "sick-n1").unlink()
-    lab.admin(f"env -i SLURMD_NODENAME=n1 {lab.folder}/etc/health-check")
+    lab.admin(f"env -i SLURMD_NODENAME=n1 {lab.directory}/etc/health-check")
     assert lab.succeed("srun -Q -w n1 printenv SLURMD_NODENAME") == "n1\n"
 
 
@@ -155,7 +155,7 @@ def test_a_job_is_not_lost_while_the_controller_is_away():
     with Lab("--nodes", "2", "--node-plugin", slurm_conf="MessageTimeout=5") as lab:
         (lab.etc / "out").mkdir()
         (lab.etc / "out").chmod(0o777)
-        controller = int((lab.folder / "run/slurmctld.pid").read_text())
+        controller = int((lab.directory / "run/slurmctld.pid").read_text())
         configure(lab, checks="n1 || test -e {etc}/paused || {{ touch {etc}/paused; "
                               f"kill -STOP {controller}; }}}}; false")
         job = batch(lab, "--no-requeue --begin=now+1 --open-mode=append", "echo $SLURMD_NODENAME")
@@ -239,7 +239,7 @@ def test_a_healthy_node_does_not_call_the_controller(lab):
     lab.admin("sdiag --reset")
     marker = lab.etc / "out/ran"
     lab.succeed(f"sbatch -N2 -o /dev/null --wrap 'touch {marker}'")
-    until(lambda: marker.exists() and not list((lab.folder / "run/steward/jobs").glob("*/*")))
+    until(lambda: marker.exists() and not list((lab.directory / "run/steward/jobs").glob("*/*")))
     assert not re.search("REQUEST_(NODE_INFO|JOB_INFO|UPDATE_NODE)", lab.admin("sdiag"))
 
 

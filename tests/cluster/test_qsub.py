@@ -33,7 +33,7 @@ true
     wanted = {"JobName": "align", "NumTasks": "6", "CPUs/Task": "1", "TimeLimit": "01:00:00",
               "MinMemoryNode": "1.50G", "Partition": "express", "Nice": "10", "Requeue": "0",
               "Features": "gsp=on", "MailType": "BEGIN,END,FAIL", "Reason": "JobHeldUser",
-              "Command": str(sh.folder / "job.sh")}
+              "Command": str(sh.directory / "job.sh")}
     assert {name: sh.field(job, name).removeprefix("INVALID_DEPEND,") for name in wanted} == wanted
     assert sh.field(job, "TresPerNode").endswith("gpu:1")
 
@@ -101,7 +101,7 @@ def test_a_script_as_people_save_it(sh, content):
 def test_a_clean_scripts_bytes_are_not_touched(sh):
     sh.write("job.sh", "printf '%s' 'a\rb\u00a0c' >out\n")
     sh("qsub -W block=true <(cat job.sh)")
-    assert (sh.folder / "out").read_bytes() == "a\rb\u00a0c".encode()
+    assert (sh.directory / "out").read_bytes() == "a\rb\u00a0c".encode()
 
 
 def test_users_text_reaches_no_shell(sh):
@@ -110,7 +110,7 @@ def test_users_text_reaches_no_shell(sh):
        'KEPT=yes PBS_NODEFILE=/old qsub -W block=true,umask=027 -N "$1" -o "$1" '
        "-v \"A=x=y,B='1,2',C=0,D=\" job.sh", nasty)
     assert sh.read(nasty) == f"{nasty}|x=y|1,2|0||yes|none|0027\n"
-    assert not (sh.folder / "pwned").exists()
+    assert not (sh.directory / "pwned").exists()
 
 
 def test_sbatchline_prints_a_call_that_works_and_submits_nothing(sh):
@@ -160,7 +160,7 @@ def test_errors_go_to_stderr_and_nothing_is_submitted(sh):
 ])
 def test_where_output_goes(sh, options, files):
     job = sh.qsub(f"-N job -W block=true {options}", "echo out; echo err >&2")
-    assert {path.name: path.read_text() for path in sh.folder.iterdir()} == {
+    assert {path.name: path.read_text() for path in sh.directory.iterdir()} == {
         name.format(job): text for name, text in files.items()}
 
 
@@ -182,7 +182,7 @@ def test_dependencies_take_torques_ids(sh):
 def test_options_from_slurms_wrappers(sh):
     sh("mkdir inner")
     sh("qsub -W block=true -cwd -wd inner -pe shm 3 -o out -b y 'echo $SLURM_CPUS_PER_TASK $PWD'")
-    assert sh.read("out") == f"3 {sh.folder}/inner\n"
+    assert sh.read("out") == f"3 {sh.directory}/inner\n"
     assert sh.field(sh.qsub("-a 203012312359.30"), "StartTime") == "2030-12-31T23:59:30"
 
 
@@ -204,10 +204,10 @@ def test_qx_stages_files_through_scratch(sh):
     sh.write("tool", '#!/bin/sh\ncat *.fq z >"$1.out"; pwd >where.out; touch junk; exit 3\n', 0o755)
     sh("echo a >'one $x.fq'; echo b >two.fq; echo c | gzip >z.gz")
     job = qx(sh, "-p '-i=*.fq' --iz z.gz -o '*.out' tool \"$1\"", "a b;c")
-    assert sorted(path.name for path in (sh.folder / str(job)).iterdir()) == [
+    assert sorted(path.name for path in (sh.directory / str(job)).iterdir()) == [
         "a b;c.out", "where.out"]
     assert sh.read(f"{job}/a b;c.out") == "a\nb\nc\n"
-    assert sh.read(f"{job}/where.out").startswith(f"{sh.folder}/scratch/")
+    assert sh.read(f"{job}/where.out").startswith(f"{sh.directory}/scratch/")
     assert sh("ls scratch") == ""
     assert (sh.field(job, "ExitCode"), sh.field(job, "JobName")) == ("3:0", "tool")
     assert [line[:32] for line in sh.read(f"slurm-{job}.out").splitlines()] == [
@@ -220,9 +220,9 @@ def test_qx_loses_no_output_and_runs_nothing_without_its_input(sh):
     job = qx(sh, "-o result --dir file/inside 'echo precious >result'")
     assert sh.field(job, "ExitCode") == "1:0"
     assert sh("cat scratch/*/result") == sh.read(f"qx.{job}.rescued/result") == "precious\n"
-    job = qx(sh, f"-i missing touch {sh.folder}/ran")
+    job = qx(sh, f"-i missing touch {sh.directory}/ran")
     assert "cannot copy missing" in sh.read(f"slurm-{job}.out")
-    assert not (sh.folder / "ran").exists()
+    assert not (sh.directory / "ran").exists()
 
 
 def test_qx_saves_what_a_pattern_means_and_keeps_scratch_if_it_means_nothing(sh):
@@ -236,8 +236,8 @@ def test_qx_saves_what_a_pattern_means_and_keeps_scratch_if_it_means_nothing(sh)
 
 
 def test_qx_saves_what_there_is_when_its_job_is_ended(sh):
-    job = sh(f"qx -m 100m -o part --dir got 'touch part {sh.folder}/began; sleep 300'").split()[-1]
-    until((sh.folder / "began").exists)
+    job = sh(f"qx -m 100m -o part --dir got 'touch part {sh.directory}/began; sleep 300'").split()[-1]
+    until((sh.directory / "began").exists)
     sh(f"qdel {job}; qwait {job}")
     assert sh("ls got") == "part\n"
 
@@ -257,7 +257,7 @@ def test_qx_wait_sources_and_limits(sh):
     sh("mkdir -p extras/{a,b}; echo 'X+=a' >extras/a/load.sh; echo 'X+=b' >extras/b/load.sh")
     result = sh.run("EXTRAS=a:b QX_EXTRAS_DIR=$PWD/extras qx -w -n 2 --no-scratch "
                     "'echo $X $PWD; exit 4'")
-    assert (result.returncode, result.stdout) == (4, f"ba {sh.folder}\n")
+    assert (result.returncode, result.stdout) == (4, f"ba {sh.directory}\n")
     script = sh("qx -v -q express -c 4 --sbatch='-A physics' hostname")
     assert script.splitlines()[1:8] == ["#SBATCH " + option for option in (
         "--partition=express", "--nodes=1", "--cpus-per-task=4", "--time=1:00:00", "--mem=8000m",

@@ -161,7 +161,7 @@ def test_amqps_trusts_only_a_certificate_for_that_host_from_that_authority(lab, 
                        "-keyout", f"{name}.key", "-out", f"{name}.pem", cwd=lab.etc)
         assert made.returncode == 0, made.stdout
     port = spare_port(lab)
-    (lab.folder / "etc/rabbitmq.d/20-tls.conf").write_text(
+    (lab.directory / "etc/rabbitmq.d/20-tls.conf").write_text(
         f"listeners.ssl.1 = 127.0.0.1:{port}\nssl_options.certfile = {lab.etc}/broker.pem\n"
         f"ssl_options.keyfile = {lab.etc}/broker.key\nssl_options.verify = verify_none\n")
     lab.restart("rabbitmq")
@@ -218,10 +218,10 @@ def test_a_message_that_a_webhook_hangs_up_on_holds_up_no_other(lab, books, webh
 
 @pytest.fixture
 def plug_in(lab):
-    plugstack = lab.folder / "etc/plugstack.conf"
+    plugstack = lab.directory / "etc/plugstack.conf"
     copy = lab.etc / "plugins"
     copy.mkdir(exist_ok=True)
-    # The lab's users may not be able to enter the build folder.
+    # The lab's users may not be able to enter the build directory.
     execute("cp", BUILD / "lib/slurm/spank_report.so", BUILD / "lib/slurm/steward-report", copy)
     yield lambda arguments: plugstack.write_text(f"required {copy}/spank_report.so {arguments}\n")
     plugstack.write_text("")
@@ -272,7 +272,7 @@ def test_a_broker_that_blocks_publishers_is_a_trouble_and_not_a_hang(lab, books)
     with closing(sqlite3.connect(books.state / "ledger.db")) as database, database:
         database.executemany("INSERT INTO outbox VALUES (NULL, 0, ?, 'job.start', ?)", [
             (f"old-{number}", json.dumps({"padding": "x" * 100_000})) for number in range(200)])
-    alarm = lab.folder / "etc/rabbitmq.d/30-alarm.conf"
+    alarm = lab.directory / "etc/rabbitmq.d/30-alarm.conf"
     alarm.write_text("vm_memory_high_watermark.absolute = 1MB\n")
     lab.restart("rabbitmq")
     try:

@@ -112,7 +112,7 @@ def test_only_a_job_with_the_whole_node_is_unconfined(lab):
 
 
 def test_the_script_its_steps_their_children_and_the_extern_step_are_confined(lab):
-    job = lab.succeed(f"sbatch --parsable --wait -w n1 -o {lab.folder}/home/student/out --wrap",
+    job = lab.succeed(f"sbatch --parsable --wait -w n1 -o {lab.directory}/home/student/out --wrap",
                       f"{SHOW}; srun {SHOW}; setsid -w sh -c '{SHOW}'; cat /proc/$(pgrep -of "
                       "\"slurmstepd: .$SLURM_JOB_ID.extern\")/cpu_resctrl_groups").split()[-1]
     assert lab.succeed("cat out") == f"res:cpu_only\nmon:steward.n1.{job}\n" * 4
@@ -166,7 +166,7 @@ def test_a_bad_file_drains_the_node_until_it_is_corrected(lab):
 
     before = lab.group_of("-w n1") and lab.group_of("-w n2") and lab.groups()
     lab.write("resctrl.yaml", slurms_file("MB:0=90", two="MB:5=70"))
-    job = lab.succeed(f"sbatch --parsable -w n1 -o {lab.folder}/home/student/out --wrap", SHOW)
+    job = lab.succeed(f"sbatch --parsable -w n1 -o {lab.directory}/home/student/out --wrap", SHOW)
     until(lambda: node_state(lab, "n1")[0] == "drain")
     assert re.fullmatch(r"Steward resctrl: .*/resctrl.yaml:10: MB has no domain 5 on this node; "
                         r"it has 0-1 \(new line, on trial\)", node_state(lab, "n1")[1])

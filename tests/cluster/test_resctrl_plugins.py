@@ -18,14 +18,14 @@ def lab():
 
 
 def slurmd_log(lab):
-    return (lab.folder / "log/slurmd-n1.log").read_text()
+    return (lab.directory / "log/slurmd-n1.log").read_text()
 
 
 def place_a_job(lab, group):
     """As its prolog would have."""
     job = re.search(r"allocation (\d+)", lab.succeed("salloc --no-shell"))[1]
     lab.succeed(f"srun --jobid {job} true")
-    notes = lab.folder / "run/steward/resctrl/jobs"
+    notes = lab.directory / "run/steward/resctrl/jobs"
     notes.mkdir(exist_ok=True)
     (notes / f"n1.{job}").write_text(f"{group}\n{lab.etc}/no-monitor\nin the group\n")
     return job
@@ -48,7 +48,7 @@ def test_a_step_joins_its_jobs_group_whatever_node_its_user_names(lab):
 
 def test_a_step_that_cannot_join_does_not_start_even_if_the_plugin_is_optional(lab):
     job = place_a_job(lab, lab.etc / "gone")
-    plugstack = lab.folder / "etc/plugstack.conf"
+    plugstack = lab.directory / "etc/plugstack.conf"
     plugstack.write_text(plugstack.read_text().replace("required", "optional"))
     result = lab.run(f"srun --jobid {job} echo it ran")
     assert result.returncode != 0 and "it ran" not in result.stdout
@@ -59,7 +59,7 @@ def test_a_prolog_that_dies_fails_only_where_jobs_are_confined():
     with Lab("--node-plugin", "--nodes", "1") as lab:
         lab.write("steward.yaml", "node: {on_start: [[sh, -c, 'kill -KILL $PPID']]}")
         lab.succeed("srun true")
-        (lab.folder / "run/steward/resctrl/limits").write_text("cpu_only MB:0=30")
+        (lab.directory / "run/steward/resctrl/limits").write_text("cpu_only MB:0=30")
         result = lab.run("srun echo it ran")
         assert result.returncode != 0 and "it ran" not in result.stdout
 

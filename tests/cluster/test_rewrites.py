@@ -95,7 +95,7 @@ class TestGenomeDk:
         assert partitions("-p cpu") == {"cpu"}
 
     def test_output_lands_in_a_file_named_for_the_job(self, lab):
-        home = lab.folder / "home" / lab.user if lab.user else lab.etc
+        home = lab.directory / "home" / lab.user if lab.user else lab.etc
         lab.succeed("sbatch -J ../up/%j --wrap", "echo out; echo err >&2")
         (output,) = until(lambda: list(home.glob(".._up__j-*.out")))
         until(lambda: output.read_text() == "out\nerr\n")

@@ -41,7 +41,7 @@ class Node:
         assert (result.returncode, result.stdout) == (0, "")
 
     def reboot(self):
-        shutil.rmtree(self.lab.folder / "run/steward/jobs/n1", ignore_errors=True)
+        shutil.rmtree(self.lab.directory / "run/steward/jobs/n1", ignore_errors=True)
 
     def as_user(self, script):
         self.lab.succeed("bash -ec", f"cd {self.base}; {script}")
@@ -72,10 +72,10 @@ def node(lab):
     made.configure("%j")
     yield made
     assert (made.precious / "file").read_text() == "keep" and made.precious.stat().st_uid == 0
-    shell(lab, f"rm -rf scratch precious {lab.folder}/run/steward/jobs")
+    shell(lab, f"rm -rf scratch precious {lab.directory}/run/steward/jobs")
 
 
-def test_the_folder_is_the_jobs_users_and_groups(node):
+def test_the_directory_is_the_jobs_users_and_groups(node):
     status = node.start().stat()
     assert (status.st_mode & 0o7777, status.st_uid, status.st_gid) == (0o700, STUDENT, PHYSICS)
     node.end()
@@ -93,9 +93,9 @@ for _ in range(6000): os.mkdir("d"); os.chdir("d")'; chmod 0 .""")
 
 
 def test_a_mount_is_not_entered(node):
-    folder = node.start()
-    shell(node.lab, f"mkdir -p {folder}/a/bound; touch {folder}/a/junk; "
-          f"mount --bind precious {folder}/a/bound")
+    directory = node.start()
+    shell(node.lab, f"mkdir -p {directory}/a/bound; touch {directory}/a/junk; "
+          f"mount --bind precious {directory}/a/bound")
     node.end()
     until(lambda: not list(node.trash.glob("n1/*/a/junk")))
     shell(node.lab, "test -e scratch/.steward/trash/n1/*/a/bound/file; "
@@ -104,15 +104,15 @@ def test_a_mount_is_not_entered(node):
 
 
 def test_a_process_that_goes_on_changing_the_tree_cannot_save_it_or_redirect_it(node):
-    folder = node.start()
+    directory = node.start()
     node.lab.write("churn.py", f"""import itertools, os
-os.chdir("{folder}")
+os.chdir("{directory}")
 for n in itertools.count():
     os.makedirs(f"{{n}}/a/b"); open(f"{{n}}/a/b/file", "w").close()
     os.rename(f"{{n}}/a", f"{{n}}/moved"); os.symlink("{node.precious}", f"{{n}}/a")
 """)
     node.as_user(f"setsid -f /usr/bin/python3 {node.lab.etc}/churn.py &>/dev/null")
-    until(lambda: (folder / "500").exists())
+    until(lambda: (directory / "500").exists())
     node.end()
     node.await_clean()
 
@@ -124,7 +124,7 @@ def test_a_tree_is_set_aside_at_once_and_a_full_disk_is_forgiven_meanwhile(node)
         node.as_user("head -c 9M /dev/zero >7/big")
         full = f"* || check_fs_free {node.base} 5M"
         assert health(node.lab, full, "--dry-run")["verdict"] == "failed"
-        with (node.lab.folder / "run/steward/removals").open("a+") as removals:
+        with (node.lab.directory / "run/steward/removals").open("a+") as removals:
             fcntl.lockf(removals, fcntl.LOCK_SH)
             assert health(node.lab, full, "--dry-run")["verdict"] == "unknown"
         node.as_user("mkdir 7/many; cd 7/many; seq 20000 | xargs touch")
@@ -139,11 +139,11 @@ def test_a_tree_is_set_aside_at_once_and_a_full_disk_is_forgiven_meanwhile(node)
 @pytest.mark.parametrize("variables", [{"SLURM_JOB_ID": ""}, {"SLURM_JOB_ID": "0"},
                                        {"SLURM_JOB_ID": "../7"}, {"SLURMD_NODENAME": ".."}])
 def test_without_a_sound_job_nothing_is_made_or_removed(node, variables):
-    folder = node.start()
+    directory = node.start()
     for stage in ("prolog", "epilog"):
         result = node.run(stage, **variables)
         assert result.returncode == 1 and "Slurm has" in result.stdout
-    assert sorted(node.base.iterdir()) == [node.base / ".steward", folder]
+    assert sorted(node.base.iterdir()) == [node.base / ".steward", directory]
 
 
 @pytest.mark.parametrize("pattern", ["/scratch", "/scratch/%u", "/%j", "scratch/%j", "/s/%j/..",
@@ -181,44 +181,44 @@ def test_another_job_of_the_user_keeps_its_files(node):
 def test_what_a_user_puts_in_the_way_is_kept_and_drains_nothing(node, obstacle):
     node.base.chmod(0o1777)
     node.as_user(obstacle.replace("PRECIOUS", str(node.precious)))
-    folder = node.start()
-    assert not folder.is_symlink() and not list(folder.iterdir())
+    directory = node.start()
+    assert not directory.is_symlink() and not list(directory.iterdir())
     node.end()
-    assert len(list(node.base.glob("*.in-the-way.*"))) == 1 and not folder.exists()
+    assert len(list(node.base.glob("*.in-the-way.*"))) == 1 and not directory.exists()
     assert os.listdir(node.precious) == ["file"]
 
 
-def test_a_folder_that_has_been_swapped_is_not_ours(node):
+def test_a_directory_that_has_been_swapped_is_not_ours(node):
     node.configure("%u/%j")
     node.start()
     node.as_user("cd student; mkdir thesis; touch thesis/text; mv 7 saved; mv thesis 7")
-    assert "no longer the folder that we made" in node.run("epilog").stdout
+    assert "no longer the directory that we made" in node.run("epilog").stdout
     assert (node.base / "student/7/text").exists()
 
 
 def test_on_a_shared_file_system_the_last_node_out_removes_it(node):
-    folder = node.start(node="n1")
+    directory = node.start(node="n1")
     node.as_user("touch 7/file")
     node.start(node="n2")
     node.end(node="n1")
-    assert (folder / "file").exists()
+    assert (directory / "file").exists()
     node.end(node="n2")
     node.await_clean()
 
 
 def test_a_dead_nodes_claim_does_not_touch_the_jobs_next_run(node):
-    folder = node.start(node="n1")
+    directory = node.start(node="n1")
     node.as_user("touch 7/old")
     node.start(node="n2", SLURM_JOB_RESTART_COUNT=1)
     node.as_user("touch 7/new")
     node.reboot()
     node.sweep("n1")
-    assert os.listdir(folder) == ["new"]
+    assert os.listdir(directory) == ["new"]
     node.end(node="n2")
     node.await_clean()
 
 
-def test_a_sweep_takes_only_our_folders_of_jobs_that_are_over(node):
+def test_a_sweep_takes_only_our_directories_of_jobs_that_are_over(node):
     lab = node.lab
     running = int(re.search(r"allocation (\d+)", lab.succeed("salloc --no-shell -w n1"))[1])
     lost, alive, foreign = node.start(running + 100), node.start(running), node.base / "55"
@@ -226,7 +226,7 @@ def test_a_sweep_takes_only_our_folders_of_jobs_that_are_over(node):
     (lost / "file").touch()
     node.reboot()
 
-    controller = (lab.folder / "run/slurmctld.pid").read_text()
+    controller = (lab.directory / "run/slurmctld.pid").read_text()
     lab.admin(f"kill -STOP {controller}")
     try:
         assert "scratch was not swept" in node.sweep() and lost.exists()
@@ -285,20 +285,20 @@ def test_the_share_of_a_node_that_is_down_is_given_up_for_it(node):
 
 
 def test_a_sweep_leaves_time_for_an_epilog_that_is_still_due(node):
-    folder = node.start(900)
+    directory = node.start(900)
     node.sweep()
-    assert folder.exists()
+    assert directory.exists()
     node.end(900)
     node.await_clean()
 
 
-def test_all_nodes_go_without_a_folder_that_the_first_could_not_make(node):
+def test_all_nodes_go_without_a_directory_that_the_first_could_not_make(node):
     node.configure("%u/%j")
     node.base.chmod(0o1777)
     node.as_user(f"ln -s {node.precious} student")
     for name in ("n1", "n2"):
         assert "goes without" in node.run("prolog", node=name).stdout
-        environment = node.lab.folder / f"run/steward/jobs/{name}/7/environment"
+        environment = node.lab.directory / f"run/steward/jobs/{name}/7/environment"
         assert environment.read_text() == "TMPDIR=\nSTEWARD_SCRATCH="
     for name in ("n1", "n2"):
         node.end(node=name)

@@ -57,8 +57,8 @@ def test_a_timeout_keeps_the_output_and_says_so(lab):
 
 
 def test_hosts_are_served_at_once(lab):
-    folder = lab.folder / "home/student/met"
-    meet = f"mkdir -p {folder}/$$; until [ $(ls {folder} | wc -l) = 3 ]; do sleep 0.1; done"
+    directory = lab.directory / "home/student/met"
+    meet = f"mkdir -p {directory}/$$; until [ $(ls {directory} | wc -l) = 3 ]; do sleep 0.1; done"
     assert lab.run("steward ssh -t 60 -w a[01-03]", meet).returncode == 0
 
 
@@ -80,7 +80,7 @@ def has_freezer():
 
 def restart_with_recipe(lab, cgroup):
     """The lab's own slurmd confines nothing. This one has a freezer cgroup for all that it does."""
-    etc = lab.folder / "etc"
+    etc = lab.directory / "etc"
     conf = (etc / "slurm.conf").read_text().replace("ProctrackType=proctrack/linuxproc\n", "")
     (etc / "slurm.conf").write_text(conf + recipe("slurm.conf"))
     (etc / "job_container.conf").write_text(
@@ -96,7 +96,8 @@ def restart_with_recipe(lab, cgroup):
     shell(lab, "setsid -f slurmd -D -N n1 &>slurmd.out")
 
 
-@pytest.mark.skipif(os.geteuid() != 0 or not has_freezer(), reason="no cgroup v1 freezer here")
+@pytest.mark.skipif(os.geteuid() != 0, reason="the freezer can be used only as root")
+@pytest.mark.skipif(not has_freezer(), reason="this kernel has no cgroup v1 freezer")
 def test_ssh_is_refused_then_let_in_then_cut_off():
     cgroup = f"steward-test-{os.getpid()}"
     try:

@@ -9,24 +9,24 @@ MEASURING = "JobAcctGatherType=jobacct_gather/linux\nJobAcctGatherFrequency=1\n"
 
 
 class Shell:
-    """It starts in a folder of its own, which all may write."""
+    """It starts in a directory of its own, which all may write."""
 
     count = 0
 
-    def __init__(self, lab, user="default", folder=None):
+    def __init__(self, lab, user="default", directory=None):
         Shell.count += 1
         self.lab, self.user = lab, lab.user if user == "default" else user
-        self.folder = folder or lab.etc / f"work-{Shell.count}"
-        self.folder.mkdir(exist_ok=True)
-        self.folder.chmod(0o777)
+        self.directory = directory or lab.etc / f"work-{Shell.count}"
+        self.directory.mkdir(exist_ok=True)
+        self.directory.chmod(0o777)
 
     def of(self, user):
-        return Shell(self.lab, user, self.folder)
+        return Shell(self.lab, user, self.directory)
 
     def command(self, line, *arguments):
         whose = ["--user", self.user] if self.user else []
-        return [STEWARD, "lab", "run", "--dir", self.lab.folder, *whose, "--", "bash", "-c",
-                f"cd {self.folder} || exit\n{line}", "-", *map(str, arguments)]
+        return [STEWARD, "lab", "run", "--dir", self.lab.directory, *whose, "--", "bash", "-c",
+                f"cd {self.directory} || exit\n{line}", "-", *map(str, arguments)]
 
     def run(self, line, *arguments):
         return subprocess.run(self.command(line, *arguments), stdin=subprocess.DEVNULL,
@@ -49,12 +49,12 @@ class Shell:
         return self('TERM=xterm script -qec "$1" /dev/null', line).replace("\r\n", "\n")
 
     def write(self, name, content, mode=0o644):
-        path = self.folder / name
+        path = self.directory / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         path.chmod(mode)
 
     def read(self, name):
-        return (self.folder / name).read_text()
+        return (self.directory / name).read_text()
 
     def qsub(self, options="", script="true"):
         return int(self(f'echo "$1" | qsub {options}', script))

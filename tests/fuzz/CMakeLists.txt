@@ -5,6 +5,7 @@ target_compile_definitions(fuzz_targets PUBLIC STEWARD_SEEDS="${CMAKE_CURRENT_SO
 
 # Apart, so that it is compiled and linted where there is no libFuzzer.
 add_library(fuzz_entry OBJECT entry.cpp)
+steward_use(fuzz_entry core)
 target_link_libraries(fuzz_entry PUBLIC fuzz_targets)
 if(STEWARD_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer)

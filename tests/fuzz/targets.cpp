@@ -103,10 +103,10 @@ void list_file(std::string_view input) {
 void slurm_conf(std::string_view input) {
   // It would read this machine's files.
   if (lowercase(input).find("include") != std::string::npos || contains(input, '\\')) return;
-  site::SlurmConf conf{.path = "/none/slurm.conf"};
+  slurm::SlurmConf conf{.path = "/none/slurm.conf"};
   naming("slurm.conf", [&] { conf.add(conf.path, std::string(input)); });
-  for (const site::SlurmConf::Line& line : conf.lines) {
-    for (const site::Setting& setting : line) {
+  for (const slurm::SlurmConf::Line& line : conf.lines) {
+    for (const slurm::ConfSetting& setting : line) {
       const std::string_view place = input.substr(setting.begin, setting.end - setting.begin);
       require(place.find(setting.key) != std::string::npos &&
                   place.find(setting.value) != std::string::npos,
@@ -115,7 +115,7 @@ void slurm_conf(std::string_view input) {
   }
 }
 
-void plugin_file(std::string_view input) { site::built_for(input); }
+void plugin_file(std::string_view input) { slurm::release_of_plugin(input); }
 
 void steward_yaml(std::string_view input) {
   // A script would be run.

@@ -4,7 +4,7 @@
 #include <string_view>
 
 // Each parser with what must hold of it for any input. libFuzzer drives them in `./dev fuzz`, and
-// seeded mutations in the unit tests. A target's seeds are in the folder of its name.
+// seeded mutations in the unit tests. A target's seeds are in the directory of its name.
 namespace steward::fuzz {
 
 struct Target {

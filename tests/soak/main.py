@@ -10,7 +10,7 @@ from pathlib import Path
 
 import sanitizers
 from billing import Books, Queue, sacct, variable
-from lab import BUILD, Lab, public_folder, until
+from lab import BUILD, Lab, public_directory, until
 from load import CLIENTS, Load, timed
 
 SLURM_CONF = "MinJobAge=10\nMaxJobCount=100000\nHealthCheckInterval=30\nMessageTimeout=60\n"
@@ -64,9 +64,9 @@ def audit(lab, books, load, queue):
         found = {int(row.split("|")[0]): row.split("|")[1] for row in rows}
         return {job: found.get(job) for job in load.jobs}
     until(lambda: not {None, "PENDING", "RUNNING"} & set(states().values()), "the jobs' records")
-    wrong = {job: (state, [path.read_text() for path in lab.folder.glob(f"home/*/{job}.out")])
+    wrong = {job: (state, [path.read_text() for path in lab.directory.glob(f"home/*/{job}.out")])
              for job, state in states().items() if state != load.jobs[job]}
-    assert not wrong, f"{wrong}\n{(lab.folder / 'log/slurmd-n1.log').read_text()[-4000:]}"
+    assert not wrong, f"{wrong}\n{(lab.directory / 'log/slurmd-n1.log').read_text()[-4000:]}"
     until(lambda: not [path for path in (lab.etc / "scratch").rglob("*") if path.name.isdigit()
                        or path.name in ("link", "a")], "scratch to go")
 
@@ -127,27 +127,27 @@ def controller_alone(options, client):
 
 
 def soak(options):
-    folder = public_folder()
-    folder.chmod(0o1777)
-    client = folder / "soak_client"
+    directory = public_directory()
+    directory.chmod(0o1777)
+    client = directory / "soak_client"
     subprocess.run(["cp", options.build / "bin/soak_client", client], check=True)
     if options.inside == "address":
         # The leak check would hang in a process whose children go to another namespace.
         sanitizers.cover(BUILD / "bin/steward", options.build / "bin/steward")
         programs = ["slurmctld", "slurmd", "slurmstepd", "sbatch", "srun"]
-        sanitizers.instrument(programs, "asan", folder)
-        os.environ["ASAN_OPTIONS"] = f"log_path={folder}/report:detect_odr_violation=0"
-        os.environ["UBSAN_OPTIONS"] = f"log_path={folder}/report:print_stacktrace=1"
+        sanitizers.instrument(programs, "asan", directory)
+        os.environ["ASAN_OPTIONS"] = f"log_path={directory}/report:detect_odr_violation=0"
+        os.environ["UBSAN_OPTIONS"] = f"log_path={directory}/report:print_stacktrace=1"
     else:
         plugin = "lib/slurm/job_submit_steward.so"
         sanitizers.cover(BUILD / plugin, options.build / "thread" / plugin)
-        sanitizers.instrument(["slurmctld"], "tsan", folder)
+        sanitizers.instrument(["slurmctld"], "tsan", directory)
     title = timed(f"With the {options.inside} sanitizer")
     try:
         load = (whole_site if options.inside == "address" else controller_alone)(options, client)
     finally:
-        ours, slurms = sanitizers.reports_in(folder)
-        print(*ours[:10], f"{len(ours)} reports of ours and {slurms} of Slurm's, in {folder}",
+        ours, slurms = sanitizers.reports_in(directory)
+        print(*ours[:10], f"{len(ours)} reports of ours and {slurms} of Slurm's, in {directory}",
               sep="\n")
     print(title(), *(f"{count:8} {what}" for what, count in sorted(load.done.items())), sep="\n")
     return 1 if ours else 0

@@ -22,22 +22,22 @@ def cover(path, replacement):
     run("mount", "--bind", replacement, path)
 
 
-def instrument(programs, runtime, folder):
+def instrument(programs, runtime, directory):
     """Covers each program with a copy that loads the runtime first. LD_PRELOAD would not reach
     the slurmstepd of a prolog, and would reach every job."""
-    options = folder / "options.so"
+    options = directory / "options.so"
     source = "".join(
-        f'const char* __{name}_default_options() {{ return "{text}:log_path={folder}/report"; }}'
+        f'const char* __{name}_default_options() {{ return "{text}:log_path={directory}/report"; }}'
         for name, text in OPTIONS.items())
     subprocess.run(["clang-19", "-shared", "-fPIC", "-xc", "-", "-o", options], input=source,
                    text=True, check=True)
     library = run("clang-19", f"-print-file-name=libclang_rt.{runtime}-{os.uname().machine}.so")
     for name in programs:
         real = Path(shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")).resolve()
-        shutil.copy(real, folder / name)
+        shutil.copy(real, directory / name)
         for needed in (library, options):
-            run("patchelf", "--add-needed", needed, folder / name)
-        cover(real, folder / name)
+            run("patchelf", "--add-needed", needed, directory / name)
+        cover(real, directory / name)
 
 
 def is_ours(report):
@@ -49,10 +49,10 @@ def is_ours(report):
     return "steward::" in accesses
 
 
-def reports_in(folder):
+def reports_in(directory):
     """Steward's, and the number of Slurm's own."""
     found = []
-    for path in folder.glob("report.*"):
+    for path in directory.glob("report.*"):
         text = path.read_text(errors="replace")
         starts = r"(?m)^(?=\w+ leak of|.*(?:ERROR|WARNING): (?!Leak)\w+Sanitizer|.*runtime error:)"
         found += [f"{path.name}: {report}" for report in re.split(starts, text)[1:]]

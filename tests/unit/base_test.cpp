@@ -140,12 +140,13 @@ TEST(Yaml, RefusesAnAliasBomb) {
 }
 
 TEST(File, RefusesWhatWouldHangOrFillMemory) {
-  const TemporaryFolder folder;
-  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
-  write_file(folder / "large", std::string(5000, 'x'));
-  EXPECT_TRUE(has(error_of([&] { read_file(folder / "pipe", 4096); }), "not a regular file"));
+  const TemporaryDirectory directory;
+  ASSERT_EQ(mkfifo((directory / "pipe").c_str(), 0600), 0);
+  write_file(directory / "large", std::string(5000, 'x'));
+  EXPECT_TRUE(has(error_of([&] { read_file(directory / "pipe", 4096); }), "not a regular file"));
   EXPECT_TRUE(has(error_of([&] { read_file("/dev/zero", 4096); }), "not a regular file"));
-  EXPECT_TRUE(has(error_of([&] { read_file(folder / "large", 4096); }), "over the limit of 4 KiB"));
+  EXPECT_TRUE(
+      has(error_of([&] { read_file(directory / "large", 4096); }), "over the limit of 4 KiB"));
 }
 
 TEST(Process, ArgumentsReachNoShell) {

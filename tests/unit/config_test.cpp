@@ -53,15 +53,15 @@ TEST(LastGood, StaysInForceWhileTheFileIsBroken) {
 }
 
 TEST(LastGood, OpensTheEncodingsThatTheFirstReleaseSaved) {
-  const TemporaryFolder folder;
+  const TemporaryDirectory directory;
   std::string utf16 = "\xFF\xFE";
   for (const char letter : "service:\r\n  state: /a"s) utf16 += {letter, '\0'};
   for (const std::string& text : {utf16, "service:\r  state:\xC2\xA0/a # \xE9\r"s}) {
     write_file(
-        folder / "saved",
+        directory / "saved",
         fmt::format("steward last good policy, format 1\n6\ns.yaml\n6\ns.yaml\n{}\n{}\n0\n\n",
                     text.size(), text));
-    ConfigFiles files = read_last_good(folder / "saved");
+    ConfigFiles files = read_last_good(directory / "saved");
     EXPECT_EQ(ServiceSettings::state_directory(files), "/a");
   }
 }

@@ -184,14 +184,14 @@ TEST(Route, TheFirstThatMatchesPlacesAJobThatIsThenJudgedThere) {
   EXPECT_EQ(site.submit({.tres_per_job = "gres/gpu:1"}).job.partition, "gpu");
 }
 
-TEST(Deny, AFolderIsForbiddenHoweverItIsSpelt) {
+TEST(Deny, ADirectoryIsForbiddenHoweverItIsSpelt) {
   const Site site(
       "- {use: deny, when: {work_dir: [/home/, '/nfs/*/old']}, message: Use /scratch.}");
-  for (const char* folder :
+  for (const char* directory :
        {"/home", "/home/a/b", "//home/./a", "/scratch/../../home/a", "/nfs/x/old/y"})
-    EXPECT_EQ(site.submit({.work_dir = folder}).message(), "Use /scratch.") << folder;
-  for (const char* folder : {"/homework", "/home/../scratch", "/scratch/home", "/"})
-    EXPECT_TRUE(site.submit({.work_dir = folder}).accepted()) << folder;
+    EXPECT_EQ(site.submit({.work_dir = directory}).message(), "Use /scratch.") << directory;
+  for (const char* directory : {"/homework", "/home/../scratch", "/scratch/home", "/"})
+    EXPECT_TRUE(site.submit({.work_dir = directory}).accepted()) << directory;
   EXPECT_FALSE(site.update({.work_dir = "/scratch"}, {.work_dir = "/home/a"}).accepted());
 }
 
@@ -221,7 +221,7 @@ TEST(GeneralRules, MistakesAreExplained) {
            {"use: deny, message: no", "would reject every job"},
            {"use: deny, when: {gpus: 0}", "needs a 'message'"},
            {"use: route, to: a, when: {gpus: {above: 1}}", "unknown key 'above'"},
-           {"use: route, to: a, when: {work_dir: home}", "a folder such as"},
+           {"use: route, to: a, when: {work_dir: home}", "a directory such as"},
            {"use: default, set: {nodes: 1}", "unknown key 'nodes'"},
        }) {
     EXPECT_TRUE(has(policy_error("- {" + rule + "}"), cause));

@@ -24,9 +24,9 @@ using namespace billing;  // NOLINT(google-build-using-namespace)
 constexpr UnixTime kNoon = 1'750'000'000;
 
 Settings settings_from(const std::string& section) {
-  const TemporaryFolder folder;
-  write_file(folder / "steward.yaml", "billing:\n  " + section);
-  ConfigFiles files(folder / "steward.yaml");
+  const TemporaryDirectory directory;
+  write_file(directory / "steward.yaml", "billing:\n  " + section);
+  ConfigFiles files(directory / "steward.yaml");
   return Settings::read(files).value();
 }
 
@@ -43,12 +43,12 @@ JobRun hour_of_job(int64_t job_id) {
 
 class LedgerTest : public ::testing::Test {
  protected:
-  Sql reader() const { return Ledger::open_for_reading(folder / "state"); }
+  Sql reader() const { return Ledger::open_for_reading(directory / "state"); }
 
-  TemporaryFolder folder;
+  TemporaryDirectory directory;
   Settings settings =
       settings_from("{price: 1, publish: {url: 'amqp://127.0.0.1', end_routing_key: ends}}");
-  Ledger ledger{folder / "state", {"lab", "SU"}};
+  Ledger ledger{directory / "state", {"lab", "SU"}};
 };
 
 TEST(Prices, APartitionsOwnComesFirstAndThenTheNewest) {
@@ -224,25 +224,25 @@ TEST_F(LedgerTest, ARecordThatLosesSomethingIsDisputedUntilItIsWholeAgain) {
 TEST_F(LedgerTest, ALargerLedgerThatLacksAnEntryReplacesNoBackup) {
   post(ledger, settings, {hour_of_job(1)});
   Sql sql = reader();
-  back_up_and_rotate(sql, folder / "copy.db", 2);
-  Ledger other(folder / "other", {"lab", "SU"});
+  back_up_and_rotate(sql, directory / "copy.db", 2);
+  Ledger other(directory / "other", {"lab", "SU"});
   JobRun longer = hour_of_job(2);
   longer.end += 60;
   post(other, settings, {longer, hour_of_job(3)});
-  Sql other_sql = Ledger::open_for_reading(folder / "other");
-  EXPECT_TRUE(has(error_of([&] { back_up_and_rotate(other_sql, folder / "copy.db", 2); }),
+  Sql other_sql = Ledger::open_for_reading(directory / "other");
+  EXPECT_TRUE(has(error_of([&] { back_up_and_rotate(other_sql, directory / "copy.db", 2); }),
                   "no backup was made"));
-  EXPECT_FALSE(file_exists(folder / "copy.db.1"));
+  EXPECT_FALSE(file_exists(directory / "copy.db.1"));
 }
 
 TEST(SnapshotFile, IsReadableOnlyByItsWriterAndSlurmUser) {
   if (geteuid() != 0) GTEST_SKIP() << "only root can read as other users";
-  const TemporaryFolder folder;
-  chmod((folder / ".").c_str(), 0755);
-  replace_private_file(folder / "budget.json", "{}", 61001);
+  const TemporaryDirectory directory;
+  chmod((directory / ".").c_str(), 0755);
+  replace_private_file(directory / "budget.json", "{}", 61001);
   const auto error_for = [&](uid_t uid) {
     setfsuid(uid);
-    std::string error = error_of([&] { read_file(folder / "budget.json", 10); });
+    std::string error = error_of([&] { read_file(directory / "budget.json", 10); });
     setfsuid(0);
     return error;
   };
@@ -254,7 +254,7 @@ TEST_F(LedgerTest, PagesLeaveOutNoRunThatEndedInTheSameSecond) {
   std::vector<JobRun> runs;
   for (int job = 1; job <= 4500; ++job) runs.push_back(hour_of_job(job));
   post(ledger, settings, runs);
-  Office office(folder / "state", settings);
+  Office office(directory / "state", settings);
   billing::Request request{{{"command", "jobs"}}};
   Strings jobs;
   do {
@@ -269,7 +269,7 @@ TEST_F(LedgerTest, PagesLeaveOutNoRunThatEndedInTheSameSecond) {
 
 TEST_F(LedgerTest, AMigrationIsWholeOrNothingAndLeavesACopy) {
   post(ledger, settings, {hour_of_job(1)});
-  Sql sql(Ledger::path_in(folder / "state"), Sql::Access::write);
+  Sql sql(Ledger::path_in(directory / "state"), Sql::Access::write);
   std::vector steps(schema_steps().begin(), schema_steps().end());
   const auto version = std::ssize(steps);
   steps.emplace_back("ALTER TABLE entries ADD project TEXT; SELECT nonsense");
@@ -285,9 +285,9 @@ TEST_F(LedgerTest, AMigrationIsWholeOrNothingAndLeavesACopy) {
 }
 
 TEST(Ledger, LeavesOtherFilesAlone) {
-  const TemporaryFolder folder;
-  const std::string path = Ledger::path_in(folder / ".");
-  const auto open = [&] { const Ledger ledger(folder / ".", {"lab", "SU"}); };
+  const TemporaryDirectory directory;
+  const std::string path = Ledger::path_in(directory / ".");
+  const auto open = [&] { const Ledger ledger(directory / ".", {"lab", "SU"}); };
   write_file(path, "");
   Sql(path, Sql::Access::write).run("CREATE TABLE recipes (name)");
   EXPECT_TRUE(has(error_of(open), "not a ledger"));

@@ -25,7 +25,7 @@ std::string module(std::string_view body) {
       body);
 }
 
-/// Modules a, b, c... in a folder, between whatever `rules` has round "LUA". Tests that are not
+/// Modules a, b, c... in a directory, between whatever `rules` has round "LUA". Tests that are not
 /// about time get plenty, as the machine may be busy.
 Site with_modules(const Strings& bodies, std::string_view keys = "timeout: 30s",
                   std::string rules = "LUA") {
@@ -141,11 +141,12 @@ TEST(Lua, NoLoopOutlastsTheTimeoutOrSkipsALaterModule) {
 }
 
 TEST(Lua, ATimeoutEndsTheCommandAndSaysWhere) {
-  const TemporaryFolder folder;
-  const Site site = with_modules(
-      {fmt::format("os.execute('sleep 600 & echo $! >{}; wait')", folder / "pid")}, "timeout: 1s");
+  const TemporaryDirectory directory;
+  const Site site =
+      with_modules({fmt::format("os.execute('sleep 600 & echo $! >{}; wait')", directory / "pid")},
+                   "timeout: 1s");
   EXPECT_TRUE(has(site.submit({}).message(), "/etc/slurm/d/a.lua:2: timed out after"));
-  const std::string status = fmt::format("/proc/{}/status", trim(read_file(folder / "pid", 99)));
+  const std::string status = fmt::format("/proc/{}/status", trim(read_file(directory / "pid", 99)));
   EXPECT_TRUE(eventually([&] {
     return !error_of([&] {
               if (has(read_file(status, 9999), "zombie")) throw Error("ended");
@@ -154,17 +155,17 @@ TEST(Lua, ATimeoutEndsTheCommandAndSaysWhere) {
 }
 
 TEST(Lua, ABlockedReadHoldsUpNobody) {
-  const TemporaryFolder folder;
-  ASSERT_EQ(mkfifo((folder / "fifo").c_str(), 0600), 0);
+  const TemporaryDirectory directory;
+  ASSERT_EQ(mkfifo((directory / "fifo").c_str(), 0600), 0);
   const Site site = with_modules(
       {fmt::format("if job_desc.name then io.open('{}') job_desc.comment = 'late' end return 0",
-                   folder / "fifo")},
+                   directory / "fifo")},
       "timeout: 300ms");
   EXPECT_TRUE(has(site.submit({.name = "blocks"}).message(), "timed out"));
   EXPECT_TRUE(eventually([&] { return site.submit({}).accepted(); }));
 
   // The thread wakes to find its request gone.
-  const Fd writer = open_file(folder / "fifo", O_WRONLY);
+  const Fd writer = open_file(directory / "fifo", O_WRONLY);
   EXPECT_TRUE(eventually([] { return threads_named("steward-lua") == 1; }));
 }
 
@@ -207,14 +208,14 @@ TEST(Lua, AHungModuleIsFoundOutInASteadyQueue) {
 
 TEST(Lua, AModuleThatCannotBeLoadedAgainFailsAloneAndComesBack) {
   for (const char* trouble : {"error('gone')", "os.execute('sleep 600')"}) {
-    const TemporaryFolder folder;
+    const TemporaryDirectory directory;
     const Site site(
         "- {use: lua, directory: d, timeout: 200ms, suspend_for: 1s, on_error: accept}",
         {{"d/", "a.lua/b.lua"},
-         {"d/a.lua", fmt::format("if io.open('{}') then {} end ", folder / "down", trouble) +
+         {"d/a.lua", fmt::format("if io.open('{}') then {} end ", directory / "down", trouble) +
                          module("while job_desc.name do end return 0")},
          {"d/b.lua", module(kReject)}});
-    write_file(folder / "down", "");
+    write_file(directory / "down", "");
     EXPECT_FALSE(site.submit({.name = "hangs"}).accepted());
     const auto first_step = [&] {
       const Result result = site.submit({});
@@ -224,7 +225,7 @@ TEST(Lua, AModuleThatCannotBeLoadedAgainFailsAloneAndComesBack) {
     EXPECT_TRUE(eventually([&] {
       return has(first_step().reason, "could not be loaded again: /etc/slurm/d/a.lua:1");
     }));
-    unlink((folder / "down").c_str());
+    unlink((directory / "down").c_str());
     EXPECT_TRUE(eventually([&] { return first_step().outcome == Outcome::passed; }));
   }
 }

@@ -102,16 +102,15 @@ class DashboardHistory : public ::testing::Test {
     snapshot.jobs.value.emplace().all.running = running;
     history.record(snapshot, time);
   }
-  dashboard::Curves read(std::string_view period, UnixTime now) {
+  portal::Curves read(std::string_view period, UnixTime now) {
     return history.read("slurm_jobs_current",
-                        *std::ranges::find(dashboard::periods(), period, &dashboard::Period::name),
-                        now);
+                        *std::ranges::find(portal::periods(), period, &portal::Period::name), now);
   }
 
   Milliseconds interval = std::chrono::seconds(30);
-  testing::TemporaryFolder folder;
-  std::string path = folder / "history.db";
-  dashboard::History history{path, interval};
+  testing::TemporaryDirectory directory;
+  std::string path = directory / "history.db";
+  portal::History history{path, interval};
 };
 
 TEST_F(DashboardHistory, WeighsByTimeAndLeavesGaps) {
@@ -130,7 +129,7 @@ TEST_F(DashboardHistory, TheSameReadingsHaveTheSameSummaryInEveryPeriod) {
   const std::vector<std::pair<int, uint64_t>> readings{
       {0, 4}, {30, 12}, {40, 1}, {130, 3}, {199, 2}};
   for (const auto& [second, running] : readings) record(start + second, running);
-  for (const dashboard::Period& period : dashboard::periods()) {
+  for (const portal::Period& period : portal::periods()) {
     const auto summary = read(period.name, start + 199).summaries.at("running");
     EXPECT_EQ(std::tuple(summary.last, summary.least, summary.most), std::tuple(2, 1, 12));
     EXPECT_DOUBLE_EQ(summary.mean, (4 + 30 * 12 + 10 * 1 + 90 * 3 + 69 * 2) / 200.0) << period.name;
@@ -144,7 +143,7 @@ TEST_F(DashboardHistory, ASeriesIsZeroInAReadingThatLacksIt) {
   history.record(snapshot, kStart);
   snapshot.jobs.value.emplace().by_user = {{"late", {.cpus = 5}}};
   history.record(snapshot, kStart + 1);
-  const auto all = history.read("slurm_user_cores", dashboard::periods()[0], kStart + 1).summaries;
+  const auto all = history.read("slurm_user_cores", portal::periods()[0], kStart + 1).summaries;
   const auto figures = [](const auto& each) {
     return std::tuple(each.last, each.least, each.mean, each.most);
   };
@@ -155,20 +154,20 @@ TEST_F(DashboardHistory, ASeriesIsZeroInAReadingThatLacksIt) {
 TEST_F(DashboardHistory, ThatOfRelease15ea94aHasEqualPoints) {
   const auto released =
       std::filesystem::path(STEWARD_RECORDINGS) / "../../released-15ea94a/history.db";
-  const std::string original = folder / "original.db";
-  const std::string converted = folder / "converted.db";
+  const std::string original = directory / "original.db";
+  const std::string converted = directory / "converted.db";
   write_file(original, read_file(released, size_t{1} << 20));
   write_file(converted, read_file(released, size_t{1} << 20));
   constexpr UnixTime kThen = 1'798'581'780;
   {
-    const dashboard::History first(converted, std::chrono::seconds(5));
+    const portal::History first(converted, std::chrono::seconds(5));
   }  // Only this converts it.
-  dashboard::History opened(converted, std::chrono::seconds(5));
+  portal::History opened(converted, std::chrono::seconds(5));
 
   Sql old(original, Sql::Access::read);
   int64_t compared = 0;
-  for (const dashboard::Graph& graph : dashboard::graphs()) {
-    for (const dashboard::Period& period : dashboard::periods()) {
+  for (const portal::Graph& graph : portal::graphs()) {
+    for (const portal::Period& period : portal::periods()) {
       const auto curves = opened.read(graph.name, period, kThen);
       Sql::Rows rows = old.query(
           "SELECT one.time, one.series, one.sum, readings.sum FROM sums AS one JOIN sums AS "
@@ -184,7 +183,7 @@ TEST_F(DashboardHistory, ThatOfRelease15ea94aHasEqualPoints) {
     }
   }
   EXPECT_GE(compared, old.integer("SELECT count(*) FROM sums WHERE series <> ''"));
-  for (const dashboard::Period& period : dashboard::periods()) {
+  for (const portal::Period& period : portal::periods()) {
     const auto running = opened.read("slurm_jobs_current", period, kThen).summaries.at("running");
     EXPECT_EQ(std::tuple(running.last, running.least, running.most), std::tuple(0, 0, 12));
     EXPECT_DOUBLE_EQ(running.mean, 1167.0 / 231) << period.name;
@@ -213,7 +212,7 @@ TEST_F(DashboardHistory, ALongIntervalFillsOnlyWhatLiesBetweenItsReadings) {
 
 TEST_F(DashboardHistory, ALaterFormatIsRefusedAndLeftAlone) {
   Sql(path, Sql::Access::write).run("PRAGMA user_version = 3");
-  EXPECT_THROW(dashboard::History(path, interval), Error);
+  EXPECT_THROW(portal::History(path, interval), Error);
   EXPECT_EQ(Sql(path, Sql::Access::read).integer("PRAGMA user_version"), 3);
 }
 

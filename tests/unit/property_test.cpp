@@ -30,9 +30,9 @@ Item any_of(const std::vector<Item>& items) {
 Strings seeds_of(const fuzz::Target& target) {
   if (target.name == "plugin_file") return {read_file(STEWARD_SMALL_PLUGIN, size_t{64} << 20)};
   Strings seeds;
-  const std::string folder = fmt::format("{}/{}", STEWARD_SEEDS, target.name);
-  for (const std::string& name : list_folder(folder, 1000))
-    seeds.push_back(read_file(fmt::format("{}/{}", folder, name), 1 << 20));
+  const std::string directory = fmt::format("{}/{}", STEWARD_SEEDS, target.name);
+  for (const std::string& name : list_directory(directory, 1000))
+    seeds.push_back(read_file(fmt::format("{}/{}", directory, name), 1 << 20));
   return seeds;
 }
 

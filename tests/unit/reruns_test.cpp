@@ -80,11 +80,11 @@ TEST_F(RerunTest, AScrontabJobIsCancelledOnlyJustBeforeItWouldRun) {
 }
 
 TEST(BillingWeights, AreScaledUntilNoJobIsRoundedDown) {
-  EXPECT_EQ(site::scale_for_weights("CPU=1.0,Mem=0.25G,GRES/gpu=2"), 1U);
-  EXPECT_EQ(site::scale_for_weights("CPU=0.25,Mem=0.001G"), 100U);
-  EXPECT_EQ(site::scale_for_weights("CPU=1,GRES/gpu=2.5"), 10U);
-  EXPECT_EQ(site::scale_for_weights("Mem=0.5G"), 10U);
-  EXPECT_EQ(site::scaled_weights("CPU=0.25,Mem=0.001G", 100), "CPU=25,Mem=0.1G");
+  EXPECT_EQ(slurm::scale_for_weights("CPU=1.0,Mem=0.25G,GRES/gpu=2"), 1U);
+  EXPECT_EQ(slurm::scale_for_weights("CPU=0.25,Mem=0.001G"), 100U);
+  EXPECT_EQ(slurm::scale_for_weights("CPU=1,GRES/gpu=2.5"), 10U);
+  EXPECT_EQ(slurm::scale_for_weights("Mem=0.5G"), 10U);
+  EXPECT_EQ(slurm::scaled_weights("CPU=0.25,Mem=0.001G", 100), "CPU=25,Mem=0.1G");
 }
 
 }  // namespace

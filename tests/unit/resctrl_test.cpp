@@ -15,7 +15,7 @@ using testing::has;
 using Action = PlannedGroup::Action;
 
 void put(const std::string& path, const std::string& line) {
-  std::filesystem::create_directories(folder_of(path));
+  std::filesystem::create_directories(directory_of(path));
   write_file(path, (file_exists(path) ? read_file(path, 1 << 20) : "") + line + '\n');
 }
 
@@ -24,8 +24,8 @@ void put(const std::string& path, const std::string& line) {
 struct Recording {
   explicit Recording(std::string_view name) {
     const std::string text = read_file(fmt::format("{}/{}.txt", STEWARD_RECORDINGS, name), 1 << 20);
-    const testing::TemporaryFolder folder;
-    Mount mount{folder / "resctrl"};
+    const testing::TemporaryDirectory directory;
+    Mount mount{directory / "resctrl"};
     for (const std::string_view line : lines_of(text)) {
       const std::vector<std::string_view> views = split(line, " ");
       const Strings words(views.begin(), views.end());
@@ -42,10 +42,10 @@ struct Recording {
 };
 
 Settings settings_from(const std::string& section, const std::string& slurms_file = "") {
-  const testing::TemporaryFolder folder;
-  write_file(folder / "steward.yaml", "resctrl: " + section);
-  if (!slurms_file.empty()) write_file(folder / "resctrl.yaml", slurms_file);
-  ConfigFiles files(folder / "steward.yaml");
+  const testing::TemporaryDirectory directory;
+  write_file(directory / "steward.yaml", "resctrl: " + section);
+  if (!slurms_file.empty()) write_file(directory / "resctrl.yaml", slurms_file);
+  ConfigFiles files(directory / "steward.yaml");
   return Settings::read(files);
 }
 
@@ -251,14 +251,14 @@ TEST(ResctrlGpus, IndexesAreThoseOfGpusOfAnyType) {
 }
 
 TEST(ResctrlCounters, SkipDomainsThatCannotCountAndPartsOfADomain) {
-  const testing::TemporaryFolder folder;
-  put(folder / "mon_data/mon_L3_00/mbm_total_bytes", "1536320");
-  put(folder / "mon_data/mon_L3_00/mon_sub_L3_00/mbm_total_bytes", "1000");
+  const testing::TemporaryDirectory directory;
+  put(directory / "mon_data/mon_L3_00/mbm_total_bytes", "1536320");
+  put(directory / "mon_data/mon_L3_00/mon_sub_L3_00/mbm_total_bytes", "1000");
   for (const char* domain : {"01", "02", "03"}) {
-    put(folder / fmt::format("mon_data/mon_L3_{}/mbm_total_bytes", domain), "Unavailable");
-    put(folder / fmt::format("mon_data/mon_L3_{}/llc_occupancy", domain), "Error");
+    put(directory / fmt::format("mon_data/mon_L3_{}/mbm_total_bytes", domain), "Unavailable");
+    put(directory / fmt::format("mon_data/mon_L3_{}/llc_occupancy", domain), "Error");
   }
-  const Counters counters = Counters::of(folder / ".");
+  const Counters counters = Counters::of(directory / ".");
   EXPECT_EQ(counters.traffic_bytes, 1536320U);
   EXPECT_EQ(counters.cache_bytes, std::nullopt);
   EXPECT_EQ(counters.local_traffic_bytes, std::nullopt);

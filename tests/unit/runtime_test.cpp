@@ -18,13 +18,13 @@ class Loader : public ::testing::Test {
   }
 
   void write(std::string_view name, std::string_view text) const {
-    replace_file(folder / name, text);
+    replace_file(directory / name, text);
   }
   void write_rules(std::string_view rules) const {
     write("steward.yaml", fmt::format("policy: {{rules: [{}]}}", rules));
   }
   PolicyLoader start() const {
-    return {[this] { return folder / "steward.yaml"; }, folder / "state/saved"};
+    return {[this] { return directory / "steward.yaml"; }, directory / "state/saved"};
   }
 
   static std::string settle(PolicyLoader& loader) {
@@ -39,7 +39,7 @@ class Loader : public ::testing::Test {
     return join(names, " ");
   }
 
-  TemporaryFolder folder;
+  TemporaryDirectory directory;
 };
 
 TEST_F(Loader, NeverTakesAFileThatIsStillBeingWritten) {
@@ -47,7 +47,7 @@ TEST_F(Loader, NeverTakesAFileThatIsStillBeingWritten) {
   PolicyLoader loader = start();
   ASSERT_EQ(settle(loader), "require_gpu");
   for (const char* so_far : {"", "policy:\n", "policy:\n rules:\n - use: job_info\n"}) {
-    write_file(folder / "steward.yaml", so_far);
+    write_file(directory / "steward.yaml", so_far);
     loader.poll();
     EXPECT_EQ(rules_of(loader), "require_gpu");
   }
@@ -108,7 +108,7 @@ TEST_F(Loader, ABackupSavesNothingAndTakesOverTheNewestGoodPolicy) {
   write_rules("{use: job_info}");
   PolicyLoader backup = start();
   for (int i = 0; i < 4; ++i) backup.poll(false);
-  EXPECT_FALSE(file_exists(folder / "state/saved"));
+  EXPECT_FALSE(file_exists(directory / "state/saved"));
   write_rules("{use: require_gpu}");
   PolicyLoader primary = start();
   settle(primary);
@@ -120,7 +120,7 @@ TEST_F(Loader, ABackupSavesNothingAndTakesOverTheNewestGoodPolicy) {
 
 /// Each of these values is refused in a file today.
 TEST_F(Loader, ACopyThatTheFirstReleaseSavedKeepsItsMeaning) {
-  make_directory(folder / "state");
+  make_directory(directory / "state");
   write("state/saved",
         "steward last good policy, format 1\n"
         "23\n/etc/slurm/steward.yaml\n"
@@ -141,9 +141,9 @@ TEST_F(Loader, ADamagedCopyIsNoPolicy) {
   PolicyLoader first = start();
   settle(first);
   write_rules("broken");
-  const std::string saved = read_file(folder / "state/saved", 4096);
+  const std::string saved = read_file(directory / "state/saved", 4096);
   for (size_t length = 0; length <= saved.size(); ++length) {
-    write_file(folder / "state/saved", saved.substr(0, length));
+    write_file(directory / "state/saved", saved.substr(0, length));
     PolicyLoader restarted = start();
     restarted.poll();
     ASSERT_EQ(rules_of(restarted), length == saved.size() ? "restrict_interactive" : "none")
@@ -194,9 +194,9 @@ TEST(UserDirectory, KnowsRootAndNotAStranger) {
 }
 
 TEST(DecisionLog, CountsWhatAStalledWriterHasNoRoomFor) {
-  const TemporaryFolder folder;
-  write_file(folder / "log", "cut short by a crash");
-  const auto policy = std::make_shared<Policy>(Policy{.log_path = folder / "log"});
+  const TemporaryDirectory directory;
+  write_file(directory / "log", "cut short by a crash");
+  const auto policy = std::make_shared<Policy>(Policy{.log_path = directory / "log"});
   std::promise<void> recovery;
   DecisionLog log(
       [recovered = recovery.get_future().share()](Record&, const Policy&) { recovered.wait(); },
@@ -207,7 +207,7 @@ TEST(DecisionLog, CountsWhatAStalledWriterHasNoRoomFor) {
   log.flush(30s);
 
   EXPECT_EQ(log.counts().written, 10U);
-  const std::string text = read_file(folder / "log", 1 << 20);
+  const std::string text = read_file(directory / "log", 1 << 20);
   const auto lines = split(text, "\n");
   ASSERT_EQ(lines.size(), 11U);
   EXPECT_EQ(read_record(lines[1]).decision.answer, Answer::accept);

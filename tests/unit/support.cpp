@@ -30,7 +30,7 @@ bool eventually(const std::function<bool()>& condition) {
 
 size_t threads_named(std::string_view name) {
   size_t count = 0;
-  for (const std::string& id : list_folder("/proc/self/task", 9999)) {
+  for (const std::string& id : list_directory("/proc/self/task", 9999)) {
     error_of([&] {
       count += trim(read_file("/proc/self/task/" + id + "/comm", 99)).starts_with(name) ? 1 : 0;
     });
@@ -38,11 +38,11 @@ size_t threads_named(std::string_view name) {
   return count;
 }
 
-TemporaryFolder::TemporaryFolder() : path_("/tmp/steward-unit.XXXXXX") {
+TemporaryDirectory::TemporaryDirectory() : path_("/tmp/steward-unit.XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw Error("cannot create {}", path_);
 }
 
-TemporaryFolder::~TemporaryFolder() {
+TemporaryDirectory::~TemporaryDirectory() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
 }

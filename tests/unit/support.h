@@ -20,12 +20,12 @@ bool eventually(const std::function<bool()>& condition);
 /// How many threads of this process have the name.
 size_t threads_named(std::string_view name);
 
-class TemporaryFolder {
+class TemporaryDirectory {
  public:
-  TemporaryFolder();
-  ~TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  TemporaryDirectory();
+  ~TemporaryDirectory();
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
 
   std::string operator/(std::string_view name) const { return path_ + "/" + std::string(name); }
 

@@ -11,7 +11,7 @@
 #include "server/billing/ledger_files.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 using billing::Request;
@@ -113,4 +113,4 @@ int bill(BillOptions options) {
   return command == "reconcile" && writer.rows_written() > 0 ? 1 : 0;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

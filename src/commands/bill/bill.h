@@ -3,7 +3,7 @@
 #include "core/cli/table.h"
 #include "server/billing/request.h"
 
-namespace steward::tools {
+namespace steward::commands {
 
 struct BillOptions {
   std::string config;
@@ -20,4 +20,4 @@ int back_up_ledger(const std::string& config, const std::string& path, unsigned 
 int restore_ledger(const std::string& config, const std::string& path);
 int start_new_ledger(const std::string& config);
 
-}  // namespace steward::tools
+}  // namespace steward::commands

@@ -10,7 +10,7 @@
 #include "server/billing/settings.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 using billing::AsOwnerOf;
@@ -34,7 +34,7 @@ int back_up_ledger(const std::string& config, const std::string& path, unsigned 
   billing::require_ledger_not_lost(state);
   Sql ledger(Ledger::path_in(state), Sql::Access::read);
   billing::schema_version(ledger);  // The first read opens the journal's files too.
-  if (billing::owner_of(folder_of(path)) != billing::owner_of(state)) as_owner.reset();
+  if (billing::owner_of(directory_of(path)) != billing::owner_of(state)) as_owner.reset();
   if (keep == 0) {
     billing::back_up(ledger, path);
   } else {
@@ -87,4 +87,4 @@ int start_new_ledger(const std::string& config) {
   return 0;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

@@ -4,7 +4,7 @@
 
 #include "commands/bill/bill.h"
 
-namespace steward::tools {
+namespace steward::commands {
 
 /// The command line of `steward bill`.
 class BillCommandLine {
@@ -135,4 +135,4 @@ class BillCommandLine {
   unsigned keep_ = 0;
 };
 
-}  // namespace steward::tools
+}  // namespace steward::commands

@@ -5,7 +5,7 @@
 #include "policy/engine/policy.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 void check_health_file(const health::Settings& settings) {
@@ -20,7 +20,8 @@ void check_names(ConfigFiles& files) {
   const std::string slurm_conf = slurm::slurm_conf_path();
   if (!file_exists(slurm_conf)) return;
   Strings mistakes;
-  for (site::UnknownName& name : site::unknown_names(files, site::SlurmConf::read(slurm_conf))) {
+  for (commands::UnknownName& name :
+       commands::unknown_names(files, slurm::SlurmConf::read(slurm_conf))) {
     if (name.refuses_jobs) {
       mistakes.push_back(std::move(name.message));
     } else {
@@ -37,7 +38,7 @@ int check(const std::string& config) {
   policy::Policy policy;
   try {
     policy = policy::Policy::load(files);
-    const site::Configuration found = site::Configuration::read(files);
+    const commands::Configuration found = commands::Configuration::read(files);
     check_health_file(found.node.health);
     check_names(files);
     if (!found.billing && policy.needs.budget)
@@ -48,9 +49,9 @@ int check(const std::string& config) {
   }
   for (const std::string& warning : files.warnings()) fmt::print(stderr, "warning: {}\n", warning);
   for (const std::string& path : {policy.log_path, policy.stats_path}) {
-    if (!path.empty() && !file_exists(folder_of(path))) {
-      fmt::print(stderr, "warning: there is no folder {} on this machine to write {} in\n",
-                 folder_of(path), path);
+    if (!path.empty() && !file_exists(directory_of(path))) {
+      fmt::print(stderr, "warning: there is no directory {} on this machine to write {} in\n",
+                 directory_of(path), path);
     }
   }
 
@@ -63,4 +64,4 @@ int check(const std::string& config) {
   return 0;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

@@ -4,7 +4,7 @@
 
 #include "core/config/section.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 bool runs_stock_lua(const Yaml& rule, ConfigFiles& files, const Survey& survey) {
@@ -26,7 +26,7 @@ bool runs_stock_lua(const Yaml& rule, ConfigFiles& files, const Survey& survey) 
 
 Configuration Configuration::read(ConfigFiles& files) {
   Section::check_all(files);
-  Configuration found{.node = node_tools::NodeConfig::read(files)};
+  Configuration found{.node = node::NodeConfig::read(files)};
   if (found.node.health.is_given && !file_exists(found.node.health.file))
     files.warn(fmt::format("there is no {} on this machine", found.node.health.file));
   found.resctrl = resctrl::Settings::read(files);
@@ -55,4 +55,4 @@ Parts Configuration::parts(ConfigFiles& files, const Survey& survey) const {
   return found;
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -5,11 +5,11 @@
 #include "core/config/service_settings.h"
 #include "server/billing/settings.h"
 
-namespace steward::site {
+namespace steward::commands {
 
 /// All of steward.yaml but the policy, to load which is to run the site's Lua.
 struct Configuration {
-  node_tools::NodeConfig node;
+  node::NodeConfig node;
   resctrl::Settings resctrl;
   ServiceSettings service;
   std::optional<billing::Settings> billing;
@@ -23,4 +23,4 @@ struct Configuration {
   Parts parts(ConfigFiles& files, const Survey& survey) const;
 };
 
-}  // namespace steward::site
+}  // namespace steward::commands

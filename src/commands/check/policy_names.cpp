@@ -5,13 +5,13 @@
 #include "core/os/unix_users.h"
 #include "policy/engine/scope.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 class Search {
  public:
-  Search(ConfigFiles& files, const SlurmConf& conf) : files_(files), conf_(conf) {
-    for (const SlurmConf::Line& line : conf.lines) {
+  Search(ConfigFiles& files, const slurm::SlurmConf& conf) : files_(files), conf_(conf) {
+    for (const slurm::SlurmConf::Line& line : conf.lines) {
       if (line[0].is("PartitionName") && lowercase(line[0].value) != "default")
         partitions_.push_back(line[0].value);
     }
@@ -80,16 +80,16 @@ class Search {
   }
 
   ConfigFiles& files_;
-  const SlurmConf& conf_;
+  const slurm::SlurmConf& conf_;
   Strings partitions_;
 };
 
 }  // namespace
 
-std::vector<UnknownName> unknown_names(ConfigFiles& files, const SlurmConf& conf) {
+std::vector<UnknownName> unknown_names(ConfigFiles& files, const slurm::SlurmConf& conf) {
   Search search(files, conf);
   for (const Yaml& rule : files.main()["policy"]["rules"].items()) search.in_rule(rule);
   return std::move(search.found);
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

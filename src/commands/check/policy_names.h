@@ -3,7 +3,7 @@
 #include "core/config/config_files.h"
 #include "slurm/conf/slurm_conf.h"
 
-namespace steward::site {
+namespace steward::commands {
 
 struct UnknownName {
   std::string message;        ///< With the file and line.
@@ -12,6 +12,6 @@ struct UnknownName {
 
 /// The partitions, users and groups that a policy names and that this site does not have. The
 /// policy must have loaded. It asks the user database, and no daemon.
-std::vector<UnknownName> unknown_names(ConfigFiles& files, const SlurmConf& conf);
+std::vector<UnknownName> unknown_names(ConfigFiles& files, const slurm::SlurmConf& conf);
 
-}  // namespace steward::site
+}  // namespace steward::commands

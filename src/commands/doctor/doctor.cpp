@@ -9,7 +9,7 @@
 #include "node/health/processes.h"
 #include "slurm/api/installation.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 constexpr auto kPatience = std::chrono::seconds(20);
@@ -36,7 +36,7 @@ constexpr auto kExams = std::to_array<Exam>({
 });
 
 std::string config_in_use(const Survey& survey) {
-  const Plugstack::Entry* plugin = survey.plugstack.find(kNodePlugin);
+  const slurm::Plugstack::Entry* plugin = survey.plugstack.find(kNodePlugin);
   const bool is_named = plugin != nullptr && !plugin->argument("config").empty();
   return is_named && survey.is_node && !survey.is_controller
              ? plugin->argument("config")
@@ -92,7 +92,7 @@ std::vector<Finding> sit(const Exam& exam, const Host& host) {
   };
   const std::string name(exam.name);
   try {
-    return read_json(in_child(work, kPatience), [&](const Json& answer) {
+    return read_json(run_in_child(work, kPatience), [&](const Json& answer) {
       std::vector<Finding> findings;
       for (const Json& each : answer) {
         const auto grade =
@@ -148,4 +148,4 @@ std::string Diagnosis::to_json() const {
   return text + '\n';
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

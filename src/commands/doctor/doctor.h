@@ -2,7 +2,7 @@
 
 #include "commands/doctor/exam.h"
 
-namespace steward::site {
+namespace steward::commands {
 
 struct Diagnosis {
   Strings roles;
@@ -15,4 +15,4 @@ struct Diagnosis {
   std::string to_json() const;
 };
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -2,7 +2,7 @@
 
 #include "slurm/api/installation.h"
 
-namespace steward::site {
+namespace steward::commands {
 
 bool Host::should_run_stewardd() const {
   if (!config || (!config->billing && !config->has_metrics)) return false;
@@ -30,4 +30,4 @@ void Notes::add(Grade grade, std::string message, std::string remedy) {
     findings.push_back({"", grade, std::move(message), std::move(remedy)});
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

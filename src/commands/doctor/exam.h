@@ -7,7 +7,7 @@
 
 // An exam looks at one side of a host, changes nothing, and notes what it finds. Each runs in a
 // process of its own with a deadline, so it may block, throw or change its user.
-namespace steward::site {
+namespace steward::commands {
 
 enum class Grade : uint8_t { ok, skipped, warning, fault };
 inline constexpr std::array<std::string_view, 4> kGradeNames{"ok", "skipped", "warning", "fault"};
@@ -78,4 +78,4 @@ void examine_controller(const Host& host, Notes& notes);
 void examine_stewardd(const Host& host, Notes& notes);
 void examine_broker(const Host& host, Notes& notes);
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -10,7 +10,7 @@
 #include "core/base/shell_words.h"
 #include "core/os/unix_users.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 namespace fs = std::filesystem;
@@ -27,7 +27,7 @@ bool has_access_list(const std::string& path) {
 }
 
 std::string group_of(const struct stat& status) {
-  return "the group " + remembered_group_name(status.st_gid);
+  return "the group " + cached_group_name(status.st_gid);
 }
 
 std::optional<Exposure> open_to_writing(const std::string& path, const struct stat& status) {
@@ -44,7 +44,7 @@ std::optional<Exposure> open_to_change(const std::string& path, uid_t trusted) {
   const fs::path whole = fs::absolute(path);
   std::deque<fs::path> ahead(whole.begin(), whole.end());
   fs::path reached;
-  // In a sticky folder such as /tmp, others can add names but not touch ours.
+  // In a sticky directory such as /tmp, others can add names but not touch ours.
   std::optional<Exposure> if_missing;
   for (int links = 0; !ahead.empty() && links < kMostLinks;) {
     const fs::path next = (reached / ahead.front()).lexically_normal();
@@ -80,4 +80,4 @@ std::optional<Exposure> open_to_reading(const std::string& path, gid_t trusted) 
   return exposure(path, group_of(status), "chmod 600");
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -5,20 +5,20 @@
 #include <optional>
 #include <string>
 
-namespace steward::site {
+namespace steward::commands {
 
-/// A file or folder that lets in someone whom it should not.
+/// A file or directory that lets in someone whom it should not.
 struct Exposure {
   std::string path;
   std::string who;
   std::string remedy;  ///< A command.
 };
 
-/// Whether anyone but root and `trusted` can change what a path leads to: the file, a folder above
-/// it, or a link on the way. Where it does not exist, whether they can make it.
+/// Whether anyone but root and `trusted` can change what a path leads to: the file, a directory
+/// above it, or a link on the way. Where it does not exist, whether they can make it.
 std::optional<Exposure> open_to_change(const std::string& path, uid_t trusted);
 
 /// Whether a secret can be read by more than its owner and the owner's own group.
 std::optional<Exposure> open_to_reading(const std::string& path, gid_t trusted);
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -18,7 +18,7 @@
 #include "slurm/api/installation.h"
 #include "slurm/client/nodes.h"
 
-namespace steward::node_tools {
+namespace steward::commands {
 namespace {
 
 using health::Status;
@@ -94,7 +94,7 @@ Milliseconds time_for_checks() {
   try {
     const auto read = [] { return std::to_string(slurm::health_check_timeout().count()); };
     if (slurm::can_set_health_check_timeout() && file_exists(slurm::slurm_conf_in_use()))
-      timeout = std::chrono::seconds(parse_number(in_child(read, 2s)).value_or(60));
+      timeout = std::chrono::seconds(parse_number(run_in_child(read, 2s)).value_or(60));
   } catch (const Error& error) {
     fmt::print(stderr, "cannot read HealthCheckTimeout: {}\n", error.what());
   }
@@ -108,7 +108,7 @@ std::string sweep_scratch(const std::string& node, const node::Settings& setting
     return std::string();
   };
   try {
-    return node::has_scratch(node, settings) ? in_child(work, std::chrono::seconds(10)) : "";
+    return node::has_scratch(node, settings) ? run_in_child(work, std::chrono::seconds(10)) : "";
   } catch (const Error& error) {
     return fmt::format("scratch was not swept: {}", error.what());
   }
@@ -128,14 +128,16 @@ void write_to_syslog(const health::Report& report, const Strings& notes) {
 }
 
 /// A file that is named on the command line is being tried by hand, so nothing stands in for it.
-NodeConfig read_config(const Options& options) {
+node::NodeConfig read_config(const Options& options) {
   if (options.config.empty())
-    return NodeConfig::in_force(find_config(slurm::slurm_conf_path()), true, !options.is_dry_run);
+    return node::NodeConfig::in_force(find_config(slurm::slurm_conf_path()), true,
+                                      !options.is_dry_run);
   ConfigFiles files(options.config);
-  return NodeConfig::read(files);
+  return node::NodeConfig::read(files);
 }
 
-health::Run run_for(const Options& options, const NodeConfig& config, const Strings& program) {
+health::Run run_for(const Options& options, const node::NodeConfig& config,
+                    const Strings& program) {
   const std::string node = options.node.empty() ? this_node() : options.node;
   health::Run run = checks_for(config, node);
   if (!options.file.empty()) run.settings.file = std::filesystem::absolute(options.file);
@@ -154,7 +156,7 @@ int run_one_check(const Options& options, const Strings& program) {
 }
 
 int run_all_checks(const Options& options, const Strings& program) {
-  const NodeConfig config = read_config(options);
+  const node::NodeConfig config = read_config(options);
   health::Run run = run_for(options, config, program);
   if (!environment_or("SLURMD_NODENAME", "").empty()) run.time_allowed = time_for_checks();
 
@@ -188,7 +190,7 @@ int run_all_checks(const Options& options, const Strings& program) {
 
 std::string this_node() { return environment_or("SLURMD_NODENAME", short_host_name()); }
 
-health::Run checks_for(const NodeConfig& config, const std::string& node) {
+health::Run checks_for(const node::NodeConfig& config, const std::string& node) {
   health::Run run{.settings = config.health,
                   .node = node,
                   .names = {host_name()},
@@ -221,4 +223,4 @@ int health(const Strings& program, const Strings& arguments) {
   }
 }
 
-}  // namespace steward::node_tools
+}  // namespace steward::commands

@@ -6,7 +6,7 @@
 #include "core/cli/colour.h"
 #include "node/health/trial.h"
 
-namespace steward::node_tools {
+namespace steward::commands {
 namespace {
 
 using cli::Colour;
@@ -73,4 +73,4 @@ std::string health_json(const HealthReport& report) {
   return text + '\n';
 }
 
-}  // namespace steward::node_tools
+}  // namespace steward::commands

@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "node/health/result.h"
 
-namespace steward::node_tools {
+namespace steward::commands {
 
 struct HealthReport {
   const std::string& node;
@@ -15,4 +15,4 @@ struct HealthReport {
 std::string health_text(const HealthReport& report);
 std::string health_json(const HealthReport& report);
 
-}  // namespace steward::node_tools
+}  // namespace steward::commands

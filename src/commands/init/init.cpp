@@ -8,7 +8,7 @@
 #include "core/os/process.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 namespace fs = std::filesystem;
@@ -23,9 +23,9 @@ void create(const fs::path& path, std::string_view text) {
   write_all(open_file(path, O_WRONLY | O_CREAT | O_EXCL), text, path.native());
 }
 
-std::string lines_of(const std::vector<site::Change>& changes) {
+std::string proposed_lines(const std::vector<commands::Change>& changes) {
   std::string text;
-  for (const site::Change& change : changes) {
+  for (const commands::Change& change : changes) {
     text +=
         fmt::format("# {}. Without it, {}.\n{}\n",
                     printable(change.replaces ? "In place of the one at " + change.replaces->place()
@@ -54,9 +54,9 @@ void list(std::string_view title, const Strings& items) {
   for (const std::string& item : items) fmt::print("  {}\n", printable(item));
 }
 
-Strings steps(const site::Survey& survey, const site::Parts& parts, const fs::path& folder,
-              bool has_patch) {
-  const std::string yaml = shell_quoted((folder / kYaml).native());
+Strings steps(const commands::Survey& survey, const commands::Parts& parts,
+              const fs::path& directory, bool has_patch) {
+  const std::string yaml = shell_quoted((directory / kYaml).native());
   const bool is_for_nodes = parts.health || parts.resctrl;
   Strings commands{"steward check --config " + yaml};
   if (!file_exists(survey.beside(kYaml))) {
@@ -67,7 +67,8 @@ Strings steps(const site::Survey& survey, const site::Parts& parts, const fs::pa
   }
   if (is_for_nodes)
     commands.emplace_back("# install steward on every host, and steward-node on the nodes");
-  if (has_patch) commands.push_back("patch -d / -p1 < " + shell_quoted((folder / kPatch).native()));
+  if (has_patch)
+    commands.push_back("patch -d / -p1 < " + shell_quoted((directory / kPatch).native()));
   commands.insert(commands.end(),
                   {"# copy the changed files to every host", "systemctl restart slurmctld"});
   if (is_for_nodes) commands.emplace_back("# restart slurmd on the nodes");
@@ -77,31 +78,31 @@ Strings steps(const site::Survey& survey, const site::Parts& parts, const fs::pa
 
 }  // namespace
 
-int init(const std::string& folder) {
-  const fs::path home = fs::absolute(folder).lexically_normal();
+int init(const std::string& directory) {
+  const fs::path home = fs::absolute(directory).lexically_normal();
   for (const char* name : {kYaml, kSlurmLines, kPlugstackLines, kPatch}) {
     if (fs::exists(fs::symlink_status(home / name)))
-      throw Error("{} is there already; name another folder", (home / name).native());
+      throw Error("{} is there already; name another directory", (home / name).native());
   }
   const std::string slurm_conf = slurm::slurm_conf_in_use();
   if (!file_exists(slurm_conf))
     throw Error("there is no {}; name your slurm.conf in SLURM_CONF", slurm_conf);
-  const auto survey = site::Survey::take(slurm_conf);
-  const auto proposal = site::Proposal::make(survey);
-  const auto changes = site::changes_for(survey, proposal.parts, site::Installed::here());
+  const auto survey = commands::Survey::take(slurm_conf);
+  const auto proposal = commands::Proposal::make(survey);
+  const auto changes = commands::changes_for(survey, proposal.parts, commands::Installed::here());
 
   make_directory(home);
   std::string patch;
-  for (const auto& [file, text] : site::apply(survey, changes))
+  for (const auto& [file, text] : commands::apply(survey, changes))
     patch += difference(file, text, home / kPatch);
-  std::vector<site::Change> for_slurm;
-  std::vector<site::Change> for_plugstack;
-  for (const site::Change& change : changes)
+  std::vector<commands::Change> for_slurm;
+  std::vector<commands::Change> for_plugstack;
+  for (const commands::Change& change : changes)
     (change.file == survey.plugstack.path ? for_plugstack : for_slurm).push_back(change);
   Strings written;
   for (const auto& [name, text] :
-       {std::pair(kYaml, proposal.yaml), std::pair(kSlurmLines, lines_of(for_slurm)),
-        std::pair(kPlugstackLines, lines_of(for_plugstack)), std::pair(kPatch, patch)}) {
+       {std::pair(kYaml, proposal.yaml), std::pair(kSlurmLines, proposed_lines(for_slurm)),
+        std::pair(kPlugstackLines, proposed_lines(for_plugstack)), std::pair(kPatch, patch)}) {
     if (text.empty()) continue;
     create(home / name, text);
     written.push_back(home / name);
@@ -118,4 +119,4 @@ int init(const std::string& folder) {
   return 0;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

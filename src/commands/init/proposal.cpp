@@ -5,7 +5,7 @@
 #include "core/os/file.h"
 #include "slurm/api/installation.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 constexpr std::string_view kModules = "lua_job_submit_d";
@@ -13,7 +13,7 @@ constexpr std::string_view kUsualNhcConf = "/etc/nhc/nhc.conf";
 
 constexpr std::string_view kNode = R"(
 # node:
-#   scratch: [/scratch/%j]         # a folder for each job, removed when it ends
+#   scratch: [/scratch/%j]         # a directory for each job, removed when it ends
 #   pbs_environment: true
 )";
 
@@ -46,10 +46,10 @@ std::string scalar(std::string_view path) {
 
 std::string log_line(const Survey& survey) {
   const std::string log = survey.conf.value("SlurmctldLogFile");
-  const bool has_folder = log.starts_with('/') && folder_of(log).ends_with("slurm");
+  const bool has_directory = log.starts_with('/') && directory_of(log).ends_with("slurm");
   return fmt::format(
-      "  {}log: {}\n", has_folder ? "" : "# ",
-      scalar((has_folder ? folder_of(log) : "/var/log/slurm") + "/steward-decisions.jsonl"));
+      "  {}log: {}\n", has_directory ? "" : "# ",
+      scalar((has_directory ? directory_of(log) : "/var/log/slurm") + "/steward-decisions.jsonl"));
 }
 
 /// The keys with which a lua rule treats a faulty script as this release's own plugin does.
@@ -150,4 +150,4 @@ Proposal Proposal::make(const Survey& survey) {
   return proposal;
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -2,7 +2,7 @@
 
 #include "commands/init/wiring.h"
 
-namespace steward::site {
+namespace steward::commands {
 
 /// A steward.yaml that does what the site does today, with the files that it has.
 struct Proposal {
@@ -15,4 +15,4 @@ struct Proposal {
   static Proposal make(const Survey& survey);
 };
 
-}  // namespace steward::site
+}  // namespace steward::commands

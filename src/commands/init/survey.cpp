@@ -7,11 +7,11 @@
 #include "core/os/file.h"
 #include "core/os/host.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 /// Without the address in `name(address)`.
-Strings controllers(const SlurmConf& conf) {
+Strings controllers(const slurm::SlurmConf& conf) {
   Strings names = conf.all("SlurmctldHost");
   if (names.empty()) names = {conf.value("ControlMachine"), conf.value("BackupController")};
   for (std::string& name : names) name = name.substr(0, name.find('('));
@@ -32,10 +32,11 @@ bool is_loopback(std::string_view name) {
 }
 
 Survey Survey::take(const std::string& slurm_conf) {
-  Survey survey{.conf = SlurmConf::read(std::filesystem::absolute(slurm_conf).lexically_normal())};
-  const SlurmConf& conf = survey.conf;
+  Survey survey{
+      .conf = slurm::SlurmConf::read(std::filesystem::absolute(slurm_conf).lexically_normal())};
+  const slurm::SlurmConf& conf = survey.conf;
   survey.plugstack =
-      Plugstack::read(survey.beside(conf.value("PlugStackConfig", "plugstack.conf")));
+      slurm::Plugstack::read(survey.beside(conf.value("PlugStackConfig", "plugstack.conf")));
   const Strings names = controllers(conf);
   survey.is_controller = std::ranges::any_of(names, is_here);
   survey.is_first_controller = is_here(names[0]);
@@ -63,16 +64,16 @@ bool Survey::has_accounting() const {
   return lowercase(conf.value("AccountingStorageType")).ends_with("slurmdbd");
 }
 
-Strings Survey::plugin_folders() const {
+Strings Survey::plugin_directories() const {
   const std::string path = conf.value("PluginDir", build_info::kSlurmPluginDir);
-  const std::vector<std::string_view> folders = split(path, ":");
-  return {folders.begin(), folders.end()};
+  const std::vector<std::string_view> directories = split(path, ":");
+  return {directories.begin(), directories.end()};
 }
 
 std::string Survey::find_plugin(std::string_view name_or_path) const {
-  for (const std::string& folder :
-       name_or_path.starts_with('/') ? Strings{"/"} : plugin_folders()) {
-    std::string path = std::filesystem::path(folder) / name_or_path;
+  for (const std::string& directory :
+       name_or_path.starts_with('/') ? Strings{"/"} : plugin_directories()) {
+    std::string path = std::filesystem::path(directory) / name_or_path;
     if (file_exists(path)) return path;
   }
   return "";
@@ -85,7 +86,7 @@ bool Survey::submits_through(std::string_view plugin) const {
 
 std::string Survey::stock_lua() const {
   try {
-    return read_file(beside("job_submit.lua"), SlurmConf::kLargestFile);
+    return read_file(beside("job_submit.lua"), slurm::SlurmConf::kLargestFile);
   } catch (const Error&) {
     return "";
   }
@@ -123,4 +124,4 @@ bool Survey::has_task_plugin(std::string_view name) const {
   return conf.lists("TaskPlugin", name) || conf.lists("TaskPlugin", fmt::format("task/{}", name));
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

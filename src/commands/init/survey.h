@@ -3,7 +3,7 @@
 #include "slurm/conf/plugstack.h"
 #include "slurm/conf/slurm_conf.h"
 
-namespace steward::site {
+namespace steward::commands {
 
 inline constexpr std::string_view kSubmitPlugin = "job_submit_steward.so";
 inline constexpr std::string_view kNodePlugin = "spank_steward.so";
@@ -12,8 +12,8 @@ inline constexpr std::string_view kTaskPlugin = "task_steward.so";
 
 /// What a site's Slurm files say, as seen from this host. It asks no daemon.
 struct Survey {
-  SlurmConf conf;
-  Plugstack plugstack;
+  slurm::SlurmConf conf;
+  slurm::Plugstack plugstack;
   bool is_controller = false;
   bool is_first_controller = false;
   bool is_accounting_host = false;
@@ -27,7 +27,7 @@ struct Survey {
   std::string slurm_user() const { return conf.value("SlurmUser", "root"); }
   bool has_accounting() const;
 
-  Strings plugin_folders() const;
+  Strings plugin_directories() const;
   /// Where Slurm would load it from; empty if nowhere.
   std::string find_plugin(std::string_view name_or_path) const;
 
@@ -46,4 +46,4 @@ struct Survey {
 bool is_this_host(std::string_view name);
 bool is_loopback(std::string_view name);
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -4,7 +4,7 @@
 #include "core/os/host.h"
 #include "slurm/api/directories.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 class Wiring {
@@ -15,7 +15,7 @@ class Wiring {
     if (parts.resctrl) wire_resctrl();
     if (parts.health || parts.node || parts.resctrl) wire_nodes();
     if (parts.billing) wire_billing();
-    if (needs_plugin_folder_) wire_plugin_folder();
+    if (needs_plugin_directory_) wire_plugin_directory();
   }
 
   std::vector<Change> changes;
@@ -25,7 +25,7 @@ class Wiring {
 
   void set(std::string_view key, std::string_view value, Need need, std::string without_it) {
     const bool has_spaces = value.find_first_of(" \t") != std::string::npos;
-    const Setting* old = conf_.find(key);
+    const slurm::ConfSetting* old = conf_.find(key);
     changes.push_back({conf_.path, fmt::format("{0}={1}{2}{1}", key, has_spaces ? "\"" : "", value),
                        std::nullopt, std::move(without_it), need == essential});
     if (old == nullptr) return;
@@ -47,7 +47,7 @@ class Wiring {
   }
 
   void wire_policy() {
-    needs_plugin_folder_ |= survey_.is_controller && survey_.find_plugin(kSubmitPlugin).empty();
+    needs_plugin_directory_ |= survey_.is_controller && survey_.find_plugin(kSubmitPlugin).empty();
     const Strings now = conf_.list("JobSubmitPlugins");
     Strings list = plugins_but("JobSubmitPlugins", {"steward", parts_.stock_lua ? "lua" : ""});
     list.emplace_back("steward");
@@ -66,15 +66,15 @@ class Wiring {
     Strings list = plugins_but("TaskPlugin", {"resctrl", "steward", "none"});
     list.emplace_back("task/steward");
     set("TaskPlugin", join(list, ","), essential, "Slurm and Steward both manage resctrl");
-    needs_plugin_folder_ |= survey_.find_plugin(kTaskPlugin).empty();
+    needs_plugin_directory_ |= survey_.find_plugin(kTaskPlugin).empty();
   }
 
   void wire_nodes() {
     const bool has_plugin = survey_.plugstack.find(kNodePlugin) != nullptr;
     const bool needs_plugin = parts_.node || parts_.resctrl;
     if (!has_plugin) {
-      // Slurm's own folder has another name on each architecture, and needs no saying.
-      const bool is_found = contains(survey_.plugin_folders(), installed_.plugins);
+      // Slurm's own directory has another name on each architecture, and needs no saying.
+      const bool is_found = contains(survey_.plugin_directories(), installed_.plugins);
       changes.push_back(
           {survey_.plugstack.path,
            fmt::format("required {}{}", is_found ? "" : installed_.plugins + '/', kNodePlugin),
@@ -153,18 +153,18 @@ class Wiring {
     return words;
   }
 
-  void wire_plugin_folder() {
-    Strings folders = survey_.plugin_folders();
-    if (contains(folders, installed_.plugins)) return;
-    folders.insert(folders.begin(), installed_.plugins);
-    set("PluginDir", join(folders, ":"), essential, "Slurm cannot find Steward's plugins");
+  void wire_plugin_directory() {
+    Strings directories = survey_.plugin_directories();
+    if (contains(directories, installed_.plugins)) return;
+    directories.insert(directories.begin(), installed_.plugins);
+    set("PluginDir", join(directories, ":"), essential, "Slurm cannot find Steward's plugins");
   }
 
   const Survey& survey_;
-  const SlurmConf& conf_;
+  const slurm::SlurmConf& conf_;
   const Parts& parts_;
   const Installed& installed_;
-  bool needs_plugin_folder_ = false;
+  bool needs_plugin_directory_ = false;
 };
 
 }  // namespace
@@ -174,7 +174,9 @@ std::string Change::instruction() const {
                   : fmt::format("to {}, add {}", file, line);
 }
 
-Installed Installed::here() { return {folder_of(own_program()), slurm::own_plugin_folder()}; }
+Installed Installed::here() {
+  return {directory_of(own_program_path()), slurm::own_plugin_directory()};
+}
 
 std::vector<Change> changes_for(const Survey& survey, const Parts& parts,
                                 const Installed& installed) {
@@ -195,7 +197,7 @@ std::map<std::string, std::string> apply(const Survey& survey, const std::vector
     } else if (is_first && file_exists(change.file)) {
       text = read_file(change.file, ConfigFiles::kLargestFile);
     }
-    if (const std::optional<Setting>& old = change.replaces) {
+    if (const std::optional<slurm::ConfSetting>& old = change.replaces) {
       text.replace(old->begin, old->end - old->begin, change.line);
       continue;
     }
@@ -207,4 +209,4 @@ std::map<std::string, std::string> apply(const Survey& survey, const std::vector
   return texts;
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

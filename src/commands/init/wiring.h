@@ -4,7 +4,7 @@
 
 // The lines of Slurm's own files that switch each part on. `init` proposes them and `doctor` misses
 // them, so the two cannot disagree.
-namespace steward::site {
+namespace steward::commands {
 
 /// What a steward.yaml has.
 struct Parts {
@@ -20,7 +20,7 @@ struct Parts {
 struct Change {
   std::string file;
   std::string line;
-  std::optional<Setting> replaces;
+  std::optional<slurm::ConfSetting> replaces;
   std::string without_it;
   bool is_essential = false;
 
@@ -43,4 +43,4 @@ std::vector<Change> changes_for(const Survey& survey, const Parts& parts,
 /// The text of each file that the changes touch, by path.
 std::map<std::string, std::string> apply(const Survey& survey, const std::vector<Change>& changes);
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -173,7 +173,7 @@ Strings Finder::warnings() const {
 void measure(JobHistories& jobs, const std::string& step, bool is_live) {
   for (JobHistory& job : jobs) {
     for (MeasuredRun& run : job.runs) {
-      if (run.user.empty()) run.user = remembered_user_name(run.uid);
+      if (run.user.empty()) run.user = cached_user_name(run.uid);
       if (is_live && run.holds_nodes() && run.caveat.empty() && slurm::seconds_between_samples())
         add_live_usage(run);
       if (!step.empty()) narrow_to_step(run, step);

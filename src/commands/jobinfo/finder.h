@@ -2,6 +2,7 @@
 
 #include "core/model/job_history.h"
 #include "slurm/client/history.h"
+#include "slurm/client/inventory.h"
 #include "slurm/client/records.h"
 
 namespace steward::jobinfo {

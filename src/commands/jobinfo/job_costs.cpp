@@ -10,7 +10,7 @@
 #include "server/billing/request.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 /// By job id and time of submission.
@@ -85,4 +85,4 @@ void JobCosts::fill_in(JobHistories& jobs, jobinfo::Setting& setting) {
   if (!failure_.empty()) setting.no_cost = "not known: " + failure_;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

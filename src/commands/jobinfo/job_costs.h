@@ -3,7 +3,7 @@
 #include "commands/jobinfo/views.h"
 #include "core/config/service_settings.h"
 
-namespace steward::tools {
+namespace steward::commands {
 
 /// What stewardd has charged. If it fails once, it is not asked again.
 class JobCosts {
@@ -20,4 +20,4 @@ class JobCosts {
   std::string failure_;
 };
 
-}  // namespace steward::tools
+}  // namespace steward::commands

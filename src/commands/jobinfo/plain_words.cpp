@@ -112,7 +112,7 @@ std::string why_it_ended(const MeasuredRun& run) {
                : fmt::format("Its step {} failed, and the script went on.", step->id);
   }
   return fmt::format("It was cancelled{}{}.",
-                     run.cancelled_by ? " by " + remembered_user_name(*run.cancelled_by) : "",
+                     run.cancelled_by ? " by " + cached_user_name(*run.cancelled_by) : "",
                      run.start == 0 ? " before it started" : "");
 }
 

@@ -8,7 +8,7 @@
 #include "policy/engine/policy.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 void start(lab::Options options) {
@@ -30,37 +30,37 @@ void start(lab::Options options) {
 int lab_up(const lab::Options& options) {
   start(options);
   const std::string where =
-      options.folder == lab::default_folder() ? "" : " --dir " + options.folder;
+      options.directory == lab::default_directory() ? "" : " --dir " + options.directory;
   fmt::print(
       "Slurm {0} is up in {1}, with {2}.\n  steward lab run{3} sinfo\n  steward lab down{3}\n",
-      slurm::built_for().name(), options.folder, counted(options.nodes, "node"), where);
+      slurm::built_for().name(), options.directory, counted(options.nodes, "node"), where);
   return 0;
 }
 
 int lab_run(lab::Options options, bool own_lab, const std::string& user, const Strings& command) {
   if (!own_lab) {
-    const bool means_a_certain_lab = options.folder != lab::default_folder();
-    if (means_a_certain_lab || lab::is_up(options.folder))
-      return lab::run(options.folder, user, command);
+    const bool means_a_certain_lab = options.directory != lab::default_directory();
+    if (means_a_certain_lab || lab::is_up(options.directory))
+      return lab::run(options.directory, user, command);
     fmt::print(stderr, "No lab is up, so this command gets one of its own.\n");
   }
 
-  options.folder += fmt::format("-{}", getpid());
+  options.directory += fmt::format("-{}", getpid());
   options.owner = getpid();
   start(options);
   // In a child, since a process that has entered the lab cannot leave it to take it down.
   const pid_t child = checked(fork(), "cannot fork");
-  if (child == 0) return lab::run(options.folder, user, command);
+  if (child == 0) return lab::run(options.directory, user, command);
   for (const int signal : {SIGINT, SIGQUIT}) std::signal(signal, SIG_IGN);
   int status = 0;
   waitpid(child, &status, 0);
-  lab::down(options.folder);
+  lab::down(options.directory);
   return exit_code(status);
 }
 
-int lab_down(const std::string& folder) {
-  if (!lab::down(folder)) fmt::print("No lab is up in {}.\n", folder);
+int lab_down(const std::string& directory) {
+  if (!lab::down(directory)) fmt::print("No lab is up in {}.\n", directory);
   return 0;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

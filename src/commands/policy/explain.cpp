@@ -3,7 +3,7 @@
 #include "policy/workbench/explanation.h"
 #include "policy/workbench/test_file.h"
 
-namespace steward::tools {
+namespace steward::commands {
 
 int explain(const ExplainOptions& options) {
   using namespace workbench;
@@ -25,4 +25,4 @@ int explain(const ExplainOptions& options) {
   return trial.last().is_accepted() ? 0 : 1;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

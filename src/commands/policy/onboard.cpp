@@ -4,7 +4,7 @@
 #include "policy/engine/policy.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 using policy::Onboarding;
@@ -68,4 +68,4 @@ int onboard(const std::string& config, const Strings& users, bool dry_run) {
   return all_went_well ? 0 : 1;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

@@ -6,7 +6,7 @@
 #include "core/os/line_blocks.h"
 #include "policy/replay/replayer.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 using policy::Replayer;
@@ -85,4 +85,4 @@ int replay(const std::string& config, const ReplayOptions& options) {
   return 0;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

@@ -4,7 +4,7 @@
 
 #include "core/base/json_writer.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 using policy::Change;
@@ -116,4 +116,4 @@ std::string replay_json(const Summary& summary, const Strings& logs) {
   return out + '\n';
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

@@ -4,7 +4,7 @@
 #include "policy/workbench/junit.h"
 #include "policy/workbench/test_file.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 using namespace workbench;
@@ -72,4 +72,4 @@ int test(const TestOptions& options) {
   return failed == 0 ? 0 : 1;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

@@ -11,7 +11,7 @@
 #include "node/resctrl/set_up.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 using resctrl::Intent;
@@ -31,7 +31,7 @@ bool resume(const ResctrlOptions& options) {
       !file_exists(slurm::slurm_conf_in_use()))
     return false;
   std::fflush(stdout);
-  const std::string news = health::resume(node_tools::this_node(), false, node::kResctrlLeader);
+  const std::string news = health::resume(commands::this_node(), false, node::kResctrlLeader);
   if (!news.empty()) fmt::print("{}\n", news);
   return !news.empty();
 }
@@ -44,7 +44,7 @@ int set_up(const ResctrlOptions& options, Intent intent) {
     throw Error("there is no {}, and {} has no resctrl groups", settings.file, options.config);
   }
   if (is_supported && geteuid() != 0 && intent == Intent::apply) throw Error("only root can apply");
-  resctrl::SetUp result = resctrl::set_up(settings, health::NodeState::folder(), intent);
+  resctrl::SetUp result = resctrl::set_up(settings, health::NodeState::directory(), intent);
   if (!result.obstacle.empty()) {
     if (is_supported && geteuid() == 0) throw Error("jobs run unconfined: {}", result.obstacle);
     fmt::print("The form is good, and no more could be checked: {}\n", result.obstacle);
@@ -72,15 +72,15 @@ int resctrl_check(const ResctrlOptions& options) { return set_up(options, Intent
 int resctrl_apply(const ResctrlOptions& options) { return set_up(options, Intent::apply); }
 
 int resctrl_status(const ResctrlOptions& options) {
-  const std::string state = health::NodeState::folder();
+  const std::string state = health::NodeState::directory();
   const resctrl::Record record(state);
   ResctrlStatus status{.is_supported = resctrl::kernel_has_resctrl(), .ours = record.limits()};
   if (const auto mount = resctrl::find_mount())
     status.machine = resctrl::Machine::read(*mount, resctrl::count_sockets());
   for (const resctrl::Placement& job : resctrl::Placements(state).list())
-    status.jobs.emplace_back(job, job.monitor_folder.empty()
+    status.jobs.emplace_back(job, job.monitor_directory.empty()
                                       ? resctrl::Counters()
-                                      : resctrl::Counters::of(job.monitor_folder));
+                                      : resctrl::Counters::of(job.monitor_directory));
   if (!options.file.empty() && !status.machine.groups.empty()) {
     status.ours.clear();
     for (const auto& group : plan_for(read_settings(options), status.machine, {}).groups)
@@ -91,4 +91,4 @@ int resctrl_status(const ResctrlOptions& options) {
   return status.drift.empty() ? 0 : 1;
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

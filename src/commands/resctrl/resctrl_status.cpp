@@ -5,7 +5,7 @@
 #include "core/base/json_writer.h"
 #include "core/cli/table.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 using resctrl::Resource;
@@ -92,4 +92,4 @@ std::string ResctrlStatus::json() const {
   return text + '\n';
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

@@ -2,7 +2,7 @@
 
 #include "node/resctrl/placement.h"
 
-namespace steward::tools {
+namespace steward::commands {
 
 /// What `steward resctrl status` shows.
 struct ResctrlStatus {
@@ -16,4 +16,4 @@ struct ResctrlStatus {
   std::string json() const;
 };
 
-}  // namespace steward::tools
+}  // namespace steward::commands

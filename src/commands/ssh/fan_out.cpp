@@ -37,7 +37,7 @@ class Session {
     pid_ = spawn({"ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectionAttempts=1", "-o",
                   fmt::format("ConnectTimeout={}", plan.connect_seconds), "--", host,
                   fmt::format("echo {}; {}", trim(kGreeting), plan.command)},
-                 {.output = theirs.data(), .errors = &theirs[1], .group = Group::ours});
+                 {.output = theirs.data(), .errors = &theirs[1], .group = ProcessGroup::inherited});
   }
 
   void watch(std::vector<pollfd>& watched) const {

@@ -14,7 +14,7 @@
 #include "node/health/match.h"
 #include "slurm/client/nodes.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 constexpr std::string_view kUsage = R"(Usage: {} [OPTIONS] COMMAND...
@@ -169,4 +169,4 @@ int ssh(const std::string& name, Strings arguments) {
   }
 }
 
-}  // namespace steward::tools
+}  // namespace steward::commands

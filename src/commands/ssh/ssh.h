@@ -2,9 +2,9 @@
 
 #include "core/base/text.h"
 
-namespace steward::tools {
+namespace steward::commands {
 
 /// `steward ssh`, or `parallel-ssh-cmd`. Returns the exit code.
 int ssh(const std::string& name, Strings arguments);
 
-}  // namespace steward::tools
+}  // namespace steward::commands

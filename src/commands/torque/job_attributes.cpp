@@ -35,7 +35,7 @@ Attributes attributes_of(const JobRecord& job, UnixTime now, TimeText time_text)
   const auto moment = [&](UnixTime time) { return time == 0 ? "" : time_text(time); };
   const auto count = [](uint64_t number) { return number == 0 ? "" : std::to_string(number); };
   const auto size = [](Number mebibytes) { return mebibytes ? size_text(*mebibytes) : ""; };
-  const std::string& user = remembered_user_name(job.uid);
+  const std::string& user = cached_user_name(job.uid);
   const uint64_t limit = job.minutes_allowed.value_or(kUnlimited);
   Attributes all{
       {"Job_Name", std::string(shown_name(job))},
@@ -50,7 +50,7 @@ Attributes attributes_of(const JobRecord& job, UnixTime now, TimeText time_text)
       {"exec_host", hosts_text(job)},
       {"Priority", std::to_string(job.priority)},
       {"euser", fmt::format("{}({})", user, job.uid)},
-      {"egroup", fmt::format("{}({})", remembered_group_name(job.gid), job.gid)},
+      {"egroup", fmt::format("{}({})", cached_group_name(job.gid), job.gid)},
       {"Resource_List.walltime", limit == kUnlimited ? "" : clock_text(limit * 60)},
       {"Resource_List.nodect", count(job.node_count)},
       {"Resource_List.ncpus", count(job.cpus)},
@@ -59,7 +59,7 @@ Attributes attributes_of(const JobRecord& job, UnixTime now, TimeText time_text)
       {"Resource_List.gpus", count(job.gpus)},
       {"resources_used.walltime", job.start == 0 ? "" : clock_text(job.seconds_used)},
       {"depend", job.dependency},
-      {"init_work_dir", job.folder},
+      {"init_work_dir", job.directory},
       {"start_time", moment(job.start)},
       {"comp_time", moment(job.end)},
       {"exit_status", exit_text(job)},

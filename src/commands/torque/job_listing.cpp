@@ -12,24 +12,25 @@
 namespace steward::torque {
 namespace {
 
+using cli::FixedColumn;
 using cli::row_text;
-using cli::Slot;
-using enum Slot::Fit;
+using enum FixedColumn::Fit;
 
 // An id or a number is never cut, as it would then be another.
-constexpr auto kBrief = std::to_array<Slot>({{19}, {16, cut}, {15, cut}, {8}, {1}, {15, cut}});
-constexpr auto kWide = std::to_array<Slot>({{20},
-                                            {8, cut},
-                                            {8, cut},
-                                            {20, cut},
-                                            {6},
-                                            {5, right},
-                                            {5, right},
-                                            {6, right},
-                                            {5},
-                                            {1},
-                                            {5, left, 3},
-                                            {}});
+constexpr auto kBrief =
+    std::to_array<FixedColumn>({{19}, {16, cut}, {15, cut}, {8}, {1}, {15, cut}});
+constexpr auto kWide = std::to_array<FixedColumn>({{20},
+                                                   {8, cut},
+                                                   {8, cut},
+                                                   {20, cut},
+                                                   {6},
+                                                   {5, right},
+                                                   {5, right},
+                                                   {6, right},
+                                                   {5},
+                                                   {1},
+                                                   {5, left, 3},
+                                                   {}});
 
 constexpr std::string_view kWideHeading = R"(
 {}:
@@ -57,8 +58,8 @@ std::string wide_text(const JobRecord& job, const JobListing& listing) {
   if (hosts.empty() && listing.nodes != JobListing::Nodes::hidden) hosts = "--";
   const bool is_below = listing.nodes == JobListing::Nodes::below;
   const uint64_t limit = job.minutes_allowed.value_or(kUnlimited);
-  return row_text(kWide, {torque_id(job), remembered_user_name(job.uid), job.partition,
-                          shown_name(job), "--", count_text(job.node_count), count_text(job.cpus),
+  return row_text(kWide, {torque_id(job), cached_user_name(job.uid), job.partition, shown_name(job),
+                          "--", count_text(job.node_count), count_text(job.cpus),
                           memory_text(job.memory, listing.unit),
                           limit == kUnlimited ? "--" : hours_and_minutes(limit),
                           state_letter(job, listing.now), hours_and_minutes(job.seconds_used / 60),
@@ -81,7 +82,7 @@ std::string JobListing::text(const JobRecord& job) const {
     case Form::xml: return xml_text(job, now);
     case Form::brief: break;
   }
-  return row_text(kBrief, {torque_id(job), shown_name(job), remembered_user_name(job.uid),
+  return row_text(kBrief, {torque_id(job), shown_name(job), cached_user_name(job.uid),
                            clock_text(job.seconds_used), state_letter(job, now), job.partition});
 }
 

@@ -39,7 +39,7 @@ int for_each_id(const Strings& words, const std::function<void(const JobId&)>& a
       if (!id) throw Error("the controller has no such job");
       act(*id);
     } catch (const Error& error) {
-      cli::complain("Error on job id {}: {}", word, error.what());
+      cli::print_error("Error on job id {}: {}", word, error.what());
       ++failures;
     }
   }

@@ -15,7 +15,7 @@ namespace {
 
 using cli::Colour;
 using cli::fitted;
-using cli::Slot;
+using cli::FixedColumn;
 using Nodes = std::vector<const NodeRecord*>;
 
 constexpr size_t kShortestBar = 4;  // DOWN.
@@ -62,7 +62,7 @@ std::string box(const NodeMap& map, const PartitionRecord& partition, Nodes node
     const std::string plain =
         fitted(fmt::format("{:{}} {:4}G  {}", node.name, name_width,
                            is_full(node) ? 0 : (free_memory(node) + 512) / 1024,
-                           fitted(bar_of(node), {bar_width(node), Slot::Fit::centre})),
+                           fitted(bar_of(node), {bar_width(node), FixedColumn::Fit::centre})),
                {cell_width});
     if (!map.marked.contains(node.name)) return ' ' + plain;
     return (map.palette.is_on ? " " : "*") + map.palette(Colour::reverse, plain);
@@ -128,7 +128,7 @@ std::string NodeMap::over(std::string_view layout) const {
     const auto found = unplaced.extract(word);
     if (!found) continue;
     const NodeRecord& node = *found.mapped();
-    const std::string bar = fitted(bar_of(node), {bar_width(node), Slot::Fit::centre});
+    const std::string bar = fitted(bar_of(node), {bar_width(node), FixedColumn::Fit::centre});
     const bool is_marked = marked.contains(node.name);
     text += is_marked && !palette.is_on ? " *" : "  ";
     text += palette(is_marked ? Colour::reverse : Colour::plain, bar);

@@ -10,35 +10,35 @@
 namespace steward::torque {
 namespace {
 
+using cli::FixedColumn;
 using cli::row_text;
-using cli::Slot;
-using enum Slot::Fit;
+using enum FixedColumn::Fit;
 
-constexpr Slot kCount{5, right};
-constexpr auto kStatus = std::to_array<Slot>({{16, cut},
-                                              kCount,
-                                              kCount,
-                                              kCount,
-                                              kCount,
-                                              kCount,
-                                              kCount,
-                                              kCount,
-                                              kCount,
-                                              kCount,
-                                              kCount,
-                                              {1}});
-constexpr auto kLimits = std::to_array<Slot>({{16, cut},
-                                              {6, centre},
-                                              {8, centre},
-                                              {8, centre},
-                                              {4, right, 2},
-                                              {3, right},
-                                              {3, right},
-                                              {2, left, 2},
-                                              {3}});
-constexpr auto kServer = std::to_array<Slot>(
+constexpr FixedColumn kCount{5, right};
+constexpr auto kStatus = std::to_array<FixedColumn>({{16, cut},
+                                                     kCount,
+                                                     kCount,
+                                                     kCount,
+                                                     kCount,
+                                                     kCount,
+                                                     kCount,
+                                                     kCount,
+                                                     kCount,
+                                                     kCount,
+                                                     kCount,
+                                                     {1}});
+constexpr auto kLimits = std::to_array<FixedColumn>({{16, cut},
+                                                     {6, centre},
+                                                     {8, centre},
+                                                     {8, centre},
+                                                     {4, right, 2},
+                                                     {3, right},
+                                                     {3, right},
+                                                     {2, left, 2},
+                                                     {3}});
+constexpr auto kServer = std::to_array<FixedColumn>(
     {{16}, kCount, kCount, kCount, kCount, kCount, kCount, kCount, kCount, kCount, {10}});
-constexpr auto kTotals = std::to_array<Slot>({{46}, kCount, kCount});
+constexpr auto kTotals = std::to_array<FixedColumn>({{46}, kCount, kCount});
 
 constexpr std::string_view kStatusHeading =
     "Queue              Max   Tot   Ena   Str   Que   Run   Hld   Wat   Trn   Ext T\n"

@@ -22,7 +22,7 @@ std::optional<int> wait_for(const JobId& id) {
       if (std::ranges::all_of(parts, &JobRecord::is_over)) return highest;
       is_away = false;
     } catch (const Error& error) {
-      if (!std::exchange(is_away, true)) cli::complain("{}; still waiting", error.what());
+      if (!std::exchange(is_away, true)) cli::print_error("{}; still waiting", error.what());
     }
     std::this_thread::sleep_for(pause);
   }

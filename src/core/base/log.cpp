@@ -21,7 +21,7 @@ void write(Level level, std::string_view message) {
   current_sink.load()(level, printable(message));
 }
 
-void Complaint::raise(std::string message) {
+void RepeatedError::report(std::string message) {
   if (message != last_) write(Level::error, message);
   last_ = std::move(message);
 }

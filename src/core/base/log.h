@@ -28,9 +28,9 @@ void error(fmt::format_string<Args...> format, Args&&... args) {
 }
 
 /// Logs a recurring failure once, and again only when it changes or has cleared in between.
-class Complaint {
+class RepeatedError {
  public:
-  void raise(std::string message);
+  void report(std::string message);
   void clear() { last_.clear(); }
 
  private:

@@ -52,6 +52,9 @@ std::string counted(uint64_t count, std::string_view noun);
 /// The start of some text from a file, printable and in quotes, for an error message.
 std::string excerpt(std::string_view text);
 
+/// How many characters must be inserted, removed or replaced to turn one text into the other.
+size_t edit_distance(std::string_view from, std::string_view to);
+
 /// The candidate that `word` is most likely a misspelling of, if any is close.
 std::optional<std::string_view> nearest(std::string_view word,
                                         const std::vector<std::string_view>& candidates);

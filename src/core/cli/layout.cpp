@@ -21,8 +21,8 @@ std::string_view first_characters(std::string_view text, size_t count) {
   return text;
 }
 
-std::string fitted(std::string_view text, Slot slot) {
-  using enum Slot::Fit;
+std::string fitted(std::string_view text, FixedColumn slot) {
+  using enum FixedColumn::Fit;
   std::string shown = printable(text);
   if (slot.fit == cut) shown.resize(first_characters(shown, slot.width).size());
   const size_t room = slot.width - std::min(slot.width, width_of(shown));
@@ -31,7 +31,7 @@ std::string fitted(std::string_view text, Slot slot) {
   return shown.insert(0, before, ' ').append(room - before, ' ');
 }
 
-std::string row_text(std::span<const Slot> slots, std::span<const std::string_view> cells) {
+std::string row_text(std::span<const FixedColumn> slots, std::span<const std::string_view> cells) {
   std::string line;
   for (size_t column = 0; column < cells.size(); ++column)
     line.append(fitted(cells[column], slots[column])).append(slots[column].gap, ' ');

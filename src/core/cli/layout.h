@@ -9,7 +9,7 @@
 // Rows in columns of set widths, which can be written before the next row is known.
 namespace steward::cli {
 
-struct Slot {
+struct FixedColumn {
   enum class Fit : uint8_t {
     left,
     right,
@@ -27,11 +27,11 @@ size_t width_of(std::string_view text);
 std::string_view first_characters(std::string_view text, size_t count);
 
 /// Whatever the text holds, it stays text.
-std::string fitted(std::string_view text, Slot slot);
+std::string fitted(std::string_view text, FixedColumn slot);
 
 /// A line with no spaces at its end.
-std::string row_text(std::span<const Slot> slots, std::span<const std::string_view> cells);
-inline std::string row_text(std::span<const Slot> slots,
+std::string row_text(std::span<const FixedColumn> slots, std::span<const std::string_view> cells);
+inline std::string row_text(std::span<const FixedColumn> slots,
                             std::initializer_list<std::string_view> cells) {
   return row_text(slots, std::span(cells.begin(), cells.size()));
 }

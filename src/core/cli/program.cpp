@@ -12,7 +12,7 @@ Program running;
 
 }  // namespace
 
-void write_complaint(std::string_view message) {
+void write_error(std::string_view message) {
   std::fflush(stdout);
   std::fputs(fmt::format("{}: {}\n", running.name, printable(message)).c_str(), stderr);
 }
@@ -26,12 +26,12 @@ void run(const Program& program, const std::function<int()>& body) {
     flush();
     status = result;
   } catch (const UsageError& error) {
-    write_complaint(error.what());
+    write_error(error.what());
     std::fputs(fmt::format("Usage: {}\nSee '{} --help'.\n", program.synopsis, program.name).c_str(),
                stderr);
     status = program.usage_status;
   } catch (const std::exception& error) {
-    write_complaint(error.what());
+    write_error(error.what());
   }
   _exit(status);
 }

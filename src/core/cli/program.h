@@ -20,11 +20,11 @@ struct Program {
 [[noreturn]] void run(const Program& program, const std::function<int()>& body);
 
 /// One printable line on stderr.
-void write_complaint(std::string_view message);
+void write_error(std::string_view message);
 
 template <class... Args>
-void complain(fmt::format_string<Args...> format, Args&&... args) {
-  write_complaint(fmt::format(format, std::forward<Args>(args)...));
+void print_error(fmt::format_string<Args...> format, Args&&... args) {
+  write_error(fmt::format(format, std::forward<Args>(args)...));
 }
 
 }  // namespace steward::cli

@@ -108,14 +108,15 @@ std::string TableWriter::as_text(const Table& table) {
   if (rows_ == 0) lines.insert(lines.begin(), headings);
   widths_.resize(table.columns.size());
   std::vector<size_t> shown;
-  std::vector<Slot> slots;
+  std::vector<FixedColumn> slots;
   for (size_t column = 0; column < table.columns.size(); ++column) {
     if (table.columns[column].is_detail) continue;
     for (const Strings& line : lines)
       widths_[column] = std::max(widths_[column], width_of(printable(line[column])));
     shown.push_back(column);
     slots.push_back(
-        {widths_[column], table.columns[column].is_number ? Slot::Fit::right : Slot::Fit::left, 2});
+        {widths_[column],
+         table.columns[column].is_number ? FixedColumn::Fit::right : FixedColumn::Fit::left, 2});
   }
 
   std::string text;

@@ -72,7 +72,7 @@ Strings ConfigFiles::list(const Yaml& key) {
   if (!from_copy_ && !contents_.contains(path)) {
     stamps_[path] = FileStamp::of(path);
     try {
-      contents_.emplace(path, join(list_folder(path, kMostFiles), "/"));
+      contents_.emplace(path, join(list_directory(path, kMostFiles), "/"));
     } catch (const Error& error) {
       key.fail("{}", error.what());
     }

@@ -45,7 +45,7 @@ class ConfigFiles {
   Yaml main();
   /// TextFile::decode, except for an accepted copy.
   TextFile decode(const std::string& path, std::string_view bytes) const;
-  /// A path as written in steward.yaml, made to start from its folder.
+  /// A path as written in steward.yaml, made to start from its directory.
   std::string resolve(std::string_view path) const { return path_beside(main_path_, path); }
   /// The file that `key` names, or `fallback`. If it cannot be read, the error points at `key`.
   TextFile read(const Yaml& key, std::string_view fallback, size_t limit = kLargestFile);
@@ -53,14 +53,14 @@ class ConfigFiles {
   const std::string& read_bytes(const Yaml& key, const std::string& path, size_t limit);
   /// Null if there is no such file.
   const std::string* bytes_if_any(const std::string& path, size_t limit);
-  /// The names in the folder that `key` names, in byte order.
+  /// The names in the directory that `key` names, in byte order.
   Strings list(const Yaml& key);
   /// A file that is a switch. It is looked for on the disk even when the rest comes from a copy, so
   /// that a typing mistake elsewhere does not jam it.
   bool is_present(const Yaml& key, std::string_view fallback);
 
   /// For a file that has been read: touching it counts as a change.
-  void heed_touch(const std::string& path) {
+  void watch_timestamp(const std::string& path) {
     touches_[path] = stamps_.contains(path) ? stamps_[path] : FileStamp();
   }
 

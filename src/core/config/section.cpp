@@ -8,6 +8,12 @@ std::map<std::string_view, const Section*>& registered_sections() {
   return sections;
 }
 
+/// Stricter than nearest(), so that the name of a future section is not taken for a mistake.
+bool is_misspelling(std::string_view key, std::string_view name) {
+  const std::string typed = lowercase(truncate(key, 64));
+  return edit_distance(typed, name) <= 2 || typed.starts_with(name.substr(0, 4));
+}
+
 }  // namespace
 
 Section::Section(std::string_view name, std::vector<std::string_view> keys,
@@ -23,7 +29,7 @@ bool Section::is_in(ConfigFiles& files) const {
     if (contains(keys_, other.key()))
       other.fail("unknown key {} at the top level; indent it under '{}:'", excerpt(other.key()),
                  name_);
-    if (!root.has(name_) && nearest(other.key(), {name_}))
+    if (!root.has(name_) && is_misspelling(other.key(), name_))
       other.fail("unknown key {}; did you mean '{}'?", excerpt(other.key()), name_);
   }
   return root.has(name_);

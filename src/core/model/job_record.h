@@ -90,8 +90,11 @@ struct JobRecord {
   UnixTime expected_start = 0;
   uint32_t priority = 0;
   bool is_batch = true;
+  bool is_cron = false;  ///< From scrontab.
+  bool may_requeue = false;
+  uint32_t restarts = 0;  ///< How often a requeue or scrontab has begun a new run.
   std::string submit_host;
-  std::string folder;
+  std::string directory;
   std::string output_path;
   std::string error_path;
   std::vector<uint32_t> cpus_by_node;  ///< If they were asked for.

@@ -38,7 +38,7 @@ struct JobRun {
 
   /// Slurm 22.05 may report the end of a short job before its start. The record then lacks user,
   /// partition and QOS for some seconds; or for good, if the controller has lost the start.
-  bool is_sketch() const { return partition.empty(); }
+  bool is_incomplete() const { return partition.empty(); }
   static constexpr int64_t kSecondsToFillIn = 60;
 
   /// It ran, and Slurm recorded a billing of 0, as it does for any weighted sum under 1.

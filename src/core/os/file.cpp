@@ -76,13 +76,13 @@ void make_directory(const std::string& path, mode_t mode) {
   if (result < 0 && errno != EEXIST) checked(result, "cannot create", path);
 }
 
-std::vector<std::string> list_folder(const std::string& path, size_t limit) {
-  const std::unique_ptr<DIR, decltype([](DIR* open) { closedir(open); })> folder(
+std::vector<std::string> list_directory(const std::string& path, size_t limit) {
+  const std::unique_ptr<DIR, decltype([](DIR* open) { closedir(open); })> directory(
       opendir(path.c_str()));
-  checked(folder ? 0 : -1, "cannot read", path);
+  checked(directory ? 0 : -1, "cannot read", path);
   std::vector<std::string> names;
   const dirent* entry = nullptr;
-  for (errno = 0; (entry = readdir(folder.get())) != nullptr; errno = 0) {
+  for (errno = 0; (entry = readdir(directory.get())) != nullptr; errno = 0) {
     const std::string_view name = &entry->d_name[0];
     if (name != "." && name != "..") names.emplace_back(name);
     if (names.size() > limit) throw Error("{} holds more than the limit of {} files", path, limit);
@@ -94,7 +94,7 @@ std::vector<std::string> list_folder(const std::string& path, size_t limit) {
 
 bool file_exists(const std::string& path) { return FileStamp::of(path).error == 0; }
 
-std::string folder_of(std::string_view path) {
+std::string directory_of(std::string_view path) {
   const size_t slash = path.rfind('/');
   return slash == std::string_view::npos ? "."
                                          : std::string(path.substr(0, std::max<size_t>(slash, 1)));

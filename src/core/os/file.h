@@ -48,14 +48,14 @@ void replace_file(const std::string& path, std::string_view bytes, mode_t mode =
 /// Succeeds if it is there already.
 void make_directory(const std::string& path, mode_t mode = 0755);
 
-/// The names in a folder, in byte order.
-std::vector<std::string> list_folder(const std::string& path, size_t limit);
+/// The names in a directory, in byte order.
+std::vector<std::string> list_directory(const std::string& path, size_t limit);
 
 bool file_exists(const std::string& path);
 
-std::string folder_of(std::string_view path);
+std::string directory_of(std::string_view path);
 
-/// `path` itself if it is absolute, and otherwise taken from the folder of `file`.
+/// `path` itself if it is absolute, and otherwise taken from the directory of `file`.
 std::string path_beside(std::string_view file, std::string_view path);
 
 /// Differs whenever a file, or what a link to it leads to, has changed.

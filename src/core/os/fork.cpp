@@ -12,7 +12,7 @@
 
 namespace steward {
 
-std::string in_child(const std::function<std::string()>& work, Milliseconds timeout) {
+std::string run_in_child(const std::function<std::string()>& work, Milliseconds timeout) {
   // It parts what the child's libraries print from its answer.
   constexpr char kMark = '\0';
   std::array<int, 2> ends{};
@@ -22,7 +22,7 @@ std::string in_child(const std::function<std::string()>& work, Milliseconds time
   std::fflush(nullptr);
   const pid_t child = checked(fork(), "cannot fork");
   if (child == 0) {
-    let_go_of_files({writing.get()});
+    close_inherited_files({writing.get()});
     dup2(writing.get(), STDERR_FILENO);
     try {
       write_all(writing, kMark + work(), "a pipe");
@@ -45,12 +45,12 @@ std::string in_child(const std::function<std::string()>& work, Milliseconds time
               trim(said).empty() ? "its process crashed" : printable(lines_of(trim(said)).back()));
 }
 
-void let_go_of_files(std::initializer_list<int> kept) {
+void close_inherited_files(std::initializer_list<int> kept) {
   const int nowhere = open("/dev/null", O_RDWR);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (nowhere >= 0) dup2(nowhere, stream);
   }
-  for (const std::string& name : list_folder("/proc/self/fd", SIZE_MAX)) {
+  for (const std::string& name : list_directory("/proc/self/fd", SIZE_MAX)) {
     const auto fd = static_cast<int>(parse_number(name).value_or(0));
     if (fd > STDERR_FILENO && !contains(kept, fd)) close(fd);
   }

@@ -11,10 +11,10 @@ namespace steward {
 
 /// Returns what `work` returns in a child process. Throws if it throws, ends the process, or is not
 /// done in time; it is then killed, and not waited for, as it may be stuck in the kernel.
-std::string in_child(const std::function<std::string()>& work, Milliseconds timeout);
+std::string run_in_child(const std::function<std::string()>& work, Milliseconds timeout);
 
 /// In a child that may outlive us: closes all files but these, with /dev/null as its three streams.
-void let_go_of_files(std::initializer_list<int> kept);
+void close_inherited_files(std::initializer_list<int> kept);
 
 /// Of two `NAME=value` with one name, the later wins.
 void replace_environment(const Strings& variables);

@@ -35,6 +35,6 @@ std::string full_host_name() {
   return name;
 }
 
-std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+std::string own_program_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 }  // namespace steward

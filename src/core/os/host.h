@@ -11,6 +11,6 @@ std::string short_host_name();
 std::string full_host_name();
 
 /// The path of the program that is running.
-std::string own_program();
+std::string own_program_path();
 
 }  // namespace steward

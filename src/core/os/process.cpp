@@ -53,18 +53,16 @@ int exit_code(int wait_status) {
   return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
 }
 
-pid_t spawn(const Strings& command, Surroundings surroundings) {
+pid_t spawn(const Strings& command, SpawnOptions options) {
   const std::vector<char*> argv = to_argv(command);
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  for (int number = 0;
-       const Fd* stream : {surroundings.input, surroundings.output, surroundings.errors}) {
+  for (int number = 0; const Fd* stream : {options.input, options.output, options.errors}) {
     if (stream != nullptr) posix_spawn_file_actions_adddup2(&files, stream->get(), number);
     ++number;
   }
-  if (surroundings.folder != nullptr)
-    posix_spawn_file_actions_addchdir_np(&files, surroundings.folder);
-  if (surroundings.input == nullptr)
+  if (options.directory != nullptr) posix_spawn_file_actions_addchdir_np(&files, options.directory);
+  if (options.input == nullptr)
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 #if __GLIBC_PREREQ(2, 34)
   // A child that held slurmctld's listening socket would keep it from restarting.
@@ -79,12 +77,12 @@ pid_t spawn(const Strings& command, Surroundings surroundings) {
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
   short flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
-  if (surroundings.group == Group::its_own) flags |= POSIX_SPAWN_SETPGROUP;
-  if (surroundings.group == Group::new_session) flags |= POSIX_SPAWN_SETSID;
+  if (options.group == ProcessGroup::separate) flags |= POSIX_SPAWN_SETPGROUP;
+  if (options.group == ProcessGroup::new_session) flags |= POSIX_SPAWN_SETSID;
   posix_spawnattr_setflags(&attributes, flags);
 
   std::vector<char*> variables;
-  if (surroundings.environment != nullptr) variables = to_argv(*surroundings.environment);
+  if (options.environment != nullptr) variables = to_argv(*options.environment);
   pid_t child = 0;
   const int error = posix_spawnp(&child, argv[0], &files, &attributes, argv.data(),
                                  variables.empty() ? environ : variables.data());
@@ -106,17 +104,17 @@ int wait_for_child(pid_t child) {
   return exit_code(status);
 }
 
-void become(const Strings& command, const Strings& environment) {
+void exec(const Strings& command, const Strings& environment) {
   std::fflush(nullptr);
   execvpe(command[0].c_str(), to_argv(command).data(), to_argv(environment).data());
   throw SystemError(errno, "cannot run", command[0]);
 }
 
-Child::Child(const Strings& command, Surroundings surroundings) {
+Child::Child(const Strings& command, SpawnOptions options) {
   Pipe pipe = Pipe::open();
   pipe_ = std::move(pipe.reading);
-  surroundings.output = surroundings.errors = &pipe.writing;
-  pid_ = spawn(command, surroundings);
+  options.output = options.errors = &pipe.writing;
+  pid_ = spawn(command, options);
 }
 
 Child::~Child() {
@@ -142,8 +140,8 @@ Strings own_environment() {
   return variables;
 }
 
-std::string run_program(const Strings& command, Milliseconds timeout, Surroundings surroundings) {
-  Child child(command, surroundings);
+std::string run_program(const Strings& command, Milliseconds timeout, SpawnOptions options) {
+  Child child(command, options);
   const auto status = child.wait_until(Clock::now() + timeout);
   if (!status) throw Error("{} did not finish within {} ms", command[0], timeout.count());
   if (*status != 0) {

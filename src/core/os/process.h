@@ -12,20 +12,20 @@
 
 namespace steward {
 
-enum class Group : uint8_t { its_own, ours, new_session };
+enum class ProcessGroup : uint8_t { separate, inherited, new_session };
 
-/// By default a child reads nothing, and has its parent's output, environment and folder.
-struct Surroundings {
+/// By default a child reads nothing, and has its parent's output, environment and directory.
+struct SpawnOptions {
   const Fd* input = nullptr;
   const Fd* output = nullptr;
   const Fd* errors = nullptr;
   const Strings* environment = nullptr;
-  const char* folder = nullptr;
-  Group group = Group::its_own;
+  const char* directory = nullptr;
+  ProcessGroup group = ProcessGroup::separate;
 };
 
 /// Starts a program, found on PATH, with no shell. It has default signal handling.
-pid_t spawn(const Strings& command, Surroundings surroundings);
+pid_t spawn(const Strings& command, SpawnOptions options);
 
 /// With both its streams going to `output`.
 inline pid_t spawn(const Strings& command, const Fd& output) {
@@ -36,7 +36,7 @@ inline pid_t spawn(const Strings& command, const Fd& output) {
 /// killed with its children when this goes.
 class Child {
  public:
-  explicit Child(const Strings& command, Surroundings surroundings = {});
+  explicit Child(const Strings& command, SpawnOptions options = {});
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -63,7 +63,7 @@ struct Pipe {
 int wait_for_child(pid_t child);
 
 /// Puts a program in this process's place, or throws.
-[[noreturn]] void become(const Strings& command, const Strings& environment);
+[[noreturn]] void exec(const Strings& command, const Strings& environment);
 
 /// Returns false if the deadline, or a limit of 256 MiB, came first.
 bool read_to_end(const Fd& pipe, Clock::time_point deadline, std::string& output);
@@ -73,8 +73,7 @@ Strings own_environment();
 
 /// Runs a program to its end and returns all that it wrote. Throws, quoting that output, if it
 /// fails; at the deadline it is killed with its children.
-std::string run_program(const Strings& command, Milliseconds timeout,
-                        Surroundings surroundings = {});
+std::string run_program(const Strings& command, Milliseconds timeout, SpawnOptions options = {});
 
 /// The null-terminated array that exec takes. It points into `command`.
 std::vector<char*> to_argv(const Strings& command);

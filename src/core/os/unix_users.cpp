@@ -56,7 +56,7 @@ std::optional<gid_t> find_group(const std::string& name) {
                                                           : std::nullopt;
 }
 
-const std::string& remembered_user_name(uid_t uid) {
+const std::string& cached_user_name(uid_t uid) {
   static std::map<uid_t, std::string> names;
   std::string& name = names[uid];
   // A number may stand for a directory that was away, so that is asked again after a while.
@@ -72,7 +72,7 @@ const std::string& remembered_user_name(uid_t uid) {
   return name;
 }
 
-const std::string& remembered_group_name(gid_t gid) {
+const std::string& cached_group_name(gid_t gid) {
   static std::map<gid_t, std::string> names;
   std::string& name = names[gid];
   if (!name.empty()) return name;
@@ -107,7 +107,7 @@ Strings groups_of(const UnixUser& user) {
   return names;
 }
 
-void become(const UnixUser& user) {
+void switch_to_user(const UnixUser& user) {
   checked(initgroups(user.name.c_str(), user.gid), "cannot become", user.name);
   checked(setgid(user.gid), "cannot become", user.name);
   checked(setuid(user.uid), "cannot become", user.name);

@@ -27,14 +27,14 @@ uid_t uid_of(const std::string& name_or_number);
 std::optional<gid_t> find_group(const std::string& name);
 
 /// Asks the database once for each user or group. For one thread.
-const std::string& remembered_user_name(uid_t uid);
-const std::string& remembered_group_name(gid_t gid);
+const std::string& cached_user_name(uid_t uid);
+const std::string& cached_group_name(gid_t gid);
 
 /// The names of all of a user's groups, the primary one included.
 Strings groups_of(const UnixUser& user);
 
 /// For good, with all of their groups. It takes root.
-void become(const UnixUser& user);
+void switch_to_user(const UnixUser& user);
 
 /// The users in any of these groups. Those who are in one only as their primary group are found
 /// only where the database can be listed. Not for use by several threads.

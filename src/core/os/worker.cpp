@@ -26,7 +26,8 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
-Milliseconds try_round(const char* name, const Worker::Round& round, log::Complaint& complaint) {
+Milliseconds try_round(const char* name, const Worker::Round& round,
+                       log::RepeatedError& complaint) {
   constexpr Milliseconds kRestAfterFailure{250};
   try {
     try {
@@ -34,7 +35,7 @@ Milliseconds try_round(const char* name, const Worker::Round& round, log::Compla
       complaint.clear();
       return rest;
     } catch (const std::exception& error) {
-      complaint.raise(fmt::format("{}: {}", name, error.what()));
+      complaint.report(fmt::format("{}: {}", name, error.what()));
     }
   } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, even to say so
   }
@@ -75,7 +76,7 @@ void Worker::wake_and_wait(Milliseconds patience) {
 
 void Worker::run(const char* name, const Round& round) {
   pthread_setname_np(pthread_self(), name);
-  log::Complaint complaint;
+  log::RepeatedError complaint;
   while (true) {
     const Milliseconds rest = try_round(name, round, complaint);
     std::unique_lock lock(mutex_);

@@ -18,7 +18,7 @@ using policy::Runtime;
 
 Runtime::Site this_site() {
   slurm::ControllerSettings settings = slurm::controller_settings();
-  return {std::move(settings.slurm_conf), settings.state_folder + "/steward",
+  return {std::move(settings.slurm_conf), settings.state_directory + "/steward",
           std::move(settings.cluster), slurm::is_in_charge};
 }
 

@@ -12,7 +12,7 @@
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 constexpr int kNoSuchJob = 1;
@@ -131,7 +131,7 @@ class Printer {
 
 void warn_of_gaps(const jobinfo::Finder& finder) {
   for (const std::string& warning : finder.warnings())
-    cli::complain("this may be incomplete, as {}", warning);
+    cli::print_error("this may be incomplete, as {}", warning);
 }
 
 int show_user(const Arguments& arguments) {
@@ -140,7 +140,7 @@ int show_user(const Arguments& arguments) {
   Printer printer(arguments.has("--json"), true);
   jobinfo::Finder finder;
   if (!printer.show(finder.of_user(uid, since), {}))
-    cli::complain("{} has no jobs since {}", user_name_or_number(uid), time_text(since));
+    cli::print_error("{} has no jobs since {}", user_name_or_number(uid), time_text(since));
   printer.finish();
   warn_of_gaps(finder);
   return 0;
@@ -170,7 +170,7 @@ int show_jobs(const Arguments& arguments) {
       std::fputs(fmt::format("No such job{}\n", which).c_str(), stderr);
       status = std::max(status, kNoSuchJob);
     } catch (const Error& error) {
-      cli::complain("{}{}", error.what(), which);
+      cli::print_error("{}{}", error.what(), which);
       status = kCannotTell;
     }
   }
@@ -192,9 +192,9 @@ int run(const Strings& words) {
 }
 
 }  // namespace
-}  // namespace steward::tools
+}  // namespace steward::commands
 
 int main(int argc, char** argv) {
-  steward::cli::run(steward::tools::kProgram,
-                    [&] { return steward::tools::run({argv + 1, argv + argc}); });
+  steward::cli::run(steward::commands::kProgram,
+                    [&] { return steward::commands::run({argv + 1, argv + argc}); });
 }

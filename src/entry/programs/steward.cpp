@@ -10,11 +10,12 @@
 #include "core/os/host.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 constexpr int kUsageError = 2;
-constexpr const char* kPolicyHelp = "A steward.yaml, a job_submit.lua, or a folder of Lua modules";
+constexpr const char* kPolicyHelp =
+    "A steward.yaml, a job_submit.lua, or a directory of Lua modules";
 
 /// CLI11 takes a word such as `[a,b]` for a list. No real argument has a null byte.
 constexpr std::string_view kShield("\0", 1);
@@ -83,10 +84,10 @@ class CommandLine {
   void add_init() {
     CLI::App& command = *app_.add_subcommand(
         "init", "Propose a steward.yaml, and the lines for Slurm's files, for this site");
-    command.add_option("folder", folder_, "Where to write them; nothing else is touched")
-        ->type_name("FOLDER")
+    command.add_option("directory", directory_, "Where to write them; nothing else is touched")
+        ->type_name("DIRECTORY")
         ->required();
-    command.callback([this] { exit_code_ = init(folder_); });
+    command.callback([this] { exit_code_ = init(directory_); });
   }
 
   void add_doctor() {
@@ -203,8 +204,8 @@ class CommandLine {
   CLI::App& add_lab_command(CLI::App& parent, const std::string& name,
                             const std::string& description) {
     CLI::App& command = *parent.add_subcommand(name, description);
-    command.add_option("--dir", lab_.folder, "The lab's folder")
-        ->type_name("FOLDER")
+    command.add_option("--dir", lab_.directory, "The lab's directory")
+        ->type_name("DIRECTORY")
         ->capture_default_str();
     return command;
   }
@@ -272,10 +273,10 @@ class CommandLine {
           .add_option("daemon", daemon_, "slurmctld, slurmdbd, mariadbd, rabbitmq or slurmd-n1...")
           ->capture_default_str();
       command.callback(
-          [this, &command] { lab::control(lab_.folder, command.get_name(), daemon_); });
+          [this, &command] { lab::control(lab_.directory, command.get_name(), daemon_); });
     }
     add_lab_command(parent, "down", "End it and remove its files").callback([this] {
-      exit_code_ = lab_down(lab_.folder);
+      exit_code_ = lab_down(lab_.directory);
     });
   }
 
@@ -287,29 +288,29 @@ class CommandLine {
   TestOptions test_;
   ReplayOptions replay_;
   ResctrlOptions resctrl_;
-  std::string folder_;
+  std::string directory_;
   bool json_ = false;
   bool dry_run_ = false;
   Strings users_;
-  lab::Options lab_{.folder = lab::default_folder()};
+  lab::Options lab_{.directory = lab::default_directory()};
   std::string user_;
   std::string daemon_ = "slurmctld";
   Strings command_;
 };
 
 }  // namespace
-}  // namespace steward::tools
+}  // namespace steward::commands
 
 int main(int argc, char** argv) {
   using namespace steward;
   const std::string_view first = argc > 1 ? argv[1] : "";
   try {
     if (std::string_view(argv[0]).ends_with("parallel-ssh-cmd"))
-      return tools::ssh("parallel-ssh-cmd", {argv + 1, argv + argc});
-    if (first == "ssh") return tools::ssh("steward ssh", {argv + 2, argv + argc});
+      return commands::ssh("parallel-ssh-cmd", {argv + 1, argv + argc});
+    if (first == "ssh") return commands::ssh("steward ssh", {argv + 2, argv + argc});
     if (first == "health")
-      return node_tools::health({own_program(), "health"}, {argv + 2, argv + argc});
-    return tools::CommandLine().run(argc, argv);
+      return commands::health({own_program_path(), "health"}, {argv + 2, argv + argc});
+    return commands::CommandLine().run(argc, argv);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "steward: %s\n", error.what());
     return 1;

@@ -3,5 +3,5 @@
 #include "core/os/host.h"
 
 int main(int argc, char** argv) {
-  return steward::node_tools::health({steward::own_program()}, {argv + 1, argv + argc});
+  return steward::commands::health({steward::own_program_path()}, {argv + 1, argv + argc});
 }

@@ -1,4 +1,4 @@
-// What spank_steward.so runs: `steward-node start|prolog|epilog [config=FILE] [state=FOLDER]`.
+// What spank_steward.so runs: `steward-node start|prolog|epilog [config=FILE] [state=DIRECTORY]`.
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,11 +12,11 @@
 #include "node/gate/protocol.h"
 #include "slurm/api/installation.h"
 
-namespace steward::node_tools {
+namespace steward::commands {
 namespace {
 
-NodeConfig read_config(const std::string& path) {
-  NodeConfig config = NodeConfig::in_force(path, false);
+node::NodeConfig read_config(const std::string& path) {
+  node::NodeConfig config = node::NodeConfig::in_force(path, false);
   if (!config.trouble.empty()) log::error("{}", config.trouble);
   return config;
 }
@@ -39,7 +39,7 @@ std::string name_of_starting_node() {
 int run(const Strings& arguments) {
   const std::string stage = arguments.empty() ? "" : arguments[0];
   if (stage == "health")
-    return health({own_program(), stage}, {arguments.begin() + 1, arguments.end()});
+    return health({own_program_path(), stage}, {arguments.begin() + 1, arguments.end()});
   if (stage != "start" && stage != "prolog" && stage != "epilog")
     throw Error("this program is for spank_steward.so to run");
   log::send_to([](log::Level level, const std::string& line) {
@@ -52,7 +52,8 @@ int run(const Strings& arguments) {
     } else if (argument.starts_with("state=")) {
       setenv("STEWARD_STATE", value, 1);
     } else {
-      log::error("plugstack.conf: {} is neither config=FILE nor state=FOLDER", excerpt(argument));
+      log::error("plugstack.conf: {} is neither config=FILE nor state=DIRECTORY",
+                 excerpt(argument));
     }
   }
   const std::string programs = fmt::format(
@@ -61,15 +62,15 @@ int run(const Strings& arguments) {
   umask(022);
   const std::string path = find_config(slurm::slurm_conf_path());
   if (stage == "start") {
-    const NodeConfig config = read_config(path);
+    const node::NodeConfig config = read_config(path);
     node::start_isolation(name_of_starting_node(), config.resctrl, config.health.trial_limit);
     return 0;
   }
 
   const node::Job job = node::Job::from_environment();
-  const NodeConfig config = read_config(path);
+  const node::NodeConfig config = read_config(path);
   health::Run checks = checks_for(config, job.node);
-  checks.one_check = {own_program(), "health"};
+  checks.one_check = {own_program_path(), "health"};
   checks.is_gate = true;
   if (stage == "prolog")
     return node::prolog(job, config.node, checks, config.resctrl) ? 0 : node::kDoNotStart;
@@ -78,11 +79,11 @@ int run(const Strings& arguments) {
 }
 
 }  // namespace
-}  // namespace steward::node_tools
+}  // namespace steward::commands
 
 int main(int argc, char** argv) {
   try {
-    return steward::node_tools::run({argv + 1, argv + argc});
+    return steward::commands::run({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "steward: %s\n", error.what());
     return 1;

@@ -8,7 +8,7 @@
 #include "slurm/api/installation.h"
 #include "slurm/client/queue.h"
 
-namespace steward::tools {
+namespace steward::commands {
 namespace {
 
 constexpr Milliseconds kForTheBroker{2000};
@@ -39,23 +39,23 @@ void report(const Strings& arguments) {
   end_in_time();
   slurm::client_settings();
   const JobRun run = slurm::load_current_run(static_cast<uint32_t>(*job_id));
-  const reports::Message message =
-      reports::step_message(slurm::cluster_name(), run, factor_of(run), arguments[1]);
-  const reports::Destination broker{.kind = reports::Destination::Kind::management,
-                                    .url = arguments[2]};
+  const notify::Message message =
+      notify::step_message(slurm::cluster_name(), run, factor_of(run), arguments[1]);
+  const notify::Destination broker{.kind = notify::Destination::Kind::management,
+                                   .url = arguments[2]};
   const Strings failures =
-      reports::http_courier(broker, environment_or("STEWARD_REPORT_PASSWORD", ""), kForTheBroker,
-                            arguments[4])
+      notify::http_courier(broker, environment_or("STEWARD_REPORT_PASSWORD", ""), kForTheBroker,
+                           arguments[4])
           ->deliver({&message, 1}, arguments[3]);
   if (!failures[0].empty()) throw Error("{}", failures[0]);
 }
 
 }  // namespace
-}  // namespace steward::tools
+}  // namespace steward::commands
 
 int main(int argc, char** argv) {
   try {
-    steward::tools::report({argv + 1, argv + argc});
+    steward::commands::report({argv + 1, argv + argc});
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "spank/report: this step was not reported: %s\n", error.what());

@@ -42,8 +42,8 @@ struct Note {
 };
 
 /// Returns an errno.
-int write_task(const std::string& folder, const std::string& thread) {
-  const int file = open((folder + "/tasks").c_str(), O_WRONLY | O_CLOEXEC);
+int write_task(const std::string& directory, const std::string& thread) {
+  const int file = open((directory + "/tasks").c_str(), O_WRONLY | O_CLOEXEC);
   if (file < 0) return errno;
   const int result = write(file, thread.data(), thread.size()) < 0 ? errno : 0;
   close(file);
@@ -70,7 +70,7 @@ bool move_new_threads(pid_t pid, const Note& note, std::set<std::string>& moved)
   return moved.size() > before;
 }
 
-std::string state_folder(Arguments arguments) {
+std::string state_directory(Arguments arguments) {
   return std::string(argument(arguments, "state", "/run/steward"));
 }
 
@@ -84,7 +84,7 @@ std::string step_name(uint32_t step) {
 
 bool confines_jobs(Arguments arguments) noexcept {
   struct stat limits{};
-  guarded([&] { stat((state_folder(arguments) + resctrl::kLimitsFile).c_str(), &limits); });
+  guarded([&] { stat((state_directory(arguments) + resctrl::kLimitsFile).c_str(), &limits); });
   return limits.st_size > 0;
 }
 
@@ -97,9 +97,9 @@ bool confine_step(spank_t spank, Arguments arguments) noexcept {
   const bool is_done = guarded([&] {
     // slurmstepd's own variable. The one in the step's environment is the user's to set.
     const char* node = std::getenv("SLURMD_NODENAME");
-    const std::string state = state_folder(arguments);
+    const std::string state = state_directory(arguments);
     std::snprintf(note_path.data(), note_path.size(), "%s%s%s.%u", state.c_str(),
-                  resctrl::kPlacementsFolder, node == nullptr ? "" : node, job);
+                  resctrl::kPlacementsDirectory, node == nullptr ? "" : node, job);
     try {
       const Note note = Note::read();
       if (note.words.empty()) return;

@@ -16,9 +16,9 @@
 namespace steward::spank {
 namespace {
 
-std::string own_folder() {
+std::string own_directory() {
   Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&own_folder), &self);
+  dladdr(reinterpret_cast<void*>(&own_directory), &self);
   const std::string plugin = self.dli_fname == nullptr ? "" : self.dli_fname;
   return plugin.substr(0, plugin.rfind('/') + 1);
 }
@@ -40,7 +40,7 @@ void copy_to_log(int pipe) {
 }  // namespace
 
 int run_beside(const char* program, std::vector<std::string> arguments, std::string variable) {
-  std::string path = own_folder() + program;
+  std::string path = own_directory() + program;
   std::vector<char*> command{path.data()};
   for (std::string& each : arguments) command.push_back(each.data());
   command.push_back(nullptr);

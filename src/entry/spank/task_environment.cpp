@@ -62,8 +62,9 @@ void set_pbs_variables(Task& task, bool is_jobs_first) {
   }};
   for (const auto& [name, source] : kFromSlurm) task.set(name, task.get(source));
   task.set("PBS_TASKNUM", std::to_string(task.number(S_TASK_GLOBAL_ID) + 1));
-  std::array<char, 4096> folder{};
-  task.set("PBS_JOBDIR", getcwd(folder.data(), folder.size()) == nullptr ? Value() : folder.data());
+  std::array<char, 4096> directory{};
+  task.set("PBS_JOBDIR",
+           getcwd(directory.data(), directory.size()) == nullptr ? Value() : directory.data());
   // They are of the submission, and a script may have changed PATH before it starts a step.
   if (!is_jobs_first) return;
   for (const std::string name : {"HOME", "LANG", "LOGNAME", "MAIL", "PATH", "SHELL", "SYSTEM"})

@@ -4,7 +4,7 @@
 #include "core/os/unix_users.h"
 #include "policy/engine/scope.h"
 
-namespace steward::tools {
+namespace steward::server {
 namespace {
 
 /// It reads only that rule, as loading the whole policy would run the site's Lua.
@@ -28,7 +28,7 @@ class BudgetRule {
         return scope_->covers(job, *partition);
       });
     } catch (const std::runtime_error& error) {
-      user_complaint_.raise(
+      user_complaint_.report(
           fmt::format("cannot tell whether the budget rule covers a job: {}", error.what()));
       return !accepts_on_error_;
     }
@@ -65,7 +65,7 @@ class BudgetRule {
   FileStamp stamp_;
   std::optional<policy::Scope> scope_;
   bool accepts_on_error_ = false;
-  log::Complaint user_complaint_;
+  log::RepeatedError user_complaint_;
 };
 
 }  // namespace
@@ -74,4 +74,4 @@ billing::BudgetScope budget_scope_in(const std::string& config) {
   return std::bind_front(&BudgetRule::covers, std::make_shared<BudgetRule>(config));
 }
 
-}  // namespace steward::tools
+}  // namespace steward::server

@@ -15,7 +15,7 @@
 #include "server/billing/staffed_office.h"
 #include "slurm/api/installation.h"
 
-namespace steward::tools {
+namespace steward::server {
 namespace {
 
 struct Configuration {
@@ -117,12 +117,12 @@ void serve(const std::string& path) {
 }
 
 }  // namespace
-}  // namespace steward::tools
+}  // namespace steward::server
 
 int main(int argc, char** argv) {
   using namespace steward;
   try {
-    log::send_to(tools::to_stderr);
+    log::send_to(server::to_stderr);
     std::string config = find_config(slurm::slurm_conf_path());
     CLI::App app("Keeps a Slurm cluster's ledger, metrics and dashboard. SIGHUP reloads.",
                  "stewardd");
@@ -136,7 +136,7 @@ int main(int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
       return app.exit(error) == 0 ? 0 : 2;
     }
-    tools::serve(config);
+    server::serve(config);
     log::info("stopped");
     return 0;
   } catch (const std::exception& error) {

@@ -2,7 +2,7 @@
 
 #include "server/billing/commands.h"
 
-namespace steward::tools {
+namespace steward::server {
 namespace {
 
 using cli::Table;
@@ -35,17 +35,16 @@ metrics::Books read_books(billing::Office& office) {
   return books;
 }
 
-metrics::Collector::Hooks hooks_for(dashboard::Outputs& outputs, billing::Office* office) {
-  metrics::Collector::Hooks hooks{.publish =
-                                      std::bind_front(&dashboard::Outputs::publish, &outputs)};
+metrics::Collector::Hooks hooks_for(portal::Outputs& outputs, billing::Office* office) {
+  metrics::Collector::Hooks hooks{.publish = std::bind_front(&portal::Outputs::publish, &outputs)};
   if (office != nullptr) hooks.read_books = [office] { return read_books(*office); };
   return hooks;
 }
 
 }  // namespace
 
-Monitoring::Monitoring(const std::string& folder, metrics::Settings settings,
+Monitoring::Monitoring(const std::string& directory, metrics::Settings settings,
                        billing::Office* office)
-    : outputs(folder), collector(std::move(settings), hooks_for(outputs, office)) {}
+    : outputs(directory), collector(std::move(settings), hooks_for(outputs, office)) {}
 
-}  // namespace steward::tools
+}  // namespace steward::server

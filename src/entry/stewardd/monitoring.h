@@ -4,15 +4,15 @@
 #include "server/metrics/collector.h"
 #include "server/portal/outputs.h"
 
-namespace steward::tools {
+namespace steward::server {
 
 /// Metrics and the dashboard in stewardd.
 struct Monitoring {
   /// The office is null if the site has no billing.
-  Monitoring(const std::string& folder, metrics::Settings settings, billing::Office* office);
+  Monitoring(const std::string& directory, metrics::Settings settings, billing::Office* office);
 
-  dashboard::Outputs outputs;
+  portal::Outputs outputs;
   metrics::Collector collector;
 };
 
-}  // namespace steward::tools
+}  // namespace steward::server

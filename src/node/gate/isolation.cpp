@@ -20,12 +20,13 @@ using health::NodeState;
 
 /// What has not changed since the last job is not said again.
 resctrl::SetUp set_up_groups(const resctrl::Settings& settings) {
-  resctrl::SetUp groups = resctrl::set_up(settings, NodeState::folder(), resctrl::Intent::insist);
+  resctrl::SetUp groups =
+      resctrl::set_up(settings, NodeState::directory(), resctrl::Intent::insist);
   for (const std::string& change : changes_in(groups)) log::info("resctrl: {}", change);
   Strings remarks = settings.warnings;
   std::ranges::copy(groups.plan.warnings, std::back_inserter(remarks));
   if (!groups.obstacle.empty()) remarks.push_back("jobs run unconfined: " + groups.obstacle);
-  if (resctrl::Record(NodeState::folder()).is_news(join(remarks, "\n"))) {
+  if (resctrl::Record(NodeState::directory()).is_news(join(remarks, "\n"))) {
     for (const std::string& remark : remarks)
       log::write(settings.is_given ? log::Level::error : log::Level::info, "resctrl: " + remark);
   }
@@ -33,7 +34,7 @@ resctrl::SetUp set_up_groups(const resctrl::Settings& settings) {
 }
 
 /// By this a node is resumed even if the bad file is removed rather than corrected.
-std::string drain_note() { return NodeState::folder() + "/resctrl/has-drained"; }
+std::string drain_note() { return NodeState::directory() + "/resctrl/has-drained"; }
 
 std::string last_good_name(const std::string& node) { return "last-good-resctrl-" + node; }
 
@@ -88,7 +89,7 @@ std::optional<std::string> apply(const std::string& node, const ResctrlSource& s
 }
 
 void sweep(const std::string& node) {
-  const resctrl::Placements placements(NodeState::folder());
+  const resctrl::Placements placements(NodeState::directory());
   for (const resctrl::Placement& each : placements.list()) {
     if (each.node != node) continue;
     const FileStamp before = FileStamp::of(placements.note_of(node, each.job_id));
@@ -113,7 +114,7 @@ bool uses_resctrl(const ResctrlSource& source) {
 void start_isolation(const std::string& node, const ResctrlSource& source,
                      health::TrialLimit limit) {
   forget_gpu_layouts();
-  resctrl::Record(NodeState::folder()).is_news("");
+  resctrl::Record(NodeState::directory()).is_news("");
   bool is_set_up = false;
   const auto failure = apply(node, source, limit, [&](const resctrl::Settings& settings) {
     is_set_up = set_up_groups(settings).obstacle.empty();
@@ -130,14 +131,14 @@ std::optional<std::string> isolate(const Job& job, const ResctrlSource& source,
     const resctrl::JobShape shape =
         settings.is_given ? shape_of(job, depends_on_qos(settings)) : resctrl::JobShape();
     const resctrl::SetUp groups = set_up_groups(settings);
-    const resctrl::Placements placements(NodeState::folder());
+    const resctrl::Placements placements(NodeState::directory());
     placements.finish(job.node, job.id);  // An earlier run may have had no epilog.
     if (groups.obstacle.empty()) placements.add(job.node, job.id, shape, settings, groups.machine);
   });
 }
 
 void end_isolation(const Job& job) {
-  resctrl::Placements(NodeState::folder()).finish(job.node, job.id);
+  resctrl::Placements(NodeState::directory()).finish(job.node, job.id);
 }
 
 std::string tend_isolation(const std::string& node, const ResctrlSource& source,
@@ -152,7 +153,7 @@ std::string tend_isolation(const std::string& node, const ResctrlSource& source,
     return health::resume(node, false, kResctrlLeader);
   };
   try {
-    return resctrl::kernel_has_resctrl() ? in_child(work, std::chrono::seconds(12)) : "";
+    return resctrl::kernel_has_resctrl() ? run_in_child(work, std::chrono::seconds(12)) : "";
   } catch (const Error& error) {
     return fmt::format("resctrl was not looked after: {}", error.what());
   }

@@ -36,8 +36,8 @@ Job Job::from_environment() {
   return job;
 }
 
-std::string Job::state_folder() const {
-  return fmt::format("{}/jobs/{}/{}", health::NodeState::folder(), node, id);
+std::string Job::state_directory() const {
+  return fmt::format("{}/jobs/{}/{}", health::NodeState::directory(), node, id);
 }
 
 bool has_ended(const Job& job) {

@@ -23,7 +23,7 @@ struct Job {
   static Job from_environment();
 
   /// Where this node keeps, in memory, what it knows of the job from its prolog to its epilog.
-  std::string state_folder() const;
+  std::string state_directory() const;
 };
 
 /// With a step here it is alive, which spares the controller a question. Throws if that is unknown.

@@ -15,7 +15,7 @@
 namespace steward::node {
 namespace {
 
-std::string layouts_folder() { return health::NodeState::folder() + "/resctrl/gpus"; }
+std::string layouts_directory() { return health::NodeState::directory() + "/resctrl/gpus"; }
 
 std::string slurmd() {
   const std::string built_for = fmt::format("{}/slurmd", build_info::kSlurmSbinDir);
@@ -35,7 +35,7 @@ std::string edition_of_slurms_files() {
 
 /// Autodetection can take seconds, so the answer is kept; and a failure too, for ten minutes.
 resctrl::GpuLayout gpu_layout(const std::string& node) {
-  const std::string path = layouts_folder() + '/' + node;
+  const std::string path = layouts_directory() + '/' + node;
   const std::string if_good = edition_of_slurms_files() + "good\n";
   const std::string if_failed = fmt::format("failed {}\n", std::time(nullptr) / 600);
   std::string report = resctrl::read_attribute(path) + '\n';
@@ -47,7 +47,7 @@ resctrl::GpuLayout gpu_layout(const std::string& node) {
                  error.what());
       report = if_failed;
     }
-    std::filesystem::create_directories(layouts_folder());
+    std::filesystem::create_directories(layouts_directory());
     health::NodeState::save(path, report);
   }
   if (report.find(" Cores=") == std::string::npos) return {report, 1, 1};
@@ -65,7 +65,7 @@ std::optional<bool> has_whole_node() {
 
 /// In a child, since libslurm may exit, or wait for minutes.
 slurm::Allocation ask_controller(const Job& job) {
-  const std::string answer = in_child(
+  const std::string answer = run_in_child(
       [&] {
         const slurm::Allocation found = slurm::load_allocation(job.id, job.node);
         return fmt::format("{}\n{}\n{}\n", found.is_exclusive, found.gres, found.qos);
@@ -108,7 +108,7 @@ resctrl::JobShape shape_of(const Job& job, bool needs_qos) {
 
 void forget_gpu_layouts() {
   std::error_code ignored;
-  std::filesystem::remove_all(layouts_folder(), ignored);
+  std::filesystem::remove_all(layouts_directory(), ignored);
 }
 
 }  // namespace steward::node

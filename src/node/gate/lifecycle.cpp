@@ -24,7 +24,7 @@ using health::Status;
 /// Why the job cannot run here.
 using Objection = std::optional<std::string>;
 
-/// In a job's state folder.
+/// In a job's state directory.
 constexpr const char* kBasesFile = "/bases";
 
 /// The node has been drained, and the rest of the prolog's or epilog's settings are not tried.
@@ -97,7 +97,7 @@ void run_hooks(Stage& stage, const std::vector<Hook>& hooks, const Strings& vari
                        [](const std::string& each) { return !each.starts_with("TMPDIR="); });
   for (const Hook& hook : hooks) {
     stage.carry_out(hook.name, [&] {
-      run_program(hook.command, hook.timeout, {.environment = &environment, .folder = "/"});
+      run_program(hook.command, hook.timeout, {.environment = &environment, .directory = "/"});
     });
   }
 }
@@ -108,7 +108,7 @@ Strings lines_in(const std::string& path) {
   return {lines.begin(), lines.end()};
 }
 
-/// Returns the variables that name the folders.
+/// Returns the variables that name the directories.
 Strings create_scratch(Stage& stage, const Job& job, const Settings& settings) {
   Strings paths;
   for (const ScratchPattern& pattern : settings.scratch) {
@@ -122,10 +122,10 @@ Strings create_scratch(Stage& stage, const Job& job, const Settings& settings) {
 }
 
 void prepare(Stage& stage, const Job& job, const Settings& settings) {
-  const std::string folder = job.state_folder();
-  fs::create_directories(folder);
+  const std::string directory = job.state_directory();
+  fs::create_directories(directory);
   // The epilog goes by this, as the configuration may have changed by then.
-  write_file(folder + kBasesFile, join(settings.bases(), "\n"));
+  write_file(directory + kBasesFile, join(settings.bases(), "\n"));
   remember_bases(job.node, settings);
   Strings variables = create_scratch(stage, job, settings);
   try {
@@ -134,7 +134,7 @@ void prepare(Stage& stage, const Job& job, const Settings& settings) {
   } catch (const Error& error) {
     log::error("job {} goes without PBS_* variables: {}", job.id, error.what());
   }
-  write_file(folder + kEnvironmentFile, join(variables, "\n"));
+  write_file(directory + kEnvironmentFile, join(variables, "\n"));
   run_hooks(stage, settings.on_start, variables);
 }
 
@@ -192,19 +192,19 @@ void attempt(const Job& job, std::string_view consequence, const Step& step) {
 void run_end_hooks(const Job& job, const Settings& settings, health::TrialLimit limit) {
   if (settings.on_end.empty()) return;
   Stage stage(job, "epilog", limit);
-  run_hooks(stage, settings.on_end, lines_in(job.state_folder() + kEnvironmentFile));
+  run_hooks(stage, settings.on_end, lines_in(job.state_directory() + kEnvironmentFile));
   stage.finish(settings);
 }
 
 void release_scratch(const Job& job, const Settings& settings) {
   const bool keeps = settings.keep_failed.count() > 0 && has_failed(job);
   const time_t keep_until = keeps ? std::time(nullptr) + settings.keep_failed.count() / 1000 : 0;
-  for (const std::string& base : lines_in(job.state_folder() + kBasesFile)) {
+  for (const std::string& base : lines_in(job.state_directory() + kBasesFile)) {
     attempt(job, "its scratch is left to a later sweep", [&] {
       if (ScratchArea::is_in_use(base)) ScratchArea(base, job.node).release(job.id, keep_until);
     });
   }
-  fs::remove_all(job.state_folder());
+  fs::remove_all(job.state_directory());
 }
 
 }  // namespace
@@ -227,7 +227,7 @@ bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
 void epilog(const Job& job, const Settings& settings, const health::Run& checks) {
   const bool was_refused = forget_refusal(job);
   attempt(job, "its resctrl group is left to a later sweep", [&] { end_isolation(job); });
-  if (!file_exists(job.state_folder())) {
+  if (!file_exists(job.state_directory())) {
     // The controller may have been away when the prolog tried to drain the node.
     if (was_refused) check_node(job, checks);
     return;

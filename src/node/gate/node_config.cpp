@@ -4,7 +4,7 @@
 #include "node/health/node_state.h"
 #include "node/resctrl/machine.h"
 
-namespace steward::node_tools {
+namespace steward::node {
 namespace {
 
 constexpr const char* kNoSettings = "{}";
@@ -83,4 +83,4 @@ NodeConfig NodeConfig::in_force(const std::string& path, bool may_be_absent, boo
   }
 }
 
-}  // namespace steward::node_tools
+}  // namespace steward::node

@@ -4,7 +4,7 @@
 #include "node/gate/settings.h"
 #include "node/health/settings.h"
 
-namespace steward::node_tools {
+namespace steward::node {
 
 /// What steward.yaml says of a node.
 struct NodeConfig {
@@ -22,4 +22,4 @@ struct NodeConfig {
   static NodeConfig in_force(const std::string& path, bool may_be_absent, bool may_save = true);
 };
 
-}  // namespace steward::node_tools
+}  // namespace steward::node

@@ -34,7 +34,7 @@ Strings prepare_pbs_environment(const Job& job) {
   }
   const Strings hosts = slurm::expand_hosts(outline.nodes);
   const Strings lines = hosts_by_cpu(hosts, environment_or("SLURM_JOB_CPUS_PER_NODE", ""));
-  const std::string file = job.state_folder() + "/nodes";
+  const std::string file = job.state_directory() + "/nodes";
   write_file(file, join(lines, "\n") + '\n');
 
   Strings variables{fmt::format("PBS_JOBID={}", job.id), "PBS_NODEFILE=" + file,

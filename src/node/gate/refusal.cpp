@@ -94,8 +94,8 @@ bool refuse(const Job& job, const std::string& cause) {
   try {
     Stopper(job, cause).stop();
     // slurmd may hear of the job's end only after it has started a task. That task finds this.
-    std::filesystem::create_directories(folder_of(job.state_folder()));
-    write_file(job.state_folder() + kRefusedSuffix, "");
+    std::filesystem::create_directories(directory_of(job.state_directory()));
+    write_file(job.state_directory() + kRefusedSuffix, "");
     return true;
   } catch (const std::exception& error) {
     log::error("job {} is left to Slurm to stop: {}", job.id, error.what());
@@ -104,7 +104,7 @@ bool refuse(const Job& job, const std::string& cause) {
 }
 
 bool forget_refusal(const Job& job) {
-  return unlink((job.state_folder() + kRefusedSuffix).c_str()) == 0;
+  return unlink((job.state_directory() + kRefusedSuffix).c_str()) == 0;
 }
 
 }  // namespace steward::node

@@ -21,7 +21,7 @@ constexpr std::string_view kOverLimit = "over the limit: ";
 }  // namespace
 
 std::string SettingTrials::failure_note(const std::string& setting) const {
-  return fmt::format("{}/failing-{}-{:x}", NodeState::folder(), node_, stable_hash(setting));
+  return fmt::format("{}/failing-{}-{:x}", NodeState::directory(), node_, stable_hash(setting));
 }
 
 LineHistory::Lines SettingTrials::fingerprints_of(const Strings& settings) {

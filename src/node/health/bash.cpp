@@ -163,8 +163,9 @@ std::string Bash::start() {
   checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
   answers_ = Fd(ends[0]);
   const Fd output(ends[1]);
-  pid_ = spawn({"/bin/bash", "-c", kLoop, "nhc"},
-               {.input = &input, .output = &output, .errors = &output, .group = Group::ours});
+  pid_ = spawn(
+      {"/bin/bash", "-c", kLoop, "nhc"},
+      {.input = &input, .output = &output, .errors = &output, .group = ProcessGroup::inherited});
   known_variables_.clear();
 
   std::string text(kPrelude);

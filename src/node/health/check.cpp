@@ -45,8 +45,9 @@ int Call::act(const std::string& command, bool wait) {
     return wait ? 1 : 0;
   }
   const Fd nowhere = open_file("/dev/null", O_WRONLY);
-  const pid_t child = spawn({"/bin/bash", "-c", command},
-                            {.output = &nowhere, .errors = &nowhere, .group = Group::new_session});
+  const pid_t child =
+      spawn({"/bin/bash", "-c", command},
+            {.output = &nowhere, .errors = &nowhere, .group = ProcessGroup::new_session});
   if (!wait) return 0;
   allow(time_for_programs(), Status::failed);
   int status = 0;

@@ -55,13 +55,13 @@ std::optional<std::string> text_sourced_by(const Line& line, const std::string& 
   if (line.number == 0 || words.size() < 2 || (words[0] != "." && words[0] != "source")) return "";
   std::string path(words[1]);
   for (const auto& [name, value] :
-       {std::pair{"CONFDIR", folder_of(file)}, {"INCDIR", Scripts::directory_for(file)}}) {
+       {std::pair{"CONFDIR", directory_of(file)}, {"INCDIR", Scripts::directory_for(file)}}) {
     for (const std::string& form : {fmt::format("${}", name), fmt::format("${{{}}}", name)}) {
       if (path.starts_with(form)) path.replace(0, form.size(), value);
     }
   }
   try {
-    return in_child([&] { return read_file(path, size_t{16} << 20); }, std::chrono::seconds(2));
+    return run_in_child([&] { return read_file(path, size_t{16} << 20); }, std::chrono::seconds(2));
   } catch (const Error&) {
     return std::nullopt;
   }

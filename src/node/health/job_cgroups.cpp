@@ -18,8 +18,8 @@ void leave_job_cgroups() {
     const size_t step = fields.size() == 3 ? fields[2].find("/step_extern") : std::string::npos;
     // Slurm tracks processes with the freezer, which limits nothing.
     if (step == std::string::npos || fields[1] == "freezer") continue;
-    std::string above = folder_of(fields[2].substr(0, step));
-    if (name_in(above).starts_with("uid_")) above = folder_of(above);
+    std::string above = directory_of(fields[2].substr(0, step));
+    if (name_in(above).starts_with("uid_")) above = directory_of(above);
     // Version 2 allows no process in a group that has children. Slurm keeps `system` for its own.
     const std::string group =
         fields[1].empty() ? above + "/system" : fmt::format("/{}{}", fields[1], above);

@@ -100,7 +100,7 @@ std::string with_controller(const std::string& node, const std::function<std::st
     const Fd lock = NodeState::lock("marking-" + node);
     return work();
   };
-  return in_child(in_turn, 12s);
+  return run_in_child(in_turn, 12s);
 }
 
 std::string could_not_ask(const std::string& node, const Error& error) {

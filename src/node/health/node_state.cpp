@@ -18,18 +18,19 @@ namespace {
 constexpr size_t kLargestStateFile = size_t{32} << 20;
 
 std::string path_of(std::string_view name) {
-  return fmt::format("{}/{}", NodeState::folder(), name);
+  return fmt::format("{}/{}", NodeState::directory(), name);
 }
 
 /// Empty if the state directory is on a disk itself.
 std::string lasting_path_of(std::string_view name) {
-  const std::string directory = NodeState::folder();
+  const std::string directory = NodeState::directory();
   const bool is_in_memory = directory.starts_with("/run/") || directory.starts_with("/var/run/");
   return is_in_memory ? fmt::format("/var/lib/steward-node/{}", name) : "";
 }
 
 std::string note_for(std::string_view check) {
-  return fmt::format("{}/killed-{:x}", NodeState::folder(), std::hash<std::string_view>()(check));
+  return fmt::format("{}/killed-{:x}", NodeState::directory(),
+                     std::hash<std::string_view>()(check));
 }
 
 /// One byte of the file stands for each device.
@@ -42,21 +43,22 @@ struct flock byte_of(dev_t device, short type) {
 }
 
 Fd open_removals(int flags) {
-  return Fd(open((NodeState::folder() + "/removals").c_str(), flags | O_RDONLY | O_CLOEXEC, 0600));
+  return Fd(
+      open((NodeState::directory() + "/removals").c_str(), flags | O_RDONLY | O_CLOEXEC, 0600));
 }
 
 }  // namespace
 
-std::string NodeState::folder() {
+std::string NodeState::directory() {
   // Read once, as the variables of nhc.conf replace the environment.
-  static const std::string kFolder = environment_or("STEWARD_STATE", "/run/steward");
-  return kFolder;
+  static const std::string kDirectory = environment_or("STEWARD_STATE", "/run/steward");
+  return kDirectory;
 }
 
 void NodeState::save(const std::string& path, std::string_view text) {
   // Several prologs may be at it.
   const std::string draft = fmt::format("{}.{}", path, getpid());
-  mkdir(folder_of(path).c_str(), 0755);
+  mkdir(directory_of(path).c_str(), 0755);
   try {
     write_file(draft, text, 0600);
     checked(rename(draft.c_str(), path.c_str()), "cannot replace", path);
@@ -88,7 +90,7 @@ std::string NodeState::load_lasting(const std::string& name) {
 
 Fd NodeState::lock(const std::string& name) {
   using namespace std::chrono_literals;
-  mkdir(folder().c_str(), 0755);
+  mkdir(directory().c_str(), 0755);
   Fd file(open(path_of(name + ".lock").c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
   const auto deadline = Clock::now() + 10s;
   while (flock(file.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
@@ -118,7 +120,7 @@ bool NodeState::has_prolog_error(const std::string& node) {
 
 void NodeState::note_killed(std::string_view check, pid_t group) {
   std::error_code ignored;
-  mkdir(folder().c_str(), 0755);
+  mkdir(directory().c_str(), 0755);
   std::filesystem::remove(note_for(check), ignored);
   // A link's text needs no block of the file system.
   std::filesystem::create_symlink(fmt::format("{} {:.0f}", group, seconds_since_boot() + 1),

@@ -6,12 +6,12 @@
 
 namespace steward::health {
 
-/// What one run on this node leaves for the next, in a folder that is in memory. All of it is done
-/// if it can be: a node that cannot write there is still checked.
+/// What one run on this node leaves for the next, in a directory that is in memory. All of it is
+/// done if it can be: a node that cannot write there is still checked.
 class NodeState {
  public:
   /// $STEWARD_STATE, or /run/steward.
-  static std::string folder();
+  static std::string directory();
 
   /// Only root can read it, as it may be the copy of a file with a password.
   static void save(const std::string& path, std::string_view text);

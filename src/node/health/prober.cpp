@@ -67,7 +67,7 @@ Prober::Prober(const Setup& setup, const Strings& variables) : setup_(setup) {
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   try {
     // If it gets stuck, it must not hold open what slurmd reads our output from.
-    let_go_of_files({line_.get()});
+    close_inherited_files({line_.get()});
     if (setup_.is_gate) leave_job_cgroups();
     replace_environment(variables);
     serve();

@@ -15,7 +15,7 @@
 namespace steward::health {
 namespace {
 
-int proc_folder() {
+int proc_directory() {
   static const Fd kProc = open_file("/proc", O_PATH | O_DIRECTORY);
   return kProc.get();
 }
@@ -23,10 +23,10 @@ int proc_folder() {
 }  // namespace
 
 std::vector<Process> Process::all() {
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir("/proc"), closedir);
-  if (!folder) throw Error("cannot list /proc: {}", errno_text(errno));
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir("/proc"), closedir);
+  if (!directory) throw Error("cannot list /proc: {}", errno_text(errno));
   std::vector<Process> found;
-  while (const dirent* entry = readdir(folder.get())) {
+  while (const dirent* entry = readdir(directory.get())) {
     if (const auto pid = parse_number(entry->d_name)) found.emplace_back(static_cast<pid_t>(*pid));
   }
   if (found.empty()) throw Error("/proc lists no process");
@@ -35,7 +35,7 @@ std::vector<Process> Process::all() {
 
 std::string Process::read(const char* file) const {
   const std::string path = fmt::format("{}/{}", pid_, file);
-  const Fd opened(openat(proc_folder(), path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Fd opened(openat(proc_directory(), path.c_str(), O_RDONLY | O_CLOEXEC));
   if (opened.get() < 0 && errno != ENOENT && errno != ESRCH)
     checked(-1, "cannot read process", path);
   std::array<char, 1024> text;  // NOLINT(*-member-init): there are thousands to read
@@ -46,7 +46,8 @@ std::string Process::read(const char* file) const {
 uid_t Process::uid() {
   struct stat status{};
   if (!uid_)
-    uid_ = fstatat(proc_folder(), std::to_string(pid_).c_str(), &status, 0) < 0 ? 0 : status.st_uid;
+    uid_ =
+        fstatat(proc_directory(), std::to_string(pid_).c_str(), &status, 0) < 0 ? 0 : status.st_uid;
   return *uid_;
 }
 

@@ -43,9 +43,9 @@ Ran run(const Strings& command, Keep keep) {
   const Fd reading(ends[0]);
   Fd writing(ends[1]);
   const Fd nowhere = open_file("/dev/null", O_WRONLY);
-  const Surroundings surroundings{.output = keep == Keep::nothing ? &nowhere : &writing,
+  const SpawnOptions surroundings{.output = keep == Keep::nothing ? &nowhere : &writing,
                                   .errors = keep == Keep::output_and_errors ? &writing : &nowhere,
-                                  .group = Group::ours};
+                                  .group = ProcessGroup::inherited};
   Ran ran;
   pid_t child = 0;
   try {

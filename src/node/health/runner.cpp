@@ -209,7 +209,7 @@ Strings first_variables(const Run& run) {
                     "HOSTNAME=" + host, "HOSTNAME_S=" + host.substr(0, host.find('.')),
                     "SLURMD_NODENAME=" + run.node, "NAME=nhc", "NHC_RM=slurm",
                     fmt::format("TIMEOUT={}", timeout.count()), "MARK_OFFLINE=1", "SHELL=/bin/bash",
-                    "CONFFILE=" + run.settings.file, "CONFDIR=" + folder_of(run.settings.file),
+                    "CONFFILE=" + run.settings.file, "CONFDIR=" + directory_of(run.settings.file),
                     "INCDIR=" + Scripts::directory_for(run.settings.file)});
   return variables;
 }

@@ -63,7 +63,7 @@ Scripts Scripts::beside(const std::string& file, Strings one_check) {
   const std::string directory = directory_for(file);
   Strings names;
   try {
-    if (file_exists(directory)) names = list_folder(directory, kMostFiles);
+    if (file_exists(directory)) names = list_directory(directory, kMostFiles);
   } catch (const Error& error) {
     scripts.own.push_back({.path = directory, .mistake = error.what()});
   }

@@ -28,7 +28,7 @@ Group read_group(const std::string& root, const std::string& name) {
   Group group{name, parse_schemata(read_attribute(path + "/schemata")),
               read_attribute(path + "/mode")};
   try {
-    group.monitors = list_folder(path + "/mon_groups", kMostNames);
+    group.monitors = list_directory(path + "/mon_groups", kMostNames);
   } catch (const Error&) {
     // The hardware may not monitor, or another program has just removed its group.
     if (file_exists(path + "/mon_groups")) throw;
@@ -67,7 +67,7 @@ Resource read_resource(const Mount& mount, const std::string& name,
 uint64_t count_distinct(std::string_view attribute) {
   const std::string cpus = "/sys/devices/system/cpu";
   std::set<std::string> values;
-  for (const std::string& name : list_folder(cpus, kMostNames)) {
+  for (const std::string& name : list_directory(cpus, kMostNames)) {
     if (name.starts_with("cpu") && parse_number(name.substr(3)))
       values.insert(read_attribute(fmt::format("{}/{}/topology/{}", cpus, name, attribute)));
   }
@@ -88,7 +88,7 @@ Machine Machine::read(const Mount& mount, uint64_t sockets) {
     machine.closids = std::min(machine.closids,
                                number_in(fmt::format("{}/info/{}/num_closids", mount.path, name)));
   }
-  for (const std::string& name : list_folder(mount.path, kMostNames)) {
+  for (const std::string& name : list_directory(mount.path, kMostNames)) {
     if (file_exists(fmt::format("{}/{}/schemata", mount.path, name)))
       machine.groups.push_back(read_group(mount.path, name));
   }

@@ -39,10 +39,10 @@ std::string make_monitor(const std::string& parent, const std::string& node, uin
 
 }  // namespace
 
-Counters Counters::of(const std::string& group_folder) {
-  const std::string data = group_folder + "/mon_data";
+Counters Counters::of(const std::string& group_directory) {
+  const std::string data = group_directory + "/mon_data";
   try {
-    const Strings domains = list_folder(data, kMostEntries);
+    const Strings domains = list_directory(data, kMostEntries);
     return {sum_of(data, domains, "llc_occupancy"), sum_of(data, domains, "mbm_total_bytes"),
             sum_of(data, domains, "mbm_local_bytes")};
   } catch (const Error&) {
@@ -59,24 +59,25 @@ std::string bytes_text(std::optional<uint64_t> bytes) {
   return fmt::format("{:.1f} {}iB", amount, std::string_view("KMGTPE")[power - 1]);
 }
 
-Placements::Placements(const std::string& state) : folder_(state + kPlacementsFolder) {}
+Placements::Placements(const std::string& state) : directory_(state + kPlacementsDirectory) {}
 
 void Placements::add(const std::string& node, uint32_t job_id, const JobShape& job,
                      const Settings& settings, const Machine& machine) const {
   const std::string group = machine.resources.empty() ? "" : group_for(job, settings);
-  const std::string folder = machine.mount.path + (group.empty() ? "" : '/' + group);
+  const std::string directory = machine.mount.path + (group.empty() ? "" : '/' + group);
   std::string words = "in " + group;
   if (group.empty()) words = job.has_whole_node ? "unconfined, on a whole node" : "unconfined";
-  std::filesystem::create_directories(folder_);
+  std::filesystem::create_directories(directory_);
   const bool monitors = settings.monitors && machine.rmids > 0;
-  write_file(note_of(node, job_id),
-             fmt::format("{}\n{}\n{} (gpus={} most_on_a_socket={})\n", group.empty() ? "" : folder,
-                         monitors ? make_monitor(folder, node, job_id) : "", words, job.gpus,
-                         job.most_on_a_socket));
+  write_file(
+      note_of(node, job_id),
+      fmt::format("{}\n{}\n{} (gpus={} most_on_a_socket={})\n", group.empty() ? "" : directory,
+                  monitors ? make_monitor(directory, node, job_id) : "", words, job.gpus,
+                  job.most_on_a_socket));
 }
 
 void Placements::finish(const std::string& node, uint32_t job_id) const {
-  const std::string monitor = read(node, job_id).monitor_folder;
+  const std::string monitor = read(node, job_id).monitor_directory;
   if (!monitor.empty() && file_exists(monitor)) {
     const Counters counters = Counters::of(monitor);
     const auto text = [](std::optional<uint64_t> bytes) {
@@ -93,7 +94,7 @@ void Placements::finish(const std::string& node, uint32_t job_id) const {
 std::vector<Placement> Placements::list() const {
   std::vector<Placement> all;
   for (const std::string& name :
-       file_exists(folder_) ? list_folder(folder_, kMostEntries) : Strings()) {
+       file_exists(directory_) ? list_directory(directory_, kMostEntries) : Strings()) {
     const size_t dot = name.rfind('.');
     if (const auto job_id = parse_number(name.substr(dot + 1)))
       all.push_back(read(name.substr(0, dot), static_cast<uint32_t>(*job_id)));
@@ -104,7 +105,7 @@ std::vector<Placement> Placements::list() const {
 }
 
 std::string Placements::note_of(const std::string& node, uint32_t job_id) const {
-  return fmt::format("{}{}.{}", folder_, node, job_id);
+  return fmt::format("{}{}.{}", directory_, node, job_id);
 }
 
 Placement Placements::read(const std::string& node, uint32_t job_id) const {

@@ -11,7 +11,7 @@ struct Counters {
   std::optional<uint64_t> traffic_bytes;
   std::optional<uint64_t> local_traffic_bytes;
 
-  static Counters of(const std::string& group_folder);
+  static Counters of(const std::string& group_directory);
 };
 
 /// As `1.5 MiB`, or `unknown`.
@@ -21,13 +21,13 @@ std::string bytes_text(std::optional<uint64_t> bytes);
 struct Placement {
   std::string node;
   uint32_t job_id = 0;
-  std::string group_folder;    ///< Empty if it is not confined.
-  std::string monitor_folder;  ///< Empty if there was none to spare.
+  std::string group_directory;    ///< Empty if it is not confined.
+  std::string monitor_directory;  ///< Empty if there was none to spare.
 
-  std::string group() const { return std::string(name_in(group_folder)); }
+  std::string group() const { return std::string(name_in(group_directory)); }
 };
 
-/// The placements of this host's jobs. `state` is the folder in which nodes keep their files.
+/// The placements of this host's jobs. `state` is the directory in which nodes keep their files.
 class Placements {
  public:
   explicit Placements(const std::string& state);
@@ -44,7 +44,7 @@ class Placements {
  private:
   Placement read(const std::string& node, uint32_t job_id) const;
 
-  std::string folder_;
+  std::string directory_;
 };
 
 }  // namespace steward::resctrl

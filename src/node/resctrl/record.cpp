@@ -19,15 +19,15 @@ std::map<std::string, std::string> drift_from(const Limits& limits, const Machin
 }
 
 Fd Record::lock() const {
-  std::filesystem::create_directories(folder_);
-  Fd file = open_file(folder_ + "/lock", O_RDWR | O_CREAT, 0600);
-  checked(flock(file.get(), LOCK_EX), "cannot lock", folder_);
+  std::filesystem::create_directories(directory_);
+  Fd file = open_file(directory_ + "/lock", O_RDWR | O_CREAT, 0600);
+  checked(flock(file.get(), LOCK_EX), "cannot lock", directory_);
   return file;
 }
 
 Limits Record::limits() const {
   Limits limits;
-  const std::string text = read_attribute(folder_ + "/limits");
+  const std::string text = read_attribute(directory_ + "/limits");
   for (const std::string_view line : split(text, "\n")) {
     const size_t space = line.find(' ');
     for (auto& [resource, values] : parse_schemata(line.substr(space + 1)))
@@ -37,7 +37,7 @@ Limits Record::limits() const {
 }
 
 Strings Record::created() const {
-  const std::string text = read_attribute(folder_ + "/created");
+  const std::string text = read_attribute(directory_ + "/created");
   const std::vector<std::string_view> names = split(text, "\n");
   return {names.begin(), names.end()};
 }
@@ -57,18 +57,18 @@ void Record::note(const Plan& done) const {
 }
 
 bool Record::is_news(const std::string& text) const {
-  if (read_attribute(folder_ + "/said") == trim(text)) return false;
+  if (read_attribute(directory_ + "/said") == trim(text)) return false;
   std::error_code ignored;
-  std::filesystem::create_directories(folder_, ignored);
+  std::filesystem::create_directories(directory_, ignored);
   try {
-    write_file(folder_ + "/said", text);
+    write_file(directory_ + "/said", text);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is then said again
   }
   return true;
 }
 
 void Record::save(const char* name, const std::string& text) const {
-  if (read_attribute(folder_ + name) != text) replace_file(folder_ + name, text);
+  if (read_attribute(directory_ + name) != text) replace_file(directory_ + name, text);
 }
 
 }  // namespace steward::resctrl

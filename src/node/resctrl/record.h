@@ -13,7 +13,7 @@ std::map<std::string, std::string> drift_from(const Limits& limits, const Machin
 /// What we have done to this host's resctrl since it booted.
 class Record {
  public:
-  explicit Record(const std::string& state) : folder_(state + "/resctrl") {}
+  explicit Record(const std::string& state) : directory_(state + "/resctrl") {}
 
   /// Keeps our own programs apart while it is open. Unlike the kernel's lock, no user can take it.
   Fd lock() const;
@@ -30,7 +30,7 @@ class Record {
  private:
   void save(const char* name, const std::string& text) const;
 
-  std::string folder_;
+  std::string directory_;
 };
 
 }  // namespace steward::resctrl

@@ -39,36 +39,36 @@ class Remover {
   /// descriptors, and `..` is never trusted.
   static constexpr int kDeepest = 32;
 
-  void clear(int folder, int depth) {
-    const Listing stream = listing_of(folder);
+  void clear(int directory, int depth) {
+    const Listing stream = listing_of(directory);
     if (!stream) return;
     while (const dirent* entry = readdir(stream.get())) {
       const std::string_view name = entry->d_name;
       if (name == "." || name == "..") continue;
-      if (entry->d_type == DT_DIR || !unlink(folder, entry->d_name, 0))
-        remove_folder(folder, entry->d_name, depth);
+      if (entry->d_type == DT_DIR || !unlink(directory, entry->d_name, 0))
+        remove_directory(directory, entry->d_name, depth);
     }
   }
 
-  bool unlink(int folder, const char* name, int flags) {
-    const bool is_gone = unlinkat(folder, name, flags) == 0;
+  bool unlink(int directory, const char* name, int flags) {
+    const bool is_gone = unlinkat(directory, name, flags) == 0;
     has_progressed_ |= is_gone;
     return is_gone;
   }
 
-  void remove_folder(int parent, const char* name, int depth) {
+  void remove_directory(int parent, const char* name, int depth) {
     // A mount point answers EBUSY here, without a word to a server that may hang.
     if (unlink(parent, name, AT_REMOVEDIR) || (errno != ENOTEMPTY && errno != EEXIST)) return;
-    const Fd folder(openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (folder.get() < 0 || mount_of(folder.get()) != mount_) return;
+    const Fd directory(openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (directory.get() < 0 || mount_of(directory.get()) != mount_) return;
     // From here on the user can neither add to it nor move it.
-    std::ignore = fchownat(folder.get(), "", geteuid(), static_cast<gid_t>(-1), AT_EMPTY_PATH);
-    chmod(fmt::format("/proc/self/fd/{}", folder.get()).c_str(), 0700);
+    std::ignore = fchownat(directory.get(), "", geteuid(), static_cast<gid_t>(-1), AT_EMPTY_PATH);
+    chmod(fmt::format("/proc/self/fd/{}", directory.get()).c_str(), 0700);
     if (depth == kDeepest) {
       has_progressed_ |= renameat(parent, name, top_, unique_name().c_str()) == 0;
       return;
     }
-    clear(folder.get(), depth + 1);
+    clear(directory.get(), depth + 1);
     unlink(parent, name, AT_REMOVEDIR);
   }
 
@@ -79,7 +79,7 @@ class Remover {
 
 /// On this node. The kernel lets go of it however the process ends.
 std::optional<Fd> claim(const Directory& top) {
-  const std::string name = fmt::format("{}/remover-{:x}", health::NodeState::folder(),
+  const std::string name = fmt::format("{}/remover-{:x}", health::NodeState::directory(),
                                        std::hash<std::string>()(top.path()));
   Fd lock(open(name.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
   if (flock(lock.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) return std::nullopt;
@@ -103,7 +103,7 @@ void empty_out_in_background(const Directory& top) {
   }
   if (setsid() < 0 || fork() != 0) _exit(0);
   try {
-    let_go_of_files({top.fd(), announcement.get()});
+    close_inherited_files({top.fd(), announcement.get()});
     std::ignore = nice(10);
     // What came just as the lock was still held is found by looking again without it.
     for (bool is_empty = true; is_empty && !top.list().empty();) {

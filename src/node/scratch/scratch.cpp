@@ -15,8 +15,8 @@
 namespace steward::node {
 namespace {
 
-constexpr const char* kOwnFolder = ".steward";
-constexpr const char* kFolderNote = "folder";
+constexpr const char* kOwnDirectory = ".steward";
+constexpr const char* kDirectoryNote = "folder";
 constexpr const char* kPlanNote = "plan";
 constexpr const char* kLeaving = "leaving";
 constexpr uint64_t kSpareShare = 5;
@@ -29,20 +29,22 @@ void move_aside(const Directory& parent, const std::string& name) {
   log::error("{}/{} was in the way, and is now {}", parent.path(), name, aside);
 }
 
-Directory own_folder(const Directory& base) {
+Directory own_directory(const Directory& base) {
   for (int tries = 0; tries < 3; ++tries) {
-    base.make(kOwnFolder);
+    base.make(kOwnDirectory);
     struct stat found{};
-    fstatat(base.fd(), kOwnFolder, &found, AT_SYMLINK_NOFOLLOW);
-    std::optional<Directory> folder =
-        found.st_uid == geteuid() ? base.open(kOwnFolder) : std::nullopt;
-    if (folder && folder->status().st_uid == geteuid() && (folder->status().st_mode & 022) == 0)
-      return *std::move(folder);
+    fstatat(base.fd(), kOwnDirectory, &found, AT_SYMLINK_NOFOLLOW);
+    std::optional<Directory> directory =
+        found.st_uid == geteuid() ? base.open(kOwnDirectory) : std::nullopt;
+    if (directory && directory->status().st_uid == geteuid() &&
+        (directory->status().st_mode & 022) == 0)
+      return *std::move(directory);
     // As on a file server that maps root to nobody.
     if (tries == 0 && found.st_uid != geteuid() && (base.status().st_mode & 022) == 0) break;
-    move_aside(base, kOwnFolder);
+    move_aside(base, kOwnDirectory);
   }
-  throw Obstacle("{}/{} must be owned by root and writable only by root", base.path(), kOwnFolder);
+  throw Obstacle("{}/{} must be owned by root and writable only by root", base.path(),
+                 kOwnDirectory);
 }
 
 /// The same in every build, as nodes that share a base must agree on it.
@@ -71,16 +73,16 @@ struct Claim {
 };
 
 /// What a record's `folder` note says.
-struct MadeFolder {
+struct MadeDirectory {
   std::string run;
   uint64_t inode = 0;
   std::string path;
 
-  static std::optional<MadeFolder> from(const std::string& note) {
+  static std::optional<MadeDirectory> from(const std::string& note) {
     const std::vector<std::string_view> words = split(note, " ");
     if (words.size() < 3) return std::nullopt;
-    return MadeFolder{std::string(words[0]), parse_number(words[1]).value_or(0),
-                      note.substr(words[0].size() + words[1].size() + 2)};
+    return MadeDirectory{std::string(words[0]), parse_number(words[1]).value_or(0),
+                         note.substr(words[0].size() + words[1].size() + 2)};
   }
 
   bool is_at(const Directory& parent, const std::string& name) const {
@@ -91,31 +93,32 @@ struct MadeFolder {
   }
 };
 
-/// Removes the folder if that is quick or the only way, and otherwise moves it into its record.
-void set_aside(const MadeFolder& made, const Directory& parent, const Directory& record) {
+/// Removes the directory if that is quick or the only way, and otherwise moves it into its record.
+void set_aside(const MadeDirectory& made, const Directory& parent, const Directory& record) {
   const std::string name(name_in(made.path));
   if (!made.is_at(parent, name)) {
     if (faccessat(parent.fd(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-      log::error("{}/{} is no longer the folder that we made, and stays", parent.path(), name);
+      log::error("{}/{} is no longer the directory that we made, and stays", parent.path(), name);
     return;
   }
   if (parent.remove_if_empty(name) ||
       renameat(parent.fd(), name.c_str(), record.fd(), kLeaving) == 0)
     return;
   const int cause = errno;
-  // The user's folder is a file system, or a project, of its own.
-  const std::optional<Directory> folder = cause == EXDEV ? parent.open(name) : std::nullopt;
-  if (!folder) throw Error("cannot set {}/{} aside: {}", parent.path(), name, errno_text(cause));
-  if (folder->status().st_ino == made.inode && empty_out(*folder)) parent.remove_if_empty(name);
+  // The user's directory is a file system, or a project, of its own.
+  const std::optional<Directory> directory = cause == EXDEV ? parent.open(name) : std::nullopt;
+  if (!directory) throw Error("cannot set {}/{} aside: {}", parent.path(), name, errno_text(cause));
+  if (directory->status().st_ino == made.inode && empty_out(*directory))
+    parent.remove_if_empty(name);
 }
 
 /// On a shared base, another of the job's nodes is making it.
-void await_folder(const Directory& record, const std::string& run) {
+void await_directory(const Directory& record, const std::string& run) {
   using namespace std::chrono_literals;
   for (const auto deadline = Clock::now() + 60s; Clock::now() < deadline;
        std::this_thread::sleep_for(10ms)) {
     record.list();  // It makes an NFS client ask its server again.
-    const std::string note = record.read_note(kFolderNote);
+    const std::string note = record.read_note(kDirectoryNote);
     if (note == run + " none") break;
     if (note.starts_with(run + ' ')) return;
   }
@@ -142,12 +145,13 @@ std::optional<Directory> make_level(const Directory& parent, const ScratchPatter
 }
 
 Directory enter_level(const Directory& parent, const ScratchPattern::Level& level, const Job& job) {
-  std::optional<Directory> folder = make_level(parent, level, job);
-  if (!folder) folder = parent.open(level.name);
-  if (!folder || (folder->status().st_uid != job.uid && folder->status().st_uid != geteuid()))
-    throw Obstacle("{}/{} is a link, or no folder of {}'s or root's", parent.path(), level.name,
+  std::optional<Directory> directory = make_level(parent, level, job);
+  if (!directory) directory = parent.open(level.name);
+  if (!directory ||
+      (directory->status().st_uid != job.uid && directory->status().st_uid != geteuid()))
+    throw Obstacle("{}/{} is a link, or no directory of {}'s or root's", parent.path(), level.name,
                    job.user);
-  return *std::move(folder);
+  return *std::move(directory);
 }
 
 }  // namespace
@@ -155,13 +159,13 @@ Directory enter_level(const Directory& parent, const ScratchPattern::Level& leve
 ScratchArea::ScratchArea(const std::string& base, std::string node)
     : base_(Directory::at(base)),
       node_(std::move(node)),
-      own_(own_folder(base_)),
+      own_(own_directory(base_)),
       jobs_(own_.enter("jobs")),
       claims_(own_.enter("nodes").enter(node_)),
       trash_(own_.enter("trash").enter(node_)) {}
 
 bool ScratchArea::is_in_use(const std::string& base) {
-  return file_exists(base + '/' + kOwnFolder);
+  return file_exists(base + '/' + kOwnDirectory);
 }
 
 void ScratchArea::create(const ScratchPattern& pattern, const Job& job) {
@@ -174,21 +178,21 @@ void ScratchArea::create(const ScratchPattern& pattern, const Job& job) {
   const bool is_first = record.make(run);
   record.enter(run).make(node_);
   if (!is_first) {
-    await_folder(record, run);
+    await_directory(record, run);
     return;
   }
   try {
-    discard_folder(record);  // Of an earlier run, one of whose nodes has died.
-    make_folder(record, run, pattern, job);
+    discard_directory(record);  // Of an earlier run, one of whose nodes has died.
+    make_directory(record, run, pattern, job);
   } catch (const Error&) {
-    record.write_note(kFolderNote, run + " none");
+    record.write_note(kDirectoryNote, run + " none");
     throw;
   }
   take_out_trash();
 }
 
-void ScratchArea::make_folder(const Directory& record, const std::string& run,
-                              const ScratchPattern& pattern, const Job& job) {
+void ScratchArea::make_directory(const Directory& record, const std::string& run,
+                                 const ScratchPattern& pattern, const Job& job) {
   std::vector<ScratchPattern::Level> levels = pattern.levels(job);
   const ScratchPattern::Level last = levels.back();
   levels.pop_back();
@@ -200,16 +204,17 @@ void ScratchArea::make_folder(const Directory& record, const std::string& run,
     const std::string path =
         fmt::format("{}/{}", parent.path(), last.name).substr(base_.path().size() + 1);
     record.write_note(kPlanNote, path);
-    std::optional<Directory> folder = make_level(parent, last, job);
-    if (!folder) {
+    std::optional<Directory> directory = make_level(parent, last, job);
+    if (!directory) {
       move_aside(parent, last.name);
-      folder = make_level(parent, last, job);
+      directory = make_level(parent, last, job);
     }
-    if (!folder) throw Obstacle("{} is in the way", pattern.path(job));
-    record.write_note(kFolderNote, fmt::format("{} {} {}", run, folder->status().st_ino, path));
+    if (!directory) throw Obstacle("{} is in the way", pattern.path(job));
+    record.write_note(kDirectoryNote,
+                      fmt::format("{} {} {}", run, directory->status().st_ino, path));
     record.remove_note(kPlanNote);
   } catch (const Error& error) {
-    // In a folder of their own, a user can bring about any failure.
+    // In a directory of their own, a user can bring about any failure.
     if (above && above->status().st_uid == job.uid) throw Obstacle("{}", error.what());
     throw;
   }
@@ -224,13 +229,13 @@ std::optional<Directory> ScratchArea::parent_of(std::string_view path) const {
   return parent;
 }
 
-void ScratchArea::discard_folder(const Directory& record) {
-  // A folder that was planned but never noted has had no job in it.
+void ScratchArea::discard_directory(const Directory& record) {
+  // A directory that was planned but never noted has had no job in it.
   if (const std::string plan = record.read_note(kPlanNote); !plan.empty()) {
     if (const auto parent = parent_of(plan)) parent->remove_if_empty(std::string(name_in(plan)));
   }
   record.remove_note(kPlanNote);
-  if (const auto made = MadeFolder::from(record.read_note(kFolderNote))) {
+  if (const auto made = MadeDirectory::from(record.read_note(kDirectoryNote))) {
     const std::optional<Directory> parent = parent_of(made->path);
     const std::string name(name_in(made->path));
     if (parent) set_aside(*made, *parent, record);
@@ -242,19 +247,20 @@ void ScratchArea::discard_folder(const Directory& record) {
       renameat(record.fd(), kLeaving, parent->fd(), name.c_str());
     }
   }
-  record.remove_note(kFolderNote);
+  record.remove_note(kDirectoryNote);
 }
 
 void ScratchArea::give_up(const std::string& record_name, const std::string& run) {
   if (const std::optional<Directory> record = jobs_.open(record_name)) {
     if (const std::optional<Directory> claims = record->open(run)) claims->remove_if_empty(node_);
     const bool is_last = record->remove_if_empty(run);
-    const std::string note = record->read_note(kFolderNote);
-    // Without a note, the run that was making the folder has died, unless another run is at it now.
+    const std::string note = record->read_note(kDirectoryNote);
+    // Without a note, the run that was making the directory has died, unless another run is at it
+    // now.
     const auto is_run = [](const std::string& name) { return name.find('-') != std::string::npos; };
     if (is_last && (note.starts_with(run + ' ') ||
                     (note.empty() && std::ranges::none_of(record->list(), is_run))))
-      discard_folder(*record);
+      discard_directory(*record);
     jobs_.remove_if_empty(record_name);
   }
   claims_.remove_note(record_name);

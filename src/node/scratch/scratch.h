@@ -9,21 +9,22 @@
 
 namespace steward::node {
 
-/// The user, not the node, is to blame that there can be no folder.
+/// The user, not the node, is to blame that there can be no directory.
 struct Obstacle : Error {
   using Error::Error;
 };
 
-/// The jobs' folders under one base, as one node sees them. Only what is written down in the base's
+/// The jobs' directories under one base, as one node sees them. Only what is written down in the
+/// base's
 /// `.steward` is ever removed. Other nodes may share the base, so each step is one atomic call, and
 /// a crash between any two leaves something that a sweep can finish:
 ///
 ///     nodes/NODE/RECORD     a note: this node has a claim. "RUN KEEP-UNTIL WHY"
-///     jobs/RECORD/RUN/NODE  the claim. Whoever makes RUN makes the folder; whoever removes RUN,
-///                           the last to leave, removes the folder
-///     jobs/RECORD/folder    a note: "RUN INODE PATH", or "RUN none"
-///     jobs/RECORD/plan      a note: "PATH", from before the folder is made until it is noted
-///     jobs/RECORD/leaving/  the folder, on its way to the trash
+///     jobs/RECORD/RUN/NODE  the claim. Whoever makes RUN makes the directory; whoever removes RUN,
+///                           the last to leave, removes the directory
+///     jobs/RECORD/directory    a note: "RUN INODE PATH", or "RUN none"
+///     jobs/RECORD/plan      a note: "PATH", from before the directory is made until it is noted
+///     jobs/RECORD/leaving/  the directory, on its way to the trash
 ///     trash/NODE/           what is being removed
 ///
 /// RECORD is the job's id and a hash of the path. RUN is its restart count and its uid.
@@ -47,16 +48,16 @@ class ScratchArea {
   /// All that have ever used this base.
   Strings nodes() const;
 
-  /// Whether the base has ever had a folder of ours.
+  /// Whether the base has ever had a directory of ours.
   static bool is_in_use(const std::string& base);
 
  private:
-  void make_folder(const Directory& record, const std::string& run, const ScratchPattern& pattern,
-                   const Job& job);
+  void make_directory(const Directory& record, const std::string& run,
+                      const ScratchPattern& pattern, const Job& job);
   void give_up(const std::string& record_name, const std::string& run);
   /// Of a path from the base. Nullopt if it is gone.
   std::optional<Directory> parent_of(std::string_view path) const;
-  void discard_folder(const Directory& record);
+  void discard_directory(const Directory& record);
   void take_out_trash() const;
   bool has_room_to_spare() const;
 

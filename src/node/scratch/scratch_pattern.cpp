@@ -40,8 +40,8 @@ ScratchPattern::ScratchPattern(std::string_view text) {
     }
   }
   if (!text.starts_with('/') || base_.empty())
-    throw Error("a scratch path begins with a folder that exists, as in /scratch/%j");
-  // A folder above the job's would be left behind, and any other is not the job's to remove.
+    throw Error("a scratch path begins with a directory that exists, as in /scratch/%j");
+  // A directory above the job's would be left behind, and any other is not the job's to remove.
   const auto names_job = [](const std::string& name) { return has(name, "%j"); };
   if (std::ranges::count_if(names_, names_job) != 1 || !names_job(names_.back()))
     throw Error(

@@ -8,7 +8,7 @@ namespace steward::node {
 /// A path such as `/scratch/%u/%j`.
 class ScratchPattern {
  public:
-  /// Throws unless every job gets a folder of its own from it.
+  /// Throws unless every job gets a directory of its own from it.
   explicit ScratchPattern(std::string_view text);
 
   /// The part before the first name with a `%` in it. The site makes it.
@@ -18,7 +18,7 @@ class ScratchPattern {
     std::string name;
     bool is_the_users;  ///< It, or one above it, is named after the user or the job.
   };
-  /// From below the base down to the job's folder.
+  /// From below the base down to the job's directory.
   std::vector<Level> levels(const Job& job) const;
   std::string path(const Job& job) const;
 

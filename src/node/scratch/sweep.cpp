@@ -38,10 +38,10 @@ void sweep_own_share(ScratchArea& area, const std::string& node) {
   const auto expiry_of = [&](uint32_t job_id, uint32_t restarts) -> time_t {
     const Job job{.id = job_id, .restarts = restarts, .node = node};
     if (!has_ended(job)) return 0;
-    return std::time(nullptr) + (file_exists(job.state_folder()) ? kWaitForEpilog : 0);
+    return std::time(nullptr) + (file_exists(job.state_directory()) ? kWaitForEpilog : 0);
   };
   for (const uint32_t job_id : area.sweep(expiry_of))
-    std::filesystem::remove_all(Job{.id = job_id, .node = node}.state_folder());
+    std::filesystem::remove_all(Job{.id = job_id, .node = node}.state_directory());
 }
 
 /// A node that is down cannot give up its share of a shared base. Each sweep looks at one other

@@ -9,7 +9,7 @@ bool allows(const Strings& patterns, const std::string& name) {
   return patterns.empty() || matches_any(patterns, name);
 }
 
-/// Whether the path, or a folder above it, matches. Links are not followed: that would read the
+/// Whether the path, or a directory above it, matches. Links are not followed: that would read the
 /// disk.
 bool is_within_any(const Strings& patterns, std::string_view path) {
   std::vector<std::string_view> parts;
@@ -17,9 +17,9 @@ bool is_within_any(const Strings& patterns, std::string_view path) {
     if (part == ".." && !parts.empty()) parts.pop_back();
     if (part != ".." && part != ".") parts.push_back(part);
   }
-  std::string folder;
+  std::string directory;
   return std::ranges::any_of(parts, [&](std::string_view part) {
-    return matches_any(patterns, folder.append("/").append(part));
+    return matches_any(patterns, directory.append("/").append(part));
   });
 }
 
@@ -91,10 +91,10 @@ Scope::Condition::Condition(const Yaml& settings) {
     if (const Quantity* quantity = find_quantity(entry.key())) read_comparisons(*quantity, entry);
   }
   for (const Yaml& item : settings["work_dir"].items()) {
-    const std::string folder = item.text();
-    if (!folder.starts_with('/') || folder == "/")
-      item.fail("'work_dir' takes a folder such as /home");
-    work_dirs.push_back('/' + join(split(folder, "/"), "/"));
+    const std::string directory = item.text();
+    if (!directory.starts_with('/') || directory == "/")
+      item.fail("'work_dir' takes a directory such as /home");
+    work_dirs.push_back('/' + join(split(directory, "/"), "/"));
   }
   partitions = settings["partition"].names();
   accounts = lowercase_all(settings["account"].names());

@@ -21,7 +21,7 @@ struct Pipe {
   pid_t command;
 };
 
-pid_t start(Loan& loan, const char* command, Surroundings streams) {
+pid_t start(Loan& loan, const char* command, SpawnOptions streams) {
   if (loan.is_revoked) throw OverLimit("its time is up");
   const pid_t child = spawn({"/bin/sh", "-c", command}, streams);
   const std::lock_guard lock(loan.mutex);
@@ -91,7 +91,7 @@ void open_pipe(Pipe& pipe, Loan& loan, const char* command, bool reads) {
   if (!file) throw std::bad_alloc();
   ours.release();
   pipe.command = start(loan, command,
-                       reads ? Surroundings{.output = &theirs} : Surroundings{.input = &theirs});
+                       reads ? SpawnOptions{.output = &theirs} : SpawnOptions{.input = &theirs});
   pipe.file = file.release();
 }
 

@@ -80,7 +80,7 @@ int search_path(lua_State* lua) {
   return call_original(lua);
 }
 
-/// Lua begins its paths with the current folder, which is not the same for slurmctld and for
+/// Lua begins its paths with the current directory, which is not the same for slurmctld and for
 /// `steward check`.
 void keep_absolute_entries(lua_State* lua, int package, const char* name) {
   State& state = State::of(lua);

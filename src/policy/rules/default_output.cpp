@@ -7,7 +7,7 @@ namespace {
 /// Leaves room for the rest of the pattern in a file name's 255 bytes.
 constexpr size_t kLongestName = 180;
 
-/// `/` would lead into another folder; `%` and `\` mean something in Slurm's patterns.
+/// `/` would lead into another directory; `%` and `\` mean something in Slurm's patterns.
 std::string as_file_name(std::string_view job_name) {
   std::string_view rest = truncate(job_name, kLongestName);
   if (rest == "." || rest == "..") return "_";

@@ -63,7 +63,7 @@ lua::Settings read_settings(const Yaml& rule, ConfigFiles& files) {
   }
   for (const lua::Module& module : settings.modules) {
     files.read_bytes(key, module.path, lua::Settings::kLargestFile);
-    files.heed_touch(module.path);  // It is how sites have a script read its data again.
+    files.watch_timestamp(module.path);  // It is how sites have a script read its data again.
   }
   return settings;
 }

@@ -64,7 +64,7 @@ std::string BudgetWatch::shared_path(std::string_view name) const {
 }
 
 void BudgetWatch::write_shared(std::string_view name, std::string_view text) const {
-  make_directory(folder_of(directory_));
+  make_directory(directory_of(directory_));
   make_directory(directory_, 0700);
   replace_file(shared_path(name), text, 0600);
 }
@@ -94,7 +94,7 @@ void BudgetWatch::read_snapshot(const std::string& path) {
 
 void BudgetWatch::read_reservations() {
   try {
-    Strings names = file_exists(directory_) ? list_folder(directory_, kMostFiles) : Strings();
+    Strings names = file_exists(directory_) ? list_directory(directory_, kMostFiles) : Strings();
     std::erase_if(names, [](const std::string& name) {
       return !name.starts_with(kReservationsPrefix) || !name.ends_with(".json");
     });
@@ -103,7 +103,7 @@ void BudgetWatch::read_reservations() {
     }
     read_complaint_.clear();
   } catch (const Error& error) {
-    read_complaint_.raise(fmt::format("rule budget: {}", error.what()));
+    read_complaint_.report(fmt::format("rule budget: {}", error.what()));
   }
   for (const std::string& name : reservation_files_) {
     if (name == own_file_ || !has_changed(shared_path(name))) continue;
@@ -121,10 +121,10 @@ void BudgetWatch::read_reservations() {
 
 void BudgetWatch::report_age(const BudgetSource& source) {
   if (!budget_) {
-    age_complaint_.raise(
+    age_complaint_.report(
         fmt::format("rule budget: there is no {}; is stewardd running?", source.path));
   } else if (unix_milliseconds() - budget_->time > source.stale_after.count()) {
-    age_complaint_.raise(fmt::format(
+    age_complaint_.report(fmt::format(
         "rule budget: stewardd's last snapshot, of {}, is stale; is stewardd running? Its balances "
         "stay in force, less the cost of each job accepted since",
         time_text(budget_->time / 1000)));

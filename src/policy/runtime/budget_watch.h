@@ -57,8 +57,8 @@ class BudgetWatch {
   std::shared_ptr<const Budget> budget_;
   std::shared_ptr<const Budget> saved_budget_;
   uint64_t reservations_saved_ = 0;
-  log::Complaint age_complaint_;
-  log::Complaint read_complaint_;
+  log::RepeatedError age_complaint_;
+  log::RepeatedError read_complaint_;
   Worker worker_;
 };
 

@@ -129,7 +129,7 @@ void DecisionLog::append(const std::string& path, std::string_view lines, uint64
     append_lines(path, lines);
     failure_.clear();
   } catch (const Error& error) {
-    failure_.raise(fmt::format("decision log: {}", error.what()));
+    failure_.report(fmt::format("decision log: {}", error.what()));
   }
   const auto unwritten = static_cast<uint64_t>(std::ranges::count(lines, '\n'));
   dropped_ += unwritten;

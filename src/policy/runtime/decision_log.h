@@ -58,7 +58,7 @@ class DecisionLog {
   Clock::time_point last_busy_;
   Clock::time_point next_report_;
   uint64_t drops_reported_ = 0;
-  log::Complaint failure_;
+  log::RepeatedError failure_;
   Worker worker_;
 };
 

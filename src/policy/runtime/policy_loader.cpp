@@ -150,12 +150,13 @@ void PolicyLoader::fall_back() {
 void PolicyLoader::save() {
   if (!good_) return;
   try {
-    make_directory(folder_of(saved_path_));
+    make_directory(directory_of(saved_path_));
     save_last_good(saved_path_, *good_);
     is_saved_ = true;
     save_failure_.clear();
   } catch (const Error& error) {
-    save_failure_.raise(fmt::format("cannot save the policy for the next start: {}", error.what()));
+    save_failure_.report(
+        fmt::format("cannot save the policy for the next start: {}", error.what()));
   }
 }
 

@@ -55,7 +55,7 @@ class PolicyLoader {
   bool is_settled_ = false;
   bool is_saved_ = true;
   unsigned polls_in_error_ = 0;
-  log::Complaint save_failure_;
+  log::RepeatedError save_failure_;
 };
 
 }  // namespace steward::policy

@@ -45,12 +45,12 @@ void write_to_controller_log(const Record& record) {
 Runtime::Runtime(Site site)
     : site_(std::move(site)),
       onboarder_(site_.cluster),
-      budget_(site_.state_folder, [this] { return is_in_charge(); }),
+      budget_(site_.state_directory, [this] { return is_in_charge(); }),
       log_([this](Record& record, const Policy& /*policy*/) {
         if (!record.context.user) record.context.user = users_.find(record.request.owner);
       }),
       loader_([this] { return find_config(site_.slurm_conf); },
-              site_.state_folder + "/last-good-policy"),
+              site_.state_directory + "/last-good-policy"),
       follower_("steward-config", [this] { return follow_files(); }),
       publisher_("steward-stats", [this] { return publish_statistics(); }) {
   std::unique_lock lock(mutex_);
@@ -99,10 +99,10 @@ Milliseconds Runtime::publish_statistics() {
   }
   const bool is_usual = !loaded->policy || loaded->policy->stats_path.empty();
   const std::string path =
-      is_usual ? site_.state_folder + "/policy-stats.json" : loaded->policy->stats_path;
+      is_usual ? site_.state_directory + "/policy-stats.json" : loaded->policy->stats_path;
   const std::string json = statistics_.to_json(*loaded, log_.counts());
   if (std::string now = path + json; now != published_) {
-    if (is_usual) make_directory(site_.state_folder);
+    if (is_usual) make_directory(site_.state_directory);
     replace_file(path, json);
     published_ = std::move(now);
   }

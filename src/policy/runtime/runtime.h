@@ -13,7 +13,7 @@ class Runtime {
  public:
   struct Site {
     std::string slurm_conf;
-    std::string state_folder;  ///< Ours, for the last good policy and the statistics.
+    std::string state_directory;  ///< Ours, for the last good policy and the statistics.
     std::string cluster;
     /// A backup that stands by shares the state directory, and must write nothing there.
     bool (*is_in_charge)() = nullptr;

@@ -60,7 +60,7 @@ Strings Client::aimed_at_controller(Strings environment) const {
 std::string Client::run(Strings words) {
   words[0] = lab::require_program(words[0]);
   const Strings environment = aimed_at_controller({});
-  const Surroundings surroundings{.environment = &environment, .folder = "/"};
+  const SpawnOptions surroundings{.environment = &environment, .directory = "/"};
   return run_program(words, kPatience, surroundings);
 }
 
@@ -79,9 +79,10 @@ Sent Client::capture(const Command& command) {
     input = Fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
   }
   const Strings environment = aimed_at_controller(command.environment);
-  Child client(words, {.input = input.get() < 0 ? nullptr : &input,
-                       .environment = &environment,
-                       .folder = command.folder.empty() ? nullptr : command.folder.c_str()});
+  Child client(words,
+               {.input = input.get() < 0 ? nullptr : &input,
+                .environment = &environment,
+                .directory = command.directory.empty() ? nullptr : command.directory.c_str()});
 
   // A heterogeneous job is let in, and srun and salloc then wait for it to start.
   for (const auto deadline = Clock::now() + kPatience; !client.wait_until(Clock::now() + 25ms);) {

@@ -12,7 +12,7 @@ namespace steward::workbench {
 struct Command {
   Strings words;
   Strings environment;
-  std::string folder;                 ///< Ours if it is empty.
+  std::string directory;              ///< Ours if it is empty.
   std::optional<std::string> script;  ///< Its standard input. Otherwise ours, unless a terminal.
 
   /// Throws if it is any other program.

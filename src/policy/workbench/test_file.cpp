@@ -49,7 +49,7 @@ Strings environment_of(const Yaml& own, const Yaml& defaults, const Person& pers
 TestFile::TestFile(std::string path, std::string_view needed)
     : path_(std::move(path)),
       root_(Yaml::parse(TextFile::decode(path_, read_file(path_, kLargest)))) {
-  folder_ = std::filesystem::canonical(std::filesystem::absolute(path_).parent_path());
+  directory_ = std::filesystem::canonical(std::filesystem::absolute(path_).parent_path());
   if (root_.has("policy"))
     root_["policy"].fail("this is a policy, not a file of cases; name it with --config");
   root_.allow_only({"config", "cluster", "users", "defaults", "cases"});
@@ -88,7 +88,7 @@ Case TestFile::read_case(const Yaml& settings, Site& site) const {
   Attempt attempt{
       .command = {.words = words_of(settings["run"]),
                   .environment = environment_of(settings["env"], defaults["env"], owner),
-                  .folder = folder_,
+                  .directory = directory_,
                   .script = setting("script").text_or("#!/bin/sh\n")},
       .user = setting("user").text_or(""),
       .work_dir = setting("work_dir").text_or("~"),

@@ -30,7 +30,7 @@ class TestFile {
   Case read_case(const Yaml& settings, Site& site) const;
 
   std::string path_;
-  std::string folder_;
+  std::string directory_;
   Yaml root_;
 };
 

@@ -19,11 +19,11 @@ using policy::Step;
 using slurm::CapturedJob;
 
 ConfigFiles files_of(const std::string& config) {
-  const bool is_folder = std::filesystem::is_directory(config);
-  if (!is_folder && !config.ends_with(".lua")) return ConfigFiles(config);
+  const bool is_directory = std::filesystem::is_directory(config);
+  if (!is_directory && !config.ends_with(".lua")) return ConfigFiles(config);
   if (!file_exists(config)) throw Error("there is no {}", config);
   std::string text =
-      fmt::format("policy: {{rules: [{{use: lua, {}: ", is_folder ? "directory" : "file");
+      fmt::format("policy: {{rules: [{{use: lua, {}: ", is_directory ? "directory" : "file");
   JsonWriter(text).text(std::filesystem::absolute(config).lexically_normal().string());
   ConfigFiles files(config + " (as a rule)");
   files.supply_main(text + "}]}");
@@ -157,7 +157,7 @@ class Judge {
 };
 
 void move_to_work_dir(CapturedJob& job, const Attempt& attempt, const Person& owner) {
-  if (attempt.work_dir.empty() || job.spec().work_dir != attempt.command.folder) return;
+  if (attempt.work_dir.empty() || job.spec().work_dir != attempt.command.directory) return;
   const std::string& path = attempt.work_dir;
   const bool from_home = path == "~" || path.starts_with("~/");
   job.apply(

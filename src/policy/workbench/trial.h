@@ -41,8 +41,8 @@ struct Trial {
 /// Tries attempts under a policy, and changes nothing anywhere.
 class Workbench {
  public:
-  /// `config` is a steward.yaml, a job_submit.lua, or a folder of Lua modules. It forks, so make it
-  /// before any thread.
+  /// `config` is a steward.yaml, a job_submit.lua, or a directory of Lua modules. It forks, so make
+  /// it before any thread.
   Workbench(Site site, const std::string& config);
 
   /// Throws if the private controller cannot start. run() does the same.

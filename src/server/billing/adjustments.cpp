@@ -48,7 +48,7 @@ Table enter_for_account(const Asked& asked, Entry::Kind kind) {
   entry.booked = amount_of(asked.request);
   entry.run.account = lowercase(asked.request["account"]);
   Ledger& ledger = asked.office.ledger();
-  const bool is_in_ledger = Ledger::open_for_reading(asked.office.folder())
+  const bool is_in_ledger = Ledger::open_for_reading(asked.office.directory())
                                 .integer("SELECT 1 FROM totals WHERE period = 0 AND account = ?",
                                          {entry.run.account}) != 0;
   if (!is_in_ledger) {

@@ -65,7 +65,7 @@ void back_up(Sql& sql, const std::string& path) {
       throw Error("the copy of {} is damaged: {}", sql.path(), verdict.text(0));
     checked(fsync(file.get()), "cannot write", draft);
     checked(rename(draft.c_str(), path.c_str()), "cannot write", path);
-    checked(fsync(open_file(folder_of(path), O_RDONLY).get()), "cannot write", path);
+    checked(fsync(open_file(directory_of(path), O_RDONLY).get()), "cannot write", path);
   } catch (const Error&) {
     unlink(draft.c_str());
     throw;
@@ -80,7 +80,7 @@ void back_up_and_rotate(Sql& sql, const std::string& path, unsigned count) {
   for (unsigned age = count - 1; age > 0; --age)
     rename_if_there(generation(path, age - 1), generation(path, age));
   rename_if_there(next, path);
-  checked(fsync(open_file(folder_of(path), O_RDONLY).get()), "cannot write", path);
+  checked(fsync(open_file(directory_of(path), O_RDONLY).get()), "cannot write", path);
 }
 
 void check_integrity(Sql& sql) {

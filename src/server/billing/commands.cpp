@@ -35,16 +35,16 @@ constexpr auto kCommands = std::to_array<Command>({
 });
 
 /// The controller answers from its memory, and also while slurmdbd is down.
-slurm::Standing standing_of(const Office& office, uint32_t uid, bool with_accounts) {
+slurm::UserRights rights_of(const Office& office, uint32_t uid, bool with_accounts) {
   try {
-    if (office.does_controller_answer()) return slurm::load_standing(uid, with_accounts);
+    if (office.does_controller_answer()) return slurm::load_user_rights(uid, with_accounts);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): slurmdbd knows the same
   }
   // One at a time, so that a slurmdbd that hangs keeps one of the server's threads and not all.
   static std::timed_mutex turn;
   const std::unique_lock lock(turn, std::chrono::seconds(3));
   if (!lock) throw Error("slurmdbd is slow to answer");
-  return slurm::Database().standing_of(uid);
+  return slurm::Database().rights_of(uid);
 }
 
 }  // namespace
@@ -66,11 +66,11 @@ Table answer_user(Office& office, uint32_t uid, const Request& request) {
   // Nobody's standing bears on this, and jobinfo should not wait for Slurm twice.
   if (request["command"] == "costs" && parse_number(request["uid"]) == uid)
     return answer(office, {uid}, request);
-  slurm::Standing standing;
+  slurm::UserRights standing;
   std::string caveat;
   const bool is_balance = request["command"] == "balance";
   try {
-    standing = standing_of(office, uid, is_balance);
+    standing = rights_of(office, uid, is_balance);
   } catch (const Error& error) {
     if (is_balance) throw Error("Slurm cannot tell which accounts are yours, as {}", error.what());
     caveat = fmt::format("You count as an ordinary user for now, as {}.", error.what());

@@ -23,7 +23,8 @@ std::string loss_between(const JobRun& charged, const JobRun& record) {
         exact_time_text(record.start), exact_time_text(record.end));
   }
   if (record.billing == 0 && charged.billing > 0) return "Slurm's record has lost its billing";
-  if (record.is_sketch() && !charged.is_sketch()) return "Slurm's record has lost its partition";
+  if (record.is_incomplete() && !charged.is_incomplete())
+    return "Slurm's record has lost its partition";
   if (record.account.empty() && !charged.account.empty())
     return "Slurm's record has lost its account";
   return "";

@@ -5,8 +5,8 @@
 
 namespace steward::billing {
 
-using reports::Charge;
-using reports::Terms;
+using notify::Charge;
+using notify::Terms;
 
 /// A line of the ledger. Once written, it never changes.
 struct Entry : Charge {

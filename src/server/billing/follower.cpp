@@ -76,7 +76,7 @@ Milliseconds Follower::waiting_for() const {
 UnixTime Follower::read_accounting(const Settings& settings) {
   const bool is_continuous = std::exchange(is_continuous_, false);
   slurm::Database database;
-  database.require_full_sight();
+  database.require_all_jobs_visible();
   const AccountTree accounts = database.account_tree();
   sees_accounts_ = accounts.parents.contains("root");
   const std::vector<JobRun> running = database.running();
@@ -107,7 +107,7 @@ UnixTime Follower::post_ended_runs(slurm::Database& database, const Settings& se
   UnixTime read_again_from = now;
   Sketches put_off;
   const auto is_put_off = [&](const JobRun& run) {
-    if (!run.is_sketch()) return false;
+    if (!run.is_incomplete()) return false;
     const auto [key, since] = *sketches_.try_emplace({run.job_id, run.submit}, now).first;
     bool is_due = now - since >= JobRun::kSecondsToFillIn;
     ledger_.write([&](Sql& sql) { is_due |= is_charged(sql, run.job_id, run.submit); });

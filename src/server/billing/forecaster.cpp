@@ -35,9 +35,9 @@ Cluster present_cluster() {
 }  // namespace
 
 Forecaster::Result Forecaster::round(const Settings& settings, const BudgetScope& scope) {
-  Sql sql = Ledger::open_for_reading(folder_);
+  Sql sql = Ledger::open_for_reading(directory_);
   Result result{
-      {.tariff = present_tariff(sql, settings), .ledger = canonical_ledger_path(folder_)}};
+      {.tariff = present_tariff(sql, settings), .ledger = canonical_ledger_path(directory_)}};
   Budget& budget = result.budget;
   const bool has_grants = sql.integer("SELECT 1 FROM totals WHERE period = 0 AND grants > 0") != 0;
   const Cluster cluster = has_grants ? present_cluster() : Cluster();

@@ -12,7 +12,7 @@ using BudgetScope = std::function<bool(const QueuedJob&, const Cluster&)>;
 /// Works out from the controller's queue what each account has left.
 class Forecaster {
  public:
-  explicit Forecaster(std::string folder) : folder_(std::move(folder)) {}
+  explicit Forecaster(std::string directory) : directory_(std::move(directory)) {}
 
   struct Result {
     Budget budget;
@@ -29,7 +29,7 @@ class Forecaster {
   std::shared_ptr<const Forecast> latest() const;
 
  private:
-  std::string folder_;
+  std::string directory_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Forecast> latest_ = std::make_shared<Forecast>();
 };

@@ -34,13 +34,13 @@ struct Journey {
   /// `visit` gets each slice's runs, and the time at which it begins.
   template <class Visit>
   std::string travel(slurm::Database& database, const Visit& visit) {
-    database.require_full_sight();
+    database.require_all_jobs_visible();
     for (const auto until = Clock::now() + 500ms; !slices.is_done() && Clock::now() < until;) {
       const UnixTime first = slices.first;
       std::vector<JobRun> ended = slices.next(database);
       std::erase_if(ended, [](const JobRun& run) {
         return run.end == 0 ||
-               (run.is_sketch() && unix_time() - run.end < JobRun::kSecondsToFillIn);
+               (run.is_incomplete() && unix_time() - run.end < JobRun::kSecondsToFillIn);
       });
       runs += std::ssize(ended);
       visit(ended, first);
@@ -165,7 +165,7 @@ Table import_history(const Asked& asked) {
   slurm::Database database;
   Journey journey = Journey::resume(asked.request);
   if (asked.request["next"].empty()) {
-    database.require_full_sight();
+    database.require_all_jobs_visible();
     journey.slices = {std::max<UnixTime>(since->start(), 1), unix_time()};
     const Factors factors = database.usage_factors();
     const AccountTree accounts = database.account_tree();
@@ -196,7 +196,7 @@ Table import_history(const Asked& asked) {
 }
 
 Table reconcile(const Asked& asked) {
-  Sql sql = Ledger::open_for_reading(asked.office.folder());
+  Sql sql = Ledger::open_for_reading(asked.office.directory());
   Journey journey = Journey::resume(asked.request);
   if (asked.request["next"].empty()) journey.slices = span_to_reconcile(sql, asked);
   Table table{.columns = {{"job"}, {"submit"}, {"end"}, {"account"}, {"difference"}, {"fix"}}};

@@ -13,15 +13,15 @@ std::string name_of(Mark mark) {
   return kNames[static_cast<size_t>(mark)];
 }
 
-Fd become_the_writer(const std::string& folder) {
-  require_ledger_not_lost(folder);
-  return lock_ledger(folder);
+Fd become_the_writer(const std::string& directory) {
+  require_ledger_not_lost(directory);
+  return lock_ledger(directory);
 }
 
 /// Only the holder of the lock may call it.
-std::string created_in(const std::string& folder) {
-  create_ledger_file(folder);
-  return Ledger::path_in(folder);
+std::string created_in(const std::string& directory) {
+  create_ledger_file(directory);
+  return Ledger::path_in(directory);
 }
 
 std::string text_mark(Sql& sql, const std::string& name) {
@@ -32,20 +32,20 @@ std::string text_mark(Sql& sql, const std::string& name) {
 void require_the_same(Sql& sql, const std::string& name, const std::string& value) {
   sql.run("INSERT OR IGNORE INTO marks VALUES (?, ?)", {name, value});
   if (const std::string kept = text_mark(sql, name); kept != value) {
-    throw Error("{} is kept for the {} {}, not {}; another needs a 'state' folder of its own",
+    throw Error("{} is kept for the {} {}, not {}; another needs a 'state' directory of its own",
                 sql.path(), name, kept, value);
   }
 }
 
 }  // namespace
 
-Ledger::Ledger(const std::string& folder, reports::Issuer issuer)
-    : Ledger(folder, std::move(issuer), become_the_writer(folder)) {}
+Ledger::Ledger(const std::string& directory, notify::Issuer issuer)
+    : Ledger(directory, std::move(issuer), become_the_writer(directory)) {}
 
-Ledger::Ledger(const std::string& folder, reports::Issuer issuer, Fd lock)
+Ledger::Ledger(const std::string& directory, notify::Issuer issuer, Fd lock)
     : issuer_(std::move(issuer)),
       lock_(std::move(lock)),
-      sql_(created_in(folder), Sql::Access::write),
+      sql_(created_in(directory), Sql::Access::write),
       opened_(FileStamp::of(sql_.path())) {
   migrate(sql_, schema_steps());
   sql_.run_script(
@@ -68,9 +68,9 @@ void Ledger::require_same_file() const {
   }
 }
 
-Sql Ledger::open_for_reading(const std::string& folder) {
-  if (FileStamp::of(path_in(folder)).size == 0) require_ledger_not_lost(folder);
-  Sql sql(path_in(folder), Sql::Access::read);
+Sql Ledger::open_for_reading(const std::string& directory) {
+  if (FileStamp::of(path_in(directory)).size == 0) require_ledger_not_lost(directory);
+  Sql sql(path_in(directory), Sql::Access::read);
   require_current_schema(sql);
   return sql;
 }

@@ -8,19 +8,19 @@
 
 namespace steward::billing {
 
-/// The one writer of the ledger in a folder. Readers need no lock, and never hold it up.
+/// The one writer of the ledger in a directory. Readers need no lock, and never hold it up.
 class Ledger {
  public:
   /// Makes or migrates it. Throws if it has a writer, is for another cluster or currency, or has
   /// been lost.
-  Ledger(const std::string& folder, reports::Issuer issuer);
+  Ledger(const std::string& directory, notify::Issuer issuer);
   /// For a caller that holds the lock. This makes a ledger even where one has been lost.
-  Ledger(const std::string& folder, reports::Issuer issuer, Fd lock);
+  Ledger(const std::string& directory, notify::Issuer issuer, Fd lock);
 
-  static std::string path_in(const std::string& folder) { return folder + "/ledger.db"; }
-  static Sql open_for_reading(const std::string& folder);
+  static std::string path_in(const std::string& directory) { return directory + "/ledger.db"; }
+  static Sql open_for_reading(const std::string& directory);
 
-  const reports::Issuer& issuer() const { return issuer_; }
+  const notify::Issuer& issuer() const { return issuer_; }
 
   /// From any thread. When it returns, all of `work` is on the disk; if it throws, none is.
   template <class Work>
@@ -34,7 +34,7 @@ class Ledger {
   /// SQLite would go on writing to a file that has been removed.
   void require_same_file() const;
 
-  reports::Issuer issuer_;
+  notify::Issuer issuer_;
   Fd lock_;
   std::mutex mutex_;
   Sql sql_;

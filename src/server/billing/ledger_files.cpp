@@ -21,7 +21,7 @@ void create_for_owner(const std::string& path) {
   if (file.get() < 0 && errno == EEXIST) return;
   checked(file.get(), "cannot create", path);
   struct stat directory{};
-  if (geteuid() == 0 && stat(folder_of(path).c_str(), &directory) == 0)
+  if (geteuid() == 0 && stat(directory_of(path).c_str(), &directory) == 0)
     checked(fchown(file.get(), directory.st_uid, directory.st_gid), "cannot change the owner of",
             path);
 }

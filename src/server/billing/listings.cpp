@@ -46,7 +46,7 @@ std::string note_on(Sql& sql, const Entry& entry) {
 }  // namespace
 
 Table list_jobs(const Asked& asked) {
-  Sql sql = Ledger::open_for_reading(asked.office.folder());
+  Sql sql = Ledger::open_for_reading(asked.office.directory());
   Table table{.columns = {detail("entry", true),
                           {"job"},
                           detail("job_id", true),
@@ -114,7 +114,7 @@ Table list_costs(const Asked& asked) {
   const auto given = [&](std::string_view name) {
     return static_cast<int64_t>(parse_number(asked.request[name]).value_or(0));
   };
-  Sql sql = Ledger::open_for_reading(asked.office.folder());
+  Sql sql = Ledger::open_for_reading(asked.office.directory());
   Table table{.columns = {number("job_id"), number("submit"), number("amount"), {"currency"}}};
   const std::vector<int64_t> after = asked.request.place(2);
   Filter filter = filter_for(sql, asked);
@@ -137,7 +137,7 @@ Table list_costs(const Asked& asked) {
 }
 
 Table list_entries(const Asked& asked) {
-  Sql sql = Ledger::open_for_reading(asked.office.folder());
+  Sql sql = Ledger::open_for_reading(asked.office.directory());
   Table table{.columns = {number("entry"),
                           {"recorded"},
                           {"kind"},

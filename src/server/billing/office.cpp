@@ -6,8 +6,9 @@
 
 namespace steward::billing {
 
-Office::Office(std::string folder, Settings settings)
-    : folder_(std::move(folder)), settings_(std::make_shared<Settings>(std::move(settings))) {}
+Office::Office(std::string directory, Settings settings)
+    : directory_(std::move(directory)),
+      settings_(std::make_shared<Settings>(std::move(settings))) {}
 
 std::shared_ptr<const Settings> Office::settings() const {
   const std::lock_guard lock(mutex_);
@@ -27,14 +28,14 @@ void Office::replace_settings(Settings settings) {
 Ledger& Office::ledger() {
   const std::lock_guard lock(mutex_);
   if (!ledger_) {
-    require_ledger_not_lost(folder_, shared_with_controllers(Budget::kSavedName));
-    ledger_.emplace(folder_, reports::Issuer{slurm::cluster_name(), settings_->currency});
+    require_ledger_not_lost(directory_, shared_with_controllers(Budget::kSavedName));
+    ledger_.emplace(directory_, notify::Issuer{slurm::cluster_name(), settings_->currency});
   }
   return *ledger_;
 }
 
 std::shared_ptr<const Forecaster::Forecast> Office::forecast() {
-  Forecaster forecaster(folder_);
+  Forecaster forecaster(directory_);
   // Without stewardd no job is held or released.
   forecaster.round(*settings(),
                    [](const QueuedJob& job, const Cluster& /*cluster*/) { return job.is_held; });

@@ -9,10 +9,10 @@ namespace steward::billing {
 /// not running; it becomes the ledger's writer only once it has something to write.
 class Office {
  public:
-  Office(std::string folder, Settings settings);
+  Office(std::string directory, Settings settings);
   virtual ~Office() = default;
 
-  const std::string& folder() const { return folder_; }
+  const std::string& directory() const { return directory_; }
   std::shared_ptr<const Settings> settings() const;
   Ledger& ledger();
 
@@ -32,7 +32,7 @@ class Office {
   void replace_settings(Settings settings);
 
  private:
-  std::string folder_;
+  std::string directory_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Settings> settings_;
   std::optional<Ledger> ledger_;

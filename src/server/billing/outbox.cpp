@@ -2,7 +2,7 @@
 
 namespace steward::billing {
 
-void enqueue(Sql& sql, Lane lane, const reports::Message& message) {
+void enqueue(Sql& sql, Lane lane, const notify::Message& message) {
   sql.run("INSERT INTO outbox VALUES (NULL, ?, ?, ?, ?)",
           {static_cast<int64_t>(lane), message.id, message.type, message.body});
 }

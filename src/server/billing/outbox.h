@@ -10,15 +10,15 @@ namespace steward::billing {
 enum class Lane : uint8_t { start, end };
 
 /// It is looked up when a message is sent, so that mending a wrong one frees those that wait.
-inline const std::string& routing_key(const reports::Destination& destination, Lane lane) {
+inline const std::string& routing_key(const notify::Destination& destination, Lane lane) {
   return lane == Lane::start ? destination.routing_key : destination.end_routing_key;
 }
 
-void enqueue(Sql& sql, Lane lane, const reports::Message& message);
+void enqueue(Sql& sql, Lane lane, const notify::Message& message);
 
 struct Waiting {
   std::vector<int64_t> places;
-  std::vector<reports::Message> messages;
+  std::vector<notify::Message> messages;
 };
 /// The oldest that come after this place.
 Waiting waiting_in(Sql& sql, Lane lane, int64_t after, size_t most);

@@ -13,7 +13,7 @@ constexpr int64_t kSecondsToLast = 120;
 
 class Poster {
  public:
-  Poster(Sql& sql, const Settings& settings, const reports::Issuer& issuer, OnLoss on_loss)
+  Poster(Sql& sql, const Settings& settings, const notify::Issuer& issuer, OnLoss on_loss)
       : sql_(sql),
         settings_(settings),
         issuer_(issuer),
@@ -62,7 +62,7 @@ class Poster {
 
   void announce(const Charge& charge) {
     if (charge.run.start != 0 && is_reported(charge.run, Lane::start))
-      enqueue(sql_, Lane::start, reports::start_message(issuer_, charge));
+      enqueue(sql_, Lane::start, notify::start_message(issuer_, charge));
   }
 
   void open(const JobRun& run) {
@@ -91,8 +91,7 @@ class Poster {
     } else {
       announce(charge);
     }
-    if (is_reported(run, Lane::end))
-      enqueue(sql_, Lane::end, reports::end_message(issuer_, charge));
+    if (is_reported(run, Lane::end)) enqueue(sql_, Lane::end, notify::end_message(issuer_, charge));
     ++posted.charged;
   }
 
@@ -140,8 +139,7 @@ class Poster {
     move_refunds(before, charge, reason);
     if (standing.run.start == 0) announce(charge);
     if (is_reported(run, Lane::end)) {
-      for (const auto& message :
-           reports::correction_messages(issuer_, before, charge, revision / 2))
+      for (const auto& message : notify::correction_messages(issuer_, before, charge, revision / 2))
         enqueue(sql_, Lane::end, message);
     }
     log::info("correcting job {}. {}", job_label(run), reason);
@@ -165,7 +163,7 @@ class Poster {
 
   Sql& sql_;
   const Settings& settings_;
-  const reports::Issuer& issuer_;
+  const notify::Issuer& issuer_;
   FactorHistory factors_;
   UnixTime reporting_since_;
   OnLoss on_loss_;

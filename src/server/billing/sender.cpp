@@ -9,7 +9,7 @@ void Sender::Pass::back_off() {
   resumes = Clock::now() + pause;
 }
 
-bool Sender::round(const reports::Destination& destination) {
+bool Sender::round(const notify::Destination& destination) {
   bool has_more = false;
   for (const Lane lane : {Lane::start, Lane::end}) {
     Pass& pass = passes_[static_cast<size_t>(lane)];
@@ -27,7 +27,7 @@ bool Sender::round(const reports::Destination& destination) {
   return has_more;
 }
 
-bool Sender::advance(Lane lane, Pass& pass, const reports::Destination& destination) {
+bool Sender::advance(Lane lane, Pass& pass, const notify::Destination& destination) {
   if (waiting_in(reader_, lane, pass.after, 1).places.empty()) {
     pass.after = 0;
     if (std::exchange(pass.has_failures, false)) {
@@ -39,7 +39,7 @@ bool Sender::advance(Lane lane, Pass& pass, const reports::Destination& destinat
   }
   const std::string& key = routing_key(destination, lane);
   if (key.empty()) throw Error("their kind is switched off in billing.publish");
-  if (!courier_) courier_ = reports::courier_to(destination);
+  if (!courier_) courier_ = notify::courier_to(destination);
   send(waiting_in(reader_, lane, pass.after, courier_->load()), key, pass);
   return true;
 }

@@ -11,11 +11,11 @@ namespace steward::billing {
 /// never a loss.
 class Sender {
  public:
-  Sender(Ledger& ledger, const std::string& folder)
-      : ledger_(ledger), reader_(Ledger::open_for_reading(folder)) {}
+  Sender(Ledger& ledger, const std::string& directory)
+      : ledger_(ledger), reader_(Ledger::open_for_reading(directory)) {}
 
   /// Sends a load from each lane. Returns whether there is more to do at once.
-  bool round(const reports::Destination& destination);
+  bool round(const notify::Destination& destination);
   bool is_done() { return outbox_size(reader_) == 0; }
   /// Why messages are waiting; empty if nothing is wrong.
   std::string trouble() const;
@@ -34,12 +34,12 @@ class Sender {
     void back_off();
   };
 
-  bool advance(Lane lane, Pass& pass, const reports::Destination& destination);
+  bool advance(Lane lane, Pass& pass, const notify::Destination& destination);
   void send(const Waiting& load, const std::string& routing_key, Pass& pass);
 
   Ledger& ledger_;
   Sql reader_;
-  std::unique_ptr<reports::Courier> courier_;
+  std::unique_ptr<notify::Courier> courier_;
   std::array<Pass, 2> passes_;
 };
 

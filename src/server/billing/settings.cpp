@@ -88,7 +88,7 @@ std::optional<Settings> Settings::read(ConfigFiles& files) {
     section["prices"].fail("'prices' is a list, as in '- {{partition: gpu, price: 0.02}}'");
   for (const Yaml& item : section["prices"].items()) add_lines(item, settings.prices);
   if (section.has("publish"))
-    settings.publish = reports::Destination::read(section["publish"], files);
+    settings.publish = notify::Destination::read(section["publish"], files);
   return settings;
 }
 

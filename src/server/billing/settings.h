@@ -25,7 +25,7 @@ struct Settings {
   std::string currency;
   PriceList prices;
   Milliseconds interval;
-  std::optional<reports::Destination> publish;
+  std::optional<notify::Destination> publish;
 
   /// Nullopt if there is no such section.
   static std::optional<Settings> read(ConfigFiles& files);

@@ -41,7 +41,7 @@ std::vector<Dispute> disputes_named(Sql& sql, const Request& request) {
 /// Throws unless every one of them has a record with an end.
 std::vector<JobRun> records_of(const std::vector<Dispute>& disputes) {
   slurm::Database database;
-  database.require_full_sight();
+  database.require_all_jobs_visible();
   std::set<std::pair<int64_t, UnixTime>> wanted;
   std::vector<int64_t> ids;
   for (const Dispute& each : disputes) {

@@ -38,7 +38,7 @@ void allow_reading(const std::string& path, uid_t reader) {
 }  // namespace
 
 std::string shared_with_controllers(std::string_view name) {
-  return fmt::format("{}/steward/{}/{}", slurm::state_folder(), Budget::kSharedDirectory, name);
+  return fmt::format("{}/steward/{}/{}", slurm::state_directory(), Budget::kSharedDirectory, name);
 }
 
 void replace_private_file(const std::string& path, std::string_view text, uid_t reader) {

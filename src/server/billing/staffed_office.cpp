@@ -12,12 +12,12 @@ namespace steward::billing {
 
 using namespace std::chrono_literals;
 
-StaffedOffice::StaffedOffice(const std::string& folder, Settings settings, BudgetScope scope)
-    : Office(folder, std::move(settings)),
+StaffedOffice::StaffedOffice(const std::string& directory, Settings settings, BudgetScope scope)
+    : Office(directory, std::move(settings)),
       scope_(std::move(scope)),
       follower_(ledger()),
-      forecaster_(folder),
-      sender_(ledger(), folder) {
+      forecaster_(directory),
+      sender_(ledger(), directory) {
   note_whether_reporting(*this->settings());
   checking_.emplace("ledger-check", [this] { return check_ledger(); });
   sending_.emplace("sender", [this] { return send(); });
@@ -93,23 +93,23 @@ void StaffedOffice::write_snapshot(const Budget& budget) {
   std::string text;
   JsonWriter json(text);
   budget.write(json);
-  replace_private_file(fmt::format("{}/{}", folder(), Budget::kFileName), text,
+  replace_private_file(fmt::format("{}/{}", directory(), Budget::kFileName), text,
                        slurm::slurm_user());
   // A controller on another host cannot read that. It has the last balances without this copy too.
   const std::string shared = shared_with_controllers(Budget::kForBackupName);
   try {
-    if (!file_exists(folder_of(shared)) || !slurm::has_backup_controller()) return;
+    if (!file_exists(directory_of(shared)) || !slurm::has_backup_controller()) return;
     replace_private_file(shared, text, slurm::slurm_user());
     backup_complaint_.clear();
   } catch (const Error& error) {
-    backup_complaint_.raise(fmt::format(
+    backup_complaint_.report(fmt::format(
         "a backup controller that takes over will get no new balances: {}", error.what()));
   }
 }
 
 Milliseconds StaffedOffice::check_ledger() {
   try {
-    Sql sql = Ledger::open_for_reading(folder());
+    Sql sql = Ledger::open_for_reading(directory());
     check_integrity(sql);
     report("ledger", "");
     return 24h;

@@ -14,7 +14,7 @@ namespace steward::billing {
 /// that hangs holds up nothing else.
 class StaffedOffice final : public Office {
  public:
-  StaffedOffice(const std::string& folder, Settings settings, BudgetScope scope);
+  StaffedOffice(const std::string& directory, Settings settings, BudgetScope scope);
 
   /// Throws, and changes nothing, if the ledger cannot go on under them.
   void reconfigure(Settings settings);
@@ -49,7 +49,7 @@ class StaffedOffice final : public Office {
   std::shared_ptr<const Settings> sent_under_;
   bool has_followed_ = false;
   std::atomic<bool> has_caught_up_ = false;
-  log::Complaint backup_complaint_;
+  log::RepeatedError backup_complaint_;
   std::optional<Worker> checking_;
   std::optional<Worker> sending_;
   std::optional<Worker> forecasting_;

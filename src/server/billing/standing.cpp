@@ -40,7 +40,7 @@ void add_cancellations(Sql& sql, const Caller& caller, Table& table) {
 }  // namespace
 
 Table list_balances(const Asked& asked) {
-  Sql sql = Ledger::open_for_reading(asked.office.folder());
+  Sql sql = Ledger::open_for_reading(asked.office.directory());
   const auto forecast = asked.office.forecast();
   AccountTree tree;
   Balances all;
@@ -105,7 +105,7 @@ Table list_balances(const Asked& asked) {
 }
 
 Table status(const Asked& asked) {
-  Sql sql = Ledger::open_for_reading(asked.office.folder());
+  Sql sql = Ledger::open_for_reading(asked.office.directory());
   Strings troubles = asked.office.troubles();
   if (const int64_t disputes = sql.integer("SELECT count(*) FROM disputes WHERE settled = 0")) {
     troubles.push_back(

@@ -133,7 +133,7 @@ void add_notes(const Sums& total, Table& table) {
 }  // namespace
 
 Table statement(const Asked& asked) {
-  Sql sql = Ledger::open_for_reading(asked.office.folder());
+  Sql sql = Ledger::open_for_reading(asked.office.directory());
   const Strings groups = groups_of(asked.request);
   Table table;
   for (const std::string& group : groups) table.columns.push_back({group});

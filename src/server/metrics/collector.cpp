@@ -6,6 +6,7 @@
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/history.h"
+#include "slurm/client/inventory.h"
 #include "slurm/client/records.h"
 #include "slurm/client/scheduler.h"
 #include "slurm/client/shared_gpus.h"
@@ -27,7 +28,7 @@ NodeCensus count_nodes() {
 QueueCensus count_jobs(const std::optional<NodeCensus>& nodes) {
   QueueCounter counter(unix_time());
   slurm::for_each_job({}, [&](const JobRecord& job) { counter.add(job); });
-  QueueCensus census = std::move(counter).finish(remembered_user_name);
+  QueueCensus census = std::move(counter).finish(cached_user_name);
   // A partition with no jobs has zeros.
   if (!nodes) return census;
   for (const auto& [name, cpus] : nodes->cpus_by_partition) census.by_partition[name];
@@ -96,7 +97,7 @@ void Collector::renew(std::string_view name, Source<Value>& source, const Read& 
 void Collector::read_own_files(const Settings& settings) {
   if (hooks_.read_books) renew("billing", whole_.billing, hooks_.read_books);
   const std::string path = settings.policy_statistics.empty()
-                               ? slurm::state_folder() + "/steward/policy-stats.json"
+                               ? slurm::state_directory() + "/steward/policy-stats.json"
                                : settings.policy_statistics;
   // Any other error means that it may be there, and is worth a word in the log.
   const bool is_there = FileStamp::of(path).error != ENOENT;

@@ -18,7 +18,7 @@
 #include "core/os/worker.h"
 #include "server/notify/courier.h"
 
-namespace steward::reports {
+namespace steward::notify {
 namespace {
 
 constexpr amqp_channel_t kChannel = 1;
@@ -242,4 +242,4 @@ std::unique_ptr<Courier> amqp_courier(const Destination& destination) {
   return std::make_unique<AmqpCourier>(destination);
 }
 
-}  // namespace steward::reports
+}  // namespace steward::notify

@@ -5,7 +5,7 @@
 
 #include "server/notify/destination.h"
 
-namespace steward::reports {
+namespace steward::notify {
 
 struct Message {
   std::string id;  ///< The same however often it is sent.
@@ -38,4 +38,4 @@ std::unique_ptr<Courier> amqp_courier(const Destination& destination);
 std::unique_ptr<Courier> http_courier(const Destination& destination, const std::string& password,
                                       Milliseconds timeout, const std::string& user = "");
 
-}  // namespace steward::reports
+}  // namespace steward::notify

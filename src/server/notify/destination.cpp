@@ -1,6 +1,6 @@
 #include "server/notify/destination.h"
 
-namespace steward::reports {
+namespace steward::notify {
 namespace {
 
 Destination::Kind kind_of(const Yaml& key) {
@@ -61,4 +61,4 @@ std::string Destination::password() const {
   return std::string(lines[0]);
 }
 
-}  // namespace steward::reports
+}  // namespace steward::notify

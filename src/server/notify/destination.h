@@ -2,7 +2,7 @@
 
 #include "core/config/config_files.h"
 
-namespace steward::reports {
+namespace steward::notify {
 
 /// `billing.publish` in steward.yaml.
 struct Destination {
@@ -22,4 +22,4 @@ struct Destination {
   std::string password() const;
 };
 
-}  // namespace steward::reports
+}  // namespace steward::notify

@@ -3,7 +3,7 @@
 #include "core/http/connection.h"
 #include "server/notify/courier.h"
 
-namespace steward::reports {
+namespace steward::notify {
 namespace {
 
 constexpr size_t kLongestReplyKept = 4096;
@@ -96,4 +96,4 @@ std::unique_ptr<Courier> http_courier(const Destination& destination, const std:
   return std::make_unique<HttpCourier>(destination, password, timeout, user);
 }
 
-}  // namespace steward::reports
+}  // namespace steward::notify

@@ -2,7 +2,7 @@
 
 #include "core/base/json_writer.h"
 
-namespace steward::reports {
+namespace steward::notify {
 namespace {
 
 template <class Fields>
@@ -114,4 +114,4 @@ Message step_message(const std::string& cluster, const JobRun& run, std::optiona
                  [&](JsonWriter& json) { write_start(json, cluster, run, factor); });
 }
 
-}  // namespace steward::reports
+}  // namespace steward::notify

@@ -5,7 +5,7 @@
 #include "server/notify/courier.h"
 
 // The first fields of each are those that consumers of spank_report and jobcomp_report know.
-namespace steward::reports {
+namespace steward::notify {
 
 /// What a run is charged at.
 struct Terms {
@@ -39,4 +39,4 @@ std::vector<Message> correction_messages(const Issuer& issuer, const Charge& bef
 Message step_message(const std::string& cluster, const JobRun& run, std::optional<Factor> factor,
                      const std::string& step);
 
-}  // namespace steward::reports
+}  // namespace steward::notify

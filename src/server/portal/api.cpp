@@ -6,7 +6,7 @@
 #include "core/base/json_writer.h"
 #include "core/model/wait_reason.h"
 
-namespace steward::dashboard {
+namespace steward::portal {
 namespace {
 
 using namespace metrics;
@@ -202,4 +202,4 @@ std::string curves_json(const Graph& graph, const Period& period, Curves curves,
   return text;
 }
 
-}  // namespace steward::dashboard
+}  // namespace steward::portal

@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace steward::dashboard {
+namespace steward::portal {
 namespace {
 
 using metrics::Snapshot;
@@ -120,4 +120,4 @@ constexpr std::array<Period, 7> kPeriods{{
 std::span<const Graph> graphs() { return kGraphs; }
 std::span<const Period> periods() { return kPeriods; }
 
-}  // namespace steward::dashboard
+}  // namespace steward::portal

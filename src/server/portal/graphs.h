@@ -4,7 +4,7 @@
 
 #include "server/metrics/snapshot.h"
 
-namespace steward::dashboard {
+namespace steward::portal {
 
 /// A series that it lacks is zero.
 using Sample = std::map<std::string, double>;
@@ -32,4 +32,4 @@ struct Period {
 
 std::span<const Period> periods();
 
-}  // namespace steward::dashboard
+}  // namespace steward::portal

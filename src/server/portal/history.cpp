@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-namespace steward::dashboard {
+namespace steward::portal {
 namespace {
 
 constexpr int64_t kApplicationId = 0x53747768;  // "Stwh"
@@ -195,4 +195,4 @@ Curves History::read(std::string_view graph, const Period& period, UnixTime now)
   return curves;
 }
 
-}  // namespace steward::dashboard
+}  // namespace steward::portal

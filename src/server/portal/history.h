@@ -5,7 +5,7 @@
 #include "core/store/sql.h"
 #include "server/portal/graphs.h"
 
-namespace steward::dashboard {
+namespace steward::portal {
 
 /// Of the readings in a period, and so the same however far apart its points are.
 struct SeriesSummary {
@@ -48,4 +48,4 @@ class History {
   std::optional<Sql> reader_;
 };
 
-}  // namespace steward::dashboard
+}  // namespace steward::portal

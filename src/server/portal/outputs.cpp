@@ -7,7 +7,7 @@
 #include "server/portal/api.h"
 #include "server/portal/page_files.h"
 
-namespace steward::dashboard {
+namespace steward::portal {
 namespace {
 
 using http::Page;
@@ -23,7 +23,7 @@ std::string names_in(const Range& items) {
 
 }  // namespace
 
-Outputs::Outputs(std::string folder) : folder_(std::move(folder)) {
+Outputs::Outputs(std::string directory) : directory_(std::move(directory)) {
   recorder_.emplace("history", [this] { return record(); });
   sender_.emplace("ganglia", [this] { return send_to_ganglia(); });
 }
@@ -57,16 +57,16 @@ Milliseconds Outputs::record() {
   if (!edition.snapshot) return Worker::kUntilWoken;
   try {
     if (!history()) {
-      std::filesystem::create_directories(folder_);
+      std::filesystem::create_directories(directory_);
       const auto opened =
-          std::make_shared<History>(folder_ + "/history.db", edition.snapshot->interval);
+          std::make_shared<History>(directory_ + "/history.db", edition.snapshot->interval);
       const std::lock_guard lock(mutex_);
       history_ = opened;
     }
     history()->record(*edition.snapshot, edition.time);
     history_trouble_.clear();
   } catch (const std::exception& error) {
-    history_trouble_.raise(fmt::format("the graphs will have a gap: {}", error.what()));
+    history_trouble_.report(fmt::format("the graphs will have a gap: {}", error.what()));
   }
   return Worker::kUntilWoken;
 }
@@ -78,7 +78,7 @@ Milliseconds Outputs::send_to_ganglia() {
       metrics::send_to_ganglia(address, *edition.snapshot);
       ganglia_trouble_[address.text()].clear();
     } catch (const Error& error) {
-      ganglia_trouble_[address.text()].raise(fmt::format("Ganglia: {}", error.what()));
+      ganglia_trouble_[address.text()].report(fmt::format("Ganglia: {}", error.what()));
     }
   }
   return Worker::kUntilWoken;
@@ -121,4 +121,4 @@ Page Outputs::get(const http::PageRequest& request) {
   return trouble.empty() ? Page::text(200, "ok") : Page::text(503, trouble);
 }
 
-}  // namespace steward::dashboard
+}  // namespace steward::portal

@@ -8,13 +8,13 @@
 #include "core/os/worker.h"
 #include "server/portal/history.h"
 
-namespace steward::dashboard {
+namespace steward::portal {
 
 /// Where each snapshot goes. What is served is written once for each, so a request costs a copy.
 class Outputs {
  public:
-  /// If the history cannot be kept in this folder, all else still works.
-  explicit Outputs(std::string folder);
+  /// If the history cannot be kept in this directory, all else still works.
+  explicit Outputs(std::string directory);
 
   void publish(const std::shared_ptr<const metrics::Snapshot>& snapshot,
                const metrics::Settings& settings);
@@ -35,17 +35,17 @@ class Outputs {
   Milliseconds record();
   Milliseconds send_to_ganglia();
 
-  const std::string folder_;
+  const std::string directory_;
   mutable std::mutex mutex_;
   Edition latest_;
   std::shared_ptr<History> history_;
   /// Graphs are read one at a time, and those who wait must not take all the connections.
   std::counting_semaphore<> graph_requests_{64};
-  log::Complaint history_trouble_;
-  std::map<std::string, log::Complaint> ganglia_trouble_;
+  log::RepeatedError history_trouble_;
+  std::map<std::string, log::RepeatedError> ganglia_trouble_;
   // A disk or a name server may hang.
   std::optional<Worker> recorder_;
   std::optional<Worker> sender_;
 };
 
-}  // namespace steward::dashboard
+}  // namespace steward::portal

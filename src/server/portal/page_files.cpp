@@ -3,7 +3,7 @@
 // The build writes this: kPageFiles, a list of names and contents.
 #include "page_files.inc"
 
-namespace steward::dashboard {
+namespace steward::portal {
 
 std::optional<http::Page> page_file(std::string_view path) {
   const std::string_view name =
@@ -19,4 +19,4 @@ std::optional<http::Page> page_file(std::string_view path) {
   return std::nullopt;
 }
 
-}  // namespace steward::dashboard
+}  // namespace steward::portal

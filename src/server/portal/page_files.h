@@ -4,9 +4,9 @@
 
 #include "core/http/page.h"
 
-namespace steward::dashboard {
+namespace steward::portal {
 
 /// What is in page/, and Chart.js. They are built into the program.
 std::optional<http::Page> page_file(std::string_view path);
 
-}  // namespace steward::dashboard
+}  // namespace steward::portal

@@ -8,13 +8,13 @@
 
 namespace steward::slurm {
 
-std::string own_plugin_folder() {
-  const std::filesystem::path programs = folder_of(own_program());
+std::string own_plugin_directory() {
+  const std::filesystem::path programs = directory_of(own_program_path());
   // The last is where the packages put them.
   for (const char* candidate : {"../lib/slurm", build_info::kPluginDirFromBin,
                                 build_info::kPluginDir, build_info::kSlurmPluginDir}) {
-    const std::filesystem::path folder = (programs / candidate).lexically_normal();
-    if (file_exists(folder / "spank_steward.so")) return folder;
+    const std::filesystem::path directory = (programs / candidate).lexically_normal();
+    if (file_exists(directory / "spank_steward.so")) return directory;
   }
   throw Error("cannot find Steward's plugins; they belong in {}", build_info::kPluginDir);
 }

@@ -60,7 +60,7 @@ uint32_t slurm_user() { return slurm_conf.slurm_user_id; }
 
 std::string cluster_name() { return to_text(slurm_conf.cluster_name); }
 
-std::string state_folder() { return to_text(slurm_conf.state_save_location); }
+std::string state_directory() { return to_text(slurm_conf.state_save_location); }
 
 bool keeps_jobs_private() { return (slurm_conf.private_data & PRIVATE_DATA_JOBS) != 0; }
 

@@ -61,7 +61,7 @@ bool binds_tasks();
 std::optional<uint64_t> seconds_between_samples();
 uint32_t slurm_user();
 std::string cluster_name();
-std::string state_folder();
+std::string state_directory();
 bool keeps_jobs_private();
 bool keeps_nodes_private();
 /// Empty if it is munge's usual one.

@@ -5,8 +5,8 @@
 
 namespace steward::slurm {
 
-Standing load_standing(uint32_t uid, bool with_accounts) {
-  Standing standing;
+UserRights load_user_rights(uint32_t uid, bool with_accounts) {
+  UserRights standing;
   const auto user = find_user(uid);
   if (!user) return standing;
   const TextList names({user->name});

@@ -8,7 +8,7 @@
 namespace steward::slurm {
 
 /// What Slurm's accounting lets a user do.
-struct Standing {
+struct UserRights {
   bool is_operator = false;  ///< An administrator is one too.
   bool is_administrator = false;
   Strings accounts;
@@ -16,7 +16,7 @@ struct Standing {
 };
 
 /// An RPC, which throws if it fails. The user's accounts make the answer much larger.
-Standing load_standing(uint32_t uid, bool with_accounts);
+UserRights load_user_rights(uint32_t uid, bool with_accounts);
 
 /// For slurmctld only: the account, its parent, and so on up to the root. Empty if it is unknown.
 Strings lineage_in_controller(std::string_view account);

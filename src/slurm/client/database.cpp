@@ -117,7 +117,8 @@ std::vector<JobRun> Database::ask(Query& query) {
     if (!gpus_) gpus_ = std::make_shared<GpuTres>(GpuTres::load(connection_.get()));
     JobRun& run = runs.emplace_back(to_run(*record));
     run.qos = qos_names_[record->qosid];
-    if (const auto user = run.is_sketch() ? find_user(run.user) : std::nullopt) run.uid = user->uid;
+    if (const auto user = run.is_incomplete() ? find_user(run.user) : std::nullopt)
+      run.uid = user->uid;
     if (run.user.empty()) {  // It has no association.
       if (!names.contains(run.uid)) names[run.uid] = user_name_or_number(record->uid);
       run.user = names[run.uid];
@@ -170,9 +171,9 @@ AccountTree Database::account_tree() {
   return tree;
 }
 
-Standing Database::standing_of(uint32_t uid) {
+UserRights Database::rights_of(uint32_t uid) {
   const bool is_slurm = uid == 0 || uid == slurm_user();
-  Standing standing{.is_operator = is_slurm, .is_administrator = is_slurm};
+  UserRights standing{.is_operator = is_slurm, .is_administrator = is_slurm};
   const auto user = is_slurm ? std::nullopt : find_user(uid);
   if (!user) return standing;
 
@@ -203,8 +204,8 @@ std::string Database::why_jobs_may_be_hidden() {
   return hidden->find("jobs") == std::string::npos ? "" : "slurmdbd.conf has PrivateData=jobs";
 }
 
-void Database::require_full_sight() {
-  if (standing_of(geteuid()).is_operator) return;
+void Database::require_all_jobs_visible() {
+  if (rights_of(geteuid()).is_operator) return;
   const std::string cause = why_jobs_may_be_hidden();
   if (cause.empty()) return;
   throw Error(

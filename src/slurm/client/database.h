@@ -30,10 +30,10 @@ class Database {
   Strings accounts();
   /// With deleted accounts.
   AccountTree account_tree();
-  Standing standing_of(uint32_t uid);
+  UserRights rights_of(uint32_t uid);
 
   /// Throws unless this process is shown every job. Slurm hides the rest without a word.
-  void require_full_sight();
+  void require_all_jobs_visible();
 
  private:
   struct Query;

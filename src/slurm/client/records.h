@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "core/model/job_record.h"
-#include "core/model/node_record.h"
 
 // What users' commands ask the controller, after start_client(). Each throws if that fails.
 namespace steward::slurm {
@@ -23,10 +22,5 @@ std::vector<JobRecord> load_jobs(const JobFilter& filter);
 /// From 26.05 on, a job can be asked for by its SLUID.
 bool knows_sluids();
 std::optional<JobRecord> load_job_by_sluid(uint64_t sluid);
-
-std::vector<PartitionRecord> load_partition_records();
-Inventory load_inventory();
-/// Without its partitions.
-NodeRecord load_node_record(std::string name);
 
 }  // namespace steward::slurm

@@ -6,7 +6,7 @@
 
 #include "core/base/text.h"
 
-namespace steward::site {
+namespace steward::slurm {
 namespace {
 
 struct Weight {
@@ -58,4 +58,4 @@ std::string scaled_weights(std::string_view weights, uint64_t scale) {
   return join(items, ",");
 }
 
-}  // namespace steward::site
+}  // namespace steward::slurm

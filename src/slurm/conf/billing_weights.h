@@ -5,7 +5,7 @@
 #include <string_view>
 
 // Slurm rounds the weighted sum of a job's resources down to a whole number.
-namespace steward::site {
+namespace steward::slurm {
 
 /// The least power of ten that makes whole numbers of the weights that matter; 1 if they are whole.
 uint64_t scale_for_weights(std::string_view weights);
@@ -13,4 +13,4 @@ uint64_t scale_for_weights(std::string_view weights);
 /// A value of TRESBillingWeights, with each weight multiplied.
 std::string scaled_weights(std::string_view weights, uint64_t scale);
 
-}  // namespace steward::site
+}  // namespace steward::slurm

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-namespace steward::site {
+namespace steward::slurm {
 namespace {
 
 /// The `index`th of an array at `offset`. What lies outside the file reads as zeros.
@@ -18,7 +18,7 @@ Value read_at(std::string_view bytes, uint64_t offset, uint64_t index = 0) {
 
 }  // namespace
 
-std::optional<slurm::Release> built_for(std::string_view plugin) {
+std::optional<Release> release_of_plugin(std::string_view plugin) {
   using namespace std::string_view_literals;
   const auto header = read_at<Elf64_Ehdr>(plugin, 0);
   if (!plugin.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64) return std::nullopt;
@@ -40,4 +40,4 @@ std::optional<slurm::Release> built_for(std::string_view plugin) {
   return std::nullopt;
 }
 
-}  // namespace steward::site
+}  // namespace steward::slurm

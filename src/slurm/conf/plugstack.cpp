@@ -3,7 +3,7 @@
 #include "core/config/config_files.h"
 #include "slurm/conf/slurm_conf.h"
 
-namespace steward::site {
+namespace steward::slurm {
 namespace {
 
 void add(Plugstack& stack, const std::string& file) {
@@ -47,4 +47,4 @@ const Plugstack::Entry* Plugstack::find(std::string_view name) const {
   return found == entries.end() ? nullptr : &*found;
 }
 
-}  // namespace steward::site
+}  // namespace steward::slurm

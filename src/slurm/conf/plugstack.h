@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 
-namespace steward::site {
+namespace steward::slurm {
 
 /// plugstack.conf, with what it includes.
 struct Plugstack {
@@ -28,4 +28,4 @@ struct Plugstack {
   const Entry* find(std::string_view name) const;
 };
 
-}  // namespace steward::site
+}  // namespace steward::slurm

@@ -6,7 +6,7 @@
 #include "core/os/file.h"
 #include "slurm/client/nodes.h"
 
-namespace steward::site {
+namespace steward::slurm {
 namespace {
 
 constexpr int kDeepestInclude = 16;
@@ -91,7 +91,7 @@ template <class Take>
 void for_each_setting(const SlurmConf& conf, std::string_view key, const Take& take) {
   for (const SlurmConf::Line& line : conf.lines) {
     if (describes_a_thing(line)) continue;
-    for (const Setting& setting : line) {
+    for (const ConfSetting& setting : line) {
       if (setting.is(key)) take(setting);
     }
   }
@@ -99,7 +99,7 @@ void for_each_setting(const SlurmConf& conf, std::string_view key, const Take& t
 
 }  // namespace
 
-std::string Setting::place() const { return fmt::format("{}:{}", file, line); }
+std::string ConfSetting::place() const { return fmt::format("{}:{}", file, line); }
 
 SlurmConf SlurmConf::read(const std::string& path) {
   SlurmConf conf{.path = path};
@@ -139,20 +139,21 @@ void SlurmConf::add(const std::string& file, std::string bytes, int depth) {
   });
 }
 
-const Setting* SlurmConf::find(std::string_view key) const {
-  const Setting* last = nullptr;
-  for_each_setting(*this, key, [&](const Setting& setting) { last = &setting; });
+const ConfSetting* SlurmConf::find(std::string_view key) const {
+  const ConfSetting* last = nullptr;
+  for_each_setting(*this, key, [&](const ConfSetting& setting) { last = &setting; });
   return last;
 }
 
 Strings SlurmConf::all(std::string_view key) const {
   Strings values;
-  for_each_setting(*this, key, [&](const Setting& setting) { values.push_back(setting.value); });
+  for_each_setting(*this, key,
+                   [&](const ConfSetting& setting) { values.push_back(setting.value); });
   return values;
 }
 
 std::string SlurmConf::value(std::string_view key, std::string_view fallback) const {
-  const Setting* setting = find(key);
+  const ConfSetting* setting = find(key);
   return setting == nullptr ? std::string(fallback) : setting->value;
 }
 
@@ -171,10 +172,10 @@ Strings SlurmConf::node_hosts() const {
   for (const Line& line : lines) {
     if (!line[0].is("NodeName") || lowercase(line[0].value) == "default") continue;
     const auto named =
-        std::ranges::find_if(line, [](const Setting& each) { return each.is("NodeHostname"); });
-    const Setting& names = named == line.end() ? line[0] : *named;
+        std::ranges::find_if(line, [](const ConfSetting& each) { return each.is("NodeHostname"); });
+    const ConfSetting& names = named == line.end() ? line[0] : *named;
     try {
-      for (std::string& host : slurm::expand_hosts(names.value)) hosts.push_back(std::move(host));
+      for (std::string& host : expand_hosts(names.value)) hosts.push_back(std::move(host));
     } catch (const Error& error) {
       throw Error("{}: {}", names.place(), error.what());
     }
@@ -191,4 +192,4 @@ Strings matching_paths(const std::string& pattern) {
   return paths;
 }
 
-}  // namespace steward::site
+}  // namespace steward::slurm

@@ -4,10 +4,10 @@
 
 #include "core/base/text.h"
 
-namespace steward::site {
+namespace steward::slurm {
 
 /// One `Key=value`, and where it stands.
-struct Setting {
+struct ConfSetting {
   std::string key;
   std::string value;
   std::string file;
@@ -23,7 +23,7 @@ struct Setting {
 /// process at a mistake, and forgets where each setting stood.
 struct SlurmConf {
   static constexpr size_t kLargestFile = size_t{64} << 20;
-  using Line = std::vector<Setting>;
+  using Line = std::vector<ConfSetting>;
 
   std::string path;
   std::vector<Line> lines;
@@ -34,7 +34,7 @@ struct SlurmConf {
   void add(const std::string& file, std::string bytes, int depth = 0);
 
   /// Of the settings that are not a node's or a partition's. The last one counts, as in Slurm.
-  const Setting* find(std::string_view key) const;
+  const ConfSetting* find(std::string_view key) const;
   Strings all(std::string_view key) const;
   std::string value(std::string_view key, std::string_view fallback = "") const;
   /// The value's parts between commas.
@@ -48,4 +48,4 @@ struct SlurmConf {
 /// The paths that match a pattern, in order.
 Strings matching_paths(const std::string& pattern);
 
-}  // namespace steward::site
+}  // namespace steward::slurm

@@ -11,7 +11,7 @@ namespace steward::slurm {
 
 struct ControllerSettings {
   std::string slurm_conf;
-  std::string state_folder;
+  std::string state_directory;
   std::string cluster;
 };
 

@@ -15,8 +15,8 @@ namespace steward::lab {
 using namespace std::chrono_literals;
 
 void Children::launch(const std::string& name, const Strings& command) {
-  running_[name] =
-      spawn(command, open_file(folder_ / ("log/" + name + ".out"), O_WRONLY | O_CREAT | O_APPEND));
+  running_[name] = spawn(
+      command, open_file(directory_ / ("log/" + name + ".out"), O_WRONLY | O_CREAT | O_APPEND));
 }
 
 void Children::reap() {
@@ -30,7 +30,7 @@ void Children::reap() {
 }
 
 void Children::fail(const std::string& name, std::string_view what) const {
-  const std::string output = folder_.read("log/" + name + ".out");
+  const std::string output = directory_.read("log/" + name + ".out");
   std::vector<std::string_view> lines = split(output, "\n");
   if (lines.size() > 8) lines.erase(lines.begin(), lines.end() - 8);
   throw Error("{} {}. Its last words:\n  {}", name, what, join(lines, "\n  "));
@@ -48,13 +48,14 @@ void Children::await(const std::string& name, const std::function<bool()>& is_re
 }
 
 void Children::start_munged(const std::string& program) {
-  const std::string socket = folder_ / Folder::kMungeSocket;
-  write_file(folder_ / "etc/munge.key", secret(), 0600);
-  launch("munged",
-         {program, "--foreground", "--force", "--socket=" + socket,
-          "--key-file=" + folder_ / "etc/munge.key", "--pid-file=" + folder_ / "run/munged.pid",
-          "--seed-file=" + folder_ / "run/munged.seed"});
-  await("munged", [&] { return file_exists(folder_ / "run/munged.pid") && file_exists(socket); });
+  const std::string socket = directory_ / Directory::kMungeSocket;
+  write_file(directory_ / "etc/munge.key", secret(), 0600);
+  launch("munged", {program, "--foreground", "--force", "--socket=" + socket,
+                    "--key-file=" + directory_ / "etc/munge.key",
+                    "--pid-file=" + directory_ / "run/munged.pid",
+                    "--seed-file=" + directory_ / "run/munged.seed"});
+  await("munged",
+        [&] { return file_exists(directory_ / "run/munged.pid") && file_exists(socket); });
 }
 
 void Children::stop(const std::string& name) {

@@ -4,14 +4,14 @@
 #include <map>
 
 #include "core/base/text.h"
-#include "slurm/lab/folder.h"
+#include "slurm/lab/directory.h"
 
 namespace steward::lab {
 
-/// Daemons that are children of this process, with their output in a lab's folder.
+/// Daemons that are children of this process, with their output in a lab's directory.
 class Children {
  public:
-  explicit Children(Folder folder) : folder_(std::move(folder)) {}
+  explicit Children(Directory directory) : directory_(std::move(directory)) {}
 
   void launch(const std::string& name, const Strings& command);
   /// Throws, with the end of its log, if any of them dies first.
@@ -27,7 +27,7 @@ class Children {
  private:
   [[noreturn]] void fail(const std::string& name, std::string_view what) const;
 
-  Folder folder_;
+  Directory directory_;
   std::map<std::string, pid_t> running_;
   Strings ended_;
 };

@@ -70,7 +70,7 @@ void Daemons::start() {
 }
 
 void Daemons::start_accounting() {
-  const Folder& lab = site_.folder;
+  const Directory& lab = site_.directory;
   const Strings common{
       "--no-defaults",        "--datadir=" + lab / "database", "--tmpdir=" + lab / "run",
       "--user=" + site_.user, "--innodb-log-file-size=16M",    "--innodb-flush-log-at-trx-commit=0",
@@ -121,7 +121,7 @@ void Daemons::add_backup() {
            std::string::npos;
   };
   add("slurmctld-backup",
-      {{"env", "SLURM_CONF=" + site_.folder / "etc/slurm-backup.conf",
+      {{"env", "SLURM_CONF=" + site_.directory / "etc/slurm-backup.conf",
         "STEWARD_CONF=" + (own.empty() ? site_.config() : own), "slurmctld", "-D"},
        answers,
        /*is_on_backup_host=*/true});

@@ -8,7 +8,7 @@ namespace steward::lab {
 /// The lab's daemons, as children of this process.
 class Daemons : private Children {
  public:
-  explicit Daemons(const Site& site) : Children(site.folder), site_(site) {}
+  explicit Daemons(const Site& site) : Children(site.directory), site_(site) {}
 
   /// Starts each once those that it needs answer. Throws with the end of the log of one that dies.
   void start();

@@ -77,17 +77,17 @@ void cover(const std::string& target, const std::string& source) {
             target);
 }
 
-void cover_in_etc(const Folder& folder, const std::string& name, std::string_view content) {
-  write_file(folder / ("etc/" + name), content);
-  cover("/etc/" + name, folder / ("etc/" + name));
+void cover_in_etc(const Directory& directory, const std::string& name, std::string_view content) {
+  write_file(directory / ("etc/" + name), content);
+  cover("/etc/" + name, directory / ("etc/" + name));
 }
 
-void install_people(const Folder& folder) {
+void install_people(const Directory& directory) {
   std::string passwd =
       "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/nonexistent:/bin/false\n";
   std::string group = "root:x:0:\nnogroup:x:65534:\n";
   for (const Person& person : kPeople) {
-    const std::string home = folder / fmt::format("home/{}", person.name);
+    const std::string home = directory / fmt::format("home/{}", person.name);
     make_directory(home);
     checked(chown(home.c_str(), person.id, person.id), "cannot change the owner of", home);
     // With x as the password, su would look for a shadow entry. Slurm runs su for scrontab jobs.
@@ -101,11 +101,11 @@ void install_people(const Folder& folder) {
     }
     group += fmt::format("{}:x:{}:{}\n", name, id, join(members, ","));
   }
-  cover_in_etc(folder, "passwd", passwd);
-  cover_in_etc(folder, "group", group);
-  cover_in_etc(folder, "nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
-  make_directory(folder / "run/empty");
-  cover("/run/nscd", folder / "run/empty");
+  cover_in_etc(directory, "passwd", passwd);
+  cover_in_etc(directory, "group", group);
+  cover_in_etc(directory, "nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+  make_directory(directory / "run/empty");
+  cover("/run/nscd", directory / "run/empty");
 }
 
 }  // namespace
@@ -124,16 +124,16 @@ bool unshare_processes() {
   return is_allowed;
 }
 
-void isolate(const Folder& folder) {
+void isolate(const Directory& directory) {
   enter_mount_namespace();
   checked(sethostname(kHostName.data(), kHostName.size()), "cannot set the host name");
   start_loopback();
   cover_in_etc(
-      folder, "hosts",
+      directory, "hosts",
       fmt::format("127.0.0.1 localhost {}\n{} {}\n", kHostName, kBackupAddress, kBackupHost));
   // A site's own steward.yaml would have the lab write into the site's decision log.
-  cover("/var/log/slurm", folder / "log");
-  if (geteuid() == 0) install_people(folder);
+  cover("/var/log/slurm", directory / "log");
+  if (geteuid() == 0) install_people(directory);
 }
 
 void on_backup_host(const std::function<void()>& launch) {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "slurm/lab/folder.h"
+#include "slurm/lab/directory.h"
 
 // The namespaces that keep a lab apart from its host.
 namespace steward::lab {
@@ -17,7 +17,7 @@ bool unshare_processes();
 
 /// In that child: gives it a network, host name and mounts of its own, and as root, the lab's
 /// users.
-void isolate(const Folder& folder);
+void isolate(const Directory& directory);
 
 /// Programs that `launch` starts have kBackupHost as their host name. Call it after isolate().
 void on_backup_host(const std::function<void()>& launch);

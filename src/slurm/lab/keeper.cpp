@@ -36,7 +36,7 @@ void detach() {
 }
 
 template <class Body>
-pid_t fork_reporting_to(const Folder& folder, const Body& body) {
+pid_t fork_reporting_to(const Directory& directory, const Body& body) {
   const pid_t child = checked(fork(), "cannot fork");
   if (child != 0) return child;
   try {
@@ -44,48 +44,48 @@ pid_t fork_reporting_to(const Folder& folder, const Body& body) {
       body();
       _exit(0);
     } catch (const std::exception& error) {
-      replace_file(folder / Folder::kFailure, error.what());
+      replace_file(directory / Directory::kFailure, error.what());
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is no one left to tell
   }
   _exit(1);
 }
 
-[[noreturn]] void be_init(const Folder& folder, const Options& options) {
+[[noreturn]] void be_init(const Directory& directory, const Options& options) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (options.backup && !options.namespaces)
     throw Error("a backup controller needs its own host name, so the lab needs namespaces");
-  if (options.namespaces) isolate(folder);
-  const Site site(folder, options);
+  if (options.namespaces) isolate(directory);
+  const Site site(directory, options);
   site.write();
   adopt_environment(site.environment());
-  checked(chdir(folder.path().c_str()), "cannot enter", folder.path());
+  checked(chdir(directory.path().c_str()), "cannot enter", directory.path());
 
   Daemons daemons(site);
   daemons.start();
-  replace_file(folder / Folder::kReady, "");
+  replace_file(directory / Directory::kReady, "");
   for (const sigset_t signals = block_signals();; daemons.reap()) {
     if (sigwaitinfo(&signals, nullptr) != SIGHUP) continue;
     try {
-      const std::string order = folder.read(Folder::kOrder);
+      const std::string order = directory.read(Directory::kOrder);
       const std::string daemon = order.substr(order.find(' ') + 1);
       if (!order.starts_with("start ")) daemons.stop_one(daemon);
       if (!order.starts_with("stop ")) daemons.start_one(daemon);
-      replace_file(folder / Folder::kDone, "");
+      replace_file(directory / Directory::kDone, "");
     } catch (const Error& error) {
-      replace_file(folder / Folder::kFailure, error.what());
+      replace_file(directory / Directory::kFailure, error.what());
     }
   }
 }
 
-void be_keeper(const Folder& folder, Options options, pid_t caller) {
+void be_keeper(const Directory& directory, Options options, pid_t caller) {
   const sigset_t signals = block_signals();
   detach();
-  const Fd lock = folder.lock();
+  const Fd lock = directory.lock();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   options.namespaces = options.namespaces && unshare_processes();
-  const pid_t init = fork_reporting_to(folder, [&] { be_init(folder, options); });
-  replace_file(folder / Folder::kInitPid, std::to_string(init));
+  const pid_t init = fork_reporting_to(directory, [&] { be_init(directory, options); });
+  replace_file(directory / Directory::kInitPid, std::to_string(init));
 
   bool was_ready = false;
   bool has_failed = false;
@@ -94,21 +94,21 @@ void be_keeper(const Folder& folder, Options options, pid_t caller) {
         signal == SIGTERM || signal == SIGINT)
       break;
     const bool caller_is_alive = was_ready || is_alive(caller);
-    was_ready = was_ready || file_exists(folder / Folder::kReady);
+    was_ready = was_ready || file_exists(directory / Directory::kReady);
     if ((!was_ready && !caller_is_alive) || (options.owner != 0 && !is_alive(options.owner))) break;
     for (pid_t child = 0; (child = waitpid(-1, nullptr, WNOHANG)) > 0;)
       has_failed = has_failed || child == init;
   }
   kill_descendants();
   // After a failure the logs are worth more than tidiness.
-  if (!has_failed) folder.remove();
+  if (!has_failed) directory.remove();
 }
 
 }  // namespace
 
-pid_t start_keeper(const Folder& folder, const Options& options) {
+pid_t start_keeper(const Directory& directory, const Options& options) {
   const pid_t caller = getpid();
-  return fork_reporting_to(folder, [&] { be_keeper(folder, options, caller); });
+  return fork_reporting_to(directory, [&] { be_keeper(directory, options, caller); });
 }
 
 }  // namespace steward::lab

@@ -30,24 +30,24 @@ std::string absolute_if_given(const std::string& path) {
 }
 
 template <class IsRunning>
-void await_file(const Folder& folder, std::string_view name, const IsRunning& is_running) {
-  while (!file_exists(folder / name)) {
+void await_file(const Directory& directory, std::string_view name, const IsRunning& is_running) {
+  while (!file_exists(directory / name)) {
     const bool was_running = is_running();
-    if (file_exists(folder / Folder::kFailure)) {
-      throw Error("{}\nThe logs are in {}", folder.read(Folder::kFailure), folder / "log");
+    if (file_exists(directory / Directory::kFailure)) {
+      throw Error("{}\nThe logs are in {}", directory.read(Directory::kFailure), directory / "log");
     }
-    if (!was_running) throw Error("the lab in {} ended before it was ready", folder.path());
+    if (!was_running) throw Error("the lab in {} ended before it was ready", directory.path());
     std::this_thread::sleep_for(kPoll);
   }
 }
 
-pid_t init_of(const Folder& folder) {
-  if (!is_up(folder.path()))
-    throw Error("no lab is up in {}; start one with 'steward lab up'", folder.path());
-  return std::stoi(folder.read(Folder::kInitPid));
+pid_t init_of(const Directory& directory) {
+  if (!is_up(directory.path()))
+    throw Error("no lab is up in {}; start one with 'steward lab up'", directory.path());
+  return std::stoi(directory.read(Directory::kInitPid));
 }
 
-void become(const std::string& name) {
+void switch_to_lab_user(const std::string& name) {
   const auto user = find_user(name);
   if (user && user->uid == geteuid()) return;
   if (geteuid() != 0 || getppid() != 0)
@@ -58,7 +58,7 @@ void become(const std::string& name) {
     for (const Person& person : kPeople) names.push_back(person.name);
     throw Error("the lab has no user '{}'; it has {}", name, join(names, ", "));
   }
-  steward::become(*user);
+  steward::switch_to_user(*user);
   for (const char* variable : {"USER", "LOGNAME"}) setenv(variable, name.c_str(), 1);
   setenv("HOME", user->home.c_str(), 1);
   checked(chdir(user->home.c_str()), "cannot enter", user->home);
@@ -67,7 +67,7 @@ void become(const std::string& name) {
 [[noreturn]] void execute(const std::string& user, const Strings& command) {
   int status = 125;
   try {
-    if (!user.empty()) become(user);
+    if (!user.empty()) switch_to_lab_user(user);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     execvp(command[0].c_str(), to_argv(command).data());
     status = errno == ENOENT ? 127 : 126;
@@ -80,39 +80,40 @@ void become(const std::string& name) {
 
 }  // namespace
 
-std::string default_folder() {
+std::string default_directory() {
   return environment_or("STEWARD_LAB", fmt::format("/tmp/steward-lab-{}", geteuid()));
 }
 
-bool is_up(const std::string& folder) {
-  const Folder lab(folder);
+bool is_up(const std::string& directory) {
+  const Directory lab(directory);
   return lab.exists() && lab.keeper() != 0;
 }
 
 void up(Options options) {
-  const Folder folder(options.folder);
-  if (is_up(folder.path()))
-    throw Error("a lab is up in {} already; 'steward lab down' ends it", folder.path());
+  const Directory directory(options.directory);
+  if (is_up(directory.path()))
+    throw Error("a lab is up in {} already; 'steward lab down' ends it", directory.path());
   options.config = absolute_if_given(options.config);
   options.slurm_conf = absolute_if_given(options.slurm_conf);
   options.stock_lua = absolute_if_given(options.stock_lua);
   options.backup_config = absolute_if_given(options.backup_config);
   const mode_t own_mask = umask(022);  // The lab's users must be able to read slurm.conf.
-  folder.create();
-  const pid_t keeper = start_keeper(folder, options);
+  directory.create();
+  const pid_t keeper = start_keeper(directory, options);
   umask(own_mask);
   try {
-    await_file(folder, Folder::kReady, [&] { return waitpid(keeper, nullptr, WNOHANG) == 0; });
+    await_file(directory, Directory::kReady,
+               [&] { return waitpid(keeper, nullptr, WNOHANG) == 0; });
   } catch (const Error&) {
     waitpid(keeper, nullptr, 0);
     throw;
   }
 }
 
-int run(const std::string& folder, const std::string& user, const Strings& command) {
-  const Folder lab(folder);
+int run(const std::string& directory, const std::string& user, const Strings& command) {
+  const Directory lab(directory);
   const pid_t init = init_of(lab);
-  const std::string variables = lab.read(Folder::kEnvironment);
+  const std::string variables = lab.read(Directory::kEnvironment);
   const std::vector<std::string_view> lines = split(variables, "\n");
   adopt_environment({lines.begin(), lines.end()});
   join_namespaces(init);
@@ -126,18 +127,18 @@ int run(const std::string& folder, const std::string& user, const Strings& comma
   return exit_code(status);
 }
 
-void control(const std::string& folder, const std::string& verb, const std::string& daemon) {
-  const Folder lab(folder);
+void control(const std::string& directory, const std::string& verb, const std::string& daemon) {
+  const Directory lab(directory);
   const pid_t init = init_of(lab);
-  fs::remove(lab / Folder::kDone);
-  fs::remove(lab / Folder::kFailure);
-  replace_file(lab / Folder::kOrder, verb + ' ' + daemon);
+  fs::remove(lab / Directory::kDone);
+  fs::remove(lab / Directory::kFailure);
+  replace_file(lab / Directory::kOrder, verb + ' ' + daemon);
   kill(init, SIGHUP);
-  await_file(lab, Folder::kDone, [&] { return lab.keeper() != 0; });
+  await_file(lab, Directory::kDone, [&] { return lab.keeper() != 0; });
 }
 
-bool down(const std::string& folder) {
-  const Folder lab(folder);
+bool down(const std::string& directory) {
+  const Directory lab(directory);
   if (!lab.exists()) return false;
   if (const pid_t keeper = lab.keeper()) {
     kill(keeper, SIGTERM);

@@ -8,7 +8,7 @@
 namespace steward::lab {
 
 struct Options {
-  std::string folder;
+  std::string directory;
   std::string config;         ///< A steward.yaml, used in place; if empty, an empty one in the lab.
   std::string slurm_conf;     ///< A file of lines to add to the lab's slurm.conf.
   std::string stock_lua;      ///< A job_submit.lua for Slurm's own Lua plugin, in place of ours.
@@ -22,20 +22,20 @@ struct Options {
   pid_t owner = 0;  ///< The lab ends when this process does.
 };
 
-std::string default_folder();
+std::string default_directory();
 
-bool is_up(const std::string& folder);
+bool is_up(const std::string& directory);
 
 /// Returns once the cluster takes jobs. If it cannot start, nothing is left running.
 void up(Options options);
 
 /// Runs a command inside, as one of the lab's users if one is named. Returns its exit code.
-int run(const std::string& folder, const std::string& user, const Strings& command);
+int run(const std::string& directory, const std::string& user, const Strings& command);
 
 /// `verb` is stop, start or restart. A daemon keeps its saved state. Returns once it is done.
-void control(const std::string& folder, const std::string& verb, const std::string& daemon);
+void control(const std::string& directory, const std::string& verb, const std::string& daemon);
 
-/// Ends every process of the lab and removes its folder. Returns false if there was no lab.
-bool down(const std::string& folder);
+/// Ends every process of the lab and removes its directory. Returns false if there was no lab.
+bool down(const std::string& directory);
 
 }  // namespace steward::lab

@@ -31,8 +31,8 @@ SlurmUser={user}
 AuthInfo=socket={munge}
 PluginDir={plugins}
 JobSubmitPlugins=steward_capture
-StateSaveLocation={folder}/state
-SlurmctldPidFile={folder}/run/slurmctld.pid
+StateSaveLocation={directory}/state
+SlurmctldPidFile={directory}/run/slurmctld.pid
 SlurmctldLogFile=/dev/null
 ProctrackType=proctrack/linuxproc
 MpiDefault=none
@@ -45,15 +45,15 @@ PartitionName=nowhere Nodes=nowhere Default=YES State=DOWN
 
 constexpr std::string_view kReady = "ready";
 
-/// The lab's folder is open to all, so it goes inside one that is not.
-Folder make_folder() {
+/// The lab's directory is open to all, so it goes inside one that is not.
+Directory make_directory() {
   std::string parent = environment_or("TMPDIR", "") + "/steward.XXXXXX";
-  if (environment_or("TMPDIR", "").empty() || !Folder::suits_slurm(parent + "/lab") ||
+  if (environment_or("TMPDIR", "").empty() || !Directory::suits_slurm(parent + "/lab") ||
       mkdtemp(parent.data()) == nullptr) {
     parent = "/tmp/steward.XXXXXX";
-    checked(mkdtemp(parent.data()) == nullptr ? -1 : 0, "cannot create a folder in /tmp");
+    checked(mkdtemp(parent.data()) == nullptr ? -1 : 0, "cannot create a directory in /tmp");
   }
-  return Folder(parent + "/lab");
+  return Directory(parent + "/lab");
 }
 
 /// As it is bound but does not listen, slurmctld can have the port and nobody else is given it.
@@ -93,8 +93,8 @@ std::string read_until_closed(const Fd& line) {
 
 std::string require_program(std::string_view name) {
   for (const std::string path = slurm::program_path();
-       const std::string_view folder : split(path, ":")) {
-    std::string program = fmt::format("{}/{}", folder, name);
+       const std::string_view directory : split(path, ":")) {
+    std::string program = fmt::format("{}/{}", directory, name);
     if (access(program.c_str(), X_OK) == 0) return program;
   }
   std::string_view package = "slurm-client or slurm";
@@ -109,8 +109,8 @@ std::string require_program(std::string_view name) {
 PrivateController::PrivateController(const slurm::ClientSettings& site)
     : slurmctld_(require_program("slurmctld")),
       munged_(require_program("munged")),
-      plugins_(slurm::own_plugin_folder()),
-      folder_(make_folder()) {
+      plugins_(slurm::own_plugin_directory()),
+      directory_(make_directory()) {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
   line_ = Fd(ends[0]);
@@ -140,15 +140,15 @@ void PrivateController::configure(const slurm::ClientSettings& site, unsigned po
   std::string text = fmt::format(
       kPrivateSlurmConf, arg("cluster", site.cluster), arg("host", short_host_name()),
       arg("port", port), arg("address", resolves("127.0.0.1", AF_UNSPEC) ? "127.0.0.1" : "::1"),
-      arg("user", own_user_name()), arg("munge", folder_ / Folder::kMungeSocket),
-      arg("plugins", plugins_ + ':' + slurms), arg("folder", folder_.path()));
+      arg("user", own_user_name()), arg("munge", directory_ / Directory::kMungeSocket),
+      arg("plugins", plugins_ + ':' + slurms), arg("directory", directory_.path()));
   if (!resolves("127.0.0.1", AF_INET)) text += "CommunicationParameters=EnableIPv6\n";
   if (!site.gres_types.empty()) text += fmt::format("GresTypes={}\n", site.gres_types);
   if (!site.cli_filters.empty()) text += fmt::format("CliFilterPlugins={}\n", site.cli_filters);
-  // Not a link: the file's own includes are found from its folder.
+  // Not a link: the file's own includes are found from its directory.
   if (!site.plugstack.empty()) text += fmt::format("PlugStackConfig={}\n", site.plugstack);
   if (!site.cli_filter_lua.empty())
-    std::filesystem::create_symlink(site.cli_filter_lua, folder_ / "etc/cli_filter.lua");
+    std::filesystem::create_symlink(site.cli_filter_lua, directory_ / "etc/cli_filter.lua");
   write_file(slurm_conf(), text);
   write_file(capture_file(), "");
 }
@@ -161,11 +161,11 @@ void PrivateController::keep(const slurm::ClientSettings& site, const Fd& line) 
   try {
     Fd holder;
     const unsigned port = hold_free_port(holder);
-    folder_.create();
+    directory_.create();
     configure(site, port);
     adopt_environment({"SLURM_CONF=" + slurm_conf(),
                        fmt::format("{}={}", slurm::kCaptureVariable, capture_file())});
-    Children daemons(folder_);
+    Children daemons(directory_);
     daemons.start_munged(munged_);
     daemons.launch("slurmctld", {slurmctld_, "-D"});
     daemons.await("slurmctld", [&] { return is_listening(port); });
@@ -178,7 +178,7 @@ void PrivateController::keep(const slurm::ClientSettings& site, const Fd& line) 
   read_until_closed(line);
   kill_descendants();
   std::error_code ignored;
-  std::filesystem::remove_all(folder_of(folder_.path()), ignored);
+  std::filesystem::remove_all(directory_of(directory_.path()), ignored);
   _exit(0);
 }
 

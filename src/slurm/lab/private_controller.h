@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "slurm/api/installation.h"
-#include "slurm/lab/folder.h"
+#include "slurm/lab/directory.h"
 
 namespace steward::lab {
 
@@ -19,10 +19,10 @@ class PrivateController {
   /// Throws if the daemons cannot start.
   void await();
 
-  std::string slurm_conf() const { return folder_ / "etc/slurm.conf"; }
-  std::string capture_file() const { return folder_ / "run/requests"; }
+  std::string slurm_conf() const { return directory_ / "etc/slurm.conf"; }
+  std::string capture_file() const { return directory_ / "run/requests"; }
   /// A path for a file that is to go with the rest.
-  std::string scratch_file() const { return folder_ / "run/scratch"; }
+  std::string scratch_file() const { return directory_ / "run/scratch"; }
 
  private:
   [[noreturn]] void keep(const slurm::ClientSettings& site, const Fd& line) const;
@@ -31,7 +31,7 @@ class PrivateController {
   std::string slurmctld_;
   std::string munged_;
   std::string plugins_;
-  Folder folder_;
+  Directory directory_;
   Fd line_;  ///< To the keeper, which says on it how the start went, and ends all when it closes.
   pid_t keeper_ = 0;
   bool is_ready_ = false;

@@ -128,14 +128,16 @@ std::vector<unsigned> free_ports(size_t count) {
 }
 
 /// Slurm sets a job's GPU variables only if the files are devices. Any harmless ones will do.
-void make_gpus(const Folder& folder) {
+void make_gpus(const Directory& directory) {
   for (int number = 0;
        const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom"}) {
-    std::filesystem::create_symlink(device, folder / fmt::format("dev/gpu{}", number++));
+    std::filesystem::create_symlink(device, directory / fmt::format("dev/gpu{}", number++));
   }
 }
 
-std::string plugin_path() { return slurm::own_plugin_folder() + ":" + build_info::kSlurmPluginDir; }
+std::string plugin_path() {
+  return slurm::own_plugin_directory() + ":" + build_info::kSlurmPluginDir;
+}
 
 std::string slurm_conf(const Site& site) {
   using fmt::arg;
@@ -143,14 +145,14 @@ std::string slurm_conf(const Site& site) {
       fmt::format(kSlurmConf, arg("host", site.host), arg("port", site.port(Port::controller)),
                   arg("submit", site.options.stock_lua.empty() ? "steward" : "lua"),
                   arg("user", site.user), arg("munge", site.munge_socket()),
-                  arg("plugins", plugin_path()), arg("lab", site.folder.path()),
+                  arg("plugins", plugin_path()), arg("lab", site.directory.path()),
                   // A requeued job waits this long.
                   arg("expiry", site.options.node_plugin ? 5 : 120));
   for (unsigned number = 1; number <= site.options.nodes; ++number)
     text += fmt::format(kNode, number, site.host, site.node_port(number));
   text += fmt::format(kPartitions, site.options.nodes);
   if (site.options.backup) text += fmt::format(kBackup, kBackupHost, kBackupAddress);
-  if (site.options.node_plugin) text += fmt::format(kNodePlugin, site.folder.path());
+  if (site.options.node_plugin) text += fmt::format(kNodePlugin, site.directory.path());
   if (site.options.accounting)
     text += fmt::format(kAccounting, arg("port", site.port(Port::slurmdbd)),
                         arg("munge", site.munge_socket()));
@@ -161,11 +163,12 @@ std::string slurm_conf(const Site& site) {
 }
 
 void write_node_plugin(const Site& site) {
-  write_file(site.folder / "etc/plugstack.conf",
-             fmt::format("required {}/spank_steward.so config={} state={}\n",
-                         slurm::own_plugin_folder(), site.config(), site.folder / "run/steward"));
+  write_file(
+      site.directory / "etc/plugstack.conf",
+      fmt::format("required {}/spank_steward.so config={} state={}\n",
+                  slurm::own_plugin_directory(), site.config(), site.directory / "run/steward"));
   // slurmd gives its HealthCheckProgram no environment.
-  write_file(site.folder / "etc/health-check",
+  write_file(site.directory / "etc/health-check",
              fmt::format("#!/bin/sh\nexec env {} steward-health\n", shell_line(site.environment())),
              0755);
 }
@@ -173,54 +176,54 @@ void write_node_plugin(const Site& site) {
 void write_accounting(const Site& site) {
   using fmt::arg;
   const std::string password = secret();
-  write_file(site.folder / "etc/database.sql", fmt::format(kDatabaseSetup, password), 0600);
+  write_file(site.directory / "etc/database.sql", fmt::format(kDatabaseSetup, password), 0600);
   write_file(
-      site.folder / "etc/slurmdbd.conf",
+      site.directory / "etc/slurmdbd.conf",
       fmt::format(kSlurmdbdConf, arg("port", site.port(Port::slurmdbd)), arg("user", site.user),
                   arg("munge", site.munge_socket()), arg("plugins", plugin_path()),
-                  arg("lab", site.folder.path()), arg("database_port", site.port(Port::database)),
-                  arg("password", password)),
+                  arg("lab", site.directory.path()),
+                  arg("database_port", site.port(Port::database)), arg("password", password)),
       0600);
 }
 
 }  // namespace
 
-Site::Site(Folder lab_folder, Options lab_options)
-    : folder(std::move(lab_folder)),
+Site::Site(Directory lab_directory, Options lab_options)
+    : directory(std::move(lab_directory)),
       options(std::move(lab_options)),
       user(own_user_name()),
       host(short_host_name()),
       ports(free_ports(static_cast<size_t>(Port::first_node) + options.nodes)) {}
 
 void Site::write() const {
-  write_file(folder / "etc/slurm.conf", slurm_conf(*this));
-  write_file(folder / "etc/gres.conf", fmt::format(kGresConf, folder.path()));
+  write_file(directory / "etc/slurm.conf", slurm_conf(*this));
+  write_file(directory / "etc/gres.conf", fmt::format(kGresConf, directory.path()));
   // 22.05 cannot do without a cgroup plugin, but is content with one that has nothing mounted.
-  write_file(folder / "etc/cgroup.conf", slurm::built_for().is_at_least(24, 5)
-                                             ? "CgroupPlugin=disabled\n"
-                                             : "CgroupPlugin=cgroup/v1\n");
-  if (options.config.empty()) write_file(folder / "etc/steward.yaml", "policy:\n  rules: []\n");
+  write_file(directory / "etc/cgroup.conf", slurm::built_for().is_at_least(24, 5)
+                                                ? "CgroupPlugin=disabled\n"
+                                                : "CgroupPlugin=cgroup/v1\n");
+  if (options.config.empty()) write_file(directory / "etc/steward.yaml", "policy:\n  rules: []\n");
   if (!options.stock_lua.empty())
-    std::filesystem::create_symlink(options.stock_lua, folder / "etc/job_submit.lua");
+    std::filesystem::create_symlink(options.stock_lua, directory / "etc/job_submit.lua");
   if (options.backup)
-    write_file(folder / "etc/slurm-backup.conf", fmt::format(kBackupConf, folder.path()));
+    write_file(directory / "etc/slurm-backup.conf", fmt::format(kBackupConf, directory.path()));
   if (options.accounting) write_accounting(*this);
   if (options.broker) write_broker_files(*this);
   if (options.node_plugin) write_node_plugin(*this);
-  make_gpus(folder);
-  write_file(folder / Folder::kEnvironment, join(environment(), "\n"));
+  make_gpus(directory);
+  write_file(directory / Directory::kEnvironment, join(environment(), "\n"));
 }
 
 Strings Site::environment() const {
-  const std::string own_folder = folder_of(own_program());
+  const std::string own_directory = directory_of(own_program_path());
   Strings variables{
-      "SLURM_CONF=" + folder / "etc/slurm.conf",
+      "SLURM_CONF=" + directory / "etc/slurm.conf",
       "STEWARD_CONF=" + config(),
-      "STEWARD_STATE=" + folder / "run/steward",
-      "STEWARD_LAB=" + folder.path(),
-      "PATH=" + own_folder + ':' + slurm::program_path(),
-      // So that `require "steward"` finds this build's. ";;" stands for Lua's usual folders.
-      "LUA_CPATH=" + slurm::own_plugin_folder() + "/?.so;" + environment_or("LUA_CPATH", ";"),
+      "STEWARD_STATE=" + directory / "run/steward",
+      "STEWARD_LAB=" + directory.path(),
+      "PATH=" + own_directory + ':' + slurm::program_path(),
+      // So that `require "steward"` finds this build's. ";;" stands for Lua's usual directories.
+      "LUA_CPATH=" + slurm::own_plugin_directory() + "/?.so;" + environment_or("LUA_CPATH", ";"),
   };
   if (options.broker) {
     variables.push_back(fmt::format("STEWARD_LAB_AMQP=amqp://127.0.0.1:{}/", port(Port::amqp)));

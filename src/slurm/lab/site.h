@@ -1,6 +1,6 @@
 #pragma once
 
-#include "slurm/lab/folder.h"
+#include "slurm/lab/directory.h"
 #include "slurm/lab/lab.h"
 
 namespace steward::lab {
@@ -18,14 +18,14 @@ enum class Port : uint8_t {
 
 /// The lab's configuration files.
 struct Site {
-  Folder folder;
+  Directory directory;
   Options options;
   std::string user;  ///< Whom the daemons run as.
   std::string host;
   std::vector<unsigned> ports;  ///< In the order of Port.
 
   /// Picks ports that are free, so call it in the lab's network.
-  Site(Folder lab_folder, Options lab_options);
+  Site(Directory lab_directory, Options lab_options);
 
   void write() const;
 
@@ -33,10 +33,10 @@ struct Site {
   unsigned node_port(unsigned number) const {
     return ports[static_cast<size_t>(Port::first_node) + number - 1];
   }
-  std::string munge_socket() const { return folder / Folder::kMungeSocket; }
+  std::string munge_socket() const { return directory / Directory::kMungeSocket; }
 
   std::string config() const {
-    return options.config.empty() ? folder / "etc/steward.yaml" : options.config;
+    return options.config.empty() ? directory / "etc/steward.yaml" : options.config;
   }
 
   /// NAME=value for all that runs in the lab.

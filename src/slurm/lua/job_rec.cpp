@@ -47,9 +47,9 @@ constexpr std::string_view kFieldNames =
 class RecordReader {
  public:
   RecordReader() {
-    for (const std::string_view folder : split(internals().conf->plugindir, ":")) {
+    for (const std::string_view directory : split(internals().conf->plugindir, ":")) {
       if (library_ == nullptr)
-        library_ = dlopen((std::string(folder) + "/job_submit_lua.so").c_str(), RTLD_LAZY);
+        library_ = dlopen((std::string(directory) + "/job_submit_lua.so").c_str(), RTLD_LAZY);
     }
     if (library_ == nullptr)
       throw Error("reading a job's record needs Slurm's job_submit_lua.so in PluginDir");

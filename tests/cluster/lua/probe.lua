@@ -1,6 +1,6 @@
 -- Runs under both plugins of one controller, and writes down all that it can see and set. `names`
 -- holds every word that could be a field; the file `orders` says which plugin is to do what.
-return function(plugin, folder, names)
+return function(plugin, directory, names)
   local function show(value)
     if type(value) == "number" then return string.format("%.17g", value) end
     if type(value) == "string" then return string.format("%q", value):gsub("\n", "n") end
@@ -84,10 +84,10 @@ return function(plugin, folder, names)
     local pipe = io.popen("echo one; echo two; exit 3")
     note("popen", { io.type(pipe), pipe:read("*l"), pipe:read("*a"), pipe:close() })
     note("closed", { io.type(pipe), (pcall(pipe.read, pipe)) })
-    pipe = io.popen("tr a-z A-Z >" .. folder .. "/upper", "w")
+    pipe = io.popen("tr a-z A-Z >" .. directory .. "/upper", "w")
     pipe:write("text")
     pipe:close()
-    for line in io.lines(folder .. "/upper") do note("piped", line) end
+    for line in io.lines(directory .. "/upper") do note("piped", line) end
     note("execute", { { os.execute("true") }, { os.execute("exit 3") }, { os.execute() } })
   end
 
@@ -100,7 +100,7 @@ return function(plugin, folder, names)
   end
 
   local function run(job_desc, job_rec, part_list, uid)
-    local file = assert(io.open(folder .. "/orders"))
+    local file = assert(io.open(directory .. "/orders"))
     local action, actor = file:read("*a"):match("(%S+) (%S+)")
     file:close()
     lines = {}
@@ -118,7 +118,7 @@ return function(plugin, folder, names)
       speak()
       result = tonumber(action) or result
     end
-    file = assert(io.open(folder .. "/seen-by-" .. plugin, "a"))
+    file = assert(io.open(directory .. "/seen-by-" .. plugin, "a"))
     file:write(table.concat(lines, "\n"), "\n")
     file:close()
     return result

@@ -8,7 +8,7 @@
 #include "core/base/shell_words.h"
 #include "policy/engine/policy.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 void note_absence(const Host& host, Notes& notes) {
@@ -38,7 +38,7 @@ void require_node_paths(const Configuration& config, Notes& notes) {
   for (const node::ScratchPattern& pattern : config.node.node.scratch) {
     if (std::error_code ignored; !std::filesystem::is_directory(pattern.base(), ignored))
       notes.fault(
-          fmt::format("there is no folder {}, so each job drains this node", pattern.base()),
+          fmt::format("there is no directory {}, so each job drains this node", pattern.base()),
           "mount it, or mkdir -p " + shell_quoted(pattern.base()));
   }
   for (const auto* hooks : {&config.node.node.on_start, &config.node.node.on_end}) {
@@ -52,7 +52,7 @@ void require_node_paths(const Configuration& config, Notes& notes) {
 
 void require_writable(const std::string& path, const UnixUser& user, Notes& notes) {
   if (path.empty()) return;
-  const std::string place = file_exists(path) ? path : folder_of(path);
+  const std::string place = file_exists(path) ? path : directory_of(path);
   if (access(place.c_str(), W_OK) == 0) return;
   notes.fault(fmt::format("{} cannot write {}", user.name, path),
               shell_line(file_exists(place) ? Strings{"chown", user.name, place}
@@ -85,7 +85,7 @@ void examine_policy(const Host& host, Notes& notes) {
     return;
   }
   // So that it sees what slurmctld does, and the site's Lua never runs as root on our account.
-  if (geteuid() == 0) become(user);
+  if (geteuid() == 0) switch_to_user(user);
   ConfigFiles files(host.config_path);
   try {
     const policy::Policy policy = policy::Policy::load(files);
@@ -125,4 +125,4 @@ void examine_lines(const Host& host, Notes& notes) {
   if (notes.findings.empty()) notes.ok("Slurm's files have every line that steward.yaml needs");
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -3,7 +3,7 @@
 #include "core/http/credential.h"
 #include "core/os/process.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 /// A daemon holds on to the plugin that it started with.
@@ -90,4 +90,4 @@ void examine_controller(const Host& host, Notes& notes) {
     note_loaded_plugin(host.processes.at("slurmctld"), host.survey, notes);
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

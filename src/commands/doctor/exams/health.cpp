@@ -6,7 +6,7 @@
 #include "node/health/lint.h"
 #include "slurm/client/nodes.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 std::string nodes_text(const Strings& names) {
@@ -73,4 +73,4 @@ void examine_node_notices(const Host& host, Notes& notes) {
   if (groups.empty()) notes.ok("no node reports an invalid line, or a new line that fails");
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -2,7 +2,7 @@
 #include "commands/doctor/exam.h"
 #include "commands/doctor/exposure.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 void append(Strings& paths, const Strings& more) {
@@ -23,12 +23,12 @@ Strings secrets_of(const Host& host) {
 }
 
 /// Slurm takes a pattern for most of these.
-void add_programs(const SlurmConf& conf, const Strings& keys, Strings& paths) {
+void add_programs(const slurm::SlurmConf& conf, const Strings& keys, Strings& paths) {
   for (const std::string& key : keys) {
     for (const std::string& program : conf.all(key)) {
       const bool is_pattern = program.find_first_of("*?[") != std::string::npos;
-      if (is_pattern) append(paths, matching_paths(program));
-      if (program.starts_with('/')) paths.push_back(is_pattern ? folder_of(program) : program);
+      if (is_pattern) append(paths, slurm::matching_paths(program));
+      if (program.starts_with('/')) paths.push_back(is_pattern ? directory_of(program) : program);
     }
   }
 }
@@ -37,12 +37,12 @@ Strings run_on_a_node(const Host& host) {
   Strings paths;
   add_programs(host.survey.conf, {"Prolog", "Epilog", "HealthCheckProgram", "RebootProgram"},
                paths);
-  if (const Plugstack::Entry* entry = host.survey.plugstack.find(kNodePlugin)) {
+  if (const slurm::Plugstack::Entry* entry = host.survey.plugstack.find(kNodePlugin)) {
     if (const std::string plugin = host.survey.find_plugin(entry->plugin); !plugin.empty())
       paths.push_back(path_beside(plugin, "steward-node"));
   }
   if (!host.config) return paths;
-  const node_tools::NodeConfig& config = host.config->node;
+  const node::NodeConfig& config = host.config->node;
   paths.push_back(host.config->resctrl.file);
   if (config.health.is_given || host.survey.runs_steward_health())
     append(paths, health::Scripts::paths_for(config.health.file));
@@ -59,8 +59,8 @@ Strings run_with_privilege(const Host& host) {
   Strings paths{host.config_path, survey.plugstack.path};
   for (const auto& [path, text] : survey.conf.contents) paths.push_back(path);
   append(paths, survey.plugstack.files);
-  append(paths, survey.plugin_folders());
-  for (const Plugstack::Entry& entry : survey.plugstack.entries)
+  append(paths, survey.plugin_directories());
+  for (const slurm::Plugstack::Entry& entry : survey.plugstack.entries)
     paths.push_back(survey.find_plugin(entry.plugin));
   for (const std::string_view plugin : {kSubmitPlugin, kTaskPlugin})
     paths.push_back(survey.find_plugin(plugin));
@@ -85,7 +85,7 @@ bool require_safe(const Host& host, const Strings& paths, Notes& notes) {
     const std::optional<Exposure> exposure = open_to_change(path, trusted);
     if (!exposure) continue;
     is_safe = false;
-    // One folder may stand above many of the files.
+    // One directory may stand above many of the files.
     if (std::ranges::count(notes.findings, exposure->remedy, &Finding::remedy) > 0) continue;
     notes.fault(
         fmt::format("{} can change {}{}, and so take over the cluster", exposure->who,
@@ -103,7 +103,7 @@ void examine_secrets(const Host& host, Notes& notes) {
     notes.fault(fmt::format("{} can read {}", exposure->who, path),
                 exposure->remedy + ", see that its daemon's user owns it, and change the secret");
   }
-  const Plugstack::Entry* reporter = host.survey.plugstack.find(kReportPlugin);
+  const slurm::Plugstack::Entry* reporter = host.survey.plugstack.find(kReportPlugin);
   if (reporter != nullptr && !reporter->argument("password").empty())
     notes.warn(fmt::format("{}: every user can read the broker's password", reporter->place),
                "send the reports from stewardd, with billing.publish");
@@ -118,4 +118,4 @@ void examine_permissions(const Host& host, Notes& notes) {
                        user == "root" ? "" : " or " + user));
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

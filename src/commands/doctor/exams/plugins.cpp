@@ -3,7 +3,7 @@
 #include "core/os/process.h"
 #include "slurm/conf/plugin_file.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 using slurm::Release;
@@ -41,12 +41,12 @@ std::vector<Wanted> wanted_by(const Survey& survey) {
     plugins.push_back({std::string(kSubmitPlugin), "steward-controller", "slurmctld cannot start"});
   if (survey.is_node && survey.has_task_plugin("steward"))
     plugins.push_back({std::string(kTaskPlugin), "steward-node", "slurmd cannot start"});
-  if (const Plugstack::Entry* entry = survey.plugstack.find(kNodePlugin))
+  if (const slurm::Plugstack::Entry* entry = survey.plugstack.find(kNodePlugin))
     plugins.push_back({entry->plugin, "steward",
                        entry->is_required ? "no job can be sent or run here" : "it is skipped",
                        true, survey.is_node ? "steward-node" : ""});
   // Another project has a plugin of this name.
-  if (const Plugstack::Entry* entry = survey.plugstack.find(kReportPlugin))
+  if (const slurm::Plugstack::Entry* entry = survey.plugstack.find(kReportPlugin))
     plugins.push_back({entry->plugin, "steward", "no step is reported", true});
   return plugins;
 }
@@ -63,7 +63,7 @@ void examine(const Wanted& wanted, const Survey& survey, const Release& slurm, N
         fmt::format("install the package {}, or correct the path or PluginDir", wanted.package));
     return;
   }
-  const std::optional<Release> release = built_for(read_file(path, size_t{1} << 30));
+  const std::optional<Release> release = slurm::release_of_plugin(read_file(path, size_t{1} << 30));
   if (!release) {
     notes.fault(fmt::format("{} is no Slurm plugin, so {}", path, wanted.otherwise),
                 rebuild(slurm));
@@ -84,10 +84,10 @@ void examine(const Wanted& wanted, const Survey& survey, const Release& slurm, N
 
 void examine_plugins(const Host& host, Notes& notes) {
   const Survey& survey = host.survey;
-  for (const std::string& folder : survey.plugin_folders()) {
-    if (!file_exists(folder))
-      notes.fault(fmt::format("there is no {}, which is in PluginDir", folder),
-                  "make the folder here, or take it out of PluginDir");
+  for (const std::string& directory : survey.plugin_directories()) {
+    if (!file_exists(directory))
+      notes.fault(fmt::format("there is no {}, which is in PluginDir", directory),
+                  "make the directory here, or take it out of PluginDir");
   }
   if (!notes.findings.empty()) return;  // Slurm's programs would not start, even to say -V.
 
@@ -104,4 +104,4 @@ void examine_plugins(const Host& host, Notes& notes) {
   if (notes.findings.empty()) notes.ok(fmt::format("Steward fits Slurm {}", slurm.name()));
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

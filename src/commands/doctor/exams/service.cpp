@@ -8,16 +8,16 @@
 #include "server/notify/courier.h"
 #include "slurm/conf/billing_weights.h"
 
-namespace steward::site {
+namespace steward::commands {
 namespace {
 
 constexpr auto kPatience = std::chrono::seconds(5);
 
 void note_weights(const Host& host, Notes& notes) {
-  for (const SlurmConf::Line& line : host.survey.conf.lines) {
-    for (const Setting& setting : line) {
+  for (const slurm::SlurmConf::Line& line : host.survey.conf.lines) {
+    for (const slurm::ConfSetting& setting : line) {
       const uint64_t scale =
-          setting.is("TRESBillingWeights") ? scale_for_weights(setting.value) : 1;
+          setting.is("TRESBillingWeights") ? slurm::scale_for_weights(setting.value) : 1;
       if (scale == 1) continue;
       notes.warn(fmt::format("{}: Slurm rounds a job's billing down to a whole number, so with "
                              "TRESBillingWeights={} small jobs are free or too cheap",
@@ -25,7 +25,7 @@ void note_weights(const Host& host, Notes& notes) {
                  fmt::format("multiply the weights by {0}, as TRESBillingWeights={1}, and from "
                              "that day divide the price by {0}. Fair-share and limits on billing "
                              "count in the new unit, so scale all partitions alike",
-                             scale, scaled_weights(setting.value, scale)));
+                             scale, slurm::scaled_weights(setting.value, scale)));
     }
   }
 }
@@ -84,7 +84,7 @@ void examine_stewardd(const Host& host, Notes& notes) {
 void examine_broker(const Host& host, Notes& notes) {
   if (!host.parts.billing || !host.config->billing->publish) return;
   if (!host.should_run_stewardd() && !host.runs("stewardd")) return;
-  const reports::Destination& destination = *host.config->billing->publish;
+  const notify::Destination& destination = *host.config->billing->publish;
   const std::string& secret = destination.password_file;
   if (geteuid() != 0 && !secret.empty() && access(secret.c_str(), R_OK) < 0 && errno == EACCES) {
     notes.skip("you cannot read the broker's password; run this as root");
@@ -93,7 +93,7 @@ void examine_broker(const Host& host, Notes& notes) {
   for (const std::string& key : {destination.routing_key, destination.end_routing_key}) {
     if (key.empty()) continue;
     try {
-      if (!reports::courier_to(destination)->has_way_for(key))
+      if (!notify::courier_to(destination)->has_way_for(key))
         notes.fault(fmt::format("{} has no {}", destination.url,
                                 destination.exchange.empty() ? "queue " + key
                                                              : "exchange " + destination.exchange),
@@ -107,4 +107,4 @@ void examine_broker(const Host& host, Notes& notes) {
   if (notes.findings.empty()) notes.ok(destination.url + " answers");
 }
 
-}  // namespace steward::site
+}  // namespace steward::commands

@@ -7,6 +7,7 @@
 #include "core/config/config_files.h"
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
+#include "slurm/client/inventory.h"
 #include "slurm/client/records.h"
 
 namespace steward::torque {
@@ -21,7 +22,7 @@ void mark(NodeMap& map, const std::vector<Pattern>& terms) {
   };
   const auto is_wanted = [&](const Occupant& occupant) {
     const JobRecord& job = *occupant.job;
-    return is_named(remembered_user_name(job.uid)) || is_named(job.label()) ||
+    return is_named(cached_user_name(job.uid)) || is_named(job.label()) ||
            is_named(std::to_string(job.id)) || is_named(std::to_string(job.place().first));
   };
   const std::vector<JobRecord> jobs = Occupancy::load();

@@ -7,18 +7,19 @@
 #include "commands/torque/pattern.h"
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
+#include "slurm/client/inventory.h"
 #include "slurm/client/nodes.h"
 #include "slurm/client/records.h"
 
 namespace steward::torque {
 namespace {
 
-using cli::Slot;
-using enum Slot::Fit;
+using cli::FixedColumn;
+using enum FixedColumn::Fit;
 
 constexpr std::array kJeOptions{Option{"-n", "", "By node, not by job"}};
 
-constexpr auto kJeColumns = std::to_array<Slot>(
+constexpr auto kJeColumns = std::to_array<FixedColumn>(
     {{12, left, 2}, {8, left, 2}, {6, right, 2}, {4, right, 2}, {5, right, 2}, {}});
 constexpr std::string_view kJeHeading =
     "Job ID        Username  Node    Load on node\n"
@@ -31,7 +32,7 @@ struct Row {
 
 bool matches(const Pattern& pattern, const JobRecord& job) {
   return pattern.is_in(
-             fmt::format("{};R;{};{}", job.label(), remembered_user_name(job.uid), job.nodes)) ||
+             fmt::format("{};R;{};{}", job.label(), cached_user_name(job.uid), job.nodes)) ||
          pattern.is_in(join(slurm::expand_hosts(job.nodes), ","));
 }
 
@@ -41,7 +42,7 @@ std::string text_of(const Row& row) {
   const std::string busy(std::min(static_cast<uint64_t>(load), node.cpus), '@');
   return cli::row_text(
       kJeColumns,
-      {row.job->label(), remembered_user_name(row.job->uid), node.name,
+      {row.job->label(), cached_user_name(row.job->uid), node.name,
        node.load ? fmt::format("{:.1f}", load) : "--",
        node.load ? fmt::format("{}%", std::lround(load * 100 / static_cast<double>(node.cpus)))
                  : "--",

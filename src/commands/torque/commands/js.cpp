@@ -15,8 +15,8 @@
 namespace steward::torque {
 namespace {
 
-using cli::Slot;
-using enum Slot::Fit;
+using cli::FixedColumn;
+using enum FixedColumn::Fit;
 
 constexpr auto kJsOptions = std::to_array<Option>({
     {"-r", "", "Only jobs that run"},
@@ -25,7 +25,7 @@ constexpr auto kJsOptions = std::to_array<Option>({
     {"-gu", "USER", "The same, for this user's primary group"},
 });
 
-constexpr auto kJsColumns = std::to_array<Slot>(
+constexpr auto kJsColumns = std::to_array<FixedColumn>(
     {{16}, {8}, {8}, {10, cut}, {6, right}, {3, right, 2}, {1}, {10, right, 2}, {}});
 constexpr std::string_view kJsHeading =
     "                                                                        Alloc\n"
@@ -86,8 +86,8 @@ void show(const Arguments& arguments, const Selection& selection) {
     const std::string_view state = state_letter(job, now);
     if (job.is_over() || (only_running && state != "R") || !groups.passes(job.uid)) return;
     std::string row =
-        cli::row_text(kJsColumns, {job.label(), remembered_user_name(job.uid), job.partition,
-                                   job.name, "--", std::to_string(job.node_count), state,
+        cli::row_text(kJsColumns, {job.label(), cached_user_name(job.uid), job.partition, job.name,
+                                   "--", std::to_string(job.node_count), state,
                                    elapsed_text(job.seconds_used), job.nodes});
     const auto is_in_row = [&](const Pattern& pattern) { return pattern.is_in(trim(row)); };
     if ((selection.owners.empty() && selection.patterns.empty()) ||

@@ -2,6 +2,7 @@
 
 #include "commands/torque/command.h"
 #include "slurm/api/installation.h"
+#include "slurm/client/inventory.h"
 #include "slurm/client/records.h"
 
 namespace steward::torque {

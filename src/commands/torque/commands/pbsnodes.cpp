@@ -6,6 +6,7 @@
 #include "commands/torque/occupancy.h"
 #include "core/model/gres.h"
 #include "slurm/api/installation.h"
+#include "slurm/client/inventory.h"
 #include "slurm/client/nodes.h"
 #include "slurm/client/records.h"
 
@@ -138,7 +139,7 @@ int pbsnodes(const Arguments& arguments) {
       if (is_change) change(*node, arguments);
       nodes.push_back(&*node);
     } catch (const Error& error) {
-      cli::complain("{}: {}", name, error.what());
+      cli::print_error("{}: {}", name, error.what());
       status = 1;
     }
   }

@@ -8,6 +8,7 @@
 #include "core/os/host.h"
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
+#include "slurm/client/inventory.h"
 #include "slurm/client/records.h"
 
 namespace steward::torque {
@@ -72,7 +73,7 @@ int show_queues(const Arguments& arguments) {
   int status = 0;
   for (const std::string& name : wanted) {
     if (std::ranges::find(queues, name, &PartitionRecord::name) != queues.end()) continue;
-    cli::complain("Unknown queue {}", name);
+    cli::print_error("Unknown queue {}", name);
     status = kUnknown;
   }
   if (!wanted.empty())
@@ -155,7 +156,7 @@ bool show_job(const std::string& word, Printer& printer) {
   std::vector<JobRecord> jobs;
   if (id) jobs = slurm::load_jobs({.id = id, .wants_cpus_by_node = printer.needs_cpus_by_node()});
   if (jobs.empty()) {
-    cli::complain("Unknown Job Id Error {}", word);
+    cli::print_error("Unknown Job Id Error {}", word);
     return false;
   }
   std::ranges::sort(jobs, {}, &JobRecord::place);
@@ -195,7 +196,7 @@ bool show_destination(const std::string& word, const Arguments& arguments, Print
   }
   // To Torque, whatever begins with a digit is meant as a job.
   if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) read_id(word);
-  cli::complain("Unknown queue {}", word);
+  cli::print_error("Unknown queue {}", word);
   return false;
 }
 

@@ -11,6 +11,7 @@
 #include "core/base/shell_words.h"
 #include "core/config/config_files.h"
 #include "slurm/api/installation.h"
+#include "slurm/client/inventory.h"
 #include "slurm/client/records.h"
 
 namespace steward::torque {
@@ -21,7 +22,7 @@ bool is_from_stdin(const Strings& operands) { return operands.empty() || operand
 Script read_script(const Strings& operands) {
   if (!is_from_stdin(operands))
     return {operands[0], read_file_or_pipe(operands[0], Script::kLargest)};
-  if (isatty(STDIN_FILENO) != 0) cli::complain("type the script, and end it with Ctrl-D");
+  if (isatty(STDIN_FILENO) != 0) cli::print_error("type the script, and end it with Ctrl-D");
   return {"STDIN", read_stream(STDIN_FILENO, "STDIN", Script::kLargest)};
 }
 
@@ -76,7 +77,7 @@ void explain_lack_of_memory(const Submission& submission) {
       most = std::max(most, node.usable_memory);
   }
   if (most == 0 || most >= wanted->mebibytes) return;
-  cli::complain(
+  cli::print_error(
       "no node in {} has {}; the most is {}. Here {} is per node, not the job's total as in Torque",
       queues, size_text(wanted->mebibytes), size_text(most), wanted->name);
 }
@@ -86,7 +87,7 @@ int submit(const Call& call, const Submission& submission) {
   if (status != 0) {
     std::fputs(output.c_str(), stderr);
     explain_lack_of_memory(submission);
-    cli::complain("the job was not submitted. The call was: {}", call.line());
+    cli::print_error("the job was not submitted. The call was: {}", call.line());
     return status;
   }
   // A site's filter may print before it, and another cluster's name follows it.
@@ -114,7 +115,7 @@ int qsub(const Arguments& arguments) {
   std::optional<Script> script;
   if (!is_command && !(arguments.has("-I") && operands.empty())) script = read_script(operands);
   const Submission submission(arguments, script ? &*script : nullptr, unix_time());
-  for (const std::string& warning : submission.warnings) cli::complain("warning: {}", warning);
+  for (const std::string& warning : submission.warnings) cli::print_error("warning: {}", warning);
 
   Call call = submission.is_interactive
                   ? interactive_call(submission)

@@ -10,6 +10,7 @@
 #include "core/base/shell_words.h"
 #include "core/config/config_files.h"
 #include "slurm/api/installation.h"
+#include "slurm/client/inventory.h"
 #include "slurm/client/records.h"
 
 namespace steward::torque {
@@ -27,8 +28,8 @@ constexpr auto kQxOptions = std::to_array<Option>({
     {"-i --input", "PATTERN", "Copy these to scratch first"},
     {"--iz", "FILE", "The same, through gunzip"},
     {"-o --output", "PATTERN", "Copy these back"},
-    {"--dir", "FOLDER", "Where to [one named after the job id]"},
-    {"--no-scratch", "", "Run in this folder, and copy nothing"},
+    {"--dir", "DIRECTORY", "Where to [one named after the job id]"},
+    {"--no-scratch", "", "Run in this directory, and copy nothing"},
     {"--ignore-sources", "", "Do not load $QX_EXTRAS_DIR/NAME/load.sh for each name in $EXTRAS"},
     {"-p --profile", "", "Print how long each part took"},
     {"-w --wait", "", "Run it now under srun, and show its output"},
@@ -90,9 +91,10 @@ void add_request(const Arguments& arguments, StagedJob& job) {
 }
 
 bool is_on_path(const std::string& name) {
-  const std::string folders = environment_or("PATH", "");
-  return std::ranges::any_of(split(folders, ":"), [&](std::string_view folder) {
-    return folder.starts_with('/') && access(fmt::format("{}/{}", folder, name).c_str(), X_OK) == 0;
+  const std::string directories = environment_or("PATH", "");
+  return std::ranges::any_of(split(directories, ":"), [&](std::string_view directory) {
+    return directory.starts_with('/') &&
+           access(fmt::format("{}/{}", directory, name).c_str(), X_OK) == 0;
   });
 }
 
@@ -126,18 +128,18 @@ void add_command(const Strings& operands, StagedJob& job) {
 
 Strings sources() {
   const std::string names = environment_or("EXTRAS", "");
-  const std::string folder = environment_or("QX_EXTRAS_DIR", "");
-  if (!names.empty() && folder.empty())
-    cli::complain("warning: EXTRAS is set, but not QX_EXTRAS_DIR");
+  const std::string directory = environment_or("QX_EXTRAS_DIR", "");
+  if (!names.empty() && directory.empty())
+    cli::print_error("warning: EXTRAS is set, but not QX_EXTRAS_DIR");
   Strings paths;
-  for (const std::string_view name : split(folder.empty() ? std::string_view() : names, ":"))
-    paths.insert(paths.begin(), fmt::format("{}/{}/load.sh", folder, name));
+  for (const std::string_view name : split(directory.empty() ? std::string_view() : names, ":"))
+    paths.insert(paths.begin(), fmt::format("{}/{}/load.sh", directory, name));
   return paths;
 }
 
 StagedJob job_for(const Arguments& arguments) {
   StagedJob job{.own_lines = arguments.all("--sbatch"),
-                .folder = fs::current_path(),
+                .directory = fs::current_path(),
                 .outputs = arguments.all("-o"),
                 .nodes = read_count("--nodes", arguments.last("-n").value_or("1")),
                 .uses_scratch = !arguments.has("--no-scratch"),
@@ -148,11 +150,11 @@ StagedJob job_for(const Arguments& arguments) {
     throw UsageError("--iz takes one file, with no *");
   if (join(job.own_lines, "").find('\n') != std::string::npos)
     throw UsageError("--sbatch takes one line");
-  if (const auto folder = arguments.last("--dir"))
-    job.destination = fs::absolute(with_home(*folder));
+  if (const auto directory = arguments.last("--dir"))
+    job.destination = fs::absolute(with_home(*directory));
   if (!arguments.has("--ignore-sources")) job.sources = sources();
   if (!job.uses_scratch && (arguments.has("-i") || arguments.has("--iz") || arguments.has("-o")))
-    cli::complain("warning: with --no-scratch nothing is copied");
+    cli::print_error("warning: with --no-scratch nothing is copied");
   add_request(arguments, job);
   add_command(arguments.operands, job);
   return job;

@@ -54,7 +54,7 @@ class Agent {
   int relay(const Task& task) {
     Pipe output = Pipe::open();
     const pid_t child = spawn({"bash", "-c", "--", task.command},
-                              {.output = &output.writing, .group = Group::ours});
+                              {.output = &output.writing, .group = ProcessGroup::inherited});
     output.writing = Fd();
     for (LineReader reader(output.reading.get()); reader.fill();) {
       std::string messages;
@@ -72,7 +72,7 @@ class Agent {
     try {
       status = relay(task);
     } catch (const Error& error) {
-      cli::complain("{}", error.what());
+      cli::print_error("{}", error.what());
     }
     send(Message{Kind::done, node_, task.line, std::to_string(status)}.encoded());
   }

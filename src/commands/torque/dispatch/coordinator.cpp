@@ -51,10 +51,11 @@ pid_t start_agents(uint64_t nodes, const Fd& orders, const Fd& reports) {
                   "--job-name=dispatch"};
   slurm::start_client();
   if (slurm::binds_tasks()) command.emplace_back("--cpu-bind=none");  // Elsewhere srun complains.
-  command.insert(command.end(), {own_program(), "dispatch", "--agent"});
-  return spawn(
-      command,
-      {.input = &orders, .output = &reports, .environment = &environment, .group = Group::ours});
+  command.insert(command.end(), {own_program_path(), "dispatch", "--agent"});
+  return spawn(command, {.input = &orders,
+                         .output = &reports,
+                         .environment = &environment,
+                         .group = ProcessGroup::inherited});
 }
 
 /// Which command goes where, and what became of it.
@@ -97,8 +98,8 @@ class Queue {
       undone.push_back(static_cast<uint32_t>(task.line));
     const auto report = [&](const std::vector<uint32_t>& lines, std::string_view fate) {
       if (lines.empty()) return;
-      cli::complain("{} of {} commands {}: line{} {}", lines.size(), tasks_.size(), fate,
-                    lines.size() == 1 ? "" : "s", TaskSet(lines).text(TaskSet::Strides::none));
+      cli::print_error("{} of {} commands {}: line{} {}", lines.size(), tasks_.size(), fate,
+                       lines.size() == 1 ? "" : "s", TaskSet(lines).text(TaskSet::Strides::none));
     };
     report(failed_, "failed");
     report(undone, "did not finish");
@@ -116,8 +117,8 @@ class Queue {
   void note_failure(const Message& done) {
     const Task& task = *std::ranges::lower_bound(tasks_, done.line, {}, &Task::line);
     failed_.push_back(static_cast<uint32_t>(done.line));
-    cli::complain("{}:{}: exit status {} on {}: {}", file_, done.line, done.text, names_[done.node],
-                  truncate(task.command, 200));
+    cli::print_error("{}:{}: exit status {} on {}: {}", file_, done.line, done.text,
+                     names_[done.node], truncate(task.command, 200));
   }
 
   const std::string& file_;

@@ -36,12 +36,12 @@ Call::Result Call::run() const {
   const pid_t child = spawn(words, {.input = &script,
                                     .output = &output.writing,
                                     .environment = &variables_for_it,
-                                    .group = Group::ours});
+                                    .group = ProcessGroup::inherited});
   output.writing = Fd();
   std::string text = read_stream(output.reading.get(), words[0], size_t{1} << 20);
   return {wait_for_child(child), std::move(text)};
 }
 
-void Call::take_over() const { become(words, environment()); }
+void Call::take_over() const { exec(words, environment()); }
 
 }  // namespace steward::torque

@@ -26,7 +26,7 @@ constexpr std::string_view kFetch = R"sh(fetch() {
 }
 )sh";
 
-/// A node that sees the folder already shares it with the first.
+/// A node that sees the directory already shares it with the first.
 constexpr std::string_view kSpread = R"sh(on_all_nodes() {{
   env -u SLURM_NTASKS_PER_NODE srun --overlap --export=ALL --nodes={0} --ntasks={0} bash -c "$1" - "${{@:2}}"
 }}
@@ -115,9 +115,9 @@ std::string copy_out(const StagedJob& job) {
     std::ranges::transform(job.outputs, std::back_inserter(patterns), as_pattern);
     text = fmt::format(kSave, join(patterns, " "));
     text += fmt::format("results={}\n", job.destination.empty()
-                                            ? shell_quoted(job.folder) + "/$SLURM_JOB_ID"
+                                            ? shell_quoted(job.directory) + "/$SLURM_JOB_ID"
                                             : shell_quoted(job.destination));
-    text += fmt::format("spare=({0}/{1} ~/{1})\n", shell_quoted(job.folder),
+    text += fmt::format("spare=({0}/{1} ~/{1})\n", shell_quoted(job.directory),
                         "qx.$SLURM_JOB_ID.rescued");
     if (job.nodes > 1)
       text +=
@@ -143,7 +143,7 @@ std::string StagedJob::script() const {
   for (const std::string& option : options) text += directive(option);
   for (const std::string& line : own_lines) text += fmt::format("#SBATCH {}\n", line);
   text += fmt::format("((${{SLURM_PROCID:-0}} == 0)) || exit 0\ncd {} || exit 1\n",
-                      shell_quoted(folder));
+                      shell_quoted(directory));
   if (shows_timings) text += kTimings;
   const auto add_phase = [&](std::string_view name, const std::string& lines) {
     text += shows_timings ? fmt::format("began=$SECONDS\n{}timed {} $began\n", lines, name) : lines;
@@ -155,7 +155,7 @@ std::string StagedJob::script() const {
   for (const std::string& source : sources)
     work += fmt::format("source {}\n", shell_quoted(source));
   work += fmt::format("cd {} || exit 1\n{}\n)\nstatus=$?\n",
-                      uses_scratch ? "\"$scratch\"" : shell_quoted(folder), command);
+                      uses_scratch ? "\"$scratch\"" : shell_quoted(directory), command);
   add_phase("compute", work);
   if (uses_scratch) add_phase("cp_from_scratch", copy_out(*this));
   return text + (shows_timings ? "timed total 0\n" : "") + "exit $status\n";

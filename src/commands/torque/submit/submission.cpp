@@ -16,10 +16,10 @@ constexpr auto kOptions = std::to_array<Option>({
     {"-q", "QUEUE", "The partition"},
     {"-A", "ACCOUNT", "What to charge"},
     {"-N", "NAME", "The job's name [the script's]"},
-    {"-o", "PATH", "A file or folder for its output"},
+    {"-o", "PATH", "A file or directory for its output"},
     {"-e", "PATH", "One for its errors [with the output]"},
     {"-j", "oe|eo|n", "Both to -o, both to -e, or each to its own"},
-    {"-d -w -wd", "FOLDER", "Where it starts [here]"},
+    {"-d -w -wd", "DIRECTORY", "Where it starts [here]"},
     {"-t -J", "TASKS", "An array: 1-100, or 1-100%10 for ten at once"},
     {"-a", "TIME", "Not before [[[[CC]YY]MM]DD]hhmm[.SS]"},
     {"-h", "", "On hold, until qrls"},
@@ -241,7 +241,7 @@ std::string Submission::queues() const {
 void Submission::add_streams(Strings& options) const {
   const auto add = [&](std::string_view option, const Text& path, char stream) {
     std::string pattern = output_pattern(path.value_or(""), stream, options_.contains("--array"));
-    // To Torque it starts from here, and to Slurm from the job's folder.
+    // To Torque it starts from here, and to Slurm from the job's directory.
     if (options_.contains("--chdir")) pattern = std::filesystem::absolute(pattern);
     options.push_back(fmt::format("{}={}", option, pattern));
   };

@@ -23,7 +23,7 @@ std::string dependency_text(std::string_view text);
 /// With `~` and variables replaced. The job's own become Slurm's `%j` and the like; one that is not
 /// set stays as it is.
 std::string expanded_path(std::string_view text, bool is_array);
-/// Without a host, and with variables replaced. A folder gets a file named for `stream`, o or e.
+/// Without a host, and with variables replaced. A directory gets a file named for `stream`, o or e.
 std::string output_pattern(std::string_view path, char stream, bool is_array);
 
 /// The items between commas, but for those in quotes, which are taken off.

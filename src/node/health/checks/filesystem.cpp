@@ -102,10 +102,10 @@ void check_responds(Call& call) {
   call.arguments_are_valid();
   for (const std::string& path : call.words) {
     struct statvfs usage{};
-    const std::unique_ptr<DIR, int (*)(DIR*)> folder(
+    const std::unique_ptr<DIR, int (*)(DIR*)> directory(
         statvfs(path.c_str(), &usage) == 0 ? opendir(path.c_str()) : nullptr, closedir);
-    if (folder) errno = 0;
-    if (!folder || (readdir(folder.get()) == nullptr && errno != 0))
+    if (directory) errno = 0;
+    if (!directory || (readdir(directory.get()) == nullptr && errno != 0))
       throw Failure("{}: {}", path, errno_text(errno));
   }
 }

@@ -87,14 +87,15 @@ void check_infiniband(Call& call) {
   if (!file_exists(cards)) throw Failure("no InfiniBand driver is loaded");
   if (!file_exists(cards + "_mad/abi_version")) throw Failure("the driver ib_umad is not loaded");
   Strings seen;
-  for (const std::string& card : list_folder(cards, 10'000)) {
-    for (const std::string& port : list_folder(fmt::format("{}/{}/ports", cards, card), 10'000)) {
+  for (const std::string& card : list_directory(cards, 10'000)) {
+    for (const std::string& port :
+         list_directory(fmt::format("{}/{}/ports", cards, card), 10'000)) {
       const std::string name = fmt::format("{}:{}", card, port);
       if (!arguments[1].empty() && arguments[1] != name) continue;
-      const std::string folder = fmt::format("{}/{}/ports/{}/", cards, card, port);
-      const std::string state = word_of(folder + "state", 1);
-      const bool is_up = state == "ACTIVE" && word_of(folder + "phys_state", 1) == "LinkUp";
-      const std::string rate = is_up ? word_of(folder + "rate", 0) : "";
+      const std::string directory = fmt::format("{}/{}/ports/{}/", cards, card, port);
+      const std::string state = word_of(directory + "state", 1);
+      const bool is_up = state == "ACTIVE" && word_of(directory + "phys_state", 1) == "LinkUp";
+      const std::string rate = is_up ? word_of(directory + "rate", 0) : "";
       if (is_up && (arguments[0].empty() || arguments[0] == rate)) return;
       seen.push_back(fmt::format("{} is {}", name, is_up ? "at " + rate : state));
     }

@@ -30,7 +30,7 @@ void check_log(Call& call) {
 /// file.
 std::vector<Xid> xids_since_boot(bool may_save) {
   const std::string path =
-      fmt::format("{}/xids-{:x}", NodeState::folder(),
+      fmt::format("{}/xids-{:x}", NodeState::directory(),
                   std::hash<std::string>()(kernel_log_path() +
                                            read_system_file("/proc/sys/kernel/random/boot_id")));
   const std::string saved = NodeState::load(path);

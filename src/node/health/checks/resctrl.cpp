@@ -13,7 +13,7 @@ void check_resctrl(Call& call) {
   const Arguments arguments(call.words, "0r");
   if (!arguments.rest().empty()) throw Invalid("expected at most -0 and -r");
   call.arguments_are_valid();
-  const resctrl::Record record(NodeState::folder());
+  const resctrl::Record record(NodeState::directory());
   if (record.limits().empty()) return;
   const Fd lock = geteuid() == 0 ? record.lock() : Fd();
   const std::optional<resctrl::Mount> mount = resctrl::find_mount();

@@ -1,4 +1,4 @@
-#include "slurm/lab/folder.h"
+#include "slurm/lab/directory.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Also the proof that a folder is a lab, and so ours to remove.
+/// Also the proof that a directory is a lab, and so ours to remove.
 constexpr std::string_view kLock = "steward-lab.lock";
 /// The path of a socket in it must fit in 108 bytes.
 constexpr size_t kLongestPath = 80;
@@ -26,32 +26,33 @@ struct flock whole_file() {
 
 }  // namespace
 
-Folder::Folder(const std::string& path) : path_(fs::absolute(path).lexically_normal()) {
+Directory::Directory(const std::string& path) : path_(fs::absolute(path).lexically_normal()) {
   if (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
   if (!suits_slurm(path_)) {
-    throw Error("Slurm cannot use the folder {}: choose one of at most {} letters, digits and /._-",
-                path_, kLongestPath);
+    throw Error(
+        "Slurm cannot use the directory {}: choose one of at most {} letters, digits and /._-",
+        path_, kLongestPath);
   }
 }
 
-bool Folder::suits_slurm(std::string_view path) {
+bool Directory::suits_slurm(std::string_view path) {
   return path.size() <= kLongestPath &&
          path.find_first_of(" \t\n#%,:=\"'\\[]") == std::string_view::npos;
 }
 
-bool Folder::exists() const {
+bool Directory::exists() const {
   struct stat status{};
   if (lstat(path_.c_str(), &status) < 0) return false;
   if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & S_IWOTH) != 0) {
-    throw Error("{} is not a folder of yours alone; choose another with --dir", path_);
+    throw Error("{} is not a directory of yours alone; choose another with --dir", path_);
   }
   if (!fs::is_empty(path_) && !file_exists(*this / kLock)) {
-    throw Error("{} holds other files than a lab's; choose another folder with --dir", path_);
+    throw Error("{} holds other files than a lab's; choose another directory with --dir", path_);
   }
   return true;
 }
 
-void Folder::create() const {
+void Directory::create() const {
   remove();
   if (!fs::exists(path_)) checked(mkdir(path_.c_str(), 0755), "cannot create", path_);
   write_file(*this / kLock, "");
@@ -59,7 +60,7 @@ void Folder::create() const {
     make_directory(*this / name);
 }
 
-void Folder::remove() const {
+void Directory::remove() const {
   if (!exists()) return;
   std::error_code error;
   fs::remove_all(path_, error);
@@ -67,14 +68,14 @@ void Folder::remove() const {
   if (error && !fs::is_empty(path_)) throw SystemError(error.value(), "cannot remove", path_);
 }
 
-Fd Folder::lock() const {
+Fd Directory::lock() const {
   Fd file = open_file(*this / kLock, O_RDWR);
   struct flock range = whole_file();
   if (fcntl(file.get(), F_SETLK, &range) < 0) throw Error("a lab is up in {} already", path_);
   return file;
 }
 
-pid_t Folder::keeper() const {
+pid_t Directory::keeper() const {
   const Fd file(open((*this / kLock).c_str(), O_RDONLY | O_CLOEXEC));
   struct flock range = whole_file();
   if (fcntl(file.get(), F_GETLK, &range) < 0 || range.l_type == F_UNLCK) return 0;
@@ -82,7 +83,7 @@ pid_t Folder::keeper() const {
   return range.l_pid;
 }
 
-std::string Folder::read(std::string_view name) const {
+std::string Directory::read(std::string_view name) const {
   return read_file(*this / name, size_t{64} << 20);
 }
 

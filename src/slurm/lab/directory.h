@@ -6,10 +6,11 @@
 
 namespace steward::lab {
 
-/// The folder that holds all of a lab's files. A lab is up for as long as a process holds its lock.
-class Folder {
+/// The directory that holds all of a lab's files. A lab is up for as long as a process holds its
+/// lock.
+class Directory {
  public:
-  explicit Folder(const std::string& path);
+  explicit Directory(const std::string& path);
 
   /// Slurm's files cannot name every path.
   static bool suits_slurm(std::string_view path);

@@ -1,19 +1,19 @@
-#include "server/billing/ledger.h"
+#include "server/billing/ledger/ledger.h"
 
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "server/billing/accounts.h"
-#include "server/billing/backups.h"
 #include "server/billing/balances.h"
-#include "server/billing/commands.h"
-#include "server/billing/disputes.h"
-#include "server/billing/outbox.h"
+#include "server/billing/budget_file.h"
+#include "server/billing/commands/commands.h"
+#include "server/billing/ledger/accounts.h"
+#include "server/billing/ledger/backups.h"
+#include "server/billing/ledger/disputes.h"
+#include "server/billing/ledger/schema.h"
+#include "server/billing/ledger/usage_factors.h"
 #include "server/billing/posting.h"
-#include "server/billing/schema.h"
-#include "server/billing/snapshot_file.h"
-#include "server/billing/usage_factors.h"
+#include "server/notify/outbox.h"
 #include "support.h"
 
 namespace steward::testing {

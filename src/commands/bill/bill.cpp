@@ -7,8 +7,8 @@
 #include "core/cli/layout.h"
 #include "core/cli/progress.h"
 #include "core/http/client.h"
-#include "server/billing/commands.h"
-#include "server/billing/ledger_files.h"
+#include "server/billing/commands/commands.h"
+#include "server/billing/ledger/ledger_files.h"
 #include "slurm/api/installation.h"
 
 namespace steward::commands {

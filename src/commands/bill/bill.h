@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/cli/table.h"
-#include "server/billing/request.h"
+#include "server/client/bill_request.h"
 
 namespace steward::commands {
 

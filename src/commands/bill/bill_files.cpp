@@ -3,10 +3,10 @@
 
 #include "commands/bill/bill.h"
 #include "core/config/service_settings.h"
-#include "server/billing/backups.h"
-#include "server/billing/ledger.h"
-#include "server/billing/ledger_files.h"
-#include "server/billing/schema.h"
+#include "server/billing/ledger/backups.h"
+#include "server/billing/ledger/ledger.h"
+#include "server/billing/ledger/ledger_files.h"
+#include "server/billing/ledger/schema.h"
 #include "server/billing/settings.h"
 #include "slurm/api/installation.h"
 

@@ -7,7 +7,7 @@
 
 #include "core/cli/table.h"
 #include "core/http/client.h"
-#include "server/billing/request.h"
+#include "server/client/bill_request.h"
 #include "slurm/api/installation.h"
 
 namespace steward::commands {

@@ -6,7 +6,7 @@
 
 #include "server/notify/messages.h"
 #include "slurm/api/installation.h"
-#include "slurm/client/queue.h"
+#include "slurm/client/current_run.h"
 
 namespace steward::commands {
 namespace {

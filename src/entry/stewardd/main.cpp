@@ -11,8 +11,8 @@
 #include "core/http/server.h"
 #include "entry/stewardd/budget_scope.h"
 #include "entry/stewardd/monitoring.h"
-#include "server/billing/commands.h"
-#include "server/billing/staffed_office.h"
+#include "server/billing/billing_service.h"
+#include "server/billing/commands/commands.h"
 #include "slurm/api/installation.h"
 
 namespace steward::server {

@@ -1,6 +1,6 @@
 #include "entry/stewardd/monitoring.h"
 
-#include "server/billing/commands.h"
+#include "server/billing/commands/commands.h"
 
 namespace steward::server {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/billing/office.h"
+#include "server/billing/billing.h"
 #include "server/metrics/collector.h"
 #include "server/portal/outputs.h"
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "core/model/arithmetic.h"
-#include "server/billing/entries.h"
+#include "server/billing/ledger/entries.h"
 
 namespace steward::billing {
 namespace {

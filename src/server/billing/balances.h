@@ -2,7 +2,7 @@
 
 #include "core/model/budget.h"
 #include "core/model/job_run.h"
-#include "core/store/sql.h"
+#include "core/store/sqlite.h"
 #include "server/billing/settings.h"
 
 namespace steward::billing {

@@ -1,11 +1,11 @@
 #include "server/billing/forecaster.h"
 
-#include "server/billing/accounts.h"
-#include "server/billing/ledger.h"
-#include "server/billing/ledger_files.h"
-#include "server/billing/usage_factors.h"
+#include "server/billing/ledger/accounts.h"
+#include "server/billing/ledger/ledger.h"
+#include "server/billing/ledger/ledger_files.h"
+#include "server/billing/ledger/usage_factors.h"
 #include "slurm/client/cluster_queries.h"
-#include "slurm/client/queue.h"
+#include "slurm/client/current_run.h"
 #include "slurm/client/tariff.h"
 
 namespace steward::billing {

@@ -1,9 +1,9 @@
 #include "server/billing/posting.h"
 
 #include "core/base/log.h"
-#include "server/billing/disputes.h"
-#include "server/billing/outbox.h"
-#include "server/billing/usage_factors.h"
+#include "server/billing/ledger/disputes.h"
+#include "server/billing/ledger/usage_factors.h"
+#include "server/notify/outbox.h"
 
 namespace steward::billing {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/billing/ledger.h"
+#include "server/billing/ledger/ledger.h"
 #include "server/billing/settings.h"
 
 namespace steward::billing {

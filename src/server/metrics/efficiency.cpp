@@ -2,9 +2,9 @@
 
 #include "core/base/error.h"
 #include "core/model/job_history.h"
+#include "slurm/client/current_run.h"
 #include "slurm/client/database.h"
 #include "slurm/client/history.h"
-#include "slurm/client/queue.h"
 
 namespace steward::metrics {
 namespace {

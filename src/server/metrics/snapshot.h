@@ -2,9 +2,9 @@
 
 #include "core/model/money.h"
 #include "server/metrics/efficiency.h"
-#include "server/metrics/node_census.h"
+#include "server/metrics/node_summary.h"
 #include "server/metrics/policy_counts.h"
-#include "server/metrics/queue_census.h"
+#include "server/metrics/queue_summary.h"
 #include "server/metrics/settings.h"
 
 namespace steward::metrics {

@@ -2,7 +2,7 @@
 
 #include "core/model/job_run.h"
 #include "core/model/money.h"
-#include "server/notify/courier.h"
+#include "server/notify/publisher.h"
 
 // The first fields of each are those that consumers of spank_report and jobcomp_report know.
 namespace steward::notify {

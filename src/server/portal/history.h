@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "core/store/sql.h"
+#include "core/store/sqlite.h"
 #include "server/portal/graphs.h"
 
 namespace steward::portal {

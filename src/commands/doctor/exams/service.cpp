@@ -4,8 +4,8 @@
 #include "commands/doctor/exam.h"
 #include "core/cli/table.h"
 #include "core/http/client.h"
-#include "server/billing/request.h"
-#include "server/notify/courier.h"
+#include "server/client/bill_request.h"
+#include "server/notify/publisher.h"
 #include "slurm/conf/billing_weights.h"
 
 namespace steward::commands {

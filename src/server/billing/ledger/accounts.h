@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/model/account_tree.h"
+#include "core/store/sqlite.h"
+
+// The ledger's copy of Slurm's hierarchy of accounts.
+namespace steward::billing {
+
+AccountTree read_account_tree(Sql& sql);
+
+/// An account that Slurm no longer lists keeps its last parent.
+void update_account_tree(Sql& sql, const AccountTree& tree);
+
+}  // namespace steward::billing

@@ -1,0 +1,48 @@
+#include "server/billing/ledger/usage_factors.h"
+
+namespace steward::billing {
+
+FactorHistory::FactorHistory(Sql& sql) {
+  Sql::Rows rows =
+      sql.query("SELECT qos, id, factor, first_seen, last_seen FROM usage_factors ORDER BY id");
+  while (rows.next())
+    spans_[rows.text(0)].push_back(
+        {rows.integer(1), {rows.integer(2)}, rows.integer(3), rows.integer(4)});
+}
+
+void FactorHistory::observe(Sql& sql, const Factors& factors, UnixTime now, bool is_continuous) {
+  constexpr std::string_view kSetEnd = "UPDATE usage_factors SET last_seen = ? WHERE id = ?";
+  FactorHistory known(sql);
+  for (const auto& [qos, factor] : factors) {
+    const std::vector<Span>& spans = known.spans_[qos];
+    const bool is_the_same = !spans.empty() && spans.back().factor == factor;
+    if (is_the_same && (is_continuous || spans.back().last + 1 >= now)) {
+      sql.run(kSetEnd, {std::max(now, spans.back().last), spans.back().id});
+      continue;
+    }
+    // It may have changed within the second of the last look.
+    if (!is_the_same && !spans.empty())
+      sql.run(kSetEnd, {std::max(spans.back().first, spans.back().last - 1), spans.back().id});
+    sql.run("INSERT INTO usage_factors VALUES (NULL, ?1, ?2, ?3, ?3)", {qos, factor.units, now});
+  }
+}
+
+Terms FactorHistory::at(const std::string& qos, UnixTime time) const {
+  const auto found = spans_.find(qos);
+  if (found == spans_.end()) return {kNeutralFactor, !qos.empty()};
+  const auto distance = [&](const Span& span) {
+    return std::max({span.first - time, time - span.last, UnixTime{0}});
+  };
+  // Backwards, so that the newer wins a tie.
+  const auto nearest =
+      std::ranges::min_element(found->second.rbegin(), found->second.rend(), {}, distance);
+  return {nearest->factor, distance(*nearest) > 0};
+}
+
+Factors FactorHistory::latest() const {
+  Factors factors;
+  for (const auto& [qos, spans] : spans_) factors[qos] = spans.back().factor;
+  return factors;
+}
+
+}  // namespace steward::billing

@@ -51,7 +51,7 @@ INSERT INTO entries SELECT NULL, 'charge', 0, t,
   CAST(strftime('%Y%m%d', t, 'unixepoch', 'localtime') AS INTEGER), 80000, '', '', 1000000, 0,
   10000000, 3600, n, t - 3700, t - 3600, t, 0, 1000 + who, 1, 0, 0, 0, 0, 8, 8, 16000, 1, 1,
   'user' || who, 'account' || (who % 200), 'partition' || ((who + turn % 3) % 8),
-  'qos' || (turn % 2), 'job', 'COMPLETED', 0 FROM runs
+  'qos' || (turn % 2), 'job', 'COMPLETED', 0, 'lab' FROM runs
 """
 DAYS_TOTALS = """
 INSERT INTO totals SELECT day, account, uid, user, partition, qos, count(*), sum(seconds * billing),
@@ -101,7 +101,8 @@ def seconds_to_send(lab: Controller, ledger: Path, count: int) -> float:
     """From before stewardd starts until the last receipt is on its disk."""
     with closing(sqlite3.connect(ledger)) as database:
         with database:
-            database.executemany("INSERT INTO outbox VALUES (NULL, 0, ?, 'job.start', ?)",
+            database.executemany("INSERT INTO outbox VALUES "
+                                 "(NULL, 'billing.publish', 'job.start', ?, 'job.start', ?)",
                                  ((f"lab-{number}-start", BODY) for number in range(count)))
         start = time.perf_counter()
         with stewardd(lab):

@@ -40,13 +40,16 @@ function(steward_alias program name)
     ${CMAKE_COMMAND} -E create_symlink ${program} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
 endfunction()
 
-file(GLOB stewardd_sources CONFIGURE_DEPENDS stewardd/*.cpp)
 # Sections and consumers register themselves, so nothing refers to them. The linker would leave them
 # out if it took only the objects that it needs from each library.
 steward_program(steward SOURCES programs/steward.cpp $<TARGET_OBJECTS:steward_policy>
   $<TARGET_OBJECTS:steward_node> $<TARGET_OBJECTS:steward_server> USES commands policy node server)
 target_link_libraries(steward PRIVATE CLI11::CLI11)
-steward_program(stewardd SOURCES ${stewardd_sources} USES server policy)
+add_library(stewardd_main OBJECT stewardd/main.cpp stewardd/budget_scope.cpp)
+steward_use(stewardd_main entry core slurm server policy)
+target_link_libraries(stewardd_main PRIVATE CLI11::CLI11)
+steward_program(stewardd SOURCES $<TARGET_OBJECTS:stewardd_main> $<TARGET_OBJECTS:steward_server>
+  USES server policy)
 steward_program(steward-health SOURCES programs/steward_health.cpp USES commands node)
 steward_program(steward-node SOURCES programs/steward_node.cpp USES commands node)
 steward_program(steward-report SOURCES programs/steward_report.cpp USES server)

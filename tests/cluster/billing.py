@@ -79,7 +79,7 @@ billing:
         return self.daemon
 
     def start(self, user=None):
-        self.launch(user).await_log("the ledger is up with Slurm")
+        self.launch(user).await_log("the ledger is following Slurm")
         return self
 
     def reload(self, billing):

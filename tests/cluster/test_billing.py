@@ -27,8 +27,8 @@ PreemptMode=requeue
 @pytest.fixture(scope="module")
 def lab():
     with Lab("--accounting", slurm_conf=SLURM_CONF) as started:
-        started.admin("sacctmgr -i add qos dear UsageFactor=1.5")
-        started.admin("sacctmgr -i modify account physics set qos+=dear")
+        started.admin("sacctmgr -i add qos premium UsageFactor=1.5")
+        started.admin("sacctmgr -i modify account physics set qos+=premium")
         yield started
 
 
@@ -55,18 +55,20 @@ def assert_as_in_sacct(books, job_id, count=1):
     return charges
 
 
+@pytest.mark.version_sensitive
 def test_a_run_costs_its_billing_by_time_by_factor_by_price(lab, books):
     books.configure("currency: EUR\nprice: 0.01\nprices: [{partition: weighed, price: 0.07}]\n")
     books.start()
-    job = sbatch(lab, "-p weighed -c 2 --mem 3G --gpus 2 -q dear", "sleep 2")
+    job = sbatch(lab, "-p weighed -c 2 --mem 3G --gpus 2 -q premium", "sleep 2")
     [charge] = assert_as_in_sacct(books, job)
     assert charge["seconds"] >= 2
     assert {key: charge[key] for key in ("billing", "gpus", "factor", "price", "note", "user",
                                          "account", "qos", "state")} == {
         "billing": 23, "gpus": 2, "factor": Decimal("1.5"), "price": Decimal("0.07"), "note": "",
-        "user": "student", "account": "physics", "qos": "dear", "state": "COMPLETED"}
+        "user": "student", "account": "physics", "qos": "premium", "state": "COMPLETED"}
 
 
+@pytest.mark.version_sensitive
 def test_arrays_heterogeneous_jobs_and_jobs_that_never_ran(lab, books):
     books.start()
     array = sbatch(lab, "--array 1-3", "sleep 1")
@@ -87,6 +89,7 @@ def test_arrays_heterogeneous_jobs_and_jobs_that_never_ran(lab, books):
     until(lambda: tasks() == [f"{array}_{task}" for task in (1, 2, 3)])
 
 
+@pytest.mark.version_sensitive
 def test_each_run_that_a_requeue_preemption_or_node_failure_ends_is_charged(lab, books):
     books.start()
     requeued, failed, preempted = (sbatch(lab, options, "sleep 300") for options in (
@@ -109,6 +112,7 @@ def test_each_run_that_a_requeue_preemption_or_node_failure_ends_is_charged(lab,
     assert all(row["amount"] > 0 for row in assert_as_in_sacct(books, requeued, 2))
 
 
+@pytest.mark.version_sensitive
 def test_a_resized_job_pays_for_each_size(lab, books):
     books.start()
     job = sbatch(lab, "-N 3", "sleep 300")
@@ -125,6 +129,7 @@ def test_a_resized_job_pays_for_each_size(lab, books):
     assert sum(row["seconds"] for row in charges) == whole
 
 
+@pytest.mark.version_sensitive
 def test_time_in_suspension_is_free(lab, books):
     books.start()
     resumed, cancelled = (sbatch(lab, "", "sleep 300") for _ in range(2))
@@ -143,24 +148,24 @@ def test_time_in_suspension_is_free(lab, books):
 
 def test_a_run_keeps_the_factor_and_price_that_it_started_with(lab, books):
     books.start()
-    job = sbatch(lab, "-q dear", "sleep 300")
+    job = sbatch(lab, "-q premium", "sleep 300")
     until(lambda: books.status()["running"] == 1)
-    lab.admin("sacctmgr -i modify qos dear set UsageFactor=4")
+    lab.admin("sacctmgr -i modify qos premium set UsageFactor=4")
     try:
         books.reload("currency: EUR\nprice: 7200\n")
         books.bill("reconcile")
         lab.admin(f"scancel {job}")
-        later = sbatch(lab, "-q dear")
+        later = sbatch(lab, "-q premium")
         assert [(row["factor"], row["price"], row["note"]) for each in (job, later)
                 for row in books.charges(each)] == [(Decimal("1.5"), 3600, ""), (4, 7200, "")]
     finally:
-        lab.admin("sacctmgr -i modify qos dear set UsageFactor=1.5")
+        lab.admin("sacctmgr -i modify qos premium set UsageFactor=1.5")
 
 
 def test_it_catches_up_after_downtime_and_marks_the_factor_as_assumed(lab, books):
     assert books.start().daemon.stop() == 0
     assert books.daemon.log().endswith("stewardd: stopped\n")
-    job = sbatch(lab, "-q dear --begin now+2", "sleep 2")
+    job = sbatch(lab, "-q premium --begin now+2", "sleep 2")
     until(lambda: sacct(lab, f"-j {job}"))
     [charge] = assert_as_in_sacct(books.start(), job)
     assert (charge["factor"], charge["note"]) == (Decimal("1.5"), "factor assumed")
@@ -302,14 +307,15 @@ def test_grants_refunds_and_adjustments_are_entries_with_a_reason(history):
     ("grant physics 5", "--reason is required"),
     ("grant physics 5 --reason ' '", "needs a --reason"),
     ("--from 2025-02-30", "--from is a day or a month"),
-    ("--from 2025-03 --to 2025-02", "lies after"),
+    ("--from 2025-03 --to 2025-02", "is after"),
     ("--by 'user;DROP'", "--by takes account, user"),
-    ("import --since 2999-01-01", "lies in the future"),
+    ("import --since 2999-01-01", "is in the future"),
 ])
 def test_mistakes_are_refused(books, arguments, cause):
     assert cause in books.start().refuse(arguments)
 
 
+@pytest.mark.version_sensitive
 def test_users_see_their_own_and_what_they_coordinate(lab, history):
     history.start()
     history.bill("grant physics 10 --reason x")
@@ -340,6 +346,11 @@ def test_users_see_their_own_and_what_they_coordinate(lab, history):
     assert "stewardd does not answer" in history.refuse("", user="student")
 
 
+def test_a_users_proxy_is_not_used_for_stewardd(lab, books):
+    books.start()
+    assert "own charges" in lab.succeed("env http_proxy=http://127.0.0.1:1 steward bill")
+
+
 def test_a_request_needs_a_fresh_credential_made_for_stewardd(lab, books):
     books.start()
     script = f"""if True:
@@ -359,7 +370,7 @@ def test_a_backup_taken_while_it_runs_can_replace_the_ledger(lab, history):
     history.start().bill("grant physics 10 --reason x")
     copy = lab.etc / "copy.db"
     history.bill(f"backup {copy}")
-    assert "replaces nothing" in history.refuse(f"backup {copy}")
+    assert "never replaces a file" in history.refuse(f"backup {copy}")
     before = history.rows("jobs"), history.rows("entries")
     history.daemon.stop()
     with Books(lab) as restored:
@@ -371,7 +382,7 @@ def test_a_backup_taken_while_it_runs_can_replace_the_ledger(lab, history):
 def test_the_ledger_has_one_writer_one_currency_and_entries_that_stay(lab, history):
     history.start()
     second = lab.run("stewardd", user=None)
-    assert second.returncode == 1 and "has a writer already" in second.stdout
+    assert second.returncode == 1 and "has a writer" in second.stdout
     history.configure("currency: USD\nprice: 1\n")
     history.daemon.signal("HUP")
     history.daemon.await_log("its currency cannot change")
@@ -399,7 +410,8 @@ def test_it_stops_even_while_slurmdbd_hangs(lab, books):
         lab.admin(f"kill -CONT {pid}")
 
 
-def test_it_needs_no_root_but_refuses_to_bill_half_blind(lab, books):
+@pytest.mark.version_sensitive
+def test_it_needs_no_root_but_refuses_to_bill_without_seeing_every_job(lab, books):
     books.state.mkdir()
     books.state.chmod(0o777)
     job = sbatch(lab, "", user="postdoc")
@@ -408,7 +420,7 @@ def test_it_needs_no_root_but_refuses_to_bill_half_blind(lab, books):
     settings.write_text(public + "PrivateData=jobs\n")
     lab.restart("slurmdbd")
     try:
-        books.launch("student").await_log("refusing to bill, as user student")
+        books.launch("student").await_log("refusing to bill, because user student")
         assert "AdminLevel=Operator" in books.refuse("import --since 2025-01-01")
         assert books.rows("jobs") == [] and books.run("status").returncode == 1
         books.daemon.stop()
@@ -420,4 +432,4 @@ def test_it_needs_no_root_but_refuses_to_bill_half_blind(lab, books):
         lab.restart("slurmdbd")
     lab.admin(f"chown -R student {books.state}")
     with Background(lab, "stewardd", "stewardd", user="student") as daemon:
-        daemon.await_log("is up with Slurm" if slurm_release() < (26, 5) else "does not tell")
+        daemon.await_log("is following Slurm" if slurm_release() < (26, 5) else "does not report")

@@ -29,7 +29,7 @@ def test_hundreds_of_jobs_through_every_fault(lab):
     def await_the_wave():
         until(lambda: set(lab.admin("squeue -h -o %i").split()) <= {str(long_job)})
 
-    def await_trouble(text):
+    def await_problem(text):
         until(lambda: re.search(text, books.status()["trouble"]), f"a report of '{text}'")
 
     with Books(lab) as books:
@@ -51,7 +51,7 @@ def test_hundreds_of_jobs_through_every_fault(lab):
         wave()
         lab.control("stop", "rabbitmq")
         wave()
-        await_trouble("cannot be reached")
+        await_problem("cannot be reached")
         books.daemon.stop("KILL")
         books.start()
         await_the_wave()
@@ -60,14 +60,14 @@ def test_hundreds_of_jobs_through_every_fault(lab):
         wave()
         await_running_for(lab, long_job, 1)
         lab.admin(f"scontrol requeue {long_job}")
-        await_trouble("billing: slurmdbd")
+        await_problem("billing: slurmdbd")
         lab.control("start", "rabbitmq")
         await_the_wave()
         lab.control("start", "slurmdbd")
 
         ends.delete()
         wave()
-        await_trouble("no queue takes it")
+        await_problem("no queue takes it")
         await_the_wave()
 
         filling = lab.run(f"dd if=/dev/zero of={books.state}/ballast bs=4k count=8k", user=None)
@@ -75,7 +75,7 @@ def test_hundreds_of_jobs_through_every_fault(lab):
         wave()
         ends.declare()
         await_the_wave()
-        await_trouble("disk is full|No space left")
+        await_problem("disk is full|No space left")
         until(lambda: re.match("503 .*(disk is full|No space left)",
                                "%d %s" % fetch(lab, books.port, "/healthz")))
         lab.admin(f"rm {books.state}/ballast")

@@ -32,8 +32,8 @@ PRICES = "currency: EUR\nprice: 60\nprices: [{partition: gpu, price: 120}]\n"
 @pytest.fixture(scope="module")
 def lab():
     with Lab("--accounting", slurm_conf=SLURM_CONF) as started:
-        started.admin("sacctmgr -i add qos dear UsageFactor=1.5")
-        started.admin("sacctmgr -i modify account physics set qos+=dear")
+        started.admin("sacctmgr -i add qos premium UsageFactor=1.5")
+        started.admin("sacctmgr -i modify account physics set qos+=premium")
         yield started
 
 
@@ -70,7 +70,7 @@ def test_the_submitter_is_told_the_cost_and_refused_what_the_account_cannot_cove
             "physics has left") in lab.refuse("-t 60 -c 2")
     assert "more than account" in lab.run(
         "steward explain --user student -- sbatch -t 101 --wrap true", user=None).stdout
-    assert told(lab, "-t 10 -c 2 -q dear") == 30
+    assert told(lab, "-t 10 -c 2 -q premium") == 30
     assert told(lab, "-t 5 -p cpu,gpu") == 10
     assert told(lab, "-t 2 --array 1-10%2") == 20
     until(lambda: [(row["queued"], row["available"]) for row in books.rows("balance")]
@@ -113,6 +113,7 @@ def test_only_slurmuser_reads_the_balances(lab, books):
         assert "Permission denied" in lab.run(f"cat {path}").stdout
 
 
+@pytest.mark.version_sensitive
 def test_a_grant_covers_the_accounts_subtree(lab, books):
     lab.admin("sacctmgr -i add account science")
     lab.admin("sacctmgr -i add account optics,plasma parent=science")
@@ -160,6 +161,7 @@ def requeue_itself(lab, options):
     return job
 
 
+@pytest.mark.version_sensitive
 @pytest.mark.parametrize("books", ["except: {partition: cpu}"], indirect=True)
 def test_a_requeued_job_is_held_until_its_account_can_pay(lab, books):
     job = requeue_itself(lab, "-t 100")
@@ -179,7 +181,7 @@ def test_a_requeued_job_is_held_until_its_account_can_pay(lab, books):
     until(lambda: "more than account" in lab.refuse("-t 5 -C nosuch"))
 
 
-def test_a_user_cannot_start_a_rerun_behind_stewardds_back(lab, books):
+def test_a_user_cannot_start_a_rerun_without_stewardds_check(lab, books):
     job = Job(lab, sbatch(lab, "-t 50", "sleep 300"))
     await_running_for(lab, job.id, 1)
     lab.succeed(f"scontrol requeuehold {job.id}")
@@ -228,6 +230,7 @@ def test_a_scrontab_job_stops_when_its_account_cannot_pay(lab, books):
     assert "#DISABLED: * * * * *" in lab.succeed("scrontab -l")
 
 
+@pytest.mark.version_sensitive
 def test_a_running_job_counts_in_full_until_it_is_charged(lab, books):
     job = sbatch(lab, "-t 45 -c 2", "sleep 300")
     await_state(lab, job, "RUNNING")
@@ -329,6 +332,7 @@ def test_replay_comes_to_the_same_verdicts(lab, books):
     assert replayed.returncode == 0, replayed.stdout
 
 
+@pytest.mark.version_sensitive
 @pytest.mark.parametrize("options, is_exact", [
     ("-p weighed -c 3", True), ("-p weighed -N 1 --mem 3G --gpus 2", True),
     ("-p weighed -N 2 -n 2 --mem-per-cpu 1G --gres gpu:a100:1", True),
@@ -340,10 +344,10 @@ def test_replay_comes_to_the_same_verdicts(lab, books):
     ("-p pergpu -N 1 --gpus 2", True), ("-N 1 --gpus 2 --ntasks-per-gpu 3", False),
     ("-p weighed -n 4 --gres gpu:1 --mem 1G --spread-job", True), ("-p pairs", True),
 ])
-def test_slurm_never_bills_more_than_was_foretold(lab, books, options, is_exact):
+def test_slurm_never_bills_more_than_was_predicted(lab, books, options, is_exact):
     job = lab.submit(f"-t 1 {options}", user="postdoc")
-    foretold = Decimal(re.search(r"may cost up to (\S+) EUR", job.output)[1])
+    predicted = Decimal(re.search(r"may cost up to (\S+) EUR", job.output)[1])
     lab.admin(f"scontrol release {job.id}")
     billing = books.charges(job.id)[0]["billing"]
-    assert 0 < billing <= foretold
-    assert billing == foretold or not is_exact
+    assert 0 < billing <= predicted
+    assert billing == predicted or not is_exact

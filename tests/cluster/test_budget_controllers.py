@@ -36,6 +36,7 @@ def assert_left(lab, amount):
     assert "more than account" in lab.refuse(f"-t {amount + 1}")
 
 
+@pytest.mark.version_sensitive
 def test_balances_and_reservations_pass_to_the_backup_and_back(lab, books):
     books.daemon.stop("KILL")
     lab.submit("-t 40")

@@ -37,7 +37,7 @@ def refusal_of_stewardd(lab):
     return result.stdout
 
 
-def await_trouble(books, text):
+def await_problem(books, text):
     until(lambda: text in books.status()["trouble"], f"a report of '{text}'")
     assert books.run("status").returncode == 1
 
@@ -172,7 +172,7 @@ def test_a_zeroed_page_is_found(lab, books):
         file.seek((page - 1) * size)
         file.write(bytes(size))
     books.launch().await_log("listening")
-    await_trouble(books, "steward bill restore")
+    await_problem(books, "steward bill restore")
     await_health(books, 503, "ledger: ")
     doctor = lab.run("steward doctor", user=None)
     assert doctor.returncode != 0 and "steward bill restore" in " ".join(doctor.stdout.split())
@@ -200,7 +200,7 @@ def test_a_charge_outlasts_a_restored_database_until_a_person_settles_it(lab, bo
     # As in a dump from while they ran; and then as `sacctmgr show runawayjobs` leaves them.
     both = f"WHERE id_job IN ({kept}, {dropped})"
     sql(lab, f"UPDATE lab_job_table SET state = 1, time_end = 0 {both}")
-    await_trouble(books, "lost something of 2 runs")
+    await_problem(books, "lost data for 2 runs")
     sql(lab, f"UPDATE lab_job_table SET state = 3, time_end = time_start {both}")
     assert "stays for 2 runs" in books.bill(f"import --since {datetime.now():%Y}-01")
     assert [books.charges(job) for job in (kept, dropped)] == charges
@@ -215,7 +215,7 @@ def test_a_charge_outlasts_a_restored_database_until_a_person_settles_it(lab, bo
     assert sum(row["amount"] for row in books.charges(dropped, 3)) == 0
 
 
-def test_a_run_that_was_seen_running_does_not_become_free_without_a_word(lab, books):
+def test_a_run_that_was_seen_running_does_not_become_free_silently(lab, books):
     books.start()
     start = int(time.time()) - 3600
     for job in 9001, 9002:
@@ -223,7 +223,7 @@ def test_a_run_that_was_seen_running_does_not_become_free_without_a_word(lab, bo
     until(lambda: books.status()["running"] == 2)
     sql(lab, "UPDATE lab_job_table SET state = 3, time_end = time_start WHERE id_job = 9001;"
         "DELETE FROM lab_job_table WHERE id_job = 9002")
-    await_trouble(books, "lost something of 2 runs")
+    await_problem(books, "lost data for 2 runs")
     assert [(row["job"], row["account"]) for row in books.rows("reconcile")] == [
         ("9001", "physics"), ("9002", "physics")]
     books.bill("settle all --reason 'charged by hand'")
@@ -310,7 +310,7 @@ def test_without_slurmdbd_health_fails_and_users_get_their_last_balances(lab, bo
         lab.control("start", "slurmdbd")
 
 
-def test_a_crowd_is_answered(lab, books):
+def test_many_requests_at_once_are_answered(lab, books):
     """stewardd is stopped while they connect, so that all of them arrive at once."""
     books.start().bill("grant physics 1000000 --reason x")
     books.daemon.signal("STOP")

@@ -44,6 +44,7 @@ def fill(sh):
     sh.of("postdoc").sbatch("-H")
 
 
+@pytest.mark.version_sensitive
 def test_the_exporters_series_and_ours(sh, lab):
     with Monitor(lab) as monitor:
         monitor.await_series({"slurm_queue_running": 0, "slurm_cpus_idle": 32,
@@ -82,6 +83,7 @@ def test_the_exporters_series_and_ours(sh, lab):
                        for name in monitor.await_series({"slurm_cpus_total": None}))
 
 
+@pytest.mark.version_sensitive
 def test_policy_cost_and_efficiency(sh, lab):
     now = int(time.time())
     forge_run(lab, 800_000, now - 1100, now - 100, account="admin", tres_alloc="1=4,2=1024,4=1")
@@ -139,6 +141,7 @@ def test_money_is_shown_only_if_the_site_reveals_it(sh, lab):
             until(lambda: physics().get("cost") is None)
 
 
+@pytest.mark.version_sensitive
 def test_a_gpu_with_a_shard_in_use_is_not_idle(sh, lab):
     with Monitor(lab) as monitor:
         sh.await_state(sh.sbatch("-w n1 --gres=shard:1", "sleep 300"), "RUNNING")
@@ -156,6 +159,7 @@ def test_a_gpu_with_a_shard_in_use_is_not_idle(sh, lab):
                               "slurm_gpus_idle": 6})
 
 
+@pytest.mark.version_sensitive
 def test_every_output_puts_a_node_in_the_same_class(sh, lab):
     admin = sh.of(None)
     sh.await_state(sh.sbatch("-w n1", "sleep 300"), "RUNNING")
@@ -278,6 +282,21 @@ def test_gmond_gets_genomedks_metrics(sh, lab):
         assert submitted.find(".//EXTRA_ELEMENT[@NAME='GROUP']").get("VAL") == "slurm"
 
 
+def test_billing_and_metrics_share_their_polls_of_the_queue(sh, lab):
+    def counts():
+        calls = calls_to_controller(lab)
+        # Only metrics ask for associations, in every tenth poll.
+        return calls.get("REQUEST_JOB_INFO", 0), calls.get("REQUEST_ASSOC_MGR_INFO", 0)
+
+    with Monitor(lab, "interval: 500ms", "billing: {interval: 500ms}") as monitor:
+        sh.of(None)("steward bill grant physics 1000000 --reason 'so that billing reads the queue'")
+        monitor.await_series({'steward_source_up{source="associations"}': 1})
+        queue_before, associations_before = counts()
+        until(lambda: counts()[1] >= associations_before + 2)
+        # Metrics have had at most 20 polls. With its own polls, billing would add as many again.
+        assert 10 <= counts()[0] - queue_before <= 24
+
+
 def test_no_request_reaches_the_controller(lab):
     with Monitor(lab, "interval: 1h") as monitor:
         until(lambda: "efficiency" in monitor.text("/api/v1/cluster") and
@@ -371,6 +390,7 @@ def test_slow_and_large_requests_block_nobody(lab):
         assert monitor.fetch("/metrics", "HEAD")[::2] == [200, ""]
 
 
+@pytest.mark.version_sensitive
 def test_privatedata_holds_in_every_output():
     with Lab("--accounting", slurm_conf=MEASURING) as lab, Monitor(
             lab, "reveal: [cost]", BILLING) as monitor:

@@ -24,8 +24,8 @@ END_FIELDS = ["job_id", "user_id", "account", "cluster", "partition", "state",
 @pytest.fixture(scope="module")
 def lab():
     with Lab("--accounting", "--broker", "--nodes", "2") as started:
-        started.admin("sacctmgr -i add qos dear UsageFactor=1.5")
-        started.admin("sacctmgr -i modify account physics set qos+=dear")
+        started.admin("sacctmgr -i add qos premium UsageFactor=1.5")
+        started.admin("sacctmgr -i modify account physics set qos+=premium")
         started.amqp = variable(started, "STEWARD_LAB_AMQP")
         started.management = (variable(started, "STEWARD_LAB_MANAGEMENT").rstrip("/")
                               + "/api/exchanges/%2F/amq.default/publish")
@@ -61,12 +61,36 @@ def await_outbox(books, size, trouble=""):
     until(found, f"{size} in the outbox, and '{trouble}'")
 
 
+def test_the_example_consumer_gets_each_finished_run_once_across_a_crash(lab, books):
+    def start():
+        books.daemon = Background(lab, "stewardd", BUILD / "bin/stewardd_with_example")
+        books.daemon.await_log("the ledger is following Slurm")
+
+    def long_jobs():
+        return [each["body"]["job_id"] for each in ends.drain() if each["type"] == "job.long"]
+
+    books.configure(publishing(books, lab.amqp))
+    lab.write("steward.yaml", (lab.etc / "steward.yaml").read_text() + "long_jobs: {over: 1h}\n")
+    _, ends = queues(books)
+    start()
+    now = int(time.time())
+    forge_run(lab, 9001, now - 7200, now)
+    forge_run(lab, 9002, now - 60, now)
+    until(long_jobs)
+    await_outbox(books, 0)
+    books.daemon.stop("KILL")
+    forge_run(lab, 9003, now - 7200, now)
+    start()
+    ends.about(9003, 2)
+    assert long_jobs() == [9001, 9003]
+
+
 @pytest.mark.parametrize("protocol", ["amqp", "management"])
 def test_a_run_has_one_start_and_one_end_message_in_the_known_shapes(lab, books, protocol):
     books.configure(publishing(books, getattr(lab, protocol)))
     starts, ends = queues(books)
     books.start()
-    job = sbatch(lab, "-q dear -c 4 --gpus 2 --mem 1G", "srun true; srun sleep 300")
+    job = sbatch(lab, "-q premium -c 4 --gpus 2 --mem 1G", "srun true; srun sleep 300")
     [start] = starts.about(job)
     assert ends.drain() == []
     lab.admin(f"scancel {job}")
@@ -81,12 +105,12 @@ def test_a_run_has_one_start_and_one_end_message_in_the_known_shapes(lab, books,
                 message["content_type"]) == (f"{stem}-{kind}", f"job.{kind}", 2, "application/json")
     began, priority = start["body"]["start_time"], start["body"]["priority"]
     assert list(start["body"].items())[:9] == list(zip(START_FIELDS, [
-        job, 61001, "lab", "normal", 4, began, "dear", Decimal("1.5"), priority]))
+        job, 61001, "lab", "normal", 4, began, "premium", Decimal("1.5"), priority]))
     assert list(end["body"])[:14] == END_FIELDS
     assert {key: end["body"][key] for key in ("state", "allocated_ressources", "cost_tier",
                                               "start_time", "billed_time", "amount")} == {
         "state": "CANCELLED", "allocated_ressources": {"cpu": 4, "mem": 1024, "gpu": 2},
-        "cost_tier": {"name": "dear", "factor": Decimal("1.5")}, "start_time": began,
+        "cost_tier": {"name": "premium", "factor": Decimal("1.5")}, "start_time": began,
         "billed_time": charge["seconds"], "amount": charge["amount"]}
 
 
@@ -95,8 +119,8 @@ def test_total_cost_is_in_billing_minutes_and_a_correction_carries_the_differenc
     _, ends = queues(books)
     books.start()
     now = int(time.time())
-    dear = int(sql(lab, "SELECT id FROM qos_table WHERE name = 'dear'"))
-    forge_run(lab, 9001, now - 188, now, cpus=12, id_qos=dear)
+    premium = int(sql(lab, "SELECT id FROM qos_table WHERE name = 'premium'"))
+    forge_run(lab, 9001, now - 188, now, cpus=12, id_qos=premium)
     ends.about(9001)
     sql(lab, "UPDATE lab_job_table SET time_suspended = 88 WHERE id_job = 9001")
     assert [(each["type"], *(each["body"][key] for key in ("billed_time", "total_cost", "amount")))
@@ -141,7 +165,7 @@ def test_a_message_that_a_full_queue_refuses_is_sent_again(lab, books, protocol,
 
 
 @pytest.mark.parametrize("protocol, trouble", [("amqp", "ACCESS_REFUSED"), ("management", "401")])
-def test_a_mended_password_frees_what_waits(lab, books, protocol, trouble):
+def test_a_corrected_password_frees_what_waits(lab, books, protocol, trouble):
     lab.write("mq.secret", "wrong-secret\n")
     url = getattr(lab, protocol).replace("://", "://guest@")
     books.configure(publishing(books, url, "password_file: mq.secret"))
@@ -231,13 +255,13 @@ def test_spank_report_sends_its_nine_fields_from_each_srun(lab, plug_in):
     queue = Queue(lab, "job_report")
     plug_in(f"routing_key=other rmq_api_url={lab.management} username=guest password=guest "
             "routing_key=job_report")
-    array = sbatch(lab, "--array 1-2 -q dear -c 2", "srun true; srun true")
+    array = sbatch(lab, "--array 1-2 -q premium -c 2", "srun true; srun true")
     for job in array, array + 1:
         first, second = queue.about(job, 2)
         assert first["text"] == second["text"] and first["id"] != second["id"]
         assert first["delivery_mode"] == 2
         assert first["text"] == json.dumps(dict(zip(START_FIELDS, [
-            job, 61001, "lab", "normal", 2, first["body"]["start_time"], "dear", 1.5,
+            job, 61001, "lab", "normal", 2, first["body"]["start_time"], "premium", 1.5,
             first["body"]["priority"]])), separators=(",", ":"))
     assert lab.succeed("srun -Q echo ran") == "ran\n"
     assert '"usage_factor":1,' in queue.drain()[-1]["text"]
@@ -264,21 +288,22 @@ def test_an_unknown_argument_fails_srun_as_it_always_did(lab, plug_in):
     assert "spank/report: unknown configuration option: colour=red" in result.stdout
 
 
-def test_a_broker_that_blocks_publishers_is_a_trouble_and_not_a_hang(lab, books):
+def test_a_broker_that_blocks_publishers_is_a_problem_and_not_a_hang(lab, books):
     """The backlog is more than the sockets' buffers take, so that sending itself blocks."""
     books.configure(publishing(books, lab.amqp))
     starts, _ = queues(books)
     books.bill("grant physics 1 --reason 'makes the ledger'")
     with closing(sqlite3.connect(books.state / "ledger.db")) as database, database:
-        database.executemany("INSERT INTO outbox VALUES (NULL, 0, ?, 'job.start', ?)", [
+        database.executemany("INSERT INTO outbox VALUES "
+                             "(NULL, 'billing.publish', 'job.start', ?, 'job.start', ?)", [
             (f"old-{number}", json.dumps({"padding": "x" * 100_000})) for number in range(200)])
     alarm = lab.directory / "etc/rabbitmq.d/30-alarm.conf"
     alarm.write_text("vm_memory_high_watermark.absolute = 1MB\n")
     lab.restart("rabbitmq")
     try:
         books.start()
-        await_outbox(books, 200, "takes or confirms nothing")
-        assert "takes or confirms" in " ".join(lab.run("steward doctor", user=None).stdout.split())
+        await_outbox(books, 200, "accepts or confirms no message")
+        assert "confirms no message" in " ".join(lab.run("steward doctor", user=None).stdout.split())
     finally:
         alarm.unlink()
         lab.restart("rabbitmq")

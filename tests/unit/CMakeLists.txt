@@ -9,4 +9,10 @@ set_source_files_properties(property_test.cpp PROPERTIES
   COMPILE_DEFINITIONS STEWARD_SMALL_PLUGIN="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/task_steward.so")
 add_dependencies(unit_tests task_steward)
 add_test(NAME unit_tests COMMAND unit_tests)
-target_compile_definitions(unit_tests PRIVATE STEWARD_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/resctrl")
+target_compile_definitions(unit_tests PRIVATE STEWARD_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/resctrl"
+  STEWARD_RELEASED="${PROJECT_SOURCE_DIR}/tests/released-15ea94a")
+
+# For test_reports.py: stewardd with the example consumer, and no other change.
+add_executable(stewardd_with_example ${PROJECT_SOURCE_DIR}/examples/consumer/long_jobs.cpp
+  $<TARGET_OBJECTS:stewardd_main> $<TARGET_OBJECTS:steward_server>)
+steward_use(stewardd_with_example core slurm server policy)

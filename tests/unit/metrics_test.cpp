@@ -41,7 +41,7 @@ TEST(Ganglia, NoUsersNameCanPassForAnotherMetricOrAPath) {
   EXPECT_EQ(names, (Strings{"slurm_cores_a__b", "slurm_cores_total_"}));
 }
 
-TEST(NodeCensus, CountsGpusByTypeAndEachNodeOnce) {
+TEST(NodeSummary, CountsGpusByTypeAndEachNodeOnce) {
   const NodeRecord busy{.partitions = {"a", "b"},
                         .gres = "gpu:h100:8(S:0-1),gpu:2,shard:16",
                         .gres_used = "gpu:h100:3(IDX:0,2-3),gpu:(null):1(IDX:8)",
@@ -50,18 +50,18 @@ TEST(NodeCensus, CountsGpusByTypeAndEachNodeOnce) {
                         .allocated_cpus = 2};
   const NodeRecord down{.kind = NodeClass::down, .usable_cpus = 8};
   const NodeRecord draining{.kind = NodeClass::draining, .usable_cpus = 8, .allocated_cpus = 1};
-  const auto census =
-      NodeCensus::of({.nodes = {busy, down, draining, {.kind = NodeClass::future}}});
-  EXPECT_EQ(census.by_class, (std::array<uint64_t, 8>{1, 0, 0, 1, 0, 0, 0, 1}));
-  EXPECT_EQ(census.cpus.idle, 6U);
-  EXPECT_EQ(census.cpus.total(), 24U);
-  EXPECT_EQ(census.cpus_in_service, 8U);
-  EXPECT_EQ(census.gpus_by_type.at("h100").total(), 8U);
-  EXPECT_EQ(census.gpus_by_type.at("h100").allocated, 3U);
-  EXPECT_EQ(census.gpus_by_type.at("").allocated, 1U);
+  const auto summary =
+      NodeSummary::of({.nodes = {busy, down, draining, {.kind = NodeClass::future}}});
+  EXPECT_EQ(summary.by_class, (std::array<uint64_t, 8>{1, 0, 0, 1, 0, 0, 0, 1}));
+  EXPECT_EQ(summary.cpus.idle, 6U);
+  EXPECT_EQ(summary.cpus.total(), 24U);
+  EXPECT_EQ(summary.cpus_in_service, 8U);
+  EXPECT_EQ(summary.gpus_by_type.at("h100").total(), 8U);
+  EXPECT_EQ(summary.gpus_by_type.at("h100").allocated, 3U);
+  EXPECT_EQ(summary.gpus_by_type.at("").allocated, 1U);
 }
 
-TEST(NodeCensus, AGpuWithAnyShareInUseIsAllocated) {
+TEST(NodeSummary, AGpuWithAnyShareInUseIsAllocated) {
   const auto allocated = [](const char* used) {
     const auto shares =
         gpus_of({.gres = "gpu:a100:4,gpu:t4:2,shard:12,mps:600", .gres_used = used});
@@ -77,19 +77,19 @@ TEST(NodeCensus, AGpuWithAnyShareInUseIsAllocated) {
   EXPECT_EQ(allocated("shard:3"), Pair(2, 0));
 }
 
-TEST(QueueCensus, AWaitCountsFromEligibility) {
+TEST(QueueSummary, AWaitCountsFromEligibility) {
   QueueCounter counter(10'000);
   counter.add({.partition = "a,b", .submit = 1000, .eligible = 9000, .priority = 1});
   counter.add({.partition = "a", .submit = 1, .priority = 0});
   counter.add({.partition = "a", .submit = 1, .eligible = 20'000, .priority = 1});
   counter.add({.partition = "a", .submit = 1, .reason = "JobArrayTaskLimit", .priority = 1});
-  const QueueCensus census = std::move(counter).finish([](uint32_t) -> const std::string& {
+  const QueueSummary summary = std::move(counter).finish([](uint32_t) -> const std::string& {
     static const std::string kName = "ada";
     return kName;
   });
-  EXPECT_EQ(census.by_partition.at("a").longest_wait, 1000);
-  EXPECT_EQ(census.all.eligible, 1U);
-  EXPECT_EQ(census.all.on_hold, 3U);
+  EXPECT_EQ(summary.by_partition.at("a").longest_wait, 1000);
+  EXPECT_EQ(summary.all.eligible, 1U);
+  EXPECT_EQ(summary.all.on_hold, 3U);
 }
 
 class DashboardHistory : public ::testing::Test {
@@ -164,21 +164,21 @@ TEST_F(DashboardHistory, ThatOfRelease15ea94aHasEqualPoints) {
   }  // Only this converts it.
   portal::History opened(converted, std::chrono::seconds(5));
 
-  Sql old(original, Sql::Access::read);
+  Sqlite old(original, Sqlite::Access::read);
   int64_t compared = 0;
   for (const portal::Graph& graph : portal::graphs()) {
     for (const portal::Period& period : portal::periods()) {
       const auto curves = opened.read(graph.name, period, kThen);
-      Sql::Rows rows = old.query(
+      Store::Rows rows = old.query(
           "SELECT one.time, one.series, one.sum, readings.sum FROM sums AS one JOIN sums AS "
           "readings "
           "USING (graph, step, time) WHERE graph = ? AND step = ? AND one.series <> '' AND "
           "readings.series = ''",
           {std::string(graph.name), period.step});
-      for (; rows.next(); ++compared) {
+      for (; rows->next(); ++compared) {
         EXPECT_DOUBLE_EQ(
-            curves.series.at(rows.text(1)).at((rows.integer(0) - curves.first) / period.step),
-            static_cast<double>(rows.integer(2)) / static_cast<double>(rows.integer(3)) / 1e6);
+            curves.series.at(rows->text(1)).at((rows->integer(0) - curves.first) / period.step),
+            static_cast<double>(rows->integer(2)) / static_cast<double>(rows->integer(3)) / 1e6);
       }
     }
   }
@@ -192,9 +192,9 @@ TEST_F(DashboardHistory, ThatOfRelease15ea94aHasEqualPoints) {
 
 TEST_F(DashboardHistory, StopsGrowingAndOutlastsAWrongClock) {
   for (int64_t day = 0; day < 500; ++day) record(kStart + day * 86400, 7);
-  Sql sql(path, Sql::Access::read);
-  EXPECT_LE(sql.integer("SELECT count(DISTINCT time) FROM sums WHERE step = 86400"), 368);
-  EXPECT_LE(sql.integer("SELECT count(DISTINCT time) FROM extremes WHERE step = 86400"), 368);
+  Sqlite store(path, Sqlite::Access::read);
+  EXPECT_LE(store.integer("SELECT count(DISTINCT time) FROM sums WHERE step = 86400"), 368);
+  EXPECT_LE(store.integer("SELECT count(DISTINCT time) FROM extremes WHERE step = 86400"), 368);
   record(kStart * 2, 1);
   EXPECT_GE(std::ranges::count(read("year", kStart + 499 * int64_t{86400}).is_known, true), 366);
 }
@@ -205,15 +205,15 @@ TEST_F(DashboardHistory, ALongIntervalFillsOnlyWhatLiesBetweenItsReadings) {
   EXPECT_EQ(std::ranges::count(read("4hr", kStart).is_known, true), 1);
   for (int64_t hour = 1; hour <= 10; ++hour) record(kStart + hour * 3600, 7);
   EXPECT_EQ(std::ranges::count(read("4hr", kStart + 36'000).is_known, false), 0);
-  EXPECT_LE(
-      Sql(path, Sql::Access::read).integer("SELECT count(DISTINCT time) FROM sums WHERE step = 60"),
-      242);
+  EXPECT_LE(Sqlite(path, Sqlite::Access::read)
+                .integer("SELECT count(DISTINCT time) FROM sums WHERE step = 60"),
+            242);
 }
 
 TEST_F(DashboardHistory, ALaterFormatIsRefusedAndLeftAlone) {
-  Sql(path, Sql::Access::write).run("PRAGMA user_version = 3");
+  Sqlite(path, Sqlite::Access::write).run("PRAGMA user_version = 3");
   EXPECT_THROW(portal::History(path, interval), Error);
-  EXPECT_EQ(Sql(path, Sql::Access::read).integer("PRAGMA user_version"), 3);
+  EXPECT_EQ(Sqlite(path, Sqlite::Access::read).integer("PRAGMA user_version"), 3);
 }
 
 }  // namespace

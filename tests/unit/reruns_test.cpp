@@ -9,22 +9,24 @@ namespace {
 using billing::Rerun;
 using billing::RerunAction;
 using Kind = RerunAction::Kind;
-using State = QueuedJob::State;
 
 constexpr UnixTime kNow = 1'750'000'000;
 
 /// Account physics is below science, which has 100 left.
 class RerunTest : public ::testing::Test {
  protected:
-  static Rerun rerun(int64_t job_id, int64_t cost, State state = State::waiting) {
-    Rerun made{{.job_id = job_id, .state = state, .submit = job_id, .is_rerun = true}};
-    made.claim = {job_id, job_id, "physics", state != State::waiting, false, {cost * 1'000'000},
-                  kNow,   true};
-    return made;
+  static Rerun rerun(uint32_t job_id, int64_t cost, bool has_started = false) {
+    return {{.id = job_id,
+             .submit = job_id,
+             .start = has_started ? kNow : 0,
+             .priority = 1,
+             .restarts = 1},
+            billing::Claim{
+                {job_id, job_id}, "physics", has_started, false, {cost * 1'000'000}, kNow, true}};
   }
 
   static Rerun held(Rerun made, std::string comment = "site [Steward budget: Held.] more") {
-    made.job.is_held = true;
+    made.job.priority = 0;
     made.job.admin_comment = std::move(comment);
     return made;
   }
@@ -32,12 +34,12 @@ class RerunTest : public ::testing::Test {
   using Outcomes = std::vector<std::pair<int64_t, Kind>>;
   Outcomes decide(std::vector<Rerun> reruns, bool is_under_budget = true) {
     billing::Claims claims;
-    actions = billing::RerunJudge{
-        tree, currency, kNow, [&](const QueuedJob&) {
+    actions = billing::RerunPolicy{
+        tree, currency, kNow, [&](const JobRecord&) {
           return is_under_budget;
         }}.decide(std::move(reruns), balances, claims);
     Outcomes outcomes;
-    for (const RerunAction& action : actions) outcomes.emplace_back(action.job.job_id, action.kind);
+    for (const RerunAction& action : actions) outcomes.emplace_back(action.job.id, action.kind);
     return outcomes;
   }
 
@@ -64,10 +66,10 @@ TEST_F(RerunTest, NothingStaysHeldThatTheRuleDoesNotCover) {
   EXPECT_EQ(decide({rerun(1, 500), held(rerun(2, 500))}, false), Outcomes({{2, Kind::release}}));
 }
 
-TEST_F(RerunTest, ARunThatStartedBetweenTwoLooksIsHeldForItsNextRequeue) {
-  EXPECT_EQ(decide({rerun(1, 500, State::started)}), Outcomes());
+TEST_F(RerunTest, ARunThatStartedBetweenTwoPollsIsHeldForItsNextRequeue) {
+  EXPECT_EQ(decide({rerun(1, 500, true)}), Outcomes());
   balances["science"].running = {500'000'000};
-  EXPECT_EQ(decide({rerun(1, 500, State::started)}), Outcomes({{1, Kind::hold}}));
+  EXPECT_EQ(decide({rerun(1, 500, true)}), Outcomes({{1, Kind::hold}}));
 }
 
 TEST_F(RerunTest, AScrontabJobIsCancelledOnlyJustBeforeItWouldRun) {

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <csignal>
-
 #include "core/cli/layout.h"
 #include "core/cli/progress.h"
 #include "core/http/client.h"
@@ -17,28 +15,26 @@ namespace {
 using billing::Request;
 using cli::Table;
 
-/// Asks stewardd; or if that is not running, works on the ledger's files where it may.
-class Counter {
+/// Asks stewardd. If stewardd is not running, it opens the ledger itself, if this user may.
+class BillClient {
  public:
-  explicit Counter(const std::string& config)
+  explicit BillClient(const std::string& config)
       : files_(config), service_(ServiceSettings::read(files_)) {
-    slurm::client_settings();
+    slurm::start_client();
   }
 
   Table ask(const Request& request) {
-    if (!office_) {
-      const auto handler = std::signal(SIGPIPE, SIG_IGN);
+    if (!local_) {
       const auto reply =
           http::ask(service_.address, slurm::munge_socket(), Request::kPath, request.serialized());
-      std::signal(SIGPIPE, handler);
       if (reply) return Table::deserialize(*reply);
-      open_office(request["command"] == "import" || request["command"] == "grant");
+      open_ledger(request["command"] == "import" || request["command"] == "grant");
     }
-    return billing::answer(*office_, {geteuid(), true, true}, request);
+    return billing::answer(*local_, server::Identity::administrator(geteuid()), request);
   }
 
  private:
-  void open_office(bool may_begin_ledger) {
+  void open_ledger(bool may_begin_ledger) {
     auto settings = billing::Settings::read(files_);
     const std::string path = billing::Ledger::path_in(service_.state);
     // On a login node, root must not start a second ledger by mistake.
@@ -57,28 +53,28 @@ class Counter {
                   service_.address.text(), service_.state);
     }
     if (file_exists(path)) billing::upgrade_ledger(service_.state);
-    office_.emplace(service_.state, std::move(*settings));
+    local_.emplace(service_.state, std::move(*settings), slurm::live_client());
   }
 
   ConfigFiles files_;
   ServiceSettings service_;
   std::optional<billing::AsOwnerOf> as_owner_;
-  std::optional<billing::Office> office_;
+  std::optional<billing::Billing> local_;
 };
 
-/// For the commands that go through Slurm's accounting, whose pages begin with the time reached and
-/// the last time.
-class TimeBar {
+/// The progress of an import or a comparison. Their cursors begin with the time that was reached
+/// and the last time.
+class TimeProgress {
  public:
   void show(const Request& request) {
-    const std::vector<int64_t> place = request.place(2);
+    const std::vector<int64_t> cursor = request.cursor(2);
     if (!bar_)
       bar_.emplace(request["command"] == "import" ? "Importing" : "Comparing",
-                   place[1] - place[0] + 1);
-    bar_->advance(reached_ == 0 ? 0 : place[0] - reached_);
-    reached_ = place[0];
+                   cursor[1] - cursor[0] + 1);
+    bar_->advance(reached_ == 0 ? 0 : cursor[0] - reached_);
+    reached_ = cursor[0];
   }
-  void wipe() { bar_.reset(); }
+  void clear() { bar_.reset(); }
 
  private:
   std::optional<cli::Progress> bar_;
@@ -95,22 +91,21 @@ void print(const std::string& text) {
 int bill(BillOptions options) {
   Request& request = options.request;
   const std::string command = request["command"];
-  Counter counter(options.config);
+  BillClient client(options.config);
   cli::TableWriter writer(options.format);
-  TimeBar bar;
+  TimeProgress bar;
   Table page;
   do {
-    page = counter.ask(request);
+    page = client.ask(request);
     request.fields["next"] = page.next;
-    if (!page.rows.empty() || page.next.empty()) bar.wipe();
+    if (!page.rows.empty() || page.next.empty()) bar.clear();
     print(writer.page(page));
     if (!page.next.empty() && (command == "import" || command == "reconcile")) bar.show(request);
   } while (!page.next.empty());
   print(writer.ending());
   for (const std::string& note : page.notes)
     fmt::print(options.format == cli::Format::text ? stdout : stderr, "{}\n", printable(note));
-  if (command == "status") return page.rows.at(0).back().empty() ? 0 : 1;
-  return command == "reconcile" && writer.rows_written() > 0 ? 1 : 0;
+  return page.shows_failure ? 1 : 0;
 }
 
 }  // namespace steward::commands

@@ -11,11 +11,11 @@ struct BillOptions {
   cli::Format format = cli::Format::text;
 };
 
-/// Returns 1 if `reconcile` finds a difference or `status` a trouble.
+/// Returns 1 if `reconcile` finds a difference or `status` finds a problem.
 int bill(BillOptions options);
 
 // In bill_files.cpp. These work on the ledger's host, and not through stewardd.
-/// `keep` is how many copies to rotate; with 0 the file must be new.
+/// `keep` is the number of copies to keep. With 0, the file must be new.
 int back_up_ledger(const std::string& config, const std::string& path, unsigned keep);
 int restore_ledger(const std::string& config, const std::string& path);
 int start_new_ledger(const std::string& config);

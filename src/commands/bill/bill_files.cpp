@@ -16,8 +16,8 @@ namespace {
 using billing::AsOwnerOf;
 using billing::Ledger;
 
-void tell_where_old_files_are(const std::string& aside, const std::string& state) {
-  if (!aside.empty()) fmt::print("The files that it replaces are in {}.\n", aside);
+void tell_where_old_files_are(const std::string& old_files, const std::string& state) {
+  if (!old_files.empty()) fmt::print("The replaced files are in {}.\n", old_files);
   if (file_exists(state + "/backup/ledger.db"))
     fmt::print(
         "If the backups in {}/backup have entries that this ledger lacks, move them away: the "
@@ -32,11 +32,11 @@ int back_up_ledger(const std::string& config, const std::string& path, unsigned 
   const std::string state = ServiceSettings::state_directory(files);
   std::optional<AsOwnerOf> as_owner(std::in_place, state);
   billing::require_ledger_not_lost(state);
-  Sql ledger(Ledger::path_in(state), Sql::Access::read);
-  billing::schema_version(ledger);  // The first read opens the journal's files too.
+  Sqlite ledger(Ledger::path_in(state), Sqlite::Access::read);
+  billing::ledger_schema().version_of(ledger);  // The first read opens the journal's files too.
   if (billing::owner_of(directory_of(path)) != billing::owner_of(state)) as_owner.reset();
   if (keep == 0) {
-    billing::back_up(ledger, path);
+    ledger.copy_to(path);
   } else {
     billing::back_up_and_rotate(ledger, path, keep);
   }
@@ -47,23 +47,23 @@ int back_up_ledger(const std::string& config, const std::string& path, unsigned 
 int restore_ledger(const std::string& config, const std::string& path) {
   ConfigFiles files(config);
   const std::string state = ServiceSettings::state_directory(files);
-  Sql copy(path, Sql::Access::read);
-  if (billing::schema_version(copy) == 0) throw Error("{} is empty", path);
+  Sqlite copy(path, Sqlite::Access::read);
+  if (billing::ledger_schema().version_of(copy) == 0) throw Error("{} is empty", path);
   billing::check_integrity(copy);
 
   const AsOwnerOf as_owner(state);
   const Fd lock = billing::lock_ledger(state);
   const std::string ledger = Ledger::path_in(state);
   const std::string draft = ledger + ".restored";
-  unlink(draft.c_str());  // From a try that was interrupted.
-  billing::back_up(copy, draft);
-  const std::string aside = billing::set_ledger_aside(state);
+  unlink(draft.c_str());  // From an attempt that was interrupted.
+  copy.copy_to(draft);
+  const std::string old_files = billing::move_ledger_away(state);
   checked(rename(draft.c_str(), ledger.c_str()), "cannot write", ledger);
   fmt::print(
       "{} is restored from {}. stewardd catches up on runs when it starts; enter later grants and "
       "refunds again.\n",
       ledger, path);
-  tell_where_old_files_are(aside, state);
+  tell_where_old_files_are(old_files, state);
   return 0;
 }
 
@@ -77,13 +77,12 @@ int start_new_ledger(const std::string& config) {
   const AsOwnerOf as_owner(state);
   Fd lock = billing::lock_ledger(state);
   if (billing::has_ledger(state))
-    throw Error("{} is a ledger. To start again all the same, move it away first",
-                Ledger::path_in(state));
-  const std::string aside = billing::set_ledger_aside(state);
+    throw Error("{} is a ledger. To start a new one, move it away first", Ledger::path_in(state));
+  const std::string old_files = billing::move_ledger_away(state);
   const Ledger ledger(state, {slurm::cluster_name(), settings->currency}, std::move(lock));
   fmt::print("{} is a new ledger. It has no grants, so no account has a limit.\n",
              Ledger::path_in(state));
-  tell_where_old_files_are(aside, state);
+  tell_where_old_files_are(old_files, state);
   return 0;
 }
 

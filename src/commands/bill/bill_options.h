@@ -10,7 +10,7 @@ namespace steward::commands {
 class BillCommandLine {
  public:
   BillCommandLine(CLI::App& parent, std::string config)
-      : bill_(*parent.add_subcommand("bill", "Show what jobs have cost; keep the ledger")),
+      : bill_(*parent.add_subcommand("bill", "Show what jobs have cost, and manage the ledger")),
         options_{.config = std::move(config)} {
     bill_.require_subcommand(0, 1);
     add_config(bill_);
@@ -27,23 +27,23 @@ class BillCommandLine {
     add_field(balance, "--account", "NAME", "Only this account, and those above and below it");
     add_formats(balance);
 
-    add_entry("grant", "Give an account money to spend; a negative amount takes some back");
-    add_entry("adjust", "Charge an account an amount; a negative one is a credit");
-    CLI::App& refund = add_command("refund", "Give back what a run cost");
+    add_entry("grant", "Give an account money to spend; a negative amount takes money away");
+    add_entry("adjust", "Charge an account an amount; a negative amount is a credit");
+    CLI::App& refund = add_command("refund", "Refund the cost of a run");
     add_field(refund, "job", "ID", "The job's own number")->required();
     add_field(refund, "--submitted", "TIME", "Which run, if the job has several");
-    add_field(refund, "--amount", "NUMBER", "Only this much");
+    add_field(refund, "--amount", "NUMBER", "Refund only this amount");
     add_reason(refund);
 
     add_field(add_command("import", "Charge the runs in Slurm's history; publish nothing"),
-              "--since", "DATE", "Those that ended on this day or later")
+              "--since", "DATE", "Only runs that ended on this day or later")
         ->required();
     CLI::App& reconcile = add_command(
-        "reconcile", "Compare the ledger with Slurm's accounting; exit 1 if they differ");
+        "reconcile", "Compare the ledger with The account in Slurming; exit 1 if they differ");
     add_period(reconcile);
     add_formats(reconcile);
-    add_formats(add_command("status", "Show how stewardd is doing; exit 1 if it is in trouble"));
-    CLI::App& settle = add_command("settle", "Decide on a run of which Slurm has lost something");
+    add_formats(add_command("status", "Show the state of billing; exit 1 if there is a problem"));
+    CLI::App& settle = add_command("settle", "Decide on a run whose record in Slurm has lost data");
     add_field(settle, "job", "ID", "The job's own number, or 'all'")->required();
     add_field(settle, "--submitted", "TIME", "Which run, if the job has several");
     add_switch(settle, "--use-slurm", "Take Slurm's record, and not the ledger's charge");
@@ -119,12 +119,13 @@ class BillCommandLine {
   }
 
   void add_reason(CLI::App& command) {
-    add_field(command, "--reason", "TEXT", "Why; it is kept with the entry")->required();
+    add_field(command, "--reason", "TEXT", "The reason, which is stored with the entry")
+        ->required();
   }
 
   void add_entry(const std::string& name, const std::string& description) {
     CLI::App& command = add_command(name, description);
-    add_field(command, "account", "NAME", "Slurm's account")->required();
+    add_field(command, "account", "NAME", "The account in Slurm")->required();
     add_field(command, "amount", "NUMBER", "In the ledger's currency")->required();
     add_reason(command);
   }

@@ -60,6 +60,7 @@ std::string Table::serialized() const {
     json.key("totals").texts(totals);
     json.key("notes").texts(notes);
     json.key("next").text(next);
+    json.key("failure").boolean(shows_failure);
   });
   return text;
 }
@@ -69,7 +70,8 @@ Table Table::deserialize(std::string_view text) {
     Table read{.rows = json.at("rows"),
                .totals = json.at("totals"),
                .notes = json.at("notes"),
-               .next = json.at("next")};
+               .next = json.at("next"),
+               .shows_failure = json.at("failure")};
     for (const Json& column : json.at("columns"))
       read.columns.push_back({printable(column.at("name").get<std::string>()), column.at("number"),
                               column.at("detail")});

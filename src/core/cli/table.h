@@ -11,33 +11,33 @@ namespace steward::cli {
 struct Column {
   std::string name;  ///< In lower case, with underscores.
   bool is_number = false;
-  bool is_detail = false;  ///< Left out for people, to keep lines short.
+  bool is_detail = false;  ///< Only in CSV and JSON, to keep the lines of text short.
 };
 
 /// An answer, or one page of it.
 struct Table {
   std::vector<Column> columns;
   std::vector<Strings> rows;  ///< An empty number is unknown.
-  Strings totals;             ///< A last row, for people only.
+  Strings totals;             ///< A last row, which CSV and JSON leave out.
   Strings notes;
-  std::string next;  ///< What to ask with for the next page; empty on the last.
+  std::string next;            ///< The cursor for the next page. It is empty on the last page.
+  bool shows_failure = false;  ///< The command that prints the table should exit with 1.
 
-  /// To pass it between programs.
+  /// For stewardd to send the table to the command that prints it.
   std::string serialized() const;
   static Table deserialize(std::string_view text);
 };
 
 enum class Format : uint8_t { text, csv, json };
 
-/// Writes the pages of a table one after another. Whatever a cell holds stays text, in a terminal
-/// and in a spreadsheet.
+/// Writes the pages of a table one after another. No cell can act as a control sequence in a
+/// terminal, or as a formula in a spreadsheet.
 class TableWriter {
  public:
   explicit TableWriter(Format format) : format_(format) {}
 
   std::string page(const Table& table);
   std::string ending() const;
-  size_t rows_written() const { return rows_; }
 
  private:
   std::string as_text(const Table& table);

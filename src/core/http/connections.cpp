@@ -6,38 +6,39 @@
 
 namespace steward::http {
 
-Connections::Connections() : watch_("http-watch", [this] { return cut_off_the_late(); }) {}
+Connections::Connections() : watch_("http-watch", [this] { return close_overdue(); }) {}
 
 void Connections::opened(int socket) {
   const std::lock_guard lock(mutex_);
-  while (turns_.size() >= kMost) {
+  while (waits_.size() >= kMost) {
     const auto oldest =
-        std::ranges::min_element(turns_, {}, [](const auto& turn) { return turn.second.since; });
-    if (turns_.size() < kMostEver && Clock::now() - oldest->second.since < std::chrono::seconds(1))
+        std::ranges::min_element(waits_, {}, [](const auto& wait) { return wait.second.since; });
+    if (waits_.size() < kMostInBurst &&
+        Clock::now() - oldest->second.since < std::chrono::seconds(1))
       break;
     shutdown(oldest->first, SHUT_RDWR);
-    turns_.erase(oldest);
+    waits_.erase(oldest);
   }
-  turns_[socket] = {Clock::now(), Clock::now() + kToAsk};
+  waits_[socket] = {Clock::now(), Clock::now() + kRequestTimeout};
 }
 
-void Connections::has_asked(int socket) { closed(socket); }
+void Connections::request_received(int socket) { closed(socket); }
 
-void Connections::is_answered(int socket) {
+void Connections::reply_ready(int socket) {
   const std::lock_guard lock(mutex_);
-  turns_[socket] = {Clock::now(), Clock::now() + kToRead};
+  waits_[socket] = {Clock::now(), Clock::now() + kReplyTimeout};
 }
 
 void Connections::closed(int socket) {
   const std::lock_guard lock(mutex_);
-  turns_.erase(socket);
+  waits_.erase(socket);
 }
 
-Milliseconds Connections::cut_off_the_late() {
+Milliseconds Connections::close_overdue() {
   const std::lock_guard lock(mutex_);
-  std::erase_if(turns_, [now = Clock::now()](const auto& turn) {
-    if (turn.second.deadline > now) return false;
-    shutdown(turn.first, SHUT_RDWR);
+  std::erase_if(waits_, [now = Clock::now()](const auto& wait) {
+    if (wait.second.deadline > now) return false;
+    shutdown(wait.first, SHUT_RDWR);
     return true;
   });
   return std::chrono::seconds(1);

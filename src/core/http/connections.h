@@ -7,35 +7,35 @@
 
 namespace steward::http {
 
-/// Cuts off clients that dawdle, however little they send at a time. When there are too many, the
-/// one that has dawdled longest makes room, so that a prompt client always gets in.
+/// Closes the connections of slow clients, even if they keep sending a little. When too many are
+/// open, a new connection closes the oldest, so that a fast client is always served.
 class Connections {
  public:
   static constexpr size_t kMost = 128;
   /// In a burst there may be this many, as long as none has been slow for a second.
-  static constexpr size_t kMostEver = 384;
-  static constexpr Milliseconds kToAsk = std::chrono::seconds(5);
-  static constexpr Milliseconds kToRead = std::chrono::seconds(60);
+  static constexpr size_t kMostInBurst = 384;
+  static constexpr Milliseconds kRequestTimeout = std::chrono::seconds(5);
+  static constexpr Milliseconds kReplyTimeout = std::chrono::seconds(60);
 
   Connections();
 
   void opened(int socket);
-  /// It is waiting for us, and is left alone.
-  void has_asked(int socket);
-  void is_answered(int socket);
-  /// Before the socket is closed.
+  /// The client now waits for us, so no deadline applies.
+  void request_received(int socket);
+  void reply_ready(int socket);
+  /// Call this before the socket is closed.
   void closed(int socket);
 
  private:
-  struct Turn {
+  struct Wait {
     Clock::time_point since;
     Clock::time_point deadline;
   };
-  Milliseconds cut_off_the_late();
+  Milliseconds close_overdue();
 
   std::mutex mutex_;
-  /// The connections whose turn it is.
-  std::map<int, Turn> turns_;
+  /// The connections for which we are waiting.
+  std::map<int, Wait> waits_;
   Worker watch_;
 };
 

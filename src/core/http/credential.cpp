@@ -10,7 +10,7 @@
 namespace steward::http {
 namespace {
 
-/// So that a credential made for another service is no good here.
+/// With this prefix, a credential that was made for another service is not valid here.
 constexpr std::string_view kPurpose = "steward request\n";
 
 using Context = std::unique_ptr<munge_ctx, void (*)(munge_ctx_t)>;
@@ -26,7 +26,7 @@ Context context_for(const std::string& socket) {
 void require(munge_err_t result, const Context& context) {
   if (result == EMUNGE_SUCCESS) return;
   const char* detail = munge_ctx_strerror(context.get());
-  throw Error("munge cannot tell who you are: {}",
+  throw Error("munge cannot authenticate you: {}",
               detail != nullptr ? detail : munge_strerror(result));
 }
 

@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <string>
 
-// A request travels inside a munge credential. So it cannot be changed, sent twice, or passed off
-// as someone else's. An empty `socket` is munged's usual one. Both throw if munged refuses.
+// A request travels inside a munge credential. So it cannot be changed, sent twice, or sent in
+// another user's name. An empty `socket` means munged's default. Both functions throw if munged
+// refuses.
 namespace steward::http {
 
 struct Signed {

@@ -19,7 +19,7 @@ struct PageRequest {
 struct Page {
   unsigned status;
   const char* type;
-  /// Shared, so that many slow readers hold one copy.
+  /// Shared, so that many slow readers need only one copy.
   std::shared_ptr<const std::string> body;
 
   static Page text(unsigned status, const std::string& line) {

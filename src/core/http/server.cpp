@@ -72,7 +72,7 @@ PageRequest page_request(MHD_Connection* connection, const char* path) {
   return request;
 }
 
-bool announces_too_much(MHD_Connection* connection) {
+bool is_too_large(MHD_Connection* connection) {
   const char* length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
   return length != nullptr && parse_number(length) > Server::kLargestRequest;
 }
@@ -80,7 +80,7 @@ bool announces_too_much(MHD_Connection* connection) {
 }  // namespace
 
 struct Server::Callbacks {
-  /// A connection's own: the body of its request.
+  /// Each connection has a string, which collects the body of its request.
   static void on_connection(void* server, MHD_Connection* connection, void** body,
                             MHD_ConnectionNotificationCode event) {
     Connections& connections = static_cast<Server*>(server)->connections_;
@@ -96,7 +96,8 @@ struct Server::Callbacks {
   static Page answer(Server& server, MHD_Connection* connection, const char* path,
                      std::string_view method, const std::string& body) {
     if (method == "POST" && server.signed_.contains(path)) return server.answer_signed(path, body);
-    if (method != "GET" && method != "HEAD") return Page::text(405, "This is read-only");
+    if (method != "GET" && method != "HEAD")
+      return Page::text(405, "This path accepts only GET and HEAD");
     return server.get_(page_request(connection, path));
   }
 
@@ -107,22 +108,22 @@ struct Server::Callbacks {
     Server& server = *static_cast<Server*>(context);
     try {
       if (std::exchange(*has_begun, context) == nullptr)
-        return announces_too_much(connection)
-                   ? send(connection, Page::text(413, "That is too large"))
+        return is_too_large(connection)
+                   ? send(connection, Page::text(413, "The request is too large"))
                    : MHD_YES;
       auto& body = *static_cast<std::string*>(
           MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context);
       if (*size > 0)
         return body.append(piece, std::exchange(*size, 0)).size() <= kLargestRequest ? MHD_YES
                                                                                      : MHD_NO;
-      server.connections_.has_asked(socket_of(connection));
+      server.connections_.request_received(socket_of(connection));
       const Page page = answer(server, connection, path, method, body);
-      server.connections_.is_answered(socket_of(connection));
+      server.connections_.reply_ready(socket_of(connection));
       return send(connection, page);
     } catch (const std::exception& error) {
       log::error("cannot answer a request: {}", error.what());
-      server.connections_.is_answered(socket_of(connection));
-      return send(connection, Page::text(500, "That failed; stewardd's log says why"));
+      server.connections_.reply_ready(socket_of(connection));
+      return send(connection, Page::text(500, "The request failed; stewardd's log says why"));
     }
   }
 };
@@ -140,28 +141,29 @@ void Server::on_signed(const std::string& path, std::function<std::string(const 
 
 Page Server::answer_signed(const std::string& path, const std::string& credential) {
   Page page{401, "text/plain; charset=utf-8"};
-  bool has_turn = false;
+  bool has_slot = false;
   const bool has_room = ++signed_requests_ <= kMostSignedRequests;
   try {
     if (!has_room) throw Error("stewardd is busy, and has done nothing; try again");
-    const Signed asked = verify(munge_socket_, credential);
+    const Signed request = verify(munge_socket_, credential);
     page.status = 400;
-    signed_turns_.acquire();
-    has_turn = true;
-    page = {200, "application/json", std::make_shared<std::string>(signed_.at(path)(asked))};
+    signed_slots_.acquire();
+    has_slot = true;
+    page = {200, "application/json", std::make_shared<std::string>(signed_.at(path)(request))};
   } catch (const std::exception& error) {
     page.body = std::make_shared<std::string>(error.what());
     if (!has_room) page.status = 503;  // The client asks again.
   }
-  if (has_turn) signed_turns_.release();
+  if (has_slot) signed_slots_.release();
   --signed_requests_;
   return page;
 }
 
 void Server::start() {
-  // Room for those that wait for us, and for those that have been cut off but have yet to go.
+  // This allows for requests that are being handled, and for closed connections whose thread has
+  // not ended yet.
   constexpr unsigned kMostThreads =
-      Connections::kMostEver + kMostSignedRequests + Connections::kMost;
+      Connections::kMostInBurst + kMostSignedRequests + Connections::kMost;
   daemon_ = MHD_start_daemon(
       MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr,
       nullptr, Callbacks::on_request, this, MHD_OPTION_LISTEN_SOCKET, listener_.get(),

@@ -19,7 +19,7 @@ class Server {
  public:
   static constexpr size_t kLargestRequest = 64 << 10;
 
-  /// Takes the port, but answers nobody before start().
+  /// Binds the port, but answers no request before start().
   Server(const Address& address, std::string munge_socket);
   ~Server();
 
@@ -39,7 +39,7 @@ class Server {
   std::map<std::string, std::function<std::string(const Signed&)>> signed_;
   std::function<Page(const PageRequest&)> get_;
   /// Signed requests may be slow and large, and must not take all the connections.
-  std::counting_semaphore<> signed_turns_{8};
+  std::counting_semaphore<> signed_slots_{8};
   std::atomic<int> signed_requests_ = 0;
   Connections connections_;
   MHD_Daemon* daemon_ = nullptr;

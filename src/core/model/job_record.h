@@ -1,24 +1,25 @@
 #pragma once
 
+#include <memory>
 #include "core/base/calendar.h"
 #include "core/model/job_id.h"
 #include "core/model/job_spec.h"
 
 namespace steward {
 
-/// What one task measured, and where it ran.
+/// A measurement of one task, and the node on which that task ran.
 struct Reading {
   uint64_t amount = 0;
   std::string node;
 };
 
-/// Whatever Slurm did not measure is nullopt. Sizes are bytes.
+/// One step of a job. A value that Slurm did not measure is nullopt. Sizes are in bytes.
 struct StepRecord {
   std::string id;  ///< `0`, `batch`, `extern`.
   std::string name;
   std::string state;
   std::string nodes;
-  Strings hosts;  ///< The same, one by one.
+  Strings hosts;  ///< `nodes`, expanded.
   uint64_t node_count = 0;
   uint64_t tasks = 0;
   uint64_t cpus = 0;
@@ -27,9 +28,9 @@ struct StepRecord {
   int wait_status = 0;
 
   std::optional<double> cpu_seconds;
-  double user_seconds = 0;  ///< These two are known only once it has ended.
+  double user_seconds = 0;  ///< This and the next are known only after the end.
   double system_seconds = 0;
-  Number memory;  ///< Of all its tasks.
+  Number memory;  ///< The sum over all tasks.
   bool memory_includes_cache = false;
   std::optional<Reading> most_memory;
   std::optional<Reading> most_read;
@@ -45,7 +46,7 @@ struct JobRecord {
   enum class Phase : uint8_t { waiting, running, suspended, ending, ended };
 
   uint32_t id = 0;
-  uint32_t array_id = 0;  ///< 0 outside an array; likewise het_id.
+  uint32_t array_id = 0;  ///< 0 outside an array.
   TaskSet tasks;
   uint32_t het_id = 0;
   uint32_t het_offset = 0;
@@ -55,11 +56,11 @@ struct JobRecord {
   uint32_t gid = 0;
   std::string user;  ///< Empty if Slurm gives only the number.
   std::string account;
-  std::string partition;  ///< Or several, while it waits.
+  std::string partition;  ///< A list, for a job that waits in several.
   std::string constraints;
 
   Phase phase = Phase::waiting;
-  std::string state;  ///< Slurm's word, such as OUT_OF_MEMORY.
+  std::string state;  ///< Slurm's name, such as OUT_OF_MEMORY.
   int wait_status = 0;
   std::optional<uint32_t> cancelled_by;
   std::string failed_node;
@@ -67,12 +68,12 @@ struct JobRecord {
 
   UnixTime submit = 0;  ///< A requeue renews it.
   UnixTime eligible = 0;
-  UnixTime start = 0;  ///< 0 until it has happened; likewise `end`.
+  UnixTime start = 0;  ///< This and `end` are 0 until they happen.
   UnixTime end = 0;
   int64_t seconds_used = 0;  ///< Without suspensions.
   Number minutes_allowed;    ///< Nullopt if the partition decides; or kUnlimited.
 
-  // What it has, or else what it asks for. Memory is in MiB.
+  // What the job was allocated, or else what it asks for. Memory is in MiB.
   std::string nodes;
   uint64_t node_count = 0;
   uint64_t cpus = 0;
@@ -84,8 +85,8 @@ struct JobRecord {
 
   // Only the controller knows these.
   bool is_in_controller = false;
-  std::string reason;         ///< Slurm's word, such as Priority.
-  std::string reason_detail;  ///< Its sentence, if it has one.
+  std::string reason;         ///< Slurm's name, such as Priority.
+  std::string reason_detail;  ///< Slurm's longer text, if there is one.
   std::string dependency;
   UnixTime expected_start = 0;
   uint32_t priority = 0;
@@ -98,29 +99,34 @@ struct JobRecord {
   std::string output_path;
   std::string error_path;
   std::vector<uint32_t> cpus_by_node;  ///< If they were asked for.
+  UnixTime resized = 0;  ///< The time of the last resize. Accounting starts a new run then.
+  uint64_t billing = 0;  ///< The billing TRES of the allocation.
+  std::shared_ptr<const JobSpec> request;  ///< Null unless it was asked for.
 
   // Only accounting knows these.
   std::vector<StepRecord> steps;
   bool is_from_qsub = false;
-  Number cpu_seconds_held;  ///< If it was resized, and so is not `cpus` for all its time.
+  Number cpu_seconds_held;  ///< Set if a resize changed `cpus` during the run.
 
   bool is_over() const { return phase == Phase::ended; }
   bool holds_nodes() const { return phase == Phase::running || phase == Phase::suspended; }
+  /// Also true for a requeued job whose last run is still in its epilog.
+  bool awaits_start() const { return start == 0 && end == 0; }
   bool is_held() const { return phase == Phase::waiting && priority == 0; }
-  /// How many jobs it stands for.
+  /// The number of jobs in this record, which is more than 1 for the waiting tasks of an array.
   size_t count() const { return std::max<size_t>(tasks.size(), 1); }
 
-  /// To sort by: the id that users know it by, and its task or component.
+  /// The sort key: the id that users see, then the task or component.
   using Place = std::pair<uint32_t, uint32_t>;
   Place place() const;
   /// As Slurm shows it: `12`, `12_3`, `12_[4-9]`, `12+1`.
   std::string label() const;
   /// Names this job, task or component and no other.
   JobId own_id() const;
-  /// False if it is not, nor part of, what `wanted` names. Tasks that are not named are dropped.
+  /// Drops the tasks that `wanted` does not name. Returns false if it names no part of this record.
   bool narrow_to(const JobId& wanted);
 
-  /// The one that ended it, or 0.
+  /// The signal that ended the job, or 0.
   int signal() const;
   /// As a shell would report it, and 0 only for success.
   int exit_status() const;

@@ -1,12 +1,44 @@
 #include "core/store/sqlite.h"
 
+#include <fcntl.h>
 #include <sqlite3.h>
+#include <unistd.h>
+
+#include <filesystem>
 
 #include "core/base/error.h"
+#include "core/os/file.h"
 
 namespace steward {
 
-Sql::Sql(std::string path, Access access)
+class Sqlite::StatementCursor final : public Cursor {
+ public:
+  StatementCursor(const Sqlite& owner, sqlite3_stmt* statement)
+      : owner_(owner), statement_(statement, sqlite3_reset) {}
+
+  bool next() override {
+    const int result = sqlite3_step(statement_.get());
+    owner_.require(result);
+    return result == SQLITE_ROW;
+  }
+
+  int64_t integer(int column) const override {
+    return sqlite3_column_int64(statement_.get(), column);
+  }
+
+  std::string text(int column) const override {
+    const auto* bytes =
+        reinterpret_cast<const char*>(sqlite3_column_text(statement_.get(), column));
+    return bytes == nullptr ? ""
+                            : std::string(bytes, sqlite3_column_bytes(statement_.get(), column));
+  }
+
+ private:
+  const Sqlite& owner_;
+  Statement statement_;
+};
+
+Sqlite::Sqlite(std::string path, Access access)
     : path_(std::move(path)), access_(access), connection_(nullptr, sqlite3_close_v2) {
   sqlite3* connection = nullptr;
   const int flags = access == Access::write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
@@ -17,7 +49,7 @@ Sql::Sql(std::string path, Access access)
   sqlite3_busy_timeout(connection, 5000);
 }
 
-void Sql::require(int result) const {
+void Sqlite::require(int result) const {
   if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE) return;
   const int cause = sqlite3_system_errno(connection_.get());
   if (cause != 0 && (result == SQLITE_CANTOPEN || result == SQLITE_IOERR))
@@ -25,7 +57,7 @@ void Sql::require(int result) const {
   throw Error("{}: {}", path_, sqlite3_errmsg(connection_.get()));
 }
 
-Sql::Rows Sql::query(std::string_view text, const Values& values) {
+Sqlite::Rows Sqlite::query(std::string_view text, const Values& values) {
   auto known = statements_.find(text);
   if (known == statements_.end()) {
     sqlite3_stmt* compiled = nullptr;
@@ -45,37 +77,43 @@ Sql::Rows Sql::query(std::string_view text, const Values& values) {
     }
     ++place;
   }
-  return {*this, statement};
+  return std::make_unique<StatementCursor>(*this, statement);
 }
 
-int64_t Sql::integer(std::string_view text, const Values& values) {
-  Rows rows = query(text, values);
-  return rows.next() ? rows.integer(0) : 0;
-}
-
-void Sql::run_script(const std::string& text) {
+void Sqlite::run_script(const std::string& text) {
   require(sqlite3_exec(connection_.get(), text.c_str(), nullptr, nullptr, nullptr));
 }
 
-/// After some errors, such as a full disk, SQLite has done so already, and this fails harmlessly.
-void Sql::roll_back() { sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
-
-Sql::Rows::Rows(const Sql& sql, sqlite3_stmt* statement)
-    : sql_(sql), statement_(statement, sqlite3_reset) {}
-
-bool Sql::Rows::next() {
-  const int result = sqlite3_step(statement_.get());
-  sql_.require(result);
-  return result == SQLITE_ROW;
+void Sqlite::transaction(const std::function<void()>& work) {
+  run(access_ == Access::write ? "BEGIN IMMEDIATE" : "BEGIN");
+  try {
+    work();
+    run("COMMIT");
+  } catch (...) {
+    // After some errors, such as a full disk, SQLite has rolled back already, and this fails.
+    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
 }
 
-int64_t Sql::Rows::integer(int column) const {
-  return sqlite3_column_int64(statement_.get(), column);
-}
-
-std::string Sql::Rows::text(int column) const {
-  const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(statement_.get(), column));
-  return bytes == nullptr ? "" : std::string(bytes, sqlite3_column_bytes(statement_.get(), column));
+void Sqlite::copy_to(const std::string& path) {
+  if (file_exists(path)) throw Error("{} already exists, and a backup never replaces a file", path);
+  const std::string draft =
+      fmt::format("{}.{}.part", std::filesystem::absolute(path).string(), getpid());
+  const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  try {
+    run("VACUUM INTO ?", {draft});
+    Sqlite copy(draft, Sqlite::Access::read);
+    const Rows check = copy.query("PRAGMA quick_check");
+    if (!check->next() || check->text(0) != "ok")
+      throw Error("the copy of {} is damaged: {}", path_, check->text(0));
+    checked(fsync(file.get()), "cannot write", draft);
+    checked(rename(draft.c_str(), path.c_str()), "cannot write", path);
+    checked(fsync(open_file(directory_of(path), O_RDONLY).get()), "cannot write", path);
+  } catch (const Error&) {
+    unlink(draft.c_str());
+    throw;
+  }
 }
 
 }  // namespace steward

@@ -1,73 +1,38 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <memory>
-#include <string>
-#include <variant>
-#include <vector>
+
+#include "core/store/store.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace steward {
 
-/// A connection to a SQLite file, for one thread at a time. Every failure is thrown, with its path.
-class Sql {
+/// A SQLite file, which must exist. The path `:memory:` is a new database in memory.
+class Sqlite final : public Store {
  public:
-  using Value = std::variant<std::monostate, int64_t, std::string>;
-  using Values = std::vector<Value>;
-
-  class Rows {
-   public:
-    /// Must be called before the first row too.
-    bool next();
-    int64_t integer(int column) const;
-    std::string text(int column) const;
-
-   private:
-    friend class Sql;
-    Rows(const Sql& sql, sqlite3_stmt* statement);
-
-    const Sql& sql_;
-    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
-  };
-
   enum class Access : uint8_t { read, write };
-  Sql(std::string path, Access access);
+  Sqlite(std::string path, Access access);
 
-  /// Statements are compiled once, so the same text must not be used while its rows are read.
-  Rows query(std::string_view text, const Values& values = {});
-  void run(std::string_view text, const Values& values = {}) { query(text, values).next(); }
-  /// The first column of the first row; 0 if there is none.
-  int64_t integer(std::string_view text, const Values& values = {});
-  /// Any number of statements.
-  void run_script(const std::string& text);
+  Rows query(std::string_view text, const Values& values = {}) override;
+  void run_script(const std::string& text) override;
+  void transaction(const std::function<void()>& work) override;
 
-  /// All of `work` or none of it. What it reads is as of one moment.
-  template <class Work>
-  void transaction(const Work& work) {
-    run(access_ == Access::write ? "BEGIN IMMEDIATE" : "BEGIN");
-    try {
-      work();
-      run("COMMIT");
-    } catch (...) {
-      roll_back();
-      throw;
-    }
-  }
-
+  /// Writes a checked copy to a new file. It is consistent even while another process writes.
+  void copy_to(const std::string& path);
   const std::string& path() const { return path_; }
 
  private:
+  class StatementCursor;
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
   void require(int result) const;
-  void roll_back();
 
   std::string path_;
   Access access_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
-  std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>>
-      statements_;
+  std::map<std::string, Statement, std::less<>> statements_;
 };
 
 }  // namespace steward

@@ -11,18 +11,18 @@
 namespace steward::commands {
 namespace {
 
-constexpr Milliseconds kForTheBroker{2000};
-constexpr unsigned kSecondsInAll = 4;
+constexpr Milliseconds kBrokerTimeout{2000};
+constexpr unsigned kTotalSeconds = 4;
 
-void end_in_time() {
+void set_deadline() {
   std::signal(SIGALRM, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  alarm(kSecondsInAll);
+  alarm(kTotalSeconds);
 }
 
-/// Unknown is not free.
+/// Nullopt if it is unknown, because 0 would mean that the job is free.
 std::optional<Factor> factor_of(const JobRun& run) {
   if (run.qos.empty() || !slurm::has_accounting()) return kNeutralFactor;
   try {
@@ -35,17 +35,16 @@ std::optional<Factor> factor_of(const JobRun& run) {
 
 void report(const Strings& arguments) {
   const auto job_id = arguments.size() == 5 ? parse_number(arguments[0]) : std::nullopt;
-  if (!job_id) throw Error("this program is for spank_report.so to run");
-  end_in_time();
+  if (!job_id) throw Error("only spank_report.so runs this program");
+  set_deadline();
   slurm::client_settings();
   const JobRun run = slurm::load_current_run(static_cast<uint32_t>(*job_id));
-  const notify::Message message =
-      notify::step_message(slurm::cluster_name(), run, factor_of(run), arguments[1]);
+  const notify::Message message = notify::step_message(run, factor_of(run), arguments[1]);
   const notify::Destination broker{.kind = notify::Destination::Kind::management,
                                    .url = arguments[2]};
   const Strings failures =
-      notify::http_courier(broker, environment_or("STEWARD_REPORT_PASSWORD", ""), kForTheBroker,
-                           arguments[4])
+      notify::http_publisher(broker, environment_or("STEWARD_REPORT_PASSWORD", ""), kBrokerTimeout,
+                             arguments[4])
           ->deliver({&message, 1}, arguments[3]);
   if (!failures[0].empty()) throw Error("{}", failures[0]);
 }

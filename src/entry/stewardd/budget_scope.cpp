@@ -1,23 +1,25 @@
 #include "entry/stewardd/budget_scope.h"
 
 #include "core/base/log.h"
+#include "core/config/last_good.h"
 #include "core/os/unix_users.h"
+#include "policy/engine/policy.h"
 #include "policy/engine/scope.h"
 
 namespace steward::server {
 namespace {
 
-/// It reads only that rule, as loading the whole policy would run the site's Lua.
+/// Reads only the budget rule, because loading the whole policy would run the site's Lua.
 class BudgetRule {
  public:
   explicit BudgetRule(std::string config) : config_(std::move(config)) { reload(); }
 
-  bool covers(const QueuedJob& queued, const Cluster& cluster) {
+  bool covers(const JobRecord& queued, const Cluster& cluster) {
     reload();
-    if (!scope_) return false;
+    if (!settings_.scope) return false;
     policy::Needs needs;
-    scope_->declare(needs);
-    const Request request{.spec = queued.spec, .owner = queued.uid, .sender = queued.uid};
+    settings_.scope->declare(needs);
+    const Request request{.spec = *queued.request, .owner = queued.uid, .sender = queued.uid};
     policy::Context context;
     context.cluster = std::shared_ptr<const Cluster>(std::shared_ptr<void>(), &cluster);
     context.defaults.emplace();
@@ -25,12 +27,12 @@ class BudgetRule {
       if (needs.user) context.user = user_of(queued.uid);
       const policy::Job job(request, context, request.spec);
       return std::ranges::any_of(job.partitions(), [&](const Partition* partition) {
-        return scope_->covers(job, *partition);
+        return settings_.scope->covers(job, *partition);
       });
     } catch (const std::runtime_error& error) {
-      user_complaint_.report(
+      user_error_.report(
           fmt::format("cannot tell whether the budget rule covers a job: {}", error.what()));
-      return !accepts_on_error_;
+      return !settings_.accepts_on_error;
     }
   }
 
@@ -41,31 +43,35 @@ class BudgetRule {
     return std::make_shared<policy::User>(policy::User{user->name, groups_of(*user)});
   }
 
+  struct Settings {
+    std::optional<policy::Scope> scope;  ///< Nullopt if no budget rule is enforced.
+    bool accepts_on_error = false;
+  };
+
+  static Settings read(ConfigFiles& files) {
+    if (!files.main().has("billing"))
+      throw Error("{} has lost its 'billing' section", files.main_path());
+    Settings settings;
+    for (const Yaml& rule : policy::kPolicySection.read_key(files, "rules").items()) {
+      if (rule["use"].text_or("") == "budget" && rule["mode"].text_or("enforce") == "enforce")
+        settings = {policy::Scope(rule), rule["on_error"].text_or("") == "accept"};
+    }
+    return settings;
+  }
+
   void reload() {
     if (const FileStamp stamp = FileStamp::of(config_); std::exchange(stamp_, stamp) == stamp)
       return;
-    try {
-      ConfigFiles files(config_);
-      const Yaml root = files.main();
-      if (!root.has("billing")) throw Error("{} has lost its 'billing' section", config_);
-      std::optional<policy::Scope> scope;
-      for (const Yaml& rule : root["policy"]["rules"].items()) {
-        if (rule["use"].text_or("") != "budget" || rule["mode"].text_or("enforce") != "enforce")
-          continue;
-        scope.emplace(rule);
-        accepts_on_error_ = rule["on_error"].text_or("") == "accept";
-      }
-      scope_ = std::move(scope);
-    } catch (const Error& error) {
-      log::error("the budget rule stays as it was: {}", error.what());
-    }
+    InForce<Settings> loaded = read_or_last_good(ConfigFiles(config_), last_good_, read);
+    if (!loaded.error.empty()) log::error("the budget rule stays as it was: {}", loaded.error);
+    settings_ = std::move(loaded.value).value_or(Settings());
   }
 
   std::string config_;
   FileStamp stamp_;
-  std::optional<policy::Scope> scope_;
-  bool accepts_on_error_ = false;
-  log::RepeatedError user_complaint_;
+  std::optional<ConfigFiles> last_good_;
+  Settings settings_;
+  log::RepeatedError user_error_;
 };
 
 }  // namespace

@@ -8,84 +8,26 @@
 #include "build_info.h"
 #include "core/base/log.h"
 #include "core/config/service_settings.h"
-#include "core/http/server.h"
 #include "entry/stewardd/budget_scope.h"
-#include "entry/stewardd/monitoring.h"
-#include "server/billing/billing_service.h"
-#include "server/billing/commands/commands.h"
+#include "server/daemon/service.h"
 #include "slurm/api/installation.h"
 
 namespace steward::server {
 namespace {
 
-struct Configuration {
-  ServiceSettings service;
-  std::optional<billing::Settings> billing;
-  std::optional<metrics::Settings> metrics;
-
-  static Configuration read(const std::string& path) {
-    ConfigFiles files(path);
-    Configuration found{ServiceSettings::read(files), billing::Settings::read(files)};
-    // Billing alone may listen for login nodes, and must not show them the cluster unasked.
-    if (files.main().has("metrics") || !found.billing)
-      found.metrics = metrics::Settings::read(files);
-    for (const std::string& warning : files.warnings()) log::info("warning: {}", warning);
-    return found;
-  }
-};
-
-struct Parts {
-  std::optional<billing::StaffedOffice> office;
-  std::optional<Monitoring> monitoring;
-};
-
-/// Unlike the usual sink, it does not throw when the log's disk is full.
+/// Unlike the default sink, this does not throw when the log's disk is full.
 void to_stderr(log::Level level, const std::string& line) {
   std::fprintf(stderr, "stewardd: %s%s\n", level == log::Level::error ? "error: " : "",
                line.c_str());
 }
 
-void reload(const std::string& path, const ServiceSettings& running, Parts& parts) {
-  try {
-    Configuration next = Configuration::read(path);
-    if (next.service.listen != running.listen || next.service.state != running.state)
-      log::error("service.listen and service.state change only with a restart");
-    if (next.billing.has_value() != parts.office.has_value() ||
-        next.metrics.has_value() != parts.monitoring.has_value())
-      throw Error("billing and metrics are switched on and off only with a restart");
-    if (parts.office) parts.office->reconfigure(std::move(*next.billing));
-    if (parts.monitoring) parts.monitoring->collector.reconfigure(std::move(*next.metrics));
-    log::info("reloaded {}", path);
-  } catch (const Error& error) {
-    log::error("the settings stay as they were: {}", error.what());
-  }
-}
-
-/// A thread may be stuck on a server that does not answer. Every write is a transaction, so there
-/// is nothing to lose by leaving without it.
-void leave_soon() {
+/// A thread may be stuck on a server that does not answer. Every write is a transaction, so
+/// nothing is lost if the process exits without that thread.
+void exit_within_deadline() {
   start_detached("deadline", size_t{256} << 10, [] {
     std::this_thread::sleep_for(std::chrono::seconds(3));
     log::info("stopped, with a round unfinished");
     _exit(0);
-  });
-}
-
-void route(http::Server& server, Parts& parts) {
-  server.on_signed(billing::Request::kPath, [&](const http::Signed& asked) {
-    if (!parts.office) throw Error("stewardd's steward.yaml has no 'billing' section");
-    return billing::answer_user(*parts.office, asked.uid, billing::Request::deserialize(asked.text))
-        .serialized();
-  });
-  server.on_get([&](const http::PageRequest& request) {
-    if (request.path == "/healthz" && parts.office) {
-      const Strings troubles = parts.office->public_troubles();
-      if (!troubles.empty()) return http::Page::text(503, join(troubles, "; "));
-    }
-    if (parts.monitoring) return parts.monitoring->outputs.get(request);
-    return request.path == "/healthz"
-               ? http::Page::text(200, "ok")
-               : http::Page::text(404, "steward.yaml has no 'metrics' section");
   });
 }
 
@@ -95,25 +37,11 @@ void serve(const std::string& path) {
   for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
-  mallopt(M_ARENA_MAX, 2);  // Or each thread would keep what its largest answer took.
+  mallopt(M_ARENA_MAX, 2);  // Otherwise each thread keeps the memory of its largest answer.
 
-  const Configuration configuration = Configuration::read(path);
-  slurm::client_settings();
-  const ServiceSettings& service = configuration.service;
-  Parts parts;
-  if (configuration.billing)
-    parts.office.emplace(service.state, *configuration.billing, budget_scope_in(path));
-  http::Server server(service.listen, slurm::munge_socket());
-  if (configuration.metrics)
-    parts.monitoring.emplace(service.state, *configuration.metrics,
-                             parts.office ? &*parts.office : nullptr);
-  route(server, parts);
-  server.start();
-  log::info("listening on {}, with {} in {}", service.listen.text(),
-            parts.office ? "the ledger" : "its history", service.state);
-  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;)
-    reload(path, service, parts);
-  leave_soon();
+  Service service(path, budget_scope_in);
+  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) service.reload();
+  exit_within_deadline();
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/config/section.h"
 #include "policy/engine/scope.h"
 
 namespace steward::policy {
@@ -17,6 +18,8 @@ struct ConfiguredRule {
 };
 
 /// The `policy` section of steward.yaml, compiled. It never changes, so any thread may use it.
+extern const Section kPolicySection;
+
 struct Policy {
   static constexpr size_t kMostRules = 1000;
 

@@ -4,6 +4,7 @@
 
 #include "core/model/arithmetic.h"
 #include "server/billing/ledger/entries.h"
+#include "server/billing/ledger/totals.h"
 
 namespace steward::billing {
 namespace {
@@ -13,38 +14,48 @@ Strings qos_list_of(const JobSpec& job) {
   return {names.begin(), names.end()};
 }
 
-void price_waiting(const QueuedJob& job, const Cluster& cluster, const Tariff& tariff,
-                   Claim& claim) {
-  for (const std::string_view name : split(text_of(job.spec.partition), ",")) {
-    const Partition* partition = cluster.find(name);
+void price_waiting(const JobRecord& job, const Pricing& pricing, Claim& claim) {
+  const JobSpec& request = *job.request;
+  for (const std::string_view name : split(job.partition, ",")) {
+    const Partition* partition = pricing.cluster.find(name);
     if (partition == nullptr) continue;
-    const auto cost = tariff.greatest_cost(job.spec, *partition, qos_list_of(job.spec),
-                                           job.spec.time_limit.value_or(partition->max_time));
+    const auto cost =
+        pricing.tariff.greatest_cost(request, *partition, qos_list_of(request),
+                                     job.minutes_allowed.value_or(partition->max_time));
     claim.is_unbounded |= !cost;
-    claim.cost = std::max(claim.cost, for_tasks(cost.value_or(Money()), job.tasks));
+    claim.cost = std::max(claim.cost, for_tasks(cost.value_or(Money()), job.count()));
   }
 }
 
-void price_started(const QueuedJob& job, const Tariff& tariff, const PriceList& prices,
-                   Claim& claim) {
-  const bool goes_on = job.state == QueuedJob::State::started;
+uint64_t seconds_between(UnixTime first, UnixTime last) {
+  return static_cast<uint64_t>(std::max<UnixTime>(last - first, 0));
+}
+
+void price_started(const JobRecord& job, const Pricing& pricing, Claim& claim) {
+  const bool is_running = job.end == 0;
+  const UnixTime start = job.start == 0 ? job.end : std::max(job.start, job.resized);
+  const uint64_t minutes = job.minutes_allowed.value_or(kUnlimited);
   claim.has_started = true;
-  claim.is_unbounded = goes_on && job.seconds_allowed == kUnlimited;
-  const std::string_view partition = text_of(job.spec.partition);
-  const uint64_t allowed =
-      plus(job.seconds_allowed, times(tariff.rates_in(partition).over_time, 60));
-  const uint64_t seconds = std::max(job.seconds_used, goes_on && !claim.is_unbounded ? allowed : 0);
-  const Claim::Rate rate{job.start, job.billing, tariff.factor_of(qos_list_of(job.spec)),
-                         prices.at(partition, job.start)};
+  claim.is_unbounded = is_running && minutes == kUnlimited;
+
+  uint64_t seconds = seconds_between(start, is_running ? pricing.now : job.end);
+  if (is_running && !claim.is_unbounded) {
+    const uint64_t allowed =
+        times(plus(minutes, pricing.tariff.rates_in(job.partition).over_time), 60);
+    // The time before a resize belongs to an earlier run.
+    seconds = std::max(seconds, allowed - std::min(allowed, seconds_between(job.start, start)));
+  }
+  const Claim::Rate rate{start, job.billing, pricing.tariff.factor_of(qos_list_of(*job.request)),
+                         pricing.prices.at(job.partition, start)};
   claim.cost = cost_of(rate.billing, seconds, rate.factor, rate.price);
-  if (goes_on) claim.rate = rate;
+  if (is_running) claim.rate = rate;
 }
 
 /// A run that is no longer in the queue has ended by now, so it cannot cost its whole time limit.
 Claim as_ended(Claim claim, UnixTime now) {
   const auto rate = std::exchange(claim.rate, std::nullopt);
   if (!rate) return claim;
-  const auto seconds = static_cast<uint64_t>(std::max<UnixTime>(now - rate->start, 0));
+  const uint64_t seconds = seconds_between(rate->start, now);
   const Money used = cost_of(rate->billing, seconds, rate->factor, rate->price);
   claim.cost = std::exchange(claim.is_unbounded, false) ? used : std::min(claim.cost, used);
   return claim;
@@ -52,38 +63,36 @@ Claim as_ended(Claim claim, UnixTime now) {
 
 }  // namespace
 
-std::optional<Claim> claim_of(const QueuedJob& job, const Cluster& cluster, const Tariff& tariff,
-                              const PriceList& prices, UnixTime now) {
-  Claim claim{.job_id = job.job_id,
-              .submit = job.submit,
-              .account = lowercase(text_of(job.spec.account)),
+RunKey current_run_of(const JobRecord& job, const std::string& cluster) {
+  return {job.id, std::max(job.submit, job.resized), cluster};
+}
+
+std::optional<Claim> Pricing::claim_of(const JobRecord& job) const {
+  Claim claim{.run = current_run_of(job, cluster_name),
+              .account = lowercase(job.account),
               .seen = now,
-              .is_rerun = job.is_rerun};
-  if (job.state == QueuedJob::State::waiting) {
-    price_waiting(job, cluster, tariff, claim);
-  } else {
-    price_started(job, tariff, prices, claim);
-  }
+              .is_rerun = job.restarts > 0};
+  job.awaits_start() ? price_waiting(job, *this, claim) : price_started(job, *this, claim);
   if (claim.cost <= Money() && !claim.is_unbounded) return std::nullopt;
   return claim;
 }
 
-void carry_over(Sql& sql, const Claims& before, Claims& claims, UnixTime now) {
+void carry_over(Store& store, const Claims& before, Claims& claims, UnixTime now) {
   constexpr int64_t kLongestWait = 7 * 24 * 3600;
-  std::set<std::pair<int64_t, UnixTime>> known;
+  std::set<RunKey> known;
   for (const Claim& claim : claims) {
-    if (claim.has_started) known.emplace(claim.job_id, claim.submit);
+    if (claim.has_started) known.insert(claim.run);
   }
   for (const Claim& old : before) {
-    if (old.has_started && now - old.seen < kLongestWait &&
-        !known.contains({old.job_id, old.submit}) && !is_charged(sql, old.job_id, old.submit))
+    if (old.has_started && now - old.seen < kLongestWait && !known.contains(old.run) &&
+        !is_charged(store, old.run))
       claims.push_back(as_ended(old, now));
   }
 }
 
 void Balance::add(const Claim& claim, UnixTime recent_since) {
   (claim.has_started ? running : queued) += claim.cost;
-  if (claim.submit >= recent_since && !claim.is_rerun) recent += claim.cost;
+  if (claim.run.submit >= recent_since && !claim.is_rerun) recent += claim.cost;
   if (claim.is_unbounded) ++unbounded_jobs;
 }
 
@@ -97,23 +106,21 @@ std::vector<Balance*> balances_over(Balances& all, const AccountTree& tree,
   return found;
 }
 
-Balances balances(Sql& sql, const AccountTree& tree, const Claims& claims, UnixTime recent_since) {
+Balances balances(Store& store, const AccountTree& tree, const Claims& claims,
+                  UnixTime recent_since) {
   Balances all;
-  std::map<std::string, Money> charged;
-  for (Sql::Rows rows = sql.query("SELECT account, sum(grants), sum(granted), sum(charged) FROM "
-                                  "totals WHERE period = 0 GROUP BY account");
-       rows.next();) {
-    if (rows.integer(1) > 0) all[rows.text(0)].granted = {rows.integer(2)};
-    charged[rows.text(0)] = {rows.integer(3)};
+  const std::map<std::string, AccountTotals> totals = account_totals(store);
+  for (const auto& [account, own] : totals) {
+    if (own.has_grant) all[account].granted = own.granted;
   }
-  for (const auto& [account, amount] : charged) {
-    for (Balance* balance : balances_over(all, tree, account)) balance->charged += amount;
+  for (const auto& [account, own] : totals) {
+    for (Balance* balance : balances_over(all, tree, account)) balance->charged += own.charged;
   }
   for (const Claim& claim : claims) {
     const std::vector<Balance*> limits = balances_over(all, tree, claim.account);
     // A requeued job has the submit time of its last run until that run's epilog has ended.
     const bool is_next_run = claim.is_rerun && !claim.has_started;
-    if (limits.empty() || (!is_next_run && is_charged(sql, claim.job_id, claim.submit))) continue;
+    if (limits.empty() || (!is_next_run && is_charged(store, claim.run))) continue;
     for (Balance* balance : limits) balance->add(claim, recent_since);
   }
   return all;

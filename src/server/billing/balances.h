@@ -1,24 +1,24 @@
 #pragma once
 
 #include "core/model/budget.h"
+#include "core/model/job_record.h"
 #include "core/model/job_run.h"
-#include "core/store/sqlite.h"
+#include "core/store/store.h"
 #include "server/billing/settings.h"
 
 namespace steward::billing {
 
-/// What a job that has no charge yet may come to.
+/// The most that a run may cost, until the ledger has its charge.
 struct Claim {
-  int64_t job_id = 0;
-  UnixTime submit = 0;
+  RunKey run;
   std::string account;
   bool has_started = false;
-  bool is_unbounded = false;  ///< It has no time limit, so this is only what it has used.
+  bool is_unbounded = false;  ///< The job has no time limit, so `cost` is what it has used.
   Money cost;
   UnixTime seen = 0;
-  bool is_rerun = false;  ///< So the controller has reserved nothing for it.
+  bool is_rerun = false;  ///< The controller reserves nothing for such a run.
 
-  /// Of a run that was going on when it was seen, for working out what it has used.
+  /// Set if the job was running when it was seen, to compute what it has used.
   struct Rate {
     UnixTime start;
     uint64_t billing;
@@ -29,20 +29,30 @@ struct Claim {
 };
 using Claims = std::vector<Claim>;
 
-/// Nullopt if it costs nothing. `tariff` has the prices for jobs that have yet to start.
-std::optional<Claim> claim_of(const QueuedJob& job, const Cluster& cluster, const Tariff& tariff,
-                              const PriceList& prices, UnixTime now);
+/// The key that accounting gives to the job's current run, which a resize renews.
+RunKey current_run_of(const JobRecord& job, const std::string& cluster);
+
+struct Pricing {
+  const std::string& cluster_name;
+  const Cluster& cluster;
+  const Tariff& tariff;     ///< For jobs that have not started.
+  const PriceList& prices;  ///< For jobs that have.
+  UnixTime now;
+
+  /// Nullopt if the job costs nothing. The record must have its `request`.
+  std::optional<Claim> claim_of(const JobRecord& job) const;
+};
 
 /// Adds the runs that have left the controller's queue, but that are not charged yet.
-void carry_over(Sql& sql, const Claims& before, Claims& claims, UnixTime now);
+void carry_over(Store& store, const Claims& before, Claims& claims, UnixTime now);
 
-/// Of an account and all accounts below it, but for `granted`, which is its own.
+/// The sums for an account and all accounts below it. Only `granted` is the account's own.
 struct Balance {
   Money granted;
   Money charged;
   Money running;
   Money queued;
-  Money recent;  ///< The part of those two that was submitted lately.
+  Money recent;  ///< The part of `running` and `queued` that was just submitted.
   size_t unbounded_jobs = 0;
 
   void add(const Claim& claim, UnixTime recent_since);
@@ -50,10 +60,12 @@ struct Balance {
 };
 using Balances = std::map<std::string, Balance>;
 
-/// Of the accounts that have had a grant. Call it in a transaction, so that a run counts once.
-Balances balances(Sql& sql, const AccountTree& tree, const Claims& claims, UnixTime recent_since);
+/// Only accounts that have had a grant have a balance. Call this in a transaction, so that a run
+/// counts once.
+Balances balances(Store& store, const AccountTree& tree, const Claims& claims,
+                  UnixTime recent_since);
 
-/// Those that limit a job in this account.
+/// The balances that limit a job in this account.
 std::vector<Balance*> balances_over(Balances& all, const AccountTree& tree,
                                     std::string_view account);
 

@@ -1,44 +1,74 @@
 #include "server/billing/billing.h"
 
 #include "server/billing/budget_file.h"
+#include "server/billing/ledger/disputes.h"
 #include "server/billing/ledger/ledger_files.h"
-#include "slurm/api/installation.h"
+#include "server/billing/ledger/open_runs.h"
+#include "server/notify/outbox.h"
 
 namespace steward::billing {
 
-Office::Office(std::string directory, Settings settings)
+Billing::Billing(std::string directory, Settings settings, slurm::Client& slurm,
+                 const TimeSource& time)
     : directory_(std::move(directory)),
+      slurm_(slurm),
+      time_(time),
       settings_(std::make_shared<Settings>(std::move(settings))) {}
 
-std::shared_ptr<const Settings> Office::settings() const {
+std::shared_ptr<const Settings> Billing::settings() const {
   const std::lock_guard lock(mutex_);
   return settings_;
 }
 
-void Office::check_successor(const Settings& next) const {
-  if (next.currency != settings()->currency)
-    throw Error("the ledger is kept in {}, and its currency cannot change", settings()->currency);
-}
-
-void Office::replace_settings(Settings settings) {
+void Billing::replace_settings(Settings settings) {
   const std::lock_guard lock(mutex_);
   settings_ = std::make_shared<Settings>(std::move(settings));
 }
 
-Ledger& Office::ledger() {
+Ledger& Billing::ledger() {
   const std::lock_guard lock(mutex_);
   if (!ledger_) {
-    require_ledger_not_lost(directory_, shared_with_controllers(Budget::kSavedName));
-    ledger_.emplace(directory_, notify::Issuer{slurm::cluster_name(), settings_->currency});
+    const slurm::LocalSettings local = slurm_.settings();
+    require_ledger_not_lost(directory_,
+                            shared_with_controllers(local.state_directory, Budget::kSavedName));
+    ledger_.emplace(directory_, Ledger::Labels{local.cluster, settings_->currency}, time_);
   }
   return *ledger_;
 }
 
-std::shared_ptr<const Forecaster::Forecast> Office::forecast() {
-  Forecaster forecaster(directory_);
-  // Without stewardd no job is held or released.
-  forecaster.round(*settings(),
-                   [](const QueuedJob& job, const Cluster& /*cluster*/) { return job.is_held; });
+Status Billing::status() const {
+  Sqlite store = reader();
+  Status status{read_mark(store, Mark::followed), charged_run_count(store),
+                std::ssize(open_run_keys(store)), notify::outbox_size(store), task_problems()};
+  if (const size_t disputes = open_disputes(store).size()) {
+    status.problems.push_back(fmt::format(
+        "Slurm's accounting has lost data for {}; 'steward bill reconcile' shows what to settle",
+        counted(disputes, "run")));
+  }
+  return status;
+}
+
+std::map<std::string, Totals> Billing::this_month() const {
+  const Day today = Day::of(time_.now());
+  const Selection month{.visibility = {.shows_all_charges = true},
+                        .from = Day{today.number - today.of_month() + 1}};
+  Sqlite store = reader();
+  std::map<std::string, Totals> by_account;
+  store.transaction([&] {
+    for (const auto& [names, totals] : totals_by(store, {GroupBy::account}, month)) {
+      if (!totals.is_empty()) by_account[names[0]] = totals;
+    }
+  });
+  return by_account;
+}
+
+std::shared_ptr<const Forecaster::Forecast> Billing::forecast() {
+  Forecaster forecaster(directory_, time_);
+  feed::Poll poll(slurm_, time_);
+  // Without stewardd no job is held or released, so only the jobs that are held now do not count.
+  forecaster.round(poll, *settings(), [](const JobRecord& job, const Cluster& /*cluster*/) {
+    return job.priority == 0;
+  });
   return forecaster.latest();
 }
 

@@ -2,37 +2,54 @@
 
 #include "server/billing/forecaster.h"
 #include "server/billing/ledger/ledger.h"
+#include "server/billing/ledger/totals.h"
 
 namespace steward::billing {
 
-/// What answers to `steward bill` draw on. This one works on the files alone, for when stewardd is
-/// not running; it becomes the ledger's writer only once it has something to write.
-class Office {
- public:
-  Office(std::string directory, Settings settings);
-  virtual ~Office() = default;
+struct Status {
+  UnixTime followed = 0;  ///< The ledger has every run that ended by this time.
+  int64_t charged_runs = 0;
+  int64_t open_runs = 0;
+  int64_t outbox = 0;
+  Strings problems;
+};
 
-  const std::string& directory() const { return directory_; }
+/// The ledger with its settings, as the commands of `steward bill` use it. This class works
+/// directly on the files, while stewardd is not running, and takes the writer's lock only when it
+/// must write. BillingService is the same inside stewardd. Any thread may call it.
+class Billing {
+ public:
+  Billing(std::string directory, Settings settings, slurm::Client& slurm,
+          const TimeSource& time = system_time());
+  virtual ~Billing() = default;
+
   std::shared_ptr<const Settings> settings() const;
+  slurm::Client& slurm() const { return slurm_; }
+  const TimeSource& time() const { return time_; }
+  const std::string& directory() const { return directory_; }
+
   Ledger& ledger();
+  Sqlite reader() const { return Ledger::open_for_reading(directory_); }
+
+  Status status() const;
+  /// Each account's own totals for this calendar month.
+  std::map<std::string, Totals> this_month() const;
 
   virtual std::shared_ptr<const Forecaster::Forecast> forecast();
-  /// Returns the time up to which the ledger should have every run.
-  virtual UnixTime catch_up() { return unix_time(); }
-  /// After a grant or the like.
-  virtual void tell_controller() {}
-  /// What is going wrong in the background.
-  virtual Strings troubles() const { return {"stewardd is not running"}; }
-  /// False while the last question to slurmctld has failed.
-  virtual bool does_controller_answer() const { return true; }
+  /// Reads Slurm's accounting now. Returns the time up to which the ledger should have every run.
+  virtual UnixTime catch_up() { return time_.now(); }
+  /// Gives the controller new balances, after a grant or another change to the ledger.
+  virtual void publish_balances() {}
 
  protected:
-  /// Throws if the ledger cannot be kept under them.
-  void check_successor(const Settings& next) const;
+  /// The errors of the background tasks.
+  virtual Strings task_problems() const { return {"stewardd is not running"}; }
   void replace_settings(Settings settings);
 
  private:
   std::string directory_;
+  slurm::Client& slurm_;
+  const TimeSource& time_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Settings> settings_;
   std::optional<Ledger> ledger_;

@@ -1,59 +1,61 @@
 #pragma once
 
-#include <atomic>
-
-#include "core/base/log.h"
-#include "core/os/worker.h"
-#include "server/billing/billing.h"
-#include "server/feed/follower.h"
+#include "server/billing/charger.h"
+#include "server/feed/feed.h"
+#include "server/feed/problems.h"
 #include "server/notify/sender.h"
 
 namespace steward::billing {
 
-/// Billing in stewardd. slurmdbd, the controller and the broker each have a thread, so that one
-/// that hangs holds up nothing else.
-class StaffedOffice final : public Office {
+/// Billing inside stewardd. It charges the runs and prices the queue that it gets from the feed.
+/// The outbox and the check of the ledger's file each have their own thread.
+class BillingService final : public Billing, private feed::PollConsumer {
  public:
-  StaffedOffice(const std::string& directory, Settings settings, BudgetScope scope);
+  BillingService(const std::string& directory, Settings settings, BudgetScope scope,
+                 feed::Feed& feed, slurm::Client& slurm, const TimeSource& time);
 
-  /// Throws, and changes nothing, if the ledger cannot go on under them.
+  /// Throws, and changes nothing, if the ledger cannot be kept with these settings.
   void reconfigure(Settings settings);
+
+  /// For another consumer that writes to the ledger: it may have messages to send, or an error.
+  void on_consumer_round(const std::string& name, const std::string& error);
 
   std::shared_ptr<const Forecaster::Forecast> forecast() override { return forecaster_.latest(); }
   UnixTime catch_up() override;
-  void tell_controller() override;
-  Strings troubles() const override;
-  /// The same for anyone who asks, so with no names of jobs, accounts or brokers.
-  Strings public_troubles() const;
-  bool does_controller_answer() const override;
+  void publish_balances() override;
+
+  /// The problems that anyone may see, so without the names of jobs, accounts or brokers.
+  Strings public_problems() const;
+  /// False while the last poll of the controller has failed.
+  bool is_controller_up() const { return !problems_by_task().contains("balances"); }
 
  private:
-  Milliseconds follow();
-  Milliseconds publish_budget();
-  void write_snapshot(const Budget& budget);
+  Strings task_problems() const override;
+  std::map<std::string, std::string> problems_by_task() const;
+
+  Milliseconds on_poll(feed::Poll& poll) override;
+  void on_charger_round(const Charger::Outcome& outcome);
+  void write_budget(const Budget& budget, feed::Poll& poll);
   Milliseconds send();
   Milliseconds check_ledger();
-  std::map<std::string_view, std::string> troubles_by_task() const;
-  void note_whether_reporting(const Settings& settings);
-  template <class Work>
-  Milliseconds attempt(std::string_view task, const Work& work);
-  void report(std::string_view task, const std::string& trouble);
+  void record_whether_reporting(const Settings& settings);
 
-  mutable std::mutex troubles_mutex_;
-  std::map<std::string_view, std::string> troubles_;
-  std::map<std::string_view, Milliseconds> last_durations_;  ///< Under the same mutex.
+  feed::Feed& feed_;
+  feed::Problems problems_;
   BudgetScope scope_;
-  Follower follower_;
+  Charger charger_;
   Forecaster forecaster_;
-  Sender sender_;
-  std::shared_ptr<const Settings> sent_under_;
+  feed::Pace pace_;
   bool has_followed_ = false;
   std::atomic<bool> has_caught_up_ = false;
-  log::RepeatedError backup_complaint_;
+  log::RepeatedError backup_error_;
+
+  std::optional<Sqlite> outbox_reader_;
+  std::shared_ptr<const Settings> sender_settings_;
+  std::optional<notify::Sender> sender_;
+
   std::optional<Worker> checking_;
   std::optional<Worker> sending_;
-  std::optional<Worker> forecasting_;
-  std::optional<Worker> following_;
 };
 
 }  // namespace steward::billing

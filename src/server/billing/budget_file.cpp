@@ -12,7 +12,6 @@
 #include "core/base/error.h"
 #include "core/model/budget.h"
 #include "core/os/file.h"
-#include "slurm/api/installation.h"
 
 namespace steward::billing {
 namespace {
@@ -22,7 +21,7 @@ posix_acl_xattr_entry acl_entry(uint16_t tag, uint16_t rights,
   return {htole16(tag), htole16(rights), htole32(id)};
 }
 
-/// By an access control list, as only root could change the file's owner.
+/// Uses an access control list, because only root could change the file's owner.
 void allow_reading(const std::string& path, uid_t reader) {
   const struct {
     posix_acl_xattr_header header;
@@ -37,8 +36,8 @@ void allow_reading(const std::string& path, uid_t reader) {
 
 }  // namespace
 
-std::string shared_with_controllers(std::string_view name) {
-  return fmt::format("{}/steward/{}/{}", slurm::state_directory(), Budget::kSharedDirectory, name);
+std::string shared_with_controllers(const std::string& slurm_state, std::string_view name) {
+  return fmt::format("{}/steward/{}/{}", slurm_state, Budget::kSharedDirectory, name);
 }
 
 void replace_private_file(const std::string& path, std::string_view text, uid_t reader) {

@@ -4,11 +4,11 @@
 
 #include <string>
 
-// Where the budget's snapshot goes.
+// The files through which the controllers get the budget.
 namespace steward::billing {
 
-/// A file in the directory under StateSaveLocation that the budget rule keeps.
-std::string shared_with_controllers(std::string_view name);
+/// The path of a file in the budget rule's directory under StateSaveLocation.
+std::string shared_with_controllers(const std::string& slurm_state, std::string_view name);
 
 /// Replaces a file with one that only this process's user and `reader` can read.
 void replace_private_file(const std::string& path, std::string_view text, uid_t reader);

@@ -3,68 +3,59 @@
 #include "server/billing/ledger/accounts.h"
 #include "server/billing/ledger/ledger.h"
 #include "server/billing/ledger/ledger_files.h"
+#include "server/billing/ledger/totals.h"
 #include "server/billing/ledger/usage_factors.h"
-#include "slurm/client/cluster_queries.h"
-#include "slurm/client/current_run.h"
-#include "slurm/client/tariff.h"
 
 namespace steward::billing {
 namespace {
 
-/// The longest that a request is taken to need from the submit plugin into the queue.
+/// The longest time that a request is assumed to need from the submit plugin into the queue.
 constexpr int64_t kSecondsToBeQueued = 3;
 
-Tariff present_tariff(Sql& sql, const Settings& settings) {
-  const UnixTime now = unix_time();
-  Tariff tariff = slurm::load_tariff();
+Tariff with_prices(Tariff tariff, Store& store, const Settings& settings, UnixTime now) {
   tariff.currency = settings.currency;
-  tariff.usage_factors = FactorHistory(sql).latest();
+  tariff.usage_factors = FactorHistory(store).latest();
   tariff.elsewhere.price = settings.prices.highest_from("", now);
   for (auto& [name, rates] : tariff.partitions)
     rates.price = settings.prices.highest_from(name, now);
   return tariff;
 }
 
-Cluster present_cluster() {
-  Cluster cluster = slurm::load_partitions();
-  slurm::ShapesByPartition shapes = slurm::load_node_shapes();
-  for (Partition& partition : cluster.partitions) partition.shapes = shapes[partition.name];
-  return cluster;
-}
-
 }  // namespace
 
-Forecaster::Result Forecaster::round(const Settings& settings, const BudgetScope& scope) {
-  Sql sql = Ledger::open_for_reading(directory_);
-  Result result{
-      {.tariff = present_tariff(sql, settings), .ledger = canonical_ledger_path(directory_)}};
+Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
+                                     const BudgetScope& scope) {
+  Sqlite store = Ledger::open_for_reading(directory_);
+  Result result{{.tariff = with_prices(poll.tariff(), store, settings, time_.now()),
+                 .ledger = canonical_ledger_path(directory_)}};
   Budget& budget = result.budget;
-  const bool has_grants = sql.integer("SELECT 1 FROM totals WHERE period = 0 AND grants > 0") != 0;
-  const Cluster cluster = has_grants ? present_cluster() : Cluster();
-  Forecast forecast{.time = unix_time()};
+  const bool has_grants = has_any_grant(store);
+  Forecast forecast{.time = has_grants ? poll.queue().requested / 1000 : time_.now()};
   const UnixTime recent_since = forecast.time - kSecondsToBeQueued;
   budget.recent_since = recent_since * 1000;
-  std::vector<Rerun> reruns;
+  // Any job that was accepted before the answer came may be in the queue, and must not count twice.
+  budget.time = has_grants ? poll.queue().received : time_.milliseconds();
+
   if (has_grants) {
-    slurm::for_each_queued([&](const QueuedJob& job) {
-      std::optional<Claim> claim =
-          claim_of(job, cluster, budget.tariff, settings.prices, forecast.time);
-      if (job.is_rerun) reruns.push_back({job, claim});
+    const std::string cluster_name = labels_of(store).cluster;
+    const Pricing pricing{cluster_name, poll.cluster(), budget.tariff, settings.prices,
+                          forecast.time};
+    std::vector<Rerun> reruns;
+    poll.queue().for_each(slurm::JobDetail::with_request, [&](const JobRecord& job) {
+      std::optional<Claim> claim = pricing.claim_of(job);
+      if (job.restarts > 0) reruns.push_back({job, claim});
       if (claim && !awaits_decision(job)) forecast.claims.push_back(std::move(*claim));
     });
-  }
-  // Any job that was accepted up to now may have been in that queue, and must not count twice.
-  budget.time = unix_milliseconds();
-  if (has_grants) {
+
     Balances all;
-    sql.transaction([&] {
-      budget.tree = read_account_tree(sql);
-      carry_over(sql, latest()->claims, forecast.claims, forecast.time);
-      all = balances(sql, budget.tree, forecast.claims, recent_since);
+    store.transaction([&] {
+      budget.tree = read_account_tree(store);
+      carry_over(store, latest()->claims, forecast.claims, forecast.time);
+      all = balances(store, budget.tree, forecast.claims, recent_since);
     });
-    const RerunJudge judge{budget.tree, settings.currency, forecast.time,
-                           [&](const QueuedJob& job) { return scope(job, cluster); }};
-    result.actions = judge.decide(std::move(reruns), all, forecast.claims);
+    const RerunPolicy policy{budget.tree, settings.currency, forecast.time,
+                             [&](const JobRecord& job) { return scope(job, pricing.cluster); }};
+    result.actions = policy.decide(std::move(reruns), all, forecast.claims);
     for (const auto& [account, balance] : all)
       budget.accounts[account] = {balance.available() + balance.recent, balance.recent};
   }

@@ -3,33 +3,36 @@
 #include <mutex>
 
 #include "server/billing/reruns.h"
+#include "server/feed/poll.h"
 
 namespace steward::billing {
 
-/// Whether the policy enforces the budget rule on a job in the queue.
-using BudgetScope = std::function<bool(const QueuedJob&, const Cluster&)>;
+/// Whether the policy enforces the budget rule on a job. The record has its `request`.
+using BudgetScope = std::function<bool(const JobRecord&, const Cluster&)>;
 
-/// Works out from the controller's queue what each account has left.
+/// Computes from the controller's queue what each account has left.
 class Forecaster {
  public:
-  explicit Forecaster(std::string directory) : directory_(std::move(directory)) {}
+  Forecaster(std::string directory, const TimeSource& time)
+      : directory_(std::move(directory)), time_(time) {}
 
   struct Result {
     Budget budget;
-    std::vector<RerunAction> actions;  ///< The budget counts on these being carried out.
+    std::vector<RerunAction> actions;  ///< The budget assumes that these are executed.
   };
-  /// Reads the queue, unless no account has a grant. For one thread.
-  Result round(const Settings& settings, const BudgetScope& scope);
+  /// Reads the queue, unless no account has a grant. Call it from one thread.
+  Result round(feed::Poll& poll, const Settings& settings, const BudgetScope& scope);
 
   struct Forecast {
     UnixTime time = 0;  ///< 0 before the first round.
     Claims claims;
   };
-  /// From any thread.
+  /// Any thread may call this.
   std::shared_ptr<const Forecast> latest() const;
 
  private:
   std::string directory_;
+  const TimeSource& time_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Forecast> latest_ = std::make_shared<Forecast>();
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/job_run.h"
 #include "server/billing/ledger/ledger.h"
 #include "server/billing/settings.h"
 
@@ -14,8 +15,8 @@ struct Posted {
 /// What to do with a record that has less than its run was charged for.
 enum class OnLoss : uint8_t { dispute, correct };
 
-/// Brings the ledger into line with these records of Slurm's, and puts the messages that are due
-/// into the outbox, in one transaction. Posting a record again changes nothing.
+/// Updates the ledger from Slurm's records, and puts the resulting messages into the outbox, in one
+/// transaction. Posting a record again changes nothing.
 Posted post(Ledger& ledger, const Settings& settings, const std::vector<JobRun>& runs,
             OnLoss on_loss = OnLoss::dispute);
 

@@ -1,45 +1,44 @@
 #include "server/billing/rerun_actions.h"
 
 #include "core/base/log.h"
-#include "slurm/client/holds.h"
+#include "server/billing/ledger/cancellations.h"
 
 namespace steward::billing {
 namespace {
 
-using Kind = RerunAction::Kind;
-
-/// Slurm has no place for the reason, so the ledger keeps it for `steward bill`.
-bool cancel(Ledger& ledger, const RerunAction& action) {
-  const QueuedJob& job = action.job;
-  ledger.write([&](Sql& sql) {
-    sql.run("INSERT OR REPLACE INTO cancellations VALUES (?, ?, ?, ?, ?)",
-            {job.job_id, job.submit, unix_time(), int64_t{job.uid}, action.reason});
-  });
-  return slurm::cancel_cron_job(job.label);
+/// The id by which Slurm updates this job and no other task of its array.
+std::string id_for_update(const JobRecord& job) {
+  return job.array_id != 0 && job.tasks.size() == 1 ? job.label() : std::to_string(job.id);
 }
 
-void carry_out(Ledger& ledger, const RerunAction& action) {
-  using slurm::HoldChange;
-  HoldChange change = HoldChange::none;
-  if (action.kind == Kind::hold) change = HoldChange::hold;
-  if (action.kind == Kind::release) change = HoldChange::release;
-  const bool is_done = action.kind == Kind::cancel
-                           ? cancel(ledger, action)
-                           : slurm::change_hold(action.job.label, change, action.admin_comment());
-  if (is_done && action.kind != Kind::remove_note)
-    log::info("job {}: {}", action.job.label,
-              action.kind == Kind::release ? "Released." : action.reason);
+/// Returns false if the job has ended or is changing state.
+bool apply(slurm::Client& slurm, Ledger& ledger, const RerunAction& action) {
+  using enum RerunAction::Kind;
+  const JobRecord& job = action.job;
+  if (action.kind == cancel) {
+    ledger.write([&](Store& store) {
+      record_cancellation(store, current_run_of(job, ledger.labels().cluster), job.uid,
+                          ledger.time().now(), action.reason);
+    });
+    return slurm.cancel_cron_job(id_for_update(job));
+  }
+  slurm::HoldChange change = slurm::HoldChange::none;
+  if (action.kind == hold) change = slurm::HoldChange::hold;
+  if (action.kind == release) change = slurm::HoldChange::release;
+  return slurm.change_hold(id_for_update(job), change, action.admin_comment());
 }
 
 }  // namespace
 
-void carry_out(Ledger& ledger, const std::vector<RerunAction>& actions) {
+void execute(slurm::Client& slurm, Ledger& ledger, const std::vector<RerunAction>& actions) {
   std::string failure;
   for (const RerunAction& action : actions) {
     try {
-      carry_out(ledger, action);
+      if (apply(slurm, ledger, action) && action.kind != RerunAction::Kind::remove_note)
+        log::info("job {}: {}", action.job.label(),
+                  action.kind == RerunAction::Kind::release ? "Released." : action.reason);
     } catch (const Error& error) {
-      if (failure.empty()) failure = fmt::format("job {}: {}", action.job.label, error.what());
+      if (failure.empty()) failure = fmt::format("job {}: {}", action.job.label(), error.what());
     }
   }
   if (failure.empty()) return;

@@ -6,15 +6,19 @@ namespace {
 using Kind = RerunAction::Kind;
 
 constexpr std::string_view kNoteStart = "[Steward budget: ";
-/// Twice the longest rest between looks. Until then, a grant may still save a scrontab job.
+/// A scrontab job is cancelled this long before its next run, which is twice the longest delay
+/// between polls. Until then a grant can still pay for the run.
 constexpr int64_t kSecondsOfNotice = 120;
 
-bool has_note(const QueuedJob& job) {
+/// Unlike JobRecord::is_held(), this counts a hold on a running job, which stops its next run.
+bool has_hold(const JobRecord& job) { return job.priority == 0; }
+
+bool has_note(const JobRecord& job) {
   return job.admin_comment.find(kNoteStart) != std::string::npos;
 }
 
-/// A run may start between two looks. It is not stopped, but if it has overdrawn the account, a
-/// hold keeps it from coming again.
+/// A run may start between two polls. It is not stopped, but if it has overdrawn the account, a
+/// hold prevents the next run.
 bool lacks_money(const Claim& claim, const std::vector<Balance*>& limits) {
   return std::ranges::any_of(limits, [&](const Balance* balance) {
     const Money left = balance->available();
@@ -22,17 +26,17 @@ bool lacks_money(const Claim& claim, const std::vector<Balance*>& limits) {
   });
 }
 
-bool is_due(const QueuedJob& job, UnixTime now) {
-  if (!job.is_cron) return !job.is_held;
-  return job.state == QueuedJob::State::waiting && job.eligible <= now + kSecondsOfNotice;
+bool is_due(const JobRecord& job, UnixTime now) {
+  if (!job.is_cron) return !has_hold(job);
+  return job.awaits_start() && job.eligible <= now + kSecondsOfNotice;
 }
 
-RerunAction remove_note(const QueuedJob& job) {
-  return {job.is_held ? Kind::release : Kind::remove_note, job};
+RerunAction remove_note(const JobRecord& job) {
+  return {has_hold(job) ? Kind::release : Kind::remove_note, job};
 }
 
-/// It names no balance, as others may be able to read a job's comment.
-RerunAction stop(const QueuedJob& job, const Claim& claim, const std::string& currency) {
+/// The reason does not give the balance, because other users may be able to read a job's comment.
+RerunAction stop(const JobRecord& job, const Claim& claim, const std::string& currency) {
   const std::string cause =
       claim.is_unbounded || claim.has_started
           ? fmt::format("account {} has no money left for its next run", claim.account)
@@ -63,21 +67,21 @@ std::string RerunAction::admin_comment() const {
   return fmt::format("{}{}{}{}]", text, text.empty() ? "" : " ", kNoteStart, note);
 }
 
-bool awaits_decision(const QueuedJob& job) {
-  return job.is_rerun && job.state == QueuedJob::State::waiting && (!job.is_held || has_note(job));
+bool awaits_decision(const JobRecord& job) {
+  return job.restarts > 0 && job.awaits_start() && (!has_hold(job) || has_note(job));
 }
 
-std::vector<RerunAction> RerunJudge::decide(std::vector<Rerun> reruns, Balances& balances,
-                                            Claims& claims) const {
-  // Running jobs first; and a run that has been let through keeps its money.
+std::vector<RerunAction> RerunPolicy::decide(std::vector<Rerun> reruns, Balances& balances,
+                                             Claims& claims) const {
+  // Running jobs come first, then jobs that are not held, so a run that was allowed keeps its
+  // money.
   std::ranges::sort(reruns, {}, [](const Rerun& each) {
-    return std::tuple(awaits_decision(each.job), each.job.is_held, each.job.submit,
-                      each.job.job_id);
+    return std::tuple(awaits_decision(each.job), has_hold(each.job), each.job.submit, each.job.id);
   });
   std::vector<RerunAction> actions;
   for (const auto& [job, claim] : reruns) {
     const bool waits = awaits_decision(job);
-    if (!waits && job.state != QueuedJob::State::started) continue;
+    if (!waits && (job.awaits_start() || job.end != 0)) continue;
     const std::vector<Balance*> limits =
         claim ? balances_over(balances, tree, claim->account) : std::vector<Balance*>();
     if (claim && lacks_money(*claim, limits) && is_under_budget(job)) {

@@ -9,30 +9,31 @@
 namespace steward::billing {
 
 struct Rerun {
-  QueuedJob job;
-  std::optional<Claim> claim;  ///< Nullopt if it costs nothing.
+  JobRecord job;
+  std::optional<Claim> claim;  ///< Nullopt if the run costs nothing.
 };
 
 struct RerunAction {
   enum class Kind : uint8_t { hold, release, remove_note, cancel };
 
   Kind kind;
-  QueuedJob job;
+  JobRecord job;
   std::string reason;  ///< For the job's owner. Empty when a hold ends.
 
   /// The job's AdminComment afterwards: the site's own text, then `[Steward budget: REASON]`.
   std::string admin_comment() const;
 };
 
-/// Whether stewardd decides on this job before it counts: it waits, and nobody else has held it.
-bool awaits_decision(const QueuedJob& job);
+/// Whether stewardd decides on this job before its cost counts: the job waits for another run, and
+/// nobody else has held it.
+bool awaits_decision(const JobRecord& job);
 
-struct RerunJudge {
+struct RerunPolicy {
   const AccountTree& tree;
   const std::string& currency;
   UnixTime now;
   /// Whether the policy enforces the budget rule on this job.
-  std::function<bool(const QueuedJob&)> is_under_budget;
+  std::function<bool(const JobRecord&)> is_under_budget;
 
   /// `balances` and `claims` lack the runs that await a decision, and gain those that may run.
   std::vector<RerunAction> decide(std::vector<Rerun> reruns, Balances& balances,

@@ -28,17 +28,17 @@ UnixTime read_start(const Yaml& key) {
 
 void add_lines(const Yaml& item, PriceList& prices) {
   item.allow_only({"partition", "from", "price"});
-  if (!item["price"]) item.fail("this lacks a 'price'");
+  if (!item["price"]) item.fail("this item has no 'price'");
   const UnixTime from = read_start(item["from"]);
   for (std::string& partition : item["partition"].texts_or({""})) {
     if (partition.find_first_of(",*?[ ") != std::string::npos)
-      item["partition"].fail("{} is no partition's name; list several as [a, b]",
+      item["partition"].fail("{} is not a partition's name; list several as [a, b]",
                              excerpt(partition));
     const auto is_the_same = [&](const PriceList::Line& line) {
       return line.partition == partition && line.from == from;
     };
     if (std::ranges::any_of(prices.lines, is_the_same))
-      item.fail("there is a price for the same partition and date already");
+      item.fail("there is already a price for the same partition and date");
     if (prices.lines.size() > kMostPrices)
       item.fail("more than the limit of {} prices", kMostPrices);
     prices.lines.push_back({std::move(partition), from, read_price(item["price"])});
@@ -79,7 +79,7 @@ std::optional<Settings> Settings::read(ConfigFiles& files) {
     section["currency"].fail("'currency' is a short name, such as EUR");
   if (settings.interval < 100ms || settings.interval > 1h)
     section["interval"].fail("'interval' is from 100ms to 1h");
-  // A charge cannot be changed, so none is made at a price that nobody chose.
+  // A charge cannot be changed, so a site with its own currency must state its price.
   if (!section["price"] && (section["currency"] || section["prices"]))
     section.fail("'billing' lacks a 'price', for one billing unit and one hour");
   settings.prices.lines.push_back(

@@ -27,20 +27,21 @@ std::string exact_time_text(UnixTime time) {
                      minutes / 60, minutes % 60);
 }
 
-UnixTime choose_run(int64_t job_id, const std::vector<UnixTime>& submit_times,
-                    const std::string& submitted) {
+RunKey choose_run(const std::vector<RunKey>& runs, const std::string& submitted) {
   constexpr size_t kMostShown = 20;
-  std::vector<UnixTime> fitting = submit_times;
-  std::erase_if(fitting, [&](UnixTime time) { return !names_time(submitted, time); });
-  if (fitting.size() == 1) return fitting.front();
+  std::vector<RunKey> matching = runs;
+  std::erase_if(matching, [&](const RunKey& run) { return !names_time(submitted, run.submit); });
+  if (matching.size() == 1) return matching.front();
+
   Strings choices;
-  for (const UnixTime time : fitting.empty() ? submit_times : fitting)
-    choices.push_back(exact_time_text(time));
+  for (const RunKey& run : matching.empty() ? runs : matching)
+    choices.push_back(exact_time_text(run.submit));
   if (choices.size() > kMostShown) {
     choices.resize(kMostShown);
     choices.emplace_back("another that 'steward bill jobs --csv' lists");
   }
-  throw Error("choose a run of job {} with --submitted: {}", job_id, join(choices, " or "));
+  throw Error("choose a run of job {} with --submitted: {}", runs.at(0).job_id,
+              join(choices, " or "));
 }
 
 }  // namespace steward::billing

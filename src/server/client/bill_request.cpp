@@ -21,7 +21,7 @@ std::optional<Day> Request::day(std::string_view name) const {
   return parsed;
 }
 
-std::vector<int64_t> Request::place(size_t count) const {
+std::vector<int64_t> Request::cursor(size_t count) const {
   constexpr uint64_t kLargest = uint64_t{1} << 40;
   std::vector<int64_t> numbers;
   for (const std::string_view number : split((*this)["next"], " "))

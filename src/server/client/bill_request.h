@@ -15,22 +15,13 @@ struct Request {
 
   /// Empty if it was not given.
   const std::string& operator[](std::string_view name) const;
-  /// The first day of `name`, or for "to" the last. Throws if it is no date.
+  /// The first day of `name`, or for "to" the last. Throws if it is not a date.
   std::optional<Day> day(std::string_view name) const;
-  /// The numbers in "next", which a page gave; `count` zeros for the first page.
-  std::vector<int64_t> place(size_t count) const;
+  /// The numbers in "next", which the previous page gave, or `count` zeros for the first page.
+  std::vector<int64_t> cursor(size_t count) const;
 
   std::string serialized() const;
   static Request deserialize(std::string_view text);
-};
-
-/// Who asks, and what they may do.
-struct Caller {
-  uint32_t uid = 0;
-  bool sees_all = false;
-  bool may_write = false;
-  Strings accounts;     ///< They may see what these have left.
-  Strings coordinates;  ///< They may see all about these.
 };
 
 }  // namespace steward::billing

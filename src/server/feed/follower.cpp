@@ -1,166 +1,187 @@
 #include "server/feed/follower.h"
 
-#include <set>
+#include "core/base/error.h"
+#include "server/feed/slices.h"
 
-#include "core/base/log.h"
-#include "server/billing/ledger/accounts.h"
-#include "server/billing/ledger/disputes.h"
-#include "server/billing/ledger/usage_factors.h"
-#include "slurm/client/current_run.h"
-
-namespace steward::billing {
+namespace steward::feed {
 namespace {
 
-constexpr int64_t kOverlap = 120;
-constexpr int64_t kSweep = 24 * 3600;
 constexpr std::chrono::hours kBetweenSweeps{1};
+/// After this much time in one round, a consumer continues in the next. So a consumer that is far
+/// behind does not delay the others for long.
+constexpr std::chrono::seconds kTimePerRound{20};
 constexpr size_t kMostIdsAtOnce = 1000;
 
 /// A controller that is down may have records in its saved state.
-bool has_controller_handed_over_all() {
+bool has_controller_sent_all(slurm::Client& slurm) {
   try {
-    return slurm::records_in_transit() == 0;
+    return slurm.statistics().slurmdbd_queue == 0;
   } catch (const Error&) {
     return false;
   }
 }
 
-/// Times in the future were written while the clock was ahead, and would make every later window
-/// empty or too late. Returns whether there were any.
-bool undo_clock_error(Sql& sql, UnixTime now) {
-  constexpr int64_t kTolerance = kOverlap / 2;
-  const UnixTime began = read_mark(sql, Mark::began);
-  const UnixTime followed = read_mark(sql, Mark::followed);
-  const int64_t ahead = std::max(began, followed) - now;
-  if (ahead <= kTolerance) return false;
-  log::error(
-      "the ledger was written with a clock at least {} seconds ahead; reading Slurm's accounting "
-      "again",
-      ahead);
-  // The ledger is at least as old as the time that it has followed.
-  if (began > now)
-    set_mark(sql, Mark::began, Day::of(now - std::max<int64_t>(followed - began, 0)).start());
-  // With a smaller error, the sweeps went back far enough. With a larger one, nothing tells how
-  // long the clock was wrong.
-  set_mark(sql, Mark::followed, ahead < kSweep / 2 ? now : 0);
-  set_mark(sql, Mark::reporting_since, std::min(read_mark(sql, Mark::reporting_since), now));
-  sql.run(
-      "UPDATE usage_factors SET first_seen = min(first_seen, ?1), last_seen = ?1 WHERE last_seen > "
-      "?1",
-      {now});
-  return true;
-}
-
 }  // namespace
 
-bool Follower::round(const Settings& settings) {
-  const UnixTime asked = unix_time();
-  const bool is_all_there = has_controller_handed_over_all();
-  note_progress();
-  try {
-    const UnixTime followed = std::min(asked, read_accounting(settings));
-    if (is_all_there) ledger_.write([&](Sql& sql) { set_mark(sql, Mark::followed, followed); });
-  } catch (...) {
-    waiting_since_ = Clock::time_point::max();
-    throw;
-  }
-  waiting_since_ = Clock::time_point::max();
-  return is_all_there;
+Milliseconds Follower::interval() const {
+  Milliseconds shortest = Milliseconds::max();
+  for (const Consumer& consumer : consumers_)
+    shortest = std::min(shortest, consumer.calls->interval());
+  return shortest;
 }
 
 Milliseconds Follower::waiting_for() const {
   const Clock::time_point since = waiting_since_;
-  return std::chrono::duration_cast<Milliseconds>(std::max(since, Clock::now()) - since);
+  return std::chrono::duration_cast<Milliseconds>(std::max(since, time_.steady()) - since);
 }
 
-UnixTime Follower::read_accounting(const Settings& settings) {
-  const bool is_continuous = std::exchange(is_continuous_, false);
-  slurm::Database database;
-  database.require_all_jobs_visible();
-  const AccountTree accounts = database.account_tree();
-  sees_accounts_ = accounts.parents.contains("root");
-  const std::vector<JobRun> running = database.running();
-  note_progress();
-
-  const UnixTime now = unix_time();
-  const Factors factors = database.usage_factors();
-  bool sweeps = Clock::now() >= next_sweep_;
-  Slices slices{.last = now};
-  ledger_.write([&](Sql& sql) {
-    sweeps |= undo_clock_error(sql, now);
-    update_account_tree(sql, accounts);
-    FactorHistory::observe(sql, factors, now, is_continuous);
-    const UnixTime followed = std::min(read_mark(sql, Mark::followed), now);
-    slices.first = std::max(followed - (sweeps ? kSweep : kOverlap), read_mark(sql, Mark::began));
-  });
-  post(ledger_, settings, running);
-  const UnixTime followed = post_ended_runs(database, settings, slices);
-  follow_open_runs(database, settings, running);
-  if (sweeps) next_sweep_ = Clock::now() + kBetweenSweeps;
-  is_continuous_ = true;
-  return followed;
-}
-
-UnixTime Follower::post_ended_runs(slurm::Database& database, const Settings& settings,
-                                   Slices slices) {
-  const UnixTime now = slices.last;
-  UnixTime read_again_from = now;
-  Sketches put_off;
-  const auto is_put_off = [&](const JobRun& run) {
-    if (!run.is_incomplete()) return false;
-    const auto [key, since] = *sketches_.try_emplace({run.job_id, run.submit}, now).first;
-    bool is_due = now - since >= JobRun::kSecondsToFillIn;
-    ledger_.write([&](Sql& sql) { is_due |= is_charged(sql, run.job_id, run.submit); });
-    if (is_due) return false;
-    put_off[key] = since;
-    read_again_from = std::min(read_again_from, std::max(run.end, run.submit));
-    return true;
-  };
-  while (!slices.is_done()) {
-    note_progress();
-    std::vector<JobRun> ended = slices.next(database);
-    std::erase_if(ended, is_put_off);
-    post(ledger_, settings, ended);
+template <class Call>
+void Follower::call(Consumer& consumer, const Call& call) {
+  if (!consumer.is_active) return;
+  const Clock::time_point began = time_.steady();
+  try {
+    start_waiting();
+    call(*consumer.calls);
+    consumer.time_used += time_.steady() - began;
+  } catch (const std::exception& error) {
+    consumer.is_active = false;
+    consumer.pass.reset();
+    consumer.calls->on_error(error.what());
   }
-  sketches_ = std::move(put_off);
-  return read_again_from;
 }
 
-/// A job that is cancelled while suspended ends at the time of its suspension, however long ago.
-void Follower::follow_open_runs(slurm::Database& database, const Settings& settings,
-                                const std::vector<JobRun>& running) {
-  using Key = std::pair<int64_t, UnixTime>;
-  std::set<Key> wanted;
-  std::map<Key, std::string> open_accounts;
-  ledger_.write([&](Sql& sql) {
-    for (Sql::Rows rows = sql.query("SELECT job_id, submit, account FROM open_runs"); rows.next();)
-      open_accounts[*wanted.emplace(rows.integer(0), rows.integer(1)).first] = rows.text(2);
-    // Their records may have been repaired.
-    for (const Dispute& dispute : open_disputes(sql))
-      wanted.emplace(dispute.job_id, dispute.submit);
-  });
-  for (const JobRun& run : running) wanted.erase({run.job_id, run.submit});
+bool Follower::round() {
+  for (Consumer& consumer : consumers_) {
+    consumer.is_active = true;
+    consumer.time_used = {};
+  }
+  const UnixTime now = time_.now();
+  try {
+    read(has_controller_sent_all(slurm_) ? std::optional(now) : std::nullopt);
+  } catch (const std::exception& error) {
+    for (Consumer& consumer : consumers_)
+      call(consumer, [&](RunConsumer& /*calls*/) { throw Error("{}", error.what()); });
+  }
+  waiting_since_ = Clock::time_point::max();
+  return std::ranges::any_of(consumers_,
+                             [](const Consumer& each) { return each.pass.has_value(); });
+}
 
-  std::set<Key> without_record = wanted;
+void Follower::read(std::optional<UnixTime> all_arrived_by) {
+  start_waiting();
+  const std::unique_ptr<slurm::Database> database = slurm_.connect();
+  const std::vector<JobRun> running = database->running();
+  const UnixTime now = time_.now();
+  for (Consumer& consumer : consumers_) {
+    call(consumer, [&](RunConsumer& calls) {
+      const auto position = calls.begin_round(*database, now);
+      consumer.is_active = position.has_value();
+      if (!position) return;
+      begin_pass(consumer, *position, now, all_arrived_by);
+      calls.on_runs(*database, running);
+    });
+  }
+  read_ended_runs(*database, now);
+  for (Consumer& consumer : consumers_) {
+    call(consumer, [&](RunConsumer& calls) {
+      read_open_runs(*database, running, calls);
+      end_round(consumer, now);
+    });
+  }
+  std::erase_if(incomplete_, [&](const auto& entry) {
+    return std::abs(now - entry.second.first_seen) > 2 * kSweepSeconds;
+  });
+}
+
+void Follower::begin_pass(Consumer& consumer, const RunConsumer::Position& position, UnixTime now,
+                          std::optional<UnixTime> all_arrived_by) {
+  consumer.followed = std::min(position.followed, now);
+  if (consumer.pass && !position.needs_sweep) return;
+  const bool is_sweep = position.needs_sweep || time_.steady() >= consumer.next_sweep;
+  const UnixTime first = std::min(consumer.followed - (is_sweep ? kSweepSeconds : kOverlapSeconds),
+                                  oldest_awaited_end(now));
+  consumer.pass = {std::max(first, position.earliest), all_arrived_by, is_sweep};
+}
+
+void Follower::read_ended_runs(slurm::Database& database, UnixTime now) {
+  const auto is_reading = [](const Consumer& each) {
+    return each.is_active && each.time_used < kTimePerRound;
+  };
+  for (Slices slices{.last = now};;) {
+    UnixTime first = now + 1;
+    for (const Consumer& consumer : consumers_) {
+      if (is_reading(consumer)) first = std::min(first, consumer.pass->next);
+    }
+    if (first > now) return;
+    // After a jump in time, the size of the last slice says nothing about the next.
+    if (first != slices.first) slices = {.first = first, .last = now};
+
+    start_waiting();
+    std::vector<JobRun> ended = slices.next(database);
+    remove_incomplete(ended, now);
+    for (Consumer& consumer : consumers_) {
+      if (!is_reading(consumer) || consumer.pass->next >= slices.first) continue;
+      std::vector<JobRun> wanted;
+      // The first slice of a consumer can start earlier than its window.
+      std::ranges::copy_if(ended, std::back_inserter(wanted), [&](const JobRun& run) {
+        return run.end == 0 || run.end >= consumer.pass->next;
+      });
+      consumer.pass->next = slices.first;
+      call(consumer, [&](RunConsumer& calls) { calls.on_runs(database, wanted); });
+    }
+  }
+}
+
+/// Keeps an incomplete record back for a minute, in which Slurm usually completes it.
+void Follower::remove_incomplete(std::vector<JobRun>& runs, UnixTime now) {
+  std::erase_if(runs, [&](const JobRun& run) {
+    if (!run.is_incomplete()) {
+      if (!incomplete_.empty()) incomplete_.erase(run.key());
+      return false;
+    }
+    Incomplete& record =
+        incomplete_.try_emplace(run.key(), Incomplete{now, std::max(run.end, run.submit)})
+            .first->second;
+    return record.is_awaited =
+               record.is_awaited && std::abs(now - record.first_seen) < JobRun::kSecondsToComplete;
+  });
+}
+
+UnixTime Follower::oldest_awaited_end(UnixTime now) const {
+  UnixTime oldest = now;
+  for (const auto& [key, record] : incomplete_) {
+    // After an hour the record must have been deleted, or it would have been read again.
+    if (record.is_awaited && now - record.first_seen < 3600) oldest = std::min(oldest, record.end);
+  }
+  return oldest;
+}
+
+void Follower::read_open_runs(slurm::Database& database, const std::vector<JobRun>& running,
+                              RunConsumer& consumer) {
+  std::set<RunKey> wanted = consumer.open_runs();
+  for (const JobRun& run : running) wanted.erase(run.key());
+  std::set<RunKey> missing = wanted;
   for (auto next = wanted.begin(); next != wanted.end();) {
     std::vector<int64_t> ids;
-    for (; next != wanted.end() && ids.size() < kMostIdsAtOnce; ++next) ids.push_back(next->first);
-    note_progress();
+    for (; next != wanted.end() && ids.size() < kMostIdsAtOnce; ++next) ids.push_back(next->job_id);
+    start_waiting();
     std::vector<JobRun> runs = database.runs_of(ids);
-    std::erase_if(runs, [&](const JobRun& run) {
-      return without_record.erase({run.job_id, run.submit}) == 0;
-    });
-    post(ledger_, settings, runs);
+    std::erase_if(runs, [&](const JobRun& run) { return missing.erase(run.key()) == 0; });
+    consumer.on_runs(database, runs);
   }
-  if (without_record.empty()) return;
-  ledger_.write([&](Sql& sql) {
-    for (const Key& key : without_record) {
-      if (!open_accounts.contains(key)) continue;
-      open_dispute(sql,
-                   {key.first, key.second, Dispute::Kind::missing, open_accounts[key],
-                    "it was seen to start, but Slurm has lost its record, so it is not charged"});
-    }
-  });
+  if (!missing.empty()) consumer.on_missing(missing);
 }
 
-}  // namespace steward::billing
+void Follower::end_round(Consumer& consumer, UnixTime now) {
+  std::optional<UnixTime> followed;
+  if (consumer.pass->next > now) {
+    const Pass pass = *std::exchange(consumer.pass, std::nullopt);
+    if (pass.is_sweep) consumer.next_sweep = time_.steady() + kBetweenSweeps;
+    // The position must not pass a record that is kept back, or a crash could lose that record.
+    if (pass.followed)
+      followed = std::max(consumer.followed, std::min(*pass.followed, oldest_awaited_end(now)));
+  }
+  consumer.calls->end_round(followed);
+}
+
+}  // namespace steward::feed

@@ -1,6 +1,6 @@
 #include "server/feed/slices.h"
 
-namespace steward::billing {
+namespace steward::feed {
 namespace {
 
 constexpr int64_t kSample = 6 * 3600;
@@ -14,8 +14,8 @@ int64_t seconds_that_fit(const std::vector<JobRun>& runs, int64_t seconds) {
 
 std::vector<JobRun> Slices::next(slurm::Database& database) {
   const auto end = [&] { return std::min(first + seconds - 1, last); };
-  // Each question takes Slurm 22.05 90 ms, so quiet times are crossed in long strides. A look at
-  // the far end keeps one from landing deep in a busy time.
+  // Each query takes Slurm 22.05 90 ms, so quiet periods are read in long slices. A sample from the
+  // end of a long slice shows whether it reaches into a busy period.
   while (end() - first >= kSample &&
          seconds_that_fit(database.ended_between(end() - kSample + 1, end()), kSample) <=
              end() - first)
@@ -27,4 +27,4 @@ std::vector<JobRun> Slices::next(slurm::Database& database) {
   return runs;
 }
 
-}  // namespace steward::billing
+}  // namespace steward::feed

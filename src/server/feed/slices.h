@@ -2,14 +2,15 @@
 
 #include "slurm/client/database.h"
 
-namespace steward::billing {
+namespace steward::feed {
 
-/// Goes through the runs that ended in a span of time, in slices small enough for the memory of
-/// slurmdbd and our own. slurmdbd cannot limit an answer, so each slice is sized by the one before.
+/// Reads the runs that ended in a span of time, in slices that fit in slurmdbd's memory and in
+/// ours. slurmdbd cannot limit an answer, so the size of each slice is estimated from the previous
+/// one.
 struct Slices {
   static constexpr int64_t kLongest = 64 * 24 * 3600;
 
-  UnixTime first = 0;  ///< Of what is left. Both ends count.
+  UnixTime first = 0;  ///< The start of the time that is left. Both ends are included.
   UnixTime last = 0;
   int64_t seconds = 300;
 
@@ -17,4 +18,4 @@ struct Slices {
   std::vector<JobRun> next(slurm::Database& database);
 };
 
-}  // namespace steward::billing
+}  // namespace steward::feed

@@ -1,62 +1,51 @@
 #include "server/metrics/collector.h"
 
-#include <malloc.h>
-
-#include "core/base/log.h"
 #include "core/os/unix_users.h"
-#include "slurm/api/installation.h"
-#include "slurm/client/history.h"
-#include "slurm/client/inventory.h"
-#include "slurm/client/records.h"
-#include "slurm/client/scheduler.h"
-#include "slurm/client/shared_gpus.h"
 
 namespace steward::metrics {
 namespace {
 
-using namespace std::chrono_literals;
+/// Associations change slowly, and are read only in one poll of this many.
+constexpr int kPollsPerAssociations = 10;
+/// The controller sends its records every few seconds, so a run's last step may arrive after its
+/// end.
+constexpr int64_t kSecondsForLastSteps = 10;
 
-/// What comes from accounting changes slowly, and is read so many times less often.
-constexpr int kSlowness = 10;
-
-NodeCensus count_nodes() {
-  Inventory inventory = slurm::load_inventory();
-  slurm::restore_shared_gpus(inventory.nodes);
-  return NodeCensus::of(std::move(inventory));
-}
-
-QueueCensus count_jobs(const std::optional<NodeCensus>& nodes) {
-  QueueCounter counter(unix_time());
-  slurm::for_each_job({}, [&](const JobRecord& job) { counter.add(job); });
-  QueueCensus census = std::move(counter).finish(cached_user_name);
+QueueSummary summarize_queue(feed::Poll& poll, const std::optional<NodeSummary>& nodes) {
+  QueueCounter counter(poll.queue().received / 1000);
+  poll.queue().for_each(slurm::JobDetail::basic, [&](const JobRecord& job) { counter.add(job); });
+  QueueSummary summary = std::move(counter).finish(cached_user_name);
+  if (!nodes) return summary;
   // A partition with no jobs has zeros.
-  if (!nodes) return census;
-  for (const auto& [name, cpus] : nodes->cpus_by_partition) census.by_partition[name];
-  return census;
-}
-
-/// However large the site, Slurm is left alone most of the time.
-Milliseconds rest_after(Clock::time_point began, Milliseconds interval) {
-  const auto taken = std::chrono::duration_cast<Milliseconds>(Clock::now() - began);
-  return std::max(interval - taken, std::min<Milliseconds>(taken * 2, 20s));
+  for (const auto& [name, cpus] : nodes->cpus_by_partition) summary.by_partition[name];
+  return summary;
 }
 
 }  // namespace
 
-Collector::Collector(Settings settings, Hooks hooks)
+Collector::Collector(Settings settings, Hooks hooks, feed::Feed& feed, slurm::LocalSettings slurm,
+                     const TimeSource& time)
     : hooks_(std::move(hooks)),
+      feed_(feed),
+      slurm_(std::move(slurm)),
+      time_(time),
       settings_(std::move(settings)),
-      whole_{.cluster = slurm::cluster_name(),
-             .memory_includes_cache = slurm::memory_includes_cache()},
-      controllers_privacy_(slurm::privacy_here()) {
+      whole_{.cluster = slurm_.cluster, .memory_includes_cache = slurm_.memory_includes_cache},
+      controller_privacy_(slurm_.privacy),
+      finished_jobs_(*this, efficiency_options()) {
   whole_.jobs.is_in_use = whole_.nodes.is_in_use = whole_.scheduler.is_in_use = true;
-  whole_.billing.is_in_use = hooks_.read_books != nullptr;
-  whole_.associations.is_in_use = slurm::has_accounting();
-  whole_.efficiency.is_in_use = slurm::has_accounting() && slurm::seconds_between_samples();
-  if (!slurm::has_accounting()) accountings_privacy_.emplace();
-  controller_.emplace("metrics", [this] { return read_controller(); });
-  if (slurm::has_accounting())
-    accounting_.emplace("metrics-dbd", [this] { return read_accounting(); });
+  whole_.billing.is_in_use = hooks_.read_billing != nullptr;
+  whole_.associations.is_in_use = slurm_.has_accounting;
+  whole_.efficiency.is_in_use = slurm_.has_accounting && slurm_.measures_usage;
+  counted_runs_.run_script(std::string(feed::FinishedJobs::kTables));
+
+  feed.add("metrics", *this);
+  if (slurm_.has_accounting) {
+    feed.add(*this);
+  } else {
+    accounting_privacy_.emplace();
+  }
+  if (whole_.efficiency.is_in_use) feed.add(finished_jobs_);
 }
 
 void Collector::reconfigure(Settings settings) {
@@ -64,8 +53,8 @@ void Collector::reconfigure(Settings settings) {
     const std::lock_guard lock(mutex_);
     settings_ = std::move(settings);
   }
-  controller_->wake();
-  if (accounting_) accounting_->wake();
+  feed_.poll_now(*this);
+  feed_.follow_now();
 }
 
 Settings Collector::settings() const {
@@ -73,7 +62,6 @@ Settings Collector::settings() const {
   return settings_;
 }
 
-/// Logs a failure when it begins, changes or ends.
 template <class Value, class Read>
 void Collector::renew(std::string_view name, Source<Value>& source, const Read& read) {
   std::optional<Value> value;
@@ -83,88 +71,104 @@ void Collector::renew(std::string_view name, Source<Value>& source, const Read& 
   } catch (const std::exception& error) {
     failure = error.what();
   }
+  problems_.set(fmt::format("metrics: {}", name), failure);
   const std::lock_guard lock(mutex_);
   source.is_up = value.has_value();
-  if (value) {
-    source.value = std::move(value);
-    source.time = unix_time();
-  }
-  if (std::exchange(failures_[name], failure) == failure) return;
-  failure.empty() ? log::info("metrics: {}: working again", name)
-                  : log::error("metrics: {}: {}", name, failure);
+  if (!value) return;
+  source.value = std::move(value);
+  source.time = time_.now();
+}
+
+void Collector::write(const std::function<void(Store&)>& work) {
+  counted_runs_.transaction([&] { work(counted_runs_); });
+}
+
+feed::FinishedJobs::Options Collector::efficiency_options() {
+  return {.name = "efficiency",
+          .history_seconds = EfficiencyWindow::kSeconds,
+          .delay_seconds = kSecondsForLastSteps,
+          .handle = [this](const std::vector<JobRun>& runs, Store& /*store*/,
+                           slurm::Database& database) { efficiency_.add(runs, database); },
+          .on_round =
+              [this](const std::string& error) {
+                renew("efficiency", whole_.efficiency, [&] {
+                  return error.empty() ? efficiency_.by_account(time_.now())
+                                       : throw Error("{}", error);
+                });
+              },
+          .interval = [this] { return interval(); }};
+}
+
+std::optional<Collector::Position> Collector::begin_round(slurm::Database& database,
+                                                          UnixTime /*now*/) {
+  const Privacy privacy = database.privacy();
+  on_error("");
+  std::unique_lock lock(mutex_);
+  const bool has_changed = std::exchange(accounting_privacy_, privacy) != privacy;
+  lock.unlock();
+  if (has_changed) feed_.poll_now(*this);
+  return std::nullopt;
+}
+
+void Collector::read_controller(feed::Poll& poll, const Settings& settings) {
+  // Each source first asks for PrivateData, because what that hides must never be shown. If that
+  // request has failed, the other requests are not sent, since they would only time out too.
+  const auto renew_from_poll = [&](std::string_view name, auto& source, const auto& read) {
+    renew(name, source, [&] {
+      controller_privacy_ = poll.privacy();
+      return read();
+    });
+  };
+  renew_from_poll("nodes", whole_.nodes, [&] { return NodeSummary::of(poll.inventory()); });
+  renew_from_poll("jobs", whole_.jobs, [&] { return summarize_queue(poll, whole_.nodes.value); });
+  renew_from_poll("scheduler", whole_.scheduler, [&] { return poll.statistics(); });
+
+  if (!slurm_.has_accounting || (whole_.associations.is_up && time_.steady() < associations_due_))
+    return;
+  associations_due_ = time_.steady() + settings.interval * kPollsPerAssociations;
+  renew_from_poll("associations", whole_.associations, [&] { return poll.associations(); });
 }
 
 void Collector::read_own_files(const Settings& settings) {
-  if (hooks_.read_books) renew("billing", whole_.billing, hooks_.read_books);
+  if (hooks_.read_billing) renew("billing", whole_.billing, hooks_.read_billing);
   const std::string path = settings.policy_statistics.empty()
-                               ? slurm::state_directory() + "/steward/policy-stats.json"
+                               ? slurm_.state_directory + "/steward/policy-stats.json"
                                : settings.policy_statistics;
-  // Any other error means that it may be there, and is worth a word in the log.
-  const bool is_there = FileStamp::of(path).error != ENOENT;
-  if (!is_there) whole_.policy = {};
-  whole_.policy.is_in_use = is_there;
-  if (is_there)
+  // With any other error the file may exist, and the error belongs in the log.
+  const bool exists = FileStamp::of(path).error != ENOENT;
+  if (!exists) whole_.policy = {};
+  whole_.policy.is_in_use = exists;
+  if (exists)
     renew("policy", whole_.policy,
           [&] { return PolicyCounts::parse(read_file(path, size_t{16} << 20)); });
 }
 
-Milliseconds Collector::read_controller() {
-  const auto began = Clock::now();
-  const Settings present = settings();
-  // First, as what it hides must never be shown; and if it fails, so would the rest, slowly.
-  std::string failure;
-  try {
-    controllers_privacy_ = slurm::load_controllers_privacy();
-  } catch (const Error& error) {
-    failure = error.what();
-  }
-  const auto if_up = [&](auto read) {
-    return [&failure, read] { return failure.empty() ? read() : throw Error("{}", failure); };
-  };
-  renew("nodes", whole_.nodes, if_up(count_nodes));
-  renew("jobs", whole_.jobs, if_up([this] { return count_jobs(whole_.nodes.value); }));
-  renew("scheduler", whole_.scheduler, if_up(slurm::load_scheduler_statistics));
-  read_own_files(present);
-  malloc_trim(0);
-
+std::shared_ptr<const Snapshot> Collector::public_snapshot(const Settings& settings) const {
   std::unique_lock lock(mutex_);
   const auto shown = std::make_shared<Snapshot>(whole_);
-  // Until slurmdbd has said what it hides, it may be anything.
+  // Until slurmdbd has answered, it may hide anything.
   const Privacy privacy =
-      controllers_privacy_ |
-      accountings_privacy_.value_or(Privacy{.usage = true, .users = true, .accounts = true});
+      controller_privacy_ |
+      accounting_privacy_.value_or(Privacy{.usage = true, .users = true, .accounts = true});
   lock.unlock();
-  shown->interval = present.interval;
-  // Their thread may hang for a quarter of an hour before it learns of a failure.
-  for (SourceState* slow :
-       std::initializer_list<SourceState*>{&shown->associations, &shown->efficiency})
-    slow->is_up =
-        slow->is_up && unix_time() - slow->time <= kSlowness * shown->seconds_until_stale();
-  shown->hide(privacy, present);
-  hooks_.publish(shown, present);
-  return rest_after(began, present.interval);
+  shown->interval = settings.interval;
+  // The follower may wait for a quarter of an hour before it learns that slurmdbd has failed.
+  shown->efficiency.is_up &=
+      time_.now() - shown->efficiency.time <= 10 * shown->seconds_until_stale();
+  shown->hide(server::visibility_of(server::Identity(), privacy, settings.revealed));
+  return shown;
 }
 
-Milliseconds Collector::read_accounting() {
-  const auto began = Clock::now();
-  Source<Privacy> privacy;
-  renew("slurmdbd", privacy, slurm::load_accountings_privacy);
-  std::unique_lock lock(mutex_);
-  const bool is_news = privacy.value && privacy.value != accountings_privacy_;
-  if (privacy.value) accountings_privacy_ = privacy.value;
-  lock.unlock();
-  const Milliseconds interval = settings().interval;
-  const bool is_due = began - accounting_read_ >= interval * kSlowness || !privacy.is_up ||
-                      !whole_.associations.is_up ||
-                      (whole_.efficiency.is_in_use && !whole_.efficiency.is_up);
-  if (is_due) {
-    accounting_read_ = began;
-    renew("associations", whole_.associations, slurm::load_associations);
-  }
-  if (is_news) controller_->wake();
-  if (is_due && whole_.efficiency.is_in_use)
-    renew("efficiency", whole_.efficiency, [&] { return window_.catch_up(unix_time()); });
-  return rest_after(began, interval);
+Milliseconds Collector::on_poll(feed::Poll& poll) {
+  const Clock::time_point began = time_.steady();
+  const Settings current = settings();
+  read_controller(poll, current);
+  read_own_files(current);
+  hooks_.publish(public_snapshot(current), current);
+  // However large the site, Slurm is idle most of the time.
+  const auto taken = std::chrono::duration_cast<Milliseconds>(time_.steady() - began);
+  return std::max(current.interval - taken,
+                  std::min<Milliseconds>(taken * 2, std::chrono::seconds(20)));
 }
 
 }  // namespace steward::metrics

@@ -1,45 +1,62 @@
 #pragma once
 
-#include <memory>
-
-#include "core/os/worker.h"
+#include "core/store/sqlite.h"
+#include "server/feed/feed.h"
+#include "server/feed/finished_jobs.h"
+#include "server/feed/problems.h"
 #include "server/metrics/snapshot.h"
 
 namespace steward::metrics {
 
-/// Keeps the one snapshot. The controller and slurmdbd each have a thread, so that one that hangs
-/// holds up nothing else.
-class Collector {
+/// Builds the snapshot from what the feed reads. A source that fails does not affect the others.
+class Collector final : public feed::PollConsumer, private feed::RunConsumer, private StoreWriter {
  public:
   struct Hooks {
     /// Empty if the site has no billing.
-    std::function<Books()> read_books;
-    /// After each reading of the controller, with what may be shown; from one thread.
+    std::function<BillingSummary()> read_billing;
+    /// Called after each poll, from one thread, with what an anonymous viewer may see.
     std::function<void(const std::shared_ptr<const Snapshot>&, const Settings&)> publish;
   };
 
-  Collector(Settings settings, Hooks hooks);
+  Collector(Settings settings, Hooks hooks, feed::Feed& feed, slurm::LocalSettings slurm,
+            const TimeSource& time);
+
   void reconfigure(Settings settings);
+  Milliseconds on_poll(feed::Poll& poll) override;
 
  private:
-  Milliseconds read_controller();
-  Milliseconds read_accounting();
+  // The collector itself wants no runs from slurmdbd, only its PrivateData.
+  Milliseconds interval() const override { return settings().interval; }
+  std::optional<Position> begin_round(slurm::Database& database, UnixTime now) override;
+  void on_error(const std::string& error) override { problems_.set("metrics: slurmdbd", error); }
+
+  void write(const std::function<void(Store&)>& work) override;
+  feed::FinishedJobs::Options efficiency_options();
+
+  void read_controller(feed::Poll& poll, const Settings& settings);
   void read_own_files(const Settings& settings);
+  std::shared_ptr<const Snapshot> public_snapshot(const Settings& settings) const;
   template <class Value, class Read>
   void renew(std::string_view name, Source<Value>& source, const Read& read);
   Settings settings() const;
 
   const Hooks hooks_;
+  feed::Feed& feed_;
+  const slurm::LocalSettings slurm_;
+  const TimeSource& time_;
+  feed::Problems problems_;
+
   mutable std::mutex mutex_;
   Settings settings_;
   Snapshot whole_;
-  Privacy controllers_privacy_;
-  std::optional<Privacy> accountings_privacy_;
-  std::map<std::string_view, std::string> failures_;
-  EfficiencyWindow window_;
-  Clock::time_point accounting_read_;
-  std::optional<Worker> controller_;
-  std::optional<Worker> accounting_;
+  Privacy controller_privacy_;
+  std::optional<Privacy> accounting_privacy_;
+  Clock::time_point associations_due_;
+
+  EfficiencyWindow efficiency_;
+  /// The efficiency is not stored, so neither is the list of the runs that it has counted.
+  Sqlite counted_runs_{":memory:", Sqlite::Access::write};
+  feed::FinishedJobs finished_jobs_;
 };
 
 }  // namespace steward::metrics

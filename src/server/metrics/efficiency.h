@@ -1,19 +1,13 @@
 #pragma once
 
 #include <map>
-#include <set>
 
-#include "core/model/job_record.h"
-
-namespace steward::slurm {
-class Database;
-class History;
-}  // namespace steward::slurm
+#include "slurm/client/database.h"
 
 namespace steward::metrics {
 
-/// Of runs whose usage Slurm measured. Memory is in byte-seconds, taking each run's peak
-/// throughout.
+/// The sums for runs whose usage Slurm measured. Memory is in byte-seconds, as if each run had used
+/// its peak all the time.
 struct Efficiency {
   double cpu_used = 0;
   double cpu_reserved = 0;
@@ -27,22 +21,17 @@ struct Efficiency {
 
 using EfficiencyByAccount = std::map<std::string, Efficiency>;
 
-/// The runs that ended in the last day. The steps of each are fetched from slurmdbd once.
+/// The efficiency of the runs that ended in the last day. For one thread.
 class EfficiencyWindow {
  public:
-  /// Throws if slurmdbd fails, and goes on from there next time.
-  EfficiencyByAccount catch_up(UnixTime now);
+  static constexpr int64_t kSeconds = 24 * 3600;
+
+  /// Fetches the steps of these runs. If that throws, no run is added.
+  void add(const std::vector<JobRun>& runs, slurm::Database& database);
+  /// This also forgets the runs that are too old.
+  EfficiencyByAccount by_account(UnixTime now);
 
  private:
-  /// A run's end and its job id.
-  using RunKey = std::pair<UnixTime, uint32_t>;
-
-  void fetch_hour(UnixTime first, UnixTime last, slurm::Database& database,
-                  slurm::History& history);
-
-  /// Every run that ended by then has reached slurmdbd, and is counted.
-  UnixTime complete_until_ = 0;
-  std::set<RunKey> counted_since_then_;
   std::map<int64_t, EfficiencyByAccount> by_hour_;
 };
 

@@ -26,10 +26,10 @@ void Exposition::add_sample(Labels labels, double value, std::string_view suffix
   text_ += fmt::format("{} {}\n", separator == ',' ? "}" : "", value);
 }
 
-std::string prometheus_text(const Snapshot& snapshot, bool has_exporters_names) {
+std::string prometheus_text(const Snapshot& snapshot, bool has_exporter_names) {
   Exposition out;
-  if (has_exporters_names) add_exporters_series(snapshot, out);
-  add_own_series(snapshot, out);
+  if (has_exporter_names) add_exporter_series(snapshot, out);
+  add_steward_series(snapshot, out);
   return out.text();
 }
 

@@ -10,16 +10,16 @@
 // Prometheus's text format.
 namespace steward::metrics {
 
-/// A source that has failed has no series: its last figures would pass for new ones.
-std::string prometheus_text(const Snapshot& snapshot, bool has_exporters_names);
+/// A source that has failed has no series, because its last figures would look like new ones.
+std::string prometheus_text(const Snapshot& snapshot, bool has_exporter_names);
 
 class Exposition {
  public:
-  /// Whatever a value holds, it stays text.
+  /// The values are escaped.
   using Labels = std::initializer_list<std::pair<std::string_view, std::string_view>>;
   enum class Type : uint8_t { gauge, counter, histogram };
 
-  /// The samples that follow are of this family. If none does, it leaves no trace.
+  /// Starts a family. Nothing is written for a family that gets no sample.
   void begin(std::string name, std::string_view help, Type type = Type::gauge);
   template <class Amount>
   void add(Labels labels, Amount value, std::string_view suffix = "") {
@@ -50,8 +50,8 @@ class Exposition {
   std::string heading_;
 };
 
-/// Those of vpenso's prometheus-slurm-exporter, which existing boards use.
-void add_exporters_series(const Snapshot& snapshot, Exposition& out);
-void add_own_series(const Snapshot& snapshot, Exposition& out);
+/// The series of vpenso's prometheus-slurm-exporter, which existing Grafana boards use.
+void add_exporter_series(const Snapshot& snapshot, Exposition& out);
+void add_steward_series(const Snapshot& snapshot, Exposition& out);
 
 }  // namespace steward::metrics

@@ -14,7 +14,7 @@ namespace {
 
 using Metrics = std::vector<GangliaMetric>;
 
-/// So that those of departed users and partitions go.
+/// The metrics of users and partitions that no longer exist expire after this time.
 constexpr uint32_t kLifetimeOfNames = 86400;
 
 class Xdr {
@@ -32,7 +32,7 @@ class Xdr {
   std::string bytes;
 };
 
-/// It will be a file's name, and stand in XML.
+/// Ganglia uses the name as a file name, and in XML.
 std::string safe_name(std::string_view name) {
   std::string safe(truncate(name, 100));
   for (char& letter : safe) {
@@ -47,7 +47,7 @@ void add_count(Metrics& metrics, std::string_view units, std::string_view ending
                      units, fmt::format("Slurm {}: {}", units, ending)});
 }
 
-void add_jobs(const Snapshot& snapshot, const QueueCensus& queue, Metrics& metrics) {
+void add_jobs(const Snapshot& snapshot, const QueueSummary& queue, Metrics& metrics) {
   add_count(metrics, "jobs", "running", queue.all.running);
   add_count(metrics, "jobs", "suspended", queue.all.suspended);
   add_count(metrics, "jobs", "pending", queue.all.eligible);
@@ -76,7 +76,7 @@ void add_jobs(const Snapshot& snapshot, const QueueCensus& queue, Metrics& metri
   for (const auto& [user, jobs] : queue.by_user) cores[name_of(user)] += jobs.cpus;
   for (const auto& [user, count] : cores) {
     add_count(metrics, "cores", user, count);
-    // Only a user whom accounting knows is sent as zero when they have no job.
+    // A user with no jobs is sent as zero only if accounting knows the user. Others must expire.
     metrics.back().lifetime = static_cast<uint32_t>(snapshot.seconds_until_stale());
   }
 }
@@ -92,10 +92,10 @@ Metrics ganglia_metrics(const Snapshot& snapshot) {
     add_count(metrics, "jobs", "cancelled", stats->cancelled);
     add_count(metrics, "jobs", "failed", stats->failed);
   }
-  if (const auto* census = snapshot.nodes.fresh()) {
+  if (const auto* summary = snapshot.nodes.fresh()) {
     for (size_t index = 0; index < kNodeClassNames.size(); ++index)
-      add_count(metrics, "nodes", kNodeClassNames.at(index), census->by_class.at(index));
-    add_count(metrics, "cores", "total", census->cpus_in_service);
+      add_count(metrics, "nodes", kNodeClassNames.at(index), summary->by_class.at(index));
+    add_count(metrics, "cores", "total", summary->cpus_in_service);
   }
   if (const auto* queue = snapshot.jobs.fresh()) add_jobs(snapshot, *queue, metrics);
   return metrics;

@@ -13,7 +13,7 @@ struct GangliaMetric {
   uint32_t lifetime = 0;  ///< Seconds; 0 is for ever.
 };
 
-/// GenomeDK's, under their names.
+/// The metrics of GenomeDK's Ganglia module, with its names.
 std::vector<GangliaMetric> ganglia_metrics(const Snapshot& snapshot);
 
 /// In gmond's XDR: what the metric is, and then its value.

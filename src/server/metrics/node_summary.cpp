@@ -6,9 +6,9 @@
 namespace steward::metrics {
 namespace {
 
-Share share_of(uint64_t total, uint64_t allocated, bool is_of_use) {
+Utilization utilization_of(uint64_t total, uint64_t allocated, bool is_in_service) {
   const uint64_t rest = total - std::min(allocated, total);
-  return {total - rest, is_of_use ? rest : 0, is_of_use ? 0 : rest};
+  return {total - rest, is_in_service ? rest : 0, is_in_service ? 0 : rest};
 }
 
 /// How many GPUs carry one entry of shards or MPS shares. Slurm 22.05 lists those GPUs, as
@@ -50,27 +50,27 @@ std::map<std::string, uint64_t> shared_gpus_in_use(const NodeRecord& node) {
 
 }  // namespace
 
-Share& Share::operator+=(const Share& more) {
+Utilization& Utilization::operator+=(const Utilization& more) {
   allocated += more.allocated;
   idle += more.idle;
   other += more.other;
   return *this;
 }
 
-Share cpus_of(const NodeRecord& node) {
-  return share_of(node.usable_cpus, node.allocated_cpus, node.is_in_service());
+Utilization cpus_of(const NodeRecord& node) {
+  return utilization_of(node.usable_cpus, node.allocated_cpus, node.is_in_service());
 }
 
-std::map<std::string, Share> gpus_of(const NodeRecord& node) {
+std::map<std::string, Utilization> gpus_of(const NodeRecord& node) {
   std::map<std::string, uint64_t> used = node_gres_by_type(node.gres_used, "gpu");
   std::map<std::string, uint64_t> shared = shared_gpus_in_use(node);
   uint64_t of_any_type = std::exchange(shared[""], 0);
-  std::map<std::string, Share> shares;
+  std::map<std::string, Utilization> shares;
   for (const auto& [type, count] : node_gres_by_type(node.gres, "gpu")) {
     const uint64_t taken = std::min(used[type] + shared[type], count);
     const uint64_t more = std::min(of_any_type, count - taken);
     of_any_type -= more;
-    shares[type] = share_of(count, taken + more, node.is_in_service());
+    shares[type] = utilization_of(count, taken + more, node.is_in_service());
   }
   return shares;
 }
@@ -86,24 +86,24 @@ std::string failing_check(const NodeRecord& node) {
   return "other";
 }
 
-NodeCensus NodeCensus::of(Inventory inventory) {
-  NodeCensus census{.nodes = std::move(inventory.nodes)};
-  std::erase_if(census.nodes,
+NodeSummary NodeSummary::of(Inventory inventory) {
+  NodeSummary summary{.nodes = std::move(inventory.nodes)};
+  std::erase_if(summary.nodes,
                 [](const NodeRecord& node) { return node.kind == NodeClass::future; });
   for (const PartitionRecord& partition : inventory.partitions)
-    census.cpus_by_partition[partition.name];
-  for (const NodeRecord& node : census.nodes) {
-    ++census.by_class.at(static_cast<size_t>(node.kind));
-    census.cpus += cpus_of(node);
-    if (node.is_in_service()) census.cpus_in_service += node.usable_cpus;
+    summary.cpus_by_partition[partition.name];
+  for (const NodeRecord& node : summary.nodes) {
+    ++summary.by_class.at(static_cast<size_t>(node.kind));
+    summary.cpus += cpus_of(node);
+    if (node.is_in_service()) summary.cpus_in_service += node.usable_cpus;
     for (const std::string& partition : node.partitions)
-      census.cpus_by_partition[partition] += cpus_of(node);
+      summary.cpus_by_partition[partition] += cpus_of(node);
     for (const auto& [type, share] : gpus_of(node)) {
-      census.gpus += share;
-      census.gpus_by_type[type] += share;
+      summary.gpus += share;
+      summary.gpus_by_type[type] += share;
     }
   }
-  return census;
+  return summary;
 }
 
 }  // namespace steward::metrics

@@ -23,7 +23,7 @@ JobCounts counts_of(const JobRecord& job, UnixTime now) {
   if (job.phase == Phase::running) return {.running = 1, .cpus = job.cpus, .gpus = job.gpus};
   if (job.phase == Phase::suspended) return {.suspended = 1};
   if (job.phase == Phase::ending) return {.completing = 1};
-  // Slurm takes these for not eligible, but has no time for when they will be.
+  // For these reasons Slurm treats a job as not eligible, but sets no eligible time.
   constexpr std::array<std::string_view, 3> kIneligible{"JobArrayTaskLimit", "InvalidAccount",
                                                         "InvalidQOS"};
   const bool is_on_hold = job.is_held() || !job.dependency.empty() || job.eligible > now ||
@@ -34,40 +34,40 @@ JobCounts counts_of(const JobRecord& job, UnixTime now) {
 }  // namespace
 
 void QueueCounter::add(const JobRecord& job) {
-  census_.by_state[job.state] += job.count();
+  summary_.by_state[job.state] += job.count();
   const UnixTime eligible = std::max(job.submit, job.eligible);
   if (job.start != 0 && now_ - job.start < 3600)
     waits_[job.partition].push_back(std::max<int64_t>(job.start - eligible, 0));
   if (job.is_over()) return;
 
   const JobCounts counts = counts_of(job, now_);
-  add_to(census_.all, counts);
+  add_to(summary_.all, counts);
   add_to(by_uid_[job.uid], counts);
-  if (!job.account.empty()) add_to(census_.by_account[job.account], counts);
+  if (!job.account.empty()) add_to(summary_.by_account[job.account], counts);
   for (const std::string_view name : split(job.partition, ",")) {
-    QueueCensus::Partition& partition = census_.by_partition[std::string(name)];
+    QueueSummary::Partition& partition = summary_.by_partition[std::string(name)];
     add_to(partition.jobs, counts);
     if (counts.eligible > 0)
       partition.longest_wait = std::max(partition.longest_wait, now_ - eligible);
   }
   if (job.phase != Phase::waiting) return;
-  census_.by_reason[cause_of_wait(job)] += job.count();
-  if (!job.dependency.empty()) census_.dependent += job.count();
+  summary_.by_reason[cause_of_wait(job)] += job.count();
+  if (!job.dependency.empty()) summary_.dependent += job.count();
 }
 
-QueueCensus QueueCounter::finish(const std::string& (*name_of)(uint32_t uid)) && {
+QueueSummary QueueCounter::finish(const std::string& (*name_of)(uint32_t uid)) && {
   for (const auto& [uid, counts] : by_uid_) {
-    add_to(census_.by_user[name_of(uid)], counts);
-    census_.users_running += counts.running > 0 ? 1 : 0;
-    census_.users_suspended += counts.suspended > 0 ? 1 : 0;
-    census_.users_eligible += counts.eligible > 0 ? 1 : 0;
-    census_.users_on_hold += counts.on_hold > 0 ? 1 : 0;
+    add_to(summary_.by_user[name_of(uid)], counts);
+    summary_.users_running += counts.running > 0 ? 1 : 0;
+    summary_.users_suspended += counts.suspended > 0 ? 1 : 0;
+    summary_.users_eligible += counts.eligible > 0 ? 1 : 0;
+    summary_.users_on_hold += counts.on_hold > 0 ? 1 : 0;
   }
   for (auto& [partition, waits] : waits_) {
     std::ranges::sort(waits);
-    census_.by_partition[partition].typical_wait = waits[waits.size() / 2];
+    summary_.by_partition[partition].typical_wait = waits[waits.size() / 2];
   }
-  return std::move(census_);
+  return std::move(summary_);
 }
 
 }  // namespace steward::metrics

@@ -17,18 +17,18 @@ Settings Settings::read(ConfigFiles& files) {
     section["interval"].fail("'interval' is from 100ms to 1h, as in 30s");
   for (const Yaml& address : section["ganglia"].items())
     settings.ganglia.push_back(Address::read(address));
-  settings.has_exporters_names = section["slurm_names"].flag_or(true);
+  settings.has_exporter_names = section["slurm_names"].flag_or(true);
 
-  Privacy& revealed = settings.revealed;
+  Privacy& revealed = settings.revealed.despite_private_data;
   bool reveals_usage_and_cost = false;
   const std::array flags{
-      &settings.reveals_job_totals, &revealed.jobs,          &revealed.nodes,
-      &revealed.partitions,         &reveals_usage_and_cost, &revealed.users,
-      &revealed.accounts,           &revealed.usage,         &settings.reveals_cost};
+      &settings.revealed.job_totals, &revealed.jobs,  &revealed.nodes,    &revealed.partitions,
+      &reveals_usage_and_cost,       &revealed.users, &revealed.accounts, &revealed.usage,
+      &settings.revealed.cost};
   for (const Yaml& item : section["reveal"].items())
     *flags.at(item.choice({"job_totals", "jobs", "nodes", "partitions", "usage", "users",
                            "accounts", "efficiency", "cost"})) = true;
-  if (reveals_usage_and_cost) revealed.usage = settings.reveals_cost = true;
+  if (reveals_usage_and_cost) revealed.usage = settings.revealed.cost = true;
   if (const Yaml path = files.main()["policy"]["stats"])
     settings.policy_statistics = files.resolve(path.text());
   return settings;

@@ -2,7 +2,7 @@
 
 #include "core/config/address.h"
 #include "core/config/config_files.h"
-#include "core/model/scheduler_state.h"
+#include "server/access/visibility.h"
 
 namespace steward::metrics {
 
@@ -11,13 +11,9 @@ struct Settings {
   bool is_given = false;
   Milliseconds interval = std::chrono::seconds(30);
   std::vector<Address> ganglia;
-  bool has_exporters_names = true;
-  /// What to show although PrivateData hides it.
-  Privacy revealed;
-  bool reveals_job_totals = false;
-  /// Money is hidden without this, even where there is no PrivateData.
-  bool reveals_cost = false;
-  std::string policy_statistics;  ///< Empty for the usual place.
+  bool has_exporter_names = true;
+  server::Revealed revealed;
+  std::string policy_statistics;  ///< Empty for the default path.
 
   static Settings read(ConfigFiles& files);
 };

@@ -10,28 +10,28 @@
 namespace steward::metrics {
 
 /// What the ledger has for this calendar month.
-struct Books {
+struct BillingSummary {
   /// Each is nullopt if it is hidden or unknown.
   struct Account {
     std::optional<Money> cost;
-    std::optional<double> cpu_hours;
-    std::optional<double> gpu_hours;
+    std::optional<int64_t> cpu_seconds;
+    std::optional<int64_t> gpu_seconds;
   };
 
   std::string currency;
   std::map<std::string, Account> by_account;
   uint64_t outbox = 0;
-  bool has_trouble = false;
+  bool has_problem = false;
 };
 
 struct SourceState {
-  bool is_in_use = false;  ///< Not if the site has no such thing.
+  bool is_in_use = false;  ///< False if the site does not have this source.
   bool is_up = false;      ///< The last reading worked.
   bool is_hidden = false;
-  UnixTime time = 0;  ///< Of the last one that did.
+  UnixTime time = 0;  ///< The time of the last reading that worked.
 };
 
-/// After a failure it keeps its last value, for those who can show its age.
+/// After a failure a source keeps its last value, for outputs that can show its age.
 template <class Value>
 struct Source : SourceState {
   std::optional<Value> value;
@@ -43,23 +43,23 @@ struct Source : SourceState {
 struct Snapshot {
   std::string cluster;
   Milliseconds interval{};
-  Source<QueueCensus> jobs;
-  Source<NodeCensus> nodes;
+  Source<QueueSummary> jobs;
+  Source<NodeSummary> nodes;
   Source<SchedulerStatistics> scheduler;
   Source<Associations> associations;
   Source<EfficiencyByAccount> efficiency;
-  Source<Books> billing;
+  Source<BillingSummary> billing;
   Source<PolicyCounts> policy;
-  /// What has been taken out. With `jobs`, the totals may still be there.
+  /// What has been removed. With `jobs`, the totals may still be there.
   Privacy hidden;
   bool memory_includes_cache = false;
 
   std::vector<std::pair<std::string_view, SourceState>> sources() const;
-  /// Takes out what an anonymous viewer may not see. No output has any other check.
-  void hide(const Privacy& privacy, const Settings& settings);
+  /// Removes what a viewer may not see. The outputs make no check of their own.
+  void hide(const server::Visibility& visibility);
   /// Empty if the controller's figures are recent.
-  std::string trouble(UnixTime now) const;
-  /// After this many seconds without a reading, one is overdue.
+  std::string problem(UnixTime now) const;
+  /// A source that has not been read for this long counts as failing.
   int64_t seconds_until_stale() const { return 3 * interval.count() / 1000 + 30; }
 };
 

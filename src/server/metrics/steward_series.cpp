@@ -9,11 +9,11 @@ using Type = Exposition::Type;
 void add_sources(const Snapshot& snapshot, Exposition& out) {
   out.by("source", "steward_source_up", "Whether the last reading worked", snapshot.sources(),
          &SourceState::is_up);
-  out.by("source", "steward_source_last_success_timestamp_seconds", "When one last did",
-         snapshot.sources(), &SourceState::time);
+  out.by("source", "steward_source_last_success_timestamp_seconds",
+         "When the last reading that worked was made", snapshot.sources(), &SourceState::time);
 }
 
-void add_jobs(const QueueCensus& queue, Exposition& out) {
+void add_jobs(const QueueSummary& queue, Exposition& out) {
   out.begin("steward_jobs", "Jobs that have not ended; on_hold is held, dependent or deferred");
   out.add({{"state", "running"}}, queue.all.running);
   out.add({{"state", "suspended"}}, queue.all.suspended);
@@ -23,22 +23,22 @@ void add_jobs(const QueueCensus& queue, Exposition& out) {
   out.by("reason", "steward_pending_jobs", "Pending jobs by Slurm's reason", queue.by_reason,
          std::identity());
   out.by("partition", "steward_partition_longest_wait_seconds",
-         "Of the jobs that are free to start", queue.by_partition,
-         &QueueCensus::Partition::longest_wait);
+         "The longest wait among the jobs that are eligible to start", queue.by_partition,
+         &QueueSummary::Partition::longest_wait);
   out.by("partition", "steward_partition_typical_wait_seconds",
-         "The median of jobs that started in the last hour", queue.by_partition,
-         &QueueCensus::Partition::typical_wait);
+         "The median wait of the jobs that started in the last hour", queue.by_partition,
+         &QueueSummary::Partition::typical_wait);
   out.by("account", "steward_account_gpus_running", "GPUs of running jobs", queue.by_account,
          &JobCounts::gpus);
 }
 
-void add_nodes(const NodeCensus& census, Exposition& out) {
+void add_nodes(const NodeSummary& summary, Exposition& out) {
   out.begin("steward_nodes", "Nodes, each in one state");
-  for (size_t index = 0; index < census.by_class.size(); ++index)
-    out.add({{"state", kNodeClassNames.at(index)}}, census.by_class.at(index));
+  for (size_t index = 0; index < summary.by_class.size(); ++index)
+    out.add({{"state", kNodeClassNames.at(index)}}, summary.by_class.at(index));
   out.begin("steward_gpus",
-            "GPUs by type; other is the free ones of nodes that are out of service");
-  for (const auto& [type, share] : census.gpus_by_type) {
+            "GPUs by type; other is the free GPUs of nodes that are out of service");
+  for (const auto& [type, share] : summary.gpus_by_type) {
     out.add({{"type", type}, {"state", "allocated"}}, share.allocated);
     out.add({{"type", type}, {"state", "idle"}}, share.idle);
     out.add({{"type", type}, {"state", "other"}}, share.other);
@@ -46,7 +46,7 @@ void add_nodes(const NodeCensus& census, Exposition& out) {
   std::map<std::string, uint64_t> by_check;
   out.begin("steward_node_drained_since_timestamp_seconds",
             "When a drained or down node got this reason");
-  for (const NodeRecord& node : census.nodes) {
+  for (const NodeRecord& node : summary.nodes) {
     if (node.is_drained || node.is_down)
       out.add({{"node", node.name}, {"reason", node.reason}}, node.reason_time);
     if (const std::string check = failing_check(node); !check.empty()) ++by_check[check];
@@ -55,10 +55,10 @@ void add_nodes(const NodeCensus& census, Exposition& out) {
          std::identity());
 }
 
-void add_health_warnings(const NodeCensus& census, Exposition& out) {
+void add_health_warnings(const NodeSummary& summary, Exposition& out) {
   uint64_t invalid = 0;
   uint64_t on_trial = 0;
-  for (const NodeRecord& node : census.nodes) {
+  for (const NodeRecord& node : summary.nodes) {
     const NodeNotice notice = NodeNotice::read(node.comment);
     invalid += notice.invalid_lines > 0 ? 1 : 0;
     on_trial += notice.trial_lines > 0 ? 1 : 0;
@@ -69,24 +69,20 @@ void add_health_warnings(const NodeCensus& census, Exposition& out) {
   out.add({{"kind", "trial"}}, on_trial);
 }
 
-std::optional<double> in_seconds(std::optional<double> hours) {
-  return hours ? std::optional(*hours * 3600) : std::nullopt;
-}
-
-void add_books(const Books& books, Exposition& out) {
+void add_billing(const BillingSummary& billing, Exposition& out) {
   out.begin("steward_account_month_cost", "What the account has been charged this calendar month");
-  for (const auto& [account, month] : books.by_account) {
+  for (const auto& [account, month] : billing.by_account) {
     if (month.cost)
-      out.add({{"account", account}, {"currency", books.currency}},
+      out.add({{"account", account}, {"currency", billing.currency}},
               static_cast<double>(month.cost->units) / 1e6);
   }
-  out.by("account", "steward_account_month_cpu_seconds", "Allocated this calendar month",
-         books.by_account, [](const Books::Account& each) { return in_seconds(each.cpu_hours); });
-  out.by("account", "steward_account_month_gpu_seconds", "Allocated this calendar month",
-         books.by_account, [](const Books::Account& each) { return in_seconds(each.gpu_hours); });
-  out.single("steward_outbox_messages", "Job reports that have yet to be sent", books.outbox);
-  out.single("steward_billing_trouble", "Whether 'steward bill status' shows one",
-             books.has_trouble);
+  out.by("account", "steward_account_month_cpu_seconds", "CPU time allocated this calendar month",
+         billing.by_account, &BillingSummary::Account::cpu_seconds);
+  out.by("account", "steward_account_month_gpu_seconds", "GPU time allocated this calendar month",
+         billing.by_account, &BillingSummary::Account::gpu_seconds);
+  out.single("steward_outbox_messages", "Job reports that have yet to be sent", billing.outbox);
+  out.single("steward_billing_trouble", "Whether 'steward bill status' shows a problem",
+             billing.has_problem);
 }
 
 void add_times(const PolicyCounts& policy, const PolicyCounts::Counts& counts,
@@ -128,23 +124,23 @@ void add_policy(const PolicyCounts& policy, Exposition& out) {
 
 }  // namespace
 
-void add_own_series(const Snapshot& snapshot, Exposition& out) {
+void add_steward_series(const Snapshot& snapshot, Exposition& out) {
   add_sources(snapshot, out);
   if (const auto* queue = snapshot.jobs.fresh()) add_jobs(*queue, out);
-  if (const auto* census = snapshot.nodes.fresh()) {
-    add_nodes(*census, out);
-    add_health_warnings(*census, out);
+  if (const auto* summary = snapshot.nodes.fresh()) {
+    add_nodes(*summary, out);
+    add_health_warnings(*summary, out);
   }
   if (const auto* accounts = snapshot.efficiency.fresh()) {
-    out.by("account", "steward_account_cpu_efficiency_ratio", "Of runs that ended in the last day",
-           *accounts, &Efficiency::cpu);
+    out.by("account", "steward_account_cpu_efficiency_ratio",
+           "Used over reserved, for runs that ended in the last day", *accounts, &Efficiency::cpu);
     out.by("account", "steward_account_memory_efficiency_ratio",
            snapshot.memory_includes_cache
-               ? "Of runs that ended in the last day, including the page cache"
-               : "Of runs that ended in the last day",
+               ? "Used over reserved, for runs that ended in the last day, including the page cache"
+               : "Used over reserved, for runs that ended in the last day",
            *accounts, &Efficiency::memory);
   }
-  if (const auto* books = snapshot.billing.fresh()) add_books(*books, out);
+  if (const auto* billing = snapshot.billing.fresh()) add_billing(*billing, out);
   if (const auto* policy = snapshot.policy.fresh()) add_policy(*policy, out);
 }
 

@@ -22,8 +22,8 @@ namespace steward::notify {
 namespace {
 
 constexpr amqp_channel_t kChannel = 1;
-constexpr timeval kToConnect{10, 0};
-constexpr std::chrono::seconds kToProgress{20};
+constexpr timeval kConnectTimeout{10, 0};
+constexpr std::chrono::seconds kStallTimeout{20};
 constexpr int kHeartbeatSeconds = 30;
 
 amqp_bytes_t bytes_of(std::string_view text) {
@@ -59,7 +59,7 @@ class StallGuard {
 
  private:
   Milliseconds check() {
-    if (Clock::now() - progress_.load() > kToProgress && !has_fired_.exchange(true))
+    if (Clock::now() - progress_.load() > kStallTimeout && !has_fired_.exchange(true))
       shutdown(socket_, SHUT_RDWR);
     return std::chrono::seconds(1);
   }
@@ -71,16 +71,16 @@ class StallGuard {
 };
 
 /// A message counts as delivered when the broker acks it without having returned it first.
-class AmqpCourier final : public Courier {
+class AmqpPublisher final : public Publisher {
  public:
-  explicit AmqpCourier(const Destination& destination) : exchange_(destination.exchange) {
+  explicit AmqpPublisher(const Destination& destination) : exchange_(destination.exchange) {
     std::string url = destination.url;
     amqp_connection_info info{};
     amqp_default_connection_info(&info);
     require(amqp_parse_url(url.data(), &info));
     connect(info, destination.ca_file);
     const std::string password = destination.password();
-    // Strictly, a URL that ends in a slash names the virtual host "". Nobody means that.
+    // Strictly, a URL that ends in a slash names the virtual host "". Users mean the default one.
     require(amqp_login(connection_.get(), *info.vhost == '\0' ? "/" : info.vhost, 0,
                        AMQP_DEFAULT_FRAME_SIZE, kHeartbeatSeconds, AMQP_SASL_METHOD_PLAIN,
                        info.user, password.empty() ? info.password : password.c_str()));
@@ -88,19 +88,19 @@ class AmqpCourier final : public Courier {
     require(amqp_get_rpc_reply(connection_.get()));
     amqp_confirm_select(connection_.get(), kChannel);
     require(amqp_get_rpc_reply(connection_.get()));
-    is_sound_ = true;
+    is_usable_ = true;
   }
 
-  ~AmqpCourier() override {
-    if (is_sound_) amqp_connection_close(connection_.get(), AMQP_REPLY_SUCCESS);
+  ~AmqpPublisher() override {
+    if (is_usable_) amqp_connection_close(connection_.get(), AMQP_REPLY_SUCCESS);
   }
 
-  size_t load() const override { return 2000; }
+  size_t batch_size() const override { return 2000; }
 
   Strings deliver(std::span<const Message> messages, const std::string& routing_key) override {
-    is_sound_ = false;
-    Batch batch{messages, Strings(messages.size()), std::vector<bool>(messages.size())};
-    // With a descriptor of its own, as the library closes the connection's when that fails.
+    is_usable_ = false;
+    Confirmations batch{messages, Strings(messages.size()), std::vector<bool>(messages.size())};
+    // The guard needs its own descriptor, because the library closes the socket after an error.
     const Fd socket(
         checked(dup(amqp_get_sockfd(connection_.get())), "cannot use the broker's socket"));
     StallGuard guard(socket.get());
@@ -109,17 +109,17 @@ class AmqpCourier final : public Courier {
         publish(message, routing_key);
         guard.note_progress();
       }
-      for (; batch.first_open < messages.size(); guard.note_progress()) hear(batch);
+      for (; batch.first_open < messages.size(); guard.note_progress()) read_reply(batch);
     } catch (const Error&) {
       if (!guard.has_fired()) throw;
-      throw Error("the broker takes or confirms nothing; it may be short of memory or disk");
+      throw Error("the broker accepts or confirms no message; it may be short of memory or disk");
     }
     published_ += messages.size();
-    is_sound_ = true;
+    is_usable_ = true;
     return std::move(batch.failures);
   }
 
-  bool has_way_for(const std::string& routing_key) override {
+  bool route_exists(const std::string& routing_key) override {
     if (exchange_.empty()) {
       amqp_queue_declare(connection_.get(), kChannel, bytes_of(routing_key), /*passive=*/1, 0, 0, 0,
                          amqp_empty_table);
@@ -128,7 +128,7 @@ class AmqpCourier final : public Courier {
                             /*passive=*/1, 0, 0, 0, amqp_empty_table);
     }
     const amqp_rpc_reply_t answer = amqp_get_rpc_reply(connection_.get());
-    // A user who may only publish is refused the question, which is no fault.
+    // The broker refuses this query to a user who may only publish. That is not an error.
     if (answer.reply_type == AMQP_RESPONSE_SERVER_EXCEPTION &&
         answer.reply.id == AMQP_CHANNEL_CLOSE_METHOD)
       return as<amqp_channel_close_t>(answer.reply).reply_code != AMQP_NOT_FOUND;
@@ -137,10 +137,10 @@ class AmqpCourier final : public Courier {
   }
 
  private:
-  struct Batch {
+  struct Confirmations {
     std::span<const Message> messages;
     Strings failures;
-    std::vector<bool> is_settled;
+    std::vector<bool> is_answered;
     size_t first_open = 0;
   };
 
@@ -173,8 +173,8 @@ class AmqpCourier final : public Courier {
       amqp_ssl_socket_set_verify_peer(socket, 1);
       amqp_ssl_socket_set_verify_hostname(socket, 1);
     }
-    amqp_set_rpc_timeout(connection_.get(), &kToConnect);
-    const int status = amqp_socket_open_noblock(socket, info.host, info.port, &kToConnect);
+    amqp_set_rpc_timeout(connection_.get(), &kConnectTimeout);
+    const int status = amqp_socket_open_noblock(socket, info.host, info.port, &kConnectTimeout);
     if (status == AMQP_STATUS_SOCKET_ERROR) throw Error("the broker cannot be reached");
     if (status == AMQP_STATUS_SSL_CONNECTION_FAILED || status == AMQP_STATUS_SSL_PEER_VERIFY_FAILED)
       throw Error("the TLS handshake failed, or the broker's certificate is not trusted");
@@ -194,20 +194,21 @@ class AmqpCourier final : public Courier {
                                bytes_of(message.body)));
   }
 
-  void hear(Batch& batch) {
+  void read_reply(Confirmations& batch) {
     amqp_maybe_release_buffers(connection_.get());
     amqp_frame_t frame{};
     require(amqp_simple_wait_frame(connection_.get(), &frame));
     if (frame.frame_type != AMQP_FRAME_METHOD) return;
     const amqp_method_t& method = frame.payload.method;
     require_open(method);
-    if (method.id == AMQP_BASIC_RETURN_METHOD) take_back(batch);
-    if (method.id == AMQP_BASIC_ACK_METHOD) settle(batch, as<amqp_basic_ack_t>(method), "");
+    if (method.id == AMQP_BASIC_RETURN_METHOD) mark_returned(batch);
+    if (method.id == AMQP_BASIC_ACK_METHOD) confirm_up_to(batch, as<amqp_basic_ack_t>(method), "");
     if (method.id == AMQP_BASIC_NACK_METHOD)
-      settle(batch, as<amqp_basic_nack_t>(method), "the broker refused it; is the queue full?");
+      confirm_up_to(batch, as<amqp_basic_nack_t>(method),
+                    "the broker refused it; is the queue full?");
   }
 
-  void take_back(Batch& batch) {
+  void mark_returned(Confirmations& batch) {
     amqp_message_t returned{};
     require(amqp_read_message(connection_.get(), kChannel, &returned, 0));
     const auto found =
@@ -218,14 +219,14 @@ class AmqpCourier final : public Courier {
   }
 
   template <class Confirm>
-  void settle(Batch& batch, const Confirm& confirm, std::string_view failure) const {
+  void confirm_up_to(Confirmations& batch, const Confirm& confirm, std::string_view failure) const {
     const uint64_t last = confirm.delivery_tag - published_ - 1;
     if (last >= batch.messages.size()) throw Error("the broker confirmed an unknown message");
     for (size_t index = confirm.multiple != 0 ? batch.first_open : last; index <= last; ++index) {
-      if (!batch.is_settled[index] && !failure.empty()) batch.failures[index] = failure;
-      batch.is_settled[index] = true;
+      if (!batch.is_answered[index] && !failure.empty()) batch.failures[index] = failure;
+      batch.is_answered[index] = true;
     }
-    while (batch.first_open < batch.messages.size() && batch.is_settled[batch.first_open])
+    while (batch.first_open < batch.messages.size() && batch.is_answered[batch.first_open])
       ++batch.first_open;
   }
 
@@ -233,13 +234,13 @@ class AmqpCourier final : public Courier {
   std::unique_ptr<std::remove_pointer_t<amqp_connection_state_t>, int (*)(amqp_connection_state_t)>
       connection_{amqp_new_connection(), amqp_destroy_connection};
   uint64_t published_ = 0;
-  bool is_sound_ = false;
+  bool is_usable_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Courier> amqp_courier(const Destination& destination) {
-  return std::make_unique<AmqpCourier>(destination);
+std::unique_ptr<Publisher> amqp_publisher(const Destination& destination) {
+  return std::make_unique<AmqpPublisher>(destination);
 }
 
 }  // namespace steward::notify

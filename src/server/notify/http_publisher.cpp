@@ -8,7 +8,7 @@ namespace {
 
 constexpr size_t kLongestReplyKept = 4096;
 
-/// What RabbitMQ's management endpoint takes.
+/// The body for RabbitMQ's management endpoint.
 std::string envelope(const Message& message, const std::string& routing_key) {
   std::string text;
   JsonWriter json(text);
@@ -28,10 +28,10 @@ std::string envelope(const Message& message, const std::string& routing_key) {
 
 bool is_routed(const Json& reply) { return reply.value("routed", false); }
 
-class HttpCourier final : public Courier {
+class HttpPublisher final : public Publisher {
  public:
-  HttpCourier(const Destination& destination, const std::string& password, Milliseconds timeout,
-              const std::string& user)
+  HttpPublisher(const Destination& destination, const std::string& password, Milliseconds timeout,
+                const std::string& user)
       : is_rabbitmq_(destination.kind == Destination::Kind::management),
         connection_(destination.url, {.timeout = timeout,
                                       .largest_reply = kLongestReplyKept,
@@ -39,7 +39,7 @@ class HttpCourier final : public Courier {
     log_in(user.empty() ? connection_.take_user_from_url() : user, password);
   }
 
-  size_t load() const override { return 50; }
+  size_t batch_size() const override { return 50; }
 
   Strings deliver(std::span<const Message> messages, const std::string& routing_key) override {
     Strings failures;
@@ -51,9 +51,9 @@ class HttpCourier final : public Courier {
     return failures;
   }
 
-  /// Only a message would show more than that the server is there, with a certificate that we
-  /// trust.
-  bool has_way_for(const std::string& /*routing_key*/) override {
+  /// Without sending a message, this can only check that the server answers with a trusted
+  /// certificate.
+  bool route_exists(const std::string& /*routing_key*/) override {
     connection_.connect_only();
     return true;
   }
@@ -91,9 +91,10 @@ class HttpCourier final : public Courier {
 
 }  // namespace
 
-std::unique_ptr<Courier> http_courier(const Destination& destination, const std::string& password,
-                                      Milliseconds timeout, const std::string& user) {
-  return std::make_unique<HttpCourier>(destination, password, timeout, user);
+std::unique_ptr<Publisher> http_publisher(const Destination& destination,
+                                          const std::string& password, Milliseconds timeout,
+                                          const std::string& user) {
+  return std::make_unique<HttpPublisher>(destination, password, timeout, user);
 }
 
 }  // namespace steward::notify

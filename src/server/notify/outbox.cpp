@@ -1,29 +1,31 @@
 #include "server/notify/outbox.h"
 
-namespace steward::billing {
+namespace steward::notify {
 
-void enqueue(Sql& sql, Lane lane, const notify::Message& message) {
-  sql.run("INSERT INTO outbox VALUES (NULL, ?, ?, ?, ?)",
-          {static_cast<int64_t>(lane), message.id, message.type, message.body});
+void enqueue(Store& store, const Channel& channel, const Message& message) {
+  store.run(
+      "INSERT INTO outbox (destination, topic, message_id, type, body) VALUES (?, ?, ?, ?, ?)",
+      {channel.destination, channel.topic, message.id, message.type, message.body});
 }
 
-Waiting waiting_in(Sql& sql, Lane lane, int64_t after, size_t most) {
-  Sql::Rows rows = sql.query(
-      "SELECT id, message_id, type, body FROM outbox WHERE is_end = ? AND id > ? ORDER BY id LIMIT "
-      "?",
-      {static_cast<int64_t>(lane), after, static_cast<int64_t>(most)});
-  Waiting waiting;
-  while (rows.next()) {
-    waiting.places.push_back(rows.integer(0));
-    waiting.messages.push_back({rows.text(1), rows.text(2), rows.text(3)});
+Batch waiting_in(Store& store, const Channel& channel, int64_t after, size_t limit) {
+  const Store::Rows rows = store.query(
+      "SELECT id, message_id, type, body FROM outbox WHERE destination = ? AND topic = ? AND id > "
+      "? "
+      "ORDER BY id LIMIT ?",
+      {channel.destination, channel.topic, after, static_cast<int64_t>(limit)});
+  Batch batch;
+  while (rows->next()) {
+    batch.ids.push_back(rows->integer(0));
+    batch.messages.push_back({rows->text(1), rows->text(2), rows->text(3)});
   }
-  return waiting;
+  return batch;
 }
 
-void remove_from_outbox(Sql& sql, int64_t place) {
-  sql.run("DELETE FROM outbox WHERE id = ?", {place});
+void remove_from_outbox(Store& store, int64_t id) {
+  store.run("DELETE FROM outbox WHERE id = ?", {id});
 }
 
-int64_t outbox_size(Sql& sql) { return sql.integer("SELECT count(*) FROM outbox"); }
+int64_t outbox_size(Store& store) { return store.integer("SELECT count(*) FROM outbox"); }
 
-}  // namespace steward::billing
+}  // namespace steward::notify

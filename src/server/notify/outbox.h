@@ -1,29 +1,35 @@
 #pragma once
 
-#include "core/store/sqlite.h"
+#include "core/store/store.h"
 #include "server/notify/publisher.h"
 
-// Messages wait in the ledger's own file until the other side has answered for them.
-namespace steward::billing {
+// A message is written in the transaction of the event that it reports, and stays in the outbox
+// until its receiver has confirmed it.
+namespace steward::notify {
 
-/// Each goes on while the other is stuck.
-enum class Lane : uint8_t { start, end };
+/// Messages of one topic for one destination. A channel keeps working while another is blocked.
+/// Only names are stored, so a corrected URL or routing key also applies to the waiting messages.
+struct Channel {
+  std::string destination;  ///< The key of steward.yaml that describes it.
+  std::string topic;
 
-/// It is looked up when a message is sent, so that mending a wrong one frees those that wait.
-inline const std::string& routing_key(const notify::Destination& destination, Lane lane) {
-  return lane == Lane::start ? destination.routing_key : destination.end_routing_key;
-}
-
-void enqueue(Sql& sql, Lane lane, const notify::Message& message);
-
-struct Waiting {
-  std::vector<int64_t> places;
-  std::vector<notify::Message> messages;
+  auto operator<=>(const Channel&) const = default;
 };
-/// The oldest that come after this place.
-Waiting waiting_in(Sql& sql, Lane lane, int64_t after, size_t most);
 
-void remove_from_outbox(Sql& sql, int64_t place);
-int64_t outbox_size(Sql& sql);
+inline const Channel kJobStarts{"billing.publish", "job.start"};
+/// Corrections have this topic too.
+inline const Channel kJobEnds{"billing.publish", "job.end"};
 
-}  // namespace steward::billing
+void enqueue(Store& store, const Channel& channel, const Message& message);
+
+struct Batch {
+  std::vector<int64_t> ids;
+  std::vector<Message> messages;
+};
+
+/// The oldest messages whose id is greater than `after`.
+Batch waiting_in(Store& store, const Channel& channel, int64_t after, size_t limit);
+void remove_from_outbox(Store& store, int64_t id);
+int64_t outbox_size(Store& store);
+
+}  // namespace steward::notify

@@ -2,9 +2,9 @@
 
 namespace steward::notify {
 
-std::unique_ptr<Courier> courier_to(const Destination& destination) {
-  if (destination.kind == Destination::Kind::amqp) return amqp_courier(destination);
-  return http_courier(destination, destination.password(), std::chrono::seconds(20));
+std::unique_ptr<Publisher> publisher_for(const Destination& destination) {
+  if (destination.kind == Destination::Kind::amqp) return amqp_publisher(destination);
+  return http_publisher(destination, destination.password(), std::chrono::seconds(20));
 }
 
 }  // namespace steward::notify

@@ -8,34 +8,35 @@
 namespace steward::notify {
 
 struct Message {
-  std::string id;  ///< The same however often it is sent.
+  std::string id;  ///< A repeated message has the same id.
   std::string type;
   std::string body;  ///< JSON.
 };
 
-/// Takes messages to a destination, over a connection that it keeps. It must not be used again
-/// after it has thrown.
-class Courier {
+/// Sends messages to a destination over one connection. Do not use it again after it has thrown.
+class Publisher {
  public:
-  virtual ~Courier() = default;
+  virtual ~Publisher() = default;
 
-  /// How many messages to give it at a time.
-  virtual size_t load() const = 0;
-  /// For each message, why it was not taken; or nothing, once the other side answers for it.
-  /// It may stop after one that got no reply. Throws if none can be vouched for.
+  /// How many messages to give deliver() at a time.
+  virtual size_t batch_size() const = 0;
+  /// Returns for each message why it was refused, or an empty text if the receiver confirmed it.
+  /// The list may end after a message that got no reply. Throws if no message is known to have
+  /// arrived.
   virtual Strings deliver(std::span<const Message> messages, const std::string& routing_key) = 0;
-  /// Sends nothing. False if the queue or exchange is known to be missing; throws if the other side
-  /// cannot be reached. The courier is spent afterwards.
-  virtual bool has_way_for(const std::string& routing_key) = 0;
+  /// False if the queue or exchange is known to be missing. Throws if the receiver cannot be
+  /// reached. It sends no message, and the publisher cannot be used afterwards.
+  virtual bool route_exists(const std::string& routing_key) = 0;
 };
 
-/// Of the kind that the URL asks for.
-std::unique_ptr<Courier> courier_to(const Destination& destination);
+/// The publisher for the destination's kind of URL.
+std::unique_ptr<Publisher> publisher_for(const Destination& destination);
 
-std::unique_ptr<Courier> amqp_courier(const Destination& destination);
+std::unique_ptr<Publisher> amqp_publisher(const Destination& destination);
 
 /// `timeout` is for each message.
-std::unique_ptr<Courier> http_courier(const Destination& destination, const std::string& password,
-                                      Milliseconds timeout, const std::string& user = "");
+std::unique_ptr<Publisher> http_publisher(const Destination& destination,
+                                          const std::string& password, Milliseconds timeout,
+                                          const std::string& user = "");
 
 }  // namespace steward::notify

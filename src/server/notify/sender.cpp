@@ -1,82 +1,81 @@
 #include "server/notify/sender.h"
 
-namespace steward::billing {
+namespace steward::notify {
 
 using namespace std::chrono_literals;
 
-void Sender::Pass::back_off() {
-  pause = std::clamp<Milliseconds>(pause * 2, 250ms, 10s);
-  resumes = Clock::now() + pause;
+void Sender::back_off(Pass& pass) const {
+  pass.delay = std::clamp<Milliseconds>(pass.delay * 2, 250ms, 10s);
+  pass.resumes = time_.steady() + pass.delay;
 }
 
-bool Sender::round(const notify::Destination& destination) {
+bool Sender::round() {
   bool has_more = false;
-  for (const Lane lane : {Lane::start, Lane::end}) {
-    Pass& pass = passes_[static_cast<size_t>(lane)];
-    if (Clock::now() < pass.resumes) continue;
+  for (const auto& [channel, routing_key] : routes_.routing_keys) {
+    Pass& pass = passes_[channel];
+    if (time_.steady() < pass.resumes) continue;
     try {
-      has_more |= advance(lane, pass, destination);
+      has_more |= advance(channel, routing_key, pass);
     } catch (const Error& error) {
-      courier_.reset();
-      pass.trouble = fmt::format("messages for {} are waiting: {}", destination.url, error.what());
-      pass.back_off();
+      publisher_.reset();
+      pass.problem = fmt::format("messages for {} are waiting: {}", routes_.address, error.what());
+      back_off(pass);
     }
   }
   // An idle connection would miss its heartbeats.
-  if (!has_more) courier_.reset();
+  if (!has_more) publisher_.reset();
   return has_more;
 }
 
-bool Sender::advance(Lane lane, Pass& pass, const notify::Destination& destination) {
-  if (waiting_in(reader_, lane, pass.after, 1).places.empty()) {
+bool Sender::advance(const Channel& channel, const std::string& routing_key, Pass& pass) {
+  if (waiting_in(reader_, channel, pass.after, 1).ids.empty()) {
     pass.after = 0;
     if (std::exchange(pass.has_failures, false)) {
-      pass.back_off();
+      back_off(pass);
     } else {
       pass = {};
     }
     return false;
   }
-  const std::string& key = routing_key(destination, lane);
-  if (key.empty()) throw Error("their kind is switched off in billing.publish");
-  if (!courier_) courier_ = notify::courier_to(destination);
-  send(waiting_in(reader_, lane, pass.after, courier_->load()), key, pass);
+  if (routing_key.empty())
+    throw Error("{} messages are switched off in {}", channel.topic, channel.destination);
+  if (!publisher_) publisher_ = routes_.connect();
+  send(waiting_in(reader_, channel, pass.after, publisher_->batch_size()), routing_key, pass);
   return true;
 }
 
-void Sender::send(const Waiting& load, const std::string& routing_key, Pass& pass) {
-  const Strings failures = courier_->deliver(load.messages, routing_key);
+void Sender::send(const Batch& batch, const std::string& routing_key, Pass& pass) {
+  const Strings failures = publisher_->deliver(batch.messages, routing_key);
   const auto delivered = static_cast<size_t>(std::ranges::count(failures, ""));
   if (delivered > 0) {
-    ledger_.write([&](Sql& sql) {
+    writer_.write([&](Store& store) {
       for (size_t index = 0; index < failures.size(); ++index) {
-        if (failures[index].empty()) remove_from_outbox(sql, load.places[index]);
+        if (failures[index].empty()) remove_from_outbox(store, batch.ids[index]);
       }
     });
   }
   const auto failure = std::ranges::find_if_not(failures, &std::string::empty);
   if (failure != failures.end() && !std::exchange(pass.has_failures, true)) {
-    pass.trouble = fmt::format("message {} for '{}' stays in the outbox: {}",
-                               load.messages[failure - failures.begin()].id, routing_key, *failure);
+    pass.problem =
+        fmt::format("message {} for '{}' stays in the outbox: {}",
+                    batch.messages[failure - failures.begin()].id, routing_key, *failure);
   }
-  pass.after = load.places[failures.size() - 1];
+  pass.after = batch.ids[failures.size() - 1];
   if (delivered > 0) return;
-  if (failures.size() < load.places.size()) {
-    pass.back_off();
-  } else if (failures.size() == courier_->load()) {
-    pass.resumes = Clock::now() + 250ms;  // No longer, as good messages may be behind these.
+  if (failures.size() < batch.ids.size()) {
+    back_off(pass);
+  } else if (failures.size() == publisher_->batch_size()) {
+    pass.resumes = time_.steady() + 250ms;  // Short, because good messages may follow these.
   }
 }
 
-std::string Sender::trouble() const {
-  const auto& [start, end] = passes_;
-  if (start.trouble.empty() || start.trouble == end.trouble) return end.trouble;
-  return end.trouble.empty() ? start.trouble : start.trouble + "; " + end.trouble;
+std::string Sender::problem() const {
+  Strings problems;
+  for (const auto& [channel, pass] : passes_) {
+    if (!pass.problem.empty() && !contains(problems, pass.problem))
+      problems.push_back(pass.problem);
+  }
+  return join(problems, "; ");
 }
 
-void Sender::start_afresh() {
-  courier_.reset();
-  passes_ = {};
-}
-
-}  // namespace steward::billing
+}  // namespace steward::notify

@@ -1,46 +1,51 @@
 #pragma once
 
-#include <array>
-
-#include "server/billing/ledger/ledger.h"
+#include "core/base/time_source.h"
 #include "server/notify/outbox.h"
 
-namespace steward::billing {
+namespace steward::notify {
 
-/// Empties the outbox. A message leaves it only after its receipt, so a crash can make a repeat but
-/// never a loss.
+/// Where the messages for one destination go.
+struct Routes {
+  std::string address;  ///< For error messages.
+  std::function<std::unique_ptr<Publisher>()> connect;
+  /// In the order of sending. A key is empty if its channel is switched off; those messages wait.
+  std::vector<std::pair<Channel, std::string>> routing_keys;
+};
+
+/// Sends the outbox's messages for one destination. A message is removed only after the receiver
+/// has confirmed it, so a crash can repeat a message but never lose one.
 class Sender {
  public:
-  Sender(Ledger& ledger, const std::string& directory)
-      : ledger_(ledger), reader_(Ledger::open_for_reading(directory)) {}
+  Sender(StoreWriter& writer, Store& reader, Routes routes, const TimeSource& time)
+      : writer_(writer), reader_(reader), routes_(std::move(routes)), time_(time) {}
 
-  /// Sends a load from each lane. Returns whether there is more to do at once.
-  bool round(const notify::Destination& destination);
-  bool is_done() { return outbox_size(reader_) == 0; }
-  /// Why messages are waiting; empty if nothing is wrong.
-  std::string trouble() const;
-  /// For a new destination.
-  void start_afresh();
+  /// Sends one batch from each channel. Returns whether there is more to send at once.
+  bool round();
+  /// Why messages are waiting, or empty if nothing is wrong.
+  std::string problem() const;
 
  private:
-  /// A lane is gone through in passes, so that a message that is refused holds up no other.
+  /// A channel is sent in passes from its oldest message to its newest, so that a refused message
+  /// does not block those after it.
   struct Pass {
     int64_t after = 0;
     bool has_failures = false;
-    std::string trouble;
-    Milliseconds pause{0};
+    std::string problem;
+    Milliseconds delay{0};
     Clock::time_point resumes;
-
-    void back_off();
   };
 
-  bool advance(Lane lane, Pass& pass, const notify::Destination& destination);
-  void send(const Waiting& load, const std::string& routing_key, Pass& pass);
+  bool advance(const Channel& channel, const std::string& routing_key, Pass& pass);
+  void send(const Batch& batch, const std::string& routing_key, Pass& pass);
+  void back_off(Pass& pass) const;
 
-  Ledger& ledger_;
-  Sql reader_;
-  std::unique_ptr<notify::Courier> courier_;
-  std::array<Pass, 2> passes_;
+  StoreWriter& writer_;
+  Store& reader_;
+  Routes routes_;
+  const TimeSource& time_;
+  std::unique_ptr<Publisher> publisher_;
+  std::map<Channel, Pass> passes_;
 };
 
-}  // namespace steward::billing
+}  // namespace steward::notify

@@ -22,7 +22,7 @@ void write_real(JsonWriter& json, std::string_view key, std::optional<double> va
   value ? json.key(key).real(*value) : json.key(key).null();
 }
 
-void write_share(const Share& share, JsonWriter& json) {
+void write_utilization(const Utilization& share, JsonWriter& json) {
   json.key("allocated").number(share.allocated);
   json.key("idle").number(share.idle);
   json.key("other").number(share.other);
@@ -49,7 +49,7 @@ void write_named(JsonWriter& json, std::string_view key, const Map& items, const
   });
 }
 
-void write_jobs(const QueueCensus& queue, JsonWriter& json) {
+void write_jobs(const QueueSummary& queue, JsonWriter& json) {
   write_counts(queue.all, json);
   json.key("users_running").number(queue.users_running);
   json.key("reasons").array(queue.by_reason, [&](const auto& reason) {
@@ -60,7 +60,7 @@ void write_jobs(const QueueCensus& queue, JsonWriter& json) {
     });
   });
   write_named(json, "partitions", queue.by_partition,
-              [](const QueueCensus::Partition& each, JsonWriter& out) {
+              [](const QueueSummary::Partition& each, JsonWriter& out) {
                 write_counts(each.jobs, out);
                 out.key("longest_wait").integer(each.longest_wait);
                 each.typical_wait ? out.key("typical_wait").integer(*each.typical_wait)
@@ -87,14 +87,14 @@ void write_node(const NodeRecord& node, JsonWriter& json) {
   json.key("since").integer(node.reason_time);
 }
 
-void write_nodes(const NodeCensus& census, JsonWriter& json) {
+void write_nodes(const NodeSummary& summary, JsonWriter& json) {
   for (size_t index = 0; index < kNodeClassNames.size(); ++index)
-    json.key(kNodeClassNames.at(index)).number(census.by_class.at(index));
-  json.key("cpus").object([&] { write_share(census.cpus, json); });
-  write_named(json, "gpus", census.gpus_by_type, write_share);
-  write_named(json, "partitions", census.cpus_by_partition, write_share);
+    json.key(kNodeClassNames.at(index)).number(summary.by_class.at(index));
+  json.key("cpus").object([&] { write_utilization(summary.cpus, json); });
+  write_named(json, "gpus", summary.gpus_by_type, write_utilization);
+  write_named(json, "partitions", summary.cpus_by_partition, write_utilization);
   json.key("list").array(
-      census.nodes, [&](const NodeRecord& node) { json.object([&] { write_node(node, json); }); });
+      summary.nodes, [&](const NodeRecord& node) { json.object([&] { write_node(node, json); }); });
 }
 
 void write_efficiency(const EfficiencyByAccount& accounts, JsonWriter& json) {
@@ -104,15 +104,22 @@ void write_efficiency(const EfficiencyByAccount& accounts, JsonWriter& json) {
   });
 }
 
-void write_books(const Books& books, JsonWriter& json) {
-  json.key("currency").text(books.currency);
-  json.key("outbox").number(books.outbox);
-  json.key("has_trouble").boolean(books.has_trouble);
-  write_named(json, "accounts", books.by_account, [](const Books::Account& each, JsonWriter& out) {
-    each.cost ? out.key("cost").literal(each.cost->text()) : out.key("cost").null();
-    write_real(out, "cpu_hours", each.cpu_hours);
-    write_real(out, "gpu_hours", each.gpu_hours);
-  });
+/// To two decimal places, as in a statement.
+std::optional<double> in_hours(std::optional<int64_t> seconds) {
+  return seconds ? std::optional(std::round(static_cast<double>(*seconds) / 36) / 100)
+                 : std::nullopt;
+}
+
+void write_billing(const BillingSummary& billing, JsonWriter& json) {
+  json.key("currency").text(billing.currency);
+  json.key("outbox").number(billing.outbox);
+  json.key("has_trouble").boolean(billing.has_problem);
+  write_named(json, "accounts", billing.by_account,
+              [](const BillingSummary::Account& each, JsonWriter& out) {
+                each.cost ? out.key("cost").literal(each.cost->text()) : out.key("cost").null();
+                write_real(out, "cpu_hours", in_hours(each.cpu_seconds));
+                write_real(out, "gpu_hours", in_hours(each.gpu_seconds));
+              });
 }
 
 void write_outcomes(const PolicyCounts::Counts& counts, JsonWriter& json) {
@@ -132,7 +139,7 @@ void write_policy(const PolicyCounts& policy, JsonWriter& json) {
 
 double rounded(double value) { return std::round(value * 1e4) / 1e4; }
 
-void merge_lesser_users(Curves& curves) {
+void merge_smaller_users(Curves& curves) {
   constexpr size_t kNamed = 8;
   std::vector<std::pair<double, std::string>> order;
   for (const auto& [name, values] : curves.series) {
@@ -168,14 +175,14 @@ std::string cluster_json(const Snapshot& snapshot) {
     write_or_null(json, "jobs", snapshot.jobs.value, write_jobs);
     write_or_null(json, "nodes", snapshot.nodes.value, write_nodes);
     write_or_null(json, "efficiency", snapshot.efficiency.value, write_efficiency);
-    write_or_null(json, "billing", snapshot.billing.value, write_books);
+    write_or_null(json, "billing", snapshot.billing.value, write_billing);
     write_or_null(json, "policy", snapshot.policy.value, write_policy);
   });
   return text;
 }
 
 std::string curves_json(const Graph& graph, const Period& period, Curves curves, bool is_hidden) {
-  if (graph.name == "slurm_user_cores") merge_lesser_users(curves);
+  if (graph.name == "slurm_user_cores") merge_smaller_users(curves);
   std::string text;
   JsonWriter json(text);
   json.object([&] {

@@ -7,7 +7,7 @@ namespace steward::portal {
 
 std::string cluster_json(const metrics::Snapshot& snapshot);
 
-/// Of users, the eight who had most stay apart.
+/// In the graph of users, the eight with most cores are named, and the others are added up.
 std::string curves_json(const Graph& graph, const Period& period, Curves curves, bool is_hidden);
 
 }  // namespace steward::portal

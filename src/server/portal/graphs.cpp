@@ -39,12 +39,12 @@ std::optional<Sample> since_reset(const Snapshot& snapshot) {
 }
 
 std::optional<Sample> nodes(const Snapshot& snapshot) {
-  const auto* census = snapshot.nodes.fresh();
-  if (census == nullptr) return std::nullopt;
+  const auto* summary = snapshot.nodes.fresh();
+  if (summary == nullptr) return std::nullopt;
   Sample sample;
-  for (size_t index = 0; index < census->by_class.size(); ++index)
+  for (size_t index = 0; index < summary->by_class.size(); ++index)
     sample[std::string(kNodeClassNames.at(index))] =
-        static_cast<double>(census->by_class.at(index));
+        static_cast<double>(summary->by_class.at(index));
   return sample;
 }
 

@@ -6,28 +6,28 @@
 
 namespace steward::portal {
 
-/// A series that it lacks is zero.
+/// A missing series is zero.
 using Sample = std::map<std::string, double>;
 
-/// One of GenomeDK's six.
+/// One of the six graphs of GenomeDK's dashboard.
 struct Graph {
   std::string_view name;
   /// Nullopt if its source has failed or is hidden, which makes a gap.
   std::optional<Sample> (*sample)(const metrics::Snapshot&);
-  /// What was recorded before it became private is so too.
+  /// A hidden graph also hides what was recorded before it became private.
   bool (*is_hidden)(const metrics::Snapshot&);
 };
 
 std::span<const Graph> graphs();
 
-/// Series that no user or partition can be named like.
+/// No user or partition can have these names.
 inline constexpr const char* kAllCores = ":total";
 inline constexpr const char* kOtherUsers = ":others";
 
 struct Period {
   std::string_view name;
   int64_t seconds;
-  int64_t step;  ///< Between its points.
+  int64_t step;  ///< Seconds between two points.
 };
 
 std::span<const Period> periods();

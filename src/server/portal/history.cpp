@@ -4,11 +4,10 @@
 
 #include <cmath>
 #include <set>
+#include "core/store/migration.h"
 
 namespace steward::portal {
 namespace {
-
-constexpr int64_t kApplicationId = 0x53747768;  // "Stwh"
 
 /// Values are in millionths. The series '' has the seconds that a point covers, and the others have
 /// their value times those seconds.
@@ -17,10 +16,9 @@ CREATE TABLE sums (
   graph TEXT, step INTEGER, time INTEGER, series TEXT, sum INTEGER NOT NULL,
   PRIMARY KEY (graph, step, time, series)
 ) STRICT, WITHOUT ROWID;
-PRAGMA user_version = 1;
 )";
 
-/// Version 1 kept no extremes. The best that is known of a point is in the finer points inside it.
+/// Version 1 kept no minimum and maximum. They are estimated from the finer points inside a point.
 constexpr const char* kVersion2 = R"(
 UPDATE sums SET sum = sum * min(step, {});
 CREATE TABLE extremes (
@@ -46,10 +44,9 @@ FROM (SELECT *, first_value(mean) OVER (PARTITION BY graph, step, time, series
                                         ORDER BY inner_time DESC, inner_step) AS latest
       FROM means)
 GROUP BY graph, step, time, series;
-PRAGMA user_version = 2;
 )";
 
-std::string made(const std::string& path) {
+std::string created(const std::string& path) {
   open_file(path, O_WRONLY | O_CREAT, 0600);
   return path;
 }
@@ -62,13 +59,13 @@ std::map<int64_t, int64_t> lifetimes() {
   return seconds;
 }
 
-Sql::Values extended(Sql::Values values, const Sql::Values& more) {
+Store::Values extended(Store::Values values, const Store::Values& more) {
   values.insert(values.end(), more.begin(), more.end());
   return values;
 }
 
 /// One series over the points in which it appears.
-struct Tally {
+struct SeriesTotal {
   SeriesSummary summary;
   double sum = 0;
   int64_t points = 0;
@@ -78,31 +75,24 @@ struct Tally {
 }  // namespace
 
 History::History(const std::string& path, Milliseconds interval)
-    : writer_(made(path), Sql::Access::write) {
-  writer_.transaction([&] {
-    if (writer_.integer("SELECT count(*) FROM sqlite_schema") == 0) {
-      writer_.run_script(fmt::format("{} PRAGMA application_id = {};", kVersion1, kApplicationId));
-    }
-    if (writer_.integer("PRAGMA application_id") != kApplicationId)
-      throw Error("{} is not the dashboard's history", path);
-    if (writer_.integer("PRAGMA user_version") == 1)
-      writer_.run_script(
-          fmt::format(fmt::runtime(kVersion2), std::max<int64_t>(interval.count() / 1000, 1)));
-    if (const int64_t version = writer_.integer("PRAGMA user_version"); version != kFormatVersion)
-      throw Error("{} is of version {}, and this release reads {}", path, version, kFormatVersion);
-  });
+    : writer_(created(path), Sqlite::Access::write) {
+  const int64_t seconds_apart = std::max<int64_t>(interval.count() / 1000, 1);
+  const Schema schema{"dashboard history",
+                      0x53747768 /* "Stwh" */,
+                      {kVersion1, fmt::format(fmt::runtime(kVersion2), seconds_apart)}};
+  schema.migrate(writer_);
   // A power cut may then lose the last few samples, but never the file.
   writer_.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
-  reader_.emplace(path, Sql::Access::read);
+  reader_.emplace(path, Sqlite::Access::read);
 }
 
-void History::add_to_point(const Sql::Values& point, Sample sample, int64_t seconds) {
+void History::add_to_point(const Store::Values& point, Sample sample, int64_t seconds) {
   // A series is zero in every reading that lacks it, whether it came earlier or comes later.
   std::set<std::string> known;
-  for (Sql::Rows rows = writer_.query(
+  for (Store::Rows rows = writer_.query(
            "SELECT series FROM sums WHERE graph = ? AND step = ? AND time = ?", point);
-       rows.next();)
-    known.insert(rows.text(0));
+       rows->next();)
+    known.insert(rows->text(0));
   for (const std::string& series : known) sample.try_emplace(series, 0);
   sample.erase("");
 
@@ -125,7 +115,8 @@ void History::add(const std::string& graph, const Sample& sample, UnixTime first
     for (UnixTime start = first / step * step; start <= last; start += step)
       add_to_point({graph, step, start}, sample,
                    std::min(last + 1, start + step) - std::max(first, start));
-    // By count too, or a clock that was wrong for a moment would wipe out the year.
+    // The number of points limits this too. Otherwise a clock that is wrong for a moment would
+    // delete the whole year.
     const UnixTime oldest = std::min(
         last - lifetime - step,
         writer_.integer("SELECT time FROM sums WHERE graph = ? AND step = ? AND series = '' "
@@ -157,21 +148,21 @@ Curves History::read(std::string_view graph, const Period& period, UnixTime now)
                 .step = period.step,
                 .is_known = std::vector<bool>(count)};
   const std::lock_guard lock(reading_);
-  Sql::Rows rows = reader_->query(
+  Store::Rows rows = reader_->query(
       "SELECT time, series, sum, last IS NOT NULL, least, most, last "
       "FROM sums LEFT JOIN extremes USING (graph, step, time, series) "
       "WHERE graph = ? AND step = ? AND time BETWEEN ? AND ? ORDER BY time, series",
       {std::string(graph), period.step, curves.first, now});
-  std::map<std::string, Tally> tallies;
-  Tally covered;
-  for (double seconds = 1; rows.next();) {
-    const int64_t point = (rows.integer(0) - curves.first) / period.step;
-    const std::string series = rows.text(1);
-    const auto sum = static_cast<double>(rows.integer(2));
-    Tally& tally = series.empty() ? covered : tallies[series];
-    tally.sum += sum;
-    tally.last_point = point;
-    const bool is_first = tally.points++ == 0;
+  std::map<std::string, SeriesTotal> totals;
+  SeriesTotal covered;
+  for (double seconds = 1; rows->next();) {
+    const int64_t point = (rows->integer(0) - curves.first) / period.step;
+    const std::string series = rows->text(1);
+    const auto sum = static_cast<double>(rows->integer(2));
+    SeriesTotal& total = series.empty() ? covered : totals[series];
+    total.sum += sum;
+    total.last_point = point;
+    const bool is_first = total.points++ == 0;
     if (series.empty()) {
       seconds = sum;
       curves.is_known[point] = true;
@@ -180,17 +171,17 @@ Curves History::read(std::string_view graph, const Period& period, UnixTime now)
     const double mean = sum / seconds / 1e6;
     curves.series.try_emplace(series, count).first->second[point] = mean;
     const auto extreme = [&](int column) {
-      return rows.integer(3) != 0 ? static_cast<double>(rows.integer(column)) / 1e6 : mean;
+      return rows->integer(3) != 0 ? static_cast<double>(rows->integer(column)) / 1e6 : mean;
     };
-    tally.summary.least = is_first ? extreme(4) : std::min(tally.summary.least, extreme(4));
-    tally.summary.most = std::max(tally.summary.most, extreme(5));
-    tally.summary.last = extreme(6);
+    total.summary.least = is_first ? extreme(4) : std::min(total.summary.least, extreme(4));
+    total.summary.most = std::max(total.summary.most, extreme(5));
+    total.summary.last = extreme(6);
   }
-  for (auto& [series, tally] : tallies) {
-    if (tally.points < covered.points) tally.summary.least = 0;
-    if (tally.last_point < covered.last_point) tally.summary.last = 0;
-    tally.summary.mean = tally.sum / covered.sum / 1e6;
-    curves.summaries[series] = tally.summary;
+  for (auto& [series, total] : totals) {
+    if (total.points < covered.points) total.summary.least = 0;
+    if (total.last_point < covered.last_point) total.summary.last = 0;
+    total.summary.mean = total.sum / covered.sum / 1e6;
+    curves.summaries[series] = total.summary;
   }
   return curves;
 }

@@ -7,7 +7,7 @@
 
 namespace steward::portal {
 
-/// Of the readings in a period, and so the same however far apart its points are.
+/// Computed from the readings and not from the points, so the step of a period does not affect it.
 struct SeriesSummary {
   double last = 0;
   double least = 0;
@@ -24,11 +24,10 @@ struct Curves {
   std::map<std::string, SeriesSummary> summaries;
 };
 
-/// Means and extremes at each period's step, kept for just that period. For any thread.
+/// Keeps the mean, minimum and maximum at the step of each period, for the length of that period.
+/// Any thread may call it.
 class History {
  public:
-  static constexpr int64_t kFormatVersion = 2;
-
   /// Makes the file if there is none. Throws if it is not a history that this release can read.
   /// Version 1 counted readings, and is converted by taking them to be `interval` apart.
   History(const std::string& path, Milliseconds interval);
@@ -39,13 +38,13 @@ class History {
  private:
   /// The sample stands for the seconds from `first` to `last`, both included.
   void add(const std::string& graph, const Sample& sample, UnixTime first, UnixTime last);
-  void add_to_point(const Sql::Values& point, Sample sample, int64_t seconds);
+  void add_to_point(const Store::Values& point, Sample sample, int64_t seconds);
 
   std::mutex writing_;
-  Sql writer_;
+  Sqlite writer_;
   std::map<std::string_view, UnixTime> last_recorded_;
   std::mutex reading_;
-  std::optional<Sql> reader_;
+  std::optional<Sqlite> reader_;
 };
 
 }  // namespace steward::portal

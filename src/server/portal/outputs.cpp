@@ -28,7 +28,7 @@ Outputs::Outputs(std::string directory) : directory_(std::move(directory)) {
   sender_.emplace("ganglia", [this] { return send_to_ganglia(); });
 }
 
-Outputs::Edition Outputs::latest() const {
+Outputs::Rendering Outputs::latest() const {
   const std::lock_guard lock(mutex_);
   return latest_;
 }
@@ -40,10 +40,10 @@ std::shared_ptr<History> Outputs::history() const {
 
 void Outputs::publish(const std::shared_ptr<const metrics::Snapshot>& snapshot,
                       const metrics::Settings& settings) {
-  Edition next{snapshot, settings.ganglia, unix_time(),
-               std::make_shared<std::string>(
-                   metrics::prometheus_text(*snapshot, settings.has_exporters_names)),
-               std::make_shared<std::string>(cluster_json(*snapshot))};
+  Rendering next{snapshot, settings.ganglia, unix_time(),
+                 std::make_shared<std::string>(
+                     metrics::prometheus_text(*snapshot, settings.has_exporter_names)),
+                 std::make_shared<std::string>(cluster_json(*snapshot))};
   {
     const std::lock_guard lock(mutex_);
     std::swap(latest_, next);
@@ -53,32 +53,32 @@ void Outputs::publish(const std::shared_ptr<const metrics::Snapshot>& snapshot,
 }
 
 Milliseconds Outputs::record() {
-  const Edition edition = latest();
-  if (!edition.snapshot) return Worker::kUntilWoken;
+  const Rendering rendering = latest();
+  if (!rendering.snapshot) return Worker::kUntilWoken;
   try {
     if (!history()) {
       std::filesystem::create_directories(directory_);
       const auto opened =
-          std::make_shared<History>(directory_ + "/history.db", edition.snapshot->interval);
+          std::make_shared<History>(directory_ + "/history.db", rendering.snapshot->interval);
       const std::lock_guard lock(mutex_);
       history_ = opened;
     }
-    history()->record(*edition.snapshot, edition.time);
-    history_trouble_.clear();
+    history()->record(*rendering.snapshot, rendering.time);
+    history_error_.clear();
   } catch (const std::exception& error) {
-    history_trouble_.report(fmt::format("the graphs will have a gap: {}", error.what()));
+    history_error_.report(fmt::format("the graphs will have a gap: {}", error.what()));
   }
   return Worker::kUntilWoken;
 }
 
 Milliseconds Outputs::send_to_ganglia() {
-  const Edition edition = latest();
-  for (const Address& address : edition.ganglia) {
+  const Rendering rendering = latest();
+  for (const Address& address : rendering.ganglia) {
     try {
-      metrics::send_to_ganglia(address, *edition.snapshot);
-      ganglia_trouble_[address.text()].clear();
+      metrics::send_to_ganglia(address, *rendering.snapshot);
+      ganglia_errors_[address.text()].clear();
     } catch (const Error& error) {
-      ganglia_trouble_[address.text()].report(fmt::format("Ganglia: {}", error.what()));
+      ganglia_errors_[address.text()].report(fmt::format("Ganglia: {}", error.what()));
     }
   }
   return Worker::kUntilWoken;
@@ -93,8 +93,9 @@ Page Outputs::curves(const http::PageRequest& request, const metrics::Snapshot& 
     return Page::text(400, "'period' is one of " + names_in(periods()));
   const std::shared_ptr<History> kept = history();
   if (!kept) return Page::text(503, "No history is being kept; stewardd's log says why");
-  if (!graph_requests_.try_acquire()) return Page::text(503, "Too many graphs are being asked for");
-  const std::shared_ptr<void> turn(nullptr, [this](void*) { graph_requests_.release(); });
+  if (!graph_requests_.try_acquire())
+    return Page::text(503, "There are too many requests for graphs");
+  const std::shared_ptr<void> release_slot(nullptr, [this](void*) { graph_requests_.release(); });
   const bool is_hidden = graph->is_hidden(snapshot);
   Curves found = is_hidden ? Curves() : kept->read(graph->name, *period, unix_time());
   if (snapshot.nodes.is_hidden) {
@@ -111,14 +112,14 @@ Page Outputs::get(const http::PageRequest& request) {
   if (path != "/healthz" && path != "/metrics" && path != "/api/v1/cluster" &&
       path != "/api/v1/history")
     return Page::text(404, "There is no such page");
-  const Edition edition = latest();
-  if (!edition.snapshot) return Page::text(503, "Slurm has not been read yet");
+  const Rendering rendering = latest();
+  if (!rendering.snapshot) return Page::text(503, "Slurm has not been read yet");
   if (path == "/metrics")
-    return {200, "text/plain; version=0.0.4; charset=utf-8", edition.prometheus};
-  if (path == "/api/v1/cluster") return {200, kJson, edition.cluster};
-  if (path == "/api/v1/history") return curves(request, *edition.snapshot);
-  const std::string trouble = edition.snapshot->trouble(unix_time());
-  return trouble.empty() ? Page::text(200, "ok") : Page::text(503, trouble);
+    return {200, "text/plain; version=0.0.4; charset=utf-8", rendering.prometheus};
+  if (path == "/api/v1/cluster") return {200, kJson, rendering.cluster};
+  if (path == "/api/v1/history") return curves(request, *rendering.snapshot);
+  const std::string problem = rendering.snapshot->problem(unix_time());
+  return problem.empty() ? Page::text(200, "ok") : Page::text(503, problem);
 }
 
 }  // namespace steward::portal

@@ -10,26 +10,27 @@
 
 namespace steward::portal {
 
-/// Where each snapshot goes. What is served is written once for each, so a request costs a copy.
+/// Sends each snapshot to the pages, the history and Ganglia. The pages are rendered once for each
+/// snapshot, so a request only copies them.
 class Outputs {
  public:
-  /// If the history cannot be kept in this directory, all else still works.
+  /// If the history cannot be kept in this directory, everything else still works.
   explicit Outputs(std::string directory);
 
   void publish(const std::shared_ptr<const metrics::Snapshot>& snapshot,
                const metrics::Settings& settings);
-  /// From any thread.
+  /// For an anonymous viewer. Any thread may call this.
   http::Page get(const http::PageRequest& request);
 
  private:
-  struct Edition {
+  struct Rendering {
     std::shared_ptr<const metrics::Snapshot> snapshot;
     std::vector<Address> ganglia;
     UnixTime time = 0;
     std::shared_ptr<const std::string> prometheus;
     std::shared_ptr<const std::string> cluster;
   };
-  Edition latest() const;
+  Rendering latest() const;
   std::shared_ptr<History> history() const;
   http::Page curves(const http::PageRequest& request, const metrics::Snapshot& snapshot);
   Milliseconds record();
@@ -37,13 +38,13 @@ class Outputs {
 
   const std::string directory_;
   mutable std::mutex mutex_;
-  Edition latest_;
+  Rendering latest_;
   std::shared_ptr<History> history_;
-  /// Graphs are read one at a time, and those who wait must not take all the connections.
+  /// Graphs are read one at a time, and the waiting requests must not use all the connections.
   std::counting_semaphore<> graph_requests_{64};
-  log::RepeatedError history_trouble_;
-  std::map<std::string, log::RepeatedError> ganglia_trouble_;
-  // A disk or a name server may hang.
+  log::RepeatedError history_error_;
+  std::map<std::string, log::RepeatedError> ganglia_errors_;
+  // Each has a thread, because a disk or a name server may hang.
   std::optional<Worker> recorder_;
   std::optional<Worker> sender_;
 };

@@ -6,9 +6,9 @@
 namespace steward::slurm {
 
 UserRights load_user_rights(uint32_t uid, bool with_accounts) {
-  UserRights standing;
+  UserRights rights;
   const auto user = find_user(uid);
-  if (!user) return standing;
+  if (!user) return rights;
   const TextList names({user->name});
   assoc_mgr_info_request_msg_t question{.flags = ASSOC_MGR_INFO_FLAG_USERS,
                                         .user_list = names.get()};
@@ -19,16 +19,16 @@ UserRights load_user_rights(uint32_t uid, bool with_accounts) {
       slurm_free_assoc_mgr_info_msg);
   for (const auto* found : items_as<slurmdb_user_rec_t>(message->user_list)) {
     if (found->uid != uid) continue;
-    standing.is_operator = found->admin_level >= SLURMDB_ADMIN_OPERATOR;
-    standing.is_administrator = found->admin_level >= SLURMDB_ADMIN_SUPER_USER;
+    rights.is_operator = found->admin_level >= SLURMDB_ADMIN_OPERATOR;
+    rights.is_administrator = found->admin_level >= SLURMDB_ADMIN_SUPER_USER;
     for (const auto* account : items_as<slurmdb_coord_rec_t>(found->coord_accts))
-      standing.coordinates.push_back(lowercase(to_text(account->name)));
+      rights.coordinated.push_back(lowercase(to_text(account->name)));
   }
   for (const auto* association : items_as<slurmdb_assoc_rec_t>(message->assoc_list)) {
     if (association->user != nullptr && association->uid == uid)
-      standing.accounts.push_back(lowercase(to_text(association->acct)));
+      rights.accounts.push_back(lowercase(to_text(association->acct)));
   }
-  return standing;
+  return rights;
 }
 
 }  // namespace steward::slurm

@@ -9,10 +9,10 @@ namespace steward::slurm {
 
 /// What Slurm's accounting lets a user do.
 struct UserRights {
-  bool is_operator = false;  ///< An administrator is one too.
+  bool is_operator = false;  ///< Every administrator is an operator too.
   bool is_administrator = false;
   Strings accounts;
-  Strings coordinates;
+  Strings coordinated;  ///< The accounts of which the user is a coordinator.
 };
 
 /// An RPC, which throws if it fails. The user's accounts make the answer much larger.

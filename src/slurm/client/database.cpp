@@ -8,6 +8,7 @@
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/database_calls.h"
+#include "slurm/client/history.h"
 
 namespace steward::slurm {
 namespace {
@@ -18,7 +19,7 @@ std::shared_ptr<void> connect() {
   return connect_to_slurmdbd();
 }
 
-/// Slurm's default AccountingStorageTRES leaves them out.
+/// Slurm's default AccountingStorageTRES does not include GPUs.
 bool has_gpus_that_are_not_counted() {
   return contains(split(lowercase(client_settings().gres_types), ", "), "gpu") &&
          !accounts_for_gpus();
@@ -49,7 +50,7 @@ JobRun to_run(const slurmdb_job_rec_t& record) {
   if (run.end != 0)
     run.suspended = std::min<int64_t>(record.suspended, std::max<int64_t>(run.end - run.start, 0));
   run.billing = amount_in(record.tres_alloc_str, kBillingTres);
-  // 26.05 records none for a heterogeneous job, which would so run for nothing.
+  // 26.05 records no billing for a heterogeneous job, which would then be free.
   if (run.billing == 0 && run.het_job_id != 0)
     run.billing = amount_in(record.tres_req_str, kBillingTres);
   run.cpus = amount_in(record.tres_alloc_str, kCpuTres);
@@ -58,9 +59,30 @@ JobRun to_run(const slurmdb_job_rec_t& record) {
   return run;
 }
 
-}  // namespace
+class LiveDatabase final : public Database {
+ public:
+  std::vector<JobRun> ended_between(UnixTime first, UnixTime last) override;
+  std::vector<JobRun> running() override;
+  std::vector<JobRun> runs_of(const std::vector<int64_t>& job_ids) override;
+  std::vector<JobRecord> records_with_steps(const std::vector<JobRun>& runs) override;
+  UsageFactors usage_factors() override;
+  Strings accounts() override;
+  AccountTree account_tree() override;
+  UserRights rights_of(uint32_t uid) override;
+  Privacy privacy() override;
+  void require_all_jobs_visible() override;
 
-struct Database::Query {
+ private:
+  struct Query;
+  std::vector<JobRun> ask(Query& query);
+  std::string why_jobs_may_be_hidden();
+
+  std::shared_ptr<void> connection_ = connect();
+  std::map<uint64_t, std::string> qos_names_;
+  std::optional<GpuTres> gpus_;
+};
+
+struct LiveDatabase::Query {
   TextList clusters{{cluster_name()}};
   slurmdb_job_cond_t condition{.cluster_list = clusters.get(),
                                .db_flags = SLURMDB_JOB_FLAG_NOTSET,
@@ -69,10 +91,9 @@ struct Database::Query {
                                         JOBCOND_FLAG_NO_WHOLE_HETJOB};
 };
 
-Database::Database() : connection_(connect()) {}
-
-std::vector<JobRun> Database::ended_between(UnixTime first, UnixTime last) {
-  // Only with states does slurmdbd go by the end alone, and so find jobs that were never eligible.
+std::vector<JobRun> LiveDatabase::ended_between(UnixTime first, UnixTime last) {
+  // With a list of states, slurmdbd selects by the end alone. Only then does it find jobs that were
+  // never eligible.
   Strings final_states{std::to_string(JOB_REQUEUE), std::to_string(JOB_RESIZING),
                        std::to_string(JOB_REVOKED)};
   for (int state = JOB_COMPLETE; state < JOB_END; ++state)
@@ -85,16 +106,16 @@ std::vector<JobRun> Database::ended_between(UnixTime first, UnixTime last) {
   return ask(query);
 }
 
-std::vector<JobRun> Database::running() {
+std::vector<JobRun> LiveDatabase::running() {
   Query query;
-  // That is, with no end; and the nodes keep out all that wait.
+  // This selects records with no end. The node count excludes the jobs that wait.
   query.condition.usage_start = NO_VAL;
   query.condition.nodes_min = 1;
   query.condition.nodes_max = NO_VAL;
   return ask(query);
 }
 
-std::vector<JobRun> Database::runs_of(const std::vector<int64_t>& job_ids) {
+std::vector<JobRun> LiveDatabase::runs_of(const std::vector<int64_t>& job_ids) {
   if (job_ids.empty()) return {};
   std::deque<slurm_selected_step_t> selections;
   const OwnedList list(slurm_list_create(nullptr));
@@ -106,7 +127,20 @@ std::vector<JobRun> Database::runs_of(const std::vector<int64_t>& job_ids) {
   return ask(query);
 }
 
-std::vector<JobRun> Database::ask(Query& query) {
+std::vector<JobRecord> LiveDatabase::records_with_steps(const std::vector<JobRun>& runs) {
+  // A query by time would leave out the steps that ended earlier.
+  std::vector<History::Wanted> ids;
+  for (const JobRun& run : runs) {
+    ids.push_back({static_cast<uint32_t>(run.job_id)});
+    if (run.job_id == run.array_job_id) ids.back().task = static_cast<uint32_t>(run.array_task_id);
+  }
+  std::vector<JobRecord> records;
+  History().for_each_run(std::move(ids),
+                         [&](JobRecord& run) { records.push_back(std::move(run)); });
+  return records;
+}
+
+std::vector<JobRun> LiveDatabase::ask(Query& query) {
   const OwnedList records =
       answer_to("jobs", [&] { return slurmdb_jobs_get(connection_.get(), &query.condition); });
   std::vector<JobRun> runs;
@@ -114,8 +148,9 @@ std::vector<JobRun> Database::ask(Query& query) {
   const bool misses_gpus = has_gpus_that_are_not_counted();
   for (const auto* record : items_as<slurmdb_job_rec_t>(records.get())) {
     if (!qos_names_.contains(record->qosid)) usage_factors();
-    if (!gpus_) gpus_ = std::make_shared<GpuTres>(GpuTres::load(connection_.get()));
+    if (!gpus_) gpus_ = GpuTres::load(connection_.get());
     JobRun& run = runs.emplace_back(to_run(*record));
+    run.cluster = cluster_name();
     run.qos = qos_names_[record->qosid];
     if (const auto user = run.is_incomplete() ? find_user(run.user) : std::nullopt)
       run.uid = user->uid;
@@ -130,17 +165,17 @@ std::vector<JobRun> Database::ask(Query& query) {
   return runs;
 }
 
-std::map<std::string, Factor, std::less<>> Database::usage_factors() {
+UsageFactors LiveDatabase::usage_factors() {
   slurmdb_qos_cond_t condition = every_qos_ever();
   const OwnedList list =
       answer_to("QOS", [&] { return slurmdb_qos_get(connection_.get(), &condition); });
-  std::map<std::string, Factor, std::less<>> factors;
+  UsageFactors factors;
   for (const auto* qos : items_as<slurmdb_qos_rec_t>(list.get()))
     factors[qos_names_[qos->id] = to_text(qos->name)] = to_factor(qos->usage_factor);
   return factors;
 }
 
-Strings Database::accounts() {
+Strings LiveDatabase::accounts() {
   slurmdb_account_cond_t condition{};
   const OwnedList list =
       answer_to("accounts", [&] { return slurmdb_accounts_get(connection_.get(), &condition); });
@@ -150,7 +185,7 @@ Strings Database::accounts() {
   return names;
 }
 
-AccountTree Database::account_tree() {
+AccountTree LiveDatabase::account_tree() {
   const TextList clusters({cluster_name()});
   const TextList no_user({""});
   slurmdb_assoc_cond_t condition{.cluster_list = clusters.get()};
@@ -171,11 +206,11 @@ AccountTree Database::account_tree() {
   return tree;
 }
 
-UserRights Database::rights_of(uint32_t uid) {
+UserRights LiveDatabase::rights_of(uint32_t uid) {
   const bool is_slurm = uid == 0 || uid == slurm_user();
-  UserRights standing{.is_operator = is_slurm, .is_administrator = is_slurm};
+  UserRights rights{.is_operator = is_slurm, .is_administrator = is_slurm};
   const auto user = is_slurm ? std::nullopt : find_user(uid);
-  if (!user) return standing;
+  if (!user) return rights;
 
   const TextList names({user->name});
   const TextList clusters({cluster_name()});
@@ -184,34 +219,46 @@ UserRights Database::rights_of(uint32_t uid) {
   const OwnedList list =
       answer_to("user", [&] { return slurmdb_users_get(connection_.get(), &condition); });
   for (const auto* found : items_as<slurmdb_user_rec_t>(list.get())) {
-    // Under PrivateData=users slurmdbd may answer with the asker, whoever was asked for.
+    // Under PrivateData=users slurmdbd may answer with the calling user, whichever user was
+    // requested.
     if (lowercase(to_text(found->name)) != lowercase(user->name)) continue;
-    standing.is_operator = found->admin_level >= SLURMDB_ADMIN_OPERATOR;
-    standing.is_administrator = found->admin_level >= SLURMDB_ADMIN_SUPER_USER;
+    rights.is_operator = found->admin_level >= SLURMDB_ADMIN_OPERATOR;
+    rights.is_administrator = found->admin_level >= SLURMDB_ADMIN_SUPER_USER;
     for (const auto* association : items_as<slurmdb_assoc_rec_t>(found->assoc_list))
-      standing.accounts.push_back(to_text(association->acct));
+      rights.accounts.push_back(to_text(association->acct));
     for (const auto* account : items_as<slurmdb_coord_rec_t>(found->coord_accts))
-      standing.coordinates.push_back(to_text(account->name));
+      rights.coordinated.push_back(to_text(account->name));
   }
-  return standing;
+  return rights;
 }
 
-/// Empty if they are not.
-std::string Database::why_jobs_may_be_hidden() {
+Privacy LiveDatabase::privacy() {
+  const std::string words = private_data_of(connection_.get()).value_or("usage");
+  const auto has = [&](std::string_view word) { return contains(split(words, ","), word); };
+  // For slurmdbd `jobs` means past jobs, which Steward shows only as usage.
+  return {.usage = has("jobs") || has("usage"), .users = has("users"), .accounts = has("accounts")};
+}
+
+/// Empty if every user may see every job.
+std::string LiveDatabase::why_jobs_may_be_hidden() {
   if (keeps_jobs_private()) return "slurm.conf has PrivateData=jobs";
   const Text hidden = private_data_of(connection_.get());
-  if (!hidden) return "this slurmdbd does not tell whether it has PrivateData=jobs";
+  if (!hidden) return "this slurmdbd does not report whether it has PrivateData=jobs";
   return hidden->find("jobs") == std::string::npos ? "" : "slurmdbd.conf has PrivateData=jobs";
 }
 
-void Database::require_all_jobs_visible() {
+void LiveDatabase::require_all_jobs_visible() {
   if (rights_of(geteuid()).is_operator) return;
   const std::string cause = why_jobs_may_be_hidden();
   if (cause.empty()) return;
   throw Error(
-      "refusing to bill, as user {0} may not see every job: {1}. Run this as SlurmUser, or do "
+      "refusing to bill, because user {0} may not see every job: {1}. Run this as SlurmUser, or do "
       "'sacctmgr modify user {0} set AdminLevel=Operator'",
       user_name_or_number(geteuid()), cause);
 }
+
+}  // namespace
+
+std::unique_ptr<Database> connect_to_database() { return std::make_unique<LiveDatabase>(); }
 
 }  // namespace steward::slurm

@@ -1,48 +1,45 @@
 #pragma once
 
-#include <map>
 #include <memory>
-#include <vector>
 
-#include "core/base/text.h"
 #include "core/model/account_tree.h"
+#include "core/model/job_record.h"
 #include "core/model/job_run.h"
 #include "core/model/money.h"
+#include "core/model/scheduler_state.h"
 #include "slurm/client/accounts.h"
 
 namespace steward::slurm {
 
-struct GpuTres;
+using UsageFactors = std::map<std::string, Factor, std::less<>>;
 
-/// A connection to slurmdbd, about this cluster, for one thread. Each call throws if it fails.
+/// A connection to slurmdbd, for questions about this cluster from one thread. Each call throws if
+/// it fails.
 class Database {
  public:
-  Database();
+  virtual ~Database() = default;
 
-  /// Both times count.
-  std::vector<JobRun> ended_between(UnixTime first, UnixTime last);
-  /// Suspended ones too.
-  std::vector<JobRun> running();
-  /// Every run under these job ids.
-  std::vector<JobRun> runs_of(const std::vector<int64_t>& job_ids);
+  /// Includes both times.
+  virtual std::vector<JobRun> ended_between(UnixTime first, UnixTime last) = 0;
+  /// Includes suspended runs.
+  virtual std::vector<JobRun> running() = 0;
+  /// Every run that has had one of these job ids.
+  virtual std::vector<JobRun> runs_of(const std::vector<int64_t>& job_ids) = 0;
+  /// The same for the jobs of these runs, with their steps. This is much slower.
+  virtual std::vector<JobRecord> records_with_steps(const std::vector<JobRun>& runs) = 0;
 
-  std::map<std::string, Factor, std::less<>> usage_factors();
-  Strings accounts();
-  /// With deleted accounts.
-  AccountTree account_tree();
-  UserRights rights_of(uint32_t uid);
+  virtual UsageFactors usage_factors() = 0;
+  virtual Strings accounts() = 0;
+  /// Includes deleted accounts.
+  virtual AccountTree account_tree() = 0;
+  virtual UserRights rights_of(uint32_t uid) = 0;
 
-  /// Throws unless this process is shown every job. Slurm hides the rest without a word.
-  void require_all_jobs_visible();
-
- private:
-  struct Query;
-  std::vector<JobRun> ask(Query& query);
-  std::string why_jobs_may_be_hidden();
-
-  std::shared_ptr<void> connection_;
-  std::map<uint64_t, std::string> qos_names_;
-  std::shared_ptr<const GpuTres> gpus_;
+  /// slurmdbd's PrivateData. From 26.05 slurmdbd does not report it, and usage counts as private.
+  virtual Privacy privacy() = 0;
+  /// Throws unless this process may see every job. Slurm leaves out the others with no error.
+  virtual void require_all_jobs_visible() = 0;
 };
+
+std::unique_ptr<Database> connect_to_database();
 
 }  // namespace steward::slurm

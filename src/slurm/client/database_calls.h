@@ -20,19 +20,19 @@ OwnedList answer_to(std::string_view subject, const Call& call) {
   return list;
 }
 
-/// That of slurmdbd.conf. Nullopt if it does not tell, as from 26.05 on.
+/// The PrivateData of slurmdbd.conf. Nullopt from 26.05 on, where slurmdbd does not report it.
 Text private_data_of(void* connection);
 
 /// The job with all its steps.
 slurm_selected_step_t selection_of(uint32_t job_id);
 
-/// Whether it ever had an allocation.
+/// Whether the job ever had an allocation.
 bool has_started(const slurmdb_job_rec_t& job);
 
-/// Slurm leaves out a zero.
+/// 0 if the list does not have the TRES, because Slurm leaves out a zero.
 int64_t amount_in(const char* list, std::string_view tres);
 
-/// The numbers that this site's accounting gives to what concerns GPUs; empty where it has none.
+/// The numbers that this site's accounting gives to the TRES of GPUs. A missing TRES is empty.
 struct GpuTres {
   std::string any;
   Strings of_types;

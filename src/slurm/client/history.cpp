@@ -119,8 +119,8 @@ JobRecord to_record(const slurmdb_job_rec_t& job, const GpuTres& gpu) {
   return record;
 }
 
-/// Only the first few have the same numbers everywhere.
-bool has_sites_own_tres(const slurmdb_job_rec_t* job) {
+/// Only the first few TRES have the same number at every site.
+bool has_site_specific_tres(const slurmdb_job_rec_t* job) {
   const std::string lists = to_text(job->tres_alloc_str) + ',' + to_text(job->tres_req_str);
   return std::ranges::any_of(split(lists, ","),
                              [](std::string_view item) { return item.find('=') >= 4; });
@@ -147,7 +147,8 @@ struct History::Query {
                                .flags = JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_TRUNC};
 };
 
-/// Each question to slurmdbd takes a tenth of a second, so where both are likely they go at once.
+/// Each question to slurmdbd takes a tenth of a second, so both are sent at once if both are likely
+/// to be needed.
 History::History()
     : gpus_(std::async(accounts_for_gpus() ? std::launch::async : std::launch::deferred,
                        [] {
@@ -235,7 +236,7 @@ std::vector<JobRecord> History::ask(Query& query) {
   const OwnedList list =
       answer_to("jobs", [&] { return slurmdb_jobs_get(connection_.get(), &query.condition); });
   const auto jobs = items_as<slurmdb_job_rec_t>(list.get());
-  const GpuTres gpu = std::ranges::any_of(jobs, has_sites_own_tres) ? *gpus_.get() : GpuTres();
+  const GpuTres gpu = std::ranges::any_of(jobs, has_site_specific_tres) ? *gpus_.get() : GpuTres();
   std::vector<JobRecord> records;
   records.reserve(jobs.size());
   for (const auto* job : jobs) {

@@ -26,10 +26,10 @@ class History {
 
   struct Wanted {
     uint32_t id;
-    /// For the task that has its array's own id, which alone would bring all the others.
+    /// Needed for the task whose id is also that of its array. The id alone selects every task.
     std::optional<uint32_t> task;
   };
-  /// A few hundred at a time.
+  /// Asks for a few hundred jobs at a time.
   void for_each_run(std::vector<Wanted> jobs, const std::function<void(JobRecord&)>& visit);
 
  private:

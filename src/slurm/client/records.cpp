@@ -9,6 +9,48 @@
 namespace steward::slurm {
 namespace {
 
+Text to_optional(const char* text) { return text == nullptr ? Text() : text; }
+
+template <class Unsigned>
+Number if_given(Unsigned value) {
+  const Number number = to_number(value);
+  return number == 0U || number == kUnlimited ? Number() : number;
+}
+
+JobSpec request_of(const job_info_t& job) {
+  JobSpec spec{.account = to_optional(job.account),
+               .cpus_per_tres = to_optional(job.cpus_per_tres),
+               .features = to_optional(job.features),
+               .licenses = to_optional(job.licenses),
+               .mem_per_tres = to_optional(job.mem_per_tres),
+               .partition = to_optional(job.partition),
+               .qos = to_optional(job.qos),
+               .req_nodes = to_optional(job.req_nodes),
+               .tres_per_job = to_optional(job.tres_per_job),
+               .tres_per_node = to_optional(job.tres_per_node),
+               .tres_per_socket = to_optional(job.tres_per_socket),
+               .tres_per_task = to_optional(job.tres_per_task),
+               .work_dir = to_optional(job.work_dir),
+               .cpus_per_task = if_given(job.cpus_per_task),
+               .max_nodes = if_given(job.max_nodes),
+               .min_cpus = if_given(job.num_cpus),
+               .min_nodes = if_given(job.num_nodes),
+               .ntasks_per_core = if_given(job.ntasks_per_core),
+               .ntasks_per_node = if_given(job.ntasks_per_node),
+               .ntasks_per_tres = if_given(job.ntasks_per_tres),
+               .num_tasks = if_given(job.num_tasks),
+               .pn_min_cpus = if_given(job.pn_min_cpus),
+               .sockets_per_node = if_given(job.sockets_per_node),
+               .threads_per_core = if_given(job.threads_per_core),
+               .time_limit = to_number(job.time_limit)};
+  if (job.shared == JOB_SHARED_NONE) spec.shared = 0;
+  if (job.pn_min_memory != NO_VAL64 && (job.pn_min_memory != 0 || !spec.mem_per_tres)) {
+    const bool is_per_cpu = (job.pn_min_memory & MEM_PER_CPU) != 0;
+    (is_per_cpu ? spec.min_mem_per_cpu : spec.min_mem_per_node) = job.pn_min_memory & ~MEM_PER_CPU;
+  }
+  return spec;
+}
+
 /// Slurm's own text for the tasks that wait is cut off at 64 characters.
 TaskSet tasks_of(const job_info_t& job) {
   if (job.array_task_id != NO_VAL) return TaskSet({job.array_task_id});
@@ -31,6 +73,7 @@ std::vector<uint32_t> cpus_by_node(const job_info_t& job) {
 void read_times(const job_info_t& job, UnixTime now, JobRecord& record) {
   const uint32_t state = job.job_state & JOB_STATE_BASE;
   record.submit = job.submit_time;
+  record.resized = job.resize_time;
   record.eligible = job.eligible_time;
   record.minutes_allowed = to_number(job.time_limit);
   if (state == JOB_PENDING) {
@@ -38,7 +81,7 @@ void read_times(const job_info_t& job, UnixTime now, JobRecord& record) {
     return;
   }
   if (state > JOB_SUSPENDED) record.end = job.end_time;
-  // One that was cancelled as it waited is given a start all the same.
+  // Slurm gives a start time even to a job that was cancelled while it waited.
   if (record.is_over() && record.nodes.empty()) return;
   record.start = job.start_time;
   const UnixTime since = job.suspend_time == 0 ? job.start_time : job.suspend_time;
@@ -50,10 +93,11 @@ void read_times(const job_info_t& job, UnixTime now, JobRecord& record) {
 void read_sizes(const job_info_t& job, JobRecord& record) {
   const bool has_allocation = record.start != 0 && job.tres_alloc_str != nullptr;
   const char* tres = has_allocation ? job.tres_alloc_str : job.tres_req_str;
-  // The plain counts go down as nodes finish.
+  // num_nodes and num_cpus decrease as nodes finish their epilog.
   record.node_count = to_count(value_in(tres, "node")).value_or(job.num_nodes);
   record.cpus = to_count(value_in(tres, "cpu")).value_or(job.num_cpus);
   record.memory = to_size(value_in(tres, "mem"), 'M').value_or(0) >> 20;
+  record.billing = to_count(value_in(job.tres_alloc_str, "billing")).value_or(0);
   record.gpus = gpus_in(tres);
   // GPUs are in that list only if the site's accounting counts them.
   if (record.gpus == 0 && has_allocation) record.gpus = gres_count(to_text(job.gres_total), "gpu");
@@ -121,25 +165,42 @@ int load(const JobFilter& filter, job_info_msg_t** out) {
   return filter.uid ? slurm_load_job_user(out, *filter.uid, flags) : slurm_load_jobs(0, out, flags);
 }
 
-}  // namespace
+using JobsMessage = std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)>;
 
-void for_each_job(const JobFilter& filter, const std::function<void(JobRecord&)>& visit) {
+/// Null if the filter names a job that the controller does not know.
+JobsMessage fetch_jobs(const JobFilter& filter) {
   job_info_msg_t* loaded = nullptr;
   errno = 0;
-  if (const int result = load(filter, &loaded); result != SLURM_SUCCESS || loaded == nullptr) {
-    if (filter.id && cause_of(result) == ESLURM_INVALID_JOB_ID) return;
+  const int result = load(filter, &loaded);
+  const bool has_failed = result != SLURM_SUCCESS || loaded == nullptr;
+  if (has_failed && !(filter.id && cause_of(result) == ESLURM_INVALID_JOB_ID))
     throw Error("cannot load the jobs: {}", last_failure());
-  }
-  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owner(
-      filter.is_last_question ? nullptr : loaded, slurm_free_job_info_msg);
+  return {has_failed ? nullptr : loaded,
+          filter.is_last_question ? [](job_info_msg_t*) {} : slurm_free_job_info_msg};
+}
+
+void visit_jobs(const job_info_msg_t& message, const JobFilter& filter, const JobVisitor& visit) {
   const UnixTime now = unix_time();
-  for (const job_info_t& job : std::span(loaded->job_array, loaded->record_count)) {
+  for (const job_info_t& job : std::span(message.job_array, message.record_count)) {
     if (!filter.id && is_on_a_sibling(job)) continue;
     JobRecord record = to_record(job, now);
     if (filter.id && !record.narrow_to(*filter.id)) continue;
     if (filter.wants_cpus_by_node && record.holds_nodes()) record.cpus_by_node = cpus_by_node(job);
+    if (filter.wants_request) record.request = std::make_shared<JobSpec>(request_of(job));
     visit(record);
   }
+}
+
+}  // namespace
+
+void for_each_job(const JobFilter& filter, const JobVisitor& visit) {
+  if (const JobsMessage message = fetch_jobs(filter)) visit_jobs(*message, filter, visit);
+}
+
+Queue load_queue() {
+  return [message = std::shared_ptr(fetch_jobs({}))](JobDetail detail, const JobVisitor& visit) {
+    visit_jobs(*message, {.wants_request = detail == JobDetail::with_request}, visit);
+  };
 }
 
 std::vector<JobRecord> load_jobs(const JobFilter& filter) {

@@ -93,7 +93,7 @@ void examine_broker(const Host& host, Notes& notes) {
   for (const std::string& key : {destination.routing_key, destination.end_routing_key}) {
     if (key.empty()) continue;
     try {
-      if (!notify::courier_to(destination)->has_way_for(key))
+      if (!notify::publisher_for(destination)->route_exists(key))
         notes.fault(fmt::format("{} has no {}", destination.url,
                                 destination.exchange.empty() ? "queue " + key
                                                              : "exchange " + destination.exchange),

@@ -1,16 +1,12 @@
 // The entries that an administrator makes.
-#include "core/os/unix_users.h"
-#include "server/billing/commands/commands.h"
+#include "server/billing/commands/common.h"
 #include "server/billing/ledger/accounts.h"
 #include "server/billing/ledger/entries.h"
-#include "server/billing/times.h"
-#include "slurm/client/database.h"
 
 namespace steward::billing {
 namespace {
 
-constexpr size_t kLongestReason = 1000;
-/// Far below what a sum can hold.
+/// Far below the largest sum that the ledger can hold.
 constexpr Money kLargestAmount{100'000'000'000'000'000};
 
 Money amount_of(const Request& request) {
@@ -24,93 +20,79 @@ Money amount_of(const Request& request) {
   return *amount;
 }
 
-Entry entry_by_hand(const Asked& asked, Entry::Kind kind) {
+Entry manual_entry(const Call& call, Entry::Kind kind) {
   Entry entry;
   entry.kind = kind;
-  entry.recorded = entry.run.end = unix_time();
+  entry.recorded = entry.run.end = call.billing.time().now();
   entry.run.uid = -1;
-  entry.reason = reason_of(asked.request);
-  entry.author = user_name_or_number(asked.caller.uid);
+  entry.run.cluster = call.billing.ledger().labels().cluster;
+  entry.reason = reason_of(call.request);
+  entry.author = author_of(call);
   return entry;
 }
 
-Table receipt(const Asked& asked, const Entry& entry) {
+Table receipt(const Call& call, const Entry& entry) {
   const std::string what =
       fmt::format("{} of {} {} for account {}", name_of(entry.kind), entry.booked.text(2),
-                  asked.office.settings()->currency, entry.run.account);
-  asked.office.tell_controller();
+                  call.billing.settings()->currency, entry.run.account);
+  call.billing.publish_balances();
   return {.notes = {fmt::format("Entered: {}.", what)}};
 }
 
-/// An entry cannot be taken back, so a typing mistake in the name is caught first.
-Table enter_for_account(const Asked& asked, Entry::Kind kind) {
-  Entry entry = entry_by_hand(asked, kind);
-  entry.booked = amount_of(asked.request);
-  entry.run.account = lowercase(asked.request["account"]);
-  Ledger& ledger = asked.office.ledger();
-  const bool is_in_ledger = Ledger::open_for_reading(asked.office.directory())
-                                .integer("SELECT 1 FROM totals WHERE period = 0 AND account = ?",
-                                         {entry.run.account}) != 0;
-  if (!is_in_ledger) {
-    slurm::Database database;
-    const Strings known = database.accounts();
+/// An entry cannot be removed, so the account's name is checked first.
+Table enter_for_account(const Call& call, Entry::Kind kind) {
+  Entry entry = manual_entry(call, kind);
+  entry.booked = amount_of(call.request);
+  entry.run.account = lowercase(call.request["account"]);
+  Ledger& ledger = call.billing.ledger();
+  if (Sqlite reader = call.billing.reader(); !has_entries_for(reader, entry.run.account)) {
+    const std::unique_ptr<slurm::Database> database = call.billing.slurm().connect();
+    const Strings known = database->accounts();
     if (!contains(known, entry.run.account)) {
       const auto meant = nearest(entry.run.account, {known.begin(), known.end()});
       throw Error("Slurm has no account {}{}", excerpt(entry.run.account),
                   meant ? fmt::format("; did you mean '{}'?", *meant) : "");
     }
-    const AccountTree tree = database.account_tree();
-    ledger.write([&](Sql& sql) { update_account_tree(sql, tree); });
+    const AccountTree tree = database->account_tree();
+    ledger.write([&](Store& store) { update_account_tree(store, tree); });
   }
-  ledger.write([&](Sql& sql) { append(sql, entry); });
-  return receipt(asked, entry);
+  ledger.write([&](Store& store) { append(store, entry); });
+  return receipt(call, entry);
 }
 
 /// A requeue, a resize or a reused id gives one number several runs.
-JobRun run_to_refund(Sql& sql, const Request& request) {
+JobRun run_to_refund(Store& store, const Request& request) {
   const auto job_id = parse_number(request["job"]);
-  if (!job_id) throw Error("a refund is for a job's own number, not {}", excerpt(request["job"]));
-  std::vector<Entry> charges =
-      select_entries(sql, "job_id = ? AND revision = 0", {static_cast<int64_t>(*job_id)});
+  if (!job_id) throw Error("a refund needs a job's own number, not {}", excerpt(request["job"]));
+  const std::vector<Entry> charges = charges_of_job(store, static_cast<int64_t>(*job_id));
   if (charges.empty()) throw Error("the ledger has no charge for job {}", *job_id);
-  std::vector<UnixTime> times;
-  times.reserve(charges.size());
-  for (const Entry& charge : charges) times.push_back(charge.run.submit);
-  const auto id = static_cast<int64_t>(*job_id);
-  return standing_charge(sql, {.job_id = id, .submit = choose_run(id, times, request["submitted"])})
-      .value()
-      .run;
+  std::vector<RunKey> runs;
+  runs.reserve(charges.size());
+  for (const Entry& charge : charges) runs.push_back(charge.run.key());
+  return current_charge(store, choose_run(runs, request["submitted"])).value().run;
 }
 
 }  // namespace
 
-std::string reason_of(const Request& request) {
-  const std::string_view reason = trim(request["reason"]);
-  if (reason.empty() || reason.size() > kLongestReason)
-    throw Error("every entry needs a --reason, of at most {} bytes", kLongestReason);
-  return std::string(reason);
-}
+Table grant(const Call& call) { return enter_for_account(call, Entry::Kind::grant); }
 
-Table grant(const Asked& asked) { return enter_for_account(asked, Entry::Kind::grant); }
+Table adjust(const Call& call) { return enter_for_account(call, Entry::Kind::adjustment); }
 
-Table adjust(const Asked& asked) { return enter_for_account(asked, Entry::Kind::adjustment); }
-
-Table refund(const Asked& asked) {
-  Entry entry = entry_by_hand(asked, Entry::Kind::refund);
-  asked.office.ledger().write([&](Sql& sql) {
-    entry.run = run_to_refund(sql, asked.request);
-    const Money left{sql.integer("SELECT sum(amount) FROM entries WHERE job_id = ? AND submit = ?",
-                                 {entry.run.job_id, entry.run.submit})};
-    const Money amount = asked.request["amount"].empty() ? left : amount_of(asked.request);
+Table refund(const Call& call) {
+  Entry entry = manual_entry(call, Entry::Kind::refund);
+  call.billing.ledger().write([&](Store& store) {
+    entry.run = run_to_refund(store, call.request);
+    const Money left = net_cost(store, entry.run.key());
+    const Money amount = call.request["amount"].empty() ? left : amount_of(call.request);
     if (left <= Money()) throw Error("nothing is left to refund of that run");
     if (amount <= Money() || amount > left)
-      throw Error("a refund for that run is above 0 and at most {}", left.text(2));
+      throw Error("a refund for that run must be above 0 and at most {}", left.text(2));
     entry.booked = -amount;
     entry.run.start = entry.run.suspended = 0;
     entry.run.end = entry.recorded;
-    append(sql, entry);
+    append(store, entry);
   });
-  return receipt(asked, entry);
+  return receipt(call, entry);
 }
 
 }  // namespace steward::billing

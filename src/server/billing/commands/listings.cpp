@@ -1,5 +1,6 @@
 // Single entries, a page at a time.
-#include "server/billing/commands/selection.h"
+#include "server/billing/commands/common.h"
+#include "server/billing/ledger/cancellations.h"
 #include "server/billing/ledger/entries.h"
 
 namespace steward::billing {
@@ -11,31 +12,31 @@ cli::Column detail(std::string name, bool is_number = false) {
   return {.name = std::move(name), .is_number = is_number, .is_detail = true};
 }
 
-std::vector<Entry> page_of_entries(Sql& sql, const Asked& asked, Filter filter, Table& table) {
-  const auto [first, last] = days_of(asked.request);
-  const std::vector<int64_t> after = asked.request.place(2);
-  filter.add(R"("end" >= ? AND "end" < ? AND ("end", id) > (?, ?))",
-             {std::max(first.start(), after[0]), last.next().start(), after[0], after[1]});
-  std::vector<Entry> entries = select_entries(
-      sql, fmt::format(R"({} ORDER BY "end", id LIMIT {})", filter.clauses, kEntriesOnAPage),
-      filter.values);
+std::vector<Entry> page_of_entries(Store& store, const Call& call, EntryQuery::Kinds kinds,
+                                   Table& table) {
+  const std::vector<int64_t> after = call.request.cursor(2);
+  EntryQuery query{selection_of(call), kinds, {}, {after[0], after[1]}, kEntriesOnAPage};
+  if (const std::string& job = call.request["job"]; !job.empty()) {
+    query.job_id = parse_number(job);
+    if (!query.job_id) throw Error("--job needs a job's own number, not {}", excerpt(job));
+  }
+  std::vector<Entry> entries = find_entries(store, query);
   if (entries.size() == kEntriesOnAPage) {
     table.next = fmt::format("{} {}", entries.back().run.end, entries.back().id);
   } else {
-    add_caveats(sql, asked, table);
+    add_notes_on_gaps(store, call, table);
   }
   return entries;
 }
 
-std::string note_on(Sql& sql, const Entry& entry) {
+std::string note_on(Store& store, const Entry& entry) {
   const JobRun& run = entry.run;
   Strings notes;
   if (entry.kind != Entry::Kind::charge) {
     notes.push_back(fmt::format("{}: {}", name_of(entry.kind), entry.reason));
   } else if (run.start == 0) {
-    Sql::Rows row = sql.query("SELECT reason FROM cancellations WHERE job_id = ? AND submit = ?",
-                              {run.job_id, run.submit});
-    if (row.next()) notes.push_back(row.text(0));
+    if (std::string reason = cancellation_reason(store, run.key()); !reason.empty())
+      notes.push_back(std::move(reason));
   } else if (entry.terms.is_assumed) {
     notes.emplace_back("factor assumed");
   }
@@ -45,8 +46,8 @@ std::string note_on(Sql& sql, const Entry& entry) {
 
 }  // namespace
 
-Table list_jobs(const Asked& asked) {
-  Sql sql = Ledger::open_for_reading(asked.office.directory());
+Table list_jobs(const Call& call) {
+  Sqlite store = call.billing.reader();
   Table table{.columns = {detail("entry", true),
                           {"job"},
                           detail("job_id", true),
@@ -70,15 +71,8 @@ Table list_jobs(const Asked& asked) {
                           number("amount"),
                           detail("currency"),
                           {"note"}}};
-  Filter filter = filter_for(sql, asked);
-  filter.add("kind NOT IN ('grant', 'adjustment')", {});
-  if (const std::string& job = asked.request["job"]; !job.empty()) {
-    const auto id = parse_number(job);
-    if (!id) throw Error("--job is a job's own number, not {}", excerpt(job));
-    filter.add("job_id = ?", {static_cast<int64_t>(*id)});
-  }
-  const std::string currency = currency_of(sql);
-  for (const Entry& entry : page_of_entries(sql, asked, filter, table)) {
+  const std::string currency = labels_of(store).currency;
+  for (const Entry& entry : page_of_entries(store, call, EntryQuery::Kinds::of_runs, table)) {
     using std::to_string;
     const JobRun& run = entry.run;
     const int64_t sign = entry.kind == Entry::Kind::reversal ? -1 : 1;
@@ -104,40 +98,13 @@ Table list_jobs(const Asked& asked) {
                           entry.terms.price.text(),
                           entry.booked.text(2),
                           currency,
-                          note_on(sql, entry)});
+                          note_on(store, entry)});
   }
   return table;
 }
 
-Table list_costs(const Asked& asked) {
-  constexpr size_t kRunsOnAPage = 20'000;
-  const auto given = [&](std::string_view name) {
-    return static_cast<int64_t>(parse_number(asked.request[name]).value_or(0));
-  };
-  Sql sql = Ledger::open_for_reading(asked.office.directory());
-  Table table{.columns = {number("job_id"), number("submit"), number("amount"), {"currency"}}};
-  const std::vector<int64_t> after = asked.request.place(2);
-  Filter filter = filter_for(sql, asked);
-  filter.add("uid = ? AND submit >= ? AND job_id BETWEEN ? AND ? AND (job_id, submit) > (?, ?)",
-             {given("uid"), given("since"), std::max({given("first"), after[0], int64_t{1}}),
-              given("last"), after[0], after[1]});
-  const std::string currency = currency_of(sql);
-  Sql::Rows rows = sql.query(
-      fmt::format("SELECT job_id, submit, sum(amount) FROM entries INDEXED BY entries_once "
-                  "WHERE {} GROUP BY 1, 2 ORDER BY 1, 2 LIMIT {}",
-                  filter.clauses, kRunsOnAPage),
-      filter.values);
-  while (rows.next()) {
-    table.rows.push_back({std::to_string(rows.integer(0)), std::to_string(rows.integer(1)),
-                          Money{rows.integer(2)}.text(2), currency});
-  }
-  if (table.rows.size() == kRunsOnAPage)
-    table.next = table.rows.back()[0] + ' ' + table.rows.back()[1];
-  return table;
-}
-
-Table list_entries(const Asked& asked) {
-  Sql sql = Ledger::open_for_reading(asked.office.directory());
+Table list_entries(const Call& call) {
+  Sqlite store = call.billing.reader();
   Table table{.columns = {number("entry"),
                           {"recorded"},
                           {"kind"},
@@ -147,10 +114,9 @@ Table list_entries(const Asked& asked) {
                           {"currency"},
                           {"author"},
                           {"reason"}}};
-  Filter filter = filter_for(sql, asked);
-  filter.add("kind <> 'charge'", {});
-  const std::string currency = currency_of(sql);
-  for (const Entry& entry : page_of_entries(sql, asked, filter, table)) {
+  const std::string currency = labels_of(store).currency;
+  for (const Entry& entry :
+       page_of_entries(store, call, EntryQuery::Kinds::all_but_charges, table)) {
     table.rows.push_back({std::to_string(entry.id), exact_time_text(entry.recorded),
                           std::string(name_of(entry.kind)), entry.run.account, job_label(entry.run),
                           entry.booked.text(2), currency, entry.author, entry.reason});

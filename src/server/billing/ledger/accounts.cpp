@@ -2,19 +2,19 @@
 
 namespace steward::billing {
 
-AccountTree read_account_tree(Sql& sql) {
+AccountTree read_account_tree(Store& store) {
   AccountTree tree;
-  for (Sql::Rows rows = sql.query("SELECT name, parent FROM accounts"); rows.next();)
-    tree.parents.emplace(rows.text(0), rows.text(1));
+  for (Store::Rows rows = store.query("SELECT name, parent FROM accounts"); rows->next();)
+    tree.parents.emplace(rows->text(0), rows->text(1));
   return tree;
 }
 
-void update_account_tree(Sql& sql, const AccountTree& tree) {
-  const AccountTree known = read_account_tree(sql);
+void update_account_tree(Store& store, const AccountTree& tree) {
+  const AccountTree known = read_account_tree(store);
   for (const auto& [name, parent] : tree.parents) {
     const auto found = known.parents.find(name);
     if (found == known.parents.end() || (found->second != parent && !parent.empty()))
-      sql.run("INSERT OR REPLACE INTO accounts VALUES (?, ?)", {name, parent});
+      store.run("INSERT OR REPLACE INTO accounts VALUES (?, ?)", {name, parent});
   }
 }
 

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/os/file.h"
@@ -12,27 +10,27 @@
 namespace steward::billing {
 namespace {
 
-std::string generation(const std::string& path, unsigned age) {
+std::string backup_path(const std::string& path, unsigned age) {
   return age == 0 ? path : fmt::format("{}.{}", path, age);
 }
 
 /// Entries never change, so a later copy of the same ledger has the same sums up to any entry.
-std::string sums_up_to(Sql& sql, int64_t last_id) {
-  Sql::Rows row = sql.query(
+std::string sums_up_to(Store& store, int64_t last_id) {
+  Store::Rows row = store.query(
       "SELECT count(*) || ' ' || total(amount) || ' ' || total(recorded) FROM entries WHERE id <= "
       "?",
       {last_id});
-  row.next();
-  return row.text(0);
+  row->next();
+  return row->text(0);
 }
 
 /// Compares with the newest backup that can be read.
-void require_no_loss(Sql& ledger, const std::string& path, unsigned count) {
+void require_no_loss(Sqlite& ledger, const std::string& path, unsigned count) {
   for (unsigned age = 0; age < count; ++age) {
     int64_t last_id = 0;
     std::string sums;
     try {
-      Sql old(generation(path, age), Sql::Access::read);
+      Sqlite old(backup_path(path, age), Sqlite::Access::read);
       last_id = old.integer("SELECT max(id) FROM entries");
       sums = sums_up_to(old, last_id);
     } catch (const Error&) {
@@ -42,7 +40,7 @@ void require_no_loss(Sql& ledger, const std::string& path, unsigned count) {
     throw Error(
         "{} has entries that {} lacks, so no backup was made. Restore it with 'steward bill "
         "restore'; or, if the loss is intended, move the old backups to another directory",
-        generation(path, age), ledger.path());
+        backup_path(path, age), ledger.path());
   }
 }
 
@@ -52,46 +50,26 @@ void rename_if_there(const std::string& from, const std::string& to) {
 
 }  // namespace
 
-void back_up(Sql& sql, const std::string& path) {
-  if (file_exists(path)) throw Error("{} is there already, and a backup replaces nothing", path);
-  const std::string draft =
-      fmt::format("{}.{}.part", std::filesystem::absolute(path).string(), getpid());
-  const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
-  try {
-    sql.run("VACUUM INTO ?", {draft});
-    Sql copy(draft, Sql::Access::read);
-    Sql::Rows verdict = copy.query("PRAGMA quick_check");
-    if (!verdict.next() || verdict.text(0) != "ok")
-      throw Error("the copy of {} is damaged: {}", sql.path(), verdict.text(0));
-    checked(fsync(file.get()), "cannot write", draft);
-    checked(rename(draft.c_str(), path.c_str()), "cannot write", path);
-    checked(fsync(open_file(directory_of(path), O_RDONLY).get()), "cannot write", path);
-  } catch (const Error&) {
-    unlink(draft.c_str());
-    throw;
-  }
-}
-
-void back_up_and_rotate(Sql& sql, const std::string& path, unsigned count) {
-  require_no_loss(sql, path, count);
+void back_up_and_rotate(Sqlite& store, const std::string& path, unsigned count) {
+  require_no_loss(store, path, count);
   const std::string next = path + ".next";
-  unlink(next.c_str());  // From a try that was interrupted.
-  back_up(sql, next);
+  unlink(next.c_str());  // From an attempt that was interrupted.
+  store.copy_to(next);
   for (unsigned age = count - 1; age > 0; --age)
-    rename_if_there(generation(path, age - 1), generation(path, age));
+    rename_if_there(backup_path(path, age - 1), backup_path(path, age));
   rename_if_there(next, path);
   checked(fsync(open_file(directory_of(path), O_RDONLY).get()), "cannot write", path);
 }
 
-void check_integrity(Sql& sql) {
+void check_integrity(Sqlite& store) {
   {
-    Sql::Rows verdict = sql.query("PRAGMA integrity_check(1)");
-    if (verdict.next() && verdict.text(0) != "ok")
-      throw Error("{} is damaged: {}", sql.path(), join(split(verdict.text(0), "\n"), " "));
+    Store::Rows check = store.query("PRAGMA integrity_check(1)");
+    if (check->next() && check->text(0) != "ok")
+      throw Error("{} is damaged: {}", store.path(), join(split(check->text(0), "\n"), " "));
   }
-  if (sql.integer("SELECT (SELECT sum(amount) FROM entries) IS "
-                  "(SELECT sum(charged + granted) FROM totals WHERE period = 0)") == 0)
-    throw Error("{} is damaged: its totals differ from its entries", sql.path());
+  if (store.integer("SELECT (SELECT sum(amount) FROM entries) IS "
+                    "(SELECT sum(charged + granted) FROM totals WHERE period = 0)") == 0)
+    throw Error("{} is damaged: its totals differ from its entries", store.path());
 }
 
 }  // namespace steward::billing

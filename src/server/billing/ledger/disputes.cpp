@@ -4,12 +4,22 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "server/billing/ledger/filter.h"
+#include "server/billing/ledger/open_runs.h"
 #include "server/billing/times.h"
 
 namespace steward::billing {
 namespace {
 
 constexpr std::array<std::string_view, 3> kDisputeNames{"changed", "missing", "no_length"};
+
+void save_dispute(Store& store, const Dispute& dispute, UnixTime settled, const std::string& author,
+                  const std::string& reason) {
+  const std::string kind(kDisputeNames.at(static_cast<size_t>(dispute.kind)));
+  store.run(
+      "INSERT OR REPLACE INTO disputes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      values_of(dispute.run, {kind, dispute.account, dispute.problem, settled, author, reason}));
+}
 
 }  // namespace
 
@@ -30,45 +40,38 @@ std::string loss_between(const JobRun& charged, const JobRun& record) {
   return "";
 }
 
-void open_dispute(Sql& sql, const Dispute& dispute) {
-  if (has_dispute(sql, dispute.job_id, dispute.submit)) return;
-  sql.run("INSERT INTO disputes VALUES (?, ?, ?, ?, ?, 0, '', '')",
-          {dispute.job_id, dispute.submit,
-           std::string(kDisputeNames[static_cast<size_t>(dispute.kind)]), dispute.account,
-           dispute.problem});
-  log::error("job {} needs to be settled: {}", dispute.job_id, dispute.problem);
+void open_dispute(Store& store, const Dispute& dispute) {
+  if (has_dispute(store, dispute.run)) return;
+  save_dispute(store, dispute, 0, "", "");
+  log::error("job {} needs to be settled: {}", dispute.run.job_id, dispute.problem);
 }
 
-void drop_dispute(Sql& sql, int64_t job_id, UnixTime submit) {
-  sql.run("DELETE FROM disputes WHERE job_id = ? AND submit = ? AND settled = 0", {job_id, submit});
+void drop_dispute(Store& store, const RunKey& run) {
+  store.run("DELETE FROM disputes WHERE settled = 0 AND (job_id, submit, cluster) = (?, ?, ?)",
+            values_of(run));
 }
 
-void settle_dispute(Sql& sql, const Dispute& dispute, const std::string& author,
+void settle_dispute(Store& store, const Dispute& dispute, UnixTime now, const std::string& author,
                     const std::string& reason) {
-  sql.run("INSERT OR REPLACE INTO disputes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-          {dispute.job_id, dispute.submit,
-           std::string(kDisputeNames[static_cast<size_t>(dispute.kind)]), dispute.account,
-           dispute.problem, unix_time(), author, reason});
-  sql.run("DELETE FROM open_runs WHERE job_id = ? AND submit = ?",
-          {dispute.job_id, dispute.submit});
+  save_dispute(store, dispute, now, author, reason);
+  remove_open_run(store, dispute.run);
 }
 
-std::vector<Dispute> open_disputes(Sql& sql) {
+std::vector<Dispute> open_disputes(Store& store) {
   std::vector<Dispute> all;
-  Sql::Rows rows =
-      sql.query("SELECT job_id, submit, kind, account, problem FROM disputes WHERE settled = 0");
-  while (rows.next()) {
-    const auto kind = std::ranges::find(kDisputeNames, rows.text(2)) - kDisputeNames.begin();
-    all.push_back({rows.integer(0), rows.integer(1),
-                   static_cast<Dispute::Kind>(kind % std::ssize(kDisputeNames)), rows.text(3),
-                   rows.text(4)});
+  const Store::Rows rows = store.query(
+      "SELECT job_id, submit, cluster, kind, account, problem FROM disputes WHERE settled = 0");
+  while (rows->next()) {
+    const auto kind = std::ranges::find(kDisputeNames, rows->text(3)) - kDisputeNames.begin();
+    all.push_back({key_in(*rows), static_cast<Dispute::Kind>(kind % std::ssize(kDisputeNames)),
+                   rows->text(4), rows->text(5)});
   }
   return all;
 }
 
-bool has_dispute(Sql& sql, int64_t job_id, UnixTime submit) {
-  return sql.integer("SELECT 1 FROM disputes WHERE job_id = ? AND submit = ?", {job_id, submit}) !=
-         0;
+bool has_dispute(Store& store, const RunKey& run) {
+  return store.integer("SELECT 1 FROM disputes WHERE (job_id, submit, cluster) = (?, ?, ?)",
+                       values_of(run)) != 0;
 }
 
 }  // namespace steward::billing

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/model/job_run.h"
-#include "core/store/sqlite.h"
+#include "core/store/store.h"
 
 // Slurm's accounting can lose what happened, as when its database is restored from a dump. The
 // ledger then keeps what it has, and the run is in dispute until a person settles it.
@@ -14,8 +14,7 @@ struct Dispute {
     no_length,  ///< The run was seen running, and its record ends when it starts.
   };
 
-  int64_t job_id = 0;
-  UnixTime submit = 0;
+  RunKey run;
   Kind kind = Kind::changed;
   std::string account;
   std::string problem;
@@ -25,14 +24,14 @@ struct Dispute {
 std::string loss_between(const JobRun& charged, const JobRun& record);
 
 /// Does nothing if the run has a dispute already, open or settled.
-void open_dispute(Sql& sql, const Dispute& dispute);
-/// For an open one whose cause has gone.
-void drop_dispute(Sql& sql, int64_t job_id, UnixTime submit);
-void settle_dispute(Sql& sql, const Dispute& dispute, const std::string& author,
+void open_dispute(Store& store, const Dispute& dispute);
+/// Removes an open dispute whose cause has gone.
+void drop_dispute(Store& store, const RunKey& run);
+void settle_dispute(Store& store, const Dispute& dispute, UnixTime now, const std::string& author,
                     const std::string& reason);
 
-std::vector<Dispute> open_disputes(Sql& sql);
-/// Open or settled.
-bool has_dispute(Sql& sql, int64_t job_id, UnixTime submit);
+std::vector<Dispute> open_disputes(Store& store);
+/// Counts a settled dispute too.
+bool has_dispute(Store& store, const RunKey& run);
 
 }  // namespace steward::billing

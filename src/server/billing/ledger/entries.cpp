@@ -1,6 +1,8 @@
 #include "server/billing/ledger/entries.h"
 
 #include <array>
+#include "server/billing/ledger/filter.h"
+#include "server/billing/ledger/ledger.h"
 
 namespace steward::billing {
 namespace {
@@ -12,7 +14,7 @@ template <class Value>
 struct RunField {
   std::string_view column;
   Value JobRun::* member;
-  bool bears_on_bill = false;
+  bool affects_bill = false;
 };
 
 constexpr auto kNumbers = std::to_array<RunField<int64_t>>({
@@ -43,6 +45,7 @@ constexpr auto kTexts = std::to_array<RunField<std::string>>({
     {"qos", &JobRun::qos},
     {"name", &JobRun::name},
     {"state", &JobRun::state},
+    {"cluster", &JobRun::cluster},
 });
 
 const std::string& columns() {
@@ -55,73 +58,140 @@ const std::string& columns() {
   return kList;
 }
 
-Entry read_entry(const Sql::Rows& row) {
+Entry read_entry(const Store::Rows& row) {
   Entry entry;
-  entry.id = row.integer(0);
-  const auto* kind = std::ranges::find(kKindNames, row.text(1));
-  if (kind == kKindNames.end()) throw Error("entry {} of the ledger is of no known kind", entry.id);
+  entry.id = row->integer(0);
+  const auto* kind = std::ranges::find(kKindNames, row->text(1));
+  if (kind == kKindNames.end()) throw Error("entry {} of the ledger has an unknown kind", entry.id);
   entry.kind = static_cast<Entry::Kind>(kind - kKindNames.begin());
-  if (entry.kind <= Entry::Kind::correction) entry.revision = row.integer(2);
-  entry.recorded = row.integer(3);
-  entry.booked = {row.integer(4)};
-  entry.reason = row.text(5);
-  entry.author = row.text(6);
-  entry.terms = {{row.integer(7)}, row.integer(8) != 0, {row.integer(9)}};
+  if (entry.kind <= Entry::Kind::correction) entry.revision = row->integer(2);
+  entry.recorded = row->integer(3);
+  entry.booked = {row->integer(4)};
+  entry.reason = row->text(5);
+  entry.author = row->text(6);
+  entry.terms = {{row->integer(7)}, row->integer(8) != 0, {row->integer(9)}};
   int column = 10;
-  for (const auto& field : kNumbers) entry.run.*field.member = row.integer(column++);
-  for (const auto& field : kTexts) entry.run.*field.member = row.text(column++);
+  for (const auto& field : kNumbers) entry.run.*field.member = row->integer(column++);
+  for (const auto& field : kTexts) entry.run.*field.member = row->text(column++);
   return entry;
+}
+
+/// `clauses` follow WHERE.
+std::vector<Entry> select_entries(Store& store, std::string_view clauses,
+                                  const Store::Values& values) {
+  std::vector<Entry> entries;
+  Store::Rows rows =
+      store.query(fmt::format("SELECT id, {} FROM entries WHERE {}", columns(), clauses), values);
+  while (rows->next()) entries.push_back(read_entry(rows));
+  return entries;
 }
 
 }  // namespace
 
 std::string_view name_of(Entry::Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
 
-void append(Sql& sql, const Entry& entry) {
-  Sql::Values values{entry.run.billed_seconds(),
-                     Day::of(entry.run.end).number,
-                     std::string(name_of(entry.kind)),
-                     entry.revision ? Sql::Value(*entry.revision) : Sql::Value(),
-                     entry.recorded,
-                     entry.booked.units,
-                     entry.reason,
-                     entry.author,
-                     entry.terms.factor.units,
-                     entry.terms.is_assumed ? 1 : 0,
-                     entry.terms.price.units};
+void append(Store& store, const Entry& entry) {
+  Store::Values values{entry.run.billed_seconds(),
+                       Day::of(entry.run.end).number,
+                       std::string(name_of(entry.kind)),
+                       entry.revision ? Store::Value(*entry.revision) : Store::Value(),
+                       entry.recorded,
+                       entry.booked.units,
+                       entry.reason,
+                       entry.author,
+                       entry.terms.factor.units,
+                       entry.terms.is_assumed ? 1 : 0,
+                       entry.terms.price.units};
   for (const auto& field : kNumbers) values.emplace_back(entry.run.*field.member);
   for (const auto& field : kTexts) values.emplace_back(entry.run.*field.member);
   static const std::string kInsert =
       fmt::format("INSERT INTO entries (seconds, day, {}) VALUES ({})", columns(),
                   join(Strings(values.size(), "?"), ", "));
-  sql.run(kInsert, values);
+  store.run(kInsert, values);
 }
 
-std::vector<Entry> select_entries(Sql& sql, std::string_view clauses, const Sql::Values& values) {
-  std::vector<Entry> entries;
-  Sql::Rows rows =
-      sql.query(fmt::format("SELECT id, {} FROM entries WHERE {}", columns(), clauses), values);
-  while (rows.next()) entries.push_back(read_entry(rows));
-  return entries;
-}
-
-std::optional<Entry> standing_charge(Sql& sql, const JobRun& run) {
+std::optional<Entry> current_charge(Store& store, const RunKey& run) {
   std::vector<Entry> found = select_entries(
-      sql, "job_id = ? AND submit = ? AND revision >= 0 ORDER BY revision DESC LIMIT 1",
-      {run.job_id, run.submit});
+      store,
+      "(job_id, submit, cluster) = (?, ?, ?) AND revision >= 0 ORDER BY revision DESC LIMIT 1",
+      values_of(run));
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
-bool is_charged(Sql& sql, int64_t job_id, UnixTime submit) {
-  return sql.integer("SELECT 1 FROM entries WHERE job_id = ? AND submit = ?", {job_id, submit}) !=
-         0;
+std::vector<Entry> charges_of_job(Store& store, int64_t job_id) {
+  return select_entries(store, "job_id = ? AND revision = 0", {job_id});
+}
+
+std::set<RunKey> runs_ended_between(Store& store, UnixTime first, UnixTime last) {
+  const Store::Rows rows = store.query(
+      R"(SELECT job_id, submit, cluster FROM entries AS this
+         WHERE "end" BETWEEN ? AND ? AND revision = (
+           SELECT max(revision) FROM entries
+           WHERE (job_id, submit, cluster) = (this.job_id, this.submit, this.cluster)))",
+      {first, last});
+  std::set<RunKey> runs;
+  while (rows->next()) runs.insert(key_in(*rows));
+  return runs;
+}
+
+bool is_charged(Store& store, const RunKey& run) {
+  return store.integer("SELECT 1 FROM entries WHERE (job_id, submit, cluster) = (?, ?, ?)",
+                       values_of(run)) != 0;
+}
+
+UnixTime oldest_entry_time(Store& store) {
+  return store.integer(R"(SELECT min("end") FROM entries)");
+}
+
+Money net_cost(Store& store, const RunKey& run) {
+  return {
+      store.integer("SELECT sum(amount) FROM entries WHERE (job_id, submit, cluster) = (?, ?, ?)",
+                    values_of(run))};
+}
+
+Money refunded(Store& store, const RunKey& run) {
+  return {
+      -store.integer("SELECT sum(amount) FROM entries WHERE kind = 'refund' AND (job_id, submit, "
+                     "cluster) = (?, ?, ?)",
+                     values_of(run))};
+}
+
+std::vector<Entry> find_entries(Store& store, const EntryQuery& query) {
+  Filter filter = Filter::of(store, query.selection);
+  filter.add(query.kinds == EntryQuery::Kinds::of_runs ? "kind NOT IN ('grant', 'adjustment')"
+                                                       : "kind <> 'charge'",
+             {});
+  if (query.job_id) filter.add("job_id = ?", {*query.job_id});
+  const auto [end, id] = query.after;
+  filter.add(R"("end" >= ? AND "end" < ? AND ("end", id) > (?, ?))",
+             {std::max(query.selection.first_day().start(), end),
+              query.selection.last_day().next().start(), end, id});
+  return select_entries(
+      store, fmt::format(R"({} ORDER BY "end", id LIMIT {})", filter.clauses, query.limit),
+      filter.values);
+}
+
+RunCosts find_costs(Store& store, const server::Visibility& visibility, const CostQuery& query) {
+  Filter filter = Filter::of(store, {visibility});
+  const auto [job_id, submit] = query.after;
+  filter.add("uid = ? AND submit >= ? AND job_id BETWEEN ? AND ? AND (job_id, submit) > (?, ?)",
+             {int64_t{query.uid}, query.since, std::max({query.first_id, job_id, int64_t{1}}),
+              query.last_id, job_id, submit});
+  const Store::Rows rows = store.query(
+      fmt::format("SELECT job_id, submit, sum(amount) FROM entries INDEXED BY entries_once "
+                  "WHERE {} GROUP BY 1, 2 ORDER BY 1, 2 LIMIT {}",
+                  filter.clauses, CostQuery::kRunsOnAPage),
+      filter.values);
+  RunCosts costs{.currency = labels_of(store).currency};
+  while (rows->next()) costs.by_run[{rows->integer(0), rows->integer(1)}] = {rows->integer(2)};
+  return costs;
 }
 
 std::string difference(const JobRun& before, const JobRun& now) {
   Strings changes;
   const auto compare = [&](const auto& fields) {
-    for (const auto& [column, member, bears_on_bill] : fields) {
-      if (bears_on_bill && before.*member != now.*member)
+    for (const auto& [column, member, affects_bill] : fields) {
+      if (affects_bill && before.*member != now.*member)
         changes.push_back(fmt::format("{} {} -> {}", column, before.*member, now.*member));
     }
   };

@@ -1,18 +1,18 @@
 #pragma once
 
-#include "core/store/sqlite.h"
-#include "server/notify/messages.h"
+#include <set>
+#include "core/model/charge.h"
+#include "core/store/store.h"
+#include "server/billing/ledger/selection.h"
+#include "server/client/costs.h"
 
 namespace steward::billing {
-
-using notify::Charge;
-using notify::Terms;
 
 /// A line of the ledger. Once written, it never changes.
 struct Entry : Charge {
   enum class Kind : uint8_t {
     charge,
-    reversal,    ///< Takes back a charge whose record Slurm has changed since.
+    reversal,    ///< Cancels a charge whose record Slurm has changed since.
     correction,  ///< Follows a reversal, with the new record.
     refund,
     adjustment,
@@ -23,23 +23,44 @@ struct Entry : Charge {
   Kind kind = Kind::charge;
   std::optional<int64_t> revision;  ///< For the first three kinds.
   UnixTime recorded = 0;
-  Money booked;  ///< What the account owes for it; or for a grant, what it gets.
+  Money booked;  ///< What the account owes. For a grant, what it receives.
   std::string reason;
   std::string author;
 };
 
 std::string_view name_of(Entry::Kind kind);
 
-void append(Sql& sql, const Entry& entry);
-
-/// `clauses` follow WHERE.
-std::vector<Entry> select_entries(Sql& sql, std::string_view clauses, const Sql::Values& values);
+void append(Store& store, const Entry& entry);
 
 /// The charge for this run, or its latest correction.
-std::optional<Entry> standing_charge(Sql& sql, const JobRun& run);
-bool is_charged(Sql& sql, int64_t job_id, UnixTime submit);
+std::optional<Entry> current_charge(Store& store, const RunKey& run);
+/// The original charge for each run that has had this job id.
+std::vector<Entry> charges_of_job(Store& store, int64_t job_id);
+/// The runs whose current charge has an end within these times.
+std::set<RunKey> runs_ended_between(Store& store, UnixTime first, UnixTime last);
+bool is_charged(Store& store, const RunKey& run);
+/// 0 if the ledger has no entry.
+UnixTime oldest_entry_time(Store& store);
 
-/// What matters to a bill and has changed, as in "end 1 -> 2". Empty if nothing has.
+/// The sum of all entries for the run, refunds included.
+Money net_cost(Store& store, const RunKey& run);
+Money refunded(Store& store, const RunKey& run);
+
+struct EntryQuery {
+  enum class Kinds : uint8_t { of_runs, all_but_charges };
+  Selection selection;
+  Kinds kinds;
+  std::optional<int64_t> job_id;
+  /// The `run.end` and the `id` of the last entry on the previous page.
+  std::pair<UnixTime, int64_t> after;
+  size_t limit;
+};
+/// In the order of their `run.end`.
+std::vector<Entry> find_entries(Store& store, const EntryQuery& query);
+
+RunCosts find_costs(Store& store, const server::Visibility& visibility, const CostQuery& query);
+
+/// The changes that affect the bill, as in "end 1 -> 2". Empty if there are none.
 std::string difference(const JobRun& before, const JobRun& now);
 
 /// `12`, `12_3` or `12+1`.

@@ -15,7 +15,7 @@
 namespace steward::billing {
 namespace {
 
-/// What root makes must stay open to the user that stewardd runs as. It follows no link.
+/// A file that root creates must stay usable by stewardd's user. This follows no symbolic link.
 void create_for_owner(const std::string& path) {
   const Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (file.get() < 0 && errno == EEXIST) return;
@@ -51,7 +51,7 @@ Fd lock_ledger(const std::string& directory) {
   Fd lock = open_file(path, O_RDWR | O_NOFOLLOW);
   const int result = flock(lock.get(), LOCK_EX | LOCK_NB);
   if (result < 0 && errno == EWOULDBLOCK)
-    throw Error("the ledger in {} has a writer already: a stewardd, or an import", directory);
+    throw Error("the ledger in {} already has a writer: a stewardd or an import", directory);
   checked(result, "cannot lock", path);
   return lock;
 }
@@ -64,8 +64,8 @@ bool has_ledger(const std::string& directory) {
   const FileStamp stamp = FileStamp::of(Ledger::path_in(directory));
   // SQLite would delete the journal of an empty file, and that may be all that is left.
   if (stamp.error == ENOENT || (stamp.error == 0 && stamp.size == 0)) return false;
-  Sql sql(Ledger::path_in(directory), Sql::Access::read);
-  return schema_version(sql) > 0;
+  Sqlite store(Ledger::path_in(directory), Sqlite::Access::read);
+  return ledger_schema().version_of(store) > 0;
 }
 
 void require_ledger_not_lost(const std::string& directory) {
@@ -83,7 +83,7 @@ void require_ledger_not_lost(const std::string& directory, const std::string& sa
   try {
     named = Budget::parse(read_file(saved_snapshot, size_t{64} << 20)).ledger;
   } catch (const Error&) {
-    return;  // Only a controller with a budget rule keeps one, and only for SlurmUser.
+    return;  // Only a controller with a budget rule has this file, and only SlurmUser can read it.
   }
   if (named == canonical_ledger_path(directory)) report_loss(directory, saved_snapshot);
 }
@@ -92,28 +92,34 @@ std::string canonical_ledger_path(const std::string& directory) {
   return std::filesystem::absolute(Ledger::path_in(directory)).lexically_normal();
 }
 
-void upgrade_ledger(const std::string& directory) {
-  {
-    Sql reader(Ledger::path_in(directory), Sql::Access::read);
-    if (std::cmp_equal(schema_version(reader), schema_steps().size())) return;
-  }
-  const Fd lock = lock_ledger(directory);
-  Sql sql(Ledger::path_in(directory), Sql::Access::write);
-  migrate(sql, schema_steps());
+void migrate_ledger(Sqlite& file) {
+  const bool is_empty = ledger_schema().version_of(file) == 0;
+  ledger_schema(is_empty ? "" : labels_of(file).cluster).migrate(file);
 }
 
-std::string set_ledger_aside(const std::string& directory) {
-  std::string aside;
+void upgrade_ledger(const std::string& directory) {
+  {
+    Sqlite reader(Ledger::path_in(directory), Sqlite::Access::read);
+    if (ledger_schema().is_current(reader)) return;
+  }
+  const Fd lock = lock_ledger(directory);
+  Sqlite store(Ledger::path_in(directory), Sqlite::Access::write);
+  migrate_ledger(store);
+}
+
+std::string move_ledger_away(const std::string& directory) {
+  std::string destination;
   for (const char* name : {"ledger.db", "ledger.db-wal", "ledger.db-shm", "ledger.db-journal"}) {
     const std::string path = fmt::format("{}/{}", directory, name);
     if (!file_exists(path)) continue;
-    if (aside.empty()) {
-      aside = fmt::format("{}/replaced-{}-XXXXXX", directory, Day::of(unix_time()).text());
-      checked(mkdtemp(aside.data()) == nullptr ? -1 : 0, "cannot create", aside);
+    if (destination.empty()) {
+      destination = fmt::format("{}/replaced-{}-XXXXXX", directory, Day::of(unix_time()).text());
+      checked(mkdtemp(destination.data()) == nullptr ? -1 : 0, "cannot create", destination);
     }
-    checked(rename(path.c_str(), fmt::format("{}/{}", aside, name).c_str()), "cannot move", path);
+    checked(rename(path.c_str(), fmt::format("{}/{}", destination, name).c_str()), "cannot move",
+            path);
   }
-  return aside;
+  return destination;
 }
 
 std::optional<uid_t> owner_of(const std::string& path) {

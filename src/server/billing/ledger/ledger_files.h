@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/os/file.h"
+#include "core/store/sqlite.h"
 
 // The ledger as files in stewardd's state directory.
 namespace steward::billing {
@@ -26,12 +27,14 @@ void require_ledger_not_lost(const std::string& directory, const std::string& sa
 /// The ledger's path, as a snapshot names it.
 std::string canonical_ledger_path(const std::string& directory);
 
-/// Brings an older ledger to the current format.
+/// Brings an empty or older ledger to the current version. The caller must hold the lock.
+void migrate_ledger(Sqlite& file);
+/// The same for the ledger in a directory. It takes the lock only if a migration is needed.
 void upgrade_ledger(const std::string& directory);
 
-/// Moves the ledger and its journal into a new subdirectory, and returns its path; or nothing, if
-/// there were no such files. The caller holds the lock.
-std::string set_ledger_aside(const std::string& directory);
+/// Moves the ledger and its journal into a new subdirectory, and returns its path; or an empty text
+/// if there were no such files. The caller must hold the lock.
+std::string move_ledger_away(const std::string& directory);
 
 /// While this exists, root reads and writes files with the rights of the directory's owner. That
 /// user could otherwise put a link there, and have root change any file. It affects one thread.

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "core/base/error.h"
-#include "server/billing/ledger/backups.h"
+#include "server/feed/finished_jobs.h"
 
 namespace steward::billing {
 namespace {
@@ -133,47 +133,60 @@ INSERT INTO marked_totals
   WHERE seconds > 0 AND billing = 0 GROUP BY 1, 2, 3, 4, 5, 6;
 )";
 
-int64_t version_of(Sql& sql, size_t newest) {
-  const int64_t version = sql.integer("PRAGMA user_version");
-  const bool is_empty = version == 0 && sql.integer("SELECT count(*) FROM sqlite_schema") == 0;
-  if (!is_empty && sql.integer("PRAGMA application_id") != kApplicationId)
-    throw Error("{} is a database, but not a ledger", sql.path());
-  if (version < 0 || std::cmp_greater(version, newest)) {
-    throw Error("{} is a ledger of version {}, from a newer Steward; this one knows up to {}",
-                sql.path(), version, newest);
-  }
-  return version;
-}
+/// {0} is the ledger's cluster. As a default, it saves rewriting every entry.
+constexpr std::string_view kVersion3 = R"(
+ALTER TABLE entries ADD cluster TEXT NOT NULL DEFAULT {0};
+DROP INDEX entries_once;
+CREATE UNIQUE INDEX entries_once ON entries (job_id, submit, cluster, revision);
+
+ALTER TABLE open_runs RENAME TO old;
+CREATE TABLE open_runs (
+  job_id INTEGER, submit INTEGER, cluster TEXT, factor INTEGER, assumed INTEGER, price INTEGER,
+  account TEXT NOT NULL, has_lasted INTEGER NOT NULL,
+  PRIMARY KEY (job_id, submit, cluster)
+) STRICT, WITHOUT ROWID;
+INSERT INTO open_runs
+  SELECT job_id, submit, {0}, factor, assumed, price, account, has_lasted FROM old;
+DROP TABLE old;
+
+ALTER TABLE disputes RENAME TO old;
+CREATE TABLE disputes (
+  job_id INTEGER, submit INTEGER, cluster TEXT, kind TEXT NOT NULL, account TEXT NOT NULL,
+  problem TEXT NOT NULL, settled INTEGER NOT NULL, author TEXT NOT NULL, reason TEXT NOT NULL,
+  PRIMARY KEY (job_id, submit, cluster)
+) STRICT, WITHOUT ROWID;
+INSERT INTO disputes
+  SELECT job_id, submit, {0}, kind, account, problem, settled, author, reason FROM old;
+DROP TABLE old;
+
+ALTER TABLE cancellations RENAME TO old;
+CREATE TABLE cancellations (
+  job_id INTEGER, submit INTEGER, cluster TEXT, time INTEGER NOT NULL, uid INTEGER NOT NULL,
+  reason TEXT NOT NULL,
+  PRIMARY KEY (job_id, submit, cluster)
+) STRICT, WITHOUT ROWID;
+INSERT INTO cancellations SELECT job_id, submit, {0}, time, uid, reason FROM old;
+DROP TABLE old;
+
+ALTER TABLE outbox RENAME TO old;
+CREATE TABLE outbox (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, destination TEXT NOT NULL, topic TEXT NOT NULL,
+  message_id TEXT, type TEXT, body TEXT
+) STRICT;
+CREATE INDEX outbox_by_channel ON outbox (destination, topic);
+INSERT INTO outbox
+  SELECT id, 'billing.publish', iif(is_end, 'job.end', 'job.start'), message_id, type, body FROM old;
+DROP TABLE old;
+)";
 
 }  // namespace
 
-std::span<const std::string_view> schema_steps() {
-  static constexpr std::array kSteps{kVersion1, kVersion2};
-  return kSteps;
-}
-
-void migrate(Sql& sql, std::span<const std::string_view> steps) {
-  const int64_t version = version_of(sql, steps.size());
-  if (std::cmp_equal(version, steps.size())) return;
-  if (version > 0) {
-    const std::string copy = fmt::format("{}.version-{}", sql.path(), version);
-    std::filesystem::remove(copy);  // From a try that failed.
-    back_up(sql, copy);
-  }
-  sql.transaction([&] {
-    for (const std::string_view step : steps.subspan(version)) sql.run_script(std::string(step));
-    sql.run_script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
-                               kApplicationId, steps.size()));
-  });
-}
-
-int64_t schema_version(Sql& sql) { return version_of(sql, schema_steps().size()); }
-
-void require_current_schema(Sql& sql) {
-  const int64_t version = schema_version(sql);
-  if (version == 0) throw Error("{} is empty", sql.path());
-  if (std::cmp_less(version, schema_steps().size()))
-    throw Error("{} is a ledger of an older version; starting stewardd migrates it", sql.path());
+Schema ledger_schema(const std::string& cluster) {
+  const std::string quoted = fmt::format("'{}'", replaced(cluster, "'", "''"));
+  return {"ledger",
+          kApplicationId,
+          {std::string(kVersion1), std::string(kVersion2),
+           fmt::format(fmt::runtime(kVersion3), quoted).append(feed::FinishedJobs::kTables)}};
 }
 
 }  // namespace steward::billing

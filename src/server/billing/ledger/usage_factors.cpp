@@ -2,29 +2,37 @@
 
 namespace steward::billing {
 
-FactorHistory::FactorHistory(Sql& sql) {
-  Sql::Rows rows =
-      sql.query("SELECT qos, id, factor, first_seen, last_seen FROM usage_factors ORDER BY id");
-  while (rows.next())
-    spans_[rows.text(0)].push_back(
-        {rows.integer(1), {rows.integer(2)}, rows.integer(3), rows.integer(4)});
+FactorHistory::FactorHistory(Store& store) {
+  Store::Rows rows =
+      store.query("SELECT qos, id, factor, first_seen, last_seen FROM usage_factors ORDER BY id");
+  while (rows->next())
+    spans_[rows->text(0)].push_back(
+        {rows->integer(1), {rows->integer(2)}, rows->integer(3), rows->integer(4)});
 }
 
-void FactorHistory::observe(Sql& sql, const Factors& factors, UnixTime now, bool is_continuous) {
+void FactorHistory::observe(Store& store, const slurm::UsageFactors& factors, UnixTime now,
+                            bool is_continuous) {
   constexpr std::string_view kSetEnd = "UPDATE usage_factors SET last_seen = ? WHERE id = ?";
-  FactorHistory known(sql);
+  FactorHistory known(store);
   for (const auto& [qos, factor] : factors) {
     const std::vector<Span>& spans = known.spans_[qos];
     const bool is_the_same = !spans.empty() && spans.back().factor == factor;
     if (is_the_same && (is_continuous || spans.back().last + 1 >= now)) {
-      sql.run(kSetEnd, {std::max(now, spans.back().last), spans.back().id});
+      store.run(kSetEnd, {std::max(now, spans.back().last), spans.back().id});
       continue;
     }
-    // It may have changed within the second of the last look.
+    // The factor may have changed within the second in which it was last seen.
     if (!is_the_same && !spans.empty())
-      sql.run(kSetEnd, {std::max(spans.back().first, spans.back().last - 1), spans.back().id});
-    sql.run("INSERT INTO usage_factors VALUES (NULL, ?1, ?2, ?3, ?3)", {qos, factor.units, now});
+      store.run(kSetEnd, {std::max(spans.back().first, spans.back().last - 1), spans.back().id});
+    store.run("INSERT INTO usage_factors VALUES (NULL, ?1, ?2, ?3, ?3)", {qos, factor.units, now});
   }
+}
+
+void FactorHistory::limit_to(Store& store, UnixTime now) {
+  store.run(
+      "UPDATE usage_factors SET first_seen = min(first_seen, ?1), last_seen = ?1 "
+      "WHERE last_seen > ?1",
+      {now});
 }
 
 Terms FactorHistory::at(const std::string& qos, UnixTime time) const {
@@ -39,8 +47,8 @@ Terms FactorHistory::at(const std::string& qos, UnixTime time) const {
   return {nearest->factor, distance(*nearest) > 0};
 }
 
-Factors FactorHistory::latest() const {
-  Factors factors;
+slurm::UsageFactors FactorHistory::latest() const {
+  slurm::UsageFactors factors;
   for (const auto& [qos, spans] : spans_) factors[qos] = spans.back().factor;
   return factors;
 }

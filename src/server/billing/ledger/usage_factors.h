@@ -1,22 +1,26 @@
 #pragma once
 
-#include "server/billing/ledger/entries.h"
+#include "core/model/charge.h"
+#include "core/store/store.h"
+#include "slurm/client/database.h"
 
 namespace steward::billing {
-
-using Factors = std::map<std::string, Factor, std::less<>>;
 
 /// Slurm stores no UsageFactor with a job, so the ledger keeps what each QOS had, and when.
 class FactorHistory {
  public:
-  explicit FactorHistory(Sql& sql);
+  explicit FactorHistory(Store& store);
 
-  /// `is_continuous` says that the last look was just now, with no outage in between.
-  static void observe(Sql& sql, const Factors& factors, UnixTime now, bool is_continuous);
+  /// `is_continuous` means that there was no outage since the previous call.
+  static void observe(Store& store, const slurm::UsageFactors& factors, UnixTime now,
+                      bool is_continuous);
+  /// Moves times in the future, from a clock that was ahead, back to now.
+  static void limit_to(Store& store, UnixTime now);
 
-  /// The one seen at that time; or else the nearest, as assumed. The price is left unset.
+  /// The factor that was seen at that time, or else the nearest in time, marked as assumed. The
+  /// price is not set.
   Terms at(const std::string& qos, UnixTime time) const;
-  Factors latest() const;
+  slurm::UsageFactors latest() const;
 
  private:
   struct Span {

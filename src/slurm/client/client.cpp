@@ -1,8 +1,14 @@
-#include "slurm/client/scheduler.h"
+#include "slurm/client/client.h"
 
 #include <set>
 
-#include "slurm/client/database_calls.h"
+#include "slurm/api/calls.h"
+#include "slurm/api/installation.h"
+#include "slurm/client/cluster_queries.h"
+#include "slurm/client/history.h"
+#include "slurm/client/inventory.h"
+#include "slurm/client/shared_gpus.h"
+#include "slurm/client/tariff.h"
 
 extern "C" slurm_conf_t slurm_conf;
 
@@ -16,8 +22,6 @@ Privacy to_privacy(uint16_t flags) {
 }
 
 uint64_t mean(uint64_t sum, uint64_t count) { return count == 0 ? 0 : sum / count; }
-
-}  // namespace
 
 SchedulerStatistics load_scheduler_statistics() {
   const auto stats = fetch_statistics();
@@ -55,7 +59,7 @@ Associations load_associations() {
     if (each->user != nullptr || each->usage == nullptr) continue;
     const auto used = static_cast<double>(each->usage->usage_efctv);
     const double share = each->usage->shares_norm;
-    // Without the multifactor plugin neither has been worked out.
+    // Only the multifactor plugin computes these two values.
     if (used >= 0 && used <= 1 && share > 0 && share <= 1 && to_text(each->acct) != "root")
       found.fair_share_by_account[to_text(each->acct)] = std::exp2(-used / share);
   }
@@ -63,15 +67,58 @@ Associations load_associations() {
   return found;
 }
 
-Privacy privacy_here() { return to_privacy(slurm_conf.private_data); }
+class LiveClient final : public Client {
+ public:
+  LocalSettings settings() override {
+    return {cluster_name(),
+            state_directory(),
+            slurm_user(),
+            has_accounting(),
+            seconds_between_samples().has_value(),
+            memory_includes_cache(),
+            to_privacy(slurm_conf.private_data)};
+  }
 
-Privacy load_controllers_privacy() { return to_privacy(fetch_configuration()->private_data); }
+  std::unique_ptr<Database> connect() override { return connect_to_database(); }
+  Queue queue() override { return load_queue(); }
 
-Privacy load_accountings_privacy() {
-  const std::string words = private_data_of(connect_to_slurmdbd().get()).value_or("usage");
-  const auto has = [&](std::string_view word) { return contains(split(words, ","), word); };
-  // Its `jobs` are those of the past, which are here only as usage.
-  return {.usage = has("jobs") || has("usage"), .users = has("users"), .accounts = has("accounts")};
+  Inventory inventory() override {
+    Inventory found = load_inventory();
+    restore_shared_gpus(found.nodes);
+    return found;
+  }
+
+  Cluster cluster() override {
+    Cluster found = load_partitions();
+    ShapesByPartition shapes = load_node_shapes();
+    for (Partition& partition : found.partitions) partition.shapes = shapes[partition.name];
+    return found;
+  }
+
+  Tariff tariff() override { return load_tariff(); }
+  SchedulerStatistics statistics() override { return load_scheduler_statistics(); }
+  Associations associations() override { return load_associations(); }
+  Privacy privacy() override { return to_privacy(fetch_configuration()->private_data); }
+  bool has_backup_controller() override { return fetch_configuration()->control_cnt > 1; }
+
+  UserRights rights_of(uint32_t uid, bool with_accounts) override {
+    return load_user_rights(uid, with_accounts);
+  }
+
+  bool change_hold(const std::string& job, HoldChange change,
+                   const std::string& admin_comment) override {
+    return slurm::change_hold(job, change, admin_comment);
+  }
+
+  bool cancel_cron_job(const std::string& job) override { return slurm::cancel_cron_job(job); }
+};
+
+}  // namespace
+
+Client& live_client() {
+  start_client();
+  static LiveClient client;
+  return client;
 }
 
 }  // namespace steward::slurm

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "server/access/identity.h"
+
+namespace steward::server {
+
+/// What the site shows to everyone, from `metrics.reveal`.
+struct Revealed {
+  Privacy despite_private_data;
+  bool job_totals = false;
+  bool cost = false;
+};
+
+/// What one identity may see. A default Visibility shows no charge.
+struct Visibility {
+  // The state of the cluster.
+  Privacy hidden;
+  bool shows_job_totals = true;
+  bool shows_usage = true;           ///< The hours, efficiency and fair share of every account.
+  bool shows_monthly_costs = false;  ///< The total of every account.
+
+  // The ledger.
+  bool shows_all_charges = false;
+  std::optional<uint32_t> own_uid;  ///< The charges of this user.
+  Strings coordinated;              ///< Everything about these accounts, and those below them.
+  Strings member_of;                ///< What these accounts, and those above them, have left.
+};
+
+/// The one place that decides who sees what. The default for `private_data` hides everything, and
+/// is for callers that read only the ledger, which PrivateData does not affect.
+Visibility visibility_of(const Identity& identity,
+                         const Privacy& private_data = {true, true, true, true, true, true},
+                         const Revealed& revealed = {});
+
+}  // namespace steward::server

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/store/store.h"
+#include "server/billing/ledger/selection.h"
+
+// Pieces of SQL that the files of this directory share.
+namespace steward::billing {
+
+/// A WHERE clause that is valid for both `totals` and `entries`.
+struct Filter {
+  std::string clauses = "true";
+  Store::Values values;
+
+  /// It leaves out the selection's days, which the two tables store differently.
+  static Filter of(Store& store, const Selection& selection);
+  void add(std::string_view clause, const Store::Values& its_values);
+};
+
+/// The values for `(job_id, submit, cluster)`, followed by `more`.
+inline Store::Values values_of(const RunKey& run, const Store::Values& more = {}) {
+  Store::Values values{run.job_id, run.submit, run.cluster};
+  values.insert(values.end(), more.begin(), more.end());
+  return values;
+}
+
+/// From a row that begins with `job_id, submit, cluster`.
+inline RunKey key_in(const Store::Cursor& row) {
+  return {row.integer(0), row.integer(1), row.text(2)};
+}
+
+}  // namespace steward::billing

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/base/calendar.h"
+#include "server/access/visibility.h"
+
+namespace steward::billing {
+
+/// The part of the ledger that a query reads: what was asked for, within what the caller may see.
+struct Selection {
+  server::Visibility visibility;
+  std::string account;  ///< With the accounts below it. Empty for all.
+  std::string user;     ///< Empty for all.
+  std::optional<Day> from;
+  std::optional<Day> to;
+
+  Day first_day() const { return from.value_or(Day{19700101}); }
+  Day last_day() const { return to.value_or(Day{29991231}); }
+};
+
+}  // namespace steward::billing

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+
+#include "core/store/store.h"
+#include "server/billing/ledger/selection.h"
+
+// Queries on the sums that the ledger keeps by day and by month. They read no entries.
+namespace steward::billing {
+
+struct Totals {
+  int64_t runs = 0;
+  int64_t billing_seconds = 0;
+  int64_t cpu_seconds = 0;
+  int64_t gpu_seconds = 0;  ///< Too low if there are `runs_with_unknown_gpus`.
+  Money charged;
+  int64_t runs_without_billing = 0;
+  int64_t runs_with_unknown_gpus = 0;
+
+  Totals& operator+=(const Totals& more);
+  /// True for an account that has only had a grant.
+  bool is_empty() const { return runs == 0 && charged == Money(); }
+};
+
+enum class GroupBy : uint8_t { account, user, partition, qos, month };
+inline constexpr std::array<std::string_view, 5> kGroupNames{"account", "user", "partition", "qos",
+                                                             "month"};
+
+/// A key has one name for each GroupBy. A month is written as `2026-03`.
+using GroupedTotals = std::map<Strings, Totals>;
+
+/// Call this in a transaction.
+GroupedTotals totals_by(Store& store, const std::vector<GroupBy>& groups,
+                        const Selection& selection);
+
+struct AccountTotals {
+  bool has_grant = false;
+  Money granted;
+  Money charged;
+};
+/// For all time, and for each account without those below it.
+std::map<std::string, AccountTotals> account_totals(Store& store);
+
+bool has_any_grant(Store& store);
+bool has_entries_for(Store& store, const std::string& account);
+int64_t charged_run_count(Store& store);
+
+}  // namespace steward::billing

@@ -1,0 +1,53 @@
+#include "server/client/costs.h"
+
+#include "core/base/json.h"
+#include "core/http/client.h"
+
+namespace steward::billing {
+
+std::string RunCosts::serialized() const {
+  Json runs = Json::array();
+  for (const auto& [run, cost] : by_run) runs.push_back({run.first, run.second, cost.text()});
+  return Json{{"currency", currency}, {"runs", std::move(runs)}}.dump();
+}
+
+RunCosts RunCosts::deserialize(std::string_view text) {
+  return read_json(text, [](const Json& json) {
+    RunCosts costs{json.at("currency")};
+    for (const Json& run : json.at("runs"))
+      costs.by_run[{run.at(0), run.at(1)}] = decimal_in<Money>(run.at(2));
+    return costs;
+  });
+}
+
+std::string CostQuery::serialized() const {
+  return Json{{"uid", uid},
+              {"first_id", first_id},
+              {"last_id", last_id},
+              {"since", since},
+              {"after", after}}
+      .dump();
+}
+
+CostQuery CostQuery::deserialize(std::string_view text) {
+  return read_json(text, [](const Json& json) {
+    return CostQuery{json.at("uid"), json.at("first_id"), json.at("last_id"), json.at("since"),
+                     json.at("after")};
+  });
+}
+
+RunCosts ask_for_costs(const Address& address, const std::string& munge_socket, CostQuery query) {
+  for (RunCosts all;;) {
+    const auto reply = http::ask(address, munge_socket, CostQuery::kPath, query.serialized(),
+                                 std::chrono::seconds(2));
+    if (!reply) throw Error("stewardd does not answer at {}", address.text());
+    RunCosts page = RunCosts::deserialize(*reply);
+    const bool is_last = page.by_run.size() < CostQuery::kRunsOnAPage;
+    all.currency = std::move(page.currency);
+    all.by_run.merge(page.by_run);
+    if (is_last) return all;
+    query.after = all.by_run.rbegin()->first;
+  }
+}
+
+}  // namespace steward::billing

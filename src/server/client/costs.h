@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "core/base/calendar.h"
+#include "core/config/address.h"
+#include "core/model/money.h"
+
+// How jobinfo asks stewardd what runs have cost.
+namespace steward::billing {
+
+struct RunCosts {
+  using IdAndSubmit = std::pair<int64_t, UnixTime>;
+
+  std::string currency;
+  std::map<IdAndSubmit, Money> by_run;  ///< Refunds and corrections included.
+
+  std::string serialized() const;
+  static RunCosts deserialize(std::string_view text);
+};
+
+/// One user's runs within a range of job ids.
+struct CostQuery {
+  static constexpr const char* kPath = "/api/v1/bill/costs";
+  static constexpr size_t kRunsOnAPage = 20'000;
+
+  uint32_t uid = 0;
+  int64_t first_id = 0;
+  int64_t last_id = 0;
+  UnixTime since = 0;           ///< The earliest submit time.
+  RunCosts::IdAndSubmit after;  ///< The last run of the previous page.
+
+  std::string serialized() const;
+  static CostQuery deserialize(std::string_view text);
+};
+
+/// Gets all pages. Throws if stewardd does not answer.
+RunCosts ask_for_costs(const Address& address, const std::string& munge_socket, CostQuery query);
+
+}  // namespace steward::billing

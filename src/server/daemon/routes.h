@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/http/server.h"
+#include "server/billing/billing_service.h"
+#include "server/portal/outputs.h"
+
+namespace steward::server {
+
+/// A POST is signed with munge, and has its user's identity. A GET is anonymous. `billing` and
+/// `outputs` are null if their feature is off.
+void add_routes(http::Server& server, billing::BillingService* billing, portal::Outputs* outputs);
+
+}  // namespace steward::server

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/config/service_settings.h"
+#include "core/http/server.h"
+#include "server/billing/billing_service.h"
+#include "server/metrics/collector.h"
+#include "server/portal/outputs.h"
+
+namespace steward::server {
+
+/// All of stewardd: the feed, the features that steward.yaml switches on, and the HTTP routes.
+class Service {
+ public:
+  /// Reads the budget rule from a steward.yaml. The caller supplies it, because it needs the
+  /// policy.
+  using BudgetScopeFactory = billing::BudgetScope (*)(const std::string& config_path);
+
+  /// Starts everything. Throws if the configuration is wrong, or the ledger or the port is in use.
+  Service(std::string config_path, BudgetScopeFactory budget_scope_in);
+  ~Service();
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+
+  /// Reads steward.yaml again. A mistake is logged, and changes nothing.
+  void reload();
+
+ private:
+  struct Configuration {
+    ServiceSettings service;
+    std::optional<billing::Settings> billing;
+    std::optional<metrics::Settings> metrics;
+
+    static Configuration read(ConfigFiles& files);
+  };
+
+  void add_registered_consumers(ConfigFiles& files);
+  void add_metrics(metrics::Settings settings, slurm::Client& slurm);
+
+  std::string config_path_;
+  ServiceSettings settings_;
+  std::optional<feed::Feed> feed_;
+  std::optional<billing::BillingService> billing_;
+  std::list<feed::FinishedJobs> consumers_;
+  std::optional<portal::Outputs> outputs_;
+  std::optional<metrics::Collector> collector_;
+  std::optional<http::Server> server_;
+};
+
+}  // namespace steward::server

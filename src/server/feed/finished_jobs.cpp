@@ -1,0 +1,101 @@
+#include "server/feed/finished_jobs.h"
+
+#include "server/feed/follower.h"
+
+namespace steward::feed {
+
+constexpr std::string_view FinishedJobs::kTables = R"(
+CREATE TABLE consumers (
+  name TEXT PRIMARY KEY, earliest INTEGER NOT NULL, followed INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- The runs that each consumer has handled lately. "end" is 0 for a run that it waits for.
+CREATE TABLE consumer_runs (
+  consumer TEXT, job_id INTEGER, submit INTEGER, cluster TEXT, "end" INTEGER NOT NULL,
+  PRIMARY KEY (consumer, job_id, submit, cluster)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX consumer_runs_open ON consumer_runs (consumer) WHERE "end" = 0;
+)";
+
+std::map<std::string, Registration::Factory>& Registration::all() {
+  static std::map<std::string, Factory> factories;
+  return factories;
+}
+
+Store::Values FinishedJobs::key_of(const RunKey& run) const {
+  return {options_.name, run.job_id, run.submit, run.cluster};
+}
+
+std::optional<RunConsumer::Position> FinishedJobs::begin_round(slurm::Database& /*database*/,
+                                                               UnixTime now) {
+  now_ = now;
+  Position position;
+  writer_.write([&](Store& store) {
+    // The update is for a consumer that began while the clock was ahead.
+    store.run(
+        "INSERT INTO consumers VALUES (?1, ?2, ?2) ON CONFLICT DO UPDATE SET earliest = ?2 WHERE "
+        "earliest > ?2",
+        {options_.name, now - options_.history_seconds});
+    const Store::Rows row =
+        store.query("SELECT followed, earliest FROM consumers WHERE name = ?", {options_.name});
+    row->next();
+    position = {row->integer(0), row->integer(1)};
+  });
+  return position;
+}
+
+void FinishedJobs::on_runs(slurm::Database& database, const std::vector<JobRun>& runs) {
+  if (runs.empty()) return;
+  writer_.write([&](Store& store) {
+    std::vector<JobRun> finished;
+    for (const JobRun& run : runs) {
+      Store::Values values = key_of(run.key());
+      const bool is_finished =
+          run.end != 0 && (options_.delay_seconds == 0 || run.end <= now_ - options_.delay_seconds);
+      values.emplace_back(is_finished ? run.end : 0);
+      // No row comes back if the run was handled before.
+      if (store.integer(R"(INSERT INTO consumer_runs VALUES (?, ?, ?, ?, ?5) ON CONFLICT
+                           DO UPDATE SET "end" = ?5 WHERE "end" = 0 AND ?5 <> 0 RETURNING "end")",
+                        values) != 0)
+        finished.push_back(run);
+    }
+    if (!finished.empty()) options_.handle(finished, store, database);
+  });
+}
+
+std::set<RunKey> FinishedJobs::open_runs() {
+  std::set<RunKey> runs;
+  writer_.write([&](Store& store) {
+    const Store::Rows rows = store.query(
+        R"(SELECT job_id, submit, cluster FROM consumer_runs INDEXED BY consumer_runs_open
+           WHERE consumer = ? AND "end" = 0)",
+        {options_.name});
+    while (rows->next()) runs.insert({rows->integer(0), rows->integer(1), rows->text(2)});
+  });
+  return runs;
+}
+
+void FinishedJobs::on_missing(const std::set<RunKey>& runs) {
+  writer_.write([&](Store& store) {
+    for (const RunKey& run : runs)
+      store.run(
+          "DELETE FROM consumer_runs WHERE (consumer, job_id, submit, cluster) = (?, ?, ?, ?)",
+          key_of(run));
+  });
+}
+
+void FinishedJobs::end_round(std::optional<UnixTime> followed) {
+  if (followed) {
+    writer_.write([&](Store& store) {
+      store.run("UPDATE consumers SET followed = ? WHERE name = ?", {*followed, options_.name});
+      if (std::abs(now_ - last_cleanup_) < 3600) return;
+      // No sweep reaches these runs any more. The second day allows for a clock that is set back.
+      store.run(R"(DELETE FROM consumer_runs WHERE consumer = ? AND "end" BETWEEN 1 AND ?)",
+                {options_.name, *followed - 2 * Follower::kSweepSeconds});
+      last_cleanup_ = now_;
+    });
+  }
+  options_.on_round("");
+}
+
+}  // namespace steward::feed

@@ -1,0 +1,130 @@
+#include "server/notify/sender.h"
+
+#include <gtest/gtest.h>
+
+#include "fake_time.h"
+#include "server/billing/ledger/ledger.h"
+#include "support.h"
+
+namespace steward::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using notify::kJobEnds;
+using notify::kJobStarts;
+
+struct Broker {
+  bool is_up = true;
+  Strings refused;  ///< Message ids and routing keys.
+  Strings received;
+  int connections = 0;
+};
+
+class FakePublisher final : public notify::Publisher {
+ public:
+  explicit FakePublisher(Broker& broker) : broker_(broker) {
+    ++broker.connections;
+    if (!broker.is_up) throw Error("the broker cannot be reached");
+  }
+
+  size_t batch_size() const override { return 2; }
+  bool route_exists(const std::string& /*routing_key*/) override { return true; }
+
+  Strings deliver(std::span<const notify::Message> messages,
+                  const std::string& routing_key) override {
+    Strings failures;
+    for (const notify::Message& message : messages) {
+      const bool is_refused =
+          contains(broker_.refused, message.id) || contains(broker_.refused, routing_key);
+      failures.emplace_back(is_refused ? "refused" : "");
+      if (!is_refused) broker_.received.push_back(message.id);
+    }
+    return failures;
+  }
+
+ private:
+  Broker& broker_;
+};
+
+class SenderTest : public ::testing::Test {
+ protected:
+  void add(const notify::Channel& channel, const Strings& ids) {
+    ledger.write([&](Store& store) {
+      for (const std::string& id : ids) notify::enqueue(store, channel, {id, "type", "{}"});
+    });
+  }
+
+  void run_for(Milliseconds duration) {
+    for (const auto end = time.steady() + duration; time.steady() < end; time.advance(250ms)) {
+      while (sender.round()) {
+      }
+    }
+  }
+
+  TemporaryDirectory directory;
+  FakeTime time{1'750'000'000};
+  billing::Ledger ledger{directory / "state", {"lab", "SU"}};
+  Sqlite reader = billing::Ledger::open_for_reading(directory / "state");
+  Broker broker;
+  notify::Sender sender{ledger,
+                        reader,
+                        {"amqp://mq",
+                         [this] { return std::make_unique<FakePublisher>(broker); },
+                         {{kJobStarts, "starts"}, {kJobEnds, "ends"}}},
+                        time};
+};
+
+TEST_F(SenderTest, ARefusedMessageBlocksNoOtherAndIsSentLater) {
+  broker.refused = {"a", "b"};
+  add(kJobStarts, {"a", "b", "c"});
+  run_for(1s);
+  EXPECT_EQ(broker.received, Strings({"c"}));
+  EXPECT_EQ(sender.problem(), "message a for 'starts' stays in the outbox: refused");
+
+  broker.refused.clear();
+  run_for(11s);
+  EXPECT_EQ(broker.received, Strings({"c", "a", "b"}));
+  EXPECT_EQ(sender.problem(), "");
+  EXPECT_EQ(notify::outbox_size(reader), 0);
+}
+
+TEST_F(SenderTest, ABlockedTopicBlocksNoOtherAndAnotherDestinationIsLeftAlone) {
+  broker.refused = {"starts"};
+  add(kJobStarts, {"a"});
+  add({"elsewhere", kJobEnds.topic}, {"b"});
+  add(kJobEnds, {"c"});
+  run_for(1s);
+  EXPECT_EQ(broker.received, Strings({"c"}));
+  EXPECT_EQ(notify::outbox_size(reader), 2);
+}
+
+TEST_F(SenderTest, ABrokerThatIsDownIsTriedEveryTenSeconds) {
+  broker.is_up = false;
+  add(kJobEnds, {"a"});
+  run_for(1min);
+  EXPECT_EQ(sender.problem(), "messages for amqp://mq are waiting: the broker cannot be reached");
+  broker.connections = 0;
+  run_for(1min);
+  EXPECT_EQ(broker.connections, 6);
+
+  broker.is_up = true;
+  run_for(11s);
+  EXPECT_EQ(broker.received, Strings({"a"}));
+}
+
+TEST_F(SenderTest, AMessageIsRepeatedIfItsReceiptCannotBeStored) {
+  add(kJobEnds, {"a"});
+  ledger.write([](Store& store) {
+    store.run_script(
+        "CREATE TRIGGER fault BEFORE DELETE ON outbox BEGIN SELECT raise(FAIL, 'no room'); END");
+  });
+  sender.round();
+  EXPECT_TRUE(has(sender.problem(), "no room"));
+  ledger.write([](Store& store) { store.run("DROP TRIGGER fault"); });
+  run_for(1s);
+  EXPECT_EQ(broker.received, Strings({"a", "a"}));
+  EXPECT_EQ(notify::outbox_size(reader), 0);
+}
+
+}  // namespace
+}  // namespace steward::testing

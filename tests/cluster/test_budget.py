@@ -216,6 +216,7 @@ def test_a_run_that_started_before_stewardd_saw_it_is_the_last(lab, books):
     assert job["Priority"] == "0" and "no money left" in job["AdminComment"]
 
 
+@pytest.mark.version_sensitive
 @pytest.mark.skipif(not shutil.which("scrontab"), reason="this Slurm was packaged without it")
 def test_a_scrontab_job_stops_when_its_account_cannot_pay(lab, books):
     lab.write("table", "#SCRON -t 100 -o /dev/null\n* * * * * sleep 1\n")

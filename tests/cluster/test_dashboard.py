@@ -106,7 +106,7 @@ def test_nodes_out_of_service_suspended_jobs_small_amounts_and_peaks(lab):
     sh, admin = Shell(lab), Shell(lab, None)
     until(lambda: admin.run("pbsnodes -c n[1-4]").returncode == 0)
     with Monitor(lab, "reveal: [efficiency]", "billing: {price: 7, interval: 200ms}") as monitor:
-        monitor.daemon.await_log("the ledger is up with Slurm")
+        monitor.daemon.await_log("the ledger is following Slurm")
         burst = sh.sbatch("-a 1-12", "sleep 300")
         monitor.await_series({"slurm_queue_running": 12})
         until(lambda: 12 in [each["most"] for each in

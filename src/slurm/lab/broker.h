@@ -1,6 +1,6 @@
 #pragma once
 
-#include "slurm/lab/site.h"
+#include "slurm/lab/cluster_config.h"
 
 // RabbitMQ in a lab: on the loopback address only, with its management plugin and the user guest.
 namespace steward::lab {

@@ -7,7 +7,7 @@
 #include "slurm/lab/broker.h"
 #include "slurm/lab/host.h"
 #include "slurm/lab/isolation.h"
-#include "slurm/lab/people.h"
+#include "slurm/lab/users.h"
 
 namespace steward::lab {
 namespace {

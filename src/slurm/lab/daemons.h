@@ -1,7 +1,7 @@
 #pragma once
 
-#include "slurm/lab/children.h"
-#include "slurm/lab/site.h"
+#include "slurm/lab/child_processes.h"
+#include "slurm/lab/cluster_config.h"
 
 namespace steward::lab {
 

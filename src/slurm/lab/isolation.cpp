@@ -14,7 +14,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "slurm/lab/people.h"
+#include "slurm/lab/users.h"
 
 namespace steward::lab {
 namespace {

@@ -12,11 +12,11 @@
 #include "core/config/config_files.h"
 #include "core/os/process.h"
 #include "core/os/unix_users.h"
+#include "slurm/lab/cluster_config.h"
 #include "slurm/lab/isolation.h"
-#include "slurm/lab/keeper.h"
-#include "slurm/lab/people.h"
 #include "slurm/lab/processes.h"
-#include "slurm/lab/site.h"
+#include "slurm/lab/supervisor.h"
+#include "slurm/lab/users.h"
 
 namespace steward::lab {
 namespace {

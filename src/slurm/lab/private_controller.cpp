@@ -15,10 +15,10 @@
 #include "core/config/config_files.h"
 #include "slurm/api/directories.h"
 #include "slurm/capture/captured_job.h"
-#include "slurm/lab/children.h"
+#include "slurm/lab/child_processes.h"
+#include "slurm/lab/cluster_config.h"
 #include "slurm/lab/host.h"
 #include "slurm/lab/processes.h"
-#include "slurm/lab/site.h"
 
 namespace steward::lab {
 namespace {

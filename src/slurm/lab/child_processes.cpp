@@ -1,4 +1,4 @@
-#include "slurm/lab/children.h"
+#include "slurm/lab/child_processes.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>

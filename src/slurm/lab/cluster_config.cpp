@@ -1,4 +1,4 @@
-#include "slurm/lab/site.h"
+#include "slurm/lab/cluster_config.h"
 
 #include <arpa/inet.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "slurm/lab/keeper.h"
+#include "slurm/lab/supervisor.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>

@@ -1,5 +1,6 @@
 // libFuzzer's way in. STEWARD_FUZZ names the target.
-#include "core/config/config_files.h"
+#include "core/base/error.h"
+#include "core/os/environment.h"
 #include "targets.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name

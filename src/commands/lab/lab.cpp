@@ -1,12 +1,9 @@
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "commands/commands.h"
-#include "core/os/process.h"
 #include "policy/engine/policy.h"
 #include "slurm/api/installation.h"
+#include "slurm/lab/processes.h"
 
 namespace steward::commands {
 namespace {
@@ -51,11 +48,9 @@ int lab_run(lab::Options options, bool own_lab, const std::string& user, const S
   // In a child, since a process that has entered the lab cannot leave it to take it down.
   const pid_t child = checked(fork(), "cannot fork");
   if (child == 0) return lab::run(options.directory, user, command);
-  for (const int signal : {SIGINT, SIGQUIT}) std::signal(signal, SIG_IGN);
-  int status = 0;
-  waitpid(child, &status, 0);
+  const int status = lab::wait_for_foreground_child(child);
   lab::down(options.directory);
-  return exit_code(status);
+  return status;
 }
 
 int lab_down(const std::string& directory) {

@@ -50,13 +50,8 @@ std::vector<std::string_view> fields_of(std::string_view text, char separator) {
 }
 
 std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (true) {
-    const size_t end = std::min(text.find('\n'), text.size());
-    lines.push_back(text.substr(0, end));
-    if (end + 1 >= text.size()) return lines;
-    text.remove_prefix(end + 1);
-  }
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  return fields_of(text, '\n');
 }
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {

@@ -57,10 +57,8 @@ TextFile TextFile::decode_for_shell(std::string path, std::string_view bytes) {
 
 std::vector<ListEntry> parse_list(const TextFile& file, std::string_view example) {
   std::vector<ListEntry> entries;
-  std::string_view rest = file.text;
-  for (int number = 1; !rest.empty(); ++number) {
-    const std::string_view whole = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(whole.size() + 1, rest.size()));
+  for (int number = 0; const std::string_view whole : lines_of(file.text)) {
+    ++number;
     const std::string_view line = trim(whole.substr(0, whole.find('#')));
     if (line.empty()) continue;
 

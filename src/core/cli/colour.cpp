@@ -2,7 +2,8 @@
 
 #include <unistd.h>
 
-#include "core/config/config_files.h"
+#include "core/base/error.h"
+#include "core/os/environment.h"
 
 namespace steward::cli {
 

@@ -3,7 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "core/config/config_files.h"
+#include "core/base/error.h"
+#include "core/os/environment.h"
 
 namespace steward::cli {
 namespace {

@@ -1,13 +1,6 @@
 #include "core/config/config_files.h"
 
-#include <cstdlib>
-
 namespace steward {
-
-std::string environment_or(const char* name, std::string_view fallback) {
-  const char* value = std::getenv(name);
-  return std::string(value != nullptr && *value != '\0' ? value : fallback);
-}
 
 std::string find_config(std::string_view slurm_conf) {
   if (std::string chosen = environment_or("STEWARD_CONF", ""); !chosen.empty()) return chosen;

@@ -6,12 +6,10 @@
 #include "core/base/text.h"
 #include "core/base/text_file.h"
 #include "core/config/yaml.h"
+#include "core/os/environment.h"
 #include "core/os/file.h"
 
 namespace steward {
-
-/// The value of an environment variable, unless it is unset or empty.
-std::string environment_or(const char* name, std::string_view fallback);
 
 /// Where steward.yaml is: $STEWARD_CONF, or beside this slurm.conf, or else in /etc/slurm.
 std::string find_config(std::string_view slurm_conf);

@@ -156,20 +156,12 @@ void refuse_absurd_brackets(const TextFile& file) {
 
 /// The usual cause, which yaml-cpp reports as something else, or not at all.
 void refuse_tab_indentation(const TextFile& file) {
-  int line = 1;
-  bool in_margin = true;
-  bool has_tab = false;
-  for (const char letter : file.text) {
-    if (letter == '\n') {
-      ++line;
-      in_margin = true;
-      has_tab = false;
-    } else if (in_margin && (letter == ' ' || letter == '\t')) {
-      has_tab = has_tab || letter == '\t';
-    } else if (std::exchange(in_margin, false) && has_tab && letter != '#') {
+  for (int number = 1; const std::string_view line : lines_of(file.text)) {
+    const size_t start = line.find_first_not_of(" \t");
+    if (start != std::string_view::npos && line.find('\t') < start && line[start] != '#')
       throw Error("{}:{}: a tab in the indentation; YAML allows only spaces there", file.path,
-                  line);
-    }
+                  number);
+    ++number;
   }
 }
 

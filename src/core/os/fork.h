@@ -3,8 +3,7 @@
 #include <functional>
 #include <initializer_list>
 
-#include "core/base/duration.h"
-#include "core/base/text.h"
+#include "core/os/process.h"
 
 // For programs with one thread, which may fork and go on.
 namespace steward {
@@ -15,8 +14,5 @@ std::string run_in_child(const std::function<std::string()>& work, Milliseconds 
 
 /// In a child that may outlive us: closes all files but these, with /dev/null as its three streams.
 void close_inherited_files(std::initializer_list<int> kept);
-
-/// Of two `NAME=value` with one name, the later wins.
-void replace_environment(const Strings& variables);
 
 }  // namespace steward

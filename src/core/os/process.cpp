@@ -133,13 +133,6 @@ std::optional<int> Child::wait_until(Clock::time_point deadline) {
   return exit_code_;
 }
 
-Strings own_environment() {
-  Strings variables;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry)
-    variables.emplace_back(*entry);
-  return variables;
-}
-
 std::string run_program(const Strings& command, Milliseconds timeout, SpawnOptions options) {
   Child child(command, options);
   const auto status = child.wait_until(Clock::now() + timeout);

@@ -7,7 +7,7 @@
 
 #include "core/base/duration.h"
 #include "core/base/error.h"
-#include "core/base/text.h"
+#include "core/os/environment.h"
 #include "core/os/file.h"
 
 namespace steward {
@@ -67,9 +67,6 @@ int wait_for_child(pid_t child);
 
 /// Returns false if the deadline, or a limit of 256 MiB, came first.
 bool read_to_end(const Fd& pipe, Clock::time_point deadline, std::string& output);
-
-/// This process's, as NAME=value.
-Strings own_environment();
 
 /// Runs a program to its end and returns all that it wrote. Throws, quoting that output, if it
 /// fails; at the deadline it is killed with its children.

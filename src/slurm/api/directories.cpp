@@ -3,7 +3,9 @@
 #include <filesystem>
 
 #include "build_info.h"
-#include "core/config/config_files.h"
+#include "core/base/error.h"
+#include "core/os/environment.h"
+#include "core/os/file.h"
 #include "core/os/host.h"
 
 namespace steward::slurm {

@@ -4,7 +4,9 @@
 #include <mutex>
 
 #include "build_info.h"
-#include "core/config/config_files.h"
+#include "core/base/error.h"
+#include "core/os/environment.h"
+#include "core/os/file.h"
 #include "slurm/api/api.h"
 #include "slurm/api/tres_text.h"
 

@@ -233,21 +233,4 @@ Strings Site::environment() const {
   return variables;
 }
 
-void adopt_environment(const Strings& variables) {
-  Strings foreign;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view name =
-        std::string_view(*entry).substr(0, std::string_view(*entry).find('='));
-    for (const char* prefix :
-         {"SLURM", "SBATCH_", "SALLOC_", "SRUN_", "SQUEUE_", "SINFO_", "SACCT"}) {
-      if (name.starts_with(prefix) && name != "SLURM_CONFIG_YAML") foreign.emplace_back(name);
-    }
-  }
-  for (const std::string& name : foreign) unsetenv(name.c_str());
-  for (const std::string& variable : variables) {
-    const size_t equals = variable.find('=');
-    setenv(variable.substr(0, equals).c_str(), variable.substr(equals + 1).c_str(), 1);
-  }
-}
-
 }  // namespace steward::lab

@@ -43,7 +43,4 @@ struct Site {
   Strings environment() const;
 };
 
-/// Also drops each variable that would lead a command to another cluster or another job.
-void adopt_environment(const Strings& variables);
-
 }  // namespace steward::lab

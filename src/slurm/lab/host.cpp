@@ -6,7 +6,8 @@
 
 #include <array>
 
-#include "core/config/config_files.h"
+#include "core/base/error.h"
+#include "core/os/file.h"
 #include "core/os/unix_users.h"
 
 namespace steward::lab {

@@ -6,14 +6,12 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <filesystem>
 
-#include "core/base/error.h"
-#include "core/base/text.h"
+#include "core/os/process.h"
 #include "slurm/lab/users.h"
 
 namespace steward::lab {
@@ -52,9 +50,7 @@ bool succeeds_in_child(const Step& step) {
       _exit(1);
     }
   }
-  int status = 1;
-  waitpid(child, &status, 0);
-  return status == 0;
+  return wait_for_child(child) == 0;
 }
 
 void start_loopback() {

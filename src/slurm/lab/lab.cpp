@@ -9,7 +9,6 @@
 #include <filesystem>
 #include <thread>
 
-#include "core/config/config_files.h"
 #include "core/os/process.h"
 #include "core/os/unix_users.h"
 #include "slurm/lab/cluster_config.h"
@@ -115,16 +114,12 @@ int run(const std::string& directory, const std::string& user, const Strings& co
   const pid_t init = init_of(lab);
   const std::string variables = lab.read(Directory::kEnvironment);
   const std::vector<std::string_view> lines = split(variables, "\n");
-  adopt_environment({lines.begin(), lines.end()});
+  use_lab_environment({lines.begin(), lines.end()});
   join_namespaces(init);
 
   const pid_t child = checked(fork(), "cannot enter the lab");
   if (child == 0) execute(user, command);
-  // The terminal sends these to the command too, and it decides what they mean.
-  for (const int signal : {SIGINT, SIGQUIT}) std::signal(signal, SIG_IGN);
-  int status = 0;
-  waitpid(child, &status, 0);
-  return exit_code(status);
+  return wait_for_foreground_child(child);
 }
 
 void control(const std::string& directory, const std::string& verb, const std::string& daemon) {

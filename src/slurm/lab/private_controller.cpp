@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <netdb.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,13 +11,11 @@
 #include <csignal>
 #include <filesystem>
 
-#include <netdb.h>
 #include "build_info.h"
-#include "core/config/config_files.h"
+#include "core/os/process.h"
 #include "slurm/api/directories.h"
 #include "slurm/capture/captured_job.h"
 #include "slurm/lab/child_processes.h"
-#include "slurm/lab/cluster_config.h"
 #include "slurm/lab/host.h"
 #include "slurm/lab/processes.h"
 
@@ -81,11 +80,9 @@ bool resolves(const char* address, int family) {
   return true;
 }
 
-std::string read_until_closed(const Fd& line) {
+std::string read_until_closed(const Fd& channel) {
   std::string text;
-  std::array<char, 4096> block{};
-  for (ssize_t count = 0; (count = read(line.get(), block.data(), block.size())) > 0;)
-    text.append(block.data(), static_cast<size_t>(count));
+  read_to_end(channel, Clock::time_point::max(), text);
   return text;
 }
 
@@ -163,8 +160,8 @@ void PrivateController::keep(const slurm::ClientSettings& site, const Fd& line) 
     const unsigned port = hold_free_port(holder);
     directory_.create();
     configure(site, port);
-    adopt_environment({"SLURM_CONF=" + slurm_conf(),
-                       fmt::format("{}={}", slurm::kCaptureVariable, capture_file())});
+    use_lab_environment({"SLURM_CONF=" + slurm_conf(),
+                         fmt::format("{}={}", slurm::kCaptureVariable, capture_file())});
     Children daemons(directory_);
     daemons.start_munged(munged_);
     daemons.launch("slurmctld", {slurmctld_, "-D"});

@@ -6,9 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "core/base/error.h"
-#include "core/base/text.h"
-#include "core/os/file.h"
+#include "core/os/process.h"
 
 namespace steward::lab {
 namespace {
@@ -41,6 +39,23 @@ void kill_descendants() {
         kill(static_cast<pid_t>(*pid), SIGKILL);
     }
   } while (wait(nullptr) > 0);
+}
+
+int wait_for_foreground_child(pid_t child) {
+  for (const int signal : {SIGINT, SIGQUIT}) std::signal(signal, SIG_IGN);
+  return wait_for_child(child);
+}
+
+void use_lab_environment(const Strings& variables) {
+  Strings all = own_environment();
+  std::erase_if(all, [](const std::string& variable) {
+    for (const char* prefix :
+         {"SLURM", "SBATCH_", "SALLOC_", "SRUN_", "SQUEUE_", "SINFO_", "SACCT"})
+      if (variable.starts_with(prefix)) return !variable.starts_with("SLURM_CONFIG_YAML=");
+    return false;
+  });
+  all.insert(all.end(), variables.begin(), variables.end());
+  replace_environment(all);
 }
 
 }  // namespace steward::lab

@@ -1,14 +1,12 @@
 #include "slurm/lab/supervisor.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 
-#include "core/base/error.h"
+#include "core/os/fork.h"
 #include "slurm/lab/daemons.h"
 #include "slurm/lab/isolation.h"
 #include "slurm/lab/processes.h"
@@ -22,17 +20,6 @@ sigset_t block_signals() {
   for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGCHLD}) sigaddset(&signals, signal);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   return signals;
-}
-
-/// Whoever reads our caller's output must not have to wait for the lab to end.
-void detach() {
-  setsid();
-  const Fd null = open_file("/dev/null", O_RDWR);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null.get(), stream);
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-    const int fd = std::stoi(entry.path().filename());
-    if (fd > STDERR_FILENO) fcntl(fd, F_SETFD, FD_CLOEXEC);
-  }
 }
 
 template <class Body>
@@ -58,7 +45,7 @@ pid_t fork_reporting_to(const Directory& directory, const Body& body) {
   if (options.namespaces) isolate(directory);
   const Site site(directory, options);
   site.write();
-  adopt_environment(site.environment());
+  use_lab_environment(site.environment());
   checked(chdir(directory.path().c_str()), "cannot enter", directory.path());
 
   Daemons daemons(site);
@@ -80,7 +67,8 @@ pid_t fork_reporting_to(const Directory& directory, const Body& body) {
 
 void be_keeper(const Directory& directory, Options options, pid_t caller) {
   const sigset_t signals = block_signals();
-  detach();
+  setsid();
+  close_inherited_files({});  // A reader of the caller's output must not wait for the lab to end.
   const Fd lock = directory.lock();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   options.namespaces = options.namespaces && unshare_processes();

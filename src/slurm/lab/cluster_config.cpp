@@ -62,8 +62,10 @@ constexpr std::string_view kNodePlugin = R"(PrologFlags=Alloc,DeferBatch
 HealthCheckProgram={}/etc/health-check
 )";
 
-/// Both controllers use one port, so each must listen on its own address only.
+/// Both controllers use one port, so each must listen on its own address only. A command that
+/// reaches the backup before it has taken over sleeps for half of SlurmctldTimeout.
 constexpr std::string_view kBackup = R"(SlurmctldHost={}({})
+SlurmctldTimeout=20
 CommunicationParameters=NoCtldInAddrAny
 DebugFlags=NO_CONF_HASH
 )";

@@ -11,4 +11,5 @@ if(STEWARD_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer)
   target_link_libraries(fuzzer PRIVATE fuzz_entry)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer -static-libsan)
+  add_dependencies(fuzzer task_steward) # It is the seed of the target plugin_file.
 endif()

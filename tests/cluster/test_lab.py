@@ -34,12 +34,14 @@ def processes_of(text):
     return found
 
 
+@pytest.mark.version_sensitive
 def test_only_the_entry_points_are_exported():
     symbols = execute("nm", "-D", "--defined-only", BUILD / "lib/slurm/job_submit_steward.so")
     assert sorted(line.split()[-1] for line in symbols.stdout.splitlines()) == [
         "fini", "init", "job_modify", "job_submit", "plugin_name", "plugin_type", "plugin_version"]
 
 
+@pytest.mark.version_sensitive
 @pytest.mark.parametrize("options", [[], ["--no-namespaces"]], ids=["namespaces", "without"])
 def test_an_installed_copy_works_without_root_and_leaves_nothing(directory, options):
     installed = execute("cmake", "--install", BUILD, "--prefix", directory / "prefix")
@@ -69,7 +71,7 @@ def test_an_installed_copy_works_without_root_and_leaves_nothing(directory, opti
 
 
 @pytest.mark.several_users
-def test_the_lab_is_apart_from_its_host(lab):
+def test_the_lab_is_isolated_from_its_host(lab):
     assert lab.succeed("id") == (
         "uid=61001(student) gid=61001(student) groups=61001(student),61101(physics)\n")
     assert execute("id", "61001").returncode != 0
@@ -100,7 +102,8 @@ def test_a_backup_controller_takes_over_and_hands_back():
 
 
 def test_a_backup_controller_needs_namespaces(directory):
-    result = execute(STEWARD, "lab", "up", "--dir", directory / "lab", "--backup", "--no-namespaces")
+    result = execute(STEWARD, "lab", "up", "--dir", directory / "lab", "--backup",
+                     "--no-namespaces")
     assert result.returncode == 1 and "needs namespaces" in result.stdout
 
 
@@ -108,7 +111,7 @@ def test_a_directory_with_other_files_is_never_touched(directory):
     (directory / "thesis.tex").touch()
     for command in ("up", "down"):
         result = execute(STEWARD, "lab", command, "--dir", directory)
-        assert result.returncode == 1 and "holds other files" in result.stdout
+        assert result.returncode == 1 and "is not a lab" in result.stdout
     assert (directory / "thesis.tex").exists()
 
 
@@ -129,7 +132,7 @@ def test_a_lab_ends_with_an_owner_that_is_killed(directory, ready):
     until(lambda: processes_of(directory / "lab") == [] and not list(directory.iterdir()))
 
 
-def test_the_demo_shows_what_it_says():
+def test_the_demo_runs_to_the_end():
     demo = execute(ROOT / "scripts/demo", env={**os.environ, "STEWARD_BUILD": str(BUILD)})
     assert demo.returncode == 0, demo.stdout
     assert re.search(r"train +pod +4 ", demo.stdout) and "results_run1-" in demo.stdout
@@ -141,7 +144,7 @@ def test_ctrl_c_ends_the_demo_and_its_cluster():
                           start_new_session=True,
                           preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as demo:
         lab_directory = next(match[1] for line in demo.stdout
-                          if (match := re.search(r"is up in (\S+),", line)))
+                             if (match := re.search(r"is up in (\S+),", line)))
         assert processes_of(lab_directory)
         os.killpg(demo.pid, signal.SIGINT)
         assert demo.wait() != 0

@@ -17,7 +17,7 @@ std::string yaml_error(std::string_view text) {
   return error_of([&] { yaml(text); });
 }
 
-TEST(Text, PrintableKeepsTextAndDisarmsControls) {
+TEST(Text, PrintableKeepsTextAndEscapesControls) {
   EXPECT_EQ(printable("caf\xC3\xA9 %s $(x) \"q\""), "caf\xC3\xA9 %s $(x) \"q\"");
   EXPECT_EQ(printable("a\nb\x1b[2J"), R"(a\x0ab\x1b[2J)");
   EXPECT_EQ(printable("\xC2\x9B|\xFF|\xED\xA0\x80|\xC0\x80|\xE2\x82"),
@@ -87,7 +87,7 @@ TEST(TextFile, NamesWhatItCannotRead) {
     EXPECT_TRUE(has(error_of([text = bytes] { TextFile::decode("f", text); }), cause));
 }
 
-TEST(Size, HasOneReading) {
+TEST(Size, ParsesAndFormatsUnits) {
   EXPECT_EQ(parse_size("512", 'M'), 0x1p29);
   EXPECT_EQ(parse_size("1.5g", 'M'), 0x1.8p30);
   EXPECT_EQ(parse_size("2 GiB", 'M'), 0x1p31);
@@ -116,7 +116,7 @@ TEST(Yaml, ErrorsNameFileLineAndCause) {
   EXPECT_TRUE(has(yaml_error("a: 1\n---\nb: 2"), "a.yaml:3: a second YAML document"));
   EXPECT_TRUE(has(yaml_error("a:\n  b: [1\n  c: 2"), "a.yaml:3: not valid YAML"));
   EXPECT_TRUE(has(yaml_error("a:\n\tb: 1"), "a.yaml:2: a tab"));
-  EXPECT_TRUE(has(yaml_error("a: &x [*x]"), "a.yaml:1: an alias stands inside"));
+  EXPECT_TRUE(has(yaml_error("a: &x [*x]"), "a.yaml:1: an alias is used inside"));
   EXPECT_NE(yaml_error(","), "");
   EXPECT_EQ(error_of([] { yaml("\nrulse: 1").allow_only({"log", "rules"}); }),
             "a.yaml:2: unknown key 'rulse'; did you mean 'rules'?");
@@ -124,7 +124,7 @@ TEST(Yaml, ErrorsNameFileLineAndCause) {
             "a.yaml:1: 'n' needs a whole number from 1 to 5, found a list");
 }
 
-TEST(Yaml, RefusesAbsurdNesting) {
+TEST(Yaml, RefusesDeepNesting) {
   std::string dashes;
   for (int i = 0; i < 400'000; ++i) dashes += "- ";
   for (const std::string& text :

@@ -10,12 +10,12 @@ namespace {
 
 void start(lab::Options options) {
   if (!options.config.empty()) {
-    // The lab starts all the same, as a real controller would.
+    // The lab starts even with a broken policy, as a real controller does.
     try {
       ConfigFiles files(options.config);
       policy::Policy::load(files);
     } catch (const Error& error) {
-      fmt::print(stderr, "warning: only root can submit jobs until this is mended:\n{}\n",
+      fmt::print(stderr, "warning: only root can submit jobs until this is fixed:\n{}\n",
                  error.what());
     }
   }
@@ -36,16 +36,16 @@ int lab_up(const lab::Options& options) {
 
 int lab_run(lab::Options options, bool own_lab, const std::string& user, const Strings& command) {
   if (!own_lab) {
-    const bool means_a_certain_lab = options.directory != lab::default_directory();
-    if (means_a_certain_lab || lab::is_up(options.directory))
+    const bool names_a_lab = options.directory != lab::default_directory();
+    if (names_a_lab || lab::is_up(options.directory))
       return lab::run(options.directory, user, command);
-    fmt::print(stderr, "No lab is up, so this command gets one of its own.\n");
+    fmt::print(stderr, "No lab is up, so a temporary lab is started for this command.\n");
   }
 
   options.directory += fmt::format("-{}", getpid());
   options.owner = getpid();
   start(options);
-  // In a child, since a process that has entered the lab cannot leave it to take it down.
+  // The command runs in a child, because a process inside the lab cannot stop the lab.
   const pid_t child = checked(fork(), "cannot fork");
   if (child == 0) return lab::run(options.directory, user, command);
   const int status = lab::wait_for_foreground_child(child);

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-// Days are those of this machine's time zone.
+// Days are in this machine's time zone.
 namespace steward {
 
 /// Seconds since 1970.
@@ -23,7 +23,7 @@ struct Day {
   static Day of(UnixTime time);
   /// `2026-03-31`, or the first day of `2026-03`. From 1970 to 2999.
   static std::optional<Day> parse_first(std::string_view text);
-  /// The same, but the last day of a month.
+  /// Like parse_first, but a month gives its last day.
   static std::optional<Day> parse_last(std::string_view text);
 
   UnixTime start() const;

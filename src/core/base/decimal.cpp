@@ -20,10 +20,10 @@ std::optional<int64_t> parse_decimal(std::string_view text, int places) {
   return static_cast<int64_t>(*units) * (is_negative ? -1 : 1);
 }
 
-std::string decimal_text(int64_t units, int places, int least_places) {
+std::string decimal_text(int64_t units, int places, int min_places) {
   const auto size = static_cast<uint64_t>(units);
   std::string text = fmt::format("{:0{}}", units < 0 ? -size : size, places + 1);
-  for (; places > least_places && text.ends_with('0'); --places) text.pop_back();
+  for (; places > min_places && text.ends_with('0'); --places) text.pop_back();
   if (places > 0) text.insert(text.size() - places, ".");
   return units < 0 ? '-' + text : text;
 }

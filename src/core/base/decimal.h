@@ -10,13 +10,13 @@
 namespace steward {
 
 std::optional<int64_t> parse_decimal(std::string_view text, int places);
-/// With as many decimal places as it needs, and at least `least_places`.
-std::string decimal_text(int64_t units, int places, int least_places = 0);
+/// Prints as many decimal places as needed, and at least `min_places`.
+std::string decimal_text(int64_t units, int places, int min_places = 0);
 
 /// A number with a fixed count of decimal places, so that sums are exact.
 template <int kPlaces>
 struct Decimal {
-  /// Sums stop here rather than wrap.
+  /// Sums saturate at this value.
   static constexpr int64_t kMostUnits = 1'000'000'000'000'000'000;
 
   int64_t units = 0;
@@ -26,9 +26,7 @@ struct Decimal {
     const auto parsed = parse_decimal(text, kPlaces);
     return parsed ? std::optional(Decimal{*parsed}) : std::nullopt;
   }
-  std::string text(int least_places = 0) const {
-    return decimal_text(units, kPlaces, least_places);
-  }
+  std::string text(int min_places = 0) const { return decimal_text(units, kPlaces, min_places); }
 
   Decimal operator-() const { return {-units}; }
   Decimal operator+(Decimal other) const {

@@ -10,7 +10,7 @@
 
 namespace steward {
 
-/// A failure whose text is fit to show to a person as it is.
+/// An error whose text can be shown to a user unchanged.
 class Error : public std::runtime_error {
  public:
   template <class... Args>

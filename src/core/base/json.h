@@ -9,8 +9,8 @@ namespace steward {
 
 using Json = nlohmann::json;
 
-/// Parses a small document and returns what `read` makes of it. A syntax error, a missing key and a
-/// value of the wrong type are all thrown as an Error.
+/// Parses a small document and returns `read(document)`. Throws an Error for a syntax error, a
+/// missing key or a value of the wrong type.
 template <class Read>
 auto read_json(std::string_view text, const Read& read) {
   try {

@@ -19,7 +19,7 @@ class JsonWriter {
   void texts(const Strings& values);
   void number(uint64_t value);
   void integer(int64_t value) { literal(std::to_string(value)); }
-  /// Null if it is not finite.
+  /// Writes null for an infinity or NaN.
   void real(double value);
   void boolean(bool value) { literal(value ? "true" : "false"); }
   void null() { literal("null"); }

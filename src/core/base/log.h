@@ -14,7 +14,7 @@ using Sink = void (*)(Level, const std::string& line);
 /// Lines go to stderr until this is called.
 void send_to(Sink sink);
 
-/// One printable line, whatever the message holds.
+/// Writes one line, with control characters escaped.
 void write(Level level, std::string_view message);
 
 template <class... Args>

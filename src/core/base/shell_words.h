@@ -8,7 +8,7 @@ namespace steward {
 /// Throws if a quote is left open.
 Strings split_words(std::string_view line);
 
-/// A word as it has to be typed for a shell to take it as it is.
+/// Quotes a word, if necessary, so that a shell reads it literally.
 std::string shell_quoted(std::string_view word);
 std::string shell_line(const Strings& words);
 

@@ -12,7 +12,7 @@ bool is_blank(char byte) { return byte == ' ' || byte == '\t' || byte == '\r' ||
 
 bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
-/// C0, DEL and C1: terminals act on all three.
+/// Terminals act on C0, DEL and C1 characters.
 bool is_control(std::string_view character) {
   const auto lead = static_cast<unsigned char>(character[0]);
   return lead < 0x20 || lead == 0x7F ||

@@ -17,13 +17,12 @@ std::string_view trim(std::string_view text);
 /// The non-empty pieces between any of the separators, as Slurm reads its own lists.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
-/// With the empty ones too.
+/// Unlike split, this keeps empty fields.
 std::vector<std::string_view> fields_of(std::string_view text, char separator);
 
-/// Unlike split, this keeps empty lines. A final newline starts no further one.
+/// Keeps empty lines. A final newline does not start another line.
 std::vector<std::string_view> lines_of(std::string_view text);
 
-/// With every `from` replaced by `to`.
 std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 
 std::string lowercase(std::string_view text);
@@ -40,7 +39,7 @@ std::string_view truncate(std::string_view text, size_t limit);
 /// Text that is safe on one line of a log or terminal: controls and invalid UTF-8 become \xNN.
 std::string printable(std::string_view text);
 
-/// As printable, but with tabs and colours left as they are.
+/// Like printable, but keeps tabs and colours.
 std::string printable_with_colour(std::string_view text);
 
 /// What follows the last slash.
@@ -55,7 +54,7 @@ std::string excerpt(std::string_view text);
 /// How many characters must be inserted, removed or replaced to turn one text into the other.
 size_t edit_distance(std::string_view from, std::string_view to);
 
-/// The candidate that `word` is most likely a misspelling of, if any is close.
+/// The candidate that is closest to a misspelled word, if any is close.
 std::optional<std::string_view> nearest(std::string_view word,
                                         const std::vector<std::string_view>& candidates);
 

@@ -45,7 +45,7 @@ TextFile TextFile::decode_for_shell(std::string path, std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size());
   for (std::string_view line : fields_of(bytes, '\n')) {
-    // Where files were joined, any line can start with one.
+    // In concatenated files, any line can start with a byte-order mark.
     while (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     text.append(line.substr(0, line.find_last_not_of('\r') + 1)).append("\n");
   }

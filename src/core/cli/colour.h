@@ -20,7 +20,7 @@ enum class Colour : uint8_t {
 struct Palette {
   bool is_on = false;
 
-  /// On if that is a terminal, and NO_COLOR is not set.
+  /// Colours are on if stdout is a terminal and NO_COLOR is not set.
   static Palette for_stdout();
   std::string operator()(Colour colour, std::string_view text) const;
 };

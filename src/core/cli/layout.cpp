@@ -22,20 +22,21 @@ std::string_view first_characters(std::string_view text, size_t count) {
   return text;
 }
 
-std::string fitted(std::string_view text, FixedColumn slot) {
+std::string fitted(std::string_view text, FixedColumn column) {
   using enum FixedColumn::Fit;
   std::string shown = printable(text);
-  if (slot.fit == cut) shown.resize(first_characters(shown, slot.width).size());
-  const size_t room = slot.width - std::min(slot.width, width_of(shown));
-  size_t before = slot.fit == right ? room : 0;
-  if (slot.fit == centre) before = room / 2;
-  return shown.insert(0, before, ' ').append(room - before, ' ');
+  if (column.fit == cut) shown.resize(first_characters(shown, column.width).size());
+  const size_t padding = column.width - std::min(column.width, width_of(shown));
+  size_t before = column.fit == right ? padding : 0;
+  if (column.fit == centre) before = padding / 2;
+  return shown.insert(0, before, ' ').append(padding - before, ' ');
 }
 
-std::string row_text(std::span<const FixedColumn> slots, std::span<const std::string_view> cells) {
+std::string row_text(std::span<const FixedColumn> columns,
+                     std::span<const std::string_view> cells) {
   std::string line;
-  for (size_t column = 0; column < cells.size(); ++column)
-    line.append(fitted(cells[column], slots[column])).append(slots[column].gap, ' ');
+  for (size_t i = 0; i < cells.size(); ++i)
+    line.append(fitted(cells[i], columns[i])).append(columns[i].gap, ' ');
   line.resize(line.find_last_not_of(' ') + 1);
   return line + '\n';
 }
@@ -49,9 +50,9 @@ size_t screen_width() {
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size())
-    throw SystemError(errno, "cannot write the answer", "");
+    throw SystemError(errno, "cannot write to stdout", "");
 }
 
-void flush() { checked(std::fflush(stdout), "cannot write the answer"); }
+void flush() { checked(std::fflush(stdout), "cannot write to stdout"); }
 
 }  // namespace steward::cli

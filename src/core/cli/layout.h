@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-// Rows in columns of set widths, which can be written before the next row is known.
+// Fixed-width columns, so that a row can be written before the next is known.
 namespace steward::cli {
 
 struct FixedColumn {
@@ -14,32 +14,32 @@ struct FixedColumn {
     left,
     right,
     centre,
-    cut,  ///< Left too, but what is too long is cut off, where the others grow.
+    cut,  ///< Like left, but long text is truncated. The other kinds of column grow.
   };
 
   size_t width = 0;
   Fit fit = Fit::left;
-  size_t gap = 1;  ///< Before the next.
+  size_t gap = 1;  ///< Spaces before the next column.
 };
 
-/// In characters.
+/// Counts characters, not bytes.
 size_t width_of(std::string_view text);
 std::string_view first_characters(std::string_view text, size_t count);
 
-/// Whatever the text holds, it stays text.
-std::string fitted(std::string_view text, FixedColumn slot);
+/// Pads the text, and escapes its control characters.
+std::string fitted(std::string_view text, FixedColumn column);
 
 /// A line with no spaces at its end.
-std::string row_text(std::span<const FixedColumn> slots, std::span<const std::string_view> cells);
-inline std::string row_text(std::span<const FixedColumn> slots,
+std::string row_text(std::span<const FixedColumn> columns, std::span<const std::string_view> cells);
+inline std::string row_text(std::span<const FixedColumn> columns,
                             std::initializer_list<std::string_view> cells) {
-  return row_text(slots, std::span(cells.begin(), cells.size()));
+  return row_text(columns, std::span(cells.begin(), cells.size()));
 }
 
-/// Of the terminal, or else $COLUMNS, or else 80.
+/// The terminal's width, or else $COLUMNS, or else 80.
 size_t screen_width();
 
-/// To stdout. Throws if it cannot; so does flush().
+/// These two write to stdout, and throw on failure.
 void print(std::string_view text);
 void flush();
 

@@ -70,7 +70,7 @@ Arguments Arguments::parse(const Strings& words, std::span<const Option> known, 
                        tables.long_names.data(), nullptr);
   };
   optind = 0;
-  next(1);  // This only makes getopt start afresh.
+  next(1);  // This only resets getopt.
 
   Arguments found;
   while (std::cmp_less(optind, line.size())) {

@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 
-// getopt behind a table, for commands whose options are older than today's conventions.
+// A table-driven getopt, for commands whose options do not follow today's conventions.
 namespace steward {
 
 struct UsageError : Error {
@@ -26,14 +26,14 @@ struct Option {
 struct Arguments {
   struct Given {
     std::string_view name;
-    std::string value;  ///< Two have a space between them.
+    std::string value;  ///< Several values are joined with spaces.
   };
   enum class Order : uint8_t { any, options_first };
 
   std::vector<Given> options;
   Strings operands;
 
-  /// Throws a UsageError. For one thread.
+  /// Throws a UsageError. Not thread-safe.
   static Arguments parse(const Strings& words, std::span<const Option> known, Order order);
 
   bool has(std::string_view name) const;
@@ -41,7 +41,7 @@ struct Arguments {
   std::optional<std::string> last(std::string_view name) const;
 };
 
-/// A line for each.
+/// One line for each option.
 std::string options_help(std::span<const Option> options);
 
 }  // namespace steward

@@ -5,21 +5,21 @@
 
 #include "core/base/error.h"
 
-// What users' commands have in common: their name before each complaint, and an honest exit status.
+// Error messages and exit statuses for users' commands.
 namespace steward::cli {
 
 struct Program {
   std::string_view name;
   std::string_view synopsis;
   int usage_status = 2;
-  /// Also if a library ends the process, as libslurm does where it finds no slurm.conf.
+  /// Also used if a library calls exit, as libslurm does when it finds no slurm.conf.
   int failure_status = 1;
 };
 
 /// Ends the process with the status that `body` returns, and waits for no other thread.
 [[noreturn]] void run(const Program& program, const std::function<int()>& body);
 
-/// One printable line on stderr.
+/// Writes the program's name and the message to stderr, as one printable line.
 void write_error(std::string_view message);
 
 template <class... Args>

@@ -7,7 +7,7 @@
 
 namespace steward::cli {
 
-/// A progress bar on stderr, if that is a terminal. It wipes itself out at the end.
+/// A progress bar on stderr, if that is a terminal. The destructor erases it.
 class Progress {
  public:
   /// With a `total` of 0 it counts bytes, and shows only how many MiB are done.
@@ -16,7 +16,7 @@ class Progress {
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
-  /// From any thread.
+  /// Thread-safe.
   void advance(uint64_t amount);
 
  private:

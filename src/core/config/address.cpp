@@ -10,7 +10,8 @@ Address Address::read(const Yaml& key) {
   const uint64_t port = parse_number(text.substr(colon + 1)).value_or(0);
   if (colon == std::string::npos || host.empty() || host.find_first_of("/ ") != std::string::npos ||
       port < 1 || port > 65535)
-    key.fail("'{}' is a host and a port, as in 127.0.0.1:6840, not {}", key.key(), excerpt(text));
+    key.fail("'{}' must be a host and a port, such as 127.0.0.1:6840, not {}", key.key(),
+             excerpt(text));
   return {host, static_cast<int>(port)};
 }
 

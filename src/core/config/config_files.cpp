@@ -18,7 +18,7 @@ Yaml ConfigFiles::main() {
   const TextFile file = decode(main_path_, bytes_of(main_path_, kLargestFile));
   Yaml root = Yaml::parse(file, was_accepted_);
   if (!root && !was_accepted_)
-    root.fail("the file is empty. If that is meant, write 'policy: {{rules: []}}' in it");
+    root.fail("the file is empty. If that is intended, write 'policy: {{rules: []}}' in it");
   return root;
 }
 
@@ -45,7 +45,7 @@ TextFile ConfigFiles::read(const Yaml& key, std::string_view fallback, size_t li
 
 const std::string& ConfigFiles::read_bytes(const Yaml& key, const std::string& path, size_t limit) {
   try {
-    return bytes_expected(path, limit);
+    return bytes_warning_if_empty(path, limit);
   } catch (const Error& error) {
     key.fail("{}", error.what());
   }
@@ -53,19 +53,18 @@ const std::string& ConfigFiles::read_bytes(const Yaml& key, const std::string& p
 
 const std::string* ConfigFiles::bytes_if_any(const std::string& path, size_t limit) {
   const bool is_there = contents_.contains(path) || (!from_copy_ && file_exists(path));
-  return is_there ? &bytes_expected(path, limit) : nullptr;
+  return is_there ? &bytes_warning_if_empty(path, limit) : nullptr;
 }
 
 Strings ConfigFiles::list(const Yaml& key) {
-  constexpr size_t kMostFiles = 100'000;
-  // Kept as a file whose path ends in a slash, with the one character that no name has between
-  // them.
+  constexpr size_t kMaxFiles = 100'000;
+  // A listing is stored like a file. Its path ends in a slash, and slashes separate the names.
   std::string path = resolve(key.text());
   if (!path.ends_with('/')) path += '/';
   if (!from_copy_ && !contents_.contains(path)) {
     stamps_[path] = FileStamp::of(path);
     try {
-      contents_.emplace(path, join(list_directory(path, kMostFiles), "/"));
+      contents_.emplace(path, join(list_directory(path, kMaxFiles), "/"));
     } catch (const Error& error) {
       key.fail("{}", error.what());
     }
@@ -79,14 +78,15 @@ bool ConfigFiles::is_present(const Yaml& key, std::string_view fallback) {
   const int error = (stamps_[path] = FileStamp::of(path)).error;
   if (error == ENOENT) return false;
   if (error != 0)
-    warn(fmt::format("cannot look at {}, so it counts as present: {}", path, errno_text(error)));
+    warn(fmt::format("cannot check whether {} exists, so it is assumed to exist: {}", path,
+                     errno_text(error)));
   switches_on_.push_back(path);
   return true;
 }
 
-const std::string& ConfigFiles::bytes_expected(const std::string& path, size_t limit) {
+const std::string& ConfigFiles::bytes_warning_if_empty(const std::string& path, size_t limit) {
   const std::string& bytes = bytes_of(path, limit);
-  if (bytes.empty()) warn(path + " is empty. If that is meant, write a comment in it");
+  if (bytes.empty()) warn(path + " is empty. If that is intended, write a comment in it");
   return bytes;
 }
 

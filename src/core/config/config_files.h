@@ -43,21 +43,21 @@ class ConfigFiles {
   Yaml main();
   /// TextFile::decode, except for an accepted copy.
   TextFile decode(const std::string& path, std::string_view bytes) const;
-  /// A path as written in steward.yaml, made to start from its directory.
+  /// Resolves a relative path against the directory of steward.yaml.
   std::string resolve(std::string_view path) const { return path_beside(main_path_, path); }
   /// The file that `key` names, or `fallback`. If it cannot be read, the error points at `key`.
   TextFile read(const Yaml& key, std::string_view fallback, size_t limit = kLargestFile);
-  /// As read(), for a path that is resolved already, and with its bytes as they are.
+  /// Like read(), but takes a resolved path and does not decode the bytes.
   const std::string& read_bytes(const Yaml& key, const std::string& path, size_t limit);
   /// Null if there is no such file.
   const std::string* bytes_if_any(const std::string& path, size_t limit);
   /// The names in the directory that `key` names, in byte order.
   Strings list(const Yaml& key);
-  /// A file that is a switch. It is looked for on the disk even when the rest comes from a copy, so
-  /// that a typing mistake elsewhere does not jam it.
+  /// Whether a flag file exists. This checks the disk even when the other files come from a copy,
+  /// so that the flag still works while steward.yaml has a mistake.
   bool is_present(const Yaml& key, std::string_view fallback);
 
-  /// For a file that has been read: touching it counts as a change.
+  /// Makes a new timestamp count as a change, for a file that has been read.
   void watch_timestamp(const std::string& path) {
     touches_[path] = stamps_.contains(path) ? stamps_[path] : FileStamp();
   }
@@ -66,7 +66,7 @@ class ConfigFiles {
 
   const std::string& main_path() const { return main_path_; }
   const Contents& contents() const { return contents_; }
-  /// Every path looked at on the disk, as it was just before.
+  /// The stamp of every path that was accessed, taken just before the access.
   const Stamps& stamps() const { return stamps_; }
   const Stamps& touches() const { return touches_; }
   const Strings& switches_on() const { return switches_on_; }
@@ -74,7 +74,7 @@ class ConfigFiles {
 
  private:
   const std::string& bytes_of(const std::string& path, size_t limit);
-  const std::string& bytes_expected(const std::string& path, size_t limit);
+  const std::string& bytes_warning_if_empty(const std::string& path, size_t limit);
 
   std::string main_path_;
   Contents contents_;

@@ -17,8 +17,8 @@ struct InForce {
   std::string error;           ///< What is wrong with the files now.
 };
 
-/// Returns what `read` makes of the files, and puts them in `last_good`. If `read` throws, it is
-/// called again with `last_good`.
+/// Returns `read(files)`, and stores the files in `last_good`. If `read` throws, it is called again
+/// with `last_good`.
 template <class Read>
 auto read_or_last_good(ConfigFiles files, std::optional<ConfigFiles>& last_good, const Read& read) {
   InForce<std::invoke_result_t<Read, ConfigFiles&>> result;

@@ -10,10 +10,10 @@ ServiceSettings ServiceSettings::read(ConfigFiles& files) {
   const Yaml section = kServiceSection.read(files);
   const Address listen =
       section["listen"] ? Address::read(section["listen"]) : Address{"127.0.0.1", 6840};
-  const bool is_everywhere = listen.host == "0.0.0.0" || listen.host == "::";
+  const bool is_wildcard = listen.host == "0.0.0.0" || listen.host == "::";
   return {listen,
           section["address"] ? Address::read(section["address"])
-                             : Address{is_everywhere ? "localhost" : listen.host, listen.port},
+                             : Address{is_wildcard ? "localhost" : listen.host, listen.port},
           state_directory(files)};
 }
 

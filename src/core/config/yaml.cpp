@@ -109,10 +109,10 @@ Strings Yaml::names(bool may_have_spaces) const {
   return texts();
 }
 
-uint64_t Yaml::number(uint64_t least, uint64_t most) const {
+uint64_t Yaml::number(uint64_t min, uint64_t max) const {
   const auto value = parse_number(node_->text);
-  if (!value || *value < least || *value > most) {
-    fail_expecting(fmt::format("a whole number from {} to {}", least, most));
+  if (!value || *value < min || *value > max) {
+    fail_expecting(fmt::format("a whole number from {} to {}", min, max));
   }
   return *value;
 }

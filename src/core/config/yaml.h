@@ -19,8 +19,8 @@ namespace steward {
 class Yaml {
  public:
   static constexpr size_t kDeepestNesting = 64;
-  /// Counts an alias as all that it stands for.
-  static constexpr size_t kMostValues = 1'000'000;
+  /// An alias counts as all the values that it expands to.
+  static constexpr size_t kMaxValues = 1'000'000;
 
   /// A file that `was_accepted` is a saved copy, which an earlier release may have read by laxer
   /// rules. It keeps the meaning that it had then.
@@ -31,7 +31,6 @@ class Yaml {
   bool is_list() const;
   bool is_mapping() const;
 
-  /// The key that this value stands under.
   const std::string& key() const { return key_; }
   int line() const { return line_; }
   Yaml operator[](std::string_view key) const;
@@ -47,10 +46,10 @@ class Yaml {
   std::string text_or(std::string_view fallback) const;
   Strings texts() const;
   Strings texts_or(Strings fallback) const;
-  /// As texts(), for names of partitions, accounts or users. They have no quotes in them, and no
-  /// spaces unless they `may_have_spaces`.
+  /// Like texts(), for names of partitions, accounts or users. Rejects quotes, and also spaces
+  /// unless `may_have_spaces`.
   Strings names(bool may_have_spaces = false) const;
-  uint64_t number(uint64_t least, uint64_t most) const;
+  uint64_t number(uint64_t min, uint64_t max) const;
   bool flag_or(bool fallback) const;
   /// A bare number is refused, as it could mean seconds or minutes.
   Milliseconds duration_or(Milliseconds fallback) const;

@@ -1,4 +1,4 @@
-// yaml-cpp's own tree takes duplicate keys and has no limits, so ours is built from its events.
+// yaml-cpp's tree accepts duplicate keys and has no limits, so ours is built from its events.
 #include "core/config/yaml_tree.h"
 
 #include <yaml-cpp/eventhandler.h>
@@ -15,7 +15,7 @@ using Kind = Node::Kind;
 using NodePtr = std::shared_ptr<const Node>;
 
 /// yaml-cpp reads a whole run of brackets before its first event, at great cost in memory.
-constexpr size_t kMostOpenBrackets = 10'000;
+constexpr size_t kMaxOpenBrackets = 10'000;
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
@@ -32,7 +32,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) fail(mark.line + 1, "an alias stands inside its own anchor");
+    if (found == anchors_.end()) fail(mark.line + 1, "an alias is used inside its own anchor");
     add(found->second, mark.line + 1, YAML::NullAnchor);
   }
 
@@ -59,7 +59,7 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnMapEnd() override { close(); }
 
  private:
-  /// A long text weighs more, so that aliases cannot multiply it into gigabytes.
+  /// A long text counts as several values, so that aliases cannot expand it to gigabytes.
   static constexpr size_t kBytesPerValue = 64;
 
   struct Open {
@@ -108,8 +108,8 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     Open& parent = open_.back();
     parent.node->size += node->size;
-    if (parent.node->size > Yaml::kMostValues) {
-      fail(line, fmt::format("more than the limit of {} values", Yaml::kMostValues));
+    if (parent.node->size > Yaml::kMaxValues) {
+      fail(line, fmt::format("more than the limit of {} values", Yaml::kMaxValues));
     }
     if (parent.node->kind == Kind::list) {
       parent.node->children.push_back({"", line, node});
@@ -140,22 +140,21 @@ class TreeBuilder final : public YAML::EventHandler {
   std::map<YAML::anchor_t, NodePtr> anchors_;
 };
 
-/// Checks what yaml-cpp would take too long over.
-void refuse_absurd_brackets(const TextFile& file) {
+void reject_deep_brackets(const TextFile& file) {
   size_t brackets = 0;
   int line = 1;
   for (const char letter : file.text) {
     if (letter == '\n') ++line;
     if ((letter == ']' || letter == '}') && brackets > 0) --brackets;
-    if ((letter == '[' || letter == '{') && ++brackets > kMostOpenBrackets) {
+    if ((letter == '[' || letter == '{') && ++brackets > kMaxOpenBrackets) {
       throw Error("{}:{}: nested deeper than the limit of {}", file.path, line,
                   Yaml::kDeepestNesting);
     }
   }
 }
 
-/// The usual cause, which yaml-cpp reports as something else, or not at all.
-void refuse_tab_indentation(const TextFile& file) {
+/// A tab is a common cause of a syntax error, and yaml-cpp does not name it.
+void reject_tab_indentation(const TextFile& file) {
   for (int number = 1; const std::string_view line : lines_of(file.text)) {
     const size_t start = line.find_first_not_of(" \t");
     if (start != std::string_view::npos && line.find('\t') < start && line[start] != '#')
@@ -168,17 +167,17 @@ void refuse_tab_indentation(const TextFile& file) {
 }  // namespace
 
 NodePtr parse_yaml_tree(const TextFile& file) {
-  refuse_absurd_brackets(file);
+  reject_deep_brackets(file);
   std::istringstream stream(file.text);
   TreeBuilder builder(file.path);
   try {
     YAML::Parser parser(stream);
-    // Bounded, since yaml-cpp finds empty documents without end at a stray comma.
+    // The loop has a limit, because a stray comma makes yaml-cpp return empty documents forever.
     for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
       if (documents == 8) throw Error("{}:1: this is not one YAML document", file.path);
     }
   } catch (const YAML::Exception& error) {
-    refuse_tab_indentation(file);
+    reject_tab_indentation(file);
     throw Error("{}:{}: not valid YAML: {}", file.path, std::max(error.mark.line, 0) + 1,
                 printable(error.msg));
   }

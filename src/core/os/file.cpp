@@ -58,15 +58,15 @@ void write_file(const std::string& path, std::string_view bytes, mode_t mode) {
 }
 
 void replace_file(const std::string& path, std::string_view bytes, mode_t mode) {
-  const std::string draft = path + ".new";
-  unlink(draft.c_str());
+  const std::string temporary = path + ".new";
+  unlink(temporary.c_str());
   try {
-    const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
-    write_all(file, bytes, draft);
-    checked(fsync(file.get()), "cannot write", draft);
-    checked(rename(draft.c_str(), path.c_str()), "cannot replace", path);
+    const Fd file = open_file(temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
+    write_all(file, bytes, temporary);
+    checked(fsync(file.get()), "cannot write", temporary);
+    checked(rename(temporary.c_str(), path.c_str()), "cannot replace", path);
   } catch (const Error&) {
-    unlink(draft.c_str());
+    unlink(temporary.c_str());
     throw;
   }
 }
@@ -85,7 +85,7 @@ std::vector<std::string> list_directory(const std::string& path, size_t limit) {
   for (errno = 0; (entry = readdir(directory.get())) != nullptr; errno = 0) {
     const std::string_view name = &entry->d_name[0];
     if (name != "." && name != "..") names.emplace_back(name);
-    if (names.size() > limit) throw Error("{} holds more than the limit of {} files", path, limit);
+    if (names.size() > limit) throw Error("{} has more than the limit of {} files", path, limit);
   }
   checked(-errno, "cannot read", path);
   std::ranges::sort(names);

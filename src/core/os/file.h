@@ -22,7 +22,7 @@ class Fd {
   ~Fd();
 
   int get() const { return fd_; }
-  /// Something else will close it.
+  /// Gives up ownership without closing the descriptor.
   void release() { fd_ = -1; }
 
  private:
@@ -35,17 +35,17 @@ Fd open_file(const std::string& path, int flags, mode_t mode = 0644);
 /// A regular file's bytes. Throws if it is anything else, or longer than `limit`.
 std::string read_file(const std::string& path, size_t limit);
 
-/// The same for whatever a user names, such as `<(command)`. These may wait for ever.
+/// These two also read a pipe, such as `<(command)`, so they may block.
 std::string read_file_or_pipe(const std::string& path, size_t limit);
 std::string read_stream(int stream, std::string_view path, size_t limit);
 
 void write_all(const Fd& file, std::string_view bytes, std::string_view path);
 void write_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
 
-/// Readers, and whoever comes after a crash, see the old content or the new, whole.
+/// Atomic: a reader sees either the old or the new content, even after a crash.
 void replace_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
 
-/// Succeeds if it is there already.
+/// Succeeds if the directory exists.
 void make_directory(const std::string& path, mode_t mode = 0755);
 
 /// The names in a directory, in byte order.
@@ -55,10 +55,10 @@ bool file_exists(const std::string& path);
 
 std::string directory_of(std::string_view path);
 
-/// `path` itself if it is absolute, and otherwise taken from the directory of `file`.
+/// Resolves a relative `path` against the directory of `file`.
 std::string path_beside(std::string_view file, std::string_view path);
 
-/// Differs whenever a file, or what a link to it leads to, has changed.
+/// Changes whenever the file changes. Follows symbolic links.
 struct FileStamp {
   int error = 0;
   uint64_t device = 0;

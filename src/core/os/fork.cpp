@@ -9,8 +9,8 @@
 namespace steward {
 
 std::string run_in_child(const std::function<std::string()>& work, Milliseconds timeout) {
-  // It parts what the child's libraries print from its answer.
-  constexpr char kMark = '\0';
+  // Separates what the child's libraries print from its result.
+  constexpr char kSeparator = '\0';
   Pipe pipe = Pipe::open();
   std::fflush(nullptr);
   const pid_t child = checked(fork(), "cannot fork");
@@ -18,7 +18,7 @@ std::string run_in_child(const std::function<std::string()>& work, Milliseconds 
     close_inherited_files({pipe.writing.get()});
     dup2(pipe.writing.get(), STDERR_FILENO);
     try {
-      write_all(pipe.writing, kMark + work(), "a pipe");
+      write_all(pipe.writing, kSeparator + work(), "a pipe");
       _exit(0);
     } catch (const std::exception& error) {
       std::fprintf(stderr, "\n%s", error.what());
@@ -26,22 +26,22 @@ std::string run_in_child(const std::function<std::string()>& work, Milliseconds 
     }
   }
   pipe.writing = Fd();
-  std::string said;
-  if (!read_to_end(pipe.reading, Clock::now() + timeout, said)) {
+  std::string output;
+  if (!read_to_end(pipe.reading, Clock::now() + timeout, output)) {
     kill(child, SIGKILL);
     throw Error("no answer within {} s", timeout.count() / 1000);
   }
   waitpid(child, nullptr, 0);
-  const size_t mark = said.find(kMark);
-  if (mark != std::string::npos) return said.substr(mark + 1);
-  throw Error("{}",
-              trim(said).empty() ? "its process crashed" : printable(lines_of(trim(said)).back()));
+  const size_t separator = output.find(kSeparator);
+  if (separator != std::string::npos) return output.substr(separator + 1);
+  throw Error("{}", trim(output).empty() ? "the child process crashed"
+                                         : printable(lines_of(trim(output)).back()));
 }
 
 void close_inherited_files(std::initializer_list<int> kept) {
-  const int nowhere = open("/dev/null", O_RDWR);
+  const int null_device = open("/dev/null", O_RDWR);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (nowhere >= 0) dup2(nowhere, stream);
+    if (null_device >= 0) dup2(null_device, stream);
   }
   for (const std::string& name : list_directory("/proc/self/fd", SIZE_MAX)) {
     const auto fd = static_cast<int>(parse_number(name).value_or(0));

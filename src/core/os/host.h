@@ -4,13 +4,12 @@
 
 namespace steward {
 
-/// The kernel's, which may have the domain in it.
+/// The kernel's host name, which may include the domain.
 std::string host_name();
 std::string short_host_name();
-/// With the domain, for which it may ask a name server.
+/// Includes the domain. May query DNS.
 std::string full_host_name();
 
-/// The path of the program that is running.
 std::string own_program_path();
 
 }  // namespace steward

@@ -64,7 +64,7 @@ bool LineBlocks::read_block(std::string& text) {
     text.resize(end);
     return true;
   }
-  throw Error("{}:{}: a line over the limit of {} MiB", path, line_, kLongestLine >> 20);
+  throw Error("{}:{}: the line is over the limit of {} MiB", path, line_, kLongestLine >> 20);
 }
 
 }  // namespace steward

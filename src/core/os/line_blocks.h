@@ -7,24 +7,24 @@
 
 namespace steward {
 
-/// Deals out files of any size in blocks of whole lines, to any number of threads.
+/// Reads files of any size in blocks of whole lines. Several threads may call next().
 class LineBlocks {
  public:
   static constexpr size_t kLongestLine = size_t{64} << 20;
 
   struct Block {
     std::string text;
-    size_t file = 0;  ///< Its place among the paths.
+    size_t file = 0;  ///< The index of its path.
     uint64_t first_line = 1;
   };
 
   /// `-` is the standard input. Throws if a file is missing.
   explicit LineBlocks(Strings paths);
 
-  /// Of all the files; 0 if any is a pipe.
+  /// The size of all the files, or 0 if any is a pipe.
   uint64_t total_bytes() const { return total_bytes_; }
 
-  /// Fills the block, or returns false at the end. After it has thrown, that is the end for all.
+  /// Fills the block, or returns false at the end. After an exception it always returns false.
   bool next(Block& block);
 
  private:
@@ -36,7 +36,7 @@ class LineBlocks {
   size_t file_ = 0;
   Fd open_;
   uint64_t line_ = 1;
-  std::string rest_;  ///< The start of a line whose end is yet to be read.
+  std::string rest_;  ///< The start of a line that is not complete yet.
 };
 
 }  // namespace steward

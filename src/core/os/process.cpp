@@ -14,7 +14,7 @@
 namespace steward {
 namespace {
 
-constexpr size_t kMostOutput = size_t{256} << 20;
+constexpr size_t kMaxOutputBytes = size_t{256} << 20;
 
 /// A program may close its streams and still not end.
 bool wait_for_exit(pid_t child, Clock::time_point deadline, int& status) {
@@ -29,7 +29,7 @@ bool wait_for_exit(pid_t child, Clock::time_point deadline, int& status) {
 
 bool read_to_end(const Fd& pipe, Clock::time_point deadline, std::string& output) {
   std::array<char, 16384> block{};
-  while (output.size() < kMostOutput) {
+  while (output.size() < kMaxOutputBytes) {
     const auto left = std::chrono::ceil<Milliseconds>(deadline - Clock::now()).count();
     if (left <= 0) return false;
     pollfd readable{pipe.get(), POLLIN, 0};
@@ -120,7 +120,7 @@ Child::Child(const Strings& command, SpawnOptions options) {
 Child::~Child() {
   if (exit_code_) return;
   kill(-pid_, SIGKILL);
-  // Not for ever: it may be stuck in the kernel.
+  // The wait is limited, because the child may be stuck in the kernel.
   int status = 0;
   for (int tries = 0; tries < 1000 && waitpid(pid_, &status, WNOHANG) == 0; ++tries)
     poll(nullptr, 0, 1);

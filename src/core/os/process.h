@@ -27,13 +27,13 @@ struct SpawnOptions {
 /// Starts a program, found on PATH, with no shell. It has default signal handling.
 pid_t spawn(const Strings& command, SpawnOptions options);
 
-/// With both its streams going to `output`.
+/// Sends stdout and stderr to `output`.
 inline pid_t spawn(const Strings& command, const Fd& output) {
   return spawn(command, {.output = &output, .errors = &output});
 }
 
-/// A program whose output is collected, from both its streams. Unless it has ended by then, it is
-/// killed with its children when this goes.
+/// Runs a program and collects its stdout and stderr. If the program is still running, the
+/// destructor kills it and its children.
 class Child {
  public:
   explicit Child(const Strings& command, SpawnOptions options = {});
@@ -41,7 +41,7 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
-  /// Its exit code, or nullopt if it is still running at the deadline.
+  /// The exit code, or nullopt if the program is still running at the deadline.
   std::optional<int> wait_until(Clock::time_point deadline);
   const std::string& output() const { return output_; }
 
@@ -59,17 +59,17 @@ struct Pipe {
   static Pipe open();
 };
 
-/// Its exit code, however long that takes.
+/// Waits without a timeout, and returns the exit code.
 int wait_for_child(pid_t child);
 
-/// Puts a program in this process's place, or throws.
+/// Replaces this process with a program, or throws.
 [[noreturn]] void exec(const Strings& command, const Strings& environment);
 
 /// Returns false if the deadline, or a limit of 256 MiB, came first.
 bool read_to_end(const Fd& pipe, Clock::time_point deadline, std::string& output);
 
-/// Runs a program to its end and returns all that it wrote. Throws, quoting that output, if it
-/// fails; at the deadline it is killed with its children.
+/// Runs a program and returns its output. Throws, quoting the output, if the program fails. After
+/// the timeout, the program and its children are killed.
 std::string run_program(const Strings& command, Milliseconds timeout, SpawnOptions options = {});
 
 /// The null-terminated array that exec takes. It points into `command`.

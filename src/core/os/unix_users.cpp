@@ -23,7 +23,7 @@ bool look_up(int (*get)(Key, Entry*, char*, size_t, Entry**), Key key, Entry& en
     const int error = get(key, &entry, buffer.data(), buffer.size(), &found);
     if (error == 0 || error == ENOENT || error == ESRCH) return found != nullptr;
     if (error != ERANGE || buffer.size() >= kLargestEntry) {
-      throw Error("the user database failed: {}", errno_text(error));
+      throw Error("cannot query the user database: {}", errno_text(error));
     }
   }
 }
@@ -59,7 +59,7 @@ std::optional<gid_t> find_group(const std::string& name) {
 const std::string& cached_user_name(uid_t uid) {
   static std::map<uid_t, std::string> names;
   std::string& name = names[uid];
-  // A number may stand for a directory that was away, so that is asked again after a while.
+  // The directory server may have been down, so a failed lookup is retried later.
   static std::map<uid_t, Clock::time_point> retries;
   if (!name.empty() && (!retries.contains(uid) || Clock::now() < retries[uid])) return name;
   try {
@@ -108,9 +108,9 @@ Strings groups_of(const UnixUser& user) {
 }
 
 void switch_to_user(const UnixUser& user) {
-  checked(initgroups(user.name.c_str(), user.gid), "cannot become", user.name);
-  checked(setgid(user.gid), "cannot become", user.name);
-  checked(setuid(user.uid), "cannot become", user.name);
+  checked(initgroups(user.name.c_str(), user.gid), "cannot switch to user", user.name);
+  checked(setgid(user.gid), "cannot switch to user", user.name);
+  checked(setuid(user.uid), "cannot switch to user", user.name);
 }
 
 Strings members_of(const Strings& groups) {

@@ -21,23 +21,23 @@ std::optional<UnixUser> find_user(uid_t uid);
 std::optional<UnixUser> find_user(const std::string& name);
 
 std::string user_name_or_number(uid_t uid);
-/// Throws if it is neither.
+/// Throws if the text is neither a user's name nor a valid uid.
 uid_t uid_of(const std::string& name_or_number);
 
 std::optional<gid_t> find_group(const std::string& name);
 
-/// Asks the database once for each user or group. For one thread.
+/// These query the database once for each user or group. Not thread-safe.
 const std::string& cached_user_name(uid_t uid);
 const std::string& cached_group_name(gid_t gid);
 
 /// The names of all of a user's groups, the primary one included.
 Strings groups_of(const UnixUser& user);
 
-/// For good, with all of their groups. It takes root.
+/// Permanently takes the user's uid and groups. Needs root.
 void switch_to_user(const UnixUser& user);
 
-/// The users in any of these groups. Those who are in one only as their primary group are found
-/// only where the database can be listed. Not for use by several threads.
+/// The users in any of these groups. Membership through the primary group is found only if the
+/// database can be enumerated. Not thread-safe.
 Strings members_of(const Strings& groups);
 
 }  // namespace steward

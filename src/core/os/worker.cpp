@@ -10,7 +10,7 @@
 namespace steward {
 namespace {
 
-/// A new thread inherits the mask, so there is no moment at which it could take a signal.
+/// A new thread inherits the signal mask, so it can never receive a signal.
 class SignalsBlocked {
  public:
   SignalsBlocked() {
@@ -27,19 +27,19 @@ class SignalsBlocked {
 };
 
 Milliseconds try_round(const char* name, const Worker::Round& round,
-                       log::RepeatedError& complaint) {
-  constexpr Milliseconds kRestAfterFailure{250};
+                       log::RepeatedError& repeated_error) {
+  constexpr Milliseconds kDelayAfterFailure{250};
   try {
     try {
-      const Milliseconds rest = round();
-      complaint.clear();
-      return rest;
+      const Milliseconds delay = round();
+      repeated_error.clear();
+      return delay;
     } catch (const std::exception& error) {
-      complaint.report(fmt::format("{}: {}", name, error.what()));
+      repeated_error.report(fmt::format("{}: {}", name, error.what()));
     }
-  } catch (...) {  // NOLINT(bugprone-empty-catch): out of memory, even to say so
+  } catch (...) {  // NOLINT(bugprone-empty-catch): no memory to log the error
   }
-  return kRestAfterFailure;
+  return kDelayAfterFailure;
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ Worker::~Worker() {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
-  alarm_.notify_one();
+  wakeup_.notify_one();
   thread_.join();
 }
 
@@ -63,26 +63,26 @@ void Worker::wake() {
     const std::lock_guard lock(mutex_);
     woken_ = true;
   }
-  alarm_.notify_one();
+  wakeup_.notify_one();
 }
 
-void Worker::wake_and_wait(Milliseconds patience) {
+void Worker::wake_and_wait(Milliseconds timeout) {
   std::unique_lock lock(mutex_);
   woken_ = true;
-  alarm_.notify_one();
-  round_ended_.wait_for(lock, patience,
+  wakeup_.notify_one();
+  round_ended_.wait_for(lock, timeout,
                         [&, begun = rounds_begun_] { return rounds_ended_ > begun; });
 }
 
 void Worker::run(const char* name, const Round& round) {
   pthread_setname_np(pthread_self(), name);
-  log::RepeatedError complaint;
+  log::RepeatedError repeated_error;
   while (true) {
-    const Milliseconds rest = try_round(name, round, complaint);
+    const Milliseconds delay = try_round(name, round, repeated_error);
     std::unique_lock lock(mutex_);
     ++rounds_ended_;
     round_ended_.notify_all();
-    alarm_.wait_for(lock, rest, [&] { return woken_ || stopping_; });
+    wakeup_.wait_for(lock, delay, [&] { return woken_ || stopping_; });
     if (stopping_) return;
     woken_ = false;
     ++rounds_begun_;
@@ -96,7 +96,7 @@ void start_detached(const char* name, size_t stack_bytes, std::function<void()> 
     pthread_setname_np(pthread_self(), task->first);
     try {
       task->second();
-    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): no memory, even to say so
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): no memory to log it
     }
     return nullptr;
   };

@@ -9,11 +9,11 @@
 
 namespace steward {
 
-/// A background thread fit to live in someone else's daemon: it takes no signals, and no exception
-/// leaves it. It starts at once, so declare it after the members that it uses.
+/// A background thread that is safe inside Slurm's daemons: it blocks all signals and catches all
+/// exceptions. It starts at once, so declare it after the members that it uses.
 class Worker {
  public:
-  /// Does a round of work, and returns how long to rest before the next.
+  /// Does a round of work, and returns the delay before the next.
   using Round = std::function<Milliseconds()>;
   static constexpr Milliseconds kUntilWoken = std::chrono::hours(1);
 
@@ -23,16 +23,16 @@ class Worker {
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
-  /// Ends the current or the next rest.
+  /// Ends the current delay, or skips the next.
   void wake();
-  /// Also waits for a whole round, but no longer than this.
-  void wake_and_wait(Milliseconds patience);
+  /// Like wake(), and also waits until a whole round has run.
+  void wake_and_wait(Milliseconds timeout);
 
  private:
   void run(const char* name, const Round& round);
 
   std::mutex mutex_;
-  std::condition_variable alarm_;
+  std::condition_variable wakeup_;
   std::condition_variable round_ended_;
   uint64_t rounds_begun_ = 1;
   uint64_t rounds_ended_ = 0;
@@ -41,7 +41,7 @@ class Worker {
   std::thread thread_;
 };
 
-/// Starts a thread that takes no signals and that nobody waits for. `work` must not throw.
+/// Starts a detached thread that blocks all signals. `work` must not throw.
 void start_detached(const char* name, size_t stack_bytes, std::function<void()> work);
 
 }  // namespace steward

@@ -70,7 +70,7 @@ inline bool has_node_count_list([[maybe_unused]] const job_desc_msg_t& job) {
 #endif
 }
 
-/// 26.05 stores the task count as the most nodes of a job that gave none.
+/// 26.05 stores the task count as the maximum node count if the job did not set one.
 inline bool has_implied_max_nodes([[maybe_unused]] const job_desc_msg_t& job) {
 #ifdef JOB_IMPLICIT_MAX_NODES
   return (job.bitflags & JOB_IMPLICIT_MAX_NODES) != 0;
@@ -97,7 +97,7 @@ inline constexpr unsigned kSelectMemory = SELECT_MEMORY;
 inline constexpr unsigned kSelectOneTaskPerCore = SELECT_ONE_TASK_PER_CORE;
 #endif
 
-/// Deleted ones too.
+/// Includes deleted QOS.
 inline slurmdb_qos_cond_t every_qos_ever() {
 #ifdef QOS_COND_FLAG_WITH_DELETED
   return {.flags = QOS_COND_FLAG_WITH_DELETED};
@@ -106,7 +106,7 @@ inline slurmdb_qos_cond_t every_qos_ever() {
 #endif
 }
 
-/// What begins a generic resource in a TRES list, and the least of that which Slurm looks for.
+/// The prefix of a generic resource in a TRES list, and the part of it that Slurm searches for.
 #if STEWARD_SLURM_FROM(23, 11)
 inline constexpr std::string_view kGresPrefix = "gres/";
 inline constexpr std::string_view kGresMark = "gres";
@@ -123,7 +123,7 @@ inline std::string reason_text(uint32_t reason) {
   return name_of == nullptr ? "" : to_text(name_of(reason));
 }
 
-/// From 23.02 on.
+/// Empty before 23.02.
 template <class Job>
 std::string failed_node_of([[maybe_unused]] const Job& job) {
   if constexpr (requires { job.failed_node; }) return to_text(job.failed_node);
@@ -148,8 +148,8 @@ inline NodeAllocation allocation_of(const node_info_t& node) {
 #endif
 }
 
-/// A job's CPUs on each of its nodes. The public call for it is gone, so this reads the head of a
-/// private structure; and gives nothing in a release where that has not been checked.
+/// A job's CPUs on each of its nodes. Slurm removed the public call, so this reads the first fields
+/// of a private structure. Empty on a release whose layout has not been checked.
 inline std::vector<uint32_t> cpus_as_allocated([[maybe_unused]] const job_info_t& job) {
   std::vector<uint32_t> cpus;
 #if !STEWARD_SLURM_FROM(26, 6)

@@ -8,7 +8,7 @@
 #include "core/model/money.h"
 #include "slurm/api/api.h"
 
-// What every question to slurmctld or slurmdbd needs.
+// What every request to slurmctld or slurmdbd needs.
 namespace steward::slurm {
 
 inline constexpr uint16_t kShowAll = SHOW_ALL | SHOW_LOCAL;
@@ -33,7 +33,7 @@ inline auto fetch_partitions() {
       slurm_free_partition_info_msg);
 }
 
-/// Each with the names of its partitions.
+/// Also fills in each node's partitions.
 inline auto fetch_nodes(partition_info_msg_t& partitions, uint16_t flags = 0) {
   auto nodes = fetch(
       "nodes", [&](node_info_msg_t** out) { return slurm_load_node(0, out, kShowAll | flags); },
@@ -48,10 +48,10 @@ inline auto fetch_configuration() {
 }
 
 inline auto fetch_statistics() {
-  stats_info_request_msg_t question{.command_id = STAT_COMMAND_GET};
+  stats_info_request_msg_t request{.command_id = STAT_COMMAND_GET};
   return fetch(
       "controller's statistics",
-      [&](stats_info_response_msg_t** out) { return slurm_get_statistics(out, &question); },
+      [&](stats_info_response_msg_t** out) { return slurm_get_statistics(out, &request); },
       slurm_free_stats_response_msg);
 }
 
@@ -60,7 +60,7 @@ struct DestroyList {
 };
 using OwnedList = std::unique_ptr<std::remove_pointer_t<SlurmList>, DestroyList>;
 
-/// Texts, as Slurm takes them in a question.
+/// A list of strings for a request to Slurm.
 class TextList {
  public:
   explicit TextList(Strings texts) : texts_(std::move(texts)), list_(slurm_list_create(nullptr)) {

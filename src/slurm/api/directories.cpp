@@ -12,7 +12,7 @@ namespace steward::slurm {
 
 std::string own_plugin_directory() {
   const std::filesystem::path programs = directory_of(own_program_path());
-  // The last is where the packages put them.
+  // The packages install the plugins in the last of these directories.
   for (const char* candidate : {"../lib/slurm", build_info::kPluginDirFromBin,
                                 build_info::kPluginDir, build_info::kSlurmPluginDir}) {
     const std::filesystem::path directory = (programs / candidate).lexically_normal();

@@ -26,21 +26,21 @@ std::string per_gpu(uint64_t amount);
 
 /// Where Slurm's commands look for slurm.conf.
 std::string slurm_conf_path();
-/// That, or else the copy that slurmd keeps for a configless site.
+/// slurm_conf_path() if it exists, or else the copy that slurmd keeps at a configless site.
 std::string slurm_conf_in_use();
 
-/// What shapes the requests that a site's sbatch, srun and salloc send. Empty where it has none.
+/// The settings that affect what sbatch, srun and salloc send. A setting that is not used is empty.
 struct ClientSettings {
   std::string cluster;
   std::string plugin_dir;
-  std::string gres_types;  ///< Clients refuse any other by themselves.
+  std::string gres_types;  ///< Clients reject any other type without asking slurmctld.
   std::string cli_filters;
   std::string cli_filter_lua;
   std::string plugstack;
 };
 
 /// Reads slurm.conf, or asks the controller at a configless site. If there is neither, libslurm
-/// says so and ends the program.
+/// prints an error and exits.
 void start_client();
 
 /// Calls start_client().
@@ -52,19 +52,19 @@ struct DefaultMemory {
   Number per_node;
 };
 
-// After start_client().
+// Call start_client() before these.
 DefaultMemory default_memory();
 bool has_accounting();
 bool accounts_for_gpus();
 bool binds_tasks();
-/// Of a task's usage. Nullopt if the site gathers none, and 0 if only as a task ends.
+/// Nullopt if Slurm does not sample tasks' usage, and 0 if it samples only when a task ends.
 std::optional<uint64_t> seconds_between_samples();
 uint32_t slurm_user();
 std::string cluster_name();
 std::string state_directory();
 bool keeps_jobs_private();
 bool keeps_nodes_private();
-/// Empty if it is munge's usual one.
+/// Empty for munge's default socket.
 std::string munge_socket();
 std::string munge_socket_in(std::string_view auth_info);
 

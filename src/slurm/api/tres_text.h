@@ -7,7 +7,7 @@
 // Slurm's lists of amounts: `cpu=4,mem=8G` from the controller, `1=4,2=8192` from accounting.
 namespace steward::slurm {
 
-/// Empty if it is not there. The list may be null.
+/// Empty if the name is not in the list. The list may be null.
 std::string_view value_in(const char* list, std::string_view name);
 
 /// Nullopt for the huge numbers with which Slurm marks what it did not count.
@@ -16,7 +16,7 @@ Number to_count(std::string_view value);
 /// Bytes, from `1.50G`. A bare number has the unit given: K, M, G and so on, or B.
 Number to_size(std::string_view value, char unit);
 
-/// In a list with names.
+/// The list must use names, not ids.
 uint64_t gpus_in(const char* list);
 
 }  // namespace steward::slurm

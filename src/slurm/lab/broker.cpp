@@ -11,37 +11,38 @@ management.tcp.port = {}
 distribution.listener.interface = 127.0.0.1
 )";
 
-/// Debian's command in the PATH insists on root and on the system's own directories.
+/// Debian's command in the PATH requires root and the system's directories.
 std::string server_program() {
-  const std::string debians = "/usr/lib/rabbitmq/bin/rabbitmq-server";
-  return file_exists(debians) ? debians : "rabbitmq-server";
+  const std::string debian_path = "/usr/lib/rabbitmq/bin/rabbitmq-server";
+  return file_exists(debian_path) ? debian_path : "rabbitmq-server";
 }
 
 }  // namespace
 
-void write_broker_files(const Site& site) {
-  make_directory(site.directory / "broker", 0700);
-  make_directory(site.directory / "etc/rabbitmq.d");
-  write_file(site.directory / "etc/rabbitmq.d/10-lab.conf",
-             fmt::format(kSettings, site.port(Port::amqp), site.port(Port::management)));
-  write_file(site.directory / "broker/plugins", "[rabbitmq_management].\n");
+void write_broker_files(const ClusterConfig& cluster) {
+  make_directory(cluster.directory / "broker", 0700);
+  make_directory(cluster.directory / "etc/rabbitmq.d");
+  write_file(cluster.directory / "etc/rabbitmq.d/10-lab.conf",
+             fmt::format(kSettings, cluster.port(Port::amqp), cluster.port(Port::management)));
+  write_file(cluster.directory / "broker/plugins", "[rabbitmq_management].\n");
 }
 
-Strings name_server_command(const Site& site) {
-  return {"epmd", "-address", "127.0.0.1", "-port", std::to_string(site.port(Port::erlang_names))};
+Strings name_server_command(const ClusterConfig& cluster) {
+  return {"epmd", "-address", "127.0.0.1", "-port",
+          std::to_string(cluster.port(Port::erlang_names))};
 }
 
-Strings broker_command(const Site& site) {
-  const std::string home = site.directory / "broker";
+Strings broker_command(const ClusterConfig& cluster) {
+  const std::string home = cluster.directory / "broker";
   return {"env", "HOME=" + home, "LANG=C.UTF-8", "ERL_EPMD_ADDRESS=127.0.0.1",
-          fmt::format("ERL_EPMD_PORT={}", site.port(Port::erlang_names)),
-          fmt::format("RABBITMQ_DIST_PORT={}", site.port(Port::erlang)),
+          fmt::format("ERL_EPMD_PORT={}", cluster.port(Port::erlang_names)),
+          fmt::format("RABBITMQ_DIST_PORT={}", cluster.port(Port::erlang)),
           "RABBITMQ_NODENAME=rabbit@localhost", "RABBITMQ_CONF_ENV_FILE=" + home + "/none",
           "RABBITMQ_CONFIG_FILE=" + home + "/none.conf",
           "RABBITMQ_ADVANCED_CONFIG_FILE=" + home + "/none.config",
-          "RABBITMQ_CONFIG_FILES=" + site.directory / "etc/rabbitmq.d",
+          "RABBITMQ_CONFIG_FILES=" + cluster.directory / "etc/rabbitmq.d",
           "RABBITMQ_ENABLED_PLUGINS_FILE=" + home + "/plugins", "RABBITMQ_MNESIA_BASE=" + home,
-          "RABBITMQ_LOG_BASE=" + site.directory / "log",
+          "RABBITMQ_LOG_BASE=" + cluster.directory / "log",
           // Erlang would spin while it waits, which starves the other daemons on a small machine.
           "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=+sbwt none +sbwtdcpu none +sbwtdio none",
           server_program()};

@@ -9,19 +9,19 @@
 namespace steward::lab {
 
 /// Daemons that are children of this process, with their output in a lab's directory.
-class Children {
+class ChildProcesses {
  public:
-  explicit Children(Directory directory) : directory_(std::move(directory)) {}
+  explicit ChildProcesses(Directory directory) : directory_(std::move(directory)) {}
 
   void launch(const std::string& name, const Strings& command);
-  /// Throws, with the end of its log, if any of them dies first.
+  /// Throws, with the end of the daemon's log, if any daemon exits before `name` is ready.
   void await(const std::string& name, const std::function<bool()>& is_ready);
-  /// With a new key. Returns once it answers.
+  /// Starts munged with a new key, and waits until it is ready.
   void start_munged(const std::string& program);
   bool is_running(const std::string& name) const { return running_.contains(name); }
-  /// Also forgives those that have died.
+  /// Also forgets the daemons that have exited, so that await() does not report them.
   void stop(const std::string& name);
-  /// Collects those that have ended, orphans too.
+  /// Reaps the children that have exited, including adopted orphans.
   void reap();
 
  private:

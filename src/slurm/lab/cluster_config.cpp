@@ -70,7 +70,7 @@ CommunicationParameters=NoCtldInAddrAny
 DebugFlags=NO_CONF_HASH
 )";
 
-/// A slurmctld ends the process that its pid file names.
+/// The backup needs its own pid file, because slurmctld kills the process that the file names.
 constexpr std::string_view kBackupConf = R"(Include {0}/etc/slurm.conf
 SlurmctldPidFile={0}/run/slurmctld-backup.pid
 SlurmctldLogFile={0}/log/slurmctld-backup.log
@@ -115,7 +115,7 @@ Name=shard Count=8
 std::vector<unsigned> free_ports(size_t count) {
   std::vector<Fd> held;
   std::vector<unsigned> ports;
-  // Below the range from which the kernel serves outgoing connections, and apart for each lab.
+  // These ports are below the kernel's ephemeral range. The pid makes each lab start elsewhere.
   for (unsigned port = 10000 + static_cast<unsigned>(getpid()) % 200 * 100; ports.size() < count;
        ++port) {
     if (port == 32768) throw Error("there are no free ports");
@@ -141,66 +141,67 @@ std::string plugin_path() {
   return slurm::own_plugin_directory() + ":" + build_info::kSlurmPluginDir;
 }
 
-std::string slurm_conf(const Site& site) {
+std::string slurm_conf(const ClusterConfig& cluster) {
   using fmt::arg;
-  std::string text =
-      fmt::format(kSlurmConf, arg("host", site.host), arg("port", site.port(Port::controller)),
-                  arg("submit", site.options.stock_lua.empty() ? "steward" : "lua"),
-                  arg("user", site.user), arg("munge", site.munge_socket()),
-                  arg("plugins", plugin_path()), arg("lab", site.directory.path()),
-                  // A requeued job waits this long.
-                  arg("expiry", site.options.node_plugin ? 5 : 120));
-  for (unsigned number = 1; number <= site.options.nodes; ++number)
-    text += fmt::format(kNode, number, site.host, site.node_port(number));
-  text += fmt::format(kPartitions, site.options.nodes);
-  if (site.options.backup) text += fmt::format(kBackup, kBackupHost, kBackupAddress);
-  if (site.options.node_plugin) text += fmt::format(kNodePlugin, site.directory.path());
-  if (site.options.accounting)
-    text += fmt::format(kAccounting, arg("port", site.port(Port::slurmdbd)),
-                        arg("munge", site.munge_socket()));
-  if (const std::string& extra = site.options.slurm_conf; !extra.empty()) {
+  std::string text = fmt::format(
+      kSlurmConf, arg("host", cluster.host), arg("port", cluster.port(Port::controller)),
+      arg("submit", cluster.options.stock_lua.empty() ? "steward" : "lua"),
+      arg("user", cluster.user), arg("munge", cluster.munge_socket()),
+      arg("plugins", plugin_path()), arg("lab", cluster.directory.path()),
+      // A requeued job waits this long.
+      arg("expiry", cluster.options.node_plugin ? 5 : 120));
+  for (unsigned number = 1; number <= cluster.options.nodes; ++number)
+    text += fmt::format(kNode, number, cluster.host, cluster.node_port(number));
+  text += fmt::format(kPartitions, cluster.options.nodes);
+  if (cluster.options.backup) text += fmt::format(kBackup, kBackupHost, kBackupAddress);
+  if (cluster.options.node_plugin) text += fmt::format(kNodePlugin, cluster.directory.path());
+  if (cluster.options.accounting)
+    text += fmt::format(kAccounting, arg("port", cluster.port(Port::slurmdbd)),
+                        arg("munge", cluster.munge_socket()));
+  if (const std::string& extra = cluster.options.slurm_conf; !extra.empty()) {
     text += TextFile::decode(extra, read_file(extra, size_t{16} << 20)).text + '\n';
   }
   return text;
 }
 
-void write_node_plugin(const Site& site) {
-  write_file(
-      site.directory / "etc/plugstack.conf",
-      fmt::format("required {}/spank_steward.so config={} state={}\n",
-                  slurm::own_plugin_directory(), site.config(), site.directory / "run/steward"));
+void write_node_plugin(const ClusterConfig& cluster) {
+  write_file(cluster.directory / "etc/plugstack.conf",
+             fmt::format("required {}/spank_steward.so config={} state={}\n",
+                         slurm::own_plugin_directory(), cluster.steward_yaml(),
+                         cluster.directory / "run/steward"));
   // slurmd gives its HealthCheckProgram no environment.
-  write_file(site.directory / "etc/health-check",
-             fmt::format("#!/bin/sh\nexec env {} steward-health\n", shell_line(site.environment())),
-             0755);
+  write_file(
+      cluster.directory / "etc/health-check",
+      fmt::format("#!/bin/sh\nexec env {} steward-health\n", shell_line(cluster.environment())),
+      0755);
 }
 
-void write_accounting(const Site& site) {
+void write_accounting(const ClusterConfig& cluster) {
   using fmt::arg;
-  const std::string password = secret();
-  write_file(site.directory / "etc/database.sql", fmt::format(kDatabaseSetup, password), 0600);
+  const std::string password = random_secret();
+  write_file(cluster.directory / "etc/database.sql", fmt::format(kDatabaseSetup, password), 0600);
   write_file(
-      site.directory / "etc/slurmdbd.conf",
-      fmt::format(kSlurmdbdConf, arg("port", site.port(Port::slurmdbd)), arg("user", site.user),
-                  arg("munge", site.munge_socket()), arg("plugins", plugin_path()),
-                  arg("lab", site.directory.path()),
-                  arg("database_port", site.port(Port::database)), arg("password", password)),
+      cluster.directory / "etc/slurmdbd.conf",
+      fmt::format(kSlurmdbdConf, arg("port", cluster.port(Port::slurmdbd)),
+                  arg("user", cluster.user), arg("munge", cluster.munge_socket()),
+                  arg("plugins", plugin_path()), arg("lab", cluster.directory.path()),
+                  arg("database_port", cluster.port(Port::database)), arg("password", password)),
       0600);
 }
 
 }  // namespace
 
-Site::Site(Directory lab_directory, Options lab_options)
+ClusterConfig::ClusterConfig(Directory lab_directory, Options lab_options)
     : directory(std::move(lab_directory)),
       options(std::move(lab_options)),
       user(own_user_name()),
       host(short_host_name()),
       ports(free_ports(static_cast<size_t>(Port::first_node) + options.nodes)) {}
 
-void Site::write() const {
+void ClusterConfig::write() const {
   write_file(directory / "etc/slurm.conf", slurm_conf(*this));
   write_file(directory / "etc/gres.conf", fmt::format(kGresConf, directory.path()));
-  // 22.05 cannot do without a cgroup plugin, but is content with one that has nothing mounted.
+  // 22.05 requires a cgroup plugin, but works if no cgroup is mounted.
   write_file(directory / "etc/cgroup.conf", slurm::built_for().is_at_least(24, 5)
                                                 ? "CgroupPlugin=disabled\n"
                                                 : "CgroupPlugin=cgroup/v1\n");
@@ -216,11 +217,11 @@ void Site::write() const {
   write_file(directory / Directory::kEnvironment, join(environment(), "\n"));
 }
 
-Strings Site::environment() const {
+Strings ClusterConfig::environment() const {
   const std::string own_directory = directory_of(own_program_path());
   Strings variables{
       "SLURM_CONF=" + directory / "etc/slurm.conf",
-      "STEWARD_CONF=" + config(),
+      "STEWARD_CONF=" + steward_yaml(),
       "STEWARD_STATE=" + directory / "run/steward",
       "STEWARD_LAB=" + directory.path(),
       "PATH=" + own_directory + ':' + slurm::program_path(),

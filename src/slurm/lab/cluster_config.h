@@ -17,15 +17,15 @@ enum class Port : uint8_t {
 };
 
 /// The lab's configuration files.
-struct Site {
+struct ClusterConfig {
   Directory directory;
   Options options;
-  std::string user;  ///< Whom the daemons run as.
+  std::string user;  ///< The user that runs the daemons.
   std::string host;
   std::vector<unsigned> ports;  ///< In the order of Port.
 
   /// Picks ports that are free, so call it in the lab's network.
-  Site(Directory lab_directory, Options lab_options);
+  ClusterConfig(Directory lab_directory, Options lab_options);
 
   void write() const;
 
@@ -35,11 +35,11 @@ struct Site {
   }
   std::string munge_socket() const { return directory / Directory::kMungeSocket; }
 
-  std::string config() const {
+  std::string steward_yaml() const {
     return options.config.empty() ? directory / "etc/steward.yaml" : options.config;
   }
 
-  /// NAME=value for all that runs in the lab.
+  /// The variables of every process in the lab, as `NAME=value`.
   Strings environment() const;
 };
 

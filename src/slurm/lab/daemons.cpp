@@ -14,9 +14,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kPatience = 120s;
+constexpr auto kSetupTimeout = 120s;
 
-std::string output_if_it_works(const Strings& command) {
+std::string output_or_empty(const Strings& command) {
   try {
     return run_program(command, 20s);
   } catch (const Error&) {
@@ -26,22 +26,22 @@ std::string output_if_it_works(const Strings& command) {
 
 void sacctmgr(Strings arguments) {
   arguments.insert(arguments.begin(), {"sacctmgr", "--immediate"});
-  run_program(arguments, kPatience);
+  run_program(arguments, kSetupTimeout);
 }
 
-void add_accounts(const Site& site) {
+void add_accounts(const ClusterConfig& cluster) {
   sacctmgr({"add", "cluster", "lab"});
   sacctmgr({"add", "account", std::string(kAccounts)});
   if (geteuid() != 0) {
-    sacctmgr({"add", "user", site.user, fmt::format("account={}", kAccounts)});
+    sacctmgr({"add", "user", cluster.user, fmt::format("account={}", kAccounts)});
     return;
   }
   // Without namespaces there are no such users.
-  if (!site.options.namespaces) return;
-  for (const Person& person : kPeople) {
-    if (person.account.empty()) continue;
-    sacctmgr({"add", "user", std::string(person.name), fmt::format("account={}", person.account),
-              person.is_operator ? "adminlevel=operator" : "adminlevel=none"});
+  if (!cluster.options.namespaces) return;
+  for (const User& user : kUsers) {
+    if (user.account.empty()) continue;
+    sacctmgr({"add", "user", std::string(user.name), fmt::format("account={}", user.account),
+              user.is_operator ? "adminlevel=operator" : "adminlevel=none"});
   }
 }
 
@@ -49,32 +49,35 @@ void add_accounts(const Site& site) {
 
 void Daemons::start() {
   start_munged("munged");
-  if (site_.options.broker) {
-    launch("epmd", name_server_command(site_));
-    add("rabbitmq", {broker_command(site_), [this] {
-                       return is_listening(site_.port(Port::management)) &&
-                              is_listening(site_.port(Port::amqp));
+  if (cluster_.options.broker) {
+    launch("epmd", name_server_command(cluster_));
+    add("rabbitmq", {broker_command(cluster_), [this] {
+                       return is_listening(cluster_.port(Port::management)) &&
+                              is_listening(cluster_.port(Port::amqp));
                      }});
   }
-  if (site_.options.accounting) start_accounting();
-  // Slurm's commands would sleep a whole second on finding the port closed.
+  if (cluster_.options.accounting) start_accounting();
+  // Slurm's commands would sleep for a second if the port were still closed.
   add("slurmctld", {{"slurmctld", "-D"}, [this] {
-                      return is_listening(site_.port(Port::controller)) &&
-                             !output_if_it_works({"scontrol", "ping"}).empty();
+                      return is_listening(cluster_.port(Port::controller)) &&
+                             !output_or_empty({"scontrol", "ping"}).empty();
                     }});
   start_one("slurmctld");
-  if (site_.options.backup) add_backup();
+  if (cluster_.options.backup) add_backup();
   start_nodes();
-  if (site_.options.backup) start_one("slurmctld-backup");
-  if (site_.options.broker) start_one("rabbitmq");
+  if (cluster_.options.backup) start_one("slurmctld-backup");
+  if (cluster_.options.broker) start_one("rabbitmq");
 }
 
 void Daemons::start_accounting() {
-  const Directory& lab = site_.directory;
-  const Strings common{
-      "--no-defaults",        "--datadir=" + lab / "database", "--tmpdir=" + lab / "run",
-      "--user=" + site_.user, "--innodb-log-file-size=16M",    "--innodb-flush-log-at-trx-commit=0",
-      "--debug-no-sync"};
+  const Directory& lab = cluster_.directory;
+  const Strings common{"--no-defaults",
+                       "--datadir=" + lab / "database",
+                       "--tmpdir=" + lab / "run",
+                       "--user=" + cluster_.user,
+                       "--innodb-log-file-size=16M",
+                       "--innodb-flush-log-at-trx-commit=0",
+                       "--debug-no-sync"};
   const auto with_common = [&](const std::string& program, const Strings& own) {
     Strings command{program};
     command.insert(command.end(), common.begin(), common.end());
@@ -82,10 +85,10 @@ void Daemons::start_accounting() {
     return command;
   };
   run_program(with_common("mariadb-install-db", {"--skip-test-db", "--skip-name-resolve"}),
-              kPatience);
+              kSetupTimeout);
   add("mariadbd",
       {with_common("mariadbd", {"--bind-address=127.0.0.1",
-                                fmt::format("--port={}", site_.port(Port::database)),
+                                fmt::format("--port={}", cluster_.port(Port::database)),
                                 "--skip-name-resolve", "--socket=" + lab / "run/mariadb.socket",
                                 "--init-file=" + lab / "etc/database.sql"}),
        [&lab] {
@@ -96,70 +99,70 @@ void Daemons::start_accounting() {
        }});
   start_one("mariadbd");
   add("slurmdbd",
-      {{"slurmdbd", "-D"}, [this] { return is_listening(site_.port(Port::slurmdbd)); }});
+      {{"slurmdbd", "-D"}, [this] { return is_listening(cluster_.port(Port::slurmdbd)); }});
   start_one("slurmdbd");
-  add_accounts(site_);
+  add_accounts(cluster_);
 }
 
 void Daemons::start_nodes() {
-  for (unsigned number = 1; number <= site_.options.nodes; ++number) {
+  for (unsigned number = 1; number <= cluster_.options.nodes; ++number) {
     add(fmt::format("slurmd-n{}", number),
         {{"slurmd", "-D", "-N", fmt::format("n{}", number)},
-         [this, number] { return is_listening(site_.node_port(number)); }});
+         [this, number] { return is_listening(cluster_.node_port(number)); }});
   }
   await("slurmd-n1", [&] {
     const std::string states =
-        output_if_it_works({"sinfo", "--noheader", "--Node", "--partition=normal", "--format=%t"});
-    return std::cmp_equal(std::ranges::count(split(states, "\n"), "idle"), site_.options.nodes);
+        output_or_empty({"sinfo", "--noheader", "--Node", "--partition=normal", "--format=%t"});
+    return std::cmp_equal(std::ranges::count(split(states, "\n"), "idle"), cluster_.options.nodes);
   });
 }
 
 void Daemons::add_backup() {
-  const std::string& own = site_.options.backup_config;
-  const auto answers = [] {
-    return output_if_it_works({"scontrol", "ping"}).find(fmt::format("at {} is UP", kBackupHost)) !=
+  const std::string& own = cluster_.options.backup_config;
+  const auto is_responding = [] {
+    return output_or_empty({"scontrol", "ping"}).find(fmt::format("at {} is UP", kBackupHost)) !=
            std::string::npos;
   };
   add("slurmctld-backup",
-      {{"env", "SLURM_CONF=" + site_.directory / "etc/slurm-backup.conf",
-        "STEWARD_CONF=" + (own.empty() ? site_.config() : own), "slurmctld", "-D"},
-       answers,
+      {{"env", "SLURM_CONF=" + cluster_.directory / "etc/slurm-backup.conf",
+        "STEWARD_CONF=" + (own.empty() ? cluster_.steward_yaml() : own), "slurmctld", "-D"},
+       is_responding,
        /*is_on_backup_host=*/true});
 }
 
-void Daemons::launch_from(const std::string& name, const Recipe& recipe) {
-  if (recipe.is_on_backup_host) {
-    on_backup_host([&] { launch(name, recipe.command); });
+void Daemons::launch_daemon(const std::string& name, const Daemon& daemon) {
+  if (daemon.is_on_backup_host) {
+    on_backup_host([&] { launch(name, daemon.command); });
   } else {
-    launch(name, recipe.command);
+    launch(name, daemon.command);
   }
 }
 
-/// Launches it, and does not wait.
-void Daemons::add(const std::string& name, Recipe recipe) {
-  launch_from(name, recipe);
-  recipes_[name] = std::move(recipe);
+/// Launches the daemon without waiting for it.
+void Daemons::add(const std::string& name, Daemon daemon) {
+  launch_daemon(name, daemon);
+  daemons_[name] = std::move(daemon);
 }
 
-const Daemons::Recipe& Daemons::recipe_of(const std::string& name) const {
-  if (const auto found = recipes_.find(name); found != recipes_.end()) return found->second;
+const Daemons::Daemon& Daemons::find(const std::string& name) const {
+  if (const auto found = daemons_.find(name); found != daemons_.end()) return found->second;
   Strings names;
-  for (const auto& [known, recipe] : recipes_) names.push_back(known);
+  for (const auto& [known, daemon] : daemons_) names.push_back(known);
   throw Error("this lab has no daemon {}; it has {}", excerpt(name), join(names, ", "));
 }
 
 void Daemons::stop_one(const std::string& name) {
-  recipe_of(name);
+  find(name);
   stop(name);
 }
 
 void Daemons::start_one(const std::string& name) {
-  const Recipe& recipe = recipe_of(name);
+  const Daemon& daemon = find(name);
   if (!is_running(name)) {
     stop(name);
-    launch_from(name, recipe);
+    launch_daemon(name, daemon);
   }
-  await(name, recipe.is_ready);
+  await(name, daemon.is_ready);
 }
 
 }  // namespace steward::lab

@@ -6,31 +6,32 @@
 namespace steward::lab {
 
 /// The lab's daemons, as children of this process.
-class Daemons : private Children {
+class Daemons : private ChildProcesses {
  public:
-  explicit Daemons(const Site& site) : Children(site.directory), site_(site) {}
+  explicit Daemons(const ClusterConfig& cluster)
+      : ChildProcesses(cluster.directory), cluster_(cluster) {}
 
-  /// Starts each once those that it needs answer. Throws with the end of the log of one that dies.
+  /// Starts the daemons in the order of their dependencies. Throws if any exits.
   void start();
   void stop_one(const std::string& name);
   void start_one(const std::string& name);
-  using Children::reap;
+  using ChildProcesses::reap;
 
  private:
-  struct Recipe {
+  struct Daemon {
     Strings command;
     std::function<bool()> is_ready;
     bool is_on_backup_host = false;
   };
-  void add(const std::string& name, Recipe recipe);
-  const Recipe& recipe_of(const std::string& name) const;
+  void add(const std::string& name, Daemon daemon);
+  const Daemon& find(const std::string& name) const;
   void start_accounting();
   void start_nodes();
   void add_backup();
-  void launch_from(const std::string& name, const Recipe& recipe);
+  void launch_daemon(const std::string& name, const Daemon& daemon);
 
-  const Site& site_;
-  std::map<std::string, Recipe> recipes_;
+  const ClusterConfig& cluster_;
+  std::map<std::string, Daemon> daemons_;
 };
 
 }  // namespace steward::lab

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Also the proof that a directory is a lab, and so ours to remove.
+/// This file also marks a directory as a lab, which may be removed.
 constexpr std::string_view kLock = "steward-lab.lock";
 /// The path of a socket in it must fit in 108 bytes.
 constexpr size_t kLongestPath = 80;
@@ -28,14 +28,14 @@ struct flock whole_file() {
 
 Directory::Directory(const std::string& path) : path_(fs::absolute(path).lexically_normal()) {
   if (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
-  if (!suits_slurm(path_)) {
+  if (!is_valid_for_slurm(path_)) {
     throw Error(
         "Slurm cannot use the directory {}: choose one of at most {} letters, digits and /._-",
         path_, kLongestPath);
   }
 }
 
-bool Directory::suits_slurm(std::string_view path) {
+bool Directory::is_valid_for_slurm(std::string_view path) {
   return path.size() <= kLongestPath &&
          path.find_first_of(" \t\n#%,:=\"'\\[]") == std::string_view::npos;
 }
@@ -44,10 +44,13 @@ bool Directory::exists() const {
   struct stat status{};
   if (lstat(path_.c_str(), &status) < 0) return false;
   if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & S_IWOTH) != 0) {
-    throw Error("{} is not a directory of yours alone; choose another with --dir", path_);
+    throw Error(
+        "{} must be a directory that you own and that is not world-writable; choose another with "
+        "--dir",
+        path_);
   }
   if (!fs::is_empty(path_) && !file_exists(*this / kLock)) {
-    throw Error("{} holds other files than a lab's; choose another directory with --dir", path_);
+    throw Error("{} is not empty and is not a lab; choose another directory with --dir", path_);
   }
   return true;
 }
@@ -75,7 +78,7 @@ Fd Directory::lock() const {
   return file;
 }
 
-pid_t Directory::keeper() const {
+pid_t Directory::supervisor() const {
   const Fd file(open((*this / kLock).c_str(), O_RDONLY | O_CLOEXEC));
   struct flock range = whole_file();
   if (fcntl(file.get(), F_GETLK, &range) < 0 || range.l_type == F_UNLCK) return 0;

@@ -19,7 +19,7 @@ std::string own_user_name() {
   return self->name;
 }
 
-std::string secret() {
+std::string random_secret() {
   std::array<unsigned char, 32> bytes{};
   checked(getrandom(bytes.data(), bytes.size(), 0), "cannot get random bytes");
   std::string text;

@@ -67,48 +67,49 @@ void start_loopback() {
   checked(ioctl(control.get(), SIOCSIFADDR, &request), "cannot add a loopback address");
 }
 
-void cover(const std::string& target, const std::string& source) {
+void mount_over(const std::string& target, const std::string& source) {
   if (file_exists(target))
     checked(mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr), "cannot mount over",
             target);
 }
 
-void cover_in_etc(const Directory& directory, const std::string& name, std::string_view content) {
+void replace_in_etc(const Directory& directory, const std::string& name, std::string_view content) {
   write_file(directory / ("etc/" + name), content);
-  cover("/etc/" + name, directory / ("etc/" + name));
+  mount_over("/etc/" + name, directory / ("etc/" + name));
 }
 
-void install_people(const Directory& directory) {
+void install_users(const Directory& directory) {
   std::string passwd =
       "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/nonexistent:/bin/false\n";
   std::string group = "root:x:0:\nnogroup:x:65534:\n";
-  for (const Person& person : kPeople) {
-    const std::string home = directory / fmt::format("home/{}", person.name);
+  for (const User& user : kUsers) {
+    const std::string home = directory / fmt::format("home/{}", user.name);
     make_directory(home);
-    checked(chown(home.c_str(), person.id, person.id), "cannot change the owner of", home);
+    checked(chown(home.c_str(), user.id, user.id), "cannot change the owner of", home);
     // With x as the password, su would look for a shadow entry. Slurm runs su for scrontab jobs.
-    passwd += fmt::format("{0}:*:{1}:{1}::{2}:/bin/bash\n", person.name, person.id, home);
-    group += fmt::format("{}:x:{}:\n", person.name, person.id);
+    passwd += fmt::format("{0}:*:{1}:{1}::{2}:/bin/bash\n", user.name, user.id, home);
+    group += fmt::format("{}:x:{}:\n", user.name, user.id);
   }
   for (const auto& [name, id] : kGroups) {
     std::vector<std::string_view> members;
-    for (const Person& person : kPeople) {
-      if (person.group == name) members.push_back(person.name);
+    for (const User& user : kUsers) {
+      if (user.group == name) members.push_back(user.name);
     }
     group += fmt::format("{}:x:{}:{}\n", name, id, join(members, ","));
   }
-  cover_in_etc(directory, "passwd", passwd);
-  cover_in_etc(directory, "group", group);
-  cover_in_etc(directory, "nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
+  replace_in_etc(directory, "passwd", passwd);
+  replace_in_etc(directory, "group", group);
+  replace_in_etc(directory, "nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
   make_directory(directory / "run/empty");
-  cover("/run/nscd", directory / "run/empty");
+  mount_over("/run/nscd", directory / "run/empty");
 }
 
 }  // namespace
 
 bool unshare_processes() {
   const bool is_root = geteuid() == 0;
-  // A container may allow a part of this, and there is no way back from halfway. So rehearse.
+  // A container may allow only some of the steps, and they cannot be undone. So a child tries
+  // first.
   const bool is_allowed = succeeds_in_child([&] {
     enter_namespaces(is_root);
     return succeeds_in_child([] {
@@ -124,12 +125,12 @@ void isolate(const Directory& directory) {
   enter_mount_namespace();
   checked(sethostname(kHostName.data(), kHostName.size()), "cannot set the host name");
   start_loopback();
-  cover_in_etc(
+  replace_in_etc(
       directory, "hosts",
       fmt::format("127.0.0.1 localhost {}\n{} {}\n", kHostName, kBackupAddress, kBackupHost));
-  // A site's own steward.yaml would have the lab write into the site's decision log.
-  cover("/var/log/slurm", directory / "log");
-  if (geteuid() == 0) install_people(directory);
+  // A production steward.yaml must not make the lab write to the real decision log.
+  mount_over("/var/log/slurm", directory / "log");
+  if (geteuid() == 0) install_users(directory);
 }
 
 void on_backup_host(const std::function<void()>& launch) {

@@ -4,26 +4,24 @@
 
 #include "slurm/lab/directory.h"
 
-// The namespaces that keep a lab apart from its host.
+// The namespaces that isolate a lab from its host.
 namespace steward::lab {
 
 /// The backup controller's host.
 inline constexpr std::string_view kBackupHost = "backup";
 inline constexpr std::string_view kBackupAddress = "127.0.0.2";
 
-/// Makes this process's next child the first process of a new PID namespace. Without root that
-/// takes a user namespace, in which we keep our uid. Returns false if the system allows neither.
+/// Makes this process's next child the first process of a new PID namespace. Without root this also
+/// needs a user namespace, which keeps our uid. Returns false if the system does not allow it.
 bool unshare_processes();
 
-/// In that child: gives it a network, host name and mounts of its own, and as root, the lab's
-/// users.
+/// Gives that child its own network, host name and mounts. As root, also adds the lab's users.
 void isolate(const Directory& directory);
 
 /// Programs that `launch` starts have kBackupHost as their host name. Call it after isolate().
 void on_backup_host(const std::function<void()>& launch);
 
-/// Joins each namespace of a lab's first process that is not ours already. Only our next children
-/// are among its processes.
+/// Joins the namespaces of a lab's first process. The PID namespace applies only to later children.
 void join_namespaces(pid_t init);
 
 }  // namespace steward::lab

@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Milliseconds kPoll{10};
+constexpr Milliseconds kPollInterval{10};
 
 std::string absolute_if_given(const std::string& path) {
   return path.empty() ? "" : fs::absolute(path).string();
@@ -36,7 +36,7 @@ void await_file(const Directory& directory, std::string_view name, const IsRunni
       throw Error("{}\nThe logs are in {}", directory.read(Directory::kFailure), directory / "log");
     }
     if (!was_running) throw Error("the lab in {} ended before it was ready", directory.path());
-    std::this_thread::sleep_for(kPoll);
+    std::this_thread::sleep_for(kPollInterval);
   }
 }
 
@@ -50,11 +50,13 @@ void switch_to_lab_user(const std::string& name) {
   const auto user = find_user(name);
   if (user && user->uid == geteuid()) return;
   if (geteuid() != 0 || getppid() != 0)
-    throw Error("only a lab that root starts in namespaces has several users");
+    throw Error(
+        "--user needs a lab with several users, which only root can start, and only with "
+        "namespaces");
   if (!user) {
     std::vector<std::string_view> names;
-    names.reserve(kPeople.size());
-    for (const Person& person : kPeople) names.push_back(person.name);
+    names.reserve(kUsers.size());
+    for (const User& known : kUsers) names.push_back(known.name);
     throw Error("the lab has no user '{}'; it has {}", name, join(names, ", "));
   }
   steward::switch_to_user(*user);
@@ -85,7 +87,7 @@ std::string default_directory() {
 
 bool is_up(const std::string& directory) {
   const Directory lab(directory);
-  return lab.exists() && lab.keeper() != 0;
+  return lab.exists() && lab.supervisor() != 0;
 }
 
 void up(Options options) {
@@ -98,13 +100,13 @@ void up(Options options) {
   options.backup_config = absolute_if_given(options.backup_config);
   const mode_t own_mask = umask(022);  // The lab's users must be able to read slurm.conf.
   directory.create();
-  const pid_t keeper = start_keeper(directory, options);
+  const pid_t supervisor = start_supervisor(directory, options);
   umask(own_mask);
   try {
     await_file(directory, Directory::kReady,
-               [&] { return waitpid(keeper, nullptr, WNOHANG) == 0; });
+               [&] { return waitpid(supervisor, nullptr, WNOHANG) == 0; });
   } catch (const Error&) {
-    waitpid(keeper, nullptr, 0);
+    waitpid(supervisor, nullptr, 0);
     throw;
   }
 }
@@ -127,17 +129,17 @@ void control(const std::string& directory, const std::string& verb, const std::s
   const pid_t init = init_of(lab);
   fs::remove(lab / Directory::kDone);
   fs::remove(lab / Directory::kFailure);
-  replace_file(lab / Directory::kOrder, verb + ' ' + daemon);
+  replace_file(lab / Directory::kRequest, verb + ' ' + daemon);
   kill(init, SIGHUP);
-  await_file(lab, Directory::kDone, [&] { return lab.keeper() != 0; });
+  await_file(lab, Directory::kDone, [&] { return lab.supervisor() != 0; });
 }
 
 bool down(const std::string& directory) {
   const Directory lab(directory);
   if (!lab.exists()) return false;
-  if (const pid_t keeper = lab.keeper()) {
-    kill(keeper, SIGTERM);
-    while (is_alive(keeper)) std::this_thread::sleep_for(kPoll);
+  if (const pid_t supervisor = lab.supervisor()) {
+    kill(supervisor, SIGTERM);
+    while (is_alive(supervisor)) std::this_thread::sleep_for(kPollInterval);
   }
   lab.remove();
   return true;

@@ -29,10 +29,10 @@ bool is_up(const std::string& directory);
 /// Returns once the cluster takes jobs. If it cannot start, nothing is left running.
 void up(Options options);
 
-/// Runs a command inside, as one of the lab's users if one is named. Returns its exit code.
+/// Runs a command inside, as `user` unless that is empty. Returns its exit code.
 int run(const std::string& directory, const std::string& user, const Strings& command);
 
-/// `verb` is stop, start or restart. A daemon keeps its saved state. Returns once it is done.
+/// `verb` is stop, start or restart. A daemon keeps its saved state. Waits for the result.
 void control(const std::string& directory, const std::string& verb, const std::string& daemon);
 
 /// Ends every process of the lab and removes its directory. Returns false if there was no lab.

@@ -44,10 +44,10 @@ PartitionName=nowhere Nodes=nowhere Default=YES State=DOWN
 
 constexpr std::string_view kReady = "ready";
 
-/// The lab's directory is open to all, so it goes inside one that is not.
-Directory make_directory() {
+/// A lab's directory is world-readable, so it is placed inside a private directory.
+Directory make_private_directory() {
   std::string parent = environment_or("TMPDIR", "") + "/steward.XXXXXX";
-  if (environment_or("TMPDIR", "").empty() || !Directory::suits_slurm(parent + "/lab") ||
+  if (environment_or("TMPDIR", "").empty() || !Directory::is_valid_for_slurm(parent + "/lab") ||
       mkdtemp(parent.data()) == nullptr) {
     parent = "/tmp/steward.XXXXXX";
     checked(mkdtemp(parent.data()) == nullptr ? -1 : 0, "cannot create a directory in /tmp");
@@ -55,23 +55,23 @@ Directory make_directory() {
   return Directory(parent + "/lab");
 }
 
-/// As it is bound but does not listen, slurmctld can have the port and nobody else is given it.
-unsigned hold_free_port(Fd& holder) {
-  holder = Fd(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot make a socket"));
+/// The socket is bound but does not listen, so slurmctld can use the port and no other process gets
+/// it.
+unsigned reserve_free_port(Fd& reservation) {
+  reservation = Fd(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot make a socket"));
   const int yes = 1;
   sockaddr_in address{.sin_family = AF_INET};
   socklen_t size = sizeof address;
   auto* name = reinterpret_cast<sockaddr*>(&address);
-  checked(setsockopt(holder.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes),
+  checked(setsockopt(reservation.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes),
           "cannot get a port");
-  checked(bind(holder.get(), name, size), "cannot get a port");
-  checked(getsockname(holder.get(), name, &size), "cannot get a port");
+  checked(bind(reservation.get(), name, size), "cannot get a port");
+  checked(getsockname(reservation.get(), name, &size), "cannot get a port");
   return ntohs(address.sin_port);
 }
 
-/// Whether Slurm's look-up of an address finds it. That look-up leaves out IPv4 on a host whose
-/// only IPv4 address is 127.0.0.1, unless it is for both families and the host has no IPv6 address
-/// either.
+/// Whether getaddrinfo, as Slurm calls it, accepts the address. It omits IPv4 on a host whose only
+/// IPv4 address is 127.0.0.1, unless the family is AF_UNSPEC and the host has no IPv6 address.
 bool resolves(const char* address, int family) {
   const addrinfo hints{.ai_flags = AI_ADDRCONFIG | AI_NUMERICHOST, .ai_family = family};
   addrinfo* found = nullptr;
@@ -98,81 +98,82 @@ std::string require_program(std::string_view name) {
   if (name == "munged") package = "munge";
   if (name == "slurmctld") package = "slurmctld or slurm-slurmctld";
   throw Error(
-      "{} is not installed on this machine, and Steward runs a private one to see what a command "
+      "{} is not installed on this machine, and Steward runs a private copy to see what a command "
       "sends. Install the package {}; no service has to run.",
       name, package);
 }
 
-PrivateController::PrivateController(const slurm::ClientSettings& site)
+PrivateController::PrivateController(const slurm::ClientSettings& settings)
     : slurmctld_(require_program("slurmctld")),
       munged_(require_program("munged")),
       plugins_(slurm::own_plugin_directory()),
-      directory_(make_directory()) {
+      directory_(make_private_directory()) {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
-  line_ = Fd(ends[0]);
-  const Fd keepers_end(ends[1]);
-  keeper_ = checked(fork(), "cannot fork");
-  if (keeper_ != 0) return;
-  line_ = Fd();
-  keep(site, keepers_end);
+  channel_ = Fd(ends[0]);
+  const Fd supervisor_end(ends[1]);
+  supervisor_ = checked(fork(), "cannot fork");
+  if (supervisor_ != 0) return;
+  channel_ = Fd();
+  supervise(settings, supervisor_end);
 }
 
 PrivateController::~PrivateController() {
-  line_ = Fd();
-  waitpid(keeper_, nullptr, 0);
+  channel_ = Fd();
+  waitpid(supervisor_, nullptr, 0);
 }
 
 void PrivateController::await() {
   if (is_ready_) return;
-  const std::string report = read_until_closed(line_);
+  const std::string report = read_until_closed(channel_);
   is_ready_ = report == kReady;
   if (!is_ready_) throw Error("cannot start a private slurmctld: {}", report);
 }
 
-void PrivateController::configure(const slurm::ClientSettings& site, unsigned port) const {
+void PrivateController::configure(const slurm::ClientSettings& settings, unsigned port) const {
   using fmt::arg;
-  const std::string slurms =
-      site.plugin_dir.empty() ? build_info::kSlurmPluginDir : site.plugin_dir;
+  const std::string slurm_plugins =
+      settings.plugin_dir.empty() ? build_info::kSlurmPluginDir : settings.plugin_dir;
   std::string text = fmt::format(
-      kPrivateSlurmConf, arg("cluster", site.cluster), arg("host", short_host_name()),
+      kPrivateSlurmConf, arg("cluster", settings.cluster), arg("host", short_host_name()),
       arg("port", port), arg("address", resolves("127.0.0.1", AF_UNSPEC) ? "127.0.0.1" : "::1"),
       arg("user", own_user_name()), arg("munge", directory_ / Directory::kMungeSocket),
-      arg("plugins", plugins_ + ':' + slurms), arg("directory", directory_.path()));
+      arg("plugins", plugins_ + ':' + slurm_plugins), arg("directory", directory_.path()));
   if (!resolves("127.0.0.1", AF_INET)) text += "CommunicationParameters=EnableIPv6\n";
-  if (!site.gres_types.empty()) text += fmt::format("GresTypes={}\n", site.gres_types);
-  if (!site.cli_filters.empty()) text += fmt::format("CliFilterPlugins={}\n", site.cli_filters);
+  if (!settings.gres_types.empty()) text += fmt::format("GresTypes={}\n", settings.gres_types);
+  if (!settings.cli_filters.empty())
+    text += fmt::format("CliFilterPlugins={}\n", settings.cli_filters);
   // Not a link: the file's own includes are found from its directory.
-  if (!site.plugstack.empty()) text += fmt::format("PlugStackConfig={}\n", site.plugstack);
-  if (!site.cli_filter_lua.empty())
-    std::filesystem::create_symlink(site.cli_filter_lua, directory_ / "etc/cli_filter.lua");
+  if (!settings.plugstack.empty()) text += fmt::format("PlugStackConfig={}\n", settings.plugstack);
+  if (!settings.cli_filter_lua.empty())
+    std::filesystem::create_symlink(settings.cli_filter_lua, directory_ / "etc/cli_filter.lua");
   write_file(slurm_conf(), text);
   write_file(capture_file(), "");
 }
 
-void PrivateController::keep(const slurm::ClientSettings& site, const Fd& line) const {
-  setsid();  // Out of the reach of Ctrl-C.
+void PrivateController::supervise(const slurm::ClientSettings& settings, const Fd& channel) const {
+  setsid();  // Ctrl-C must not interrupt the cleanup.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   for (const int signal : {SIGPIPE, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
   std::string report(kReady);
   try {
-    Fd holder;
-    const unsigned port = hold_free_port(holder);
+    Fd reservation;
+    const unsigned port = reserve_free_port(reservation);
     directory_.create();
-    configure(site, port);
+    configure(settings, port);
     use_lab_environment({"SLURM_CONF=" + slurm_conf(),
                          fmt::format("{}={}", slurm::kCaptureVariable, capture_file())});
-    Children daemons(directory_);
+    ChildProcesses daemons(directory_);
     daemons.start_munged(munged_);
     daemons.launch("slurmctld", {slurmctld_, "-D"});
     daemons.await("slurmctld", [&] { return is_listening(port); });
   } catch (const std::exception& error) {
     report = error.what();
   }
-  send(line.get(), report.data(), report.size(), 0);
-  shutdown(line.get(), SHUT_WR);
+  send(channel.get(), report.data(), report.size(), 0);
+  shutdown(channel.get(), SHUT_WR);
 
-  read_until_closed(line);
+  read_until_closed(channel);
   kill_descendants();
   std::error_code ignored;
   std::filesystem::remove_all(directory_of(directory_.path()), ignored);

@@ -6,12 +6,12 @@
 
 namespace steward::lab {
 
-/// A slurmctld and a munged of our own, with no nodes, whose one plugin writes down the requests
-/// that it gets. They and their files go when this does, or when the process ends in any way.
+/// A private slurmctld and munged, with no nodes. The only plugin records the requests that arrive.
+/// The daemons and their files are removed when this object is destroyed or the process ends.
 class PrivateController {
  public:
   /// Forks, so call it before any thread is started. It does not wait for the daemons.
-  explicit PrivateController(const slurm::ClientSettings& site);
+  explicit PrivateController(const slurm::ClientSettings& settings);
   ~PrivateController();
   PrivateController(const PrivateController&) = delete;
   PrivateController& operator=(const PrivateController&) = delete;
@@ -21,19 +21,20 @@ class PrivateController {
 
   std::string slurm_conf() const { return directory_ / "etc/slurm.conf"; }
   std::string capture_file() const { return directory_ / "run/requests"; }
-  /// A path for a file that is to go with the rest.
+  /// A path for a temporary file, which is removed with the other files.
   std::string scratch_file() const { return directory_ / "run/scratch"; }
 
  private:
-  [[noreturn]] void keep(const slurm::ClientSettings& site, const Fd& line) const;
-  void configure(const slurm::ClientSettings& site, unsigned port) const;
+  [[noreturn]] void supervise(const slurm::ClientSettings& settings, const Fd& channel) const;
+  void configure(const slurm::ClientSettings& settings, unsigned port) const;
 
   std::string slurmctld_;
   std::string munged_;
   std::string plugins_;
   Directory directory_;
-  Fd line_;  ///< To the keeper, which says on it how the start went, and ends all when it closes.
-  pid_t keeper_ = 0;
+  /// The supervisor reports the result of the start here, and cleans up when this is closed.
+  Fd channel_;
+  pid_t supervisor_ = 0;
   bool is_ready_ = false;
 };
 

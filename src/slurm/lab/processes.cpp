@@ -31,7 +31,7 @@ Status status_of(uint64_t pid) {
 bool is_alive(pid_t pid) { return status_of(static_cast<uint64_t>(pid)).is_alive; }
 
 void kill_descendants() {
-  // The children of each one that ends become ours.
+  // This process adopts the children of each process that it kills.
   do {
     for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
       const auto pid = parse_number(entry.path().filename().string());

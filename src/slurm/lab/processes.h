@@ -6,10 +6,10 @@
 
 namespace steward::lab {
 
-/// False once it has ended, even if no one has collected it yet.
+/// False for a zombie too.
 bool is_alive(pid_t pid);
 
-/// Ends all descendants of this process, which must be a subreaper.
+/// Kills all descendants of this process, which must be a subreaper.
 void kill_descendants();
 
 /// Returns the child's exit code. Ctrl-C reaches the child too, so this process ignores it.

@@ -33,31 +33,31 @@ pid_t fork_reporting_to(const Directory& directory, const Body& body) {
     } catch (const std::exception& error) {
       replace_file(directory / Directory::kFailure, error.what());
     }
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is no one left to tell
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nowhere to report it
   }
   _exit(1);
 }
 
-[[noreturn]] void be_init(const Directory& directory, const Options& options) {
+[[noreturn]] void run_init(const Directory& directory, const Options& options) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (options.backup && !options.namespaces)
     throw Error("a backup controller needs its own host name, so the lab needs namespaces");
   if (options.namespaces) isolate(directory);
-  const Site site(directory, options);
-  site.write();
-  use_lab_environment(site.environment());
+  const ClusterConfig cluster(directory, options);
+  cluster.write();
+  use_lab_environment(cluster.environment());
   checked(chdir(directory.path().c_str()), "cannot enter", directory.path());
 
-  Daemons daemons(site);
+  Daemons daemons(cluster);
   daemons.start();
   replace_file(directory / Directory::kReady, "");
   for (const sigset_t signals = block_signals();; daemons.reap()) {
     if (sigwaitinfo(&signals, nullptr) != SIGHUP) continue;
     try {
-      const std::string order = directory.read(Directory::kOrder);
-      const std::string daemon = order.substr(order.find(' ') + 1);
-      if (!order.starts_with("start ")) daemons.stop_one(daemon);
-      if (!order.starts_with("stop ")) daemons.start_one(daemon);
+      const std::string request = directory.read(Directory::kRequest);
+      const std::string daemon = request.substr(request.find(' ') + 1);
+      if (!request.starts_with("start ")) daemons.stop_one(daemon);
+      if (!request.starts_with("stop ")) daemons.start_one(daemon);
       replace_file(directory / Directory::kDone, "");
     } catch (const Error& error) {
       replace_file(directory / Directory::kFailure, error.what());
@@ -65,20 +65,20 @@ pid_t fork_reporting_to(const Directory& directory, const Body& body) {
   }
 }
 
-void be_keeper(const Directory& directory, Options options, pid_t caller) {
+void run_supervisor(const Directory& directory, Options options, pid_t caller) {
   const sigset_t signals = block_signals();
   setsid();
   close_inherited_files({});  // A reader of the caller's output must not wait for the lab to end.
   const Fd lock = directory.lock();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   options.namespaces = options.namespaces && unshare_processes();
-  const pid_t init = fork_reporting_to(directory, [&] { be_init(directory, options); });
+  const pid_t init = fork_reporting_to(directory, [&] { run_init(directory, options); });
   replace_file(directory / Directory::kInitPid, std::to_string(init));
 
   bool was_ready = false;
   bool has_failed = false;
-  for (constexpr timespec kPoll{0, 200'000'000}; !has_failed;) {
-    if (const int signal = sigtimedwait(&signals, nullptr, &kPoll);
+  for (constexpr timespec kCheckInterval{0, 200'000'000}; !has_failed;) {
+    if (const int signal = sigtimedwait(&signals, nullptr, &kCheckInterval);
         signal == SIGTERM || signal == SIGINT)
       break;
     const bool caller_is_alive = was_ready || is_alive(caller);
@@ -88,15 +88,15 @@ void be_keeper(const Directory& directory, Options options, pid_t caller) {
       has_failed = has_failed || child == init;
   }
   kill_descendants();
-  // After a failure the logs are worth more than tidiness.
+  // After a failure the directory stays, so that the user can read the logs.
   if (!has_failed) directory.remove();
 }
 
 }  // namespace
 
-pid_t start_keeper(const Directory& directory, const Options& options) {
+pid_t start_supervisor(const Directory& directory, const Options& options) {
   const pid_t caller = getpid();
-  return fork_reporting_to(directory, [&] { be_keeper(directory, options, caller); });
+  return fork_reporting_to(directory, [&] { run_supervisor(directory, options, caller); });
 }
 
 }  // namespace steward::lab

@@ -5,12 +5,12 @@
 
 namespace steward::lab {
 
-/// Starts the two processes that carry a lab, and returns the first.
+/// Starts the lab's supervisor process, and returns its pid.
 ///
-/// The keeper stays outside and holds the lock. When it is told to stop, or the lab's owner ends
-/// (or the caller, before the lab is ready), it ends every process of the lab and removes the
-/// directory. Its child, init, makes the namespaces and runs the daemons; on SIGHUP it restarts
-/// slurmctld. Init reports through the files that Directory names.
-pid_t start_keeper(const Directory& directory, const Options& options);
+/// The supervisor stays outside the namespaces and holds the lock. It kills the lab's processes and
+/// removes the directory when it gets SIGTERM, when the lab's owner exits, or when the caller exits
+/// before the lab is ready. Its child, init, creates the namespaces and runs the daemons. On
+/// SIGHUP, init stops or starts the daemon that Directory::kRequest names.
+pid_t start_supervisor(const Directory& directory, const Options& options);
 
 }  // namespace steward::lab

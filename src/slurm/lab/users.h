@@ -6,19 +6,19 @@
 namespace steward::lab {
 
 /// A user of a lab that root started. Each has a primary group of the same name and number.
-struct Person {
+struct User {
   std::string_view name;
   unsigned id;
-  std::string_view group;    ///< One more Unix group.
-  std::string_view account;  ///< With accounting: their default account, or none.
+  std::string_view group;    ///< A supplementary Unix group.
+  std::string_view account;  ///< The default Slurm account, or empty.
   bool is_operator = false;
 };
 
-inline constexpr std::array kPeople{
-    Person{"student", 61001, "physics", "physics"},
-    Person{"postdoc", 61002, "chemistry", "chemistry"},
-    Person{"visitor", 61003, "chemistry", ""},
-    Person{"helpdesk", 61004, "physics", "admin", true},
+inline constexpr std::array kUsers{
+    User{"student", 61001, "physics", "physics"},
+    User{"postdoc", 61002, "chemistry", "chemistry"},
+    User{"visitor", 61003, "chemistry", ""},
+    User{"helpdesk", 61004, "physics", "admin", true},
 };
 
 inline constexpr std::array<std::pair<std::string_view, unsigned>, 2> kGroups{

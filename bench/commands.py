@@ -20,7 +20,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 def qstat(jobs: int, repeats: int) -> None:
     print(f"{jobs} jobs queued; median of {repeats}, taking turns")
     if not Path(SLURMS_QSTAT).exists():
-        sys.exit(f"{SLURMS_QSTAT}, of slurm-wlm-torque, is the peer")
+        sys.exit(f"{SLURMS_QSTAT} is missing; install slurm-wlm-torque to compare with it")
     ours, job = str(BUILD / "bin/qstat"), str(jobs // 2)
     with Controller() as lab:
         lab.fill_queue(jobs)

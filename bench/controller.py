@@ -117,17 +117,17 @@ class Controller:
         plugins = {Setup.NONE: "", Setup.BUILT_IN: "steward", Setup.LUA_RULE: "steward"}
         self.load(plugins.get(setup, "lua"), timed)
 
-    def submit(self, kind: str, count: int, pause_ms: int = 0, patience: int = 0) -> None:
-        """Stops after `patience` seconds, unless that is 0."""
-        # libslurm prints each refusal, though thousands of them are meant.
+    def submit(self, kind: str, count: int, pause_ms: int = 0, timeout: int = 0) -> None:
+        """Stops after `timeout` seconds, unless that is 0."""
+        # libslurm prints each refusal, and thousands of refusals are expected.
         client = subprocess.run(
-            self.in_lab("timeout", str(patience), BUILD / "bin/submit_client", kind, str(count),
+            self.in_lab("timeout", str(timeout), BUILD / "bin/submit_client", kind, str(count),
                         str(pause_ms)), stderr=subprocess.PIPE, text=True, check=False)
         if client.returncode not in (0, TIMED_OUT):
             raise RuntimeError("\n".join(client.stderr.splitlines()[-2:]))
 
     def fill_queue(self, count: int) -> None:
-        """With held jobs. Half a million take minutes to submit, so later labs recover them."""
+        """Adds held jobs. Submitting 500,000 takes minutes, so later labs load the saved state."""
         state = self.lab / "state"
         if count in SAVED_QUEUES:
             self.steward("stop")
@@ -144,7 +144,7 @@ class Controller:
     def microseconds_in_plugin(self, count: int, pause_ms: int) -> list[float]:
         """Stops early if the jobs are slow: in a large queue, Slurm's Lua plugin takes seconds."""
         earlier = len(self.stopwatch.read_text().split()) if self.stopwatch.exists() else 0
-        self.submit("good", count, pause_ms, patience=30 + count * pause_ms // 1000)
+        self.submit("good", count, pause_ms, timeout=30 + count * pause_ms // 1000)
         return sorted(int(line) / 1000 for line in self.stopwatch.read_text().split()[earlier:])
 
     def process(self) -> Path:
@@ -154,7 +154,7 @@ class Controller:
                     if (path / "comm").read_text().strip() == "slurmctld")
 
     def cpu_seconds(self) -> float:
-        """Of all its threads, past ones too, and of its children."""
+        """The CPU time of slurmctld, including finished threads and child processes."""
         process = self.process()
         own = time.clock_gettime((~int(process.name) << 3) | 2)  # As clock_getcpuclockid does.
         fields = (process / "stat").read_text().rpartition(")")[2].split()
@@ -167,7 +167,7 @@ class Controller:
                 if (thread / "comm").read_text().startswith("steward-"):
                     total += int((thread / "schedstat").read_text().split()[0])
             except OSError:
-                continue  # One of Slurm's, which come and go.
+                continue  # One of Slurm's threads has exited.
         return total / 1e9
 
     def resident_mib(self) -> float:

@@ -24,7 +24,6 @@ def main() -> None:
     parser.add_argument("--nhc", type=Path, metavar="CHECKOUT",
                         help="LBNL's NHC, as the peer; otherwise the baseline is an empty bash")
     parser.add_argument("--rounds", type=int, default=30, help="bursts for each plugin")
-    parser.add_argument("--seconds", type=int, default=300, help="of one submission a second")
     parser.add_argument("--scale", type=int, default=1,
                         help="multiplies the jobs, nodes, processes, messages and runs, and "
                         "divides how often each is measured")
@@ -36,7 +35,7 @@ def main() -> None:
 
     parts: dict[str, Callable[[], None]] = {
         "burst": lambda: submit.burst(options.nvidia, options.rounds, 10_000 * scale),
-        "latency": lambda: submit.latency(options.nvidia, options.seconds, 50_000 * scale),
+        "latency": lambda: submit.latency(options.nvidia, 50_000 * scale),
         "idle": lambda: submit.idle(60),
         "reload": submit.reload,
         "replay": lambda: submit.replay(scale, repeats(3)),
@@ -54,7 +53,7 @@ def main() -> None:
         "metrics": lambda: monitoring.metrics(50_000 * scale, 2000 * scale, repeats(7)),
     }
     if unknown := set(options.parts) - set(parts):
-        parser.error(f"there is no part {', '.join(sorted(unknown))}")
+        parser.error(f"unknown part: {', '.join(sorted(unknown))}")
     for name in options.parts or parts:
         parts[name]()
 

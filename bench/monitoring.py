@@ -38,7 +38,7 @@ FROM days, places
 
 
 def node_lines(count: int) -> str:
-    """They have no slurmd, and the controller is told not to mind."""
+    """These nodes have no slurmd, and SlurmdTimeout=0 keeps them from being marked down."""
     lines = [f"NodeName=c{number} NodeAddr=127.1.{number // 250}.{number % 250 + 1} Port=9"
              for number in range(count)]
     return "\n".join([*lines, f"PartitionName=large Nodes=c[0-{count - 1}]", "SlurmdTimeout=0\n"])

@@ -66,7 +66,7 @@ def health(nhc: Path | None, most_processes: int, repeats: int) -> None:
 
 
 def milliseconds_in(lab: Controller, call: str) -> float:
-    """What slurmd took over each of these calls, by its own log."""
+    """The median time that slurmd spent on this RPC, according to its log."""
     log = (lab.lab / "log/slurmd-n1.log").read_text()
     starts, ends = ([datetime.fromisoformat(stamp) for stamp in re.findall(
         rf"\[(\S+?)\] debug2: {event} processing RPC: {call}", log)]
@@ -95,7 +95,7 @@ def prolog() -> None:
 
 
 def step() -> None:
-    """Plain files stand in for the kernel's."""
+    """Plain files replace the kernel's resctrl files."""
     with Controller("--node-plugin") as lab:
         lab.run("salloc", "--quiet", "--no-shell")
         job = lab.run("squeue", "--noheader", "--format=%i").strip()

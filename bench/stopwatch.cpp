@@ -1,6 +1,6 @@
-// Two job_submit plugins that time whichever stands between them in JobSubmitPlugins, so that
-// Steward and its peers are measured from outside and alike. The second appends each time, in
-// nanoseconds, to the file that $STOPWATCH_FILE names.
+// Two job_submit plugins that time the plugin between them in JobSubmitPlugins, so that Steward and
+// its peers are measured in the same way. The second plugin appends each time, in nanoseconds, to
+// the file that $STOPWATCH_FILE names.
 #include <fcntl.h>
 #include <slurm/slurm.h>
 #include <unistd.h>
@@ -27,7 +27,7 @@ extern const char plugin_type[] = "job_submit/stopwatch_" STOPWATCH_END;
 extern const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 // NOLINTEND(modernize-avoid-c-arrays)
 
-// The start travels in end_time, which means nothing in a submission.
+// The start time is passed in end_time, which a submission does not use.
 int job_submit(job_desc_msg_t* job, uint32_t /*sender*/, char** /*message*/) {
   if (kIsStart) {
     job->end_time = nanoseconds();

@@ -17,7 +17,7 @@ def percentile(ordered: list[float], share: float) -> float:
 
 def describe(times: list[float]) -> str:
     return (f"median {median(times):9.1f} us   p99 {percentile(times, 0.99):9.1f} us   "
-            f"most {times[-1]:9.1f} us   ({len(times)} jobs)")
+            f"max {times[-1]:9.1f} us   ({len(times)} jobs)")
 
 
 def burst(nvidia: Path | None, rounds: int, held: int) -> None:
@@ -48,18 +48,18 @@ def burst(nvidia: Path | None, rounds: int, held: int) -> None:
               f"(middle half {percentile(ratios, 0.25):.2f} to {percentile(ratios, 0.75):.2f})")
 
 
-def latency(nvidia: Path | None, seconds: int, queued: int) -> None:
+def latency(nvidia: Path | None, queued: int) -> None:
     print(f"Time in the plugin, with {queued:,} jobs queued")
     with Controller() as controller:
         controller.set_up(Setup.NONE, nvidia)
         controller.fill_queue(queued)
-        for setup, paced in [(Setup.BUILT_IN, seconds), (Setup.LUA_RULE, seconds // 3),
-                             (Setup.NONE, 20), (Setup.STOCK_ROUTE, 20), (Setup.EMPTY_LUA, 20)]:
+        for setup in (Setup.BUILT_IN, Setup.LUA_RULE, Setup.NONE, Setup.STOCK_ROUTE,
+                      Setup.EMPTY_LUA):
             controller.set_up(setup, nvidia, timed=True)
             controller.microseconds_in_plugin(100, 0)  # To warm up.
             print(f"  {setup.value}")
             print("    in a burst   ", describe(controller.microseconds_in_plugin(2000, 0)))
-            print("    one a second ", describe(controller.microseconds_in_plugin(paced, 1000)))
+            print("    one a second ", describe(controller.microseconds_in_plugin(20, 1000)))
 
 
 def idle(seconds: int) -> None:
@@ -77,16 +77,16 @@ def reload() -> None:
     delays = []
     with Controller() as controller:
         controller.set_up(Setup.BUILT_IN, None)
-        for edition in range(20):
+        for edit in range(20):
             loaded = controller.log().count("policy in force")
-            time.sleep(edition * 0.037)  # So that edits fall all over the plugin's polling cycle.
+            time.sleep(edit * 0.037)  # So that edits fall all over the plugin's polling cycle.
             controller.config.write_text(controller.config.read_text() + "# edited\n")
             start = time.monotonic()
             while controller.log().count("policy in force") == loaded:
                 time.sleep(0.005)
             delays.append(time.monotonic() - start)
     print(f"From an edit to its taking effect: median {median(delays):.2f} s, "
-          f"most {max(delays):.2f} s (20 edits)")
+          f"max {max(delays):.2f} s (20 edits)")
 
 
 def memory(nvidia: Path | None) -> None:
@@ -108,7 +108,7 @@ def replay(millions: int, repeats: int) -> None:
         controller.set_up(Setup.BUILT_IN, None)
         controller.submit("good", 9000)
         controller.submit("bad", 1000)
-        controller.steward("restart")  # So that all is written.
+        controller.steward("restart")  # This flushes the decision log.
         log = controller.etc / "million.jsonl"
         recorded = (controller.etc / controller.decision_log).read_bytes()
         with log.open("wb") as file:

@@ -10,7 +10,7 @@ _steward() {
   help=$("${command[@]}" --help 2>/dev/null)
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     [[ $word != -- ]] || return 0
-    # Only what the help lists is ever run, and only to ask it for help.
+    # Only subcommands that the help lists are run, and only with --help.
     if [[ -n $word ]] && _steward_subcommands "$help" | grep -qxF -- "$word"; then
       command+=("$word")
       help=$("${command[@]}" --help 2>/dev/null)

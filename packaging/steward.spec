@@ -4,7 +4,7 @@
 %global plugins %{_libdir}/slurm
 %global units %{_prefix}/lib/systemd/system
 %global completions %{_datadir}/bash-completion/completions
-# Plugins are no libraries for others to depend on.
+# Other packages must not depend on the plugins as libraries.
 %global __provides_exclude_from ^%{plugins}/
 
 Name:           steward
@@ -67,7 +67,7 @@ install -d .%{_sysconfdir}/logrotate.d
 mv .%{_datadir}/steward/logrotate .%{_sysconfdir}/logrotate.d/steward
 sed -i 's,/usr/local/lib/slurm,%{plugins},' .%{_datadir}/doc/steward/examples/job_submit.lua
 
-# No preset enables these. An upgrade restarts only a stewardd that runs.
+# No preset enables these. An upgrade restarts stewardd only if it is running.
 %preun controller
 [ "$1" -gt 0 ] || systemctl disable --now stewardd.service steward-backup.timer || :
 

@@ -1,5 +1,5 @@
-# Makes a page of the manual fit for man: a terminal is too narrow for its tables, so each row becomes
-# a paragraph under its first cell. Links lose their targets, and pictures go.
+# Prepares a page of the manual for man. A terminal is too narrow for its tables, so each row becomes
+# a paragraph under its first cell. Links lose their targets, and pictures are removed.
 function cells_of(line, cells) {
   gsub(/\\\|/, "\001", line)
   gsub(/^\| *| *\|$/, "", line)

@@ -1,4 +1,4 @@
-# Prometheus alert rules. The first takes the scrape job to be named "steward".
+# Prometheus alert rules. The first rule assumes that the scrape job is named "steward".
 groups:
   - name: steward
     rules:
@@ -6,7 +6,7 @@ groups:
         expr: up{job="steward"} == 0
         for: 5m
         labels: {severity: critical}
-        annotations: {summary: "stewardd does not answer, so nothing else here can fire"}
+        annotations: {summary: "stewardd does not answer, so no other alert in this group can fire"}
       - alert: SlurmControllerUnreadable
         expr: time() - steward_source_last_success_timestamp_seconds{source="jobs"} > 300
         for: 2m
@@ -55,4 +55,4 @@ groups:
         expr: steward_billing_trouble == 1 or min_over_time(steward_outbox_messages[15m]) > 0
         for: 15m
         labels: {severity: warning}
-        annotations: {summary: "Charges or reports are held up; run 'steward bill status'"}
+        annotations: {summary: "Charges or reports are delayed; run 'steward bill status'"}

@@ -19,7 +19,7 @@ PATIENCE = int(os.environ.get("STEWARD_PATIENCE", 60))
 
 
 def execute(*command, **options):
-    """Runs a program. Both its streams end up in .stdout."""
+    """Runs a program. Its stdout and stderr are both in .stdout."""
     return subprocess.run(
         [str(word) for word in command], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT, encoding="utf-8", errors="surrogateescape", timeout=300,
@@ -46,7 +46,7 @@ def has_several_users():
 
 
 def public_directory(parent="/tmp"):
-    """Unlike pytest's, one that the lab's users can enter."""
+    """A temporary directory that the lab's users can enter, unlike pytest's tmp_path."""
     directory = Path(tempfile.mkdtemp(prefix="steward-test.", dir=parent))
     directory.chmod(0o755)
     return directory
@@ -87,7 +87,7 @@ class Job:
 
 
 class Lab:
-    """A lab whose steward.yaml, and the files beside it, the test writes."""
+    """A lab. The test writes its steward.yaml and the files beside it."""
 
     def __init__(self, *options, slurm_conf="", config="policy: {}\n", env=None, parent="/tmp",
                  backup_config=None):
@@ -95,7 +95,7 @@ class Lab:
         self.etc = public_directory(parent)
         self.directory = self.etc / "lab"
         self.user = "student" if has_several_users() else None
-        self.edition = 0
+        self.policy_version = 0
         if config is not None:
             self.write("steward.yaml", config)
         if backup_config is not None:
@@ -171,30 +171,31 @@ class Lab:
             for inner, text in content.items():
                 self.write(f"{name}/{inner}", text)
             return
-        draft = self.etc / "draft"
-        draft.write_bytes(content if isinstance(content, bytes) else content.encode())
-        draft.chmod(0o644)
-        draft.rename(self.etc / name)
+        temporary = self.etc / "temporary"
+        temporary.write_bytes(content if isinstance(content, bytes) else content.encode())
+        temporary.chmod(0o644)
+        temporary.rename(self.etc / name)
 
     def log(self, daemon="slurmctld"):
         return (self.directory / "log" / f"{daemon}.log").read_text(errors="replace")
 
     def await_log(self, text, action, daemon="slurmctld"):
-        """Does something, and returns what the controller logs from then until it says `text`."""
+        """Calls `action`, waits until the daemon logs `text`, and returns the new log lines."""
         seen = len(self.log(daemon))
         action()
-        until(lambda: text in self.log(daemon)[seen:], f"'{text}' in the controller's log")
+        until(lambda: text in self.log(daemon)[seen:], f"'{text}' in {daemon}.log")
         return self.log(daemon)[seen:]
 
     def policy(self, rules, log="decisions.jsonl", **files):
         """Puts these rules and files in force. A dict is a directory, and replaces what it held."""
-        self.edition += 1
+        self.policy_version += 1
         rules = textwrap.indent(textwrap.dedent(rules), "    ")
 
         def edit():
             for name, content in files.items():
                 self.write(name, content)
-            self.write("steward.yaml", f"policy: # {self.edition}\n  log: {log}\n  rules:\n{rules}")
+            self.write("steward.yaml",
+                       f"policy: # {self.policy_version}\n  log: {log}\n  rules:\n{rules}")
         self.await_log("policy in force", edit)
 
     def decisions(self, name="decisions.jsonl"):

@@ -1,4 +1,4 @@
-"""What `cmake --install` leaves. `./dev package --prove` tries the packages."""
+"""The files that `cmake --install` installs. `./dev package --prove` tests the packages."""
 import re
 import shutil
 
@@ -17,7 +17,7 @@ def prefix():
     shutil.rmtree(directory)
 
 
-def test_it_runs_a_job_with_its_own_plugins(prefix):
+def test_an_installed_copy_runs_a_job_with_its_own_plugins(prefix):
     (prefix / "steward.yaml").write_text("policy: {rules: [{use: require_account}]}\n")
     result = execute(
         prefix / "bin/steward", "lab", "run", "--nodes", 1, "--node-plugin", "--config",
@@ -34,7 +34,7 @@ def test_the_units_name_this_prefix_and_are_confined(prefix):
         assert f"ExecStart={prefix}/bin/{program}" in text and "ProtectSystem=strict" in text
 
 
-def test_the_manuals_links_hold_where_it_is_installed(prefix):
+def test_the_manuals_links_work_after_installation(prefix):
     def anchors(page):
         return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
                 for title in re.findall(r"(?m)^#+ (.*)", page.read_text())}

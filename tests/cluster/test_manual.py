@@ -1,4 +1,4 @@
-"""That the examples and the manual say what the programs do."""
+"""The examples and the manual agree with the programs."""
 import json
 import re
 
@@ -7,7 +7,7 @@ import yaml
 
 from lab import EXAMPLES, ROOT, STEWARD, execute
 
-NONSENSE = "zzzzzzzzzz"
+UNKNOWN_KEY = "zzzzzzzzzz"
 
 
 @pytest.fixture
@@ -41,18 +41,18 @@ def mappings_in(value):
 
 
 def expected_by(result):
-    found = re.search(rf"{NONSENSE}'; expected one of: (.*)", result.stdout)
+    found = re.search(rf"{UNKNOWN_KEY}'; expected one of: (.*)", result.stdout)
     return frozenset(found[1].split(", ") if found else [])
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*/steward.yaml")),
                          ids=lambda path: path.parent.name)
-def test_an_example_is_good(path):
+def test_an_example_is_valid(path):
     checked = execute(STEWARD, "check", "--config", path)
     assert checked.returncode == 0, checked.stdout
 
 
-def test_the_manuals_configurations_are_good(check):
+def test_the_manuals_configurations_are_valid(check):
     texts = [text for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
              for text in configurations_in(page)]
     assert len(texts) > 20
@@ -62,25 +62,25 @@ def test_the_manuals_configurations_are_good(check):
 
 
 def test_the_reference_has_every_key_and_rule(check):
-    """An unknown key draws the list of those that its mapping takes."""
+    """The error for an unknown key lists the keys that its mapping accepts."""
     shown, rules = {}, set()
     for text in configurations_in(ROOT / "docs/keys.md"):
         tree = yaml.load(text, yaml.BaseLoader)
         for mapping in list(mappings_in(tree)):
-            mapping[NONSENSE] = "1"
+            mapping[UNKNOWN_KEY] = "1"
             expected = expected_by(check(json.dumps(tree)))
-            del mapping[NONSENSE]
+            del mapping[UNKNOWN_KEY]
             shown.setdefault(expected, set()).update(mapping)
             rules.add(mapping.get("use"))
-    del shown[frozenset()]  # Those whose keys are the site's own names.
+    del shown[frozenset()]  # Mappings whose keys the site chooses.
     assert len(shown) > 25
     for expected in shown:
-        # What all rules take is shown once, as are the quantities.
+        # The keys that all rules share, and the quantities, are shown only once.
         assert not expected.difference(*(keys for some, keys in shown.items() if some <= expected))
-    assert rules - {None} == expected_by(check(f"policy: {{rules: [{{use: {NONSENSE}}}]}}"))
+    assert rules - {None} == expected_by(check(f"policy: {{rules: [{{use: {UNKNOWN_KEY}}}]}}"))
 
 
-def test_the_list_of_commands_is_whole():
+def test_the_list_of_commands_is_complete():
     commands = re.findall(r"(?m)^  ([a-z]+)  ", execute(STEWARD, "--help").stdout)
     listed = re.findall(r"(?m)^\| `steward ([a-z]+)", (ROOT / "docs/commands.md").read_text())
     assert sorted(commands) == sorted(listed) != []

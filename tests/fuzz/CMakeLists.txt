@@ -3,7 +3,7 @@ target_include_directories(fuzz_targets PUBLIC .)
 steward_use(fuzz_targets core slurm policy node server commands)
 target_compile_definitions(fuzz_targets PUBLIC STEWARD_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 
-# Apart, so that it is compiled and linted where there is no libFuzzer.
+# A separate target, so that it is compiled and linted even without libFuzzer.
 add_library(fuzz_entry OBJECT entry.cpp)
 steward_use(fuzz_entry core)
 target_link_libraries(fuzz_entry PUBLIC fuzz_targets)

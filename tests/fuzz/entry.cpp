@@ -1,4 +1,4 @@
-// libFuzzer's way in. STEWARD_FUZZ names the target.
+// libFuzzer's entry point. STEWARD_FUZZ names the target.
 #include "core/base/error.h"
 #include "core/os/environment.h"
 #include "targets.h"
@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const auto targets = steward::fuzz::targets();
   static const auto target =
       std::ranges::find(targets, steward::environment_or("STEWARD_FUZZ", ""), &Target::name);
-  if (target == targets.end()) throw steward::Error("STEWARD_FUZZ names no target");
+  if (target == targets.end()) throw steward::Error("STEWARD_FUZZ is not the name of a target");
   target->accepts({reinterpret_cast<const char*>(data), size});
   return 0;
 }

@@ -24,9 +24,9 @@ void require(bool holds, const char* property) {
   if (!holds) throw std::logic_error(property);
 }
 
-/// Holds a file's reader to its promise: a refusal names the file.
+/// Checks that every error from `read` names the file.
 template <class Read>
-auto naming(std::string_view file, const Read& read) {
+auto requiring_file_in_error(std::string_view file, const Read& read) {
   try {
     return read();
   } catch (const Error& error) {
@@ -39,16 +39,18 @@ auto naming(std::string_view file, const Read& read) {
 void tres(std::string_view input) {
   const std::string list(input);
   const uint64_t gpus = gres_count(list, "gpu");
-  require(gres_count(list + ',' + list, "gpu") == gpus, "a list said twice asks for no more");
+  require(gres_count(list + ',' + list, "gpu") == gpus, "a repeated list requests the same count");
   require(gres_count(list + ",shard:3,gpu:0", "gpu") == gpus, "others and zeros do not count");
-  require(!drops_a_type(list, list, "gpu"), "no change drops no type");
-  require(drops_a_type(list, "", "gpu") == (gpus > 0), "all is dropped only if there was any");
+  require(!drops_a_type(list, list, "gpu"), "an unchanged list drops no type");
+  require(drops_a_type(list, "", "gpu") == (gpus > 0),
+          "an empty list drops a type only if there were GPUs");
   for (const auto& [type, count] : node_gres_by_type(list, "gpu"))
     require(count <= node_gres_count(list, "gpu"), "a type is part of the whole");
 }
 
 void nhc_conf(std::string_view input) {
-  const TextFile file = naming("nhc.conf", [&] { return TextFile::decode("nhc.conf", input); });
+  const TextFile file =
+      requiring_file_in_error("nhc.conf", [&] { return TextFile::decode("nhc.conf", input); });
   int last = 0;
   for (const health::Line& line : health::read_nhc_conf(file, {"n01.example", "n01"}, false)) {
     require(line.number > last, "lines keep their order");
@@ -59,8 +61,8 @@ void nhc_conf(std::string_view input) {
 }
 
 void pbs_directives(std::string_view input) {
-  const torque::Script script =
-      naming("job.pbs", [&] { return torque::Script("job.pbs", std::string(input)); });
+  const torque::Script script = requiring_file_in_error(
+      "job.pbs", [&] { return torque::Script("job.pbs", std::string(input)); });
   require(script.runnable("/bin/sh").starts_with("#!"), "sbatch gets an interpreter");
   for (const std::string& option : torque::Submission({}, &script, 1'800'000'000).options())
     require(option.starts_with("--"), "no value becomes an argument of its own");
@@ -73,7 +75,7 @@ void schemata(std::string_view input) {
 
   std::string yaml = "schemata: |\n";
   for (const std::string_view line : lines_of(input)) yaml += fmt::format("  {}\n", line);
-  const auto limits = naming("resctrl.yaml", [&] {
+  const auto limits = requiring_file_in_error("resctrl.yaml", [&] {
     const TextFile file = TextFile::decode("resctrl.yaml", yaml);
     return resctrl::read_schemata(Yaml::parse(file)["schemata"], file, true);
   });
@@ -89,7 +91,8 @@ void list_file(std::string_view input) {
   const auto read = [](std::string_view bytes) {
     return parse_list(TextFile::decode("accounts", bytes), "a = b");
   };
-  const std::vector<ListEntry> entries = naming("accounts", [&] { return read(input); });
+  const std::vector<ListEntry> entries =
+      requiring_file_in_error("accounts", [&] { return read(input); });
   std::string windows = "\xEF\xBB\xBF# Saved again\r\n";
   for (const ListEntry& entry : entries)
     windows += fmt::format("{}\t= {} \r\n", entry.name, entry.value);
@@ -97,20 +100,20 @@ void list_file(std::string_view input) {
                              [](const ListEntry& a, const ListEntry& b) {
                                return a.name == b.name && a.value == b.value;
                              }),
-          "an editor's traces change nothing");
+          "a byte-order mark, CRLF and padding change nothing");
 }
 
 void slurm_conf(std::string_view input) {
-  // It would read this machine's files.
+  // An Include line would read this machine's files.
   if (lowercase(input).find("include") != std::string::npos || contains(input, '\\')) return;
   slurm::SlurmConf conf{.path = "/none/slurm.conf"};
-  naming("slurm.conf", [&] { conf.add(conf.path, std::string(input)); });
+  requiring_file_in_error("slurm.conf", [&] { conf.add(conf.path, std::string(input)); });
   for (const slurm::SlurmConf::Line& line : conf.lines) {
     for (const slurm::ConfSetting& setting : line) {
       const std::string_view place = input.substr(setting.begin, setting.end - setting.begin);
       require(place.find(setting.key) != std::string::npos &&
                   place.find(setting.value) != std::string::npos,
-              "a setting is where it says");
+              "a setting's offsets point at its text");
     }
   }
 }
@@ -121,7 +124,7 @@ void steward_yaml(std::string_view input) {
   // A script would be run.
   if (input.find("lua") != std::string::npos) return;
   ConfigFiles files("/none/steward.yaml", {{"/none/steward.yaml", std::string(input)}});
-  naming("steward.yaml", [&] { policy::Policy::load(files); });
+  requiring_file_in_error("steward.yaml", [&] { policy::Policy::load(files); });
 }
 
 void decision_log(std::string_view input) {
@@ -132,7 +135,7 @@ void decision_log(std::string_view input) {
   require(once == twice, "a record reads back as it was written");
 }
 
-/// What fits in one argument.
+/// The parsers of single values.
 void values(std::string_view input) {
   parse_duration(input);
   if (const auto money = Money::parse(input))

@@ -1,5 +1,5 @@
 // Submits held jobs, updates and cancels them through libslurm, and checks each verdict against
-// what load.py's policy says in every edition. Prints how many it checked.
+// what load.py's policy says in every version. Prints the number of verdicts.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -16,22 +16,22 @@ namespace {
 using steward::Error;
 using steward::slurm::assign;
 
-constexpr int kMostTries = 3000;
+constexpr int kMaxTries = 3000;
 
-bool is_a_verdict(int error) {
+bool is_rejection(int error) {
   return steward::contains(
       std::array<int, 5>{SLURM_ERROR, ESLURM_ACCESS_DENIED, ESLURM_INVALID_GRES,
                          ESLURM_ACCOUNTING_POLICY, ESLURM_INVALID_ACCOUNT},
       error);
 }
 
-/// Any other error is taken for a controller that restarts, or asks for patience.
+/// Retries after an error that is not a rejection: the controller is restarting or busy.
 template <class Send>
 void expect(bool is_good, std::string_view what, const Send& send) {
   int error = 0;
-  for (int tries = 0; tries < kMostTries; ++tries) {
+  for (int tries = 0; tries < kMaxTries; ++tries) {
     error = send() == SLURM_SUCCESS ? 0 : errno;
-    if (error != 0 && !is_a_verdict(error)) {
+    if (error != 0 && !is_rejection(error)) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     } else if ((error == 0) == is_good) {
       return;

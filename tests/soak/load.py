@@ -1,4 +1,4 @@
-"""What is done to the site: requests, jobs, edits and restarts, all at once."""
+"""The load: concurrent requests, jobs, edits and restarts."""
 import collections
 import itertools
 import os
@@ -9,7 +9,7 @@ from lab import until
 
 CLIENTS = ("student", "postdoc", "student", "postdoc")
 
-# Editions differ in what does not bear on client.cpp's verdicts.
+# The versions differ only in ways that do not affect client.cpp's verdicts.
 POLICY = """\
 policy:
   log: decisions.jsonl
@@ -17,7 +17,7 @@ policy:
     - {{use: default, set: {{time: {minutes}}}}}
     - {{use: add_partitions, when: {{partition: express}}, partitions: [normal]}}
     - {{use: require_gpu, when: {{partition: gpu}}}}
-    - {{use: limit, name: hour-{edition}, max: {{time: 60}}}}
+    - {{use: limit, name: hour-{version}, max: {{time: 60}}}}
     - {{use: restrict_interactive, file: caps}}
     - {{use: gpu_features}}
     - {{use: enrich_comments}}
@@ -31,14 +31,14 @@ policy:
     - {{use: budget, quiet: true}}
 """
 LUA = """\
-local function judge(job)
-  job.comment = "edition {edition}"
+local function check(job)
+  job.comment = "version {version}"
   return job.name == "forbidden" and slurm.ESLURM_ACCESS_DENIED or slurm.SUCCESS
 end
-slurm_job_submit, slurm_job_modify = judge, judge
+slurm_job_submit, slurm_job_modify = check, check
 """
 SCRIPTS = ('test "$TMPDIR" = "$STEWARD_SCRATCH" && mkdir -p "$TMPDIR/a/b" && sleep 1',
-           # Slurm may refuse a step that meets a slurmd's restart.
+           # Slurm may refuse a step while a slurmd restarts.
            'srun grep -q n "$PBS_NODEFILE" || srun grep -q n "$PBS_NODEFILE"',
            'ln -s /etc "${STEWARD_SCRATCH:?}/link"; exit 3')
 
@@ -49,12 +49,12 @@ class Load:
         self.done = collections.Counter()
         self.jobs = {}
         lab.write("onboard_map", "physics = physics\nchemistry = chemistry\n")
-        lab.await_log("policy in force", lambda: self.write_edition(0))
+        lab.await_log("policy in force", lambda: self.write_version(0))
 
-    def write_edition(self, edition):
-        self.lab.write("caps", f"debug = 30\nunused{edition} = 5\n")
-        self.lab.write("site.lua", LUA.format(edition=edition))
-        self.lab.write("steward.yaml", POLICY.format(edition=edition, minutes=5 + edition % 20)
+    def write_version(self, version):
+        self.lab.write("caps", f"debug = 30\nunused{version} = 5\n")
+        self.lab.write("site.lua", LUA.format(version=version))
+        self.lab.write("steward.yaml", POLICY.format(version=version, minutes=5 + version % 20)
                        + self.other_sections)
 
     def send_requests(self, user, count):
@@ -73,24 +73,24 @@ class Load:
             self.jobs[job] = "FAILED" if number % 3 == 2 else "COMPLETED"
             self.done["jobs run"] += 1
 
-    def edit(self, is_over):
-        """Good editions, and between them one file or another that is broken."""
+    def edit(self, finished):
+        """Alternates between a valid version and a broken file."""
         mistakes = itertools.cycle([None, ("steward.yaml", "policy: [oops"), None,
                                     ("site.lua", "function ("), None, ("caps", "no sign")])
-        for edition, mistake in enumerate(mistakes, 1):
+        for version, mistake in enumerate(mistakes, 1):
             if mistake:
                 self.lab.write(*mistake)
             else:
-                self.write_edition(edition)
+                self.write_version(version)
             self.done["broken edits" if mistake else "good edits"] += 1
-            if is_over.wait(1):
-                return self.write_edition(0)
+            if finished.wait(1):
+                return self.write_version(0)
 
-    def disturb(self, is_over, troubles, pause):
-        for name, trouble in itertools.cycle(troubles):
-            if is_over.wait(pause):
+    def disrupt(self, finished, disruptions, pause):
+        for name, disruption in itertools.cycle(disruptions):
+            if finished.wait(pause):
                 return
-            trouble()
+            disruption()
             self.done[name] += 1
 
 

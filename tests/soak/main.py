@@ -16,28 +16,28 @@ from load import CLIENTS, Load, timed
 SLURM_CONF = "MinJobAge=10\nMaxJobCount=100000\nHealthCheckInterval=30\nMessageTimeout=60\n"
 
 
-def apply_load(load, requests, jobs, troubles, pause):
-    is_over = threading.Event()
+def apply_load(load, requests, jobs, disruptions, pause):
+    finished = threading.Event()
     with ThreadPoolExecutor(len(CLIENTS) + 3) as pool:
-        chaos = [pool.submit(load.edit, is_over),
-                 pool.submit(load.disturb, is_over, troubles, pause)]
+        chaos = [pool.submit(load.edit, finished),
+                 pool.submit(load.disrupt, finished, disruptions, pause)]
         work = [pool.submit(load.send_requests, user, requests // len(CLIENTS)) for user in CLIENTS]
         try:
             for each in [*work, pool.submit(load.run_jobs, jobs)]:
                 each.result()
         finally:
-            is_over.set()
+            finished.set()
         for each in chaos:
             each.result()
 
 
-def controller_troubles(lab):
+def controller_disruptions(lab):
     return [("reconfigurations", lambda: lab.run("scontrol reconfigure", user=None)),
             ("restarts of slurmctld", lab.restart)]
 
 
 def start_stewardd(books):
-    """It refuses to start in a moment when steward.yaml is broken."""
+    """Retries, because stewardd does not start while steward.yaml is broken."""
     def attempt():
         daemon = books.launch()
         until(lambda: "listening" in daemon.log() or daemon.process.poll() is not None)
@@ -46,7 +46,7 @@ def start_stewardd(books):
 
 
 def restart_broker(lab):
-    """On a starved machine Erlang can take longer than the lab waits."""
+    """On an overloaded machine, Erlang can start more slowly than the lab's timeout."""
     try:
         lab.restart("rabbitmq")
     except AssertionError:
@@ -54,7 +54,7 @@ def restart_broker(lab):
 
 
 def audit(lab, books, load, queue):
-    lab.admin("scancel --name=soak")  # One whose answer was lost in a restart is sent twice.
+    lab.admin("scancel --name=soak")  # A job is sent twice if a restart loses the reply.
     lab.admin("scancel --name=renamed")
     until(lambda: not lab.admin("squeue -h").strip(), "the last jobs")
     assert not lab.admin("sinfo -hR").strip(), "a node was drained: " + lab.admin("sinfo -R")
@@ -68,7 +68,7 @@ def audit(lab, books, load, queue):
              for job, state in states().items() if state != load.jobs[job]}
     assert not wrong, f"{wrong}\n{(lab.directory / 'log/slurmd-n1.log').read_text()[-4000:]}"
     until(lambda: not [path for path in (lab.etc / "scratch").rglob("*") if path.name.isdigit()
-                       or path.name in ("link", "a")], "scratch to go")
+                       or path.name in ("link", "a")], "the removal of scratch")
 
     until(lambda: books.run("reconcile").returncode == 0, "the ledger to agree with Slurm")
     runs = sacct(lab)
@@ -107,7 +107,7 @@ billing:
             books.daemon.stop(signal)
             start_stewardd(books)
         apply_load(load, options.requests, options.jobs, [
-            *controller_troubles(lab),
+            *controller_disruptions(lab),
             ("kills of stewardd", lambda: restart_stewardd("KILL")),
             ("restarts of slurmdbd", lambda: lab.restart("slurmdbd")),
             ("restarts of a slurmd", lambda: lab.restart("slurmd-n2")),
@@ -115,14 +115,14 @@ billing:
             ("restarts of RabbitMQ", lambda: restart_broker(lab))], pause=5)
         audit(lab, books, load, queue)
         assert books.daemon.stop() == 0
-        lab.restart()  # Leaks are looked for at the exit.
+        lab.restart()  # The leak check runs when slurmctld exits.
         return load
 
 
 def controller_alone(options, client):
     with Lab("--accounting", "--nodes", 1, slurm_conf=SLURM_CONF) as lab:
         load = Load(lab, client, "")
-        apply_load(load, options.requests // 10, 0, controller_troubles(lab), pause=2)
+        apply_load(load, options.requests // 10, 0, controller_disruptions(lab), pause=2)
         return load
 
 
@@ -133,22 +133,22 @@ def soak(options):
     subprocess.run(["cp", options.build / "bin/soak_client", client], check=True)
     if options.inside == "address":
         # The leak check would hang in a process whose children go to another namespace.
-        sanitizers.cover(BUILD / "bin/steward", options.build / "bin/steward")
+        sanitizers.mount_over(BUILD / "bin/steward", options.build / "bin/steward")
         programs = ["slurmctld", "slurmd", "slurmstepd", "sbatch", "srun"]
         sanitizers.instrument(programs, "asan", directory)
         os.environ["ASAN_OPTIONS"] = f"log_path={directory}/report:detect_odr_violation=0"
         os.environ["UBSAN_OPTIONS"] = f"log_path={directory}/report:print_stacktrace=1"
     else:
         plugin = "lib/slurm/job_submit_steward.so"
-        sanitizers.cover(BUILD / plugin, options.build / "thread" / plugin)
+        sanitizers.mount_over(BUILD / plugin, options.build / "thread" / plugin)
         sanitizers.instrument(["slurmctld"], "tsan", directory)
     title = timed(f"With the {options.inside} sanitizer")
     try:
         load = (whole_site if options.inside == "address" else controller_alone)(options, client)
     finally:
-        ours, slurms = sanitizers.reports_in(directory)
-        print(*ours[:10], f"{len(ours)} reports of ours and {slurms} of Slurm's, in {directory}",
-              sep="\n")
+        ours, slurm_count = sanitizers.reports_in(directory)
+        print(*ours[:10], f"{len(ours)} reports of ours and {slurm_count} of Slurm's,"
+              f" in {directory}", sep="\n")
     print(title(), *(f"{count:8} {what}" for what, count in sorted(load.done.items())), sep="\n")
     return 1 if ours else 0
 
@@ -165,7 +165,7 @@ def main():
     if options.inside:
         return soak(options)
     if os.geteuid() != 0:
-        parser.error("this takes root, for a lab with several users")
+        parser.error("this needs root, for a lab with several users")
     builds = {"address": BUILD / "address", "thread": BUILD}
     return max(subprocess.run(
         ["unshare", "--mount", sys.executable, *sys.argv, "--inside", kind, "--build", BUILD],

@@ -17,13 +17,13 @@ def run(*command):
     return subprocess.check_output([str(word) for word in command], text=True).strip()
 
 
-def cover(path, replacement):
+def mount_over(path, replacement):
     """Only for this process's mount namespace."""
     run("mount", "--bind", replacement, path)
 
 
 def instrument(programs, runtime, directory):
-    """Covers each program with a copy that loads the runtime first. LD_PRELOAD would not reach
+    """Mounts over each program a copy that loads the runtime first. LD_PRELOAD would not reach
     the slurmstepd of a prolog, and would reach every job."""
     options = directory / "options.so"
     source = "".join(
@@ -37,12 +37,12 @@ def instrument(programs, runtime, directory):
         shutil.copy(real, directory / name)
         for needed in (library, options):
             run("patchelf", "--add-needed", needed, directory / name)
-        cover(real, directory / name)
+        mount_over(real, directory / name)
 
 
 def is_ours(report):
-    """Slurm is not instrumented, and frees little at its exit: of leaks and races, only those count
-    that our own code has a part in. Any other report counts, whoever's it is."""
+    """Slurm is not instrumented, and frees little when it exits. So a leak or a race counts only
+    if Steward's code is involved. Every other kind of report always counts."""
     if not re.search(r"leak of|ThreadSanitizer: (data race|lock-order|unlock|destroy)", report):
         return True
     accesses = re.split(r"\n  (?:Thread T|Location|Mutex M\d+ \(|As if)", report)[0]
@@ -50,7 +50,7 @@ def is_ours(report):
 
 
 def reports_in(directory):
-    """Steward's, and the number of Slurm's own."""
+    """Returns Steward's reports, and the number of Slurm's reports."""
     found = []
     for path in directory.glob("report.*"):
         text = path.read_text(errors="replace")

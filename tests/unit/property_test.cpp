@@ -1,5 +1,5 @@
-// What must hold for every input, tried on many. The seed is fixed, so a failure can be repeated;
-// RC_PARAMS="seed=N max_success=N" tries others.
+// Properties that must hold for every input. The seed is fixed, so a failure can be repeated.
+// RC_PARAMS="seed=N max_success=N" tries other inputs.
 #include <rapidcheck.h>
 
 #include "core/model/gres.h"
@@ -37,21 +37,21 @@ Strings seeds_of(const fuzz::Target& target) {
 }
 
 std::string mutated(std::string text) {
-  constexpr std::string_view kAwkward =
+  constexpr std::string_view kEdgeCases =
       "\n|\r\n| |\t|#|=|:|,|\"|'|\\|-|[|{|0|4294967296|18446744073709551615|\xFF|\xC2\xA0|\0"sv;
-  static const std::vector<std::string_view> awkward = split(kAwkward, "|");
+  static const std::vector<std::string_view> edge_cases = split(kEdgeCases, "|");
   for (uint64_t edits = 1 + any_below(4); edits > 0; --edits) {
     const size_t place = any_below(text.size() + 1);
     const std::string piece = text.substr(any_below(text.size() + 1), any_below(12));
-    text.replace(place, any_below(4), any_below(2) == 0 ? std::string(any_of(awkward)) : piece);
+    text.replace(place, any_below(4), any_below(2) == 0 ? std::string(any_of(edge_cases)) : piece);
   }
   return text;
 }
 
-TEST(Property, EveryParserKeepsItsPromisesOnDamagedInput) {
+TEST(Property, EveryParserKeepsItsInvariantsOnMutatedInput) {
   for (const fuzz::Target& target : fuzz::targets()) {
     const Strings seeds = seeds_of(target);
-    // Or the mutations would try nothing but the first refusal.
+    // If no seed is valid, the mutations test only the parser's first error.
     EXPECT_TRUE(std::ranges::any_of(seeds, [&](auto& seed) { return target.accepts(seed); }))
         << target.name;
     EXPECT_TRUE(holds([&] {
@@ -68,7 +68,7 @@ JobSpec any_request() {
           .time_limit = any_of<Number>({std::nullopt, 10, 30, 31, 600, 601, kUnlimited})};
 }
 
-TEST(Property, NoChainOfUpdatesGetsAJobRoundThePolicy) {
+TEST(Property, NoChainOfUpdatesBypassesThePolicy) {
   const testing::Site site(R"(
 - {use: default, set: {time: 20}}
 - {use: require_gpu, when: {partition: gpu}}

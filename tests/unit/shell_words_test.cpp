@@ -26,7 +26,7 @@ TEST(ShellWords, RefuseAnOpenQuote) {
   EXPECT_THROW(split_words(R"("a\")"), Error);
 }
 
-TEST(ShellWords, ComeBackFromALine) {
+TEST(ShellWords, SurviveQuotingAndSplitting) {
   const Strings words{"plain", "", "it's", "a b\n", "$(x)\\"};
   EXPECT_EQ(split_words(shell_line(words)), words);
   EXPECT_EQ(shell_line({"-p", "a,b", "x y"}), "-p a,b 'x y'");

@@ -1,4 +1,4 @@
-// The answers of /api/v1/, as far as the page reads them.
+// The responses of /api/v1/, with only the fields that the page reads.
 
 /** @typedef {{allocated: number, idle: number, other: number}} Share */
 /**
@@ -26,7 +26,7 @@
 /**
  * @typedef {object} Cluster
  * @property {string} cluster
- * @property {number} now The server's clock, which this machine's may differ from.
+ * @property {number} now The server's time. The browser's clock may differ.
  * @property {number} interval
  * @property {number} stale_after
  * @property {boolean} is_partly_hidden

@@ -1,4 +1,4 @@
-// As much of Chart.js as the page uses.
+// The parts of Chart.js that the page uses.
 declare class Chart {
   constructor(canvas: HTMLCanvasElement, configuration: object);
   destroy(): void;

@@ -4,10 +4,10 @@ import {element, empty, number, table} from './parts.js';
 
 /** @typedef {import('./api.js').Curves} Curves */
 /** @typedef {{label: string, colour: string, isStacked: boolean, values: (?number)[]}} Line */
-/** @typedef {{title: string, unit: string, looks?: Record<string, [string, string, boolean]>, stacks?: boolean}} Graph */
+/** @typedef {{title: string, unit: string, styles?: Record<string, [string, string, boolean]>, stacks?: boolean}} Graph */
 
 /** @type {Record<string, [string, string, boolean]>} */
-const queueLooks = {running: ['Running', 'green', false], pending: ['Waiting', 'amber', false], onhold: ['On hold', 'blue', false],
+const queueStyles = {running: ['Running', 'green', false], pending: ['Waiting', 'amber', false], onhold: ['On hold', 'blue', false],
   suspended: ['Suspended', 'violet', false]};
 
 /**
@@ -15,14 +15,14 @@ const queueLooks = {running: ['Running', 'green', false], pending: ['Waiting', '
  * @type {Map<string, Graph>}
  */
 export const graphs = new Map(Object.entries({
-  slurm_jobs_current: {title: 'Jobs', unit: 'jobs', looks: queueLooks},
-  slurm_nodes: {title: 'Nodes by state', unit: 'nodes', looks: Object.fromEntries([...nodeClasses].map(([kind, look]) =>
-    [kind, [look.label[0].toUpperCase() + look.label.slice(1), look.colour, true]]))},
-  slurm_user_cores: {title: 'Cores by user', unit: 'cores', stacks: true, looks: /** @type {Graph['looks']} */ ({
+  slurm_jobs_current: {title: 'Jobs', unit: 'jobs', styles: queueStyles},
+  slurm_nodes: {title: 'Nodes by state', unit: 'nodes', styles: Object.fromEntries([...nodeClasses].map(([kind, style]) =>
+    [kind, [style.label[0].toUpperCase() + style.label.slice(1), style.colour, true]]))},
+  slurm_user_cores: {title: 'Cores by user', unit: 'cores', stacks: true, styles: /** @type {Graph['styles']} */ ({
     ':others': ['Others', 'grey', true], ':total': ['In service', 'red', false]})},
   slurm_hours_maxwait: {title: 'Longest wait by partition', unit: 'hours'},
-  slurm_users_current: {title: 'Users with jobs', unit: 'users', looks: queueLooks},
-  slurm_sdiag_jobs: {title: 'Jobs since Slurm\'s daily reset', unit: 'jobs', looks: /** @type {Graph['looks']} */ ({
+  slurm_users_current: {title: 'Users with jobs', unit: 'users', styles: queueStyles},
+  slurm_sdiag_jobs: {title: 'Jobs since Slurm\'s daily reset', unit: 'jobs', styles: /** @type {Graph['styles']} */ ({
     cancelled: ['Cancelled', 'amber', true], failed: ['Failed', 'red', true], completed: ['Completed', 'green', true],
     submitted: ['Submitted', 'blue', false], started: ['Started', 'violet', false]})},
 }));
@@ -45,25 +45,25 @@ const palette = ['#3f87e5', '#2aa876', '#e39a22', '#9168dd', '#22aebd', '#d868a8
 /** @type {Chart[]} */
 const charts = [];
 /**
- * Chart.js can size only what is on the page.
+ * Chart.js can size a canvas only after it is on the page.
  * @type {WeakMap<Element, object>}
  */
-const waiting = new WeakMap();
+const pendingCharts = new WeakMap();
 
 /** @param {string} name */
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 /** @param {Graph} graph @param {Curves} curves @returns {Line[]} */
 function linesOf(graph, curves) {
-  const looks = new Map(Object.entries(graph.looks ?? {}));
-  const named = curves.series.filter(({name}) => !looks.has(name)).map(({name, values}, index) =>
+  const styles = new Map(Object.entries(graph.styles ?? {}));
+  const named = curves.series.filter(({name}) => !styles.has(name)).map(({name, values}, index) =>
     ({label: name, colour: palette[index % palette.length], isStacked: graph.stacks ?? false, values}));
-  return [...named, ...[...looks].flatMap(([key, [label, shade, isStacked]]) =>
+  return [...named, ...[...styles].flatMap(([key, [label, shade, isStacked]]) =>
     curves.series.filter(({name}) => name === key).map(({values}) => ({label, colour: colour(shade), isStacked, values})))];
 }
 
 /**
- * Round local times, at most six.
+ * At most six ticks, at round local times.
  * @param {number} first @param {number} last
  */
 function ticksBetween(first, last) {
@@ -120,15 +120,15 @@ function configuration(graph, curves, lines) {
 }
 
 /**
- * Every user has a row here, also those whom the graph adds up as others.
+ * Every user has a row here, including the users that the graph sums as "Others".
  * @param {string} name @param {Graph} graph @param {Curves} curves
  */
 function summary(name, graph, curves) {
-  const looks = new Map(Object.entries(graph.looks ?? {}));
-  const place = (/** @type {string} */ series) => [...looks.keys()].indexOf(series);
-  const rows = [...curves.summary].sort((one, other) => place(one.name) - place(other.name) || other.mean - one.mean);
-  return table(name, ['Series', '#Last', '#Least', '#Mean', '#Most'], rows.map((row) =>
-    [looks.get(row.name)?.[0] ?? row.name, ...[row.last, row.least, row.mean, row.most].map((each) => number(each, 1))]));
+  const styles = new Map(Object.entries(graph.styles ?? {}));
+  const position = (/** @type {string} */ series) => [...styles.keys()].indexOf(series);
+  const rows = [...curves.summary].sort((one, other) => position(one.name) - position(other.name) || other.mean - one.mean);
+  return table(name, ['Series', '#Last', '#Min', '#Mean', '#Max'], rows.map((row) =>
+    [styles.get(row.name)?.[0] ?? row.name, ...[row.last, row.least, row.mean, row.most].map((each) => number(each, 1))]));
 }
 
 /**
@@ -139,7 +139,7 @@ function summary(name, graph, curves) {
 export async function graphCard(name, period, {heading, link, hasSummary}) {
   const graph = /** @type {Graph} */ (graphs.get(name));
   const plot = element('div', {class: 'plot'});
-  const made = element('section', {class: 'card'},
+  const card = element('section', {class: 'card'},
     element('h3', {}, element('a', {href: link, 'data-key': `${name} ${period}`}, heading)), plot);
   const curves = await loadCurves(name, period).catch((/** @type {Error} */ error) => error);
   if (curves instanceof Error) plot.append(empty(`${curves.message}.`));
@@ -149,17 +149,17 @@ export async function graphCard(name, period, {heading, link, hasSummary}) {
     const lines = linesOf(graph, curves);
     const canvas = element('canvas', {role: 'img', 'aria-label': `${graph.title}; the link gives the figures`});
     plot.append(canvas);
-    waiting.set(canvas, configuration(graph, curves, lines));
-    if (hasSummary) made.append(summary(`${graph.title}: ${period}`, graph, curves));
+    pendingCharts.set(canvas, configuration(graph, curves, lines));
+    if (hasSummary) card.append(summary(`${graph.title}: ${period}`, graph, curves));
   }
-  return made;
+  return card;
 }
 
-/** To be called once the cards are in place. */
+/** Call this after the cards are on the page. */
 export function drawCharts() {
   for (const chart of charts.splice(0)) chart.destroy();
   for (const canvas of document.querySelectorAll('canvas')) {
-    const ready = waiting.get(canvas);
-    if (ready) charts.push(new Chart(canvas, ready));
+    const pending = pendingCharts.get(canvas);
+    if (pending) charts.push(new Chart(canvas, pending));
   }
 }

@@ -1,4 +1,5 @@
-// The page for its address, drawn again and again. The addresses are those of GenomeDK's slurm.php.
+// Draws the page that the URL selects, and refreshes it. The URLs are those of GenomeDK's
+// slurm.php.
 import {loadCluster} from './api.js';
 import {drawCharts, graphCard, graphs, nameCpuGraph, periods} from './graphs.js';
 import {drainReasons, nodeMap} from './node_map.js';
@@ -9,7 +10,7 @@ import {duration, element, empty, isStale} from './parts.js';
 
 const query = new URLSearchParams(location.search);
 /** @param {string} id */
-const part = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @param {Record<string, string>} parameters */
 const address = (parameters) => `?${new URLSearchParams(parameters)}`;
 
@@ -36,7 +37,7 @@ async function overview(cluster, period) {
 }
 
 /**
- * Every period, or one very large.
+ * A graph for every period, or a large graph for one period.
  * @param {string} metric @param {?string} period
  */
 async function detail(metric, period) {
@@ -63,21 +64,21 @@ function notices(cluster) {
   return [
     failing.length > 0 && `Cannot be read just now: ${failing.map(({name}) => name).join(', ')}. stewardd's log says why.`,
     cluster.policy && cluster.policy.state !== 'current' && 'The submit policy\'s files are broken. Run "steward check".',
-    cluster.billing?.has_trouble && 'Billing has trouble. Run "steward bill status".',
+    cluster.billing?.has_trouble && 'Billing has a problem. Run "steward bill status".',
   ].flatMap((text) => text || []);
 }
 
 /**
- * Unless they are the same, or a screen reader would say them again.
+ * Unchanged notices are not replaced, because a screen reader would read them again.
  * @param {string[]} texts
  */
 function showNotices(texts) {
-  if (part('notices').textContent !== texts.join(''))
-    part('notices').replaceChildren(...texts.map((text) => element('p', {}, text)));
+  if (byId('notices').textContent !== texts.join(''))
+    byId('notices').replaceChildren(...texts.map((text) => element('p', {}, text)));
 }
 
 /**
- * Keeps the keyboard's place, and how far each table is scrolled.
+ * Keeps the keyboard focus and each table's scroll position.
  * @param {Node[]} children
  */
 function replaceContent(children) {
@@ -85,7 +86,7 @@ function replaceContent(children) {
   const before = new Map(keyed().map((each) =>
     [each.dataset.key, {top: each.scrollTop, left: each.scrollLeft, hasFocus: each === document.activeElement}]));
   const isFirst = before.size === 0;
-  part('main').replaceChildren(...children);
+  byId('main').replaceChildren(...children);
   drawCharts();
   for (const each of keyed()) {
     const state = before.get(each.dataset.key);
@@ -98,13 +99,13 @@ function replaceContent(children) {
 /** @type {?{cluster: Cluster, received: number}} */
 let latest = null;
 
-/** The latest figures, with their clock moved on to this moment. */
-const aged = () => latest && {...latest.cluster, now: latest.cluster.now + (Date.now() - latest.received) / 1000};
+/** The latest figures, with `now` advanced by the time since they arrived. */
+const latestWithCurrentTime = () => latest && {...latest.cluster, now: latest.cluster.now + (Date.now() - latest.received) / 1000};
 
 function showAge() {
-  const cluster = aged();
+  const cluster = latestWithCurrentTime();
   const time = cluster?.sources.find(({name}) => name === 'scheduler')?.time;
-  part('age').textContent = cluster && time ? `Read ${duration(cluster.now - time)} ago` : '';
+  byId('age').textContent = cluster && time ? `Read ${duration(cluster.now - time)} ago` : '';
 }
 
 async function draw() {
@@ -112,7 +113,7 @@ async function draw() {
     const cluster = await loadCluster();
     latest = {cluster, received: Date.now()};
     document.title = `${cluster.cluster} · Steward`;
-    part('cluster').textContent = cluster.cluster;
+    byId('cluster').textContent = cluster.cluster;
     nameCpuGraph(cluster);
     replaceContent(await content(cluster));
     showNotices(notices(cluster));
@@ -123,9 +124,9 @@ async function draw() {
   showAge();
 }
 
-async function keepDrawing() {
+async function refreshLoop() {
   if (!document.hidden || latest === null) await draw();
-  setTimeout(keepDrawing, Math.min(Math.max(latest?.cluster.interval ?? 0, 2), 60) * 1000);
+  setTimeout(refreshLoop, Math.min(Math.max(latest?.cluster.interval ?? 0, 2), 60) * 1000);
 }
 
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
@@ -133,10 +134,10 @@ const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 function applyTheme() {
   const theme = localStorage.getItem('steward-theme') ?? (prefersDark.matches ? 'dark' : 'light');
   document.documentElement.dataset.theme = theme;
-  part('theme').textContent = theme === 'dark' ? 'Light' : 'Dark';
+  byId('theme').textContent = theme === 'dark' ? 'Light' : 'Dark';
 }
 
-part('theme').addEventListener('click', () => {
+byId('theme').addEventListener('click', () => {
   localStorage.setItem('steward-theme', document.documentElement.dataset.theme === 'dark' ? 'light' : 'dark');
   applyTheme();
   draw();
@@ -148,4 +149,4 @@ prefersDark.addEventListener('change', () => {
 document.addEventListener('visibilitychange', () => document.hidden || draw());
 applyTheme();
 setInterval(showAge, 1000);
-keepDrawing();
+refreshLoop();

@@ -28,11 +28,11 @@ export function countsByClass(nodes) {
   });
 }
 
-/** The node whose facts are shown, kept from one drawing to the next. */
-let chosen = '';
+/** The node whose details are shown. A refresh keeps the selection. */
+let selected = '';
 
 /** @param {ClusterNode} node */
-function facts(node) {
+function details(node) {
   const gibibytes = (/** @type {number} */ bytes) => number(bytes / 2 ** 30);
   return [
     `${node.name}: ${node.state}`,
@@ -62,21 +62,21 @@ function move(cells, event) {
 /** @param {ClusterNode[]} nodes */
 function map(nodes) {
   const line = element('p', {id: 'node-facts', class: 'soft'}, 'Point at a node, or move over them with the arrow keys.');
-  const current = nodes.find((node) => node.name === chosen);
-  if (current) line.textContent = facts(current);
+  const current = nodes.find((node) => node.name === selected);
+  if (current) line.textContent = details(current);
   /** @type {HTMLElement[]} */
   const cells = nodes.map((node) => {
     const cell = element('button', {type: 'button', class: `node ${node.class}`,
-      tabindex: node === (current ?? nodes[0]) ? '0' : '-1', 'aria-label': facts(node), 'data-key': `node ${node.name}`});
+      tabindex: node === (current ?? nodes[0]) ? '0' : '-1', 'aria-label': details(node), 'data-key': `node ${node.name}`});
     cell.style.setProperty('--load', `${Math.min((node.load ?? 0) / node.cpus, 1) * 100}%`);
-    const choose = () => {
-      chosen = node.name;
-      line.textContent = facts(node);
+    const select = () => {
+      selected = node.name;
+      line.textContent = details(node);
     };
-    cell.addEventListener('pointerenter', choose);
+    cell.addEventListener('pointerenter', select);
     cell.addEventListener('focus', () => {
       for (const other of cells) other.tabIndex = other === cell ? 0 : -1;
-      choose();
+      select();
     });
     return cell;
   });

@@ -58,7 +58,7 @@ export function partitions(cluster) {
     });
     const headings = ['Partition', '#CPUs in use', '#Running', ...hasSuspended ? ['#Suspended'] : [], '#Waiting', '#On hold',
       '#Typical wait', '#Longest wait'];
-    return [rows.length ? table('Partitions', headings, rows) : empty('None can be shown.')];
+    return [rows.length ? table('Partitions', headings, rows) : empty('No partition can be shown.')];
   }, ['nodes']);
 }
 
@@ -74,7 +74,7 @@ export function accounts(cluster) {
       day: efficiency?.accounts.find((each) => each.name === name),
     })).sort((one, other) =>
       (other.month?.cost ?? 0) - (one.month?.cost ?? 0) || (other.now?.cpus ?? 0) - (one.now?.cpus ?? 0));
-    if (all.length === 0) return [empty(cluster.is_partly_hidden ? 'Private, or none is in use.' : 'No account is in use.')];
+    if (all.length === 0) return [empty(cluster.is_partly_hidden ? 'Accounts are private, or no account is in use.' : 'No account is in use.')];
     const hasCost = all.some(({month}) => typeof month?.cost === 'number');
     const headings = ['Account', '#CPUs now', '#GPUs now', ...efficiency ? ['#CPU efficiency', '#Memory efficiency'] : [],
       ...billing ? ['#CPU hours', '#GPU hours'] : [], ...hasCost ? [`#Cost ${billing?.currency}`] : []];
@@ -83,11 +83,11 @@ export function accounts(cluster) {
       ...efficiency ? [percent(day?.cpu), percent(day?.memory)] : [],
       ...billing ? [number(month?.cpu_hours, 1), number(month?.gpu_hours, 1)] : [],
       ...hasCost ? [number(month?.cost, 2)] : []]);
-    const spans = [efficiency && 'Efficiency is of the last day.',
+    const notes = [efficiency && 'Efficiency is for the last day.',
       efficiency && cluster.memory_includes_cache && 'Memory includes the page cache.',
-      billing && (hasCost ? 'Hours and cost are of this month.' : 'Hours are of this month; "steward bill" shows your costs.'),
+      billing && (hasCost ? 'Hours and cost are for this month.' : 'Hours are for this month; "steward bill" shows your costs.'),
       cluster.is_partly_hidden && 'Some figures are private on this cluster.'];
-    return [table('Accounts', headings, rows), soft(spans.filter(Boolean).join(' '))];
+    return [table('Accounts', headings, rows), soft(notes.filter(Boolean).join(' '))];
   }, ['billing', 'efficiency']);
 }
 

@@ -7,10 +7,10 @@
  * @param {Tag} tag @param {Record<string, string>} attributes @param {...Child} children
  */
 export function element(tag, attributes, ...children) {
-  const made = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
+  const result = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) result.setAttribute(name, value);
+  result.append(...children);
+  return result;
 }
 
 /** @param {string} text */
@@ -27,8 +27,8 @@ export function meter(share) {
 }
 
 /**
- * @param {string} name For those who cannot see it.
- * @param {string[]} headings One that begins with # is over numbers.
+ * @param {string} name The label for screen readers.
+ * @param {string[]} headings A heading that starts with # marks a column of numbers.
  * @param {Child[][]} rows
  */
 export function table(name, headings, rows) {
@@ -50,7 +50,7 @@ export function number(value, places = 0) {
 }
 
 /**
- * Only the whole is 100%.
+ * A share below 1 is never rounded up to 100%.
  * @param {?number | undefined} share
  */
 export function percent(share) {
@@ -77,22 +77,22 @@ export function isStale(cluster, source) {
 }
 
 /**
- * A card on one source, which says so if that is missing, hidden or old.
+ * A card for one data source. It shows a notice if the source is missing, hidden or stale.
  * @template Value
  * @param {import('./api.js').Cluster} cluster @param {string} title @param {string} name
  * @param {?Value} value @param {(value: Value) => Child[]} content
- * @param {string[]} others Further sources that it draws on.
+ * @param {string[]} others Other sources that the card uses.
  */
 export function card(cluster, title, name, value, content, others = []) {
   const old = cluster.sources.find((each) => [name, ...others].includes(each.name) && isStale(cluster, each));
   const source = cluster.sources.find((each) => each.name === name);
-  const made = element('section', {class: 'card'}, element('h2', {}, title));
+  const result = element('section', {class: 'card'}, element('h2', {}, title));
   if (value && old) {
-    made.classList.add('stale');
-    made.append(element('p', {class: 'stale-mark'}, `As of ${duration(cluster.now - Number(old.time))} ago`));
+    result.classList.add('stale');
+    result.append(element('p', {class: 'stale-mark'}, `As of ${duration(cluster.now - Number(old.time))} ago`));
   }
-  if (value) made.append(...content(value));
-  else if (!source) made.append(empty('Not in use on this cluster.'));
-  else made.append(empty(source.is_hidden ? 'Private on this cluster.' : 'Could not be read.'));
-  return made;
+  if (value) result.append(...content(value));
+  else if (!source) result.append(empty('Not in use on this cluster.'));
+  else result.append(empty(source.is_hidden ? 'Private on this cluster.' : 'Could not be read.'));
+  return result;
 }

@@ -117,6 +117,10 @@ TEST(Yaml, ErrorsNameFileLineAndCause) {
   EXPECT_TRUE(has(yaml_error("a:\n  b: [1\n  c: 2"), "a.yaml:3: not valid YAML"));
   EXPECT_TRUE(has(yaml_error("a:\n\tb: 1"), "a.yaml:2: a tab"));
   EXPECT_TRUE(has(yaml_error("a: &x [*x]"), "a.yaml:1: an alias is used inside"));
+  EXPECT_TRUE(has(yaml_error("```yaml\na: 1\n```"),
+                  "a.yaml:1: not valid YAML: text cannot start with '`'"));
+  EXPECT_TRUE(
+      has(yaml_error("a: é\nb: %x.out"), "a.yaml:2: not valid YAML: text cannot start with '%'"));
   EXPECT_NE(yaml_error(","), "");
   EXPECT_EQ(error_of([] { yaml("\nrulse: 1").allow_only({"log", "rules"}); }),
             "a.yaml:2: unknown key 'rulse'; did you mean 'rules'?");

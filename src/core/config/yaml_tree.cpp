@@ -178,6 +178,11 @@ NodePtr parse_yaml_tree(const TextFile& file) {
     }
   } catch (const YAML::Exception& error) {
     reject_tab_indentation(file);
+    if (error.msg == YAML::ErrorMsg::UNKNOWN_TOKEN &&
+        std::cmp_less(error.mark.pos, file.text.size())) {
+      throw Error("{}:{}: not valid YAML: text cannot start with {}; remove it, or quote the text",
+                  file.path, error.mark.line + 1, excerpt(file.text.substr(error.mark.pos, 1)));
+    }
     throw Error("{}:{}: not valid YAML: {}", file.path, std::max(error.mark.line, 0) + 1,
                 printable(error.msg));
   }

@@ -154,6 +154,9 @@ class Lab:
 
     def take_over(self, crash=False):
         """Ends the primary controller, and returns once the backup is in charge."""
+        # In Slurm 22.05, a backup can hang in sched_g_fini when it hands back a second time.
+        if slurm_release() == (22, 5) and "taking over" in self.log("slurmctld-backup"):
+            self.restart("slurmctld-backup")
         if crash:
             self.admin(f"kill -KILL {(self.directory / 'run/slurmctld.pid').read_text()}")
         self.control("stop", "slurmctld")

@@ -12,7 +12,7 @@ bool is_blank(char byte) { return byte == ' ' || byte == '\t' || byte == '\r' ||
 
 bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
-/// C0, DEL and C1: terminals act on all three.
+/// Terminals act on C0, DEL and C1 characters.
 bool is_control(std::string_view character) {
   const auto lead = static_cast<unsigned char>(character[0]);
   return lead < 0x20 || lead == 0x7F ||
@@ -50,13 +50,8 @@ std::vector<std::string_view> fields_of(std::string_view text, char separator) {
 }
 
 std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (true) {
-    const size_t end = std::min(text.find('\n'), text.size());
-    lines.push_back(text.substr(0, end));
-    if (end + 1 >= text.size()) return lines;
-    text.remove_prefix(end + 1);
-  }
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  return fields_of(text, '\n');
 }
 
 std::string replaced(std::string_view text, std::string_view from, std::string_view to) {

@@ -45,7 +45,7 @@ TextFile TextFile::decode_for_shell(std::string path, std::string_view bytes) {
   std::string text;
   text.reserve(bytes.size());
   for (std::string_view line : fields_of(bytes, '\n')) {
-    // Where files were joined, any line can start with one.
+    // In concatenated files, any line can start with a byte-order mark.
     while (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     text.append(line.substr(0, line.find_last_not_of('\r') + 1)).append("\n");
   }
@@ -57,10 +57,8 @@ TextFile TextFile::decode_for_shell(std::string path, std::string_view bytes) {
 
 std::vector<ListEntry> parse_list(const TextFile& file, std::string_view example) {
   std::vector<ListEntry> entries;
-  std::string_view rest = file.text;
-  for (int number = 1; !rest.empty(); ++number) {
-    const std::string_view whole = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(whole.size() + 1, rest.size()));
+  for (int number = 0; const std::string_view whole : lines_of(file.text)) {
+    ++number;
     const std::string_view line = trim(whole.substr(0, whole.find('#')));
     if (line.empty()) continue;
 

@@ -6,7 +6,8 @@
 
 #include <array>
 
-#include "core/config/config_files.h"
+#include "core/base/error.h"
+#include "core/os/file.h"
 #include "core/os/unix_users.h"
 
 namespace steward::lab {
@@ -18,7 +19,7 @@ std::string own_user_name() {
   return self->name;
 }
 
-std::string secret() {
+std::string random_secret() {
   std::array<unsigned char, 32> bytes{};
   checked(getrandom(bytes.data(), bytes.size(), 0), "cannot get random bytes");
   std::string text;

@@ -14,7 +14,7 @@
 #include "core/os/host.h"
 #include "core/os/process.h"
 #include "node/health/verdict.h"
-#include "node/scratch/sweep.h"
+#include "node/scratch/cleanup.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/nodes.h"
 

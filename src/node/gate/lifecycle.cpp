@@ -11,8 +11,8 @@
 #include "node/health/marking.h"
 #include "node/health/node_state.h"
 #include "node/health/verdict.h"
+#include "node/scratch/cleanup.h"
 #include "node/scratch/scratch.h"
-#include "node/scratch/sweep.h"
 #include "slurm/client/nodes.h"
 
 namespace steward::node {

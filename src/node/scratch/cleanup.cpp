@@ -1,4 +1,4 @@
-#include "node/scratch/sweep.h"
+#include "node/scratch/cleanup.h"
 
 #include <filesystem>
 #include <random>

@@ -193,7 +193,7 @@ def test_removing_a_bad_file_resumes_the_node(lab):
 
 
 def test_a_broken_steward_yaml_with_no_good_one_before_it_frees_no_job(lab):
-    lab.root("rm lab/run/steward/last-good-*.yaml")
+    lab.root("rm lab/run/steward/last-good-config-*")
     lab.write("steward.yaml", "node: {nonsense: 1}\nresctrl: {groups: {name: a, when: {gpus: 0}}}")
     assert lab.group_of("-w n1") == "a"
     lab.write("steward.yaml", "resctrl: {groups: [\n")

@@ -1,6 +1,5 @@
 #include "commands/health/health.h"
 
-#include <getopt.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -10,9 +9,9 @@
 #include "build_info.h"
 #include "commands/health/health_report.h"
 #include "core/base/hash.h"
+#include "core/cli/options.h"
 #include "core/os/fork.h"
 #include "core/os/host.h"
-#include "core/os/process.h"
 #include "node/health/verdict.h"
 #include "node/scratch/cleanup.h"
 #include "slurm/api/installation.h"
@@ -27,16 +26,20 @@ constexpr std::string_view kUsage = R"(Usage: {0} [OPTIONS]
        {0} [--dry-run] -- CHECK [ARGUMENT...]
 Runs the checks of nhc.conf, and drains or resumes this node; or runs one built-in check.
 
-  --file FILE    The nhc.conf [health.file in steward.yaml, or /etc/nhc/nhc.conf]
-  --config FILE  The steward.yaml
-  --node NAME    The node's name in Slurm, and for the file's targets [this host's]
-  --boot         Skip what cannot be up yet, and resume nothing
-  --dry-run      Leave the node as it is, and start, stop and kill nothing
-  --json         Print JSON
-
-Exits with 0 if the node is healthy, 1 if a check fails, 2 if the configuration is missing or
-wrong, and 3 if a check could not find out.
+{1}
+The exit status is 0 if the node is healthy, 1 if a check fails, 2 if the configuration is missing
+or invalid, and 3 if a check could not get its data.
 )";
+
+constexpr auto kHealthOptions = std::to_array<Option>({
+    {"--file", "FILE", "The nhc.conf [health.file in steward.yaml, or /etc/nhc/nhc.conf]"},
+    {"--config", "FILE", "The steward.yaml"},
+    {"--node", "NAME", "The node's name in Slurm, and for the file's targets [this host's]"},
+    {"--boot", "", "Skip checks of services that start later, and do not resume the node"},
+    {"--dry-run", "", "Do not change the node's state, and do not start, stop or kill anything"},
+    {"--json", "", "Print JSON"},
+    {"-h --help", "", ""},
+});
 
 constexpr int kBadConfiguration = 2;
 
@@ -51,31 +54,16 @@ struct Options {
   Strings one_check;
 };
 
-Options read_options(Strings arguments, const std::string& name) {
-  constexpr std::array<option, 8> kLong{{{"file", required_argument, nullptr, 'f'},
-                                         {"config", required_argument, nullptr, 'c'},
-                                         {"node", required_argument, nullptr, 'n'},
-                                         {"boot", no_argument, nullptr, 'b'},
-                                         {"dry-run", no_argument, nullptr, 'd'},
-                                         {"json", no_argument, nullptr, 'j'},
-                                         {"help", no_argument, nullptr, 'h'}}};
-  arguments.insert(arguments.begin(), name);
-  const std::vector<char*> words = to_argv(arguments);
-  Options options;
-  for (int letter = 0; (letter = getopt_long(static_cast<int>(arguments.size()), words.data(), "+h",
-                                             kLong.data(), nullptr)) >= 0;) {
-    switch (letter) {
-      case 'f': options.file = optarg; break;
-      case 'c': options.config = optarg; break;
-      case 'n': options.node = optarg; break;
-      case 'b': options.is_booting = true; break;
-      case 'd': options.is_dry_run = true; break;
-      case 'j': options.is_json = true; break;
-      case 'h': options.wants_help = true; break;
-      default: throw Error("--help lists the options");
-    }
-  }
-  options.one_check.assign(arguments.begin() + optind, arguments.end());
+Options read_options(const Strings& words) {
+  const auto given = Arguments::parse(words, kHealthOptions, Arguments::Order::options_first);
+  Options options{.file = given.last("--file").value_or(""),
+                  .config = given.last("--config").value_or(""),
+                  .node = given.last("--node").value_or(""),
+                  .is_booting = given.has("--boot"),
+                  .is_dry_run = given.has("--dry-run"),
+                  .is_json = given.has("--json"),
+                  .wants_help = given.has("-h"),
+                  .one_check = given.operands};
   if (!options.node.empty() && !node::is_plain_name(options.node))
     throw Error("{} is no node's name", excerpt(options.node));
   return options;
@@ -87,8 +75,8 @@ int exit_code_for(Status status) {
   return status == Status::failed ? 1 : 0;
 }
 
-/// slurmd kills its HealthCheckProgram at a deadline, and the node is still to be marked by then.
-Milliseconds time_for_checks() {
+/// slurmd kills its HealthCheckProgram after this time.
+Milliseconds slurmd_timeout() {
   using namespace std::chrono_literals;
   Milliseconds timeout = 60s;
   try {
@@ -98,7 +86,7 @@ Milliseconds time_for_checks() {
   } catch (const Error& error) {
     fmt::print(stderr, "cannot read HealthCheckTimeout: {}\n", error.what());
   }
-  return timeout - std::min<Milliseconds>(timeout / 3, 15s);
+  return timeout;
 }
 
 /// In a child, as scratch may lie on a mount that hangs.
@@ -158,7 +146,8 @@ int run_one_check(const Options& options, const Strings& program) {
 int run_all_checks(const Options& options, const Strings& program) {
   const node::NodeConfig config = read_config(options);
   health::Run run = run_for(options, config, program);
-  if (!environment_or("SLURMD_NODENAME", "").empty()) run.time_allowed = time_for_checks();
+  if (!environment_or("SLURMD_NODENAME", "").empty())
+    run.time_allowed = health::time_for_checks(slurmd_timeout());
 
   // A site may use scratch or resctrl, and have no checks.
   const bool only_sweeps = !config.health.is_given && options.file.empty() &&
@@ -211,13 +200,15 @@ health::Run checks_for(const node::NodeConfig& config, const std::string& node) 
 int health(const Strings& program, const Strings& arguments) {
   const std::string name = join(program, " ").substr(program[0].rfind('/') + 1);
   try {
-    const Options options = read_options(arguments, name);
+    const Options options = read_options(arguments);
     if (!options.wants_help)
       return (options.one_check.empty() ? run_all_checks : run_one_check)(options, program);
-    fmt::print(kUsage, name);
+    fmt::print(kUsage, name, options_help(kHealthOptions));
     return 0;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "{}: {}\n", name, error.what());
+    const bool is_usage = dynamic_cast<const UsageError*>(&error) != nullptr;
+    fmt::print(stderr, "{}: {}{}\n", name, error.what(),
+               is_usage ? "; --help lists the options" : "");
     if (isatty(STDERR_FILENO) == 0) write_to_syslog({}, {printable(error.what())});
     return kBadConfiguration;
   }

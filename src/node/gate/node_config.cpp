@@ -1,5 +1,7 @@
 #include "node/gate/node_config.h"
 
+#include <unistd.h>
+
 #include "core/base/hash.h"
 #include "node/health/node_state.h"
 #include "node/resctrl/machine.h"
@@ -7,11 +9,22 @@
 namespace steward::node {
 namespace {
 
+using health::NodeState;
+
 constexpr const char* kNoSettings = "{}";
 
-NodeConfig read_text(const std::string& path, const std::string& text) {
-  ConfigFiles copy(path, {{path, text}});
+NodeConfig default_config(const std::string& path) {
+  ConfigFiles copy(path, {{path, kNoSettings}});
   return NodeConfig::read(copy);
+}
+
+/// Release 0.1.0 saved the bare text of steward.yaml, under a fixed name.
+void convert_old_copy(const std::string& path, const std::string& name) {
+  const std::string old_path = NodeState::directory() + "/last-good.yaml";
+  const std::string text = NodeState::load(old_path);
+  if (text.empty() || text == kNoSettings) return;
+  if (!NodeState::load_last_good(name)) NodeState::save_last_good(name, {path, {{path, text}}});
+  unlink(old_path.c_str());
 }
 
 bool mentions_resctrl(const std::string& path) {
@@ -32,7 +45,7 @@ bool read_if_good(const std::string& path, Section& section) {
 }
 
 NodeConfig good_sections_of(const std::string& path, std::string_view mistake) {
-  NodeConfig config = read_text(path, kNoSettings);
+  NodeConfig config = default_config(path);
   Strings lacking;
   if (!read_if_good(path, config.health)) lacking.emplace_back("health");
   if (!read_if_good(path, config.node)) lacking.emplace_back("node");
@@ -50,7 +63,8 @@ NodeConfig good_sections_of(const std::string& path, std::string_view mistake) {
 
 NodeConfig NodeConfig::read(ConfigFiles& files) {
   NodeConfig config{health::Settings::read(files), node::Settings::read(files)};
-  config.resctrl = [path = files.main_path(), text = files.contents().at(files.main_path())] {
+  const std::string& path = files.main_path();
+  config.resctrl = [path, text = files.decode(path, files.contents().at(path)).text] {
     ConfigFiles again(path);
     again.supply_main(text);
     return again;
@@ -59,28 +73,21 @@ NodeConfig NodeConfig::read(ConfigFiles& files) {
 }
 
 NodeConfig NodeConfig::in_force(const std::string& path, bool may_be_absent, bool may_save) {
-  const std::string name = fmt::format("last-good-{:x}.yaml", stable_hash(path));
-  const std::string last_good = health::NodeState::load_lasting(name);
-  // Slurm's own file is enough for resctrl.
-  if (last_good.empty() && !file_exists(path) &&
+  const std::string name = fmt::format("last-good-config-{:x}", stable_hash(path));
+  if (may_save) convert_old_copy(path, name);
+  std::optional<ConfigFiles> last_good = NodeState::load_last_good(name);
+  // resctrl needs no steward.yaml if Slurm's own file is there.
+  if (!last_good && !file_exists(path) &&
       (may_be_absent || file_exists(path_beside(path, "resctrl.yaml"))))
-    return read_text(path, kNoSettings);
-  try {
-    ConfigFiles files(path);
-    NodeConfig config = read(files);
-    const std::string& text = files.contents().at(path);
-    if (may_save && text != last_good) health::NodeState::save_lasting(name, text);
-    return config;
-  } catch (const Error& error) {
-    try {
-      if (last_good.empty()) return good_sections_of(path, error.what());
-      NodeConfig config = read_text(path, last_good);
-      config.trouble = fmt::format("{}; the last good file stays in force", error.what());
-      return config;
-    } catch (const Error&) {
-      return good_sections_of(path, error.what());  // The copy is from another release.
-    }
+    return default_config(path);
+  auto [config, error] = read_or_last_good(ConfigFiles(path), last_good, read);
+  if (!config) return good_sections_of(path, error);
+  if (!error.empty()) {
+    config->trouble = error + "; the last good file stays in force";
+  } else if (may_save && last_good) {
+    NodeState::save_last_good(name, *last_good);
   }
+  return *std::move(config);
 }
 
 }  // namespace steward::node

@@ -2,17 +2,18 @@
 
 #include <cstdlib>
 
+#include "core/base/size.h"
+
 namespace steward::health {
 namespace {
 
-constexpr std::string_view kPrefixes = "kmgtpe";
-
-/// `powers_in_unit` is how many of the prefixes a bare number has in it already.
-std::optional<uint64_t> scaled(std::string_view text, uint64_t base, size_t powers_in_unit) {
-  const size_t prefix = text.empty() ? std::string_view::npos : kPrefixes.find(text.back());
-  if (prefix == std::string_view::npos) return parse_number(text);
+/// NHC takes only whole numbers, so parse_size is too lenient. The result, and a number without a
+/// unit, are in units of `base` to the power `unit_power`.
+std::optional<uint64_t> scaled(std::string_view text, uint64_t base, int unit_power) {
+  const int power = text.empty() ? 0 : power_of_unit(text.back()).value_or(0);
+  if (power == 0) return parse_number(text);
   auto number = parse_number(text.substr(0, text.size() - 1));
-  for (size_t power = powers_in_unit; number && power <= prefix; ++power) {
+  for (int done = unit_power; number && done < power; ++done) {
     if (__builtin_mul_overflow(*number, base, &*number)) return std::nullopt;
   }
   return number;
@@ -95,7 +96,7 @@ uint64_t read_size(const std::string& text) {
 }
 
 uint64_t read_count(const std::string& text) {
-  if (const auto count = scaled(lowercase(text), 1000, 0)) return *count;
+  if (const auto count = scaled(text, 1000, 0)) return *count;
   throw Invalid("{} is no count, such as 500 or 10k", excerpt(text));
 }
 
@@ -112,10 +113,8 @@ Milliseconds read_duration(const std::string& text) {
 }
 
 std::string format_size(uint64_t size) {
-  auto amount = static_cast<double>(size);
-  size_t power = 0;
-  for (; amount >= 1024 && power < 5; ++power) amount /= 1024;
-  return fmt::format("{:.4g}{}", amount, "KMGTPE"[power]);
+  const ScaledSize shown = size == 0 ? ScaledSize{0, 'K'} : scale_size(size << 10);
+  return fmt::format("{:.4g}{}", shown.amount, shown.unit);
 }
 
 }  // namespace steward::health

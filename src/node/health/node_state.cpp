@@ -88,6 +88,35 @@ std::string NodeState::load_lasting(const std::string& name) {
   return text;
 }
 
+void NodeState::save_last_good(const std::string& name, const ConfigFiles& files) {
+  if (is_last_good(name, files)) return;
+  const Fd writer = lock("saving-last-good");
+  for (const std::string& path : {path_of(name), lasting_path_of(name)}) {
+    if (path.empty()) continue;
+    mkdir(directory_of(path).c_str(), 0755);
+    try {
+      steward::save_last_good(path, files);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the node works without the copy
+    }
+  }
+}
+
+std::optional<ConfigFiles> NodeState::load_last_good(const std::string& name) {
+  const std::string path = path_of(name);
+  // After a boot, load_lasting copies the file from the disk.
+  if (!file_exists(path) && load_lasting(name).empty()) return std::nullopt;
+  try {
+    return read_last_good(file_exists(path) ? path : lasting_path_of(name));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool NodeState::is_last_good(const std::string& name, const ConfigFiles& files) {
+  const std::optional<ConfigFiles> saved = load_last_good(name);
+  return saved && saved->main_path() == files.main_path() && saved->contents() == files.contents();
+}
+
 Fd NodeState::lock(const std::string& name) {
   using namespace std::chrono_literals;
   mkdir(directory().c_str(), 0755);

@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include "core/os/file.h"
+#include "core/config/last_good.h"
 
 namespace steward::health {
 
@@ -22,6 +22,11 @@ class NodeState {
   /// copy, which is written only for a change and read only once after a boot.
   static void save_lasting(const std::string& name, std::string_view text);
   static std::string load_lasting(const std::string& name);
+
+  /// A last good configuration, which also outlasts a reboot. It is written only if it has changed.
+  static void save_last_good(const std::string& name, const ConfigFiles& files);
+  static std::optional<ConfigFiles> load_last_good(const std::string& name);
+  static bool is_last_good(const std::string& name, const ConfigFiles& files);
 
   /// Held until the result is closed. After 10 seconds the caller goes on without it.
   static Fd lock(const std::string& name);

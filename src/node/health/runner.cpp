@@ -145,37 +145,45 @@ class Runner {
   bool new_line_has_hung_ = false;
 };
 
-/// It holds the file's path, a newline, and its text.
 std::string last_good_name(const std::string& node) { return "last-good-checks-" + node; }
+
+TextFile read_checks(ConfigFiles& files) {
+  const std::string& path = files.main_path();
+  const std::string* bytes = files.bytes_if_any(path, kLargestConf);
+  if (bytes == nullptr) throw SystemError(FileStamp::of(path).error, "cannot open", path);
+  TextFile file = files.decode(path, *bytes);
+  if (trim(file.text).empty())
+    throw Error("{} is empty; a file with no checks needs at least a comment", path);
+  return file;
+}
 
 /// A lost or emptied file, or a misspelt path, must not switch the checks off.
 TextFile file_in_force(const Run& run, Report& report) {
-  if (!run.keeps_last_good) return read_checks_file(run.settings.file);
-  const std::string last_good = NodeState::load_lasting(last_good_name(run.node));
-  try {
-    TextFile file = read_checks_file(run.settings.file);
-    if (const std::string copy = file.path + '\n' + file.text; run.may_act && copy != last_good)
-      NodeState::save_lasting(last_good_name(run.node), copy);
-    return file;
-  } catch (const Error& error) {
-    const size_t newline = last_good.find('\n');
-    if (newline == std::string::npos) throw;
+  const std::string& path = run.settings.file;
+  if (!run.keeps_last_good) return read_checks_file(path);
+  std::optional<ConfigFiles> last_good = NodeState::load_last_good(last_good_name(run.node));
+  auto [file, error] = read_or_last_good(ConfigFiles(path), last_good, read_checks);
+  if (!file) throw Error("{}", error);
+  if (!error.empty()) {
     report.findings.push_back(
-        {.check = run.settings.file,
-         .result = {Status::invalid,
-                    fmt::format("{}; the last good file stays in force", error.what())},
-         .fingerprint = stable_hash(run.settings.file)});
-    return {last_good.substr(0, newline), last_good.substr(newline + 1)};
+        {.check = path,
+         .result = {Status::invalid, error + "; the last good file stays in force"},
+         .fingerprint = stable_hash(path)});
+  } else if (run.may_act && last_good) {
+    NodeState::save_last_good(last_good_name(run.node), *last_good);
   }
+  return *std::move(file);
 }
 
 }  // namespace
 
 TextFile read_checks_file(const std::string& path) {
-  TextFile file = TextFile::decode(path, read_file(path, kLargestConf));
-  if (trim(file.text).empty())
-    throw Error("{} is empty; a file with no checks needs at least a comment", path);
-  return file;
+  ConfigFiles files(path);
+  return read_checks(files);
+}
+
+Milliseconds time_for_checks(Milliseconds timeout) {
+  return timeout - std::min<Milliseconds>(timeout / 3, std::chrono::seconds(15));
 }
 
 std::vector<Line> lines_for(const TextFile& file, const Strings& names, const Scripts& scripts) {
@@ -215,7 +223,7 @@ Strings first_variables(const Run& run) {
 }
 
 bool has_had_checks(const std::string& node) {
-  return !NodeState::load_lasting(last_good_name(node)).empty();
+  return NodeState::load_last_good(last_good_name(node)).has_value();
 }
 
 Outcome outcome_without_checks(const Run& run) {

@@ -50,6 +50,9 @@ std::vector<Line> lines_for(const TextFile& file, const Strings& names, const Sc
 /// Throws if it cannot be read, or is empty, as after a copy to a full disk.
 TextFile read_checks_file(const std::string& path);
 
+/// The part of slurmd's `timeout` that the checks may use. The rest is kept for draining the node.
+Milliseconds time_for_checks(Milliseconds timeout);
+
 /// The variables that the file's first line sees. Of two with one name, the later wins.
 Strings first_variables(const Run& run);
 

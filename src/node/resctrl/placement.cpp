@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <bit>
 #include <filesystem>
 
 #include "core/base/log.h"
+#include "core/base/size.h"
 #include "node/resctrl/plan.h"
 #include "node/resctrl/protocol.h"
 
@@ -53,10 +53,8 @@ Counters Counters::of(const std::string& group_directory) {
 std::string bytes_text(std::optional<uint64_t> bytes) {
   if (!bytes) return "unknown";
   if (*bytes < 1024) return fmt::format("{} B", *bytes);
-  const auto power = static_cast<size_t>(63 - std::countl_zero(*bytes)) / 10;
-  const double amount =
-      static_cast<double>(*bytes) / static_cast<double>(uint64_t{1} << (10 * power));
-  return fmt::format("{:.1f} {}iB", amount, std::string_view("KMGTPE")[power - 1]);
+  const auto [amount, unit] = scale_size(*bytes);
+  return fmt::format("{:.1f} {}iB", amount, unit);
 }
 
 Placements::Placements(const std::string& state) : directory_(state + kPlacementsDirectory) {}

@@ -119,13 +119,7 @@ def test_a_new_cause_replaces_the_reason_but_a_new_figure_does_not(lab):
         assert node_state(lab, "n1")[1].endswith(f": {shown}")
 
 
-def test_checks_that_hang_leave_time_to_drain_before_slurm_kills_it(lab):
-    lab.write("nhc.conf", f"{SICK}\n* || sleep 301\n* || sleep 302\n* || true\n")
-    result = lab.run("env SLURMD_NODENAME=n1 steward-health --file nhc.conf", user=None)
-    assert "(2 failed, 2 unknown)" in result.stdout and node_state(lab, "n1") == ("drain", REASON)
-    assert "sleep 30" not in lab.admin("ps ax")
-
-
+@pytest.mark.version_sensitive
 @pytest.mark.skipif(slurm_release() < (26, 5), reason="HealthCheckTimeout is new in Slurm 26.05")
 def test_the_deadline_follows_slurm_conf():
     settings = "HealthCheckTimeout=9\nHealthCheckInterval=1000"
@@ -134,6 +128,7 @@ def test_the_deadline_follows_slurm_conf():
         lab.write("nhc.conf", "* || sleep 304\n* || sleep 305\n")
         lab.restart("slurmd-n1")
         until(lambda: node_state(lab, "n1")[1] == "Steward: sleep 304: no answer within 4 s")
+        until(lambda: "sleep 30" not in lab.admin("ps ax"))
 
 
 def test_nothing_is_left_when_it_is_killed(lab):
@@ -181,16 +176,24 @@ def test_a_mistake_names_its_line_and_affects_no_other(lab, line, complaint):
 
 @pytest.mark.parametrize("options, complaint", [
     ("--file /nosuch", "cannot open /nosuch"), ("--config /nosuch", "cannot open /nosuch"),
-    ("--file /bin/true", "this is not a text file"), ("--bogus", "unrecognized option")])
+    ("--file /bin/true", "UTF-16 or not text"), ("--bogus", "there is no option")])
 def test_a_missing_configuration_is_no_failure(lab, options, complaint):
     result = lab.run(f"steward health --node n1 {options}", user=None)
     assert result.returncode == 2 and complaint in result.stdout
 
 
-def test_a_file_from_windows_reads_like_any(lab):
-    conf = "# caf\u00e9\r\n* || check_cmd_status \\\r\n\ttrue \r\n*\u00a0|| check_file_test -d /tmp"
-    for encoding in ("utf-8-sig", "utf-16"):
-        assert statuses(check_n1(lab, conf.encode(encoding))) == ["passed", "passed"]
+def test_a_utf8_file_from_windows_is_read(lab):
+    conf = "# caf\u00e9\r\n* || check_cmd_status \\\r\n\ttrue \r\n* || check_file_test -d /tmp"
+    assert statuses(check_n1(lab, conf.encode("utf-8-sig"))) == ["passed", "passed"]
+
+
+@pytest.mark.parametrize("conf, cause", [
+    ("* || true".encode("utf-16"), "UTF-16"), (b"* || true\r* || true\r", "CR only"),
+    ("*\u00a0|| true".encode(), "no-break space")])
+def test_another_encoding_is_an_error_that_names_the_cause(lab, conf, cause):
+    lab.write("nhc.conf", conf)
+    result = lab.run("steward-health --node n1 --file nhc.conf", user=None)
+    assert result.returncode == 2 and "nhc.conf:1: " in result.stdout and cause in result.stdout
 
 
 @pytest.mark.parametrize("script, expected", [

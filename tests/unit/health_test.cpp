@@ -47,6 +47,9 @@ TEST(Arguments, SizesAreKibibytesAndCountsAreThousands) {
   EXPECT_EQ(read_size("100"), 100U);
   EXPECT_EQ(read_size("2kB"), 2U);
   EXPECT_EQ(read_size("1Gb"), 1U << 20);
+  EXPECT_EQ(read_size("100b"), 100U);
+  EXPECT_EQ(format_size(0) + format_size(1023) + format_size(1536), "0K1023K1.5M");
+  EXPECT_THROW(read_count("5b"), Invalid);
   EXPECT_EQ(read_count("2M"), 2'000'000U);
   for (const char* text : {"", "G", "1.5G", "-1", "99999999E"})
     EXPECT_THROW(read_size(text), Invalid) << text;
@@ -54,7 +57,7 @@ TEST(Arguments, SizesAreKibibytesAndCountsAreThousands) {
 
 TEST(Marking, EachStateOfANode) {
   struct Case {
-    NodeStatus node;
+    NodeRecord node;
     Action on_failure;
     Action on_health;
   };
@@ -64,15 +67,15 @@ TEST(Marking, EachStateOfANode) {
            Case{{.awaits_reboot = true}, Action::drain, Action::leave},
            Case{{.is_absent = true}, Action::leave, Action::leave},
            Case{{.is_drained = true}, Action::leave, Action::leave},
-           Case{{.is_down = true, .reason = "Not responding"}, Action::leave, Action::leave},
-           Case{{.is_drained = true, .reason = "Steward prolog: x"}, Action::leave, Action::leave},
-           Case{{.is_drained = true, .reason = "Steward: 7G free"}, Action::leave, Action::resume},
-           Case{{.is_drained = true, .reason = "Steward: other"}, Action::drain, Action::resume},
-           Case{{.is_down = true, .reason = "NHC: x"}, Action::drain, Action::resume},
-           Case{{.is_drained = true, .is_absent = true, .reason = "NHC: x"},
+           Case{{.reason = "Not responding", .is_down = true}, Action::leave, Action::leave},
+           Case{{.reason = "Steward prolog: x", .is_drained = true}, Action::leave, Action::leave},
+           Case{{.reason = "Steward: 7G free", .is_drained = true}, Action::leave, Action::resume},
+           Case{{.reason = "Steward: other", .is_drained = true}, Action::drain, Action::resume},
+           Case{{.reason = "NHC: x", .is_down = true}, Action::drain, Action::resume},
+           Case{{.reason = "NHC: x", .is_drained = true, .is_absent = true},
                 Action::leave,
                 Action::leave},
-           Case{{.is_drained = true, .is_misconfigured = true, .reason = "NHC: x"},
+           Case{{.reason = "NHC: x", .is_drained = true, .is_misconfigured = true},
                 Action::drain,
                 Action::leave},
        }) {
@@ -85,7 +88,7 @@ TEST(Marking, EachStateOfANode) {
 
 TEST(Marking, OnlySlurmsOwnRebootReasonsAreOurs) {
   const auto action = [](const char* reason) {
-    return marking_for_health({.is_down = true, .reason = reason}, false).action;
+    return marking_for_health({.reason = reason, .is_down = true}, false).action;
   };
   EXPECT_EQ(action("Reboot ASAP : reboot issued : reboot complete"), Action::resume);
   EXPECT_EQ(action("firmware : reboot issued : reboot complete"), Action::leave);
@@ -95,7 +98,7 @@ TEST(Marking, OnlySlurmsOwnRebootReasonsAreOurs) {
 
 TEST(Marking, ANodeThatWaitsForItsRebootIsDrainedAndKeepsAnAdministratorsReason) {
   const auto reason = [](const char* before) {
-    return marking_for_failure({.awaits_reboot = true, .reason = before}, "Steward: x", false).text;
+    return marking_for_failure({.reason = before, .awaits_reboot = true}, "Steward: x", false).text;
   };
   EXPECT_EQ(reason("kernel"), "kernel; Steward: x");
   EXPECT_EQ(reason("reboot requested"), "Steward: x");
@@ -121,10 +124,10 @@ TEST(Trial, NoTimingDrainsMoreThanTheLimit) {
       NodeNotice{.trial_lines = 1, .is_about_to_drain = true}.written_into("");
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 random(seed);
-    std::vector<NodeStatus> nodes(30);
+    std::vector<NodeRecord> nodes(30);
     for (size_t i = 0; i < nodes.size(); ++i) nodes[i].name = fmt::format("n{}", i);
     std::vector<std::optional<TrialStep>> planned(nodes.size());
-    const auto drained = [&] { return std::ranges::count_if(nodes, &NodeStatus::is_drained); };
+    const auto drained = [&] { return std::ranges::count_if(nodes, &NodeRecord::is_drained); };
     for (int moves = 0; moves < 600; ++moves) {
       const size_t i = random() % nodes.size();
       if (!planned[i]) {
@@ -143,8 +146,8 @@ TEST(Trial, NoTimingDrainsMoreThanTheLimit) {
 }
 
 TEST(Trial, NodesThatArePoweredDownDoNotRaiseTheLimit) {
-  std::vector<NodeStatus> nodes(100, {.is_absent = true});
-  nodes[0] = {.is_drained = true, .reason = std::string(kOnTrial), .name = "a"};
+  std::vector<NodeRecord> nodes(100, {.is_absent = true});
+  nodes[0] = {.name = "a", .reason = std::string(kOnTrial), .is_drained = true};
   nodes[1] = {.name = "b"};
   EXPECT_EQ(next_trial_step(nodes, "b", "*", {}), TrialStep::stay_in_service);
 }

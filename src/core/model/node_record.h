@@ -27,6 +27,7 @@ inline constexpr std::array<std::string_view, 8> kNodeClassNames{
 /// A node as the controller has it now. Sizes are MiB.
 struct NodeRecord {
   std::string name;
+  std::string host;
   Strings partitions;
   std::string features;
   std::string gres;
@@ -39,11 +40,15 @@ struct NodeRecord {
   UnixTime reason_time = 0;
   std::string comment;
   NodeClass kind = NodeClass::idle;
-  // Slurm's own marks. To count or show nodes, use `kind`.
+  // Slurm's own flags. To count or show nodes, use `kind`.
   bool is_down = false;
   bool is_drained = false;  ///< Or draining, or failing.
   bool is_reserved = false;
-  bool is_unknown = false;  ///< It has not been heard from since the controller began.
+  bool is_unknown = false;      ///< The node has not registered since slurmctld started.
+  bool is_absent = false;       ///< Rebooting, powering or powered down, or not yet in the cluster.
+  bool is_unreachable = false;  ///< Down because slurmd does not respond, or powered down.
+  bool awaits_reboot = false;   ///< A reboot or a power-down has been requested.
+  bool is_misconfigured = false;  ///< Registered with fewer resources than slurm.conf says.
 
   uint64_t boards = 0;
   uint64_t sockets = 0;

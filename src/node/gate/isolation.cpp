@@ -5,6 +5,7 @@
 #include "core/base/log.h"
 #include "core/os/fork.h"
 #include "node/gate/job_shape.h"
+#include "node/gate/slurm_queries.h"
 #include "node/health/marking.h"
 #include "node/health/node_state.h"
 #include "node/resctrl/filesystem.h"
@@ -38,28 +39,13 @@ std::string drain_note() { return NodeState::directory() + "/resctrl/has-drained
 
 std::string last_good_name(const std::string& node) { return "last-good-resctrl-" + node; }
 
-/// Paths and their contents in turn, with a null byte between each two.
-std::string packed(const ConfigFiles& files) {
-  std::string text = files.main_path();
-  for (const auto& [path, bytes] : files.contents())
-    text.append(1, '\0').append(path).append(1, '\0').append(bytes);
-  return text;
-}
-
-ConfigFiles unpacked(std::string_view text) {
-  const std::vector<std::string_view> fields = fields_of(text, '\0');
-  ConfigFiles::Contents contents;
-  for (size_t i = 1; i + 1 < fields.size(); i += 2) contents.emplace(fields[i], fields[i + 1]);
-  return {std::string(fields.at(0)), std::move(contents)};
-}
-
 /// Does the work with the settings. If that fails, drains the node and returns the cause; but where
 /// the settings are on trial and the limit is reached, does it with the last that worked.
 std::optional<std::string> apply(const std::string& node, const ResctrlSource& source,
                                  health::TrialLimit limit,
                                  const std::function<void(const resctrl::Settings&)>& work) {
   const SettingTrials trials(node, limit);
-  const std::string last_good = NodeState::load_lasting(last_good_name(node));
+  std::optional<ConfigFiles> last_good;
   ConfigFiles files = source();
   const auto drain = [&](const std::exception& error, bool is_trusted) {
     std::error_code ignored;
@@ -70,17 +56,16 @@ std::optional<std::string> apply(const std::string& node, const ResctrlSource& s
   try {
     const bool has_resctrl = resctrl::kernel_has_resctrl();
     work(has_resctrl ? resctrl::Settings::read(files) : resctrl::Settings());
-    if (has_resctrl && packed(files) != last_good)
-      NodeState::save_lasting(last_good_name(node), packed(files));
+    if (has_resctrl) NodeState::save_last_good(last_good_name(node), files);
     trials.forget_failure(kResctrlSetting);
     return std::nullopt;
   } catch (const std::exception& error) {
-    if (drain(error, last_good.empty() || packed(files) == last_good))
+    last_good = NodeState::load_last_good(last_good_name(node));
+    if (drain(error, !last_good || NodeState::is_last_good(last_good_name(node), files)))
       return fmt::format("resctrl: {}", error.what());
   }
   try {
-    ConfigFiles earlier = unpacked(last_good);
-    work(resctrl::Settings::read(earlier));
+    if (last_good) work(resctrl::Settings::read(*last_good));
     return std::nullopt;
   } catch (const std::exception& error) {
     drain(error, true);
@@ -94,7 +79,7 @@ void sweep(const std::string& node) {
     if (each.node != node) continue;
     const FileStamp before = FileStamp::of(placements.note_of(node, each.job_id));
     // Asking takes time, in which a requeued job may have come back.
-    if (has_ended({.id = each.job_id, .restarts = UINT32_MAX, .node = node}) &&
+    if (real_slurm().has_ended({.id = each.job_id, .restarts = UINT32_MAX, .node = node}) &&
         FileStamp::of(placements.note_of(node, each.job_id)) == before)
       placements.finish(node, each.job_id);
   }
@@ -145,7 +130,7 @@ std::string tend_isolation(const std::string& node, const ResctrlSource& source,
                            health::TrialLimit limit) {
   const auto work = [&]() -> std::string {
     sweep(node);
-    if (!slurm::load_node(node).reason.starts_with(kResctrlLeader) &&
+    if (!slurm::load_node_record(node).reason.starts_with(kResctrlLeader) &&
         SettingTrials(node, limit).warnings({kResctrlSetting}).empty())
       return "";
     if (const auto failure = apply(node, source, limit, set_up_groups))

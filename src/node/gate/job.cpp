@@ -2,8 +2,6 @@
 
 #include "core/config/config_files.h"
 #include "node/health/node_state.h"
-#include "node/health/processes.h"
-#include "slurm/client/nodes.h"
 
 namespace steward::node {
 namespace {
@@ -40,14 +38,11 @@ std::string Job::state_directory() const {
   return fmt::format("{}/jobs/{}/{}", health::NodeState::directory(), node, id);
 }
 
-bool has_ended(const Job& job) {
-  const std::string title = fmt::format("slurmstepd: [{}.", job.id);
-  for (health::Process& process : health::processes()) {
-    if (process.state().name == "slurmstepd" && process.command().starts_with(title)) return false;
-  }
-  const slurm::JobOutline now = slurm::load_job_outline(job.id);
-  return !now.is_completing && (!now.is_running || now.restarts > job.restarts ||
-                                !contains(slurm::expand_hosts(now.nodes), job.node));
+Strings Job::state_lines(const char* name) const {
+  const std::string path = state_directory() + name;
+  const std::string text = file_exists(path) ? read_file(path, size_t{1} << 20) : "";
+  const std::vector<std::string_view> lines = split(text, "\n");
+  return {lines.begin(), lines.end()};
 }
 
 }  // namespace steward::node

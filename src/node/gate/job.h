@@ -2,8 +2,7 @@
 
 #include <sys/types.h>
 
-#include <cstdint>
-#include <string>
+#include "core/base/text.h"
 
 namespace steward::node {
 
@@ -24,10 +23,9 @@ struct Job {
 
   /// Where this node keeps, in memory, what it knows of the job from its prolog to its epilog.
   std::string state_directory() const;
+  /// The lines of a file in that directory, or none if it is missing. `name` begins with a slash.
+  Strings state_lines(const char* name) const;
 };
-
-/// With a step here it is alive, which spares the controller a question. Throws if that is unknown.
-bool has_ended(const Job& job);
 
 /// Whether it can be one name in a path.
 bool is_plain_name(std::string_view name);

@@ -10,7 +10,7 @@
 #include "node/resctrl/gpus.h"
 #include "node/resctrl/machine.h"
 #include "slurm/api/installation.h"
-#include "slurm/client/nodes.h"
+#include "slurm/client/node_jobs.h"
 
 namespace steward::node {
 namespace {

@@ -13,6 +13,7 @@
 #include "node/health/verdict.h"
 #include "node/scratch/cleanup.h"
 #include "node/scratch/scratch.h"
+#include "slurm/client/node_jobs.h"
 #include "slurm/client/nodes.h"
 
 namespace steward::node {
@@ -23,9 +24,6 @@ using health::Status;
 
 /// Why the job cannot run here.
 using Objection = std::optional<std::string>;
-
-/// In a job's state directory.
-constexpr const char* kBasesFile = "/bases";
 
 /// The node has been drained, and the rest of the prolog's or epilog's settings are not tried.
 struct Drained : Error {
@@ -102,12 +100,6 @@ void run_hooks(Stage& stage, const std::vector<Hook>& hooks, const Strings& vari
   }
 }
 
-Strings lines_in(const std::string& path) {
-  const std::string text = file_exists(path) ? read_file(path, size_t{1} << 20) : "";
-  const std::vector<std::string_view> lines = split(text, "\n");
-  return {lines.begin(), lines.end()};
-}
-
 /// Returns the variables that name the directories.
 Strings create_scratch(Stage& stage, const Job& job, const Settings& settings) {
   Strings paths;
@@ -124,9 +116,7 @@ Strings create_scratch(Stage& stage, const Job& job, const Settings& settings) {
 void prepare(Stage& stage, const Job& job, const Settings& settings) {
   const std::string directory = job.state_directory();
   fs::create_directories(directory);
-  // The epilog goes by this, as the configuration may have changed by then.
-  write_file(directory + kBasesFile, join(settings.bases(), "\n"));
-  remember_bases(job.node, settings);
+  record_bases(job, settings);
   Strings variables = create_scratch(stage, job, settings);
   try {
     if (settings.pbs_environment)
@@ -158,24 +148,15 @@ void await_components(const Job& job) {
   try {
     for (Milliseconds waited{}, pause = 20ms; waited < 120s;
          waited += pause, pause = std::min<Milliseconds>(pause * 2, 1s)) {
-      const slurm::JobOutline now = slurm::load_job_outline(job.id);
-      if (!now.is_running || !now.awaits_components ||
-          slurm::expand_hosts(now.nodes).at(0) != job.node)
+      const std::vector<JobRecord> components = slurm::load_job_components(job.id);
+      if (components.empty() || !components[0].holds_nodes() ||
+          std::none_of(components.begin() + 1, components.end(), slurm::awaits_prolog) ||
+          slurm::expand_hosts(components[0].nodes).at(0) != job.node)
         return;
       std::this_thread::sleep_for(pause);
     }
   } catch (const std::exception& error) {
     log::error("job {} does not wait for its other components: {}", job.id, error.what());
-  }
-}
-
-/// A job that has run out of time has the exit code 0 here. If in doubt, its files are kept.
-bool has_failed(const Job& job) {
-  try {
-    return job.has_failed || slurm::load_job_outline(job.id).has_failed;
-  } catch (const Error& error) {
-    log::error("job {}: cannot find out how it ended: {}", job.id, error.what());
-    return true;
   }
 }
 
@@ -192,19 +173,8 @@ void attempt(const Job& job, std::string_view consequence, const Step& step) {
 void run_end_hooks(const Job& job, const Settings& settings, health::TrialLimit limit) {
   if (settings.on_end.empty()) return;
   Stage stage(job, "epilog", limit);
-  run_hooks(stage, settings.on_end, lines_in(job.state_directory() + kEnvironmentFile));
+  run_hooks(stage, settings.on_end, job.state_lines(kEnvironmentFile));
   stage.finish(settings);
-}
-
-void release_scratch(const Job& job, const Settings& settings) {
-  const bool keeps = settings.keep_failed.count() > 0 && has_failed(job);
-  const time_t keep_until = keeps ? std::time(nullptr) + settings.keep_failed.count() / 1000 : 0;
-  for (const std::string& base : lines_in(job.state_directory() + kBasesFile)) {
-    attempt(job, "its scratch is left to a later sweep", [&] {
-      if (ScratchArea::is_in_use(base)) ScratchArea(base, job.node).release(job.id, keep_until);
-    });
-  }
-  fs::remove_all(job.state_directory());
 }
 
 }  // namespace

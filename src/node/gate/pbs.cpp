@@ -1,6 +1,7 @@
 #include "node/gate/pbs.h"
 
 #include "core/config/config_files.h"
+#include "node/gate/slurm_queries.h"
 #include "slurm/client/nodes.h"
 
 namespace steward::node {
@@ -22,17 +23,18 @@ Strings hosts_by_cpu(const Strings& hosts, std::string_view cpus_per_node) {
 }
 
 Strings prepare_pbs_environment(const Job& job) {
-  slurm::JobOutline outline{
-      .nodes = environment_or("SLURM_JOB_NODELIST", environment_or("SLURM_NODELIST", ""))};
+  std::string nodes = environment_or("SLURM_JOB_NODELIST", environment_or("SLURM_NODELIST", ""));
   const auto start = parse_number(environment_or("SLURM_JOB_START_TIME", ""));
   const auto end = parse_number(environment_or("SLURM_JOB_END_TIME", ""));
-  // Slurm 22.05 tells a prolog neither.
-  if (outline.nodes.empty() || !start || !end) {
-    outline = slurm::load_job_outline(job.id);
-  } else {
-    outline.minutes = (*end - *start + 30) / 60;
+  Number limit;
+  if (!nodes.empty() && start && end) {
+    limit = (*end - *start + 30) / 60;
+  } else {  // Slurm 22.05 does not give these variables to a prolog.
+    const JobRecord record = real_slurm().find_job(job.id).value_or(JobRecord());
+    nodes = record.nodes;
+    limit = record.minutes_allowed;
   }
-  const Strings hosts = slurm::expand_hosts(outline.nodes);
+  const Strings hosts = slurm::expand_hosts(nodes);
   const Strings lines = hosts_by_cpu(hosts, environment_or("SLURM_JOB_CPUS_PER_NODE", ""));
   const std::string file = job.state_directory() + "/nodes";
   write_file(file, join(lines, "\n") + '\n');
@@ -42,7 +44,7 @@ Strings prepare_pbs_environment(const Job& job) {
                     fmt::format("PBS_NUM_NODES={}", hosts.size()),
                     fmt::format("PBS_NUM_PPN={}", std::ranges::count(lines, hosts.front()))};
   constexpr uint64_t kStandsForUnlimited = uint64_t{365} * 24 * 60;
-  const uint64_t minutes = outline.minutes.value_or(kStandsForUnlimited);
+  const uint64_t minutes = limit.value_or(kStandsForUnlimited);
   variables.push_back("PBS_WALLTIME=" +
                       (minutes < kStandsForUnlimited ? std::to_string(minutes * 60) : ""));
   return variables;

@@ -12,15 +12,16 @@
 #include "core/model/health_notes.h"
 #include "core/os/file.h"
 #include "node/gate/protocol.h"
+#include "slurm/client/node_jobs.h"
 #include "slurm/client/nodes.h"
 
 namespace steward::node {
 namespace {
 
-bool has_not_started(const Job& job, const slurm::JobOutline& outline) {
-  if (!outline.is_batch) return outline.awaits_prolog;
+bool has_not_started(const Job& job, const JobRecord& record) {
+  if (!record.is_batch) return slurm::awaits_prolog(record);
   return (job.leader == 0 && job.node_count == 1) ||
-         (outline.awaits_prolog && slurm::defers_batch_scripts());
+         (slurm::awaits_prolog(record) && slurm::defers_batch_scripts());
 }
 
 /// A call that fails may still have taken effect, so each attempt begins with what the controller
@@ -35,9 +36,9 @@ class Stopper {
     using namespace std::chrono_literals;
     for (const auto deadline = Clock::now() + 3min;; std::this_thread::sleep_for(1s)) {
       try {
-        const slurm::JobOutline outline = slurm::load_job_outline(id_);
-        answers_ = outline.is_known ? answers_ + 1 : kMostAnswers;
-        attempt(outline);
+        const std::vector<JobRecord> components = slurm::load_job_components(id_);
+        answers_ = components.empty() ? kMostAnswers : answers_ + 1;
+        attempt(components);
         return;
       } catch (const Error& error) {
         if (answers_ >= kMostAnswers || Clock::now() > deadline) throw;
@@ -51,32 +52,36 @@ class Stopper {
   /// A site's policy may refuse our update of the job every time.
   static constexpr int kMostTriesToAllowRequeue = 3;
 
-  void attempt(const slurm::JobOutline& outline) {
-    if (!outline.is_known) throw Error("the controller knows no such job");
+  void attempt(const std::vector<JobRecord>& components) {
+    if (components.empty()) throw Error("the controller does not know the job");
+    const JobRecord& record = components.front();
     // Its user, or another of its nodes, may have been first.
-    if (outline.is_running && outline.restarts <= job_.restarts) end_run(outline);
+    if (record.holds_nodes() && record.restarts <= job_.restarts) end_run(components);
     // The job keeps `--no-requeue` for its next run.
-    for (const uint32_t part : allowed_) slurm::allow_requeue(part, false);
+    for (const uint32_t id : allowed_) slurm::allow_requeue(id, false);
   }
 
-  void end_run(const slurm::JobOutline& outline) {
-    const RefusalNote note{outline.start, has_not_started(job_, outline), job_.node, cause_};
+  void end_run(const std::vector<JobRecord>& components) {
+    const JobRecord& record = components.front();
+    const RefusalNote note{record.start, has_not_started(job_, record), job_.node, cause_};
     try {
-      slurm::set_admin_comment(id_, note.written_into(outline.admin_comment));
+      slurm::set_admin_comment(id_, note.written_into(record.admin_comment));
     } catch (const Error& error) {
       log::error("job {}: cannot note why it is stopped: {}", job_.id, error.what());
     }
     // `--no-requeue` is there so that a script never runs twice, and this one has not run yet.
     const bool may_allow = note.never_started && answers_ <= kMostTriesToAllowRequeue;
-    if (!outline.is_batch || (!outline.parts_without_requeue.empty() && !may_allow)) {
+    if (!record.is_batch ||
+        (!std::ranges::all_of(components, &JobRecord::may_requeue) && !may_allow)) {
       slurm::cancel_job(id_, fmt::format("Node {} cannot run the job: {}. Please submit it again.",
                                          job_.node, printable(cause_)));
       allowed_.clear();
       return;
     }
-    for (const uint32_t part : outline.parts_without_requeue) {
-      allowed_.insert(part);
-      slurm::allow_requeue(part, true);
+    for (const JobRecord& component : components) {
+      if (component.may_requeue) continue;
+      allowed_.insert(component.id);
+      slurm::allow_requeue(component.id, true);
     }
     slurm::requeue_if_running(id_);
   }

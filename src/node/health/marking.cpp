@@ -22,7 +22,7 @@ bool has_only_rebooted(std::string_view reason) {
   return reason.ends_with("reboot complete") && std::ranges::all_of(split(reason, ":"), is_slurms);
 }
 
-bool is_ours(const NodeStatus& node, bool owns_empty_reason, std::string_view leader) {
+bool is_ours(const NodeRecord& node, bool owns_empty_reason, std::string_view leader) {
   return node.reason.starts_with(leader) ||
          (leader == kOurLeader &&
           (node.reason.starts_with("NHC:") || has_only_rebooted(node.reason))) ||
@@ -35,7 +35,7 @@ std::string without_figures(std::string_view text) {
   return join(words, " ");
 }
 
-Marking leave_to_its_owner(const NodeStatus& node) {
+Marking leave_to_its_owner(const NodeRecord& node) {
   return {Marking::Action::leave,
           node.reason.empty()
               ? "it is out of service with no reason given"
@@ -58,7 +58,7 @@ std::string carry_out(const std::string& node, const Marking& marking) {
 
 }  // namespace
 
-Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
+Marking marking_for_failure(const NodeRecord& node, const std::string& reason,
                             bool owns_empty_reason, std::string_view leader,
                             std::string_view suffix) {
   if (node.is_absent) return {Marking::Action::leave, "it is rebooting or powered down"};
@@ -75,7 +75,7 @@ Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
   return {Marking::Action::drain, std::move(text)};
 }
 
-Marking marking_for_health(const NodeStatus& node, bool owns_empty_reason,
+Marking marking_for_health(const NodeRecord& node, bool owns_empty_reason,
                            std::string_view leader) {
   if (!node.is_drained && !node.is_down) return {};
   if (!is_ours(node, owns_empty_reason, leader))
@@ -87,7 +87,7 @@ Marking marking_for_health(const NodeStatus& node, bool owns_empty_reason,
   return {Marking::Action::resume};
 }
 
-Marking marking_for_notice(const NodeStatus& node, const NodeNotice& notice) {
+Marking marking_for_notice(const NodeRecord& node, const NodeNotice& notice) {
   std::string comment = notice.written_into(node.comment);
   // Any update of a node that is in service makes Slurm forget the reason given for its reboot.
   const bool would_lose_reason = !node.is_drained && !node.is_down && !node.reason.empty();
@@ -107,8 +107,8 @@ std::string could_not_ask(const std::string& node, const Error& error) {
   return fmt::format("{} is left as it is, since Slurm could not be asked: {}", node, error.what());
 }
 
-NodeStatus load_own_node(const std::string& node) {
-  NodeStatus status = slurm::load_node(node);
+NodeRecord load_own_node(const std::string& node) {
+  NodeRecord status = slurm::load_node_record(node);
   if (status.reason == "Prolog error" && NodeState::has_prolog_error(node))
     status.reason.insert(0, kOurLeader);
   return status;
@@ -130,7 +130,7 @@ std::string mark(const std::string& node, const Decide& decide) {
 }
 
 void write_notice(const std::string& node, const NodeNotice& notice) {
-  mark(node, [&](const NodeStatus& status) { return marking_for_notice(status, notice); });
+  mark(node, [&](const NodeRecord& status) { return marking_for_notice(status, notice); });
 }
 
 std::string mark_or_explain(const std::string& node, const Decide& decide) {
@@ -144,13 +144,13 @@ std::string mark_or_explain(const std::string& node, const Decide& decide) {
 std::string drain(const std::string& node, const std::string& reason, bool owns_empty_reason,
                   std::string_view leader) {
   NodeState::note_drain(node);
-  return mark_or_explain(node, [&](const NodeStatus& status) {
+  return mark_or_explain(node, [&](const NodeRecord& status) {
     return marking_for_failure(status, reason, owns_empty_reason, leader);
   });
 }
 
 std::string resume(const std::string& node, bool owns_empty_reason, std::string_view leader) {
-  return mark_or_explain(node, [&](const NodeStatus& status) {
+  return mark_or_explain(node, [&](const NodeRecord& status) {
     return marking_for_health(status, owns_empty_reason, leader);
   });
 }

@@ -5,7 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/model/health_notes.h"
-#include "core/model/node_status.h"
+#include "core/model/node_record.h"
 
 namespace steward::health {
 
@@ -21,15 +21,15 @@ inline constexpr std::string_view kOurLeader = "Steward: ";
 
 // A drain with another `leader` is undone only by a call with that leader.
 
-Marking marking_for_failure(const NodeStatus& node, const std::string& reason,
+Marking marking_for_failure(const NodeRecord& node, const std::string& reason,
                             bool owns_empty_reason, std::string_view leader = kOurLeader,
                             std::string_view suffix = "");
-Marking marking_for_health(const NodeStatus& node, bool owns_empty_reason,
+Marking marking_for_health(const NodeRecord& node, bool owns_empty_reason,
                            std::string_view leader = kOurLeader);
 
-Marking marking_for_notice(const NodeStatus& node, const NodeNotice& notice);
+Marking marking_for_notice(const NodeRecord& node, const NodeNotice& notice);
 
-using Decide = std::function<Marking(const NodeStatus&)>;
+using Decide = std::function<Marking(const NodeRecord&)>;
 
 /// Runs `work` in a child, as libslurm ends a process that has no configuration and may wait for
 /// minutes. Runs on one node take turns. Throws if it fails, or takes over 12 seconds.
@@ -37,7 +37,7 @@ std::string with_controller(const std::string& node, const std::function<std::st
 std::string could_not_ask(const std::string& node, const Error& error);
 
 // For use inside with_controller.
-NodeStatus load_own_node(const std::string& node);
+NodeRecord load_own_node(const std::string& node);
 /// Asks the controller for the node's state, and changes it as `decide` says. Returns a line that
 /// says what came of it, or none if nothing was called for.
 std::string mark(const std::string& node, const Decide& decide);

@@ -7,23 +7,23 @@
 namespace steward::health {
 namespace {
 
-bool is_drained_on_trial(const NodeStatus& node) {
+bool is_drained_on_trial(const NodeRecord& node) {
   return node.is_drained && node.reason.find(kOnTrial) != std::string::npos;
 }
 
-bool has_claim(const NodeStatus& node) {
+bool has_claim(const NodeRecord& node) {
   return !is_drained_on_trial(node) && NodeNotice::read(node.comment).is_about_to_drain;
 }
 
 /// `group` includes `self`.
-TrialStep step_within(const std::vector<const NodeStatus*>& group, const NodeStatus& self,
+TrialStep step_within(const std::vector<const NodeRecord*>& group, const NodeRecord& self,
                       TrialLimit limit) {
   uint64_t present = 0;
   uint64_t drained = 0;
   uint64_t drained_before_us = 0;
   uint64_t claims = 0;
   uint64_t claims_before_us = 0;
-  for (const NodeStatus* node : group) {
+  for (const NodeRecord* node : group) {
     const uint64_t is_before_us = node->name < self.name ? 1 : 0;
     if (!node->is_absent) ++present;
     if (is_drained_on_trial(*node)) {
@@ -45,14 +45,14 @@ TrialStep step_within(const std::vector<const NodeStatus*>& group, const NodeSta
 
 }  // namespace
 
-TrialStep next_trial_step(std::span<const NodeStatus> nodes, const std::string& self,
+TrialStep next_trial_step(std::span<const NodeRecord> nodes, const std::string& self,
                           const std::string& target, TrialLimit limit) {
-  const auto own = std::ranges::find(nodes, self, &NodeStatus::name);
+  const auto own = std::ranges::find(nodes, self, &NodeRecord::name);
   if (own == nodes.end()) throw Error("there is no node {}", printable(self));
   const Match match(target);
-  std::vector<const NodeStatus*> all;
-  std::vector<const NodeStatus*> targeted;
-  for (const NodeStatus& node : nodes) {
+  std::vector<const NodeRecord*> all;
+  std::vector<const NodeRecord*> targeted;
+  for (const NodeRecord& node : nodes) {
     all.push_back(&node);
     if ((match.finds(node.name) || match.finds(node.host)) != match.is_negated())
       targeted.push_back(&node);

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/model/node_status.h"
+#include "core/model/node_record.h"
 #include "node/health/settings.h"
 
 // A line of nhc.conf that is new to a node and fails there may be a mistake that fails everywhere,
@@ -24,7 +24,7 @@ enum class TrialStep : uint8_t {
 
 /// What the node `self` does next. The limit holds among all nodes, and also among those that match
 /// the line's `target`, so that a line for a small group cannot drain that whole group.
-TrialStep next_trial_step(std::span<const NodeStatus> nodes, const std::string& self,
+TrialStep next_trial_step(std::span<const NodeRecord> nodes, const std::string& self,
                           const std::string& target, TrialLimit limit);
 
 }  // namespace steward::health

@@ -14,12 +14,12 @@ using namespace std::chrono_literals;
 
 /// Empty if the node stays in service.
 std::string take_steps(const std::string& node, TrialLimit limit, const TrialFailure& failure) {
-  const auto decide = [&](const NodeStatus& status) {
+  const auto decide = [&](const NodeRecord& status) {
     return marking_for_failure(status, failure.reason, failure.owns_empty_reason, failure.leader,
                                kOnTrial);
   };
   // A node that is out of service for another reason takes no part.
-  if (const NodeStatus status = load_own_node(node);
+  if (const NodeRecord status = load_own_node(node);
       decide(status).action == Marking::Action::leave &&
       status.reason.find(kOnTrial) == std::string::npos)
     return mark(node, decide);

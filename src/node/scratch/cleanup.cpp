@@ -5,8 +5,6 @@
 
 #include "core/base/log.h"
 #include "node/health/node_state.h"
-#include "node/scratch/scratch.h"
-#include "slurm/client/nodes.h"
 
 namespace steward::node {
 namespace {
@@ -16,6 +14,9 @@ using health::NodeState;
 
 /// The epilog may be on its way, as when the job has given a node up.
 constexpr time_t kWaitForEpilog = 3600;
+
+/// In a job's state directory.
+constexpr const char* kBasesFile = "/bases";
 
 std::string file_name(const std::string& node) { return "scratch-bases-" + node; }
 
@@ -34,11 +35,11 @@ Bases remember(const std::string& node, const Settings& settings) {
   return bases;
 }
 
-void sweep_own_share(ScratchArea& area, const std::string& node) {
+void sweep_own_share(ScratchArea& area, const std::string& node, const ScratchContext& context) {
   const auto expiry_of = [&](uint32_t job_id, uint32_t restarts) -> time_t {
     const Job job{.id = job_id, .restarts = restarts, .node = node};
-    if (!has_ended(job)) return 0;
-    return std::time(nullptr) + (file_exists(job.state_directory()) ? kWaitForEpilog : 0);
+    if (!context.slurm.has_ended(job)) return 0;
+    return context.time.now() + (file_exists(job.state_directory()) ? kWaitForEpilog : 0);
   };
   for (const uint32_t job_id : area.sweep(expiry_of))
     std::filesystem::remove_all(Job{.id = job_id, .node = node}.state_directory());
@@ -46,41 +47,70 @@ void sweep_own_share(ScratchArea& area, const std::string& node) {
 
 /// A node that is down cannot give up its share of a shared base. Each sweep looks at one other
 /// node, so together the nodes look at about all, and each asks the controller about only one.
-void sweep_for_another_node(const std::string& base, Strings nodes, const std::string& self) {
+void sweep_for_another_node(const std::string& base, Strings nodes, const std::string& self,
+                            const ScratchContext& context) {
   std::erase(nodes, self);
   if (nodes.empty()) return;
   const std::string& other = nodes[std::random_device()() % nodes.size()];
-  ScratchArea area(base, other);
-  if (area.is_empty() || !slurm::load_node(other).is_unreachable) return;
+  ScratchArea area(base, other, context);
+  if (area.is_empty() || !context.slurm.is_unreachable(other)) return;
   area.sweep([&](uint32_t job_id, uint32_t restarts) -> time_t {
-    const bool is_over = has_ended({.id = job_id, .restarts = restarts, .node = other});
-    return is_over ? std::time(nullptr) + kWaitForEpilog : 0;
+    const bool is_over =
+        context.slurm.has_ended({.id = job_id, .restarts = restarts, .node = other});
+    return is_over ? context.time.now() + kWaitForEpilog : 0;
   });
+}
+
+/// A job that timed out has exit code 0 in its epilog, so the controller is asked. Without an
+/// answer, the job counts as failed, so that its files are kept.
+bool has_failed(const Job& job, const SlurmQueries& slurm) {
+  try {
+    return job.has_failed || slurm.has_failed(job.id);
+  } catch (const Error& error) {
+    log::error("job {}: cannot find out how it ended: {}", job.id, error.what());
+    return true;
+  }
 }
 
 }  // namespace
 
-void remember_bases(const std::string& node, const Settings& settings) {
-  if (!settings.scratch.empty()) remember(node, settings);
+void record_bases(const Job& job, const Settings& settings) {
+  write_file(job.state_directory() + kBasesFile, join(settings.bases(), "\n"));
+  if (!settings.scratch.empty()) remember(job.node, settings);
+}
+
+void release_scratch(const Job& job, const Settings& settings, const ScratchContext& context) {
+  const bool keeps = settings.keep_failed.count() > 0 && has_failed(job, context.slurm);
+  const time_t keep_until = keeps ? context.time.now() + settings.keep_failed.count() / 1000 : 0;
+  for (const std::string& base : job.state_lines(kBasesFile)) {
+    try {
+      if (ScratchArea::is_in_use(base))
+        ScratchArea(base, job.node, context).release(job.id, keep_until);
+    } catch (const std::exception& error) {
+      log::error("job {}: cannot release its scratch; a later sweep will retry: {}", job.id,
+                 error.what());
+    }
+  }
+  std::filesystem::remove_all(job.state_directory());
 }
 
 bool has_scratch(const std::string& node, const Settings& settings) {
   return !settings.scratch.empty() || !remembered_bases(node).empty();
 }
 
-void sweep(const std::string& node, const Settings& settings) {
+void sweep(const std::string& node, const Settings& settings, const ScratchContext& context) {
   Strings errors;
   for (const std::string& base : remember(node, settings)) {
     try {
       if (!ScratchArea::is_in_use(base)) continue;
-      ScratchArea area(base, node);
-      sweep_own_share(area, node);
+      ScratchArea area(base, node, context);
+      sweep_own_share(area, node, context);
       if (area.is_empty() && !settings.bases().contains(base)) {
         Bases rest = remembered_bases(node);
         rest.erase(base);
         NodeState::save_lasting(file_name(node), join(rest, "\n"));
       }
-      sweep_for_another_node(base, area.nodes(), node);
+      sweep_for_another_node(base, area.nodes(), node, context);
     } catch (const std::exception& error) {
       errors.emplace_back(error.what());
     }

@@ -19,7 +19,6 @@ constexpr const char* kOwnDirectory = ".steward";
 constexpr const char* kDirectoryNote = "folder";
 constexpr const char* kPlanNote = "plan";
 constexpr const char* kLeaving = "leaving";
-constexpr uint64_t kSpareShare = 5;
 
 /// It is not ours to delete, and anyone who can write there could have put it there.
 void move_aside(const Directory& parent, const std::string& name) {
@@ -113,9 +112,9 @@ void set_aside(const MadeDirectory& made, const Directory& parent, const Directo
 }
 
 /// On a shared base, another of the job's nodes is making it.
-void await_directory(const Directory& record, const std::string& run) {
+void await_directory(const Directory& record, const std::string& run, const TimeSource& time) {
   using namespace std::chrono_literals;
-  for (const auto deadline = Clock::now() + 60s; Clock::now() < deadline;
+  for (const auto deadline = time.steady() + 60s; time.steady() < deadline;
        std::this_thread::sleep_for(10ms)) {
     record.list();  // It makes an NFS client ask its server again.
     const std::string note = record.read_note(kDirectoryNote);
@@ -156,8 +155,9 @@ Directory enter_level(const Directory& parent, const ScratchPattern::Level& leve
 
 }  // namespace
 
-ScratchArea::ScratchArea(const std::string& base, std::string node)
-    : base_(Directory::at(base)),
+ScratchArea::ScratchArea(const std::string& base, std::string node, const ScratchContext& context)
+    : context_(context),
+      base_(Directory::at(base)),
       node_(std::move(node)),
       own_(own_directory(base_)),
       jobs_(own_.enter("jobs")),
@@ -178,7 +178,7 @@ void ScratchArea::create(const ScratchPattern& pattern, const Job& job) {
   const bool is_first = record.make(run);
   record.enter(run).make(node_);
   if (!is_first) {
-    await_directory(record, run);
+    await_directory(record, run, context_.time);
     return;
   }
   try {
@@ -290,7 +290,7 @@ std::vector<uint32_t> ScratchArea::sweep(const Expiry& expiry_of) {
     // Asking takes time, in which the job may have come back.
     if (expiry == 0 || claims_.read_note(name) != claim->text()) continue;
     try {
-      if (std::time(nullptr) >= expiry || (claim->is_for_failure && !has_room_to_spare())) {
+      if (context_.time.now() >= expiry || (claim->is_for_failure && !has_room_to_spare())) {
         give_up(name, claim->run);
         jobs.push_back(first_number(name));
       } else if (claim->keep_until == 0) {
@@ -311,8 +311,9 @@ Strings ScratchArea::nodes() const { return own_.enter("nodes").list(); }
 /// A job that fills the disk usually fails, and keeping what it wrote would keep the node drained.
 bool ScratchArea::has_room_to_spare() const {
   struct statvfs usage{};
-  return fstatvfs(base_.fd(), &usage) == 0 && usage.f_bavail >= usage.f_blocks / kSpareShare &&
-         usage.f_ffree >= usage.f_files / kSpareShare;
+  return fstatvfs(base_.fd(), &usage) == 0 &&
+         usage.f_bavail >= usage.f_blocks / 100 * context_.min_free_percent &&
+         usage.f_ffree >= usage.f_files / 100 * context_.min_free_percent;
 }
 
 void ScratchArea::take_out_trash() const {

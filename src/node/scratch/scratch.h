@@ -4,6 +4,8 @@
 #include <functional>
 
 #include "core/base/error.h"
+#include "core/base/time_source.h"
+#include "node/gate/slurm_queries.h"
 #include "node/scratch/directory.h"
 #include "node/scratch/scratch_pattern.h"
 
@@ -14,6 +16,14 @@ struct Obstacle : Error {
   using Error::Error;
 };
 
+/// The outside world, as the scratch logic sees it.
+struct ScratchContext {
+  const SlurmQueries& slurm = real_slurm();
+  const TimeSource& time = system_time();
+  /// A failed job's directory is kept only while this share of blocks and of inodes is free.
+  uint64_t min_free_percent = 20;
+};
+
 /// The jobs' directories under one base, as one node sees them. Only what is written down in the
 /// base's
 /// `.steward` is ever removed. Other nodes may share the base, so each step is one atomic call, and
@@ -22,7 +32,7 @@ struct Obstacle : Error {
 ///     nodes/NODE/RECORD     a note: this node has a claim. "RUN KEEP-UNTIL WHY"
 ///     jobs/RECORD/RUN/NODE  the claim. Whoever makes RUN makes the directory; whoever removes RUN,
 ///                           the last to leave, removes the directory
-///     jobs/RECORD/directory    a note: "RUN INODE PATH", or "RUN none"
+///     jobs/RECORD/folder    a note: "RUN INODE PATH", or "RUN none"
 ///     jobs/RECORD/plan      a note: "PATH", from before the directory is made until it is noted
 ///     jobs/RECORD/leaving/  the directory, on its way to the trash
 ///     trash/NODE/           what is being removed
@@ -30,7 +40,7 @@ struct Obstacle : Error {
 /// RECORD is the job's id and a hash of the path. RUN is its restart count and its uid.
 class ScratchArea {
  public:
-  ScratchArea(const std::string& base, std::string node);
+  ScratchArea(const std::string& base, std::string node, const ScratchContext& context = {});
 
   void create(const ScratchPattern& pattern, const Job& job);
 
@@ -61,6 +71,7 @@ class ScratchArea {
   void take_out_trash() const;
   bool has_room_to_spare() const;
 
+  ScratchContext context_;
   Directory base_;
   std::string node_;
   Directory own_;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "slurm/api/calls.h"
+#include "slurm/api/installation.h"
 #include "slurm/api/node_class.h"
 
 namespace steward::slurm {
@@ -30,6 +31,7 @@ NodeRecord to_record(const node_info_t& node) {
   const NodeAllocation allocated = allocation_of(node);
   NodeRecord record{
       .name = node.name,
+      .host = to_text(node.node_hostname),
       .features = to_text(node.features),
       .gres = to_text(node.gres),
       .gres_used = to_text(node.gres_used),
@@ -44,6 +46,14 @@ NodeRecord to_record(const node_info_t& node) {
       .is_drained = has_any(NODE_STATE_DRAIN | NODE_STATE_FAIL),
       .is_reserved = has_any(NODE_STATE_RES),
       .is_unknown = base == NODE_STATE_UNKNOWN,
+      .is_absent =
+          base == NODE_STATE_FUTURE ||
+          has_any(NODE_STATE_REBOOT_ISSUED | NODE_STATE_POWERED_DOWN | NODE_STATE_POWERING_DOWN),
+      .is_unreachable = has_any(NODE_STATE_POWERED_DOWN) ||
+                        (base == NODE_STATE_DOWN && has_any(NODE_STATE_NO_RESPOND)),
+      .awaits_reboot =
+          has_any(NODE_STATE_REBOOT_REQUESTED | NODE_STATE_POWER_DOWN | NODE_STATE_POWER_DRAIN),
+      .is_misconfigured = has_any(NODE_STATE_INVALID_REG),
       .boards = node.boards,
       .sockets = node.sockets,
       .cores_per_socket = node.cores,
@@ -56,7 +66,7 @@ NodeRecord to_record(const node_info_t& node) {
       .allocated_memory = allocated.memory,
       .temporary_disk = node.tmp_disk};
   if (record.state == "allocated" && record.allocated_cpus < record.usable_cpus)
-    record.state = "mixed";  // Slurm's clients work this one out for themselves.
+    record.state = "mixed";  // Slurm leaves it to clients to derive this state.
   if (node.cpu_load != NO_VAL && !has_any(NODE_STATE_NO_RESPOND))
     record.load = node.cpu_load / 100.0;
   const std::string partitions = to_text(node.partitions);
@@ -64,28 +74,39 @@ NodeRecord to_record(const node_info_t& node) {
   return record;
 }
 
+std::vector<NodeRecord> to_records(const node_info_msg_t& message) {
+  std::vector<NodeRecord> records;
+  for (const node_info_t& node : std::span(message.node_array, message.record_count)) {
+    if (node.name != nullptr) records.push_back(to_record(node));
+  }
+  return records;
+}
+
 }  // namespace
 
 std::vector<PartitionRecord> load_partition_records() { return to_records(*fetch_partitions()); }
 
 NodeRecord load_node_record(std::string name) {
-  const auto nodes = fetch(
+  start_client();
+  const std::vector<NodeRecord> nodes = to_records(*fetch(
       "node",
       [&](node_info_msg_t** out) { return slurm_load_node_single(out, name.data(), kShowAll); },
-      slurm_free_node_info_msg);
-  if (nodes->record_count == 0 || nodes->node_array[0].name == nullptr)
-    throw Error("the controller has no node {}", excerpt(name));
-  return to_record(nodes->node_array[0]);
+      slurm_free_node_info_msg));
+  if (nodes.empty()) throw Error("the controller has no node {}", excerpt(name));
+  return nodes.front();
+}
+
+std::vector<NodeRecord> load_nodes() {
+  start_client();
+  return to_records(*fetch(
+      "nodes", [](node_info_msg_t** out) { return slurm_load_node(0, out, kShowAll); },
+      slurm_free_node_info_msg));
 }
 
 Inventory load_inventory() {
   const auto partitions = fetch_partitions();
   const auto nodes = fetch_nodes(*partitions, SHOW_DETAIL);
-  Inventory inventory{.time = nodes->last_update, .partitions = to_records(*partitions)};
-  for (const node_info_t& node : std::span(nodes->node_array, nodes->record_count)) {
-    if (node.name != nullptr) inventory.nodes.push_back(to_record(node));
-  }
-  return inventory;
+  return {nodes->last_update, to_records(*partitions), to_records(*nodes)};
 }
 
 }  // namespace steward::slurm

@@ -30,7 +30,7 @@ def slurms_file(cpu_only="MB:0=30;1=30", one="MB:0=35;1=35", two="MB:0=70;1=70",
 
 
 class Guest:
-    """Two sockets of four cores. `share` is a directory that the host and the guest can both write."""
+    """Two sockets of four cores. The host and the guest can both write in `share`."""
 
     def __init__(self, cpu=INTEL, kernel_arguments=""):
         self.share, self.count = public_directory(), 0
@@ -60,10 +60,10 @@ class Guest:
     def _answer(self):
         is_there = select.select([self.qemu.stdout], [], [], 5 * PATIENCE)[0]
         line = self.qemu.stdout.readline() if is_there else ""
-        assert line, self._last_words()
+        assert line, self._failure_report()
         return line.strip()
 
-    def _last_words(self):
+    def _failure_report(self):
         self.qemu.kill()
         status = self.qemu.wait()
         return (f"the guest does not answer; QEMU's status is {status}\n{self.qemu.stderr.read()}"
@@ -85,7 +85,7 @@ class Guest:
 
 
 def read_groups(shell):
-    """{name: schemata on one line}, but for the root's."""
+    """{name: schemata on one line} for every group except the root."""
     groups = {}
     for name, line in re.findall(r"(.*)/schemata:(.*)",
                                  shell(f"cd {RESCTRL}; grep -sH . */schemata || true")):
@@ -94,7 +94,7 @@ def read_groups(shell):
 
 
 class GuestLab(Lab):
-    """It ends with its guest. Its nodes share the one resctrl."""
+    """A lab that ends with its guest. Its nodes share the guest's resctrl file system."""
 
     def __init__(self, guest, *options, files, **more):
         self.guest, self.files = guest, files
@@ -106,7 +106,7 @@ class GuestLab(Lab):
             for name, content in self.files.items():
                 self.write(name, content)
             self.guest.succeed(f"mount --mkdir -t tmpfs -o mode=755 none {self.directory}")
-            arguments = arguments[2:]  # Its owner is no process of the guest.
+            arguments = arguments[2:]  # Drops --owner, which names a process of the host.
         words = [STEWARD, "lab", command, "--dir", self.directory, *arguments]
         return self.guest.run(f"cd {self.etc}; exec {shlex.join(map(str, words))}")
 
@@ -125,9 +125,9 @@ class GuestLab(Lab):
     def status(self):
         return json.loads(self.admin("steward resctrl status --json"))
 
-    def group_of(self, options, **whose):
-        """Where a step with these options runs."""
-        shown = self.succeed(f"srun -Q {options} cat /proc/self/cpu_resctrl_groups", **whose)
+    def group_of(self, options, **more):
+        """The group in which a step with these options runs."""
+        shown = self.succeed(f"srun -Q {options} cat /proc/self/cpu_resctrl_groups", **more)
         return re.search("res:(.*)", shown)[1]
 
     def hold_nodes(self, options):

@@ -30,7 +30,7 @@ def statuses(report):
 
 
 def shell(lab, script):
-    """As the lab's root, in the directory of the test's files."""
+    """Runs a script as the lab's root, in the directory of the test's files."""
     return lab.succeed("bash -ec", textwrap.dedent(script), user=None)
 
 

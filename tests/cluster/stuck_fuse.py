@@ -1,7 +1,8 @@
 """Mounts a FUSE file system whose daemon takes requests and never answers them.
 
 With a second argument, such as ESTALE, it answers each with that error instead. Otherwise a process
-that has sent one cannot be killed until this ends. It prints a line once it is mounted.
+that has sent a request cannot be killed until this daemon ends. The daemon prints its pid once the
+file system is mounted.
 """
 import ctypes
 import errno

@@ -12,31 +12,33 @@ from health import await_in_service, forget, health, node_state, shell, statuses
 from lab import EXAMPLES, ROOT, STEWARD, Lab, execute, slurm_release, until
 
 HERE = Path(__file__).parent
-SICK = "* || check_file_test -d /nosuch"
+FAILING_LINE = "* || check_file_test -d /nosuch"
 REASON = "Steward: check_file_test: /nosuch: No such file or directory"
 
 
 @pytest.fixture(scope="module")
-def whole_lab():
+def shared_lab():
     with Lab("--nodes", "2", slurm_conf="RebootProgram=/bin/true\nMessageTimeout=3") as lab:
         yield lab
 
 
 @pytest.fixture
-def lab(whole_lab):
-    yield whole_lab
-    await_in_service(whole_lab, "n1")
-    forget(whole_lab)
+def lab(shared_lab):
+    yield shared_lab
+    await_in_service(shared_lab, "n1")
+    forget(shared_lab)
 
 
 def check_n1(lab, conf, *options):
     return health(lab, conf, "--node", "n1", *options)
 
 
+@pytest.mark.version_sensitive
 def test_a_node_is_drained_with_the_reason_and_comes_back(lab):
-    assert check_n1(lab, SICK, "--dry-run")["verdict"] == "failed"
+    assert check_n1(lab, FAILING_LINE, "--dry-run")["verdict"] == "failed"
     assert node_state(lab, "n1")[0] == "up"
-    assert check_n1(lab, f"* || true\n{SICK}\n* || false")["notes"] == [f"n1 is drained: {REASON}"]
+    report = check_n1(lab, f"* || true\n{FAILING_LINE}\n* || false")
+    assert report["notes"] == [f"n1 is drained: {REASON}"]
     assert node_state(lab, "n1") == ("drain", REASON)
     check_n1(lab, "* || false")
     assert node_state(lab, "n1") == ("drain", "Steward: false: returned 1")
@@ -51,20 +53,21 @@ def test_a_node_is_drained_with_the_reason_and_comes_back(lab):
 def test_an_administrators_reason_stays(lab, state):
     lab.admin(f"scontrol update NodeName=n1 State={state} Reason='bad DIMM'")
     before = node_state(lab, "n1")
-    for conf in (SICK, "* || sleep 100  # steward: timeout=100ms", "* || true"):
-        assert "administrator to clear: bad DIMM" in check_n1(lab, conf)["notes"][0]
+    for conf in (FAILING_LINE, "* || sleep 100  # steward: timeout=100ms", "* || true"):
+        assert "administrator must clear its reason: bad DIMM" in check_n1(lab, conf)["notes"][0]
         assert node_state(lab, "n1") == before
 
 
 @pytest.mark.parametrize("state", ["DRAIN", "DOWN"])
-def test_a_node_that_nhc_took_out_comes_back(lab, state):
+def test_a_node_that_nhc_drained_is_resumed(lab, state):
     lab.admin(f"scontrol update NodeName=n1 State={state} Reason='NHC: check_fs_free'")
     assert check_n1(lab, "* || true")["notes"] == ["n1 is resumed"]
 
 
-def test_a_reboot_is_not_called_off(lab):
+@pytest.mark.version_sensitive
+def test_a_reboot_is_not_cancelled(lab):
     job = re.search(r"allocation (\d+)", lab.succeed("salloc --no-shell -w n1"))[1]
-    check_n1(lab, SICK)
+    check_n1(lab, FAILING_LINE)
     lab.admin("scontrol reboot n1")
     assert "to be rebooted" in check_n1(lab, "* || true")["notes"][0]
     assert "REBOOT_REQUESTED" in lab.admin("scontrol show node n1")
@@ -74,6 +77,7 @@ def test_a_reboot_is_not_called_off(lab):
 
 @pytest.mark.parametrize("options, is_ours", [("ASAP", True), ("", True),
                                               ("ASAP reason=firmware", False)])
+@pytest.mark.version_sensitive
 def test_after_a_reboot_that_leaves_it_down_a_node_waits_for_its_checks(options, is_ours):
     with Lab("--nodes", "1", slurm_conf="RebootProgram=/bin/true\nReturnToService=1") as lab:
         lab.admin(f"scontrol reboot {options} nextstate=DOWN n1")
@@ -86,18 +90,18 @@ def test_after_a_reboot_that_leaves_it_down_a_node_waits_for_its_checks(options,
         until(lambda: time.time() > asked + 2)
         shell(lab, f"setsid -f {command} -b &>/dev/null")
         until(lambda: "reboot complete" in lab.admin("scontrol show node n1"))
-        check_n1(lab, SICK)
+        check_n1(lab, FAILING_LINE)
         assert (node_state(lab, "n1")[1] == REASON) == is_ours
         check_n1(lab, "* || true")
         assert (node_state(lab, "n1")[0] in ("up", "not_responding")) == is_ours
 
 
 def test_unknown_neither_drains_nor_resumes(lab):
-    blind = "* || KMSG_FILE=/nosuch\n* || check_kernel_log x\n* || true"
-    assert statuses(check_n1(lab, blind)) == ["unknown", "passed"]
+    unknown = "* || KMSG_FILE=/nosuch\n* || check_kernel_log x\n* || true"
+    assert statuses(check_n1(lab, unknown)) == ["unknown", "passed"]
     assert node_state(lab, "n1")[0] == "up"
-    check_n1(lab, SICK)
-    assert check_n1(lab, blind)["notes"] == check_n1(lab, "# none")["notes"] == []
+    check_n1(lab, FAILING_LINE)
+    assert check_n1(lab, unknown)["notes"] == check_n1(lab, "# none")["notes"] == []
     assert node_state(lab, "n1") == ("drain", REASON)
 
 
@@ -112,7 +116,7 @@ def test_a_shared_check_only_warns(lab):
     assert node_state(lab, "n1")[0] == "up"
 
 
-def test_a_new_cause_replaces_the_reason_but_a_new_figure_does_not(lab):
+def test_a_new_cause_replaces_the_reason_but_a_new_number_does_not(lab):
     for seen, shown in [("/s1 has 5G", "/s1 has 5G"), ("/s1 has 4G", "/s1 has 5G"),
                         ("/s2 has 4G", "/s2 has 4G")]:
         check_n1(lab, f"* || die 1 {seen}")
@@ -131,14 +135,14 @@ def test_the_deadline_follows_slurm_conf():
         until(lambda: "sleep 30" not in lab.admin("ps ax"))
 
 
-def test_nothing_is_left_when_it_is_killed(lab):
+def test_no_check_process_remains_after_steward_health_is_killed(lab):
     lab.write("nhc.conf", "* || true && sleep 303\n")
     shell(lab, "steward-health --dry-run --file nhc.conf & "
           "until pgrep -fx 'sleep 303'; do sleep 0.05; done; kill -9 $!")
     until(lambda: "sleep 303" not in lab.admin("ps ax"))
 
 
-def test_mark_offline_counts_as_it_is_at_the_failure(lab):
+def test_mark_offline_is_read_at_the_time_of_the_failure(lab):
     for conf in ("* || MARK_OFFLINE=0\n* || false\n* || MARK_OFFLINE=1",
                  "* || f() { MARK_OFFLINE=0; die 1 soft; }\n* || f"):
         assert check_n1(lab, conf)["verdict"] == "failed" and node_state(lab, "n1")[0] == "up"
@@ -146,40 +150,40 @@ def test_mark_offline_counts_as_it_is_at_the_failure(lab):
     assert node_state(lab, "n1")[0] == "drain"
 
 
-@pytest.mark.parametrize("line, complaint", [
+@pytest.mark.parametrize("line, message", [
     ("check_munge", "expected 'TARGET || CHECK'"),
     ("* || check_fs_fre / 1G", "there is no check check_fs_fre"),
     ("* || nhc_common_parse_size 1P x; true", "needs NHC's own scripts"),
     ("* || chek_fs_free / 1G", "there is no command chek_fs_free"),
     ("* || nosuchtool | grep -q good", "there is no command nosuchtool"),
     ("* || check_cmd_status /nosuch", "there is no command /nosuch"),
-    ("* || check_hw_cpuinfo 999 two", "'two' is no whole number"),
+    ("* || check_hw_cpuinfo 999 two", "'two' is not a whole number"),
     ("* || check_moab_sched", "there is no check check_moab_sched"),
-    ("* || check_fs_free / lots", "'lots' is no size"),
+    ("* || check_fs_free / lots", "'lots' is not a size"),
     ("* || true && check_fs_free /", "expected DIR MIN"),
     ("* || check_ps_service -Z sshd", "there is no option -Z"),
-    ("* || check_file_contents /etc/passwd '/(/'", "is no regular expression"),
+    ("* || check_file_contents /etc/passwd '/(/'", "is not a regular expression"),
     ("* || echo 'open", "bash cannot read this line"),
-    ("* || true  # steward: sharde", "'sharde' is none of"),
-    ("{n[1-x]} || true", "[1-x] is no range"),
+    ("* || true  # steward: sharde", "'sharde' is not one of"),
+    ("{n[1-x]} || true", "[1-x] is not a range"),
     ("@gpu@ || true", "no host can match"),
 ])
-def test_a_mistake_names_its_line_and_affects_no_other(lab, line, complaint):
+def test_a_mistake_names_its_line_and_affects_no_other(lab, line, message):
     report = check_n1(lab, f"* || true\n\n{line}\n")
     assert (report["verdict"], statuses(report)) == ("invalid", ["passed", "invalid"])
-    assert report["checks"][1]["line"] == 3 and complaint in report["checks"][1]["message"]
+    assert report["checks"][1]["line"] == 3 and message in report["checks"][1]["message"]
     assert node_state(lab, "n1")[0] == "up"
-    report = check_n1(lab, f"{line}\n{SICK}\n")
+    report = check_n1(lab, f"{line}\n{FAILING_LINE}\n")
     assert (report["verdict"], statuses(report)) == ("failed", ["invalid", "failed"])
     assert node_state(lab, "n1") == ("drain", REASON)
 
 
-@pytest.mark.parametrize("options, complaint", [
+@pytest.mark.parametrize("options, message", [
     ("--file /nosuch", "cannot open /nosuch"), ("--config /nosuch", "cannot open /nosuch"),
     ("--file /bin/true", "UTF-16 or not text"), ("--bogus", "there is no option")])
-def test_a_missing_configuration_is_no_failure(lab, options, complaint):
+def test_a_missing_configuration_is_not_a_node_failure(lab, options, message):
     result = lab.run(f"steward health --node n1 {options}", user=None)
-    assert result.returncode == 2 and complaint in result.stdout
+    assert result.returncode == 2 and message in result.stdout
 
 
 def test_a_utf8_file_from_windows_is_read(lab):
@@ -201,7 +205,7 @@ def test_another_encoding_is_an_error_that_names_the_cause(lab, conf, cause):
     (b"\xef\xbb\xbfcheck_site() { die 1 $1; }\n(\n\t:\n)", ["failed", "passed"]),
     (b"\x7fELF\0", ["invalid", "invalid", "passed"]),
 ])
-def test_so_does_a_script_and_one_that_cannot_be_read_stops_no_other_line(lab, script, expected):
+def test_windows_scripts_are_read_and_an_unreadable_one_stops_no_other_line(lab, script, expected):
     (lab.etc / "site/scripts").mkdir(parents=True, exist_ok=True)
     lab.write("site/scripts/site.nhc", script)
     report = health(lab, "* || check_site fan\n* || true", "--dry-run", name="site/nhc.conf")
@@ -209,14 +213,14 @@ def test_so_does_a_script_and_one_that_cannot_be_read_stops_no_other_line(lab, s
     assert re.search("^fan$|site.nhc:1: a NUL byte", report["checks"][0]["message"])
 
 
-def test_targets_go_by_the_nodes_name_too(lab):
+def test_targets_also_match_the_slurm_node_name(lab):
     lab.write("nhc.conf", "{n[1-10]} || false\n")
     command = f"steward health --dry-run --file {lab.etc}/nhc.conf"
     assert lab.run(f"env SLURMD_NODENAME=n2 {command}").returncode == 1
     assert "no check applies to it" in lab.succeed(f"{command} --node n11")
 
 
-def test_at_boot_what_cannot_be_up_is_skipped(lab):
+def test_at_boot_checks_of_later_services_are_skipped(lab):
     report = check_n1(lab, """
         * || check_munge -S /nosuch
         * || check_ps_service -u munge -d munged munge
@@ -238,7 +242,7 @@ def test_a_controller_that_does_not_answer_changes_no_verdict(lab):
         report = check_n1(lab, "* || true")
     finally:
         lab.admin(f"kill -CONT {controller}")
-    assert report["verdict"] == "healthy" and "Slurm could not be asked" in report["notes"][0]
+    assert report["verdict"] == "healthy" and "the query to slurmctld failed" in report["notes"][0]
     assert node_state(lab, "n1")[0] == "up"
 
 
@@ -297,7 +301,7 @@ def test_a_mount_that_answers_with_an_error_fails(lab, error):
 
 
 @pytest.mark.several_users
-def test_it_needs_no_free_disk_space(lab):
+def test_the_checks_need_no_writable_disk(lab):
     lab.write("nhc.conf", "* || [[ $(echo a) == a ]]\n* || sleep 9 # steward: timeout=100ms\n")
     result = lab.run("unshare -m bash -c", f"""
         for mount in $(findmnt -rno TARGET); do mount -o remount,bind,ro "$mount"; done 2>/dev/null
@@ -307,7 +311,7 @@ def test_it_needs_no_free_disk_space(lab):
 
 
 @pytest.mark.several_users
-def test_a_sites_own_delimiters_and_settings_are_heeded(lab):
+def test_a_sites_own_delimiters_and_settings_are_used(lab):
     lab.write("default", {"nhc": "NHC_MCHECK_DELIM=(@); NHC_MCHECK_COMMAND=('test %m = of-%h')\n"
                                  "FROM_SETTINGS=/tmp\n"})
     lab.write("nhc.conf", "@of-lab@ || false\n@of-other@ || false\n!@of-lab@ || false\n"
@@ -319,7 +323,7 @@ def test_a_sites_own_delimiters_and_settings_are_heeded(lab):
 
 @pytest.mark.several_users
 def test_the_example_and_the_manuals_files_have_no_mistake(lab):
-    """In the lab's own network, since they ping."""
+    """These files run ping, so the test needs the lab's own network namespace."""
     files = re.findall(r"```nhc\n(.*?)```", (ROOT / "docs/health.md").read_text(), re.S)
     for conf in [(EXAMPLES / "health/nhc.conf").read_text(), *files]:
         report = health(lab, conf, "--dry-run", "--node", "s02n17")
@@ -358,6 +362,6 @@ def test_steward_check_finds_the_mistakes_of_every_node_and_runs_nothing(tmp_pat
         "scripts/site.nhc:2: syntax error near unexpected token `fi'",
         "nhc.conf:2: expected 'TARGET || CHECK', as in '* || check_munge'",
         "nhc.conf:3: there is no check check_fs_fre; did you mean check_fs_free?",
-        "nhc.conf:5: check_fs_free: '1.5G' is no size, such as 512M or 64G",
+        "nhc.conf:5: check_fs_free: '1.5G' is not a size, such as 512M or 64G",
         "nhc.conf:6: there is no check chek_fs_free; did you mean check_fs_free?",
         "nhc.conf:8: bash cannot read this line"]

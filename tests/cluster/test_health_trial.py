@@ -15,7 +15,7 @@ ON_TRIAL = " (new line, on trial)"
 
 
 @pytest.fixture(scope="module")
-def whole_lab():
+def shared_lab():
     with Lab("--nodes", len(NODES), "--node-plugin", config="health: {file: nhc.conf}\n") as lab:
         (lab.etc / "out").mkdir()
         (lab.etc / "out").chmod(0o777)
@@ -23,9 +23,9 @@ def whole_lab():
 
 
 @pytest.fixture
-def lab(whole_lab):
+def lab(shared_lab):
     """Every node has had a healthy run."""
-    lab = whole_lab
+    lab = shared_lab
     forget(lab)
     shell(lab, "rm -rf outage scripts tool")
     lab.write("steward.yaml", "health: {file: nhc.conf}\n")
@@ -85,9 +85,9 @@ def test_jobs_start_while_a_line_is_on_trial(lab):
     assert 1 <= len(drained(lab)) <= 2
 
     check_all(lab, at_once=False)
-    spared = max(set(NODES) - set(drained(lab)))
+    in_service = max(set(NODES) - set(drained(lab)))
     lab.admin("sdiag --reset")
-    lab.succeed(f"sbatch -W -w {spared} -o /dev/null --wrap true")
+    lab.succeed(f"sbatch -W -w {in_service} -o /dev/null --wrap true")
     assert "REQUEST_NODE_INFO" not in lab.admin("sdiag")
 
 
@@ -122,7 +122,7 @@ def test_a_real_outage_drains_every_node_whatever_else_was_edited(lab):
     assert len(drained(lab)) == 2
 
 
-def test_a_node_with_no_memory_trusts_its_lines(lab):
+def test_a_node_with_no_history_trusts_its_lines(lab):
     forget(lab)
     edit(lab, TOO_STRICT)
     for _ in range(2):
@@ -150,7 +150,7 @@ def test_a_change_of_what_a_line_uses_is_a_change_of_the_line(lab, conf, script,
         assert drained(lab) == ([] if value == before else ["n1", "n2"])
 
 
-def test_an_edit_of_the_scripts_resumes_no_sick_node(lab):
+def test_an_edit_of_the_scripts_resumes_no_failing_node(lab):
     edit(lab, "* || test ! -e ETC/outage\n")
     check_all(lab, nodes=NODES[:4])
     (lab.etc / "outage").touch()
@@ -178,7 +178,7 @@ def test_a_trial_ends_with_its_line_even_if_no_check_is_left(lab):
     ("steward.yaml", "health: {file: nch.conf}", "the last good file stays in force"),
     ("nhc.conf", "* || export MARK_OFFLINE=true\n" + GOOD, "must be 0 or 1, not 'true'"),
     ("scripts/site.nhc", "exit 0", "it should call return")])
-def test_no_other_slip_switches_the_checks_off(lab, name, text, message):
+def test_no_other_mistake_switches_the_checks_off(lab, name, text, message):
     edit(lab, "* || true\n" + GOOD)
     check(lab)
     shell(lab, "mkdir scripts; touch outage")
@@ -214,7 +214,7 @@ def test_a_missing_command_is_a_mistake_unless_the_line_has_passed(lab, line):
     assert drained(lab) == NODES[:3]
 
 
-def test_an_invalid_line_is_reported_and_keeps_no_node_out(lab):
+def test_an_invalid_line_is_reported_and_keeps_no_node_drained(lab):
     lab.admin("scontrol update NodeName=n1 Comment='rack 4'")
     edit(lab, "* || chek_fs_free / 1G\n" + GOOD)
     (lab.etc / "outage").touch()

@@ -16,7 +16,7 @@ CHECKS = """
 
 
 @pytest.fixture(scope="module")
-def whole_lab():
+def shared_lab():
     with Lab("--nodes", "3", "--node-plugin", slurm_conf="HealthCheckInterval=1000") as lab:
         for name in ("scratch", "out"):
             (lab.etc / name).mkdir()
@@ -25,8 +25,8 @@ def whole_lab():
 
 
 @pytest.fixture
-def lab(whole_lab):
-    lab = whole_lab
+def lab(shared_lab):
+    lab = shared_lab
     forget(lab)
     configure(lab)
     yield lab
@@ -66,6 +66,7 @@ def slurmd_log(lab, node):
     return (lab.directory / f"log/slurmd-{node}.log").read_text()
 
 
+@pytest.mark.version_sensitive
 def test_a_job_goes_elsewhere_and_the_node_comes_back(lab):
     (lab.etc / "sick-n1").touch()
     job = batch(lab, "", "echo $SLURMD_NODENAME")
@@ -79,7 +80,8 @@ def test_a_job_goes_elsewhere_and_the_node_comes_back(lab):
     assert lab.succeed("srun -Q -w n1 printenv SLURMD_NODENAME") == "n1\n"
 
 
-def test_nothing_starts_while_a_second_node_is_slow_and_sick(lab):
+@pytest.mark.version_sensitive
+def test_nothing_starts_while_a_second_node_fails_slowly(lab):
     (lab.etc / "slow-n2").touch()
     job = batch(lab, "-N2", f"echo $SLURM_JOB_NODELIST >>{lab.etc}/out/started")
     output_of(lab, job)
@@ -89,7 +91,8 @@ def test_nothing_starts_while_a_second_node_is_slow_and_sick(lab):
     assert f"Prolog launch failure, JobId={job.id}" not in lab.log()
 
 
-def test_one_task_of_an_array_or_a_whole_heterogeneous_job_is_taken_back(lab):
+@pytest.mark.version_sensitive
+def test_one_task_of_an_array_or_a_whole_heterogeneous_job_is_requeued(lab):
     (lab.etc / "sick-n1").touch()
     array = batch(lab, "-a 1-2 -c8", "true")
     await_empty_queue(lab)
@@ -105,6 +108,7 @@ def test_one_task_of_an_array_or_a_whole_heterogeneous_job_is_taken_back(lab):
 
 
 @pytest.mark.parametrize("nodes", [1, 2])
+@pytest.mark.version_sensitive
 def test_a_script_that_never_started_goes_elsewhere_even_with_no_requeue(lab, nodes):
     (lab.etc / "sick-n1").touch()
     job = batch(lab, f"--no-requeue -N{nodes} --open-mode=append", "echo $SLURMD_NODENAME")
@@ -138,7 +142,8 @@ def test_a_job_that_is_cancelled_during_the_checks_stays_cancelled(lab):
     assert (job["JobState"], job["Restarts"]) == ("CANCELLED", "0")
 
 
-def test_without_prolog_flags_no_task_starts_either():
+@pytest.mark.version_sensitive
+def test_no_task_starts_on_a_failing_node_without_prolog_flags():
     with Lab("--nodes", "2", "--node-plugin", slurm_conf="PrologFlags=Serial") as lab:
         (lab.etc / "out").mkdir()
         (lab.etc / "out").chmod(0o777)
@@ -151,7 +156,7 @@ def test_without_prolog_flags_no_task_starts_either():
         assert "Retrying prolog" not in slurmd_log(lab, "n1")
 
 
-def test_a_job_is_not_lost_while_the_controller_is_away():
+def test_a_job_is_not_lost_while_the_controller_is_unreachable():
     with Lab("--nodes", "2", "--node-plugin", slurm_conf="MessageTimeout=5") as lab:
         (lab.etc / "out").mkdir()
         (lab.etc / "out").chmod(0o777)
@@ -173,13 +178,14 @@ def test_slurms_own_drain_for_our_prolog_ends_when_the_checks_pass(lab):
                    f"{BUILD}/lib/slurm/steward-node prolog", user=None).returncode == 10
     (lab.etc / "sick-n1").unlink()
     for node, state in [("n1", "n1 is resumed"), ("n1", "n1 is resumed"),
-                        ("n2", "for an administrator to clear")]:
+                        ("n2", "administrator must clear its reason")]:
         lab.admin(f"scontrol update NodeName={node} State=DRAIN Reason='Prolog error'")
         assert state in lab.admin(f"steward health --node {node}")
 
 
 @pytest.mark.parametrize("command", ["srun", "salloc"])
-def test_nor_does_an_interactive_job(lab, command):
+@pytest.mark.version_sensitive
+def test_an_interactive_job_does_not_start_if_a_node_fails(lab, command):
     (lab.etc / "slow-n2").touch()
     assert lab.run(f"{command} -w n[1-2] touch {lab.etc}/out/started").returncode != 0
     await_empty_queue(lab)
@@ -191,7 +197,7 @@ def test_nor_does_an_interactive_job(lab, command):
     ("* || check_fs_fre /", "nhc.conf:1: invalid"),
     ("\0", "the node was not checked"),
 ])
-def test_what_is_unknown_is_logged_and_lets_the_job_start(lab, checks, logged):
+def test_an_unknown_result_is_logged_and_lets_the_job_start(lab, checks, logged):
     configure(lab, checks=checks)
     assert lab.succeed("srun -Q -w n1 echo ran") == "ran\n"
     await_empty_queue(lab)
@@ -233,6 +239,7 @@ def test_the_checks_run_again_after_the_job(lab):
     assert node_state(lab, "n3")[1].startswith("Steward: check_file_test")
 
 
+@pytest.mark.version_sensitive
 def test_a_healthy_node_does_not_call_the_controller(lab):
     pbs = str(slurm_release() >= (23, 2)).lower()
     configure(lab, f"{{scratch: [ETC/scratch/%j], pbs_environment: {pbs}}}")
@@ -243,7 +250,8 @@ def test_a_healthy_node_does_not_call_the_controller(lab):
     assert not re.search("REQUEST_(NODE_INFO|JOB_INFO|UPDATE_NODE)", lab.admin("sdiag"))
 
 
-def test_scratch_is_the_users_alone_and_goes_with_the_job(lab):
+@pytest.mark.version_sensitive
+def test_scratch_is_private_and_is_removed_after_the_job(lab):
     configure(lab, "scratch: [ETC/scratch/%N/%j, ETC/scratch/%u/job-%j]")
     job = batch(lab, "-N2", 'srun -l sh -c \'echo $TMPDIR; touch $TMPDIR/file\' | sort; '
                 'stat -c "%a %u:%g" $(echo $STEWARD_SCRATCH | tr : " "); '
@@ -265,6 +273,7 @@ def test_a_requeued_job_starts_with_empty_scratch(lab):
     assert lines.count("run") == 2 and "old" not in lines
 
 
+@pytest.mark.version_sensitive
 def test_a_failed_jobs_scratch_can_be_kept(lab):
     configure(lab, "{scratch: [ETC/scratch/%j], keep_failed: 3s}")
     good, bad = (batch(lab, "-w n1", f"touch $TMPDIR/core; exit {code}") for code in (0, 3))
@@ -275,7 +284,7 @@ def test_a_failed_jobs_scratch_can_be_kept(lab):
     until(lambda: lab.admin("steward health --node n1") and not kept.exists())
 
 
-def test_so_is_that_of_one_that_runs_out_of_time(lab):
+def test_scratch_is_kept_after_a_timeout_but_not_after_a_cancellation(lab):
     configure(lab, "{scratch: [ETC/scratch/%j], keep_failed: 1s}")
     late, cancelled = (batch(lab, "-w n1 -t 10", "touch $TMPDIR/state; sleep 600") for _ in "ab")
     until(lambda: len(list(lab.etc.glob("scratch/*/state"))) == 2)
@@ -304,6 +313,7 @@ def test_a_node_with_no_scratch_takes_no_job(lab):
         "drain", f"Steward prolog: cannot open {lab.etc}/unmounted: No such file or directory")
 
 
+@pytest.mark.version_sensitive
 def test_the_pbs_variables(lab):
     configure(lab, "pbs_environment: true")
     name = "a b;$(x)"
@@ -324,7 +334,7 @@ def test_the_pbs_variables(lab):
     assert "PBS_ENVIRONMENT" not in seen
 
 
-def test_the_sites_commands_get_their_words_as_they_are(lab):
+def test_the_sites_commands_get_their_arguments_unchanged(lab):
     lab.write("note", f'#!/bin/sh\necho "$1 $SLURM_JOB_ID $(ls $STEWARD_SCRATCH)$TMPDIR" '
                       f'>>{lab.etc}/out/notes\n')
     (lab.etc / "note").chmod(0o755)
@@ -350,7 +360,8 @@ def test_a_command_that_hangs_drains_the_node(lab, key, runs, reason):
     assert not list((lab.etc / "scratch").glob("[0-9]*"))
 
 
-def test_the_plugin_links_and_exports_next_to_nothing():
+@pytest.mark.version_sensitive
+def test_the_plugin_links_only_system_libraries_and_exports_only_entry_points():
     plugin = BUILD / "lib/slurm/spank_steward.so"
     needed = re.findall(r"NEEDED.*\[(lib[a-z+_]+|ld)", execute("readelf", "-d", plugin).stdout)
     assert "libc" in needed and set(needed) <= {"libc", "libstdc++", "libgcc_s", "libm", "ld"}

@@ -66,9 +66,9 @@ def node(intel):
 
 def test_slurms_file_is_checked_then_applied_then_left_alone(node):
     node.write("other.yaml", slurms_file("L3:0=f\nMB:0=30;1=30", more="comment: x\n"))
-    said = node.steward("resctrl check --file other.yaml")
-    assert "other.yaml:12: the unknown key 'comment' is ignored" in said
-    assert "would create cpu_only with L3:0=f;1=fff MB:all=30" in said
+    output = node.steward("resctrl check --file other.yaml")
+    assert "other.yaml:12: the unknown key 'comment' is ignored" in output
+    assert "would create cpu_only with L3:0=f;1=fff MB:all=30" in output
     assert not node.is_mounted()
 
     assert "did create gpu_two_per_socket" in node.steward("resctrl apply --file other.yaml")
@@ -78,23 +78,23 @@ def test_slurms_file_is_checked_then_applied_then_left_alone(node):
     assert "did" not in node.steward("resctrl apply --file other.yaml")
 
 
-def test_a_line_that_is_removed_is_no_limit_any_more(node):
+def test_removing_a_line_lifts_its_limit(node):
     node.apply(slurms_file("L3:0=f;1=f\nMB:0=30;1=30"))
     node.apply(slurms_file("MB:1=20"))
     assert node.groups()["cpu_only"] == "MB:0=100;1=20 L3:0=fff;1=fff"
 
 
-@pytest.mark.parametrize("last_group, complaint", [
+@pytest.mark.parametrize("last_group, message", [
     ("MB:0=70\nL3:0=f;7=f", "resctrl.yaml:11: L3 has no domain 7 on this node; it has 0-1"),
     ("L3:0=f7", "resctrl.yaml:10: the mask f7 has a gap"),
     ("MB:0=5", "resctrl.yaml:10: MB is 5, but this node takes 10 to 100"),
 ])
-def test_a_refused_schema_changes_nothing(node, last_group, complaint):
-    assert complaint in node.apply(slurms_file(two=last_group), status=1)
+def test_a_refused_schema_changes_nothing(node, last_group, message):
+    assert message in node.apply(slurms_file(two=last_group), status=1)
     assert not node.is_mounted()
     node.apply(slurms_file())
     before = node.groups()
-    assert complaint in node.apply(slurms_file("MB:0=90", two=last_group), status=1)
+    assert message in node.apply(slurms_file("MB:0=90", two=last_group), status=1)
     assert node.groups() == before
 
 
@@ -104,8 +104,8 @@ def test_what_only_the_kernel_refuses_is_undone(node):
         mkdir gpu_two_per_socket; cd gpu_two_per_socket
         echo 'L3:0=f;1=f' >schemata; echo exclusive >mode""")
     before = node.groups()
-    said = node.apply(slurms_file(), status=1)
-    assert "resctrl.yaml:8: the kernel refuses the schemata of gpu_two_per_socket" in said
+    output = node.apply(slurms_file(), status=1)
+    assert "resctrl.yaml:8: the kernel refuses the schemata of gpu_two_per_socket" in output
     assert node.groups() == before
 
 
@@ -119,7 +119,7 @@ def test_other_softwares_groups_are_named_and_never_removed(node):
     assert node.groups()["COS1"] == UNLIMITED
 
 
-def test_a_group_that_is_no_longer_named_goes_only_if_we_made_it(node):
+def test_a_group_that_is_no_longer_named_is_removed_only_if_steward_made_it(node):
     node.shell(f"{MOUNT}; mkdir {RESCTRL}/theirs")
     groups = "resctrl: {groups: [{name: %s, when: {qos: a}}, {name: %s, when: {qos: b}}]}"
     node.apply(groups % ("ours", "theirs"), "steward.yaml")
@@ -151,8 +151,8 @@ def test_the_same_file_suits_amd(amd):
 
 def test_slurms_file_keeps_amds_unit_with_a_warning(amd):
     node = Node(amd)
-    said = node.apply(slurms_file())
-    assert "resctrl.yaml:4: on AMD, MB 30 is no percentage but 3.75 GB/s" in said
+    output = node.apply(slurms_file())
+    assert "resctrl.yaml:4: on AMD, MB 30 is not a percentage but 3.75 GB/s" in output
     assert node.groups()["cpu_only"].startswith("MB:0=30;1=30;2=2048;")
 
 
@@ -168,12 +168,12 @@ def test_a_mount_is_used_as_it_is_unless_that_changes_the_unit(node):
 
 
 def test_a_misspelt_mount_option_is_named(node):
-    said = node.apply(slurms_file(more="mount_options: mba_mbps\n"), status=1)
-    assert "resctrl.yaml:11: the mount option 'mba_mbps' is none of" in said
-    assert "jobs run unconfined: cannot mount resctrl with 'mba_mbps'" in said
+    output = node.apply(slurms_file(more="mount_options: mba_mbps\n"), status=1)
+    assert "resctrl.yaml:11: the mount option 'mba_mbps' is not one of" in output
+    assert "jobs run unconfined: cannot mount resctrl with 'mba_mbps'" in output
 
 
-def test_a_lock_that_is_never_given_up_is_an_error_that_names_its_holder(node):
+def test_a_lock_that_is_never_released_is_an_error_that_names_its_holder(node):
     node.write("resctrl.yaml", slurms_file())
     result = node.guest.run(f"{MOUNT}; flock {RESCTRL} steward resctrl apply --file resctrl.yaml")
     assert result.returncode == 1 and "(flock) has held the lock" in result.stdout
@@ -187,8 +187,8 @@ def test_the_health_check_notices_limits_that_hotplug_has_undone(node):
     node.steward("health -- check_resctrl")
     node.shell("for n in 4 5 6 7; do echo 1 >/sys/devices/system/cpu/cpu$n/online; done")
 
-    said = node.steward("health -- check_resctrl", 1)
-    assert "cpu_only: MB of domain 1 is 100 and not 30" in said
+    output = node.steward("health -- check_resctrl", 1)
+    assert "cpu_only: MB of domain 1 is 100 and not 30" in output
     assert "cpu_only" in json.loads(node.steward("resctrl status --json", 1))["drift"]
     node.steward("health -- check_resctrl -0")
     node.steward("health --dry-run -- check_resctrl -r", 1)
@@ -196,7 +196,7 @@ def test_the_health_check_notices_limits_that_hotplug_has_undone(node):
     node.steward("health -- check_resctrl")
 
     node.shell(f"rmdir {RESCTRL}/cpu_only")
-    assert "cpu_only: it is gone" in node.steward("health -- check_resctrl -r", 1)
+    assert "cpu_only: the group no longer exists" in node.steward("health -- check_resctrl -r", 1)
     node.shell(f"umount {RESCTRL}")
     assert "no longer mounted" in node.steward("health -- check_resctrl", 1)
 
@@ -208,7 +208,7 @@ def test_a_user_can_check_and_look_but_not_apply(node):
         return node.guest.run(
             f"setpriv --reuid 65534 steward resctrl {command} --file resctrl.yaml").stdout
 
-    assert "The form is good, and no more could be checked" in as_user("check")
+    assert "The syntax is valid, but the settings could not be checked" in as_user("check")
     assert "only root can apply" in as_user("apply")
     node.steward("resctrl apply")
     assert "cpu_only has L3:all=fff MB:all=30" in as_user("check")
@@ -221,7 +221,7 @@ def test_a_user_can_check_and_look_but_not_apply(node):
     ("!l3cat,!mba", "No job is confined here", None),
     ("!l3cat,!mba,!cmt,!mbmtotal,!mbmlocal", "Jobs run unconfined here", None),
 ])
-def test_a_node_does_without_what_it_lacks(lacks, warning, cpu_only):
+def test_a_node_skips_the_limits_that_it_does_not_support(lacks, warning, cpu_only):
     with Guest(INTEL, f"rdt={lacks}") as guest:
         node = Node(guest)
         assert warning in node.apply(PORTABLE, "steward.yaml")
@@ -237,7 +237,7 @@ WRITES = """
 
 @pytest.mark.parametrize("machine, options", [
     ("intel", "rw"), ("intel", "cdp"), ("intel", "mba_MBps"), ("amd", "rw")])
-def test_the_answers_that_the_unit_tests_go_by_are_the_kernels(request, machine, options):
+def test_the_recordings_for_the_unit_tests_match_the_kernel(request, machine, options):
     answers = Node(request.getfixturevalue(machine)).shell(f"""
         {MOUNT} -o {options}; cd {RESCTRL}; echo options {options}
         grep -rH . schemata mode info --exclude=bit_usage --exclude=last_cmd_status |

@@ -58,7 +58,7 @@ def test_each_group_on_amd():
     with Guest(AMD) as guest:
         lab = start(guest, 1)
         assert_each_group_is_used(lab)
-        assert lab.log("slurmd-n1").count("resctrl.yaml:4: on AMD, MB 30 is no percentage") == 1
+        assert lab.log("slurmd-n1").count("resctrl.yaml:4: on AMD, MB 30 is not a percentage") == 1
 
 
 def test_a_group_is_chosen_by_qos():
@@ -144,7 +144,7 @@ def test_an_edit_takes_effect_with_the_next_job_whoever_holds_the_lock(lab):
     lab.write("resctrl.yaml", slurms_file("L3:0=3"))
     assert "res:cpu_only" in lab.succeed(f"flock {RESCTRL} srun -w n1 {SHOW}")
     assert lab.groups()["cpu_only"] == "MB:0=100;1=100 L3:0=003;1=fff"
-    lab.await_slurmd(r"\(flock\) has held the lock .* we went ahead")
+    lab.await_slurmd(r"\(flock\) has held the lock .* continuing without the lock")
 
 
 def test_a_reconfigure_and_a_restart_keep_running_jobs_where_they_are(lab):
@@ -192,7 +192,7 @@ def test_removing_a_bad_file_resumes_the_node(lab):
         assert "n2 is resumed" in lab.admin(f"env SLURMD_NODENAME=n2 {resumer}")
 
 
-def test_a_broken_steward_yaml_with_no_good_one_before_it_frees_no_job(lab):
+def test_a_broken_steward_yaml_without_a_last_good_copy_lifts_no_limit(lab):
     lab.root("rm lab/run/steward/last-good-config-*")
     lab.write("steward.yaml", "node: {nonsense: 1}\nresctrl: {groups: {name: a, when: {gpus: 0}}}")
     assert lab.group_of("-w n1") == "a"
@@ -258,10 +258,10 @@ def test_running_out_of_monitoring_groups_fails_no_job(lab):
         for n in $(seq 32); do mkdir -p theirs$n 2>&1 || break; done"""))
     try:
         assert lab.succeed(f"srun -Q -w n1 {SHOW}") == "res:cpu_only\nmon:\n"
-        lab.await_slurmd("is not monitored: there is no RMID to spare")
+        lab.await_slurmd("is not monitored: there is no free RMID")
         lab.write("steward.yaml", "resctrl: {groups: {name: new, when: {partition: cpu}}}\n")
         assert lab.group_of("-w n1 -p cpu") == "new"
-        lab.await_slurmd(f"steward.n1.{holder} makes way for a new group")
+        lab.await_slurmd(f"steward.n1.{holder} is removed to free an RMID")
         assert lab.group_of(f"--jobid {holder}") == "cpu_only"
     finally:
         lab.root(f"rmdir {RESCTRL}/mon_groups/theirs*")

@@ -1,4 +1,4 @@
-"""The plugins' part, with no guest: plain files stand in for the kernel's."""
+"""The resctrl code in the plugins, without a guest. Plain files replace the kernel's files."""
 import re
 from pathlib import Path
 
@@ -7,8 +7,10 @@ import pytest
 from guest import slurms_file
 from lab import Lab
 
-pytestmark = pytest.mark.skipif("resctrl" in Path("/proc/filesystems").read_text(),
-                                reason="this machine has a resctrl, which the lab would change")
+pytestmark = [
+    pytest.mark.version_sensitive,
+    pytest.mark.skipif("resctrl" in Path("/proc/filesystems").read_text(),
+                       reason="this machine has a resctrl, which the lab would change")]
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +24,7 @@ def slurmd_log(lab):
 
 
 def place_a_job(lab, group):
-    """As its prolog would have."""
+    """Starts a job, and writes the note that its prolog would write on a node with resctrl."""
     job = re.search(r"allocation (\d+)", lab.succeed("salloc --no-shell"))[1]
     lab.succeed(f"srun --jobid {job} true")
     notes = lab.directory / "run/steward/resctrl/jobs"
@@ -64,9 +66,9 @@ def test_a_prolog_that_dies_fails_only_where_jobs_are_confined():
         assert result.returncode != 0 and "it ran" not in result.stdout
 
 
-def test_a_file_is_checked_for_its_form_on_any_machine(lab):
+def test_the_syntax_is_checked_on_any_machine(lab):
     lab.write("resctrl.yaml", slurms_file())
-    assert "The form is good" in lab.succeed("steward resctrl check")
+    assert "The syntax is valid" in lab.succeed("steward resctrl check")
     lab.write("resctrl.yaml", slurms_file("MB:0=30%"))
     for command in ("steward check", "steward resctrl check"):
         result = lab.run(command)

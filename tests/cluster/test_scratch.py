@@ -1,4 +1,4 @@
-"""Scratch against a user who tries everything, with the plugin's helper run as slurmd runs it."""
+"""Scratch with a hostile user. The tests run the plugin's helper as slurmd would run it."""
 import fcntl
 import itertools
 import os
@@ -18,7 +18,7 @@ STUDENT, PHYSICS = 61001, 61101
 
 class Node:
     def __init__(self, lab):
-        self.lab, self.base, self.precious = lab, lab.etc / "scratch", lab.etc / "precious"
+        self.lab, self.base, self.protected = lab, lab.etc / "scratch", lab.etc / "protected"
         self.trash = self.base / ".steward/trash"
 
     def configure(self, *patterns):
@@ -67,25 +67,26 @@ def lab():
 def node(lab):
     made = Node(lab)
     made.base.mkdir()
-    made.precious.mkdir()
-    (made.precious / "file").write_text("keep")
+    made.protected.mkdir()
+    (made.protected / "file").write_text("keep")
     made.configure("%j")
     yield made
-    assert (made.precious / "file").read_text() == "keep" and made.precious.stat().st_uid == 0
-    shell(lab, f"rm -rf scratch precious {lab.directory}/run/steward/jobs")
+    assert (made.protected / "file").read_text() == "keep" and made.protected.stat().st_uid == 0
+    shell(lab, f"rm -rf scratch protected {lab.directory}/run/steward/jobs")
 
 
-def test_the_directory_is_the_jobs_users_and_groups(node):
+def test_the_directory_belongs_to_the_jobs_user_and_group(node):
     status = node.start().stat()
     assert (status.st_mode & 0o7777, status.st_uid, status.st_gid) == (0o700, STUDENT, PHYSICS)
     node.end()
     node.await_clean()
 
 
-def test_links_are_not_followed_and_no_tree_is_too_deep_or_too_closed(node):
+def test_links_are_not_followed_and_deep_or_unreadable_trees_are_removed(node):
     node.start()
-    node.as_user(f"""cd 7; ln -s {node.precious} link; ln -s {node.precious}/file file; mkfifo pipe
-        mkdir -p closed/inner; touch closed/inner/$'odd\\n\\xff -rf'; chmod 0 closed/inner closed
+    node.as_user(f"""cd 7; ln -s {node.protected} link; ln -s {node.protected}/file file
+        mkfifo pipe; mkdir -p closed/inner; touch closed/inner/$'odd\\n\\xff -rf'
+        chmod 0 closed/inner closed
         /usr/bin/python3 -c 'import os
 for _ in range(6000): os.mkdir("d"); os.chdir("d")'; chmod 0 .""")
     node.end()
@@ -95,7 +96,7 @@ for _ in range(6000): os.mkdir("d"); os.chdir("d")'; chmod 0 .""")
 def test_a_mount_is_not_entered(node):
     directory = node.start()
     shell(node.lab, f"mkdir -p {directory}/a/bound; touch {directory}/a/junk; "
-          f"mount --bind precious {directory}/a/bound")
+          f"mount --bind protected {directory}/a/bound")
     node.end()
     until(lambda: not list(node.trash.glob("n1/*/a/junk")))
     shell(node.lab, "test -e scratch/.steward/trash/n1/*/a/bound/file; "
@@ -103,13 +104,13 @@ def test_a_mount_is_not_entered(node):
     until(lambda: node.sweep() and not list(node.trash.glob("*/*")))
 
 
-def test_a_process_that_goes_on_changing_the_tree_cannot_save_it_or_redirect_it(node):
+def test_a_process_that_keeps_changing_the_tree_cannot_stop_or_redirect_removal(node):
     directory = node.start()
     node.lab.write("churn.py", f"""import itertools, os
 os.chdir("{directory}")
 for n in itertools.count():
     os.makedirs(f"{{n}}/a/b"); open(f"{{n}}/a/b/file", "w").close()
-    os.rename(f"{{n}}/a", f"{{n}}/moved"); os.symlink("{node.precious}", f"{{n}}/a")
+    os.rename(f"{{n}}/a", f"{{n}}/moved"); os.symlink("{node.protected}", f"{{n}}/a")
 """)
     node.as_user(f"setsid -f /usr/bin/python3 {node.lab.etc}/churn.py &>/dev/null")
     until(lambda: (directory / "500").exists())
@@ -117,7 +118,7 @@ for n in itertools.count():
     node.await_clean()
 
 
-def test_a_tree_is_set_aside_at_once_and_a_full_disk_is_forgiven_meanwhile(node):
+def test_a_tree_is_moved_at_once_and_a_full_disk_is_unknown_during_removal(node):
     shell(node.lab, "mount -t tmpfs -o size=10m,mode=755 none scratch")
     try:
         node.start()
@@ -138,7 +139,7 @@ def test_a_tree_is_set_aside_at_once_and_a_full_disk_is_forgiven_meanwhile(node)
 
 @pytest.mark.parametrize("variables", [{"SLURM_JOB_ID": ""}, {"SLURM_JOB_ID": "0"},
                                        {"SLURM_JOB_ID": "../7"}, {"SLURMD_NODENAME": ".."}])
-def test_without_a_sound_job_nothing_is_made_or_removed(node, variables):
+def test_without_a_valid_job_nothing_is_made_or_removed(node, variables):
     directory = node.start()
     for stage in ("prolog", "epilog"):
         result = node.run(stage, **variables)
@@ -148,7 +149,7 @@ def test_without_a_sound_job_nothing_is_made_or_removed(node, variables):
 
 @pytest.mark.parametrize("pattern", ["/scratch", "/scratch/%u", "/%j", "scratch/%j", "/s/%j/..",
                                      "/s/%j/tmp", "/s/%x-%j", "/s/.steward/%j"])
-def test_a_pattern_that_is_not_one_jobs_is_refused(tmp_path, pattern):
+def test_a_pattern_without_one_directory_per_job_is_refused(tmp_path, pattern):
     (tmp_path / "steward.yaml").write_text(f"node:\n  scratch: [{pattern!r}]\n")
     result = execute(STEWARD, "check", "--config", tmp_path / "steward.yaml")
     assert result.returncode == 1 and "steward.yaml:2: " in result.stdout
@@ -176,23 +177,23 @@ def test_another_job_of_the_user_keeps_its_files(node):
         "student/71", "student/71/file", "student/own"]
 
 
-@pytest.mark.parametrize("obstacle", ["ln -s PRECIOUS 7", "mkdir 7; touch 7/data", "touch 7",
-                                      "ln -s PRECIOUS .steward", "mkdir -m 777 .steward"])
-def test_what_a_user_puts_in_the_way_is_kept_and_drains_nothing(node, obstacle):
+@pytest.mark.parametrize("blocker", ["ln -s PROTECTED 7", "mkdir 7; touch 7/data", "touch 7",
+                                     "ln -s PROTECTED .steward", "mkdir -m 777 .steward"])
+def test_what_a_user_puts_in_the_way_is_kept_and_drains_nothing(node, blocker):
     node.base.chmod(0o1777)
-    node.as_user(obstacle.replace("PRECIOUS", str(node.precious)))
+    node.as_user(blocker.replace("PROTECTED", str(node.protected)))
     directory = node.start()
     assert not directory.is_symlink() and not list(directory.iterdir())
     node.end()
     assert len(list(node.base.glob("*.in-the-way.*"))) == 1 and not directory.exists()
-    assert os.listdir(node.precious) == ["file"]
+    assert os.listdir(node.protected) == ["file"]
 
 
 def test_a_directory_that_has_been_swapped_is_not_ours(node):
     node.configure("%u/%j")
     node.start()
     node.as_user("cd student; mkdir thesis; touch thesis/text; mv 7 saved; mv thesis 7")
-    assert "no longer the directory that we made" in node.run("epilog").stdout
+    assert "no longer the directory that Steward created" in node.run("epilog").stdout
     assert (node.base / "student/7/text").exists()
 
 
@@ -264,7 +265,8 @@ def test_a_base_that_is_no_longer_listed_is_still_swept(node):
     node.await_clean()
 
 
-def test_the_share_of_a_node_that_is_down_is_given_up_for_it(node):
+@pytest.mark.version_sensitive
+def test_another_node_releases_the_claim_of_a_node_that_is_down(node):
     lab = node.lab
     (node.start(900, node="n2") / "file").touch()
     claim, = node.base.glob(".steward/nodes/n2/*")
@@ -292,12 +294,12 @@ def test_a_sweep_leaves_time_for_an_epilog_that_is_still_due(node):
     node.await_clean()
 
 
-def test_all_nodes_go_without_a_directory_that_the_first_could_not_make(node):
+def test_all_nodes_run_without_a_directory_that_the_first_could_not_make(node):
     node.configure("%u/%j")
     node.base.chmod(0o1777)
-    node.as_user(f"ln -s {node.precious} student")
+    node.as_user(f"ln -s {node.protected} student")
     for name in ("n1", "n2"):
-        assert "goes without" in node.run("prolog", node=name).stdout
+        assert "runs without" in node.run("prolog", node=name).stdout
         environment = node.lab.directory / f"run/steward/jobs/{name}/7/environment"
         assert environment.read_text() == "TMPDIR=\nSTEWARD_SCRATCH="
     for name in ("n1", "n2"):

@@ -1,4 +1,4 @@
-// Gives an emulated CPU the signs of cache and bandwidth control. Nothing is throttled.
+// Makes an emulated CPU report cache and bandwidth control. Nothing is throttled.
 #include <asm/resctrl.h>
 #include <linux/init.h>
 #include <linux/moduleparam.h>
@@ -18,7 +18,7 @@ module_param(blind_sockets, uint, 0644);
 enum { monitoring = 0xf, allocation = 0x10, amd_bandwidth = 0x80000020 };
 enum { bandwidth_index = 3, line_bytes = 64, counter_bits_over_24 = 20, linear_delay = 4 };
 
-void imagined_cpuid(unsigned leaf, unsigned index, u32* eax, u32* ebx, u32* ecx, u32* edx) {
+void fake_cpuid(unsigned leaf, unsigned index, u32* eax, u32* ebx, u32* ecx, u32* edx) {
   const bool is_bandwidth = leaf == allocation && index == bandwidth_index;
   *ebx = leaf == monitoring ? line_bytes : 0;
   *ecx = leaf == monitoring ? rmids - 1 : is_bandwidth ? linear_delay : 0;
@@ -30,14 +30,14 @@ void imagined_cpuid(unsigned leaf, unsigned index, u32* eax, u32* ebx, u32* ecx,
   }
 }
 
-u64 imagined_register(u32 number) {
+u64 fake_register(u32 number) {
   const u64 unavailable = BIT_ULL(62);
   if (number != MSR_IA32_QM_CTR) return 0;
   const unsigned socket = topology_physical_package_id(raw_smp_processor_id());
   return blind_sockets & BIT(socket) ? unavailable : counted;
 }
 
-// resctrl itself looks in a late_initcall.
+// resctrl reads these features later, in a late_initcall.
 static int __init announce_features(void) {
   static const unsigned features[] = {X86_FEATURE_RDT_A,         X86_FEATURE_CAT_L3,
                                       X86_FEATURE_CDP_L3,        X86_FEATURE_MBA,

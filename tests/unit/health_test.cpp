@@ -118,7 +118,7 @@ TEST(Notes, KeepTheSitesTextAndAUsersTextStaysInside) {
             R"({"a":"b"} [Steward: run 8 was stopped on n2: c])");
 }
 
-/// Each node reads, and acts on that reading at any later time.
+/// Each node reads the cluster's state, and may act on that reading at any later time.
 TEST(Trial, NoTimingDrainsMoreThanTheLimit) {
   const std::string claim =
       NodeNotice{.trial_lines = 1, .is_about_to_drain = true}.written_into("");
@@ -152,7 +152,7 @@ TEST(Trial, NodesThatArePoweredDownDoNotRaiseTheLimit) {
   EXPECT_EQ(next_trial_step(nodes, "b", "*", {}), TrialStep::stay_in_service);
 }
 
-/// Nodes have stored these. Other values would put every line of every node on trial.
+/// Nodes have stored these fingerprints. Other values would put every line of every node on trial.
 TEST(Fingerprint, StaysTheSameBetweenReleases) {
   const std::vector<Line> lines{{.check = "MIN=1G"}, {.check = "check_fs_free / $MIN"}};
   EXPECT_EQ(fingerprints_of(lines, {}, {})[1].whole, 0x1c4f2986e957e557);

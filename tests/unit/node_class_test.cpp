@@ -11,7 +11,7 @@ namespace {
 
 using enum NodeClass;
 
-TEST(NodeClass, OfTheStatesThatSitesSee) {
+TEST(NodeClass, IsCorrectForCommonStates) {
   constexpr uint64_t kIdle = NODE_STATE_IDLE;
   constexpr uint64_t kBusy = NODE_STATE_ALLOCATED;
   constexpr uint64_t kDown = NODE_STATE_DOWN;

@@ -253,7 +253,7 @@ TEST_F(Scratch, NeverRemovesWhatStewardDidNotMake) {
 TEST_F(Scratch, IsNotCreatedThroughAUsersLink) {
   fs::create_directory(directory / "elsewhere");
   fs::create_directory_symlink(directory / "elsewhere", base + "/student");
-  EXPECT_THROW(start(job(7)), Obstacle);
+  EXPECT_THROW(start(job(7)), UserCausedError);
   EXPECT_TRUE(fs::is_empty(directory / "elsewhere"));
 }
 
@@ -264,11 +264,11 @@ TEST_F(NodeTest, TheLastGoodFileOfTheFirstReleaseStillOpens) {
   write_file(path, text);
   const NodeConfig config = NodeConfig::in_force(path, false);
   EXPECT_EQ(config.health.timeout, 3s);
-  EXPECT_TRUE(has(config.trouble, "the last good file stays in force"));
+  EXPECT_TRUE(has(config.problem, "the last good file stays in force"));
   EXPECT_FALSE(uses_resctrl(config.resctrl));
 
   write_file(path, "health: {timeout: 4s}\n");
-  EXPECT_EQ(NodeConfig::in_force(path, false).trouble, "");
+  EXPECT_EQ(NodeConfig::in_force(path, false).problem, "");
   fs::remove(path);
   EXPECT_EQ(NodeConfig::in_force(path, true).health.timeout, 4s);
 }

@@ -19,8 +19,8 @@ void put(const std::string& path, const std::string& line) {
   write_file(path, (file_exists(path) ? read_file(path, 1 << 20) : "") + line + '\n');
 }
 
-/// A kernel's files, and what it answered to writes. `./dev test resctrl` checks that it still
-/// does.
+/// A kernel's resctrl files, and its answers to writes. `./dev test resctrl` checks that the kernel
+/// still gives these answers.
 struct Recording {
   explicit Recording(std::string_view name) {
     const std::string text = read_file(fmt::format("{}/{}.txt", STEWARD_RECORDINGS, name), 1 << 20);
@@ -137,7 +137,7 @@ TEST(ResctrlPlan, CachePartsFitTogetherOnAnyNumberOfWays) {
   EXPECT_EQ(mask({0, 1}), 3U);
 }
 
-TEST(ResctrlPlan, KeepsClearOfAnExclusiveGroup) {
+TEST(ResctrlPlan, AvoidsAnExclusiveGroup) {
   Machine machine = Recording("intel-rw").machine;
   machine.groups.push_back({"theirs", {{"L3", {{0, 0xf}, {1, 0x300}}}}, "exclusive"});
   EXPECT_EQ(limits(machine, "bandwidth: 50%"), "L3:0=ff0;1=ff MB:all=50");
@@ -172,7 +172,7 @@ TEST(ResctrlSchemata, ALongLineIsSplitForTheKernel) {
   for (uint64_t domain = 0; domain < 1000; ++domain) schemata["L2"][domain] = 0xffff;
   const Strings lines = lines_for(schemata);
   EXPECT_EQ(lines.size(), 3U);
-  for (const std::string& line : lines) EXPECT_LT(line.size(), kLongestWrite);
+  for (const std::string& line : lines) EXPECT_LT(line.size(), kMaxWriteLength);
   EXPECT_EQ(parse_schemata(join(lines, "\n")), schemata);
 }
 
@@ -187,11 +187,11 @@ TEST(ResctrlSettings, AMistakeNamesItsLine) {
       has(in_file("groups: [{name: cpu_only, schemata: 'L3:0=f'}]"), "lacks gpu_one_per_socket"));
   EXPECT_TRUE(has(in_file("groups: [{name: cpu-only}]"), "did you mean 'cpu_only'"));
   EXPECT_TRUE(has(in_file(slurms_file("MB:0=30") + "  - {name: cpu_only, schemata: 'L3:0=f'}"),
-                  "resctrl.yaml:7: there is a group cpu_only already"));
+                  "resctrl.yaml:7: the group cpu_only is defined twice"));
   EXPECT_TRUE(has(in_file("# nothing\n"), "lacks cpu_only"));
 
   const Machine machine = Recording("intel-rw").machine;
-  for (const auto& [keys, complaint] : std::map<std::string, std::string>{
+  for (const auto& [keys, message] : std::map<std::string, std::string>{
            {"cache: 25", "'cache' needs a share"},
            {"cache: 0%", "'cache' needs a share"},
            {"cache: 60-50%", "'cache' needs a share"},
@@ -202,7 +202,7 @@ TEST(ResctrlSettings, AMistakeNamesItsLine) {
            {"schemata: 'MB:all=30%'", "units are for 'cache' and 'bandwidth'"},
            {"when: {gpus: 3-1}", "'gpus' needs a count"},
            {"when: {qos: []}", "'qos' is empty"}})
-    EXPECT_TRUE(has(limits(machine, keys), complaint));
+    EXPECT_TRUE(has(limits(machine, keys), message));
   for (const char* name : {"../x", "tasks", "lonely"})
     EXPECT_TRUE(
         has(error_of([&] { settings_from(fmt::format("{{groups: [{{name: {}}}]}}", name)); }),
@@ -226,7 +226,7 @@ TEST(ResctrlChoice, TheFirstMatchingGroupComesBeforeSlurms) {
       "");
 }
 
-TEST(ResctrlGpus, OneOfUnknownPlaceCountsOnEverySocket) {
+TEST(ResctrlGpus, AGpuWithAnUnknownSocketCountsOnEverySocket) {
   const GpuLayout layout(R"(
 slurmd: Gres Name=gpu Type=a Count=2 Index=0 ID=7 File=/dev/nvidia[0-1] Cores=0-15,16-31 CoreCnt=128 Links=(null)
 slurmd: Gres Name=shard Type=(null) Count=8 Index=0 ID=9 File=/dev/nvidia0 Cores=32 CoreCnt=128

@@ -65,7 +65,7 @@ Options read_options(const Strings& words) {
                   .wants_help = given.has("-h"),
                   .one_check = given.operands};
   if (!options.node.empty() && !node::is_plain_name(options.node))
-    throw Error("{} is no node's name", excerpt(options.node));
+    throw Error("{} is not a valid node name", excerpt(options.node));
   return options;
 }
 
@@ -89,7 +89,7 @@ Milliseconds slurmd_timeout() {
   return timeout;
 }
 
-/// In a child, as scratch may lie on a mount that hangs.
+/// Runs in a child process, because scratch may be on a mount that hangs.
 std::string sweep_scratch(const std::string& node, const node::Settings& settings) {
   const auto work = [&] {
     node::sweep(node, settings);
@@ -102,7 +102,7 @@ std::string sweep_scratch(const std::string& node, const node::Settings& setting
   }
 }
 
-/// slurmd shows nobody what its HealthCheckProgram prints.
+/// slurmd discards the output of its HealthCheckProgram.
 void write_to_syslog(const health::Report& report, const Strings& notes) {
   openlog("steward-health", 0, LOG_DAEMON);
   for (const health::Finding& finding : report.findings) {
@@ -115,7 +115,8 @@ void write_to_syslog(const health::Report& report, const Strings& notes) {
   for (const std::string& note : notes) syslog(LOG_NOTICE, "%s", note.c_str());
 }
 
-/// A file that is named on the command line is being tried by hand, so nothing stands in for it.
+/// A file that is named on the command line is being tested, so the last good copy does not replace
+/// it.
 node::NodeConfig read_config(const Options& options) {
   if (options.config.empty())
     return node::NodeConfig::in_force(find_config(slurm::slurm_conf_path()), true,
@@ -163,11 +164,11 @@ int run_all_checks(const Options& options, const Strings& program) {
     failure = std::current_exception();
   }
   if (run.may_act) notes.push_back(sweep_scratch(run.node, config.node));
-  if (failure && !config.trouble.empty()) throw Error("{}", config.trouble);
+  if (failure && !config.problem.empty()) throw Error("{}", config.problem);
   if (failure) std::rethrow_exception(failure);
-  // A node that fails its checks stays out of service, whatever it is out for.
+  // This may resume the node, so it is skipped while a check fails.
   if (run.may_act && !options.is_booting && outcome.report.cause_to_drain() == nullptr)
-    notes.push_back(node::tend_isolation(run.node, config.resctrl, config.health.trial_limit));
+    notes.push_back(node::maintain_isolation(run.node, config.resctrl, config.health.trial_limit));
   std::erase(notes, "");
   if (run.may_act) write_to_syslog(outcome.report, notes);
   fmt::print("{}", (options.is_json ? health_json : health_text)(
@@ -189,9 +190,9 @@ health::Run checks_for(const node::NodeConfig& config, const std::string& node) 
   run.settings_fingerprints = node::SettingTrials::fingerprints_of(settings);
   settings.emplace_back(node::kResctrlSetting);
   run.settings_findings = node::SettingTrials(node, config.health.trial_limit).warnings(settings);
-  if (!config.trouble.empty()) {
+  if (!config.problem.empty()) {
     run.settings_findings.push_back({.check = "steward.yaml",
-                                     .result = {Status::invalid, config.trouble},
+                                     .result = {Status::invalid, config.problem},
                                      .fingerprint = stable_hash("steward.yaml")});
   }
   return run;

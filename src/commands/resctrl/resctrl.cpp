@@ -26,14 +26,15 @@ resctrl::Settings read_settings(const ResctrlOptions& options) {
 
 /// False if the node was not drained for resctrl.
 bool resume(const ResctrlOptions& options) {
-  // Another file says nothing of the one that the node was drained for.
+  // A file given with --file says nothing about the file that the node was drained for.
   if (!options.file.empty() || geteuid() != 0 || !resctrl::kernel_has_resctrl() ||
       !file_exists(slurm::slurm_conf_in_use()))
     return false;
   std::fflush(stdout);
-  const std::string news = health::resume(commands::this_node(), false, node::kResctrlLeader);
-  if (!news.empty()) fmt::print("{}\n", news);
-  return !news.empty();
+  const std::string message =
+      health::resume(commands::this_node(), false, node::kResctrlReasonPrefix);
+  if (!message.empty()) fmt::print("{}\n", message);
+  return !message.empty();
 }
 
 int set_up(const ResctrlOptions& options, Intent intent) {
@@ -43,11 +44,14 @@ int set_up(const ResctrlOptions& options, Intent intent) {
     if (intent == Intent::apply && resume(options)) return 0;
     throw Error("there is no {}, and {} has no resctrl groups", settings.file, options.config);
   }
-  if (is_supported && geteuid() != 0 && intent == Intent::apply) throw Error("only root can apply");
+  if (is_supported && geteuid() != 0 && intent == Intent::apply)
+    throw Error("only root can apply resctrl settings");
   resctrl::SetUp result = resctrl::set_up(settings, health::NodeState::directory(), intent);
-  if (!result.obstacle.empty()) {
-    if (is_supported && geteuid() == 0) throw Error("jobs run unconfined: {}", result.obstacle);
-    fmt::print("The form is good, and no more could be checked: {}\n", result.obstacle);
+  if (!result.why_unconfined.empty()) {
+    if (is_supported && geteuid() == 0)
+      throw Error("jobs run unconfined: {}", result.why_unconfined);
+    fmt::print("The syntax is valid, but the settings could not be checked against this node: {}\n",
+               result.why_unconfined);
     if (!is_supported) fmt::print("Jobs run unconfined here.\n");
     return 0;
   }

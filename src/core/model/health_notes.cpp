@@ -7,9 +7,9 @@ namespace {
 
 constexpr std::string_view kOpening = "[Steward: ";
 constexpr std::string_view kAboutToDrain = ", about to drain";
-constexpr size_t kLongestDetail = 240;
+constexpr size_t kMaxDetailLength = 240;
 
-/// A comment, taken apart around `[Steward: SUMMARY: DETAIL]`.
+/// A comment, split into the note `[Steward: SUMMARY: DETAIL]` and the other text.
 struct Comment {
   std::string other_text;
   std::string_view summary;
@@ -27,7 +27,7 @@ struct Comment {
 
   std::string with_note(std::string_view new_summary, std::string_view new_detail) const {
     // The detail may hold a user's text, which must neither end the note nor begin another.
-    std::string text(truncate(printable(new_detail), kLongestDetail));
+    std::string text(truncate(printable(new_detail), kMaxDetailLength));
     std::ranges::replace(text, '[', '(');
     std::ranges::replace(text, ']', ')');
     return fmt::format("{}{}{}{}: {}]", other_text, other_text.empty() ? "" : " ", kOpening,

@@ -12,7 +12,7 @@ namespace steward {
 struct NodeNotice {
   uint64_t invalid_lines = 0;
   uint64_t trial_lines = 0;        ///< New lines that fail, and have never passed on this node.
-  bool is_about_to_drain = false;  ///< It claims one of the drains that health.trial_limit allows.
+  bool is_about_to_drain = false;  ///< The node claims a drain within health.trial_limit.
   std::string first_problem;
 
   /// Empty if the comment has none.

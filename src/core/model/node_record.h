@@ -55,7 +55,7 @@ struct NodeRecord {
   uint64_t cores_per_socket = 0;
   uint64_t threads_per_core = 0;
   uint64_t cpus = 0;
-  uint64_t usable_cpus = 0;  ///< Without those kept for the system.
+  uint64_t usable_cpus = 0;  ///< Excludes CPUs that are reserved for the system.
   uint64_t allocated_cpus = 0;
   uint64_t memory = 0;
   uint64_t usable_memory = 0;
@@ -63,7 +63,7 @@ struct NodeRecord {
   uint64_t temporary_disk = 0;
   std::optional<double> load;
 
-  /// Whether Slurm may start jobs on it.
+  /// Whether Slurm may start jobs on the node.
   bool is_in_service() const { return kind <= NodeClass::reserved; }
   /// More than 1 where Slurm's CPUs are hardware threads.
   uint64_t cpus_per_core() const {

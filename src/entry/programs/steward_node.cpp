@@ -17,11 +17,12 @@ namespace {
 
 node::NodeConfig read_config(const std::string& path) {
   node::NodeConfig config = node::NodeConfig::in_force(path, false);
-  if (!config.trouble.empty()) log::error("{}", config.trouble);
+  if (!config.problem.empty()) log::error("{}", config.problem);
   return config;
 }
 
-/// slurmd does not tell a plugin while it starts.
+/// Reads slurmd's command line, because slurmd does not give its node name to a plugin during
+/// startup.
 std::string name_of_starting_node() {
   const std::string command =
       read_file(fmt::format("/proc/{}/cmdline", getppid()), size_t{1} << 20);
@@ -41,7 +42,7 @@ int run(const Strings& arguments) {
   if (stage == "health")
     return health({own_program_path(), stage}, {arguments.begin() + 1, arguments.end()});
   if (stage != "start" && stage != "prolog" && stage != "epilog")
-    throw Error("this program is for spank_steward.so to run");
+    throw Error("this program is meant to be run only by spank_steward.so");
   log::send_to([](log::Level level, const std::string& line) {
     fmt::print(stderr, "{}steward: {}\n", level == log::Level::info ? node::kInfoPrefix : "", line);
   });

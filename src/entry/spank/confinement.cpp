@@ -20,8 +20,8 @@
 namespace steward::spank {
 namespace {
 
-// A slurmstepd serves one step. These are set before it has tasks, and have no destructors, as it
-// may exit while a thread adopts.
+// A slurmstepd serves one step. These variables are set before it has tasks. They have no
+// destructors, because slurmstepd may exit while another thread adopts a process.
 std::array<char, 4096> note_path;
 std::array<char, 1024> failure;
 
@@ -58,7 +58,7 @@ void move(const std::string& thread, const Note& note) {
   if (!note.monitor.empty()) write_task(note.monitor, thread);
 }
 
-/// Returns false if it found no thread that is new.
+/// Returns false if the process has no thread that was not moved before.
 bool move_new_threads(pid_t pid, const Note& note, std::set<std::string>& moved) {
   const std::string path = "/proc/" + std::to_string(pid) + "/task";
   const std::unique_ptr<DIR, int (*)(DIR*)> threads(opendir(path.c_str()), closedir);
@@ -95,7 +95,7 @@ bool confine_step(spank_t spank, Arguments arguments) noexcept {
   spank_get_item(spank, S_JOB_ID, &job);
   spank_get_item(spank, S_JOB_STEPID, &step);
   const bool is_done = guarded([&] {
-    // slurmstepd's own variable. The one in the step's environment is the user's to set.
+    // This reads slurmstepd's own environment, because the user controls the step's environment.
     const char* node = std::getenv("SLURMD_NODENAME");
     const std::string state = state_directory(arguments);
     std::snprintf(note_path.data(), note_path.size(), "%s%s%s.%u", state.c_str(),
@@ -113,17 +113,17 @@ bool confine_step(spank_t spank, Arguments arguments) noexcept {
       throw;
     }
   });
-  // Other steps fail in their tasks, where the user hears of it.
+  // Other steps fail later, in their tasks, where the user sees the message.
   return is_done || step != SLURM_EXTERN_CONT;
 }
 
 void end_task_unless_confined() noexcept {
   if (failure[0] == '\0') return;
   slurm_error(
-      "steward: this step does not start, as its share of cache and memory bandwidth "
+      "steward: this step does not start, because its share of cache and memory bandwidth "
       "cannot be enforced: %s. Please tell your administrators.",
       failure.data());
-  // Slurm would overlook an error from a plugin that is `optional`.
+  // Slurm would ignore an error code from a plugin that is `optional`.
   _exit(1);
 }
 
@@ -131,11 +131,12 @@ bool adopt(pid_t pid) noexcept {
   return guarded([&] {
     const Note note = Note::read();
     if (note.words.empty()) return;
-    // A thread that has not moved yet may start another. One that has passes the group on, so a
-    // process that never stops starting threads is soon done with too.
-    constexpr int kMostPasses = 16;
+    // A thread that has not been moved yet may start another, so several passes are needed. New
+    // threads of a moved thread inherit the group, so a few passes are enough even if the process
+    // keeps starting threads.
+    constexpr int kMaxPasses = 16;
     std::set<std::string> moved;
-    for (int pass = 0; pass < kMostPasses && move_new_threads(pid, note, moved);) ++pass;
+    for (int pass = 0; pass < kMaxPasses && move_new_threads(pid, note, moved);) ++pass;
     slurm_info("steward: resctrl: adopted process %d is %s", pid, note.words.c_str());
   });
 }

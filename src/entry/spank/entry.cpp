@@ -1,5 +1,5 @@
-// The entry points of spank_steward.so. Every sbatch and srun loads it, so it links nothing of
-// ours: the work is done by the program steward-node beside it, where no fault can hurt Slurm.
+// The entry points of spank_steward.so. Every sbatch and srun loads this plugin, so it links none
+// of our libraries. The program steward-node does the work, so that a crash cannot harm Slurm.
 #include <sys/wait.h>
 
 #include "entry/spank/helper.h"
@@ -8,7 +8,7 @@
 namespace steward::spank {
 namespace {
 
-/// Returns its exit status, or 1 if it has none.
+/// Returns the helper's exit status, or 1 if the helper did not exit normally.
 int run_helper(const char* stage, Arguments arguments) noexcept {
   int status = W_EXITCODE(1, 0);
   guarded([&] {
@@ -21,7 +21,7 @@ int run_helper(const char* stage, Arguments arguments) noexcept {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }
 
-/// A fault of the helper's own stops no job, unless the job would then run unconfined.
+/// A failure of the helper itself stops a job only if the job would otherwise run unconfined.
 bool job_may_start(Arguments arguments) noexcept {
   const int status = run_helper("prolog", arguments);
   return status == 0 || (status != node::kDoNotStart && !confines_jobs(arguments));

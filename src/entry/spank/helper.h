@@ -7,8 +7,8 @@
 
 namespace steward::spank {
 
-/// Runs a program that lies beside this plugin, with what it says going to Slurm's log. `variable`
-/// is one more NAME=value for it. Returns its wait status.
+/// Runs a program in this plugin's directory, and copies its output to Slurm's log. `variable` is
+/// an additional NAME=value for its environment. Returns the wait status.
 int run_beside(const char* program, std::vector<std::string> arguments, std::string variable = "");
 
 }  // namespace steward::spank

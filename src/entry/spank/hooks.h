@@ -30,7 +30,8 @@ bool confines_jobs(Arguments arguments) noexcept;
 bool confine_step(spank_t spank, Arguments arguments) noexcept;
 /// In a task: if the step could not be confined, tells the user why and exits.
 void end_task_unless_confined() noexcept;
-/// In the extern step: puts each thread of the process where the step is. False if that failed.
+/// In the extern step: moves each thread of the process into the step's group. False if that
+/// failed.
 bool adopt(pid_t pid) noexcept;
 
 /// The value of the last `name=value`, or the fallback.
@@ -43,7 +44,7 @@ inline std::string_view argument(Arguments arguments, std::string_view name,
   return fallback;
 }
 
-/// Lets no exception out, and leaves errno as it was. False if the work threw.
+/// Logs any exception of the work, and preserves errno. Returns false if the work threw.
 template <class Work>
 bool guarded(const Work& work) noexcept {
   const int errno_before = errno;

@@ -1,5 +1,5 @@
-// The entry points of spank_report.so, a drop-in for the plugin of that name. The program
-// steward-report beside it does the work, so no srun loads a network library or hangs on a broker.
+// The entry points of spank_report.so, a replacement for the plugin of that name. The program
+// steward-report does the work, so that srun neither loads a network library nor hangs on a broker.
 #include <sys/wait.h>
 
 #include <algorithm>

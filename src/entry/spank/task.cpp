@@ -1,5 +1,6 @@
-// task_steward.so. Only a task plugin hears of a process that pam_slurm_adopt hands to a job, and
-// it is not told which job; so it asks spank_steward.so, which is in the same slurmstepd.
+// task_steward.so. Slurm notifies only task plugins when pam_slurm_adopt adds a process to a job,
+// and does not tell them which job. So this plugin calls spank_steward.so, which is loaded in the
+// same slurmstepd.
 #include <dlfcn.h>
 
 #include <stdexcept>
@@ -29,7 +30,7 @@ int task_p_add_pid(pid_t pid) {
   return is_adopted ? 0 : -1;
 }
 
-// Each release wants some of these, with arguments of its own.
+// Each Slurm release requires some of these symbols, with different arguments.
 int task_p_slurmd_batch_request() { return 0; }
 int task_p_slurmd_launch_request() { return 0; }
 int task_p_slurmd_suspend_job() { return 0; }

@@ -26,7 +26,8 @@ class Task {
     return buffer_.data();
   }
 
-  /// Unset, it cannot be left over from the job that submitted this one.
+  /// Without a value the variable is unset, so that it is not inherited from the job that submitted
+  /// this one.
   void set(const std::string& name, const Value& value) const {
     if (value) {
       spank_setenv(spank_, name.c_str(), value->c_str(), 1);
@@ -46,8 +47,8 @@ class Task {
   std::vector<char> buffer_ = std::vector<char>(size_t{128} << 10);  ///< The kernel's own limit.
 };
 
-/// PBS_ENVIRONMENT is left out on purpose: Intel MPI would take this for real PBS.
-void set_pbs_variables(Task& task, bool is_jobs_first) {
+/// PBS_ENVIRONMENT is left out on purpose, because Intel MPI would then assume real PBS.
+void set_pbs_variables(Task& task, bool is_first_step) {
   constexpr std::array<std::pair<const char*, const char*>, 10> kFromSlurm{{
       {"PBS_ACCOUNT", "SLURM_JOB_ACCOUNT"},
       {"PBS_ARRAYID", "SLURM_ARRAY_TASK_ID"},
@@ -65,8 +66,8 @@ void set_pbs_variables(Task& task, bool is_jobs_first) {
   std::array<char, 4096> directory{};
   task.set("PBS_JOBDIR",
            getcwd(directory.data(), directory.size()) == nullptr ? Value() : directory.data());
-  // They are of the submission, and a script may have changed PATH before it starts a step.
-  if (!is_jobs_first) return;
+  // These variables describe the submission, and a script may change PATH before it starts a step.
+  if (!is_first_step) return;
   for (const std::string name : {"HOME", "LANG", "LOGNAME", "MAIL", "PATH", "SHELL", "SYSTEM"})
     task.set("PBS_O_" + name, task.get(name));
 }
@@ -91,10 +92,10 @@ void set_task_environment(spank_t spank, Arguments arguments) noexcept {
   guarded([&] {
     Task task(spank);
     const std::string job = std::to_string(task.number(S_JOB_ID));
-    const bool is_jobs_first = task.get("STEWARD_JOB") != job;
+    const bool is_first_step = task.get("STEWARD_JOB") != job;
     const std::string scratch = task.get("STEWARD_SCRATCH").value_or("");
     const bool has_own_tmpdir =
-        !is_jobs_first && task.get("TMPDIR") != scratch.substr(0, scratch.find(':'));
+        !is_first_step && task.get("TMPDIR") != scratch.substr(0, scratch.find(':'));
     std::ifstream file(state_directory(task, arguments) + node::kEnvironmentFile);
     for (std::string line; std::getline(file, line);) {
       const size_t equals = line.find('=');
@@ -102,7 +103,7 @@ void set_task_environment(spank_t spank, Arguments arguments) noexcept {
       task.set(line.substr(0, equals),
                equals + 1 == line.size() ? Value() : line.substr(equals + 1));
       task.set("STEWARD_JOB", job);
-      if (line.starts_with("PBS_JOBID=")) set_pbs_variables(task, is_jobs_first);
+      if (line.starts_with("PBS_JOBID=")) set_pbs_variables(task, is_first_step);
     }
   });
 }

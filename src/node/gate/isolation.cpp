@@ -19,28 +19,29 @@ namespace {
 
 using health::NodeState;
 
-/// What has not changed since the last job is not said again.
+/// Warnings are logged only if they have changed since the last job.
 resctrl::SetUp set_up_groups(const resctrl::Settings& settings) {
-  resctrl::SetUp groups =
-      resctrl::set_up(settings, NodeState::directory(), resctrl::Intent::insist);
+  resctrl::SetUp groups = resctrl::set_up(settings, NodeState::directory(), resctrl::Intent::force);
   for (const std::string& change : changes_in(groups)) log::info("resctrl: {}", change);
-  Strings remarks = settings.warnings;
-  std::ranges::copy(groups.plan.warnings, std::back_inserter(remarks));
-  if (!groups.obstacle.empty()) remarks.push_back("jobs run unconfined: " + groups.obstacle);
-  if (resctrl::Record(NodeState::directory()).is_news(join(remarks, "\n"))) {
-    for (const std::string& remark : remarks)
-      log::write(settings.is_given ? log::Level::error : log::Level::info, "resctrl: " + remark);
+  Strings warnings = settings.warnings;
+  std::ranges::copy(groups.plan.warnings, std::back_inserter(warnings));
+  if (!groups.why_unconfined.empty())
+    warnings.push_back("jobs run unconfined: " + groups.why_unconfined);
+  if (resctrl::Record(NodeState::directory()).is_new_message(join(warnings, "\n"))) {
+    for (const std::string& warning : warnings)
+      log::write(settings.is_given ? log::Level::error : log::Level::info, "resctrl: " + warning);
   }
   return groups;
 }
 
-/// By this a node is resumed even if the bad file is removed rather than corrected.
+/// This marker lets the node be resumed even if the invalid file is removed instead of corrected.
 std::string drain_note() { return NodeState::directory() + "/resctrl/has-drained"; }
 
 std::string last_good_name(const std::string& node) { return "last-good-resctrl-" + node; }
 
-/// Does the work with the settings. If that fails, drains the node and returns the cause; but where
-/// the settings are on trial and the limit is reached, does it with the last that worked.
+/// Calls `work` with the settings. If that fails, drains the node and returns the cause. If the
+/// settings are on trial and the limit allows no more drains, calls `work` with the last good
+/// settings instead.
 std::optional<std::string> apply(const std::string& node, const ResctrlSource& source,
                                  health::TrialLimit limit,
                                  const std::function<void(const resctrl::Settings&)>& work) {
@@ -51,7 +52,7 @@ std::optional<std::string> apply(const std::string& node, const ResctrlSource& s
     std::error_code ignored;
     std::filesystem::create_directories(drain_note(), ignored);
     log::error("resctrl: {}", error.what());
-    return trials.drain(kResctrlSetting, is_trusted, kResctrlLeader, error.what());
+    return trials.drain(kResctrlSetting, is_trusted, kResctrlReasonPrefix, error.what());
   };
   try {
     const bool has_resctrl = resctrl::kernel_has_resctrl();
@@ -78,7 +79,7 @@ void sweep(const std::string& node) {
   for (const resctrl::Placement& each : placements.list()) {
     if (each.node != node) continue;
     const FileStamp before = FileStamp::of(placements.note_of(node, each.job_id));
-    // Asking takes time, in which a requeued job may have come back.
+    // The query takes time, and a requeued job may have started here again meanwhile.
     if (real_slurm().has_ended({.id = each.job_id, .restarts = UINT32_MAX, .node = node}) &&
         FileStamp::of(placements.note_of(node, each.job_id)) == before)
       placements.finish(node, each.job_id);
@@ -99,14 +100,15 @@ bool uses_resctrl(const ResctrlSource& source) {
 void start_isolation(const std::string& node, const ResctrlSource& source,
                      health::TrialLimit limit) {
   forget_gpu_layouts();
-  resctrl::Record(NodeState::directory()).is_news("");
+  resctrl::Record(NodeState::directory()).is_new_message("");
   bool is_set_up = false;
   const auto failure = apply(node, source, limit, [&](const resctrl::Settings& settings) {
-    is_set_up = set_up_groups(settings).obstacle.empty();
+    is_set_up = set_up_groups(settings).why_unconfined.empty();
   });
   if (failure || (!is_set_up && !file_exists(drain_note()))) return;
-  if (const std::string news = health::resume(node, false, kResctrlLeader); !news.empty())
-    log::info("{}", news);
+  if (const std::string message = health::resume(node, false, kResctrlReasonPrefix);
+      !message.empty())
+    log::info("{}", message);
 }
 
 std::optional<std::string> isolate(const Job& job, const ResctrlSource& source,
@@ -118,7 +120,8 @@ std::optional<std::string> isolate(const Job& job, const ResctrlSource& source,
     const resctrl::SetUp groups = set_up_groups(settings);
     const resctrl::Placements placements(NodeState::directory());
     placements.finish(job.node, job.id);  // An earlier run may have had no epilog.
-    if (groups.obstacle.empty()) placements.add(job.node, job.id, shape, settings, groups.machine);
+    if (groups.why_unconfined.empty())
+      placements.add(job.node, job.id, shape, settings, groups.machine);
   });
 }
 
@@ -126,21 +129,21 @@ void end_isolation(const Job& job) {
   resctrl::Placements(NodeState::directory()).finish(job.node, job.id);
 }
 
-std::string tend_isolation(const std::string& node, const ResctrlSource& source,
-                           health::TrialLimit limit) {
+std::string maintain_isolation(const std::string& node, const ResctrlSource& source,
+                               health::TrialLimit limit) {
   const auto work = [&]() -> std::string {
     sweep(node);
-    if (!slurm::load_node_record(node).reason.starts_with(kResctrlLeader) &&
+    if (!slurm::load_node_record(node).reason.starts_with(kResctrlReasonPrefix) &&
         SettingTrials(node, limit).warnings({kResctrlSetting}).empty())
       return "";
     if (const auto failure = apply(node, source, limit, set_up_groups))
       return fmt::format("{} stays drained: {}", node, printable(*failure));
-    return health::resume(node, false, kResctrlLeader);
+    return health::resume(node, false, kResctrlReasonPrefix);
   };
   try {
     return resctrl::kernel_has_resctrl() ? run_in_child(work, std::chrono::seconds(12)) : "";
   } catch (const Error& error) {
-    return fmt::format("resctrl was not looked after: {}", error.what());
+    return fmt::format("cannot sweep or retry the resctrl groups: {}", error.what());
   }
 }
 

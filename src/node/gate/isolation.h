@@ -6,22 +6,24 @@
 #include "node/gate/setting_trial.h"
 #include "node/resctrl/settings.h"
 
-// resctrl in the life of a node.
+// When a node sets up resctrl groups, and puts jobs into them.
 namespace steward::node {
 
-/// Begins the reason of a drain that a good resctrl configuration will undo.
-inline constexpr std::string_view kResctrlLeader = "Steward resctrl: ";
+/// The prefix of a drain reason that a valid resctrl configuration will clear.
+inline constexpr std::string_view kResctrlReasonPrefix = "Steward resctrl: ";
 
-/// The settings are read late, so that a mistake in them stops nothing else.
+/// The settings are read only when needed, so that an error in them affects nothing else.
 using ResctrlSource = std::function<ConfigFiles()>;
 
-/// All of resctrl is one setting to SettingTrials.
+/// SettingTrials treats the whole resctrl configuration as one setting.
 inline constexpr const char* kResctrlSetting = "resctrl";
 
-/// Whether there are settings, good or bad, or bad ones have drained the node since it booted.
+/// Whether the node has resctrl settings, valid or not, or was drained for invalid ones since it
+/// booted.
 bool uses_resctrl(const ResctrlSource& source);
 
-/// When slurmd starts: sets the groups up, and drains or resumes the node by how that went.
+/// Called when slurmd starts. Sets up the groups, and drains or resumes the node according to the
+/// result.
 void start_isolation(const std::string& node, const ResctrlSource& source,
                      health::TrialLimit limit);
 
@@ -30,9 +32,9 @@ std::optional<std::string> isolate(const Job& job, const ResctrlSource& source,
                                    health::TrialLimit limit);
 void end_isolation(const Job& job);
 
-/// With each health check: clears up after lost epilogs, and tries again if the settings
-/// have failed. Returns a line if anything came of it.
-std::string tend_isolation(const std::string& node, const ResctrlSource& source,
-                           health::TrialLimit limit);
+/// Called with each health check. Cleans up after lost epilogs, and retries settings that have
+/// failed. Returns a message, which is empty if there is nothing to report.
+std::string maintain_isolation(const std::string& node, const ResctrlSource& source,
+                               health::TrialLimit limit);
 
 }  // namespace steward::node

@@ -29,7 +29,8 @@ Job Job::from_environment() {
           .user = environment_or("SLURM_JOB_USER", ""),
           .node = environment_or("SLURMD_NODENAME", ""),
           .has_failed = environment_or("SLURM_JOB_EXIT_CODE", "0") != "0"};
-  if (job.id == 0 || !is_plain_name(job.node)) throw Error("Slurm has named no job, or no node");
+  if (job.id == 0 || !is_plain_name(job.node))
+    throw Error("Slurm has not given a valid job id and node name");
   if (!is_plain_name(job.user)) job.user = std::to_string(job.uid);
   return job;
 }

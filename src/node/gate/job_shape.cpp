@@ -22,28 +22,30 @@ std::string slurmd() {
   return file_exists(built_for) ? built_for : "slurmd";
 }
 
-/// Changes when a reconfigure could change the layout, as 22.05 tells no plugin of one.
-std::string edition_of_slurms_files() {
+/// Changes whenever a reconfigure could change the GPU layout. Slurm 22.05 does not notify plugins
+/// of a reconfigure.
+std::string version_of_slurm_files() {
   const std::string conf = slurm::slurm_conf_path();
-  std::string edition;
+  std::string version;
   for (const std::string& path : {conf, path_beside(conf, "gres.conf")}) {
     const FileStamp stamp = FileStamp::of(path);
-    edition += fmt::format("{}.{} ", stamp.changed_seconds, stamp.changed_nanoseconds);
+    version += fmt::format("{}.{} ", stamp.changed_seconds, stamp.changed_nanoseconds);
   }
-  return edition;
+  return version;
 }
 
-/// Autodetection can take seconds, so the answer is kept; and a failure too, for ten minutes.
+/// Autodetection can take seconds, so the result is cached. A failure is cached for up to ten
+/// minutes.
 resctrl::GpuLayout gpu_layout(const std::string& node) {
   const std::string path = layouts_directory() + '/' + node;
-  const std::string if_good = edition_of_slurms_files() + "good\n";
+  const std::string if_good = version_of_slurm_files() + "good\n";
   const std::string if_failed = fmt::format("failed {}\n", std::time(nullptr) / 600);
   std::string report = resctrl::read_attribute(path) + '\n';
   if (!report.starts_with(if_good) && !report.starts_with(if_failed)) {
     try {
       report = if_good + run_program({slurmd(), "-G", "-N", node}, std::chrono::seconds(30));
     } catch (const Error& error) {
-      log::error("resctrl: every GPU counts on every socket, as its place is unknown: {}",
+      log::error("resctrl: cannot find the GPUs' sockets, so every GPU counts on every socket: {}",
                  error.what());
       report = if_failed;
     }
@@ -63,8 +65,8 @@ std::optional<bool> has_whole_node() {
   return std::nullopt;
 }
 
-/// In a child, since libslurm may exit, or wait for minutes.
-slurm::Allocation ask_controller(const Job& job) {
+/// Runs in a child process, because libslurm may exit or wait for minutes.
+slurm::Allocation query_allocation(const Job& job) {
   const std::string answer = run_in_child(
       [&] {
         const slurm::Allocation found = slurm::load_allocation(job.id, job.node);
@@ -78,13 +80,14 @@ slurm::Allocation ask_controller(const Job& job) {
 }  // namespace
 
 resctrl::JobShape shape_of(const Job& job, bool needs_qos) {
-  // Unlike a step's, the prolog's variable is for this node, and has shards and MPS too.
+  // In a prolog, unlike in a step, this variable describes this node and includes shards and MPS.
   const std::string indexes = environment_or("SLURM_JOB_GPUS", "");
   std::set<uint64_t> gpus;
   for (const std::string_view index : split(indexes, ","))
     gpus.insert(parse_number(index).value_or(UINT64_MAX - gpus.size()));
   const resctrl::GpuLayout layout = gpu_layout(job.node);
-  // It has only the last of a job's types, and 24.11 may leave it out after a reconfigure.
+  // The variable lists only the last of a job's GPU types, and 24.11 may omit it after a
+  // reconfigure.
   const bool may_lack_gpus = layout.types() > (gpus.empty() ? 0 : 1);
   resctrl::JobShape shape{.partition = environment_or("SLURM_JOB_PARTITION", ""),
                           .qos = environment_or("SLURM_JOB_QOS", ""),
@@ -92,13 +95,13 @@ resctrl::JobShape shape_of(const Job& job, bool needs_qos) {
                           .has_whole_node = has_whole_node().value_or(false)};
   if (!has_whole_node() || may_lack_gpus || (needs_qos && shape.qos.empty())) {
     try {
-      const slurm::Allocation allocation = ask_controller(job);
+      const slurm::Allocation allocation = query_allocation(job);
       shape.qos = allocation.qos;
       shape.has_whole_node = has_whole_node().value_or(allocation.is_exclusive);
       gpus.merge(resctrl::gpu_indexes_in(allocation.gres));
     } catch (const Error& error) {
-      log::error("resctrl: job {} is placed without the controller's word: {}", job.id,
-                 error.what());
+      log::error("resctrl: job {}: cannot query slurmctld; using the prolog's variables: {}",
+                 job.id, error.what());
     }
   }
   shape.gpus = gpus.size();

@@ -5,11 +5,11 @@
 
 namespace steward::node {
 
-/// In a prolog, from slurmd's variables. It asks the controller only for what they lack; if that
-/// fails, the job counts as one that shares its node.
+/// Reads the prolog's variables, and queries the controller only for what they lack. If that query
+/// fails, the job is assumed to share its node.
 resctrl::JobShape shape_of(const Job& job, bool needs_qos);
 
-/// For when slurmd starts.
+/// Clears the cache of GPU layouts. Called when slurmd starts.
 void forget_gpu_layouts();
 
 }  // namespace steward::node

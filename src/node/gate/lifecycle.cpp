@@ -22,41 +22,41 @@ namespace {
 namespace fs = std::filesystem;
 using health::Status;
 
-/// Why the job cannot run here.
-using Objection = std::optional<std::string>;
+/// Why the job cannot run here; nullopt if it can.
+using Problem = std::optional<std::string>;
 
 /// The node has been drained, and the rest of the prolog's or epilog's settings are not tried.
 struct Drained : Error {
   using Error::Error;
 };
 
-/// A prolog or an epilog, as it carries out the node's settings.
+/// Applies the node's settings in one prolog or epilog.
 class Stage {
  public:
   Stage(const Job& job, std::string_view name, health::TrialLimit limit)
-      : job_(job), leader_(fmt::format("Steward {}: ", name)), trials_(job.node, limit) {}
+      : job_(job), prefix_(fmt::format("Steward {}: ", name)), trials_(job.node, limit) {}
 
-  /// Throws Drained if the work fails, unless the job is to go without this setting.
+  /// If the work fails, throws Drained, unless the job may run without this setting.
   template <class Work>
-  void carry_out(const std::string& setting, const Work& work) {
+  void execute(const std::string& setting, const Work& work) {
     try {
       work();
       passed_.push_back(setting);
-    } catch (const Obstacle& obstacle) {
-      log::error("job {} goes without {}: {}", job_.id, setting, obstacle.what());
+    } catch (const UserCausedError& error) {
+      log::error("job {} runs without {}: {}", job_.id, setting, error.what());
     } catch (const std::exception& error) {
       if (drain(setting, trials_.trusts(setting), error)) throw Drained("{}", error.what());
-      log::error("job {} goes without {}", job_.id, setting);
+      log::error("job {} runs without {}", job_.id, setting);
     }
   }
 
-  /// Unlike with a failed check, nothing can tell when this is over, so an administrator resumes
-  /// the node. But a full disk has room again when the job that filled it ends.
+  /// No check can tell when such a failure is over, so an administrator must resume the node. A
+  /// full disk is the exception, because space is freed when the job that filled it ends.
   bool drain(const std::string& setting, bool is_trusted, const std::exception& error) const {
     log::error("job {}: {}", job_.id, error.what());
     const auto* failed_call = dynamic_cast<const SystemError*>(&error);
     const bool is_full = failed_call != nullptr && failed_call->code == ENOSPC;
-    return trials_.drain(setting, is_trusted || is_full, is_full ? health::kOurLeader : leader_,
+    return trials_.drain(setting, is_trusted || is_full, is_full ? health::kReasonPrefix : prefix_,
                          error.what());
   }
 
@@ -64,13 +64,13 @@ class Stage {
 
  private:
   const Job& job_;
-  std::string leader_;
+  std::string prefix_;
   SettingTrials trials_;
   Strings passed_;
 };
 
-/// Only a failure counts against the node. Any other trouble is logged.
-Objection check_node(const Job& job, const health::Run& checks) {
+/// Only a failed check stops the job. Any other problem is logged.
+Problem check_node(const Job& job, const health::Run& checks) {
   if (!checks.settings.is_given) return std::nullopt;
   health::Outcome outcome;
   try {
@@ -85,7 +85,7 @@ Objection check_node(const Job& job, const health::Run& checks) {
     log::error("job {}: the node was not checked: {}", job.id, error.what());
   }
   const health::Finding* cause = outcome.report.cause_to_drain();
-  return cause == nullptr ? Objection() : cause->summary();
+  return cause == nullptr ? Problem() : cause->summary();
 }
 
 void run_hooks(Stage& stage, const std::vector<Hook>& hooks, const Strings& variables) {
@@ -94,7 +94,7 @@ void run_hooks(Stage& stage, const std::vector<Hook>& hooks, const Strings& vari
   std::ranges::copy_if(variables, std::back_inserter(environment),
                        [](const std::string& each) { return !each.starts_with("TMPDIR="); });
   for (const Hook& hook : hooks) {
-    stage.carry_out(hook.name, [&] {
+    stage.execute(hook.name, [&] {
       run_program(hook.command, hook.timeout, {.environment = &environment, .directory = "/"});
     });
   }
@@ -104,7 +104,7 @@ void run_hooks(Stage& stage, const std::vector<Hook>& hooks, const Strings& vari
 Strings create_scratch(Stage& stage, const Job& job, const Settings& settings) {
   Strings paths;
   for (const ScratchPattern& pattern : settings.scratch) {
-    stage.carry_out(Settings::name_of(pattern), [&] {
+    stage.execute(Settings::name_of(pattern), [&] {
       ScratchArea(pattern.base(), job.node).create(pattern, job);
       paths.push_back(pattern.path(job));
     });
@@ -122,13 +122,13 @@ void prepare(Stage& stage, const Job& job, const Settings& settings) {
     if (settings.pbs_environment)
       std::ranges::copy(prepare_pbs_environment(job), std::back_inserter(variables));
   } catch (const Error& error) {
-    log::error("job {} goes without PBS_* variables: {}", job.id, error.what());
+    log::error("job {} runs without PBS_* variables: {}", job.id, error.what());
   }
   write_file(directory + kEnvironmentFile, join(variables, "\n"));
   run_hooks(stage, settings.on_start, variables);
 }
 
-Objection get_ready(const Job& job, const Settings& settings, health::TrialLimit limit) {
+Problem prepare_or_drain(const Job& job, const Settings& settings, health::TrialLimit limit) {
   Stage stage(job, "prolog", limit);
   try {
     prepare(stage, job, settings);
@@ -160,7 +160,7 @@ void await_components(const Job& job) {
   }
 }
 
-/// One step that fails must not keep the epilog from the others.
+/// Logs a failure of one step of the epilog, so that the other steps still run.
 template <class Step>
 void attempt(const Job& job, std::string_view consequence, const Step& step) {
   try {
@@ -182,29 +182,30 @@ void run_end_hooks(const Job& job, const Settings& settings, health::TrialLimit 
 bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
             const ResctrlSource& resctrl) {
   forget_refusal(job);
-  Objection objection = isolate(job, resctrl, checks.settings.trial_limit);
-  if (!objection) objection = check_node(job, checks);
-  if (!objection) objection = get_ready(job, settings, checks.settings.trial_limit);
-  if (!objection) {
+  Problem problem = isolate(job, resctrl, checks.settings.trial_limit);
+  if (!problem) problem = check_node(job, checks);
+  if (!problem) problem = prepare_or_drain(job, settings, checks.settings.trial_limit);
+  if (!problem) {
     if (job.leader == job.id) await_components(job);
     return true;
   }
-  if (refuse(job, *objection)) return true;
+  if (refuse(job, *problem)) return true;
   health::NodeState::note_prolog_error(job.node);
   return false;
 }
 
 void epilog(const Job& job, const Settings& settings, const health::Run& checks) {
   const bool was_refused = forget_refusal(job);
-  attempt(job, "its resctrl group is left to a later sweep", [&] { end_isolation(job); });
+  attempt(job, "cannot release its resctrl group; a later sweep will retry",
+          [&] { end_isolation(job); });
   if (!file_exists(job.state_directory())) {
-    // The controller may have been away when the prolog tried to drain the node.
+    // The controller may have been unreachable when the prolog tried to drain the node.
     if (was_refused) check_node(job, checks);
     return;
   }
-  attempt(job, "its last commands are not all done",
+  attempt(job, "not every on_end command has succeeded",
           [&] { run_end_hooks(job, settings, checks.settings.trial_limit); });
-  attempt(job, "cannot clear up after it", [&] { release_scratch(job, settings); });
+  attempt(job, "cannot clean up after the job", [&] { release_scratch(job, settings); });
   check_node(job, checks);
 }
 

@@ -7,8 +7,8 @@
 // What a node does before and after each job.
 namespace steward::node {
 
-/// If the job cannot run here, drains the node with the reason and sees that the job does not
-/// start. Returns whether Slurm is to be told that all went well.
+/// If the job cannot run here, drains the node and keeps the job from starting. Returns whether the
+/// prolog should report success to Slurm.
 bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
             const ResctrlSource& resctrl);
 

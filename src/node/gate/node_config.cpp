@@ -32,7 +32,7 @@ bool mentions_resctrl(const std::string& path) {
          resctrl::read_attribute(path).find("resctrl") != std::string::npos;
 }
 
-/// Returns whether it could be read.
+/// Returns whether the section is valid.
 template <class Section>
 bool read_if_good(const std::string& path, Section& section) {
   try {
@@ -49,11 +49,11 @@ NodeConfig good_sections_of(const std::string& path, std::string_view mistake) {
   Strings lacking;
   if (!read_if_good(path, config.health)) lacking.emplace_back("health");
   if (!read_if_good(path, config.node)) lacking.emplace_back("node");
-  config.trouble =
+  config.problem =
       fmt::format("{}; there is no last good file, and these sections are not in force: {}",
                   mistake, join(lacking, ", "));
   if (mentions_resctrl(path)) {
-    // Going without would lift the limits. So this works or drains the node.
+    // Ignoring the file would lift the limits, so resctrl either works or drains the node.
     config.resctrl = [path] { return ConfigFiles(path); };
   }
   return config;
@@ -83,7 +83,7 @@ NodeConfig NodeConfig::in_force(const std::string& path, bool may_be_absent, boo
   auto [config, error] = read_or_last_good(ConfigFiles(path), last_good, read);
   if (!config) return good_sections_of(path, error);
   if (!error.empty()) {
-    config->trouble = error + "; the last good file stays in force";
+    config->problem = error + "; the last good file stays in force";
   } else if (may_save && last_good) {
     NodeState::save_last_good(name, *last_good);
   }

@@ -6,19 +6,19 @@
 
 namespace steward::node {
 
-/// What steward.yaml says of a node.
+/// The sections of steward.yaml that a node reads.
 struct NodeConfig {
   health::Settings health;
   node::Settings node;
   node::ResctrlSource resctrl;
-  std::string trouble;  ///< Why this is not what the file says now, and what is in force instead.
+  std::string problem;  ///< Why the current file is not used, and what is used instead.
 
-  /// Throws for a mistake.
+  /// Throws if the file is invalid.
   static NodeConfig read(ConfigFiles& files);
 
-  /// A mistake in the file, or its loss, must neither drain every node that gets a job nor switch
-  /// the checks off. So this falls back on the last good file, and with none on the sections that
-  /// can be read. With `may_be_absent`, a node that has never had the file takes the defaults.
+  /// An invalid or missing file must neither drain every node that gets a job nor switch the checks
+  /// off. So this falls back to the last good file or, without one, to the sections that are valid.
+  /// With `may_be_absent`, a node that has never had the file uses the defaults.
   static NodeConfig in_force(const std::string& path, bool may_be_absent, bool may_save = true);
 };
 

@@ -24,38 +24,38 @@ bool has_not_started(const Job& job, const JobRecord& record) {
          (slurm::awaits_prolog(record) && slurm::defers_batch_scripts());
 }
 
-/// A call that fails may still have taken effect, so each attempt begins with what the controller
-/// says now, and any step may be repeated.
-class Stopper {
+/// An RPC that fails may still have taken effect. So each attempt first reloads the job, and every
+/// step is safe to repeat.
+class JobStopper {
  public:
-  Stopper(const Job& job, const std::string& cause)
+  JobStopper(const Job& job, const std::string& cause)
       : job_(job), cause_(cause), id_(job.leader == 0 ? job.id : job.leader) {}
 
-  /// Throws if the controller refuses, or stays away for longer than a failover takes.
+  /// Throws if the controller refuses, or is unreachable for longer than a failover takes.
   void stop() {
     using namespace std::chrono_literals;
     for (const auto deadline = Clock::now() + 3min;; std::this_thread::sleep_for(1s)) {
       try {
         const std::vector<JobRecord> components = slurm::load_job_components(id_);
-        answers_ = components.empty() ? kMostAnswers : answers_ + 1;
+        answers_ = components.empty() ? kMaxAnswers : answers_ + 1;
         attempt(components);
         return;
       } catch (const Error& error) {
-        if (answers_ >= kMostAnswers || Clock::now() > deadline) throw;
+        if (answers_ >= kMaxAnswers || Clock::now() > deadline) throw;
         log::error("job {} is not stopped yet: {}", job_.id, error.what());
       }
     }
   }
 
  private:
-  static constexpr int kMostAnswers = 6;
+  static constexpr int kMaxAnswers = 6;
   /// A site's policy may refuse our update of the job every time.
-  static constexpr int kMostTriesToAllowRequeue = 3;
+  static constexpr int kMaxTriesToAllowRequeue = 3;
 
   void attempt(const std::vector<JobRecord>& components) {
     if (components.empty()) throw Error("the controller does not know the job");
     const JobRecord& record = components.front();
-    // Its user, or another of its nodes, may have been first.
+    // The user, or another node of the job, may have ended this run already.
     if (record.holds_nodes() && record.restarts <= job_.restarts) end_run(components);
     // The job keeps `--no-requeue` for its next run.
     for (const uint32_t id : allowed_) slurm::allow_requeue(id, false);
@@ -67,10 +67,10 @@ class Stopper {
     try {
       slurm::set_admin_comment(id_, note.written_into(record.admin_comment));
     } catch (const Error& error) {
-      log::error("job {}: cannot note why it is stopped: {}", job_.id, error.what());
+      log::error("job {}: cannot record the cause in its AdminComment: {}", job_.id, error.what());
     }
     // `--no-requeue` is there so that a script never runs twice, and this one has not run yet.
-    const bool may_allow = note.never_started && answers_ <= kMostTriesToAllowRequeue;
+    const bool may_allow = note.never_started && answers_ <= kMaxTriesToAllowRequeue;
     if (!record.is_batch ||
         (!std::ranges::all_of(components, &JobRecord::may_requeue) && !may_allow)) {
       slurm::cancel_job(id_, fmt::format("Node {} cannot run the job: {}. Please submit it again.",
@@ -97,13 +97,15 @@ class Stopper {
 
 bool refuse(const Job& job, const std::string& cause) {
   try {
-    Stopper(job, cause).stop();
-    // slurmd may hear of the job's end only after it has started a task. That task finds this.
+    JobStopper(job, cause).stop();
+    // slurmd may start a task before it learns that the job has ended. That task finds this file
+    // and exits.
     std::filesystem::create_directories(directory_of(job.state_directory()));
     write_file(job.state_directory() + kRefusedSuffix, "");
     return true;
   } catch (const std::exception& error) {
-    log::error("job {} is left to Slurm to stop: {}", job.id, error.what());
+    log::error("cannot stop job {}, so the prolog fails and Slurm stops it: {}", job.id,
+               error.what());
     return false;
   }
 }

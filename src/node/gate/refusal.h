@@ -5,16 +5,16 @@
 // A job that this node must not run.
 namespace steward::node {
 
-/// Notes the cause on the job, and has the controller requeue it, or cancel it if it cannot run
-/// again. Returns whether the job is stopped; if not, the prolog has to fail so that Slurm stops
-/// it.
+/// Records the cause on the job, and asks the controller to requeue the job, or to cancel it if it
+/// cannot run again. Returns whether the job is stopped. If it is not, the prolog must fail so that
+/// Slurm stops the job.
 ///
-/// A prolog that fails is the worse way. slurmd reports it as done before it reports it as failed,
-/// so the script can start on another node. And if the job has ended by then, slurmd tries for ever
-/// to cancel it, and drains the node again with each try.
+/// Failing the prolog is worse. slurmd reports the prolog as done before it reports the failure, so
+/// the script can start on another node. And if the job has ended by then, slurmd retries the
+/// cancellation forever, and drains the node again each time.
 bool refuse(const Job& job, const std::string& cause);
 
-/// Before another run of the job, and after its end. Returns whether it was refused.
+/// Called before each run of the job, and after its end. Returns whether the job had been refused.
 bool forget_refusal(const Job& job);
 
 }  // namespace steward::node

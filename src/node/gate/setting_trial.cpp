@@ -13,9 +13,9 @@ namespace {
 using health::LineHistory;
 using health::NodeState;
 
-/// So that jobs do not each load the list of all nodes.
-constexpr UnixTime kAskAgainAfter = 300;
-/// A note is this or nothing, and then the cause.
+/// Seconds. This delay keeps each job from loading the list of all nodes.
+constexpr UnixTime kQueryInterval = 300;
+/// A failure note holds the cause, which may follow this prefix.
 constexpr std::string_view kOverLimit = "over the limit: ";
 
 }  // namespace
@@ -46,31 +46,31 @@ void SettingTrials::forget_failure(const std::string& setting) const {
   unlink(failure_note(setting).c_str());
 }
 
-bool SettingTrials::drain(const std::string& setting, bool is_trusted, std::string_view leader,
+bool SettingTrials::drain(const std::string& setting, bool is_trusted, std::string_view prefix,
                           const std::string& cause) const {
-  const std::string reason = std::string(leader) + printable(cause);
+  const std::string reason = std::string(prefix) + printable(cause);
   if (is_trusted) {
-    log::error("{}", health::drain(node_, reason, false, leader));
+    log::error("{}", health::drain(node_, reason, false, prefix));
     return true;
   }
   const std::string note = failure_note(setting);
   const bool was_over_limit = NodeState::load(note).starts_with(kOverLimit) &&
-                              unix_time() - FileStamp::of(note).changed_seconds < kAskAgainAfter;
+                              unix_time() - FileStamp::of(note).changed_seconds < kQueryInterval;
   if (was_over_limit) return false;
-  std::optional<std::string> news;
+  std::optional<std::string> message;
   try {
-    news = health::drain_within_limit(
+    message = health::drain_within_limit(
         node_, limit_,
-        {.reason = reason, .notice = {.trial_lines = 1, .first_problem = cause}, .leader = leader});
+        {.reason = reason, .notice = {.trial_lines = 1, .first_problem = cause}, .prefix = prefix});
   } catch (const Error& error) {
-    log::error("{}", health::could_not_ask(node_, error));
+    log::error("{}", health::query_failure_text(node_, error));
   }
-  NodeState::save(note, fmt::format("{}{}", news ? "" : kOverLimit, cause));
-  log::error("{}", news.value_or(fmt::format(
+  NodeState::save(note, fmt::format("{}{}", message ? "" : kOverLimit, cause));
+  log::error("{}", message.value_or(fmt::format(
                        "{} is not drained, because the setting is new and may be a mistake; "
                        "health.trial_limit allows no more drains for such settings",
                        node_)));
-  return news.has_value();
+  return message.has_value();
 }
 
 std::vector<health::Finding> SettingTrials::warnings(const Strings& settings) const {

@@ -7,8 +7,8 @@
 namespace steward::node {
 
 /// A misspelt scratch path, command or resctrl group fails on every node, like a wrong line of
-/// nhc.conf. So a setting that is new to a node is on trial in the same way: see health/trial.h.
-/// A setting is named by a text that changes when the setting does.
+/// nhc.conf. So a setting that is new to a node is on trial in the same way; see health/trial.h. A
+/// setting's name is a text that changes whenever the setting changes.
 class SettingTrials {
  public:
   SettingTrials(std::string node, health::TrialLimit limit)
@@ -18,17 +18,17 @@ class SettingTrials {
 
   /// Whether the setting has worked here, or was among the first that the node saw.
   bool trusts(const std::string& setting) const;
-  /// After a stage of a job, with the settings that worked in it. The first time, the node trusts
-  /// `all` its settings.
+  /// Called after a prolog or an epilog, with the settings that worked. On the first call, the node
+  /// trusts `all` its settings.
   void remember(const Strings& passed, const Strings& all) const;
 
-  /// Drains the node, with `leader` and `cause` as the reason. Returns false if the setting is not
-  /// trusted and the limit leaves the node in service; the job then goes without that setting.
-  bool drain(const std::string& setting, bool is_trusted, std::string_view leader,
+  /// Drains the node, with `prefix` and `cause` as the reason. Returns false if the setting is not
+  /// trusted and the limit leaves the node in service. The job then runs without that setting.
+  bool drain(const std::string& setting, bool is_trusted, std::string_view prefix,
              const std::string& cause) const;
   void forget_failure(const std::string& setting) const;
 
-  /// For the health checks to report: those of these settings that last failed on trial.
+  /// A warning for each of these settings that is on trial and failed the last time.
   std::vector<health::Finding> warnings(const Strings& settings) const;
 
  private:

@@ -17,7 +17,8 @@ std::vector<Hook> read_hooks(const Yaml& list, const ConfigFiles& files) {
     if (entry.is_mapping()) entry.allow_only({"run", "timeout"});
     const Yaml words = entry.is_mapping() ? entry["run"] : entry;
     if (!words.is_list() || words.items().empty())
-      entry.fail("a command is a list of words, which no shell sees, as in: {}", kExample);
+      entry.fail("a command must be a list of words, and is run without a shell. Example: {}",
+                 kExample);
     Hook hook{.timeout = std::chrono::seconds(30)};
     if (entry.is_mapping()) hook.timeout = entry["timeout"].duration_or(hook.timeout);
     for (const Yaml& word : words.items()) hook.command.push_back(word.text_or(""));

@@ -25,7 +25,7 @@ struct Settings {
   static Settings read(ConfigFiles& files);
 
   std::set<std::string> bases() const;
-  /// Of each scratch path and each command, for SettingTrials.
+  /// The name of each scratch path and each command, for SettingTrials.
   Strings names() const;
   static std::string name_of(const ScratchPattern& pattern);
 };

@@ -78,13 +78,13 @@ std::vector<std::optional<uint64_t>> Arguments::numbers(size_t count) const {
 
 uint64_t read_number(const std::string& text) {
   if (const auto number = parse_number(text)) return *number;
-  throw Invalid("{} is no whole number", excerpt(text));
+  throw Invalid("{} is not a whole number", excerpt(text));
 }
 
 uint64_t read_shell_number(const std::string& text) {
   char* end = nullptr;
   const uint64_t number = std::strtoull(text.c_str(), &end, 0);
-  if (text.empty() || *end != '\0') throw Invalid("{} is no whole number", excerpt(text));
+  if (text.empty() || *end != '\0') throw Invalid("{} is not a whole number", excerpt(text));
   return number;
 }
 
@@ -92,12 +92,12 @@ uint64_t read_size(const std::string& text) {
   std::string word = lowercase(text);
   if (word.ends_with('b')) word.pop_back();
   if (const auto size = scaled(word, 1024, 1)) return *size;
-  throw Invalid("{} is no size, such as 512M or 64G", excerpt(text));
+  throw Invalid("{} is not a size, such as 512M or 64G", excerpt(text));
 }
 
 uint64_t read_count(const std::string& text) {
   if (const auto count = scaled(text, 1000, 0)) return *count;
-  throw Invalid("{} is no count, such as 500 or 10k", excerpt(text));
+  throw Invalid("{} is not a count, such as 500 or 10k", excerpt(text));
 }
 
 std::optional<uint64_t> read_percent(const std::string& text) {
@@ -108,7 +108,7 @@ std::optional<uint64_t> read_percent(const std::string& text) {
 Milliseconds read_duration(const std::string& text) {
   const auto duration = parse_duration(parse_number(text) ? text + 's' : text);
   if (!duration || duration->count() == 0)
-    throw Invalid("{} is no duration, such as 30s or 24h", excerpt(text));
+    throw Invalid("{} is not a duration, such as 30s or 24h", excerpt(text));
   return *duration;
 }
 

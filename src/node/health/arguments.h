@@ -5,10 +5,10 @@
 #include "node/health/check.h"
 #include "node/health/match.h"
 
-// The words of a check, read as NHC reads them. All of this throws Invalid.
+// Reads a check's arguments as NHC does. Every function throws Invalid for a wrong argument.
 namespace steward::health {
 
-/// As the shell's getopts: `letters` has a colon after each that takes a value.
+/// Works like the shell's getopts: in `letters`, a colon follows each option that takes a value.
 class Arguments {
  public:
   Arguments(const Strings& words, std::string_view letters);
@@ -16,14 +16,14 @@ class Arguments {
   Arguments(Strings words, size_t least, size_t most, std::string_view example);
 
   bool has(char letter) const { return values_.contains(letter); }
-  /// The last one given.
+  /// The last value that is given for the option.
   std::string value(char letter, std::string_view fallback = "") const;
   Strings values(char letter) const;
   std::vector<Match> matches(char letter) const;
 
   /// What follows the options.
   const Strings& rest() const { return rest_; }
-  /// Empty if it is not given.
+  /// An operand. Empty if it is not given.
   std::string operator[](size_t place) const { return place < rest_.size() ? rest_[place] : ""; }
   /// The first `count` words after the options, each a number or not given.
   std::vector<std::optional<uint64_t>> numbers(size_t count) const;
@@ -33,7 +33,8 @@ class Arguments {
   Strings rest_;
 };
 
-/// Decimal; or as in the shell's arithmetic, octal after 0 and hexadecimal after 0x.
+/// The first reads decimal. The second also reads octal after 0 and hexadecimal after 0x, as the
+/// shell does.
 uint64_t read_number(const std::string& text);
 uint64_t read_shell_number(const std::string& text);
 /// KiB, from `100`, `64g` or `1TB`.

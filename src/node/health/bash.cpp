@@ -22,11 +22,11 @@ namespace {
 
 using namespace std::string_view_literals;
 
-/// All else comes on its standard input, where no `pgrep -f` of a check's can find it.
+/// All other commands come through standard input, so that a check's `pgrep -f` cannot match them.
 constexpr const char* kLoop = R"(while IFS= read -rd '' _c; do eval "$_c" </dev/null; done)";
 
-// What a line says comes back among its output, as a mark and a text between null bytes. Scripts
-// are fond of low descriptors, and of 200.
+// A line's results are mixed into its output, each as a tag and a text between null bytes.
+// Descriptor 253 is used because scripts often use the low descriptors and 200.
 constexpr std::string_view kPrelude = R"sh(set -f; exec 253>&1
 steward_say() { printf '\0steward-%s\0 %s\0' "$1" "$2" >&253; }
 steward_say_variables() {
@@ -79,20 +79,21 @@ steward_can_read() { eval "steward_syntax() { $CHECK
 constexpr std::string_view kDone = "\0steward-done\0 \0"sv;
 
 /// Bash sets these by itself.
-bool is_bashs_own(std::string_view variable) {
+bool is_set_by_bash(std::string_view variable) {
   return contains(Strings{"_", "SHLVL", "PWD", "OLDPWD", "CHECK", "OPTARG", "OPTIND", "IFS"},
                   variable.substr(0, variable.find('=')));
 }
 
-/// What such a line sets is exported, so that built-in checks, and a later shell, have it too.
+/// The definitions of such a line are exported, so that built-in checks and a later shell also see
+/// them.
 bool only_defines(std::string_view check) {
   return is_assignment(check) || check.starts_with(". ") || check.starts_with("source ") ||
          check.starts_with("function ") || check.substr(0, check.find(' ')).ends_with("()");
 }
 
-/// Without the place in our own text at which bash met it.
-std::string complaint_in(std::string_view output) {
-  std::string words = last_words(output);
+/// The last line of the output, without the line number that bash adds for our own wrapper.
+std::string error_suffix(std::string_view output) {
+  std::string words = last_line_suffix(output);
   if (words.starts_with(": nhc: line ")) words.erase(0, words.find(':', ": nhc: line "sv.size()));
   return words;
 }
@@ -103,7 +104,7 @@ struct Answer {
   std::string output;
   bool has_read_scripts = false;
   std::optional<Strings> variables;
-  Strings not_found;  ///< Commands, which the line may do without.
+  Strings not_found;  ///< Missing commands. The line may work without them.
 
   explicit Answer(std::string_view text) {
     const std::vector<std::string_view> items = split(text, "\0"sv);
@@ -116,7 +117,7 @@ struct Answer {
       const std::string_view said = trim(*++item);
       const auto status =
           static_cast<Status>(std::ranges::find(kStatusNames, mark) - kStatusNames.begin());
-      // What fails after a check was found missing or wrong is only a consequence of that.
+      // A failure that follows a missing or invalid check is only a consequence of that error.
       if (result.status != Status::invalid &&
           (status == Status::skipped || (status <= Status::failed && status > result.status)))
         result = {status, std::string(said)};
@@ -127,34 +128,35 @@ struct Answer {
       if (mark != "variables") continue;
       const auto end = std::find(item, items.end(), "steward-end");
       variables.emplace(item + 1, end);
-      std::erase_if(*variables, is_bashs_own);
+      std::erase_if(*variables, is_set_by_bash);
       item = end - 1;
     }
   }
 
-  /// For a line that has failed: the command whose absence explains that. One that only a function
-  /// of the site's has looked for, and gone on without, does not.
+  /// A message about the missing command that made the line fail, if there is one. A command does
+  /// not count if only a site's function tried it and then continued.
   std::optional<std::string> missing_command(std::string_view line, int exit_code) const {
     const std::vector<std::string_view> words = split(line, " ;&|()`\"'");
     for (const std::string& name : not_found) {
-      if (exit_code == Ran::kNotFound || contains(words, name)) return MissingCommand(name).what();
+      if (exit_code == ProgramResult::kNotFound || contains(words, name))
+        return MissingCommand(name).what();
     }
     // Bash calls no handler for a command with a slash in it.
-    if (exit_code != Ran::kNotFound) return std::nullopt;
-    return "a command does not exist" + complaint_in(output);
+    if (exit_code != ProgramResult::kNotFound) return std::nullopt;
+    return "a command does not exist" + error_suffix(output);
   }
 };
 
 }  // namespace
 
-/// It gets a moment for its EXIT trap.
+/// The shell gets up to a second for its EXIT trap.
 Bash::~Bash() {
   commands_ = Fd();
   for (int tries = 0; pid_ != 0 && tries < 1000 && waitpid(pid_, nullptr, WNOHANG) == 0; ++tries)
     poll(nullptr, 0, 1);
 }
 
-/// Returns its first commands.
+/// Starts the shell, and returns the commands that initialise it.
 std::string Bash::start() {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
@@ -174,9 +176,9 @@ std::string Bash::start() {
   text += scripts_.settings.sourcing();
   for (const std::string& path : scripts_.stock) text += fmt::format(". {}\n", shell_quoted(path));
   for (const CheckType& type : check_types()) {
-    // Sites build on NHC's check_cmd_output, whose -O sets a variable of the caller's.
-    const bool keeps_nhcs = type.name == "check_cmd_output" && !scripts_.stock.empty();
-    if (type.name.starts_with("check_") && !keeps_nhcs && !scripts_.redefine(type.name))
+    // Sites rely on NHC's own check_cmd_output, whose -O sets a variable in the caller's shell.
+    const bool keeps_stock = type.name == "check_cmd_output" && !scripts_.stock.empty();
+    if (type.name.starts_with("check_") && !keeps_stock && !scripts_.redefine(type.name))
       text += fmt::format("{0}() {{ steward_check {0} \"$@\"; }}\n", type.name);
   }
   text += join(hardware_variables(), " ") + '\n';
@@ -184,11 +186,13 @@ std::string Bash::start() {
   return text + "steward_say started\n";
 }
 
-/// The commands that give it what plain lines have set. They come after the scripts, and win.
-std::string Bash::catch_up() {
+/// Commands that pass to the shell the variables that plain lines have set. They run after the
+/// scripts, and so override them.
+std::string Bash::export_commands() {
   std::string text;
   for (const std::string& variable : own_environment()) {
-    if (is_assignment(variable) && !is_bashs_own(variable) && !contains(known_variables_, variable))
+    if (is_assignment(variable) && !is_set_by_bash(variable) &&
+        !contains(known_variables_, variable))
       text += fmt::format("export {} 2>/dev/null\n", shell_quoted(variable));
   }
   return text;
@@ -198,7 +202,7 @@ std::optional<int> Bash::exchange(const std::string& commands, std::string& answ
   send(commands_.get(), commands.c_str(), commands.size() + 1, MSG_NOSIGNAL);
   std::array<char, 16384> block{};
   int status = 0;
-  // Something that it has started may hold the pipe open after it has ended.
+  // A process that the shell started may keep the pipe open after the shell has ended.
   for (bool has_ended = false;;) {
     pollfd readable{answers_.get(), POLLIN, 0};
     const bool is_readable = poll(&readable, 1, has_ended ? 0 : 20) > 0;
@@ -208,9 +212,9 @@ std::optional<int> Bash::exchange(const std::string& commands, std::string& answ
     const size_t from = answer.size() - std::min(answer.size(), kDone.size());
     answer.append(block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
     if (answer.find(kDone, from) != std::string::npos) return std::nullopt;
-    if (answer.size() > kMostOutput) {
+    if (answer.size() > kMaxOutput) {
       kill(std::exchange(pid_, 0), SIGKILL);
-      throw Error("the output is over the limit of {} MiB", kMostOutput >> 20);
+      throw Error("the output is over the limit of {} MiB", kMaxOutput >> 20);
     }
   }
   pid_ = 0;
@@ -220,7 +224,7 @@ std::optional<int> Bash::exchange(const std::string& commands, std::string& answ
 Result Bash::run(const Line& line) {
   const bool is_first = pid_ == 0;
   std::string commands = is_first ? start() : "";
-  commands += catch_up() + fmt::format("CHECK={}\n", shell_quoted(line.check));
+  commands += export_commands() + fmt::format("CHECK={}\n", shell_quoted(line.check));
   commands += fmt::format(
       R"(if {}; then steward_say skipped
 elif steward_can_read; then {} eval "$CHECK"; steward_say code $?; set +a; fi
@@ -240,14 +244,14 @@ steward_say_variables; steward_say done)",
   }
   if (answer.result.status > Status::warning || (code == 0 && !exit)) return answer.result;
   if (code == 0 && is_first && !answer.has_read_scripts)
-    return {Status::invalid, "a script calls exit as it is read; it should call return"};
+    return {Status::invalid, "a script calls exit while it is sourced; it should call return"};
   if (code == 0) {
     setenv(kHasExited, "1", 1);
-    return {Status::passed, "it ends the run"};
+    return {Status::passed, "this line ends the run"};
   }
-  // Told to run all checks, NHC heeds only those that call die.
+  // With NHC_CHECK_ALL, NHC counts only the checks that call die.
   return {!exit && environment_or("NHC_CHECK_ALL", "") == "1" ? Status::warning : Status::failed,
-          fmt::format("returned {}{}", code, complaint_in(answer.output))};
+          fmt::format("returned {}{}", code, error_suffix(answer.output))};
 }
 
 }  // namespace steward::health

@@ -9,9 +9,9 @@
 
 namespace steward::health {
 
-/// Runs the lines that are not built in. As under NHC they share one shell, which starts with the
-/// first of them, and anew after one has ended it. Its exported variables and this process's
-/// environment are kept the same.
+/// Runs the lines that are not built in. As under NHC, they share one shell. The shell starts with
+/// the first such line, and starts again if a line ends it. Its exported variables are kept equal
+/// to this process's environment.
 class Bash {
  public:
   /// Set once a line has ended the run with `exit 0`.
@@ -27,13 +27,13 @@ class Bash {
 
   const Scripts& scripts() const { return scripts_; }
 
-  /// Skipped, with no message, if its target does not match.
+  /// The result is `skipped`, with no message, if the line's target does not match.
   Result run(const Line& line);
 
  private:
   std::string start();
-  std::string catch_up();
-  /// Its exit code, if that has ended it.
+  std::string export_commands();
+  /// Returns the shell's exit code if the commands have ended the shell.
   std::optional<int> exchange(const std::string& commands, std::string& answer);
 
   const Scripts& scripts_;

@@ -28,7 +28,7 @@ const CheckType* find_check(std::string_view name) {
 }
 
 bool is_file_system_fault(int code) {
-  // NFS, FUSE, CIFS, Lustre and local file systems each have their own.
+  // NFS, FUSE, CIFS, Lustre and local file systems each use different codes.
   return contains(std::array{ESTALE, EIO, ENOTCONN, ECONNABORTED, ECONNREFUSED, EHOSTDOWN,
                              EHOSTUNREACH, ETIMEDOUT, ESHUTDOWN, EREMOTEIO, EUCLEAN},
                   code);
@@ -44,21 +44,21 @@ int Call::act(const std::string& command, bool wait) {
     warnings.push_back("would run: " + command);
     return wait ? 1 : 0;
   }
-  const Fd nowhere = open_file("/dev/null", O_WRONLY);
+  const Fd dev_null = open_file("/dev/null", O_WRONLY);
   const pid_t child =
       spawn({"/bin/bash", "-c", command},
-            {.output = &nowhere, .errors = &nowhere, .group = ProcessGroup::new_session});
+            {.output = &dev_null, .errors = &dev_null, .group = ProcessGroup::new_session});
   if (!wait) return 0;
-  allow(time_for_programs(), Status::failed);
+  allow(program_timeout(), Status::failed);
   int status = 0;
   checked(waitpid(child, &status, 0), "cannot wait for", command);
   return exit_code(status);
 }
 
-Milliseconds time_for_programs() {
-  constexpr uint64_t kInPlaceOfNone = 3600;
+Milliseconds program_timeout() {
+  constexpr uint64_t kMaxSeconds = 3600;
   const uint64_t seconds = parse_number(environment_or("TIMEOUT", "")).value_or(30);
-  return std::chrono::seconds(seconds == 0 ? kInPlaceOfNone : std::min(seconds, kInPlaceOfNone));
+  return std::chrono::seconds(seconds == 0 ? kMaxSeconds : std::min(seconds, kMaxSeconds));
 }
 
 }  // namespace steward::health

@@ -10,7 +10,7 @@
 
 namespace steward::health {
 
-// A check passes by returning. Any other exception than these leaves it unknown.
+// A check passes by returning. Any exception other than the following makes its result unknown.
 
 /// The node is not as it should be.
 struct Failure : Error {
@@ -22,7 +22,8 @@ struct Invalid : Error {
   using Error::Error;
 };
 
-/// The line is wrong, unless it has passed on this node before: then the node has lost the command.
+/// The line is invalid, unless it has passed on this node before. In that case the node has lost
+/// the command, and the check fails.
 struct MissingCommand : Invalid {
   explicit MissingCommand(std::string_view name) : Invalid("there is no command {}", name) {}
 };
@@ -30,19 +31,19 @@ struct MissingCommand : Invalid {
 /// Whether an errno says that a file system is mounted but does not work, as ESTALE does.
 bool is_file_system_fault(int code);
 
-/// One run of a check. It has a process to itself, whose environment holds the file's variables
-/// and which is killed at the deadline, so a check may simply block.
+/// One run of a check. It runs in a child process, whose environment holds the file's variables.
+/// The process is killed at the deadline, so a check may simply block.
 struct Call {
-  Strings words;  ///< After its name.
+  Strings words;  ///< The arguments, without the check's name.
   bool may_act = true;
-  /// Moves the deadline to so long from now, and says what it means if that passes.
+  /// Sets a new timeout from now, and the status that the check gets if it times out.
   std::function<void(Milliseconds, Status)> allow;
   Strings warnings;
 
   struct Validated : std::exception {};
   bool only_validates = false;
-  /// Every check calls this once it has read all its arguments, and before it looks at the node.
-  /// For `steward check`, it ends the check there.
+  /// Every check calls this after it has read its arguments and before it examines the node. Under
+  /// `steward check`, the call ends the check.
   void arguments_are_valid() const {
     if (only_validates) throw Validated();
   }
@@ -50,8 +51,8 @@ struct Call {
   /// For a check that has NHC's `-0`.
   void fail_unless(bool is_only_a_warning, std::string message);
 
-  /// Starts a shell command that repairs something, in a session of its own. With `wait`, returns
-  /// its exit code. A dry run only says what it would start.
+  /// Starts a repair command in a new session. With `wait`, returns its exit code. A dry run only
+  /// reports the command.
   int act(const std::string& command, bool wait = false);
 };
 
@@ -62,13 +63,13 @@ struct CheckType {
 
 using Family = std::span<const CheckType>;
 
-/// All that are built in.
+/// Every built-in check.
 std::vector<CheckType> check_types();
 
 /// Null if there is no built-in check of this name.
 const CheckType* find_check(std::string_view name);
 
-/// How long a program may take that has no limit of its own: NHC's TIMEOUT.
-Milliseconds time_for_programs();
+/// The timeout for a program that has none of its own: NHC's TIMEOUT.
+Milliseconds program_timeout();
 
 }  // namespace steward::health

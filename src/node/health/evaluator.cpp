@@ -16,7 +16,7 @@ bool needs_slurm_or_munge(const Strings& words) {
          std::ranges::any_of(words, is_daemon);
 }
 
-Result carry_out(const Line& line, Bash& bash, Call& call, bool is_booting) {
+Result execute(const Line& line, Bash& bash, Call& call, bool is_booting) {
   const std::optional<Strings> words =
       line.has_own_delimiter ? std::nullopt : plain_words(line.check);
   const bool is_plain = words && !words->empty();
@@ -26,7 +26,7 @@ Result carry_out(const Line& line, Bash& bash, Call& call, bool is_booting) {
 
   const CheckType* type = is_plain ? find_check(words->front()) : nullptr;
   if (type == nullptr || is_for_bash(*type, *words, bash.scripts())) {
-    call.allow(time_for_programs(), Status::failed);
+    call.allow(program_timeout(), Status::failed);
     return bash.run(line);
   }
   call.words.assign(words->begin() + 1, words->end());
@@ -36,7 +36,8 @@ Result carry_out(const Line& line, Bash& bash, Call& call, bool is_booting) {
 
 }  // namespace
 
-/// Bash sees the first of two assignments when it expands the second, so only one is plain.
+/// Only a single assignment is plain, because bash applies the first of two before it expands the
+/// second.
 bool assign(const Line& line, const Strings& words) {
   const bool is_plain = words.size() == (line.check.starts_with("export ") ? 2 : 1) &&
                         only_assigns(line) && is_assignment(words.back());
@@ -53,7 +54,8 @@ bool is_for_bash(const CheckType& type, const Strings& words, const Scripts& scr
 bool only_assigns(const Line& line) {
   if (line.check.starts_with("export ")) return true;
   if (!is_assignment(line.check)) return false;
-  // Not `NAME=value command`. Where only bash can tell, it is taken for an assignment.
+  // `NAME=value command` does not count. A line that only bash can parse is assumed to be an
+  // assignment.
   const std::optional<Strings> words = plain_words(line.check);
   return !words || std::ranges::all_of(*words, is_assignment);
 }
@@ -61,7 +63,7 @@ bool only_assigns(const Line& line) {
 Result evaluate(const Line& line, Bash& bash, Call call, bool is_booting) {
   Result result;
   try {
-    result = carry_out(line, bash, call, is_booting);
+    result = execute(line, bash, call, is_booting);
   } catch (const Failure& failure) {
     result = {Status::failed, failure.what()};
   } catch (const MissingCommand& mistake) {

@@ -48,8 +48,8 @@ std::string without_comments(std::string_view text) {
   return join(lines, "\n");
 }
 
-/// The file that a line such as `. $CONFDIR/limits.sh` reads; empty for any other line. Nullopt if
-/// it cannot be read, as when it is on a mount that hangs.
+/// The content of the file that a line such as `. $CONFDIR/limits.sh` reads; empty for any other
+/// line. Nullopt if the file cannot be read, for example because its mount hangs.
 std::optional<std::string> text_sourced_by(const Line& line, const std::string& file) {
   const std::vector<std::string_view> words = split(line.check, " ;\"'");
   if (line.number == 0 || words.size() < 2 || (words[0] != "." && words[0] != "source")) return "";
@@ -108,7 +108,8 @@ class Definitions {
     texts_.push_back(std::move(text));
   }
 
-  /// Of the definitions of these names, of the names that those use, and so on.
+  /// The hashes of the definitions of these names, and recursively of the names that those
+  /// definitions use.
   std::string hashes_for(Names names) const {
     std::set<size_t> found;
     for (std::vector open(names.begin(), names.end()); !open.empty();) {
@@ -161,7 +162,7 @@ std::vector<Fingerprint> fingerprints_of(std::span<const Line> lines, const Scri
         line.timeout.value_or(is_built_in ? settings.timeout : Milliseconds());
     const std::string whole = fmt::format("{}\n{} {}{}", line.check, line.is_shared,
                                           timeout.count(), definitions.hashes_for(text.used));
-    // A file that is gone is no change of the line.
+    // A sourced file that has disappeared does not count as a change of the line.
     fingerprints.push_back({.text = text.hash, .whole = sourced ? stable_hash(whole) : text.hash});
     if (!is_built_in) definitions.add(std::move(text));
   }

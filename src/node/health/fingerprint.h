@@ -8,13 +8,13 @@
 
 namespace steward::health {
 
-/// Identifies a line of nhc.conf from one run to the next. Its number, target and comment are no
-/// part of it. Nodes store these, so the way they are computed must not change.
+/// Identifies a line of nhc.conf across runs. The line's number, target and comment are not
+/// included. Nodes store fingerprints, so the way they are computed must not change.
 struct Fingerprint {
-  uint64_t text = 0;  ///< Of the check as it is written.
-  /// Also of what the check uses: its deadline, the earlier lines and sourced files that define its
-  /// variables and functions, and for a line that bash runs, the site's scripts. A mistake there is
-  /// a mistake in the line.
+  uint64_t text = 0;  ///< A hash of the check as it is written.
+  /// Also covers what the check uses: its timeout, the earlier lines and sourced files that define
+  /// its variables and functions, and, if bash runs the line, the site's scripts. An error in any
+  /// of these counts as an error in the line.
   uint64_t whole = 0;
 };
 

@@ -37,7 +37,7 @@ Processors Processors::read() {
     if (name == "siblings") siblings = number;
   });
   if (listed == 0) throw Error("/proc/cpuinfo lists no processor");
-  // As on ARM, where NHC takes each for a socket.
+  // ARM lists no sockets, and NHC then counts each processor as a socket.
   if (sockets.empty()) return {listed, listed, listed};
   return {sockets.size(), sockets.size() * cores, siblings == 0 ? 0 : listed};
 }

@@ -4,7 +4,7 @@
 
 namespace steward::health {
 
-/// The whole machine's.
+/// Totals for the whole machine.
 struct Processors {
   uint64_t sockets = 0;
   uint64_t cores = 0;
@@ -23,10 +23,10 @@ struct Memory {
   static Memory read();
 };
 
-/// HW_CORES=64 and its kin, which NHC leaves for later lines to use.
+/// HW_CORES=64 and the related variables, which NHC sets for later lines.
 Strings hardware_variables();
 
-/// A file of the kernel's.
+/// Reads a file in /proc or /sys.
 std::string read_system_file(const std::string& path);
 
 }  // namespace steward::health

@@ -9,7 +9,7 @@ namespace steward::health {
 struct KernelMessage {
   uint64_t number = 0;           ///< Counts up from the boot.
   uint64_t microseconds = 0;     ///< Since the boot.
-  bool is_from_program = false;  ///< Written to /dev/kmsg, which takes root.
+  bool is_from_program = false;  ///< A program of root's wrote it to /dev/kmsg.
   std::string text;
 
   std::chrono::seconds age() const;

@@ -37,7 +37,7 @@ std::string to_text(const LineHistory& history) {
 
 LineHistory LineHistory::of(const std::string& node) {
   LineHistory history;
-  for (const std::string text = NodeState::load_lasting(file_name(node));
+  for (const std::string text = NodeState::load_persistent(file_name(node));
        const std::string_view line : lines_of(text)) {
     for (const auto& [name, list] : kLists) {
       if (line.substr(0, line.find(' ')) != name) continue;
@@ -54,7 +54,7 @@ void LineHistory::change(const std::string& node, const std::function<void(LineH
   const LineHistory before = of(node);
   LineHistory after = before;
   change(after);
-  if (after != before) NodeState::save_lasting(file_name(node), to_text(after));
+  if (after != before) NodeState::save_persistent(file_name(node), to_text(after));
 }
 
 }  // namespace steward::health

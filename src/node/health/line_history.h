@@ -14,15 +14,18 @@ struct LineHistory {
   using Lines = std::set<uint64_t>;
 
   bool is_blank = true;  ///< The node has never seen an nhc.conf.
-  Lines passed;          ///< At any time.
+  Lines passed;          ///< Have passed at least once.
   Lines first_seen;      ///< In the node's first file, and still there at its last healthy run.
-  Lines failed;          ///< In the last run that drained the node, until a run is healthy.
-  /// Texts of trusted lines that have failed and not passed since. A change of what such a line
-  /// uses does not put it on trial, where the limit might return a sick node to service.
+  /// Failed in the last run that drained the node. A healthy run clears this.
+  Lines failed;
+  /// The text hashes of trusted lines that have failed and not passed since. A change in what such
+  /// a line uses does not put it on trial, because the limit could then return a faulty node to
+  /// service.
   Lines failing;
-  /// Of steward.yaml: those that have worked, those that the node saw first, and 0.
+  /// The settings of steward.yaml that have worked or that the node saw first. 0 marks the set as
+  /// initialised.
   Lines settings;
-  Lines invalid_then;  ///< Invalid in that same run.
+  Lines invalid_then;  ///< Invalid in the last run that drained the node.
   Lines reported;      ///< Counted in the node's Comment. 0 stands for anything else there.
   Lines over_limit;    ///< On trial and failing, while enough other nodes were drained.
 

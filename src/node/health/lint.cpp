@@ -16,7 +16,7 @@
 namespace steward::health {
 namespace {
 
-/// What bash says of the text's syntax, as `LINE: CAUSE`; empty if it is good.
+/// Bash's first syntax error in the text, as `LINE: CAUSE`; empty if there is none.
 std::string syntax_error_in(std::string_view text) {
   const Fd input(checked(memfd_create("script", MFD_CLOEXEC), "cannot make a file in memory"));
   write_all(input, text, "a file in memory");
@@ -45,7 +45,7 @@ class Linter {
     for (const std::string& path : scripts_.stock) learn(Script::read(path).text);
   }
 
-  Lint go() && {
+  Lint execute() && {
     read_script(scripts_.settings);
     for (const Script& script : scripts_.own) read_script(script);
     for (const Line& line : lines_for(read_checks_file(file_), {}, scripts_)) {
@@ -107,7 +107,8 @@ class Linter {
     if (!command.empty() && !contains(functions_, command)) require_command(line, command);
   }
 
-  /// Only bash can tell their values, so the lines that use them cannot be checked here.
+  /// Only bash can compute the values that the line assigns, so lines that use them cannot be
+  /// validated here.
   static void forget_variables(const Line& line) {
     for (const std::string_view word : split(line.check, " ")) {
       if (is_assignment(word)) unsetenv(std::string(word.substr(0, word.find('='))).c_str());
@@ -123,7 +124,7 @@ class Linter {
     } catch (const Invalid& error) {
       throw Invalid("{}: {}", type.name, error.what());
     } catch (const Error&) {
-      return;  // It needs a fact of the node to read its arguments.
+      return;  // The check needs data from the node to read its arguments.
     }
   }
 
@@ -143,7 +144,7 @@ class Linter {
   std::string file_;
   Scripts scripts_;
   Strings functions_;
-  bool reads_other_files_ = false;  ///< They may define any function.
+  bool reads_other_files_ = false;  ///< Sourced files may define any function.
   Lint lint_;
 };
 
@@ -158,7 +159,7 @@ Lint lint(const Settings& settings) {
                                        .slurm_programs = build_info::kSlurmBinDir}));
   Lint found;
   try {
-    found = Linter(settings).go();
+    found = Linter(settings).execute();
   } catch (const Error& error) {
     found.mistakes.emplace_back(error.what());
   }

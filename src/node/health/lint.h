@@ -4,10 +4,10 @@
 
 namespace steward::health {
 
-/// Each begins with its file and line.
+/// Each message begins with a file and a line number.
 struct Lint {
   Strings mistakes;
-  Strings doubts;  ///< What is wrong on this machine, but may be right on the nodes.
+  Strings doubts;  ///< Problems on this machine that the nodes may not have.
 };
 
 /// Reads the lines of nhc.conf for all nodes, and the site's scripts. It runs no check.

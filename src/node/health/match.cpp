@@ -19,7 +19,7 @@ bool is_in_range(std::string_view digits, std::string_view range) {
   const std::string_view to = range.substr(range.find('-') + 1);
   const auto first = parse_number(from);
   const auto last = parse_number(to);
-  if (!first || !last) throw Invalid("[{}] is no range of numbers", printable(range));
+  if (!first || !last) throw Invalid("[{}] is not a range of numbers", printable(range));
   const auto number = parse_number(digits);
   if (!number || *number < std::min(*first, *last) || *number > std::max(*first, *last))
     return false;
@@ -41,7 +41,7 @@ bool is_in_hosts(std::string_view host, std::string_view list) {
       if (close == std::string_view::npos) throw Invalid("a [ is not closed");
       const std::string_view suffix = list.substr(close + 1, end - close - 1);
       if (suffix.find('[') != std::string_view::npos)
-        throw Invalid("a host has one [range] at most");
+        throw Invalid("a host name may contain only one [range]");
       const bool fits = host.size() > prefix.size() + suffix.size() && host.starts_with(prefix) &&
                         host.ends_with(suffix);
       const std::string_view digits =
@@ -68,7 +68,7 @@ Match::Match(std::string text)
   if (const int error = regcomp(regex.get(), inner.c_str(), REG_EXTENDED | REG_NOSUB); error != 0) {
     std::array<char, 128> cause{};
     regerror(error, regex.get(), cause.data(), cause.size());
-    throw Invalid("{} is no regular expression: {}", excerpt(pattern_), cause.data());
+    throw Invalid("{} is not a regular expression: {}", excerpt(pattern_), cause.data());
   }
   regex_ = {regex.release(), [](regex_t* compiled) {
               regfree(compiled);

@@ -15,7 +15,7 @@ class Match {
   explicit Match(std::string text);
 
   bool operator()(const std::string& subject) const { return finds(subject) != is_negated(); }
-  /// As if it had no `!`.
+  /// Matches the pattern, and ignores a leading `!`.
   bool finds(const std::string& subject) const;
   bool is_negated() const { return text_.starts_with('!'); }
 

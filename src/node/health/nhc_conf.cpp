@@ -5,8 +5,8 @@
 namespace steward::health {
 namespace {
 
-/// As the shell's `read`, which drops one level of backslashes and joins a line that ends in one to
-/// the next. Counts the lines that it takes.
+/// Reads a line as the shell's `read` does: removes one level of backslashes, and joins the next
+/// line after a final backslash. Adds the number of lines to `count`.
 std::string take_line(std::string_view& text, int& count) {
   std::string line;
   for (++count; !text.empty() && text.front() != '\n'; text.remove_prefix(1)) {
@@ -51,13 +51,13 @@ void read_marks(std::string_view comment, Line& line) {
       } else if (mark.starts_with("timeout=")) {
         line.timeout = read_duration(std::string(mark.substr(mark.find('=') + 1)));
       } else {
-        throw Invalid("{} is none of shared, late and timeout=10s", excerpt(mark));
+        throw Invalid("{} is not one of shared, late and timeout=10s", excerpt(mark));
       }
     }
   }
 }
 
-/// No host's name, glob, regex or range begins so.
+/// True if the target begins with a character that no host name, glob, regex or range begins with.
 bool has_own_delimiter(const Match& target) {
   const std::string& pattern = target.pattern();
   if (pattern.size() > 1 && pattern[1] == '(') return false;
@@ -65,7 +65,7 @@ bool has_own_delimiter(const Match& target) {
                              std::string_view("*?[/{").find(pattern[0]) == std::string_view::npos);
 }
 
-/// Returns whether it may apply.
+/// Returns whether the line may apply to this node.
 bool read_line(std::string_view text, const Strings& names, bool has_own_delimiters, Line& line) {
   const size_t bars = text.find("||");
   if (bars == std::string_view::npos)

@@ -12,15 +12,15 @@ struct Line {
   std::string check;  ///< For the shell, without its comment.
   std::string target = "*";
   bool has_own_delimiter = false;  ///< A site's own command has to say whether the target matches.
-  std::string mistake;             ///< If so, it is not run.
+  std::string mistake;             ///< Why the line is invalid. Such a line is not run.
 
-  // From a comment such as `# steward: shared timeout=20s`, which NHC passes over.
+  // From a comment such as `# steward: shared timeout=20s`, which NHC ignores.
   bool is_shared = false;
   bool is_late = false;
   std::optional<Milliseconds> timeout;
 };
 
-/// The lines whose target matches any of `names`, and all that are wrong. With no names, all.
+/// The lines whose target matches any of `names`, and every invalid line. Without names, all lines.
 std::vector<Line> read_nhc_conf(const TextFile& file, const Strings& names,
                                 bool has_own_delimiters);
 

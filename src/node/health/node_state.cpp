@@ -15,14 +15,14 @@
 namespace steward::health {
 namespace {
 
-constexpr size_t kLargestStateFile = size_t{32} << 20;
+constexpr size_t kMaxStateFileSize = size_t{32} << 20;
 
 std::string path_of(std::string_view name) {
   return fmt::format("{}/{}", NodeState::directory(), name);
 }
 
 /// Empty if the state directory is on a disk itself.
-std::string lasting_path_of(std::string_view name) {
+std::string persistent_path_of(std::string_view name) {
   const std::string directory = NodeState::directory();
   const bool is_in_memory = directory.starts_with("/run/") || directory.starts_with("/var/run/");
   return is_in_memory ? fmt::format("/var/lib/steward-node/{}", name) : "";
@@ -56,34 +56,34 @@ std::string NodeState::directory() {
 }
 
 void NodeState::save(const std::string& path, std::string_view text) {
-  // Several prologs may be at it.
-  const std::string draft = fmt::format("{}.{}", path, getpid());
+  // Several prologs may write the file at the same time.
+  const std::string temporary = fmt::format("{}.{}", path, getpid());
   mkdir(directory_of(path).c_str(), 0755);
   try {
-    write_file(draft, text, 0600);
-    checked(rename(draft.c_str(), path.c_str()), "cannot replace", path);
+    write_file(temporary, text, 0600);
+    checked(rename(temporary.c_str(), path.c_str()), "cannot replace", path);
   } catch (const Error&) {
-    unlink(draft.c_str());
+    unlink(temporary.c_str());
   }
 }
 
 std::string NodeState::load(const std::string& path) {
   try {
-    return file_exists(path) ? read_file(path, kLargestStateFile) : "";
+    return file_exists(path) ? read_file(path, kMaxStateFileSize) : "";
   } catch (const Error&) {
     return "";
   }
 }
 
-void NodeState::save_lasting(const std::string& name, std::string_view text) {
+void NodeState::save_persistent(const std::string& name, std::string_view text) {
   save(path_of(name), text);
-  if (const std::string path = lasting_path_of(name); !path.empty()) save(path, text);
+  if (const std::string path = persistent_path_of(name); !path.empty()) save(path, text);
 }
 
-std::string NodeState::load_lasting(const std::string& name) {
+std::string NodeState::load_persistent(const std::string& name) {
   const std::string path = path_of(name);
-  if (file_exists(path) || lasting_path_of(name).empty()) return load(path);
-  std::string text = load(lasting_path_of(name));
+  if (file_exists(path) || persistent_path_of(name).empty()) return load(path);
+  std::string text = load(persistent_path_of(name));
   if (!text.empty()) save(path, text);
   return text;
 }
@@ -91,7 +91,7 @@ std::string NodeState::load_lasting(const std::string& name) {
 void NodeState::save_last_good(const std::string& name, const ConfigFiles& files) {
   if (is_last_good(name, files)) return;
   const Fd writer = lock("saving-last-good");
-  for (const std::string& path : {path_of(name), lasting_path_of(name)}) {
+  for (const std::string& path : {path_of(name), persistent_path_of(name)}) {
     if (path.empty()) continue;
     mkdir(directory_of(path).c_str(), 0755);
     try {
@@ -103,10 +103,10 @@ void NodeState::save_last_good(const std::string& name, const ConfigFiles& files
 
 std::optional<ConfigFiles> NodeState::load_last_good(const std::string& name) {
   const std::string path = path_of(name);
-  // After a boot, load_lasting copies the file from the disk.
-  if (!file_exists(path) && load_lasting(name).empty()) return std::nullopt;
+  // After a boot, load_persistent copies the file from the disk.
+  if (!file_exists(path) && load_persistent(name).empty()) return std::nullopt;
   try {
-    return read_last_good(file_exists(path) ? path : lasting_path_of(name));
+    return read_last_good(file_exists(path) ? path : persistent_path_of(name));
   } catch (const Error&) {
     return std::nullopt;
   }

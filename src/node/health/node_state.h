@@ -6,22 +6,22 @@
 
 namespace steward::health {
 
-/// What one run on this node leaves for the next, in a directory that is in memory. All of it is
-/// done if it can be: a node that cannot write there is still checked.
+/// The state that one run on this node leaves for the next, in a directory that is in memory. Write
+/// errors are ignored, so that a node that cannot write there is still checked.
 class NodeState {
  public:
   /// $STEWARD_STATE, or /run/steward.
   static std::string directory();
 
-  /// Only root can read it, as it may be the copy of a file with a password.
+  /// Only root can read the file, because it may be a copy of a file that holds a password.
   static void save(const std::string& path, std::string_view text);
   /// Empty if it cannot be read.
   static std::string load(const std::string& path);
 
-  /// For what should outlast a reboot. While the directory is in /run, /var/lib/steward-node has a
-  /// copy, which is written only for a change and read only once after a boot.
-  static void save_lasting(const std::string& name, std::string_view text);
-  static std::string load_lasting(const std::string& name);
+  /// For state that should survive a reboot. If the directory is in /run, /var/lib/steward-node
+  /// holds a copy, which is written only after a change and read only once after a boot.
+  static void save_persistent(const std::string& name, std::string_view text);
+  static std::string load_persistent(const std::string& name);
 
   /// A last good configuration, which also outlasts a reboot. It is written only if it has changed.
   static void save_last_good(const std::string& name, const ConfigFiles& files);
@@ -35,8 +35,8 @@ class NodeState {
   static void note_drain(const std::string& node);
   static FileStamp last_drain(const std::string& node);
 
-  /// Whether our prolog has had to tell Slurm that it failed, for which Slurm drains the node.
-  /// slurmd may repeat that for some time after a resume, so the note is kept for an hour.
+  /// Whether our prolog has reported a failure, for which Slurm drains the node. slurmd may repeat
+  /// that drain for some time after a resume, so the note is kept for an hour.
   static void note_prolog_error(const std::string& node);
   static void forget_old_prolog_error(const std::string& node);
   static bool has_prolog_error(const std::string& node);
@@ -46,7 +46,8 @@ class NodeState {
   /// A process of that group that is still there, or 0.
   static pid_t still_stuck(std::string_view check);
 
-  /// While the result is open, in any process, space on the device is on its way back.
+  /// While any process keeps the result open, the checks know that space on the device is being
+  /// freed.
   static Fd announce_removal(dev_t device);
   static bool is_removal_announced(dev_t device);
 };

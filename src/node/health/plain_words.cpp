@@ -84,7 +84,7 @@ class Splitter {
   }
 
   bool take_variable(bool is_quoted) {
-    // As at the end of a regular expression.
+    // A literal `$`, such as the one at the end of a regular expression.
     if (rest_.empty() || is_among(rest_.front(), is_quoted ? "/ |)\"" : "/ ")) {
       word() += '$';
       return true;

@@ -4,8 +4,9 @@
 
 namespace steward::health {
 
-/// The words that bash would make of a line, with variables from the environment. Nullopt if it
-/// takes more than quotes, `$NAME` and `${NAME}`, or names a variable that only bash may know.
+/// Splits a line into words as bash would, with variables from the environment. Nullopt if the line
+/// uses any syntax other than quotes, `$NAME` and `${NAME}`, or names a variable that only bash may
+/// know.
 std::optional<Strings> plain_words(std::string_view line);
 
 /// Whether a line or a word begins with `NAME=`.

@@ -18,9 +18,10 @@ namespace steward::health {
 namespace {
 
 constexpr std::string_view kSeparator("\0", 1);
-constexpr size_t kLongestMessage = 2000;
+constexpr size_t kMaxMessageLength = 2000;
 
-/// From the child. `number` is milliseconds for a deadline, and otherwise the bytes that follow.
+/// Begins each message from the child. `number` is the milliseconds of a deadline, or else the
+/// count of bytes that follow.
 struct Header {
   enum class Kind : uint8_t { deadline, variables, result };
   Kind kind;
@@ -29,23 +30,23 @@ struct Header {
   bool lacks_command;
 };
 
-bool send_all(const Fd& line, const void* bytes, size_t size) {
-  return std::cmp_equal(send(line.get(), bytes, size, MSG_NOSIGNAL), size);
+bool send_all(const Fd& channel, const void* bytes, size_t size) {
+  return std::cmp_equal(send(channel.get(), bytes, size, MSG_NOSIGNAL), size);
 }
 
-bool receive_all(const Fd& line, void* bytes, size_t size) {
-  return size == 0 || std::cmp_equal(recv(line.get(), bytes, size, MSG_WAITALL), size);
+bool receive_all(const Fd& channel, void* bytes, size_t size) {
+  return size == 0 || std::cmp_equal(recv(channel.get(), bytes, size, MSG_WAITALL), size);
 }
 
-void send_text(const Fd& line, Header header, std::string_view text) {
+void send_text(const Fd& channel, Header header, std::string_view text) {
   header.number = text.size();
   const std::string bytes =
       std::string(reinterpret_cast<const char*>(&header), sizeof header).append(text);
-  if (!send_all(line, bytes.data(), bytes.size())) _exit(1);
+  if (!send_all(channel, bytes.data(), bytes.size())) _exit(1);
 }
 
-bool is_readable_by(const Fd& line, Clock::time_point deadline) {
-  for (pollfd readable{line.get(), POLLIN, 0};;) {
+bool is_readable_by(const Fd& channel, Clock::time_point deadline) {
+  for (pollfd readable{channel.get(), POLLIN, 0};;) {
     const auto left = std::chrono::ceil<Milliseconds>(deadline - Clock::now()).count();
     if (poll(&readable, 1, static_cast<int>(std::clamp<int64_t>(left, 0, 60'000))) > 0) return true;
     if (left <= 0) return false;
@@ -57,17 +58,17 @@ bool is_readable_by(const Fd& line, Clock::time_point deadline) {
 Prober::Prober(const Setup& setup, const Strings& variables) : setup_(setup) {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
-  line_ = Fd(ends[0]);
-  Fd childs_end(ends[1]);
+  socket_ = Fd(ends[0]);
+  Fd child_socket(ends[1]);
   pid_ = checked(fork(), "cannot fork");
   setpgid(pid_, pid_);
   if (pid_ != 0) return;
-  line_ = std::move(childs_end);
+  socket_ = std::move(child_socket);
   std::signal(SIGTERM, [](int /*signal*/) { kill(0, SIGKILL); });
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   try {
-    // If it gets stuck, it must not hold open what slurmd reads our output from.
-    close_inherited_files({line_.get()});
+    // A child that gets stuck must not keep slurmd's pipe for our output open.
+    close_inherited_files({socket_.get()});
     if (setup_.is_gate) leave_job_cgroups();
     replace_environment(variables);
     serve();
@@ -79,31 +80,31 @@ Prober::Prober(const Setup& setup, const Strings& variables) : setup_(setup) {
 
 Prober::~Prober() {
   if (is_lost_) return;
-  line_ = Fd();
+  socket_ = Fd();
   waitpid(pid_, nullptr, 0);
 }
 
 void Prober::serve() const {
   const auto allow = [&](Milliseconds time, Status meaning) {
     const Header header{Header::Kind::deadline, meaning, static_cast<uint64_t>(time.count())};
-    send_all(line_, &header, sizeof header);
+    send_all(socket_, &header, sizeof header);
   };
   Bash bash(setup_.scripts, setup_.may_act);
-  for (size_t index = 0; receive_all(line_, &index, sizeof index);) {
+  for (size_t index = 0; receive_all(socket_, &index, sizeof index);) {
     const Strings before = own_environment();
     const Result result = evaluate(setup_.lines[index], bash,
                                    {.may_act = setup_.may_act, .allow = allow}, setup_.is_booting);
     if (const Strings after = own_environment(); after != before)
-      send_text(line_, {Header::Kind::variables}, join(after, kSeparator));
-    send_text(line_,
+      send_text(socket_, {Header::Kind::variables}, join(after, kSeparator));
+    send_text(socket_,
               {.kind = Header::Kind::result,
                .status = result.status,
                .lacks_command = result.lacks_command},
-              truncate(result.message, kLongestMessage));
+              truncate(result.message, kMaxMessageLength));
   }
 }
 
-Result Prober::lose(Status status, std::string message) {
+Result Prober::abandon(Status status, std::string message) {
   is_lost_ = true;
   kill(-pid_, SIGKILL);
   for (int tries = 0; tries < 50 && waitpid(pid_, nullptr, WNOHANG) == 0; ++tries)
@@ -111,33 +112,33 @@ Result Prober::lose(Status status, std::string message) {
   return {status, std::move(message)};
 }
 
-Result Prober::ask(size_t index, Strings& variables, Clock::time_point last_moment) {
+Result Prober::run_line(size_t index, Strings& variables, Clock::time_point run_deadline) {
   const std::optional<Milliseconds> marked = setup_.lines[index].timeout;
   Milliseconds allowed = marked.value_or(setup_.timeout);
   Status if_late = Status::failed;
   auto deadline = Clock::now() + allowed;
-  send_all(line_, &index, sizeof index);
-  while (is_readable_by(line_, std::min(deadline, last_moment))) {
+  send_all(socket_, &index, sizeof index);
+  while (is_readable_by(socket_, std::min(deadline, run_deadline))) {
     Header header{};
-    if (!receive_all(line_, &header, sizeof header))
-      return lose(Status::unknown, "its process crashed");
+    if (!receive_all(socket_, &header, sizeof header))
+      return abandon(Status::unknown, "the check's process crashed");
     if (header.kind == Header::Kind::deadline) {
       if_late = header.status;
       if (!marked) deadline = Clock::now() + (allowed = Milliseconds(header.number));
       continue;
     }
     std::string text(header.number, '\0');
-    if (!receive_all(line_, text.data(), text.size()))
-      return lose(Status::unknown, "its process crashed");
+    if (!receive_all(socket_, text.data(), text.size()))
+      return abandon(Status::unknown, "the check's process crashed");
     if (header.kind == Header::Kind::result)
       return {header.status, std::move(text), header.lacks_command};
     const std::vector<std::string_view> items = split(text, kSeparator);
     variables.assign(items.begin(), items.end());
   }
-  if (last_moment < deadline)
-    return lose(Status::unknown, "cut off, as the whole run is out of time");
-  return lose(if_late,
-              fmt::format("no answer within {:g} s", static_cast<double>(allowed.count()) / 1000));
+  if (run_deadline < deadline)
+    return abandon(Status::unknown, "stopped, because the time for all checks has run out");
+  return abandon(
+      if_late, fmt::format("no answer within {:g} s", static_cast<double>(allowed.count()) / 1000));
 }
 
 }  // namespace steward::health

@@ -7,8 +7,8 @@
 
 namespace steward::health {
 
-/// A child process that carries out lines, one at a time as it is told. A thread would not do: one
-/// that is stuck on a dead mount cannot be killed, and keeps its process from ending.
+/// A child process that runs lines on request, one at a time. A thread would not work, because a
+/// thread that is stuck on a dead mount cannot be killed and keeps its process from exiting.
 class Prober {
  public:
   struct Setup {
@@ -26,20 +26,20 @@ class Prober {
   Prober(const Prober&) = delete;
   Prober& operator=(const Prober&) = delete;
 
-  /// Brings `variables` up to date if the line sets any. If it is cut off by the `last_moment` and
-  /// not by its own deadline, it is unknown.
-  Result ask(size_t index, Strings& variables, Clock::time_point last_moment);
+  /// Updates `variables` if the line sets any. If `run_deadline` comes before the line's own
+  /// deadline and ends the line, the result is unknown.
+  Result run_line(size_t index, Strings& variables, Clock::time_point run_deadline);
 
-  /// Once it has crashed, or was killed at a deadline.
+  /// Whether the process has crashed, or was killed at a deadline.
   bool is_lost() const { return is_lost_; }
   pid_t group() const { return pid_; }
 
  private:
   void serve() const;
-  Result lose(Status status, std::string message);
+  Result abandon(Status status, std::string message);
 
   const Setup& setup_;
-  Fd line_;
+  Fd socket_;
   pid_t pid_ = 0;
   bool is_lost_ = false;
 };

@@ -7,8 +7,8 @@
 
 namespace steward::health {
 
-/// Each fact is read from /proc when it is first asked for, as most checks need few of them. Of a
-/// process that has ended they are empty.
+/// Each value is read from /proc on first use, because most checks need only a few. The values are
+/// empty if the process has ended.
 class Process {
  public:
   struct State {
@@ -30,7 +30,7 @@ class Process {
   pid_t pid() const { return pid_; }
   uid_t uid();
   std::string user() { return user_name(uid()); }
-  /// As ps shows it, and its first word.
+  /// The command line as ps shows it, and its first word.
   const std::string& command();
   std::string program() { return command().substr(0, command().find(' ')); }
   /// The first word without the colon of a title such as `sshd: /usr/sbin/sshd [listener]`.
@@ -39,11 +39,11 @@ class Process {
   bool matches(const Match& match, bool is_whole_line);
   const State& state();
 
-  /// Unless it has ended, or its id has passed to another.
+  /// Sends SIGKILL, unless the process has ended or its pid has been reused.
   bool kill();
   std::string description();
 
-  /// The number, if it has no name.
+  /// The uid as text if the user has no name.
   static std::string user_name(uid_t uid);
 
  private:

@@ -27,44 +27,45 @@ int collect(pid_t child, const Fd& pipe, std::string& output) {
     }
     const ssize_t count = read(pipe.get(), block.data(), block.size());
     output.append(block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
-    if (count > 0 && output.size() <= kMostOutput) continue;
+    if (count > 0 && output.size() <= kMaxOutput) continue;
     if (count > 0 && !has_ended) kill(child, SIGKILL);
     if (!has_ended) waitpid(child, &status, 0);
-    if (count > 0) throw Error("the output is over the limit of {} MiB", kMostOutput >> 20);
+    if (count > 0) throw Error("the output is over the limit of {} MiB", kMaxOutput >> 20);
     return status;
   }
 }
 
 }  // namespace
 
-Ran run(const Strings& command, Keep keep) {
+ProgramResult run(const Strings& command, Keep keep) {
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC), "cannot run", command[0]);
   const Fd reading(ends[0]);
   Fd writing(ends[1]);
-  const Fd nowhere = open_file("/dev/null", O_WRONLY);
-  const SpawnOptions surroundings{.output = keep == Keep::nothing ? &nowhere : &writing,
-                                  .errors = keep == Keep::output_and_errors ? &writing : &nowhere,
-                                  .group = ProcessGroup::inherited};
-  Ran ran;
+  const Fd dev_null = open_file("/dev/null", O_WRONLY);
+  const SpawnOptions options{.output = keep == Keep::nothing ? &dev_null : &writing,
+                             .errors = keep == Keep::output_and_errors ? &writing : &dev_null,
+                             .group = ProcessGroup::inherited};
+  ProgramResult ran;
   pid_t child = 0;
   try {
-    child = spawn(command, surroundings);
+    child = spawn(command, options);
   } catch (const SystemError& error) {
-    // A shell takes a file with no #! for a script, and has a code for each other cause.
+    // Retry through bash, which runs a file without #! as a script and has an exit code for each
+    // other cause.
     if (error.code == EAGAIN || error.code == ENOMEM) throw;
     ran.is_missing = error.code == ENOENT;
-    child = spawn(Strings{"/bin/bash", "-c", R"(exec "$@")", "bash"} + command, surroundings);
+    child = spawn(Strings{"/bin/bash", "-c", R"(exec "$@")", "bash"} + command, options);
   }
   writing = Fd();
   ran.code = exit_code(collect(child, reading, ran.output));
   return ran;
 }
 
-Ran run_tool(Call& call, const Strings& command, Keep keep) {
-  call.allow(time_for_programs(), Status::failed);
-  Ran ran = run(command, keep);
-  if (ran.code == Ran::kNotFound) throw Error("{} is not installed", command[0]);
+ProgramResult run_tool(Call& call, const Strings& command, Keep keep) {
+  call.allow(program_timeout(), Status::failed);
+  ProgramResult ran = run(command, keep);
+  if (ran.code == ProgramResult::kNotFound) throw Error("{} is not installed", command[0]);
   return ran;
 }
 
@@ -80,7 +81,7 @@ Strings operator+(Strings first, const Strings& second) {
   return first;
 }
 
-std::string last_words(std::string_view output) {
+std::string last_line_suffix(std::string_view output) {
   output = trim(output);
   output.remove_prefix(output.rfind('\n') + 1);
   return output.empty() ? "" : ": " + std::string(truncate(output, 200));

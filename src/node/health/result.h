@@ -8,7 +8,7 @@
 
 namespace steward::health {
 
-/// From best to worst. `invalid` is a mistake in the line, and says nothing of the node.
+/// From best to worst. `invalid` is an error in the line, and says nothing about the node.
 enum class Status : uint8_t { skipped, passed, warning, unknown, invalid, failed };
 inline constexpr std::array<std::string_view, 6> kStatusNames{"skipped", "passed",  "warning",
                                                               "unknown", "invalid", "failed"};
@@ -27,8 +27,8 @@ struct Finding {
   std::string check;
   Result result;
   uint64_t microseconds = 0;
-  bool may_drain = true;  ///< MARK_OFFLINE, as it then was.
-  /// It has failed and may drain, but this node has no reason yet to trust the line.
+  bool may_drain = true;  ///< MARK_OFFLINE at the time of the check.
+  /// The check has failed and may drain the node, but the node does not trust the line yet.
   bool is_on_trial = false;
   uint64_t fingerprint = 0;
   std::string target = "*";
@@ -40,9 +40,10 @@ struct Finding {
 struct Report {
   std::vector<Finding> findings;
 
-  /// The first of the worst, or null if there are none.
+  /// The first finding with the worst status, or null if there are no findings.
   const Finding* worst() const;
-  /// The failure for which the node is to be drained, or null. Those on trial come last.
+  /// The failure for which the node is to be drained, or null. A line on trial is chosen only if no
+  /// trusted line has failed.
   const Finding* cause_to_drain() const;
   Status status() const { return worst() == nullptr ? Status::passed : worst()->result.status; }
 };

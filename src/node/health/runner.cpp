@@ -11,9 +11,9 @@
 namespace steward::health {
 namespace {
 
-constexpr size_t kLargestConf = size_t{16} << 20;
+constexpr size_t kMaxConfSize = size_t{16} << 20;
 
-/// A check that hangs must fail, which it cannot if the time of the whole run ends first.
+/// Shortens a timeout so that a check that hangs fails before the time for the whole run ends.
 Milliseconds within_run(const Run& run, Milliseconds timeout) {
   return run.time_allowed ? std::min(timeout, *run.time_allowed * 2 / 3) : timeout;
 }
@@ -37,20 +37,21 @@ class Runner {
                run.is_booting, run.is_gate, within_run(run, run.settings.timeout)},
         outcome_(outcome) {}
 
-  void go(Strings& variables) {
+  void execute(Strings& variables) {
     for (const Fingerprint& each : fingerprints_) outcome_.lines.insert(each.whole);
-    // They go last, so that a file server that hangs cannot use up the time of the node's own.
+    // Shared checks run last, so that a file server that hangs cannot use up the time for the
+    // node's own checks.
     std::vector<std::pair<size_t, Strings>> shared;
     for (size_t i = 0; i < lines_.size() && !is_over(variables); ++i) {
       if (!lines_[i].is_shared || !lines_[i].mistake.empty()) {
-        take(i, variables);
+        run_line(i, variables);
       } else if (!run_.is_gate) {
         shared.emplace_back(i, variables);
       }
     }
     for (auto& [index, variables_then] : shared) {
       prober_.reset();
-      take(index, variables_then);
+      run_line(index, variables_then);
     }
     std::ranges::sort(outcome_.report.findings, {},
                       [](const Finding& finding) { return std::tie(finding.line, finding.check); });
@@ -63,17 +64,18 @@ class Runner {
            !value_of(variables, Bash::kHasExited).empty();
   }
 
-  void take(size_t index, Strings& variables) {
+  void run_line(size_t index, Strings& variables) {
     const Line& line = lines_[index];
     const Fingerprint& fingerprint = fingerprints_[index];
     const auto start = Clock::now();
     const LineHistory& history = outcome_.history;
     const bool is_trusted =
         history.trusts(fingerprint.whole) || history.failing.contains(fingerprint.text);
-    // The regular run tries it again. No job should wait for a line that cannot stop it.
+    // The periodic run retries this line. A job should not wait for a line that cannot stop the
+    // job.
     if (run_.is_gate && !is_trusted && history.over_limit.contains(fingerprint.whole)) return;
     Result result = is_trusted ? result_of(index, variables) : result_on_trial(index, variables);
-    reject_wrong_switch(result, variables);
+    validate_mark_offline(result, variables);
     if (result.lacks_command && history.passed.contains(fingerprint.text))
       result.status = Status::failed;
     if (result.status == Status::passed)
@@ -96,8 +98,8 @@ class Runner {
                                         .target = line.target});
   }
 
-  /// Any other value than 1 would quietly end all draining.
-  void reject_wrong_switch(Result& result, Strings& variables) {
+  /// A value such as `true` would silently switch draining off.
+  void validate_mark_offline(Result& result, Strings& variables) {
     const std::string value = value_of(variables, "MARK_OFFLINE");
     if (value.empty() || value == "0" || value == "1") return;
     result = {Status::invalid, fmt::format("MARK_OFFLINE must be 0 or 1, not {}", excerpt(value))};
@@ -108,7 +110,7 @@ class Runner {
   /// New lines that hang must leave time for the lines that are trusted.
   Result result_on_trial(size_t index, Strings& variables) {
     if (new_line_has_hung_ && lines_[index].mistake.empty())
-      return {Status::skipped, "not run, as an earlier new line has run out of time"};
+      return {Status::skipped, "not run, because an earlier new line has timed out"};
     if (prober_ && prober_->is_lost()) prober_.reset();
     Result result = result_of(index, variables);
     new_line_has_hung_ |= prober_ && prober_->is_lost();
@@ -118,18 +120,18 @@ class Runner {
   Result result_of(size_t index, Strings& variables) {
     const Line& line = lines_[index];
     if (!line.mistake.empty()) return {Status::invalid, line.mistake};
-    if (Clock::now() > last_moment_)
-      return {Status::unknown, "not run, as earlier checks took all the time"};
+    if (Clock::now() > run_deadline_)
+      return {Status::unknown, "not run, because the time for all checks has run out"};
     const std::string key = fmt::format("{} {} {}", run_.names.back(), line.number, line.check);
     if (const pid_t stuck = NodeState::still_stuck(key); stuck != 0)
       return {Status::failed,
-              fmt::format("process {} of an earlier run is still stuck in it", stuck)};
+              fmt::format("process {} of an earlier run is still stuck in this check", stuck)};
     try {
       if (!prober_ || prober_->is_lost()) prober_.emplace(setup_, variables);
     } catch (const Error& error) {
       return {Status::unknown, error.what()};
     }
-    Result result = prober_->ask(index, variables, last_moment_);
+    Result result = prober_->run_line(index, variables, run_deadline_);
     if (prober_->is_lost()) NodeState::note_killed(key, prober_->group());
     return result;
   }
@@ -139,7 +141,7 @@ class Runner {
   std::vector<Fingerprint> fingerprints_;
   Prober::Setup setup_;
   std::optional<Prober> prober_;
-  Clock::time_point last_moment_ =
+  Clock::time_point run_deadline_ =
       run_.time_allowed ? Clock::now() + *run_.time_allowed : Clock::time_point::max();
   Outcome& outcome_;
   bool new_line_has_hung_ = false;
@@ -149,7 +151,7 @@ std::string last_good_name(const std::string& node) { return "last-good-checks-"
 
 TextFile read_checks(ConfigFiles& files) {
   const std::string& path = files.main_path();
-  const std::string* bytes = files.bytes_if_any(path, kLargestConf);
+  const std::string* bytes = files.bytes_if_any(path, kMaxConfSize);
   if (bytes == nullptr) throw SystemError(FileStamp::of(path).error, "cannot open", path);
   TextFile file = files.decode(path, *bytes);
   if (trim(file.text).empty())
@@ -203,7 +205,7 @@ std::vector<Line> lines_for(const TextFile& file, const Strings& names, const Sc
 Strings first_variables(const Run& run) {
   const std::string& host = run.names.front();
   Strings variables = own_environment();
-  // A prolog is told which GPUs the job has, but the checks are of the whole node.
+  // A prolog's variables name only the job's GPUs, but the checks must cover the whole node.
   std::erase_if(variables, [&](std::string_view variable) {
     return run.is_gate && contains(Strings{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
                                            "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"},
@@ -239,7 +241,7 @@ Outcome run_checks(const Run& run) {
   in_force.settings.file = file.path;
   const Scripts scripts = Scripts::beside(file.path, run.one_check);
   Strings variables = first_variables(in_force);
-  Runner(in_force, lines_for(file, run.names, scripts), scripts, outcome).go(variables);
+  Runner(in_force, lines_for(file, run.names, scripts), scripts, outcome).execute(variables);
   outcome.has_file = true;
   outcome.may_resume =
       value_of(variables, "MARK_OFFLINE") == "1" && value_of(variables, Bash::kHasExited).empty();
@@ -254,7 +256,7 @@ Report run_one(const Run& run, const Strings& words) {
   Strings variables = own_environment();
   std::erase_if(variables, [](const std::string& each) { return each.starts_with("BASH_FUNC_"); });
   Outcome outcome;
-  Runner(run, {line}, {.one_check = run.one_check}, outcome).go(variables);
+  Runner(run, {line}, {.one_check = run.one_check}, outcome).execute(variables);
   return outcome.report;
 }
 

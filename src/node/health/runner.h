@@ -20,9 +20,9 @@ struct Run {
   std::string slurm_programs;  ///< A directory to add to PATH.
   bool may_act = true;
   bool is_booting = false;
-  /// A job is waiting, so it stops at the first failure and leaves out the shared checks.
+  /// A job is waiting, so the run stops at the first failure and skips the shared checks.
   bool is_gate = false;
-  /// Whether the last good copy stands in for a file that is lost, empty or unreadable.
+  /// Whether the last good copy replaces a file that is missing, empty or unreadable.
   bool keeps_last_good = true;
   /// For all the checks together.
   std::optional<Milliseconds> time_allowed;
@@ -44,10 +44,10 @@ struct Outcome {
   FileStamp last_drain;
 };
 
-/// The lines of the text whose targets match, after any that stand for the scripts' mistakes.
+/// The lines whose targets match, preceded by an invalid line for each script that cannot be read.
 std::vector<Line> lines_for(const TextFile& file, const Strings& names, const Scripts& scripts);
 
-/// Throws if it cannot be read, or is empty, as after a copy to a full disk.
+/// Throws if the file cannot be read, or is empty, as it is after a copy to a full disk.
 TextFile read_checks_file(const std::string& path);
 
 /// The part of slurmd's `timeout` that the checks may use. The rest is kept for draining the node.
@@ -62,7 +62,7 @@ bool has_had_checks(const std::string& node);
 /// For a node that has no nhc.conf.
 Outcome outcome_without_checks(const Run& run);
 
-/// Runs the file's checks. Throws if there is nothing to run, as it cannot be read.
+/// Runs the file's checks. Throws if neither the file nor a last good copy can be read.
 Outcome run_checks(const Run& run);
 
 /// Runs one check with this process's variables.

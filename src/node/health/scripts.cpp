@@ -11,11 +11,11 @@
 namespace steward::health {
 namespace {
 
-constexpr size_t kLargestScript = size_t{16} << 20;
-constexpr size_t kMostFiles = 100'000;
+constexpr size_t kMaxScriptSize = size_t{16} << 20;
+constexpr size_t kMaxFiles = 100'000;
 constexpr std::array kNhcSettings{"/etc/default/nhc", "/etc/sysconfig/nhc"};
 
-bool is_nhcs_own(std::string_view file) {
+bool is_stock_script(std::string_view file) {
   return file.starts_with("lbnl_") || file == "common.nhc" || file == "csc_nvidia_smi.nhc";
 }
 
@@ -38,7 +38,7 @@ Script nhc_settings() {
 Script Script::read(std::string path) {
   Script script{.path = std::move(path)};
   try {
-    const std::string bytes = read_file(script.path, kLargestScript);
+    const std::string bytes = read_file(script.path, kMaxScriptSize);
     script.text = TextFile::decode_for_shell(script.path, bytes).text;
     script.is_as_on_disk = script.text == bytes;
   } catch (const Error& error) {
@@ -63,14 +63,14 @@ Scripts Scripts::beside(const std::string& file, Strings one_check) {
   const std::string directory = directory_for(file);
   Strings names;
   try {
-    if (file_exists(directory)) names = list_directory(directory, kMostFiles);
+    if (file_exists(directory)) names = list_directory(directory, kMaxFiles);
   } catch (const Error& error) {
     scripts.own.push_back({.path = directory, .mistake = error.what()});
   }
   for (const std::string& name : names) {
     if (name.starts_with('.') || !name.ends_with(".nhc")) continue;
     const std::string path = fmt::format("{}/{}", directory, name);
-    if (is_nhcs_own(name)) {
+    if (is_stock_script(name)) {
       scripts.stock.push_back(path);
       continue;
     }

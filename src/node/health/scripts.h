@@ -4,7 +4,7 @@
 
 namespace steward::health {
 
-/// A file of the site's that bash reads before the lines of nhc.conf.
+/// A site's script, which bash sources before the lines of nhc.conf.
 struct Script {
   std::string path;
   std::string text;  ///< Without a byte-order mark or Windows line ends.
@@ -16,16 +16,17 @@ struct Script {
   std::string sourcing() const;
 };
 
-/// All that a shell needs to stand in for NHC's.
+/// Everything that a shell needs to behave like NHC's shell.
 struct Scripts {
   Strings stock;  ///< The paths of NHC's own scripts, if it is installed.
   std::vector<Script> own;
   Strings own_functions;
   /// /etc/default/nhc or /etc/sysconfig/nhc. It has no path if there is none, or only comments.
   Script settings;
-  Strings one_check;  ///< The command that runs a built-in check that follows it.
+  Strings one_check;  ///< The command that runs the built-in check named in its arguments.
 
-  /// For this nhc.conf. A file that cannot be read is no error, but has a `mistake`.
+  /// Finds the scripts for this nhc.conf. Does not throw for an unreadable script, but sets its
+  /// `mistake`.
   static Scripts beside(const std::string& file, Strings one_check = {});
   static std::string directory_for(const std::string& file);
   /// Every file and directory that may hold commands for this nhc.conf, present or not.

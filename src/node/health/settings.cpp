@@ -10,7 +10,7 @@ TrialLimit read_trial_limit(const Yaml& value) {
   const auto amount = parse_number(trim(text.substr(0, text.size() - (is_percent ? 1 : 0))));
   if (!amount || (is_percent && *amount > 100))
     value.fail(
-        "'trial_limit' is a number of nodes, such as 5, or a share from 0% to 100%; found {}",
+        "'trial_limit' must be a number of nodes, such as 5, or a share from 0% to 100%; found {}",
         excerpt(text));
   return {*amount, is_percent};
 }

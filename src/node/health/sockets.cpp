@@ -74,7 +74,7 @@ std::vector<Socket> Socket::all() {
     if (protocol.ends_with('6') && !file_exists(path)) continue;
     const std::string table = read_system_file(path);
     for (const std::string_view line : lines_of(table)) {
-      // Not the heading, nor the rest of a name with a newline in it.
+      // Skips the heading, and the continuation of a name that contains a newline.
       const Fields fields = split(line, " ");
       if (fields.size() < 7 || !fields[0].ends_with(':')) continue;
       sockets.push_back(protocol == "unix" ? unix_socket(fields)
@@ -86,7 +86,7 @@ std::vector<Socket> Socket::all() {
 
 Strings programs_with(const Socket& socket) {
   namespace fs = std::filesystem;
-  // It goes on through the processes only until it has found this socket: daemons come early.
+  // The scan stops at the process that holds this socket, and daemons come early in the list.
   static std::map<std::string, Process*> holders;
   static size_t seen = 0;
   const std::string link = fmt::format("socket:[{}]", socket.inode);

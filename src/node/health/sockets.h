@@ -6,8 +6,8 @@
 
 namespace steward::health {
 
-/// NHC takes a socket from netstat, or from ss if there is none, and the two spell it differently.
-/// So each fact is here in all its spellings, netstat's first.
+/// NHC reads sockets from netstat, or from ss if netstat is missing, and the two print different
+/// spellings. So each field holds every spelling, with netstat's first.
 struct Socket {
   Strings protocol;
   Strings local;
@@ -17,11 +17,11 @@ struct Socket {
   std::optional<uid_t> uid;
   uint64_t inode = 0;
 
-  /// TCP, UDP and Unix ones.
+  /// Every TCP, UDP and Unix socket.
   static std::vector<Socket> all();
 };
 
-/// The names of the programs that have it open.
+/// The names of a program that has the socket open.
 Strings programs_with(const Socket& socket);
 
 }  // namespace steward::health

@@ -7,18 +7,19 @@
 
 // A line of nhc.conf that is new to a node and fails there may be a mistake that fails everywhere,
 // so only some nodes may be drained for such lines. Slurm has no compare-and-set, so a node first
-// writes a claim into its Comment, and then drains itself only if it reads no more claims and
-// drains than the limit. Of any set of nodes that do so, the last to read saw all the others.
+// writes a claim into its Comment. It then reads all nodes, and drains itself only if the claims
+// and drains are within the limit. This is safe because the last node to read sees the claims of
+// all the others.
 namespace steward::health {
 
 /// Ends the reason of such a drain.
 inline constexpr std::string_view kOnTrial = " (new line, on trial)";
 
-/// From the boldest to the most careful.
+/// Ordered from the most to the least likely to drain the node.
 enum class TrialStep : uint8_t {
   drain,  ///< Or stay drained.
   claim,
-  wait,  ///< Until other nodes withdraw their claims. Those with later names do.
+  wait,  ///< Until the nodes with later names withdraw their claims.
   stay_in_service,
 };
 

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 /// Empty if the node stays in service.
 std::string take_steps(const std::string& node, TrialLimit limit, const TrialFailure& failure) {
   const auto decide = [&](const NodeRecord& status) {
-    return marking_for_failure(status, failure.reason, failure.owns_empty_reason, failure.leader,
+    return marking_for_failure(status, failure.reason, failure.owns_empty_reason, failure.prefix,
                                kOnTrial);
   };
   // A node that is out of service for another reason takes no part.
@@ -26,28 +26,28 @@ std::string take_steps(const std::string& node, TrialLimit limit, const TrialFai
 
   NodeNotice claim = failure.notice;
   claim.is_about_to_drain = true;
-  std::string news;
+  std::string message;
   for (Milliseconds pause = 100ms; pause < 4s; pause *= 2) {
     const TrialStep step = next_trial_step(slurm::load_nodes(), node, failure.target, limit);
-    if (step == TrialStep::drain) news = mark(node, decide);
+    if (step == TrialStep::drain) message = mark(node, decide);
     if (step == TrialStep::drain || step == TrialStep::stay_in_service) break;
     if (step == TrialStep::claim) write_notice(node, claim);
     if (step == TrialStep::wait) std::this_thread::sleep_for(pause);
   }
   write_notice(node, failure.notice);
-  return news;
+  return message;
 }
 
 }  // namespace
 
 std::optional<std::string> drain_within_limit(const std::string& node, TrialLimit limit,
                                               const TrialFailure& failure) {
-  // So that a later run knows that there is something to remove from the Comment.
+  // This tells a later run that the Comment has a notice to remove.
   LineHistory::change(node, [](LineHistory& stored) { stored.reported.insert(0); });
-  std::string news = with_controller(node, [&] { return take_steps(node, limit, failure); });
-  if (news.empty()) return std::nullopt;
+  std::string message = with_controller(node, [&] { return take_steps(node, limit, failure); });
+  if (message.empty()) return std::nullopt;
   NodeState::note_drain(node);
-  return news;
+  return message;
 }
 
 }  // namespace steward::health

@@ -11,12 +11,12 @@ struct TrialFailure {
   std::string target = "*";
   NodeNotice notice;  ///< For the node's Comment, whether or not it is drained.
   bool owns_empty_reason = false;
-  std::string_view leader = kOurLeader;
+  std::string_view prefix = kReasonPrefix;
 };
 
-/// Takes the steps of health/trial.h with the controller. Returns nullopt if the limit leaves the
-/// node in service. Otherwise the node is out of service, now or from before, and a line says
-/// which. Throws if the controller does not answer.
+/// Runs the protocol of health/trial.h. Returns nullopt if the limit leaves the node in service.
+/// Otherwise returns a message that says whether the node was drained now or earlier. Throws if the
+/// controller does not answer.
 std::optional<std::string> drain_within_limit(const std::string& node, TrialLimit limit,
                                               const TrialFailure& failure);
 

@@ -12,7 +12,7 @@ namespace {
 using Lines = LineHistory::Lines;
 
 /// Beyond this, lines that are no longer in the file are forgotten.
-constexpr size_t kMostRemembered = 20'000;
+constexpr size_t kMaxRemembered = 20'000;
 
 bool is_invalid(const Finding& finding) { return finding.result.status == Status::invalid; }
 bool is_valid_check(const Finding& finding) { return finding.line > 0 && !is_invalid(finding); }
@@ -23,14 +23,14 @@ class Executor {
  public:
   Executor(Outcome& outcome, const Run& run) : outcome_(outcome), run_(run) {}
 
-  Strings go() {
+  Strings execute() {
     const Finding* cause = report().cause_to_drain();
     if (cause != nullptr && cause->is_on_trial) {
       try_on_trial(*cause);
     } else if (cause != nullptr) {
       notes_.push_back(drain(run_.node, reason_for(*cause), outcome_.owns_empty_reason));
     }
-    if (!run_.is_gate && is_healthy()) resume_unless_in_doubt();
+    if (!run_.is_gate && is_healthy()) resume_if_certain();
     publish_notice();
     remember();
     std::erase(notes_, "");
@@ -50,7 +50,7 @@ class Executor {
   }
 
   static std::string reason_for(const Finding& cause) {
-    return std::string(kOurLeader) + cause.summary();
+    return std::string(kReasonPrefix) + cause.summary();
   }
 
   NodeNotice notice() const {
@@ -69,12 +69,12 @@ class Executor {
     try {
       const TrialFailure failure{reason_for(cause), cause.target, notice(),
                                  outcome_.owns_empty_reason};
-      if (const auto news = drain_within_limit(run_.node, run_.settings.trial_limit, failure)) {
-        notes_.push_back(*news);
+      if (const auto message = drain_within_limit(run_.node, run_.settings.trial_limit, failure)) {
+        notes_.push_back(*message);
         return;
       }
     } catch (const Error& error) {
-      notes_.push_back(could_not_ask(run_.node, error));
+      notes_.push_back(query_failure_text(run_.node, error));
       outcome_.may_resume = false;
       only_warn("the other nodes could not be counted");
       return;
@@ -96,14 +96,15 @@ class Executor {
 
   /// An invalid line affects only itself.
   bool is_healthy() const {
-    const auto is_sick = [](const Finding& finding) {
+    const auto is_unhealthy = [](const Finding& finding) {
       return finding.result.status == Status::failed || finding.result.status == Status::unknown;
     };
-    return !run_.is_booting && std::ranges::none_of(report().findings, is_sick);
+    return !run_.is_booting && std::ranges::none_of(report().findings, is_unhealthy);
   }
 
-  void resume_unless_in_doubt() {
-    // A file with no valid check says nothing of the node, but ends the trial of a removed line.
+  void resume_if_certain() {
+    // A file without a valid check says nothing about the node, but it ends the trial of a line
+    // that was removed.
     const bool is_checked = std::ranges::any_of(report().findings, is_valid_check);
     if (!outcome_.may_resume || (!is_checked && history().failed.empty())) return;
     const bool failed_line_is_now_invalid =
@@ -123,8 +124,8 @@ class Executor {
     }));
   }
 
-  /// A healthy node with a good file has nothing to write, and asks nothing. The gate does not
-  /// see every line, so it only adds what is new.
+  /// A healthy node with a valid file sends no RPC. The gate does not run every line, so it only
+  /// adds new problems to the notice.
   void publish_notice() {
     const Lines lines = lines_that(needs_attention);
     // A node with no disk forgets what it wrote before a reboot.
@@ -157,7 +158,7 @@ class Executor {
       std::erase_if(stored.failing, [&](uint64_t line) {
         return outcome_.passed.contains(line) && !outcome_.failing.contains(line);
       });
-      if (stored.passed.size() > kMostRemembered + 2 * outcome_.lines.size())
+      if (stored.passed.size() > kMaxRemembered + 2 * outcome_.lines.size())
         std::erase_if(stored.passed, [&](uint64_t line) { return !outcome_.lines.contains(line); });
       stored.passed.insert(outcome_.passed.begin(), outcome_.passed.end());
       if (report().cause_to_drain() != nullptr) {
@@ -185,6 +186,6 @@ class Executor {
 
 }  // namespace
 
-Strings act_on(Outcome& outcome, const Run& run) { return Executor(outcome, run).go(); }
+Strings act_on(Outcome& outcome, const Run& run) { return Executor(outcome, run).execute(); }
 
 }  // namespace steward::health

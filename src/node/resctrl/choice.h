@@ -4,7 +4,8 @@
 
 namespace steward::resctrl {
 
-/// What decides a job's group on one node. All of it comes from Slurm, and none from the user.
+/// The facts that decide a job's group on one node. They all come from Slurm, and not from the
+/// user.
 struct JobShape {
   std::string partition;
   std::string qos;

@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 using Action = PlannedGroup::Action;
 
-constexpr const char* kUsualPlace = "/sys/fs/resctrl";
+constexpr const char* kDefaultMountPoint = "/sys/fs/resctrl";
 
 std::string holder_of(const Fd& file) {
   struct stat status{};
@@ -34,22 +34,24 @@ std::string holder_of(const Fd& file) {
   return "another process";
 }
 
-/// One buffer serves the whole machine, and may be stale or say "ok"; so it is only a hint.
-std::string refusal(const Machine& machine, int code) {
+/// last_cmd_status is shared by the whole machine and may be stale or say "ok", so it is only a
+/// hint.
+std::string kernel_error(const Machine& machine, int code) {
   const std::string status = read_attribute(machine.mount.path + "/info/last_cmd_status");
   if (status.empty() || status == "ok") return errno_text(code);
-  return fmt::format("{} (the kernel's last word: {})", errno_text(code),
+  return fmt::format("{} (last_cmd_status: {})", errno_text(code),
                      printable(lines_of(status).back()));
 }
 
-/// A job can do without its counters, but not without its group.
-bool give_up_a_monitor(const Machine& machine) {
+/// Frees an RMID. A job can run without its counters, but not without its group.
+bool remove_one_monitor(const Machine& machine) {
   for (const Group& group : machine.groups) {
     for (const std::string& name : group.monitors) {
       const std::string path =
           fmt::format("{}/{}/mon_groups/{}", machine.mount.path, group.name, name);
       if (!name.starts_with(kOurMonitors) || rmdir(path.c_str()) != 0) continue;
-      log::info("resctrl: the monitoring group {} makes way for a new group", name);
+      log::info("resctrl: the monitoring group {} is removed to free an RMID for a new group",
+                name);
       return true;
     }
   }
@@ -60,12 +62,12 @@ void create(const Machine& machine, const std::string& name) {
   const std::string path = machine.mount.path + '/' + name;
   for (const auto deadline = Clock::now() + 10s; mkdir(path.c_str(), 0755) != 0;) {
     const int code = errno;
-    const std::string cause = refusal(machine, code);
-    if (code == ENOSPC && cause.find("RMID") != std::string::npos && give_up_a_monitor(machine))
+    const std::string cause = kernel_error(machine, code);
+    if (code == ENOSPC && cause.find("RMID") != std::string::npos && remove_one_monitor(machine))
       continue;
-    // An RMID that was given up is busy until its lines have left the cache.
+    // A freed RMID stays busy until its cache lines have been evicted.
     if (code != EBUSY || Clock::now() > deadline) throw Error("cannot create {}: {}", path, cause);
-    if (Clock::now() > deadline - 7s) give_up_a_monitor(machine);
+    if (Clock::now() > deadline - 7s) remove_one_monitor(machine);
     std::this_thread::sleep_for(250ms);
   }
 }
@@ -93,7 +95,8 @@ std::optional<Mount> find_mount() {
   const std::string mounts = read_attribute("/proc/self/mounts");
   for (const std::string_view line : lines_of(mounts)) {
     const std::vector<std::string_view> words = split(line, " ");
-    // One may be hidden under another file system, or be a single group bound into a container.
+    // A listed mount may be hidden under another file system, or be a single group bound into a
+    // container.
     if (words.size() > 3 && words[2] == "resctrl" && file_exists(std::string(words[1]) + "/info"))
       return Mount{std::string(words[1]), std::string(words[3])};
   }
@@ -103,7 +106,7 @@ std::optional<Mount> find_mount() {
 Mount mount_with(const Settings& settings) {
   std::vector<std::string_view> options = split(settings.mount_options, ",");
   const auto attempt = [&] {
-    return mount("resctrl", kUsualPlace, "resctrl", 0, join(options, ",").c_str());
+    return mount("resctrl", kDefaultMountPoint, "resctrl", 0, join(options, ",").c_str());
   };
   int result = attempt();
   // AMD has no such mode, and needs none.
@@ -111,7 +114,7 @@ Mount mount_with(const Settings& settings) {
       std::erase(options, "mba_MBps") > 0)
     result = attempt();
   const int code = errno;
-  if (result == 0) return {kUsualPlace, join(options, ",")};
+  if (result == 0) return {kDefaultMountPoint, join(options, ",")};
   throw SystemError(code, "cannot mount resctrl",
                     options.empty() ? "" : "with " + excerpt(join(options, ",")));
 }
@@ -124,7 +127,7 @@ void unmount_if_unused(const Mount& mount) {
 KernelLock::KernelLock(const Mount& mount) : root_(open_file(mount.path, O_RDONLY | O_DIRECTORY)) {
   for (const auto deadline = Clock::now() + 2s; flock(root_.get(), LOCK_EX | LOCK_NB) != 0;) {
     if (Clock::now() > deadline) {
-      trouble_ = fmt::format("{} has held the lock on {} for 2 s", holder_of(root_), mount.path);
+      problem_ = fmt::format("{} has held the lock on {} for 2 s", holder_of(root_), mount.path);
       return;
     }
     std::this_thread::sleep_for(10ms);
@@ -136,19 +139,20 @@ void write_schemata(const Machine& machine, const std::string& group, const Sche
   const Fd file = open_file(path, O_WRONLY);
   Strings writes{""};
   for (const std::string& line : lines_for(schemata)) {
-    if (writes.back().size() + line.size() >= kLongestWrite) writes.emplace_back();
+    if (writes.back().size() + line.size() >= kMaxWriteLength) writes.emplace_back();
     writes.back() += line + '\n';
   }
   for (const std::string& text : writes) {
     if (write(file.get(), text.data(), text.size()) < 0)
-      throw Error("the kernel refuses the schemata of {}: {}", group, refusal(machine, errno));
+      throw Error("the kernel refuses the schemata of {}: {}", group, kernel_error(machine, errno));
   }
   const std::string wrong =
-      difference(schemata, parse_schemata(read_attribute(path)), machine.slack());
-  if (!wrong.empty()) throw Error("{} reads back wrong: {}", group, wrong);
+      difference(schemata, parse_schemata(read_attribute(path)), machine.tolerance());
+  if (!wrong.empty())
+    throw Error("the schemata of {} differ from what was written: {}", group, wrong);
 }
 
-void carry_out(const Plan& plan, const Machine& machine) {
+void execute(const Plan& plan, const Machine& machine) {
   for (const std::string& name : plan.removals)
     checked(rmdir((machine.mount.path + '/' + name).c_str()), "cannot remove the group", name);
   std::vector<const PlannedGroup*> touched;

@@ -3,17 +3,17 @@
 #include "core/os/file.h"
 #include "node/resctrl/plan.h"
 
-// All that changes the kernel's resctrl, but for jobs' monitoring groups.
+// Every change to the kernel's resctrl file system, except for jobs' monitoring groups.
 namespace steward::resctrl {
 
 bool kernel_has_resctrl();
 
-/// Wherever it is: there can be only one.
+/// Finds the mount at any path. A machine can have only one.
 std::optional<Mount> find_mount();
 
 /// Throws SystemError.
 Mount mount_with(const Settings& settings);
-/// Unless somebody has begun to use it, as unmounting removes every group.
+/// Unmounting removes every group, so this does nothing if any group exists.
 void unmount_if_unused(const Mount& mount);
 
 /// The lock that the kernel's manual asks all programs to take. It waits two seconds at most.
@@ -21,18 +21,18 @@ class KernelLock {
  public:
   explicit KernelLock(const Mount& mount);
 
-  /// Empty if it is held; otherwise says who has it.
-  const std::string& trouble() const { return trouble_; }
+  /// Empty if the lock was acquired; otherwise names the process that holds it.
+  const std::string& problem() const { return problem_; }
 
  private:
   Fd root_;
-  std::string trouble_;
+  std::string problem_;
 };
 
-/// Writes them whole, and reads them back.
+/// Writes the complete schemata, and verifies them by reading them back.
 void write_schemata(const Machine& machine, const std::string& group, const Schemata& schemata);
 
-/// If the kernel refuses a part after all, it undoes the others and throws.
-void carry_out(const Plan& plan, const Machine& machine);
+/// If the kernel refuses any step, this undoes the earlier steps and throws.
+void execute(const Plan& plan, const Machine& machine);
 
 }  // namespace steward::resctrl

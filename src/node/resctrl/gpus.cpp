@@ -3,8 +3,8 @@
 namespace steward::resctrl {
 namespace {
 
-constexpr uint64_t kMostGpus = 4096;
-constexpr uint64_t kMostCores = 65'536;
+constexpr uint64_t kMaxGpus = 4096;
+constexpr uint64_t kMaxCores = 65'536;
 
 std::string_view field(std::string_view line, const std::string& name) {
   const size_t start = line.find(' ' + name + '=');
@@ -19,7 +19,7 @@ std::set<uint64_t> numbers_in(std::string_view list) {
   for (const std::string_view run : split(list, ",[]")) {
     const auto first = parse_number(run.substr(0, run.find('-')));
     const auto last = parse_number(run.substr(run.find('-') + 1));
-    if (!first || !last || *last >= kMostCores) return {};
+    if (!first || !last || *last >= kMaxCores) return {};
     for (uint64_t number = *first; number <= *last; ++number) numbers.insert(number);
   }
   return numbers;
@@ -35,7 +35,7 @@ GpuLayout::GpuLayout(std::string_view report, uint64_t sockets, uint64_t cores)
     const uint64_t count = parse_number(field(line, "Count")).value_or(0);
     const std::set<uint64_t> near = numbers_in(field(line, "Cores"));
     types_.emplace(field(line, "Type"));
-    cores_of.insert(cores_of.end(), std::min(count, kMostGpus), near);
+    cores_of.insert(cores_of.end(), std::min(count, kMaxGpus), near);
     // Under config_overrides, a node may claim more cores than it has.
     if (!near.empty()) cores = std::max(cores, *near.rbegin() + 1);
   }

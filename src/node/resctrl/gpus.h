@@ -9,12 +9,12 @@ namespace steward::resctrl {
 /// Which sockets a node's GPUs are on.
 class GpuLayout {
  public:
-  /// From what `slurmd -G` prints, which has gres.conf and autodetection merged as Slurm does it.
+  /// `report` is the output of `slurmd -G`, in which Slurm has merged gres.conf and autodetection.
   GpuLayout(std::string_view report, uint64_t sockets, uint64_t cores);
 
   size_t types() const { return types_.size(); }
 
-  /// By their indexes. One of unknown place counts on every socket.
+  /// `gpus` are indexes. A GPU whose socket is unknown counts on every socket.
   uint64_t most_on_a_socket(const std::set<uint64_t>& gpus) const;
 
  private:

@@ -79,7 +79,7 @@ class Converter {
       warnings_.push_back(fmt::format("{}: {}", place, text));
   }
 
-  /// One, or two under CDP.
+  /// The named resource or, under CDP, its code and data halves.
   std::vector<const Resource*> with_halves(const std::string& name) const {
     std::vector<const Resource*> found{machine_.resource(name), machine_.resource(name + "CODE"),
                                        machine_.resource(name + "DATA")};
@@ -89,7 +89,7 @@ class Converter {
 
   std::vector<const Resource*> level_three() const { return with_halves("L3"); }
 
-  /// What a group that shares with no other holds of this cache.
+  /// The ways of this cache that another group holds exclusively.
   uint64_t withheld_by(const Group& other, const Resource& cache, uint64_t domain) const {
     if (other.name == group_.name || (other.mode != "exclusive" && other.mode != "pseudo-locked"))
       return 0;
@@ -183,7 +183,7 @@ class Converter {
                   limit.value, resource.least, resource.full);
     if (resource.unit == Unit::eighths_of_gb) {
       warn(limit.place,
-           fmt::format("on AMD, {} {} is no percentage but {} GB/s, for one of the domains {}",
+           fmt::format("on AMD, {} {} is not a percentage but {} GB/s, for one of the domains {}",
                        resource.name, limit.value,
                        decimal_text(static_cast<int64_t>(limit.value * kMegabytesInAnEighth), 3),
                        numbers_text(resource.domains)));

@@ -5,8 +5,9 @@
 
 namespace steward::resctrl {
 
-/// The group's whole schemata on this machine, as the kernel will read them back: what the settings
-/// do not name is without limit. Throws, with the line, for all that the kernel would refuse.
+/// The group's complete schemata on this machine, as the kernel will report them. Anything that the
+/// settings do not name is unlimited. Throws, with the file and line, for anything that the kernel
+/// would refuse.
 Schemata limits_for(const GroupSettings& group, const Settings& settings, const Machine& machine,
                     Strings& warnings);
 

@@ -8,10 +8,10 @@
 namespace steward::resctrl {
 namespace {
 
-constexpr size_t kMostNames = 100'000;
-constexpr size_t kLargestAttribute = size_t{64} << 20;
-/// The kernel keeps its free ones in a 32-bit word, whatever the hardware has.
-constexpr uint64_t kMostClosids = 32;
+constexpr size_t kMaxNames = 100'000;
+constexpr size_t kMaxAttributeSize = size_t{64} << 20;
+/// The kernel tracks free CLOSIDs in a 32-bit word, however many the hardware has.
+constexpr uint64_t kMaxClosids = 32;
 constexpr uint64_t kAmdWithoutLimit = 2048;
 #ifdef __aarch64__
 constexpr bool kRoundsBandwidth = true;  // MPAM holds a binary fraction.
@@ -28,7 +28,7 @@ Group read_group(const std::string& root, const std::string& name) {
   Group group{name, parse_schemata(read_attribute(path + "/schemata")),
               read_attribute(path + "/mode")};
   try {
-    group.monitors = list_directory(path + "/mon_groups", kMostNames);
+    group.monitors = list_directory(path + "/mon_groups", kMaxNames);
   } catch (const Error&) {
     // The hardware may not monitor, or another program has just removed its group.
     if (file_exists(path + "/mon_groups")) throw;
@@ -67,7 +67,7 @@ Resource read_resource(const Mount& mount, const std::string& name,
 uint64_t count_distinct(std::string_view attribute) {
   const std::string cpus = "/sys/devices/system/cpu";
   std::set<std::string> values;
-  for (const std::string& name : list_directory(cpus, kMostNames)) {
+  for (const std::string& name : list_directory(cpus, kMaxNames)) {
     if (name.starts_with("cpu") && parse_number(name.substr(3)))
       values.insert(read_attribute(fmt::format("{}/{}/topology/{}", cpus, name, attribute)));
   }
@@ -80,7 +80,7 @@ uint64_t count_distinct(std::string_view attribute) {
 Machine Machine::read(const Mount& mount, uint64_t sockets) {
   Machine machine{.mount = mount,
                   .groups = {read_group(mount.path, "")},
-                  .closids = kMostClosids,
+                  .closids = kMaxClosids,
                   .rmids = number_in(mount.path + "/info/L3_MON/num_rmids"),
                   .sockets = sockets};
   for (const auto& [name, values] : machine.groups[0].schemata) {
@@ -88,7 +88,7 @@ Machine Machine::read(const Mount& mount, uint64_t sockets) {
     machine.closids = std::min(machine.closids,
                                number_in(fmt::format("{}/info/{}/num_closids", mount.path, name)));
   }
-  for (const std::string& name : list_directory(mount.path, kMostNames)) {
+  for (const std::string& name : list_directory(mount.path, kMaxNames)) {
     if (file_exists(fmt::format("{}/{}/schemata", mount.path, name)))
       machine.groups.push_back(read_group(mount.path, name));
   }
@@ -105,7 +105,7 @@ const Group* Machine::group(std::string_view name) const {
   return found == groups.end() ? nullptr : &*found;
 }
 
-uint64_t Machine::slack() const {
+uint64_t Machine::tolerance() const {
   const Resource* bandwidth = resource("MB");
   return bandwidth != nullptr && kRoundsBandwidth ? bandwidth->step : 0;
 }
@@ -116,7 +116,7 @@ uint64_t count_cores() { return count_distinct("thread_siblings_list"); }
 
 std::string read_attribute(const std::string& path) {
   try {
-    return std::string(trim(read_file(path, kLargestAttribute)));
+    return std::string(trim(read_file(path, kMaxAttributeSize)));
   } catch (const Error&) {
     return "";
   }

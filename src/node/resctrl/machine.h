@@ -2,7 +2,7 @@
 
 #include "node/resctrl/schemata.h"
 
-// What a node's resctrl has and holds, as plain values.
+// A node's resctrl resources and groups, as plain values.
 namespace steward::resctrl {
 
 enum class Unit : uint8_t { ways, percent, eighths_of_gb, mebibytes };
@@ -11,7 +11,7 @@ struct Resource {
   std::string name;
   Unit unit = Unit::ways;
   std::vector<uint64_t> domains;
-  uint64_t full = 0;   ///< The value that is no limit.
+  uint64_t full = 0;   ///< The value that means no limit.
   uint64_t least = 0;  ///< Ways, or bandwidth.
   uint64_t step = 1;
   bool allows_gaps = false;
@@ -31,18 +31,18 @@ struct Mount {
 
 struct Machine {
   Mount mount;
-  std::vector<Resource> resources;  ///< None where it can only monitor.
+  std::vector<Resource> resources;  ///< Empty if the node can only monitor.
   std::vector<Group> groups;        ///< The root comes first.
   uint64_t closids = 0;
-  uint64_t rmids = 0;  ///< 0 where it cannot monitor.
+  uint64_t rmids = 0;  ///< 0 if the node cannot monitor.
   uint64_t sockets = 1;
 
   static Machine read(const Mount& mount, uint64_t sockets);
 
   const Resource* resource(std::string_view name) const;
   const Group* group(std::string_view name) const;
-  /// How far off a bandwidth may read back.
-  uint64_t slack() const;
+  /// How much a bandwidth that is read back may differ from the written value.
+  uint64_t tolerance() const;
 };
 
 /// The hardware's own layout, whatever slurm.conf says.

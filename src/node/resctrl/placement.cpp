@@ -13,7 +13,7 @@
 namespace steward::resctrl {
 namespace {
 
-constexpr size_t kMostEntries = 1'000'000;
+constexpr size_t kMaxEntries = 1'000'000;
 
 std::optional<uint64_t> sum_of(const std::string& data, const Strings& domains,
                                std::string_view counter) {
@@ -29,11 +29,11 @@ std::optional<uint64_t> sum_of(const std::string& data, const Strings& domains,
 
 std::string make_monitor(const std::string& parent, const std::string& node, uint32_t job_id) {
   std::string path = fmt::format("{}/mon_groups/{}{}.{}", parent, kOurMonitors, node, job_id);
-  rmdir(path.c_str());  // An earlier run's counts are not this one's.
+  rmdir(path.c_str());  // Discards the counts of an earlier run.
   if (mkdir(path.c_str(), 0755) == 0) return path;
   const bool is_used_up = errno == ENOSPC || errno == EBUSY;
   log::info("resctrl: job {} is not monitored: {}", job_id,
-            is_used_up ? "there is no RMID to spare" : errno_text(errno));
+            is_used_up ? "there is no free RMID" : errno_text(errno));
   return "";
 }
 
@@ -42,11 +42,11 @@ std::string make_monitor(const std::string& parent, const std::string& node, uin
 Counters Counters::of(const std::string& group_directory) {
   const std::string data = group_directory + "/mon_data";
   try {
-    const Strings domains = list_directory(data, kMostEntries);
+    const Strings domains = list_directory(data, kMaxEntries);
     return {sum_of(data, domains, "llc_occupancy"), sum_of(data, domains, "mbm_total_bytes"),
             sum_of(data, domains, "mbm_local_bytes")};
   } catch (const Error&) {
-    return {};  // It has just been removed.
+    return {};  // The group has just been removed.
   }
 }
 
@@ -92,7 +92,7 @@ void Placements::finish(const std::string& node, uint32_t job_id) const {
 std::vector<Placement> Placements::list() const {
   std::vector<Placement> all;
   for (const std::string& name :
-       file_exists(directory_) ? list_directory(directory_, kMostEntries) : Strings()) {
+       file_exists(directory_) ? list_directory(directory_, kMaxEntries) : Strings()) {
     const size_t dot = name.rfind('.');
     if (const auto job_id = parse_number(name.substr(dot + 1)))
       all.push_back(read(name.substr(0, dot), static_cast<uint32_t>(*job_id)));
@@ -111,7 +111,7 @@ Placement Placements::read(const std::string& node, uint32_t job_id) const {
     const std::string text = read_file(note_of(node, job_id), size_t{1} << 16);
     const std::vector<std::string_view> lines = lines_of(text);
     if (lines.size() > 1) return {node, job_id, std::string(lines[0]), std::string(lines[1])};
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has none, or has just ended
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job has no note, or has just ended
   }
   return {node, job_id};
 }

@@ -21,8 +21,8 @@ std::string bytes_text(std::optional<uint64_t> bytes);
 struct Placement {
   std::string node;
   uint32_t job_id = 0;
-  std::string group_directory;    ///< Empty if it is not confined.
-  std::string monitor_directory;  ///< Empty if there was none to spare.
+  std::string group_directory;    ///< Empty if the job is not confined.
+  std::string monitor_directory;  ///< Empty if the job is not monitored.
 
   std::string group() const { return std::string(name_in(group_directory)); }
 };
@@ -32,7 +32,7 @@ class Placements {
  public:
   explicit Placements(const std::string& state);
 
-  /// Makes the job's monitoring group if it can, and leaves the note that its steps go by.
+  /// Creates the job's monitoring group if possible, and writes the note that the job's steps read.
   void add(const std::string& node, uint32_t job_id, const JobShape& job, const Settings& settings,
            const Machine& machine) const;
   /// Logs the job's counters, and removes all that add() made.

@@ -11,8 +11,8 @@ bool names(const Settings& settings, const std::string& group) {
   return std::ranges::count(settings.groups, group, &GroupSettings::name) > 0;
 }
 
-/// Jobs' monitoring groups do not count, as they make way.
-void require_room(const Plan& plan, const Settings& settings, const Machine& machine) {
+/// Jobs' monitoring groups are not counted, because they are removed when an RMID is needed.
+void require_free_ids(const Plan& plan, const Settings& settings, const Machine& machine) {
   const auto last_new = std::ranges::find(plan.groups.rbegin(), plan.groups.rend(), Action::create,
                                           &PlannedGroup::action);
   if (last_new == plan.groups.rend()) return;
@@ -50,7 +50,7 @@ Plan plan_for(const Settings& settings, const Machine& machine, const Strings& d
     if (machine.resources.empty()) continue;
     if (const Group* found = machine.group(group.name); found == nullptr) {
       planned.action = Action::create;
-    } else if (!difference(planned.schemata, found->schemata, machine.slack()).empty()) {
+    } else if (!difference(planned.schemata, found->schemata, machine.tolerance()).empty()) {
       planned.action = Action::rewrite;
     }
     plan.groups.push_back(std::move(planned));
@@ -58,7 +58,7 @@ Plan plan_for(const Settings& settings, const Machine& machine, const Strings& d
   for (const std::string& name : disposable) {
     if (!names(settings, name) && machine.group(name) != nullptr) plan.removals.push_back(name);
   }
-  require_room(plan, settings, machine);
+  require_free_ids(plan, settings, machine);
   return plan;
 }
 

@@ -24,8 +24,9 @@ struct Plan {
   bool changes_anything() const;
 };
 
-/// What would make the machine agree with the settings. `disposable` are the groups that we made
-/// and that no job has. Throws, with the line, if the kernel would refuse any part.
+/// The changes that would make the machine match the settings. `disposable` are the groups that
+/// Steward created and no job uses. Throws, with the file and line, if the kernel would refuse any
+/// change.
 Plan plan_for(const Settings& settings, const Machine& machine, const Strings& disposable);
 
 }  // namespace steward::resctrl

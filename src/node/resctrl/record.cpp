@@ -11,8 +11,8 @@ std::map<std::string, std::string> drift_from(const Limits& limits, const Machin
   std::map<std::string, std::string> drift;
   for (const auto& [name, wanted] : limits) {
     const Group* group = machine.group(name);
-    std::string wrong =
-        group == nullptr ? "it is gone" : difference(wanted, group->schemata, machine.slack());
+    std::string wrong = group == nullptr ? "the group no longer exists"
+                                         : difference(wanted, group->schemata, machine.tolerance());
     if (!wrong.empty()) drift[name] = std::move(wrong);
   }
   return drift;
@@ -56,13 +56,13 @@ void Record::note(const Plan& done) const {
   save("/created", join(names, "\n"));
 }
 
-bool Record::is_news(const std::string& text) const {
+bool Record::is_new_message(const std::string& text) const {
   if (read_attribute(directory_ + "/said") == trim(text)) return false;
   std::error_code ignored;
   std::filesystem::create_directories(directory_, ignored);
   try {
     write_file(directory_ + "/said", text);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is then said again
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the message is then logged again
   }
   return true;
 }

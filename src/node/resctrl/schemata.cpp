@@ -41,7 +41,7 @@ Strings lines_for(const Schemata& schemata) {
     lines.push_back(resource + ':');
     for (const auto& [domain, value] : domains) {
       const std::string pair = fmt::format("{}={}", domain, value_text(resource, value));
-      if (lines.back().size() + pair.size() + 2 > kLongestWrite) lines.push_back(resource + ':');
+      if (lines.back().size() + pair.size() + 2 > kMaxWriteLength) lines.push_back(resource + ':');
       lines.back() += lines.back().ends_with(':') ? pair : ';' + pair;
     }
   }
@@ -60,13 +60,13 @@ std::string summary_of(const Schemata& schemata) {
   return join(parts, " ");
 }
 
-std::string difference(const Schemata& wanted, const Schemata& found, uint64_t slack) {
+std::string difference(const Schemata& wanted, const Schemata& found, uint64_t tolerance) {
   for (const auto& [resource, limits] : wanted) {
     if (!found.contains(resource)) return fmt::format("there is no {}", resource);
     for (const auto& [domain, value] : found.at(resource)) {
       if (!limits.contains(domain)) return fmt::format("{} has a new domain {}", resource, domain);
       const uint64_t limit = limits.at(domain);
-      if (std::max(limit, value) - std::min(limit, value) <= (is_cache(resource) ? 0 : slack))
+      if (std::max(limit, value) - std::min(limit, value) <= (is_cache(resource) ? 0 : tolerance))
         continue;
       return fmt::format("{} of domain {} is {} and not {}", resource, domain,
                          value_text(resource, value), value_text(resource, limit));

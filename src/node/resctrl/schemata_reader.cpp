@@ -7,7 +7,7 @@
 namespace steward::resctrl {
 namespace {
 
-constexpr size_t kMostLimits = 10'000;
+constexpr size_t kMaxLimits = 10'000;
 
 /// YAML knows only where a block of text begins.
 class LineFinder {
@@ -86,7 +86,7 @@ std::vector<RawLimit> read_schemata(const Yaml& key, const TextFile& file, bool 
       if (!seen.emplace(limit.resource, limit.domain).second)
         throw Error("{}: {} has the domain {} twice", limit.place, limit.resource,
                     limit.domain ? std::to_string(*limit.domain) : "all");
-      if (seen.size() > kMostLimits) key.fail("this is over the limit of {} values", kMostLimits);
+      if (seen.size() > kMaxLimits) key.fail("this is over the limit of {} values", kMaxLimits);
       limits.push_back(std::move(limit));
     }
   }

@@ -22,20 +22,22 @@ Strings disposable_groups(const Settings& settings, const std::string& state) {
 SetUp on_mount(const Mount& mount, const Settings& settings, const std::string& state,
                Intent intent) {
   const uint64_t sockets = count_sockets();
-  const auto look = [&] {
+  const auto inspect = [&] {
     SetUp found{.machine = Machine::read(mount, sockets)};
     found.plan = plan_for(settings, found.machine, disposable_groups(settings, state));
     return found;
   };
-  // Mostly all is as it should be, and then nobody's lock can delay a job.
-  SetUp result = look();
+  // Usually nothing has to change. The kernel's lock is then not taken, so its holder cannot delay
+  // a job.
+  SetUp result = inspect();
   if (intent == Intent::check) return result;
   if (result.plan.changes_anything()) {
     const KernelLock lock(mount);
-    if (!lock.trouble().empty() && intent == Intent::apply) throw Error("{}", lock.trouble());
-    result = look();
-    if (!lock.trouble().empty()) result.plan.warnings.push_back(lock.trouble() + "; we went ahead");
-    carry_out(result.plan, result.machine);
+    if (!lock.problem().empty() && intent == Intent::apply) throw Error("{}", lock.problem());
+    result = inspect();
+    if (!lock.problem().empty())
+      result.plan.warnings.push_back(lock.problem() + "; continuing without the lock");
+    execute(result.plan, result.machine);
   }
   Record(state).note(result.plan);
   return result;
@@ -56,7 +58,7 @@ SetUp on_any_mount(const Settings& settings, const std::string& state, Intent in
     if (intent == Intent::check) unmount_if_unused(mount);
     return result;
   } catch (const Error&) {
-    // Left mounted, it would keep options that may be the very mistake.
+    // A mount that stayed would keep its options, which may be the cause of the error.
     unmount_if_unused(mount);
     throw;
   }

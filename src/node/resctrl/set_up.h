@@ -6,17 +6,17 @@
 namespace steward::resctrl {
 
 enum class Intent : uint8_t {
-  check,  ///< Changes nothing; but root mounts resctrl for a moment if need be.
+  check,  ///< Changes nothing, except that root mounts resctrl briefly if necessary.
   apply,  ///< Throws if another program keeps the kernel's lock.
-  insist  ///< Goes on without that lock, which any user can take.
+  force   ///< Continues without that lock, because any user can take it.
 };
 
 struct SetUp {
-  /// Why jobs are not confined here. If it is empty, the rest is filled in.
-  std::string obstacle;
-  Machine machine;  ///< As it was before.
+  /// Why jobs are not confined here. The other members are set only if this is empty.
+  std::string why_unconfined;
+  Machine machine;  ///< Before the changes.
   Plan plan;
-  Fd lock{-1};  ///< While this lives, no other program of ours removes a group.
+  Fd lock{-1};  ///< While this is open, no other Steward program removes a group.
 };
 
 /// Mounts resctrl if need be, and makes its groups agree with the settings. Throws, having changed

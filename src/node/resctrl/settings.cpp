@@ -7,8 +7,8 @@
 namespace steward::resctrl {
 namespace {
 
-constexpr size_t kMostGroups = 1000;
-constexpr size_t kLongestName = 64;
+constexpr size_t kMaxGroups = 1000;
+constexpr size_t kMaxNameLength = 64;
 
 std::string without_spaces(std::string text) {
   std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\n'; });
@@ -86,12 +86,12 @@ std::string read_name(const Yaml& key) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
   };
-  if (name.size() > kLongestName || !std::ranges::all_of(name, is_plain))
-    key.fail("a group's name is up to {} letters, digits, '_' and '-', found {}", kLongestName,
-             excerpt(name));
-  const Strings kernels{"cpus",     "cpus_list",  "info",     "mba_MBps_event", "mode",
-                        "mon_data", "mon_groups", "schemata", "size",           "tasks"};
-  if (contains(kernels, name)) key.fail("{} is the name of a file of resctrl", excerpt(name));
+  if (name.size() > kMaxNameLength || !std::ranges::all_of(name, is_plain))
+    key.fail("a group's name must have at most {} letters, digits, '_' and '-', found {}",
+             kMaxNameLength, excerpt(name));
+  const Strings reserved{"cpus",     "cpus_list",  "info",     "mba_MBps_event", "mode",
+                         "mon_data", "mon_groups", "schemata", "size",           "tasks"};
+  if (contains(reserved, name)) key.fail("{} is the name of a file of resctrl", excerpt(name));
   return name;
 }
 
@@ -110,9 +110,9 @@ GroupSettings read_own_group(const Yaml& entry, const TextFile& file) {
 
 void add_once(std::vector<GroupSettings>& groups, GroupSettings group) {
   if (std::ranges::count(groups, group.name, &GroupSettings::name) > 0)
-    throw Error("{}: there is a group {} already", group.place, group.name);
-  if (groups.size() == kMostGroups)
-    throw Error("{}: this is over the limit of {} groups", group.place, kMostGroups);
+    throw Error("{}: the group {} is defined twice", group.place, group.name);
+  if (groups.size() == kMaxGroups)
+    throw Error("{}: this is over the limit of {} groups", group.place, kMaxGroups);
   groups.push_back(std::move(group));
 }
 
@@ -134,7 +134,7 @@ void read_mount_options(const Yaml& key, const TextFile& file, Settings& setting
   const std::vector<std::string_view> known{"cdp", "cdpl2", "mba_MBps", "debug"};
   for (const std::string_view option : split(settings.mount_options, ",")) {
     if (!contains(known, option))
-      settings.warnings.push_back(fmt::format("{}: the mount option {} is none of {}",
+      settings.warnings.push_back(fmt::format("{}: the mount option {} is not one of {}",
                                               place_of(key, file), excerpt(option),
                                               join(known, ", ")));
   }
@@ -189,7 +189,7 @@ Settings Settings::read(ConfigFiles& files, const std::string& file) {
   Settings settings{
       .file = file.empty() ? files.resolve(section["file"].text_or("resctrl.yaml")) : file,
       .is_given = section.entries().size() > (section.has("file") ? 1U : 0U)};
-  // One that may be there and cannot be reached must not pass for none.
+  // A file that may exist but cannot be reached must not be treated as absent.
   if (const int error = FileStamp::of(settings.file).error;
       error != 0 && (error != ENOENT || !file.empty()))
     throw SystemError(error, "cannot open", settings.file);

@@ -10,7 +10,7 @@ namespace steward::resctrl {
 inline constexpr std::array<std::string_view, 3> kStandardGroups{"cpu_only", "gpu_one_per_socket",
                                                                  "gpu_two_per_socket"};
 
-/// Both ends count.
+/// Inclusive at both ends.
 struct Range {
   uint64_t least = 0;
   uint64_t most = UINT64_MAX;
@@ -18,7 +18,7 @@ struct Range {
   bool has(uint64_t value) const { return least <= value && value <= most; }
 };
 
-/// Which jobs a site's own group is for. An empty list is any.
+/// Selects the jobs for a site's own group. An empty list matches every job.
 struct Condition {
   Strings partitions;
   Strings qos;
@@ -31,15 +31,15 @@ struct Condition {
 struct RawLimit {
   std::string place;  ///< "file:line", as are the others here.
   std::string resource;
-  std::optional<uint64_t> domain;  ///< Nullopt for all that are not named.
+  std::optional<uint64_t> domain;  ///< Nullopt for every domain that is not named.
   uint64_t value = 0;
 };
 
-/// Of a socket. With both given, a node takes the one that is in its own unit.
+/// A limit for each socket. If both forms are given, a node uses the one in its own unit.
 struct Bandwidth {
   std::string place;
   std::optional<uint64_t> percent;
-  std::optional<uint64_t> megabytes;  ///< In a second.
+  std::optional<uint64_t> megabytes;  ///< Per second.
 };
 
 struct GroupSettings {

@@ -12,7 +12,7 @@ namespace {
 using Bases = std::set<std::string>;
 using health::NodeState;
 
-/// The epilog may be on its way, as when the job has given a node up.
+/// Seconds. The epilog may still run, for example after a job has released one of its nodes.
 constexpr time_t kWaitForEpilog = 3600;
 
 /// In a job's state directory.
@@ -21,21 +21,21 @@ constexpr const char* kBasesFile = "/bases";
 std::string file_name(const std::string& node) { return "scratch-bases-" + node; }
 
 Bases remembered_bases(const std::string& node) {
-  const std::string text = NodeState::load_lasting(file_name(node));
+  const std::string text = NodeState::load_persistent(file_name(node));
   const std::vector<std::string_view> lines = split(text, "\n");
   return {lines.begin(), lines.end()};
 }
 
-/// Returns the bases of the settings and those that are remembered.
+/// Saves the configured bases, and returns them together with the bases that were saved earlier.
 Bases remember(const std::string& node, const Settings& settings) {
   Bases bases = remembered_bases(node);
   const size_t known = bases.size();
   bases.merge(settings.bases());
-  if (bases.size() != known) NodeState::save_lasting(file_name(node), join(bases, "\n"));
+  if (bases.size() != known) NodeState::save_persistent(file_name(node), join(bases, "\n"));
   return bases;
 }
 
-void sweep_own_share(ScratchArea& area, const std::string& node, const ScratchContext& context) {
+void sweep_own_claims(ScratchArea& area, const std::string& node, const ScratchContext& context) {
   const auto expiry_of = [&](uint32_t job_id, uint32_t restarts) -> time_t {
     const Job job{.id = job_id, .restarts = restarts, .node = node};
     if (!context.slurm.has_ended(job)) return 0;
@@ -45,8 +45,9 @@ void sweep_own_share(ScratchArea& area, const std::string& node, const ScratchCo
     std::filesystem::remove_all(Job{.id = job_id, .node = node}.state_directory());
 }
 
-/// A node that is down cannot give up its share of a shared base. Each sweep looks at one other
-/// node, so together the nodes look at about all, and each asks the controller about only one.
+/// A node that is down cannot release its claims on a shared base. Each sweep picks one other node
+/// at random, so the nodes together cover nearly all, and each sends the controller only one node
+/// query.
 void sweep_for_another_node(const std::string& base, Strings nodes, const std::string& self,
                             const ScratchContext& context) {
   std::erase(nodes, self);
@@ -104,11 +105,11 @@ void sweep(const std::string& node, const Settings& settings, const ScratchConte
     try {
       if (!ScratchArea::is_in_use(base)) continue;
       ScratchArea area(base, node, context);
-      sweep_own_share(area, node, context);
+      sweep_own_claims(area, node, context);
       if (area.is_empty() && !settings.bases().contains(base)) {
         Bases rest = remembered_bases(node);
         rest.erase(base);
-        NodeState::save_lasting(file_name(node), join(rest, "\n"));
+        NodeState::save_persistent(file_name(node), join(rest, "\n"));
       }
       sweep_for_another_node(base, area.nodes(), node, context);
     } catch (const std::exception& error) {

@@ -16,7 +16,7 @@ Directory Directory::at(const std::string& path) {
 
 struct stat Directory::status() const {
   struct stat found{};
-  checked(fstat(fd(), &found), "cannot look at", path_);
+  checked(fstat(fd(), &found), "cannot stat", path_);
   return found;
 }
 
@@ -37,7 +37,7 @@ bool Directory::make(const std::string& name, mode_t mode) const {
 Directory Directory::enter(const std::string& name) const {
   make(name);
   std::optional<Directory> opened = open(name);
-  if (!opened) throw Error("{}/{} is no directory", path_, name);
+  if (!opened) throw Error("{}/{} is not a directory", path_, name);
   return *std::move(opened);
 }
 
@@ -62,10 +62,10 @@ bool Directory::remove_if_empty(const std::string& name) const {
 
 void Directory::write_note(const std::string& name, const std::string& text) const {
   if (symlinkat(text.c_str(), fd(), name.c_str()) == 0) return;
-  const std::string draft = '.' + name;
-  remove_file(draft);
-  checked(symlinkat(text.c_str(), fd(), draft.c_str()), "cannot write in", path_);
-  checked(renameat(fd(), draft.c_str(), fd(), name.c_str()), "cannot write in", path_);
+  const std::string temporary = '.' + name;
+  remove_file(temporary);
+  checked(symlinkat(text.c_str(), fd(), temporary.c_str()), "cannot write in", path_);
+  checked(renameat(fd(), temporary.c_str(), fd(), name.c_str()), "cannot write in", path_);
 }
 
 void Directory::remove_note(const std::string& name) const {

@@ -11,32 +11,33 @@
 
 namespace steward::node {
 
-/// An open directory. Names are taken from it one at a time and no link is ever followed, so
-/// whoever can write there cannot lead root anywhere else.
+/// An open directory. Each call takes one name and follows no link, so a user who can write in the
+/// directory cannot redirect root to another path.
 class Directory {
  public:
-  /// The one place where links count: a path that the site has written.
+  /// Follows links, unlike the other calls. Use it only for a path that the site has configured.
   static Directory at(const std::string& path);
 
   int fd() const { return fd_.get(); }
   const std::string& path() const { return path_; }
   struct stat status() const;
 
-  /// Nullopt if there is no such name, or it is no directory.
+  /// Nullopt if the name is missing or is not a directory.
   std::optional<Directory> open(const std::string& name) const;
   /// False if the name is taken.
   bool make(const std::string& name, mode_t mode = 0700) const;
-  /// Makes it if it is missing.
+  /// Opens a subdirectory, and creates it first if it is missing.
   Directory enter(const std::string& name) const;
   Strings list() const;
 
-  /// These say whether the name is gone now.
+  /// These return true if the name no longer exists.
   bool remove_file(const std::string& name) const;
   bool remove_if_empty(const std::string& name) const;
 
-  /// A note is the text of a link: it appears whole or not at all, and needs no free block.
+  /// A note is stored as the target of a symbolic link, so it is written atomically and needs no
+  /// free block.
   void write_note(const std::string& name, const std::string& text) const;
-  /// With any draft of it that a crash has left.
+  /// Also removes a temporary copy that a crash has left.
   void remove_note(const std::string& name) const;
   /// Empty if there is none.
   std::string read_note(const std::string& name) const;
@@ -49,10 +50,10 @@ class Directory {
 };
 
 using Listing = std::unique_ptr<DIR, int (*)(DIR*)>;
-/// Of an open directory, from its start. Null if it cannot be read.
+/// Lists an open directory from its start. Null if the directory cannot be read.
 Listing listing_of(int directory);
 
-/// Text that no other call, on any node, gives.
+/// A random name that is unique across calls and nodes.
 std::string unique_name();
 
 }  // namespace steward::node

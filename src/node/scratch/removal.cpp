@@ -15,11 +15,11 @@
 namespace steward::node {
 namespace {
 
-/// Unlike the device's number, it also tells a bind mount from what it lies in.
+/// Unlike the device number, the mount id also distinguishes a bind mount from its parent mount.
 std::string mount_of(int fd) {
   const std::string facts = read_file(fmt::format("/proc/self/fdinfo/{}", fd), size_t{1} << 20);
   const size_t start = facts.find("mnt_id:");
-  if (start == std::string::npos) throw Error("this kernel does not tell mounts apart");
+  if (start == std::string::npos) throw Error("this kernel does not report mount ids");
   return facts.substr(start, facts.find('\n', start) - start);
 }
 
@@ -27,7 +27,7 @@ class Remover {
  public:
   explicit Remover(const Directory& top) : top_(top.fd()), mount_(mount_of(top_)) {}
 
-  /// Returns whether it got anywhere.
+  /// Returns whether this pass removed or moved anything.
   bool pass() {
     has_progressed_ = false;
     clear(top_, 0);
@@ -35,9 +35,9 @@ class Remover {
   }
 
  private:
-  /// What lies deeper is moved to the top for a later pass, so a tree of any depth takes few
-  /// descriptors, and `..` is never trusted.
-  static constexpr int kDeepest = 32;
+  /// Deeper directories are moved to the top for a later pass. So a tree of any depth needs few
+  /// descriptors, and `..` is never used.
+  static constexpr int kMaxDepth = 32;
 
   void clear(int directory, int depth) {
     const Listing stream = listing_of(directory);
@@ -57,14 +57,14 @@ class Remover {
   }
 
   void remove_directory(int parent, const char* name, int depth) {
-    // A mount point answers EBUSY here, without a word to a server that may hang.
+    // For a mount point this fails with EBUSY, without contacting a file server that may hang.
     if (unlink(parent, name, AT_REMOVEDIR) || (errno != ENOTEMPTY && errno != EEXIST)) return;
     const Fd directory(openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (directory.get() < 0 || mount_of(directory.get()) != mount_) return;
-    // From here on the user can neither add to it nor move it.
+    // After this, the user can neither add to the directory nor move it.
     std::ignore = fchownat(directory.get(), "", geteuid(), static_cast<gid_t>(-1), AT_EMPTY_PATH);
     chmod(fmt::format("/proc/self/fd/{}", directory.get()).c_str(), 0700);
-    if (depth == kDeepest) {
+    if (depth == kMaxDepth) {
       has_progressed_ |= renameat(parent, name, top_, unique_name().c_str()) == 0;
       return;
     }
@@ -77,7 +77,7 @@ class Remover {
   bool has_progressed_ = false;
 };
 
-/// On this node. The kernel lets go of it however the process ends.
+/// A lock that is local to this node. The kernel releases it however the process ends.
 std::optional<Fd> claim(const Directory& top) {
   const std::string name = fmt::format("{}/remover-{:x}", health::NodeState::directory(),
                                        std::hash<std::string>()(top.path()));
@@ -88,14 +88,14 @@ std::optional<Fd> claim(const Directory& top) {
 
 }  // namespace
 
-bool empty_out(const Directory& top) {
+bool remove_contents(const Directory& top) {
   for (Remover remover(top); remover.pass();) {
   }
   return top.list().empty();
 }
 
-void empty_out_in_background(const Directory& top) {
-  // Before the fork, as the health checks come next.
+void remove_contents_in_background(const Directory& top) {
+  // This comes before the fork, because the health checks run next and must see it.
   const Fd announcement = health::NodeState::announce_removal(top.status().st_dev);
   if (const pid_t child = checked(fork(), "cannot fork"); child != 0) {
     waitpid(child, nullptr, 0);
@@ -105,10 +105,10 @@ void empty_out_in_background(const Directory& top) {
   try {
     close_inherited_files({top.fd(), announcement.get()});
     std::ignore = nice(10);
-    // What came just as the lock was still held is found by looking again without it.
+    // Entries may arrive just before the lock is released, so the loop checks again after that.
     for (bool is_empty = true; is_empty && !top.list().empty();) {
       const std::optional<Fd> lock = claim(top);
-      is_empty = lock && empty_out(top);
+      is_empty = lock && remove_contents(top);
     }
   } catch (const std::exception&) {
     _exit(1);  // The next sweep tries again.

@@ -4,11 +4,11 @@
 
 namespace steward::node {
 
-/// Removes all that a directory holds, however deep, and even while a process still writes there.
-/// It follows no link and enters no mount. Returns whether nothing is left.
-bool empty_out(const Directory& top);
+/// Removes everything in a directory, at any depth, even while a process still writes there.
+/// Follows no link and enters no mount. Returns whether the directory is now empty.
+bool remove_contents(const Directory& top);
 
-/// Does that in a process of its own, which nobody waits for, unless one is at it already.
-void empty_out_in_background(const Directory& top);
+/// Calls remove_contents in a detached process, unless another process is already doing so.
+void remove_contents_in_background(const Directory& top);
 
 }  // namespace steward::node

@@ -20,11 +20,11 @@ constexpr const char* kDirectoryNote = "folder";
 constexpr const char* kPlanNote = "plan";
 constexpr const char* kLeaving = "leaving";
 
-/// It is not ours to delete, and anyone who can write there could have put it there.
+/// Renames an entry that blocks a name. Steward did not create the entry, so it must not delete it.
 void move_aside(const Directory& parent, const std::string& name) {
   const std::string aside = fmt::format("{}.in-the-way.{}", name, unique_name());
   if (renameat(parent.fd(), name.c_str(), parent.fd(), aside.c_str()) < 0 && errno != ENOENT)
-    throw Obstacle("{}/{} is in the way: {}", parent.path(), name, errno_text(errno));
+    throw UserCausedError("{}/{} is in the way: {}", parent.path(), name, errno_text(errno));
   log::error("{}/{} was in the way, and is now {}", parent.path(), name, aside);
 }
 
@@ -38,15 +38,15 @@ Directory own_directory(const Directory& base) {
     if (directory && directory->status().st_uid == geteuid() &&
         (directory->status().st_mode & 022) == 0)
       return *std::move(directory);
-    // As on a file server that maps root to nobody.
+    // This happens on a file server that maps root to nobody.
     if (tries == 0 && found.st_uid != geteuid() && (base.status().st_mode & 022) == 0) break;
     move_aside(base, kOwnDirectory);
   }
-  throw Obstacle("{}/{} must be owned by root and writable only by root", base.path(),
-                 kOwnDirectory);
+  throw UserCausedError("{}/{} must be owned by root and writable only by root", base.path(),
+                        kOwnDirectory);
 }
 
-/// The same in every build, as nodes that share a base must agree on it.
+/// The name must be the same in every build, because nodes that share a base must agree on it.
 std::string record_name_for(const Job& job, std::string_view path) {
   return fmt::format("{}-{:016x}", job.id, stable_hash(path));
 }
@@ -92,12 +92,14 @@ struct MadeDirectory {
   }
 };
 
-/// Removes the directory if that is quick or the only way, and otherwise moves it into its record.
+/// Moves the directory into its record. An empty directory, or one that cannot be moved, is removed
+/// in place.
 void set_aside(const MadeDirectory& made, const Directory& parent, const Directory& record) {
   const std::string name(name_in(made.path));
   if (!made.is_at(parent, name)) {
     if (faccessat(parent.fd(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-      log::error("{}/{} is no longer the directory that we made, and stays", parent.path(), name);
+      log::error("{}/{} is not removed, because it is no longer the directory that Steward created",
+                 parent.path(), name);
     return;
   }
   if (parent.remove_if_empty(name) ||
@@ -107,37 +109,39 @@ void set_aside(const MadeDirectory& made, const Directory& parent, const Directo
   // The user's directory is a file system, or a project, of its own.
   const std::optional<Directory> directory = cause == EXDEV ? parent.open(name) : std::nullopt;
   if (!directory) throw Error("cannot set {}/{} aside: {}", parent.path(), name, errno_text(cause));
-  if (directory->status().st_ino == made.inode && empty_out(*directory))
+  if (directory->status().st_ino == made.inode && remove_contents(*directory))
     parent.remove_if_empty(name);
 }
 
-/// On a shared base, another of the job's nodes is making it.
+/// Waits while another node of the job creates the directory on a shared base.
 void await_directory(const Directory& record, const std::string& run, const TimeSource& time) {
   using namespace std::chrono_literals;
   for (const auto deadline = time.steady() + 60s; time.steady() < deadline;
        std::this_thread::sleep_for(10ms)) {
-    record.list();  // It makes an NFS client ask its server again.
+    record.list();  // This makes an NFS client refresh its cache.
     const std::string note = record.read_note(kDirectoryNote);
     if (note == run + " none") break;
     if (note.starts_with(run + ' ')) return;
   }
-  throw Obstacle("another of its nodes could not make it");
+  throw UserCausedError("another node of the job could not create the directory");
 }
 
-/// Makes it, unless the name is taken, and gives it to the user or leaves it open to all.
+/// Creates one level of the path, for the user or readable by all. Nullopt if the name is taken.
 std::optional<Directory> make_level(const Directory& parent, const ScratchPattern::Level& level,
                                     const Job& job) {
   if (!parent.make(level.name)) return std::nullopt;
   std::optional<Directory> made = parent.open(level.name);
-  // Whoever can write in the parent may have put another in its place.
+  // A user who can write in the parent may have replaced the new directory.
   if (!made || made->status().st_uid != geteuid() || !made->list().empty())
-    throw Obstacle("{}/{} was replaced as it was made", parent.path(), level.name);
-  checked(fchmod(made->fd(), level.is_the_users ? 0700 : 0755), "cannot set the mode of",
+    throw UserCausedError("{}/{} was replaced while it was being created", parent.path(),
+                          level.name);
+  checked(fchmod(made->fd(), level.belongs_to_user ? 0700 : 0755), "cannot set the mode of",
           made->path());
-  if (level.is_the_users && fchown(made->fd(), job.uid, job.gid) < 0) {
+  if (level.belongs_to_user && fchown(made->fd(), job.uid, job.gid) < 0) {
     const int cause = errno;
     parent.remove_if_empty(level.name);
-    if (cause == EDQUOT) throw Obstacle("{} is over their quota in {}", job.user, parent.path());
+    if (cause == EDQUOT)
+      throw UserCausedError("{} is over their quota in {}", job.user, parent.path());
     throw Error("cannot give {} to {}: {}", made->path(), job.user, errno_text(cause));
   }
   return made;
@@ -148,8 +152,8 @@ Directory enter_level(const Directory& parent, const ScratchPattern::Level& leve
   if (!directory) directory = parent.open(level.name);
   if (!directory ||
       (directory->status().st_uid != job.uid && directory->status().st_uid != geteuid()))
-    throw Obstacle("{}/{} is a link, or no directory of {}'s or root's", parent.path(), level.name,
-                   job.user);
+    throw UserCausedError("{}/{} must be a directory owned by {} or root, and not a link",
+                          parent.path(), level.name, job.user);
   return *std::move(directory);
 }
 
@@ -171,7 +175,7 @@ bool ScratchArea::is_in_use(const std::string& base) {
 void ScratchArea::create(const ScratchPattern& pattern, const Job& job) {
   const std::string name = record_name_for(job, pattern.path(job).substr(pattern.base().size()));
   const std::string run = fmt::format("{}-{}", job.restarts, job.uid);
-  if (const auto earlier = Claim::from(claims_.read_note(name))) give_up(name, earlier->run);
+  if (const auto earlier = Claim::from(claims_.read_note(name))) release_claim(name, earlier->run);
   claims_.write_note(name, Claim{run}.text());
 
   const Directory record = jobs_.enter(name);
@@ -182,13 +186,13 @@ void ScratchArea::create(const ScratchPattern& pattern, const Job& job) {
     return;
   }
   try {
-    discard_directory(record);  // Of an earlier run, one of whose nodes has died.
+    discard_directory(record);  // An earlier run leaves one if one of its nodes died.
     make_directory(record, run, pattern, job);
   } catch (const Error&) {
     record.write_note(kDirectoryNote, run + " none");
     throw;
   }
-  take_out_trash();
+  empty_trash();
 }
 
 void ScratchArea::make_directory(const Directory& record, const std::string& run,
@@ -209,13 +213,13 @@ void ScratchArea::make_directory(const Directory& record, const std::string& run
       move_aside(parent, last.name);
       directory = make_level(parent, last, job);
     }
-    if (!directory) throw Obstacle("{} is in the way", pattern.path(job));
+    if (!directory) throw UserCausedError("{} is in the way", pattern.path(job));
     record.write_note(kDirectoryNote,
                       fmt::format("{} {} {}", run, directory->status().st_ino, path));
     record.remove_note(kPlanNote);
   } catch (const Error& error) {
     // In a directory of their own, a user can bring about any failure.
-    if (above && above->status().st_uid == job.uid) throw Obstacle("{}", error.what());
+    if (above && above->status().st_uid == job.uid) throw UserCausedError("{}", error.what());
     throw;
   }
 }
@@ -230,7 +234,7 @@ std::optional<Directory> ScratchArea::parent_of(std::string_view path) const {
 }
 
 void ScratchArea::discard_directory(const Directory& record) {
-  // A directory that was planned but never noted has had no job in it.
+  // No job has used a directory that was planned but never recorded.
   if (const std::string plan = record.read_note(kPlanNote); !plan.empty()) {
     if (const auto parent = parent_of(plan)) parent->remove_if_empty(std::string(name_in(plan)));
   }
@@ -239,7 +243,8 @@ void ScratchArea::discard_directory(const Directory& record) {
     const std::optional<Directory> parent = parent_of(made->path);
     const std::string name(name_in(made->path));
     if (parent) set_aside(*made, *parent, record);
-    // A user could swap it until it lay where no user can reach, so it is compared again there.
+    // The user could replace the directory until it was moved out of their reach, so it is compared
+    // again.
     if (made->is_at(record, kLeaving)) {
       checked(renameat(record.fd(), kLeaving, trash_.fd(), unique_name().c_str()),
               "cannot move scratch to", trash_.path());
@@ -250,13 +255,13 @@ void ScratchArea::discard_directory(const Directory& record) {
   record.remove_note(kDirectoryNote);
 }
 
-void ScratchArea::give_up(const std::string& record_name, const std::string& run) {
+void ScratchArea::release_claim(const std::string& record_name, const std::string& run) {
   if (const std::optional<Directory> record = jobs_.open(record_name)) {
     if (const std::optional<Directory> claims = record->open(run)) claims->remove_if_empty(node_);
     const bool is_last = record->remove_if_empty(run);
     const std::string note = record->read_note(kDirectoryNote);
-    // Without a note, the run that was making the directory has died, unless another run is at it
-    // now.
+    // Without a note, the run that was creating the directory has died, unless another run is
+    // creating it now.
     const auto is_run = [](const std::string& name) { return name.find('-') != std::string::npos; };
     if (is_last && (note.starts_with(run + ' ') ||
                     (note.empty() && std::ranges::none_of(record->list(), is_run))))
@@ -270,13 +275,13 @@ void ScratchArea::release(uint32_t job_id, time_t keep_until) {
   for (const std::string& name : claims_.list()) {
     const std::optional<Claim> claim =
         first_number(name) == job_id ? Claim::from(claims_.read_note(name)) : std::nullopt;
-    if (claim && (keep_until == 0 || !has_room_to_spare())) {
-      give_up(name, claim->run);
+    if (claim && (keep_until == 0 || !has_enough_free_space())) {
+      release_claim(name, claim->run);
     } else if (claim) {
       claims_.write_note(name, Claim{claim->run, keep_until, true}.text());
     }
   }
-  take_out_trash();
+  empty_trash();
 }
 
 std::vector<uint32_t> ScratchArea::sweep(const Expiry& expiry_of) {
@@ -287,11 +292,11 @@ std::vector<uint32_t> ScratchArea::sweep(const Expiry& expiry_of) {
     const time_t expiry = claim->keep_until != 0
                               ? claim->keep_until
                               : expiry_of(first_number(name), first_number(claim->run));
-    // Asking takes time, in which the job may have come back.
+    // The query takes time, and a requeued job may have started here again meanwhile.
     if (expiry == 0 || claims_.read_note(name) != claim->text()) continue;
     try {
-      if (context_.time.now() >= expiry || (claim->is_for_failure && !has_room_to_spare())) {
-        give_up(name, claim->run);
+      if (context_.time.now() >= expiry || (claim->is_for_failure && !has_enough_free_space())) {
+        release_claim(name, claim->run);
         jobs.push_back(first_number(name));
       } else if (claim->keep_until == 0) {
         claims_.write_note(name, Claim{claim->run, expiry}.text());
@@ -300,7 +305,7 @@ std::vector<uint32_t> ScratchArea::sweep(const Expiry& expiry_of) {
       log::error("{}", error.what());
     }
   }
-  take_out_trash();
+  empty_trash();
   return jobs;
 }
 
@@ -308,16 +313,16 @@ bool ScratchArea::is_empty() const { return claims_.list().empty() && trash_.lis
 
 Strings ScratchArea::nodes() const { return own_.enter("nodes").list(); }
 
-/// A job that fills the disk usually fails, and keeping what it wrote would keep the node drained.
-bool ScratchArea::has_room_to_spare() const {
+/// A job that fills the disk usually fails, and keeping its files would keep the node drained.
+bool ScratchArea::has_enough_free_space() const {
   struct statvfs usage{};
   return fstatvfs(base_.fd(), &usage) == 0 &&
          usage.f_bavail >= usage.f_blocks / 100 * context_.min_free_percent &&
          usage.f_ffree >= usage.f_files / 100 * context_.min_free_percent;
 }
 
-void ScratchArea::take_out_trash() const {
-  if (!trash_.list().empty()) empty_out_in_background(trash_);
+void ScratchArea::empty_trash() const {
+  if (!trash_.list().empty()) remove_contents_in_background(trash_);
 }
 
 }  // namespace steward::node

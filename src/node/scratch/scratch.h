@@ -11,8 +11,8 @@
 
 namespace steward::node {
 
-/// The user, not the node, is to blame that there can be no directory.
-struct Obstacle : Error {
+/// The directory cannot be created because of something that the user did. The node is not faulty.
+struct UserCausedError : Error {
   using Error::Error;
 };
 
@@ -24,16 +24,15 @@ struct ScratchContext {
   uint64_t min_free_percent = 20;
 };
 
-/// The jobs' directories under one base, as one node sees them. Only what is written down in the
-/// base's
-/// `.steward` is ever removed. Other nodes may share the base, so each step is one atomic call, and
-/// a crash between any two leaves something that a sweep can finish:
+/// The jobs' directories under one base, as one node sees them. Only directories that are recorded
+/// in the base's `.steward` are ever removed. Other nodes may share the base, so each step is one
+/// atomic call, and a sweep can finish the work after a crash between any two steps:
 ///
 ///     nodes/NODE/RECORD     a note: this node has a claim. "RUN KEEP-UNTIL WHY"
-///     jobs/RECORD/RUN/NODE  the claim. Whoever makes RUN makes the directory; whoever removes RUN,
-///                           the last to leave, removes the directory
+///     jobs/RECORD/RUN/NODE  the claim. The node that creates RUN creates the directory; the last
+///                           node to leave removes RUN and the directory
 ///     jobs/RECORD/folder    a note: "RUN INODE PATH", or "RUN none"
-///     jobs/RECORD/plan      a note: "PATH", from before the directory is made until it is noted
+///     jobs/RECORD/plan      a note: "PATH", while the directory is being created
 ///     jobs/RECORD/leaving/  the directory, on its way to the trash
 ///     trash/NODE/           what is being removed
 ///
@@ -44,32 +43,32 @@ class ScratchArea {
 
   void create(const ScratchPattern& pattern, const Job& job);
 
-  /// Gives up this node's claims for the job; or with `keep_until`, and if there is room to spare,
-  /// leaves that to a later sweep.
+  /// Releases this node's claims for the job. With `keep_until`, and enough free space, that is
+  /// left to a later sweep.
   void release(uint32_t job_id, time_t keep_until);
 
-  /// When a claim is to be given up: 0 for never, as its job is still here.
+  /// The time at which a claim is to be released, or 0 while its job is still on the node.
   using Expiry = std::function<time_t(uint32_t job_id, uint32_t restarts)>;
-  /// Gives up the claims whose time has come, and returns their jobs.
+  /// Releases the claims that have expired, and returns their jobs.
   std::vector<uint32_t> sweep(const Expiry& expiry_of);
 
   /// Whether this node has no claim here, and nothing left to remove.
   bool is_empty() const;
-  /// All that have ever used this base.
+  /// Every node that has ever used this base.
   Strings nodes() const;
 
-  /// Whether the base has ever had a directory of ours.
+  /// Whether Steward has ever used the base.
   static bool is_in_use(const std::string& base);
 
  private:
   void make_directory(const Directory& record, const std::string& run,
                       const ScratchPattern& pattern, const Job& job);
-  void give_up(const std::string& record_name, const std::string& run);
-  /// Of a path from the base. Nullopt if it is gone.
+  void release_claim(const std::string& record_name, const std::string& run);
+  /// `path` is relative to the base. Nullopt if the parent no longer exists.
   std::optional<Directory> parent_of(std::string_view path) const;
   void discard_directory(const Directory& record);
-  void take_out_trash() const;
-  bool has_room_to_spare() const;
+  void empty_trash() const;
+  bool has_enough_free_space() const;
 
   ScratchContext context_;
   Directory base_;

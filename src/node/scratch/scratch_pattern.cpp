@@ -16,7 +16,7 @@ std::string filled_in(std::string_view name, const Job& job) {
       case 'j': text += std::to_string(job.id); break;
       case 'u': text += job.user; break;
       case 'N': text += job.node; break;
-      default: throw Error("a % is followed by j (the job), u (the user) or N (the node)");
+      default: throw Error("a % must be followed by j (the job), u (the user) or N (the node)");
     }
   }
   return text;
@@ -31,7 +31,7 @@ bool has(std::string_view text, std::string_view part) {
 ScratchPattern::ScratchPattern(std::string_view text) {
   for (const std::string_view name : split(text, "/")) {
     if (name == "." || name == ".." || name == ".steward" || printable(name) != name)
-      throw Error("a scratch path cannot have {} in it", excerpt(name));
+      throw Error("a scratch path must not contain {}", excerpt(name));
     filled_in(name, {});
     if (names_.empty() && !has(name, "%")) {
       base_.append("/").append(name);
@@ -40,8 +40,9 @@ ScratchPattern::ScratchPattern(std::string_view text) {
     }
   }
   if (!text.starts_with('/') || base_.empty())
-    throw Error("a scratch path begins with a directory that exists, as in /scratch/%j");
-  // A directory above the job's would be left behind, and any other is not the job's to remove.
+    throw Error("a scratch path must begin with a directory that exists, as in /scratch/%j");
+  // With %j in an earlier name, that directory would never be removed. Without %j, jobs would share
+  // a directory.
   const auto names_job = [](const std::string& name) { return has(name, "%j"); };
   if (std::ranges::count_if(names_, names_job) != 1 || !names_job(names_.back()))
     throw Error(
@@ -50,9 +51,9 @@ ScratchPattern::ScratchPattern(std::string_view text) {
 
 std::vector<ScratchPattern::Level> ScratchPattern::levels(const Job& job) const {
   std::vector<Level> all;
-  for (bool is_the_users = false; const std::string& name : names_) {
-    is_the_users |= has(name, "%u") || has(name, "%j");
-    all.push_back({filled_in(name, job), is_the_users});
+  for (bool belongs_to_user = false; const std::string& name : names_) {
+    belongs_to_user |= has(name, "%u") || has(name, "%j");
+    all.push_back({filled_in(name, job), belongs_to_user});
   }
   return all;
 }

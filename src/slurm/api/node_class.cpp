@@ -5,7 +5,7 @@
 namespace steward::slurm {
 namespace {
 
-/// An idle node that an exclusive job on its switch keeps from other jobs.
+/// An idle node that other jobs cannot use, because an exclusive job holds its switch.
 #ifdef NODE_STATE_BLOCKED
 constexpr uint64_t kBlocked = NODE_STATE_BLOCKED;
 #else

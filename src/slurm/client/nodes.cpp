@@ -62,7 +62,7 @@ Strings expand_hosts(const std::string& list) {
       printable(list) == list && std::ranges::count(list, '[') == std::ranges::count(list, ']');
   const std::unique_ptr<HostList, void (*)(HostList*)> hosts(
       is_plain ? slurm_hostlist_create(list.c_str()) : nullptr, slurm_hostlist_destroy);
-  if (!hosts) throw Error("{} is no list of hosts, such as n[01-16],gpu3", excerpt(list));
+  if (!hosts) throw Error("{} is not a list of hosts, such as n[01-16],gpu3", excerpt(list));
   if (slurm_hostlist_count(hosts.get()) > kMost)
     throw Error("{} is over the limit of {} hosts", excerpt(list), kMost);
   Strings names;

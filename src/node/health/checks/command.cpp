@@ -9,17 +9,18 @@
 namespace steward::health {
 namespace {
 
-Ran run_expecting(Call& call, const Arguments& arguments, const Strings& command, Keep keep) {
+ProgramResult run_expecting(Call& call, const Arguments& arguments, const Strings& command,
+                            Keep keep) {
   if (command.empty()) throw Invalid("no command is given");
   read_number(arguments.value('r', "0"));
   const std::string seconds = arguments.value('t', "5");
-  const Milliseconds timeout = seconds == "0" ? time_for_programs() : read_duration(seconds);
+  const Milliseconds timeout = seconds == "0" ? program_timeout() : read_duration(seconds);
   call.arguments_are_valid();
   call.allow(timeout, Status::failed);
   return run(command, keep);
 }
 
-void require_code(const Ran& ran, const Arguments& arguments, const Strings& command) {
+void require_code(const ProgramResult& ran, const Arguments& arguments, const Strings& command) {
   const uint64_t expected = read_number(arguments.value('r', "0"));
   if (std::cmp_equal(ran.code, expected)) return;
   if (ran.is_missing) throw MissingCommand(command[0]);
@@ -27,7 +28,7 @@ void require_code(const Ran& ran, const Arguments& arguments, const Strings& com
 }
 
 /// A site's -M text, with NHC's placeholders filled in.
-std::string worded(std::string_view format, const std::map<char, std::string>& values) {
+std::string fill_placeholders(std::string_view format, const std::map<char, std::string>& values) {
   std::string text;
   for (size_t i = 0; i < format.size(); ++i) {
     const bool is_placeholder =
@@ -45,7 +46,7 @@ void check_output(Call& call, std::string_view usual_command) {
   const std::vector<Match> matches = arguments.matches('m');
   const Strings messages = arguments.values('M');
 
-  const Ran ran = run_expecting(call, arguments, command, Keep::output);
+  const ProgramResult ran = run_expecting(call, arguments, command, Keep::output);
   require_code(ran, arguments, command);
   const std::vector<std::string_view> pieces = split(ran.output, "\n");
   const Strings lines(pieces.begin(), pieces.end());
@@ -55,11 +56,11 @@ void check_output(Call& call, std::string_view usual_command) {
     if ((found != lines.end()) != matches[i].is_negated()) continue;
     const std::string_view usual =
         found == lines.end() ? "no line of '%c' matches %m" : "'%c' says: %L";
-    throw Failure("{}", worded(i < messages.size() ? messages[i] : usual,
-                               {{'m', matches[i].pattern()},
-                                {'c', join(command, " ")},
-                                {'l', std::to_string(found - lines.begin() + 1)},
-                                {'L', found == lines.end() ? "" : *found}}));
+    throw Failure("{}", fill_placeholders(i < messages.size() ? messages[i] : usual,
+                                          {{'m', matches[i].pattern()},
+                                           {'c', join(command, " ")},
+                                           {'l', std::to_string(found - lines.begin() + 1)},
+                                           {'L', found == lines.end() ? "" : *found}}));
   }
 }
 
@@ -69,7 +70,8 @@ void check_status(Call& call) {
                arguments.rest());
 }
 
-/// From AuthInfo in slurm.conf. Without that file, libslurm would search DNS for a controller.
+/// Reads AuthInfo in slurm.conf. Without that file, libslurm would search DNS for a controller, so
+/// it is not called.
 std::string slurms_munge_socket() {
   if (!file_exists(slurm::slurm_conf_in_use())) return "";
   slurm::start_client();
@@ -83,11 +85,12 @@ void check_munge(Call& call) {
   const std::string socket = arguments.has('S') ? arguments.value('S') : slurms_munge_socket();
   Strings command{"munge", "--no-input", "--output=/dev/null"};
   if (!socket.empty()) command.push_back("--socket=" + socket);
-  const Ran ran = run_tool(call, command, Keep::output_and_errors);
-  if (ran.code != 0) throw Failure("no credential{}", last_words(ran.output));
+  const ProgramResult ran = run_tool(call, command, Keep::output_and_errors);
+  if (ran.code != 0)
+    throw Failure("munge cannot issue a credential{}", last_line_suffix(ran.output));
 }
 
-/// For a site's scripts, where NHC is not installed to give them its own.
+/// Replaces NHC's mcheck for a site's scripts, if NHC is not installed.
 void mcheck(Call& call) {
   const Arguments arguments(call.words, 2, 2, "TEXT MATCH");
   const Match match(arguments[1]);

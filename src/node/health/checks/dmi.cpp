@@ -41,7 +41,7 @@ std::vector<Entry> entries_in(std::string_view output) {
   return entries;
 }
 
-/// What the lines must have, or with a `!` as the first word must not have.
+/// A pattern that some line must match or, if the first word is `!`, that no line may match.
 class Expectation {
  public:
   Expectation(const Strings& words, bool is_negated)
@@ -56,7 +56,7 @@ class Expectation {
  private:
   static std::string pattern_in(std::span<const std::string> words) {
     if (!words.empty() && words.front() == "!") words = words.subspan(1);
-    if (words.empty()) throw Invalid("nothing to match is given");
+    if (words.empty()) throw Invalid("no pattern is given");
     return join(words, " ");
   }
 

@@ -17,7 +17,7 @@ namespace {
 
 using Stat = struct stat;
 
-/// As NHC's `read` gives it.
+/// Trims the line and removes backslashes, as `read` does in NHC.
 std::string as_read(std::string_view line) {
   std::string text;
   line = trim(line);
@@ -33,7 +33,7 @@ void check_contents(Call& call) {
   call.arguments_are_valid();
   std::ifstream file(path);
   if (!file && is_file_system_fault(errno)) throw SystemError(errno, "cannot read", path);
-  const std::string trouble = file ? "" : errno_text(errno);
+  const std::string problem = file ? "" : errno_text(errno);
   size_t number = 0;
   for (std::string line; !open.empty() && std::getline(file, line);) {
     ++number;
@@ -47,7 +47,7 @@ void check_contents(Call& call) {
   if (file.bad() && is_file_system_fault(errno)) throw SystemError(errno, "cannot read", path);
   for (const Match& match : open) {
     if (match.is_negated()) continue;
-    if (!trouble.empty()) throw Failure("cannot read {}: {}", path, trouble);
+    if (!problem.empty()) throw Failure("cannot read {}: {}", path, problem);
     throw Failure("no line of {} matches {}", path, match.text());
   }
 }
@@ -83,26 +83,27 @@ constexpr std::array kFileTests{
     FileTest{'k', "sticky", has_bit<S_ISVTX>},
     FileTest{'p', "a pipe", is_type<S_IFIFO>},
     FileTest{'r', "readable", allows<R_OK>},
-    FileTest{'s', "filled", [](const Stat& file, const char*) { return file.st_size > 0; }},
+    FileTest{'s', "non-empty", [](const Stat& file, const char*) { return file.st_size > 0; }},
     FileTest{'t', "a terminal", [](const Stat&, const char*) { return false; }},
     FileTest{'u', "setuid", has_bit<S_ISUID>},
     FileTest{'w', "writable", allows<W_OK>},
     FileTest{'x', "executable", allows<X_OK>},
-    FileTest{'G', "of our group",
+    FileTest{'G', "owned by the check's group",
              [](const Stat& file, const char*) { return file.st_gid == getegid(); }},
     FileTest{'L', "a link", is_type<S_IFLNK>},
     FileTest{'N', "changed since it was read",
              [](const Stat& file, const char*) { return file.st_mtime > file.st_atime; }},
-    FileTest{'O', "ours", [](const Stat& file, const char*) { return file.st_uid == geteuid(); }},
+    FileTest{'O', "owned by the check's user",
+             [](const Stat& file, const char*) { return file.st_uid == geteuid(); }},
     FileTest{'S', "a socket", is_type<S_IFSOCK>},
 };
 
-/// Empty if it holds.
-std::string objection(const FileTest& test, const std::string& path) {
+/// Returns why the test fails; empty if it passes.
+std::string test_failure(const FileTest& test, const std::string& path) {
   Stat file{};
   if (fstatat(AT_FDCWD, path.c_str(), &file, test.quality == "a link" ? AT_SYMLINK_NOFOLLOW : 0) <
       0) {
-    // Also for a negated test, which must not take a broken mount for an absent file.
+    // A negated test fails too, so that a broken mount is not mistaken for a missing file.
     if (is_file_system_fault(errno)) throw Failure("{}: {}", path, errno_text(errno));
     return fmt::format("{}: {}", path, errno_text(errno));
   }
@@ -128,7 +129,7 @@ void check_test(Call& call) {
   const bool is_negated = contains(call.words, "-!");
   for (const FileTest& test : tests) {
     for (const std::string& path : paths) {
-      const std::string found = objection(test, path);
+      const std::string found = test_failure(test, path);
       if (found.empty()) continue;
       if (is_negated) return;
       throw Failure("{}", found);

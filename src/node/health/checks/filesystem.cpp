@@ -1,4 +1,4 @@
-// Mounts: that they are there, answer, and have room.
+// Checks that file systems are mounted, respond and have free space.
 #include <dirent.h>
 #include <fcntl.h>
 #include <mntent.h>
@@ -22,11 +22,11 @@ struct Mount {
   std::string options;
 };
 
-/// The one on top. It is read from the kernel's list, so the mount itself is not touched.
+/// The topmost mount at the path. This reads /proc/mounts, so it does not touch the mount itself.
 std::optional<Mount> mount_at(std::string path) {
   while (path.size() > 1 && path.ends_with('/')) path.pop_back();
   static std::multimap<std::string, Mount> mounts;
-  // One that is not there may have been mounted since.
+  // Reload the list for a missing mount, because it may have been mounted since the last call.
   if (!mounts.contains(path) || std::prev(mounts.upper_bound(path))->second.type == "autofs") {
     const std::unique_ptr<FILE, int (*)(FILE*)> list(setmntent("/proc/mounts", "re"), endmntent);
     if (!list) throw Error("cannot read /proc/mounts: {}", errno_text(errno));
@@ -48,9 +48,9 @@ Strings as_options(const Strings& words) {
   return options;
 }
 
-/// Empty if it is as it should be.
-std::string objection(const Arguments& arguments, const std::string& path, const Mount& mount,
-                      std::string_view access) {
+/// Returns how the mount differs from the arguments; empty if it matches.
+std::string mount_mismatch(const Arguments& arguments, const std::string& path, const Mount& mount,
+                           std::string_view access) {
   for (const auto& [letter, what, actual] : {std::tuple{'s', "source", &mount.source},
                                              {'t', "type", &mount.type},
                                              {'o', "options", &mount.options}}) {
@@ -86,7 +86,7 @@ void check_mount(Call& call, std::string_view access) {
   for (const std::string& path : paths) {
     const std::optional<Mount> mount = mount_at(path);
     std::string found =
-        mount ? objection(arguments, path, *mount, access) : path + " is not mounted";
+        mount ? mount_mismatch(arguments, path, *mount, access) : path + " is not mounted";
     if (found.empty()) {
       if (arguments.has('E')) call.act(arguments.value('E'));
       continue;
@@ -96,7 +96,7 @@ void check_mount(Call& call, std::string_view access) {
   }
 }
 
-/// A client may answer for a file from its cache, but must ask the server how full it is.
+/// Uses statvfs, because a client may answer other calls from its cache without asking the server.
 void check_responds(Call& call) {
   if (call.words.empty()) throw Invalid("expected DIR...");
   call.arguments_are_valid();
@@ -111,7 +111,7 @@ void check_responds(Call& call) {
 }
 
 /// Blocks in KiB, or inodes, as df counts them.
-struct Room {
+struct FsUsage {
   enum class Of : uint8_t { space, inodes };
 
   Of of;
@@ -138,77 +138,77 @@ struct Room {
   }
 };
 
-/// Nullopt, with a warning, where NHC would pass without having looked.
-std::optional<Room> room_at(Call& call, Room::Of of, const Arguments& arguments) {
-  Room room{of, arguments[0]};
+/// Returns nullopt and adds a warning where NHC would pass without checking anything.
+std::optional<FsUsage> usage_at(Call& call, FsUsage::Of of, const Arguments& arguments) {
+  FsUsage space{of, arguments[0]};
   for (const std::string& amount : {arguments[1], arguments[2]}) {
-    if (!amount.empty() && !read_percent(amount)) room.read(amount);
+    if (!amount.empty() && !read_percent(amount)) space.read(amount);
   }
   call.arguments_are_valid();
-  if (!mount_at(room.path)) {
-    call.warnings.push_back(room.path + " is no mount point, so nothing was checked");
+  if (!mount_at(space.path)) {
+    call.warnings.push_back(space.path + " is not a mount point, so nothing was checked");
     return std::nullopt;
   }
   struct statvfs usage{};
-  checked(statvfs(room.path.c_str(), &usage), "cannot measure", room.path);
+  checked(statvfs(space.path.c_str(), &usage), "cannot measure", space.path);
   const auto kibibytes = [&](uint64_t blocks) { return blocks * usage.f_frsize / 1024; };
-  room.total = of == Room::Of::space ? kibibytes(usage.f_blocks) : usage.f_files;
-  room.used = room.total - (of == Room::Of::space ? kibibytes(usage.f_bfree) : usage.f_ffree);
-  room.free = of == Room::Of::space ? kibibytes(usage.f_bavail) : usage.f_ffree;
-  if (room.total > 0) return room;
-  call.warnings.push_back(room.path + " keeps no count, so nothing was checked");
+  space.total = of == FsUsage::Of::space ? kibibytes(usage.f_blocks) : usage.f_files;
+  space.used = space.total - (of == FsUsage::Of::space ? kibibytes(usage.f_bfree) : usage.f_ffree);
+  space.free = of == FsUsage::Of::space ? kibibytes(usage.f_bavail) : usage.f_ffree;
+  if (space.total > 0) return space;
+  call.warnings.push_back(space.path + " reports a total of 0, so nothing was checked");
   return std::nullopt;
 }
 
-template <Room::Of kOf>
+template <FsUsage::Of kOf>
 void check_total(Call& call) {
   const Arguments arguments(call.words, 2, 3, "DIR MIN [MAX]");
   if (arguments[1].ends_with('%') || arguments[2].ends_with('%'))
     throw Invalid("a total cannot be a percentage");
-  const auto room = room_at(call, kOf, arguments);
-  if (room && !arguments[1].empty() && room->total < room->read(arguments[1]))
-    throw Failure("{} has {} in all, less than {}", room->path, room->shown(room->total),
+  const auto space = usage_at(call, kOf, arguments);
+  if (space && !arguments[1].empty() && space->total < space->read(arguments[1]))
+    throw Failure("{} has {} in all, less than {}", space->path, space->shown(space->total),
                   arguments[1]);
-  if (room && !arguments[2].empty() && room->total > room->read(arguments[2]))
-    throw Failure("{} has {} in all, more than {}", room->path, room->shown(room->total),
+  if (space && !arguments[2].empty() && space->total > space->read(arguments[2]))
+    throw Failure("{} has {} in all, more than {}", space->path, space->shown(space->total),
                   arguments[2]);
 }
 
-template <Room::Of kOf>
+template <FsUsage::Of kOf>
 void check_free(Call& call) {
   const Arguments arguments(call.words, 2, 2, "DIR MIN");
-  const auto room = room_at(call, kOf, arguments);
-  if (!room) return;
+  const auto space = usage_at(call, kOf, arguments);
+  if (!space) return;
   const auto percent = read_percent(arguments[1]);
-  if (percent ? 100 - room->percent_used() >= *percent : room->free >= room->read(arguments[1]))
+  if (percent ? 100 - space->percent_used() >= *percent : space->free >= space->read(arguments[1]))
     return;
-  room->fail_as_full(fmt::format("{} has {} free ({}%), less than {}", room->path,
-                                 room->shown(room->free), 100 - room->percent_used(),
-                                 arguments[1]));
+  space->fail_as_full(fmt::format("{} has {} free ({}%), less than {}", space->path,
+                                  space->shown(space->free), 100 - space->percent_used(),
+                                  arguments[1]));
 }
 
-template <Room::Of kOf>
+template <FsUsage::Of kOf>
 void check_used(Call& call) {
   const Arguments arguments(call.words, 2, 2, "DIR MAX");
-  const auto room = room_at(call, kOf, arguments);
-  if (!room) return;
+  const auto space = usage_at(call, kOf, arguments);
+  if (!space) return;
   const auto percent = read_percent(arguments[1]);
-  if (percent ? room->percent_used() < *percent : room->used < room->read(arguments[1])) return;
-  room->fail_as_full(fmt::format("{} has {} used ({}%), and the limit is {}", room->path,
-                                 room->shown(room->used), room->percent_used(), arguments[1]));
+  if (percent ? space->percent_used() < *percent : space->used < space->read(arguments[1])) return;
+  space->fail_as_full(fmt::format("{} has {} used ({}%), and the limit is {}", space->path,
+                                  space->shown(space->used), space->percent_used(), arguments[1]));
 }
 
 constexpr std::array kFilesystemTable{
-    CheckType{"check_fs_free", check_free<Room::Of::space>},
-    CheckType{"check_fs_ifree", check_free<Room::Of::inodes>},
-    CheckType{"check_fs_inodes", check_total<Room::Of::inodes>},
-    CheckType{"check_fs_iused", check_used<Room::Of::inodes>},
+    CheckType{"check_fs_free", check_free<FsUsage::Of::space>},
+    CheckType{"check_fs_ifree", check_free<FsUsage::Of::inodes>},
+    CheckType{"check_fs_inodes", check_total<FsUsage::Of::inodes>},
+    CheckType{"check_fs_iused", check_used<FsUsage::Of::inodes>},
     CheckType{"check_fs_mount", [](Call& call) { check_mount(call, ""); }},
     CheckType{"check_fs_mount_ro", [](Call& call) { check_mount(call, "ro"); }},
     CheckType{"check_fs_mount_rw", [](Call& call) { check_mount(call, "rw"); }},
     CheckType{"check_fs_responds", check_responds},
-    CheckType{"check_fs_size", check_total<Room::Of::space>},
-    CheckType{"check_fs_used", check_used<Room::Of::space>},
+    CheckType{"check_fs_size", check_total<FsUsage::Of::space>},
+    CheckType{"check_fs_used", check_used<FsUsage::Of::space>},
 };
 
 }  // namespace

@@ -13,12 +13,12 @@ namespace {
 class Nvml {
  public:
   static const Nvml& loaded(Call& call) {
-    call.allow(time_for_programs(), Status::failed);  // Without persistence mode it takes seconds.
+    call.allow(program_timeout(), Status::failed);  // Without persistence mode it takes seconds.
     static const Nvml kLibrary;
     return kLibrary;
   }
 
-  /// Each of which answers.
+  /// Throws if any GPU does not respond.
   std::vector<void*> devices() const {
     unsigned count = 0;
     require(call("nvmlDeviceGetCount_v2", &count), "counting the GPUs");
@@ -29,7 +29,7 @@ class Nvml {
     return handles;
   }
 
-  /// Since the driver was loaded. Nullopt if it has no ECC.
+  /// The count since the driver was loaded. Nullopt if the GPU has no ECC.
   std::optional<uint64_t> uncorrected_errors(void* device, size_t index) const {
     constexpr int kUncorrected = 1;
     constexpr int kVolatile = 0;
@@ -115,10 +115,10 @@ void check_ecc(Call& call) {
 
 void require_success(Call& call, const Strings& command) {
   call.arguments_are_valid();
-  call.allow(time_for_programs(), Status::failed);
-  const Ran ran = run(command, Keep::output_and_errors);
+  call.allow(program_timeout(), Status::failed);
+  const ProgramResult ran = run(command, Keep::output_and_errors);
   if (ran.code != 0)
-    throw Failure("{} returned {}{}", command[0], ran.code, last_words(ran.output));
+    throw Failure("{} returned {}{}", command[0], ran.code, last_line_suffix(ran.output));
 }
 
 void check_healthmon(Call& call) {

@@ -108,9 +108,10 @@ void check_infiniband(Call& call) {
 void check_mcelog(Call& call) {
   call.arguments_are_valid();
   const Strings command = words_of("MCELOG", "mcelog") + words_of("MCELOG_ARGS", "--client");
-  call.allow(time_for_programs(), Status::failed);
-  const Ran ran = run(command, Keep::output_and_errors);
-  if (ran.code == Ran::kNotFound || ran.output.find("Connection refused") != std::string::npos) {
+  call.allow(program_timeout(), Status::failed);
+  const ProgramResult ran = run(command, Keep::output_and_errors);
+  if (ran.code == ProgramResult::kNotFound ||
+      ran.output.find("Connection refused") != std::string::npos) {
     call.warnings.emplace_back("no mcelog daemon is running, so nothing was checked");
     return;
   }

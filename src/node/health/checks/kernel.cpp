@@ -15,7 +15,7 @@ void check_log(Call& call) {
   const Milliseconds window = read_duration(arguments.value('w', "24h"));
   const std::vector<Match> faults(arguments.rest().begin(), arguments.rest().end());
   if (faults.empty() || std::ranges::any_of(faults, &Match::is_negated))
-    throw Invalid("expected the messages that are faults, with no '!', as in '/I.O error/'");
+    throw Invalid("expected patterns of error messages, without '!', such as '/I.O error/'");
   call.arguments_are_valid();
   std::vector<KernelMessage> log = read_kernel_log();
   std::ranges::reverse(log);
@@ -41,13 +41,13 @@ std::vector<Xid> xids_since_boot(bool may_save) {
   messages.insert(messages.end(), log.begin(), log.end());
 
   std::vector<Xid> xids = unresolved_xids(messages);
-  std::string lasting;
+  std::string persistent;
   std::set<std::pair<std::string, uint64_t>> seen;
   for (const Xid& xid : xids) {
     if (xid.action >= Xid::Action::reset && seen.emplace(xid.gpu, xid.number).second)
-      lasting += xid.message.record();
+      persistent += xid.message.record();
   }
-  if (may_save && lasting != saved) NodeState::save(path, lasting);
+  if (may_save && persistent != saved) NodeState::save(path, persistent);
   return xids;
 }
 

@@ -48,7 +48,7 @@ void check_socket(Call& call) {
   const bool is_there = found != kSockets.end();
   const bool is_unwanted = arguments.has('!');
   const std::string action = arguments.value(is_there ? 'E' : 'e');
-  // NHC returns at once, and so without -E, from the first socket that it was hoping for.
+  // Without -a, NHC returns at the first wanted socket that it finds, and does not run -E.
   if (!action.empty() && (!is_there || is_unwanted || arguments.has('a'))) call.act(action);
   if (is_there != is_unwanted) return;
   const std::string name = arguments.value('n', join(sought, " "));

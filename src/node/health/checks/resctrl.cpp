@@ -24,18 +24,18 @@ void check_resctrl(Call& call) {
   const auto machine = resctrl::Machine::read(*mount, 1);
   for (const auto& [group, how] : drift_from(record.limits(), machine)) {
     std::string message = fmt::format("{}: {}", group, how);
-    bool is_mended = false;
+    bool is_restored = false;
     if (arguments.has('r') && call.may_act && machine.group(group) != nullptr) {
       try {
-        const resctrl::KernelLock kernels(*mount);
+        const resctrl::KernelLock kernel_lock(*mount);
         resctrl::write_schemata(machine, group, record.limits().at(group));
-        is_mended = true;
+        is_restored = true;
         message += "; it has been restored";
       } catch (const Error& error) {
         message += fmt::format("; {}", error.what());
       }
     }
-    call.fail_unless(is_mended || arguments.has('0'), std::move(message));
+    call.fail_unless(is_restored || arguments.has('0'), std::move(message));
   }
 }
 

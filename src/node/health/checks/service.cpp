@@ -52,10 +52,10 @@ class Service {
     return fmt::format("/sbin/service {} {}", shell_quoted(name_), verb);
   }
 
-  /// Only an action that is seen to have worked makes the check pass.
+  /// The check passes only if the repair was verified.
   void conclude(const std::string& message, bool is_repaired) {
     call_.fail_unless(arguments_.has('0') || is_repaired,
-                      message + (is_repaired ? "; that is repaired" : ""));
+                      message + (is_repaired ? "; this has been repaired" : ""));
   }
 
   void start() {

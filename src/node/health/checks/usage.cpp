@@ -12,10 +12,10 @@ namespace {
 
 constexpr std::string_view kOptions = "0AKae:fklm:r:su:";
 
-/// What a process has of something if that reaches the limit, and otherwise nothing.
+/// Describes a process's usage if that reaches the limit; empty otherwise.
 using Excess = std::function<std::string(const Process::State&)>;
 
-std::string deal_with(Process& process, const Arguments& arguments, Call& call) {
+std::string take_actions(Process& process, const Arguments& arguments, Call& call) {
   if (arguments.has('e')) call.act(arguments.value('e'));
   if (!call.may_act) return "";
   std::string done;
@@ -44,7 +44,7 @@ void check_each(Call& call, const Arguments& arguments, const Excess& excess_of)
       continue;
     offenders.push_back(
         fmt::format("{} has {}, and the limit is {}", process.description(), excess, arguments[0]));
-    offenders.back() += deal_with(process, arguments, call);
+    offenders.back() += take_actions(process, arguments, call);
     if (!arguments.has('a')) break;
   }
   if (offenders.empty()) return;
@@ -54,7 +54,7 @@ void check_each(Call& call, const Arguments& arguments, const Excess& excess_of)
           (offenders.size() == 1 ? "" : fmt::format("; {} more", offenders.size() - 1)));
 }
 
-/// Over its whole life, as ps has it.
+/// Uses the average over the process's lifetime, as ps does.
 void check_cpu(Call& call) {
   const Arguments arguments(call.words, kOptions);
   const auto limit = static_cast<double>(arguments[0].ends_with('%') ? *read_percent(arguments[0])

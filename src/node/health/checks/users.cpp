@@ -21,7 +21,8 @@ bool is_exempt(Process& process, const Arguments& arguments) {
          contains(words_of("NHC_AUTH_USERS", "root nobody"), process.user());
 }
 
-void deal_with(Process& process, const std::string& message, const Strings& actions, Call& call) {
+void take_actions(Process& process, const std::string& message, const Strings& actions,
+                  Call& call) {
   for (const std::string& action : actions) {
     if (action == "ignore") break;
     if (action == "die") throw Failure("{}", message);
@@ -40,7 +41,7 @@ void check_strays(Call& call, std::string_view fault, const IsStray& is_stray) {
   const Strings actions = arguments.rest().empty() ? Strings{"die"} : arguments.rest();
   for (const std::string& action : actions) {
     if (!contains(Strings{"die", "log", "syslog", "kill", "ignore"}, action))
-      throw Invalid("{} is none of die, log, syslog, kill and ignore", excerpt(action));
+      throw Invalid("{} is not one of die, log, syslog, kill and ignore", excerpt(action));
   }
   call.arguments_are_valid();
   const uid_t last_system = last_system_uid();
@@ -49,18 +50,18 @@ void check_strays(Call& call, std::string_view fault, const IsStray& is_stray) {
         is_exempt(process, arguments) || !is_stray(process))
       continue;
     if (!Process(process.pid()).state().is_alive()) continue;  // Its job has ended meanwhile.
-    deal_with(process, fmt::format("{} {}", process.description(), fault), actions, call);
+    take_actions(process, fmt::format("{} {}", process.description(), fault), actions, call);
   }
 }
 
-/// A controller that does not answer says nothing of the node, or of who may be on it.
+/// If the controller does not answer, the result is unknown, and no user counts as unauthorised.
 Strings users_with_jobs(Call& call) {
   call.allow(std::chrono::seconds(15), Status::unknown);
   const Strings command =
       words_of("SQUEUE_CMD", "squeue") +
       words_of("SQUEUE_NODE", "--all -w " + environment_or("SLURMD_NODENAME", "localhost")) +
       words_of("SQUEUE_FMT_ARGS", "--noheader -o %u");
-  const Ran ran = run(command, Keep::output);
+  const ProgramResult ran = run(command, Keep::output);
   if (ran.code != 0) throw Error("{} returned {}", command[0], ran.code);
   const std::vector<std::string_view> names = split(ran.output, " \n");
   return {names.begin(), names.end()};
@@ -83,7 +84,8 @@ void check_lineage(Call& call) {
     Process* ancestor = &process;
     for (size_t steps = 0; steps < by_pid.size(); ++steps) {
       const pid_t parent = ancestor->state().parent;
-      // One that has ended, or is newer than the list, leaves the question open.
+      // If an ancestor has ended or is newer than the list, the lineage is unknown and the process
+      // is accepted.
       if (parent == 0 || !by_pid.contains(parent))
         return parent == 0 && ancestor->state().is_alive();
       ancestor = by_pid[parent];

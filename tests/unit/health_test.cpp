@@ -160,7 +160,7 @@ TEST(Fingerprint, StaysTheSameBetweenReleases) {
 
 TEST(Checks, EachStopsOnceItHasReadItsArguments) {
   const std::vector<Strings> samples{{}, {"1"}, {"1", "1"}, {"-d", "x", "-p", "x"}, {"-d", "/"}};
-  for (const CheckType& type : check_types()) {
+  for (const CheckType& type : built_in_checks()) {
     const auto is_validated = [&](const Strings& words) {
       Call call{.words = words, .may_act = false, .only_validates = true};
       try {

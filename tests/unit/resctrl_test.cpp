@@ -1,6 +1,5 @@
 #include <filesystem>
 
-#include "node/resctrl/choice.h"
 #include "node/resctrl/gpus.h"
 #include "node/resctrl/limits.h"
 #include "node/resctrl/placement.h"

@@ -40,8 +40,7 @@ std::string Job::state_directory() const {
 }
 
 Strings Job::state_lines(const char* name) const {
-  const std::string path = state_directory() + name;
-  const std::string text = file_exists(path) ? read_file(path, size_t{1} << 20) : "";
+  const std::string text = health::NodeState::load(state_directory() + name);
   const std::vector<std::string_view> lines = split(text, "\n");
   return {lines.begin(), lines.end()};
 }

@@ -23,7 +23,8 @@ struct Job {
 
   /// The directory, in memory, that holds the job's state from its prolog to its epilog.
   std::string state_directory() const;
-  /// The lines of a file in that directory, or none if it is missing. `name` begins with a slash.
+  /// The lines of a file in that directory, or none if it is unreadable. `name` begins with a
+  /// slash.
   Strings state_lines(const char* name) const;
 };
 

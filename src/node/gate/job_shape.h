@@ -1,7 +1,7 @@
 #pragma once
 
 #include "node/gate/job.h"
-#include "node/resctrl/choice.h"
+#include "node/resctrl/placement.h"
 
 namespace steward::node {
 

@@ -5,7 +5,7 @@
 #include "core/base/hash.h"
 #include "core/base/log.h"
 #include "node/health/node_state.h"
-#include "node/health/trial_drain.h"
+#include "node/health/trial.h"
 
 namespace steward::node {
 namespace {

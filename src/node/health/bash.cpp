@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 
 #include "core/base/shell_words.h"
 #include "core/config/config_files.h"
@@ -175,7 +174,7 @@ std::string Bash::start() {
                       may_act_ ? "" : "--dry-run");
   text += scripts_.settings.sourcing();
   for (const std::string& path : scripts_.stock) text += fmt::format(". {}\n", shell_quoted(path));
-  for (const CheckType& type : check_types()) {
+  for (const CheckType& type : built_in_checks()) {
     // Sites rely on NHC's own check_cmd_output, whose -O sets a variable in the caller's shell.
     const bool keeps_stock = type.name == "check_cmd_output" && !scripts_.stock.empty();
     if (type.name.starts_with("check_") && !keeps_stock && !scripts_.redefine(type.name))
@@ -200,25 +199,10 @@ std::string Bash::export_commands() {
 
 std::optional<int> Bash::exchange(const std::string& commands, std::string& answer) {
   send(commands_.get(), commands.c_str(), commands.size() + 1, MSG_NOSIGNAL);
-  std::array<char, 16384> block{};
-  int status = 0;
-  // A process that the shell started may keep the pipe open after the shell has ended.
-  for (bool has_ended = false;;) {
-    pollfd readable{answers_.get(), POLLIN, 0};
-    const bool is_readable = poll(&readable, 1, has_ended ? 0 : 20) > 0;
-    const ssize_t count = is_readable ? read(answers_.get(), block.data(), block.size()) : 0;
-    if (count <= 0 && has_ended) break;
-    if (count <= 0) has_ended = waitpid(pid_, &status, is_readable ? 0 : WNOHANG) == pid_;
-    const size_t from = answer.size() - std::min(answer.size(), kDone.size());
-    answer.append(block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
-    if (answer.find(kDone, from) != std::string::npos) return std::nullopt;
-    if (answer.size() > kMaxOutput) {
-      kill(std::exchange(pid_, 0), SIGKILL);
-      throw Error("the output is over the limit of {} MiB", kMaxOutput >> 20);
-    }
-  }
-  pid_ = 0;
-  return exit_code(status);
+  const pid_t shell = std::exchange(pid_, 0);
+  const std::optional<int> exit = read_output(shell, answers_, answer, kDone);
+  if (!exit) pid_ = shell;
+  return exit;
 }
 
 Result Bash::run(const Line& line) {

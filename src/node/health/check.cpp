@@ -12,7 +12,7 @@ extern const Family kCommandChecks, kDmiChecks, kFileChecks, kFilesystemChecks, 
     kHardwareChecks, kKernelChecks, kNetworkChecks, kResctrlChecks, kServiceChecks, kUsageChecks,
     kUserChecks;
 
-std::vector<CheckType> check_types() {
+std::vector<CheckType> built_in_checks() {
   std::vector<CheckType> all;
   for (const Family family :
        {kCommandChecks, kDmiChecks, kFileChecks, kFilesystemChecks, kGpuChecks, kHardwareChecks,
@@ -22,7 +22,7 @@ std::vector<CheckType> check_types() {
 }
 
 const CheckType* find_check(std::string_view name) {
-  static const std::vector<CheckType> kTypes = check_types();
+  static const std::vector<CheckType> kTypes = built_in_checks();
   const auto found = std::ranges::find(kTypes, name, &CheckType::name);
   return found == kTypes.end() ? nullptr : &*found;
 }

@@ -61,10 +61,9 @@ struct CheckType {
   void (*run)(Call&);
 };
 
-using Family = std::span<const CheckType>;
+using Family = std::initializer_list<CheckType>;
 
-/// Every built-in check.
-std::vector<CheckType> check_types();
+std::vector<CheckType> built_in_checks();
 
 /// Null if there is no built-in check of this name.
 const CheckType* find_check(std::string_view name);

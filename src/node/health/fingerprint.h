@@ -18,7 +18,6 @@ struct Fingerprint {
   uint64_t whole = 0;
 };
 
-/// One for each line.
 std::vector<Fingerprint> fingerprints_of(std::span<const Line> lines, const Scripts& scripts,
                                          const Settings& settings);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "node/health/node_state.h"
 
 namespace steward::health {

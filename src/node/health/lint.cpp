@@ -41,7 +41,7 @@ class Linter {
   explicit Linter(const Settings& settings)
       : file_(settings.file), scripts_(Scripts::beside(settings.file)) {
     for (const std::string_view name : split(Bash::kHelpers, " ")) functions_.emplace_back(name);
-    for (const CheckType& type : check_types()) functions_.emplace_back(type.name);
+    for (const CheckType& type : built_in_checks()) functions_.emplace_back(type.name);
     for (const std::string& path : scripts_.stock) learn(Script::read(path).text);
   }
 

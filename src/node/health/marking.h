@@ -9,7 +9,6 @@
 
 namespace steward::health {
 
-/// What is to be done to a node in Slurm.
 struct Marking {
   enum class Action : uint8_t { leave, drain, resume, comment };
   Action action = Action::leave;

@@ -12,30 +12,26 @@
 #include "core/os/process.h"
 
 namespace steward::health {
-namespace {
 
-/// Returns the wait status.
-int collect(pid_t child, const Fd& pipe, std::string& output) {
+std::optional<int> read_output(pid_t child, const Fd& pipe, std::string& output,
+                               std::string_view end_mark) {
   std::array<char, 16384> block{};
   int status = 0;
+  // A process that the child started may keep the pipe open after the child has ended.
   for (bool has_ended = false;;) {
     pollfd readable{pipe.get(), POLLIN, 0};
-    if (poll(&readable, 1, has_ended ? 0 : 20) <= 0) {
-      if (has_ended) return status;
-      has_ended = waitpid(child, &status, WNOHANG) == child;
-      continue;
-    }
-    const ssize_t count = read(pipe.get(), block.data(), block.size());
+    const bool is_readable = poll(&readable, 1, has_ended ? 0 : 20) > 0;
+    const ssize_t count = is_readable ? read(pipe.get(), block.data(), block.size()) : 0;
+    if (count <= 0 && has_ended) return exit_code(status);
+    if (count <= 0) has_ended = waitpid(child, &status, is_readable ? 0 : WNOHANG) == child;
+    const size_t from = output.size() - std::min(output.size(), end_mark.size());
     output.append(block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
-    if (count > 0 && output.size() <= kMaxOutput) continue;
-    if (count > 0 && !has_ended) kill(child, SIGKILL);
-    if (!has_ended) waitpid(child, &status, 0);
-    if (count > 0) throw Error("the output is over the limit of {} MiB", kMaxOutput >> 20);
-    return status;
+    if (!end_mark.empty() && output.find(end_mark, from) != std::string::npos) return std::nullopt;
+    if (output.size() <= kMaxOutput) continue;
+    if (!has_ended && kill(child, SIGKILL) == 0) waitpid(child, nullptr, 0);
+    throw Error("the output is over the limit of {} MiB", kMaxOutput >> 20);
   }
 }
-
-}  // namespace
 
 ProgramResult run(const Strings& command, Keep keep) {
   std::array<int, 2> ends{};
@@ -58,7 +54,7 @@ ProgramResult run(const Strings& command, Keep keep) {
     child = spawn(Strings{"/bin/bash", "-c", R"(exec "$@")", "bash"} + command, options);
   }
   writing = Fd();
-  ran.code = exit_code(collect(child, reading, ran.output));
+  ran.code = read_output(child, reading, ran.output).value_or(0);
   return ran;
 }
 

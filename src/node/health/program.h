@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/os/file.h"
 #include "node/health/check.h"
 
 namespace steward::health {
@@ -14,6 +15,11 @@ struct ProgramResult {
   std::string output;
   bool is_missing = false;  ///< The program itself does not exist.
 };
+
+/// Appends a child's output until the child exits, and returns its exit code. Returns nullopt as
+/// soon as `end_mark` arrives. Kills the child and throws if the output is over the limit.
+std::optional<int> read_output(pid_t child, const Fd& pipe, std::string& output,
+                               std::string_view end_mark = {});
 
 enum class Keep : uint8_t { nothing, output, output_and_errors };
 

@@ -1,10 +1,7 @@
 #include "node/health/verdict.h"
 
-#include "core/model/health_notes.h"
-#include "node/health/marking.h"
 #include "node/health/node_state.h"
 #include "node/health/trial.h"
-#include "node/health/trial_drain.h"
 
 namespace steward::health {
 namespace {

@@ -1,6 +1,8 @@
 #include "node/health/xid.h"
 
-#include <array>
+#include <fmt/core.h>
+
+#include "node/health/match.h"
 
 namespace steward::health {
 namespace {
@@ -10,66 +12,24 @@ using Action = Xid::Action;
 constexpr uint64_t kFallenOffTheBus = 79;
 constexpr uint64_t kRecoveryActionChanged = 154;
 
-struct Range {
-  uint64_t first;
-  uint64_t last = first;
-};
-
 // NVIDIA's catalogue of October 2025. 45 only follows another Xid or the end of an application.
 // 48 and 74 have procedures of their own, which begin with a reset.
-constexpr auto kHarmless = std::to_array<Range>({{14},
-                                                 {37, 38},
-                                                 {43, 45},
-                                                 {63},
-                                                 {66, 67},
-                                                 {92, 93},
-                                                 {106, 108},
-                                                 {121},
-                                                 {137},
-                                                 {141},
-                                                 {152, 153},
-                                                 {157},
-                                                 {160, 161}});
-constexpr auto kOfApplications = std::to_array<Range>({{8},
-                                                       {11},
-                                                       {13},
-                                                       {25},
-                                                       {31, 32},
-                                                       {39, 41},
-                                                       {60},
-                                                       {68, 72},
-                                                       {75, 77},
-                                                       {80},
-                                                       {82, 86},
-                                                       {88, 89},
-                                                       {94},
-                                                       {96, 105},
-                                                       {126, 135},
-                                                       {139}});
-constexpr auto kNeedingReset = std::to_array<Range>({{46},
-                                                     {48},
-                                                     {62},
-                                                     {64},
-                                                     {74},
-                                                     {95},
-                                                     {109, 110},
-                                                     {119, 120},
-                                                     {136},
-                                                     {140},
-                                                     {143},
-                                                     {155, 156},
-                                                     {158}});
-constexpr auto kNeedingReboot = std::to_array<Range>({{kFallenOffTheBus}, {151}});
-constexpr auto kOfNvLink5 = std::to_array<Range>({{144, 150}});
+constexpr std::string_view kHarmless =
+    "14,37-38,43-45,63,66-67,92-93,106-108,121,137,141,152-153,157,160-161";
+constexpr std::string_view kOfApplications =
+    "8,11,13,25,31-32,39-41,60,68-72,75-77,80,82-86,88-89,94,96-105,126-135,139";
+constexpr std::string_view kNeedingReset =
+    "46,48,62,64,74,95,109-110,119-120,136,140,143,155-156,158";
+constexpr std::string_view kNeedingReboot = "79,151";
+constexpr std::string_view kOfNvLink5 = "144-150";
 
 bool has(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
 Action action_for(uint64_t number, std::string_view text) {
-  const auto is_among = [&](const auto& ranges) {
-    return std::ranges::any_of(
-        ranges, [&](const Range& range) { return number >= range.first && number <= range.last; });
+  const auto is_among = [&](std::string_view ranges) {
+    return Match(fmt::format("{{[{}]}}", ranges))(std::to_string(number));
   };
   if (number == kRecoveryActionChanged) {
     // `GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)`

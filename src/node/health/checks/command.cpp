@@ -1,5 +1,4 @@
 // What a command returns and prints.
-#include <array>
 
 #include "core/os/file.h"
 #include "node/health/arguments.h"
@@ -98,16 +97,14 @@ void mcheck(Call& call) {
   if (!match(arguments[0])) throw Failure("{} does not match {}", arguments[0], arguments[1]);
 }
 
-constexpr std::array kCommandTable{
-    CheckType{"check_cmd_dmesg", [](Call& call) { check_output(call, "dmesg"); }},
-    CheckType{"check_cmd_output", [](Call& call) { check_output(call, ""); }},
-    CheckType{"check_cmd_status", check_status},
-    CheckType{"check_munge", check_munge},
-    CheckType{"mcheck", mcheck},
-};
-
 }  // namespace
 
-extern const Family kCommandChecks{kCommandTable};
+extern const Family kCommandChecks{
+    {"check_cmd_dmesg", [](Call& call) { check_output(call, "dmesg"); }},
+    {"check_cmd_output", [](Call& call) { check_output(call, ""); }},
+    {"check_cmd_status", check_status},
+    {"check_munge", check_munge},
+    {"mcheck", mcheck},
+};
 
 }  // namespace steward::health

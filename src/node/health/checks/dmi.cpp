@@ -1,5 +1,4 @@
 // What dmidecode says of the machine.
-#include <array>
 
 #include "node/health/arguments.h"
 #include "node/health/program.h"
@@ -87,13 +86,11 @@ void check_raw_data(Call& call) {
   expectation.require_of({lines.begin(), lines.end()});
 }
 
-constexpr std::array kDmiTable{
-    CheckType{"check_dmi_data_match", check_data},
-    CheckType{"check_dmi_raw_data_match", check_raw_data},
-};
-
 }  // namespace
 
-extern const Family kDmiChecks{kDmiTable};
+extern const Family kDmiChecks{
+    {"check_dmi_data_match", check_data},
+    {"check_dmi_raw_data_match", check_raw_data},
+};
 
 }  // namespace steward::health

@@ -193,14 +193,12 @@ void check_stat(Call& call) {
   }
 }
 
-constexpr std::array kFileTable{
-    CheckType{"check_file_contents", check_contents},
-    CheckType{"check_file_stat", check_stat},
-    CheckType{"check_file_test", check_test},
-};
-
 }  // namespace
 
-extern const Family kFileChecks{kFileTable};
+extern const Family kFileChecks{
+    {"check_file_contents", check_contents},
+    {"check_file_stat", check_stat},
+    {"check_file_test", check_test},
+};
 
 }  // namespace steward::health

@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include <array>
-
 #include "core/base/shell_words.h"
 #include "core/config/config_files.h"
 #include "node/health/arguments.h"
@@ -198,21 +196,19 @@ void check_used(Call& call) {
                                   space->shown(space->used), space->percent_used(), arguments[1]));
 }
 
-constexpr std::array kFilesystemTable{
-    CheckType{"check_fs_free", check_free<FsUsage::Of::space>},
-    CheckType{"check_fs_ifree", check_free<FsUsage::Of::inodes>},
-    CheckType{"check_fs_inodes", check_total<FsUsage::Of::inodes>},
-    CheckType{"check_fs_iused", check_used<FsUsage::Of::inodes>},
-    CheckType{"check_fs_mount", [](Call& call) { check_mount(call, ""); }},
-    CheckType{"check_fs_mount_ro", [](Call& call) { check_mount(call, "ro"); }},
-    CheckType{"check_fs_mount_rw", [](Call& call) { check_mount(call, "rw"); }},
-    CheckType{"check_fs_responds", check_responds},
-    CheckType{"check_fs_size", check_total<FsUsage::Of::space>},
-    CheckType{"check_fs_used", check_used<FsUsage::Of::space>},
-};
-
 }  // namespace
 
-extern const Family kFilesystemChecks{kFilesystemTable};
+extern const Family kFilesystemChecks{
+    {"check_fs_free", check_free<FsUsage::Of::space>},
+    {"check_fs_ifree", check_free<FsUsage::Of::inodes>},
+    {"check_fs_inodes", check_total<FsUsage::Of::inodes>},
+    {"check_fs_iused", check_used<FsUsage::Of::inodes>},
+    {"check_fs_mount", [](Call& call) { check_mount(call, ""); }},
+    {"check_fs_mount_ro", [](Call& call) { check_mount(call, "ro"); }},
+    {"check_fs_mount_rw", [](Call& call) { check_mount(call, "rw"); }},
+    {"check_fs_responds", check_responds},
+    {"check_fs_size", check_total<FsUsage::Of::space>},
+    {"check_fs_used", check_used<FsUsage::Of::space>},
+};
 
 }  // namespace steward::health

@@ -131,15 +131,13 @@ void check_smi(Call& call) {
                             words_of("NVIDIA_SMI_HEALTHMON_ARGS", ""));
 }
 
-constexpr std::array kGpuTable{
-    CheckType{"check_gpu_count", check_count},
-    CheckType{"check_gpu_ecc", check_ecc},
-    CheckType{"check_nv_healthmon", check_healthmon},
-    CheckType{"check_nvsmi_healthmon", check_smi},
-};
-
 }  // namespace
 
-extern const Family kGpuChecks{kGpuTable};
+extern const Family kGpuChecks{
+    {"check_gpu_count", check_count},
+    {"check_gpu_ecc", check_ecc},
+    {"check_nv_healthmon", check_healthmon},
+    {"check_nvsmi_healthmon", check_smi},
+};
 
 }  // namespace steward::health

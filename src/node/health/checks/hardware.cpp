@@ -130,21 +130,19 @@ void check_mcelog(Call& call) {
   }
 }
 
-constexpr std::array kHardwareTable{
-    CheckType{"check_hw_cpuinfo", check_cpuinfo},
-    CheckType{"check_hw_eth", check_ethernet},
-    CheckType{"check_hw_ib", check_infiniband},
-    CheckType{"check_hw_mcelog", check_mcelog},
-    CheckType{"check_hw_mem", check_total<Kind::both>},
-    CheckType{"check_hw_mem_free", check_free<Kind::both>},
-    CheckType{"check_hw_physmem", check_total<Kind::ram>},
-    CheckType{"check_hw_physmem_free", check_free<Kind::ram>},
-    CheckType{"check_hw_swap", check_total<Kind::swap>},
-    CheckType{"check_hw_swap_free", check_free<Kind::swap>},
-};
-
 }  // namespace
 
-extern const Family kHardwareChecks{kHardwareTable};
+extern const Family kHardwareChecks{
+    {"check_hw_cpuinfo", check_cpuinfo},
+    {"check_hw_eth", check_ethernet},
+    {"check_hw_ib", check_infiniband},
+    {"check_hw_mcelog", check_mcelog},
+    {"check_hw_mem", check_total<Kind::both>},
+    {"check_hw_mem_free", check_free<Kind::both>},
+    {"check_hw_physmem", check_total<Kind::ram>},
+    {"check_hw_physmem_free", check_free<Kind::ram>},
+    {"check_hw_swap", check_total<Kind::swap>},
+    {"check_hw_swap_free", check_free<Kind::swap>},
+};
 
 }  // namespace steward::health

@@ -1,5 +1,4 @@
 // Messages of the kernel. Most expire, so that a node can come back without a reboot.
-#include <array>
 #include <set>
 
 #include "node/health/arguments.h"
@@ -74,13 +73,11 @@ void check_xid(Call& call) {
   throw Failure("{}", seen);
 }
 
-constexpr std::array kKernelTable{
-    CheckType{"check_gpu_xid", check_xid},
-    CheckType{"check_kernel_log", check_log},
-};
-
 }  // namespace
 
-extern const Family kKernelChecks{kKernelTable};
+extern const Family kKernelChecks{
+    {"check_gpu_xid", check_xid},
+    {"check_kernel_log", check_log},
+};
 
 }  // namespace steward::health

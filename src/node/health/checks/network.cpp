@@ -1,5 +1,4 @@
 // Sockets of this node, and hosts that answer it.
-#include <array>
 
 #include "node/health/arguments.h"
 #include "node/health/processes.h"
@@ -75,13 +74,11 @@ void check_ping(Call& call) {
   }
 }
 
-constexpr std::array kNetworkTable{
-    CheckType{"check_net_ping", check_ping},
-    CheckType{"check_net_socket", check_socket},
-};
-
 }  // namespace
 
-extern const Family kNetworkChecks{kNetworkTable};
+extern const Family kNetworkChecks{
+    {"check_net_ping", check_ping},
+    {"check_net_socket", check_socket},
+};
 
 }  // namespace steward::health

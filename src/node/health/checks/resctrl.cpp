@@ -39,10 +39,8 @@ void check_resctrl(Call& call) {
   }
 }
 
-constexpr std::array kResctrlTable{CheckType{"check_resctrl", check_resctrl}};
-
 }  // namespace
 
-extern const Family kResctrlChecks{kResctrlTable};
+extern const Family kResctrlChecks{{"check_resctrl", check_resctrl}};
 
 }  // namespace steward::health

@@ -1,5 +1,4 @@
 // Processes that must, or must not, be running.
-#include <array>
 #include <thread>
 
 #include "core/base/shell_words.h"
@@ -119,14 +118,12 @@ void check_blacklist(Call& call) {
     throw Failure("{} is running: {}", arguments[0], found->description());
 }
 
-constexpr std::array kServiceTable{
-    CheckType{"check_ps_blacklist", check_blacklist},
-    CheckType{"check_ps_daemon", check_daemon},
-    CheckType{"check_ps_service", [](Call& call) { Service(call).check(); }},
-};
-
 }  // namespace
 
-extern const Family kServiceChecks{kServiceTable};
+extern const Family kServiceChecks{
+    {"check_ps_blacklist", check_blacklist},
+    {"check_ps_daemon", check_daemon},
+    {"check_ps_service", [](Call& call) { Service(call).check(); }},
+};
 
 }  // namespace steward::health

@@ -1,8 +1,6 @@
 // Processes that use too much.
 #include <sys/resource.h>
 
-#include <array>
-
 #include "node/health/arguments.h"
 #include "node/health/hardware.h"
 #include "node/health/processes.h"
@@ -130,14 +128,12 @@ void check_kswapd(Call& call) {
         fmt::format("the kswapd threads have from {} to {} s of CPU time", least, most));
 }
 
-constexpr std::array kUsageTable{
-    CheckType{"check_ps_cpu", check_cpu},          CheckType{"check_ps_kswapd", check_kswapd},
-    CheckType{"check_ps_loadavg", check_load},     CheckType{"check_ps_mem", check_size},
-    CheckType{"check_ps_physmem", check_resident}, CheckType{"check_ps_time", check_time},
-};
-
 }  // namespace
 
-extern const Family kUsageChecks{kUsageTable};
+extern const Family kUsageChecks{
+    {"check_ps_cpu", check_cpu},          {"check_ps_kswapd", check_kswapd},
+    {"check_ps_loadavg", check_load},     {"check_ps_mem", check_size},
+    {"check_ps_physmem", check_resident}, {"check_ps_time", check_time},
+};
 
 }  // namespace steward::health

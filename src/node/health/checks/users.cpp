@@ -1,8 +1,6 @@
 // Users' processes that belong to no job.
 #include <syslog.h>
 
-#include <array>
-
 #include "core/config/config_files.h"
 #include "node/health/arguments.h"
 #include "node/health/processes.h"
@@ -95,13 +93,11 @@ void check_lineage(Call& call) {
   });
 }
 
-constexpr std::array kUserTable{
-    CheckType{"check_ps_unauth_users", check_unauthorized},
-    CheckType{"check_ps_userproc_lineage", check_lineage},
-};
-
 }  // namespace
 
-extern const Family kUserChecks{kUserTable};
+extern const Family kUserChecks{
+    {"check_ps_unauth_users", check_unauthorized},
+    {"check_ps_userproc_lineage", check_lineage},
+};
 
 }  // namespace steward::health

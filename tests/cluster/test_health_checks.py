@@ -1,6 +1,13 @@
-"""Each check on a machine whose facts are known, and beside the real NHC if there is one."""
+"""Runs each check on a machine whose facts are known, and compares the verdict with NHC's.
+
+NHC's verdicts are recorded in nhc_verdicts.json. If STEWARD_NHC names a checkout of LBNL's NHC, the
+record is checked against that NHC. To renew the record instead, also set STEWARD_NHC_COMMIT to the
+commit of that checkout.
+"""
+import json
 import os
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +18,8 @@ from sshd import start_sshd
 pytestmark = pytest.mark.several_users
 
 NHC = os.environ.get("STEWARD_NHC")
+NEW_COMMIT = NHC and os.environ.get("STEWARD_NHC_COMMIT")
+RECORD = Path(__file__).with_name("nhc_verdicts.json")
 
 DMIDECODE = """#!/bin/sh
 printf '%b' '# dmidecode 3.4\\n\\nHandle 0x0000, DMI type 0, 24 bytes\\nBIOS Information
@@ -182,7 +191,7 @@ FAILING = r"""
     check_hw_ib 10 mlx5_0:2
     check_hw_eth lo
     MCELOG_MAX_CORRECTED_RATE=4 check_hw_mcelog
-    check_net_ping 127.0.0.1 192.0.2.1
+    check_net_ping 127.0.0.1 127.255.255.255
     check_net_socket -p tcp -l '*:23'
     check_net_socket -s LISTEN -d nosuchd
     check_net_socket -! -s LISTEN -d slurmd
@@ -233,32 +242,47 @@ def conf_for(lab, check):
             f'* || export PATH="{lab.etc}/bin:$PATH"\n* || {check}\n')
 
 
-@pytest.mark.parametrize("check, verdict", CASES)
-def test_the_verdict(lab, check, verdict):
-    report = health(lab, conf_for(lab, check))
-    assert report["verdict"] == verdict and len(report["checks"]) == 1, report
-
-
-def nhc_passes(lab, conf):
+def run_nhc(lab, conf):
     directory = lab.etc / "nhc"
     if not directory.exists():
         shell(lab, f"mkdir nhc; cp -r {shlex.quote(NHC)}/scripts nhc; cp scripts/* nhc/scripts")
-    # Its default has a -T that netstat no longer knows, and then it sees no socket at all.
+    # NHC's default has a -T that netstat no longer knows, and NHC then sees no socket at all.
     lab.write("nhc/nhc.conf", "* || NETSTAT_ARGS='-Wanpee -A inet,inet6,unix'\n" + conf)
+    # By default, NHC would write to this machine's syslog and /var/run.
     result = lab.run(f"bash -c '\"$@\" &>/dev/null' - setsid -w {NHC}/nhc -D {directory} -l - "
-                     "FORCE_SETSID=0", user=None)
-    return result.returncode == 0
+                     f"FORCE_SETSID=0 MARK_OFFLINE=0 SYSLOG_CMD=true RUNDIR={directory}", user=None)
+    return "healthy" if result.returncode == 0 else "failed"
 
 
-needs_nhc = pytest.mark.skipif(not NHC, reason="STEWARD_NHC does not name a checkout of LBNL's NHC")
+@pytest.fixture(scope="module")
+def nhc_verdict(lab):
+    """A function that returns NHC's verdict for a case, given the nhc.conf that holds the case."""
+    recorded = {} if NEW_COMMIT else json.loads(RECORD.read_text())["verdicts"]
+
+    def verdict(case, conf):
+        if NEW_COMMIT:
+            recorded[case] = run_nhc(lab, conf)
+        assert case in recorded, f"{RECORD.name} lacks this case; see the top of this file"
+        if NHC and not NEW_COMMIT:
+            assert run_nhc(lab, conf) == recorded[case], "the real NHC differs from the record"
+        return recorded[case]
+
+    yield verdict
+    if NEW_COMMIT:
+        assert set(recorded) == {case for case, _ in CASES + FILES}, "run every case to renew"
+        RECORD.write_text(json.dumps(
+            {"repository": "https://github.com/mej/nhc", "commit": NEW_COMMIT,
+             "verdicts": recorded}, indent=1, sort_keys=True) + "\n")
 
 
-@needs_nhc
 @pytest.mark.parametrize("check, verdict", CASES)
-def test_nhc_agrees(lab, check, verdict):
-    assert nhc_passes(lab, conf_for(lab, check)) == (verdict == "healthy")
-    with_its_scripts = health(lab, conf_for(lab, check), name="nhc/nhc.conf")
-    assert with_its_scripts["verdict"] == verdict
+def test_the_verdict_is_the_same_as_nhcs(lab, nhc_verdict, check, verdict):
+    conf = conf_for(lab, check)
+    assert nhc_verdict(check, conf) == verdict
+    report = health(lab, conf)
+    assert report["verdict"] == verdict and len(report["checks"]) == 1, report
+    if NHC:  # With NHC's own scripts beside the file.
+        assert health(lab, conf, name="nhc/nhc.conf")["verdict"] == verdict
 
 
 FILES = [
@@ -285,14 +309,11 @@ FILES = [
 ]
 
 
-@pytest.mark.parametrize("conf, verdict", FILES)
-@pytest.mark.parametrize("peer", [False, pytest.param(True, marks=needs_nhc)], ids=["ours", "nhc"])
-def test_the_file_is_read_as_nhc_reads_it(lab, conf, verdict, peer):
-    conf = f"* || export MARK_OFFLINE=0\n{conf}\n"
-    if peer:
-        assert nhc_passes(lab, conf) == (verdict == "healthy")
-    else:
-        assert health(lab, conf)["verdict"] == verdict
+@pytest.mark.parametrize("lines, verdict", FILES)
+def test_the_file_is_read_as_nhc_reads_it(lab, nhc_verdict, lines, verdict):
+    conf = f"* || export MARK_OFFLINE=0\n{lines}\n"
+    assert nhc_verdict(lines, conf) == verdict
+    assert health(lab, conf)["verdict"] == verdict
 
 
 def test_a_failure_names_the_value_seen(lab):
@@ -319,7 +340,7 @@ def test_actions_are_taken_but_not_in_a_dry_run(lab, dry_run):
     assert "/opt/miner" in lab.admin("ps ax")
 
 
-def test_nobody_is_killed_on_the_word_of_a_controller_that_does_not_answer(lab):
+def test_no_process_is_killed_when_squeue_fails(lab):
     report = health(lab, conf_for(lab, "SQUEUE_CMD=false\n* || check_ps_unauth_users kill die"))
     assert report["verdict"] == "unknown" and "/opt/miner" in lab.admin("ps ax")
 

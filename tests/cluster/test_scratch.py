@@ -58,7 +58,7 @@ class Node:
 
 @pytest.fixture(scope="module")
 def lab():
-    with Lab("--nodes", "2") as lab:
+    with Lab("--nodes", "2", slurm_conf="MessageTimeout=3") as lab:
         lab.write("passing.conf", "* || true")
         yield lab
 

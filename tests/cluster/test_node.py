@@ -9,6 +9,11 @@ import pytest
 from health import forget, node_state
 from lab import BUILD, Job, Lab, execute, slurm_release, until
 
+# Only the backfill scheduler starts heterogeneous jobs, and it runs every 30 seconds by default.
+SETTINGS = """
+    HealthCheckInterval=1000
+    SchedulerParameters=batch_sched_delay=0,sched_interval=1,nohold_on_prolog_fail,bf_interval=1
+"""
 CHECKS = """
     * || check_file_test -! -e {etc}/sick-$SLURMD_NODENAME
     * || test ! -e {etc}/slow-$SLURMD_NODENAME || {{ sleep 2; die 1 slow and sick; }}
@@ -17,7 +22,7 @@ CHECKS = """
 
 @pytest.fixture(scope="module")
 def shared_lab():
-    with Lab("--nodes", "3", "--node-plugin", slurm_conf="HealthCheckInterval=1000") as lab:
+    with Lab("--nodes", "3", "--node-plugin", slurm_conf=SETTINGS) as lab:
         for name in ("scratch", "out"):
             (lab.etc / name).mkdir()
         (lab.etc / "out").chmod(0o777)

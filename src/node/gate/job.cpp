@@ -2,8 +2,6 @@
 
 #include "core/config/config_files.h"
 #include "node/health/node_state.h"
-#include "node/health/processes.h"
-#include "slurm/client/nodes.h"
 
 namespace steward::node {
 namespace {
@@ -31,7 +29,8 @@ Job Job::from_environment() {
           .user = environment_or("SLURM_JOB_USER", ""),
           .node = environment_or("SLURMD_NODENAME", ""),
           .has_failed = environment_or("SLURM_JOB_EXIT_CODE", "0") != "0"};
-  if (job.id == 0 || !is_plain_name(job.node)) throw Error("Slurm has named no job, or no node");
+  if (job.id == 0 || !is_plain_name(job.node))
+    throw Error("Slurm has not given a valid job id and node name");
   if (!is_plain_name(job.user)) job.user = std::to_string(job.uid);
   return job;
 }
@@ -40,14 +39,10 @@ std::string Job::state_directory() const {
   return fmt::format("{}/jobs/{}/{}", health::NodeState::directory(), node, id);
 }
 
-bool has_ended(const Job& job) {
-  const std::string title = fmt::format("slurmstepd: [{}.", job.id);
-  for (health::Process& process : health::processes()) {
-    if (process.state().name == "slurmstepd" && process.command().starts_with(title)) return false;
-  }
-  const slurm::JobOutline now = slurm::load_job_outline(job.id);
-  return !now.is_completing && (!now.is_running || now.restarts > job.restarts ||
-                                !contains(slurm::expand_hosts(now.nodes), job.node));
+Strings Job::state_lines(const char* name) const {
+  const std::string text = health::NodeState::load(state_directory() + name);
+  const std::vector<std::string_view> lines = split(text, "\n");
+  return {lines.begin(), lines.end()};
 }
 
 }  // namespace steward::node

@@ -1,9 +1,25 @@
 #pragma once
 
-#include "node/resctrl/choice.h"
 #include "node/resctrl/machine.h"
+#include "node/resctrl/settings.h"
 
 namespace steward::resctrl {
+
+/// The facts that decide a job's group on one node. They all come from Slurm, and not from the
+/// user.
+struct JobShape {
+  std::string partition;
+  std::string qos;
+  std::string account;
+  uint64_t gpus = 0;
+  uint64_t most_on_a_socket = 0;
+  bool has_whole_node = false;
+};
+
+/// The first group whose `when` holds, or else Slurm's choice. Empty if the job is not confined.
+std::string group_for(const JobShape& job, const Settings& settings);
+
+bool depends_on_qos(const Settings& settings);
 
 /// Sums over the domains that can count; unknown if none can.
 struct Counters {
@@ -21,8 +37,8 @@ std::string bytes_text(std::optional<uint64_t> bytes);
 struct Placement {
   std::string node;
   uint32_t job_id = 0;
-  std::string group_directory;    ///< Empty if it is not confined.
-  std::string monitor_directory;  ///< Empty if there was none to spare.
+  std::string group_directory;    ///< Empty if the job is not confined.
+  std::string monitor_directory;  ///< Empty if the job is not monitored.
 
   std::string group() const { return std::string(name_in(group_directory)); }
 };
@@ -32,7 +48,7 @@ class Placements {
  public:
   explicit Placements(const std::string& state);
 
-  /// Makes the job's monitoring group if it can, and leaves the note that its steps go by.
+  /// Creates the job's monitoring group if possible, and writes the note that the job's steps read.
   void add(const std::string& node, uint32_t job_id, const JobShape& job, const Settings& settings,
            const Machine& machine) const;
   /// Logs the job's counters, and removes all that add() made.

@@ -1,5 +1,4 @@
 // What dmidecode says of the machine.
-#include <array>
 
 #include "node/health/arguments.h"
 #include "node/health/program.h"
@@ -41,7 +40,7 @@ std::vector<Entry> entries_in(std::string_view output) {
   return entries;
 }
 
-/// What the lines must have, or with a `!` as the first word must not have.
+/// A pattern that some line must match or, if the first word is `!`, that no line may match.
 class Expectation {
  public:
   Expectation(const Strings& words, bool is_negated)
@@ -56,7 +55,7 @@ class Expectation {
  private:
   static std::string pattern_in(std::span<const std::string> words) {
     if (!words.empty() && words.front() == "!") words = words.subspan(1);
-    if (words.empty()) throw Invalid("nothing to match is given");
+    if (words.empty()) throw Invalid("no pattern is given");
     return join(words, " ");
   }
 
@@ -87,13 +86,11 @@ void check_raw_data(Call& call) {
   expectation.require_of({lines.begin(), lines.end()});
 }
 
-constexpr std::array kDmiTable{
-    CheckType{"check_dmi_data_match", check_data},
-    CheckType{"check_dmi_raw_data_match", check_raw_data},
-};
-
 }  // namespace
 
-extern const Family kDmiChecks{kDmiTable};
+extern const Family kDmiChecks{
+    {"check_dmi_data_match", check_data},
+    {"check_dmi_raw_data_match", check_raw_data},
+};
 
 }  // namespace steward::health

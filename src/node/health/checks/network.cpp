@@ -1,5 +1,4 @@
 // Sockets of this node, and hosts that answer it.
-#include <array>
 
 #include "node/health/arguments.h"
 #include "node/health/processes.h"
@@ -48,7 +47,7 @@ void check_socket(Call& call) {
   const bool is_there = found != kSockets.end();
   const bool is_unwanted = arguments.has('!');
   const std::string action = arguments.value(is_there ? 'E' : 'e');
-  // NHC returns at once, and so without -E, from the first socket that it was hoping for.
+  // Without -a, NHC returns at the first wanted socket that it finds, and does not run -E.
   if (!action.empty() && (!is_there || is_unwanted || arguments.has('a'))) call.act(action);
   if (is_there != is_unwanted) return;
   const std::string name = arguments.value('n', join(sought, " "));
@@ -75,13 +74,11 @@ void check_ping(Call& call) {
   }
 }
 
-constexpr std::array kNetworkTable{
-    CheckType{"check_net_ping", check_ping},
-    CheckType{"check_net_socket", check_socket},
-};
-
 }  // namespace
 
-extern const Family kNetworkChecks{kNetworkTable};
+extern const Family kNetworkChecks{
+    {"check_net_ping", check_ping},
+    {"check_net_socket", check_socket},
+};
 
 }  // namespace steward::health

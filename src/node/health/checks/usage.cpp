@@ -1,8 +1,6 @@
 // Processes that use too much.
 #include <sys/resource.h>
 
-#include <array>
-
 #include "node/health/arguments.h"
 #include "node/health/hardware.h"
 #include "node/health/processes.h"
@@ -12,10 +10,10 @@ namespace {
 
 constexpr std::string_view kOptions = "0AKae:fklm:r:su:";
 
-/// What a process has of something if that reaches the limit, and otherwise nothing.
+/// Describes a process's usage if that reaches the limit; empty otherwise.
 using Excess = std::function<std::string(const Process::State&)>;
 
-std::string deal_with(Process& process, const Arguments& arguments, Call& call) {
+std::string take_actions(Process& process, const Arguments& arguments, Call& call) {
   if (arguments.has('e')) call.act(arguments.value('e'));
   if (!call.may_act) return "";
   std::string done;
@@ -44,7 +42,7 @@ void check_each(Call& call, const Arguments& arguments, const Excess& excess_of)
       continue;
     offenders.push_back(
         fmt::format("{} has {}, and the limit is {}", process.description(), excess, arguments[0]));
-    offenders.back() += deal_with(process, arguments, call);
+    offenders.back() += take_actions(process, arguments, call);
     if (!arguments.has('a')) break;
   }
   if (offenders.empty()) return;
@@ -54,7 +52,7 @@ void check_each(Call& call, const Arguments& arguments, const Excess& excess_of)
           (offenders.size() == 1 ? "" : fmt::format("; {} more", offenders.size() - 1)));
 }
 
-/// Over its whole life, as ps has it.
+/// Uses the average over the process's lifetime, as ps does.
 void check_cpu(Call& call) {
   const Arguments arguments(call.words, kOptions);
   const auto limit = static_cast<double>(arguments[0].ends_with('%') ? *read_percent(arguments[0])
@@ -130,14 +128,12 @@ void check_kswapd(Call& call) {
         fmt::format("the kswapd threads have from {} to {} s of CPU time", least, most));
 }
 
-constexpr std::array kUsageTable{
-    CheckType{"check_ps_cpu", check_cpu},          CheckType{"check_ps_kswapd", check_kswapd},
-    CheckType{"check_ps_loadavg", check_load},     CheckType{"check_ps_mem", check_size},
-    CheckType{"check_ps_physmem", check_resident}, CheckType{"check_ps_time", check_time},
-};
-
 }  // namespace
 
-extern const Family kUsageChecks{kUsageTable};
+extern const Family kUsageChecks{
+    {"check_ps_cpu", check_cpu},          {"check_ps_kswapd", check_kswapd},
+    {"check_ps_loadavg", check_load},     {"check_ps_mem", check_size},
+    {"check_ps_physmem", check_resident}, {"check_ps_time", check_time},
+};
 
 }  // namespace steward::health

@@ -1,7 +1,9 @@
-"""What Slurm really allocates never exceeds a limit, over random requests and partition settings.
+"""What Slurm really allocates never exceeds a limit or what was priced.
 
+The requests and the settings of the partitions are random.
 STEWARD_CASES and STEWARD_SEED choose more cases, or other ones.
 """
+import json
 import os
 import random
 import re
@@ -9,6 +11,8 @@ import re
 import pytest
 
 from lab import Lab, slurm_release, until
+
+pytestmark = pytest.mark.version_sensitive
 
 CASES = int(os.environ.get("STEWARD_CASES", 60))
 SEED = int(os.environ.get("STEWARD_SEED", 2026))
@@ -34,6 +38,10 @@ OPTIONS = [
 UPDATES = ["NumNodes=2-2", "NumNodes=3", "NumTasks=4", "CPUsPerTask=2", "NumCPUs=6", "Gres=gpu:2",
            "MinMemoryNode=1500", "MinMemoryCPU=750", "MinCPUsNode=3", "TasksPerNode=2",
            "Partition={other}", "Partition={other}"]
+# With these weights, the cost of a minute spells out the CPUs, GPUs and MiB that were priced.
+BUDGET = {"version": 1, "time": 1, "recent_since": 1, "currency": "EUR", "combine": "sum",
+          "elsewhere": {"price": "60", "weights": "CPU=100000000,GRES/gpu=1000000,Mem=1"},
+          "partitions": {}, "usage_factors": {}, "accounts": {}}
 
 
 def random_settings(chance):
@@ -63,7 +71,9 @@ def lab():
                      *((f"*-m{n}", f"memory: {n}") for n in range(STEP, 32001, STEP))]]
         rules += [f"- {{use: limit, when: {{account: probe}}, mode: warn, max: {{{name}: 0}}}}"
                   for name in ("cpus", "gpus", "memory")]
-        lab.policy("\n".join(rules))
+        lab.write("budget.json", json.dumps(BUDGET))
+        config = "service: {state: .}\npolicy:\n rules:\n " + "\n ".join([*rules, "- use: budget"])
+        lab.await_log("policy in force", lambda: lab.write("steward.yaml", config))
         yield lab
 
 
@@ -108,6 +118,12 @@ def crashes_slurm(options):
             and slurm_release() == (24, 11))
 
 
+def priced(lab, options):
+    output = lab.succeed(f"sbatch --test-only -t 1 {options} --wrap true")
+    cost = int(re.search(r"may cost up to (\d+)", output)[1])
+    return cost // 10**8, cost // 10**6 % 100, cost % 10**6
+
+
 def random_requests(lab, chance, count):
     while count:
         partition = chance.choice(list(PARTITIONS))
@@ -123,8 +139,9 @@ def is_within(allocation, limits):
     return cpus <= limits[0] and gpus <= limits[1] and memory <= limits[2] + 10
 
 
-def test_random_requests_get_no_more_than_their_limits(lab):
-    results = [(options, settings, allocation, is_within(allocation, limits))
+def test_random_requests_get_no_more_than_their_limits_or_than_was_priced(lab):
+    results = [(options, settings, allocation,
+                is_within(allocation, limits) and is_within(allocation, priced(lab, options)))
                for options, limits, settings in random_requests(lab, random.Random(SEED), CASES)
                if (allocation := try_to_allocate(lab, options))]
     assert not [print(*each) for each in results if not each[-1]]

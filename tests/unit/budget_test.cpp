@@ -1,3 +1,4 @@
+#include "policy/engine/record.h"
 #include "policy/runtime/reservations.h"
 #include "support.h"
 
@@ -33,7 +34,8 @@ TEST(Tariff, WeighsAsSlurmDoes) {
 
 TEST(Tariff, RoundsUpToWholeCoresOnEachNode) {
   Site site("[]");
-  const Tariff tariff{.elsewhere = {.cpu_grain = 2}};
+  site.partition("normal").shapes[0].cpus_per_core = 2;
+  const Tariff tariff;
   const auto billing = [&](const JobSpec& job) {
     return tariff.greatest_billing(job, site.partition("normal"));
   };
@@ -42,10 +44,49 @@ TEST(Tariff, RoundsUpToWholeCoresOnEachNode) {
   EXPECT_EQ(billing({.cpus_per_task = 4, .min_cpus = 4}), 4U);
 }
 
+TEST(Tariff, AJobMayGetNodesOfDifferentKinds) {
+  const Partition mixed{.total_nodes = 2,
+                        .shapes = {{.cpus = 4, .cpus_per_core = 2}, {.cpus = 64}}};
+  // One task takes a whole core of the small node, and nine run on the large one.
+  EXPECT_GE(Tariff().greatest_billing({.max_nodes = 2, .min_nodes = 2, .num_tasks = 10}, mixed),
+            11U);
+}
+
+TEST(Tariff, WeighsMemoryEvenIfSlurmDoesNotAllocateIt) {
+  Partition partition{.total_nodes = 1, .shapes = {{8, 8000, 0}}};
+  const Tariff tariff{.elsewhere = {.weights = "Mem=1"}};
+  EXPECT_EQ(tariff.greatest_billing({}, partition), 8000U);
+  partition.allocation.def_mem_per_cpu = 500;
+  EXPECT_EQ(tariff.greatest_billing({}, partition), 500U);
+}
+
+// That release kept Slurm's settings with the prices, and its limits did not count them.
+TEST(BudgetRule, GivesARecordOfTheFirstReleaseTheSameCost) {
+  const Site site("[{use: limit, max: {cpus: 1}}, {use: budget}]");
+  for (const auto& [settings, cost] :
+       {std::pair(R"("cpu_grain":2,"def_mem_per_cpu":100)", 202),
+        std::pair(R"("cpu_grain":1,"def_mem_per_node":900,"max_mem_per_cpu":300)", 903),
+        std::pair(R"("cpu_grain":18446744073709551615)", 8008)}) {
+    const policy::Record record = policy::read_record(std::string(R"({"version":1,"time":1,
+      "request":{"kind":"batch","owner":1,"sender":1,"job":{"account":"a","time_limit":1}},
+      "decision":{"answer":"accept"},
+      "context":{"defaults":{},"partitions":[{"name":"p","default":true,"takes_jobs":true,
+        "max_time":9,"max_nodes":9,"nodes":1,"cpus":8,"shapes":[{"cpus":8,"memory":8000,"gpus":0}]}],
+      "budget":{"version":1,"time":1,"recent_since":1,"currency":"EUR","combine":"sum",
+        "elsewhere":{"price":"0","cpu_grain":1},"usage_factors":{},
+        "accounts":{"a":{"settled":"9000","recent":"0"}},
+        "partitions":{"p":{"price":"60","weights":"CPU=1,Mem=1",)") +
+                                                      settings + "}}}}}");
+    const policy::Decision decision = decide(site.policy, record.request, record.context);
+    ASSERT_EQ(decision.reason, "");
+    EXPECT_EQ(decision.steps[1].reserved, euros(cost)) << settings;
+  }
+}
+
 TEST(Budget, ComesBackFromItsFileAsItWas) {
   Budget budget = budget_of({euros(-5), euros(7)});
-  budget.tariff.partitions["gpu"] = {.price = {1}, .weights = "CPU=1", .cpu_grain = kUnlimited};
-  budget.tariff.usage_factors["dear"] = {1'500'000};
+  budget.tariff.partitions["gpu"] = {.price = {1}, .weights = "CPU=1", .over_time = 5};
+  budget.tariff.usage_factors["expensive"] = {1'500'000};
   const auto text_of = [](const Budget& written) {
     std::string text;
     JsonWriter json(text);
@@ -55,7 +96,7 @@ TEST(Budget, ComesBackFromItsFileAsItWas) {
   const Budget read = Budget::parse(text_of(budget));
   EXPECT_EQ(text_of(read), text_of(budget));
   EXPECT_EQ(read.accounts.at("physics").settled, euros(-5));
-  EXPECT_EQ(read.tariff.rates_in("gpu").cpu_grain, kUnlimited);
+  EXPECT_EQ(read.tariff.rates_in("gpu").over_time, 5U);
 }
 
 class ReservationsTest : public ::testing::Test {

@@ -10,32 +10,19 @@ namespace {
 
 constexpr uint64_t kFormatVersion = 1;
 constexpr std::array<std::string_view, 3> kCombineNames{"sum", "max_tres", "max_tres_gres"};
-constexpr std::array<std::pair<std::string_view, uint64_t PartitionRates::*>, 7> kCounts{{
-    {"cpu_grain", &PartitionRates::cpu_grain},
-    {"def_mem_per_cpu", &PartitionRates::def_mem_per_cpu},
-    {"def_mem_per_node", &PartitionRates::def_mem_per_node},
-    {"def_mem_per_gpu", &PartitionRates::def_mem_per_gpu},
-    {"def_cpu_per_gpu", &PartitionRates::def_cpu_per_gpu},
-    {"max_mem_per_cpu", &PartitionRates::max_mem_per_cpu},
-    {"over_time", &PartitionRates::over_time},
-}};
 
 void write_rates(JsonWriter& json, const PartitionRates& rates) {
   json.object([&] {
     json.key("price").text(rates.price.text());
     if (!rates.weights.empty()) json.key("weights").text(rates.weights);
-    for (const auto& [name, member] : kCounts) {
-      if (rates.*member != 0) json.key(name).number(rates.*member);
-    }
+    if (rates.over_time != 0) json.key("over_time").number(rates.over_time);
   });
 }
 
 PartitionRates read_rates(const Json& json) {
-  PartitionRates rates{.price = decimal_in<Price>(json.at("price")),
-                       .weights = json.value("weights", "")};
-  for (const auto& [name, member] : kCounts)
-    rates.*member = json.value(std::string(name), uint64_t{0});
-  return rates;
+  return {.price = decimal_in<Price>(json.at("price")),
+          .weights = json.value("weights", ""),
+          .over_time = json.value("over_time", uint64_t{0})};
 }
 
 Budget read_budget(const Json& json) {

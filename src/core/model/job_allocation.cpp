@@ -1,9 +1,10 @@
-#include "core/model/job_allocation.h"
-
+// What Slurm may allocate to a job. See job_size.h.
 #include <algorithm>
+#include <array>
 
 #include "core/model/arithmetic.h"
 #include "core/model/gres.h"
+#include "core/model/job_size.h"
 
 namespace steward {
 namespace {
@@ -27,11 +28,13 @@ uint64_t gpus_needed(const JobSpec& job, uint64_t nodes) {
 /// One job on a number of nodes of one kind.
 class Estimate {
  public:
-  Estimate(const JobSpec& job, const Partition& partition, const NodeShape& node, uint64_t nodes)
+  Estimate(const JobSpec& job, const Partition& partition, const AllocationSettings& settings,
+           const NodeShape& node, uint64_t nodes)
       : job_(job),
-        settings_(partition.allocation),
+        settings_(settings),
         node_(node),
         nodes_(nodes),
+        cpus_available_(times(nodes, nodes == 1 ? node.cpus : partition.largest_node().cpus)),
         is_whole_(has_whole_nodes(job, partition) || job.core_spec || settings_.unit == Unit::node),
         gpus_asked_(gpus_needed(job, nodes)),
         memory_(memory_rate()) {}
@@ -63,12 +66,10 @@ class Estimate {
 
   Number memory(const JobSize& size) const {
     if (!memory_) return std::nullopt;
-    if (memory_->mebibytes == 0) return times(node_.memory, nodes_);
-    if (memory_->per == Memory::Per::node) return times(memory_->mebibytes, nodes_);
-    if (memory_->per == Memory::Per::gpu) return times(memory_->mebibytes, size.gpus);
-    // Never less than the request amounts to, or a job could be refused for a maximum that was set
-    // for it.
-    return times(bins_for(memory_->mebibytes, is_whole_ ? 1 : cpu_factor()), size.cpus);
+    // Rounded up, so that the result is never less than the request. Otherwise a job could be
+    // refused because of a maximum that was set for it.
+    const Memory divided{bins_for(memory_->mebibytes, is_whole_ ? 1 : cpu_factor()), memory_->per};
+    return divided.total(size, node_.memory);
   }
 
   /// Above MaxMemPerCPU, Slurm multiplies the CPUs and divides the memory of each.
@@ -158,17 +159,42 @@ class Estimate {
     // Each of its cores may be on another socket.
     if (settings_.unit == Unit::socket)
       cpus = times(cpus / grain, std::max(node_.cpus / node_.sockets, grain));
-    return node_.cpus == 0 ? cpus : std::min(cpus, times(nodes_, node_.cpus));
+    return cpus_available_ == 0 ? cpus : std::min(cpus, cpus_available_);
   }
 
   const JobSpec& job_;
   const AllocationSettings& settings_;
   const NodeShape& node_;
   uint64_t nodes_;
+  /// A job on several nodes may get larger nodes together with those of this kind.
+  uint64_t cpus_available_;
   bool is_whole_;
   uint64_t gpus_asked_;
   std::optional<Memory> memory_;
 };
+
+JobSize largest_on_any_kind(const JobSpec& job, const Partition& partition,
+                            const AllocationSettings& settings, uint64_t nodes) {
+  if (partition.shapes.empty()) return Estimate(job, partition, settings, {}, nodes).size();
+  const bool needs_gpu_nodes = partition.largest_node().gpus != 0 && requests(job, "gpu");
+  JobSize most{.nodes = nodes};
+  for (const NodeShape& node : partition.shapes) {
+    if (needs_gpu_nodes && node.gpus == 0) continue;
+    const JobSize size = Estimate(job, partition, settings, node, nodes).size();
+    most.cpus = std::max(most.cpus, size.cpus);
+    most.gpus = std::max(most.gpus, size.gpus);
+    most.memory = std::max(most.memory, size.memory);
+  }
+  return most;
+}
+
+/// Slurm takes no more whole nodes than it needs, but they may be the smallest ones.
+uint64_t most_whole_nodes(const JobSpec& job, const Partition& partition) {
+  uint64_t most = job.max_nodes.value_or(0);
+  for (const NodeShape& shape : partition.shapes)
+    most = std::max(most, fewest_nodes(job, {.shapes = {shape}}));
+  return most;
+}
 
 }  // namespace
 
@@ -178,17 +204,41 @@ NodeRange allocated_nodes(const JobSpec& job, const Partition& partition) {
 }
 
 JobSize largest_allocation(const JobSpec& job, const Partition& partition, uint64_t nodes) {
-  if (partition.shapes.empty()) return Estimate(job, partition, {}, nodes).size();
-  const bool needs_gpu_nodes = partition.largest_node().gpus != 0 && requests(job, "gpu");
-  JobSize most{.nodes = nodes};
-  for (const NodeShape& node : partition.shapes) {
-    if (needs_gpu_nodes && node.gpus == 0) continue;
-    const JobSize size = Estimate(job, partition, node, nodes).size();
-    most.cpus = std::max(most.cpus, size.cpus);
-    most.gpus = std::max(most.gpus, size.gpus);
-    most.memory = std::max(most.memory, size.memory);
-  }
-  return most;
+  return largest_on_any_kind(job, partition, partition.allocation, nodes);
+}
+
+JobSize largest_billed_allocation(const JobSpec& job, const Partition& partition) {
+  AllocationSettings settings = partition.allocation;
+  settings.allocates_memory = true;  // The worst case, as Slurm may bill memory in any case.
+  const bool is_whole = has_whole_nodes(job, partition) || settings.unit == Unit::node;
+  const NodeRange range = allocated_nodes(job, partition);
+  const uint64_t spread = is_whole ? most_whole_nodes(job, partition) : range.most;
+  const uint64_t nodes =
+      std::max(range.fewest, std::min({spread, partition.total_nodes, partition.max_nodes}));
+  JobSize size = largest_on_any_kind(job, partition, settings, nodes);
+  if (const uint64_t node_memory = partition.largest_node().memory)
+    size.memory = std::min<Number>(size.memory, times(nodes, node_memory));
+  return size;
+}
+
+uint64_t largest_gres_count(const JobSpec& job, const JobSize& allocation, std::string_view name) {
+  const std::string resource(name.substr(0, name.find(':')));
+  const std::string asked =
+      lowercase(join(std::array{text_of(job.tres_per_node), text_of(job.tres_per_job),
+                                text_of(job.tres_per_task), text_of(job.tres_per_socket)},
+                     ","));
+  const auto names_a_type = [&](std::string_view item) {
+    const size_t at = item.find(resource + ':');
+    return at != std::string_view::npos &&
+           !parse_number(item.substr(at + resource.size() + 1)).has_value();
+  };
+  if (name != resource && job.shared != 0U && asked.find(name) == std::string::npos &&
+      std::ranges::any_of(split(asked, ","), names_a_type))
+    return 0;
+  if (resource == "gpu") return allocation.gpus;
+  const auto count = [&](const Text& list) { return gres_count(text_of(list), resource); };
+  return std::max({count(job.tres_per_job), times(count(job.tres_per_node), allocation.nodes),
+                   times(count(job.tres_per_task), job.num_tasks.value_or(allocation.cpus))});
 }
 
 }  // namespace steward

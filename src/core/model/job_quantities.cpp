@@ -6,8 +6,6 @@
 #include <cmath>
 
 #include "core/base/size.h"
-#include "core/model/arithmetic.h"
-#include "core/model/gres.h"
 
 namespace steward {
 namespace {
@@ -51,49 +49,7 @@ constexpr std::array kQuantities{
              "of memory per GPU", "--mem or --gpus", "MinMemoryNode or Gres"},
 };
 
-/// Slurm sets aside room for all of --ntasks-per-node, even if --ntasks is less.
-uint64_t cpus_on_each_node(const JobSpec& job) {
-  const uint64_t tasks = job.overcommit.value_or(0) != 0 ? 1 : job.ntasks_per_node.value_or(1);
-  return std::max(job.pn_min_cpus.value_or(1), times(tasks, job.cpus_per_task.value_or(1)));
-}
-
-Number memory_in_all(const JobSpec& job, const JobSize& size, const NodeShape& node) {
-  const auto memory = memory_request(job);
-  if (!memory) return std::nullopt;
-  // Slurm reads 0 as all that the nodes have.
-  if (memory->mebibytes == 0) return times(node.memory, size.nodes);
-  if (memory->per == Memory::Per::node) return times(memory->mebibytes, size.nodes);
-  return times(memory->mebibytes, memory->per == Memory::Per::cpu ? size.cpus : size.gpus);
-}
-
 }  // namespace
-
-JobSize JobSize::of(const JobSpec& job, const Partition& partition, uint64_t limit, End end) {
-  const NodeShape node = partition.largest_node();
-  const bool takes_whole_nodes = has_whole_nodes(job, partition);
-  JobSize size{.minutes = limit,
-               .nodes = fewest_nodes(job, partition),
-               .array_tasks = array_size(job).value_or(0)};
-  if (end == End::largest) size.nodes = std::max(size.nodes, job.max_nodes.value_or(0));
-
-  size.gpus = gpu_count(job, size.nodes);
-  if (takes_whole_nodes) size.gpus = std::max(size.gpus, times(size.nodes, node.gpus));
-  const uint64_t cpus =
-      std::max(cpus_asked(job, size.nodes), times(size.nodes, cpus_on_each_node(job)));
-  // Each of its CPUs may be on another socket, and bring that socket's GPUs.
-  if (const uint64_t per_socket = gres_count(text_of(job.tres_per_socket), "gpu");
-      end == End::largest)
-    size.gpus =
-        std::max(size.gpus, std::min(times(cpus, per_socket), times(size.nodes, node.gpus)));
-  size.cpus = std::max({cpus, times(size.gpus, gres_count(text_of(job.cpus_per_tres), "gpu")),
-                        takes_whole_nodes ? times(size.nodes, node.cpus) : 0});
-  size.memory = memory_in_all(job, size, node);
-  return size;
-}
-
-JobSize JobSize::of(const NodeShape& node) {
-  return {.nodes = 1, .cpus = node.cpus, .gpus = node.gpus, .memory = node.memory};
-}
 
 std::string Quantity::format(double amount) const {
   if (amount >= 0x1p63) return "an unlimited amount";

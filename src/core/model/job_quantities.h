@@ -4,23 +4,8 @@
 
 #include "core/model/job_size.h"
 
-// The amounts that rules speak of, each worked out in one place from all the ways to ask for it.
+// The names that rules use for the parts of a JobSize, and how they are shown.
 namespace steward {
-
-/// A job's amounts on a certain number of nodes of one partition.
-struct JobSize {
-  uint64_t minutes = 0;
-  uint64_t nodes = 0;
-  uint64_t cpus = 0;
-  uint64_t gpus = 0;
-  Number memory;  ///< MiB in all; nullopt if the job leaves it to Slurm's default.
-  uint64_t array_tasks = 0;
-
-  /// With the fewest nodes that it could take, or with the most that it asks for.
-  enum class End : uint8_t { smallest, largest };
-  static JobSize of(const JobSpec& job, const Partition& partition, uint64_t limit, End end);
-  static JobSize of(const NodeShape& node);
-};
 
 struct Quantity {
   enum class Unit : uint8_t { count, minutes, mebibytes };

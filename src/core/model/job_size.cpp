@@ -81,12 +81,42 @@ uint64_t count_hosts(std::string_view list) {
   return plus(total, in_item);
 }
 
-}  // namespace
-
+/// The CPUs that the job's tasks need on this many nodes.
 uint64_t cpus_asked(const JobSpec& job, uint64_t nodes) {
   if (job.overcommit.value_or(0) != 0) return times(nodes, at_least_one(job.cpus_per_task));
   return std::max(job.min_cpus.value_or(1),
                   times(task_count(job, nodes), at_least_one(job.cpus_per_task)));
+}
+
+/// Slurm sets aside room for all of --ntasks-per-node, even if --ntasks is less.
+uint64_t cpus_on_each_node(const JobSpec& job) {
+  const uint64_t tasks = job.overcommit.value_or(0) != 0 ? 1 : job.ntasks_per_node.value_or(1);
+  return std::max(job.pn_min_cpus.value_or(1), times(tasks, job.cpus_per_task.value_or(1)));
+}
+
+}  // namespace
+
+JobSize requested_size(const JobSpec& job, const Partition& partition, uint64_t time_limit,
+                       RangeEnd end) {
+  const NodeShape node = partition.largest_node();
+  const bool takes_whole_nodes = has_whole_nodes(job, partition);
+  JobSize size{.minutes = time_limit,
+               .nodes = fewest_nodes(job, partition),
+               .array_tasks = array_size(job).value_or(0)};
+  if (end == RangeEnd::largest) size.nodes = std::max(size.nodes, job.max_nodes.value_or(0));
+
+  size.gpus = gpu_count(job, size.nodes);
+  if (takes_whole_nodes) size.gpus = std::max(size.gpus, times(size.nodes, node.gpus));
+  const uint64_t cpus =
+      std::max(cpus_asked(job, size.nodes), times(size.nodes, cpus_on_each_node(job)));
+  // Each of its CPUs may be on another socket, and bring that socket's GPUs.
+  if (const uint64_t per_socket = count_in(job.tres_per_socket, "gpu"); end == RangeEnd::largest)
+    size.gpus =
+        std::max(size.gpus, std::min(times(cpus, per_socket), times(size.nodes, node.gpus)));
+  size.cpus = std::max({cpus, times(size.gpus, count_in(job.cpus_per_tres, "gpu")),
+                        takes_whole_nodes ? times(size.nodes, node.cpus) : 0});
+  if (const auto memory = memory_request(job)) size.memory = memory->total(size, node.memory);
+  return size;
 }
 
 bool requests(const JobSpec& job, std::string_view resource) {
@@ -151,6 +181,22 @@ std::optional<Memory> memory_request(const JobSpec& job) {
   if (const uint64_t per_gpu = count_in(job.mem_per_tres, "gpu"))
     return Memory{per_gpu, Memory::Per::gpu};
   return std::nullopt;
+}
+
+uint64_t Memory::total(const JobSize& size, uint64_t node_memory) const {
+  if (mebibytes == 0) return times(node_memory, size.nodes);
+  if (per == Per::node) return times(mebibytes, size.nodes);
+  return times(mebibytes, per == Per::cpu ? size.cpus : size.gpus);
+}
+
+uint64_t license_count(const JobSpec& job, std::string_view name) {
+  uint64_t amount = 0;
+  for (const std::string_view item : split(text_of(job.licenses), ",;|")) {
+    const size_t end = std::min(item.find_first_of(":="), item.size());
+    if (lowercase(item.substr(0, end)) != name) continue;
+    amount = plus(amount, parse_number(item.substr(std::min(end + 1, item.size()))).value_or(1));
+  }
+  return amount;
 }
 
 Number array_size(const JobSpec& job) {

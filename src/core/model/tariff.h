@@ -7,18 +7,10 @@
 
 namespace steward {
 
-/// What decides how much Slurm allocates to a job in one partition, and bills for it.
+/// What a job costs in one partition.
 struct PartitionRates {
   Price price;
-  std::string weights;  ///< TRESBillingWeights.
-  /// The CPUs that come together: those of a core or socket, or kUnlimited for whole nodes.
-  uint64_t cpu_grain = 1;
-  // Slurm's settings of these names, in MiB or CPUs. 0 where there is none.
-  uint64_t def_mem_per_cpu = 0;
-  uint64_t def_mem_per_node = 0;
-  uint64_t def_mem_per_gpu = 0;
-  uint64_t def_cpu_per_gpu = 0;
-  uint64_t max_mem_per_cpu = 0;
+  std::string weights;     ///< TRESBillingWeights.
   uint64_t over_time = 0;  ///< The minutes that OverTimeLimit adds to each time limit.
 };
 

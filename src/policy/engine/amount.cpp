@@ -47,7 +47,8 @@ std::optional<double> Amount::in(const Partition& partition, const Pick& pick) c
   require_shapes(partition);
   std::optional<double> picked;
   for (const NodeShape& shape : partition.shapes) {
-    const auto whole = quantity_->of(JobSize::of(shape));
+    const auto whole =
+        quantity_->of({.nodes = 1, .cpus = shape.cpus, .gpus = shape.gpus, .memory = shape.memory});
     if (!whole) continue;
     const double share = value_ == 100 ? *whole : *whole * value_ / 100;
     picked = pick(picked.value_or(share), share);
@@ -79,9 +80,9 @@ void require_shapes(const Quantity& quantity, const Partition& partition) {
 }
 
 std::optional<double> measure(const Quantity& quantity, const Job& job, const Partition& partition,
-                              JobSize::End end) {
+                              RangeEnd end) {
   require_shapes(quantity, partition);
-  return quantity.of(JobSize::of(job.spec(), partition, job.time_limit(partition), end));
+  return quantity.of(requested_size(job.spec(), partition, job.time_limit(partition), end));
 }
 
 }  // namespace steward::policy

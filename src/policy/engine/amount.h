@@ -38,6 +38,6 @@ void require_shapes(const Quantity& quantity, const Partition& partition);
 
 /// How much of a quantity the job has in a partition. Throws NotYetKnown.
 std::optional<double> measure(const Quantity& quantity, const Job& job, const Partition& partition,
-                              JobSize::End end);
+                              RangeEnd end);
 
 }  // namespace steward::policy

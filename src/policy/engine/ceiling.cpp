@@ -7,8 +7,6 @@
 namespace steward::policy {
 namespace {
 
-using End = JobSize::End;
-
 /// In the partition, of those that the limit covers, where it could get the most.
 double most_of(const Quantity& quantity, const Scope& scope, const Job& component) {
   double most = 0;
@@ -72,7 +70,7 @@ std::string Ceiling::cause_of(const Bound& bound, const JobSize& size) const {
   if (quantity.unit == Quantity::Unit::mebibytes && !memory_request(job))
     return " by Slurm's default";
   if (has_whole_nodes(job, partition_)) return " as it takes whole nodes";
-  if (quantity.of(size) <= measure(quantity, job_, partition_, End::largest)) return "";
+  if (quantity.of(size) <= measure(quantity, job_, partition_, RangeEnd::largest)) return "";
   return size.nodes > nodes_.fewest ? fmt::format(" on {} nodes", size.nodes)
                                     : " as Slurm would allocate it";
 }
@@ -82,13 +80,13 @@ std::vector<Ceiling::Excess> Ceiling::excesses() const {
   if (bounds_.empty()) return found;
   const JobSize packed = on(nodes_.fewest);
   const JobSize spread = nodes_.most == nodes_.fewest ? packed : on(nodes_.most);
-  const auto asked_with = [&](End end) {
-    return JobSize::of(job_.spec(), partition_, job_.time_limit(partition_), end);
+  const auto asked_with = [&](RangeEnd end) {
+    return requested_size(job_.spec(), partition_, job_.time_limit(partition_), end);
   };
   // The request counts too: in a ratio, what Slurm adds may also make the result smaller.
-  const JobSize asked = asked_with(End::largest);
+  const JobSize asked = asked_with(RangeEnd::largest);
   const JobSize least_asked =
-      job_.spec().max_nodes || job_.spec().tres_per_socket ? asked_with(End::smallest) : asked;
+      job_.spec().max_nodes || job_.spec().tres_per_socket ? asked_with(RangeEnd::smallest) : asked;
   for (const Bound& bound : bounds_) {
     require_shapes(*bound.quantity, partition_);
     const auto in = [&](const JobSize& size) {

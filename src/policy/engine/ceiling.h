@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/model/job_allocation.h"
 #include "policy/engine/scope.h"
 
 namespace steward::policy {

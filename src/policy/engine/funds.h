@@ -31,6 +31,11 @@ struct Funds {
   /// The update releases a requeued job or moves its start, so it could run before stewardd looks.
   bool starts_rerun = false;
 
+  /// Only in a record of an earlier release, which kept Slurm's allocation settings with the
+  /// prices. These partitions have those settings, and the `budget` rule uses them in place of the
+  /// context's.
+  Cluster priced_partitions;
+
   /// Set in a controller, during a decision. It gives an account's lineage as Slurm has it now, or
   /// nothing if the job's owner may not use the account.
   std::function<Strings(std::string_view account)> ask_controller;

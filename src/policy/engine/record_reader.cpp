@@ -127,6 +127,24 @@ Partition read_partition(Json json) {
   };
 }
 
+/// An earlier release wrote `cpu_grain` and Slurm's defaults among the rates of each partition.
+Cluster read_priced_partitions(Json budget, const Cluster& cluster) {
+  Cluster priced;
+  for (const Partition& recorded : cluster.partitions) {
+    const auto rates = member(budget["partitions"], recorded.name);
+    const Number grain = rates ? optional_count(*rates, "cpu_grain") : Number();
+    if (!grain || recorded.allocation != AllocationSettings()) continue;
+    Partition& partition = priced.partitions.emplace_back(recorded);
+    partition.allocation = read_allocation(rates);
+    if (grain == kUnlimited) {
+      partition.allocation.unit = AllocationSettings::Unit::node;
+    } else {
+      for (NodeShape& shape : partition.shapes) shape.cpus_per_core = std::max<uint64_t>(*grain, 1);
+    }
+  }
+  return priced;
+}
+
 Context read_context(Json json, int64_t time) {
   Context context{.time = time, .sender_is_operator = flag(json, "operator")};
   if (member(json, "partitions"))
@@ -150,8 +168,11 @@ Context read_context(Json json, int64_t time) {
   });
   context.funds = Funds{.tasks_updated = optional_count(json, "tasks_updated").value_or(1),
                         .starts_rerun = flag(json, "starts_rerun")};
-  if (const auto budget = member(json, "budget"))
+  if (const auto budget = member(json, "budget")) {
     context.funds->budget = std::make_shared<Budget>(Budget::parse(simdjson::minify(*budget)));
+    if (context.cluster)
+      context.funds->priced_partitions = read_priced_partitions(*budget, *context.cluster);
+  }
   return context;
 }
 

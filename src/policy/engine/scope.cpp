@@ -57,7 +57,7 @@ std::string fact(std::string_view key, const Job& job, const Partition& partitio
   if (key == "user") value = job.user().name;
   if (key == "group") value = join(job.user().groups, ",");
   if (const Quantity* quantity = find_quantity(key)) {
-    const auto amount = measure(*quantity, job, partition, JobSize::End::largest);
+    const auto amount = measure(*quantity, job, partition, RangeEnd::largest);
     if (amount) value = quantity->format(*amount);
   }
   return fmt::format("{} is {}", key, value.empty() ? "unset" : value);
@@ -130,7 +130,7 @@ void Scope::Condition::read_comparisons(const Quantity& quantity, const Yaml& va
 bool Scope::Comparison::holds(const Job& job, const Partition& partition) const {
   const auto bound = amount.largest_in(partition);
   if (!bound) return false;
-  const double has = measure(amount.quantity(), job, partition, JobSize::End::largest).value_or(0);
+  const double has = measure(amount.quantity(), job, partition, RangeEnd::largest).value_or(0);
   switch (relation) {
     case Relation::over: return has > *bound;
     case Relation::at_least: return has >= *bound;

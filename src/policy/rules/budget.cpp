@@ -43,7 +43,8 @@ class BudgetRule final : public Rule {
           .about("time in " + job.account());
     }
     if (*available <= Money() && !job.is_update() &&
-        job.funds().budget->tariff.is_rounded_to_free(job.spec(), partition, job.qos_list())) {
+        job.funds().budget->tariff.is_rounded_to_free(job.spec(), as_priced(job, partition),
+                                                      job.qos_list())) {
       return Verdict::reject("Account {} has no money left. See 'steward bill balance'.",
                              printable(job.account()))
           .as(Refusal::accounting_policy);
@@ -74,10 +75,15 @@ class BudgetRule final : public Rule {
     return fmt::format("{} {}", amount.text(2), printable(job.funds().budget->tariff.currency));
   }
 
+  static const Partition& as_priced(const Job& job, const Partition& partition) {
+    const Partition* recorded = job.funds().priced_partitions.find(partition.name);
+    return *(recorded != nullptr ? recorded : &partition);
+  }
+
   static std::optional<Money> cost_in(const Job& job, const Partition& partition) {
     if (!partition.are_shapes_known) throw NotYetKnown("the list of nodes");
     const auto each = job.funds().budget->tariff.greatest_cost(
-        job.spec(), partition, job.qos_list(), job.time_limit(partition));
+        job.spec(), as_priced(job, partition), job.qos_list(), job.time_limit(partition));
     const uint64_t tasks =
         job.is_update() ? job.funds().tasks_updated : array_size(job.spec()).value_or(1);
     return each ? std::optional(for_tasks(*each, tasks)) : std::nullopt;

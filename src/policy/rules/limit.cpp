@@ -9,8 +9,6 @@
 namespace steward::policy {
 namespace {
 
-using End = JobSize::End;
-
 struct Option {
   std::string_view name;
   std::string_view advice;
@@ -96,8 +94,8 @@ class Limit final : public Rule {
     for (const Ceiling::Excess& excess : Ceiling(max_, scope_, job, partition).excesses())
       check.at_most(excess, max_);
     // With a range of nodes the job may get either end.
-    for (const End end : {End::largest, End::smallest}) {
-      if (end == End::smallest && !job.spec().max_nodes && !job.spec().tres_per_socket) break;
+    for (const RangeEnd end : {RangeEnd::largest, RangeEnd::smallest}) {
+      if (end == RangeEnd::smallest && !job.spec().max_nodes && !job.spec().tres_per_socket) break;
       for (const Amount& least : min_)
         check.bound(least, end, "at least", [](double has, double bound) { return bound - has; });
       for (const Amount& step : multiple_of_) {
@@ -144,7 +142,7 @@ class Limit final : public Rule {
              excess.worst - excess.bound);
     }
 
-    void bound(const Amount& amount, End end, std::string_view relation,
+    void bound(const Amount& amount, RangeEnd end, std::string_view relation,
                double (*excess)(double has, double bound)) const {
       const Quantity& quantity = amount.quantity();
       const auto bound = amount.smallest_in(partition);

@@ -1,5 +1,6 @@
 #include "policy/workbench/explanation.h"
 
+#include "core/base/size.h"
 #include "core/model/job_quantities.h"
 
 namespace steward::workbench {
@@ -123,7 +124,7 @@ std::string shown(std::string_view field, const FieldValue& value) {
   if (number == nullptr || *number == kUnlimited) return to_string(value);
   if (field.starts_with("time_")) return format_minutes(*number);
   if (!field.starts_with("min_mem_") || *number == 0) return to_string(value);
-  return *number % 1024 == 0 ? fmt::format("{}G", *number / 1024) : fmt::format("{}M", *number);
+  return mebibytes_text(*number);
 }
 
 std::string shown(std::string_view field, const ScriptValue& value) {

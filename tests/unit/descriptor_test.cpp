@@ -2,7 +2,7 @@
 #include "slurm/api/job_descriptor.h"
 #include "slurm/capture/capture_format.h"
 #include "slurm/capture/captured_job.h"
-#include "slurm/controller/job_request.h"
+#include "slurm/controller/live_job.h"
 #include "support.h"
 
 namespace steward::testing {
@@ -66,7 +66,7 @@ TEST_F(Descriptor, AGpuThatSlurmWouldIgnoreIsNone) {
 TEST_F(Descriptor, WithoutSlurmsInternalsAnUpdateIsRefused) {
   log::send_to([](log::Level /*level*/, const std::string& /*line*/) {});
   Request request;
-  EXPECT_TRUE(has(error_of([&] { slurm::read_job_before(job, nullptr, request); }),
+  EXPECT_TRUE(has(error_of([&] { slurm::LiveJob(&job).read_job_before(request); }),
                   "does not show the job"));
 }
 

@@ -2,8 +2,9 @@
 
 #include <array>
 #include <memory>
-
 #include <vector>
+
+#include "core/base/error.h"
 #include "core/model/job_spec.h"
 
 namespace steward {
@@ -28,6 +29,10 @@ struct Request {
     bool may_stop_halfway = false;
   };
   std::shared_ptr<const Update> update;  ///< Null for a new job.
+};
+
+struct FieldTooLong : Error {
+  using Error::Error;
 };
 
 /// Which of Slurm's errors the user sees beside our message.

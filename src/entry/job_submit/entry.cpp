@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "entry/job_submit/submit_gate.h"
+#include "policy/runtime/submit_gate.h"
 
 extern "C" {
 #include <slurm/spank.h>  // slurm_info and slurm_error
@@ -14,7 +14,7 @@ namespace steward::entry {
 namespace {
 
 /// Never destroyed: slurmctld exits without calling fini, while our threads still run.
-SubmitGate* gate = nullptr;
+policy::SubmitGate* gate = nullptr;
 pid_t controller_pid = 0;
 
 void to_controller_log(log::Level level, const std::string& line) {
@@ -60,7 +60,7 @@ void start() noexcept {
     if (gate != nullptr) return SLURM_SUCCESS;
     log::send_to(to_controller_log);
     controller_pid = getpid();
-    gate = std::make_unique<SubmitGate>().release();
+    gate = std::make_unique<policy::SubmitGate>().release();
     return std::atexit(flush);
   });
 }
@@ -76,7 +76,7 @@ void flush() noexcept {
 
 int submit(job_desc_msg_t& job, uint32_t sender, char** user_message) noexcept {
   return guarded(user_message, [&](std::string& message) {
-    return gate != nullptr ? gate->submit(job, sender, message)
+    return gate != nullptr ? gate->submit(slurm::LiveJob(&job), sender, message)
                            : without_gate(job.user_id, message);
   });
 }
@@ -87,7 +87,7 @@ int update(job_desc_msg_t& changes, void* job_record, uint32_t sender,
   // From 24.11 its threads serve many requests, so that may be left over from another.
   errno = 0;
   return guarded(user_message, [&](std::string& message) {
-    return gate != nullptr ? gate->update(changes, job_record, sender, message)
+    return gate != nullptr ? gate->update(slurm::LiveJob(&changes, job_record), sender, message)
                            : without_gate(sender, message);
   });
 }

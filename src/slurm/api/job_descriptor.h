@@ -1,15 +1,11 @@
 #pragma once
 
-#include "core/base/error.h"
 #include "core/model/job_fields.h"
+#include "core/model/request.h"
 #include "slurm/api/api.h"
 
 // Between Slurm's job descriptor and JobSpec.
 namespace steward::slurm {
-
-struct FieldTooLong : Error {
-  using Error::Error;
-};
 
 void read_any(const job_desc_msg_t& job, JobSpec& spec);
 

@@ -7,6 +7,7 @@
 #include "slurm/api/job_descriptor.h"
 #include "slurm/capture/capture_format.h"
 #include "slurm/controller/job_request.h"
+#include "slurm/lua/fields.h"
 #include "slurm/lua/job_rec.h"
 
 namespace steward::slurm {

@@ -1,20 +1,13 @@
-#include "entry/job_submit/submit_gate.h"
+#include "policy/runtime/submit_gate.h"
 
 #include <thread>
+
 #include "policy/engine/engine.h"
-#include "slurm/api/job_descriptor.h"
 #include "slurm/client/accounts.h"
 #include "slurm/controller/controller.h"
 
-namespace steward {
+namespace steward::policy {
 namespace {
-
-using policy::Answer;
-using policy::Context;
-using policy::Decision;
-using policy::Policy;
-using policy::Record;
-using policy::Runtime;
 
 Runtime::Site this_site() {
   slurm::ControllerSettings settings = slurm::controller_settings();
@@ -39,12 +32,6 @@ Decision decide_without_policy(const Request& request, const Context& context) {
 /// them all, in order.
 thread_local std::vector<JobSpec> components_so_far;
 
-void remember_component(const job_desc_msg_t& job, const Context& context) {
-  JobSpec& spec = components_so_far.emplace_back();
-  slurm::read_any(job, spec);
-  policy::fill_in_defaults(context, spec);
-}
-
 /// 0 if this Slurm does not tell.
 uint64_t count_of(uint32_t job_id, const char* field) {
   try {
@@ -54,10 +41,6 @@ uint64_t count_of(uint32_t job_id, const char* field) {
   } catch (const Error&) {
     return 0;
   }
-}
-
-bool is_release(const job_desc_msg_t& changes) {
-  return changes.priority != NO_VAL && changes.priority != 0;
 }
 
 bool is_rerun(const Request& request) {
@@ -85,8 +68,7 @@ void SubmitGate::gather(const Policy& policy, const Request& request, Context& c
   // A record keeps the facts even if no rule reads them, as a later policy may.
   const bool is_recorded = !policy.log_path.empty();
   context.cluster = cluster_.cluster();
-  if (policy.needs.reservations || is_recorded ||
-      policy::is_placed_by_reservation(request, request.spec))
+  if (policy.needs.reservations || is_recorded || is_placed_by_reservation(request, request.spec))
     context.reservations = cluster_.reservations();
   if ((policy.needs.user || policy.needs.scripts) && !context.user)
     context.user = runtime_.users().find(request.owner);
@@ -95,8 +77,8 @@ void SubmitGate::gather(const Policy& policy, const Request& request, Context& c
 
 void SubmitGate::gather_accounting(const Policy& policy, const Request& request, Context& context) {
   context.memberships.clear();
-  policy::ask_accounting(policy, request, slurm::this_controller(), context);
-  for (policy::Membership& membership : context.memberships) {
+  ask_accounting(policy, request, slurm::this_controller(), context);
+  for (Membership& membership : context.memberships) {
     if (!membership.is_member)
       membership = runtime_.onboarder().membership({context.user->name, membership.account});
   }
@@ -108,7 +90,7 @@ void SubmitGate::gather_accounting(const Policy& policy, const Request& request,
 bool SubmitGate::await_onboarding(const Policy& policy, Record& record) {
   Context& context = record.context;
   const auto count_awaited = [&](Clock::time_point now) {
-    return std::ranges::count_if(context.memberships, [&](const policy::Membership& each) {
+    return std::ranges::count_if(context.memberships, [&](const Membership& each) {
       return !each.is_member && each.error.empty() &&
              now <= runtime_.onboarder().deadline_for({context.user->name, each.account});
     });
@@ -125,13 +107,12 @@ bool SubmitGate::await_onboarding(const Policy& policy, Record& record) {
   return false;
 }
 
-Decision SubmitGate::decide(const policy::LoadedPolicy* loaded, Record& record,
-                            slurm::LiveRequest live) {
+Decision SubmitGate::decide(const LoadedPolicy* loaded, Record& record, const slurm::LiveJob& job) {
   const Request& request = record.request;
   Context& context = record.context;
   if (loaded == nullptr || !loaded->policy) return decide_without_policy(request, context);
   const Policy& policy = *loaded->policy;
-  if (!policy::is_judged(policy, request, context) &&
+  if (!is_judged(policy, request, context) &&
       (policy.log_path.empty() || context.sender_is_operator))
     return {};
   try {
@@ -140,32 +121,26 @@ Decision SubmitGate::decide(const policy::LoadedPolicy* loaded, Record& record,
     if (policy.affects_jobs() && !always_passes(request, context)) throw;
     return {};
   }
-  record.decision = judge(policy, request, context, live);
+  record.decision = judge(policy, request, context, job);
   while (record.decision.answer == Answer::retry && await_onboarding(policy, record))
-    record.decision = judge(policy, request, context, live);
+    record.decision = judge(policy, request, context, job);
   return std::move(record.decision);
 }
 
 Decision SubmitGate::judge(const Policy& policy, const Request& request, Context& context,
-                           slurm::LiveRequest live) {
-  return policy.needs.budget ? decide_with_funds(policy, request, context, live)
-                             : policy::decide(policy, request, context, live);
-}
-
-Decision SubmitGate::decide_with_funds(const Policy& policy, const Request& request,
-                                       Context& context, slurm::LiveRequest live) {
+                           const slurm::LiveJob& job) {
+  if (!policy.needs.budget) return policy::decide(policy, request, context, job.for_scripts());
   const std::lock_guard turn(runtime_.budget().turn());
-  policy::Funds& funds = context.funds.emplace(runtime_.budget().funds());
+  Funds& funds = context.funds.emplace(runtime_.budget().funds());
   if (request.update) {
-    const auto& changes = *static_cast<const job_desc_msg_t*>(live.descriptor);
     funds.tasks_updated = std::max<uint64_t>(count_of(request.update->job_id, "array_task_cnt"), 1);
-    funds.starts_rerun = (is_release(changes) || request.spec.begin_time) && is_rerun(request);
+    funds.starts_rerun = (job.is_release() || request.spec.begin_time) && is_rerun(request);
   }
   funds.ask_controller = [owner = request.owner, cluster = context.cluster](std::string_view name) {
     return lineage_for(owner, std::string(name), *cluster);
   };
-  Decision decision = policy::decide(policy, request, context, live);
-  for (const policy::Step& step : decision.steps) {
+  Decision decision = policy::decide(policy, request, context, job.for_scripts());
+  for (const Step& step : decision.steps) {
     if (decision.answer == Answer::accept && step.reserved > Money())
       runtime_.budget().reserve(funds.lineage_of(step.paying_account), step.reserved);
   }
@@ -174,25 +149,25 @@ Decision SubmitGate::decide_with_funds(const Policy& policy, const Request& requ
 }
 
 /// `read_request` fills in the record, and returns false if there is nothing to decide.
-template <class Read, class Apply>
-int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
-                     const Apply& apply_change, std::string& message) {
+template <class Read>
+int SubmitGate::handle(const slurm::LiveJob& job, const Read& read_request, std::string& message) {
   const auto started = Clock::now();
   const auto loaded = runtime_.policy();
   auto record = std::make_unique<Record>();
   record->context.time = unix_milliseconds();
   Decision& decision = record->decision;
   try {
-    static const policy::Needs kNoNeeds;
+    static const Needs kNoNeeds;
     if (!read_request(*record, loaded && loaded->policy ? loaded->policy->needs : kNoNeeds))
-      return SLURM_SUCCESS;
-    decision = decide(loaded.get(), *record, {&descriptor, &slurm::this_controller()});
-    for (const policy::Step& step : decision.steps) {
+      return 0;
+    decision = decide(loaded.get(), *record, job);
+    for (const Step& step : decision.steps) {
       if (decision.answer != Answer::accept || !step.takes_effect()) continue;
-      step.for_each_change([&](const auto& change) { apply_change(record->request, change); });
+      step.for_each_change([&](const auto& change) { job.apply(record->request, change); });
     }
-    if (record->request.component) remember_component(descriptor, record->context);
-  } catch (const slurm::FieldTooLong& error) {
+    if (record->request.component)
+      fill_in_defaults(record->context, components_so_far.emplace_back(job.spec()));
+  } catch (const FieldTooLong& error) {
     decision = Decision::refuse(Refusal::denied, error.what());
   } catch (const Error& error) {
     decision = Decision::refuse(
@@ -200,7 +175,7 @@ int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
   }
 
   message = decision.user_message();
-  int result = SLURM_SUCCESS;
+  int result = 0;
   // Only after seconds of waiting for a sacctmgr that hangs, or for a Lua rule that is swamped.
   if (decision.answer == Answer::retry) result = EAGAIN;
   if (decision.answer == Answer::reject)
@@ -209,40 +184,32 @@ int SubmitGate::pass(const job_desc_msg_t& descriptor, const Read& read_request,
   return result;
 }
 
-int SubmitGate::submit(job_desc_msg_t& job, uint32_t sender, std::string& message) {
-  const auto read = [&](Record& record, const policy::Needs& /*needs*/) {
-    slurm::read_submission(job, sender, record.request);
+int SubmitGate::submit(const slurm::LiveJob& job, uint32_t sender, std::string& message) {
+  const auto read = [&](Record& record, const Needs& /*needs*/) {
+    job.read_submission(sender, record.request);
     if (record.request.component == 0U) components_so_far.clear();
     if (record.request.component) record.request.other_components = components_so_far;
-    if (auto owner = slurm::client_identity(job))
+    if (auto owner = job.client_identity())
       record.context.user = runtime_.users().remember(
-          job.user_id, {std::move(owner->name), std::move(owner->groups)});
+          record.request.owner, {std::move(owner->name), std::move(owner->groups)});
     return true;
   };
-  const auto apply = [&](const Request& /*request*/, const auto& change) {
-    slurm::write_change(job, change);
-  };
-  return pass(job, read, apply, message);
+  return handle(job, read, message);
 }
 
-int SubmitGate::update(job_desc_msg_t& changes, void* job_record, uint32_t sender,
-                       std::string& message) {
-  update_edits_.undo(changes);
-  const auto read = [&](Record& record, const policy::Needs& needs) {
-    slurm::read_update(changes, sender, record.request);
+int SubmitGate::update(const slurm::LiveJob& changes, uint32_t sender, std::string& message) {
+  const auto read = [&](Record& record, const Needs& needs) {
+    changes.read_update(sender, record.request);
     // Such as hold and release, which may come for every task of a large array. Only the budget
     // rule looks at the release of a requeued job.
     const bool sets_no_field = !needs.scripts && record.request.spec == JobSpec();
-    if (sets_no_field && !(needs.budget && is_release(changes))) return false;
+    if (sets_no_field && !(needs.budget && changes.is_release())) return false;
     record.context.sender_is_operator = slurm::is_operator(sender);
     if (needs.scripts || !record.context.sender_is_operator)
-      slurm::read_job_before(changes, job_record, record.request);
+      changes.read_job_before(record.request);
     return !sets_no_field || (!record.context.sender_is_operator && is_rerun(record.request));
   };
-  const auto apply = [&](const Request& request, const auto& change) {
-    update_edits_.apply(changes, request.spec, change);
-  };
-  return pass(changes, read, apply, message);
+  return handle(changes, read, message);
 }
 
-}  // namespace steward
+}  // namespace steward::policy

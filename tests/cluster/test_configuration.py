@@ -48,6 +48,26 @@ def test_a_broken_edit_leaves_the_last_good_policy_even_over_a_restart(lab):
         "sbatch -H -p interactive --network=sharp --wrap true").stdout)
 
 
+def test_a_section_of_a_later_release_is_reported_only_by_check(lab):
+    config = f"policy:\n  rules:\n  {GPU_ONLY}\nweather: {{units: metric}}\n"
+    lab.policy("[]")
+    lab.await_log("policy in force: 1 rule", lambda: lab.write("steward.yaml", config))
+    assert "GPU jobs" in lab.refuse()
+    checked = lab.run("steward check", user=None)
+    assert checked.returncode == 1 and "steward.yaml:4: unknown key 'weather'" in checked.stdout
+
+
+@pytest.mark.parametrize("config, error", [
+    (b"polcy: {rules: []}", ":1: unknown key 'polcy'; did you mean 'policy'?"),
+    ("policy: {rules: []}".encode("utf-16"), ":1: a NUL byte, so the file is UTF-16"),
+], ids=["misspelled", "utf-16"])
+def test_an_unreadable_section_leaves_the_last_good_policy(lab, config, error):
+    lab.policy(GPU_ONLY)
+    assert error in lab.await_log("last good policy stays",
+                                  lambda: lab.write("steward.yaml", config))
+    assert "GPU jobs" in lab.refuse()
+
+
 def test_a_deleted_configuration_is_a_broken_one(lab):
     lab.policy(GPU_ONLY)
     lab.await_log("last good policy stays", (lab.etc / "steward.yaml").unlink)
@@ -68,7 +88,9 @@ def test_a_file_that_a_full_disk_leaves_empty_is_a_broken_one(lab):
 def test_only_the_controller_in_charge_writes_its_state():
     primary = "policy: {rules: [{use: require_account, name: of-primary}]}"
     backup = "policy: {rules: [{use: require_gpu, name: of-backup}]}"
-    with Lab(*LAB_OPTIONS, config=primary, backup_config=backup) as lab:
+    # During a takeover, Slurm may sleep for a third or a half of SlurmctldTimeout.
+    with Lab(*LAB_OPTIONS, config=primary, backup_config=backup,
+             slurm_conf="SlurmctldTimeout=15") as lab:
         saved = lab.directory / "state" / "steward" / "last-good-policy"
         lab.refuse()
         until(lambda: saved.exists() and "of-primary" in lab.statistics()["rules"])
@@ -89,13 +111,13 @@ def test_only_the_controller_in_charge_writes_its_state():
 def test_with_no_good_policy_only_root_gets_in():
     with Lab(*LAB_OPTIONS, config=BROKEN) as lab:
         assert "submit policy could not be loaded" in lab.refuse()
-        lab.submit(user=None).update("Name=mended", user=None)
+        lab.submit(user=None).update("Name=renamed", user=None)
         assert lab.statistics()["policy"] == "none"
         lab.policy("- use: require_account")
         lab.submit("-A a")
 
 
-def test_nothing_slips_in_during_restarts_reconfigures_and_edits(lab):
+def test_no_job_bypasses_the_policy_during_restarts_reconfigures_and_edits(lab):
     lab.policy(GPU_ONLY)
     stop = lab.etc / "stop"
     loop = f"while [ ! -e {stop} ]; do sbatch -H --wrap true; done"
@@ -145,7 +167,7 @@ def test_check_finds_the_file_beside_slurm_conf(tmp_path):
     ("policy: {rules: [{use: job_info, when: {partition: \u201cgpu\u201d}}]}", "remove the quotes"),
     ("policy: {rules: [{use: job_info, when: {user: alice bob}}]}", "'alice bob' is not one name"),
 ], ids=["missing", "large", "deep", "many", "metrics", "billing", "hook", "quotes", "spaces"])
-def test_check_refuses_the_absurd(tmp_path, content, error):
+def test_check_refuses_bad_files(tmp_path, content, error):
     if content:
         (tmp_path / "steward.yaml").write_text(content)
     checked = execute(STEWARD, "check", "--config", tmp_path / "steward.yaml")

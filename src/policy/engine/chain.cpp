@@ -1,7 +1,7 @@
 #include "policy/engine/chain.h"
 
 #include "core/model/job_size.h"
-#include "policy/engine/objections.h"
+#include "policy/engine/violations.h"
 
 namespace steward::policy {
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <functional>
 
-#include "policy/lua/loan.h"
+#include "policy/lua/shared_data.h"
 
 struct lua_State;
 struct lua_Debug;

@@ -2,7 +2,7 @@
 // amount of it, or that leaves out an option in `require` or has one in `forbid`.
 #include <cmath>
 
-#include "policy/engine/ceiling.h"
+#include "policy/engine/maximum_check.h"
 #include "policy/engine/rule.h"
 #include "policy/engine/spreading.h"
 

@@ -6,7 +6,7 @@
 
 #include "policy/engine/engine.h"
 #include "policy/engine/placement.h"
-#include "policy/workbench/stand_in.h"
+#include "policy/workbench/simulated_controller.h"
 #include "slurm/lua/library.h"
 
 namespace steward::workbench {

@@ -1,4 +1,4 @@
-#include "policy/engine/ceiling.h"
+#include "policy/engine/maximum_check.h"
 
 #include <algorithm>
 

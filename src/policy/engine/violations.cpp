@@ -1,4 +1,4 @@
-#include "policy/engine/objections.h"
+#include "policy/engine/violations.h"
 
 namespace steward::policy {
 namespace {

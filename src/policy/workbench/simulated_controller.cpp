@@ -1,4 +1,4 @@
-#include "policy/workbench/stand_in.h"
+#include "policy/workbench/simulated_controller.h"
 
 namespace steward::workbench {
 

@@ -23,11 +23,11 @@ cases:
     run: sbatch -t 2:00:00 --gres=gpu:1 -c 64 --wrap ./train
     expect: rejected
     rule: no-stranded-gpus
-  - name: Nor all the memory
+  - name: One GPU cannot take all the memory
     run: sbatch -t 2:00:00 --gres=gpu:1 --mem=0 --wrap ./train
     expect: rejected
     rule: no-stranded-gpus
-  - name: A list of partitions is no way onto GPU nodes
+  - name: A list of partitions cannot put a CPU job on GPU nodes
     run: sbatch -t 2:00:00 -p cpu,gpu --wrap ./prepare
     expect: rejected
     rule: require_gpu
@@ -35,7 +35,7 @@ cases:
     run: sbatch -t 1-0 -N4 --gpus-per-node=8 --wrap ./train
     expect: accepted
     fields: {partition: train}
-  - name: And take them whole
+  - name: Large jobs take whole nodes
     run: sbatch -t 1-0 -N4 --gpus-per-node=6 --wrap ./train
     expect: rejected
     rule: whole-nodes
@@ -47,7 +47,7 @@ cases:
     run: sbatch -t 10 --gpus=1 --wrap ./test
     expect: accepted
     fields: {qos: quick}
-  - name: And cannot keep it for longer
+  - name: A job in the quick QOS cannot be lengthened
     run: sbatch -t 10 --gpus=1 --wrap ./test
     update: TimeLimit=1-0
     expect: rejected
@@ -56,7 +56,7 @@ cases:
     run: sbatch -t 1-0 --gpus=2 --qos=deadline --wrap ./train
     expect: rejected
     rule: deadline-qos
-  - name: But for those who were granted it
+  - name: Users who were granted the deadline QOS can use it
     user: author
     run: sbatch -t 1-0 --gpus=2 --qos=deadline --wrap ./train
     expect: accepted

@@ -1,5 +1,5 @@
 -- A starter module: keeps a job array from sending a mail for each of its tasks, and refuses mail to
--- addresses outside the site. Copy it, and keep the shape.
+-- addresses outside the site. Copy it, and keep its structure.
 --
 --   - use: lua
 --     directory: lua_job_submit_d
@@ -42,6 +42,6 @@ return {
   -- (job_desc, part_list, submit_uid)
   slurm_job_submit = judge,
   -- (job_desc, job_rec, part_list, modify_uid), where job_desc holds only what is being changed.
-  -- Without this, `scontrol update` would be a way round.
+  -- Without this, `scontrol update` could bypass the check.
   slurm_job_modify = judge,
 }

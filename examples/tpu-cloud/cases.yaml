@@ -6,7 +6,7 @@ cluster:
     v4-128: {exclusive: true, nodes: {count: 32, cpus: 240, memory: 400G}}
 
 cases:
-  - name: Someone has to pay
+  - name: A job must name its account
     run: sbatch -p v4-8 -t 60 --wrap ./train
     expect: rejected
     rule: require_account
@@ -14,7 +14,7 @@ cases:
     run: sbatch -A research -p v4-32 --wrap ./train
     expect: rejected
     rule: say-how-long
-  - name: The nickname leads to the newest single TPU
+  - name: The alias leads to the newest single TPU
     run: sbatch -A research -p tpu -t 60 --wrap ./train
     expect: accepted
     fields: {partition: v4-8}

@@ -3,7 +3,7 @@
 policy:
   rules:
     - use: require_account
-    - use: route                     # a name that outlives a generation of hardware
+    - use: route                     # an alias that stays when the hardware changes
       name: newest-tpu
       when: {partition: tpu}
       to: v4-8

@@ -45,7 +45,7 @@ cases:
     run: sbatch -N4 --ntasks-per-node=64 --wrap hostname
     expect: accepted
     fields: {partition: parallel}
-  - name: A few cores on each of several nodes are not
+  - name: A few cores on each of several nodes are refused
     run: sbatch -N4 --ntasks-per-node=2 --wrap hostname
     expect: rejected
     rule: whole-nodes
@@ -62,13 +62,13 @@ cases:
     run: sbatch --time=12-0 --wrap hostname
     expect: accepted
     message: power-work
-  - name: An update is no way round
+  - name: An update cannot bypass a limit
     user: student
     run: sbatch --wrap hostname
     update: TimeLimit=+4:00:00
     expect: rejected
     rule: courses
-  - name: But the helpdesk can make an exception
+  - name: The helpdesk can make an exception
     user: student
     run: sbatch --wrap hostname
     update: TimeLimit=+4:00:00

@@ -27,7 +27,7 @@ policy:
       when: {partition: short, time: {at_most: 2h}, kind: batch}
       partitions: [parallel]
 
-    - use: default                   # after routing, to go by the right nodes
+    - use: default                   # after routing, to use the chosen partition
       name: default-memory
       set: {memory_per_cpu: node}
     - use: limit

@@ -31,6 +31,7 @@ def test_no_account_is_refused_as_such_with_or_without_a_default(lab):
     lab.submit("-A physics")
 
 
+@pytest.mark.version_sensitive
 def test_rules_see_the_default_account_and_qos(lab):
     sacctmgr(lab, "add qos long")
     sacctmgr(lab, "modify user postdoc set qos=long defaultqos=long")
@@ -46,6 +47,7 @@ def test_rules_see_the_default_account_and_qos(lab):
     assert "by-account" in lab.submit("-p gpu").refuse_update("Partition=cpu")
 
 
+@pytest.mark.version_sensitive
 def test_operators_updates_pass_but_not_a_coordinators(lab):
     lab.policy("- {use: require_gpu, when: {partition: gpu}}")
     sacctmgr(lab, "add coordinator account=physics names=postdoc")
@@ -79,7 +81,7 @@ class TestOnboarding:
     def calls(self, lab):
         return (lab.etc / "calls").read_text().splitlines()
 
-    def test_a_first_job_gets_in_and_later_ones_cost_nothing(self, lab):
+    def test_a_first_job_gets_in_and_later_ones_run_no_sacctmgr(self, lab):
         lab.succeed("sbatch --test-only -A chemistry --wrap true", user="visitor")  # No retry.
         assert lab.submit("-A chemistry", user="visitor")["Account"] == "chemistry"
         until(lambda: accounts_of(lab, "visitor") == ["admin", "chemistry"])

@@ -63,7 +63,7 @@ def lab():
         conf.write_text(text)
         lab.restart()
         until(lambda: lab.admin("sinfo -h -p normal -o %T").split() == ["idle"])
-        # An account such as c4-g1-m2000 has those limits. Any other is only told what it has.
+        # An account such as c4-g1-m2000 has those limits. `probe` only gets its sizes as warnings.
         rules = [f"- {{use: limit, when: {{account: '{pattern}'}}, max: {{{most}}}}}"
                  for pattern, most in [
                      *((f"c{n}-*", f"cpus: {n}") for n in range(1, 65)),
@@ -82,7 +82,7 @@ def mebibytes(number, unit):
 
 
 def allocated(lab, job_id):
-    """The CPUs, GPUs and MiB of all of a job's components. It ends the job."""
+    """Returns the CPUs, GPUs and MiB of all of a job's components, and cancels the job."""
     shown = lab.admin(f"bash -c 'scontrol -d show job {job_id}; scancel {job_id}'")
     until(lambda: not lab.admin("squeue -h"))
     lists = re.findall(r"TRES=cpu=(\d+)(?:,mem=([\d.]+)([MG]))?", re.sub(r"ReqTRES=\S*", "", shown))
@@ -208,6 +208,13 @@ def test_enforce_binding_without_a_task_count_may_take_the_whole_node(lab):
     options = "-A c4-g4-m32000 --gres=gpu:4 --gres-flags=enforce-binding"
     assert "at most 4 CPUs, and this one has 16" in lab.refuse(options)
     lab.admin(f"scancel {lab.submit(options + ' -n1').id}")
+
+
+def test_whole_nodes_get_no_more_default_memory_than_was_priced(lab):
+    lab.admin("scontrol create PartitionName=whole Nodes=n1 OverSubscribe=EXCLUSIVE "
+              "DefMemPerCPU=100 JobDefaults=DefMemPerGPU=1500")
+    for options in "-p whole", "-p whole --gpus=1":
+        assert is_within(try_to_allocate(lab, options), priced(lab, options))
 
 
 def test_slurms_default_memory_counts(lab):

@@ -60,14 +60,15 @@ def directory():
 
 
 def environment(directory):
-    """One that would spoil the results, if a case could see it."""
+    """An environment that would change the results if a case could see it."""
     return os.environ | {"TMPDIR": str(directory / "tmp"), "SLURM_CONF": "/nonexistent",
                          "SBATCH_PARTITION": "gpu", "SECRET": "leaked"}
 
 
 def run(directory, cases, *options, site=SITE):
     (directory / "cases.yaml").write_text(site + textwrap.indent(textwrap.dedent(cases), "  "))
-    return execute(STEWARD, "test", "cases.yaml", *options, cwd=directory, env=environment(directory))
+    return execute(STEWARD, "test", "cases.yaml", *options, cwd=directory,
+                   env=environment(directory))
 
 
 @pytest.mark.parametrize("site", ["university", "gpu-centre", "tpu-cloud"])
@@ -131,7 +132,7 @@ def test_plain_lua_is_tested_just_as_well(directory):
 
 
 @pytest.mark.parametrize("on_error, expect", [("reject", "rejected"), ("accept", "accepted")])
-def test_a_script_that_fails_passes_for_neither_verdict(directory, on_error, expect):
+def test_a_script_that_fails_counts_as_neither_verdict(directory, on_error, expect):
     (directory / "steward.yaml").write_text(
         f"policy: {{rules: [{{use: lua, file: job_submit.lua, on_error: {on_error}}}]}}")
     result = run(directory, f"- {{run: sbatch -J crash, expect: {expect}}}")
@@ -153,7 +154,7 @@ def test_junit_holds_each_case_whatever_its_text(directory):
     assert broken.get("name") == "sbatch --bogus" and broken.find("error") is not None
 
 
-@pytest.mark.parametrize("case, complaint", [
+@pytest.mark.parametrize("case, error", [
     ("run: sbatch", "lacks 'expect"),
     ("expect: accepted", "lacks 'run'"),
     ("run: sbatch, expect: acepted", "did you mean 'accepted'?"),
@@ -166,22 +167,22 @@ def test_junit_holds_each_case_whatever_its_text(directory):
     ("run: rm -rf x, expect: accepted", "must be sbatch, srun or salloc, not 'rm'"),
     ("run: sbatch -J it's, expect: accepted", "a ' is not closed"),
 ])
-def test_a_mistake_in_a_case_stops_all_and_names_its_line(directory, case, complaint):
+def test_a_mistake_in_a_case_stops_all_and_names_its_line(directory, case, error):
     result = run(directory, f"- {{run: sbatch, expect: rejected}}\n- {{{case}}}\n")
     assert result.returncode == 2
-    assert result.stdout.startswith("steward: cases.yaml:11: ") and complaint in result.stdout
+    assert result.stdout.startswith("steward: cases.yaml:11: ") and error in result.stdout
 
 
-@pytest.mark.parametrize("old, new, complaint", [
+@pytest.mark.parametrize("old, new, error", [
     ("gpu: {", "gpu: {default: true, ", "5: cpu is the default already"),
     ("gpu: {", "gpu: {alternate: cpus, ", "5: 'alternate' cannot be 'cpus'"),
     ("cpus: 8, memory: 16G, gpus", "gpus", "5: nodes need 'cpus' and 'memory'"),
     ("70000", "61001", "8: another user has the uid 61001"),
-    ("Testbed", "a b", "2: this name has at most"),
+    ("Testbed", "a b", "2: this name may have at most"),
 ])
-def test_a_mistake_in_the_cluster_names_its_line(directory, old, new, complaint):
+def test_a_mistake_in_the_cluster_names_its_line(directory, old, new, error):
     result = run(directory, "- {run: sbatch, expect: accepted}", site=SITE.replace(old, new))
-    assert result.returncode == 2 and f"cases.yaml:{complaint}" in result.stdout
+    assert result.returncode == 2 and f"cases.yaml:{error}" in result.stdout
 
 
 def test_other_generic_resources_can_be_named(directory):
@@ -224,7 +225,8 @@ def processes_that_use(directory):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_is_left_when_it_is_killed(directory, how):
     (directory / "cases.yaml").write_text(SITE + "  - {run: sbatch, expect: accepted}\n" * 20000)
-    with subprocess.Popen([STEWARD, "test", "-v", "cases.yaml"], cwd=directory, stdout=subprocess.PIPE,
+    with subprocess.Popen([STEWARD, "test", "-v", "cases.yaml"], cwd=directory,
+                          stdout=subprocess.PIPE,
                           env=environment(directory), start_new_session=True) as running:
         until(lambda: len(processes_that_use(directory)) >= 2)
         os.killpg(running.pid, how)

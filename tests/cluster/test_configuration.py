@@ -85,6 +85,7 @@ def test_a_file_that_a_full_disk_leaves_empty_is_a_broken_one(lab):
 
 
 @pytest.mark.several_users
+@pytest.mark.version_sensitive
 def test_only_the_controller_in_charge_writes_its_state():
     primary = "policy: {rules: [{use: require_account, name: of-primary}]}"
     backup = "policy: {rules: [{use: require_gpu, name: of-backup}]}"
@@ -136,6 +137,7 @@ def test_no_job_bypasses_the_policy_during_restarts_reconfigures_and_edits(lab):
     assert "Submitted" not in output and "GPU jobs" in output
 
 
+@pytest.mark.version_sensitive
 def test_the_plugin_can_be_switched_off_and_on_by_a_reconfigure(lab):
     lab.policy(GPU_ONLY)
     slurm_conf = lab.directory / "etc" / "slurm.conf"

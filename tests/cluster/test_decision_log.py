@@ -69,7 +69,7 @@ def test_a_controller_that_stops_loses_nothing(lab):
 
 
 @pytest.mark.several_users
-def test_a_full_disk_costs_counted_lines_and_no_verdict(lab):
+def test_a_full_disk_drops_and_counts_lines_but_changes_no_verdict(lab):
     (lab.etc / "small").mkdir()
     lab.admin(f"mount -t tmpfs -o size=64k tmpfs {lab.etc}/small")
     lab.admin(f"dd if=/dev/zero of={lab.etc}/small/ballast bs=32k count=1")
@@ -93,7 +93,7 @@ def test_a_full_disk_costs_counted_lines_and_no_verdict(lab):
     assert len(lab.decisions("copy")) > counts["written"]
 
 
-def test_a_log_that_takes_nothing_never_holds_up_a_job(lab):
+def test_a_log_that_cannot_be_written_never_delays_a_job(lab):
     os.mkfifo(lab.etc / "pipe")
     for log in ("pipe", "no/such/directory"):
         lab.policy(RULES, log=log)

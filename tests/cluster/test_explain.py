@@ -1,4 +1,4 @@
-"""steward explain, beside what a real controller makes of the same command."""
+"""steward explain, compared with a real controller's decision on the same command."""
 import json
 import os
 import pty
@@ -82,8 +82,8 @@ def explained(lab, arguments, **options):
     return found
 
 
-def essence(decision):
-    """Without the times, and the reasons for skipping, which only explain gives."""
+def comparable(decision):
+    """Drops the times, and the reasons for skipping that only explain gives."""
     steps = [{key: value for key, value in step.items()
               if key not in ("ns", "for_user") and (key, step["outcome"]) != ("reason", "skipped")}
              | {"lines": len(step.get("for_user", []))} for step in decision["steps"]]
@@ -91,7 +91,7 @@ def essence(decision):
 
 
 def whole_log(lab):
-    """It is written a moment after each decision, so this sends one more and waits for that."""
+    """The log is written after a delay, so this sends one more job and waits for its line."""
     mark = uuid.uuid4().hex
     lab.refuse(f"-p gpu -J {mark}")
     lab.decision_on(mark)
@@ -116,11 +116,12 @@ def test_a_submission_is_judged_as_by_the_controller(lab, command, user):
         # A busy controller does not wait for a fact that it turns out not to need.
         assert {"partitions", "defaults"} <= theirs["context"].keys()
         assert {key: ours["context"][key] for key in theirs["context"]} == theirs["context"]
-        assert essence(ours["decision"]) == essence(theirs["decision"])
+        assert comparable(ours["decision"]) == comparable(theirs["decision"])
 
 
 @pytest.mark.several_users
 @pytest.mark.parametrize("options, change", UPDATES)
+@pytest.mark.version_sensitive
 def test_an_update_is_judged_as_by_the_controller(lab, options, change):
     ours, = explained(lab, f"--update '{change}' -- sbatch -H --wrap true {options}")["update"]
     job = lab.submit(options)
@@ -131,7 +132,7 @@ def test_an_update_is_judged_as_by_the_controller(lab, options, change):
     assert {name for name, _ in before[0].items() ^ before[1].items()} <= worked_out
     assert updates[0] == updates[1]
     assert ours["request"] == theirs["request"]
-    assert essence(ours["decision"]) == essence(theirs["decision"])
+    assert comparable(ours["decision"]) == comparable(theirs["decision"])
 
 
 def test_each_rule_is_shown_in_order(lab):
@@ -220,33 +221,33 @@ def test_a_script_can_come_on_the_standard_input(lab):
     assert "Rejected by require_gpu" in lab.run(f"sh -c {shlex.quote(pipeline)}").stdout
 
 
-@pytest.mark.parametrize("arguments, complaint", [
+@pytest.mark.parametrize("arguments, error", [
     ("-- sbatch --no-such-option", "unrecognized option '--no-such-option'"),
     ("-- sbatch -M other --wrap true", "sbatch sent no request"),
     ("-- scancel 1", "must be sbatch, srun or salloc, not 'scancel'"),
     ("--config nosuch.yaml -- sbatch --wrap true", "cannot open nosuch.yaml"),
     ("--update Bogus=1 -- sbatch --wrap true", "scontrol sent no request"),
 ])
-def test_trouble_is_not_taken_for_a_verdict(lab, arguments, complaint):
+def test_an_error_is_not_taken_for_a_verdict(lab, arguments, error):
     result = explain(lab, arguments)
-    assert result.returncode == 2 and complaint in result.stdout
+    assert result.returncode == 2 and error in result.stdout
 
 
-@pytest.mark.parametrize("content, complaint", [(None, "does not exist"),
-                                                ("Bogus=1\n", "cannot read Slurm's configuration")])
-def test_a_missing_cluster_is_not_taken_for_a_verdict(tmp_path, content, complaint):
+@pytest.mark.parametrize("content, error", [(None, "does not exist"),
+                                            ("Bogus=1\n", "cannot read Slurm's configuration")])
+def test_a_missing_cluster_is_not_taken_for_a_verdict(tmp_path, content, error):
     if content:
         (tmp_path / "slurm.conf").write_text(content)
     result = execute(STEWARD, "explain", "--", "sbatch", "--wrap", "true",
                      env=os.environ | {"SLURM_CONF": str(tmp_path / "slurm.conf")})
-    assert result.returncode == 2 and complaint in result.stdout
+    assert result.returncode == 2 and error in result.stdout
 
 
 def test_colour_is_for_terminals_and_a_users_text_is_not(lab):
     def on_terminal(**variables):
         ours, theirs = pty.openpty()
-        subprocess.run([STEWARD, "lab", "run", "--dir", lab.directory, "steward", "explain", "sbatch",
-                        "-p", "\x1b[2J", "--wrap", "true"], stdout=theirs, stdin=theirs,
+        subprocess.run([STEWARD, "lab", "run", "--dir", lab.directory, "steward", "explain",
+                        "sbatch", "-p", "\x1b[2J", "--wrap", "true"], stdout=theirs, stdin=theirs,
                        env=os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables)
         os.close(theirs)
         with open(ours, "rb", buffering=0) as screen:

@@ -21,7 +21,7 @@ SLURM_CONF = f"""
     PartitionName=cloud Nodes=cloud1
 """
 PROBE = "sbatch --test-only --wrap true"
-# A reconfigure makes Slurm close connections whose request it has not read, and so no plugin has.
+# A reconfigure makes Slurm close connections whose request neither it nor a plugin has read.
 DELIVER = """deliver() {
     while said=$(eval "$1" 2>&1)
         [[ $said =~ missing.socket|Connection.reset|Zero.Bytes ]]; do :; done
@@ -63,6 +63,7 @@ def test_no_request_fails_while_the_cluster_changes(lab, change):
     assert answers(lab) == {"accept"}
 
 
+@pytest.mark.version_sensitive
 def test_a_node_counts_from_the_moment_that_it_is_created(lab):
     lab.policy("- {use: limit, max: {cpus: 1}}", log="nodes.jsonl")
     lab.submit("--mem=1")  # The plugin has now seen the partition empty.
@@ -73,6 +74,7 @@ def test_a_node_counts_from_the_moment_that_it_is_created(lab):
         assert f"this one has {4 * cpus} " in lab.refuse("-p dynamic -N4 --exclusive")
 
 
+@pytest.mark.version_sensitive
 def test_a_cloud_node_counts_while_it_is_powered_down(lab):
     lab.policy("- {use: limit, max: {cpus: 8}}", log="nodes.jsonl")
     assert "this one has 64 " in lab.refuse("-p cloud --exclusive")

@@ -34,6 +34,7 @@ def test_defaults_are_a_nodes_share(lab):
     "--mincpus=5 --mem=100", "--gpus=2 --cpus-per-gpu=3 --mem-per-gpu=700", "-n2 --mem=0",
     "--exclusive --mem-per-cpu=10",
 ])
+@pytest.mark.version_sensitive
 def test_a_limit_counts_what_slurm_allocates(lab, options):
     lab.policy("""
         - {use: limit, mode: warn, max: {cpus: 0}}
@@ -50,7 +51,7 @@ def test_a_new_partition_is_not_judged_without_its_nodes(lab):
 
 
 @pytest.mark.several_users
-def test_updates_cannot_get_round(lab):
+def test_updates_cannot_bypass_limits(lab):
     lab.policy("""
         - {use: limit, max: {cpus_per_gpu: node, memory: 2G, nodes: 1}}
         - {use: deny, when: {work_dir: /var}, message: Not there.}
@@ -64,6 +65,7 @@ def test_updates_cannot_get_round(lab):
 
 
 @pytest.mark.several_users
+@pytest.mark.version_sensitive
 def test_an_update_cannot_hide_what_slurm_goes_on_allocating(lab):
     lab.policy("- {use: limit, when: {partition: cpu}, max: {gpus: 0}}")
     for options, changes in [("--gres=gpu:4", "Gres=gpu:0"), ("--gres=gpu:4", "Gres="),
@@ -94,6 +96,7 @@ def test_gpus_per_socket_count_for_each_socket_that_the_job_may_reach(lab):
     lab.submit(options)
 
 
+@pytest.mark.version_sensitive
 def test_tasks_per_node_count_in_full_as_some_releases_allocate_them(lab):
     lab.policy("- {use: limit, mode: warn, max: {cpus: 4}}")
     options = "-n2 --ntasks-per-node=8"
@@ -132,7 +135,8 @@ def test_a_note_is_not_taken_for_the_reason_when_slurm_refuses(lab):
     assert "Invalid license" in refused and "error: Sent" not in refused
 
 
-def test_maintenance_is_announced_to_the_jobs_that_it_holds_up(lab):
+@pytest.mark.version_sensitive
+def test_maintenance_is_announced_to_the_jobs_that_it_delays(lab):
     lab.policy("- use: maintenance")
     for name, more in [("works", "Nodes=n[1-2] Flags=maint"),
                        ("course", "Nodes=ALL Flags=overlap")]:

@@ -78,7 +78,7 @@ def test_a_broken_module_or_helper_leaves_the_last_good_ones_over_a_restart(lab)
 
 
 @pytest.mark.parametrize("on_error", ["reject", "accept"])
-def test_the_controller_outlives_whatever_a_module_does(lab, on_error):
+def test_the_controller_survives_whatever_a_module_does(lab, on_error):
     os.mkfifo(lab.etc / f"fifo-{on_error}")
     faults = {
         "error": ("return nil + 1", ":2: attempt to perform arithmetic"),
@@ -206,6 +206,7 @@ def test_check_loads_every_module_and_warns(tmp_path):
 
 
 @pytest.mark.several_users
+@pytest.mark.version_sensitive
 def test_the_stock_route_survives_a_reload_and_fails_closed(tmp_path):
     script = tmp_path / "job_submit.lua"
     script.write_text((EXAMPLES / "job_submit.lua").read_text())

@@ -7,6 +7,8 @@ import pytest
 
 from lab import STEWARD, Lab, execute, slurm_release, until
 
+pytestmark = pytest.mark.version_sensitive
+
 PROBE = Path(__file__).parent / "lua" / "probe.lua"
 
 SLURM_CONF = """
@@ -35,14 +37,14 @@ SUBMISSIONS = [
 UPDATES = ["update JobId={} TimeLimit=9 Partition=cpu Name=x", "hold {}",
            "update JobId={} MinMemoryCPU=50 Nice=7 Comment= NumNodes=1-2"]
 
-# Slurm tells these to no plugin but its own.
+# Slurm shows these only to its own Lua plugin.
 UNSEEN = r'reservations\[.*\]\.(assoc_list|flags_set_node) '
 if slurm_release() < (23, 2):
     UNSEEN += r'|reservations\["part"\]\.full_nodes '
 
 
 def words_in_stock_plugin(lab):
-    """Field names, without our asking our own tables. The linker merges strings' endings."""
+    """Possible field names, independent of our tables. The linker merges string suffixes."""
     directories = re.search(r"PluginDir=(.*)", (lab.directory / "etc/slurm.conf").read_text())[1]
     binary = Path(directories.split(":")[-1], "job_submit_lua.so").read_bytes()
     words = re.findall(rb"[a-z0-9_]{3,}(?=\0)", binary)
@@ -109,7 +111,7 @@ def observe_explain(lab, arguments):
     return seen
 
 
-def foreseeable(lines):
+def predictable(lines):
     return sorted(line for line in lines if not re.match(f"({UNFORESEEN}) ", line))
 
 
@@ -117,7 +119,7 @@ def foreseeable(lines):
 def test_explain_shows_a_script_the_same_submission(lab, command):
     command = command.replace("env PROBE=1=2 ", "")
     _, real, _ = observe(lab, "read -", command)
-    assert foreseeable(observe_explain(lab, f"-- {command}") ^ real) == []
+    assert predictable(observe_explain(lab, f"-- {command}") ^ real) == []
 
 
 @pytest.mark.parametrize("change", ["TimeLimit=9 Partition=cpu", "Nice=7 Comment= NumNodes=2"])
@@ -128,7 +130,7 @@ def test_explain_shows_a_script_the_same_update(lab, options, change):
     command = f"-- sbatch --hold --wrap true {options}"
     submission = observe_explain(lab, command)
     explained = observe_explain(lab, f"--update '{change}' {command}")
-    assert foreseeable(explained ^ (real | submission)) == []
+    assert predictable(explained ^ (real | submission)) == []
 
 
 @pytest.mark.several_users

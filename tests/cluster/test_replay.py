@@ -111,7 +111,7 @@ def test_a_long_log_with_damage_is_counted_whole_and_in_order(lab):
     assert later == [first + lines * n for n in range(1, 400)]
 
 
-def test_what_is_no_log_is_refused(lab):
+def test_a_file_that_is_not_a_log_is_refused(lab):
     lab.write("old.gz", gzip.compress(b"{}"))
     lab.write("newer", '{"version": 99}\n')
     for log, cause in [("old.gz", "zcat"), ("nosuch", "No such file"), (".", "Is a directory"),

@@ -41,6 +41,7 @@ class TestGpuFeatures:
         assert len(set(lab.succeed("srun -Q -C mig=on -n8 printenv SLURMD_NODENAME").split())) == 1
 
     @pytest.mark.several_users
+    @pytest.mark.version_sensitive
     def test_mig_stays_on_one_node_through_updates(self, lab):
         job = lab.submit("-C mig=on")
         job.update(f"TresPerJob={'gres/' if slurm_release() >= (23, 11) else 'gres:'}gpu:2")

@@ -33,6 +33,7 @@ def test_a_rejection_says_what_to_type_and_is_logged_by_rule(lab):
     "--gpus-per-node=2", "--gpus-per-task=1 -n1 -c2", "--gpus-per-socket=1 --sockets-per-node=1",
     "--ntasks-per-gpu=2 -n4", "--gres=shard:1",
 ])
+@pytest.mark.version_sensitive
 def test_every_way_to_ask_for_a_gpu_gets_in(lab, options):
     lab.submit(f"-A a -p gpu {options}")
 
@@ -43,7 +44,7 @@ def test_every_way_to_ask_for_a_gpu_gets_in(lab, options):
     "-p gpu --gres=gpu:k", "-p gpu --gres=none", "-p gpu --array=1-3", "-p gpu --test-only",
     "-p cpu : -A a -p gpu",
 ])
-def test_no_way_round_asking_for_one(lab, options):
+def test_a_gpu_job_without_a_gpu_is_always_refused(lab, options):
     assert "is for GPU jobs. Add --gpus=1" in lab.refuse(f"-A a {options}")
 
 
@@ -65,6 +66,7 @@ def test_only_batch_jobs_are_kept_out_of_interactive_partitions(lab):
     lab.succeed("salloc -A a -p interactive true")
 
 
+@pytest.mark.version_sensitive
 def test_components_are_of_the_kind_of_the_first(lab):
     assert "Use srun or salloc" in lab.refuse("-A a -p cpu : -A a -p interactive")
     assert "Use srun or salloc" in lab.refuse("--test-only -A a -p cpu : -A a -p interactive")
@@ -107,5 +109,5 @@ def test_a_partition_is_judged_from_the_moment_that_it_exists(lab):
     lab.submit("-A a -t1")
 
 
-def test_an_absurd_field_is_refused_at_a_stated_limit(lab):
+def test_an_oversized_field_is_refused_at_a_stated_limit(lab):
     assert "name is over the limit of 1024 bytes" in lab.refuse("-A a -p cpu -J", "x" * 100_000)

@@ -117,6 +117,7 @@ def test_a_job_that_moves_in_waits_for_its_switches_like_a_new_one(lab):
 
 
 @pytest.mark.several_users
+@pytest.mark.version_sensitive
 def test_an_update_of_many_records_scales_each_once(lab):
     array = lab.submit("-p pod --array=1-3")
     tasks = [Job(lab, f"{array.id}_{n}") for n in (1, 2, 3)]

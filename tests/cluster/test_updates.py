@@ -5,7 +5,7 @@ import pytest
 
 from lab import STEWARD, Job, slurm_release, until
 
-pytestmark = pytest.mark.several_users
+pytestmark = [pytest.mark.several_users, pytest.mark.version_sensitive]
 
 SLURM_CONF = """
     PartitionName=gpu2
@@ -88,7 +88,7 @@ def test_a_long_job_may_move_in_only_if_it_shrinks(lab):
     ("", "Partition=gpu Gres=gpu:1 NumNodes=0"),
     ("-t 60 --time-min=30", "Partition=debug TimeLimit=10"),
 ])
-def test_an_update_made_to_fail_halfway_gets_nowhere(lab, submitted, changes):
+def test_an_update_made_to_fail_halfway_is_refused(lab, submitted, changes):
     job = lab.submit(f"-A a -p cpu {submitted}")
     assert "separate commands" in job.refuse_update(changes)
     assert job["Partition"] == "cpu"
@@ -128,8 +128,9 @@ def test_a_partition_is_added_once(lab):
 
 
 def test_a_waiting_srun_is_interactive_and_errno_is_left_alone(lab):
-    # It has no environment file, so reading it back sets errno, which Slurm takes for a result.
-    with subprocess.Popen([STEWARD, "lab", "run", "--dir", lab.directory, "--user", "student", "srun",
+    # The job has no environment file, so reading it sets errno, which Slurm mistakes for a result.
+    with subprocess.Popen([STEWARD, "lab", "run", "--dir", lab.directory, "--user", "student",
+                           "srun",
                            "-Q", "--hold", "-A", "a", "-p", "cpu", "-J", "waiting", "true"]):
         job = Job(lab, until(lambda: lab.admin("squeue -h -n waiting -o %i").strip()))
         try:

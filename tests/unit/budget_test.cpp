@@ -83,7 +83,7 @@ TEST(BudgetRule, GivesARecordOfTheFirstReleaseTheSameCost) {
   }
 }
 
-TEST(Budget, ComesBackFromItsFileAsItWas) {
+TEST(Budget, SurvivesARoundTripThroughItsFile) {
   Budget budget = budget_of({euros(-5), euros(7)});
   budget.tariff.partitions["gpu"] = {.price = {1}, .weights = "CPU=1", .over_time = 5};
   budget.tariff.usage_factors["expensive"] = {1'500'000};

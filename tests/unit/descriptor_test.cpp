@@ -36,7 +36,7 @@ TEST_F(Descriptor, EachFieldSurvivesBeingCaptured) {
 
 TEST_F(Descriptor, UnsetIsUnset) { EXPECT_TRUE(read() == JobSpec()); }
 
-TEST_F(Descriptor, EachFieldComesBackAloneAndWhole) {
+TEST_F(Descriptor, EachFieldSurvivesARoundTripAndChangesNoOther) {
   for (const Field& field : job_fields()) {
     const FieldValue value = field.text != nullptr
                                  ? FieldValue(fmt::format("{}x", slurm::kGresPrefix))
@@ -62,7 +62,7 @@ TEST_F(Descriptor, AGpuThatSlurmWouldIgnoreIsNone) {
   EXPECT_FALSE(requests(read(), "gpu"));
 }
 
-// This program is no slurmctld, so it lacks the internals as a future release might.
+// This program is not slurmctld, so it lacks the internals as a future release might.
 TEST_F(Descriptor, WithoutSlurmsInternalsAnUpdateIsRefused) {
   log::send_to([](log::Level /*level*/, const std::string& /*line*/) {});
   Request request;

@@ -144,7 +144,7 @@ TEST(Rewrites, AnAddedPartitionIsDroppedIfAnyRuleRefusesIt) {
   }
 }
 
-TEST(Rewrites, CannotCarryAJobPastAnEarlierRule) {
+TEST(Rewrites, CannotBypassAnEarlierRule) {
   const Site site("- use: gpu_features\n- {use: tpu, sizes: {pod: 4}}");
   EXPECT_EQ(site.submit({.features = "mig=on", .partition = "pod", .max_nodes = 1, .min_nodes = 1})
                 .verdict(),

@@ -118,7 +118,7 @@ TEST(Limit, TimeIsWhatSlurmWouldGiveAndMayOnlyGetBetter) {
   EXPECT_TRUE(has(site.update(old, {.time_limit = 5001}).message(), "Change TimeLimit."));
 }
 
-TEST(Limit, ShapesAndDemands) {
+TEST(Limit, ChecksMinimumsMultiplesAndRequiredOptions) {
   const Site whole =
       limited("when: {nodes: {over: 1}}, min: {cpus_per_node: node}, multiple_of: {nodes: 2}");
   EXPECT_TRUE(whole.submit({}).accepted());
@@ -217,7 +217,7 @@ TEST(GeneralRules, MistakesAreExplained) {
            {"use: limit, max: {cpu: 1}", "did you mean 'cpus'"},
            {"use: limit, max: {time: node}", "cannot be a share of a node"},
            {"use: limit, max: {memory: much}", "a size such as"},
-           {"use: limit, max: {cpus: x%}", "no share of a node"},
+           {"use: limit, max: {cpus: x%}", "not a share of a node"},
            {"use: deny, message: no", "would reject every job"},
            {"use: deny, when: {gpus: 0}", "needs a 'message'"},
            {"use: route, to: a, when: {gpus: {above: 1}}", "unknown key 'above'"},

@@ -25,7 +25,7 @@ std::string module(std::string_view body) {
       body);
 }
 
-/// Modules a, b, c... in a directory, between whatever `rules` has round "LUA". Tests that are not
+/// Modules a, b, c... in a directory, between whatever `rules` has around "LUA". Tests that are not
 /// about time get plenty, as the machine may be busy.
 Site with_modules(const Strings& bodies, std::string_view keys = "timeout: 30s",
                   std::string rules = "LUA") {
@@ -154,7 +154,7 @@ TEST(Lua, ATimeoutEndsTheCommandAndSaysWhere) {
   }));
 }
 
-TEST(Lua, ABlockedReadHoldsUpNobody) {
+TEST(Lua, ABlockedReadDelaysNoOtherJob) {
   const TemporaryDirectory directory;
   ASSERT_EQ(mkfifo((directory / "fifo").c_str(), 0600), 0);
   const Site site = with_modules(
@@ -195,24 +195,24 @@ TEST(Lua, RepeatedTimeoutsSuspendTheModuleForThatUser) {
   EXPECT_TRUE(eventually([&] { return site.decide({.owner = 7, .sender = 7}).accepted(); }));
 }
 
-TEST(Lua, AHungModuleIsFoundOutInASteadyQueue) {
+TEST(Lua, AHungModuleIsSuspendedInASteadyQueue) {
   const Site site = with_modules({"while true do end"}, "timeout: 200ms, suspend_for: 1h");
   std::vector<std::jthread> callers(8);
   for (int i = 0; i < 8; ++i) {
     callers[i] = std::jthread([&site, i] {
-      std::this_thread::sleep_for(25ms * i);  // So that each arrives during another's turn.
+      std::this_thread::sleep_for(25ms * i);  // So that each arrives while another is running.
       EXPECT_TRUE(eventually([&] { return has(site.submit({}).message(), "suspended"); }));
     });
   }
 }
 
 TEST(Lua, AModuleThatCannotBeLoadedAgainFailsAloneAndComesBack) {
-  for (const char* trouble : {"error('gone')", "os.execute('sleep 600')"}) {
+  for (const char* failure : {"error('gone')", "os.execute('sleep 600')"}) {
     const TemporaryDirectory directory;
     const Site site(
         "- {use: lua, directory: d, timeout: 200ms, suspend_for: 1s, on_error: accept}",
         {{"d/", "a.lua/b.lua"},
-         {"d/a.lua", fmt::format("if io.open('{}') then {} end ", directory / "down", trouble) +
+         {"d/a.lua", fmt::format("if io.open('{}') then {} end ", directory / "down", failure) +
                          module("while job_desc.name do end return 0")},
          {"d/b.lua", module(kReject)}});
     write_file(directory / "down", "");
@@ -238,28 +238,28 @@ TEST(Lua, ATimeoutIsNotRepeatedWithoutAnAddedPartition) {
       eventually([&] { return has(site.submit({.partition = "cpu"}).message(), "timed out"); }));
 }
 
-TEST(Suspension, TakesTwoUsersToHoldForAllAndEndsByItself) {
+TEST(Suspension, NeedsTwoUsersToSuspendForAllAndEndsByItself) {
   policy::lua::Suspension suspension(60s);
   const auto now = Clock::now();
-  for (const uint32_t uid : {1, 1, 1, 2, 2}) suspension.strike(uid, now, {});
-  EXPECT_TRUE(suspension.holds_for(1, now));
-  EXPECT_FALSE(suspension.holds_for(2, now));
-  suspension.strike(2, now, {});
-  EXPECT_TRUE(suspension.holds_for(3, now + 59s));
-  EXPECT_FALSE(suspension.holds_for(1, now + 60s));
+  for (const uint32_t uid : {1, 1, 1, 2, 2}) suspension.add_failure(uid, now, {});
+  EXPECT_TRUE(suspension.is_suspended_for(1, now));
+  EXPECT_FALSE(suspension.is_suspended_for(2, now));
+  suspension.add_failure(2, now, {});
+  EXPECT_TRUE(suspension.is_suspended_for(3, now + 59s));
+  EXPECT_FALSE(suspension.is_suspended_for(1, now + 60s));
 }
 
 TEST(Suspension, KeepsStuckThreadsFromPilingUp) {
   policy::lua::Suspension suspension(60s);
   auto thread = std::make_shared<int>();
   const auto now = Clock::now();
-  for (const uint32_t uid : {1, 1, 1}) suspension.strike(uid, now, thread);
-  EXPECT_TRUE(suspension.holds_for(1, now + 1h));
-  EXPECT_FALSE(suspension.holds_for(2, now + 1h));
-  for (uint32_t uid = 10; uid < 39; ++uid) suspension.strike(uid, now, thread);
-  EXPECT_TRUE(suspension.holds_for(2, now + 1h));
+  for (const uint32_t uid : {1, 1, 1}) suspension.add_failure(uid, now, thread);
+  EXPECT_TRUE(suspension.is_suspended_for(1, now + 1h));
+  EXPECT_FALSE(suspension.is_suspended_for(2, now + 1h));
+  for (uint32_t uid = 10; uid < 39; ++uid) suspension.add_failure(uid, now, thread);
+  EXPECT_TRUE(suspension.is_suspended_for(2, now + 1h));
   thread.reset();
-  EXPECT_FALSE(suspension.holds_for(1, now + 1h));
+  EXPECT_FALSE(suspension.is_suspended_for(1, now + 1h));
 }
 
 TEST(Lua, ShadowModulesSeeEachOthersEditsAndChangeNothing) {
@@ -271,7 +271,7 @@ TEST(Lua, ShadowModulesSeeEachOthersEditsAndChangeNothing) {
   EXPECT_EQ(result.job.comment, std::nullopt);
 }
 
-TEST(Lua, WarnTellsAndGoesOn) {
+TEST(Lua, WarnModeWarnsAndContinues) {
   const Result result =
       with_modules({kReject, "return 1", kAppend}, "timeout: 30s, mode: warn").submit({});
   EXPECT_TRUE(result.accepted());
@@ -294,7 +294,7 @@ TEST(Lua, SeesEarlierRulesAndIsJudgedByAll) {
   EXPECT_TRUE(has(site.submit({.name = "nosuch"}).message(), "invalid partition"));
 }
 
-TEST(Lua, NoLaterRuleCarriesAJobPastIt) {
+TEST(Lua, NoLaterRuleLetsAJobBypassIt) {
   const std::string bans_gpu =
       std::string("if job_desc.partition:find('gpu') then return 1 end ") + kAppend;
   const std::string adder = "LUA\n- {use: add_partitions, partitions: [gpu, debug]}";
@@ -321,7 +321,7 @@ TEST(Lua, AnUpdateIsSeenAsSentAndItsEditsAreJudgedAsAWholeJob) {
   EXPECT_EQ(site.update(job, {.partition = "gpu"}).job.partition, "cpu") << "it took the move back";
 }
 
-TEST(Lua, OperatorsMeetItsVerdictButNotItsErrors) {
+TEST(Lua, ItsRejectionsApplyToOperatorsButNotItsErrors) {
   for (const auto& [body, verdict] : {std::pair{kReject, "lua/a"}, {"error('x')", "accept"}}) {
     Site site = with_modules({body}, "timeout: 30s", "- use: require_account\nLUA");
     site.context.sender_is_operator = true;
@@ -359,7 +359,7 @@ TEST(Lua, OverlappingCallsKeepToTheirOwnJobs) {
   }
 }
 
-TEST(Lua, JsonGoesThereAndBack) {
+TEST(Lua, JsonSurvivesARoundTrip) {
   const Site site = with_modules(
       {"job_desc.comment = slurm.to_json(slurm.from_json(job_desc.comment)) return 0"});
   const std::string json = R"([1,-2.5,"a\"",{"k":[true]},[]])";
@@ -397,7 +397,7 @@ TEST(LuaLoading, MistakesNameFileAndLine) {
   EXPECT_TRUE(has(policy_error("- {use: lua, file: s, memory: lots}"), "a size such as"));
 }
 
-TEST(LuaLoading, EditorsMarksAreIgnoredAndOtherBytesKept) {
+TEST(LuaLoading, AByteOrderMarkAndShebangAreIgnoredAndOtherBytesKept) {
   const std::string code = "function slurm_job_submit(j)\r\n j.name = '\xe9\xc2\xa0' return 0 end";
   for (const char* start : {"", "\xEF\xBB\xBF", "#!/usr/bin/lua\r\n", "\xEF\xBB\xBF#!lua\n"})
     EXPECT_EQ(with_script(start + code).submit({}).job.name, "\xe9\xc2\xa0");
@@ -434,7 +434,7 @@ TEST(FieldCheck, FindsWhatThisSlurmLacks) {
                              "f:7: job_desc.gpus does not exist"}));
 }
 
-TEST(FieldCheck, WhatFollowsAShortListOfParametersIsNoneOfThem) {
+TEST(FieldCheck, CodeAfterAShortParameterListIsNotAParameter) {
   for (const char* code : {"function slurm_job_modify() return slurm.SUCCESS end",
                            "function slurm_job_modify(job) slurm.log_info('x') end"})
     EXPECT_EQ(policy::lua::unknown_fields("f", code), Strings{}) << code;

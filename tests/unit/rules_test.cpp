@@ -56,7 +56,7 @@ TEST(RestrictInteractive, NoTimeLimitMeansWhatSlurmWouldGive) {
       << "the first partition's default sticks";
 }
 
-TEST(RestrictInteractive, AJobWithNoPartitionMeetsBothEntries) {
+TEST(RestrictInteractive, AJobWithNoPartitionIsCheckedAgainstBothEntries) {
   EXPECT_FALSE(interactive_site("DEFAULT = 20\nnormal = 30").submit({.time_limit = 25}).accepted());
   EXPECT_FALSE(interactive_site("DEFAULT = 30\nnormal = 20").submit({.time_limit = 25}).accepted());
   const Site site = interactive_site("DEFAULT = 20");
@@ -141,7 +141,7 @@ TEST(Comments, AreAppendedAndCannotBeForged) {
             5000U);
 }
 
-TEST(JobInfo, KeepsHiddenPartitionsToItself) {
+TEST(JobInfo, DoesNotShowHiddenPartitions) {
   Site site("- use: job_info");
   site.partition("gpu2").is_public = false;
   const std::string message = site.submit({.name = "a\nb"}).message();

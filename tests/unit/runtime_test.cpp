@@ -168,7 +168,7 @@ TEST(UserDirectory, AHungServerCostsOneWaitAndItsAnswerIsKept) {
   EXPECT_EQ(*questions, 1);
 }
 
-TEST(UserDirectory, OneHungLookUpHoldsUpNoOther) {
+TEST(UserDirectory, OneHungLookUpDelaysNoOther) {
   std::promise<void> recovery;
   UserDirectory users(
       [recovered = recovery.get_future().share()](uint32_t uid) {
@@ -188,7 +188,7 @@ TEST(UserDirectory, AClientsIdentityNeedsNoServer) {
   EXPECT_EQ(users.find(8)->error, "it was asked");
 }
 
-TEST(UserDirectory, KnowsRootAndNotAStranger) {
+TEST(UserDirectory, KnowsRootButNotAnUnknownUid) {
   EXPECT_TRUE(contains(UserDirectory::from_system(0).groups, "root"));
   EXPECT_TRUE(has(UserDirectory::from_system(3'999'999'999).error, "no user with uid"));
 }

@@ -15,7 +15,7 @@ Strings mapped_users(const Onboarding& onboarding) {
   return members_of(groups);
 }
 
-/// Returns false if it failed. The other users still get their turn.
+/// Reports a failure and returns false, so that the other users are still added.
 bool add(const Onboarding& onboarding, const std::string& cluster,
          const Onboarding::Association& association) {
   try {
@@ -37,7 +37,9 @@ int onboard(const std::string& config, const Strings& users, bool dry_run) {
   const auto rule = std::ranges::find(policy.rules, "auto_onboard",
                                       [](const auto& each) { return each.type->name; });
   if (rule == policy.rules.end())
-    throw Error("{} has no auto_onboard rule, which names the map to follow", config);
+    throw Error(
+        "{} has no auto_onboard rule, so it does not say which groups belong in which accounts",
+        config);
 
   const Onboarding& onboarding = *policy.needs.onboarding;
   const std::string cluster = slurm::client_settings().cluster;
@@ -64,7 +66,7 @@ int onboard(const std::string& config, const Strings& users, bool dry_run) {
       }
     }
   }
-  if (missing == 0 && all_went_well) fmt::print("Everyone is in their accounts already.\n");
+  if (missing == 0 && all_went_well) fmt::print("All users are already in their accounts.\n");
   return all_went_well ? 0 : 1;
 }
 

@@ -12,14 +12,14 @@ namespace {
 using policy::Replayer;
 using policy::Summary;
 
-/// With no replayer it counts what the rules in shadow mode did.
-void take_line(std::string_view line, Summary::Place place, const std::optional<Replayer>& replayer,
-               Summary& summary) {
+/// Without a replayer, this counts what the rules in shadow mode did.
+void summarize_line(std::string_view line, Summary::Place place,
+                    const std::optional<Replayer>& replayer, Summary& summary) {
   if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
   if (trim(line).empty()) return;
   try {
     policy::Record record = policy::read_record(line);
-    // The client sent it again, and that has a line of its own.
+    // The client sent the request again, and that attempt has its own line.
     if (record.decision.answer == policy::Answer::retry) return;
     if (replayer) {
       replayer->replay(record, place, summary);
@@ -31,9 +31,9 @@ void take_line(std::string_view line, Summary::Place place, const std::optional<
   }
 }
 
-std::string why_nothing(const Summary& summary) {
+std::string why_nothing_replayed(const Summary& summary) {
   Strings all;
-  for (const auto& [rule, causes] : summary.doubts) {
+  for (const auto& [rule, causes] : summary.inaccuracies) {
     for (const auto& [cause, count] : causes) {
       if (!contains(all, cause)) all.push_back(cause);
     }
@@ -41,14 +41,14 @@ std::string why_nothing(const Summary& summary) {
   return all.empty() ? "the log has no decisions" : join(all, "; ");
 }
 
-Summary go_through(const ReplayOptions& options, const std::optional<Replayer>& replayer) {
+Summary summarize_logs(const ReplayOptions& options, const std::optional<Replayer>& replayer) {
   LineBlocks blocks(options.logs);
   cli::Progress progress("Replaying", blocks.total_bytes());
   const auto work = [&] {
     Summary part{.most_examples = options.examples};
     for (LineBlocks::Block block; blocks.next(block); progress.advance(block.text.size())) {
       for (uint64_t number = block.first_line; const std::string_view line : lines_of(block.text))
-        take_line(line, {block.file, number++}, replayer, part);
+        summarize_line(line, {block.file, number++}, replayer, part);
     }
     return part;
   };
@@ -71,16 +71,17 @@ int replay(const std::string& config, const ReplayOptions& options) {
     ConfigFiles files(config);
     replayer.emplace(policy::Policy::load(files), options.runs_lua);
   }
-  const Summary summary = go_through(options, replayer);
+  const Summary summary = summarize_logs(options, replayer);
 
   for (const auto& [place, cause] : summary.first_damage) {
     const std::string first =
         fmt::format("{}:{}: {}", options.logs[place.first], place.second, cause);
-    if (summary.decisions == 0 && summary.doubts.empty()) throw Error("{}", first);
+    if (summary.decisions == 0 && summary.inaccuracies.empty()) throw Error("{}", first);
     fmt::print(stderr, "warning: {}\nwarning: lines left out as damaged: {}\n", first,
                summary.damaged_lines);
   }
-  if (summary.decisions == 0) throw Error("nothing could be replayed: {}", why_nothing(summary));
+  if (summary.decisions == 0)
+    throw Error("nothing could be replayed: {}", why_nothing_replayed(summary));
   fmt::print("{}", (options.json ? replay_json : replay_report)(summary, options.logs));
   return 0;
 }

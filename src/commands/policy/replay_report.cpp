@@ -84,8 +84,8 @@ std::string replay_report(const Summary& summary, const Strings& logs) {
                         most_frequent(group.accounts), most_frequent(group.users));
     for (const auto& [place, example] : group.examples) text += describe(example, place, logs);
   }
-  if (!summary.doubts.empty()) text += "\nNot replayed faithfully:\n";
-  for (const auto& [rule, causes] : summary.doubts) {
+  if (!summary.inaccuracies.empty()) text += "\nNot replayed faithfully:\n";
+  for (const auto& [rule, causes] : summary.inaccuracies) {
     for (const auto& [cause, count] : causes) {
       text += fmt::format("  {} ({}): {}\n", rule.empty() ? "any rule" : rule, with_commas(count),
                           printable(cause));
@@ -110,7 +110,7 @@ std::string replay_json(const Summary& summary, const Strings& logs) {
       });
     });
     json.key("unfaithful").object([&] {
-      for (const auto& [rule, causes] : summary.doubts) write_counts(json.key(rule), causes);
+      for (const auto& [rule, causes] : summary.inaccuracies) write_counts(json.key(rule), causes);
     });
   });
   return out + '\n';

@@ -7,12 +7,12 @@
 
 namespace steward {
 
-/// A copy of what Slurm's accounting says of some users.
+/// A copy of Slurm's accounting records for some users.
 struct Accounting {
   struct Association {
     uint32_t uid = 0;
     std::string account;
-    std::string partition;  ///< Empty if it is good in any.
+    std::string partition;  ///< Empty if valid in all partitions.
     std::string default_qos;
     Strings qos;
     std::string comment;

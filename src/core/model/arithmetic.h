@@ -17,7 +17,7 @@ inline uint64_t at_least_one(const Number& count) {
   return std::max<uint64_t>(count.value_or(1), 1);
 }
 
-/// How many bins of this size hold the items; 0 if the size is unknown.
+/// Divides and rounds up. The result is 0 if `size` is 0, which means unknown.
 inline uint64_t bins_for(uint64_t items, uint64_t size) {
   if (size == 0) return 0;
   return items / size + (items % size == 0 ? 0 : 1);

@@ -23,13 +23,13 @@ struct NodeShape {
 /// What Slurm adds to a request in a partition, by the partition's settings or else the cluster's.
 /// Memory is in MiB, and 0 is unset.
 struct AllocationSettings {
-  /// Slurm allocates only whole ones of these.
+  /// Slurm allocates only whole units.
   enum class Unit : uint8_t { core, socket, node };
   static constexpr std::array<std::string_view, 3> kUnitNames{"core", "socket", "node"};
 
   Unit unit = Unit::core;
   bool one_task_per_core = false;
-  /// If so, a job that has no default for its memory gets all that its nodes have.
+  /// If true, a job with no request and no default for memory gets all memory of its nodes.
   bool allocates_memory = false;
   uint64_t def_mem_per_cpu = 0;
   uint64_t def_mem_per_node = 0;
@@ -49,7 +49,7 @@ struct Partition {
   bool is_public = true;   ///< Neither hidden nor kept for some groups.
   bool is_root_only = false;
   bool bars_root = false;
-  Strings allowed_groups;  ///< Empty if all are.
+  Strings allowed_groups;  ///< Empty if all groups are allowed.
   std::string alternate;
   Number default_time;             ///< Minutes.
   uint64_t max_time = kUnlimited;  ///< Minutes.
@@ -71,7 +71,7 @@ struct Reservation {
   std::string partition;
   uint64_t start = 0;  ///< Unix time.
   uint64_t end = 0;
-  Strings closes;  ///< If it is for maintenance, the partitions of which it has every node.
+  Strings closes;  ///< For maintenance: the partitions whose nodes are all reserved.
   ScriptFields for_scripts;
 };
 

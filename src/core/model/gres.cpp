@@ -16,8 +16,8 @@ struct Item {
   uint64_t count = 1;
 };
 
-/// As lax as Slurm, wrap-around included: whatever it takes for zero (`00`, `-0`, `k`, `16384p`)
-/// must not pass here for a type or a large count.
+/// Parses as leniently as Slurm, including overflow. What Slurm reads as zero (`00`, `-0`, `k`,
+/// `16384p`) must not be read as a type or a large count here.
 Number parse_count(std::string_view text) {
   if (const Number plain = parse_number(text); plain && plain != ULLONG_MAX) return plain;
   const std::string terminated = lowercase(text);
@@ -82,11 +82,11 @@ bool drops_a_type(std::string_view before, std::string_view after, std::string_v
 
 std::map<std::string, uint64_t> node_gres_by_type(std::string_view list,
                                                   std::string_view resource) {
-  // Of what is in use, 22.05 writes `gpu:(null):2`.
+  // Slurm 22.05 writes the resources in use as `gpu:(null):2`.
   std::string plain(list);
   for (size_t at = 0; (at = plain.find(":(null)")) != std::string::npos;) plain.erase(at, 7);
   std::map<std::string, uint64_t> counts;
-  // What stands in the brackets falls apart into items that name no resource.
+  // The text in parentheses is split into items that name no resource, so it is ignored.
   for (const std::string_view text : split(plain, ",()")) {
     if (const Item item = parse_item(text); item.resource == resource) {
       uint64_t& count = counts[std::string(item.type)];

@@ -17,7 +17,7 @@ bool drops_a_type(std::string_view before, std::string_view after, std::string_v
 
 /// The same count for what a node has, such as `gpu:h100:8(S:0-1),shard:16`.
 uint64_t node_gres_count(std::string_view list, std::string_view resource);
-/// The type is empty where it has none.
+/// The type is an empty string for a resource without a type.
 std::map<std::string, uint64_t> node_gres_by_type(std::string_view list, std::string_view resource);
 
 }  // namespace steward

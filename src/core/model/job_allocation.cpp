@@ -44,7 +44,7 @@ class Estimate {
     size.cpus = is_whole_ ? times(nodes_, node_.cpus) : cpus(size.gpus);
     const uint64_t all_gpus = times(nodes_, node_.gpus);
     if (is_whole_) size.gpus = std::max(size.gpus, all_gpus);
-    // Each of its CPUs may be on another socket, and bring that socket's GPUs.
+    // Each CPU of the job may be on another socket, and bring that socket's GPUs.
     if (const uint64_t per_socket = gpus_in(job_.tres_per_socket); per_socket != 0 && !is_whole_) {
       size.gpus = std::max(size.gpus, std::min(times(size.cpus, per_socket), all_gpus));
       size.cpus = cpus(size.gpus);
@@ -54,7 +54,7 @@ class Estimate {
   }
 
  private:
-  /// What it asks for, or else the default. 0 for each node is all of a node's.
+  /// The job's request, or else the default. 0 per node means all memory of the node.
   std::optional<Memory> memory_rate() const {
     if (const auto asked = memory_request(job_)) return asked;
     if (!settings_.allocates_memory) return std::nullopt;
@@ -122,10 +122,10 @@ class Estimate {
                   with_idle_threads(round_up(cpus_for_memory(Memory::Per::node), tasks)),
                   times(gpus_on_every_node(gpus), cpus_per_gpu())});
     if (!job_.enforce_binding) return cpus;
-    // From Slurm 24.11, it gets cores for as many tasks as the node could run, unless it says how
-    // many it has.
+    // From Slurm 24.11, a job without a task count gets cores for as many tasks as the node could
+    // run.
     if (gpus != 0 && !job_.num_tasks && !job_.ntasks_per_node) return std::max(cpus, node_.cpus);
-    // It gets a core beside each of its GPUs.
+    // The job gets a core on the socket of each of its GPUs.
     return std::max(cpus, std::min(gpus, node_.sockets) * node_.cpus_per_core);
   }
 
@@ -156,7 +156,7 @@ class Estimate {
       cpus = moving == 0 ? times(nodes_, round_up(per_node, grain))
                          : plus(plus(times(nodes_, per_node), moving), filling) / grain * grain;
     }
-    // Each of its cores may be on another socket.
+    // Each core of the job may be on another socket.
     if (settings_.unit == Unit::socket)
       cpus = times(cpus / grain, std::max(node_.cpus / node_.sockets, grain));
     return cpus_available_ == 0 ? cpus : std::min(cpus, cpus_available_);

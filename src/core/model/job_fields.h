@@ -62,7 +62,7 @@ struct Edit {
   FieldValue to;
 };
 
-/// What would turn the one into the other.
+/// The edits that would turn `from` into `to`.
 std::vector<Edit> differences(const JobSpec& from, const JobSpec& to);
 
 /// The job that Slurm would store once it has applied `changes`.

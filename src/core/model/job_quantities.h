@@ -12,14 +12,15 @@ struct Quantity {
 
   std::string_view name;
   Unit unit;
-  /// Nullopt where it means nothing, as CPUs per GPU do with no GPU. A ratio is not rounded.
+  /// Nullopt where the quantity is undefined, such as CPUs per GPU with no GPU. A ratio is not
+  /// rounded.
   std::optional<double> (*of)(const JobSize&);
   std::string_view noun;  ///< What follows an amount in a sentence.
   std::string_view submit_options;
   std::string_view update_options;
-  bool is_of_nodes = true;  ///< A node has one too.
+  bool is_of_nodes = true;  ///< A node has this quantity too.
 
-  /// Whether the components of a heterogeneous job add up in it.
+  /// Whether this quantity is summed over the components of a heterogeneous job.
   bool adds_up() const {
     return name == "nodes" || name == "cpus" || name == "gpus" || name == "memory";
   }

@@ -17,14 +17,14 @@ uint64_t count_in(const Text& list, std::string_view resource) {
   return list ? gres_count(*list, resource) : 0;
 }
 
-/// --ntasks-per-gpu asks for GPUs with no list naming them.
+/// --ntasks-per-gpu asks for GPUs although no GRES list names them.
 uint64_t gpus_implied_by_tasks(const JobSpec& job, uint64_t nodes) {
   if (job.ntasks_per_tres.value_or(0) == 0) return 0;
   const uint64_t tasks_per_gpu = job.ntasks_per_tres.value_or(1);
   return job.num_tasks ? *job.num_tasks / tasks_per_gpu : nodes;
 }
 
-/// The GPUs that it needs however few nodes it has.
+/// The GPUs that the job needs, however few nodes it has.
 uint64_t gpus_to_spread(const JobSpec& job, uint64_t nodes) {
   return std::max({count_in(job.tres_per_job, "gpu"),
                    times(count_in(job.tres_per_task, "gpu"), task_count(job, nodes)),
@@ -37,7 +37,7 @@ uint64_t nodes_by_features(const JobSpec& job) {
   for (const Text* text : {&job.features, &job.prefer}) {
     if (!*text) continue;
     uint64_t sum = 0;
-    // As leniently as Slurm reads it.
+    // Parsed as leniently as Slurm parses it.
     for (const char* at = (*text)->c_str(); (at = std::strchr(at, '*')) != nullptr;)
       sum = plus(sum, std::strtoull(++at, nullptr, 10));
     nodes = std::max(nodes, sum);
@@ -177,7 +177,7 @@ uint64_t cpu_count(const JobSpec& job, const Partition& partition) {
 std::optional<Memory> memory_request(const JobSpec& job) {
   if (job.min_mem_per_cpu) return Memory{*job.min_mem_per_cpu, Memory::Per::cpu};
   if (job.min_mem_per_node) return Memory{*job.min_mem_per_node, Memory::Per::node};
-  // Either of those overrides it, as when an update has set one.
+  // The two fields above override the memory per GPU, for example after an update.
   if (const uint64_t per_gpu = count_in(job.mem_per_tres, "gpu"))
     return Memory{per_gpu, Memory::Per::gpu};
   return std::nullopt;

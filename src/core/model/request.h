@@ -16,16 +16,16 @@ struct Request {
   JobKind kind = JobKind::batch;
   uint32_t owner = 0;   ///< The uid that the job runs as.
   uint32_t sender = 0;  ///< The uid that sent the request.
-  Number component;     ///< Its place in a heterogeneous job.
-  /// Of a heterogeneous job: the components that were accepted before this one; in an update, all
-  /// the others.
+  Number component;     ///< The index in a heterogeneous job.
+  /// For a heterogeneous job: the components that were accepted before this one. In an update, all
+  /// other components.
   std::vector<JobSpec> other_components;
 
   struct Update {
     uint32_t job_id = 0;
     JobSpec before;
     bool submitted_without_partition = false;
-    /// It holds something that Slurm may refuse after it has stored the rest.
+    /// The update has a field that Slurm may refuse after it has stored the other fields.
     bool may_stop_halfway = false;
   };
   std::shared_ptr<const Update> update;  ///< Null for a new job.
@@ -48,7 +48,7 @@ enum class Refusal : uint8_t {
 inline constexpr std::array<std::string_view, 7> kRefusalNames{
     "denied", "account", "partition", "gres", "node_count", "accounting_policy", "failure"};
 
-/// What Slurm's accounting gives a job that names none. Empty where there is none.
+/// The account and QOS that Slurm gives a job that names none. Empty if there is no default.
 struct AccountingDefaults {
   std::string account;
   std::string qos;

@@ -23,14 +23,14 @@ using ScriptFields = std::map<std::string, ScriptValue, std::less<>>;
 
 /// One `job_desc.field = to` of a script.
 struct Assignment {
-  /// Begins the `field` of an environment variable.
+  /// The prefix of `field` for an environment variable.
   static constexpr std::string_view kEnvironment = "environment.";
 
   std::string field;
   ScriptValue from;
   ScriptValue to;
 
-  /// Its values may hold a user's secrets, and stay out of every log.
+  /// Whether the values may hold a user's secrets. Such values are never logged.
   bool is_private() const { return field == "script" || field.starts_with(kEnvironment); }
   size_t bytes() const {
     const auto text_bytes = [](const ScriptValue& value) {

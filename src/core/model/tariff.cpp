@@ -9,7 +9,7 @@
 namespace steward {
 namespace {
 
-/// `2`, or `0.25G` for each GiB of what Slurm counts in MiB.
+/// Parses a weight such as `2` or `0.25G`. The second is per GiB, although Slurm counts in MiB.
 double weight_of(const std::string& text, bool counts_mebibytes) {
   char* suffix = nullptr;
   const double weight = std::strtod(text.c_str(), &suffix);

@@ -27,8 +27,9 @@ bool capture(const job_desc_msg_t& job) noexcept {
   }
 }
 
-/// Slurm shows the next component only if it can store this one, and it knows nothing of the real
-/// cluster. What is dropped here leaks, in a daemon that lives for seconds.
+/// Slurm shows the next component only if it can store this one, and this controller knows nothing
+/// of the real cluster. The dropped fields leak, which is harmless in a daemon that lives for
+/// seconds.
 void make_storable(job_desc_msg_t& job) {
   const job_desc_msg_t sent = job;
   slurm_init_job_desc_msg(&job);
@@ -70,7 +71,8 @@ int init() {
 steward::slurm::FiniResult fini() { return steward::slurm::FiniResult(); }
 
 int job_submit(job_desc_msg_t* job, uint32_t /*sender*/, char** /*user_message*/) {
-  // scontrol needs a job to update. That one is named after the file, which no user's job is.
+  // scontrol needs a job to update. That job is named after the capture file, unlike any user's
+  // job.
   if (job->name != nullptr && std::string_view(job->name) == steward::capture_file())
     return SLURM_SUCCESS;
   if (!steward::capture(*job) || job->het_job_offset == NO_VAL) return ESLURM_ACCESS_DENIED;

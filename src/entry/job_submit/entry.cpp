@@ -25,7 +25,7 @@ void to_controller_log(log::Level level, const std::string& line) {
   }
 }
 
-/// Keeps exceptions in, and errno as it was: slurmctld takes a stray errno for a result of its own.
+/// Catches all exceptions and restores errno, which slurmctld would mistake for its own result.
 template <class Call>
 int guarded(char** user_message, const Call& call) noexcept {
   const int errno_before = errno;
@@ -83,8 +83,8 @@ int submit(job_desc_msg_t& job, uint32_t sender, char** user_message) noexcept {
 
 int update(job_desc_msg_t& changes, void* job_record, uint32_t sender,
            char** user_message) noexcept {
-  // Without slurmdbd, Slurm goes on to take errno as the result of a change of partition.
-  // From 24.11 its threads serve many requests, so that may be left over from another.
+  // Without slurmdbd, Slurm later uses errno as the result of a change of partition. From 24.11 its
+  // threads serve many requests, so errno may be left over from another request.
   errno = 0;
   return guarded(user_message, [&](std::string& message) {
     return gate != nullptr ? gate->update(slurm::LiveJob(&changes, job_record), sender, message)

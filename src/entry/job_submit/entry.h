@@ -2,12 +2,12 @@
 
 #include "slurm/api/api.h"
 
-// What both routes into slurmctld call. Nothing but a result and a message comes out of these, and
-// errno is left with nothing of ours. A message is Slurm's to free; one that is there already is
-// kept.
+// The functions that both job_submit_steward.so and the Lua module call. They throw nothing and
+// never leave an errno of ours. Slurm frees the message. An existing message is kept.
 namespace steward::entry {
 
-/// Does nothing the second time. If it fails, the controller runs on and lets only root in.
+/// Does nothing the second time. If it fails, the controller keeps running and accepts only root's
+/// jobs.
 void start() noexcept;
 void flush() noexcept;
 

@@ -19,8 +19,7 @@ void* record_behind(lua_State* lua, int argument, const char* key) {
   return record;
 }
 
-/// Before 26.05 a Lua error would let the job in, so the message is passed on where none can
-/// escape.
+/// Before 26.05 a Lua error would let the job in, so the message is sent in a protected call.
 int answer(lua_State* lua, int result, const char* message) {
   if (message != nullptr) {
     lua_pushcfunction(lua, [](lua_State* inner) {
@@ -37,8 +36,8 @@ int answer(lua_State* lua, int result, const char* message) {
   return 1;
 }
 
-/// Asks the plugin that has loaded us, found by one of its functions. Slurm has checked its
-/// version.
+/// Reads the version of Slurm's Lua plugin, which Slurm has checked. That plugin is found through
+/// one of its functions.
 bool is_loaded_by_our_release(lua_State* lua) {
   lua_getglobal(lua, "slurm");
   lua_getfield(lua, -1, "time_str2mins");
@@ -52,7 +51,7 @@ bool is_loaded_by_our_release(lua_State* lua) {
   return matches;
 }
 
-int let_only_root_in(lua_State* lua, uint32_t sender) {
+int accept_only_root(lua_State* lua, uint32_t sender) {
   if (sender == 0) return answer(lua, SLURM_SUCCESS, nullptr);
   return answer(lua, SLURM_ERROR,
                 "This cluster's submit policy was built for another release of Slurm, or is called "
@@ -67,7 +66,7 @@ int decide(lua_State* lua) {
   auto* job = static_cast<job_desc_msg_t*>(record_behind(lua, 1, "_job_desc"));
   void* record = kIsUpdate ? record_behind(lua, 2, "_job_rec_ptr") : job;
   if (job == nullptr || record == nullptr || lua_toboolean(lua, lua_upvalueindex(1)) == 0)
-    return let_only_root_in(lua, sender);
+    return accept_only_root(lua, sender);
 
   char* message = nullptr;
   char** for_update = STEWARD_UPDATES_CARRY_MESSAGES ? &message : nullptr;

@@ -29,7 +29,7 @@ Amount::Amount(const Quantity& quantity, const Yaml& value) : quantity_(&quantit
   if (!quantity.is_of_nodes) value.fail("'{}' cannot be a share of a node", quantity.name);
   const auto percent = text == "node" ? 100 : parse_number(trim(text.substr(0, text.size() - 1)));
   if (!percent || *percent > 1'000'000)
-    value.fail("{} is no share of a node, such as 50%", excerpt(text));
+    value.fail("{} is not a share of a node, such as 50%", excerpt(text));
   value_ = static_cast<double>(*percent);
 }
 

@@ -10,14 +10,14 @@ namespace steward::policy {
 class Amount {
  public:
   Amount(const Quantity& quantity, const Yaml& value);
-  /// From `quantity: amount` lines.
+  /// Reads `quantity: amount` lines.
   static std::vector<Amount> read_all(const Yaml& mapping);
 
   const Quantity& quantity() const { return *quantity_; }
   bool is_share() const { return is_share_; }
 
-  /// Where nodes differ, by the one that gives the most or the least. Nullopt if none has such a
-  /// quantity. Throws NotYetKnown.
+  /// Where nodes differ, these use the node that gives the most or the least. Nullopt if no node
+  /// has this quantity. They throw NotYetKnown.
   std::optional<double> largest_in(const Partition& partition) const;
   std::optional<double> smallest_in(const Partition& partition) const;
 

@@ -6,9 +6,9 @@
 namespace steward::policy {
 
 Decision Chain::run() {
-  const std::vector<ConfiguredRule>& rules = question_.policy.rules;
+  const std::vector<ConfiguredRule>& rules = input_.policy.rules;
   std::vector<Step>& steps = decision_.steps;
-  steps.reserve(question_.policy.step_count);
+  steps.reserve(input_.policy.step_count);
   for (size_t i = 0; i < rules.size() && is_open(); ++i) {
     if (rules[i].rule->as_script() != nullptr) {
       run_script(rules[i]);
@@ -17,25 +17,26 @@ Decision Chain::run() {
     }
   }
 
-  // The rules before the last edit saw a job that is gone.
+  // The rules before the last edit saw an outdated job, so they judge again.
   size_t stale = steps.size();
   while (stale > 0 && (steps[stale - 1].edits.empty() || !steps[stale - 1].takes_effect())) --stale;
   for (size_t i = 0, step = 0; step + 1 < stale && is_open();
        step += rules[i++].step_names.size()) {
     if (rules[i].rule->as_script() == nullptr) judge_again(rules[i], steps[step]);
   }
-  for (const Visit& visit : visits_) {
-    if (visit.first_step < stale && is_open() && question_.actual == nullptr) ask_again(visit);
+  for (const ScriptRun& script_run : script_runs_) {
+    if (script_run.first_step < stale && is_open() && input_.actual == nullptr)
+      rerun_script(script_run);
   }
   if (is_open()) refuse_unknown_partition();
   if (is_open() && job_.is_update()) refuse_hidden_gpus();
-  if (is_open() && question_.policy.needs.budget) announce_acceptance();
+  if (is_open() && input_.policy.needs.budget) call_on_acceptance();
   return std::move(decision_);
 }
 
-void Chain::announce_acceptance() {
+void Chain::call_on_acceptance() {
   size_t first_step = 0;
-  for (const ConfiguredRule& rule : question_.policy.rules) {
+  for (const ConfiguredRule& rule : input_.policy.rules) {
     Step& step = decision_.steps[std::min(first_step, decision_.steps.size() - 1)];
     first_step += rule.step_names.size();
     const bool has_judged = step.outcome == Outcome::passed || step.outcome == Outcome::rejected;
@@ -48,11 +49,11 @@ void Chain::announce_acceptance() {
 }
 
 bool Chain::is_operators_update() const {
-  return job_.is_update() && question_.context.sender_is_operator;
+  return job_.is_update() && input_.context.sender_is_operator;
 }
 
 bool Chain::applies(const ConfiguredRule& rule) const {
-  // Such updates, as a hold, come this far only for a script's sake.
+  // An update that changes nothing, such as a hold, gets here only so that scripts can see it.
   const std::optional<Funds>& funds = job_.context().funds;
   const bool changes_nothing =
       job_.is_update() && job_.as_sent() == JobSpec() && !(funds && funds->starts_rerun);
@@ -71,7 +72,7 @@ bool Chain::is_in_scope(const ConfiguredRule& rule) const {
 std::string Chain::why_skipped(const ConfiguredRule& rule) const {
   if (is_in_scope(rule))
     return is_operators_update() ? "an operator's update passes"
-                                 : "the update changes nothing that it sees";
+                                 : "the update changes no field that the rule can see";
   if (job_.partitions().empty() && !rule.type->places_jobs) return "the job is in no partition";
   const Partition unknown{.name = job_.unknown_partition()};
   Strings reasons;
@@ -88,11 +89,10 @@ void Chain::renew_defaults(const Step& step) {
   const auto moves_it = [](const Edit& edit) {
     return edit.field->stage == UpdateStage::placement;
   };
-  if (!question_.live || !question_.policy.needs.defaults ||
-      std::ranges::none_of(step.edits, moves_it))
+  if (!input_.live || !input_.policy.needs.defaults || std::ranges::none_of(step.edits, moves_it))
     return;
-  job_.use_defaults(question_.live.controller->accounting_defaults(
-      question_.request.owner, text_of(job_.spec().account),
+  job_.use_defaults(input_.live.controller->accounting_defaults(
+      input_.request.owner, text_of(job_.spec().account),
       job_.partitions().empty() ? "" : job_.partitions().front()->name));
 }
 
@@ -100,7 +100,7 @@ void Chain::run_built_in(const ConfiguredRule& rule) {
   Step& step = decision_.steps.emplace_back(Step{.rule = rule.name, .mode = mode_of(rule)});
   attempt(step, [&] {
     if (!applies(rule)) {
-      if (question_.detail == Detail::full) step.reason = why_skipped(rule);
+      if (input_.detail == Detail::full) step.reason = why_skipped(rule);
       return;
     }
     job_.record_into(step);
@@ -112,30 +112,30 @@ void Chain::run_built_in(const ConfiguredRule& rule) {
     }
     judge(rule, step);
   });
-  if (step.has_spoken()) conclude(rule, step);
+  if (step.reports_problem()) conclude(rule, step);
   if (!step.takes_effect()) job_.undo(step);
 }
 
 void Chain::judge(const ConfiguredRule& rule, Step& step) const {
   step.outcome = Outcome::passed;
   step.reason.clear();
-  if (auto objection = find_objection(rule, question_.request, job_)) {
-    step.outcome = objection->is_temporary ? Outcome::retry : Outcome::rejected;
-    step.refusal = objection->refusal;
-    step.reason = std::move(objection->message);
+  if (auto violation = find_violation(rule, input_.request, job_)) {
+    step.outcome = violation->is_temporary ? Outcome::retry : Outcome::rejected;
+    step.refusal = violation->refusal;
+    step.reason = std::move(violation->message);
   }
 }
 
 void Chain::judge_again(const ConfiguredRule& rule, Step& step) {
   const bool lacks_its_edits = !step.takes_effect() && !step.edits.empty();
-  if (rule.type->only_amends || step.has_spoken() || lacks_its_edits) return;
+  if (rule.type->only_amends || step.reports_problem() || lacks_its_edits) return;
   attempt(step, [&] {
     if (applies(rule)) judge(rule, step);
   });
-  if (step.has_spoken()) conclude(rule, step);
+  if (step.reports_problem()) conclude(rule, step);
 }
 
-/// A broken script must not keep operators from holding and mending jobs.
+/// A broken script must not keep operators from holding and fixing jobs.
 bool Chain::stops_on_error(const ConfiguredRule& rule) const {
   return !rule.accepts_on_error && !is_operators_update();
 }
@@ -158,10 +158,10 @@ void Chain::conclude(const ConfiguredRule& rule, const Step& step) {
   }
 }
 
-/// In any partition, since the job could afterwards be moved or grown past a rule.
+/// This applies in every partition, since the job could later be moved or enlarged to evade a rule.
 void Chain::refuse_hidden_gpus() {
-  if (!question_.policy.enforces_sizes || is_operators_update() ||
-      !hides_gpus(question_.request.update->before, job_.spec()))
+  if (!input_.policy.enforces_sizes || is_operators_update() ||
+      !hides_gpus(input_.request.update->before, job_.spec()))
     return;
   decision_.answer = Answer::reject;
   decision_.refusal = Refusal::gres;
@@ -170,9 +170,10 @@ void Chain::refuse_hidden_gpus() {
       "could still allocate the old ones. Submit the job again.";
 }
 
-/// Slurm would do the same, but it lets go of its locks first, and the partition could appear.
+/// Slurm would refuse the job too, but it releases its locks first, and the partition could be
+/// created in between.
 void Chain::refuse_unknown_partition() {
-  if (job_.unknown_partition().empty() || !question_.policy.affects_jobs()) return;
+  if (job_.unknown_partition().empty() || !input_.policy.affects_jobs()) return;
   decision_.answer = Answer::reject;
   decision_.refusal = Refusal::partition;
   decision_.reason =

@@ -5,16 +5,15 @@
 
 namespace steward::policy {
 
-/// What the engine is asked.
-struct Question {
+struct ChainInput {
   const Policy& policy;
   const Request& request;
   const Context& context;
   slurm::LiveRequest live;
   Detail detail;
-  /// If there is one, the rules in shadow mode are enforced, to find out what they would do
-  /// together. Scripts then repeat what they did in this decision, unless such a rule has changed
-  /// their job.
+  /// If this is set, the rules in shadow mode are enforced, to find out what they would do
+  /// together. Scripts then repeat their results from this decision, unless a shadow rule has
+  /// changed their job.
   const Decision* actual = nullptr;
 };
 
@@ -22,15 +21,15 @@ struct Question {
 class Chain {
  public:
   /// `barred` are partitions that no rule may add. Throws NotYetKnown.
-  Chain(const Question& question, const Strings& barred)
-      : question_(question), job_(question.request, question.context, barred) {}
+  Chain(const ChainInput& input, const Strings& barred)
+      : input_(input), job_(input.request, input.context, barred) {}
 
   Decision run();
   const Strings& added_partitions() const { return job_.added_partitions(); }
 
  private:
-  /// How a script found the job.
-  struct Visit {
+  /// The state of the chain when a script ran.
+  struct ScriptRun {
     const ConfiguredRule* rule;
     size_t first_step;
     size_t added_partitions;
@@ -39,7 +38,7 @@ class Chain {
 
   bool is_open() const { return decision_.answer == Answer::accept; }
   Mode mode_of(const ConfiguredRule& rule) const {
-    return question_.actual != nullptr && rule.mode == Mode::shadow ? Mode::enforce : rule.mode;
+    return input_.actual != nullptr && rule.mode == Mode::shadow ? Mode::enforce : rule.mode;
   }
   bool is_operators_update() const;
   bool is_in_scope(const ConfiguredRule& rule) const;
@@ -70,19 +69,19 @@ class Chain {
   void run_built_in(const ConfiguredRule& rule);
   void judge(const ConfiguredRule& rule, Step& step) const;
   void judge_again(const ConfiguredRule& rule, Step& step);
-  void announce_acceptance();
+  void call_on_acceptance();
 
   // Scripts, in chain_scripts.cpp.
   void run_script(const ConfiguredRule& rule);
   void call_script(const ConfiguredRule& rule, std::span<const Step> earlier,
                    std::span<Step> steps) const;
-  bool repeat_script(const Visit& visit, std::span<Step> steps) const;
-  void ask_again(const Visit& visit);
+  bool repeat_script(const ScriptRun& script_run, std::span<Step> steps) const;
+  void rerun_script(const ScriptRun& script_run);
 
-  const Question& question_;
+  const ChainInput& input_;
   Draft job_;
   Decision decision_;
-  std::vector<Visit> visits_;
+  std::vector<ScriptRun> script_runs_;
 };
 
 }  // namespace steward::policy

@@ -17,10 +17,10 @@ struct User {
   std::string name;
   Strings groups;
   std::string error;        ///< Why there is no name: no such user, or the database failed.
-  bool has_failed = false;  ///< It is the database.
+  bool has_failed = false;  ///< The database failed.
 };
 
-/// How the job's owner stands with an account that onboard_map gives them.
+/// Whether the job's owner is in an account that onboard_map gives them.
 struct Membership {
   std::string account;
   bool is_member = false;

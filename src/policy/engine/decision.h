@@ -15,7 +15,7 @@ namespace steward::policy {
 enum class Mode : uint8_t { enforce, warn, shadow };
 inline constexpr std::array<std::string_view, 3> kModeNames{"enforce", "warn", "shadow"};
 
-/// What a rule made of the job. Its mode decides what follows from that.
+/// A rule's result for a job. The rule's mode decides the consequence.
 enum class Outcome : uint8_t { skipped, passed, rejected, retry, error };
 inline constexpr std::array<std::string_view, 5> kOutcomeNames{"skipped", "passed", "rejected",
                                                                "retry", "error"};
@@ -37,26 +37,26 @@ struct Step {
   Refusal refusal = Refusal::denied;
   bool is_over_limit = false;  ///< A script ran out of time or memory.
   bool is_from_script = false;
-  bool keeps_edits = false;  ///< A script failed, and what it did until then counts.
+  bool keeps_edits = false;  ///< A script failed, but its edits so far are kept.
   int error_code = 0;        ///< What a script returned, in place of the refusal.
   std::string reason;        ///< For any outcome but "passed".
   std::vector<Edit> edits;
-  /// All that a script set. Its `edits` are just the part of this that rules can see.
+  /// Everything that a script set. `edits` has only the part that rules can see.
   std::vector<Assignment> assignments;
   Strings offered_partitions;  ///< Whether or not they were added.
   Strings for_user;
   Strings for_log;
   Strings accounts_to_join;
   std::string paying_account;
-  Money reserved;  ///< Of that account's money.
+  Money reserved;  ///< From the money of `paying_account`.
   uint64_t nanoseconds = 0;
 
-  /// Whether its edits, words and wishes are carried out, or only recorded.
+  /// Whether the step's edits, messages and requests are carried out, or only recorded.
   bool takes_effect() const {
     return mode != Mode::shadow && (outcome != Outcome::error || keeps_edits);
   }
   bool edits_in_shadow() const { return mode == Mode::shadow && !edits.empty(); }
-  bool has_spoken() const { return outcome != Outcome::passed && outcome != Outcome::skipped; }
+  bool reports_problem() const { return outcome != Outcome::passed && outcome != Outcome::skipped; }
   void fail(std::string_view cause);
 
   /// Calls `apply` with each Edit or Assignment that is to be made in Slurm's descriptor.
@@ -78,7 +78,7 @@ struct Decision {
   Answer answer = Answer::accept;
   Refusal refusal = Refusal::denied;
   int error_code = 0;
-  std::string rule;    ///< The one that refused; empty if none did.
+  std::string rule;    ///< The rule that refused; empty if none did.
   std::string reason;  ///< Why the job is refused or delayed.
   std::vector<Step> steps;
   std::vector<DroppedPartition> dropped;
@@ -87,9 +87,9 @@ struct Decision {
   /// `subject` is what has not arrived yet.
   static Decision wait_for(std::string_view subject);
 
-  /// All that the submitter is told, as printable lines. Slurm's clients print them as errors if
-  /// the job is refused, even by Slurm itself afterwards, so all but the reason are labelled. A
-  /// script's lines stay as under Slurm's own plugin.
+  /// The whole message for the submitter, as printable lines. Slurm's clients print every line as
+  /// an error if the job is refused, even if Slurm itself refuses it later. So all lines except the
+  /// reason have a label. A script's lines have none, as under Slurm's own plugin.
   std::string user_message() const;
 };
 

@@ -32,7 +32,7 @@ bool Draft::offer_partition(const std::string& name) {
   const Cluster& cluster = *context().cluster;
   const Partition* partition = cluster.find(name);
   if (partition == nullptr) {
-    // Slurm would refuse the whole job over it.
+    // Slurm would refuse the whole job because of an unknown partition.
     tell_log("there is no partition " + name + " to add");
     return false;
   }
@@ -65,7 +65,7 @@ void Draft::resend(const std::vector<Edit>& edits) {
   const JobSpec& whole = is_update() ? after.emplace(updated(*before(), *resent_)) : *resent_;
   for (const Edit& edit : edits) {
     edit.field->set(editable_spec(), edit.field->get(whole));
-    // In an update either kind of memory request ends the other.
+    // In an update, each kind of memory request replaces the other.
     if (edit.field->name.starts_with("min_mem_per_")) {
       editable_spec().min_mem_per_cpu = whole.min_mem_per_cpu;
       editable_spec().min_mem_per_node = whole.min_mem_per_node;

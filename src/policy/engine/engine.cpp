@@ -6,17 +6,17 @@
 namespace steward::policy {
 namespace {
 
-/// An added partition must never cost the user their job. Starts again with none of them, and keeps
-/// each that the whole policy accepts.
-Decision decide_dropping(const Strings& added, const Question& question) {
+/// An added partition must never cause a rejection. This starts again without the added partitions,
+/// and keeps each one that the whole policy accepts.
+Decision decide_dropping(const Strings& added, const ChainInput& input) {
   Strings barred = added;
-  Decision best = Chain(question, barred).run();
+  Decision best = Chain(input, barred).run();
   if (best.answer != Answer::accept) return best;
 
   std::vector<DroppedPartition> dropped;
   for (const std::string& name : added) {
     std::erase(barred, name);
-    Decision with_it = Chain(question, barred).run();
+    Decision with_it = Chain(input, barred).run();
     if (with_it.answer == Answer::reject) {
       barred.push_back(name);
       dropped.push_back({name, std::move(with_it.rule), std::move(with_it.reason)});
@@ -28,21 +28,21 @@ Decision decide_dropping(const Strings& added, const Question& question) {
   return best;
 }
 
-Decision take_through_rules(const Question& question) {
+Decision run_rules(const ChainInput& input) {
   const Strings none_barred;
-  Chain chain(question, none_barred);
+  Chain chain(input, none_barred);
   Decision decision = chain.run();
   if (decision.answer != Answer::reject || chain.added_partitions().empty()) return decision;
-  // Another try would mean another wait.
+  // Another try would wait for the script's limit again.
   if (std::ranges::any_of(decision.steps, &Step::is_over_limit)) return decision;
-  return decide_dropping(chain.added_partitions(), question);
+  return decide_dropping(chain.added_partitions(), input);
 }
 
 /// A rule in shadow mode has left the job as it was, so the later rules saw another job than they
 /// would if it were enforced. This gives each such rule the step that it would have then.
-void enforce_shadow_rules_on_paper(Question question, Decision& actual) {
-  question.actual = &actual;
-  Decision enforced = take_through_rules(question);
+void simulate_shadow_rules(ChainInput input, Decision& actual) {
+  input.actual = &actual;
+  Decision enforced = run_rules(input);
   Step* last_editor = nullptr;
   bool is_refusal_shown = false;
   for (size_t i = 0; i < enforced.steps.size(); ++i) {
@@ -94,11 +94,11 @@ Decision decide(const Policy& policy, const Request& request, const Context& con
                 slurm::LiveRequest live, Detail detail) {
   if (!is_judged(policy, request, context)) return {};
   try {
-    const Question question{policy, request, context, live, detail};
-    Decision decision = take_through_rules(question);
+    const ChainInput input{policy, request, context, live, detail};
+    Decision decision = run_rules(input);
     if (decision.answer == Answer::accept &&
         std::ranges::any_of(decision.steps, &Step::edits_in_shadow))
-      enforce_shadow_rules_on_paper(question, decision);
+      simulate_shadow_rules(input, decision);
     return decision;
   } catch (const NotYetKnown& missing) {
     return policy.affects_jobs() ? Decision::wait_for(missing.what()) : Decision();

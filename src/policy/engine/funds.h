@@ -8,7 +8,7 @@
 
 namespace steward::policy {
 
-/// What the `budget` rule asks the controller to follow.
+/// The snapshot that the controller must watch for the `budget` rule.
 struct BudgetSource {
   std::string path;
   Milliseconds stale_after;  ///< A snapshot that is older than this is logged.
@@ -28,7 +28,8 @@ struct Funds {
   std::shared_ptr<const Budget> budget;  ///< Null if stewardd has written none.
   std::map<std::string, Reserved, std::less<>> reserved;
   uint64_t tasks_updated = 1;  ///< An update may change all waiting tasks of an array at once.
-  /// The update releases a requeued job or moves its start, so it could run before stewardd looks.
+  /// The update releases a requeued job or moves its start, so the job could run before stewardd's
+  /// next poll.
   bool starts_rerun = false;
 
   /// Only in a record of an earlier release, which kept Slurm's allocation settings with the
@@ -39,12 +40,12 @@ struct Funds {
   /// Set in a controller, during a decision. It gives an account's lineage as Slurm has it now, or
   /// nothing if the job's owner may not use the account.
   std::function<Strings(std::string_view account)> ask_controller;
-  /// Its answers, which the decision log needs later.
+  /// The answers of `ask_controller`, which the decision log needs later.
   mutable std::map<std::string, Strings, std::less<>> lineages;
 
   /// The accounts whose grants limit a job in this account, if they have any.
   const Strings& lineage_of(std::string_view account) const;
-  /// The least that any of those has left. Nullopt if the account has no limit.
+  /// The smallest balance of those accounts. Nullopt if the account has no limit.
   std::optional<Money> available_to(std::string_view account) const;
 };
 

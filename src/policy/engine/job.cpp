@@ -15,7 +15,8 @@ bool Job::names_partition() const {
   if (text_of(request_.spec.partition).find_first_not_of(',') != std::string_view::npos)
     return true;
   if (!is_update()) return false;
-  // Slurm keeps its mark when the job is moved, so it counts only while the job is where it landed.
+  // Slurm keeps this flag when the job is moved, so it counts only while the job is still in the
+  // default partition.
   const Partition* fallback = context_.cluster->default_partition();
   const bool left_there = request_.update->submitted_without_partition && fallback != nullptr &&
                           spec_.partition == request_.update->before.partition &&
@@ -66,8 +67,7 @@ uint64_t Job::time_limit(const Partition& partition) const {
   // At submission Slurm gives the first partition's default to the job, wherever it then runs.
   const Partition& first = partitions().empty() ? partition : *partitions().front();
   if (!is_update() && first.default_time) return *first.default_time;
-  // Otherwise the limit stays unset, and the backfill scheduler then gives the most, not the
-  // default.
+  // Otherwise the limit stays unset, and the backfill scheduler then uses MaxTime, not DefaultTime.
   return partition.max_time;
 }
 

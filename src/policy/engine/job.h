@@ -5,8 +5,8 @@
 
 namespace steward::policy {
 
-/// A job as a rule sees it, with Slurm's defaults worked out. For an update it is a whole job too:
-/// the one before, or one that would result.
+/// A job as a rule sees it, with Slurm's defaults applied. For an update this is also a whole job:
+/// either the job before the update, or a possible result.
 class Job {
  public:
   /// Throws NotYetKnown.
@@ -26,15 +26,15 @@ class Job {
 
   /// Throws if the user database has not answered, or does not know the owner.
   const User& user() const;
-  /// The job's own, or else the default. In lower case, as Slurm ignores case in both.
+  /// The job's own account or QOS, or else the default. In lower case, as Slurm ignores their case.
   std::string account() const;
   Strings qos_list() const;
 
   const Funds& funds() const;
-  /// Of a heterogeneous job: see Request.
+  /// See Request::other_components.
   std::vector<Job> other_components() const;
 
-  /// For an update.
+  /// The job before the update.
   Job as_it_was() const {
     Job before(request_, context_, request_.update->before);
     before.is_as_it_was_ = true;
@@ -42,7 +42,7 @@ class Job {
   }
   bool is_as_it_was() const { return is_as_it_was_; }
 
-  /// The minutes that it would get in this partition, or kUnlimited.
+  /// The minutes that the job would get in this partition, or kUnlimited.
   uint64_t time_limit(const Partition& partition) const;
 
   /// What this user would type: the first for sbatch, srun and salloc, the second for scontrol.
@@ -65,7 +65,7 @@ class Job {
   const Context& context_;
   JobSpec spec_;
   Placement placement_;
-  std::optional<AccountingDefaults> own_defaults_;  ///< In place of the context's.
+  std::optional<AccountingDefaults> own_defaults_;  ///< Overrides the context's defaults.
   bool is_as_it_was_ = false;
 };
 

@@ -7,7 +7,7 @@
 namespace steward::policy {
 namespace {
 
-/// In the partition, of those that the limit covers, where it could get the most.
+/// The most that the component could get in any partition that the limit covers.
 double most_of(const Quantity& quantity, const Scope& scope, const Job& component) {
   double most = 0;
   for (const Partition* partition : component.partitions()) {
@@ -21,8 +21,8 @@ double most_of(const Quantity& quantity, const Scope& scope, const Job& componen
 
 }  // namespace
 
-Ceiling::Ceiling(std::span<const Amount> amounts, const Scope& scope, const Job& job,
-                 const Partition& partition)
+MaximumCheck::MaximumCheck(std::span<const Amount> amounts, const Scope& scope, const Job& job,
+                           const Partition& partition)
     : job_(job), partition_(partition), nodes_(allocated_nodes(job.spec(), partition)) {
   const std::vector<Job> others = job.other_components();
   for (const Amount& amount : amounts) {
@@ -36,24 +36,24 @@ Ceiling::Ceiling(std::span<const Amount> amounts, const Scope& scope, const Job&
   }
 }
 
-JobSize Ceiling::on(uint64_t nodes) const {
+JobSize MaximumCheck::on(uint64_t nodes) const {
   return largest_allocation(job_.spec(), partition_, nodes);
 }
 
-bool Ceiling::fits_on(uint64_t nodes) const {
+bool MaximumCheck::fits_on(uint64_t nodes) const {
   const JobSize size = on(nodes);
   return std::ranges::all_of(bounds_, [&](const Bound& bound) {
     return bound.quantity->of(size).value_or(0) + bound.used_by_others <= bound.most;
   });
 }
 
-Number Ceiling::most_nodes_within() const {
+Number MaximumCheck::most_nodes_within() const {
   // One more, as a name in a list of nodes may stand for several.
   uint64_t too_many = plus(nodes_.most, job_.spec().req_nodes ? 1 : 0);
   uint64_t enough = nodes_.fewest;
   if (too_many == enough || fits_on(too_many) || !fits_on(enough)) return std::nullopt;
-  // A component leaves room for the next. In an update, Slurm would take a range as a wish for more
-  // nodes.
+  // A component must leave room for the next one. In an update, Slurm would read a range as a
+  // request for more nodes.
   if (job_.is_component() || job_.is_update()) return enough;
   while (too_many - enough > 1) {
     const uint64_t middle = enough + (too_many - enough) / 2;
@@ -62,7 +62,7 @@ Number Ceiling::most_nodes_within() const {
   return enough;
 }
 
-std::string Ceiling::cause_of(const Bound& bound, const JobSize& size) const {
+std::string MaximumCheck::cause_of(const Bound& bound, const JobSize& size) const {
   const Quantity& quantity = *bound.quantity;
   const JobSpec& job = job_.spec();
   if (bound.used_by_others > 0) return " with its other components";
@@ -75,7 +75,7 @@ std::string Ceiling::cause_of(const Bound& bound, const JobSize& size) const {
                                     : " as Slurm would allocate it";
 }
 
-std::vector<Ceiling::Excess> Ceiling::excesses() const {
+std::vector<MaximumCheck::Excess> MaximumCheck::excesses() const {
   std::vector<Excess> found;
   if (bounds_.empty()) return found;
   const JobSize packed = on(nodes_.fewest);

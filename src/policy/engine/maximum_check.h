@@ -4,21 +4,21 @@
 
 namespace steward::policy {
 
-/// The `max` of a limit, held against what Slurm may allocate to a job in one partition. The other
+/// Checks the `max` of a limit against what Slurm may allocate to a job in one partition. The other
 /// components of a heterogeneous job count too, if the limit covers them.
-class Ceiling {
+class MaximumCheck {
  public:
   struct Excess {
     const Quantity* quantity;
     double bound;
-    double shown;  ///< What the user is told that the job has.
+    double shown;  ///< The amount that the message to the user shows.
     double worst;
-    std::string cause;  ///< What makes it more than the job seems to ask for, if anything.
+    std::string cause;  ///< Why the amount is more than the job asks for; may be empty.
     bool is_from_spreading;
   };
 
-  Ceiling(std::span<const Amount> amounts, const Scope& scope, const Job& job,
-          const Partition& partition);
+  MaximumCheck(std::span<const Amount> amounts, const Scope& scope, const Job& job,
+               const Partition& partition);
 
   std::vector<Excess> excesses() const;
 

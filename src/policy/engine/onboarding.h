@@ -14,15 +14,15 @@ struct Onboarding {
   std::string sacctmgr;
   Milliseconds timeout{};
 
-  /// From the settings of an auto_onboard rule.
+  /// Reads the settings of an auto_onboard rule.
   static Onboarding read(const Yaml& settings, ConfigFiles& files);
 
   /// In the order of the groups, so that the primary group's account becomes the default.
   Strings accounts_for(const Strings& groups) const;
 
   using Association = std::pair<std::string, std::string>;  ///< User and account.
-  /// Those of one user, or of everyone. One that is tied to a partition counts: adding a general
-  /// one beside it would undo an administrator's restriction.
+  /// The associations of one user, or of everyone. An association that is tied to a partition
+  /// counts, because adding a general one would undo an administrator's restriction.
   std::set<Association> associations(const std::string& cluster,
                                      const std::string& user = "") const;
   /// The first account becomes the default of a user who has none.

@@ -10,7 +10,7 @@ namespace steward::policy {
 struct Placement {
   /// In the job's order, each once. They point into the context.
   std::vector<const Partition*> partitions;
-  std::string unknown;  ///< The first name that is no partition.
+  std::string unknown;  ///< The first name that is not a partition.
 };
 
 /// Whether Slurm takes this job's partition from its reservation.

@@ -70,7 +70,7 @@ ConfiguredRule configure(const Yaml& settings, ConfigFiles& files,
 }
 
 /// A file whose last line is `policy:` or `rules:` has been cut short, as by a full disk.
-void refuse_open_end(const Yaml& parent, std::string_view key, const ConfigFiles& files) {
+void refuse_truncated(const Yaml& parent, std::string_view key, const ConfigFiles& files) {
   if (!parent.has(key) || parent[key] || files.was_accepted()) return;
   const std::string_view text = files.contents().at(files.main_path());
   const size_t last_line = lines_of(text.substr(0, text.find_last_not_of(" \t\r\n-") + 1)).size();
@@ -90,8 +90,8 @@ const Section kPolicySection("policy", {"rules", "log", "stats"}, nullptr);
 
 Policy Policy::load(ConfigFiles& files) {
   const Yaml section = kPolicySection.read(files);
-  refuse_open_end(files.main(), "policy", files);
-  refuse_open_end(section, "rules", files);
+  refuse_truncated(files.main(), "policy", files);
+  refuse_truncated(section, "rules", files);
   const Yaml rules = section["rules"];
   if (rules && !rules.is_list()) rules.fail("'rules' is a list: begin each rule with '- use:'");
   if (rules.items().size() > kMostRules) rules.fail("more than the limit of {} rules", kMostRules);

@@ -13,7 +13,7 @@ struct ConfiguredRule {
   std::string message;
   bool accepts_on_error;
   std::unique_ptr<const Rule> rule;
-  Strings step_names;  ///< Its own name, or one for each module of a script.
+  Strings step_names;  ///< The rule's name, or a name for each module of a script.
 };
 
 /// The `policy` section of steward.yaml, compiled. It never changes, so any thread may use it.
@@ -30,7 +30,7 @@ struct Policy {
   /// Throws an Error with a line for each rule that is wrong.
   static Policy load(ConfigFiles& files);
 
-  /// False if every rule only watches.
+  /// False if all rules are in shadow mode.
   bool affects_jobs() const;
 };
 

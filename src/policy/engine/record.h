@@ -27,7 +27,7 @@ inline constexpr std::array<std::pair<std::string_view, uint64_t AllocationSetti
         {"min_nodes", &AllocationSettings::min_nodes},
     }};
 
-/// Appends one line of JSON. Of the cluster it keeps the partitions that the job had to do with.
+/// Appends one line of JSON. It has only the partitions that are relevant to the job.
 void write_record(const Record& record, std::string& out);
 /// The same, as a value in a larger document.
 void write_record(const Record& record, JsonWriter& json);

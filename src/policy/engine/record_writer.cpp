@@ -143,7 +143,8 @@ void write_accounting(JsonWriter& json, const Context& context) {
   });
 }
 
-/// Only the accounts and partitions that the job had to do with, and with reservations taken off.
+/// Writes only the accounts and partitions that are relevant to the job, with reservations
+/// subtracted.
 void write_funds(JsonWriter& json, const Record& record) {
   const Funds& funds = *record.context.funds;
   Budget part{.time = funds.budget->time,

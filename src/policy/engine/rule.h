@@ -17,13 +17,13 @@ struct Needs {
   bool defaults = false;
   bool reservations = false;
   bool sizes = false;    ///< CPUs, GPUs or memory.
-  bool scripts = false;  ///< They may read anything, and are asked about every update.
+  bool scripts = false;  ///< Scripts may read anything, and see every update.
   std::shared_ptr<const Onboarding> onboarding;
   std::optional<BudgetSource> budget;
 };
 
-/// A built-in rule reads memory only, and is called from several threads at once. Partition lists,
-/// exemptions, modes and what an update may keep are the engine's business.
+/// A built-in rule reads only memory, and is called from several threads at once. The engine
+/// handles partition lists, exemptions, modes and which violations an update may keep.
 class Rule {
  public:
   virtual ~Rule() = default;
@@ -52,11 +52,11 @@ struct RuleType {
   /// Its own keys, besides those of every rule, separated by spaces.
   std::string_view keys;
   std::unique_ptr<Rule> (*make)(const Yaml& settings, ConfigFiles& files);
-  /// It never rejects, so a site's `message` is shown when it changes a job.
+  /// The rule never rejects, so a site's `message` is shown when it changes a job.
   bool only_amends = false;
-  /// A second one would redo the first one's work.
+  /// A second rule of this type would repeat the work of the first.
   bool at_most_once = false;
-  /// It also meets a job that is in no partition, or in one that does not exist.
+  /// The rule also runs for a job that has no partition, or one that does not exist.
   bool places_jobs = false;
 };
 

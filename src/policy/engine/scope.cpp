@@ -35,7 +35,7 @@ std::string in_words(const Yaml& value) {
   return join(parts, " and ");
 }
 
-/// For a key that names things: which of the job's made the condition match.
+/// For a key that takes names: the job's value that made the condition match.
 std::optional<std::string> matching_value(std::string_view key, const Job& job,
                                           const Strings& groups) {
   if (key == "account") return job.account();
@@ -46,7 +46,7 @@ std::optional<std::string> matching_value(std::string_view key, const Job& job,
       job.user().groups, [&](const std::string& group) { return matches_any(groups, group); });
 }
 
-/// What the job has for a key of a condition.
+/// Describes the job's value for a key of a condition.
 std::string fact(std::string_view key, const Job& job, const Partition& partition) {
   std::string value;
   if (key == "partition") value = partition.name;
@@ -140,7 +140,8 @@ bool Scope::Comparison::holds(const Job& job, const Partition& partition) const 
   return has < *bound;
 }
 
-// What may not be known comes last, so that a job never waits for a fact that cannot matter.
+// Facts that may be unknown are tested last, so that a job never waits for a fact that cannot
+// matter.
 std::string_view Scope::Condition::mismatch(const Job& job, const Partition& partition,
                                             const std::string& job_qos) const {
   if (!allows(partitions, partition.name)) return "partition";

@@ -14,10 +14,11 @@ class Scope {
   bool covers(const Job& job, const Partition& partition) const;
   /// Whether it could cover some job of this user.
   bool covers(const User& user) const;
-  /// For a job that it does not cover: the keys that decide, with the job's values.
+  /// For a job outside the scope: the keys that exclude it, with the job's values.
   std::string why_not(const Job& job, const Partition& partition) const;
-  /// For a job that it covers: the facts that bring it under the rule, as in `in partition gpu with
-  /// account course-1`. The partition is among them only if it counts, or is wanted.
+  /// For a job inside the scope: the facts that match, as in `in partition gpu with account
+  /// course-1`. The partition is included only if the scope depends on it or `wants_partition` is
+  /// true.
   std::string describe(const Job& job, const Partition& partition,
                        bool wants_partition = false) const;
 

@@ -5,7 +5,6 @@
 
 namespace steward::policy {
 
-/// A request on its way to a script.
 struct ScriptInput {
   const Request& request;
   const Context& context;
@@ -22,7 +21,7 @@ class Script : public Rule {
   const Script* as_script() const final { return this; }
   void declare(Needs& needs) const final { needs.scripts = needs.reservations = true; }
 
-  /// A name for each of its steps: empty, or one to put after the rule's.
+  /// A name for each step of the script. Unless it is empty, it is appended to the rule's name.
   virtual const Strings& parts() const = 0;
 
   /// Fills in a step for each part that it reaches. Their edits are to the request as sent.

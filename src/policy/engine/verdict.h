@@ -9,14 +9,14 @@
 
 namespace steward::policy {
 
-/// One thing wrong with a job. An update may keep an objection that the job has already: one with
-/// the same subject, in the same partition, and of no smaller degree.
-struct Objection {
+/// One way in which a job breaks a rule. An update may keep a violation that the job already has:
+/// one with the same subject, in the same partition, and of at least the same degree.
+struct Violation {
   std::string message;
   Refusal refusal = Refusal::denied;
   std::string subject;
   uint64_t degree = 0;
-  bool holds_anywhere = false;
+  bool is_partition_independent = false;
   bool is_temporary = false;
   std::string partition;  ///< Set by the engine.
 };
@@ -30,42 +30,44 @@ class Verdict {
   template <class... Args>
   static Verdict reject(fmt::format_string<Args...> format, Args&&... args) {
     Verdict verdict;
-    verdict.objections_.push_back({.message = fmt::format(format, std::forward<Args>(args)...)});
+    verdict.violations_.push_back({.message = fmt::format(format, std::forward<Args>(args)...)});
     return verdict;
   }
 
   /// The client is to try again shortly.
   static Verdict wait(std::string message) {
     Verdict verdict;
-    verdict.objections_.push_back({.message = std::move(message), .is_temporary = true});
+    verdict.violations_.push_back({.message = std::move(message), .is_temporary = true});
     return verdict;
   }
 
-  Verdict as(Refusal refusal) && { return std::move(*this).with(&Objection::refusal, refusal); }
-  /// Tells apart the objections of a rule that has several.
+  Verdict as(Refusal refusal) && { return std::move(*this).with(&Violation::refusal, refusal); }
+  /// Tells apart the violations of a rule that has several.
   Verdict about(std::string subject) && {
-    return std::move(*this).with(&Objection::subject, std::move(subject));
+    return std::move(*this).with(&Violation::subject, std::move(subject));
   }
-  /// How bad it is: minutes, nodes.
-  Verdict by(uint64_t degree) && { return std::move(*this).with(&Objection::degree, degree); }
-  /// Moving the job to another partition makes it no worse.
-  Verdict anywhere() && { return std::move(*this).with(&Objection::holds_anywhere, true); }
+  /// The size of the violation, for example in minutes or nodes.
+  Verdict by(uint64_t degree) && { return std::move(*this).with(&Violation::degree, degree); }
+  /// Marks a violation that does not get worse when the job moves to another partition.
+  Verdict anywhere() && {
+    return std::move(*this).with(&Violation::is_partition_independent, true);
+  }
 
-  /// A rule reports all that is wrong, or an old objection would hide a new one.
+  /// A rule must report all violations, or an old one would hide a new one.
   void add(Verdict other) {
-    for (Objection& objection : other.objections_) objections_.push_back(std::move(objection));
+    for (Violation& violation : other.violations_) violations_.push_back(std::move(violation));
   }
 
-  std::vector<Objection> objections() && { return std::move(objections_); }
+  std::vector<Violation> violations() && { return std::move(violations_); }
 
  private:
   template <class Value>
-  Verdict with(Value Objection::* member, Value value) && {
-    objections_.back().*member = std::move(value);
+  Verdict with(Value Violation::* member, Value value) && {
+    violations_.back().*member = std::move(value);
     return std::move(*this);
   }
 
-  std::vector<Objection> objections_;
+  std::vector<Violation> violations_;
 };
 
 }  // namespace steward::policy

@@ -4,9 +4,9 @@
 
 namespace steward::policy {
 
-/// What a rule holds against a request. For a new job, that is whatever is wrong with it in any of
-/// its partitions; for an update, only what the update brings in or makes worse.
-std::optional<Objection> find_objection(const ConfiguredRule& rule, const Request& request,
+/// The first violation of a rule by a request. For a new job, that is any violation in any of its
+/// partitions. For an update, it is only one that the update introduces or makes worse.
+std::optional<Violation> find_violation(const ConfiguredRule& rule, const Request& request,
                                         const Job& job);
 
 }  // namespace steward::policy

@@ -42,7 +42,7 @@ int index_slurm_table(lua_State* lua);
 void open_slurm_table(lua_State* lua);
 void log_script_error(lua_State* lua, const char* message);
 
-// json.cpp: adds to_json and its kin to the table on top of the stack.
+// json.cpp: adds the JSON and YAML functions to the table on top of the stack.
 void add_json_functions(lua_State* lua);
 
 // commands.cpp: replaces io.popen, os.execute and os.exit.

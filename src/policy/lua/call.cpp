@@ -19,24 +19,24 @@ slurm::JobDesc Call::job_so_far() const {
   return job;
 }
 
-bool Call::is_settled(size_t module) const {
+bool Call::has_result(size_t module) const {
   return module < next_ || steps_[module].outcome != Outcome::skipped ||
          !steps_[module].reason.empty();
 }
 
 void Call::skip(size_t module, std::string reason) {
-  if (!is_settled(module)) steps_[module].reason = std::move(reason);
+  if (!has_result(module)) steps_[module].reason = std::move(reason);
   move_on();
 }
 
 void Call::fail(size_t module, std::string_view cause) {
-  if (!is_settled(module)) steps_[module].fail(cause);
+  if (!has_result(module)) steps_[module].fail(cause);
   move_on();
 }
 
 /// Goes past the steps that are settled, or to the end if one of them ends the chain.
 void Call::move_on() {
-  for (; is_open() && is_settled(next_); ++next_) {
+  for (; is_open() && has_result(next_); ++next_) {
     const Outcome outcome = step().outcome;
     if (outcome == Outcome::retry || (outcome == Outcome::error && !input_.goes_on_after_error) ||
         (outcome == Outcome::rejected && !input_.goes_on_after_rejection)) {
@@ -62,10 +62,10 @@ Milliseconds Call::time_allowed() const {
   return std::chrono::ceil<Milliseconds>(module_deadline_ - module_started_);
 }
 
-void Call::finish(const Ending& ending) {
+void Call::finish(const CallResult& result) {
   is_running_ = false;
   try {
-    record(ending);
+    record(result);
   } catch (const Error& error) {
     step().fail(error.what());
     step().keeps_edits = false;
@@ -78,22 +78,22 @@ void Call::finish(const Ending& ending) {
   move_on();
 }
 
-void Call::record(const Ending& ending) {
+void Call::record(const CallResult& result) {
   Step& current = step();
-  if (ending.kind == Ending::Kind::not_yet_known) {
+  if (result.kind == CallResult::Kind::not_yet_known) {
     current.outcome = Outcome::retry;
-    current.reason = Decision::wait_for(ending.cause).reason;
-  } else if (ending.kind != Ending::Kind::returned) {
-    current.fail(ending.cause);
-    current.is_over_limit = ending.kind == Ending::Kind::over_limit;
+    current.reason = Decision::wait_for(result.cause).reason;
+  } else if (result.kind != CallResult::Kind::returned) {
+    current.fail(result.cause);
+    current.is_over_limit = result.kind == CallResult::Kind::over_limit;
     current.keeps_edits = settings_.keeps_edits_on_error && !current.is_over_limit;
     if (current.keeps_edits && !current.assignments.empty()) record_edits();
-  } else if (ending.result != 0) {
+  } else if (result.result != 0) {
     current.outcome = Outcome::rejected;
-    current.error_code = ending.result;
+    current.error_code = result.result;
     current.reason = join(std::exchange(current.for_user, {}), "\n");
-    if (!ending.cause.empty()) current.for_log.push_back(ending.cause);
-    if (current.reason.empty()) current.reason = ending.cause;
+    if (!result.cause.empty()) current.for_log.push_back(result.cause);
+    if (current.reason.empty()) current.reason = result.cause;
   } else {
     if (!current.assignments.empty()) record_edits();
     current.outcome = Outcome::passed;
@@ -108,12 +108,13 @@ void Call::record_edits() {
 
 void Call::postpone(std::string_view awaited) {
   if (!is_running_ && !advance()) return;
-  finish({.kind = Ending::Kind::not_yet_known, .cause = std::string(awaited)});
+  finish({.kind = CallResult::Kind::not_yet_known, .cause = std::string(awaited)});
 }
 
 void Call::assign(std::string field, ScriptValue value) {
   Assignment assignment{.from = job_.get(field), .to = std::move(value)};
-  // Also, a 64-bit field does not survive the way through a double and back.
+  // Skipping also protects 64-bit fields, which would lose bits in the conversion to double and
+  // back.
   if (assignment.from == assignment.to) return;
   assignment.field = std::move(field);
 

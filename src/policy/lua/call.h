@@ -11,33 +11,33 @@ struct OverLimit : Error {
 };
 
 /// How a module's function ended.
-struct Ending {
+struct CallResult {
   enum class Kind : uint8_t { returned, error, over_limit, not_yet_known };
   Kind kind = Kind::returned;
   int result = 0;
   std::string cause;
 };
 
-/// One request's way through the modules: whose turn it is, what they may see, and what they did.
-/// It knows nothing of Lua.
+/// The progress of one request through the modules: which module runs next, what it may see, and
+/// what each one did. This class does not use Lua.
 class Call {
  public:
   static constexpr size_t kMostMessageBytes = size_t{64} << 10;
 
-  /// `steps` has one for each module. Those with a reason already are passed over.
+  /// `steps` has a step for each module. A module whose step already has a reason is skipped.
   Call(const Settings& settings, const ScriptInput& input, std::span<Step> steps,
        Clock::time_point deadline);
 
-  // These settle a module without running it, unless that has been done.
+  // These give a module its result without running it, unless it already has a result.
   void skip(size_t module, std::string reason);
   void fail(size_t module, std::string_view cause);
 
   /// Starts the clock for the next module. False if the chain has ended.
   bool advance();
-  void finish(const Ending& ending);
-  /// Time spent waiting for an interpreter is not the modules'.
+  void finish(const CallResult& result);
+  /// Time spent waiting for an interpreter does not count against the modules.
   void allow_more(Clock::duration time) { deadline_ += time; }
-  /// Gives up on the rest of the chain for now, if there is any.
+  /// Asks the client to try again, if any module has not run yet.
   void postpone(std::string_view awaited);
 
   bool is_open() const { return next_ < steps_.size(); }
@@ -64,9 +64,9 @@ class Call {
   Step& step() { return steps_[next_]; }
   const User& user() const;
   slurm::JobDesc job_so_far() const;
-  void record(const Ending& ending);
+  void record(const CallResult& result);
   void record_edits();
-  bool is_settled(size_t module) const;
+  bool has_result(size_t module) const;
   void move_on();
 
   const Settings& settings_;
@@ -75,7 +75,8 @@ class Call {
   Clock::time_point deadline_;
   size_t next_ = 0;
   slurm::JobDesc job_;
-  std::optional<JobSpec> spec_;  ///< As the running module found it, once any has assigned.
+  std::optional<JobSpec>
+      spec_;  ///< The job before the running module. Set by the first assignment.
 
   bool is_running_ = false;
   Clock::time_point module_started_;

@@ -21,24 +21,24 @@ struct Pipe {
   pid_t command;
 };
 
-pid_t start(Loan& loan, const char* command, SpawnOptions streams) {
-  if (loan.is_revoked) throw OverLimit("its time is up");
+pid_t start(SharedData& shared, const char* command, SpawnOptions streams) {
+  if (shared.is_cancelled) throw OverLimit("the module has timed out");
   const pid_t child = spawn({"/bin/sh", "-c", command}, streams);
-  const std::lock_guard lock(loan.mutex);
-  loan.commands.push_back(child);
-  if (loan.is_revoked) kill(-child, SIGKILL);
+  const std::lock_guard lock(shared.mutex);
+  shared.commands.push_back(child);
+  if (shared.is_cancelled) kill(-child, SIGKILL);
   return child;
 }
 
 /// Returns the wait status, or -1. The child is taken off the list before its id can be reused.
-int await(Loan& loan, pid_t child) {
+int await(SharedData& shared, pid_t child) {
   siginfo_t ended{};
   while (waitid(P_PID, static_cast<id_t>(child), &ended, WEXITED | WNOWAIT) < 0 && errno == EINTR) {
   }
-  const std::lock_guard lock(loan.mutex);
-  std::erase(loan.commands, child);
+  const std::lock_guard lock(shared.mutex);
+  std::erase(shared.commands, child);
   int status = -1;
-  if (waitpid(child, &status, WNOHANG) == child) errno = 0;  // Lua 5.4 looks at it.
+  if (waitpid(child, &status, WNOHANG) == child) errno = 0;  // Lua 5.4 reads errno.
   return status;
 }
 
@@ -55,7 +55,7 @@ int execute(lua_State* lua) {
   state.note_position(lua);
   int status = 1;  // With no command: there is a shell.
   if (command != nullptr)
-    state.guard(lua, [&] { status = await(state.loan(), start(state.loan(), command, {})); });
+    state.guard(lua, [&] { status = await(state.shared(), start(state.shared(), command, {})); });
   state.check_time(lua);
 #if LUA_VERSION_NUM == 501
   lua_pushinteger(lua, status);
@@ -71,7 +71,7 @@ int close_pipe(lua_State* lua) {
   State& state = State::of(lua);
   std::fclose(std::exchange(pipe.file, nullptr));
   int status = -1;
-  state.guard(lua, [&] { status = await(state.loan(), pipe.command); });
+  state.guard(lua, [&] { status = await(state.shared(), pipe.command); });
   state.check_time(lua);
   if (status == -1) return push_failure(lua, "cannot wait for the command", errno);
 #if LUA_VERSION_NUM == 501
@@ -82,7 +82,7 @@ int close_pipe(lua_State* lua) {
 #endif
 }
 
-void open_pipe(Pipe& pipe, Loan& loan, const char* command, bool reads) {
+void open_pipe(Pipe& pipe, SharedData& shared, const char* command, bool reads) {
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
   Fd ours(ends[reads ? 0 : 1]);
@@ -90,7 +90,7 @@ void open_pipe(Pipe& pipe, Loan& loan, const char* command, bool reads) {
   std::unique_ptr<FILE, int (*)(FILE*)> file(fdopen(ours.get(), reads ? "r" : "w"), std::fclose);
   if (!file) throw std::bad_alloc();
   ours.release();
-  pipe.command = start(loan, command,
+  pipe.command = start(shared, command,
                        reads ? SpawnOptions{.output = &theirs} : SpawnOptions{.input = &theirs});
   pipe.file = file.release();
 }
@@ -110,7 +110,7 @@ int popen(lua_State* lua) {
   set_function(lua, "__close", close_pipe);
   lua_setfenv(lua, -2);
 #endif
-  state.guard(lua, [&] { open_pipe(pipe, state.loan(), command, mode == "r"); });
+  state.guard(lua, [&] { open_pipe(pipe, state.shared(), command, mode == "r"); });
 #if LUA_VERSION_NUM > 501
   pipe.close = close_pipe;
 #endif

@@ -103,24 +103,24 @@ class Scanner {
 
   void check(std::string_view table, std::string_view field, bool is_assigned) {
     using Takes = slurm::JobDesc::Takes;
-    std::string_view complaint;
+    std::string_view problem;
     if (table == "job_desc" || table == desc_) {
       const Takes takes = slurm::JobDesc::takes(field);
-      if (takes == Takes::unknown_field) complaint = "does not exist";
-      if (takes == Takes::nothing && is_assigned) complaint = "cannot be set";
+      if (takes == Takes::unknown_field) problem = "does not exist";
+      if (takes == Takes::nothing && is_assigned) problem = "cannot be set";
     } else if (table == "job_rec" || table == rec_) {
-      if (!slurm::is_job_rec_field(field)) complaint = "does not exist";
+      if (!slurm::is_job_rec_field(field)) problem = "does not exist";
     } else if (table == "slurm" && is_assigned) {
       own_constants_.push_back(field);
     } else if (table == "slurm" && !field.empty() &&
                std::isupper(static_cast<unsigned char>(field[0])) != 0) {
-      if (!is_constant(field)) complaint = "does not exist";
+      if (!is_constant(field)) problem = "does not exist";
     }
-    if (complaint.empty()) return;
+    if (problem.empty()) return;
     findings_.push_back(
         fmt::format("{}:{}: {}.{} {} in Slurm {}", path_,
                     std::ranges::count(code_.substr(0, field.data() - code_.data()), '\n') + 1,
-                    table, printable(truncate(field, 60)), complaint, slurm::built_for().name()));
+                    table, printable(truncate(field, 60)), problem, slurm::built_for().name()));
   }
 
   const std::string& path_;

@@ -6,14 +6,14 @@
 
 namespace steward::policy::lua {
 
-/// A Lua state on a thread of its own. Whoever waits for it can walk away at a deadline, even while
-/// Lua is blocked in the kernel or a C module; the thread then ends as soon as it can.
+/// A Lua state on a thread of its own. The caller can stop waiting at a deadline, even while Lua is
+/// blocked in the kernel or a C module. The thread then ends as soon as it can.
 class Interpreter {
  public:
   /// Lua files by their paths.
   using Sources = ConfigFiles::Contents;
 
-  /// A limit that a module has run into. If it is time, the caller has yet to finish the module.
+  /// A limit that a module has reached. After a timeout, the caller must still finish the module.
   struct Limit {
     size_t module;
     bool is_time;
@@ -32,36 +32,37 @@ class Interpreter {
 
   /// Throws if the modules fail to load, or take too long.
   std::vector<Functions> await_first_load();
-  /// Whether they are loaded. All callers together wait for that no longer than the time to load.
+  /// Whether the modules are loaded. All callers together wait no longer than
+  /// Settings::time_to_load().
   bool await_load(Clock::time_point deadline);
-  /// Nullopt if they are loaded, or still have time.
+  /// Nullopt if the modules are loaded, or still have time to load.
   std::optional<LoadFailure> load_failure();
   Sources sources();
 
-  /// Runs loaded modules until the chain ends, or one runs into a limit; after that this is of no
-  /// more use. One caller at a time.
+  /// Runs the loaded modules until the chain ends or a module reaches a limit. After a limit, this
+  /// interpreter cannot be used again. One caller at a time.
   std::optional<Limit> run(Call& call);
 
   /// Lets the thread close the state and end.
-  void retire();
+  void stop();
 
  private:
   void serve();
   void serve_calls(State& state);
   std::optional<std::string> read_source(const std::string& path);
-  void revoke();
+  void cancel();
 
   Settings settings_;
   Clock::time_point started_ = Clock::now();
 
-  Loan loan_;
+  SharedData shared_;
   std::condition_variable has_work_;
   std::condition_variable has_answer_;
   std::optional<std::vector<Functions>> functions_;  ///< Once they are loaded.
   std::optional<std::string> failure_;
   Sources sources_;
   std::optional<Limit> limit_;
-  bool is_retired_ = false;
+  bool is_stopping_ = false;
 };
 
 }  // namespace steward::policy::lua

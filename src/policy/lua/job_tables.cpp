@@ -1,6 +1,6 @@
 // job_desc, job_rec, part_list, slurm.jobs and slurm.reservations. As under Slurm's plugin, each
-// record is an empty table whose fields are looked up when they are read. Ours hold a name or an id
-// where Slurm's hold a pointer, so one that a script keeps for a later call cannot dangle.
+// record is an empty table whose fields are looked up when they are read. Our records hold a name
+// or an id instead of a pointer, so a script can safely keep one for a later call.
 #include <charconv>
 
 #include "policy/lua/api.h"
@@ -8,7 +8,7 @@
 namespace steward::policy::lua {
 namespace {
 
-// In the registry: a metatable for each kind of record, and what follows.
+// Keys in Lua's registry: a metatable for each kind of record, and then some cached tables.
 constexpr const char* kJobDesc = "steward.job_desc";
 constexpr const char* kEnvironment = "steward.environment";
 constexpr const char* kJobRec = "steward.job_rec";
@@ -37,7 +37,7 @@ void push_value(lua_State* lua, const ScriptValue& value) {
   }
 }
 
-/// Pushes what `read` finds in the request on loan, or nil if there is none.
+/// Pushes what `read` finds in the current request, or nil if there is no request.
 template <class Read>
 int push_from_call(lua_State* lua, const Read& read) {
   State& state = State::of(lua);
@@ -78,7 +78,8 @@ void push_records_by_name(lua_State* lua, const char* kind, const List& list) {
   State& state = State::of(lua);
   Strings& names = state.borrow_scratch(lua).names;
   state.with_call(lua, [&](const Call& call) { list(call, names); });
-  // It grows as Slurm's does. One made at its full size would give pairs() another order.
+  // The table grows as in Slurm's plugin. With a preallocated table, pairs() would give another
+  // order.
   lua_newtable(lua);
   for (const std::string& name : names) {
     push_text(lua, name);
@@ -106,9 +107,9 @@ int write_job_desc(lua_State* lua) {
   const Takes takes = slurm::JobDesc::takes(name);
   if (takes == Takes::unknown_field || takes == Takes::nothing) {
     luaL_where(lua, 1);
-    const char* complaint =
+    const char* problem =
         lua_pushfstring(lua, "%sjob_desc.%s cannot be set", lua_tostring(lua, -1), name);
-    log_script_error(lua, complaint);
+    log_script_error(lua, problem);
     return 0;
   }
   if ((takes == Takes::text ? lua_isstring(lua, 3) : lua_isnumber(lua, 3)) == 0) {

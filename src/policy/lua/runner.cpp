@@ -3,10 +3,10 @@
 namespace steward::policy::lua {
 namespace {
 
-/// For other jobs, and for modules to load. A client gives up soon after, at Slurm's
-/// MessageTimeout.
+/// The longest wait for other jobs, or for modules to load. A client gives up soon afterwards, at
+/// Slurm's MessageTimeout.
 constexpr auto kLongestWait = std::chrono::seconds(8);
-/// Whom a strike counts against when a module fails to load.
+/// The uid that a module's failure to load is counted for.
 constexpr uint32_t kNobody = std::numeric_limits<uint32_t>::max();
 
 }  // namespace
@@ -19,43 +19,45 @@ Runner::Runner(Settings settings, ConfigFiles& files)
   sources_ = interpreter_->sources();
 }
 
-Runner::~Runner() { interpreter_->retire(); }
+Runner::~Runner() { interpreter_->stop(); }
 
 void Runner::replace_interpreter() {
-  interpreter_->retire();
+  interpreter_->stop();
   interpreter_ = Interpreter::start(settings_, sources_);
 }
 
 void Runner::run(const ScriptInput& input, std::span<Step> steps) {
   const auto give_up = Clock::now() + std::max<Milliseconds>(kLongestWait, settings_.timeout);
-  const std::unique_lock turn(turn_, give_up);
-  // Time that others have used up is no fault of the module's, and no way past it.
+  const std::unique_lock lock(run_mutex_, give_up);
+  // Time spent waiting for other jobs does not count against the timeout, so it cannot be used to
+  // bypass a module.
   const auto started = Clock::now();
   Call call(settings_, input, steps, started + settings_.timeout);
-  if (turn) take_back_modules();
+  if (lock) retry_failed_modules();
   for (size_t i = 0; i < steps.size(); ++i) {
     const Module& module = settings_.modules[i];
     if (input.request.update ? !functions_[i].modify : !functions_[i].submit) {
-      call.skip(i, "it has no function for this");
-    } else if (turn && !module.load_failure.empty()) {
+      call.skip(i, "the module has no function for this kind of request");
+    } else if (lock && !module.load_failure.empty()) {
       call.fail(i, module.load_failure);
-    } else if (turn && suspensions_[i].holds_for(input.request.sender, started)) {
-      call.fail(i, module.path + " is suspended, as it keeps running into its limits");
+    } else if (lock && suspensions_[i].is_suspended_for(input.request.sender, started)) {
+      call.fail(i, module.path +
+                       " is suspended, because it repeatedly exceeded its time or memory limit");
     }
   }
-  if (!turn) call.postpone("the site's Lua to finish with other jobs");
+  if (!lock) call.postpone("the site's Lua to finish with other jobs");
   while (await_interpreter(call, give_up)) run_until_limit(call);
 }
 
 /// Gives the modules that failed to load another try, now and then.
-void Runner::take_back_modules() {
+void Runner::retry_failed_modules() {
   const auto now = Clock::now();
   if (!next_try_ || now < *next_try_) return;
   next_try_ = now + settings_.suspend_for;
   bool takes_any = false;
   for (size_t i = 0; i < settings_.modules.size(); ++i) {
     std::string& failure = settings_.modules[i].load_failure;
-    if (failure.empty() || suspensions_[i].holds_for(kNobody, now)) continue;
+    if (failure.empty() || suspensions_[i].is_suspended_for(kNobody, now)) continue;
     failure.clear();
     takes_any = true;
   }
@@ -71,9 +73,9 @@ bool Runner::await_interpreter(Call& call, Clock::time_point give_up) {
     call.allow_more(Clock::now() - started);
     if (const auto failure = interpreter_->load_failure()) {
       settings_.modules[failure->module].load_failure =
-          "it could not be loaded again: " + failure->cause;
+          "the module could not be loaded again: " + failure->cause;
       call.fail(failure->module, settings_.modules[failure->module].load_failure);
-      suspensions_[failure->module].strike(kNobody, Clock::now(), interpreter_);
+      suspensions_[failure->module].add_failure(kNobody, Clock::now(), interpreter_);
       next_try_ = Clock::now() + settings_.suspend_for;
       replace_interpreter();
     } else if (is_loaded) {
@@ -91,9 +93,9 @@ void Runner::run_until_limit(Call& call) {
     // The machine was too busy even to start the module.
     call.allow_more(Clock::now() - call.deadline() + settings_.timeout);
   } else {
-    suspensions_[limit->module].strike(call.request().sender, Clock::now(), interpreter_);
+    suspensions_[limit->module].add_failure(call.request().sender, Clock::now(), interpreter_);
     if (limit->is_time) {
-      call.finish({.kind = Ending::Kind::over_limit,
+      call.finish({.kind = CallResult::Kind::over_limit,
                    .cause = fmt::format("{}: timed out after {} ms", limit->last_seen,
                                         call.time_allowed().count())});
     }

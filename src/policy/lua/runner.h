@@ -23,16 +23,16 @@ class Runner {
   void run(const ScriptInput& input, std::span<Step> steps);
 
  private:
-  void take_back_modules();
+  void retry_failed_modules();
   bool await_interpreter(Call& call, Clock::time_point give_up);
   void run_until_limit(Call& call);
   void replace_interpreter();
 
-  Settings settings_;  ///< Only load_failure changes, and only in one's turn.
+  Settings settings_;  ///< Only load_failure changes, and only under run_mutex_.
   std::vector<Functions> functions_;
   Interpreter::Sources sources_;
 
-  std::timed_mutex turn_;
+  std::timed_mutex run_mutex_;
   std::shared_ptr<Interpreter> interpreter_;
   std::vector<Suspension> suspensions_;
 

@@ -10,7 +10,7 @@ namespace steward::policy::lua {
 struct Module {
   std::string name;  ///< What `require` knows it by; empty for a whole job_submit.lua.
   std::string path;
-  std::string load_failure;  ///< If there is one, the module is left out.
+  std::string load_failure;  ///< If this is not empty, the module is left out.
 };
 
 /// All that an interpreter is started from.
@@ -22,10 +22,10 @@ struct Settings {
   Milliseconds timeout{};
   Milliseconds suspend_for{};
   uint64_t memory = 0;       ///< Bytes.
-  bool accepts_nil = false;  ///< And any other result that is no number.
+  bool accepts_nil = false;  ///< Also any other result that is not a number.
   bool keeps_edits_on_error = false;
 
-  /// Jobs wait for it only after a module has run into a limit.
+  /// Jobs wait for loading only after a module has reached a limit.
   Milliseconds time_to_load() const {
     return std::max<Milliseconds>(timeout, std::chrono::seconds(5));
   }

@@ -8,18 +8,19 @@
 
 namespace steward::policy::lua {
 
-/// What a waiting thread lends to the one that runs Lua. When its time is up it takes the loan back
-/// and goes on, wherever Lua is stuck. So Lua uses all this only under the mutex, and briefly.
-struct Loan {
+/// The data that a waiting thread shares with the thread that runs Lua. At its deadline the waiting
+/// thread cancels the call and continues, wherever Lua is stuck. So the Lua thread uses this data
+/// only briefly, and under the mutex.
+struct SharedData {
   std::mutex mutex;
   Call* call = nullptr;
   ConfigFiles* files = nullptr;  ///< While a policy is being loaded.
   size_t loading = 0;            ///< The module whose top level runs.
-  std::string last_seen;         ///< A file and line that the module was lately at.
+  std::string last_seen;         ///< The last known file and line of the module.
   /// The commands that Lua has started and not yet waited for, each a process group.
   std::vector<pid_t> commands;
   /// Nobody waits for Lua any more. Set under the mutex.
-  std::atomic<bool> is_revoked = false;
+  std::atomic<bool> is_cancelled = false;
 };
 
 }  // namespace steward::policy::lua

@@ -66,7 +66,7 @@ constexpr std::array kFormatters{
     Formatter{"log_debug3", "log", 4}, Formatter{"log_debug4", "log", 5},
 };
 
-/// It looks both functions up each time, as Slurm's does, since scripts replace them.
+/// Looks up both functions on each call, as Slurm's plugin does, since scripts may replace them.
 int format_and_pass_on(lua_State* lua) {
   const auto& formatter = *static_cast<const Formatter*>(lua_touserdata(lua, lua_upvalueindex(1)));
   lua_getglobal(lua, "string");

@@ -1,12 +1,12 @@
-// Loading modules. What their top level takes in with require, dofile or loadfile is read as a part
-// of the configuration, so that it is watched and kept with the last good policy as they are.
+// Loads modules. Files that their top level loads with require, dofile or loadfile become part of
+// the configuration, so they are watched and saved with the last good policy too.
 #include "policy/lua/api.h"
 
 namespace steward::policy::lua {
 namespace {
 
-/// Unlike other files, Lua keeps its bytes as they are: a string may hold any.
-std::string without_editor_marks(const std::string& path, std::string bytes) {
+/// Unlike other files, Lua files are not decoded as UTF-8, because a string may hold any bytes.
+std::string without_bom_or_shebang(const std::string& path, std::string bytes) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
     throw Error("{}:1: the file is UTF-16; save it as UTF-8", path);
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
@@ -23,7 +23,7 @@ std::optional<int> compile(lua_State* lua, const char* path) {
   std::optional<int> status;
   state.guard(lua, [&] {
     if (auto bytes = state.read_source()(path)) {
-      const std::string code = without_editor_marks(path, std::move(*bytes));
+      const std::string code = without_bom_or_shebang(path, std::move(*bytes));
       status = luaL_loadbuffer(lua, code.data(), code.size(), chunk_name);  // It never raises.
     }
   });
@@ -31,7 +31,7 @@ std::optional<int> compile(lua_State* lua, const char* path) {
   return status;
 }
 
-/// Calls the function that this one stands in for.
+/// Calls the original function that this one replaces.
 int call_original(lua_State* lua) {
   lua_pushvalue(lua, lua_upvalueindex(1));
   lua_insert(lua, 1);
@@ -61,7 +61,7 @@ int dofile(lua_State* lua) {
   return lua_gettop(lua) - 1;
 }
 
-/// Stands in for the searcher that goes through package.path.
+/// Replaces the searcher that goes through package.path.
 int search_path(lua_State* lua) {
   const char* name = luaL_gsub(lua, luaL_checkstring(lua, 1), ".", "/");
   lua_getglobal(lua, "package");
@@ -114,7 +114,7 @@ bool holds_functions(lua_State* lua) {
 /// Pushes what the file returns.
 void run_file(lua_State* lua, const Module& module) {
   const auto status = compile(lua, module.path.c_str());
-  if (!status) luaL_error(lua, "%s is gone", module.path.c_str());
+  if (!status) luaL_error(lua, "%s no longer exists", module.path.c_str());
   if (status != 0) lua_error(lua);
   if (!module.name.empty()) push_text(lua, module.name);
   lua_call(lua, module.name.empty() ? 0 : 1, 1);

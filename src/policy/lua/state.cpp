@@ -8,11 +8,12 @@
 namespace steward::policy::lua {
 namespace {
 
-constexpr int kInstructionsPerLook = 1000;
+constexpr int kInstructionsPerCheck = 1000;
 constexpr const char* kModules = "steward.modules";
 constexpr const char* kArguments = "steward.arguments";
 
-/// Slurm loads a plugin's libraries for it alone, but a C module expects to find Lua's functions.
+/// Slurm loads a plugin's libraries with local symbols, but a C module expects to find Lua's
+/// functions.
 void share_lua_with_c_modules() {
   Dl_info library{};
   if (dladdr(reinterpret_cast<void*>(&lua_gettop), &library) != 0)
@@ -74,7 +75,7 @@ int call_with_handler(lua_State* lua) {
 
 }  // namespace
 
-State::State(const Settings& settings, Loan& loan) : settings_(settings), loan_(loan) {
+State::State(const Settings& settings, SharedData& shared) : settings_(settings), shared_(shared) {
   share_lua_with_c_modules();
   lua_ = lua_newstate(allocate, this);
   if (lua_ == nullptr) throw std::bad_alloc();
@@ -107,9 +108,9 @@ void* State::allocate(void* state, void* block, size_t old_size, size_t new_size
 /// Once a module is aborted this raises at every instruction, so that no pcall can carry on.
 void State::watch(lua_State* lua, lua_Debug* /*event*/) {
   State& self = of(lua);
-  if (self.loan_.is_revoked) self.is_aborted_ = true;
+  if (self.shared_.is_cancelled) self.is_aborted_ = true;
   if (self.is_aborted_) self.raise(lua);
-  lua_sethook(lua, watch, LUA_MASKCOUNT, kInstructionsPerLook);
+  lua_sethook(lua, watch, LUA_MASKCOUNT, kInstructionsPerCheck);
   self.note_position(lua);
 }
 
@@ -117,23 +118,23 @@ void State::note_position(lua_State* lua) {
   lua_Debug frame{};
   if (!find_position(lua, frame)) return;
   guard(lua, [&] {
-    const std::lock_guard lock(loan_.mutex);
-    loan_.last_seen.assign(file_of(frame)).append(":").append(std::to_string(frame.currentline));
+    const std::lock_guard lock(shared_.mutex);
+    shared_.last_seen.assign(file_of(frame)).append(":").append(std::to_string(frame.currentline));
   });
 }
 
 void State::note_exception(lua_State* lua) noexcept {
-  const auto abort_as = [&](Ending::Kind kind, std::string cause) {
-    if (!std::exchange(is_aborted_, true)) ending_ = {.kind = kind, .cause = std::move(cause)};
+  const auto abort_as = [&](CallResult::Kind kind, std::string cause) {
+    if (!std::exchange(is_aborted_, true)) result_ = {.kind = kind, .cause = std::move(cause)};
   };
   try {
     try {
       throw;
     } catch (const NotYetKnown& missing) {
-      abort_as(Ending::Kind::not_yet_known, missing.what());
+      abort_as(CallResult::Kind::not_yet_known, missing.what());
     } catch (const OverLimit& error) {
       lua_Debug frame{};
-      abort_as(Ending::Kind::over_limit,
+      abort_as(CallResult::Kind::over_limit,
                find_position(lua, frame)
                    ? fmt::format("{}:{}: {}", file_of(frame), frame.currentline, error.what())
                    : error.what());
@@ -159,7 +160,7 @@ void State::abort(lua_State* lua, const char* cause) {
   find_position(lua, frame);
   guard(lua, [&] {
     if (std::exchange(is_aborted_, true)) return;
-    ending_ = {.kind = Ending::Kind::error,
+    result_ = {.kind = CallResult::Kind::error,
                .cause = frame.currentline > 0
                             ? fmt::format("{}:{}: {}", file_of(frame), frame.currentline, cause)
                             : fmt::format("{}: {}", settings_.modules[module_].path, cause)};
@@ -168,9 +169,9 @@ void State::abort(lua_State* lua, const char* cause) {
 }
 
 void State::protect(lua_CFunction function) {
-  ending_ = {};
+  result_ = {};
   is_aborted_ = false;
-  lua_sethook(lua_, watch, LUA_MASKCOUNT, kInstructionsPerLook);
+  lua_sethook(lua_, watch, LUA_MASKCOUNT, kInstructionsPerCheck);
   Protected call{function};
 #if LUA_VERSION_NUM == 501
   const int status = lua_cpcall(lua_, call_with_handler, &call);
@@ -181,13 +182,13 @@ void State::protect(lua_CFunction function) {
 #endif
   if (status != 0 && !is_aborted_) {
     if (status == LUA_ERRMEM || call.status == LUA_ERRMEM) {
-      const std::lock_guard lock(loan_.mutex);
-      ending_ = {.kind = Ending::Kind::over_limit,
-                 .cause = fmt::format("{}: out of memory at the limit of {} MiB", loan_.last_seen,
+      const std::lock_guard lock(shared_.mutex);
+      result_ = {.kind = CallResult::Kind::over_limit,
+                 .cause = fmt::format("{}: out of memory at the limit of {} MiB", shared_.last_seen,
                                       settings_.memory >> 20)};
     } else {
       const bool is_text = lua_type(lua_, -1) == LUA_TSTRING;
-      ending_ = {.kind = Ending::Kind::error,
+      result_ = {.kind = CallResult::Kind::error,
                  .cause = on_one_line(is_text ? lua_tostring(lua_, -1) : "?")};
     }
   }
@@ -200,7 +201,7 @@ std::vector<Functions> State::load(ReadSource read_source) {
   functions_.resize(settings_.modules.size());
   protect(load_modules);
   read_source_ = nullptr;
-  if (ending_.kind != Ending::Kind::returned) throw Error("{}", printable(ending_.cause));
+  if (result_.kind != CallResult::Kind::returned) throw Error("{}", printable(result_.cause));
   return functions_;
 }
 
@@ -216,9 +217,9 @@ int State::load_modules(lua_State* lua) {
     if (!self.settings_.modules[i].load_failure.empty()) continue;
     self.module_ = i;
     self.guard(lua, [&] {
-      const std::lock_guard lock(self.loan_.mutex);
-      self.loan_.loading = i;
-      self.loan_.last_seen = self.settings_.modules[i].path;
+      const std::lock_guard lock(self.shared_.mutex);
+      self.shared_.loading = i;
+      self.shared_.last_seen = self.settings_.modules[i].path;
     });
     push_module(lua, self.settings_.modules[i]);
     self.functions_[i] = {has_function(lua, kSubmit), has_function(lua, kModify)};
@@ -229,12 +230,12 @@ int State::load_modules(lua_State* lua) {
   return 0;
 }
 
-Ending State::call(size_t module, bool is_update, bool is_new_request) {
+CallResult State::call(size_t module, bool is_update, bool is_new_request) {
   module_ = module;
   is_update_ = is_update;
   needs_arguments_ = needs_arguments_ || is_new_request;
   protect(call_module);
-  return std::move(ending_);
+  return std::move(result_);
 }
 
 int State::call_module(lua_State* lua) {
@@ -248,7 +249,7 @@ int State::call_module(lua_State* lua) {
   lua_getfield(lua, LUA_REGISTRYINDEX, kModules);
   lua_rawgeti(lua, 2, static_cast<int>(self.module_) + 1);
   lua_getfield(lua, 3, self.is_update_ ? kModify : kSubmit);
-  if (!lua_isfunction(lua, 4)) self.abort(lua, "its function is gone");
+  if (!lua_isfunction(lua, 4)) self.abort(lua, "the module's function no longer exists");
   lua_pushvalue(lua, 4);
   const int count = length_of(lua, 1);
   for (int i = 1; i <= count; ++i) lua_rawgeti(lua, 1, i);
@@ -266,7 +267,7 @@ void State::take_result(lua_State* lua) {
   const lua_Number result = lua_tonumber(lua, -1);
   const bool is_number = lua_isnumber(lua, -1) != 0;
   if (is_number && result >= INT_MIN && result <= INT_MAX) {
-    ending_.result = static_cast<int>(result);
+    result_.result = static_cast<int>(result);
     return;
   }
   if (settings_.accepts_nil && !is_number) return;
@@ -279,8 +280,8 @@ void State::take_result(lua_State* lua) {
       lua, "%s:%d: %s returned a %s value, not slurm.SUCCESS or an error code", file_of(function),
       function.linedefined, is_update_ ? kModify : kSubmit, type);
   if (!is_nil) lua_error(lua);
-  // It is what an error code that this Slurm lacks comes to, so the script meant to refuse.
-  guard(lua, [&] { ending_ = {.result = -1, .cause = printable(cause)}; });
+  // An error code that this Slurm lacks evaluates to nil, so the script probably meant to refuse.
+  guard(lua, [&] { result_ = {.result = -1, .cause = printable(cause)}; });
 }
 
 }  // namespace steward::policy::lua

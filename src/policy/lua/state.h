@@ -10,7 +10,10 @@ struct lua_Debug;
 
 namespace steward::policy::lua {
 
-/// A Lua state with a rule's modules in it and limits round it. One thread owns it.
+/// A Lua state with a rule's modules and limits. One thread owns it. Lua raises its errors with
+/// longjmp, so no function that calls Lua may hold an object with a destructor, and no exception
+/// may pass through Lua. So all C++ work is done inside guard(), and its results for Lua are kept
+/// in a Scratch.
 ///
 /// Lua raises its errors with longjmp, so no function that calls Lua may hold an object with a
 /// destructor, and no exception may pass through Lua. Hence all C++ work is done inside guard(),
@@ -20,21 +23,21 @@ class State {
   /// The bytes of a Lua file, or nullopt if there is none.
   using ReadSource = std::function<std::optional<std::string>(const std::string& path)>;
 
-  State(const Settings& settings, Loan& loan);
+  State(const Settings& settings, SharedData& shared);
   ~State();
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
   /// Runs the top level of every module. Throws with file and line.
   std::vector<Functions> load(ReadSource read_source);
-  /// Calls a module's function for the request on loan.
-  Ending call(size_t module, bool is_update, bool is_new_request);
+  /// Calls a module's function for the current request.
+  CallResult call(size_t module, bool is_update, bool is_new_request);
 
   // For the functions that Lua calls.
 
   static State& of(lua_State* lua);
   const Settings& settings() const { return settings_; }
-  Loan& loan() { return loan_; }
+  SharedData& shared() { return shared_; }
   /// Empty once the modules are loaded.
   const ReadSource& read_source() const { return read_source_; }
 
@@ -51,27 +54,27 @@ class State {
     raise(lua);
   }
 
-  /// As guard(), with the request on loan. Does nothing while the modules are being loaded.
+  /// Like guard(), but passes the current request. Does nothing while the modules are being loaded.
   template <class Work>
   void with_call(lua_State* lua, const Work& work) {
     guard(lua, [&] {
-      const std::lock_guard lock(loan_.mutex);
-      if (loan_.is_revoked) throw OverLimit("its time is up");
-      if (loan_.call != nullptr) work(*loan_.call);
+      const std::lock_guard lock(shared_.mutex);
+      if (shared_.is_cancelled) throw OverLimit("the module has timed out");
+      if (shared_.call != nullptr) work(*shared_.call);
     });
   }
 
-  /// Before something that may hang, so that a timeout can say where.
+  /// Call this before something that may hang, so that a timeout can name the line.
   void note_position(lua_State* lua);
-  /// After something that may have hung: goes no further if the time is up.
+  /// Call this after something that may have hung. It stops the module if the deadline has passed.
   void check_time(lua_State* lua) {
     with_call(lua, [](const Call& /*call*/) {});
   }
   /// Ends the module with an error that its own pcall cannot catch.
   [[noreturn]] void abort(lua_State* lua, const char* cause);
 
-  /// Each user has its own, since a finalizer may run, and want one, at any call of Lua's. Those
-  /// that an error leaves behind are freed when the module ends.
+  /// Each caller gets its own Scratch, since any call into Lua may run a finalizer that needs one
+  /// too. Those that an error leaves behind are freed when the module ends.
   struct Scratch {
     ScriptValue value;
     Strings names;
@@ -89,14 +92,14 @@ class State {
   static int load_modules(lua_State* lua);
   static int call_module(lua_State* lua);
 
-  /// Runs `function` where Lua may raise errors; they end up in ending_.
+  /// Runs `function` where Lua may raise errors; they end up in result_.
   void protect(int (*function)(lua_State*));
   void note_exception(lua_State* lua) noexcept;
   [[noreturn]] void raise(lua_State* lua);
   void take_result(lua_State* lua);
 
   const Settings& settings_;
-  Loan& loan_;
+  SharedData& shared_;
   ReadSource read_source_;
   size_t bytes_in_use_ = 0;
   lua_State* lua_ = nullptr;
@@ -107,7 +110,7 @@ class State {
   bool needs_arguments_ = true;
   std::vector<Functions> functions_;
   std::deque<Scratch> scratch_;
-  Ending ending_;
+  CallResult result_;
   bool is_aborted_ = false;
   std::string problem_;  ///< The text of the error that raise() raises.
 };

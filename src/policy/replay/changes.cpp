@@ -68,7 +68,7 @@ Rewrites rewrites_of(const Decision& decision) {
   return all;
 }
 
-/// Empty if both leave the job the same, whichever rules did the work.
+/// Empty if both sets of rewrites give the same job, whichever rules made them.
 std::string describe_difference(Rewrites old, Rewrites now) {
   for (const auto& [field, rewrite] : old)
     now.try_emplace(field, Rewrite{rewrite.from, rewrite.from});

@@ -11,7 +11,7 @@ struct Change {
                                                               "edited", "warned"};
 
   Kind kind;
-  std::string rule;  ///< The one that makes the difference; empty if it is none of them.
+  std::string rule;  ///< The rule that causes the difference; empty if no rule does.
   std::string detail;
 };
 

@@ -6,7 +6,7 @@
 namespace steward::policy {
 namespace {
 
-/// Of the record that this thread is replaying.
+/// The recorded decision that this thread is replaying.
 thread_local const Decision* recorded = nullptr;
 
 std::string_view missing_fact(const Record& record) {
@@ -47,8 +47,8 @@ Replayer::Replayer(Policy policy, bool runs_lua) : policy_(std::move(policy)), r
   }
 }
 
-/// A record has only the partitions that its job had to do with, and a new rule may add another.
-Decision Replayer::decide_with_stand_ins(Record& record, Summary& summary) const {
+/// A record has only the partitions that were relevant to its job, and a new rule may add another.
+Decision Replayer::decide_with_placeholders(Record& record, Summary& summary) const {
   while (true) {
     Decision decision = decide(policy_, record.request, record.context);
     std::shared_ptr<Cluster> larger;
@@ -58,7 +58,7 @@ Decision Replayer::decide_with_stand_ins(Record& record, Summary& summary) const
         if (!larger)
           record.context.cluster = larger = std::make_shared<Cluster>(*record.context.cluster);
         larger->partitions.push_back({.name = name});
-        ++summary.doubts[step.rule][fmt::format(
+        ++summary.inaccuracies[step.rule][fmt::format(
             "partition {} is not in the record, and was taken to exist and have no limits", name)];
       }
     }
@@ -66,7 +66,8 @@ Decision Replayer::decide_with_stand_ins(Record& record, Summary& summary) const
   }
 }
 
-void Replayer::note_doubts(const Record& record, const Decision& decision, Summary& summary) const {
+void Replayer::note_inaccuracies(const Record& record, const Decision& decision,
+                                 Summary& summary) const {
   size_t step = 0;
   for (const ConfiguredRule& rule : policy_.rules) {
     if (step >= decision.steps.size()) return;
@@ -81,12 +82,14 @@ void Replayer::note_doubts(const Record& record, const Decision& decision, Summa
       if (rule.type->name == "maintenance" && !record.context.reservations)
         cause = "the record has no reservations";
     } else if (runs_lua_) {
-      cause = "it saw only the fields that the log keeps, and no script, environment or job_rec";
+      cause =
+          "the script saw only the fields that the log keeps, and no script, environment or "
+          "job_rec";
     } else {
-      cause = was_there ? "it was not run; its recorded result was used"
-                        : "it was not run, and has no recorded result";
+      cause = was_there ? "the script was not run; its recorded result was used"
+                        : "the script was not run, and has no recorded result";
     }
-    if (cause != nullptr) ++summary.doubts[rule.name][cause];
+    if (cause != nullptr) ++summary.inaccuracies[rule.name][cause];
   }
 }
 
@@ -97,12 +100,12 @@ void Replayer::replay(Record& record, Summary::Place place, Summary& summary) co
     return;
   }
   recorded = &record.decision;
-  const Decision decision = decide_with_stand_ins(record, summary);
-  note_doubts(record, decision, summary);
+  const Decision decision = decide_with_placeholders(record, summary);
+  note_inaccuracies(record, decision, summary);
   if (decision.answer == Answer::retry) {
     ++summary.left_out;
-    ++summary.doubts[decision.rule][fmt::format("the record lacks {}, so the request was left out",
-                                                missing_fact(record))];
+    ++summary.inaccuracies[decision.rule][fmt::format(
+        "the record lacks {}, so the request was left out", missing_fact(record))];
   } else {
     summary.count(record, place, changes_between(record.decision, decision));
   }

@@ -11,12 +11,12 @@ class Replayer {
   /// Unless it `runs_lua`, a Lua rule repeats what the modules of its name did in the record.
   Replayer(Policy policy, bool runs_lua);
 
-  /// From any thread, each with a summary of its own. It may add to the record's context.
+  /// Threads may call this at once, each with its own summary. It may add to the record's context.
   void replay(Record& record, Summary::Place place, Summary& summary) const;
 
  private:
-  Decision decide_with_stand_ins(Record& record, Summary& summary) const;
-  void note_doubts(const Record& record, const Decision& decision, Summary& summary) const;
+  Decision decide_with_placeholders(Record& record, Summary& summary) const;
+  void note_inaccuracies(const Record& record, const Decision& decision, Summary& summary) const;
 
   Policy policy_;
   bool runs_lua_;

@@ -43,7 +43,7 @@ void Summary::count(const Record& record, Place place, const std::vector<Change>
     ++group.count;
     ++group.accounts[account_of(record)];
     ++group.users[user_of(record)];
-    // Each thread meets its lines in order.
+    // Each thread reads its lines in order.
     if (group.examples.size() < most_examples)
       group.examples[place] = {record.context.time, user_of(record), describe(record.request),
                                change.detail};
@@ -66,7 +66,7 @@ void Summary::merge(const Summary& other) {
     group.examples.insert(more.examples.begin(), more.examples.end());
     keep_first(group.examples, most_examples);
   }
-  for (const auto& [rule, causes] : other.doubts) add(doubts[rule], causes);
+  for (const auto& [rule, causes] : other.inaccuracies) add(inaccuracies[rule], causes);
   damaged_lines += other.damaged_lines;
   first_damage.insert(other.first_damage.begin(), other.first_damage.end());
   keep_first(first_damage, 1);

@@ -7,10 +7,11 @@
 
 namespace steward::policy {
 
-/// What a pass over decision logs has found. It is the same however the lines were shared out.
+/// The findings of a pass over decision logs. They do not depend on how the lines were divided
+/// among threads.
 struct Summary {
   using Counts = std::map<std::string, uint64_t>;
-  /// A file's place among the logs, and a line in it.
+  /// The index of a log file, and a line number in it.
   using Place = std::pair<size_t, uint64_t>;
 
   struct Example {
@@ -30,10 +31,10 @@ struct Summary {
   size_t most_examples = 3;
   uint64_t decisions = 0;
   uint64_t changed = 0;
-  uint64_t left_out = 0;  ///< For lack of a fact; `doubts` says which.
+  uint64_t left_out = 0;  ///< Requests whose record lacks a fact; `inaccuracies` says which.
   std::map<std::pair<Change::Kind, std::string>, Group> groups;  ///< By kind and rule.
   /// For each rule that could not be replayed faithfully, how often for which cause.
-  std::map<std::string, Counts> doubts;
+  std::map<std::string, Counts> inaccuracies;
   uint64_t damaged_lines = 0;
   std::map<Place, std::string> first_damage;  ///< One at most.
 

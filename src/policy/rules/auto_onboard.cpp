@@ -19,11 +19,12 @@ class AutoOnboard final : public Rule {
 
   void amend(Draft& job) const override {
     if (job.is_update()) return;
-    job.user();  // Without the groups, no memberships would look like nothing to do.
+    job.user();  // Throws if the groups are unknown, which would otherwise look like nothing to do.
     for (const Membership& membership : job.context().memberships) {
       if (!membership.is_member && membership.error.empty()) job.join_account(membership.account);
     }
-    // Slurm learns a new user's default account only after this request. It will be the first.
+    // Slurm learns a new user's default account only after this request. The default will be the
+    // first account that the user joins.
     const auto& all = job.context().memberships;
     const auto first = std::ranges::find(all, true, &Membership::is_member);
     if (first != all.end() && job.account().empty()) job.set(&JobSpec::account, first->account);

@@ -6,7 +6,7 @@
 namespace steward::policy {
 namespace {
 
-/// Whether the job says nothing of this, and could use a default.
+/// Whether the job leaves this quantity unset, and could use a default.
 bool lacks(const JobSpec& job, std::string_view name) {
   if (name == "time") return !job.time_limit;
   if (name.ends_with("_per_gpu") && gpu_count(job, 1) == 0) return false;

@@ -1,4 +1,4 @@
-// Rejects every job that its `when` and `except` leave to it.
+// Rejects every job that matches `when` and does not match `except`.
 #include "policy/engine/rule.h"
 
 namespace steward::policy {
@@ -14,7 +14,7 @@ class Deny final : public Rule {
   }
 
   Verdict judge(const Job& /*job*/, const Partition& /*partition*/) const override {
-    return Verdict::reject("The site's message stands in for this.");
+    return Verdict::reject("The site's message replaces this text.");
   }
 };
 

@@ -8,7 +8,7 @@
 namespace steward::policy {
 namespace {
 
-/// What stands between the features of a --constraint.
+/// The characters that separate the features of a --constraint.
 constexpr std::string_view kOperators = ",&|*[]()";
 
 struct FeatureLimit {
@@ -19,7 +19,7 @@ struct FeatureLimit {
 
 std::string feature_name(const Yaml& where, std::string name) {
   if (name.find_first_of(kOperators) != std::string::npos || name.find(' ') != std::string::npos) {
-    where.fail("'{}' is not one node feature", printable(name));
+    where.fail("'{}' is not a single node feature", printable(name));
   }
   return name;
 }
@@ -90,7 +90,7 @@ class GpuFeatures final : public Rule {
     // Slurm uses a preference in place of the constraint, not beside it.
     if (job.is_changing(&JobSpec::prefer) && !text_of(job.spec().prefer).empty())
       add_defaults(job, &JobSpec::prefer);
-    if (may_spread_anew(job)) keep_from_spreading(job, nodes_allowed(job));
+    if (may_spread_further(job)) keep_from_spreading(job, nodes_allowed(job));
   }
 
   Verdict judge(const Job& job, const Partition& partition) const override {
@@ -134,7 +134,7 @@ class GpuFeatures final : public Rule {
       added += fallback;
     }
     if (added.empty()) return;
-    // A count such as `fast*2` must be in brackets once it has company.
+    // A count such as `fast*2` must be in brackets when it is combined with other features.
     const bool needs_brackets =
         asked.find('*') != std::string_view::npos && asked.find('[') == std::string_view::npos;
     job.set(member, (needs_brackets ? fmt::format("[{}]", asked) : std::string(asked)) + added);

@@ -25,8 +25,8 @@ constexpr std::array kOptions{
     Option{"qos", "--qos=NAME", [](const Job& job) { return !text_of(job.spec().qos).empty(); }},
 };
 
-/// Ways of asking that a site may forbid.
-constexpr std::array kWays{
+/// The kinds of request that a site may forbid.
+constexpr std::array kForbiddable{
     Option{"heterogeneous", "be heterogeneous. Submit each part by itself",
            [](const Job& job) { return job.is_component(); }},
     Option{"ntasks_per_gpu", "use --ntasks-per-gpu. Use --gpus with --ntasks",
@@ -41,7 +41,7 @@ std::vector<Option> chosen_from(std::span<const Option> options, const Yaml& lis
   return chosen;
 }
 
-/// Fine enough that a ratio cannot creep up from one update to the next.
+/// The resolution is fine enough that repeated updates cannot raise a ratio unnoticed.
 uint64_t as_degree(double excess) {
   return excess >= 0x1p50 ? kUnlimited : static_cast<uint64_t>(std::ceil(excess * 1024));
 }
@@ -54,7 +54,7 @@ class Limit final : public Rule {
         min_(Amount::read_all(settings["min"])),
         multiple_of_(Amount::read_all(settings["multiple_of"])),
         required_(chosen_from(kOptions, settings["require"])),
-        forbidden_(chosen_from(kWays, settings["forbid"])) {
+        forbidden_(chosen_from(kForbiddable, settings["forbid"])) {
     if (max_.empty() && min_.empty() && multiple_of_.empty() && required_.empty() &&
         forbidden_.empty())
       settings.fail(
@@ -69,12 +69,13 @@ class Limit final : public Rule {
   }
 
   void amend(Draft& job) const override {
-    if (max_.empty() || has_own_maximum(job) || !may_grow_anew(job)) return;
+    if (max_.empty() || has_own_maximum(job) || !may_grow_further(job)) return;
     uint64_t allowed = kUnlimited;
     for (const Partition* partition : job.partitions()) {
       if (!scope_.covers(job, *partition)) continue;
       allowed = std::min(
-          allowed, Ceiling(max_, scope_, job, *partition).most_nodes_within().value_or(kUnlimited));
+          allowed,
+          MaximumCheck(max_, scope_, job, *partition).most_nodes_within().value_or(kUnlimited));
     }
     keep_from_spreading(job, allowed);
   }
@@ -91,7 +92,7 @@ class Limit final : public Rule {
       if (job.is_update() || !way.is_given(job)) continue;
       verdict.add(Verdict::reject("{} cannot {}.", check.subject(), way.advice));
     }
-    for (const Ceiling::Excess& excess : Ceiling(max_, scope_, job, partition).excesses())
+    for (const MaximumCheck::Excess& excess : MaximumCheck(max_, scope_, job, partition).excesses())
       check.at_most(excess, max_);
     // With a range of nodes the job may get either end.
     for (const RangeEnd end : {RangeEnd::largest, RangeEnd::smallest}) {
@@ -131,7 +132,7 @@ class Limit final : public Rule {
                       .by(as_degree(excess)));
     }
 
-    void at_most(const Ceiling::Excess& excess, std::span<const Amount> amounts) const {
+    void at_most(const MaximumCheck::Excess& excess, std::span<const Amount> amounts) const {
       const Quantity& quantity = *excess.quantity;
       const auto amount = std::ranges::find(amounts, &quantity,
                                             [](const Amount& each) { return &each.quantity(); });

@@ -12,7 +12,7 @@ constexpr std::string_view kSuffix = ".lua";
 constexpr size_t kMostModules = 1000;
 
 /// `ls` sorts by the locale, so a dispatcher that used it may have had another order.
-void warn_of_doubtful_order(const Strings& names, ConfigFiles& files) {
+void warn_of_locale_order(const Strings& names, ConfigFiles& files) {
   const auto by_letters = [](const std::string& a, const std::string& b) {
     return lowercase(join(split(a, "_-. "), "")) < lowercase(join(split(b, "_-. "), ""));
   };
@@ -32,7 +32,7 @@ void find_modules(const Yaml& key, ConfigFiles& files, lua::Settings& settings) 
   });
   if (names.size() > kMostModules) key.fail("more than the limit of {} modules", kMostModules);
   if (names.empty()) files.warn(fmt::format("there is no *.lua in {}", settings.directory));
-  warn_of_doubtful_order(names, files);
+  warn_of_locale_order(names, files);
   for (const std::string& name : names) {
     settings.modules.push_back(
         {name.substr(0, name.size() - kSuffix.size()), settings.directory + '/' + name});
@@ -51,7 +51,7 @@ lua::Settings read_settings(const Yaml& rule, ConfigFiles& files) {
   };
   // By default a hung module can hold the controller for a twentieth of the time at most.
   settings.suspend_for =
-      rule["suspend_for"].duration_or(settings.timeout * 20 * lua::Suspension::kStrikesInAll);
+      rule["suspend_for"].duration_or(settings.timeout * 20 * lua::Suspension::kFailuresInTotal);
   if (settings.timeout > 30s) rule["timeout"].fail("'timeout' is at most 30s");
   if (settings.memory < (1U << 20)) rule["memory"].fail("'memory' is at least 1M");
 
@@ -63,7 +63,7 @@ lua::Settings read_settings(const Yaml& rule, ConfigFiles& files) {
   }
   for (const lua::Module& module : settings.modules) {
     files.read_bytes(key, module.path, lua::Settings::kLargestFile);
-    files.watch_timestamp(module.path);  // It is how sites have a script read its data again.
+    files.watch_timestamp(module.path);  // Sites touch a script to make it read its data again.
   }
   return settings;
 }

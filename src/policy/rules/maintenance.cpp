@@ -18,7 +18,7 @@ class Maintenance final : public Rule {
                                 job.spec().begin_time.value_or(0));
     const Reservation* first = nullptr;
     for (const Reservation& each : *job.context().reservations) {
-      if (holds_up(each, job, start) && (first == nullptr || each.start < first->start))
+      if (delays(each, job, start) && (first == nullptr || each.start < first->start))
         first = &each;
     }
     if (first == nullptr) return;
@@ -37,7 +37,7 @@ class Maintenance final : public Rule {
     return reservation.start > start ? (reservation.start - start) / 60 : 0;
   }
 
-  static bool holds_up(const Reservation& reservation, const Job& job, uint64_t start) {
+  static bool delays(const Reservation& reservation, const Job& job, uint64_t start) {
     if (reservation.end <= start ||
         contains(split(text_of(job.spec().reservation), ","), reservation.name))
       return false;

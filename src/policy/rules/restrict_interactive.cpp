@@ -1,5 +1,5 @@
 // Forbids batch jobs, or caps their time, in the partitions that `file` lists. srun and salloc are
-// free.
+// not restricted.
 #include <cstdlib>
 #include <map>
 
@@ -10,8 +10,8 @@ namespace {
 
 constexpr uint64_t kNoBatchJobs = 0;
 
-/// As sites' files have always been read: the first word counts, and unless that is a positive
-/// number it forbids batch jobs.
+/// Compatible with sites' existing files: only the first word counts, and it forbids batch jobs
+/// unless it is a positive number.
 uint64_t parse_minutes(const ListEntry& entry, ConfigFiles& files) {
   const std::string word(split(entry.value, " \t").front());
   char* end = nullptr;

@@ -1,4 +1,5 @@
-// Sends a new job that has no partition yet `to` some; with `override`, one that has, too.
+// Sends a new job without a partition to the partitions in `to`. With `override`, it sends every
+// new job there.
 #include "policy/engine/rule.h"
 
 namespace steward::policy {

@@ -18,12 +18,12 @@ class Tpu final : public Rule {
   void amend(Draft& job) const override {
     const Number vms = common_size(job);
     if (!vms) return;
-    const bool counts_anew = job.is_changing(&JobSpec::min_nodes);
-    const uint64_t old_vms = counts_anew ? 1 : size_before(*job.before());
+    const bool sets_node_count = job.is_changing(&JobSpec::min_nodes);
+    const uint64_t old_vms = sets_node_count ? 1 : size_before(*job.before());
     const uint64_t new_vms = std::max<uint64_t>(*vms, 1);
     if (old_vms != new_vms) {
       if (const Number tpus =
-              counts_anew ? tpus_asked(job.as_sent()) : tpus_held(job.spec(), old_vms)) {
+              sets_node_count ? tpus_asked(job.as_sent()) : tpus_held(job.spec(), old_vms)) {
         job.set(&JobSpec::min_nodes, times(*tpus, new_vms));
         job.set(&JobSpec::max_nodes, times(*tpus, new_vms));
         if (new_vms > 1) job.set(&JobSpec::req_switch, *tpus);
@@ -35,7 +35,7 @@ class Tpu final : public Rule {
     if (job.is_update() && new_vms > 1 && size_before(*job.before()) == 1 &&
         !job.is_changing(&JobSpec::wait4switch))
       job.set(&JobSpec::wait4switch, kUnlimited);
-    // A job that leaves its TPUs leaves their switches too.
+    // A job that moves away from TPUs no longer needs its switch count.
     if (job.is_update() && new_vms == 1 && size_before(*job.before()) > 1)
       job.set(&JobSpec::req_switch, 0);
   }
@@ -77,7 +77,7 @@ class Tpu final : public Rule {
     if (least > kMostNodes) fault = "this count is too large";
     if (least != most) fault = "a range is not allowed: the minimum and maximum must be equal";
     return Verdict::reject(
-               "In partition {}, {} counts TPUs of {} nodes each, and {}. Use, say, {}=1.",
+               "In partition {}, {} counts TPUs of {} nodes each, and {}. For example, use {}=1.",
                partition.name, option, vms, fault, option)
         .as(Refusal::node_count)
         .about("count")
@@ -95,7 +95,7 @@ class Tpu final : public Rule {
     return nodes ? bins_for(*nodes, vms) : Number();
   }
 
-  /// Nullopt if its nodesets disagree.
+  /// Nullopt if the partition's nodesets differ in size.
   Number size_of(std::string_view partition) const {
     const auto sizes = sizes_.find(partition);
     if (sizes == sizes_.end()) return kNotTpu;
@@ -115,7 +115,7 @@ class Tpu final : public Rule {
         job.partitions(), [&](const Partition* partition) { return !size_of(partition->name); });
   }
 
-  /// The nodes that stood for one of the user's in the stored job.
+  /// The Slurm nodes per TPU in the stored job's partition; 1 if it has no TPUs.
   uint64_t size_before(const JobSpec& before) const {
     const std::string_view partitions = text_of(before.partition);
     return std::max<uint64_t>(size_of(partitions.substr(0, partitions.find(','))).value_or(1), 1);

@@ -77,7 +77,7 @@ uint64_t vms_of_size(const Yaml& size) {
 }
 
 void add_from_config(const Yaml& config, TpuSizes& sizes) {
-  // An empty or foreign file would otherwise switch the rule off without a word.
+  // An empty or unrelated file would otherwise switch the rule off silently.
   if (!config.has("partitions"))
     config.fail("there is no 'partitions' here; is this slurm-gcp's config.yaml?");
   const Yaml nodesets = config["nodeset_tpu"];

@@ -11,7 +11,7 @@ namespace steward::policy {
 /// nodesets disagree.
 using TpuSizes = std::map<std::string, std::set<uint64_t>, std::less<>>;
 
-/// From a tpu rule's `sizes`, and for other partitions from slurm-gcp's config.yaml.
+/// Reads a tpu rule's `sizes`, and for other partitions slurm-gcp's config.yaml.
 TpuSizes read_tpu_sizes(const Yaml& settings, ConfigFiles& files);
 
 }  // namespace steward::policy

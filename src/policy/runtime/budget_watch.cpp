@@ -24,17 +24,17 @@ BudgetWatch::BudgetWatch(const std::string& state_directory, std::function<bool(
       own_file_(fmt::format("{}{}-{}-{}.json", kReservationsPrefix, short_host_name(), getpid(),
                             unix_milliseconds())),
       is_in_charge_(std::move(is_in_charge)),
-      worker_("steward-budget", [this] { return look(); }) {}
+      worker_("steward-budget", [this] { return poll(); }) {}
 
 void BudgetWatch::follow(const std::optional<BudgetSource>& source) {
   std::unique_lock lock(mutex_);
   const bool is_first = !std::exchange(source_, source);
   lock.unlock();
-  // No longer, in case a file system hangs.
+  // The wait is short, in case a file system hangs.
   if (source) worker_.wake_and_wait(is_first ? 1500ms : 100ms);
 }
 
-Milliseconds BudgetWatch::look() {
+Milliseconds BudgetWatch::poll() {
   std::unique_lock lock(mutex_);
   if (!source_) return Worker::kUntilWoken;
   const BudgetSource source = *source_;
@@ -48,12 +48,12 @@ Milliseconds BudgetWatch::look() {
   const bool is_in_charge = is_in_charge_();
   if (is_in_charge) {
     report_age(source);
-    // First, as the saved reservations lack the jobs that the snapshot has.
+    // Saved first, because the saved reservations omit the jobs that the snapshot includes.
     save_snapshot();
   }
   const uint64_t saved_before = reservations_saved_;
   save_reservations();
-  if (is_in_charge) remove_spent_files();
+  if (is_in_charge) remove_unused_files();
   if (reservations_saved_ != saved_before) return kBetweenSaves;
   const auto taken = std::chrono::duration_cast<Milliseconds>(Clock::now() - began);
   return std::clamp<Milliseconds>(taken * 4, 100ms, 500ms);
@@ -101,9 +101,9 @@ void BudgetWatch::read_reservations() {
     for (const std::string& old : std::exchange(reservation_files_, names)) {
       if (!contains(names, old)) stamps_.erase(shared_path(old));
     }
-    read_complaint_.clear();
+    read_error_.clear();
   } catch (const Error& error) {
-    read_complaint_.report(fmt::format("rule budget: {}", error.what()));
+    read_error_.report(fmt::format("rule budget: {}", error.what()));
   }
   for (const std::string& name : reservation_files_) {
     if (name == own_file_ || !has_changed(shared_path(name))) continue;
@@ -121,15 +121,15 @@ void BudgetWatch::read_reservations() {
 
 void BudgetWatch::report_age(const BudgetSource& source) {
   if (!budget_) {
-    age_complaint_.report(
+    age_error_.report(
         fmt::format("rule budget: there is no {}; is stewardd running?", source.path));
   } else if (unix_milliseconds() - budget_->time > source.stale_after.count()) {
-    age_complaint_.report(fmt::format(
+    age_error_.report(fmt::format(
         "rule budget: stewardd's last snapshot, of {}, is stale; is stewardd running? Its balances "
         "stay in force, less the cost of each job accepted since",
         time_text(budget_->time / 1000)));
   } else {
-    age_complaint_.clear();
+    age_error_.clear();
   }
 }
 
@@ -154,7 +154,7 @@ void BudgetWatch::save_snapshot() {
   has_changed(shared_path(Budget::kSavedName));
 }
 
-void BudgetWatch::remove_spent_files() {
+void BudgetWatch::remove_unused_files() {
   for (const std::string& name : reservation_files_) {
     std::unique_lock lock(mutex_);
     const bool is_needed =
@@ -176,7 +176,8 @@ void BudgetWatch::reserve(Strings lineage, Money amount) {
   std::unique_lock lock(mutex_);
   reservations_.add({unix_milliseconds(), std::move(lineage), amount});
   ++reservations_made_;
-  // It is saved at once: a reconfigure of newer Slurm ends the process without telling its plugins.
+  // The reservation is saved at once, because on newer Slurm a reconfigure ends the process without
+  // telling its plugins.
   const auto now = Clock::now();
   if (now - last_woken_ < kBetweenSaves) return;
   last_woken_ = now;

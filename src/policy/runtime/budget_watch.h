@@ -20,8 +20,8 @@ class BudgetWatch {
   /// Nullopt while the policy has no `budget` rule. The first call waits for the saved balances.
   void follow(const std::optional<BudgetSource>& source);
 
-  /// Hold it from funds() to reserve(), or two requests could spend the same money.
-  std::mutex& turn() { return turn_; }
+  /// Hold this from funds() to reserve(), or two requests could spend the same money.
+  std::mutex& spending_mutex() { return spending_mutex_; }
   Funds funds();
   void reserve(Strings lineage, Money amount);
 
@@ -29,13 +29,13 @@ class BudgetWatch {
   void flush();
 
  private:
-  Milliseconds look();
+  Milliseconds poll();
   void read_snapshot(const std::string& path);
   void read_reservations();
   void report_age(const BudgetSource& source);
   void save_reservations();
   void save_snapshot();
-  void remove_spent_files();
+  void remove_unused_files();
   bool has_changed(const std::string& path);
   std::string shared_path(std::string_view name) const;
   void write_shared(std::string_view name, std::string_view text) const;
@@ -44,7 +44,7 @@ class BudgetWatch {
   const std::string own_file_;
   const std::function<bool()> is_in_charge_;
 
-  std::mutex turn_;
+  std::mutex spending_mutex_;
   std::mutex mutex_;
   std::optional<BudgetSource> source_;
   Reservations reservations_;
@@ -57,8 +57,8 @@ class BudgetWatch {
   std::shared_ptr<const Budget> budget_;
   std::shared_ptr<const Budget> saved_budget_;
   uint64_t reservations_saved_ = 0;
-  log::RepeatedError age_complaint_;
-  log::RepeatedError read_complaint_;
+  log::RepeatedError age_error_;
+  log::RepeatedError read_error_;
   Worker worker_;
 };
 

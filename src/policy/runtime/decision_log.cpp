@@ -7,10 +7,10 @@
 namespace steward::policy {
 namespace {
 
-/// While jobs keep coming the writer looks by itself, as waking it would cost a submission more
-/// than its rules do. After a quiet spell it sleeps, so that an idle controller pays nothing.
-constexpr Milliseconds kLookEvery{10};
-constexpr auto kQuietSpell = std::chrono::seconds(3);
+/// While jobs keep coming the writer polls, because waking it would cost a submission more time
+/// than its rules do. After an idle period it sleeps, so that an idle controller does no work.
+constexpr Milliseconds kPollInterval{10};
+constexpr auto kIdleBeforeSleep = std::chrono::seconds(3);
 constexpr size_t kBytesPerWrite = size_t{256} << 10;
 
 size_t text_bytes(const JobSpec& spec) {
@@ -55,10 +55,10 @@ void append_lines(const std::string& path, std::string_view& lines) {
     const int error = errno;
     const size_t whole = lines.substr(0, done).rfind('\n') + 1;
     const off_t end = lseek(file.get(), 0, SEEK_END) - static_cast<off_t>(done - whole);
-    const bool is_tidy = done == whole || ftruncate(file.get(), end) == 0;
+    const bool ends_with_whole_line = done == whole || ftruncate(file.get(), end) == 0;
     lines.remove_prefix(whole);
     throw Error("cannot write {}: {}{}", path, errno_text(error),
-                is_tidy ? "" : "; its last line is cut short");
+                ends_with_whole_line ? "" : "; its last line is cut short");
   }
   lines = {};
 }
@@ -82,15 +82,15 @@ void DecisionLog::add(std::unique_ptr<Record> record, std::shared_ptr<const Poli
   if (std::exchange(is_asleep_, false)) worker_.wake();
 }
 
-void DecisionLog::flush(Milliseconds patience) {
+void DecisionLog::flush(Milliseconds timeout) {
   worker_.wake();
   std::unique_lock lock(mutex_);
-  emptied_.wait_for(lock, patience, [&] { return queued_bytes_ == 0; });
+  emptied_.wait_for(lock, timeout, [&] { return queued_bytes_ == 0; });
 }
 
 Milliseconds DecisionLog::write_queued() {
   std::vector<Entry> batch;
-  batch.reserve(16);  // It becomes the queue, so that a submission need not allocate one.
+  batch.reserve(16);  // This becomes the queue, so that a submission need not allocate one.
   std::unique_lock lock(mutex_);
   const size_t batch_bytes = queued_bytes_;
   batch.swap(queue_);
@@ -104,8 +104,8 @@ Milliseconds DecisionLog::write_queued() {
   queued_bytes_ -= batch_bytes;
   emptied_.notify_all();
   is_asleep_ =
-      queue_.empty() && Clock::now() - last_busy_ > kQuietSpell && drops_reported_ == dropped_;
-  return is_asleep_ ? Worker::kUntilWoken : kLookEvery;
+      queue_.empty() && Clock::now() - last_busy_ > kIdleBeforeSleep && drops_reported_ == dropped_;
+  return is_asleep_ ? Worker::kUntilWoken : kPollInterval;
 }
 
 void DecisionLog::write(std::vector<Entry>& batch) {

@@ -9,8 +9,8 @@
 
 namespace steward::policy {
 
-/// Writes decisions to their policy's `log` from a thread of its own. A slow or full disk costs
-/// lines, which are counted, and never a submission's time.
+/// Writes decisions to their policy's `log` from a thread of its own. On a slow or full disk, lines
+/// are dropped and counted. A submission is never delayed.
 class DecisionLog {
  public:
   static constexpr size_t kQueueBytes = size_t{64} << 20;
@@ -22,14 +22,14 @@ class DecisionLog {
     bool operator==(const Counts&) const = default;
   };
 
-  /// Runs in the log's thread, to add what the decision had no need to wait for.
+  /// Runs in the log's thread, to add the facts that the decision did not need.
   using Complete = std::function<void(Record&, const Policy&)>;
 
   explicit DecisionLog(Complete complete, size_t queue_bytes = kQueueBytes);
 
   void add(std::unique_ptr<Record> record, std::shared_ptr<const Policy> policy);
   /// Waits until the queue is empty, but no longer than this.
-  void flush(Milliseconds patience);
+  void flush(Milliseconds timeout);
   Counts counts() const { return {written_, dropped_}; }
 
  private:
@@ -51,10 +51,10 @@ class DecisionLog {
   std::mutex mutex_;
   std::condition_variable emptied_;
   std::vector<Entry> queue_;
-  size_t queued_bytes_ = 0;  ///< With those of the batch being written.
+  size_t queued_bytes_ = 0;  ///< Includes the batch being written.
   bool is_asleep_ = true;
 
-  // The writer's own.
+  // Only for the writer's thread.
   Clock::time_point last_busy_;
   Clock::time_point next_report_;
   uint64_t drops_reported_ = 0;

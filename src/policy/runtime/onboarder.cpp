@@ -6,12 +6,12 @@ namespace steward::policy {
 namespace {
 
 /// slurmdbd tells the controller a moment after it tells sacctmgr.
-constexpr auto kTimeToArrive = std::chrono::seconds(10);
+constexpr auto kPropagationTime = std::chrono::seconds(10);
 /// Well below Slurm's MessageTimeout.
 constexpr auto kLongestWait = std::chrono::seconds(5);
 constexpr auto kWaitAfterAdding = std::chrono::seconds(1);
 constexpr auto kPauseAfterFailure = std::chrono::seconds(30);
-constexpr auto kTrustInMembership = std::chrono::minutes(10);
+constexpr auto kMembershipLifetime = std::chrono::minutes(10);
 
 }  // namespace
 
@@ -19,8 +19,8 @@ bool Onboarder::Task::has_expired() const {
   const auto age = Clock::now() - finished;
   switch (state) {
     case State::queued: return false;
-    case State::added: return age > kTimeToArrive;
-    case State::was_member: return age > kTrustInMembership;
+    case State::added: return age > kPropagationTime;
+    case State::was_member: return age > kMembershipLifetime;
     case State::failed: return age > kPauseAfterFailure;
   }
   return true;
@@ -32,15 +32,15 @@ Onboarder::Onboarder(std::string cluster)
 void Onboarder::request(std::shared_ptr<const Onboarding> onboarding, const std::string& user,
                         const Strings& accounts) {
   const std::lock_guard lock(mutex_);
-  Order order{std::move(onboarding), user};
+  Batch batch{std::move(onboarding), user};
   for (const std::string& account : accounts) {
     const auto [task, is_new] = tasks_.try_emplace({user, account});
     if (!is_new && !task->second.has_expired()) continue;
     task->second = {.deadline = Clock::now() + kLongestWait};
-    order.accounts.push_back(account);
+    batch.accounts.push_back(account);
   }
-  if (order.accounts.empty()) return;
-  queue_.push_back(std::move(order));
+  if (batch.accounts.empty()) return;
+  queue_.push_back(std::move(batch));
   worker_.wake();
 }
 
@@ -67,29 +67,30 @@ Membership Onboarder::membership(const Onboarding::Association& association) {
   return membership;
 }
 
-/// All accounts go in one call: while a request waits, the controller takes in only one change.
-std::map<std::string, Onboarder::Task> Onboarder::carry_out(const Order& order) const {
+/// Adds all accounts in one call, because the controller applies only one change while a request
+/// waits.
+std::map<std::string, Onboarder::Task> Onboarder::execute(const Batch& batch) const {
   std::map<std::string, Task> done;
-  Strings missing = order.accounts;
+  Strings missing = batch.accounts;
   try {
-    const auto existing = order.onboarding->associations(cluster_, order.user);
+    const auto existing = batch.onboarding->associations(cluster_, batch.user);
     std::erase_if(missing, [&](const std::string& account) {
-      return existing.contains({lowercase(order.user), account});
+      return existing.contains({lowercase(batch.user), account});
     });
-    for (const std::string& account : order.accounts)
+    for (const std::string& account : batch.accounts)
       done[account] = {State::was_member, Clock::now()};
-    if (!missing.empty()) order.onboarding->add(cluster_, order.user, missing);
+    if (!missing.empty()) batch.onboarding->add(cluster_, batch.user, missing);
     for (const std::string& account : missing) {
-      log::info("added user {} to account {}", order.user, account);
+      log::info("added user {} to account {}", batch.user, account);
       done[account] = {State::added, Clock::now(), "", Clock::now() + kWaitAfterAdding};
     }
   } catch (const Error& error) {
     for (const std::string& account : missing) {
       if (missing.size() > 1) {
         // One account that cannot be joined must not keep the user out of the rest.
-        done[account] = carry_out({order.onboarding, order.user, {account}})[account];
+        done[account] = execute({batch.onboarding, batch.user, {account}})[account];
       } else {
-        log::error("cannot add user {} to account {}: {}", order.user, account, error.what());
+        log::error("cannot add user {} to account {}: {}", batch.user, account, error.what());
         done[account] = {State::failed, Clock::now(), error.what()};
       }
     }
@@ -100,11 +101,11 @@ std::map<std::string, Onboarder::Task> Onboarder::carry_out(const Order& order) 
 Milliseconds Onboarder::work() {
   std::unique_lock lock(mutex_);
   while (!queue_.empty()) {
-    const Order order = queue_.front();
+    const Batch batch = queue_.front();
     lock.unlock();
-    std::map<std::string, Task> done = carry_out(order);
+    std::map<std::string, Task> done = execute(batch);
     lock.lock();
-    for (auto& [account, task] : done) tasks_[{order.user, account}] = std::move(task);
+    for (auto& [account, task] : done) tasks_[{batch.user, account}] = std::move(task);
     queue_.pop_front();
   }
   std::erase_if(tasks_, [](const auto& entry) { return entry.second.has_expired(); });

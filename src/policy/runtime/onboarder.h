@@ -21,8 +21,8 @@ class Onboarder {
   /// failed.
   Clock::time_point deadline_for(const Onboarding::Association& association);
 
-  /// Called after a wait that was in vain. For a while no request waits, as a crowd of new users
-  /// would otherwise keep the controller locked.
+  /// Called after a wait has timed out. For a while no request waits, because many new users would
+  /// otherwise keep the controller locked.
   void stop_waiting();
 
   /// For an association that the controller does not know of.
@@ -39,19 +39,19 @@ class Onboarder {
     bool has_expired() const;
   };
 
-  struct Order {
+  struct Batch {
     std::shared_ptr<const Onboarding> onboarding;
     std::string user;
     Strings accounts;
   };
 
   Milliseconds work();
-  std::map<std::string, Task> carry_out(const Order& order) const;
+  std::map<std::string, Task> execute(const Batch& batch) const;
 
   std::string cluster_;
   std::mutex mutex_;
   std::map<Onboarding::Association, Task> tasks_;
-  std::deque<Order> queue_;
+  std::deque<Batch> queue_;
   Clock::time_point no_waits_until_;
   Worker worker_;
 };

@@ -14,23 +14,26 @@ bool are_unchanged(const ConfigFiles::Stamps& stamps) {
       stamps, [](const auto& entry) { return FileStamp::of(entry.first) == entry.second; });
 }
 
-/// What a write to a full disk has done to files that still load; empty if there is no sign of one.
-std::string find_loss(const ConfigFiles& now, const Policy& policy, const ConfigFiles& before) {
+/// Detects files that still load but were truncated by a full disk. Returns the error, or an empty
+/// string.
+std::string find_truncation(const ConfigFiles& now, const Policy& policy,
+                            const ConfigFiles& before) {
   for (const auto& [path, text] : now.contents()) {
     const auto old = before.contents().find(path);
     if (old == before.contents().end() || old->second == text || path.ends_with('/')) continue;
-    if (text.empty()) return path + " has become empty. If that is meant, write a comment in it";
+    if (text.empty()) return path + " has become empty. If that is intended, write a comment in it";
     if (path == now.main_path() && policy.rules.empty() && old->second.starts_with(text) &&
         text.find("[]") == std::string::npos &&
         old->second.find("use", text.size()) != std::string::npos)
       return path +
-             " has lost its end, with all of its rules. If that is meant, write 'rules: []' under "
+             " is truncated and has lost all of its rules. If that is intended, write 'rules: []' "
+             "under "
              "'policy:'";
   }
   return "";
 }
 
-bool say_the_same(const ConfigFiles& a, const ConfigFiles& b) {
+bool are_equivalent(const ConfigFiles& a, const ConfigFiles& b) {
   return a.main_path() == b.main_path() && a.contents() == b.contents() &&
          a.switches_on() == b.switches_on() && a.touches() == b.touches();
 }
@@ -45,7 +48,7 @@ PolicyLoader::Attempt::Attempt(ConfigFiles source) : files(std::move(source)) {
   }
 }
 
-ConfigFiles::Stamps PolicyLoader::look() const {
+ConfigFiles::Stamps PolicyLoader::current_stamps() const {
   ConfigFiles::Stamps now = watched_;
   now.try_emplace(locate_());
   for (auto& [path, stamp] : now) stamp = FileStamp::of(path);
@@ -57,7 +60,8 @@ bool PolicyLoader::poll(bool is_in_charge) {
   was_in_charge_ = is_in_charge;
   bool is_new = follow();
   if (is_taking_charge) is_new |= take_charge();
-  // Not before it is settled: what was read at start-up may have been half written.
+  // Saves only once the files are stable, because what was read at start-up may have been half
+  // written.
   if (is_in_charge && is_settled_ && !is_saved_) save();
   return is_new;
 }
@@ -75,24 +79,24 @@ bool PolicyLoader::take_charge() {
 
 bool PolicyLoader::follow() {
   if (!has_polled_) return has_polled_ = reload();
-  if (ConfigFiles::Stamps now = look(); now != watched_) {
+  if (ConfigFiles::Stamps now = current_stamps(); now != watched_) {
     watched_ = std::move(now);
     is_settled_ = false;
     polls_in_error_ = 0;
     return false;
   }
-  // The cause may have been passing, such as a lack of file descriptors, and left no stamp changed.
-  // The tries grow rarer, since each may leave a thread stuck in the top level of some Lua.
+  // The cause may be temporary and change no file, such as a lack of file descriptors. The retries
+  // get rarer, since each may leave a thread stuck in the top level of a Lua file.
   polls_in_error_ = loaded_.error.empty() ? 0 : polls_in_error_ + 1;
   const bool tries_again = polls_in_error_ % kPollsToFirstTry == 0 &&
                            std::has_single_bit(polls_in_error_ / kPollsToFirstTry);
   return (!is_settled_ || tries_again) && reload();
 }
 
-std::string PolicyLoader::loss_in(const Attempt& attempt) const {
-  if (good_) return find_loss(attempt.files, *attempt.result.policy, *good_);
+std::string PolicyLoader::truncation_in(const Attempt& attempt) const {
+  if (good_) return find_truncation(attempt.files, *attempt.result.policy, *good_);
   try {
-    return find_loss(attempt.files, *attempt.result.policy, read_last_good(saved_path_));
+    return find_truncation(attempt.files, *attempt.result.policy, read_last_good(saved_path_));
   } catch (const Error&) {
     return "";  // There is nothing to compare them with.
   }
@@ -109,7 +113,7 @@ bool PolicyLoader::reload() {
   watched_ = attempt.files.stamps();
   is_settled_ = has_polled_;
   if (attempt.result.policy) {
-    if (std::string loss = loss_in(attempt); !loss.empty())
+    if (std::string loss = truncation_in(attempt); !loss.empty())
       attempt.result = {.error = std::move(loss)};
   }
   if (!attempt.result.policy) {
@@ -123,7 +127,7 @@ bool PolicyLoader::reload() {
     return true;
   }
 
-  if (loaded_.error.empty() && good_ && say_the_same(*good_, attempt.files)) return false;
+  if (loaded_.error.empty() && good_ && are_equivalent(*good_, attempt.files)) return false;
   for (const std::string& warning : attempt.files.warnings()) log::info("warning: {}", warning);
   loaded_ = std::move(attempt.result);
   good_ = std::move(attempt.files);
@@ -138,7 +142,7 @@ void PolicyLoader::fall_back() {
     Attempt attempt(good_ ? good_->accepted_copy() : read_last_good(saved_path_));
     if (!attempt.result.policy) throw Error("{}", attempt.result.error);
     watched_.insert(attempt.files.stamps().begin(), attempt.files.stamps().end());
-    // Otherwise the one in force stays, with whatever its scripts remember.
+    // If no switch has changed, the policy in force stays, with the state of its scripts.
     if (good_ && good_->switches_on() == attempt.files.switches_on()) return;
     loaded_.policy = std::move(attempt.result.policy);
     good_ = std::move(attempt.files);

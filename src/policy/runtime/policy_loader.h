@@ -7,25 +7,25 @@
 
 namespace steward::policy {
 
-/// The policy in force, and how it came to be.
+/// The policy in force, and any error in the current files.
 struct LoadedPolicy {
   std::shared_ptr<const Policy> policy;  ///< Null if there has never been a good one.
   std::string error;                     ///< What is wrong with the files now.
 };
 
-/// Follows steward.yaml and the files that it names. A change counts once they have all stood still
-/// from one poll to the next, so a file that is half written is not taken for a shorter policy.
+/// Watches steward.yaml and the files that it names. A change is loaded once all files are
+/// unchanged between two polls, so a half-written file is not mistaken for a shorter policy.
 class PolicyLoader {
  public:
   /// `locate` finds steward.yaml. The last good policy is kept in `saved_path`.
   PolicyLoader(std::function<std::string()> locate, std::string saved_path)
       : locate_(std::move(locate)), saved_path_(std::move(saved_path)) {}
 
-  /// Looks at the files. Returns true if loaded() is new; the first time, it always is.
+  /// Checks the files. Returns true if loaded() has changed, which it always has the first time.
   /// Only the controller in charge saves its policy.
   bool poll(bool is_in_charge = true);
   const LoadedPolicy& loaded() const { return loaded_; }
-  /// A change has been seen, and the next poll may take it up.
+  /// Whether a change has been seen that the next poll may load.
   bool is_settling() const { return !is_settled_; }
 
  private:
@@ -37,10 +37,10 @@ class PolicyLoader {
     explicit Attempt(ConfigFiles source);
   };
 
-  ConfigFiles::Stamps look() const;
+  ConfigFiles::Stamps current_stamps() const;
   bool follow();
   bool take_charge();
-  std::string loss_in(const Attempt& attempt) const;
+  std::string truncation_in(const Attempt& attempt) const;
   bool reload();
   void fall_back();
   void save();

@@ -8,8 +8,8 @@ namespace {
 
 /// A time that is further ahead than this means that the clock has been set back.
 constexpr int64_t kClockTolerance = 60'000;
-/// How long stewardd may take to learn of a new account. One that is deleted first is never learnt.
-constexpr int64_t kToLearnAccount = 3'600'000;
+/// How long stewardd may take to see a new account. It never sees one that is deleted before then.
+constexpr int64_t kNewAccountDelay = 3'600'000;
 
 /// A snapshot adds a job to the accounts above its own only if it knows the job's account.
 bool knows_account(const Budget& budget, const Reservations::Reservation& reservation) {
@@ -44,7 +44,7 @@ Reservations::List Reservations::from_json(std::string_view text) {
 
 bool Reservations::is_in_snapshot(const Reservation& reservation) const {
   if (!funds_.budget) return false;
-  const int64_t delay = knows_account(*funds_.budget, reservation) ? 0 : kToLearnAccount;
+  const int64_t delay = knows_account(*funds_.budget, reservation) ? 0 : kNewAccountDelay;
   return reservation.time + delay < funds_.budget->recent_since;
 }
 

@@ -21,12 +21,12 @@ class Reservations {
   void add(Reservation reservation);
   /// Drops the reservations for jobs that the snapshot has.
   void adopt(std::shared_ptr<const Budget> budget, int64_t now);
-  /// Takes those of another controller process, in place of any that it had.
+  /// Replaces the reservations that are known from another controller process.
   void inherit(const std::string& process, List list, int64_t now);
-  /// Whether any of that process's are still in force.
+  /// Whether any reservation of that process is still in force.
   bool has_any_of(const std::string& process) const { return inherited_.contains(process); }
-  /// Keeps one reservation for each account of those made before this time, so that the list stays
-  /// short however long stewardd is down.
+  /// Merges the reservations before this time into one per account, so that the list stays short
+  /// however long stewardd is down.
   void merge_before(int64_t time);
 
   const List& own() const { return own_; }

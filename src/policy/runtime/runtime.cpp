@@ -13,7 +13,7 @@ std::string describe(const Record& record) {
                      request.owner);
 }
 
-/// Of a step or a decision, on one line.
+/// The reason of a step or a decision, on one line.
 std::string reason_of(const auto& refusal) {
   std::string reason = join(split(refusal.reason, "\n"), " ");
   if (refusal.error_code == 0) return reason;
@@ -76,7 +76,7 @@ Milliseconds Runtime::follow_files() {
   if (loader_.poll(is_in_charge())) {
     const auto loaded = std::make_shared<const LoadedPolicy>(loader_.loaded());
     if (loaded->policy) budget_.follow(loaded->policy->needs.budget);
-    // The old policy is freed after the lock is let go.
+    // The old policy is freed after the lock is released.
     std::shared_ptr<const LoadedPolicy> old = loaded;
     {
       const std::lock_guard lock(mutex_);

@@ -7,13 +7,13 @@
 
 namespace steward::policy {
 
-/// All that a controller keeps around the engine and that has nothing to do with Slurm's types: the
-/// policy in force, users, side effects and the record. Every wait in it has a deadline.
+/// The state that a controller keeps for the engine: the policy in force, users, side effects and
+/// the decision log. Every wait in it has a deadline.
 class Runtime {
  public:
   struct Site {
     std::string slurm_conf;
-    std::string state_directory;  ///< Ours, for the last good policy and the statistics.
+    std::string state_directory;  ///< For the last good policy and the statistics.
     std::string cluster;
     /// A backup that stands by shares the state directory, and must write nothing there.
     bool (*is_in_charge)() = nullptr;
@@ -36,8 +36,8 @@ class Runtime {
   /// Starts to add the job's owner to the accounts that a decision asks for.
   void start_onboarding(const Record& record, const Policy& policy);
 
-  /// Carries out a decision's wishes, and logs and counts it. It cannot fail, so that it never
-  /// changes a verdict. `policy` is null if there was none to decide by.
+  /// Starts a decision's side effects, and logs and counts it. This cannot fail, so it never
+  /// changes a verdict. `policy` is null if no policy was loaded.
   void conclude(std::unique_ptr<Record> record, std::shared_ptr<const Policy> policy,
                 Clock::time_point started) noexcept;
 

@@ -35,7 +35,7 @@ void Statistics::Times::add(uint64_t duration) {
 
 Statistics::Statistics() : started_(std::time(nullptr)) {}
 
-/// Keeps the counts in the order of the rules, so that the first guess is right until they change.
+/// Keeps the counts in the order of the rules, so that no search is needed until the rules change.
 Statistics::RuleCounts& Statistics::counts_of(const std::string& rule, size_t position) {
   if (position < rules_.size() && rules_[position].name == rule) return rules_[position];
   auto found = std::ranges::find(rules_, rule, &RuleCounts::name);

@@ -28,11 +28,11 @@ Decision decide_without_policy(const Request& request, const Context& context) {
       "for now. Please tell the administrators; 'steward check' shows them the cause.");
 }
 
-/// The accepted components of the heterogeneous job that this thread is bringing. One thread brings
-/// them all, in order.
+/// The accepted components of the heterogeneous job that this thread is submitting. Slurm passes
+/// all components on one thread, in order.
 thread_local std::vector<JobSpec> components_so_far;
 
-/// 0 if this Slurm does not tell.
+/// Returns 0 if this Slurm does not show the field.
 uint64_t count_of(uint32_t job_id, const char* field) {
   try {
     const ScriptValue count = slurm::this_controller().job_field(job_id, field);
@@ -47,8 +47,8 @@ bool is_rerun(const Request& request) {
   return count_of(request.update->job_id, "restart_cnt") > 0;
 }
 
-/// Slurm checks the account only after us. A request that it is going to refuse gets no lineage, so
-/// that it neither ties up the account's money nor learns from a rejection how much there is.
+/// Slurm checks the account only after the plugin. A request that Slurm will refuse gets no
+/// lineage, so it neither reserves the account's money nor reveals the balance through a rejection.
 Strings lineage_for(uint32_t uid, const std::string& account, const Cluster& cluster) {
   const bool may_spend =
       !slurm::enforces_associations() ||
@@ -130,7 +130,7 @@ Decision SubmitGate::decide(const LoadedPolicy* loaded, Record& record, const sl
 Decision SubmitGate::judge(const Policy& policy, const Request& request, Context& context,
                            const slurm::LiveJob& job) {
   if (!policy.needs.budget) return policy::decide(policy, request, context, job.for_scripts());
-  const std::lock_guard turn(runtime_.budget().turn());
+  const std::lock_guard lock(runtime_.budget().spending_mutex());
   Funds& funds = context.funds.emplace(runtime_.budget().funds());
   if (request.update) {
     funds.tasks_updated = std::max<uint64_t>(count_of(request.update->job_id, "array_task_cnt"), 1);
@@ -176,7 +176,7 @@ int SubmitGate::handle(const slurm::LiveJob& job, const Read& read_request, std:
 
   message = decision.user_message();
   int result = 0;
-  // Only after seconds of waiting for a sacctmgr that hangs, or for a Lua rule that is swamped.
+  // This happens only after seconds of waiting for a hung sacctmgr or an overloaded Lua rule.
   if (decision.answer == Answer::retry) result = EAGAIN;
   if (decision.answer == Answer::reject)
     result = decision.error_code != 0 ? decision.error_code : slurm::error_code(decision.refusal);
@@ -200,8 +200,8 @@ int SubmitGate::submit(const slurm::LiveJob& job, uint32_t sender, std::string& 
 int SubmitGate::update(const slurm::LiveJob& changes, uint32_t sender, std::string& message) {
   const auto read = [&](Record& record, const Needs& needs) {
     changes.read_update(sender, record.request);
-    // Such as hold and release, which may come for every task of a large array. Only the budget
-    // rule looks at the release of a requeued job.
+    // Updates such as hold and release set no field, and may come for every task of a large array.
+    // Only the budget rule checks the release of a requeued job.
     const bool sets_no_field = !needs.scripts && record.request.spec == JobSpec();
     if (sets_no_field && !(needs.budget && changes.is_release())) return false;
     record.context.sender_is_operator = slurm::is_operator(sender);

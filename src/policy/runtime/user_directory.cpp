@@ -14,9 +14,9 @@
 namespace steward::policy {
 namespace {
 
-/// An older answer is asked for again.
+/// An entry that is older than this is looked up again.
 constexpr auto kFresh = std::chrono::seconds(5);
-/// Up to this age it still serves if the new one is slow or fails.
+/// Up to this age an entry is still used if the new lookup is slow or fails.
 constexpr auto kUsable = std::chrono::minutes(10);
 constexpr size_t kStackBytes = size_t{8} << 20;
 
@@ -76,16 +76,16 @@ class UserDirectory::State : public std::enable_shared_from_this<State> {
   }
 
   void ask(uint32_t uid, Entry& entry, Clock::time_point now) {
-    if (threads_ < kMostThreads && threads_ <= running_.size() + questions_.size()) {
+    if (threads_ < kMostThreads && threads_ <= running_.size() + queue_.size()) {
       try {
         start_detached("steward-users", kStackBytes,
                        [self = shared_from_this()] { self->serve(); });
         ++threads_;
       } catch (const Error& error) {
-        log::error("{}", error.what());  // The question waits for another thread.
+        log::error("{}", error.what());  // The lookup waits for another thread.
       }
     }
-    questions_.push_back(uid);
+    queue_.push_back(uid);
     entry.is_pending = true;
     entry.asked = now;
     entry.deadline = now + longest_wait(entry, now);
@@ -95,10 +95,10 @@ class UserDirectory::State : public std::enable_shared_from_this<State> {
   void serve() {
     std::unique_lock lock(mutex_);
     while (true) {
-      has_work_.wait(lock, [&] { return is_stopping_ || !questions_.empty(); });
+      has_work_.wait(lock, [&] { return is_stopping_ || !queue_.empty(); });
       if (is_stopping_) return;
-      const uint32_t uid = questions_.front();
-      questions_.pop_front();
+      const uint32_t uid = queue_.front();
+      queue_.pop_front();
       const auto due = running_.insert(Clock::now() + waits_.usually);
       lock.unlock();
       auto user = std::make_shared<User>();
@@ -111,7 +111,8 @@ class UserDirectory::State : public std::enable_shared_from_this<State> {
       }
       lock.lock();
       const auto now = Clock::now();
-      // An answer that comes after the server's own timeout is no sign of health.
+      // An answer that comes only after the server's own timeout does not show that the server
+      // works.
       if (now < *due) last_answer_ = now;
       running_.erase(due);
       Entry& entry = entries_[uid];
@@ -129,7 +130,7 @@ class UserDirectory::State : public std::enable_shared_from_this<State> {
   std::condition_variable has_work_;
   std::condition_variable answered_;
   std::unordered_map<uint32_t, Entry> entries_;
-  std::deque<uint32_t> questions_;
+  std::deque<uint32_t> queue_;
   std::multiset<Clock::time_point> running_;  ///< When each look-up under way is overdue.
   Clock::time_point last_answer_;
   size_t threads_ = 0;

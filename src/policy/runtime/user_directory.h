@@ -18,9 +18,9 @@ class UserDirectory {
   struct Waits {
     /// Well below Slurm's MessageTimeout.
     Milliseconds usually{3000};
-    /// While the latest news of the server is that it did not answer in time.
+    /// While the most recent lookup has timed out.
     Milliseconds when_hung{200};
-    /// When an older answer can serve.
+    /// When an older answer can be used.
     Milliseconds for_renewal{5};
   };
 
@@ -43,7 +43,7 @@ class UserDirectory {
 
  private:
   class State;
-  std::shared_ptr<State> state_;  ///< The threads share it, as one may outlive this.
+  std::shared_ptr<State> state_;  ///< Shared with the threads, which may outlive this object.
 };
 
 }  // namespace steward::policy

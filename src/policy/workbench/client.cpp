@@ -13,10 +13,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto kPatience = 30s;
+constexpr auto kClientTimeout = 30s;
 constexpr size_t kLargestCapture = size_t{1} << 30;
 
-/// Each would lead a client to a real cluster or a real job.
+/// Each of these would direct a client to a real cluster or a real job.
 constexpr std::array<std::string_view, 9> kForeignVariables{
     "SLURM_CONF=",   "SLURM_CONF_SERVER=", "SLURM_CLUSTERS=",
     "SLURM_JWT=",    "SBATCH_CLUSTERS=",   "SLURM_WORKING_CLUSTER=",
@@ -24,7 +24,7 @@ constexpr std::array<std::string_view, 9> kForeignVariables{
 
 std::string_view program_of(const Command& command) { return name_in(command.words.at(0)); }
 
-/// The rest of what it says is about the private controller's answer.
+/// Returns only the client's warnings. Its other output is about the private controller's answer.
 Strings warnings_in(std::string_view output) {
   Strings warnings;
   for (const std::string_view line : lines_of(output)) {
@@ -33,11 +33,11 @@ Strings warnings_in(std::string_view output) {
   return warnings;
 }
 
-std::string complaint_in(std::string_view output) {
-  std::string complaint;
+std::string indented_output(std::string_view output) {
+  std::string problem;
   for (const std::string_view line : split(truncate(output, 4000), "\n"))
-    complaint += "\n  " + printable(line);
-  return complaint;
+    problem += "\n  " + printable(line);
+  return problem;
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ void Command::check() const {
   }
 }
 
-Strings Client::aimed_at_controller(Strings environment) const {
+Strings Client::for_private_controller(Strings environment) const {
   std::erase_if(environment, [](const std::string& variable) {
     return contains(kForeignVariables, variable.substr(0, variable.find('=') + 1));
   });
@@ -59,9 +59,9 @@ Strings Client::aimed_at_controller(Strings environment) const {
 
 std::string Client::run(Strings words) {
   words[0] = lab::require_program(words[0]);
-  const Strings environment = aimed_at_controller({});
-  const SpawnOptions surroundings{.environment = &environment, .directory = "/"};
-  return run_program(words, kPatience, surroundings);
+  const Strings environment = for_private_controller({});
+  const SpawnOptions options{.environment = &environment, .directory = "/"};
+  return run_program(words, kClientTimeout, options);
 }
 
 Sent Client::capture(const Command& command) {
@@ -78,17 +78,18 @@ Sent Client::capture(const Command& command) {
   } else if (isatty(STDIN_FILENO) == 0) {
     input = Fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
   }
-  const Strings environment = aimed_at_controller(command.environment);
+  const Strings environment = for_private_controller(command.environment);
   Child client(words,
                {.input = input.get() < 0 ? nullptr : &input,
                 .environment = &environment,
                 .directory = command.directory.empty() ? nullptr : command.directory.c_str()});
 
   // A heterogeneous job is let in, and srun and salloc then wait for it to start.
-  for (const auto deadline = Clock::now() + kPatience; !client.wait_until(Clock::now() + 25ms);) {
+  for (const auto deadline = Clock::now() + kClientTimeout;
+       !client.wait_until(Clock::now() + 25ms);) {
     if (Clock::now() > deadline) {
-      throw Error("{} did not end within {} seconds{}", program_of(command), kPatience.count(),
-                  complaint_in(client.output()));
+      throw Error("{} did not end within {} seconds{}", program_of(command), kClientTimeout.count(),
+                  indented_output(client.output()));
     }
     if (FileStamp::of(file).size > 0)
       run({"scancel", "--quiet", fmt::format("--name={}", slurm::kCapturedJobName)});
@@ -96,7 +97,7 @@ Sent Client::capture(const Command& command) {
 
   Sent sent{read_file(file, kLargestCapture), warnings_in(client.output())};
   if (sent.packed.empty())
-    throw Error("{} sent no request:{}", program_of(command), complaint_in(client.output()));
+    throw Error("{} sent no request:{}", program_of(command), indented_output(client.output()));
   return sent;
 }
 

@@ -12,8 +12,9 @@ namespace steward::workbench {
 struct Command {
   Strings words;
   Strings environment;
-  std::string directory;              ///< Ours if it is empty.
-  std::optional<std::string> script;  ///< Its standard input. Otherwise ours, unless a terminal.
+  std::string directory;  ///< If empty, the current directory.
+  /// The standard input. By default it is ours, unless that is a terminal.
+  std::optional<std::string> script;
 
   /// Throws if it is any other program.
   void check() const;
@@ -22,7 +23,7 @@ struct Command {
 /// What a client sent to the private controller.
 struct Sent {
   std::string packed;  ///< For CapturedJob.
-  Strings warnings;    ///< The client's own.
+  Strings warnings;    ///< From the client itself.
 };
 
 /// Runs Slurm's real commands, so that nothing here has to know their options.
@@ -32,14 +33,14 @@ class Client {
 
   void await_controller() { controller_.await(); }
 
-  /// These throw, with the command's own complaint, if it sends nothing.
+  /// These throw, with the command's error output, if the command sends nothing.
   Sent submit(const Command& command);
   /// scontrol works out `TimeLimit=+10` itself, from the limit that the job has.
   Sent update(const Strings& changes, Number time_limit);
 
  private:
   Sent capture(const Command& command);
-  Strings aimed_at_controller(Strings environment) const;
+  Strings for_private_controller(Strings environment) const;
   std::string run(Strings words);
   const std::string& job_to_update(Number time_limit);
 

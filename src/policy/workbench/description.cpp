@@ -20,12 +20,12 @@ uint64_t number_or(const Yaml& value, uint64_t least, uint64_t fallback) {
   return value ? value.number(least, kMostOfAnything) : fallback;
 }
 
-/// It goes into a slurm.conf.
+/// The name is written into a slurm.conf.
 std::string plain_name(const Yaml& name) {
   std::string text = name.text();
   if (text.size() > 40 || lowercase(text).find_first_not_of(
                               "abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos)
-    name.fail("this name has at most 40 letters, digits, '_' and '-'");
+    name.fail("this name may have at most 40 letters, digits, '_' and '-'");
   return text;
 }
 
@@ -48,7 +48,7 @@ void add_script_fields(const Yaml& settings, ScriptFields& fields) {
     if (contains(split(kScriptNumbers, " "), key))
       fields[key] = static_cast<double>(entry.number(0, kMostOfAnything));
     if (contains(split(kScriptSizes, " "), key)) {
-      // Slurm keeps the two of a pair in one field.
+      // Slurm keeps the per-CPU and the per-node value in one field.
       fields[key.substr(0, key.rfind('_')) + "_node"] = {};
       fields[key] = static_cast<double>(entry.size_or(0) >> 20);
     }
@@ -86,7 +86,7 @@ Partition describe_partition(const Yaml& settings) {
   return partition;
 }
 
-/// Each must be one of the cluster's.
+/// Throws if a name is not a partition of the cluster.
 Strings partitions_named(const Yaml& names, const Cluster& cluster) {
   std::vector<std::string_view> known;
   known.reserve(cluster.partitions.size());

@@ -11,7 +11,7 @@ Cluster describe_partitions(const Yaml& partitions);
 std::vector<Reservation> describe_reservations(const Yaml& reservations, const Cluster& cluster);
 std::map<std::string, uint32_t> describe_qos(const Yaml& priorities);
 
-/// If there are none, one called `user`. Adds their associations to `accounting`.
+/// If the file has no users, returns one named `user`. Adds the associations to `accounting`.
 std::vector<Person> describe_users(const Yaml& users, Accounting& accounting);
 
 /// Minutes, from a duration or `unlimited`.

@@ -75,7 +75,7 @@ Strings failed_steps(const Round& round) {
 }
 
 bool has_acted(const Step& step) {
-  return step.has_spoken() || !step.edits.empty() || !step.assignments.empty() ||
+  return step.reports_problem() || !step.edits.empty() || !step.assignments.empty() ||
          !step.for_user.empty() || !step.accounts_to_join.empty();
 }
 
@@ -116,7 +116,7 @@ void Expectation::check_against(const policy::Policy& policy) const {
 Strings Expectation::differences(const Trial& trial, bool has_update) const {
   if (has_update && !trial.update) return {"the job that was to be updated is rejected"};
   const Round& round = trial.last();
-  // A rule that fails must not pass for one that rejects, nor go unseen under on_error: accept.
+  // A rule that fails must not count as a rejection, nor go unnoticed under on_error: accept.
   Verdict verdict = round.is_accepted() ? Verdict::accepted : Verdict::rejected;
   if (!failed_steps(round).empty() || !failed_steps(trial.submission).empty())
     verdict = Verdict::error;

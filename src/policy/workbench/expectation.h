@@ -4,7 +4,7 @@
 
 namespace steward::workbench {
 
-/// What a case says should come of its attempt.
+/// The result that a case expects.
 class Expectation {
  public:
   static constexpr std::string_view kKeys = "expect rule message fields";
@@ -14,7 +14,7 @@ class Expectation {
   /// Throws if it names a rule that the policy lacks, as it could then never hold.
   void check_against(const policy::Policy& policy) const;
 
-  /// A line or two for each way in which the trial is otherwise.
+  /// Describes each way in which the trial differs from the expectation.
   Strings differences(const Trial& trial, bool has_update) const;
 
  private:

@@ -34,12 +34,12 @@ std::pair<std::string_view, Colour> heading_of(const Step& step) {
   return {step.mode == Mode::shadow ? "would change" : "changed", Colour::yellow};
 }
 
-std::string told(const Edit& edit) {
+std::string render(const Edit& edit) {
   const std::string_view name = edit.field->name;
   return fmt::format("{}: {} -> {}", name, shown(name, edit.from), shown(name, edit.to));
 }
 
-std::string told(const Assignment& assignment) {
+std::string render(const Assignment& assignment) {
   const std::string_view name = assignment.field;
   if (name == "script") return "script: rewritten";
   return fmt::format("{}: {} -> {}", printable(name), shown(name, assignment.from),
@@ -52,7 +52,7 @@ Strings details_of(const Step& step, const Decision& decision) {
     for (const std::string_view line : split(text, "\n"))
       lines.push_back(std::string(label) + printable(line));
   };
-  step.for_each_change([&](const auto& change) { lines.push_back(told(change)); });
+  step.for_each_change([&](const auto& change) { lines.push_back(render(change)); });
   for (const policy::DroppedPartition& dropped : decision.dropped) {
     if (contains(step.offered_partitions, dropped.name))
       add(fmt::format("leaves out {}, for {}: ", dropped.name, dropped.rule), dropped.reason);
@@ -102,7 +102,7 @@ std::string verdict_of(const Round& round, Palette paint) {
   return message.empty() ? text + '\n' : text + " The user sees:\n" + indented(message, 2);
 }
 
-std::string told(const Round& round, const policy::Policy& policy, Palette paint) {
+std::string render(const Round& round, const policy::Policy& policy, Palette paint) {
   std::string text;
   for (size_t i = 0; const Record& record : round.records) {
     const Request& request = record.request;
@@ -154,8 +154,8 @@ std::string indented(std::string_view text, size_t margin) {
 
 std::string explanation(const Trial& trial, const policy::Policy& policy, Palette paint) {
   Strings parts;
-  if (!trial.submission.records.empty()) parts.push_back(told(trial.submission, policy, paint));
-  if (trial.update) parts.push_back(told(*trial.update, policy, paint));
+  if (!trial.submission.records.empty()) parts.push_back(render(trial.submission, policy, paint));
+  if (trial.update) parts.push_back(render(*trial.update, policy, paint));
   if (!trial.notes.empty()) parts.push_back(join(trial.notes, "\n") + '\n');
   return join(parts, "\n");
 }

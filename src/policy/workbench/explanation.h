@@ -3,7 +3,7 @@
 #include "core/cli/colour.h"
 #include "policy/workbench/trial.h"
 
-// A trial, told rule by rule.
+// Explains a trial rule by rule.
 namespace steward::workbench {
 
 std::string explanation(const Trial& trial, const policy::Policy& policy, cli::Palette paint);

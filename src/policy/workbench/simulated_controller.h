@@ -7,13 +7,13 @@
 
 namespace steward::workbench {
 
-/// Answers rules and scripts as a controller would that has a copy of the accounting, and at most
-/// one job.
-class StandIn final : public slurm::Controller {
+/// A controller for rules and scripts to query. It has a copy of the accounting, and at most one
+/// job.
+class SimulatedController final : public slurm::Controller {
  public:
-  explicit StandIn(Accounting accounting) : accounting_(std::move(accounting)) {}
+  explicit SimulatedController(Accounting accounting) : accounting_(std::move(accounting)) {}
 
-  /// As onboarding does.
+  /// Adds an association, as onboarding would.
   void join(uint32_t uid, const std::string& account);
   void hold(const slurm::CapturedJob& job) { job_ = &job; }
   bool was_asked_for_jobs() const { return was_asked_for_jobs_; }

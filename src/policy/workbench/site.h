@@ -32,7 +32,7 @@ class Site {
 
   /// With no name: the file's first user, or whoever runs this. Throws if there is no such user.
   const Person& person(const std::string& name);
-  /// Of those that person() has been asked for.
+  /// Has only the users that person() has been asked for.
   const Accounting& accounting() const { return accounting_; }
 
  private:

@@ -10,7 +10,7 @@ namespace {
 /// The keys of a case that `defaults` can give.
 constexpr std::string_view kSettingKeys = "user work_dir env script";
 
-/// Gives what `read` throws the place of `value`.
+/// Adds the file and line of `value` to any error that `read` throws.
 template <class Read>
 auto at(const Yaml& value, const Read& read) {
   try {
@@ -30,7 +30,7 @@ Strings words_of(const Yaml& line) {
   return at(line, [&] { return split_words(text); });
 }
 
-/// The same on every machine, but for PATH.
+/// The environment is the same on every machine, except for PATH.
 Strings environment_of(const Yaml& own, const Yaml& defaults, const Person& person) {
   std::map<std::string, std::string> values{{"PATH", environment_or("PATH", "/usr/bin:/bin")},
                                             {"HOME", person.home},

@@ -21,7 +21,7 @@ class TestFile {
 
   /// For Site.
   const Yaml& root() const { return root_; }
-  /// The policy that it is for.
+  /// The path of the policy to test.
   std::string config() const;
   /// Throws at the first mistake.
   std::vector<Case> cases(Site& site) const;

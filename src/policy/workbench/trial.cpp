@@ -40,9 +40,9 @@ std::optional<slurm::DefaultMemory> default_memory_of(const Partition& partition
 }
 
 /// Does for one attempt what the plugin and slurmctld would.
-class Judge {
+class Simulation {
  public:
-  Judge(const policy::Policy& policy, Site& site, const Person& owner)
+  Simulation(const policy::Policy& policy, Site& site, const Person& owner)
       : policy_(policy), site_(site), owner_(owner), controller_(site.accounting()) {}
 
   Record submit(CapturedJob& job) {
@@ -108,9 +108,9 @@ class Judge {
     Record record{.context = context()};
     try {
       read_request(record);
-      record.decision = consult(record, sent);
+      record.decision = evaluate(record, sent);
       if (onboard(record.decision) && record.decision.answer == Answer::retry)
-        record.decision = consult_again(record, sent);
+        record.decision = evaluate_again(record, sent);
       for (const Step& step : record.decision.steps) {
         if (record.decision.answer == Answer::accept && step.takes_effect())
           step.for_each_change([&](const auto& change) { sent.apply(change); });
@@ -121,14 +121,15 @@ class Judge {
     return record;
   }
 
-  Decision consult(Record& record, const CapturedJob& sent) const {
+  Decision evaluate(Record& record, const CapturedJob& sent) const {
     record.context.memberships.clear();
     policy::ask_accounting(policy_, record.request, controller_, record.context);
     return policy::decide(policy_, record.request, record.context, sent.held_by(controller_),
                           policy::Detail::full);
   }
 
-  /// In the copy of the accounting only. Returns whether a rule asked for any.
+  /// Adds the owner to accounts in the copy of the accounting only. Returns whether a rule asked
+  /// for that.
   bool onboard(const Decision& decision) {
     bool has_joined = false;
     for (const Step& step : decision.steps) {
@@ -140,9 +141,10 @@ class Judge {
     return has_joined;
   }
 
-  /// As the plugin does once the user has been added. What the first try wished for stays on show.
-  Decision consult_again(Record& record, const CapturedJob& sent) const {
-    Decision second = consult(record, sent);
+  /// Decides again, as the plugin does once the user has been added. The result still shows the
+  /// accounts that the first decision asked to join.
+  Decision evaluate_again(Record& record, const CapturedJob& sent) const {
+    Decision second = evaluate(record, sent);
     const std::vector<Step>& first = record.decision.steps;
     for (size_t i = 0; i < std::min(first.size(), second.steps.size()); ++i)
       second.steps[i].accounts_to_join = first[i].accounts_to_join;
@@ -152,7 +154,7 @@ class Judge {
   const policy::Policy& policy_;
   Site& site_;
   const Person& owner_;
-  StandIn controller_;
+  SimulatedController controller_;
   std::vector<JobSpec> components_;
 };
 
@@ -185,7 +187,7 @@ Workbench::Workbench(Site site, const std::string& config)
 Trial Workbench::run(const Attempt& attempt) {
   const Person& owner = site_.person(attempt.user);
   const Person& updater = attempt.update_by.empty() ? owner : site_.person(attempt.update_by);
-  Judge judge(policy_, site_, owner);
+  Simulation simulation(policy_, site_, owner);
 
   const Sent sent = client_.submit(attempt.command);
   Trial trial{.jobs = CapturedJob::read_all(sent.packed), .notes = sent.warnings};
@@ -193,24 +195,24 @@ Trial Workbench::run(const Attempt& attempt) {
     job.sent_by(owner.uid, owner.gid);
     move_to_work_dir(job, attempt, owner);
     if (!attempt.is_old_job && trial.submission.is_accepted())
-      trial.submission.records.push_back(judge.submit(job));
+      trial.submission.records.push_back(simulation.submit(job));
   }
 
   if (!attempt.update.empty() && trial.submission.is_accepted()) {
-    for (CapturedJob& job : trial.jobs) judge.store(job);
+    for (CapturedJob& job : trial.jobs) simulation.store(job);
     const Sent changes = client_.update(attempt.update, trial.jobs.front().spec().time_limit);
     Round& round = trial.update.emplace();
     for (CapturedJob& job : trial.jobs) {
       if (!round.is_accepted()) break;
-      round.records.push_back(judge.update(
+      round.records.push_back(simulation.update(
           job, trial.jobs, std::move(CapturedJob::read_all(changes.packed).front()), updater));
     }
   }
-  if (!site_.has_described_users() && judge.lacks_balances())
+  if (!site_.has_described_users() && simulation.lacks_balances())
     trial.notes.emplace_back(
         "The budget rule was not applied: only SlurmUser, on stewardd's host, can read the "
         "balances.");
-  if (judge.was_asked_for_jobs())
+  if (simulation.was_asked_for_jobs())
     trial.notes.emplace_back("A script read slurm.jobs, which has no other jobs here.");
   return trial;
 }

@@ -12,11 +12,11 @@ namespace steward::workbench {
 struct Attempt {
   Command command;
   std::string user;
-  /// Where the job is to seem to come from, unless it chooses; `~` is the user's home.
+  /// The job's working directory, unless the job sets one. `~` is the user's home.
   std::string work_dir;
   Strings update;
   std::string update_by;    ///< The job's owner if it is empty.
-  bool is_old_job = false;  ///< It was submitted before there was a policy.
+  bool is_old_job = false;  ///< The job was submitted before there was a policy.
 };
 
 /// One submission or update: a record for each component, up to the first that is refused.

@@ -56,7 +56,7 @@ ScriptFields for_scripts(const partition_info_t& info) {
   };
 }
 
-/// Slurm tells no plugin of assoc_list and flags_set_node.
+/// Slurm does not show assoc_list and flags_set_node to plugins.
 ScriptFields for_scripts(const reserve_info_t& info) {
   return {
       {"accounts", to_script(info.accounts)},
@@ -121,7 +121,7 @@ Strings partitions_closed_by(const reserve_info_t& reservation,
   return names;
 }
 
-/// The partition's, or else the cluster's.
+/// The partition's default, or else the cluster's.
 uint64_t job_default(uint16_t type, const partition_info_t& info, const slurm_conf_t& conf) {
   for (SlurmList list : {info.job_defaults_list, conf.job_defaults_list}) {
     for (const job_defaults_t* each : items_as<job_defaults_t>(list)) {

@@ -10,7 +10,7 @@ namespace {
 
 using Desc = job_desc_msg_t;
 
-// The longest text that we take: never less than Slurm does, where it has a limit.
+// The longest accepted texts. None is shorter than Slurm's own limit, where Slurm has one.
 constexpr size_t kName = 1024;
 constexpr size_t kPath = 4096;
 constexpr size_t kList = size_t{1} << 20;

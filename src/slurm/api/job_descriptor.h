@@ -4,16 +4,16 @@
 #include "core/model/request.h"
 #include "slurm/api/api.h"
 
-// Between Slurm's job descriptor and JobSpec.
+// Conversions between Slurm's job descriptor and JobSpec.
 namespace steward::slurm {
 
 void read_any(const job_desc_msg_t& job, JobSpec& spec);
 
-/// A descriptor from a client. Slurm checks lengths only after we have run, so this throws
-/// FieldTooLong before it copies anything absurd.
+/// Reads a descriptor from a client. Slurm checks lengths only after the plugin has run, so this
+/// throws FieldTooLong before it copies an oversized field.
 void read_sent(const job_desc_msg_t& job, JobSpec& spec);
 
-/// A descriptor that Slurm made from a stored job, where zero often means unset.
+/// Reads a descriptor that Slurm made from a stored job, where zero often means unset.
 JobSpec read_stored(const job_desc_msg_t& job);
 
 /// Where a text field is kept.

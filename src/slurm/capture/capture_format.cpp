@@ -20,10 +20,10 @@ constexpr std::array kArrays{TextArray{&Desc::argv, &Desc::argc},
                              TextArray{&Desc::environment, &Desc::env_size},
                              TextArray{&Desc::spank_job_env, &Desc::spank_job_env_size}};
 
-/// Each once. An array's count comes before the array.
+/// The members to capture, each once. An array's count comes before the array.
 const std::vector<LuaField::Member>& members() {
   static const std::vector<LuaField::Member> kMembers = [] {
-    // Those that Lua has no name for.
+    // The members that Lua has no name for.
     std::vector<LuaField::Member> all{
         &Desc::alloc_resp_port, &Desc::cluster_features, &Desc::core_spec, &Desc::deadline,
         &Desc::env_size,        &Desc::overcommit,       &Desc::task_dist,

@@ -24,7 +24,8 @@ void set_if_unset(Integer& member, uint64_t number) {
   if (!to_number(member)) member = static_cast<Integer>(number);
 }
 
-/// A descriptor that Slurm makes from a stored job lacks these. It shares the texts of `job`.
+/// Clears the fields that are missing in a descriptor that Slurm makes from a stored job. The
+/// result shares the strings of `job`.
 Desc as_shown_to_plugins(Desc job) {
   job.admin_comment = job.array_inx = job.batch_features = nullptr;
 

@@ -15,14 +15,14 @@ inline constexpr const char* kCapturedJobName = "captured";
 /// A descriptor as a client sent it to slurmctld, outside slurmctld.
 class CapturedJob {
  public:
-  /// From what the capture plugin wrote.
+  /// Reads what the capture plugin wrote.
   static std::vector<CapturedJob> read_all(std::string_view packed);
 
   CapturedJob(CapturedJob&&) noexcept;
   CapturedJob& operator=(CapturedJob&&) noexcept;
   ~CapturedJob();
 
-  /// As if this user had run the client, in place of us.
+  /// Makes the job look as if this user had run the client.
   void sent_by(uint32_t uid, uint32_t gid);
 
   /// These two throw FieldTooLong, as in the controller.
@@ -34,12 +34,12 @@ class CapturedJob {
   void apply(const Assignment& assignment);
 
   JobSpec spec() const;
-  /// As a script's job_desc has it.
+  /// The field as a script sees it in job_desc.
   ScriptValue field(std::string_view name) const;
 
   // What Slurm goes on to do with a job that its plugins accept.
 
-  /// What it fills in where the job has nothing.
+  /// The values that Slurm fills in for unset fields.
   struct Defaults {
     std::string user;
     DefaultMemory memory;
@@ -50,7 +50,7 @@ class CapturedJob {
   static constexpr uint32_t kJobId = 1;
   void store(const Defaults& defaults);
   void store_update(const CapturedJob& changes);
-  /// As the job_rec of a stored job that is still waiting.
+  /// The field as a script sees it in the job_rec of a pending job.
   ScriptValue record_field(std::string_view name) const;
 
  private:

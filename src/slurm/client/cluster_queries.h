@@ -5,10 +5,10 @@
 #include "core/model/accounting.h"
 #include "core/model/cluster.h"
 
-// Questions to the controller. Each is an RPC, and throws if that fails.
+// Queries to the controller. Each is an RPC, and throws if that fails.
 namespace steward::slurm {
 
-/// Hidden ones too, and without their node shapes.
+/// Includes hidden partitions. The node shapes are left empty.
 Cluster load_partitions();
 
 using ShapesByPartition = std::map<std::string, std::vector<NodeShape>, std::less<>>;
@@ -16,10 +16,10 @@ ShapesByPartition load_node_shapes();
 
 std::vector<Reservation> load_reservations();
 
-/// Adds what the controller has in its memory of one user, and of each QOS.
+/// Adds the controller's cached records for one user and for every QOS.
 void load_accounting(const std::string& user, Accounting& accounting);
 
-/// What a script would see of ones that only a file describes.
+/// The fields that a script sees of a partition or reservation that a test file describes.
 ScriptFields as_scripts_see(const Partition& partition);
 ScriptFields as_scripts_see(const Reservation& reservation);
 

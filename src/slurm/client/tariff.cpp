@@ -7,7 +7,7 @@
 namespace steward::slurm {
 namespace {
 
-/// With no limit to it, a time limit is all that there is to go by.
+/// An unlimited OverTimeLimit counts as 0, because only the job's time limit can then be priced.
 uint64_t over_time_of(const partition_info_t& info, const slurm_conf_t& conf) {
   const uint64_t minutes =
       to_number(info.over_time_limit).value_or(to_number(conf.over_time_limit).value_or(0));

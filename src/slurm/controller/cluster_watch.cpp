@@ -29,7 +29,8 @@ std::shared_ptr<const Cluster> ClusterWatch::cluster() {
   if (!slurm.can_read_cluster) throw Error("this Slurm does not show its partitions to a plugin");
   const std::lock_guard lock(mutex_);
   if (partitions_stamp_.may_have_changed(*slurm.last_part_update)) cluster_.reset();
-  // This stamp moves with every job that starts, and the partitions' does not move with a new node.
+  // The node stamp changes with every job that starts, and the partition stamp does not change when
+  // a node is added. So the node definitions are compared.
   if (nodes_stamp_.may_have_changed(*slurm.last_node_update)) {
     const size_t hash = hash_of_node_definitions();
     if (std::exchange(nodes_hash_, hash) != hash) cluster_.reset();

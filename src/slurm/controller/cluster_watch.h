@@ -9,7 +9,7 @@
 
 namespace steward::slurm {
 
-/// Tells whether something may have changed that Slurm stamps with the second of its last change.
+/// Detects changes from one of Slurm's time stamps, which have a resolution of one second.
 class ChangeStamp {
  public:
   /// True the first time, whenever the stamp has moved, and again after every call that was made

@@ -12,8 +12,8 @@
 namespace steward::slurm {
 namespace {
 
-/// The records hold pointers into Slurm's cache, which slurmdbd may change once this is let go.
-/// Holding it also keeps Slurm from asking slurmdbd for a list that it lacks.
+/// Locks Slurm's accounting cache. The records point into that cache, which slurmdbd may change
+/// once the lock is released. Holding it also keeps Slurm from asking slurmdbd for a missing list.
 class AccountingCache {
  public:
   AccountingCache() { slurm_.assoc_mgr_lock(&locks_); }
@@ -88,7 +88,7 @@ class Slurmctld final : public Controller {
     if (!internals().can_read_accounting) return std::nullopt;
     const AccountingCache cache;
     AccountingDefaults defaults;
-    // It takes a walk through all users, so only a job that needs it pays.
+    // This searches all users, so it is done only for a job that needs it.
     if (account.empty()) defaults.account = cache.default_account(uid);
     defaults.qos = cache.default_qos(
         cache.association(uid, account.empty() ? defaults.account : lowercase(account), partition));

@@ -15,7 +15,7 @@ struct ControllerSettings {
   std::string cluster;
 };
 
-/// Of the slurmctld that this runs in.
+/// The settings of the slurmctld that this runs in.
 ControllerSettings controller_settings();
 
 /// False in any program but slurmctld.
@@ -27,7 +27,7 @@ bool is_in_charge();
 /// Root, SlurmUser, or an operator or administrator in Slurm's accounting. For slurmctld only.
 bool is_operator(uint32_t uid);
 
-/// Whether it refuses a job in an account that is not the user's. For slurmctld only.
+/// Whether Slurm refuses a job in an account that is not the user's. For slurmctld only.
 bool enforces_associations();
 
 /// What a script can read of an association. Each is empty if it has none.
@@ -37,14 +37,14 @@ struct Association {
   std::string comment;
 };
 
-/// What the controller that got a request has in its memory. The workbench has a stand-in.
+/// Queries to the memory of the controller that got a request. The workbench simulates it.
 class Controller {
  public:
   /// What Slurm would choose for a job of this user in this partition, given the account that it
   /// names, if any. Nullopt if this Slurm cannot be asked.
   virtual std::optional<AccountingDefaults> accounting_defaults(
       uint32_t uid, std::string_view account, const std::string& partition) const = 0;
-  /// Whether the user has an association with the account that is good in this partition.
+  /// Whether the user has an association with the account that is valid in this partition.
   virtual bool has_association(uint32_t uid, const std::string& account,
                                const std::string& partition) const = 0;
 
@@ -52,7 +52,7 @@ class Controller {
 
   /// Empty if there is none.
   virtual std::string default_account(uint32_t uid) const = 0;
-  /// With no account, that of the user's default one.
+  /// If `account` is empty, the user's default account is used.
   virtual Association find_association(uint32_t uid, const std::string& account,
                                        const std::string& partition) const = 0;
   /// Nullopt if there is no such QOS.
@@ -61,10 +61,10 @@ class Controller {
   /// Nil if there is no such job or field.
   virtual ScriptValue job_field(uint32_t job_id, const char* name) const = 0;
   virtual std::vector<uint32_t> job_ids() const = 0;
-  /// Differs whenever job_ids() may.
+  /// Changes whenever job_ids() may have changed.
   virtual int64_t last_job_change() const = 0;
 
-  /// If not, what a script logs is kept in its step.
+  /// If false, a script's log lines are kept in its step.
   virtual bool has_log() const = 0;
 
  protected:

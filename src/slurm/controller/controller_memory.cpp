@@ -1,5 +1,6 @@
 // Slurm's records of partitions, reservations and jobs are private, and differ in every release. So
-// slurmctld writes its answer to a client's question, and libslurm reads it into public structures.
+// we let slurmctld pack its response to a client's RPC, and libslurm unpacks that into public
+// structures.
 #include "slurm/controller/controller_memory.h"
 
 #include <algorithm>
@@ -63,7 +64,7 @@ Owned<Message> read_answer(uint16_t type, const Buffer& buffer, void (*free_mess
   alignas(std::max_align_t) Halves message{};
   controller().slurm_msg_t_init(message.data());
   const auto unset = std::ranges::search_n(message, 2, uint16_t{NO_VAL16});
-  if (unset.empty()) throw Error("this Slurm's messages have an unknown form");
+  if (unset.empty()) throw Error("this Slurm's messages have an unknown layout");
   unset.front() = type;
   const auto before = std::bit_cast<Words>(message);
   const int result = controller().unpack_msg(message.data(), buffer.get());
@@ -123,7 +124,7 @@ std::vector<const NodeDefinition*> node_definitions() {
   auto all = items_as<NodeDefinition>(*controller().config_list);
   for (const NodeDefinition* each : all) {
     if (each->magic != NodeDefinition::kMagic)
-      throw Error("this Slurm's nodes have an unknown form");
+      throw Error("this Slurm's nodes have an unknown layout");
   }
   return all;
 }

@@ -16,7 +16,7 @@ using Owned = std::unique_ptr<Message, void (*)(Message*)>;
 
 Owned<partition_info_msg_t> partitions_in_memory();
 Owned<reserve_info_msg_t> reservations_in_memory();
-/// It has no record if there is no such job.
+/// The message has no record if there is no such job.
 Owned<job_info_msg_t> job_in_memory(uint32_t job_id);
 
 /// For each of these partitions, each kind of node that it has, whatever the nodes' state.

@@ -62,7 +62,7 @@ struct Internals {
   bool can_read_accounting;  ///< All of the assoc_mgr functions are there.
 };
 
-/// Looks them up on the first call, and logs what each missing one costs.
+/// Looks up the symbols on the first call, and logs the consequence of each missing one.
 const Internals& internals();
 
 }  // namespace steward::slurm

@@ -8,7 +8,7 @@ namespace {
 using Desc = job_desc_msg_t;
 
 JobKind kind_of(const Desc& job) {
-  // Only the first component has the script. One thread brings them all, in order.
+  // Only the first component has the script. Slurm passes all components on one thread, in order.
   thread_local JobKind kind_of_first = JobKind::batch;
   if (job.het_job_offset != NO_VAL && job.het_job_offset > 0) return kind_of_first;
   // Under --test-only later components come alone and unnumbered. They still have sbatch's
@@ -20,7 +20,7 @@ JobKind kind_of(const Desc& job) {
 }
 
 /// Slurm checks the partition, account, QOS and GRES before it stores any of them, and a name
-/// cannot be wrong. All that it may refuse after that point is here.
+/// cannot be wrong. This lists everything that Slurm may refuse after that point.
 bool may_stop_halfway(const Desc& changes, const Desc& job) {
   const auto given = [](auto value) { return to_number(value).has_value(); };
   const bool has_field_that_may_fail =

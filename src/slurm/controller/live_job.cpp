@@ -21,7 +21,7 @@ struct FreeCopy {
     if (copy->environment != nullptr) release(copy->environment[0]);
     release(copy->environment);
     copy->env_size = 0;
-    release(copy->prefer);  // 22.05 forgets it.
+    release(copy->prefer);  // Slurm 22.05 does not free it.
     slurm_free_job_desc_msg(copy);
   }
 };

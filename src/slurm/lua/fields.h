@@ -30,7 +30,7 @@ struct LuaField {
   ScriptValue read(const Desc& job) const;
   /// `value` is text for a text member, and otherwise a number.
   void write(Desc& job, const ScriptValue& value) const;
-  /// What puts the member back as it is now.
+  /// Returns a function that restores the member's current value.
   std::function<void(Desc&)> restorer(const Desc& job) const;
 };
 

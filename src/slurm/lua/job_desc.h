@@ -9,8 +9,8 @@
 
 namespace steward::slurm {
 
-/// Slurm's own descriptor of a request, and the controller that got it, for as long as that waits
-/// for the answer.
+/// Slurm's own descriptor of a request, and the controller that got it. Both are valid only while
+/// the controller waits for the answer.
 struct LiveRequest {
   const void* descriptor = nullptr;
   const Controller* controller = nullptr;
@@ -33,7 +33,7 @@ class JobDesc {
 
   /// Any field but `user_name`, or a variable as `environment.NAME`.
   ScriptValue get(std::string_view name) const;
-  /// Only batch jobs bring one.
+  /// Only batch jobs have an environment.
   bool has_environment() const;
 
   void apply(const Assignment& assignment);

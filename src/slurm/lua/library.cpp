@@ -29,7 +29,7 @@ std::vector<LuaConstant> all_constants() {
       {"SUCCESS", SLURM_SUCCESS},
       {"ERROR", SLURM_ERROR},
       {"FAILURE", SLURM_ERROR},
-      {"MAIL_JOB_TIME890", MAIL_JOB_TIME90},  // So Slurm spells it.
+      {"MAIL_JOB_TIME890", MAIL_JOB_TIME90},  // Slurm's own misspelling.
       CONSTANT(ALLOC_SID_ADMIN_HOLD),
       CONSTANT(ALLOC_SID_USER_HOLD),
       CONSTANT(GRES_DISABLE_BIND),

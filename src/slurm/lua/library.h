@@ -11,10 +11,10 @@ struct LuaConstant {
   double value;
 };
 
-/// Those that this release's Lua plugin defines.
+/// The constants that this release's Lua plugin defines.
 std::span<const LuaConstant> lua_constants();
 
-/// Outside a controller it is empty, unless one has been given before any script is loaded.
+/// Outside a controller the name is empty, unless it is set before any script is loaded.
 const char* cluster_name_for_script();
 void give_scripts_cluster_name(std::string_view name);
 
@@ -22,7 +22,7 @@ void give_scripts_cluster_name(std::string_view name);
 void log_for_script(int level, std::string_view message);
 void log_error_for_script(std::string_view message);
 
-/// Slurm's own reading of a time limit.
+/// Parses a time limit with Slurm's own function.
 int minutes_of(const char* time);
 
 }  // namespace steward::slurm

@@ -217,5 +217,12 @@ def test_whole_nodes_get_no_more_default_memory_than_was_priced(lab):
         assert is_within(try_to_allocate(lab, options), priced(lab, options))
 
 
+def test_threads_that_ntasks_per_core_leaves_idle_are_priced(lab):
+    lab.admin("scontrol create PartitionName=threads Nodes=n3")
+    for more in "--mincpus=3", "--gres=gpu:1 --cpus-per-gpu=2":
+        options = f"-p threads -N1 --ntasks-per-core=1 {more}"
+        assert is_within(try_to_allocate(lab, options), priced(lab, options))
+
+
 def test_slurms_default_memory_counts(lab):
     assert "this one has 2000M by Slurm's default. Change --mem" in lab.refuse("-A c4-g1-m1000 -c4")

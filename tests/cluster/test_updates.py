@@ -130,8 +130,7 @@ def test_a_partition_is_added_once(lab):
 def test_a_waiting_srun_is_interactive_and_errno_is_left_alone(lab):
     # The job has no environment file, so reading it sets errno, which Slurm mistakes for a result.
     with subprocess.Popen([STEWARD, "lab", "run", "--dir", lab.directory, "--user", "student",
-                           "srun",
-                           "-Q", "--hold", "-A", "a", "-p", "cpu", "-J", "waiting", "true"]):
+                           "srun", "-Q", "-H", "-A", "a", "-p", "cpu", "-J", "waiting", "true"]):
         job = Job(lab, until(lambda: lab.admin("squeue -h -n waiting -o %i").strip()))
         try:
             job.update("Partition=interactive")

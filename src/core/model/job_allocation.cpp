@@ -87,8 +87,10 @@ class Estimate {
 
   /// Threads of a core that the job may not use are allocated to it all the same.
   uint64_t with_idle_threads(uint64_t cpus) const {
-    const uint64_t usable =
-        std::clamp<uint64_t>(job_.threads_per_core.value_or(kUnlimited), 1, node_.cpus_per_core);
+    const uint64_t for_tasks =
+        times(job_.ntasks_per_core.value_or(kUnlimited), at_least_one(job_.cpus_per_task));
+    const uint64_t usable = std::clamp<uint64_t>(
+        std::min(job_.threads_per_core.value_or(kUnlimited), for_tasks), 1, node_.cpus_per_core);
     return usable == node_.cpus_per_core ? cpus
                                          : times(bins_for(cpus, usable), node_.cpus_per_core);
   }

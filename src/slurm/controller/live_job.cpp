@@ -88,6 +88,7 @@ void LiveJob::read_submission(uint32_t sender, Request& request) const {
   slurm::read_submission(as_descriptor(descriptor_), sender, request);
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): from 23.11 it reads the job
 std::optional<ClientIdentity> LiveJob::client_identity() const {
 #if STEWARD_SLURM_FROM(23, 11)
   const Desc& job = as_descriptor(descriptor_);

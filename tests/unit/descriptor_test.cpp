@@ -2,7 +2,7 @@
 #include "slurm/api/job_descriptor.h"
 #include "slurm/capture/capture_format.h"
 #include "slurm/capture/captured_job.h"
-#include "slurm/controller/job_request.h"
+#include "slurm/controller/live_job.h"
 #include "support.h"
 
 namespace steward::testing {
@@ -36,7 +36,7 @@ TEST_F(Descriptor, EachFieldSurvivesBeingCaptured) {
 
 TEST_F(Descriptor, UnsetIsUnset) { EXPECT_TRUE(read() == JobSpec()); }
 
-TEST_F(Descriptor, EachFieldComesBackAloneAndWhole) {
+TEST_F(Descriptor, EachFieldSurvivesARoundTripAndChangesNoOther) {
   for (const Field& field : job_fields()) {
     const FieldValue value = field.text != nullptr
                                  ? FieldValue(fmt::format("{}x", slurm::kGresPrefix))
@@ -62,11 +62,11 @@ TEST_F(Descriptor, AGpuThatSlurmWouldIgnoreIsNone) {
   EXPECT_FALSE(requests(read(), "gpu"));
 }
 
-// This program is no slurmctld, so it lacks the internals as a future release might.
+// This program is not slurmctld, so it lacks the internals as a future release might.
 TEST_F(Descriptor, WithoutSlurmsInternalsAnUpdateIsRefused) {
   log::send_to([](log::Level /*level*/, const std::string& /*line*/) {});
   Request request;
-  EXPECT_TRUE(has(error_of([&] { slurm::read_job_before(job, nullptr, request); }),
+  EXPECT_TRUE(has(error_of([&] { slurm::LiveJob(&job).read_job_before(request); }),
                   "does not show the job"));
 }
 

@@ -1,9 +1,10 @@
-#include "core/model/job_allocation.h"
-
+// What Slurm may allocate to a job. See job_size.h.
 #include <algorithm>
+#include <array>
 
 #include "core/model/arithmetic.h"
 #include "core/model/gres.h"
+#include "core/model/job_size.h"
 
 namespace steward {
 namespace {
@@ -27,11 +28,13 @@ uint64_t gpus_needed(const JobSpec& job, uint64_t nodes) {
 /// One job on a number of nodes of one kind.
 class Estimate {
  public:
-  Estimate(const JobSpec& job, const Partition& partition, const NodeShape& node, uint64_t nodes)
+  Estimate(const JobSpec& job, const Partition& partition, const AllocationSettings& settings,
+           const NodeShape& node, uint64_t nodes)
       : job_(job),
-        settings_(partition.allocation),
+        settings_(settings),
         node_(node),
         nodes_(nodes),
+        cpus_available_(times(nodes, nodes == 1 ? node.cpus : partition.largest_node().cpus)),
         is_whole_(has_whole_nodes(job, partition) || job.core_spec || settings_.unit == Unit::node),
         gpus_asked_(gpus_needed(job, nodes)),
         memory_(memory_rate()) {}
@@ -41,7 +44,7 @@ class Estimate {
     size.cpus = is_whole_ ? times(nodes_, node_.cpus) : cpus(size.gpus);
     const uint64_t all_gpus = times(nodes_, node_.gpus);
     if (is_whole_) size.gpus = std::max(size.gpus, all_gpus);
-    // Each of its CPUs may be on another socket, and bring that socket's GPUs.
+    // Each CPU of the job may be on another socket, and bring that socket's GPUs.
     if (const uint64_t per_socket = gpus_in(job_.tres_per_socket); per_socket != 0 && !is_whole_) {
       size.gpus = std::max(size.gpus, std::min(times(size.cpus, per_socket), all_gpus));
       size.cpus = cpus(size.gpus);
@@ -51,7 +54,7 @@ class Estimate {
   }
 
  private:
-  /// What it asks for, or else the default. 0 for each node is all of a node's.
+  /// The job's request, or else the default. 0 per node means all memory of the node.
   std::optional<Memory> memory_rate() const {
     if (const auto asked = memory_request(job_)) return asked;
     if (!settings_.allocates_memory) return std::nullopt;
@@ -63,12 +66,10 @@ class Estimate {
 
   Number memory(const JobSize& size) const {
     if (!memory_) return std::nullopt;
-    if (memory_->mebibytes == 0) return times(node_.memory, nodes_);
-    if (memory_->per == Memory::Per::node) return times(memory_->mebibytes, nodes_);
-    if (memory_->per == Memory::Per::gpu) return times(memory_->mebibytes, size.gpus);
-    // Never less than the request amounts to, or a job could be refused for a maximum that was set
-    // for it.
-    return times(bins_for(memory_->mebibytes, is_whole_ ? 1 : cpu_factor()), size.cpus);
+    // Rounded up, so that the result is never less than the request. Otherwise a job could be
+    // refused because of a maximum that was set for it.
+    const Memory divided{bins_for(memory_->mebibytes, is_whole_ ? 1 : cpu_factor()), memory_->per};
+    return divided.total(size, node_.memory);
   }
 
   /// Above MaxMemPerCPU, Slurm multiplies the CPUs and divides the memory of each.
@@ -86,8 +87,10 @@ class Estimate {
 
   /// Threads of a core that the job may not use are allocated to it all the same.
   uint64_t with_idle_threads(uint64_t cpus) const {
-    const uint64_t usable =
-        std::clamp<uint64_t>(job_.threads_per_core.value_or(kUnlimited), 1, node_.cpus_per_core);
+    const uint64_t for_tasks =
+        times(job_.ntasks_per_core.value_or(kUnlimited), at_least_one(job_.cpus_per_task));
+    const uint64_t usable = std::clamp<uint64_t>(
+        std::min(job_.threads_per_core.value_or(kUnlimited), for_tasks), 1, node_.cpus_per_core);
     return usable == node_.cpus_per_core ? cpus
                                          : times(bins_for(cpus, usable), node_.cpus_per_core);
   }
@@ -121,10 +124,10 @@ class Estimate {
                   with_idle_threads(round_up(cpus_for_memory(Memory::Per::node), tasks)),
                   times(gpus_on_every_node(gpus), cpus_per_gpu())});
     if (!job_.enforce_binding) return cpus;
-    // From Slurm 24.11, it gets cores for as many tasks as the node could run, unless it says how
-    // many it has.
+    // From Slurm 24.11, a job without a task count gets cores for as many tasks as the node could
+    // run.
     if (gpus != 0 && !job_.num_tasks && !job_.ntasks_per_node) return std::max(cpus, node_.cpus);
-    // It gets a core beside each of its GPUs.
+    // The job gets a core on the socket of each of its GPUs.
     return std::max(cpus, std::min(gpus, node_.sockets) * node_.cpus_per_core);
   }
 
@@ -155,20 +158,45 @@ class Estimate {
       cpus = moving == 0 ? times(nodes_, round_up(per_node, grain))
                          : plus(plus(times(nodes_, per_node), moving), filling) / grain * grain;
     }
-    // Each of its cores may be on another socket.
+    // Each core of the job may be on another socket.
     if (settings_.unit == Unit::socket)
       cpus = times(cpus / grain, std::max(node_.cpus / node_.sockets, grain));
-    return node_.cpus == 0 ? cpus : std::min(cpus, times(nodes_, node_.cpus));
+    return cpus_available_ == 0 ? cpus : std::min(cpus, cpus_available_);
   }
 
   const JobSpec& job_;
   const AllocationSettings& settings_;
   const NodeShape& node_;
   uint64_t nodes_;
+  /// A job on several nodes may get larger nodes together with those of this kind.
+  uint64_t cpus_available_;
   bool is_whole_;
   uint64_t gpus_asked_;
   std::optional<Memory> memory_;
 };
+
+JobSize largest_on_any_kind(const JobSpec& job, const Partition& partition,
+                            const AllocationSettings& settings, uint64_t nodes) {
+  if (partition.shapes.empty()) return Estimate(job, partition, settings, {}, nodes).size();
+  const bool needs_gpu_nodes = partition.largest_node().gpus != 0 && requests(job, "gpu");
+  JobSize most{.nodes = nodes};
+  for (const NodeShape& node : partition.shapes) {
+    if (needs_gpu_nodes && node.gpus == 0) continue;
+    const JobSize size = Estimate(job, partition, settings, node, nodes).size();
+    most.cpus = std::max(most.cpus, size.cpus);
+    most.gpus = std::max(most.gpus, size.gpus);
+    most.memory = std::max(most.memory, size.memory);
+  }
+  return most;
+}
+
+/// Slurm takes no more whole nodes than it needs, but they may be the smallest ones.
+uint64_t most_whole_nodes(const JobSpec& job, const Partition& partition) {
+  uint64_t most = job.max_nodes.value_or(0);
+  for (const NodeShape& shape : partition.shapes)
+    most = std::max(most, fewest_nodes(job, {.shapes = {shape}}));
+  return most;
+}
 
 }  // namespace
 
@@ -178,17 +206,41 @@ NodeRange allocated_nodes(const JobSpec& job, const Partition& partition) {
 }
 
 JobSize largest_allocation(const JobSpec& job, const Partition& partition, uint64_t nodes) {
-  if (partition.shapes.empty()) return Estimate(job, partition, {}, nodes).size();
-  const bool needs_gpu_nodes = partition.largest_node().gpus != 0 && requests(job, "gpu");
-  JobSize most{.nodes = nodes};
-  for (const NodeShape& node : partition.shapes) {
-    if (needs_gpu_nodes && node.gpus == 0) continue;
-    const JobSize size = Estimate(job, partition, node, nodes).size();
-    most.cpus = std::max(most.cpus, size.cpus);
-    most.gpus = std::max(most.gpus, size.gpus);
-    most.memory = std::max(most.memory, size.memory);
-  }
-  return most;
+  return largest_on_any_kind(job, partition, partition.allocation, nodes);
+}
+
+JobSize largest_billed_allocation(const JobSpec& job, const Partition& partition) {
+  AllocationSettings settings = partition.allocation;
+  settings.allocates_memory = true;  // The worst case, as Slurm may bill memory in any case.
+  const bool is_whole = has_whole_nodes(job, partition) || settings.unit == Unit::node;
+  const NodeRange range = allocated_nodes(job, partition);
+  const uint64_t spread = is_whole ? most_whole_nodes(job, partition) : range.most;
+  const uint64_t nodes =
+      std::max(range.fewest, std::min({spread, partition.total_nodes, partition.max_nodes}));
+  JobSize size = largest_on_any_kind(job, partition, settings, nodes);
+  if (const uint64_t node_memory = partition.largest_node().memory)
+    size.memory = std::min<Number>(size.memory, times(nodes, node_memory));
+  return size;
+}
+
+uint64_t largest_gres_count(const JobSpec& job, const JobSize& allocation, std::string_view name) {
+  const std::string resource(name.substr(0, name.find(':')));
+  const std::string asked =
+      lowercase(join(std::array{text_of(job.tres_per_node), text_of(job.tres_per_job),
+                                text_of(job.tres_per_task), text_of(job.tres_per_socket)},
+                     ","));
+  const auto names_a_type = [&](std::string_view item) {
+    const size_t at = item.find(resource + ':');
+    return at != std::string_view::npos &&
+           !parse_number(item.substr(at + resource.size() + 1)).has_value();
+  };
+  if (name != resource && job.shared != 0U && asked.find(name) == std::string::npos &&
+      std::ranges::any_of(split(asked, ","), names_a_type))
+    return 0;
+  if (resource == "gpu") return allocation.gpus;
+  const auto count = [&](const Text& list) { return gres_count(text_of(list), resource); };
+  return std::max({count(job.tres_per_job), times(count(job.tres_per_node), allocation.nodes),
+                   times(count(job.tres_per_task), job.num_tasks.value_or(allocation.cpus))});
 }
 
 }  // namespace steward

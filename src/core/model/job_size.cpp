@@ -17,14 +17,14 @@ uint64_t count_in(const Text& list, std::string_view resource) {
   return list ? gres_count(*list, resource) : 0;
 }
 
-/// --ntasks-per-gpu asks for GPUs with no list naming them.
+/// --ntasks-per-gpu asks for GPUs although no GRES list names them.
 uint64_t gpus_implied_by_tasks(const JobSpec& job, uint64_t nodes) {
   if (job.ntasks_per_tres.value_or(0) == 0) return 0;
   const uint64_t tasks_per_gpu = job.ntasks_per_tres.value_or(1);
   return job.num_tasks ? *job.num_tasks / tasks_per_gpu : nodes;
 }
 
-/// The GPUs that it needs however few nodes it has.
+/// The GPUs that the job needs, however few nodes it has.
 uint64_t gpus_to_spread(const JobSpec& job, uint64_t nodes) {
   return std::max({count_in(job.tres_per_job, "gpu"),
                    times(count_in(job.tres_per_task, "gpu"), task_count(job, nodes)),
@@ -37,7 +37,7 @@ uint64_t nodes_by_features(const JobSpec& job) {
   for (const Text* text : {&job.features, &job.prefer}) {
     if (!*text) continue;
     uint64_t sum = 0;
-    // As leniently as Slurm reads it.
+    // Parsed as leniently as Slurm parses it.
     for (const char* at = (*text)->c_str(); (at = std::strchr(at, '*')) != nullptr;)
       sum = plus(sum, std::strtoull(++at, nullptr, 10));
     nodes = std::max(nodes, sum);
@@ -81,12 +81,42 @@ uint64_t count_hosts(std::string_view list) {
   return plus(total, in_item);
 }
 
-}  // namespace
-
+/// The CPUs that the job's tasks need on this many nodes.
 uint64_t cpus_asked(const JobSpec& job, uint64_t nodes) {
   if (job.overcommit.value_or(0) != 0) return times(nodes, at_least_one(job.cpus_per_task));
   return std::max(job.min_cpus.value_or(1),
                   times(task_count(job, nodes), at_least_one(job.cpus_per_task)));
+}
+
+/// Slurm sets aside room for all of --ntasks-per-node, even if --ntasks is less.
+uint64_t cpus_on_each_node(const JobSpec& job) {
+  const uint64_t tasks = job.overcommit.value_or(0) != 0 ? 1 : job.ntasks_per_node.value_or(1);
+  return std::max(job.pn_min_cpus.value_or(1), times(tasks, job.cpus_per_task.value_or(1)));
+}
+
+}  // namespace
+
+JobSize requested_size(const JobSpec& job, const Partition& partition, uint64_t time_limit,
+                       RangeEnd end) {
+  const NodeShape node = partition.largest_node();
+  const bool takes_whole_nodes = has_whole_nodes(job, partition);
+  JobSize size{.minutes = time_limit,
+               .nodes = fewest_nodes(job, partition),
+               .array_tasks = array_size(job).value_or(0)};
+  if (end == RangeEnd::largest) size.nodes = std::max(size.nodes, job.max_nodes.value_or(0));
+
+  size.gpus = gpu_count(job, size.nodes);
+  if (takes_whole_nodes) size.gpus = std::max(size.gpus, times(size.nodes, node.gpus));
+  const uint64_t cpus =
+      std::max(cpus_asked(job, size.nodes), times(size.nodes, cpus_on_each_node(job)));
+  // Each of its CPUs may be on another socket, and bring that socket's GPUs.
+  if (const uint64_t per_socket = count_in(job.tres_per_socket, "gpu"); end == RangeEnd::largest)
+    size.gpus =
+        std::max(size.gpus, std::min(times(cpus, per_socket), times(size.nodes, node.gpus)));
+  size.cpus = std::max({cpus, times(size.gpus, count_in(job.cpus_per_tres, "gpu")),
+                        takes_whole_nodes ? times(size.nodes, node.cpus) : 0});
+  if (const auto memory = memory_request(job)) size.memory = memory->total(size, node.memory);
+  return size;
 }
 
 bool requests(const JobSpec& job, std::string_view resource) {
@@ -147,10 +177,26 @@ uint64_t cpu_count(const JobSpec& job, const Partition& partition) {
 std::optional<Memory> memory_request(const JobSpec& job) {
   if (job.min_mem_per_cpu) return Memory{*job.min_mem_per_cpu, Memory::Per::cpu};
   if (job.min_mem_per_node) return Memory{*job.min_mem_per_node, Memory::Per::node};
-  // Either of those overrides it, as when an update has set one.
+  // The two fields above override the memory per GPU, for example after an update.
   if (const uint64_t per_gpu = count_in(job.mem_per_tres, "gpu"))
     return Memory{per_gpu, Memory::Per::gpu};
   return std::nullopt;
+}
+
+uint64_t Memory::total(const JobSize& size, uint64_t node_memory) const {
+  if (mebibytes == 0) return times(node_memory, size.nodes);
+  if (per == Per::node) return times(mebibytes, size.nodes);
+  return times(mebibytes, per == Per::cpu ? size.cpus : size.gpus);
+}
+
+uint64_t license_count(const JobSpec& job, std::string_view name) {
+  uint64_t amount = 0;
+  for (const std::string_view item : split(text_of(job.licenses), ",;|")) {
+    const size_t end = std::min(item.find_first_of(":="), item.size());
+    if (lowercase(item.substr(0, end)) != name) continue;
+    amount = plus(amount, parse_number(item.substr(std::min(end + 1, item.size()))).value_or(1));
+  }
+  return amount;
 }
 
 Number array_size(const JobSpec& job) {

@@ -35,7 +35,7 @@ std::string in_words(const Yaml& value) {
   return join(parts, " and ");
 }
 
-/// For a key that names things: which of the job's made the condition match.
+/// For a key that takes names: the job's value that made the condition match.
 std::optional<std::string> matching_value(std::string_view key, const Job& job,
                                           const Strings& groups) {
   if (key == "account") return job.account();
@@ -46,7 +46,7 @@ std::optional<std::string> matching_value(std::string_view key, const Job& job,
       job.user().groups, [&](const std::string& group) { return matches_any(groups, group); });
 }
 
-/// What the job has for a key of a condition.
+/// Describes the job's value for a key of a condition.
 std::string fact(std::string_view key, const Job& job, const Partition& partition) {
   std::string value;
   if (key == "partition") value = partition.name;
@@ -57,7 +57,7 @@ std::string fact(std::string_view key, const Job& job, const Partition& partitio
   if (key == "user") value = job.user().name;
   if (key == "group") value = join(job.user().groups, ",");
   if (const Quantity* quantity = find_quantity(key)) {
-    const auto amount = measure(*quantity, job, partition, JobSize::End::largest);
+    const auto amount = measure(*quantity, job, partition, RangeEnd::largest);
     if (amount) value = quantity->format(*amount);
   }
   return fmt::format("{} is {}", key, value.empty() ? "unset" : value);
@@ -130,7 +130,7 @@ void Scope::Condition::read_comparisons(const Quantity& quantity, const Yaml& va
 bool Scope::Comparison::holds(const Job& job, const Partition& partition) const {
   const auto bound = amount.largest_in(partition);
   if (!bound) return false;
-  const double has = measure(amount.quantity(), job, partition, JobSize::End::largest).value_or(0);
+  const double has = measure(amount.quantity(), job, partition, RangeEnd::largest).value_or(0);
   switch (relation) {
     case Relation::over: return has > *bound;
     case Relation::at_least: return has >= *bound;
@@ -140,7 +140,8 @@ bool Scope::Comparison::holds(const Job& job, const Partition& partition) const 
   return has < *bound;
 }
 
-// What may not be known comes last, so that a job never waits for a fact that cannot matter.
+// Facts that may be unknown are tested last, so that a job never waits for a fact that cannot
+// matter.
 std::string_view Scope::Condition::mismatch(const Job& job, const Partition& partition,
                                             const std::string& job_qos) const {
   if (!allows(partitions, partition.name)) return "partition";

@@ -2,14 +2,12 @@
 // amount of it, or that leaves out an option in `require` or has one in `forbid`.
 #include <cmath>
 
-#include "policy/engine/ceiling.h"
+#include "policy/engine/maximum_check.h"
 #include "policy/engine/rule.h"
 #include "policy/engine/spreading.h"
 
 namespace steward::policy {
 namespace {
-
-using End = JobSize::End;
 
 struct Option {
   std::string_view name;
@@ -27,8 +25,8 @@ constexpr std::array kOptions{
     Option{"qos", "--qos=NAME", [](const Job& job) { return !text_of(job.spec().qos).empty(); }},
 };
 
-/// Ways of asking that a site may forbid.
-constexpr std::array kWays{
+/// The kinds of request that a site may forbid.
+constexpr std::array kForbiddable{
     Option{"heterogeneous", "be heterogeneous. Submit each part by itself",
            [](const Job& job) { return job.is_component(); }},
     Option{"ntasks_per_gpu", "use --ntasks-per-gpu. Use --gpus with --ntasks",
@@ -43,7 +41,7 @@ std::vector<Option> chosen_from(std::span<const Option> options, const Yaml& lis
   return chosen;
 }
 
-/// Fine enough that a ratio cannot creep up from one update to the next.
+/// The resolution is fine enough that repeated updates cannot raise a ratio unnoticed.
 uint64_t as_degree(double excess) {
   return excess >= 0x1p50 ? kUnlimited : static_cast<uint64_t>(std::ceil(excess * 1024));
 }
@@ -56,7 +54,7 @@ class Limit final : public Rule {
         min_(Amount::read_all(settings["min"])),
         multiple_of_(Amount::read_all(settings["multiple_of"])),
         required_(chosen_from(kOptions, settings["require"])),
-        forbidden_(chosen_from(kWays, settings["forbid"])) {
+        forbidden_(chosen_from(kForbiddable, settings["forbid"])) {
     if (max_.empty() && min_.empty() && multiple_of_.empty() && required_.empty() &&
         forbidden_.empty())
       settings.fail(
@@ -71,12 +69,13 @@ class Limit final : public Rule {
   }
 
   void amend(Draft& job) const override {
-    if (max_.empty() || has_own_maximum(job) || !may_grow_anew(job)) return;
+    if (max_.empty() || has_own_maximum(job) || !may_grow_further(job)) return;
     uint64_t allowed = kUnlimited;
     for (const Partition* partition : job.partitions()) {
       if (!scope_.covers(job, *partition)) continue;
       allowed = std::min(
-          allowed, Ceiling(max_, scope_, job, *partition).most_nodes_within().value_or(kUnlimited));
+          allowed,
+          MaximumCheck(max_, scope_, job, *partition).most_nodes_within().value_or(kUnlimited));
     }
     keep_from_spreading(job, allowed);
   }
@@ -93,11 +92,11 @@ class Limit final : public Rule {
       if (job.is_update() || !way.is_given(job)) continue;
       verdict.add(Verdict::reject("{} cannot {}.", check.subject(), way.advice));
     }
-    for (const Ceiling::Excess& excess : Ceiling(max_, scope_, job, partition).excesses())
+    for (const MaximumCheck::Excess& excess : MaximumCheck(max_, scope_, job, partition).excesses())
       check.at_most(excess, max_);
     // With a range of nodes the job may get either end.
-    for (const End end : {End::largest, End::smallest}) {
-      if (end == End::smallest && !job.spec().max_nodes && !job.spec().tres_per_socket) break;
+    for (const RangeEnd end : {RangeEnd::largest, RangeEnd::smallest}) {
+      if (end == RangeEnd::smallest && !job.spec().max_nodes && !job.spec().tres_per_socket) break;
       for (const Amount& least : min_)
         check.bound(least, end, "at least", [](double has, double bound) { return bound - has; });
       for (const Amount& step : multiple_of_) {
@@ -133,7 +132,7 @@ class Limit final : public Rule {
                       .by(as_degree(excess)));
     }
 
-    void at_most(const Ceiling::Excess& excess, std::span<const Amount> amounts) const {
+    void at_most(const MaximumCheck::Excess& excess, std::span<const Amount> amounts) const {
       const Quantity& quantity = *excess.quantity;
       const auto amount = std::ranges::find(amounts, &quantity,
                                             [](const Amount& each) { return &each.quantity(); });
@@ -144,7 +143,7 @@ class Limit final : public Rule {
              excess.worst - excess.bound);
     }
 
-    void bound(const Amount& amount, End end, std::string_view relation,
+    void bound(const Amount& amount, RangeEnd end, std::string_view relation,
                double (*excess)(double has, double bound)) const {
       const Quantity& quantity = amount.quantity();
       const auto bound = amount.smallest_in(partition);

@@ -7,6 +7,7 @@
 #include "slurm/api/job_descriptor.h"
 #include "slurm/capture/capture_format.h"
 #include "slurm/controller/job_request.h"
+#include "slurm/lua/fields.h"
 #include "slurm/lua/job_rec.h"
 
 namespace steward::slurm {
@@ -23,7 +24,8 @@ void set_if_unset(Integer& member, uint64_t number) {
   if (!to_number(member)) member = static_cast<Integer>(number);
 }
 
-/// A descriptor that Slurm makes from a stored job lacks these. It shares the texts of `job`.
+/// Clears the fields that are missing in a descriptor that Slurm makes from a stored job. The
+/// result shares the strings of `job`.
 Desc as_shown_to_plugins(Desc job) {
   job.admin_comment = job.array_inx = job.batch_features = nullptr;
 

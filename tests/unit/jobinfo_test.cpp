@@ -3,8 +3,8 @@
 #include <array>
 
 #include "commands/jobinfo/advice.h"
+#include "commands/jobinfo/explanation.h"
 #include "commands/jobinfo/hardware.h"
-#include "commands/jobinfo/plain_words.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/history.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/health/health.h"
-#include "commands/init/wiring.h"
+#include "commands/init/slurm_changes.h"
 #include "core/config/service_settings.h"
 #include "server/billing/settings.h"
 

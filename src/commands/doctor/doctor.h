@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/doctor/exam.h"
+#include "commands/doctor/check.h"
 
 namespace steward::commands {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/init/wiring.h"
+#include "commands/init/slurm_changes.h"
 
 namespace steward::commands {
 

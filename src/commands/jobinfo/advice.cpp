@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "commands/jobinfo/amounts.h"
-#include "commands/jobinfo/plain_words.h"
+#include "commands/jobinfo/explanation.h"
 #include "core/model/job_quantities.h"
 
 namespace steward::jobinfo {

@@ -1,7 +1,7 @@
 #include <array>
 
 #include "commands/jobinfo/advice.h"
-#include "commands/jobinfo/plain_words.h"
+#include "commands/jobinfo/explanation.h"
 #include "commands/jobinfo/views.h"
 
 namespace steward::jobinfo {

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "commands/jobinfo/amounts.h"
-#include "commands/jobinfo/plain_words.h"
-#include "commands/jobinfo/sheet.h"
+#include "commands/jobinfo/explanation.h"
+#include "commands/jobinfo/report.h"
 #include "slurm/client/nodes.h"
 
 namespace steward::jobinfo {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "commands/jobinfo/amounts.h"
-#include "commands/jobinfo/plain_words.h"
-#include "commands/jobinfo/sheet.h"
+#include "commands/jobinfo/explanation.h"
+#include "commands/jobinfo/report.h"
 
 namespace steward::jobinfo {
 namespace {

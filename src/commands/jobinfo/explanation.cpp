@@ -1,4 +1,4 @@
-#include "commands/jobinfo/plain_words.h"
+#include "commands/jobinfo/explanation.h"
 
 #include <fmt/core.h>
 

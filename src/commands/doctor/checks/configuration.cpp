@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "commands/check/policy_names.h"
-#include "commands/doctor/exam.h"
+#include "commands/doctor/check.h"
 #include "core/base/shell_words.h"
 #include "policy/engine/policy.h"
 

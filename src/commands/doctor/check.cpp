@@ -1,4 +1,4 @@
-#include "commands/doctor/exam.h"
+#include "commands/doctor/check.h"
 
 #include "slurm/api/installation.h"
 

@@ -1,4 +1,4 @@
-#include "commands/init/wiring.h"
+#include "commands/init/slurm_changes.h"
 
 #include "core/config/config_files.h"
 #include "core/os/host.h"

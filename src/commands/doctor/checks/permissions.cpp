@@ -1,5 +1,5 @@
 // Who can read the secrets, and who can change what root and SlurmUser run.
-#include "commands/doctor/exam.h"
+#include "commands/doctor/check.h"
 #include "commands/doctor/exposure.h"
 
 namespace steward::commands {

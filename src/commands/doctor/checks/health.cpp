@@ -1,7 +1,7 @@
 // nhc.conf as this host has it, and what the cluster's nodes say of theirs.
 #include <map>
 
-#include "commands/doctor/exam.h"
+#include "commands/doctor/check.h"
 #include "core/model/health_notes.h"
 #include "node/health/lint.h"
 #include "slurm/client/nodes.h"

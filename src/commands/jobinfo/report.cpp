@@ -1,4 +1,4 @@
-#include "commands/jobinfo/sheet.h"
+#include "commands/jobinfo/report.h"
 
 #include <fmt/core.h>
 

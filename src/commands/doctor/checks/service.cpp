@@ -1,7 +1,7 @@
 // stewardd, and the broker that it reports to.
 #include <unistd.h>
 
-#include "commands/doctor/exam.h"
+#include "commands/doctor/check.h"
 #include "core/cli/table.h"
 #include "core/http/client.h"
 #include "server/billing/request.h"

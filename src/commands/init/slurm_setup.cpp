@@ -1,4 +1,4 @@
-#include "commands/init/survey.h"
+#include "commands/init/slurm_setup.h"
 
 #include <filesystem>
 

@@ -1,5 +1,5 @@
 // munge, and Slurm's daemons: those that should run here, and the controller wherever it is.
-#include "commands/doctor/exam.h"
+#include "commands/doctor/check.h"
 #include "core/http/credential.h"
 #include "core/os/process.h"
 

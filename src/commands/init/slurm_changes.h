@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/init/survey.h"
+#include "commands/init/slurm_setup.h"
 
 // The lines of Slurm's own files that switch each part on. `init` proposes them and `doctor` misses
 // them, so the two cannot disagree.

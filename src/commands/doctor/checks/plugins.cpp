@@ -1,5 +1,5 @@
 // That each plugin which this host's Slurm will load is there, and was built for that Slurm.
-#include "commands/doctor/exam.h"
+#include "commands/doctor/check.h"
 #include "core/os/process.h"
 #include "slurm/conf/plugin_file.h"
 

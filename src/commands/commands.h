@@ -6,6 +6,12 @@
 // The subcommands of `steward`, once their options are parsed. Each returns the exit code.
 namespace steward::commands {
 
+/// Parses the command line of `steward` or `parallel-ssh-cmd`, and runs the subcommand.
+int run_steward(int argc, char** argv);
+
+/// Runs `steward ssh` under this name, and ends the process.
+[[noreturn]] void run_ssh(std::string_view name, const Strings& words);
+
 int check(const std::string& config);
 
 int init(const std::string& directory);

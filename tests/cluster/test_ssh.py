@@ -64,8 +64,11 @@ def test_hosts_are_served_at_once(lab):
 
 @pytest.mark.parametrize("arguments, code, complaint", [
     ("true", 1, "there are no hosts"), ("-f /nosuch true", 1, "cannot open /nosuch"),
-    ("-w a[1- true", 1, "is no list of hosts"), ("-w a01", 2, "no command"),
-    ("-w a01 -p 0 true", 2, "-p takes a number above 0"), ("-x", 2, "invalid option"),
+    ("-w a[1- true", 1, "list of hosts, such as"), ("-w a01", 2, "no command"),
+    ("-w a01 -p 0 true", 2, "-p takes a number above 0"), ("-x", 2, "option '-x'"),
+    ("-w", 2, "-w needs a value"), ("--node a01 true", 2, "option '--node'"),
+    ("--nodel a01 --conn 0 true", 2, "-c takes a number above 0"),
+    ("--he", 0, "-w, -n, --nodelist HOSTS"),
     ("-w -oProxyCommand=id true", 1, "255"),
 ])
 def test_mistakes(lab, arguments, code, complaint):

@@ -20,8 +20,7 @@ void check_names(ConfigFiles& files) {
   const std::string slurm_conf = slurm::slurm_conf_path();
   if (!file_exists(slurm_conf)) return;
   Strings mistakes;
-  for (commands::UnknownName& name :
-       commands::unknown_names(files, slurm::SlurmConf::read(slurm_conf))) {
+  for (UnknownName& name : unknown_names(files, slurm::SlurmConf::read(slurm_conf))) {
     if (name.refuses_jobs) {
       mistakes.push_back(std::move(name.message));
     } else {
@@ -38,7 +37,7 @@ int check(const std::string& config) {
   policy::Policy policy;
   try {
     policy = policy::Policy::load(files);
-    const commands::Configuration found = commands::Configuration::read(files);
+    const Configuration found = Configuration::read(files);
     check_health_file(found.node.health);
     check_names(files);
     if (!found.billing && policy.needs.budget)

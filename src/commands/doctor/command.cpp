@@ -8,23 +8,23 @@
 namespace steward::commands {
 namespace {
 
+using Grade;
 using cli::Colour;
-using commands::Grade;
 
-std::string tally(const commands::Diagnosis& diagnosis, Grade grade) {
-  const auto count = std::ranges::count(diagnosis.findings, grade, &commands::Finding::grade);
-  return counted(count, commands::name_of(grade));
+std::string tally(const Diagnosis& diagnosis, Grade grade) {
+  const auto count = std::ranges::count(diagnosis.findings, grade, &Finding::grade);
+  return counted(count, name_of(grade));
 }
 
-void print(const commands::Diagnosis& diagnosis) {
+void print(const Diagnosis& diagnosis) {
   constexpr std::array kColours{Colour::green, Colour::dim, Colour::yellow, Colour::red};
   const auto paint = cli::Palette::for_stdout();
   if (!diagnosis.roles.empty())
     fmt::print("{}: {}\n\n", short_host_name(), join(diagnosis.roles, ", "));
-  for (const commands::Finding& finding : diagnosis.findings) {
+  for (const Finding& finding : diagnosis.findings) {
     fmt::print("{} {:13}  {}\n",
                paint(kColours[static_cast<size_t>(finding.grade)],
-                     fmt::format("{:8}", commands::name_of(finding.grade))),
+                     fmt::format("{:8}", name_of(finding.grade))),
                finding.exam, printable(finding.message));
     if (!finding.remedy.empty()) fmt::print("{:24}To mend: {}\n", "", printable(finding.remedy));
   }
@@ -36,7 +36,7 @@ void print(const commands::Diagnosis& diagnosis) {
 int doctor(const std::string& config, bool json) {
   // Under sudo or cron, Slurm's programs may not be on the path.
   setenv("PATH", (environment_or("PATH", "/usr/bin") + ':' + slurm::program_path()).c_str(), 1);
-  const auto diagnosis = commands::Diagnosis::of_this_host(config);
+  const auto diagnosis = Diagnosis::of_this_host(config);
   if (json) {
     fmt::print("{}", diagnosis.to_json());
   } else {

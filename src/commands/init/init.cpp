@@ -23,9 +23,9 @@ void create(const fs::path& path, std::string_view text) {
   write_all(open_file(path, O_WRONLY | O_CREAT | O_EXCL), text, path.native());
 }
 
-std::string proposed_lines(const std::vector<commands::Change>& changes) {
+std::string proposed_lines(const std::vector<Change>& changes) {
   std::string text;
-  for (const commands::Change& change : changes) {
+  for (const Change& change : changes) {
     text +=
         fmt::format("# {}. Without it, {}.\n{}\n",
                     printable(change.replaces ? "In place of the one at " + change.replaces->place()
@@ -54,8 +54,7 @@ void list(std::string_view title, const Strings& items) {
   for (const std::string& item : items) fmt::print("  {}\n", printable(item));
 }
 
-Strings steps(const commands::Survey& survey, const commands::Parts& parts,
-              const fs::path& directory, bool has_patch) {
+Strings steps(const Survey& survey, const Parts& parts, const fs::path& directory, bool has_patch) {
   const std::string yaml = shell_quoted((directory / kYaml).native());
   const bool is_for_nodes = parts.health || parts.resctrl;
   Strings commands{"steward check --config " + yaml};
@@ -87,17 +86,17 @@ int init(const std::string& directory) {
   const std::string slurm_conf = slurm::slurm_conf_in_use();
   if (!file_exists(slurm_conf))
     throw Error("there is no {}; name your slurm.conf in SLURM_CONF", slurm_conf);
-  const auto survey = commands::Survey::take(slurm_conf);
-  const auto proposal = commands::Proposal::make(survey);
-  const auto changes = commands::changes_for(survey, proposal.parts, commands::Installed::here());
+  const auto survey = Survey::take(slurm_conf);
+  const auto proposal = Proposal::make(survey);
+  const auto changes = changes_for(survey, proposal.parts, Installed::here());
 
   make_directory(home);
   std::string patch;
-  for (const auto& [file, text] : commands::apply(survey, changes))
+  for (const auto& [file, text] : apply(survey, changes))
     patch += difference(file, text, home / kPatch);
-  std::vector<commands::Change> for_slurm;
-  std::vector<commands::Change> for_plugstack;
-  for (const commands::Change& change : changes)
+  std::vector<Change> for_slurm;
+  std::vector<Change> for_plugstack;
+  for (const Change& change : changes)
     (change.file == survey.plugstack.path ? for_plugstack : for_slurm).push_back(change);
   Strings written;
   for (const auto& [name, text] :

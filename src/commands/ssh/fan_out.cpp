@@ -13,7 +13,7 @@
 #include "core/base/error.h"
 #include "core/os/process.h"
 
-namespace steward::remote {
+namespace steward::ssh {
 namespace {
 
 using namespace std::chrono_literals;
@@ -110,11 +110,11 @@ size_t sessions_possible() {
 
 void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply,
              const std::function<void(const std::vector<Waiting>&)>& on_quiet) {
-  const size_t at_once = std::min(plan.at_once, sessions_possible());
+  const size_t max_connections = std::min(plan.max_connections, sessions_possible());
   std::list<Session> sessions;
   auto last_news = Clock::now();
   for (auto next = plan.hosts.begin(); next != plan.hosts.end() || !sessions.empty();) {
-    while (next != plan.hosts.end() && sessions.size() < at_once)
+    while (next != plan.hosts.end() && sessions.size() < max_connections)
       sessions.emplace_back(plan, *next++);
     std::vector<pollfd> watched;
     for (const Session& session : sessions) session.watch(watched);
@@ -135,4 +135,4 @@ void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply
   }
 }
 
-}  // namespace steward::remote
+}  // namespace steward::ssh

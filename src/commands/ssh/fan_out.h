@@ -6,12 +6,12 @@
 #include "core/base/text.h"
 
 // One command on many hosts, through ssh.
-namespace steward::remote {
+namespace steward::ssh {
 
 struct Plan {
   Strings hosts;
   std::string command;  ///< For the remote shell.
-  size_t at_once = 10;
+  size_t max_connections = 10;
   unsigned connect_seconds = 10;
   std::optional<Milliseconds> timeout;  ///< From the start of each ssh.
 };
@@ -36,4 +36,4 @@ struct Waiting {
 void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply,
              const std::function<void(const std::vector<Waiting>&)>& on_quiet);
 
-}  // namespace steward::remote
+}  // namespace steward::ssh

@@ -1,0 +1,201 @@
+#include "commands/jobinfo/command.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <variant>
+
+#include "commands/jobinfo/finder.h"
+#include "commands/jobinfo/job_costs.h"
+#include "core/cli/layout.h"
+#include "core/cli/options.h"
+#include "core/cli/program.h"
+#include "core/os/unix_users.h"
+#include "slurm/api/installation.h"
+
+namespace steward::jobinfo {
+namespace {
+
+constexpr int kNoSuchJob = 1;
+constexpr int kCannotTell = 2;
+
+constexpr cli::Program kProgram{
+    .name = "jobinfo",
+    .synopsis =
+        "jobinfo [--json] [--table] ID...\n       jobinfo [--json] [-u USER] [--since WHEN]",
+    .usage_status = 1,
+    .failure_status = kCannotTell};
+
+constexpr std::string_view kAbout = R"(
+Shows what jobs asked for and used, why they wait or failed, and what to ask for next time.
+An ID is a job (12), a task of an array (12_3), a component (12+1) or a step (12.0);
+from Slurm 26.05 also a SLUID. A whole array is summed up.
+Exits 1 for no such job or a wrong argument, and 2 if Slurm cannot be reached.
+
+)";
+
+constexpr auto kOptions = std::to_array<Option>({
+    {"-u --user", "USER", "A table of this user's jobs [yours]"},
+    {"--since", "WHEN", "Those that had not ended by then: 7d, 12h, 2026-03-31 [7d]"},
+    {"--table", "", "A row for each job, and for each task of an array"},
+    {"--json", "", "A list of objects, for programs"},
+    {"-h --help", "", "This text"},
+});
+
+UnixTime read_since(const std::string& text) {
+  if (const auto day = Day::parse_first(text)) return day->start();
+  const auto length = parse_number(text) ? std::nullopt : parse_duration(text);
+  if (!length) throw UsageError("--since is such as 7d, 12h or 2026-03-31, not {}", excerpt(text));
+  return unix_time() - length->count() / 1000;
+}
+
+using AnyId = std::variant<JobId, Sluid>;
+
+AnyId read_id(const std::string& word) {
+  if (const auto id = JobId::parse(word)) return *id;
+  const auto sluid = Sluid::parse(word);
+  if (!sluid) throw UsageError("{} is no job id", excerpt(word));
+  if (!slurm::knows_sluids())
+    throw UsageError("{} is a SLUID, which Slurm can look up only from 26.05", excerpt(word));
+  return *sluid;
+}
+
+uid_t read_user(const std::string& word) {
+  if (const auto user = find_user(word)) return user->uid;
+  const auto number = parse_number(word);
+  if (!number || *number >= 0xfffffffe) throw UsageError("there is no user {}", excerpt(word));
+  return static_cast<uid_t>(*number);
+}
+
+class Printer {
+ public:
+  Printer(bool is_json, bool is_table) : is_json_(is_json), is_table_(is_table) {
+    slurm::start_client();
+    setting_.seconds_between_samples = slurm::seconds_between_samples().value_or(0);
+  }
+
+  /// Returns whether there is any.
+  bool show(JobHistories jobs, const JobId& id) {
+    constexpr size_t kMostLiveJobs = 16;  // Each takes a call to its nodes.
+    const bool is_array = !is_table_ && !jobs.empty() && jobs[0].latest().array_id == id.number &&
+                          !jobs.back().latest().tasks.empty() && id.tasks.size() != 1 &&
+                          id.step.empty();
+    measure(jobs, id.step, !is_array && running_among(jobs) <= kMostLiveJobs);
+    if (jobs.empty()) return false;
+    if (id.step.empty()) costs_.fill_in(jobs, setting_);
+    if (is_array) {
+      const auto summary = ArraySummary::of(jobs);
+      print(is_json_ ? json_of(summary) : summary_text(summary, setting_));
+    } else if (is_table_ && !is_json_) {
+      std::ranges::move(jobs, std::back_inserter(rows_));
+    } else {
+      for (const JobHistory& job : jobs)
+        print(is_json_ ? json_of(job) : report_text(job, id.step, setting_));
+    }
+    return true;
+  }
+
+  void finish() const {
+    cli::print(table_text(rows_, setting_));
+    if (is_json_) cli::print(has_printed_ ? "\n]\n" : "[]\n");
+  }
+
+ private:
+  static size_t running_among(const JobHistories& jobs) {
+    return std::ranges::count_if(jobs,
+                                 [](const JobHistory& job) { return job.latest().holds_nodes(); });
+  }
+
+  template <class Subject>
+  std::string json_of(const Subject& subject) const {
+    std::string text;
+    JsonWriter json(text);
+    write_json(subject, setting_, json);
+    return text;
+  }
+
+  void print(const std::string& text) {
+    if (is_json_) cli::print(has_printed_ ? "," : "[");
+    if (std::exchange(has_printed_, true) || is_json_) cli::print("\n");
+    cli::print(text);
+  }
+
+  bool is_json_;
+  bool is_table_;
+  bool has_printed_ = false;
+  JobHistories rows_;
+  commands::JobCosts costs_;
+  Setting setting_{.now = unix_time(),
+                   .palette = cli::Palette::for_stdout(),
+                   .has_bars = cli::is_terminal(STDOUT_FILENO)};
+};
+
+void warn_of_gaps(const Finder& finder) {
+  for (const std::string& warning : finder.warnings())
+    cli::print_error("this may be incomplete, as {}", warning);
+}
+
+int show_user(const Arguments& arguments) {
+  const uid_t uid = arguments.has("-u") ? read_user(*arguments.last("-u")) : geteuid();
+  const UnixTime since = read_since(arguments.last("--since").value_or("7d"));
+  Printer printer(arguments.has("--json"), true);
+  Finder finder;
+  if (!printer.show(finder.of_user(uid, since), {}))
+    cli::print_error("{} has no jobs since {}", user_name_or_number(uid), time_text(since));
+  printer.finish();
+  warn_of_gaps(finder);
+  return 0;
+}
+
+bool show_job(const AnyId& any, Finder& finder, Printer& printer) {
+  if (const auto* id = std::get_if<JobId>(&any)) return printer.show(finder.find(*id), *id);
+  const auto& sluid = std::get<Sluid>(any);
+  JobHistories jobs = finder.find(sluid);
+  if (jobs.empty()) return false;
+  JobId id = jobs[0].latest().own_id();
+  id.step = sluid.step;
+  return printer.show(std::move(jobs), id);
+}
+
+int show_jobs(const Arguments& arguments) {
+  std::vector<AnyId> ids;
+  std::ranges::transform(arguments.operands, std::back_inserter(ids), read_id);
+  Printer printer(arguments.has("--json"), arguments.has("--table"));
+  Finder finder;
+  int status = 0;
+  for (size_t index = 0; index < ids.size(); ++index) {
+    const std::string which = ids.size() > 1 ? ": " + arguments.operands[index] : "";
+    try {
+      if (show_job(ids[index], finder, printer)) continue;
+      cli::flush();
+      std::fputs(fmt::format("No such job{}\n", which).c_str(), stderr);
+      status = std::max(status, kNoSuchJob);
+    } catch (const Error& error) {
+      cli::print_error("{}{}", error.what(), which);
+      status = kCannotTell;
+    }
+  }
+  printer.finish();
+  if (status != kCannotTell) warn_of_gaps(finder);
+  return status;
+}
+
+int show_requested(const Strings& words) {
+  const auto arguments = Arguments::parse(words, kOptions, Arguments::Order::any);
+  if (arguments.has("-h")) {
+    cli::print(fmt::format("Usage: {}\n{}{}", kProgram.synopsis, kAbout, options_help(kOptions)));
+    return 0;
+  }
+  const bool is_by_user = arguments.has("-u") || arguments.has("--since");
+  if (is_by_user != arguments.operands.empty())
+    throw UsageError("give either job ids, or -u or --since");
+  return is_by_user ? show_user(arguments) : show_jobs(arguments);
+}
+
+}  // namespace
+
+void run_command(const Strings& words) {
+  cli::run(kProgram, [&] { return show_requested(words); });
+}
+
+}  // namespace steward::jobinfo

@@ -135,7 +135,7 @@ def test_what_cannot_be_honoured_draws_a_warning(sh):
 def test_errors_go_to_stderr_and_nothing_is_submitted(sh):
     sh.write("bad.sh", "#!/bin/sh\n\n#PBS -l mem=lots\n")
     sh.write("plain.sh", "true\n")
-    assert "bad.sh:3: 'lots' is no size" in sh.fails(1, "qsub bad.sh")
+    assert "bad.sh:3: 'lots' is not a size" in sh.fails(1, "qsub bad.sh")
     assert "missing.sh: No such file" in sh.fails(1, "qsub missing.sh")
     assert "Invalid time limit specified (1h)" in sh.fails(2, "qsub -l walltime=1h plain.sh")
     assert "-j takes oe, eo or n" in sh.fails(2, "qsub -j plain.sh </etc/passwd")

@@ -155,6 +155,10 @@ TEST(Qsub, TimesAndSizes) {
       {"-l mem=-1gb", "refused"},
       {"-l mem=nan", "refused"},
       {"-l mem=4gib", "refused"},
+      {"-l 'mem=4 gb'", "refused"},
+      {"-l mem=1eb", "refused"},
+      {"-l mem=1bw", "refused"},
+      {"-l mem=131073w", "--mem=2M"},
       {"-l mem", "refused"},
   });
 }

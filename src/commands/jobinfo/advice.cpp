@@ -6,6 +6,7 @@
 
 #include "commands/jobinfo/amounts.h"
 #include "commands/jobinfo/explanation.h"
+#include "core/base/size.h"
 #include "core/model/job_quantities.h"
 
 namespace steward::jobinfo {
@@ -37,8 +38,8 @@ struct MemoryRequest {
   std::string option(uint64_t amount) const {
     if (run.is_from_qsub)
       return fmt::format("-l {}mem={}b", run.memory_per_cpu ? "p" : "",
-                         lowercase(request_text(amount)));
-    return fmt::format("--mem{}={}", run.memory_per_cpu ? "-per-cpu" : "", request_text(amount));
+                         lowercase(mebibytes_text(amount)));
+    return fmt::format("--mem{}={}", run.memory_per_cpu ? "-per-cpu" : "", mebibytes_text(amount));
   }
 };
 

@@ -2,20 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "core/base/size.h"
+
 namespace steward::jobinfo {
-namespace {
-
-std::pair<double, char> scaled(uint64_t bytes) {
-  auto amount = static_cast<double>(bytes);
-  std::string_view units = " KMGTPE";
-  while (amount >= 1024) {
-    amount /= 1024;
-    units.remove_prefix(1);
-  }
-  return {amount, units[0]};
-}
-
-}  // namespace
 
 std::string duration_text(int64_t seconds) {
   const std::string clock =
@@ -31,27 +20,22 @@ std::string limit_text(Number minutes) {
 std::string moment_text(UnixTime time) { return time == 0 ? kUnknown : time_text(time); }
 
 std::string exact_size_text(uint64_t bytes) {
-  const auto [amount, unit] = scaled(bytes);
-  return fmt::format("{:.2f}{}", amount, unit);
+  const auto [amount, unit] = scale_size(bytes);
+  return fmt::format("{:.2f}{}", amount, unit == 'B' ? ' ' : unit);
 }
 
 std::string short_size_text(uint64_t bytes) {
-  const auto [amount, unit] = scaled(bytes);
+  const auto [amount, unit] = scale_size(bytes);
   std::string text = fmt::format("{:.{}f}", amount, amount < 100 ? 1 : 0);
   if (text.ends_with(".0")) text.resize(text.size() - 2);
-  return unit == ' ' ? text : text + unit;
-}
-
-std::string request_text(uint64_t mebibytes) {
-  if (mebibytes % 1024 != 0) return fmt::format("{}M", mebibytes);
-  return fmt::format("{}G", mebibytes / 1024);
+  return unit == 'B' ? text : text + unit;
 }
 
 std::string reserved_memory_text(const MeasuredRun& run) {
-  if (run.memory_per_node) return request_text(*run.memory_per_node) + "/node";
+  if (run.memory_per_node) return mebibytes_text(*run.memory_per_node) + "/node";
   if (run.memory_per_cpu)
-    return request_text(*run.memory_per_cpu * run.cpus_per_core.value_or(1)) + "/core";
-  return run.memory == 0 ? kUnknown : request_text(run.memory);
+    return mebibytes_text(*run.memory_per_cpu * run.cpus_per_core.value_or(1)) + "/core";
+  return run.memory == 0 ? kUnknown : mebibytes_text(run.memory);
 }
 
 std::string cpus_text(const MeasuredRun& run) {

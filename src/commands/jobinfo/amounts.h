@@ -19,8 +19,6 @@ std::string moment_text(UnixTime time);
 std::string exact_size_text(uint64_t bytes);
 /// `1.2G`, `64G`.
 std::string short_size_text(uint64_t bytes);
-/// `4G`, `500M`: as sbatch takes it.
-std::string request_text(uint64_t mebibytes);
 /// `4G/node`, `500M/core`, or else the total.
 std::string reserved_memory_text(const MeasuredRun& run);
 /// `4 cores`, `8 threads on 4 cores`, or `8 CPUs` if its nodes are unknown.

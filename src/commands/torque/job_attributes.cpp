@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "commands/torque/job_terms.h"
+#include "core/base/size.h"
 #include "core/os/unix_users.h"
 #include "slurm/client/nodes.h"
 
@@ -126,9 +127,6 @@ std::string hosts_text(const JobRecord& job) {
   return join(hosts, "+");
 }
 
-std::string size_text(uint64_t mebibytes) {
-  return mebibytes % 1024 == 0 ? fmt::format("{}gb", mebibytes / 1024)
-                               : fmt::format("{}mb", mebibytes);
-}
+std::string size_text(uint64_t mebibytes) { return lowercase(mebibytes_text(mebibytes)) + 'b'; }
 
 }  // namespace steward::torque

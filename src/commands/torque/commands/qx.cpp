@@ -8,6 +8,7 @@
 #include "commands/torque/submit/staged_job.h"
 #include "commands/torque/submit/values.h"
 #include "core/base/shell_words.h"
+#include "core/base/size.h"
 #include "core/config/config_files.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/inventory.h"
@@ -85,9 +86,7 @@ void add_request(const Arguments& arguments, StagedJob& job) {
       {fmt::format("--nodes={}", job.nodes), fmt::format("--cpus-per-task={}", cores),
        "--time=" +
            arguments.last("-t").value_or(fmt::format("{}:{:02}:00", minutes / 60, minutes % 60)),
-       "--mem=" + arguments.last("-m").value_or(memory % 1024 == 0
-                                                    ? fmt::format("{}g", memory / 1024)
-                                                    : fmt::format("{}m", memory))});
+       "--mem=" + arguments.last("-m").value_or(lowercase(mebibytes_text(memory)))});
 }
 
 bool is_on_path(const std::string& name) {

@@ -7,6 +7,7 @@
 #include <ctime>
 #include <filesystem>
 
+#include "core/base/size.h"
 #include "core/cli/options.h"
 #include "core/config/config_files.h"
 #include "core/model/job_id.h"
@@ -163,17 +164,13 @@ uint64_t read_minutes(std::string_view text) {
 }
 
 uint64_t read_mebibytes(std::string_view text) {
-  double number = 0;
-  const auto [end, error] =
-      std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
-  std::string unit = lowercase({end, text.end()});
-  if (unit.ends_with('w')) number *= 8;
-  if (unit.ends_with('b') || unit.ends_with('w')) unit.pop_back();
-  const size_t power = unit.empty() ? 0 : std::string_view("_kmgtp").find(unit[0], 1);
-  const bool is_valid = error == std::errc() && unit.size() <= 1 && power != kNone;
-  const double mebibytes = is_valid ? std::ldexp(number, 10 * static_cast<int>(power) - 20) : -1;
-  if (std::isnan(mebibytes) || mebibytes < 0 || mebibytes > 0x1p40)
-    throw UsageError("{} is no size, such as 500mb or 1.5gb", excerpt(text));
+  std::string size = lowercase(text);
+  const bool is_in_words = size.ends_with('w');
+  if (is_in_words) size.back() = 'b';
+  const double mebibytes = parse_size(size, 'B').value_or(-1) * (is_in_words ? 8 : 1) / 0x1p20;
+  // Torque accepts fewer forms than parse_size: no spaces, no `gib` and no exabytes.
+  if (size.find_first_not_of("0123456789.bkmgtp") != kNone || mebibytes < 0 || mebibytes > 0x1p40)
+    throw UsageError("{} is not a size such as 500mb or 1.5gb", excerpt(text));
   return static_cast<uint64_t>(std::ceil(mebibytes));
 }
 
@@ -226,13 +223,13 @@ std::string dependency_text(std::string_view text) {
 }
 
 std::string expanded_path(std::string_view text, bool is_array) {
-  std::string replaced;
+  std::string path;
   if (text == "~" || text.starts_with("~/")) {
-    replaced = environment_or("HOME", "~");
+    path = environment_or("HOME", "~");
     text.remove_prefix(1);
   }
   for (size_t dollar = 0; (dollar = text.find('$')) != kNone;) {
-    replaced += text.substr(0, dollar);
+    path += text.substr(0, dollar);
     text.remove_prefix(dollar);
     const size_t braces = text.starts_with("${") ? 1 : 0;
     size_t end = 1 + braces;
@@ -244,17 +241,16 @@ std::string expanded_path(std::string_view text, bool is_array) {
         is_whole
             ? value_of_variable(std::string(text.substr(1 + braces, end - 1 - braces)), is_array)
             : "";
-    replaced += value.empty() ? text.substr(0, end) : value;
+    path += value.empty() ? text.substr(0, end) : value;
     text.remove_prefix(value.empty() ? end : end + braces);
   }
-  return replaced.append(text);
+  return path.append(text);
 }
 
 std::string output_pattern(std::string_view path, char stream, bool is_array) {
-  std::string pattern = expanded_path(without_host(path), is_array);
-  constexpr std::string_view kIndex = "^array_index^";  // PBS Pro's.
-  for (size_t at = 0; (at = pattern.find(kIndex)) != kNone;)
-    pattern.replace(at, kIndex.size(), "%a");
+  // `^array_index^` comes from PBS Pro.
+  std::string pattern =
+      replaced(expanded_path(without_host(path), is_array), "^array_index^", "%a");
   if (std::error_code ignored;
       std::filesystem::is_directory(pattern, ignored) && !pattern.ends_with('/'))
     pattern += '/';

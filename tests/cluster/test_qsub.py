@@ -88,9 +88,8 @@ SCRIPT = '#PBS -o out\n#PBS -l walltime=2:00\necho "é $1 $SLURM_JOB_NAME"\n'
 
 @pytest.mark.parametrize("content", [
     SCRIPT.encode(), f"#!/bin/bash\n{SCRIPT}".replace("\n", "\r\n").encode(),
-    f"\ufeff#!/bin/bash\n{SCRIPT}".encode(), f"#!/bin/sh\n{SCRIPT}".encode("utf-16"),
-    f"\n  #!/bin/sh\n{SCRIPT}".rstrip().encode(), SCRIPT.replace("\n", "\r").encode(),
-], ids=["no #!", "CRLF", "BOM", "UTF-16", "blank first line", "CR"])
+    f"\ufeff#!/bin/bash\n{SCRIPT}".encode(), f"\n  #!/bin/sh\n{SCRIPT}".rstrip().encode(),
+], ids=["no #!", "CRLF", "BOM", "blank first line"])
 def test_a_script_as_people_save_it(sh, content):
     sh.write("my job.sh", content)
     job = int(sh("qsub -W block=true 'my job.sh' 'a b'"))
@@ -98,10 +97,23 @@ def test_a_script_as_people_save_it(sh, content):
     assert sh.field(job, "TimeLimit") == "00:02:00"
 
 
-def test_a_clean_scripts_bytes_are_not_touched(sh):
-    sh.write("job.sh", "printf '%s' 'a\rb\u00a0c' >out\n")
+@pytest.mark.parametrize("content, error", [
+    (f"#!/bin/sh\n{SCRIPT}".encode("utf-16"), "job.sh:1: a NUL byte, so the file is UTF-16"),
+    (SCRIPT.replace("\n", "\r").encode(), "job.sh:1: the lines end in CR only"),
+    ("#!/bin/sh\n#PBS\u00a0-l mem=1gb\n".encode(), "job.sh:2: a no-break space"),
+    ("#!/bin/sh\n\n#PBS -N café\n".encode("latin-1"), "job.sh:3: this line is not UTF-8"),
+], ids=["UTF-16", "CR", "no-break space", "Latin-1"])
+def test_a_script_that_would_be_misread_is_refused(sh, content, error):
+    sh.write("job.sh", content)
+    assert error in sh.fails(1, "qsub job.sh")
+    assert sh("squeue -h") == ""
+
+
+def test_the_body_of_a_script_keeps_its_bytes(sh):
+    text = "a\rb\u00a0c".encode() + b"\xe9"
+    sh.write("job.sh", b"# caf\xe9\n#PBS -N job # caf\xe9\nprintf '%s' '" + text + b"' >out\n")
     sh("qsub -W block=true <(cat job.sh)")
-    assert (sh.directory / "out").read_bytes() == "a\rb\u00a0c".encode()
+    assert (sh.directory / "out").read_bytes() == text
 
 
 def test_users_text_reaches_no_shell(sh):

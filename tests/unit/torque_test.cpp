@@ -131,6 +131,41 @@ TEST(Qsub, NodesOnTheCommandLineReplaceTheScriptsWholeLayout) {
   EXPECT_EQ(outcome("-l ncpus=2,select=1", &script), "--nodes=1 --mincpus=2 --gpus-per-node=1");
 }
 
+TEST(Qsub, AnInvisibleMistakeInADirectiveNamesTheLineAndTheCause) {
+  const std::string space = "job.sh:2: a no-break space";
+  const std::string encoding = "job.sh:2: this line is not UTF-8";
+  const std::string line_end = "job.sh:2: a carriage return";
+  for (const auto& [line, wanted] :
+       std::map<std::string, std::string>{{"#PBS\u00A0-h", space},
+                                          {"\u00A0#PBS -h", space},
+                                          {"#PBS -N\u00A0x", space},
+                                          {"#PBS -N 'x\u00A0y'", space},
+                                          {"#PBS -N x\u00A0# note", space},
+                                          {"#PBS -l nodes=2#excl\u00A0", space},
+                                          {"#PBS\xA0-h", encoding},
+                                          {"\xA0#PBS -h", encoding},
+                                          {"#PBS -N caf\xE9", encoding},
+                                          {"#PBS -N x\r#PBS -h", line_end},
+                                          {"# note\r#PBS -h", line_end}}) {
+    Strings warnings;
+    try {
+      Script("job.sh", "#!/bin/sh\n" + line + "\n").directives("#PBS", warnings);
+      ADD_FAILURE() << "accepted: " << printable(line);
+    } catch (const Error& error) {
+      EXPECT_EQ(std::string(error.what()).substr(0, wanted.size()), wanted) << printable(line);
+    }
+  }
+}
+
+TEST(Qsub, CommentsAndCommandsMayHoldAnyBytes) {
+  const std::string text =
+      "#!/bin/sh\n#PBS\u7528\n# caf\xE9\n#PBS -N caf\u00E9 # \xE9\u00A0\necho \xE9\n#PBS\u00A0-h\n";
+  const Script script("job.sh", text);
+  EXPECT_EQ(outcome("", &script), "--job-name=caf\u00E9!");
+  EXPECT_FALSE(script.needs_conversion());
+  EXPECT_EQ(script.runnable("/bin/sh"), text);
+}
+
 TEST(Qsub, TimesAndSizes) {
   expect_all({
       {"-l walltime=3600", "--time=60"},

@@ -42,8 +42,9 @@ Call interactive_call(const Submission& submission) {
 void add_script(const Script& script, const Strings& operands, const Submission& submission,
                 Call& call) {
   // sbatch can open a plain file for itself, and then records its path.
-  if (!is_from_stdin(operands) && !script.needs_mending() && !script.name().starts_with("/dev/") &&
-      !script.name().starts_with("/proc/") && std::filesystem::is_regular_file(script.name())) {
+  if (!is_from_stdin(operands) && !script.needs_conversion() &&
+      !script.name().starts_with("/dev/") && !script.name().starts_with("/proc/") &&
+      std::filesystem::is_regular_file(script.name())) {
     call.words.push_back(script.name().starts_with('-') ? "./" + script.name() : script.name());
   } else {
     if (!submission.has_name() && !script.names_itself())

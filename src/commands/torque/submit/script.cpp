@@ -7,6 +7,8 @@
 namespace steward::torque {
 namespace {
 
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
 std::string_view without_comment(std::string_view line) {
   char quote = 0;
   for (size_t at = 0; at < line.size(); ++at) {
@@ -21,8 +23,22 @@ std::string_view without_comment(std::string_view line) {
   return line;
 }
 
+/// A no-break space beside the prefix must not hide a directive. In Latin-1 it is the byte A0
+/// alone.
 bool is_directive(std::string_view line, std::string_view prefix) {
-  return line.starts_with(prefix) && line.substr(prefix.size(), 1).find_first_of(" \t-") == 0;
+  line.remove_prefix(std::min(line.find_first_not_of(" \t\xC2\xA0"), line.size()));
+  if (!line.starts_with(prefix)) return false;
+  const std::string_view rest = line.substr(prefix.size());
+  return rest.find_first_of(" \t-") == 0 || rest.starts_with(kNoBreakSpace) ||
+         (!rest.empty() && utf8_length(rest) == 0);
+}
+
+/// These look correct in an editor, but would silently change an option.
+void reject_invisible_mistakes(std::string_view text) {
+  if (text.find(kNoBreakSpace) != std::string_view::npos)
+    throw Error("a no-break space (U+00A0); replace it with an ordinary space");
+  while (const size_t length = utf8_length(text)) text.remove_prefix(length);
+  if (!text.empty()) throw Error("this line is not UTF-8; save the file as UTF-8");
 }
 
 }  // namespace
@@ -30,33 +46,35 @@ bool is_directive(std::string_view line, std::string_view prefix) {
 Script::Script(std::string name, const std::string& bytes)
     : name_(std::move(name)), text_(TextFile::decode_for_shell(name_, bytes).text) {
   if (trim(text_).empty()) throw Error("{} is empty", name_);
-  body_ = text_;
-  // An editor or a here-document may leave blank lines above it.
-  if (const size_t first = body_.find_first_not_of(" \t\n"); body_.compare(first, 2, "#!") == 0)
-    body_.erase(0, first);
-  is_mended_ = body_ != bytes;
+  needs_conversion_ = !text_.starts_with("#!") || interpreter().empty() || text_ != bytes;
 }
 
 std::vector<Script::Directive> Script::directives(std::string_view prefix,
                                                   Strings& warnings) const {
   std::vector<Directive> found;
   if (prefix.empty()) return found;
-  const std::vector<std::string_view> lines = lines_of(text_);
-  bool is_in_head = true;
-  for (size_t index = 0; index < lines.size(); ++index) {
-    const std::string_view line = trim(lines[index]);
+  bool is_in_header = true;
+  for (int number = 0; const std::string_view whole : lines_of(text_)) {
+    ++number;
+    const std::string_view line = trim(whole);
+    if (is_in_header && line.starts_with('#') && line.find('\r') != std::string_view::npos)
+      throw Error("{}:{}: a carriage return inside a line; save the file with LF or CRLF line ends",
+                  name_, number);
     if (!is_directive(line, prefix)) {
-      is_in_head = is_in_head && (line.empty() || line.starts_with('#') || line == ":");
+      is_in_header = is_in_header && (line.empty() || line.starts_with('#') || line == ":");
       continue;
     }
-    const std::string place = fmt::format("{}:{}", name_, index + 1);
-    if (!is_in_head) {
+    const std::string place = fmt::format("{}:{}", name_, number);
+    if (!is_in_header) {
       warnings.push_back(
           fmt::format("{}: {} lines after the first command are ignored", place, prefix));
       break;
     }
     try {
-      found.push_back({place, split_words(without_comment(line.substr(prefix.size())))});
+      const size_t start = line.find(prefix) + prefix.size();
+      const std::string_view options = without_comment(line.substr(start));
+      reject_invisible_mistakes(line.substr(0, start + options.size()));
+      found.push_back({place, split_words(options)});
     } catch (const Error& error) {
       throw Error("{}: {}", place, error.what());
     }
@@ -64,9 +82,15 @@ std::vector<Script::Directive> Script::directives(std::string_view prefix,
   return found;
 }
 
+std::string_view Script::body() const {
+  // An editor or a here-document may leave blank lines above the `#!` line.
+  const std::string_view rest = std::string_view(text_).substr(text_.find_first_not_of(" \t\n"));
+  return rest.starts_with("#!") ? rest : text_;
+}
+
 std::string_view Script::interpreter() const {
-  if (!body_.starts_with("#!")) return {};
-  return trim(std::string_view(body_).substr(0, body_.find('\n')).substr(2));
+  const std::string_view text = body();
+  return text.starts_with("#!") ? trim(text.substr(0, text.find('\n')).substr(2)) : "";
 }
 
 bool Script::names_itself() const {
@@ -79,7 +103,7 @@ bool Script::names_itself() const {
 }
 
 std::string Script::runnable(std::string_view shell) const {
-  return interpreter().empty() ? fmt::format("#!{}\n{}", shell, body_) : body_;
+  return interpreter().empty() ? fmt::format("#!{}\n{}", shell, body()) : std::string(body());
 }
 
 }  // namespace steward::torque

@@ -27,13 +27,15 @@ class Script {
 
   /// As sbatch takes it.
   std::string runnable(std::string_view shell) const;
-  bool needs_mending() const { return is_mended_ || interpreter().empty(); }
+  /// Whether sbatch needs runnable() instead of the original file.
+  bool needs_conversion() const { return needs_conversion_; }
 
  private:
+  std::string_view body() const;
+
   std::string name_;
-  std::string body_;
-  std::string text_;  ///< For reading only: the body may need the characters that this lacks.
-  bool is_mended_ = false;
+  std::string text_;
+  bool needs_conversion_ = false;
 };
 
 }  // namespace steward::torque

@@ -182,6 +182,15 @@ def test_a_missing_or_broken_configuration(site):
         finding(site, "slurm", "slurm.conf:1: ")
 
 
+def test_doctor_and_check_report_an_unknown_section(site):
+    config = site.etc / "steward.yaml"
+    error = f"steward.yaml:{len(config.read_text().splitlines()) + 1}: unknown key 'weather'"
+    with changed(config, lambda text: text + b"weather: {rain: true}\n"):
+        finding(site, "configuration", error)
+        checked = site.run("steward check", user=None)
+        assert checked.returncode == 1 and error in checked.stdout
+
+
 def test_the_policy_is_loaded_as_slurm_user(site):
     with changed(site.directory / "etc/slurm.conf",
                  lambda text: text.replace(b"SlurmUser=root", b"SlurmUser=helpdesk")):

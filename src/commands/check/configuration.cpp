@@ -7,19 +7,19 @@
 namespace steward::commands {
 namespace {
 
-bool runs_stock_lua(const Yaml& rule, ConfigFiles& files, const Survey& survey) {
-  const bool binds_all =
+bool runs_stock_lua(const Yaml& rule, ConfigFiles& files, const SlurmSetup& setup) {
+  const bool applies_to_all_jobs =
       rule["mode"].text_or("enforce") == "enforce" && !rule["when"] && !rule["except"];
-  if (rule["use"].text_or("") != "lua" || !binds_all) return false;
+  if (rule["use"].text_or("") != "lua" || !applies_to_all_jobs) return false;
   if (const Yaml directory = rule["directory"]) {
     const std::string path = directory.text();
     const std::vector<std::string_view> names = split(path, "/");
     return !names.empty() &&
-           survey.stock_lua().find(fmt::format("/{}", names.back())) != std::string::npos;
+           setup.stock_lua().find(fmt::format("/{}", names.back())) != std::string::npos;
   }
   std::error_code ignored;
   return std::filesystem::equivalent(files.resolve(rule["file"].text_or("")),
-                                     survey.beside("job_submit.lua"), ignored);
+                                     setup.conf_file("job_submit.lua"), ignored);
 }
 
 }  // namespace
@@ -36,21 +36,21 @@ Configuration Configuration::read(ConfigFiles& files) {
   const Yaml root = files.main();
   found.has_policy = root.has("policy");
   found.has_metrics = root.has("metrics");
-  found.names_address = static_cast<bool>(root["service"]["address"]);
+  found.has_address = static_cast<bool>(root["service"]["address"]);
   return found;
 }
 
-Parts Configuration::parts(ConfigFiles& files, const Survey& survey) const {
+Features Configuration::features(ConfigFiles& files, const SlurmSetup& setup) const {
   const node::Settings& jobs = node.node;
-  Parts found{.health = node.health.is_given,
-              .node = !jobs.scratch.empty() || jobs.pbs_environment || !jobs.on_start.empty() ||
-                      !jobs.on_end.empty(),
-              .resctrl = resctrl.is_given,
-              .billing = billing.has_value()};
+  Features found{.health = node.health.is_given,
+                 .node = !jobs.scratch.empty() || jobs.pbs_environment || !jobs.on_start.empty() ||
+                         !jobs.on_end.empty(),
+                 .resctrl = resctrl.is_given,
+                 .billing = billing.has_value()};
   for (const Yaml& rule : files.main()["policy"]["rules"].items()) {
     found.policy = true;
     found.budget |= rule["use"].text_or("") == "budget";
-    found.stock_lua |= runs_stock_lua(rule, files, survey);
+    found.stock_lua |= runs_stock_lua(rule, files, setup);
   }
   return found;
 }

@@ -15,12 +15,12 @@ struct Configuration {
   std::optional<billing::Settings> billing;
   bool has_policy = false;
   bool has_metrics = false;
-  bool names_address = false;
+  bool has_address = false;
 
   /// Throws for a mistake in any of it.
   static Configuration read(ConfigFiles& files);
 
-  Parts parts(ConfigFiles& files, const Survey& survey) const;
+  Features features(ConfigFiles& files, const SlurmSetup& setup) const;
 };
 
 }  // namespace steward::commands

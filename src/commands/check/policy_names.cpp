@@ -20,12 +20,12 @@ class Search {
   void in_rule(const Yaml& rule) {
     const std::string type = rule["use"].text();
     // These also meet jobs that name no real partition, and can turn a nickname into one.
-    const bool takes_nicknames =
+    const bool accepts_aliases =
         type == "lua" || (type == "route" && rule["override"].flag_or(false));
     for (const char* key : {"when", "except"}) {
       for (const Yaml& condition : rule[key].items()) {
-        if (!takes_nicknames) partitions_in(condition["partition"], "so this never matches");
-        people_in(condition);
+        if (!accepts_aliases) partitions_in(condition["partition"], "so this never matches");
+        users_and_groups_in(condition);
       }
     }
     if (type == "route") partitions_in(rule["to"], "so no job can be routed there", true);
@@ -66,7 +66,7 @@ class Search {
     }
   }
 
-  void people_in(const Yaml& condition) {
+  void users_and_groups_in(const Yaml& condition) {
     for (const std::string_view kind : {"user", "group"}) {
       for (const Yaml& item : condition[kind].items()) {
         const std::string name = item.text();

@@ -9,24 +9,27 @@
 // process of its own with a deadline, so it may block, throw or change its user.
 namespace steward::commands {
 
-enum class Grade : uint8_t { ok, skipped, warning, fault };
-inline constexpr std::array<std::string_view, 4> kGradeNames{"ok", "skipped", "warning", "fault"};
-inline std::string_view name_of(Grade grade) { return kGradeNames[static_cast<size_t>(grade)]; }
+enum class Severity : uint8_t { ok, skipped, warning, fault };
+inline constexpr std::array<std::string_view, 4> kSeverityNames{"ok", "skipped", "warning",
+                                                                "fault"};
+inline std::string_view name_of(Severity severity) {
+  return kSeverityNames[static_cast<size_t>(severity)];
+}
 
 struct Finding {
-  std::string exam;
-  Grade grade = Grade::ok;
+  std::string check;
+  Severity severity = Severity::ok;
   std::string message;
-  std::string remedy;  ///< Every warning and fault has one.
+  std::string fix;  ///< Every warning and fault has one.
 };
 
 struct Host {
-  Survey survey;
+  SlurmSetup setup;
   std::string config_path;
   std::optional<Configuration> config;  ///< Unless it is missing or wrong.
   std::string config_error;
   Strings config_warnings;
-  Parts parts;
+  Features features;
   /// One for each name. Empty if /proc hides other users'.
   std::map<std::string, pid_t, std::less<>> processes;
 
@@ -40,42 +43,42 @@ struct Host {
   UnixUser slurm_user() const;
 };
 
-class Notes {
+class Findings {
  public:
-  void ok(std::string message) { add(Grade::ok, std::move(message), ""); }
-  void skip(std::string message) { add(Grade::skipped, std::move(message), ""); }
-  void warn(std::string message, std::string remedy) {
-    add(Grade::warning, std::move(message), std::move(remedy));
+  void ok(std::string message) { add(Severity::ok, std::move(message), ""); }
+  void skip(std::string message) { add(Severity::skipped, std::move(message), ""); }
+  void warn(std::string message, std::string fix) {
+    add(Severity::warning, std::move(message), std::move(fix));
   }
-  void fault(std::string message, std::string remedy) {
-    add(Grade::fault, std::move(message), std::move(remedy));
+  void fault(std::string message, std::string fix) {
+    add(Severity::fault, std::move(message), std::move(fix));
   }
   /// What is noted already is not noted again.
-  void add(Grade grade, std::string message, std::string remedy);
+  void add(Severity severity, std::string message, std::string fix);
 
-  std::vector<Finding> findings;
+  std::vector<Finding> all;
 };
 
 // In exams/configuration.cpp.
-void examine_configuration(const Host& host, Notes& notes);
-void examine_policy(const Host& host, Notes& notes);
-void examine_lines(const Host& host, Notes& notes);
+void check_configuration(const Host& host, Findings& findings);
+void check_policy(const Host& host, Findings& findings);
+void check_lines(const Host& host, Findings& findings);
 // In exams/health.cpp.
-void examine_health_checks(const Host& host, Notes& notes);
-void examine_node_notices(const Host& host, Notes& notes);
+void check_health_checks(const Host& host, Findings& findings);
+void check_node_notices(const Host& host, Findings& findings);
 // In exams/plugins.cpp.
-void examine_plugins(const Host& host, Notes& notes);
+void check_plugins(const Host& host, Findings& findings);
 // In exams/permissions.cpp.
-void examine_secrets(const Host& host, Notes& notes);
-void examine_permissions(const Host& host, Notes& notes);
+void check_secrets(const Host& host, Findings& findings);
+void check_permissions(const Host& host, Findings& findings);
 /// Notes each of these that another can change. Returns whether none can be.
-bool require_safe(const Host& host, const Strings& paths, Notes& notes);
+bool check_write_access(const Host& host, const Strings& paths, Findings& findings);
 // In exams/daemons.cpp.
-void examine_munge(const Host& host, Notes& notes);
-void examine_daemons(const Host& host, Notes& notes);
-void examine_controller(const Host& host, Notes& notes);
+void check_munge(const Host& host, Findings& findings);
+void check_daemons(const Host& host, Findings& findings);
+void check_controller(const Host& host, Findings& findings);
 // In exams/service.cpp.
-void examine_stewardd(const Host& host, Notes& notes);
-void examine_broker(const Host& host, Notes& notes);
+void check_stewardd(const Host& host, Findings& findings);
+void check_broker(const Host& host, Findings& findings);
 
 }  // namespace steward::commands

@@ -8,12 +8,12 @@
 namespace steward::commands {
 namespace {
 
-using Grade;
+using Severity;
 using cli::Colour;
 
-std::string tally(const Diagnosis& diagnosis, Grade grade) {
-  const auto count = std::ranges::count(diagnosis.findings, grade, &Finding::grade);
-  return counted(count, name_of(grade));
+std::string count_text(const Diagnosis& diagnosis, Severity severity) {
+  const auto count = std::ranges::count(diagnosis.findings, severity, &Finding::severity);
+  return counted(count, name_of(severity));
 }
 
 void print(const Diagnosis& diagnosis) {
@@ -23,12 +23,13 @@ void print(const Diagnosis& diagnosis) {
     fmt::print("{}: {}\n\n", short_host_name(), join(diagnosis.roles, ", "));
   for (const Finding& finding : diagnosis.findings) {
     fmt::print("{} {:13}  {}\n",
-               paint(kColours[static_cast<size_t>(finding.grade)],
-                     fmt::format("{:8}", name_of(finding.grade))),
-               finding.exam, printable(finding.message));
-    if (!finding.remedy.empty()) fmt::print("{:24}To mend: {}\n", "", printable(finding.remedy));
+               paint(kColours[static_cast<size_t>(finding.severity)],
+                     fmt::format("{:8}", name_of(finding.severity))),
+               finding.check, printable(finding.message));
+    if (!finding.fix.empty()) fmt::print("{:24}To mend: {}\n", "", printable(finding.fix));
   }
-  fmt::print("\n{}, {}\n", tally(diagnosis, Grade::fault), tally(diagnosis, Grade::warning));
+  fmt::print("\n{}, {}\n", count_text(diagnosis, Severity::fault),
+             count_text(diagnosis, Severity::warning));
 }
 
 }  // namespace
@@ -42,7 +43,7 @@ int doctor(const std::string& config, bool json) {
   } else {
     print(diagnosis);
   }
-  return diagnosis.worst() == Grade::fault ? 1 : 0;
+  return diagnosis.worst() == Severity::fault ? 1 : 0;
 }
 
 }  // namespace steward::commands

@@ -12,35 +12,34 @@
 namespace steward::commands {
 namespace {
 
-constexpr auto kPatience = std::chrono::seconds(20);
+constexpr auto kCheckTimeout = std::chrono::seconds(20);
 
-struct Exam {
+struct Check {
   std::string_view name;
-  void (*run)(const Host&, Notes&);
+  void (*run)(const Host&, Findings&);
 };
 
-constexpr auto kExams = std::to_array<Exam>({
-    {"configuration", examine_configuration},
-    {"policy", examine_policy},
-    {"health", examine_health_checks},
-    {"lines", examine_lines},
-    {"plugins", examine_plugins},
-    {"secrets", examine_secrets},
-    {"permissions", examine_permissions},
-    {"munge", examine_munge},
-    {"daemons", examine_daemons},
-    {"controller", examine_controller},
-    {"nodes", examine_node_notices},
-    {"stewardd", examine_stewardd},
-    {"broker", examine_broker},
+constexpr auto kChecks = std::to_array<Check>({
+    {"configuration", check_configuration},
+    {"policy", check_policy},
+    {"health", check_health_checks},
+    {"lines", check_lines},
+    {"plugins", check_plugins},
+    {"secrets", check_secrets},
+    {"permissions", check_permissions},
+    {"munge", check_munge},
+    {"daemons", check_daemons},
+    {"controller", check_controller},
+    {"nodes", check_node_notices},
+    {"stewardd", check_stewardd},
+    {"broker", check_broker},
 });
 
-std::string config_in_use(const Survey& survey) {
-  const slurm::Plugstack::Entry* plugin = survey.plugstack.find(kNodePlugin);
+std::string config_in_use(const SlurmSetup& setup) {
+  const slurm::Plugstack::Entry* plugin = setup.plugstack.find(kNodePlugin);
   const bool is_named = plugin != nullptr && !plugin->argument("config").empty();
-  return is_named && survey.is_node && !survey.is_controller
-             ? plugin->argument("config")
-             : find_config(slurm::slurm_conf_path());
+  return is_named && setup.is_node && !setup.is_controller ? plugin->argument("config")
+                                                           : find_config(slurm::slurm_conf_path());
 }
 
 void list_processes(Host& host) {
@@ -50,18 +49,18 @@ void list_processes(Host& host) {
   }
 }
 
-Host look_at_host(const std::string& config) {
-  Host host{.survey = Survey::take(slurm::slurm_conf_in_use())};
+Host inspect_host(const std::string& config) {
+  Host host{.setup = SlurmSetup::read(slurm::slurm_conf_in_use())};
   list_processes(host);
   // One that joins by itself, or has another name in Slurm, is known by its daemon.
-  host.survey.is_node |= host.runs("slurmd");
-  host.config_path = config.empty() ? config_in_use(host.survey) : config;
+  host.setup.is_node |= host.runs("slurmd");
+  host.config_path = config.empty() ? config_in_use(host.setup) : config;
   ConfigFiles files(host.config_path);
   // A node may have only Slurm's resctrl.yaml.
   if (!host.has_config_file()) files.supply_main("{}");
   try {
     Configuration found = Configuration::read(files);
-    host.parts = found.parts(files, host.survey);
+    host.features = found.features(files, host.setup);
     host.config = std::move(found);
   } catch (const Error& error) {
     host.config_error = error.what();
@@ -73,37 +72,37 @@ Host look_at_host(const std::string& config) {
 void write_findings(JsonWriter& json, const std::vector<Finding>& findings) {
   json.array(findings, [&](const Finding& finding) {
     json.object([&] {
-      json.key("check").text(finding.exam);
-      json.key("status").text(name_of(finding.grade));
+      json.key("check").text(finding.check);
+      json.key("status").text(name_of(finding.severity));
       json.key("message").text(finding.message);
-      if (!finding.remedy.empty()) json.key("remedy").text(finding.remedy);
+      if (!finding.fix.empty()) json.key("remedy").text(finding.fix);
     });
   });
 }
 
-std::vector<Finding> sit(const Exam& exam, const Host& host) {
+std::vector<Finding> run_check(const Check& check, const Host& host) {
   const auto work = [&] {
-    Notes notes;
-    exam.run(host, notes);
+    Findings findings;
+    check.run(host, findings);
     std::string text;
     JsonWriter json(text);
-    write_findings(json, notes.findings);
+    write_findings(json, findings.all);
     return text;
   };
-  const std::string name(exam.name);
+  const std::string name(check.name);
   try {
-    return read_json(run_in_child(work, kPatience), [&](const Json& answer) {
+    return read_json(run_in_child(work, kCheckTimeout), [&](const Json& answer) {
       std::vector<Finding> findings;
       for (const Json& each : answer) {
-        const auto grade =
-            std::ranges::find(kGradeNames, each.value("status", "")) - kGradeNames.begin();
+        const auto severity =
+            std::ranges::find(kSeverityNames, each.value("status", "")) - kSeverityNames.begin();
         findings.push_back(
-            {name, static_cast<Grade>(grade), each.at("message"), each.value("remedy", "")});
+            {name, static_cast<Severity>(severity), each.at("message"), each.value("remedy", "")});
       }
       return findings;
     });
   } catch (const Error& error) {
-    return {{name, Grade::fault, fmt::format("this could not be checked: {}", error.what()),
+    return {{name, Severity::fault, fmt::format("this could not be checked: {}", error.what()),
              "remove that cause, such as a file system or a server that hangs, and try again"}};
   }
 }
@@ -113,27 +112,28 @@ std::vector<Finding> sit(const Exam& exam, const Host& host) {
 Diagnosis Diagnosis::of_this_host(const std::string& config) {
   std::optional<Host> host;
   try {
-    host = look_at_host(config);
+    host = inspect_host(config);
   } catch (const Error& error) {
-    return {.findings = {{"slurm", Grade::fault, error.what(),
+    return {.findings = {{"slurm", Severity::fault, error.what(),
                           file_exists(slurm::slurm_conf_in_use())
                               ? "correct it; nothing else can be checked until then"
                               : "name slurm.conf in SLURM_CONF; or at a configless site, start "
                                 "slurmd or sackd, which fetch it"}}};
   }
-  Diagnosis diagnosis{.roles = host->survey.roles()};
-  for (const Exam& exam : kExams) {
-    for (Finding& finding : sit(exam, *host)) diagnosis.findings.push_back(std::move(finding));
+  Diagnosis diagnosis{.roles = host->setup.roles()};
+  for (const Check& check : kChecks) {
+    for (Finding& finding : run_check(check, *host))
+      diagnosis.findings.push_back(std::move(finding));
   }
   return diagnosis;
 }
 
-Grade Diagnosis::worst() const {
-  Grade grade = Grade::ok;
+Severity Diagnosis::worst() const {
+  Severity severity = Severity::ok;
   for (const Finding& finding : findings) {
-    if (finding.grade != Grade::skipped) grade = std::max(grade, finding.grade);
+    if (finding.severity != Severity::skipped) severity = std::max(severity, finding.severity);
   }
-  return grade;
+  return severity;
 }
 
 std::string Diagnosis::to_json() const {

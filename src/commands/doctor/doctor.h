@@ -11,7 +11,7 @@ struct Diagnosis {
   /// With no `config`, it takes the steward.yaml that this host's daemons would.
   static Diagnosis of_this_host(const std::string& config);
 
-  Grade worst() const;
+  Severity worst() const;
   std::string to_json() const;
 };
 

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostLinks = 40;  // The kernel's.
+constexpr int kMaxLinks = 40;  // The kernel's.
 
 Exposure exposure(const std::string& path, std::string who, std::string_view command) {
   return {path, std::move(who), fmt::format("{} {}", command, shell_quoted(path))};
@@ -30,7 +30,7 @@ std::string group_of(const struct stat& status) {
   return "the group " + cached_group_name(status.st_gid);
 }
 
-std::optional<Exposure> open_to_writing(const std::string& path, const struct stat& status) {
+std::optional<Exposure> writable_by_others(const std::string& path, const struct stat& status) {
   if ((status.st_mode & S_IWOTH) != 0) return exposure(path, "everyone", "chmod go-w");
   if ((status.st_mode & S_IWGRP) == 0) return std::nullopt;
   if (has_access_list(path)) return exposure(path, "those in its access list", "chmod g-w");
@@ -40,27 +40,27 @@ std::optional<Exposure> open_to_writing(const std::string& path, const struct st
 
 }  // namespace
 
-std::optional<Exposure> open_to_change(const std::string& path, uid_t trusted) {
+std::optional<Exposure> write_exposure(const std::string& path, uid_t trusted) {
   const fs::path whole = fs::absolute(path);
-  std::deque<fs::path> ahead(whole.begin(), whole.end());
+  std::deque<fs::path> remaining(whole.begin(), whole.end());
   fs::path reached;
   // In a sticky directory such as /tmp, others can add names but not touch ours.
   std::optional<Exposure> if_missing;
-  for (int links = 0; !ahead.empty() && links < kMostLinks;) {
-    const fs::path next = (reached / ahead.front()).lexically_normal();
-    ahead.pop_front();
+  for (int links = 0; !remaining.empty() && links < kMaxLinks;) {
+    const fs::path next = (reached / remaining.front()).lexically_normal();
+    remaining.pop_front();
     struct stat status{};
     if (lstat(next.c_str(), &status) < 0) return errno == ENOENT ? if_missing : std::nullopt;
     if (status.st_uid != 0 && status.st_uid != trusted)
       return exposure(next, user_name_or_number(status.st_uid), "chown -h root");
     if (S_ISLNK(status.st_mode)) {
       const fs::path target = fs::read_symlink(next);
-      ahead.insert(ahead.begin(), target.begin(), target.end());
+      remaining.insert(remaining.begin(), target.begin(), target.end());
       ++links;
       continue;
     }
     if (S_ISCHR(status.st_mode)) return std::nullopt;  // A file is switched off with /dev/null.
-    if_missing = open_to_writing(next, status);
+    if_missing = writable_by_others(next, status);
     const bool is_sticky = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0;
     if (if_missing && !is_sticky) return if_missing;
     reached = next;
@@ -68,7 +68,7 @@ std::optional<Exposure> open_to_change(const std::string& path, uid_t trusted) {
   return if_missing;
 }
 
-std::optional<Exposure> open_to_reading(const std::string& path, gid_t trusted) {
+std::optional<Exposure> read_exposure(const std::string& path, gid_t trusted) {
   struct stat status{};
   if (stat(path.c_str(), &status) < 0) return std::nullopt;
   if ((status.st_mode & S_IROTH) != 0) return exposure(path, "everyone", "chmod 600");

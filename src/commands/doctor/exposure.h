@@ -11,14 +11,14 @@ namespace steward::commands {
 struct Exposure {
   std::string path;
   std::string who;
-  std::string remedy;  ///< A command.
+  std::string fix;  ///< A command.
 };
 
 /// Whether anyone but root and `trusted` can change what a path leads to: the file, a directory
 /// above it, or a link on the way. Where it does not exist, whether they can make it.
-std::optional<Exposure> open_to_change(const std::string& path, uid_t trusted);
+std::optional<Exposure> write_exposure(const std::string& path, uid_t trusted);
 
 /// Whether a secret can be read by more than its owner and the owner's own group.
-std::optional<Exposure> open_to_reading(const std::string& path, gid_t trusted);
+std::optional<Exposure> read_exposure(const std::string& path, gid_t trusted);
 
 }  // namespace steward::commands

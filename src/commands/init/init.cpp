@@ -30,12 +30,12 @@ std::string proposed_lines(const std::vector<Change>& changes) {
         fmt::format("# {}. Without it, {}.\n{}\n",
                     printable(change.replaces ? "In place of the one at " + change.replaces->place()
                                               : "To add to " + change.file),
-                    change.without_it, change.line);
+                    change.consequence, change.line);
   }
   return text;
 }
 
-std::string difference(const std::string& file, const std::string& text, const fs::path& draft) {
+std::string diff_of(const std::string& file, const std::string& text, const fs::path& draft) {
   // patch does not follow links.
   const std::string real = fs::weakly_canonical(file);
   const bool exists = file_exists(real);
@@ -54,15 +54,16 @@ void list(std::string_view title, const Strings& items) {
   for (const std::string& item : items) fmt::print("  {}\n", printable(item));
 }
 
-Strings steps(const Survey& survey, const Parts& parts, const fs::path& directory, bool has_patch) {
+Strings steps(const SlurmSetup& setup, const Features& features, const fs::path& directory,
+              bool has_patch) {
   const std::string yaml = shell_quoted((directory / kYaml).native());
-  const bool is_for_nodes = parts.health || parts.resctrl;
+  const bool is_for_nodes = features.health || features.resctrl;
   Strings commands{"steward check --config " + yaml};
-  if (!file_exists(survey.beside(kYaml))) {
+  if (!file_exists(setup.conf_file(kYaml))) {
     commands.push_back(
-        fmt::format("install -m 644 {} {}", yaml, shell_quoted(survey.beside(kYaml))));
+        fmt::format("install -m 644 {} {}", yaml, shell_quoted(setup.conf_file(kYaml))));
   } else {
-    commands.push_back(fmt::format("# merge it into {}", survey.beside(kYaml)));
+    commands.push_back(fmt::format("# merge it into {}", setup.conf_file(kYaml)));
   }
   if (is_for_nodes)
     commands.emplace_back("# install steward on every host, and steward-node on the nodes");
@@ -78,42 +79,42 @@ Strings steps(const Survey& survey, const Parts& parts, const fs::path& director
 }  // namespace
 
 int init(const std::string& directory) {
-  const fs::path home = fs::absolute(directory).lexically_normal();
+  const fs::path output = fs::absolute(directory).lexically_normal();
   for (const char* name : {kYaml, kSlurmLines, kPlugstackLines, kPatch}) {
-    if (fs::exists(fs::symlink_status(home / name)))
-      throw Error("{} is there already; name another directory", (home / name).native());
+    if (fs::exists(fs::symlink_status(output / name)))
+      throw Error("{} is there already; name another directory", (output / name).native());
   }
   const std::string slurm_conf = slurm::slurm_conf_in_use();
   if (!file_exists(slurm_conf))
     throw Error("there is no {}; name your slurm.conf in SLURM_CONF", slurm_conf);
-  const auto survey = Survey::take(slurm_conf);
-  const auto proposal = Proposal::make(survey);
-  const auto changes = changes_for(survey, proposal.parts, Installed::here());
+  const auto setup = SlurmSetup::read(slurm_conf);
+  const auto proposal = Proposal::make(setup);
+  const auto changes = changes_for(setup, proposal.features, InstallPaths::here());
 
-  make_directory(home);
+  make_directory(output);
   std::string patch;
-  for (const auto& [file, text] : apply(survey, changes))
-    patch += difference(file, text, home / kPatch);
+  for (const auto& [file, text] : apply(setup, changes))
+    patch += diff_of(file, text, output / kPatch);
   std::vector<Change> for_slurm;
   std::vector<Change> for_plugstack;
   for (const Change& change : changes)
-    (change.file == survey.plugstack.path ? for_plugstack : for_slurm).push_back(change);
+    (change.file == setup.plugstack.path ? for_plugstack : for_slurm).push_back(change);
   Strings written;
   for (const auto& [name, text] :
        {std::pair(kYaml, proposal.yaml), std::pair(kSlurmLines, proposed_lines(for_slurm)),
         std::pair(kPlugstackLines, proposed_lines(for_plugstack)), std::pair(kPatch, patch)}) {
     if (text.empty()) continue;
-    create(home / name, text);
-    written.push_back(home / name);
+    create(output / name, text);
+    written.push_back(output / name);
   }
 
-  fmt::print("Read {}, and changed nothing.\n", printable(survey.conf.path));
-  list("Picked up", proposal.taken);
-  list("Left alone", proposal.left_alone);
+  fmt::print("Read {}, and changed nothing.\n", printable(setup.conf.path));
+  list("Picked up", proposal.adopted);
+  list("Left alone", proposal.unchanged);
   list("Wrote", written);
-  list("Read those, and then as root:", steps(survey, proposal.parts, home, !patch.empty()));
+  list("Read those, and then as root:", steps(setup, proposal.features, output, !patch.empty()));
   if (!patch.empty())
-    list("To back out:", {"patch -d / -p1 -R < " + shell_quoted((home / kPatch).native()),
+    list("To back out:", {"patch -d / -p1 -R < " + shell_quoted((output / kPatch).native()),
                           "# copy and restart as above"});
   return 0;
 }

@@ -9,7 +9,7 @@ namespace steward::commands {
 namespace {
 
 constexpr std::string_view kModules = "lua_job_submit_d";
-constexpr std::string_view kUsualNhcConf = "/etc/nhc/nhc.conf";
+constexpr std::string_view kDefaultNhcConf = "/etc/nhc/nhc.conf";
 
 constexpr std::string_view kNode = R"(
 # node:
@@ -44,8 +44,8 @@ std::string scalar(std::string_view path) {
   return quoted;
 }
 
-std::string log_line(const Survey& survey) {
-  const std::string log = survey.conf.value("SlurmctldLogFile");
+std::string log_line(const SlurmSetup& setup) {
+  const std::string log = setup.conf.value("SlurmctldLogFile");
   const bool has_directory = log.starts_with('/') && directory_of(log).ends_with("slurm");
   return fmt::format(
       "  {}log: {}\n", has_directory ? "" : "# ",
@@ -68,32 +68,32 @@ std::string keys_like_stock_lua() {
 }
 
 /// The rule that runs what Slurm's Lua plugin does now, if anything.
-std::string lua_rule(const Survey& survey, Proposal& proposal) {
-  const std::string script = survey.beside("job_submit.lua");
-  const std::string modules = survey.beside(kModules);
-  if (survey.loads_engine_from_lua()) {
-    proposal.left_alone.push_back(script + ", which loads Steward already");
+std::string lua_rule(const SlurmSetup& setup, Proposal& proposal) {
+  const std::string script = setup.conf_file("job_submit.lua");
+  const std::string modules = setup.conf_file(kModules);
+  if (setup.loads_engine_from_lua()) {
+    proposal.unchanged.push_back(script + ", which loads Steward already");
     return "";
   }
-  const bool is_in_use = survey.submits_through("lua");
+  const bool is_in_use = setup.has_submit_plugin("lua");
   if (is_in_use && !file_exists(script))
     throw Error("{}: this names lua, but there is no {} here. Run this on the controller",
-                survey.conf.find("JobSubmitPlugins")->place(), script);
+                setup.conf.find("JobSubmitPlugins")->place(), script);
   std::string rules;
   if (file_exists(script)) {
     rules = fmt::format("    {0}- use: lua\n    {0}  file: {1}\n", is_in_use ? "" : "# ",
                         scalar(script));
   }
   if (is_in_use) {
-    proposal.parts.stock_lua = true;
-    proposal.taken.push_back(script);
+    proposal.features.stock_lua = true;
+    proposal.adopted.push_back(script);
     rules += keys_like_stock_lua();
   } else if (file_exists(script)) {
-    proposal.left_alone.push_back(script + ", which Slurm does not run; its rule is commented out");
+    proposal.unchanged.push_back(script + ", which Slurm does not run; its rule is commented out");
   }
   if (!file_exists(modules)) return rules;
   // Whether the script does more than call them, only a reader can tell.
-  proposal.taken.push_back(modules + ", in a rule that is commented out; read the note above it");
+  proposal.adopted.push_back(modules + ", in a rule that is commented out; read the note above it");
   return rules +
          fmt::format(
              "    # If job_submit.lua only calls these modules, this is faster in its place:\n"
@@ -101,51 +101,51 @@ std::string lua_rule(const Survey& survey, Proposal& proposal) {
              scalar(modules));
 }
 
-void propose_policy(const Survey& survey, Proposal& proposal) {
-  proposal.parts.policy = true;
-  proposal.yaml += "policy:\n" + log_line(survey) + "  rules:\n" + lua_rule(survey, proposal) +
+void propose_policy(const SlurmSetup& setup, Proposal& proposal) {
+  proposal.features.policy = true;
+  proposal.yaml += "policy:\n" + log_line(setup) + "  rules:\n" + lua_rule(setup, proposal) +
                    "    # - use: require_account\n"
                    "    #   mode: shadow               # only record what it would do\n";
 }
 
-void propose_health(const Survey& survey, Proposal& proposal) {
-  std::string file = survey.beside("nhc.conf");
-  if (!file_exists(file) || (survey.runs_nhc() && file_exists(std::string(kUsualNhcConf))))
-    file = kUsualNhcConf;
-  const std::string program = survey.conf.value("HealthCheckProgram");
-  if (!program.empty() && !survey.runs_nhc() && !survey.runs_steward_health())
-    proposal.left_alone.push_back(fmt::format(
+void propose_health(const SlurmSetup& setup, Proposal& proposal) {
+  std::string file = setup.conf_file("nhc.conf");
+  if (!file_exists(file) || (setup.runs_nhc() && file_exists(std::string(kDefaultNhcConf))))
+    file = kDefaultNhcConf;
+  const std::string program = setup.conf.value("HealthCheckProgram");
+  if (!program.empty() && !setup.runs_nhc() && !setup.runs_steward_health())
+    proposal.unchanged.push_back(fmt::format(
         "HealthCheckProgram={}; have it run steward-health, or no node is resumed", program));
-  if (!file_exists(file) && !survey.runs_nhc()) return;
+  if (!file_exists(file) && !setup.runs_nhc()) return;
   if (program.empty()) {
-    proposal.left_alone.push_back(file + ", which nothing runs; its section is commented out");
+    proposal.unchanged.push_back(file + ", which nothing runs; its section is commented out");
     proposal.yaml += fmt::format("\n# health:\n#   file: {}\n", scalar(file));
     return;
   }
-  proposal.parts.health = true;
-  proposal.taken.push_back(file + (file_exists(file) ? "" : ", which NHC reads on the nodes"));
+  proposal.features.health = true;
+  proposal.adopted.push_back(file + (file_exists(file) ? "" : ", which NHC reads on the nodes"));
   proposal.yaml += fmt::format("\nhealth:\n  file: {}\n", scalar(file));
 }
 
-void propose_resctrl(const Survey& survey, Proposal& proposal) {
-  const std::string file = survey.beside("resctrl.yaml");
+void propose_resctrl(const SlurmSetup& setup, Proposal& proposal) {
+  const std::string file = setup.conf_file("resctrl.yaml");
   if (!file_exists(file)) return;
-  proposal.parts.resctrl = true;
-  proposal.taken.push_back(file + ", which will limit jobs; if it should not, move it away");
+  proposal.features.resctrl = true;
+  proposal.adopted.push_back(file + ", which will limit jobs; if it should not, move it away");
   proposal.yaml += fmt::format("\nresctrl:\n  file: {}\n", scalar(file));
 }
 
 }  // namespace
 
-Proposal Proposal::make(const Survey& survey) {
+Proposal Proposal::make(const SlurmSetup& setup) {
   Proposal proposal;
-  propose_policy(survey, proposal);
-  propose_health(survey, proposal);
-  propose_resctrl(survey, proposal);
-  proposal.yaml.append(kNode).append(kService).append(survey.has_accounting() ? kBilling : "");
+  propose_policy(setup, proposal);
+  propose_health(setup, proposal);
+  propose_resctrl(setup, proposal);
+  proposal.yaml.append(kNode).append(kService).append(setup.has_accounting() ? kBilling : "");
   for (const char* key : {"PrologSlurmctld", "Prolog", "TaskProlog", "Epilog"}) {
-    for (const std::string& script : survey.conf.all(key))
-      proposal.left_alone.push_back(fmt::format("{}={}, which goes on running", key, script));
+    for (const std::string& script : setup.conf.all(key))
+      proposal.unchanged.push_back(fmt::format("{}={}, which goes on running", key, script));
   }
   return proposal;
 }

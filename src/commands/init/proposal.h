@@ -7,12 +7,12 @@ namespace steward::commands {
 /// A steward.yaml that does what the site does today, with the files that it has.
 struct Proposal {
   std::string yaml;
-  Parts parts;
-  Strings taken;       ///< What it picked up.
-  Strings left_alone;  ///< What it saw and did not, and why.
+  Features features;
+  Strings adopted;    ///< What it picked up.
+  Strings unchanged;  ///< What it saw and did not, and why.
 
   /// Runs nothing of the site's, and writes nothing.
-  static Proposal make(const Survey& survey);
+  static Proposal make(const SlurmSetup& setup);
 };
 
 }  // namespace steward::commands

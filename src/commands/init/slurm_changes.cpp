@@ -7,104 +7,106 @@
 namespace steward::commands {
 namespace {
 
-class Wiring {
+class ChangePlanner {
  public:
-  Wiring(const Survey& survey, const Parts& parts, const Installed& installed)
-      : survey_(survey), conf_(survey.conf), parts_(parts), installed_(installed) {
-    if (parts.policy && !survey.loads_engine_from_lua()) wire_policy();
-    if (parts.resctrl) wire_resctrl();
-    if (parts.health || parts.node || parts.resctrl) wire_nodes();
-    if (parts.billing) wire_billing();
-    if (needs_plugin_directory_) wire_plugin_directory();
+  ChangePlanner(const SlurmSetup& setup, const Features& features, const InstallPaths& installed)
+      : setup_(setup), conf_(setup.conf), features_(features), installed_(installed) {
+    if (features.policy && !setup.loads_engine_from_lua()) plan_policy();
+    if (features.resctrl) plan_resctrl();
+    if (features.health || features.node || features.resctrl) plan_nodes();
+    if (features.billing) plan_billing();
+    if (needs_plugin_directory_) plan_plugin_directory();
   }
 
   std::vector<Change> changes;
 
  private:
-  enum Need : uint8_t { advised, essential };
+  enum Need : uint8_t { recommended, essential };
 
-  void set(std::string_view key, std::string_view value, Need need, std::string without_it) {
+  void set(std::string_view key, std::string_view value, Need need, std::string consequence) {
     const bool has_spaces = value.find_first_of(" \t") != std::string::npos;
     const slurm::ConfSetting* old = conf_.find(key);
     changes.push_back({conf_.path, fmt::format("{0}={1}{2}{1}", key, has_spaces ? "\"" : "", value),
-                       std::nullopt, std::move(without_it), need == essential});
+                       std::nullopt, std::move(consequence), need == essential});
     if (old == nullptr) return;
     changes.back().file = old->file;
     changes.back().replaces = *old;
   }
 
-  void add_to(std::string_view key, const Strings& words, Need need, std::string without_it) {
+  void add_to(std::string_view key, const Strings& words, Need need, std::string consequence) {
     Strings list = conf_.list(key);
     list.insert(list.end(), words.begin(), words.end());
-    set(key, join(list, ","), need, std::move(without_it));
+    set(key, join(list, ","), need, std::move(consequence));
   }
 
   /// A list of plugins without these, which may each be written with its kind before it.
-  Strings plugins_but(std::string_view key, const Strings& unwanted) const {
+  Strings plugins_except(std::string_view key, const Strings& unwanted) const {
     Strings list = conf_.list(key);
     std::erase_if(list, [&](const std::string& each) { return contains(unwanted, name_in(each)); });
     return list;
   }
 
-  void wire_policy() {
-    needs_plugin_directory_ |= survey_.is_controller && survey_.find_plugin(kSubmitPlugin).empty();
+  void plan_policy() {
+    needs_plugin_directory_ |= setup_.is_controller && setup_.find_plugin(kSubmitPlugin).empty();
     const Strings now = conf_.list("JobSubmitPlugins");
-    Strings list = plugins_but("JobSubmitPlugins", {"steward", parts_.stock_lua ? "lua" : ""});
+    Strings list =
+        plugins_except("JobSubmitPlugins", {"steward", features_.stock_lua ? "lua" : ""});
     list.emplace_back("steward");
     const std::string value = join(list, ",");
-    if (!survey_.submits_through("steward")) {
+    if (!setup_.has_submit_plugin("steward")) {
       set("JobSubmitPlugins", value, essential, "the policy is not enforced");
     } else if (list.size() < now.size()) {
-      set("JobSubmitPlugins", value, advised, "the site's Lua runs twice for each job");
+      set("JobSubmitPlugins", value, recommended, "the site's Lua runs twice for each job");
     } else if (name_in(now.back()) != "steward") {
-      set("JobSubmitPlugins", value, advised, "a later plugin can change a job past the policy");
+      set("JobSubmitPlugins", value, recommended,
+          "a later plugin can change a job past the policy");
     }
   }
 
-  void wire_resctrl() {
-    if (!survey_.has_task_plugin("resctrl")) return;
-    Strings list = plugins_but("TaskPlugin", {"resctrl", "steward", "none"});
+  void plan_resctrl() {
+    if (!setup_.has_task_plugin("resctrl")) return;
+    Strings list = plugins_except("TaskPlugin", {"resctrl", "steward", "none"});
     list.emplace_back("task/steward");
     set("TaskPlugin", join(list, ","), essential, "Slurm and Steward both manage resctrl");
-    needs_plugin_directory_ |= survey_.find_plugin(kTaskPlugin).empty();
+    needs_plugin_directory_ |= setup_.find_plugin(kTaskPlugin).empty();
   }
 
-  void wire_nodes() {
-    const bool has_plugin = survey_.plugstack.find(kNodePlugin) != nullptr;
-    const bool needs_plugin = parts_.node || parts_.resctrl;
+  void plan_nodes() {
+    const bool has_plugin = setup_.plugstack.find(kNodePlugin) != nullptr;
+    const bool needs_plugin = features_.node || features_.resctrl;
     if (!has_plugin) {
       // Slurm's own directory has another name on each architecture, and needs no saying.
-      const bool is_found = contains(survey_.plugin_directories(), installed_.plugins);
+      const bool is_found = contains(setup_.plugin_directories(), installed_.plugins);
       changes.push_back(
-          {survey_.plugstack.path,
+          {setup_.plugstack.path,
            fmt::format("required {}{}", is_found ? "" : installed_.plugins + '/', kNodePlugin),
            std::nullopt,
            needs_plugin ? "jobs get nothing of the 'node' and 'resctrl' sections"
                         : "nodes are not checked before and after each job",
            needs_plugin});
     }
-    wire_prolog();
-    if (!survey_.runs_steward_health()) wire_health_program(has_plugin);
+    plan_prolog();
+    if (!setup_.runs_steward_health()) plan_health_program(has_plugin);
     if (conf_.value("HealthCheckInterval", "0") == "0" &&
-        (survey_.runs_steward_health() || may_take_health_program()))
-      set("HealthCheckInterval", "300", advised, "HealthCheckProgram never runs by the clock");
+        (setup_.runs_steward_health() || may_replace_health_program()))
+      set("HealthCheckInterval", "300", recommended, "HealthCheckProgram never runs by the clock");
   }
 
-  void wire_prolog() {
+  void plan_prolog() {
     const auto has = [&](std::string_view flag) { return conf_.lists("PrologFlags", flag); };
     // Slurm takes the others to mean Alloc too.
     const bool allocates = std::ranges::any_of(
         split("Alloc Contain DeferBatch ForceRequeueOnFail NoHold RunInJob X11", " "), has);
     Strings flags;
     if (!allocates) flags.emplace_back("Alloc");
-    if (parts_.health && !has("DeferBatch")) flags.emplace_back("DeferBatch");
-    if (!allocates && parts_.resctrl) {
+    if (features_.health && !has("DeferBatch")) flags.emplace_back("DeferBatch");
+    if (!allocates && features_.resctrl) {
       add_to("PrologFlags", flags, essential, "a node may be told the GPUs of another node");
     } else if (!flags.empty()) {
-      add_to("PrologFlags", flags, advised, "a job starts before all of its nodes are ready");
+      add_to("PrologFlags", flags, recommended, "a job starts before all of its nodes are ready");
     }
     if (!conf_.lists("SchedulerParameters", "nohold_on_prolog_fail"))
-      add_to("SchedulerParameters", {"nohold_on_prolog_fail"}, advised,
+      add_to("SchedulerParameters", {"nohold_on_prolog_fail"}, recommended,
              "a job that Slurm requeues from a sick node is held");
     // It would bind the site's own scripts too, and only the site knows how long they take.
     const auto is_set = [&](std::string_view key) { return conf_.find(key) != nullptr; };
@@ -112,37 +114,37 @@ class Wiring {
             split("PrologEpilogTimeout PrologTimeout Prolog Epilog PrologSlurmctld EpilogSlurmctld",
                   " "),
             is_set))
-      set("PrologEpilogTimeout", "300", advised, "a prolog that hangs holds its job for ever");
+      set("PrologEpilogTimeout", "300", recommended, "a prolog that hangs holds its job for ever");
   }
 
   /// A program of the site's own may do more than check, so it stays.
-  bool may_take_health_program() const {
-    return conf_.find("HealthCheckProgram") == nullptr || (survey_.runs_nhc() && parts_.health);
+  bool may_replace_health_program() const {
+    return conf_.find("HealthCheckProgram") == nullptr || (setup_.runs_nhc() && features_.health);
   }
 
-  void wire_health_program(bool has_plugin) {
-    if (!may_take_health_program()) return;
+  void plan_health_program(bool has_plugin) {
+    if (!may_replace_health_program()) return;
     set("HealthCheckProgram", installed_.programs + "/steward-health",
-        parts_.health && !has_plugin && !survey_.runs_nhc() ? essential : advised,
+        features_.health && !has_plugin && !setup_.runs_nhc() ? essential : recommended,
         "no node that Steward drains is resumed, and no lost scratch is swept");
   }
 
-  void wire_billing() {
-    if (!survey_.has_accounting())
+  void plan_billing() {
+    if (!setup_.has_accounting())
       set("AccountingStorageType", "accounting_storage/slurmdbd", essential,
           "there are no records to bill; it takes a slurmdbd");
     const bool counts_gpus =
         std::ranges::any_of(conf_.list("AccountingStorageTRES"),
                             [](const std::string& tres) { return lowercase(tres) == "gres/gpu"; });
     if (conf_.lists("GresTypes", "gpu") && !counts_gpus)
-      add_to("AccountingStorageTRES", {"gres/gpu"}, advised,
+      add_to("AccountingStorageTRES", {"gres/gpu"}, recommended,
              "Slurm does not record the GPUs of jobs, so GPU hours are unknown");
     // Every other word of this key implies associations.
     const Strings enforced = conf_.list("AccountingStorageEnforce");
     const bool checks_accounts = std::ranges::any_of(enforced, [](const std::string& word) {
       return contains(split("associations limits qos safe wckeys all 1 2", " "), lowercase(word));
     });
-    if (parts_.budget && !checks_accounts)
+    if (features_.budget && !checks_accounts)
       set("AccountingStorageEnforce", join(with_associations(enforced), ","), essential,
           "users can name any account, and so get round the budget rule");
   }
@@ -153,17 +155,17 @@ class Wiring {
     return words;
   }
 
-  void wire_plugin_directory() {
-    Strings directories = survey_.plugin_directories();
+  void plan_plugin_directory() {
+    Strings directories = setup_.plugin_directories();
     if (contains(directories, installed_.plugins)) return;
     directories.insert(directories.begin(), installed_.plugins);
     set("PluginDir", join(directories, ":"), essential, "Slurm cannot find Steward's plugins");
   }
 
-  const Survey& survey_;
+  const SlurmSetup& setup_;
   const slurm::SlurmConf& conf_;
-  const Parts& parts_;
-  const Installed& installed_;
+  const Features& features_;
+  const InstallPaths& installed_;
   bool needs_plugin_directory_ = false;
 };
 
@@ -174,16 +176,17 @@ std::string Change::instruction() const {
                   : fmt::format("to {}, add {}", file, line);
 }
 
-Installed Installed::here() {
+InstallPaths InstallPaths::here() {
   return {directory_of(own_program_path()), slurm::own_plugin_directory()};
 }
 
-std::vector<Change> changes_for(const Survey& survey, const Parts& parts,
-                                const Installed& installed) {
-  return Wiring(survey, parts, installed).changes;
+std::vector<Change> changes_for(const SlurmSetup& setup, const Features& features,
+                                const InstallPaths& installed) {
+  return ChangePlanner(setup, features, installed).changes;
 }
 
-std::map<std::string, std::string> apply(const Survey& survey, const std::vector<Change>& changes) {
+std::map<std::string, std::string> apply(const SlurmSetup& setup,
+                                         const std::vector<Change>& changes) {
   // Replacements go from the end backwards, so that each one's offsets still hold.
   std::multimap<size_t, Change, std::greater<>> in_order;
   for (const Change& change : changes)
@@ -192,8 +195,8 @@ std::map<std::string, std::string> apply(const Survey& survey, const std::vector
   for (const auto& [place, change] : in_order) {
     const auto [entry, is_first] = texts.try_emplace(change.file);
     std::string& text = entry->second;
-    if (is_first && survey.conf.contents.contains(change.file)) {
-      text = survey.conf.contents.at(change.file);
+    if (is_first && setup.conf.contents.contains(change.file)) {
+      text = setup.conf.contents.at(change.file);
     } else if (is_first && file_exists(change.file)) {
       text = read_file(change.file, ConfigFiles::kLargestFile);
     }

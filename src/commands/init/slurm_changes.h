@@ -7,7 +7,7 @@
 namespace steward::commands {
 
 /// What a steward.yaml has.
-struct Parts {
+struct Features {
   bool policy = false;
   bool stock_lua = false;  ///< A rule runs what Slurm's Lua plugin would.
   bool budget = false;
@@ -21,7 +21,7 @@ struct Change {
   std::string file;
   std::string line;
   std::optional<slurm::ConfSetting> replaces;
-  std::string without_it;
+  std::string consequence;
   bool is_essential = false;
 
   /// "add X to FILE", or "at FILE:LINE, write X".
@@ -29,18 +29,19 @@ struct Change {
 };
 
 /// Where this Steward's files are.
-struct Installed {
+struct InstallPaths {
   std::string programs;
   std::string plugins;
 
-  static Installed here();
+  static InstallPaths here();
 };
 
 /// None once all is in place.
-std::vector<Change> changes_for(const Survey& survey, const Parts& parts,
-                                const Installed& installed);
+std::vector<Change> changes_for(const SlurmSetup& setup, const Features& features,
+                                const InstallPaths& installed);
 
 /// The text of each file that the changes touch, by path.
-std::map<std::string, std::string> apply(const Survey& survey, const std::vector<Change>& changes);
+std::map<std::string, std::string> apply(const SlurmSetup& setup,
+                                         const std::vector<Change>& changes);
 
 }  // namespace steward::commands

@@ -31,25 +31,25 @@ bool is_loopback(std::string_view name) {
   return name == "localhost" || name == "::1" || name.starts_with("127.");
 }
 
-Survey Survey::take(const std::string& slurm_conf) {
-  Survey survey{
+SlurmSetup SlurmSetup::read(const std::string& slurm_conf) {
+  SlurmSetup setup{
       .conf = slurm::SlurmConf::read(std::filesystem::absolute(slurm_conf).lexically_normal())};
-  const slurm::SlurmConf& conf = survey.conf;
-  survey.plugstack =
-      slurm::Plugstack::read(survey.beside(conf.value("PlugStackConfig", "plugstack.conf")));
+  const slurm::SlurmConf& conf = setup.conf;
+  setup.plugstack =
+      slurm::Plugstack::read(setup.conf_file(conf.value("PlugStackConfig", "plugstack.conf")));
   const Strings names = controllers(conf);
-  survey.is_controller = std::ranges::any_of(names, is_here);
-  survey.is_first_controller = is_here(names[0]);
+  setup.is_controller = std::ranges::any_of(names, is_here);
+  setup.is_first_controller = is_here(names[0]);
   const std::string storage = conf.value("AccountingStorageHost", "localhost");
-  survey.is_accounting_host =
-      survey.has_accounting() &&
+  setup.is_accounting_host =
+      setup.has_accounting() &&
       (is_this_host(storage) || is_this_host(conf.value("AccountingStorageBackupHost")) ||
-       (is_loopback(storage) && survey.is_controller));
-  survey.is_node = std::ranges::any_of(conf.node_hosts(), is_here);
-  return survey;
+       (is_loopback(storage) && setup.is_controller));
+  setup.is_node = std::ranges::any_of(conf.node_hosts(), is_here);
+  return setup;
 }
 
-Strings Survey::roles() const {
+Strings SlurmSetup::roles() const {
   Strings words;
   if (is_controller) words.emplace_back(is_first_controller ? "controller" : "backup controller");
   if (is_accounting_host) words.emplace_back("accounting host");
@@ -58,19 +58,21 @@ Strings Survey::roles() const {
   return words;
 }
 
-std::string Survey::beside(std::string_view name) const { return path_beside(conf.path, name); }
+std::string SlurmSetup::conf_file(std::string_view name) const {
+  return path_beside(conf.path, name);
+}
 
-bool Survey::has_accounting() const {
+bool SlurmSetup::has_accounting() const {
   return lowercase(conf.value("AccountingStorageType")).ends_with("slurmdbd");
 }
 
-Strings Survey::plugin_directories() const {
+Strings SlurmSetup::plugin_directories() const {
   const std::string path = conf.value("PluginDir", build_info::kSlurmPluginDir);
   const std::vector<std::string_view> directories = split(path, ":");
   return {directories.begin(), directories.end()};
 }
 
-std::string Survey::find_plugin(std::string_view name_or_path) const {
+std::string SlurmSetup::find_plugin(std::string_view name_or_path) const {
   for (const std::string& directory :
        name_or_path.starts_with('/') ? Strings{"/"} : plugin_directories()) {
     std::string path = std::filesystem::path(directory) / name_or_path;
@@ -79,21 +81,21 @@ std::string Survey::find_plugin(std::string_view name_or_path) const {
   return "";
 }
 
-bool Survey::submits_through(std::string_view plugin) const {
+bool SlurmSetup::has_submit_plugin(std::string_view plugin) const {
   return contains(conf.list("JobSubmitPlugins"), plugin) ||
          conf.lists("JobSubmitPlugins", fmt::format("job_submit/{}", plugin));
 }
 
-std::string Survey::stock_lua() const {
+std::string SlurmSetup::stock_lua() const {
   try {
-    return read_file(beside("job_submit.lua"), slurm::SlurmConf::kLargestFile);
+    return read_file(conf_file("job_submit.lua"), slurm::SlurmConf::kLargestFile);
   } catch (const Error&) {
     return "";
   }
 }
 
-bool Survey::loads_engine_from_lua() const {
-  if (!submits_through("lua")) return false;
+bool SlurmSetup::loads_engine_from_lua() const {
+  if (!has_submit_plugin("lua")) return false;
   const std::string script = stock_lua();
   return std::ranges::any_of(lines_of(script), [](std::string_view line) {
     const std::vector<std::string_view> words = split(line.substr(0, line.find("--")), " \t=(\"')");
@@ -103,7 +105,7 @@ bool Survey::loads_engine_from_lua() const {
   });
 }
 
-bool Survey::runs_steward_health() const {
+bool SlurmSetup::runs_steward_health() const {
   const std::string program = conf.value("HealthCheckProgram");
   if (name_in(program) == "steward-health") return true;
   try {
@@ -116,11 +118,11 @@ bool Survey::runs_steward_health() const {
   }
 }
 
-bool Survey::runs_nhc() const {
+bool SlurmSetup::runs_nhc() const {
   return name_in(conf.value("HealthCheckProgram")).starts_with("nhc");
 }
 
-bool Survey::has_task_plugin(std::string_view name) const {
+bool SlurmSetup::has_task_plugin(std::string_view name) const {
   return conf.lists("TaskPlugin", name) || conf.lists("TaskPlugin", fmt::format("task/{}", name));
 }
 

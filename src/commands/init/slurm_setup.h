@@ -11,7 +11,7 @@ inline constexpr std::string_view kReportPlugin = "spank_report.so";
 inline constexpr std::string_view kTaskPlugin = "task_steward.so";
 
 /// What a site's Slurm files say, as seen from this host. It asks no daemon.
-struct Survey {
+struct SlurmSetup {
   slurm::SlurmConf conf;
   slurm::Plugstack plugstack;
   bool is_controller = false;
@@ -19,11 +19,11 @@ struct Survey {
   bool is_accounting_host = false;
   bool is_node = false;
 
-  static Survey take(const std::string& slurm_conf);
+  static SlurmSetup read(const std::string& slurm_conf);
 
   /// In words. A host with no daemon is for logging in.
   Strings roles() const;
-  std::string beside(std::string_view name) const;
+  std::string conf_file(std::string_view name) const;
   std::string slurm_user() const { return conf.value("SlurmUser", "root"); }
   bool has_accounting() const;
 
@@ -32,12 +32,12 @@ struct Survey {
   std::string find_plugin(std::string_view name_or_path) const;
 
   /// In JobSubmitPlugins, with or without `job_submit/`.
-  bool submits_through(std::string_view plugin) const;
+  bool has_submit_plugin(std::string_view plugin) const;
   /// What Slurm's Lua plugin would run; empty if there is none, or it cannot be read.
   std::string stock_lua() const;
   /// By the route through Slurm's Lua plugin.
   bool loads_engine_from_lua() const;
-  bool enforces_policy() const { return submits_through("steward") || loads_engine_from_lua(); }
+  bool enforces_policy() const { return has_submit_plugin("steward") || loads_engine_from_lua(); }
   bool runs_steward_health() const;
   bool runs_nhc() const;
   bool has_task_plugin(std::string_view name) const;

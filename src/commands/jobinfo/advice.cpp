@@ -21,7 +21,7 @@ uint64_t rounded_up(double amount, uint64_t unit) {
 }
 
 template <class Measure>
-const MeasuredRun& with_most(Runs runs, const Measure& measure) {
+const MeasuredRun& with_largest(Runs runs, const Measure& measure) {
   return **std::ranges::max_element(runs, {},
                                     [&](const MeasuredRun* run) { return measure(*run); });
 }
@@ -49,21 +49,21 @@ std::string time_option(const MeasuredRun& run, uint64_t minutes) {
 }
 
 std::string more_memory(Runs runs) {
-  const auto starved =
+  const auto out_of_memory =
       std::ranges::find_if(runs, [](const MeasuredRun* run) { return ran_out_of_memory(*run); });
-  if (starved == runs.end()) return "";
-  const MemoryRequest request{**starved};
+  if (out_of_memory == runs.end()) return "";
+  const MemoryRequest request{**out_of_memory};
   if (request.mebibytes == 0) return "";
   return fmt::format("{} was too little: if the nodes have it, try {}",
-                     reserved_memory_text(**starved), request.option(request.mebibytes * 2));
+                     reserved_memory_text(**out_of_memory), request.option(request.mebibytes * 2));
 }
 
 std::string more_time(Runs runs) {
-  const auto late = std::ranges::find(runs, "TIMEOUT", &MeasuredRun::state);
-  const uint64_t minutes = late == runs.end() ? 0 : (*late)->minutes_allowed.value_or(0);
+  const auto timed_out = std::ranges::find(runs, "TIMEOUT", &MeasuredRun::state);
+  const uint64_t minutes = timed_out == runs.end() ? 0 : (*timed_out)->minutes_allowed.value_or(0);
   if (minutes == 0 || minutes == kUnlimited) return "";
   return fmt::format("{} was too short: if the partition allows, try {}", limit_text(minutes),
-                     time_option(**late, minutes * 2));
+                     time_option(**timed_out, minutes * 2));
 }
 
 /// Memory and GPU use are known only at Slurm's samples, which short steps mostly miss.
@@ -98,7 +98,7 @@ std::string no_gpus(Runs runs) {
 
 std::string less_memory(Runs runs) {
   const MeasuredRun& run =
-      with_most(runs, [](const MeasuredRun& each) { return each.usage.memory_per_node; });
+      with_largest(runs, [](const MeasuredRun& each) { return each.usage.memory_per_node; });
   if (!is_complete(runs, &JobUsage::steps_without_memory) || run.usage.memory_includes_cache ||
       run.usage.memory_per_node.value_or(0) == 0)
     return "";
@@ -125,7 +125,7 @@ std::string fewer_cores(Runs runs) {
   const auto busy_share = [&](const MeasuredRun& run) {
     return busy_cores(run) / static_cast<double>(std::max<uint64_t>(run.cores(), 1));
   };
-  const MeasuredRun& run = with_most(runs, busy_share);
+  const MeasuredRun& run = with_largest(runs, busy_share);
   // The cores of a GPU job are seldom what counts.
   if (busy_share(run) > 0.4 || run.cores() <= 2 || run.gpus > 0) return "";
   return fmt::format(
@@ -135,7 +135,7 @@ std::string fewer_cores(Runs runs) {
 
 std::string less_time(Runs runs) {
   const MeasuredRun& run =
-      with_most(runs, [](const MeasuredRun& each) { return each.seconds_used; });
+      with_largest(runs, [](const MeasuredRun& each) { return each.seconds_used; });
   const double needed = static_cast<double>(run.seconds_used) / 60 * 1.5;
   const uint64_t enough = rounded_up(needed, needed > 60 ? 60 : 10);
   const uint64_t allowed = run.minutes_allowed.value_or(0);
@@ -156,8 +156,9 @@ Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
   std::ranges::copy_if(runs, std::back_inserter(completed), [](const MeasuredRun* run) {
     return run->state == "COMPLETED" && !run->cpu_seconds_held && why_it_ended(*run).empty();
   });
-  constexpr uint64_t kUsualInterval = 30;
-  const uint64_t interval = seconds_between_samples == 0 ? kUsualInterval : seconds_between_samples;
+  constexpr uint64_t kDefaultInterval = 30;
+  const uint64_t interval =
+      seconds_between_samples == 0 ? kDefaultInterval : seconds_between_samples;
   const bool is_long_enough = std::ranges::any_of(completed, [&](const MeasuredRun* run) {
     return std::cmp_greater_equal(run->seconds_used, 2 * interval);
   });

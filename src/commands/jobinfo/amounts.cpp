@@ -17,7 +17,7 @@ std::string limit_text(Number minutes) {
   return minutes == kUnlimited ? "UNLIMITED" : duration_text(static_cast<int64_t>(*minutes) * 60);
 }
 
-std::string moment_text(UnixTime time) { return time == 0 ? kUnknown : time_text(time); }
+std::string timestamp_text(UnixTime time) { return time == 0 ? kUnknown : time_text(time); }
 
 std::string exact_size_text(uint64_t bytes) {
   const auto [amount, unit] = scale_size(bytes);

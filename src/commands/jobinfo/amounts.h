@@ -13,7 +13,7 @@ inline constexpr const char* kUnknown = "--";
 /// `01:05:09` or `2-00:00:00`.
 std::string duration_text(int64_t seconds);
 std::string limit_text(Number minutes);
-std::string moment_text(UnixTime time);
+std::string timestamp_text(UnixTime time);
 
 /// `3.54G`, with a space for the unit of bytes.
 std::string exact_size_text(uint64_t bytes);

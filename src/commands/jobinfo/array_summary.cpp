@@ -40,31 +40,31 @@ std::optional<ArraySummary::Spread> spread_of(const Measured& values) {
   return ArraySummary::Spread{values.front().first, median, values.back().first};
 }
 
-struct Oddity {
+struct OutlierRule {
   std::string_view remark;
   Measure measure;
   bool is_high;
-  double least_difference;  ///< Besides being twice or half the median.
+  double min_difference;  ///< Besides being twice or half the median.
 };
 
-constexpr std::array<Oddity, 4> kOddities{{
+constexpr std::array<OutlierRule, 4> kOutlierRules{{
     {"slow", seconds_of, true, 30},
     {"quick", seconds_of, false, 30},
     {"much memory", memory_of, true, 100 << 20},
     {"idle", cpu_efficiency_of, false, 0.2},
 }};
 
-void add_outliers(const Oddity& oddity, ArraySummary& summary) {
-  Measured values = measured(summary.runs, oddity.measure);
+void add_outliers(const OutlierRule& rule, ArraySummary& summary) {
+  Measured values = measured(summary.runs, rule.measure);
   if (values.size() < 3) return;
   const double median = spread_of(values)->median;
-  if (oddity.is_high) std::ranges::reverse(values);
+  if (rule.is_high) std::ranges::reverse(values);
   for (const auto& [value, run] : values | std::views::take(3)) {
-    const auto [low, high] = oddity.is_high ? std::pair(median, value) : std::pair(value, median);
-    if (high >= 2 * low && high - low >= oddity.least_difference &&
+    const auto [low, high] = rule.is_high ? std::pair(median, value) : std::pair(value, median);
+    if (high >= 2 * low && high - low >= rule.min_difference &&
         std::ranges::find(summary.outliers, run, &ArraySummary::Outlier::run) ==
             summary.outliers.end())
-      summary.outliers.push_back({run, oddity.remark});
+      summary.outliers.push_back({run, rule.remark});
   }
 }
 
@@ -110,7 +110,7 @@ ArraySummary ArraySummary::of(const JobHistories& jobs) {
   summary.memory = spread_of(measured(summary.runs, memory_of));
   summary.cpu_efficiency = spread_of(measured(summary.runs, cpu_efficiency_of));
   summary.memory_efficiency = spread_of(measured(summary.runs, memory_efficiency_of));
-  for (const Oddity& oddity : kOddities) add_outliers(oddity, summary);
+  for (const OutlierRule& rule : kOutlierRules) add_outliers(rule, summary);
   return summary;
 }
 

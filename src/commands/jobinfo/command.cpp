@@ -17,14 +17,14 @@ namespace steward::jobinfo {
 namespace {
 
 constexpr int kNoSuchJob = 1;
-constexpr int kCannotTell = 2;
+constexpr int kLookupFailed = 2;
 
 constexpr cli::Program kProgram{
     .name = "jobinfo",
     .synopsis =
         "jobinfo [--json] [--table] ID...\n       jobinfo [--json] [-u USER] [--since WHEN]",
     .usage_status = 1,
-    .failure_status = kCannotTell};
+    .failure_status = kLookupFailed};
 
 constexpr std::string_view kAbout = R"(
 Shows what jobs asked for and used, why they wait or failed, and what to ask for next time.
@@ -76,11 +76,11 @@ class Printer {
 
   /// Returns whether there is any.
   bool show(JobHistories jobs, const JobId& id) {
-    constexpr size_t kMostLiveJobs = 16;  // Each takes a call to its nodes.
+    constexpr size_t kMaxLiveJobs = 16;  // Each takes a call to its nodes.
     const bool is_array = !is_table_ && !jobs.empty() && jobs[0].latest().array_id == id.number &&
                           !jobs.back().latest().tasks.empty() && id.tasks.size() != 1 &&
                           id.step.empty();
-    measure(jobs, id.step, !is_array && running_among(jobs) <= kMostLiveJobs);
+    measure(jobs, id.step, !is_array && running_among(jobs) <= kMaxLiveJobs);
     if (jobs.empty()) return false;
     if (id.step.empty()) costs_.fill_in(jobs, setting_);
     if (is_array) {
@@ -130,7 +130,7 @@ class Printer {
                    .has_bars = cli::is_terminal(STDOUT_FILENO)};
 };
 
-void warn_of_gaps(const Finder& finder) {
+void warn_if_incomplete(const Finder& finder) {
   for (const std::string& warning : finder.warnings())
     cli::print_error("this may be incomplete, as {}", warning);
 }
@@ -143,7 +143,7 @@ int show_user(const Arguments& arguments) {
   if (!printer.show(finder.of_user(uid, since), {}))
     cli::print_error("{} has no jobs since {}", user_name_or_number(uid), time_text(since));
   printer.finish();
-  warn_of_gaps(finder);
+  warn_if_incomplete(finder);
   return 0;
 }
 
@@ -172,11 +172,11 @@ int show_jobs(const Arguments& arguments) {
       status = std::max(status, kNoSuchJob);
     } catch (const Error& error) {
       cli::print_error("{}{}", error.what(), which);
-      status = kCannotTell;
+      status = kLookupFailed;
     }
   }
   printer.finish();
-  if (status != kCannotTell) warn_of_gaps(finder);
+  if (status != kLookupFailed) warn_if_incomplete(finder);
   return status;
 }
 

@@ -12,7 +12,7 @@
 namespace steward::jobinfo {
 namespace {
 
-std::string failure_in_words(const MeasuredRun& run) {
+std::string failure_text(const MeasuredRun& run) {
   constexpr int kLaunchFailure = 53;  // Slurm's own, passed off as a signal.
   if (run.signal() == kLaunchFailure)
     return "It could not be launched. Can its output file be written?";
@@ -23,7 +23,7 @@ std::string failure_in_words(const MeasuredRun& run) {
                      run.exit_status() == 127 ? ", as after a command that was not found" : "");
 }
 
-std::string refusal_in_words(const MeasuredRun& run, const RefusalNote& note) {
+std::string refusal_text(const MeasuredRun& run, const RefusalNote& note) {
   const std::string_view advice = run.state == "REQUEUED" || !run.is_over()
                                       ? "Slurm put it back in the queue"
                                       : "submit it again";
@@ -53,14 +53,14 @@ Strings notes_on(const MeasuredRun& run) {
   if (!run.caveat.empty()) notes.push_back(run.caveat);
   if (!run.caveat.empty() || run.was_refused()) return notes;
   const JobUsage& usage = run.usage;
-  const auto add_gap = [&](std::string_view figure, const Strings& steps) {
+  const auto note_missing = [&](std::string_view figure, const Strings& steps) {
     if (steps.empty()) return;
     notes.push_back(
         fmt::format("Slurm did not measure the {} of step {}{}.", figure, steps[0],
                     steps.size() > 1 ? " and " + counted(steps.size() - 1, "other step") : ""));
   };
-  add_gap("CPU time", usage.steps_without_cpu);
-  add_gap("memory", usage.steps_without_memory);
+  note_missing("CPU time", usage.steps_without_cpu);
+  note_missing("memory", usage.steps_without_memory);
   if (run.is_over() && !run.steps.empty() && usage.nodes_without_steps > 0)
     notes.push_back(fmt::format(
         "No step ran on {} of its {}. Slurm does not measure what is started there without srun.",
@@ -86,7 +86,7 @@ bool ran_out_of_memory(const MeasuredRun& run) {
 }
 
 std::string why_it_ended(const MeasuredRun& run) {
-  if (run.refusal && run.was_refused()) return refusal_in_words(run, *run.refusal);
+  if (run.refusal && run.was_refused()) return refusal_text(run, *run.refusal);
   if (run.state == "REVOKED") return meaning_of_reason("Revoked");
   if (run.state == "TIMEOUT")
     return fmt::format("It ran out of time, at its limit of {}.", limit_text(run.minutes_allowed));
@@ -104,7 +104,7 @@ std::string why_it_ended(const MeasuredRun& run) {
   if (run.state == "PREEMPTED") return "It had to give way to a job with more priority.";
   if (run.state == "DEADLINE") return "It could not have ended by its deadline.";
   if (run.state == "REQUEUED") return "It was put back in the queue.";
-  if (run.state == "FAILED") return failure_in_words(run);
+  if (run.state == "FAILED") return failure_text(run);
   if (run.state != "CANCELLED") {
     const auto step = std::ranges::find(run.steps, "FAILED", &StepRecord::state);
     return step == run.steps.end()

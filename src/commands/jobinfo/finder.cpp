@@ -19,23 +19,23 @@ namespace {
 using Records = std::vector<JobRecord>;
 
 /// libslurm tries for ten seconds or more, which is too long for a job that has ended anyway.
-constexpr Milliseconds kPatienceForEndedJobs = std::chrono::seconds(3);
+constexpr Milliseconds kTimeoutForEndedJobs = std::chrono::seconds(3);
 
 /// libslurm logs each failure in its own terms, and we say it again in ours.
-class Hush {
+class StderrSilencer {
  public:
-  Hush() : saved_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)) {
+  StderrSilencer() : saved_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)) {
     dup2(open_file("/dev/null", O_WRONLY).get(), STDERR_FILENO);
   }
-  ~Hush() { dup2(saved_.get(), STDERR_FILENO); }
-  Hush(const Hush&) = delete;
-  Hush& operator=(const Hush&) = delete;
+  ~StderrSilencer() { dup2(saved_.get(), STDERR_FILENO); }
+  StderrSilencer(const StderrSilencer&) = delete;
+  StderrSilencer& operator=(const StderrSilencer&) = delete;
 
  private:
   Fd saved_;
 };
 
-std::future<Records> ask_controller(const slurm::JobFilter& filter) {
+std::future<Records> query_controller(const slurm::JobFilter& filter) {
   std::packaged_task<Records()> task([filter] { return slurm::load_jobs(filter); });
   std::future<Records> answer = task.get_future();
   std::thread(std::move(task)).detach();
@@ -70,12 +70,12 @@ std::string why_no_usage(const MeasuredRun& run) {
 
 }  // namespace
 
-Records Finder::ask_accounting(const Question& question) {
+Records Finder::query_accounting(const Query& query) {
   if (!slurm::has_accounting() || !accounting_failure_.empty()) return {};
   try {
-    const Hush hush;
+    const StderrSilencer silencer;
     if (!history_) history_.emplace();
-    return question(*history_);
+    return query(*history_);
   } catch (const Error& error) {
     accounting_failure_ = error.what();
     return {};
@@ -100,17 +100,17 @@ std::vector<NodeRecord> Finder::nodes_of(const JobHistories& jobs) {
   }
 }
 
-JobHistories Finder::ask(const slurm::JobFilter& filter, const Question& question) {
+JobHistories Finder::find_matching(const slurm::JobFilter& filter, const Query& query) {
   slurm::start_client();
   std::future<Records> answer;
-  if (controller_failure_.empty()) answer = ask_controller(filter);
-  Records past = ask_accounting(question);
+  if (controller_failure_.empty()) answer = query_controller(filter);
+  Records past = query_accounting(query);
   Records present;
   try {
-    const bool may_do_without =
+    const bool accounting_suffices =
         filter.id && !past.empty() && std::ranges::all_of(past, &JobRecord::is_over);
-    if (answer.valid() && may_do_without &&
-        answer.wait_for(kPatienceForEndedJobs) != std::future_status::ready)
+    if (answer.valid() && accounting_suffices &&
+        answer.wait_for(kTimeoutForEndedJobs) != std::future_status::ready)
       throw Error("it does not answer");
     if (answer.valid()) present = answer.get();
   } catch (const Error& error) {
@@ -129,7 +129,8 @@ JobHistories Finder::ask(const slurm::JobFilter& filter, const Question& questio
 }
 
 JobHistories Finder::find(const JobId& id) {
-  JobHistories jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
+  JobHistories jobs =
+      find_matching({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
   keep_latest_submission(jobs);
   return jobs;
 }
@@ -137,7 +138,7 @@ JobHistories Finder::find(const JobId& id) {
 JobHistories Finder::find(const Sluid& sluid) {
   slurm::start_client();
   Records named =
-      ask_accounting([&](slurm::History& history) { return history.of_sluid(sluid.value); });
+      query_accounting([&](slurm::History& history) { return history.of_sluid(sluid.value); });
   if (named.empty()) {
     if (auto current = slurm::load_job_by_sluid(sluid.value)) named.push_back(std::move(*current));
   }
@@ -146,7 +147,8 @@ JobHistories Finder::find(const Sluid& sluid) {
   if (named.empty()) return {};
   const JobRecord& wanted = named[0];
   const JobId id = wanted.own_id();
-  JobHistories jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
+  JobHistories jobs =
+      find_matching({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
   // Other jobs may have had the same number.
   std::erase_if(jobs, [&](const JobHistory& job) {
     return job.latest().id != wanted.id || wanted.submit < job.runs[0].submit ||
@@ -156,8 +158,8 @@ JobHistories Finder::find(const Sluid& sluid) {
 }
 
 JobHistories Finder::of_user(uint32_t uid, UnixTime since) {
-  JobHistories jobs =
-      ask({.uid = uid}, [&](slurm::History& history) { return history.of_user(uid, since); });
+  JobHistories jobs = find_matching(
+      {.uid = uid}, [&](slurm::History& history) { return history.of_user(uid, since); });
   std::erase_if(jobs, [&](const JobHistory& job) {
     return job.latest().is_over() && job.latest().end < since;
   });

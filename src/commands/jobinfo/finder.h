@@ -20,9 +20,9 @@ class Finder {
   Strings warnings() const;
 
  private:
-  using Question = std::function<std::vector<JobRecord>(slurm::History&)>;
-  JobHistories ask(const slurm::JobFilter& filter, const Question& question);
-  std::vector<JobRecord> ask_accounting(const Question& question);
+  using Query = std::function<std::vector<JobRecord>(slurm::History&)>;
+  JobHistories find_matching(const slurm::JobFilter& filter, const Query& query);
+  std::vector<JobRecord> query_accounting(const Query& query);
   std::vector<NodeRecord> nodes_of(const JobHistories& jobs);
 
   std::optional<slurm::History> history_;

@@ -32,7 +32,7 @@ Hardware hardware_of(const std::string& node_list, const NodesByName& nodes) {
 }
 
 /// For a MIG instance Slurm records a use of zero, just as for a GPU that was idle.
-std::string why_zero_means_nothing(const MeasuredRun& run, const Hardware& hardware) {
+std::string why_gpu_use_is_unknown(const MeasuredRun& run, const Hardware& hardware) {
   if (std::ranges::any_of(run.gpu_types, is_mig_type) ||
       contains(split(run.constraints, "&,()[]"), "mig=on"))
     return "Slurm cannot measure MIG instances";
@@ -65,7 +65,7 @@ void add_hardware(JobHistories& jobs, const std::vector<NodeRecord>& nodes) {
       const auto [entry, is_new] = by_node_list.try_emplace(run.nodes);
       if (is_new) entry->second = hardware_of(run.nodes, by_name);
       run.cpus_per_core = entry->second.cpus_per_core;
-      if (run.gpus > 0) run.why_no_gpu_data = why_zero_means_nothing(run, entry->second);
+      if (run.gpus > 0) run.why_no_gpu_data = why_gpu_use_is_unknown(run, entry->second);
     }
   }
 }

@@ -11,16 +11,16 @@ namespace steward::jobinfo {
 
 using cli::Colour;
 
-void Sheet::add(std::string_view label, std::string_view value, Colour colour) {
+void Report::add(std::string_view label, std::string_view value, Colour colour) {
   text_ += fmt::format("{:20}: {}\n", label, setting_.palette(colour, printable(value)));
 }
 
-void Sheet::add_if_any(std::string_view label, std::string_view value, Colour colour) {
+void Report::add_if_any(std::string_view label, std::string_view value, Colour colour) {
   if (!value.empty()) add(label, value, colour);
 }
 
-void Sheet::add_share(std::string_view label, std::optional<double> share,
-                      std::string_view of_what) {
+void Report::add_share(std::string_view label, std::optional<double> share,
+                       std::string_view of_what) {
   constexpr int kBarWidth = 20;
   if (!share) {
     add(label, "not available");
@@ -37,11 +37,11 @@ void Sheet::add_share(std::string_view label, std::optional<double> share,
   text_ += fmt::format("{:20}: {}{} of {}\n", label, bar, percent_text(share), of_what);
 }
 
-void Sheet::add_cost(std::optional<Money> cost) {
+void Report::add_cost(std::optional<Money> cost) {
   add_if_any("Cost", trim(cost ? cost_text(*cost) + ' ' + setting_.currency : setting_.no_cost));
 }
 
-void Sheet::add_advice(std::span<const MeasuredRun* const> runs) {
+void Report::add_advice(std::span<const MeasuredRun* const> runs) {
   for (const std::string& line : advice_for(runs, setting_.seconds_between_samples))
     add("Advice", line, Colour::bold);
 }

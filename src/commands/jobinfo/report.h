@@ -7,9 +7,9 @@
 namespace steward::jobinfo {
 
 /// Lines of a label, a colon and a value.
-class Sheet {
+class Report {
  public:
-  explicit Sheet(const Setting& setting) : setting_(setting) {}
+  explicit Report(const Setting& setting) : setting_(setting) {}
 
   /// Whatever the value holds, it stays text.
   void add(std::string_view label, std::string_view value, cli::Colour colour = cli::Colour::plain);

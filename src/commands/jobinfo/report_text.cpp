@@ -14,10 +14,11 @@ std::string state_text(const MeasuredRun& run) {
   Strings states{run.state};
   if (run.cancelled_by) states[0] += fmt::format(" by {}", *run.cancelled_by);
   // Not CANCELLED, which steps are whenever a job ends.
-  constexpr std::array<std::string_view, 4> kNews{"FAILED", "OUT_OF_MEMORY", "TIMEOUT",
-                                                  "NODE_FAIL"};
+  constexpr std::array<std::string_view, 4> kFailureStates{"FAILED", "OUT_OF_MEMORY", "TIMEOUT",
+                                                           "NODE_FAIL"};
   for (const StepRecord& step : run.steps) {
-    if (contains(kNews, step.state) && step.state != run.state && !contains(states, step.state))
+    if (contains(kFailureStates, step.state) && step.state != run.state &&
+        !contains(states, step.state))
       states.push_back(step.state);
   }
   std::string text = join(states, ",");
@@ -27,7 +28,7 @@ std::string state_text(const MeasuredRun& run) {
   return text;
 }
 
-void add_times(const MeasuredRun& run, Sheet& sheet) {
+void add_times(const MeasuredRun& run, Report& report) {
   const auto if_any = [](int64_t seconds) {
     return seconds == 0 ? kUnknown : duration_text(seconds);
   };
@@ -40,7 +41,7 @@ void add_times(const MeasuredRun& run, Sheet& sheet) {
   size_t width = 0;
   for (const auto& [label, text] : times) width = std::max(width, is_clock(text) ? text.size() : 0);
   for (const auto& [label, text] : times)
-    sheet.add(label, fmt::format("{:>{}}", text, is_clock(text) ? width : 0));
+    report.add(label, fmt::format("{:>{}}", text, is_clock(text) ? width : 0));
 }
 
 std::string reading_text(const std::optional<Reading>& reading) {
@@ -49,25 +50,25 @@ std::string reading_text(const std::optional<Reading>& reading) {
 }
 
 /// Scripts grep these, so labels, order and format are fixed.
-void add_eighteen_lines(const MeasuredRun& run, Sheet& sheet) {
+void add_fixed_lines(const MeasuredRun& run, Report& report) {
   const JobUsage& usage = run.usage;
-  sheet.add("Name", run.name);
-  sheet.add("User", run.user);
-  sheet.add("Partition", run.partition);
-  sheet.add("Nodes", run.nodes.empty() ? "None assigned" : run.nodes);
-  sheet.add("Cores", std::to_string(run.cores()));
-  sheet.add("State", state_text(run), colour_of(run.state));
-  sheet.add("Submit", moment_text(run.submit));
-  sheet.add("Start", moment_text(run.start));
-  sheet.add("End", moment_text(run.end));
-  add_times(run, sheet);
+  report.add("Name", run.name);
+  report.add("User", run.user);
+  report.add("Partition", run.partition);
+  report.add("Nodes", run.nodes.empty() ? "None assigned" : run.nodes);
+  report.add("Cores", std::to_string(run.cores()));
+  report.add("State", state_text(run), colour_of(run.state));
+  report.add("Submit", timestamp_text(run.submit));
+  report.add("Start", timestamp_text(run.start));
+  report.add("End", timestamp_text(run.end));
+  add_times(run, report);
   const double both = usage.user_seconds + usage.system_seconds;
-  sheet.add("% User (Computation)", both > 0 ? percent_text(usage.user_seconds / both) : kUnknown);
-  sheet.add("% System (I/O)", both > 0 ? percent_text(usage.system_seconds / both) : kUnknown);
-  sheet.add("Mem reserved", reserved_memory_text(run));
-  sheet.add("Max Mem used", reading_text(usage.most_memory));
-  sheet.add("Max Disk Write", reading_text(usage.most_written));
-  sheet.add("Max Disk Read", reading_text(usage.most_read));
+  report.add("% User (Computation)", both > 0 ? percent_text(usage.user_seconds / both) : kUnknown);
+  report.add("% System (I/O)", both > 0 ? percent_text(usage.system_seconds / both) : kUnknown);
+  report.add("Mem reserved", reserved_memory_text(run));
+  report.add("Max Mem used", reading_text(usage.most_memory));
+  report.add("Max Disk Write", reading_text(usage.most_written));
+  report.add("Max Disk Read", reading_text(usage.most_read));
 }
 
 std::string exit_text(const MeasuredRun& run) {
@@ -87,7 +88,7 @@ std::string wait_text(const MeasuredRun& run, UnixTime now) {
 }
 
 std::string gpu_use_text(const MeasuredRun& run) {
-  constexpr size_t kMostNamed = 8;
+  constexpr size_t kMaxNamed = 8;
   const auto& known = run.usage.gpu_percent_by_node;
   if (known.empty())
     return run.why_no_gpu_data.empty() ? "no data" : "no data: " + run.why_no_gpu_data;
@@ -96,7 +97,7 @@ std::string gpu_use_text(const MeasuredRun& run) {
   for (const std::string& node : nodes) {
     if (known.contains(node)) {
       parts.push_back(fmt::format("{} {}%", node, known.at(node)));
-    } else if (nodes.size() <= kMostNamed) {
+    } else if (nodes.size() <= kMaxNamed) {
       parts.push_back(node + " no data");
     }
   }
@@ -104,18 +105,18 @@ std::string gpu_use_text(const MeasuredRun& run) {
   return join(parts, ", ");
 }
 
-void add_efficiency(const MeasuredRun& run, Sheet& sheet) {
+void add_efficiency(const MeasuredRun& run, Report& report) {
   const JobUsage& usage = run.usage;
-  sheet.add_share("CPU efficiency", usage.cpu_efficiency, cpus_text(run));
-  sheet.add_share("Memory efficiency", usage.memory_efficiency,
-                  fmt::format("{} ({} in all{})", short_size_text(run.memory << 20),
-                              trim(exact_size_text(usage.memory.value_or(0))),
-                              usage.memory_includes_cache ? ", including the page cache" : ""));
-  sheet.add_share("Time efficiency", usage.time_efficiency, limit_text(run.minutes_allowed));
+  report.add_share("CPU efficiency", usage.cpu_efficiency, cpus_text(run));
+  report.add_share("Memory efficiency", usage.memory_efficiency,
+                   fmt::format("{} ({} in all{})", short_size_text(run.memory << 20),
+                               trim(exact_size_text(usage.memory.value_or(0))),
+                               usage.memory_includes_cache ? ", including the page cache" : ""));
+  report.add_share("Time efficiency", usage.time_efficiency, limit_text(run.minutes_allowed));
   if (run.gpus == 0) return;
-  sheet.add("GPUs", std::to_string(run.gpus));
-  if (run.start != 0) sheet.add("GPU use at peak", gpu_use_text(run));
-  if (usage.most_gpu_memory) sheet.add("GPU memory at peak", reading_text(usage.most_gpu_memory));
+  report.add("GPUs", std::to_string(run.gpus));
+  if (run.start != 0) report.add("GPU use at peak", gpu_use_text(run));
+  if (usage.most_gpu_memory) report.add("GPU memory at peak", reading_text(usage.most_gpu_memory));
 }
 
 }  // namespace
@@ -125,27 +126,27 @@ std::string report_text(const JobHistory& job, const std::string& step, const Se
   // The latest first, for scripts that read only the top.
   for (size_t number = job.runs.size(); number > 0; --number) {
     const MeasuredRun& run = job.runs[number - 1];
-    Sheet sheet(setting);
-    add_eighteen_lines(run, sheet);
+    Report report(setting);
+    add_fixed_lines(run, report);
     std::string heading = run.label() + (step.empty() ? "" : '.' + step);
     if (job.runs.size() > 1) heading += fmt::format(", run {} of {}", number, job.runs.size());
-    sheet.add("Job", heading);
-    sheet.add_if_any("Account", run.account);
-    if (run.has_threads()) sheet.add("CPUs", cpus_text(run));
-    sheet.add("Exit code", exit_text(run));
-    sheet.add("Wait time", wait_text(run, setting.now));
-    sheet.add_if_any("Why it waits", why_it_waits(run), cli::Colour::yellow);
+    report.add("Job", heading);
+    report.add_if_any("Account", run.account);
+    if (run.has_threads()) report.add("CPUs", cpus_text(run));
+    report.add("Exit code", exit_text(run));
+    report.add("Wait time", wait_text(run, setting.now));
+    report.add_if_any("Why it waits", why_it_waits(run), cli::Colour::yellow);
     if (run.phase == JobRecord::Phase::waiting)
-      sheet.add("Expected start",
-                run.expected_start == 0 ? "not known" : time_text(run.expected_start));
-    sheet.add_if_any("What happened", why_it_ended(run), cli::Colour::red);
-    add_efficiency(run, sheet);
+      report.add("Expected start",
+                 run.expected_start == 0 ? "not known" : time_text(run.expected_start));
+    report.add_if_any("What happened", why_it_ended(run), cli::Colour::red);
+    add_efficiency(run, report);
     if (step.empty()) {
-      if (run.start != 0) sheet.add_cost(run.cost);
-      if (number == job.runs.size()) sheet.add_advice(std::array{&run});
+      if (run.start != 0) report.add_cost(run.cost);
+      if (number == job.runs.size()) report.add_advice(std::array{&run});
     }
-    for (const std::string& note : notes_on(run)) sheet.add("Note", note);
-    reports.push_back(sheet.text());
+    for (const std::string& note : notes_on(run)) report.add("Note", note);
+    reports.push_back(report.text());
   }
   return join(reports, "\n");
 }

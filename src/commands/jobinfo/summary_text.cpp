@@ -12,9 +12,9 @@ namespace {
 using Spread = ArraySummary::Spread;
 
 std::string tasks_text(const TaskSet& tasks) {
-  constexpr size_t kLongest = 200;
+  constexpr size_t kMaxLength = 200;
   const std::string text = tasks.text();
-  return text.size() <= kLongest ? text : text.substr(0, text.rfind(',', kLongest)) + ",...";
+  return text.size() <= kMaxLength ? text : text.substr(0, text.rfind(',', kMaxLength)) + ",...";
 }
 
 std::string as_duration(double seconds) { return duration_text(std::llround(seconds)); }
@@ -36,13 +36,13 @@ std::string outlier_text(const ArraySummary::Outlier& outlier) {
                      run.state, run.nodes);
 }
 
-void add_states(const ArraySummary& summary, Sheet& sheet) {
+void add_states(const ArraySummary& summary, Report& report) {
   for (const auto& [state, tasks] : summary.by_state) {
     if (state == "COMPLETED") continue;
     // In the form that --array takes, to run them again.
-    sheet.add("Tasks " + lowercase(state), tasks_text(tasks), colour_of(state));
+    report.add("Tasks " + lowercase(state), tasks_text(tasks), colour_of(state));
   }
-  if (!summary.requeued.empty()) sheet.add("Run more than once", tasks_text(summary.requeued));
+  if (!summary.requeued.empty()) report.add("Run more than once", tasks_text(summary.requeued));
   std::map<std::string, std::pair<const MeasuredRun*, uint64_t>> by_reason;
   for (const MeasuredRun* run : summary.runs) {
     if (run->phase == JobRecord::Phase::waiting && !run->reason.empty())
@@ -50,10 +50,10 @@ void add_states(const ArraySummary& summary, Sheet& sheet) {
   }
   for (const auto& [reason, tasks] : by_reason) {
     const auto [first, count] = tasks;
-    sheet.add("Why it waits",
-              (by_reason.size() > 1 ? counted(count, "task") + ": " : "") + why_it_waits(*first),
-              cli::Colour::yellow);
-    if (first->expected_start != 0) sheet.add("Expected start", time_text(first->expected_start));
+    report.add("Why it waits",
+               (by_reason.size() > 1 ? counted(count, "task") + ": " : "") + why_it_waits(*first),
+               cli::Colour::yellow);
+    if (first->expected_start != 0) report.add("Expected start", time_text(first->expected_start));
   }
 }
 
@@ -65,35 +65,36 @@ std::string summary_text(const ArraySummary& summary, const Setting& setting) {
   for (const auto& [state, tasks] : summary.by_state)
     states.push_back(fmt::format("{} {}", tasks.size(), state));
 
-  Sheet sheet(setting);
-  sheet.add("Name", first.name);
-  sheet.add("User", first.user);
-  sheet.add("Partition", first.partition);
-  sheet.add("Array", fmt::format("{}, with {}: {}", first.array_id,
-                                 counted(summary.tasks.size(), "task"), tasks_text(summary.tasks)));
-  sheet.add("Cores", std::to_string(first.cores()));
-  if (first.has_threads()) sheet.add("CPUs", cpus_text(first));
-  sheet.add("State", join(states, ", "));
-  sheet.add("Submit", moment_text(summary.submit));
-  sheet.add("Start", moment_text(summary.start));
-  sheet.add("End", moment_text(summary.end));
-  sheet.add("Reserved walltime", limit_text(first.minutes_allowed));
-  sheet.add("Used walltime", spread_text(summary.seconds, as_duration));
-  sheet.add("Used CPU time",
-            summary.cpu_seconds ? as_duration(*summary.cpu_seconds) + " in all" : kUnknown);
-  sheet.add("Mem reserved", reserved_memory_text(first));
+  Report report(setting);
+  report.add("Name", first.name);
+  report.add("User", first.user);
+  report.add("Partition", first.partition);
+  report.add("Array",
+             fmt::format("{}, with {}: {}", first.array_id, counted(summary.tasks.size(), "task"),
+                         tasks_text(summary.tasks)));
+  report.add("Cores", std::to_string(first.cores()));
+  if (first.has_threads()) report.add("CPUs", cpus_text(first));
+  report.add("State", join(states, ", "));
+  report.add("Submit", timestamp_text(summary.submit));
+  report.add("Start", timestamp_text(summary.start));
+  report.add("End", timestamp_text(summary.end));
+  report.add("Reserved walltime", limit_text(first.minutes_allowed));
+  report.add("Used walltime", spread_text(summary.seconds, as_duration));
+  report.add("Used CPU time",
+             summary.cpu_seconds ? as_duration(*summary.cpu_seconds) + " in all" : kUnknown);
+  report.add("Mem reserved", reserved_memory_text(first));
   const bool has_cache = std::ranges::any_of(
       summary.runs, [](const MeasuredRun* run) { return run->usage.memory_includes_cache; });
   const std::string cache = has_cache && summary.memory ? ", including the page cache" : "";
-  sheet.add("Mem used", spread_text(summary.memory, as_size) + cache);
-  sheet.add("CPU efficiency", spread_text(summary.cpu_efficiency, as_percent));
-  sheet.add("Memory efficiency", spread_text(summary.memory_efficiency, as_percent) + cache);
-  add_states(summary, sheet);
+  report.add("Mem used", spread_text(summary.memory, as_size) + cache);
+  report.add("CPU efficiency", spread_text(summary.cpu_efficiency, as_percent));
+  report.add("Memory efficiency", spread_text(summary.memory_efficiency, as_percent) + cache);
+  add_states(summary, report);
   for (const ArraySummary::Outlier& outlier : summary.outliers)
-    sheet.add("Outlier", outlier_text(outlier));
-  if (summary.start != 0) sheet.add_cost(summary.cost);
-  sheet.add_advice(summary.runs);
-  return sheet.text();
+    report.add("Outlier", outlier_text(outlier));
+  if (summary.start != 0) report.add_cost(summary.cost);
+  report.add_advice(summary.runs);
+  return report.text();
 }
 
 }  // namespace steward::jobinfo

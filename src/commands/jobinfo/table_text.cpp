@@ -8,7 +8,7 @@
 namespace steward::jobinfo {
 
 std::string table_text(const JobHistories& jobs, const Setting& setting) {
-  constexpr size_t kLongestName = 24;
+  constexpr size_t kMaxNameLength = 24;
   const auto percent = [](std::optional<double> share) {
     return share ? fmt::format("{:.0f}", *share * 100) : "";
   };
@@ -32,9 +32,9 @@ std::string table_text(const JobHistories& jobs, const Setting& setting) {
   for (const JobHistory& job : jobs) {
     const MeasuredRun& run = job.latest();
     const std::optional<Money> cost = job.cost();
-    table.rows.push_back({run.label(), std::string(cli::first_characters(run.name, kLongestName)),
+    table.rows.push_back({run.label(), std::string(cli::first_characters(run.name, kMaxNameLength)),
                           run.partition, run.state, std::to_string(job.runs.size()),
-                          moment_text(run.start),
+                          timestamp_text(run.start),
                           run.start == 0 ? kUnknown : duration_text(run.seconds_used),
                           std::to_string(run.cores()), reserved_memory_text(run),
                           percent(run.usage.cpu_efficiency), percent(run.usage.memory_efficiency),

@@ -19,25 +19,26 @@ namespace {
 using namespace std::chrono_literals;
 
 /// The remote shell says this first, so that we know that it has been reached.
-constexpr std::string_view kGreeting = "steward-ssh-connected\n";
+constexpr std::string_view kConnectedMarker = "steward-ssh-connected\n";
 
 class Session {
  public:
   Session(const Plan& plan, const std::string& host)
       : reply_{.host = host}, timeout_(plan.timeout) {
-    std::array<Fd, 2> theirs;
-    for (size_t i = 0; i < theirs.size(); ++i) {
+    std::array<Fd, 2> child_ends;
+    for (size_t i = 0; i < child_ends.size(); ++i) {
       std::array<int, 2> ends{};
       checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
       pipes_[i] = Fd(ends[0]);
-      theirs[i] = Fd(ends[1]);
+      child_ends[i] = Fd(ends[1]);
       fcntl(ends[0], F_SETFL, O_NONBLOCK);
     }
     // In our process group, for Ctrl-C to reach it.
-    pid_ = spawn({"ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectionAttempts=1", "-o",
-                  fmt::format("ConnectTimeout={}", plan.connect_seconds), "--", host,
-                  fmt::format("echo {}; {}", trim(kGreeting), plan.command)},
-                 {.output = theirs.data(), .errors = &theirs[1], .group = ProcessGroup::inherited});
+    pid_ = spawn(
+        {"ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectionAttempts=1", "-o",
+         fmt::format("ConnectTimeout={}", plan.connect_seconds), "--", host,
+         fmt::format("echo {}; {}", trim(kConnectedMarker), plan.command)},
+        {.output = child_ends.data(), .errors = &child_ends[1], .group = ProcessGroup::inherited});
   }
 
   void watch(std::vector<pollfd>& watched) const {
@@ -51,9 +52,9 @@ class Session {
     bool has_ended = waitpid(pid_, &status, WNOHANG) == pid_;
     collect(pipes_[0], reply_.output);
     collect(pipes_[1], reply_.errors);
-    if (const size_t at = is_connected_ ? std::string::npos : reply_.output.find(kGreeting);
+    if (const size_t at = is_connected_ ? std::string::npos : reply_.output.find(kConnectedMarker);
         at != std::string::npos) {
-      reply_.output.erase(at, kGreeting.size());
+      reply_.output.erase(at, kConnectedMarker.size());
       is_connected_ = true;
     }
     reply_.status = exit_code(status);
@@ -64,9 +65,9 @@ class Session {
       reply_.errors +=
           fmt::format("\ntimed out after {:g} s", static_cast<double>(timeout_->count()) / 1000);
     }
-    if (has_ended && is_cut_)
+    if (has_ended && is_truncated_)
       reply_.errors +=
-          fmt::format("\nthe output is cut at the limit of {} MiB", Reply::kMostOutput >> 20);
+          fmt::format("\nthe output is cut at the limit of {} MiB", Reply::kMaxOutput >> 20);
     return has_ended;
   }
 
@@ -84,8 +85,8 @@ class Session {
       const ssize_t count = read(pipe.get(), block.data(), block.size());
       if (count == 0) pipe = Fd();
       if (count <= 0) return;
-      is_cut_ |= text.size() >= Reply::kMostOutput;
-      if (text.size() < Reply::kMostOutput) text.append(block.data(), static_cast<size_t>(count));
+      is_truncated_ |= text.size() >= Reply::kMaxOutput;
+      if (text.size() < Reply::kMaxOutput) text.append(block.data(), static_cast<size_t>(count));
     }
   }
 
@@ -95,10 +96,10 @@ class Session {
   std::array<Fd, 2> pipes_;
   pid_t pid_ = 0;
   bool is_connected_ = false;
-  bool is_cut_ = false;
+  bool is_truncated_ = false;
 };
 
-size_t sessions_possible() {
+size_t max_sessions() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = std::min<rlim_t>(files.rlim_max, 65536);
@@ -109,10 +110,10 @@ size_t sessions_possible() {
 }  // namespace
 
 void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply,
-             const std::function<void(const std::vector<Waiting>&)>& on_quiet) {
-  const size_t max_connections = std::min(plan.max_connections, sessions_possible());
+             const std::function<void(const std::vector<Waiting>&)>& on_idle) {
+  const size_t max_connections = std::min(plan.max_connections, max_sessions());
   std::list<Session> sessions;
-  auto last_news = Clock::now();
+  auto last_report = Clock::now();
   for (auto next = plan.hosts.begin(); next != plan.hosts.end() || !sessions.empty();) {
     while (next != plan.hosts.end() && sessions.size() < max_connections)
       sessions.emplace_back(plan, *next++);
@@ -124,14 +125,14 @@ void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply
     sessions.remove_if([&](Session& session) {
       if (!session.advance()) return false;
       on_reply(session.reply());
-      last_news = Clock::now();
+      last_report = Clock::now();
       return true;
     });
-    if (Clock::now() - last_news < 1s) continue;
+    if (Clock::now() - last_report < 1s) continue;
     std::vector<Waiting> waiting;
     for (const Session& session : sessions) waiting.push_back(session.waiting());
-    on_quiet(waiting);
-    last_news = Clock::now();
+    on_idle(waiting);
+    last_report = Clock::now();
   }
 }
 

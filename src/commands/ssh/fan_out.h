@@ -18,7 +18,7 @@ struct Plan {
 
 struct Reply {
   static constexpr int kTimedOut = -9;
-  static constexpr size_t kMostOutput = size_t{16} << 20;
+  static constexpr size_t kMaxOutput = size_t{16} << 20;
 
   std::string host;
   int status = 0;
@@ -34,6 +34,6 @@ struct Waiting {
 
 /// Calls `on_reply` as each host ends, and `on_quiet` after each second in which none did.
 void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply,
-             const std::function<void(const std::vector<Waiting>&)>& on_quiet);
+             const std::function<void(const std::vector<Waiting>&)>& on_idle);
 
 }  // namespace steward::ssh

@@ -17,12 +17,12 @@ constexpr const char* kPolicyHelp =
     "A steward.yaml, a job_submit.lua, or a directory of Lua modules";
 
 /// CLI11 takes a word such as `[a,b]` for a list. No real argument has a null byte.
-constexpr std::string_view kShield("\0", 1);
+constexpr std::string_view kEscape("\0", 1);
 
 /// And backwards, as CLI11 wants them.
-Strings shielded(Strings words) {
+Strings escaped(Strings words) {
   for (std::string& word : words) {
-    if (word.starts_with('[') && word.ends_with(']')) word.insert(0, kShield);
+    if (word.starts_with('[') && word.ends_with(']')) word.insert(0, kEscape);
   }
   std::ranges::reverse(words);
   return words;
@@ -44,7 +44,7 @@ class CommandLine {
     add_onboard();
     add_resctrl();
     add_lab();
-    run_with_verdict(bill_.command(), [this] { return bill_.run(); });
+    run_with_status(bill_.command(), [this] { return bill_.run(); });
     // These read their own options, as they have other names too.
     app_.add_subcommand("health", "Run the checks of nhc.conf, and drain or resume this node");
     app_.add_subcommand("ssh", "Run a command on many hosts");
@@ -56,7 +56,7 @@ class CommandLine {
       return kUsageError;
     }
     try {
-      app_.parse(shielded({argv + 1, argv + argc}));
+      app_.parse(escaped({argv + 1, argv + argc}));
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : kUsageError;
     }
@@ -72,11 +72,11 @@ class CommandLine {
 
   /// Another program's command line.
   static void add_words(CLI::App& command, Strings& words, const std::string& description) {
-    const auto unshield = [](std::string word) {
-      if (word.starts_with(kShield)) word.erase(0, kShield.size());
+    const auto unescape = [](std::string word) {
+      if (word.starts_with(kEscape)) word.erase(0, kEscape.size());
       return word;
     };
-    command.add_option("command", words, description)->required()->transform(unshield);
+    command.add_option("command", words, description)->required()->transform(unescape);
     command.positionals_at_end();
   }
 
@@ -94,7 +94,7 @@ class CommandLine {
         *app_.add_subcommand("doctor", "Check this host, and say how to mend what is wrong");
     add_config(command);
     command.add_flag("--json", json_, "Print JSON");
-    run_with_verdict(command, [this, &command] {
+    run_with_status(command, [this, &command] {
       return doctor(command.count("--config") > 0 ? config_ : "", json_);
     });
   }
@@ -108,7 +108,7 @@ class CommandLine {
 
   /// For a command whose exit code 1 is an answer.
   template <class Run>
-  void run_with_verdict(CLI::App& command, Run run) {
+  void run_with_status(CLI::App& command, Run run) {
     command.callback([this, run] {
       try {
         exit_code_ = run();
@@ -132,7 +132,7 @@ class CommandLine {
         ->type_name("FILE");
     command.add_flag("--json", explain_.json, "Print JSON");
     add_words(command, explain_.command, "sbatch, srun or salloc, and its arguments");
-    run_with_verdict(command, [this] { return explain(explain_); });
+    run_with_status(command, [this] { return explain(explain_); });
   }
 
   void add_test() {
@@ -141,7 +141,7 @@ class CommandLine {
     command.add_option("--config", test_.config, kPolicyHelp)->type_name("FILE");
     command.add_option("--junit", test_.junit, "Also write a JUnit report")->type_name("FILE");
     command.add_flag("-v,--verbose", test_.verbose, "Also list the cases that pass");
-    run_with_verdict(command, [this] { return test(test_); });
+    run_with_status(command, [this] { return test(test_); });
   }
 
   void add_replay() {

@@ -26,7 +26,7 @@ std::optional<JobId> find_id(std::string_view word) {
 }
 
 int for_each_id(const Strings& words, const std::function<void(const JobId&)>& act) {
-  constexpr int kMostCounted = 125;  // A shell has meanings for the rest.
+  constexpr int kMaxStatus = 125;  // A shell has meanings for the rest.
   if (words.empty()) throw UsageError("name at least one job");
   for (const std::string& word : words) {
     if (!is_sluid(word)) read_id(word);
@@ -43,7 +43,7 @@ int for_each_id(const Strings& words, const std::function<void(const JobId&)>& a
       ++failures;
     }
   }
-  return std::min(failures, kMostCounted);
+  return std::min(failures, kMaxStatus);
 }
 
 std::string torque_id(const JobRecord& job) {

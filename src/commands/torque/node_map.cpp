@@ -48,9 +48,9 @@ std::string box(const NodeMap& map, const PartitionRecord& partition, Nodes node
                   nodes[0]->cpus_per_core() > 1 ? "threads" : "cores", nodes[0]->memory / 1024);
   const size_t title_width = 3 + partition.name.size() + kind.size();
   size_t cell_width = name_width + 8 + bar_width(*nodes[0]);
-  const size_t most_columns =
+  const size_t max_columns =
       std::clamp<size_t>((screen_width - 1) / (cell_width + 3), 1, nodes.size());
-  const size_t rows = (nodes.size() + most_columns - 1) / most_columns;
+  const size_t rows = (nodes.size() + max_columns - 1) / max_columns;
   const size_t columns = (nodes.size() + rows - 1) / rows;
   while (columns * (cell_width + 3) < title_width) ++cell_width;
 
@@ -76,7 +76,7 @@ std::string box(const NodeMap& map, const PartitionRecord& partition, Nodes node
   return text + rule(columns, cell_width);
 }
 
-bool is_in_names(char letter) {
+bool is_name_character(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '_';
 }
 
@@ -121,7 +121,7 @@ std::string NodeMap::over(std::string_view layout) const {
   for (const NodeRecord& node : inventory.nodes) unplaced[node.name] = &node;
   std::string text;
   while (!layout.empty()) {
-    const auto length = std::ranges::find_if_not(layout, is_in_names) - layout.begin();
+    const auto length = std::ranges::find_if_not(layout, is_name_character) - layout.begin();
     const std::string_view word = layout.substr(0, std::max<size_t>(length, 1));
     layout.remove_prefix(word.size());
     text += word;

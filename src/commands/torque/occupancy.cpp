@@ -25,9 +25,9 @@ Occupancy::Occupancy(const std::vector<JobRecord>& jobs) {
 }
 
 const std::vector<Occupant>& Occupancy::of(const std::string& node) const {
-  static const std::vector<Occupant> kNobody;
+  static const std::vector<Occupant> kEmpty;
   const auto found = by_node_.find(node);
-  return found == by_node_.end() ? kNobody : found->second;
+  return found == by_node_.end() ? kEmpty : found->second;
 }
 
 }  // namespace steward::torque

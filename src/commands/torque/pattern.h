@@ -14,13 +14,13 @@ namespace steward::torque {
 /// A user's regular expression, in Perl's syntax without what takes unbounded time.
 class Pattern {
  public:
-  enum class Case : uint8_t { heeded, ignored };
+  enum class Case : uint8_t { sensitive, ignored };
 
   /// Throws a UsageError.
-  explicit Pattern(const std::string& text, Case letter_case = Case::heeded);
+  explicit Pattern(const std::string& text, Case letter_case = Case::sensitive);
 
-  bool is_in(std::string_view subject) const;
-  bool is_all_of(std::string_view subject) const;
+  bool is_found_in(std::string_view subject) const;
+  bool matches_whole(std::string_view subject) const;
 
  private:
   std::shared_ptr<const re2::RE2> compiled_;

@@ -9,10 +9,10 @@
 namespace steward::torque {
 
 std::optional<int> wait_for(const JobId& id) {
-  constexpr Milliseconds kLongestPause = std::chrono::seconds(20);
+  constexpr Milliseconds kMaxDelay = std::chrono::seconds(20);
   int highest = 0;
-  bool is_away = false;
-  for (Milliseconds pause(200);; pause = std::min(pause * 5 / 4, kLongestPause)) {
+  bool is_unreachable = false;
+  for (Milliseconds delay(200);; delay = std::min(delay * 5 / 4, kMaxDelay)) {
     try {
       const std::vector<JobRecord> parts = slurm::load_jobs({.id = id});
       if (parts.empty()) return std::nullopt;
@@ -20,11 +20,11 @@ std::optional<int> wait_for(const JobId& id) {
         if (part.is_over()) highest = std::max(highest, part.exit_status());
       }
       if (std::ranges::all_of(parts, &JobRecord::is_over)) return highest;
-      is_away = false;
+      is_unreachable = false;
     } catch (const Error& error) {
-      if (!std::exchange(is_away, true)) cli::print_error("{}; still waiting", error.what());
+      if (!std::exchange(is_unreachable, true)) cli::print_error("{}; still waiting", error.what());
     }
-    std::this_thread::sleep_for(pause);
+    std::this_thread::sleep_for(delay);
   }
 }
 

@@ -7,7 +7,7 @@ namespace steward {
 namespace {
 
 /// A run is submitted anew as the one before it ends, and no id comes round so soon.
-constexpr int64_t kLongestGap = 86400;
+constexpr int64_t kMaxRequeueGap = 86400;
 
 /// Accounting begins a new record when a job shrinks.
 void continue_after_resize(JobRecord& run, JobRecord next) {
@@ -53,7 +53,7 @@ void take_status_from_script(JobRecord& run) {
 
 bool follows(const JobRecord& run, const JobRecord& next) {
   return run.uid == next.uid &&
-         (run.state == "REQUEUED" || next.submit - std::max(run.end, run.submit) < kLongestGap);
+         (run.state == "REQUEUED" || next.submit - std::max(run.end, run.submit) < kMaxRequeueGap);
 }
 
 /// The note may reach Slurm only after the refused run was recorded, so a later run can have it.
@@ -120,7 +120,7 @@ void keep_latest_submission(JobHistories& jobs) {
   std::erase_if(jobs, [&](const JobHistory& job) {
     const MeasuredRun& run = job.latest();
     return std::tuple(run.uid, run.array_id, run.het_id) != family ||
-           (!run.is_in_controller && submit - run.submit >= kLongestGap);
+           (!run.is_in_controller && submit - run.submit >= kMaxRequeueGap);
   });
 }
 

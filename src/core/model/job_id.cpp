@@ -10,7 +10,7 @@ namespace steward {
 namespace {
 
 /// Bounds the memory that ranges which overlap could take.
-constexpr size_t kMostMentions = size_t{2} * TaskSet::kLargestIndex;
+constexpr size_t kMaxIndices = size_t{2} * TaskSet::kLargestIndex;
 
 bool add_mask(std::string_view digits, std::vector<uint32_t>& indices) {
   for (uint32_t first = 0; !digits.empty(); first += 4, digits.remove_suffix(1)) {
@@ -33,7 +33,7 @@ bool add_range(std::string_view text, std::vector<uint32_t>& indices) {
   const auto last = dash == kNone ? first : parse_number(range.substr(dash + 1));
   const uint64_t stride = colon == kNone ? 1 : parse_number(text.substr(colon + 1)).value_or(0);
   if (!first || !last || *first > *last || stride == 0 ||
-      std::max(*last, stride) > TaskSet::kLargestIndex || indices.size() > kMostMentions)
+      std::max(*last, stride) > TaskSet::kLargestIndex || indices.size() > kMaxIndices)
     return false;
   for (uint64_t index = *first; index <= *last; index += stride)
     indices.push_back(static_cast<uint32_t>(index));

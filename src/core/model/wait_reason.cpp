@@ -65,7 +65,7 @@ constexpr auto kLimited = std::to_array<Meaning>({
 });
 
 /// Slurm has some two hundred, named by rule: QOSMaxCpuPerUserLimit, AssocGrpGRESMinutes.
-std::string limit_in_words(const std::string& reason) {
+std::string limit_explanation(const std::string& reason) {
   const std::string name = lowercase(reason);
   const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
   if (!name.starts_with("qos") && !name.starts_with("assoc") && !name.starts_with("max")) return "";
@@ -114,7 +114,7 @@ std::string why_it_waits(const JobRecord& run) {
   const auto* known = std::ranges::find(kReasons, cause, &Meaning::first);
   const std::string job = run.tasks.size() > 1 ? std::to_string(run.array_id) : run.label();
   const std::string words = known == kReasons.end()
-                                ? limit_in_words(cause)
+                                ? limit_explanation(cause)
                                 : fmt::format(fmt::runtime(known->second), job, run.dependency);
   if (run.reason_detail.empty()) return words.empty() ? cause : words;
   if (words.empty() || cause == "Other") return run.reason_detail;
@@ -123,7 +123,7 @@ std::string why_it_waits(const JobRecord& run) {
 
 std::string meaning_of_reason(const std::string& reason) {
   const auto* known = std::ranges::find(kReasons, reason, &Meaning::first);
-  if (known == kReasons.end()) return limit_in_words(reason);
+  if (known == kReasons.end()) return limit_explanation(reason);
   return fmt::format(fmt::runtime(known->second), "ID", "those named in --dependency");
 }
 

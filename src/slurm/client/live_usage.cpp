@@ -9,7 +9,7 @@
 namespace steward::slurm {
 namespace {
 
-constexpr Milliseconds kPatience = std::chrono::seconds(10);
+constexpr Milliseconds kSstatTimeout = std::chrono::seconds(10);
 
 enum Field : uint8_t {
   step_id,
@@ -67,7 +67,7 @@ void add_live_usage(JobRecord& job) {
   const std::string number = std::to_string(job.id);
   const std::string output = run_program(
       {"sstat", "--noheader", "--parsable2", "--noconvert", "--allsteps", kFormat, "-j", number},
-      kPatience);
+      kSstatTimeout);
   for (const std::string_view text : lines_of(output)) {
     const std::optional<Line> line = to_line(text);
     // The id of an array stands for its other tasks as well.

@@ -33,8 +33,8 @@ std::optional<Release> release_of_plugin(std::string_view plugin) {
     const auto symbol = read_at<Elf64_Sym>(plugin, symbols.sh_offset, i);
     const uint64_t name = names + symbol.st_name;
     if (name > plugin.size() || !plugin.substr(name).starts_with("plugin_version\0"sv)) continue;
-    const Elf64_Shdr home = section(symbol.st_shndx);
-    const auto number = read_at<uint32_t>(plugin, symbol.st_value - home.sh_addr + home.sh_offset);
+    const Elf64_Shdr data = section(symbol.st_shndx);
+    const auto number = read_at<uint32_t>(plugin, symbol.st_value - data.sh_addr + data.sh_offset);
     return slurm::Release{number >> 16 & 0xff, number >> 8 & 0xff, number & 0xff};
   }
   return std::nullopt;

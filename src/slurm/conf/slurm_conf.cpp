@@ -9,8 +9,8 @@
 namespace steward::slurm {
 namespace {
 
-constexpr int kDeepestInclude = 16;
-constexpr size_t kMostFiles = 10'000;
+constexpr int kMaxIncludeDepth = 16;
+constexpr size_t kMaxFiles = 10'000;
 constexpr std::string_view kSpaces = " \t\r\v\f";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
@@ -36,14 +36,14 @@ void for_each_line(std::string_view bytes, const Take& take) {
     ++number;
     if (joined.text.empty()) joined.number = number;
     std::string_view line = without_comment(whole);
-    const bool goes_on = (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
-    if (goes_on) line.remove_suffix(1);
+    const bool is_continued = (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
+    if (is_continued) line.remove_suffix(1);
     for (size_t i = 0; i < line.size(); ++i) {
       if (line[i] == '\\' && i + 1 < line.size()) ++i;
       joined.text += line[i];
       joined.offsets.push_back(static_cast<size_t>(&line[i] - bytes.data()));
     }
-    if (!goes_on) take(std::exchange(joined, {}));
+    if (!is_continued) take(std::exchange(joined, {}));
   }
   take(joined);
 }
@@ -81,7 +81,7 @@ std::string included_by(std::string_view line) {
   return std::string(words.size() > 1 && lowercase(words[0]) == "include" ? words[1] : "");
 }
 
-bool describes_a_thing(const SlurmConf::Line& line) {
+bool is_node_or_partition_line(const SlurmConf::Line& line) {
   return std::ranges::any_of(
       std::initializer_list<std::string_view>{"NodeName", "PartitionName", "NodeSet", "DownNodes"},
       [&](std::string_view key) { return line[0].is(key); });
@@ -90,7 +90,7 @@ bool describes_a_thing(const SlurmConf::Line& line) {
 template <class Take>
 void for_each_setting(const SlurmConf& conf, std::string_view key, const Take& take) {
   for (const SlurmConf::Line& line : conf.lines) {
-    if (describes_a_thing(line)) continue;
+    if (is_node_or_partition_line(line)) continue;
     for (const ConfSetting& setting : line) {
       if (setting.is(key)) take(setting);
     }
@@ -120,9 +120,9 @@ void SlurmConf::add(const std::string& file, std::string bytes, int depth) {
         lines.push_back(std::move(settings));
       return;
     }
-    if (depth == kDeepestInclude || contents.size() > kMostFiles)
+    if (depth == kMaxIncludeDepth || contents.size() > kMaxFiles)
       throw Error("{}:{}: this is over the limit of {} included files, {} deep", file, line.number,
-                  kMostFiles, kDeepestInclude);
+                  kMaxFiles, kMaxIncludeDepth);
     if (const size_t mark = pattern.find("%c"); mark != std::string::npos)
       pattern.replace(mark, 2, lowercase(value("ClusterName")));
     pattern = path_beside(path, pattern);

@@ -7,41 +7,41 @@ namespace steward::commands {
 namespace {
 
 /// A daemon holds on to the plugin that it started with.
-void note_loaded_plugin(pid_t controller, const Survey& survey, Notes& notes) {
+void check_loaded_plugin(pid_t controller, const SlurmSetup& setup, Findings& findings) {
   std::string maps;
   try {
     maps = read_file_or_pipe(fmt::format("/proc/{}/maps", controller), size_t{64} << 20);
   } catch (const Error&) {
-    notes.skip("only root can see which plugins slurmctld has loaded");
+    findings.skip("only root can see which plugins slurmctld has loaded");
     return;
   }
   const std::string name =
-      fmt::format("/{}", survey.loads_engine_from_lua() ? "steward.so" : kSubmitPlugin);
+      fmt::format("/{}", setup.loads_engine_from_lua() ? "steward.so" : kSubmitPlugin);
   const bool is_loaded = maps.find(name) != std::string::npos;
-  if (survey.enforces_policy() && !is_loaded) {
-    notes.fault("slurmctld was started without Steward, so the policy is not enforced",
-                "systemctl restart slurmctld");
+  if (setup.enforces_policy() && !is_loaded) {
+    findings.fault("slurmctld was started without Steward, so the policy is not enforced",
+                   "systemctl restart slurmctld");
   } else if (maps.find(name + " (deleted)") != std::string::npos) {
-    notes.warn("slurmctld still runs the Steward that was installed before this one",
-               "systemctl restart slurmctld");
+    findings.warn("slurmctld still runs the Steward that was installed before this one",
+                  "systemctl restart slurmctld");
   }
 }
 
 }  // namespace
 
-void examine_munge(const Host& host, Notes& notes) {
+void check_munge(const Host& host, Findings& findings) {
   if (!host.uses_munge()) return;
   try {
     http::verify(host.munge_socket(), http::sign(host.munge_socket(), "doctor"));
-    notes.ok("munge issues credentials, and takes them back");
+    findings.ok("munge issues credentials, and takes them back");
   } catch (const Error& error) {
-    notes.fault(error.what(), "systemctl restart munge, with the cluster's key in /etc/munge");
+    findings.fault(error.what(), "systemctl restart munge, with the cluster's key in /etc/munge");
   }
 }
 
-void examine_daemons(const Host& host, Notes& notes) {
+void check_daemons(const Host& host, Findings& findings) {
   if (host.processes.empty()) {
-    notes.skip("/proc hides other users' processes; run this as root");
+    findings.skip("/proc hides other users' processes; run this as root");
     return;
   }
   struct Daemon {
@@ -49,45 +49,45 @@ void examine_daemons(const Host& host, Notes& notes) {
     std::string_view unit;
     bool belongs_here;
   };
-  const Survey& survey = host.survey;
+  const SlurmSetup& setup = host.setup;
   Strings running;
   // In the order in which they are to be started.
   for (const auto& [name, unit, belongs_here] :
        {Daemon{"munged", "munge", host.uses_munge()},
-        Daemon{"slurmdbd", "slurmdbd", survey.is_accounting_host},
-        Daemon{"slurmctld", "slurmctld", survey.is_controller},
-        Daemon{"slurmd", "slurmd", survey.is_node},
+        Daemon{"slurmdbd", "slurmdbd", setup.is_accounting_host},
+        Daemon{"slurmctld", "slurmctld", setup.is_controller},
+        Daemon{"slurmd", "slurmd", setup.is_node},
         Daemon{"stewardd", "stewardd", host.should_run_stewardd()}}) {
     const std::string start = fmt::format("systemctl enable --now {}", unit);
     if (host.runs(name)) {
       running.emplace_back(name);
-    } else if (name == "stewardd" && belongs_here && !host.parts.billing) {
-      notes.warn("stewardd does not run, so there are no metrics and no dashboard", start);
+    } else if (name == "stewardd" && belongs_here && !host.features.billing) {
+      findings.warn("stewardd does not run, so there are no metrics and no dashboard", start);
     } else if (belongs_here) {
-      notes.fault(fmt::format("{} should run on this host, and does not", name), start);
+      findings.fault(fmt::format("{} should run on this host, and does not", name), start);
     }
   }
-  if (contains(running, "slurmctld") && !survey.is_controller)
-    notes.warn("slurmctld runs here, but slurm.conf names other hosts for it",
-               "systemctl disable --now slurmctld, or add this host as a SlurmctldHost");
-  if (!running.empty()) notes.ok(join(running, ", ") + (running.size() == 1 ? " runs" : " run"));
+  if (contains(running, "slurmctld") && !setup.is_controller)
+    findings.warn("slurmctld runs here, but slurm.conf names other hosts for it",
+                  "systemctl disable --now slurmctld, or add this host as a SlurmctldHost");
+  if (!running.empty()) findings.ok(join(running, ", ") + (running.size() == 1 ? " runs" : " run"));
 }
 
-void examine_controller(const Host& host, Notes& notes) {
+void check_controller(const Host& host, Findings& findings) {
   Child ping({"scontrol", "ping"});
   ping.wait_until(Clock::now() + std::chrono::seconds(15));
   if (ping.output().find(" is UP") != std::string::npos) {
-    notes.ok("slurmctld answers");
+    findings.ok("slurmctld answers");
   } else {
     const std::vector<std::string_view> lines = lines_of(trim(ping.output()));
-    notes.fault(fmt::format("slurmctld does not answer{}{}", lines.empty() ? "" : ": ",
-                            lines.empty() ? "" : lines[0]),
-                "start it; or if it runs, compare this host's munge key, clock and slurm.conf "
-                "with the controller's");
+    findings.fault(fmt::format("slurmctld does not answer{}{}", lines.empty() ? "" : ": ",
+                               lines.empty() ? "" : lines[0]),
+                   "start it; or if it runs, compare this host's munge key, clock and slurm.conf "
+                   "with the controller's");
   }
   // A backup loads its plugins when it starts, not when it takes over.
-  if (host.runs("slurmctld") && host.survey.is_controller)
-    note_loaded_plugin(host.processes.at("slurmctld"), host.survey, notes);
+  if (host.runs("slurmctld") && host.setup.is_controller)
+    check_loaded_plugin(host.processes.at("slurmctld"), host.setup, findings);
 }
 
 }  // namespace steward::commands

@@ -10,33 +10,33 @@ namespace steward::commands {
 namespace {
 
 std::string nodes_text(const Strings& names) {
-  constexpr size_t kMostNamed = 3;
-  if (names.size() <= kMostNamed) return join(names, ", ");
+  constexpr size_t kMaxNamed = 3;
+  if (names.size() <= kMaxNamed) return join(names, ", ");
   return fmt::format("{} and {} more",
-                     join(Strings(names.begin(), names.begin() + kMostNamed), ", "),
-                     names.size() - kMostNamed);
+                     join(Strings(names.begin(), names.begin() + kMaxNamed), ", "),
+                     names.size() - kMaxNamed);
 }
 
 }  // namespace
 
-void examine_health_checks(const Host& host, Notes& notes) {
+void check_health_checks(const Host& host, Findings& findings) {
   if (!host.config) return;
   const health::Settings& settings = host.config->node.health;
-  if (!(settings.is_given || host.survey.runs_steward_health()) || !file_exists(settings.file))
+  if (!(settings.is_given || host.setup.runs_steward_health()) || !file_exists(settings.file))
     return;
   const health::Lint lint = health::lint(settings);
   for (const std::string& mistake : lint.mistakes)
-    notes.fault(mistake, "correct it; until then that line checks nothing");
-  if (notes.findings.empty()) notes.ok(settings.file + " is good");
+    findings.fault(mistake, "correct it; until then that line checks nothing");
+  if (findings.all.empty()) findings.ok(settings.file + " is good");
 }
 
-void examine_node_notices(const Host& host, Notes& notes) {
-  if (!host.parts.health && !host.survey.runs_steward_health()) return;
+void check_node_notices(const Host& host, Findings& findings) {
+  if (!host.features.health && !host.setup.runs_steward_health()) return;
   std::vector<NodeStatus> nodes;
   try {
     nodes = slurm::load_nodes();
   } catch (const Error& error) {
-    notes.skip(fmt::format("the nodes' warnings cannot be read: {}", error.what()));
+    findings.skip(fmt::format("the nodes' warnings cannot be read: {}", error.what()));
     return;
   }
   // Messages differ in their figures, so nodes are grouped by the line.
@@ -54,23 +54,23 @@ void examine_node_notices(const Host& host, Notes& notes) {
   }
   for (const auto& [line, group] : groups) {
     const NodeNotice& notice = group.example;
-    const std::string remedy =
+    const std::string fix =
         fmt::format("run steward health --dry-run on {}, and correct the file or repair the nodes",
                     printable(group.names.front()));
     const std::string where = printable(nodes_text(group.names));
     if (notice.invalid_lines > 0) {
-      notes.fault(fmt::format("{} on {}: {}", counted(notice.invalid_lines, "invalid line"), where,
-                              printable(notice.first_problem)),
-                  remedy);
+      findings.fault(fmt::format("{} on {}: {}", counted(notice.invalid_lines, "invalid line"),
+                                 where, printable(notice.first_problem)),
+                     fix);
     }
     if (notice.trial_lines > 0) {
-      notes.warn(fmt::format("{} on trial and failing on {}, of which only some are drained: {}",
-                             counted(notice.trial_lines, "new line"), where,
-                             printable(notice.first_problem)),
-                 remedy);
+      findings.warn(fmt::format("{} on trial and failing on {}, of which only some are drained: {}",
+                                counted(notice.trial_lines, "new line"), where,
+                                printable(notice.first_problem)),
+                    fix);
     }
   }
-  if (groups.empty()) notes.ok("no node reports an invalid line, or a new line that fails");
+  if (groups.empty()) findings.ok("no node reports an invalid line, or a new line that fails");
 }
 
 }  // namespace steward::commands

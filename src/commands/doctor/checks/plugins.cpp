@@ -9,44 +9,44 @@ namespace {
 using slurm::Release;
 
 /// Of the program that will load the plugins.
-Release installed_slurm(const Survey& survey) {
-  std::string program = survey.is_node ? "slurmd" : "sbatch";
-  if (survey.is_controller) program = "slurmctld";
+Release installed_slurm(const SlurmSetup& setup) {
+  std::string program = setup.is_node ? "slurmd" : "sbatch";
+  if (setup.is_controller) program = "slurmctld";
   const std::string output = run_program({program, "-V"}, std::chrono::seconds(10));
   const std::vector<std::string_view> words = split(output, " \n");
-  const std::vector<std::string_view> parts = split(words.empty() ? "" : words.back(), ".-");
+  const std::vector<std::string_view> numbers = split(words.empty() ? "" : words.back(), ".-");
   const auto part = [&](size_t index) {
-    const auto number = index < parts.size() ? parse_number(parts[index]) : std::nullopt;
+    const auto number = index < numbers.size() ? parse_number(numbers[index]) : std::nullopt;
     if (!number) throw Error("{} -V says {}", program, excerpt(output));
     return static_cast<unsigned>(*number);
   };
   return {part(0), part(1), part(2)};
 }
 
-bool share_major(const Release& a, const Release& b) {
+bool is_same_release_series(const Release& a, const Release& b) {
   return a.major == b.major && a.minor == b.minor;
 }
 
-struct Wanted {
+struct RequiredPlugin {
   std::string name;  ///< Or its path.
   std::string_view package;
-  std::string_view otherwise;
+  std::string_view consequence;
   bool is_spank = false;  ///< Slurm lets these differ in the patch release.
   std::string_view helper;
 };
 
-std::vector<Wanted> wanted_by(const Survey& survey) {
-  std::vector<Wanted> plugins;
-  if (survey.is_controller && survey.submits_through("steward"))
+std::vector<RequiredPlugin> required_plugins(const SlurmSetup& setup) {
+  std::vector<RequiredPlugin> plugins;
+  if (setup.is_controller && setup.has_submit_plugin("steward"))
     plugins.push_back({std::string(kSubmitPlugin), "steward-controller", "slurmctld cannot start"});
-  if (survey.is_node && survey.has_task_plugin("steward"))
+  if (setup.is_node && setup.has_task_plugin("steward"))
     plugins.push_back({std::string(kTaskPlugin), "steward-node", "slurmd cannot start"});
-  if (const slurm::Plugstack::Entry* entry = survey.plugstack.find(kNodePlugin))
+  if (const slurm::Plugstack::Entry* entry = setup.plugstack.find(kNodePlugin))
     plugins.push_back({entry->plugin, "steward",
                        entry->is_required ? "no job can be sent or run here" : "it is skipped",
-                       true, survey.is_node ? "steward-node" : ""});
+                       true, setup.is_node ? "steward-node" : ""});
   // Another project has a plugin of this name.
-  if (const slurm::Plugstack::Entry* entry = survey.plugstack.find(kReportPlugin))
+  if (const slurm::Plugstack::Entry* entry = setup.plugstack.find(kReportPlugin))
     plugins.push_back({entry->plugin, "steward", "no step is reported", true});
   return plugins;
 }
@@ -55,53 +55,56 @@ std::string rebuild(const Release& slurm) {
   return fmt::format("install a Steward that was built for Slurm {}", slurm.name());
 }
 
-void examine(const Wanted& wanted, const Survey& survey, const Release& slurm, Notes& notes) {
-  const std::string path = survey.find_plugin(wanted.name);
+void check_plugin(const RequiredPlugin& plugin, const SlurmSetup& setup, const Release& slurm,
+                  Findings& findings) {
+  const std::string path = setup.find_plugin(plugin.name);
   if (path.empty()) {
-    notes.fault(
-        fmt::format("Slurm cannot find {}, so {}", wanted.name, wanted.otherwise),
-        fmt::format("install the package {}, or correct the path or PluginDir", wanted.package));
+    findings.fault(
+        fmt::format("Slurm cannot find {}, so {}", plugin.name, plugin.consequence),
+        fmt::format("install the package {}, or correct the path or PluginDir", plugin.package));
     return;
   }
   const std::optional<Release> release = slurm::release_of_plugin(read_file(path, size_t{1} << 30));
   if (!release) {
-    notes.fault(fmt::format("{} is no Slurm plugin, so {}", path, wanted.otherwise),
-                rebuild(slurm));
-  } else if (!share_major(*release, slurm) || (!wanted.is_spank && release->micro != slurm.micro)) {
-    notes.fault(fmt::format("{} is for Slurm {}, so {} with {}", path, release->name(),
-                            wanted.otherwise, slurm.name()),
-                rebuild(slurm));
+    findings.fault(fmt::format("{} is no Slurm plugin, so {}", path, plugin.consequence),
+                   rebuild(slurm));
+  } else if (!is_same_release_series(*release, slurm) ||
+             (!plugin.is_spank && release->micro != slurm.micro)) {
+    findings.fault(fmt::format("{} is for Slurm {}, so {} with {}", path, release->name(),
+                               plugin.consequence, slurm.name()),
+                   rebuild(slurm));
   } else {
-    notes.ok(fmt::format("{} fits Slurm {}", path, slurm.name()));
+    findings.ok(fmt::format("{} fits Slurm {}", path, slurm.name()));
   }
-  if (!wanted.helper.empty() && !file_exists(path_beside(path, wanted.helper)))
-    notes.fault(fmt::format("there is no {} beside {}, so jobs get no checks or scratch",
-                            wanted.helper, path),
-                "install the package steward-node");
+  if (!plugin.helper.empty() && !file_exists(path_beside(path, plugin.helper)))
+    findings.fault(fmt::format("there is no {} beside {}, so jobs get no checks or scratch",
+                               plugin.helper, path),
+                   "install the package steward-node");
 }
 
 }  // namespace
 
-void examine_plugins(const Host& host, Notes& notes) {
-  const Survey& survey = host.survey;
-  for (const std::string& directory : survey.plugin_directories()) {
+void check_plugins(const Host& host, Findings& findings) {
+  const SlurmSetup& setup = host.setup;
+  for (const std::string& directory : setup.plugin_directories()) {
     if (!file_exists(directory))
-      notes.fault(fmt::format("there is no {}, which is in PluginDir", directory),
-                  "make the directory here, or take it out of PluginDir");
+      findings.fault(fmt::format("there is no {}, which is in PluginDir", directory),
+                     "make the directory here, or take it out of PluginDir");
   }
-  if (!notes.findings.empty()) return;  // Slurm's programs would not start, even to say -V.
+  if (!findings.all.empty()) return;  // Slurm's programs would not start, even to say -V.
 
-  const Release slurm = installed_slurm(survey);
-  if (!share_major(slurm::built_for(), slurm))
-    notes.fault(fmt::format("Steward's programs are for Slurm {}, and this host has {}",
-                            slurm::built_for().name(), slurm.name()),
-                rebuild(slurm));
-  for (const Wanted& wanted : wanted_by(survey)) examine(wanted, survey, slurm, notes);
-  const std::string program = survey.conf.value("HealthCheckProgram");
-  if (survey.is_node && name_in(program) == "steward-health" && !file_exists(program))
-    notes.fault(fmt::format("there is no {}, which is HealthCheckProgram", program),
-                "install the package steward-node, or correct the path");
-  if (notes.findings.empty()) notes.ok(fmt::format("Steward fits Slurm {}", slurm.name()));
+  const Release slurm = installed_slurm(setup);
+  if (!is_same_release_series(slurm::built_for(), slurm))
+    findings.fault(fmt::format("Steward's programs are for Slurm {}, and this host has {}",
+                               slurm::built_for().name(), slurm.name()),
+                   rebuild(slurm));
+  for (const RequiredPlugin& plugin : required_plugins(setup))
+    check_plugin(plugin, setup, slurm, findings);
+  const std::string program = setup.conf.value("HealthCheckProgram");
+  if (setup.is_node && name_in(program) == "steward-health" && !file_exists(program))
+    findings.fault(fmt::format("there is no {}, which is HealthCheckProgram", program),
+                   "install the package steward-node, or correct the path");
+  if (findings.all.empty()) findings.ok(fmt::format("Steward fits Slurm {}", slurm.name()));
 }
 
 }  // namespace steward::commands

@@ -14,12 +14,12 @@ constexpr auto kDispatchOptions = std::to_array<Option>({
 
 std::vector<dispatch::Task> read_tasks(const std::string& path) {
   constexpr size_t kLargestFile = size_t{256} << 20;
-  constexpr size_t kLongestCommand = (128 << 10) - 1;  // The kernel's limit for one argument.
+  constexpr size_t kMaxCommandLength = (128 << 10) - 1;  // The kernel's limit for one argument.
   const TextFile file = TextFile::decode_for_shell(path, read_file_or_pipe(path, kLargestFile));
   std::vector<dispatch::Task> tasks;
   for (uint64_t number = 0; const std::string_view line : lines_of(file.text)) {
     ++number;
-    if (line.size() > kLongestCommand)
+    if (line.size() > kMaxCommandLength)
       throw Error("{}:{}: a command is 128 KiB at most", path, number);
     if (!trim(line).empty() && !trim(line).starts_with('#'))
       tasks.push_back({number, std::string(line)});

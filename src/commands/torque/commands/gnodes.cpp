@@ -18,7 +18,8 @@ constexpr std::array kGnodesOptions{
 
 void mark(NodeMap& map, const std::vector<Pattern>& terms) {
   const auto is_named = [&](std::string_view name) {
-    return std::ranges::any_of(terms, [&](const Pattern& term) { return term.is_all_of(name); });
+    return std::ranges::any_of(terms,
+                               [&](const Pattern& term) { return term.matches_whole(name); });
   };
   const auto is_wanted = [&](const Occupant& occupant) {
     const JobRecord& job = *occupant.job;
@@ -42,7 +43,7 @@ int gnodes(const Arguments& arguments) {
   slurm::start_client();
   NodeMap map{.inventory = slurm::load_inventory(), .palette = cli::Palette::for_stdout()};
   std::erase_if(map.inventory.partitions,
-                [&](const auto& each) { return hidden.is_in(each.name); });
+                [&](const auto& each) { return hidden.is_found_in(each.name); });
   if (!terms.empty()) mark(map, terms);
   cli::print(path.empty() ? map.boxes(cli::screen_width()) : map.over(layout));
   return 0;

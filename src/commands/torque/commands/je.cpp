@@ -31,9 +31,9 @@ struct Row {
 };
 
 bool matches(const Pattern& pattern, const JobRecord& job) {
-  return pattern.is_in(
+  return pattern.is_found_in(
              fmt::format("{};R;{};{}", job.label(), cached_user_name(job.uid), job.nodes)) ||
-         pattern.is_in(join(slurm::expand_hosts(job.nodes), ","));
+         pattern.is_found_in(join(slurm::expand_hosts(job.nodes), ","));
 }
 
 std::string text_of(const Row& row) {

@@ -63,16 +63,16 @@ class GroupFilter {
 
   bool passes(uid_t uid) {
     if (groups_.empty()) return true;
-    if (!verdicts_.contains(uid)) {
+    if (!cache_.contains(uid)) {
       const auto user = find_user(uid);
-      verdicts_[uid] = user && contains(groups_, user->gid);
+      cache_[uid] = user && contains(groups_, user->gid);
     }
-    return verdicts_[uid];
+    return cache_[uid];
   }
 
  private:
   std::vector<gid_t> groups_;
-  std::map<uid_t, bool> verdicts_;
+  std::map<uid_t, bool> cache_;
 };
 
 void show(const Arguments& arguments, const Selection& selection) {
@@ -89,7 +89,7 @@ void show(const Arguments& arguments, const Selection& selection) {
         cli::row_text(kJsColumns, {job.label(), cached_user_name(job.uid), job.partition, job.name,
                                    "--", std::to_string(job.node_count), state,
                                    elapsed_text(job.seconds_used), job.nodes});
-    const auto is_in_row = [&](const Pattern& pattern) { return pattern.is_in(trim(row)); };
+    const auto is_in_row = [&](const Pattern& pattern) { return pattern.is_found_in(trim(row)); };
     if ((selection.owners.empty() && selection.patterns.empty()) ||
         contains(selection.owners, job.uid) || std::ranges::any_of(selection.patterns, is_in_row))
       rows.emplace_back(std::string_view("RSQHWE").find(state), job.place(), std::move(row));

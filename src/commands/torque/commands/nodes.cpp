@@ -8,7 +8,7 @@
 namespace steward::torque {
 namespace {
 
-struct Pair {
+struct Count {
   uint64_t count = 0;
   uint64_t size = 0;
 
@@ -19,8 +19,8 @@ struct Pair {
 };
 
 /// Nodes with their cores, and jobs with their nodes.
-struct Census {
-  Pair all, down, online, free, busy, waiting;
+struct Totals {
+  Count all, down, online, free, busy, waiting;
 
   void add(const NodeRecord& node) {
     if (node.kind == NodeClass::future) return;
@@ -35,7 +35,7 @@ struct Census {
   }
 };
 
-void print_total(std::string_view what, Pair pair) {
+void print_total(std::string_view what, Count pair) {
   cli::print(fmt::format("{:41}{:4}  {:5}\n", fmt::format("Total number of {}:", what), pair.count,
                          pair.size));
 }
@@ -44,9 +44,9 @@ int nodes(const Arguments& arguments) {
   if (!arguments.operands.empty()) throw UsageError("it takes no arguments");
   slurm::start_client();
   const Inventory inventory = slurm::load_inventory();
-  Census cluster;
-  Pair running;
-  std::map<std::string, Census> queues;
+  Totals cluster;
+  Count running;
+  std::map<std::string, Totals> queues;
   for (const NodeRecord& node : inventory.nodes) {
     cluster.add(node);
     running.size += node.allocated_cpus == 0 ? 0 : 1;
@@ -72,7 +72,7 @@ int nodes(const Arguments& arguments) {
   for (const PartitionRecord& each : inventory.partitions)
     width = std::max(width, each.name.size());
   for (const PartitionRecord& partition : inventory.partitions) {
-    const Census& queue = queues[partition.name];
+    const Totals& queue = queues[partition.name];
     cli::print(fmt::format(
         "{:>{}}: {:3} total,  {:3} down,  {:3} busy,  {:3} free,  {:4}/{:<4} pend jobs/nodes\n",
         partition.name, width, queue.all.count, queue.down.count, queue.busy.count,

@@ -47,7 +47,7 @@ void add_script(const Script& script, const Strings& operands, const Submission&
       std::filesystem::is_regular_file(script.name())) {
     call.words.push_back(script.name().starts_with('-') ? "./" + script.name() : script.name());
   } else {
-    if (!submission.has_name() && !script.names_itself())
+    if (!submission.has_name() && !script.has_job_name())
       call.words.push_back(fmt::format("--job-name={}", name_in(script.name())));
     call.words.emplace_back("/dev/stdin");
     call.input = script.runnable(submission.shell.value_or("/bin/sh"));
@@ -132,7 +132,7 @@ int qsub(const Arguments& arguments) {
   }
   if (submission.is_interactive) {
     explain_lack_of_memory(submission);
-    call.take_over();
+    call.replace_process();
   }
   return submit(call, submission);
 }

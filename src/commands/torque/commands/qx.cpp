@@ -44,19 +44,19 @@ std::string with_home(std::string path) {
 }
 
 /// PrivateData may hide the nodes.
-Inventory what_can_be_seen() {
+Inventory visible_inventory() {
   return slurm::keeps_nodes_private() ? Inventory{.partitions = slurm::load_partition_records()}
                                       : slurm::load_inventory();
 }
 
 /// Adds the size of the job, within what its queue has.
 void add_request(const Arguments& arguments, StagedJob& job) {
-  constexpr uint64_t kUsualMinutes = 48 * 60;
-  constexpr uint64_t kUsualMemory = 4096;
+  constexpr uint64_t kDefaultMinutes = 48 * 60;
+  constexpr uint64_t kDefaultMemory = 4096;
   const uint64_t cores = read_count("--cores", arguments.last("-c").value_or("1"));
   const Text queues = arguments.last("-q");
   slurm::start_client();
-  const Inventory inventory = what_can_be_seen();
+  const Inventory inventory = visible_inventory();
   const std::string wanted = queues.value_or(environment_or("SBATCH_PARTITION", ""));
   const std::string first = wanted.substr(0, wanted.find(','));
   const auto queue = std::ranges::find_if(inventory.partitions, [&](const PartitionRecord& each) {
@@ -64,23 +64,23 @@ void add_request(const Arguments& arguments, StagedJob& job) {
   });
   const bool is_known = queue != inventory.partitions.end();
   if (!is_known && !first.empty()) throw Error("there is no queue {}", excerpt(first));
-  uint64_t most_cores = 0;
-  uint64_t most_memory = 0;
+  uint64_t max_cores = 0;
+  uint64_t max_memory = 0;
   for (const NodeRecord& node : inventory.nodes) {
     // Without -q, a submit plugin or --sbatch may send it anywhere.
     if (queues && !contains(node.partitions, first)) continue;
-    most_cores = std::max(most_cores, node.usable_cpus);
+    max_cores = std::max(max_cores, node.usable_cpus);
     if (node.usable_cpus >= cores && (!is_known || contains(node.partitions, queue->name)))
-      most_memory = std::max(most_memory, node.usable_memory);
+      max_memory = std::max(max_memory, node.usable_memory);
   }
-  if (cores > most_cores && wanted == first && !inventory.nodes.empty())
+  if (cores > max_cores && wanted == first && !inventory.nodes.empty())
     throw Error("no node {}has {} cores; the most is {}", queues ? "in " + first + ' ' : "", cores,
-                most_cores);
+                max_cores);
 
   if (queues) job.options.push_back("--partition=" + *queues);
-  const uint64_t minutes = std::min(kUsualMinutes, is_known ? queue->most_minutes : kUnlimited);
+  const uint64_t minutes = std::min(kDefaultMinutes, is_known ? queue->most_minutes : kUnlimited);
   const uint64_t memory =
-      std::min(kUsualMemory * cores, most_memory == 0 ? kUnlimited : most_memory);
+      std::min(kDefaultMemory * cores, max_memory == 0 ? kUnlimited : max_memory);
   job.options.insert(
       job.options.end(),
       {fmt::format("--nodes={}", job.nodes), fmt::format("--cpus-per-task={}", cores),
@@ -137,7 +137,7 @@ Strings sources() {
 }
 
 StagedJob job_for(const Arguments& arguments) {
-  StagedJob job{.own_lines = arguments.all("--sbatch"),
+  StagedJob job{.user_lines = arguments.all("--sbatch"),
                 .directory = fs::current_path(),
                 .outputs = arguments.all("-o"),
                 .nodes = read_count("--nodes", arguments.last("-n").value_or("1")),
@@ -147,7 +147,7 @@ StagedJob job_for(const Arguments& arguments) {
   std::ranges::transform(arguments.all("--iz"), std::back_inserter(job.zipped_inputs), with_home);
   if (join(job.zipped_inputs, "").find('*') != std::string::npos)
     throw UsageError("--iz takes one file, with no *");
-  if (join(job.own_lines, "").find('\n') != std::string::npos)
+  if (join(job.user_lines, "").find('\n') != std::string::npos)
     throw UsageError("--sbatch takes one line");
   if (const auto directory = arguments.last("--dir"))
     job.destination = fs::absolute(with_home(*directory));
@@ -162,22 +162,22 @@ StagedJob job_for(const Arguments& arguments) {
 int qx(const Arguments& given) {
   if (trim(join(given.operands, "")).empty()) throw UsageError("name a command");
   Arguments arguments = given;
-  bool is_dry = false;
+  bool is_dry_run = false;
   for (auto& [name, value] : arguments.options) {
     if (value.starts_with('=')) value.erase(0, 1);
-    if (name == "-v" || name == "-x") is_dry = name == "-v";
+    if (name == "-v" || name == "-x") is_dry_run = name == "-v";
   }
   const StagedJob job = job_for(arguments);
-  if (is_dry) {
+  if (is_dry_run) {
     cli::print(job.script());
     return 0;
   }
   if (arguments.has("-w")) {
     Call call{{"srun"}};
     std::ranges::copy(job.options, std::back_inserter(call.words));
-    std::ranges::move(split_words(join(job.own_lines, " ")), std::back_inserter(call.words));
+    std::ranges::move(split_words(join(job.user_lines, " ")), std::back_inserter(call.words));
     call.words.insert(call.words.end(), {"bash", "-c", job.script()});
-    call.take_over();
+    call.replace_process();
   }
   const auto [status, output] =
       Call{.words = {"sbatch", "--ignore-pbs"}, .input = job.script()}.run();

@@ -25,11 +25,11 @@ class Agent {
     send(Message{Kind::ready, node_, number_from_slurm("SLURM_CPUS_ON_NODE"),
                  environment_or("SLURMD_NODENAME", "?")}
              .encoded());
-    for (LineReader orders(STDIN_FILENO); orders.fill();) {
-      while (const auto line = orders.next_line()) {
-        const auto order = Message::decode(*line);
-        if (order && order->node == node_)
-          std::thread(&Agent::carry_out, this, Task{order->line, std::string(order->text)})
+    for (LineReader requests(STDIN_FILENO); requests.fill();) {
+      while (const auto line = requests.next_line()) {
+        const auto request = Message::decode(*line);
+        if (request && request->node == node_)
+          std::thread(&Agent::run_task, this, Task{request->line, std::string(request->text)})
               .detach();
       }
     }
@@ -45,9 +45,8 @@ class Agent {
 
   std::string encoded_output(Kind last, uint64_t line, std::string_view text) const {
     std::string messages;
-    for (; text.size() > Message::kLongestOutput; text.remove_prefix(Message::kLongestOutput))
-      messages +=
-          Message{Kind::part, node_, line, text.substr(0, Message::kLongestOutput)}.encoded();
+    for (; text.size() > Message::kMaxOutput; text.remove_prefix(Message::kMaxOutput))
+      messages += Message{Kind::part, node_, line, text.substr(0, Message::kMaxOutput)}.encoded();
     return messages + Message{last, node_, line, text}.encoded();
   }
 
@@ -67,7 +66,7 @@ class Agent {
     return wait_for_child(child);
   }
 
-  void carry_out(const Task& task) {
+  void run_task(const Task& task) {
     int status = 126;
     try {
       status = relay(task);

@@ -21,7 +21,7 @@ using Kind = Message::Kind;
 
 /// The job's own layout would keep srun from giving each agent its whole node, and the last few
 /// would change the streams.
-constexpr auto kUnwanted = std::to_array<std::string_view>(
+constexpr auto kRemovedVariables = std::to_array<std::string_view>(
     {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_CPUS_PER_", "SRUN_CPUS_PER_", "SLURM_TRES_PER_TASK",
      "SLURM_CPU_BIND", "SLURM_DISTRIBUTION", "SLURM_EXACT", "SLURM_LABELIO", "SLURM_UNBUFFEREDIO",
      "SLURM_STDINMODE", "SLURM_STDOUTMODE", "SRUN_INPUT", "SRUN_OUTPUT"});
@@ -29,14 +29,14 @@ constexpr auto kUnwanted = std::to_array<std::string_view>(
 volatile std::sig_atomic_t srun = 0;
 
 /// At the time limit, we stay to say what is left undone.
-void pass_on(int signal) {
+void forward_signal(int signal) {
   if (srun > 0) kill(srun, signal == SIGINT ? SIGTERM : signal);
 }
 
-pid_t start_agents(uint64_t nodes, const Fd& orders, const Fd& reports) {
+pid_t start_agents(uint64_t nodes, const Fd& requests, const Fd& reports) {
   Strings environment = own_environment();
   std::erase_if(environment, [](const std::string& entry) {
-    return std::ranges::any_of(kUnwanted,
+    return std::ranges::any_of(kRemovedVariables,
                                [&](std::string_view start) { return entry.starts_with(start); });
   });
   Strings command{"srun",
@@ -52,7 +52,7 @@ pid_t start_agents(uint64_t nodes, const Fd& orders, const Fd& reports) {
   slurm::start_client();
   if (slurm::binds_tasks()) command.emplace_back("--cpu-bind=none");  // Elsewhere srun complains.
   command.insert(command.end(), {own_program_path(), "dispatch", "--agent"});
-  return spawn(command, {.input = &orders,
+  return spawn(command, {.input = &requests,
                          .output = &reports,
                          .environment = &environment,
                          .group = ProcessGroup::inherited});
@@ -63,55 +63,55 @@ class Queue {
  public:
   Queue(const std::string& file, const std::vector<Task>& tasks) : file_(file), tasks_(tasks) {}
 
-  std::string orders;  ///< Yet to be sent.
+  std::string requests;  ///< Yet to be sent.
 
   bool is_finished() const { return next_ == tasks_.size() && output_.empty(); }
 
   void take(const Message& message) {
-    constexpr size_t kLongestHeld = size_t{1} << 20;
+    constexpr size_t kMaxBuffered = size_t{1} << 20;
     if (message.kind == Kind::ready) {
       names_[message.node] = message.text;
-      for (uint64_t cpu = 0; cpu < message.line; ++cpu) hand_out(message.node);
+      for (uint64_t cpu = 0; cpu < message.line; ++cpu) assign_next(message.node);
       return;
     }
     const auto running = output_.find(message.line);
     if (running == output_.end()) return;
-    std::string& held = running->second;
+    std::string& buffered = running->second;
     if (message.kind != Kind::done)
-      held.append(message.text).append(message.kind == Kind::line ? "\n" : "");
-    if (message.kind != Kind::part || held.size() > kLongestHeld)
-      cli::print(std::exchange(held, {}));
+      buffered.append(message.text).append(message.kind == Kind::line ? "\n" : "");
+    if (message.kind != Kind::part || buffered.size() > kMaxBuffered)
+      cli::print(std::exchange(buffered, {}));
     if (message.kind != Kind::done) return;
     output_.erase(running);
     if (message.text != "0") note_failure(message);
-    hand_out(message.node);
+    assign_next(message.node);
   }
 
   /// Returns whether all went well.
-  bool sum_up() const {
-    std::vector<uint32_t> undone;
-    for (const auto& [line, held] : output_) {
-      cli::print(held);
-      undone.push_back(static_cast<uint32_t>(line));
+  bool print_summary() const {
+    std::vector<uint32_t> unfinished;
+    for (const auto& [line, buffered] : output_) {
+      cli::print(buffered);
+      unfinished.push_back(static_cast<uint32_t>(line));
     }
     for (const Task& task : std::span(tasks_).subspan(next_))
-      undone.push_back(static_cast<uint32_t>(task.line));
-    const auto report = [&](const std::vector<uint32_t>& lines, std::string_view fate) {
+      unfinished.push_back(static_cast<uint32_t>(task.line));
+    const auto report = [&](const std::vector<uint32_t>& lines, std::string_view outcome) {
       if (lines.empty()) return;
-      cli::print_error("{} of {} commands {}: line{} {}", lines.size(), tasks_.size(), fate,
+      cli::print_error("{} of {} commands {}: line{} {}", lines.size(), tasks_.size(), outcome,
                        lines.size() == 1 ? "" : "s", TaskSet(lines).text(TaskSet::Strides::none));
     };
     report(failed_, "failed");
-    report(undone, "did not finish");
-    return failed_.empty() && undone.empty();
+    report(unfinished, "did not finish");
+    return failed_.empty() && unfinished.empty();
   }
 
  private:
-  void hand_out(uint64_t node) {
+  void assign_next(uint64_t node) {
     if (next_ == tasks_.size()) return;
     const Task& task = tasks_[next_++];
     output_[task.line];
-    orders += Message{Kind::order, node, task.line, task.command}.encoded();
+    requests += Message{Kind::request, node, task.line, task.command}.encoded();
   }
 
   void note_failure(const Message& done) {
@@ -131,16 +131,16 @@ class Queue {
 };
 
 /// Never waits to write, as srun may be waiting for us to read.
-void exchange(Queue& queue, Fd orders, const Fd& reports) {
-  fcntl(orders.get(), F_SETFL, O_NONBLOCK);
+void exchange(Queue& queue, Fd requests, const Fd& reports) {
+  fcntl(requests.get(), F_SETFL, O_NONBLOCK);
   for (LineReader reader(reports.get());;) {
     std::array<pollfd, 2> ends{
-        {{reports.get(), POLLIN}, {queue.orders.empty() ? -1 : orders.get(), POLLOUT}}};
+        {{reports.get(), POLLIN}, {queue.requests.empty() ? -1 : requests.get(), POLLOUT}}};
     if (poll(ends.data(), ends.size(), -1) <= 0) continue;
     if (ends[1].revents != 0) {
-      const ssize_t count = write(orders.get(), queue.orders.data(), queue.orders.size());
-      if (count > 0) queue.orders.erase(0, count);
-      if (count < 0 && errno == EPIPE) orders = Fd();
+      const ssize_t count = write(requests.get(), queue.requests.data(), queue.requests.size());
+      if (count > 0) queue.requests.erase(0, count);
+      if (count < 0 && errno == EPIPE) requests = Fd();
     }
     if (ends[0].revents == 0) continue;
     if (!reader.fill()) return;
@@ -149,28 +149,28 @@ void exchange(Queue& queue, Fd orders, const Fd& reports) {
       message ? queue.take(*message) : cli::print(std::string(*line) + '\n');
     }
     cli::flush();
-    if (queue.is_finished()) orders = Fd();
+    if (queue.is_finished()) requests = Fd();
   }
 }
 
 }  // namespace
 
 int coordinate(const std::string& file, const std::vector<Task>& tasks, uint64_t nodes) {
-  Pipe orders = Pipe::open();
+  Pipe requests = Pipe::open();
   Pipe reports = Pipe::open();
   std::signal(SIGPIPE, SIG_IGN);
-  srun = start_agents(nodes, orders.reading, reports.writing);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) std::signal(signal, pass_on);
-  orders.reading = Fd();
+  srun = start_agents(nodes, requests.reading, reports.writing);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) std::signal(signal, forward_signal);
+  requests.reading = Fd();
   reports.writing = Fd();
 
   Queue queue(file, tasks);
-  exchange(queue, std::move(orders.writing), reports.reading);
-  const bool went_well = queue.sum_up();
+  exchange(queue, std::move(requests.writing), reports.reading);
+  const bool succeeded = queue.print_summary();
   const pid_t child = srun;
   srun = 0;
   wait_for_child(child);
-  return went_well ? 0 : 1;
+  return succeeded ? 0 : 1;
 }
 
 }  // namespace steward::torque::dispatch

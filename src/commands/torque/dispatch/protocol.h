@@ -11,14 +11,14 @@ namespace steward::torque::dispatch {
 /// A line either way. All agents read each order, and it names the one that is meant.
 struct Message {
   enum class Kind : char {
-    order = 'o',  ///< `text` is the command on that line of the file.
-    ready = 'r',  ///< `line` is the node's CPUs, and `text` its name.
-    part = 'p',   ///< Output that ends no line.
-    line = 'l',   ///< Output that does.
-    done = 'd',   ///< `text` is the exit status.
+    request = 'o',  ///< `text` is the command on that line of the file.
+    ready = 'r',    ///< `line` is the node's CPUs, and `text` its name.
+    part = 'p',     ///< Output that ends no line.
+    line = 'l',     ///< Output that does.
+    done = 'd',     ///< `text` is the exit status.
   };
   /// srun keeps lines from different nodes apart only if they are shorter than 1 KiB.
-  static constexpr size_t kLongestOutput = 900;
+  static constexpr size_t kMaxOutput = 900;
 
   Kind kind;
   uint64_t node;

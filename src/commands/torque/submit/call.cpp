@@ -31,17 +31,17 @@ Call::Result Call::run() const {
   const Fd script(checked(memfd_create("script", MFD_CLOEXEC), "cannot pass on the script"));
   write_all(script, input.value_or(""), "the script");
   checked(lseek(script.get(), 0, SEEK_SET), "cannot pass on the script");
-  const Strings variables_for_it = environment();
+  const Strings child_environment = environment();
   Pipe output = Pipe::open();
   const pid_t child = spawn(words, {.input = &script,
                                     .output = &output.writing,
-                                    .environment = &variables_for_it,
+                                    .environment = &child_environment,
                                     .group = ProcessGroup::inherited});
   output.writing = Fd();
   std::string text = read_stream(output.reading.get(), words[0], size_t{1} << 20);
   return {wait_for_child(child), std::move(text)};
 }
 
-void Call::take_over() const { exec(words, environment()); }
+void Call::replace_process() const { exec(words, environment()); }
 
 }  // namespace steward::torque

@@ -22,7 +22,7 @@ struct Call {
   };
   /// Its errors go to ours.
   Result run() const;
-  [[noreturn]] void take_over() const;
+  [[noreturn]] void replace_process() const;
 
   Strings environment() const;
 };

@@ -85,7 +85,7 @@ Strings Resources::options() const {
   std::erase(features, "");
   add("--constraint", join(features, "&"));
   if (!time_.name.empty()) add("--time", std::to_string(time_.amount));
-  if (least_minutes_) add("--time-min", std::to_string(*least_minutes_));
+  if (min_minutes_) add("--time-min", std::to_string(*min_minutes_));
   add_sizes(whole, options);
   add("--qos", qos_);
   add("--reservation", reservation_);

@@ -88,12 +88,12 @@ std::string constraint_for(const std::vector<NodeGroup>& groups) {
 
 /// Whether `piece`, which follows a colon, is part of the value of `item`.
 bool continues(Word item, Word piece, bool is_known_resource) {
-  constexpr std::array<Word, 7> kNeverOfAChunk{"walltime", "cput",  "pcput", "h_rt",
-                                               "place",    "nodes", "select"};
+  constexpr std::array<Word, 7> kJobWideResources{"walltime", "cput",  "pcput", "h_rt",
+                                                  "place",    "nodes", "select"};
   const std::string owner = lowercase(name_in(item));
   const Word name = name_in(piece);
   if (!has_value(piece)) return true;
-  if (owner == "select") return !contains(kNeverOfAChunk, name);
+  if (owner == "select") return !contains(kJobWideResources, name);
   if (owner == "place") return name == "group";
   return owner == "nodes" && (name == "ppn" || name == "gpus" || !is_known_resource);
 }
@@ -104,9 +104,9 @@ struct Resources::Reader {
   Word name;
   void (*read)(Resources&, Word name, Word value);
 
-  template <Number Resources::* kField, uint64_t kLeast = 1>
+  template <Number Resources::* kField, uint64_t kMin = 1>
   static void count(Resources& all, Word name, Word value) {
-    all.*kField = read_count(name, value, kLeast);
+    all.*kField = read_count(name, value, kMin);
     all.set_in_this_layer_.push_back(kField);
   }
   template <int kRank>
@@ -168,7 +168,7 @@ const Resources::Reader* Resources::find_reader(Word name) {
       {"advres", Reader::text<&R::reservation_>},
       {"walltime", Reader::time<3>},
       {"max_walltime", Reader::time<3>},
-      {"min_walltime", [](R& all, Word, Word value) { all.least_minutes_ = read_minutes(value); }},
+      {"min_walltime", [](R& all, Word, Word value) { all.min_minutes_ = read_minutes(value); }},
       {"h_rt", Reader::time<2>},
       {"cput", Reader::time<1>},
       {"pcput", Reader::time<0>},
@@ -199,7 +199,7 @@ void Resources::choose(Choice& choice, Choice other) {
         fmt::format("{} is ignored, as Slurm takes only {}", other.name, choice.name));
 }
 
-void Resources::forget_layout() {
+void Resources::reset_layout() {
   nodes_ = {};
   chunks_.clear();
   for (const auto field :
@@ -210,7 +210,7 @@ void Resources::forget_layout() {
 }
 
 void Resources::read_nodes(Word text) {
-  forget_layout();
+  reset_layout();
   const size_t hash = std::min(text.find('#'), text.size());
   const Word suffix = text.substr(hash);
   if (suffix == "#excl") exclusive_option_ = "--exclusive";
@@ -240,7 +240,7 @@ void Resources::read_nodes(Word text) {
 }
 
 void Resources::read_select(Word text) {
-  forget_layout();
+  reset_layout();
   chunks_ = Chunk::read_all(text);
   const uint64_t memory = std::ranges::max(chunks_, {}, &Chunk::memory).memory.value_or(0);
   if (memory != 0) choose(memory_, {"mem", memory, layer_ * 10 + kRankOfMem, true});

@@ -10,7 +10,7 @@ class Resources {
   /// Returns warnings of what Slurm cannot honour. Throws a UsageError.
   Strings add(std::string_view list);
   /// What is added from now on outranks what is there, as the command line does the script.
-  void outrank_earlier() {
+  void start_overriding() {
     ++layer_;
     set_in_this_layer_.clear();
   }
@@ -52,7 +52,7 @@ class Resources {
   struct Reader;
   static const Reader* find_reader(std::string_view name);
 
-  void forget_layout();
+  void reset_layout();
   void read_nodes(std::string_view text);
   void read_select(std::string_view text);
   void read_item(std::string_view item);
@@ -77,7 +77,7 @@ class Resources {
   Number cpus_per_node_;
   Number threads_;
   Number gpus_per_node_;
-  Number least_minutes_;
+  Number min_minutes_;
   Number accelerators_;
   Number temporary_disk_;
   bool is_disk_for_all_nodes_ = false;

@@ -26,7 +26,8 @@ std::string_view without_comment(std::string_view line) {
 /// A no-break space beside the prefix must not hide a directive. In Latin-1 it is the byte A0
 /// alone.
 bool is_directive(std::string_view line, std::string_view prefix) {
-  line.remove_prefix(std::min(line.find_first_not_of(" \t\xC2\xA0"), line.size()));
+  line.remove_prefix(
+      std::min({line.find_first_not_of(" \t\xC2\xA0"), line.find(prefix), line.size()}));
   if (!line.starts_with(prefix)) return false;
   const std::string_view rest = line.substr(prefix.size());
   return rest.find_first_of(" \t-") == 0 || rest.starts_with(kNoBreakSpace) ||
@@ -93,7 +94,7 @@ std::string_view Script::interpreter() const {
   return text.starts_with("#!") ? trim(text.substr(0, text.find('\n')).substr(2)) : "";
 }
 
-bool Script::names_itself() const {
+bool Script::has_job_name() const {
   return std::ranges::any_of(lines_of(text_), [](std::string_view line) {
     return line.starts_with("#SBATCH") &&
            std::ranges::any_of(split(line, " \t"), [](std::string_view word) {

@@ -23,7 +23,7 @@ class Script {
   /// What follows `#!`, if that is there.
   std::string_view interpreter() const;
   /// Whether an `#SBATCH` line seems to name the job.
-  bool names_itself() const;
+  bool has_job_name() const;
 
   /// As sbatch takes it.
   std::string runnable(std::string_view shell) const;

@@ -27,7 +27,7 @@ constexpr std::string_view kFetch = R"sh(fetch() {
 )sh";
 
 /// A node that sees the directory already shares it with the first.
-constexpr std::string_view kSpread = R"sh(on_all_nodes() {{
+constexpr std::string_view kCopyToAllNodes = R"sh(on_all_nodes() {{
   env -u SLURM_NTASKS_PER_NODE srun --overlap --export=ALL --nodes={0} --ntasks={0} bash -c "$1" - "${{@:2}}"
 }}
 tar -C "$scratch" -cf - . |
@@ -105,7 +105,7 @@ std::string copy_in(const StagedJob& job) {
                         shell_quoted(input), shell_quoted(name));
   }
   if (!job.outputs.empty()) text += "inputs=$(printf '|%s|' \"$scratch\"/*)\n";
-  return job.nodes > 1 ? text + fmt::format(kSpread, job.nodes) : text;
+  return job.nodes > 1 ? text + fmt::format(kCopyToAllNodes, job.nodes) : text;
 }
 
 std::string copy_out(const StagedJob& job) {
@@ -141,7 +141,7 @@ elsewhere=$?
 std::string StagedJob::script() const {
   std::string text = "#!/bin/bash\n";
   for (const std::string& option : options) text += directive(option);
-  for (const std::string& line : own_lines) text += fmt::format("#SBATCH {}\n", line);
+  for (const std::string& line : user_lines) text += fmt::format("#SBATCH {}\n", line);
   text += fmt::format("((${{SLURM_PROCID:-0}} == 0)) || exit 0\ncd {} || exit 1\n",
                       shell_quoted(directory));
   if (shows_timings) text += kTimings;

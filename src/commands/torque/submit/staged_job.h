@@ -7,7 +7,7 @@ namespace steward::torque {
 /// qx's job: a command that runs in scratch, with files copied there and back.
 struct StagedJob {
   Strings options;        ///< For Slurm, each a word of its own.
-  Strings own_lines;      ///< More of them, as the user wrote them.
+  Strings user_lines;     ///< More of them, as the user wrote them.
   std::string command;    ///< Shell text.
   std::string directory;  ///< Where it was submitted, and relative paths start.
   std::string program;    ///< To take along, unless it is empty.

@@ -83,7 +83,7 @@ Submission::Submission(const Arguments& command_line, const Script* script, Unix
       apply_directive(directive);
   }
   place_.clear();
-  resources_.outrank_earlier();
+  resources_.start_overriding();
   for (const Arguments::Given& option : command_line.options) apply(option);
 
   if (const Strings& operands = command_line.operands;

@@ -126,10 +126,10 @@ bool read_yes_or_no(std::string_view option, std::string_view text) {
 }
 
 uint64_t read_count(std::string_view what, std::string_view text, uint64_t least) {
-  constexpr uint64_t kMost = 10'000'000;
+  constexpr uint64_t kMax = 10'000'000;
   const auto count = parse_number(text);
-  if (!count || *count < least || *count > kMost)
-    throw UsageError("{} takes a number from {} to {}, not {}", what, least, kMost, excerpt(text));
+  if (!count || *count < least || *count > kMax)
+    throw UsageError("{} takes a number from {} to {}, not {}", what, least, kMax, excerpt(text));
   return *count;
 }
 

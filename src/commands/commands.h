@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "slurm/lab/lab.h"
 
-// The subcommands of `steward`, once their options are parsed. Each returns the exit code.
+// The `steward` program and its subcommands. Each function returns the exit code.
 namespace steward::commands {
 
 /// Parses the command line of `steward` or `parallel-ssh-cmd`, and runs the subcommand.
@@ -16,15 +16,15 @@ int check(const std::string& config);
 
 int init(const std::string& directory);
 
-/// With no `config`, it takes the one that this host's daemons would.
+/// If `config` is empty, checks the steward.yaml that this host's daemons use.
 int doctor(const std::string& config, bool json);
 
-/// With no `users`, it looks for all members of the mapped groups.
+/// If `users` is empty, adds all members of the mapped groups.
 int onboard(const std::string& config, const Strings& users, bool dry_run);
 
 struct ExplainOptions {
   std::string config;
-  std::string cluster;  ///< A test file, whose cluster and users stand in for the real ones.
+  std::string cluster;  ///< A test file whose cluster and users replace the real ones.
   std::string user;
   std::string update;
   bool json = false;
@@ -42,7 +42,7 @@ int test(const TestOptions& options);
 
 struct ReplayOptions {
   Strings logs;
-  bool shadow = false;  ///< Sum up the log's own shadow rules, in place of trying a policy.
+  bool shadow = false;  ///< Summarize the log's shadow rules instead of testing a policy.
   bool runs_lua = false;
   bool json = false;
   size_t examples = 3;
@@ -51,7 +51,7 @@ int replay(const std::string& config, const ReplayOptions& options);
 
 struct ResctrlOptions {
   std::string config;
-  bool names_config = false;  ///< Otherwise there need be none.
+  bool names_config = false;  ///< If false, the file may be missing.
   std::string file;
   bool json = false;
 };
@@ -60,8 +60,8 @@ int resctrl_apply(const ResctrlOptions& options);
 int resctrl_status(const ResctrlOptions& options);
 
 int lab_up(const lab::Options& options);
-/// With `own_lab`, or if none is up in the default directory, it starts one for as long as the
-/// command takes.
+/// Starts a temporary lab for the command if `own_lab` is set, or if no lab is running in the
+/// default directory.
 int lab_run(lab::Options options, bool own_lab, const std::string& user, const Strings& command);
 int lab_down(const std::string& directory);
 

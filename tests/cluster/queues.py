@@ -1,4 +1,4 @@
-"""Speaks to the lab's RabbitMQ through pika, as a site's consumer would. Run it inside the lab."""
+"""Talks to the lab's RabbitMQ through pika, as a site's consumer would. Run it inside the lab."""
 import json
 import os
 import sys
@@ -26,7 +26,7 @@ def main(verb, queue, arguments="{}"):
             channel.queue_declare(queue, durable=True, arguments=json.loads(arguments))
         elif verb == "drain":
             drain(channel, queue)
-        elif verb == "delete":  # What a queue has taken is no longer the sender's to keep.
+        elif verb == "delete":  # Only if empty: the sender does not resend a confirmed message.
             channel.queue_delete(queue, if_empty=True)
 
 

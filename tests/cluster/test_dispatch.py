@@ -47,7 +47,7 @@ def test_every_core_gets_one_command_at_a_time(sh, options, cores):
     assert sh.read("err") == ""
 
 
-def test_a_slow_command_holds_up_no_other(sh):
+def test_a_slow_command_does_not_delay_the_others(sh):
     commands = [barrier(200), *(f"touch here{each}" for each in range(200))]
     assert dispatch(sh, "-N2 -n2", "\n".join(commands)) == "0:0"
 
@@ -73,14 +73,14 @@ def test_output_arrives_whole(sh):
         b"\x1ed0 1 0": 1, b"\0\xff": 1, b"": 1}
 
 
-def test_what_is_left_undone_is_named(sh):
+def test_unfinished_commands_are_listed(sh):
     job = start(sh, "-n1", "true\ntouch began; sleep 300\ntrue\ntrue\n")
     until((sh.directory / "began").exists)
     sh(f"qdel {job}; qwait {job}")
     assert re.search(r"commands did not finish: lines? (2-4|3-4|4)\n", sh.read("err"))
 
 
-def test_a_lost_agent_ends_it(sh):
+def test_a_lost_agent_ends_the_run(sh):
     assert dispatch(sh, "-N2 -n2", "sleep 300\nkill -9 $PPID\ntrue\n") == "1:0"
     assert "did not finish" in sh.read("err")
 
@@ -91,5 +91,5 @@ def test_only_the_first_rank_dispatches_and_only_in_a_job(sh):
     assert "only inside a job" in sh.fails(1, "dispatch -r commands")
     assert "Usage" in sh.fails(1, "dispatch commands")
     assert "No such file" in sh.fails(1, "SLURM_JOB_ID=1 dispatch -r missing")
-    assert "long:2: a command is 128 KiB at most" in sh.fails(
+    assert "long:2: a command cannot be longer than 128 KiB" in sh.fails(
         1, "printf 'true\\n%200000s' x >long; SLURM_JOB_ID=1 dispatch -r long")

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.several_users
 def site():
     lines = "HealthCheckInterval=300\nPrologEpilogTimeout=300\n"
     with Lab("--nodes", 1, "--accounting", "--broker", "--node-plugin", slurm_conf=lines) as lab:
-        # The checkout may be anyone's, and a doctor would say so.
+        # The checkout may belong to any user, which the doctor would report.
         shutil.copytree(BUILD / "lib/slurm", lab.etc / "plugins")
         for name in ("slurm.conf", "plugstack.conf"):
             path = lab.directory / "etc" / name
@@ -52,12 +52,12 @@ def diagnose(lab, user=None):
     return report
 
 
-def troubles(lab, user=None):
+def problems(lab, user=None):
     return [each for each in diagnose(lab, user)["findings"] if "remedy" in each]
 
 
 def finding(lab, check, words, status="fault"):
-    found = troubles(lab)
+    found = problems(lab)
     matches = [each for each in found if (each["check"], each["status"]) == (check, status)
                and words in each["message"]]
     assert matches, found
@@ -83,11 +83,11 @@ def stopped(lab, daemon):
         yield
     finally:
         lab.control("start", daemon)
-        until(lambda: not troubles(lab), "the site to be well again")
+        until(lambda: not problems(lab), "the site to be healthy again")
 
 
-def test_a_sound_site_passes_every_check(site):
-    assert troubles(site) == []
+def test_a_healthy_site_passes_every_check(site):
+    assert problems(site) == []
     report = diagnose(site)
     assert report["roles"] == ["controller", "accounting host", "node"]
     assert {each["check"] for each in report["findings"] if each["status"] == "ok"} == {
@@ -98,7 +98,7 @@ def test_a_sound_site_passes_every_check(site):
 
 
 def test_a_user_is_told_what_only_root_can_check(site):
-    assert troubles(site, "student") == []
+    assert problems(site, "student") == []
     skipped = [each["check"] for each in diagnose(site, "student")["findings"]
                if each["status"] == "skipped"]
     assert {"policy", "broker"} <= set(skipped)
@@ -112,13 +112,13 @@ def test_a_user_is_told_what_only_root_can_check(site):
     ("plugins", 0o777, 0, "permissions", "everyone can change"),
     ("plugins/steward-node", 0o755, 61001, "permissions", "student can change"),
 ])
-def test_an_open_file_is_found_and_its_remedy_closes_it(site, name, mode, owner, check, words):
+def test_an_open_file_is_found_and_its_fix_closes_it(site, name, mode, owner, check, words):
     path = site.etc / name
     path.chmod(mode)
     os.chown(path, owner, 0)
     remedy = finding(site, check, f"{words} {path}")["remedy"]
-    assert execute(*shlex.split(remedy.split(", see that")[0])).returncode == 0
-    assert troubles(site) == []
+    assert execute(*shlex.split(remedy.split(", make the")[0])).returncode == 0
+    assert problems(site) == []
 
 
 def test_a_plugin_for_another_patch_release_is_found_without_loading_it(site):
@@ -132,7 +132,7 @@ def test_a_plugin_for_another_patch_release_is_found_without_loading_it(site):
         found = finding(site, "plugins", f"is for Slurm {major}.{minor:02}.{micro + 1}, so")
         assert release in found["remedy"]
     with changed(site.etc / "plugins/spank_steward.so", lambda plugin: plugin[:100]):
-        finding(site, "plugins", "is no Slurm plugin")
+        finding(site, "plugins", "is not a Slurm plugin")
     with changed(site.etc / "plugins/steward-node", None):
         assert "steward-node" in finding(site, "plugins", "no checks or scratch")["remedy"]
 
@@ -143,7 +143,7 @@ def test_a_plugin_for_another_patch_release_is_found_without_loading_it(site):
     (b",nohold_on_prolog_fail", "warning", "sched_interval=1,nohold_on_prolog_fail"),
     (b",DeferBatch", "warning", "write PrologFlags=Alloc,DeferBatch"),
 ])
-def test_a_missing_line_is_spelt_out(site, line, status, remedy):
+def test_a_missing_line_is_reported_with_its_text(site, line, status, remedy):
     with changed(site.directory / "etc/slurm.conf", lambda text: text.replace(line, b"")):
         assert remedy in finding(site, "lines", "", status)["remedy"]
 
@@ -151,18 +151,19 @@ def test_a_missing_line_is_spelt_out(site, line, status, remedy):
 def test_a_health_program_of_the_sites_own_resumes_no_node(site):
     with changed(site.directory / "etc/slurm.conf", lambda text: re.sub(
             rb"HealthCheckProgram=.*", b"HealthCheckProgram=/bin/true", text)):
-        assert "have /bin/true run" in finding(site, "lines", "resumed", "warning")["remedy"]
+        found = finding(site, "lines", "resumed", "warning")
+        assert "call steward-health from /bin/true" in found["remedy"]
 
 
 @pytest.mark.parametrize("mode, advice", [("enforce", 1), ("shadow", 0)])
-def test_slurms_lua_plugin_is_to_go_only_once_steward_enforces_its_script(site, mode, advice):
+def test_slurms_lua_plugin_is_redundant_only_once_steward_enforces_its_script(site, mode, advice):
     script = site.directory / "etc/job_submit.lua"
     script.write_text("function slurm_job_submit() end function slurm_job_modify() end")
     rule = f"{{use: lua, file: {script}, mode: {mode}}}".encode()
     with changed(site.directory / "etc/slurm.conf",
                  lambda text: text.replace(b"Plugins=steward", b"Plugins=lua,steward")), \
             changed(site.etc / "steward.yaml", lambda text: text.replace(b"{use: budget}", rule)):
-        assert sum("runs twice" in each["message"] for each in troubles(site)) == advice
+        assert sum("runs twice" in each["message"] for each in problems(site)) == advice
 
 
 def test_a_missing_or_broken_configuration(site):
@@ -203,7 +204,7 @@ def test_a_controller_that_was_not_restarted(site):
     (site.etc / "new.so").rename(plugin)
     finding(site, "controller", "installed before this one", "warning")
     site.restart()
-    until(lambda: not troubles(site))
+    until(lambda: not problems(site))
 
 
 def test_munge_that_does_not_answer(site):

@@ -1,4 +1,4 @@
-"""Boots examples/site, changing only what ties it to its machines."""
+"""Boots examples/site, changing only what is specific to its hosts."""
 import re
 
 import pytest
@@ -7,17 +7,17 @@ from billing import Background, await_state, sbatch
 from lab import EXAMPLES, Lab, until
 
 SITE = EXAMPLES / "site"
-OF_THE_MACHINE = """ClusterName SlurmctldHost SlurmctldPort SlurmUser SlurmdUser AuthInfo PluginDir
+HOST_SPECIFIC = """ClusterName SlurmctldHost SlurmctldPort SlurmUser SlurmdUser AuthInfo PluginDir
     StateSaveLocation SlurmctldPidFile SlurmdPidFile SlurmdSpoolDir SlurmctldLogFile SlurmdLogFile
     SlurmdParameters MailProg HealthCheckProgram AccountingStorageHost AccountingStoragePort
     AccountingStoragePass DbdHost DbdAddr DbdPort PidFile LogFile ArchiveDir StorageHost
     StoragePort StoragePass ProctrackType TaskPlugin JobAcctGatherType CgroupPlugin""".split()
 
 
-def put_in(lab, name):
-    def lines(path, are_the_machines):
+def install(lab, name):
+    def lines(path, host_specific):
         return [line for line in path.read_text().splitlines(keepends=True)
-                if (line.split("=")[0] in OF_THE_MACHINE) == are_the_machines]
+                if (line.split("=")[0] in HOST_SPECIFIC) == host_specific]
     path = lab.directory / "etc" / name
     path.write_text("".join(lines(SITE / name, False) + lines(path, True)))
 
@@ -39,7 +39,7 @@ def test_it_boots_and_runs_and_bills_a_job():
         for daemon in ("slurmd-n1", "slurmctld", "slurmdbd"):
             lab.control("stop", daemon)
         for name in ("slurm.conf", "slurmdbd.conf", "cgroup.conf"):
-            put_in(lab, name)
+            install(lab, name)
         (lab.directory / "etc/gres.conf").unlink()
         plugstack = lab.directory / "etc/plugstack.conf"
         plugstack.write_text((SITE / "plugstack.conf").read_text().rstrip()

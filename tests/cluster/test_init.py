@@ -1,4 +1,4 @@
-"""`steward init`, on sites that are only files, and then on a running one."""
+"""`steward init`, on directories of configuration files, and on a running cluster."""
 import os
 import re
 import shutil
@@ -63,14 +63,14 @@ def settings(path):
     return [line for line in path.read_text().splitlines() if not line.startswith("#")]
 
 
-def test_it_picks_up_the_sites_files_and_changes_none(etc):
+def test_init_uses_the_sites_files_and_changes_none(etc):
     (etc / "resctrl.yaml").write_text("groups:\n" + "".join(
         f"- {{name: {name}, schemata: 'MB:0=50'}}\n"
         for name in ("cpu_only", "gpu_one_per_socket", "gpu_two_per_socket")))
     before = contents(etc)
     directory, said, rules = propose(etc)
     assert contents(etc) == before
-    taken, left = said.split("Wrote")[0].split("Left alone")
+    taken, left = said.split("Wrote")[0].split("Not used in the proposal")
     assert all(name in taken for name in ("job_submit.lua", "nhc.conf", "resctrl.yaml"))
     assert "Prolog=/etc/slurm/prolog.sh" in left and "1 rule" in rules
     assert {"JobSubmitPlugins=steward", "SchedulerParameters=defer,nohold_on_prolog_fail",
@@ -141,17 +141,17 @@ def test_the_sites_own_prolog_gets_no_time_limit_from_us(etc, key, is_limited):
     assert ("PrologEpilogTimeout=300" in lines) == is_limited
 
 
-def test_it_replaces_nothing_and_follows_no_link(etc):
+def test_init_replaces_nothing_and_follows_no_link(etc):
     directory = etc.parent / "proposal"
     directory.mkdir()
     (directory / "switch-on.patch").symlink_to(etc / "victim")
     refused = init(etc)
-    assert refused.returncode == 1 and "switch-on.patch is there already" in refused.stdout
+    assert refused.returncode == 1 and "switch-on.patch already exists" in refused.stdout
     assert os.listdir(directory) == ["switch-on.patch"] and not (etc / "victim").exists()
 
 
 @pytest.mark.parametrize("text, error", [
-    ("ClusterName=a\n\nnonsense\n", "slurm.conf:3: 'nonsense' is no Key=value"),
+    ("ClusterName=a\n\nnonsense\n", "slurm.conf:3: expected Key=value, found 'nonsense'"),
     ("ClusterName=a\nInclude gone.conf\n", "slurm.conf:2: "),
     ("NodeName=n[1-\n", "slurm.conf:1: "),
 ])
@@ -188,7 +188,7 @@ def test_a_faulty_script_treats_jobs_as_it_did_under_slurm():
     end
     function slurm_job_modify() end"""
 
-    def fates():
+    def outcomes():
         sent = {name: lab.run(f"sbatch -H --parsable --wrap true -J {name}")
                 for name in ("plain", "crash", "misspelt", "false", "refused")}
         return {name: result.returncode == 0
@@ -201,7 +201,7 @@ def test_a_faulty_script_treats_jobs_as_it_did_under_slurm():
         lab.write("lab/etc/job_submit.lua", script)
         conf.write_text(ours.replace("Plugins=steward", "Plugins=lua"))
         lab.restart()
-        before = fates()
+        before = outcomes()
         assert (before["misspelt"], before["refused"]) == ("seen", False)
         lab.admin(f"steward init {lab.etc}/proposal")
         proposed = (lab.etc / "proposal" / "steward.yaml").read_text()
@@ -209,5 +209,5 @@ def test_a_faulty_script_treats_jobs_as_it_did_under_slurm():
         lab.write("steward.yaml", proposed)
         conf.write_text(ours)
         lab.restart()
-        assert fates() == before
+        assert outcomes() == before
         lab.submit().update("Name=renamed")

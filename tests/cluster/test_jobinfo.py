@@ -1,4 +1,4 @@
-"""What would take hours, or a GPU, is written into Slurm's database; the rest really runs."""
+"""Jobs that would need hours or a GPU are written into Slurm's database. The others really run."""
 import itertools
 import re
 import sys
@@ -15,7 +15,7 @@ GIB = 1 << 30
 BATCH, EXTERN = -5, -4
 COMPLETED, CANCELLED, FAILED, TIMEOUT, NODE_FAIL, OUT_OF_MEMORY, REQUEUED = 3, 4, 5, 6, 7, 11, 1024
 MARCH = int(time.mktime((2024, 3, 1, 9, 0, 0, 0, 0, -1)))
-# They have no slurmd, and serve only for written records.
+# These nodes have no slurmd. Only the forged records use them.
 IDLE_NODES = """\
 NodeName=smt NodeAddr=127.0.0.1 Port=1 State=DOWN Sockets=1 ThreadsPerCore=2
 NodeName=mig NodeAddr=127.0.0.1 Port=2 State=DOWN Gres=gpu:1g.10gb:7
@@ -47,7 +47,7 @@ def forge(lab, seconds=3600, job=None, start=MARCH, cpus=4, mebibytes=8192, node
 
 
 def forge_step(lab, job, step=BATCH, **columns):
-    """Of the job's latest run, and as long as that."""
+    """Adds a step to the job's latest run, with the same start and end."""
     row = {"id_step": step, "step_het_comp": 0xfffffffe, "state": COMPLETED, "nodelist": "n1",
            "nodes_alloc": 1, "task_cnt": 1, "step_name": "forged"} | columns
     sql(lab, f"INSERT INTO lab_step_table (job_db_inx, time_start, time_end, {', '.join(row)}) "
@@ -59,8 +59,8 @@ def memory(total, most=None):
     return {"tres_usage_in_tot": f"2={int(total)}", "tres_usage_in_max": f"2={int(most or total)}"}
 
 
-def settled(sh, job, state="COMPLETED"):
-    """Accounting hears of a job's end some seconds after the controller."""
+def await_accounting(sh, job, state="COMPLETED"):
+    """Accounting records a job's end some seconds after the controller."""
     until(lambda: set(sh(f"sacct -nP -o State -j {job}").split()[:1]) == {state} and
           not re.search("RUNNING|PENDING", sh(f"sacct -nP -o State -j {job}")), "accounting")
 
@@ -121,17 +121,18 @@ def test_advice_can_be_pasted(sh, lab):
     forge_step(lab, job, user_sec=3500, **memory(1.2 * GIB))
     advice = sh.report(job)["Advice"].splitlines()
     assert advice == ["used 1.2G of 64G: try --mem=2G",
-                      "kept 1.0 of 4 cores busy: ask for fewer, or check that it runs in parallel"]
+                      "kept 1.0 of 4 cores busy: "
+                      "ask for fewer, or check that the program runs in parallel"]
     assert sh.field(sh.sbatch("-H " + advice[0].split("try ")[1]), "MinMemoryNode") == "2G"
 
     job = sh.qsub("-l mem=4gb,walltime=9:00:00", "sleep 3")
-    settled(sh, job)
+    await_accounting(sh, job)
     options = [line.split("try ")[1] for line in sh.report(job)["Advice"].splitlines()]
     assert options == ["-l mem=100mb", "-l walltime=0:10:00"]
     assert sh.field(sh.qsub("-h " + " ".join(options)), "TimeLimit") == "00:10:00"
 
 
-def test_limits_that_are_no_times(sh, lab):
+def test_time_limits_that_are_not_durations(sh, lab):
     report = sh.report(forge(lab, 0, timelimit=0xfffffffe))
     assert (report["Reserved walltime"], report["Used walltime"]) == ("Partition_Limit", "--")
     assert {report[f"{what} efficiency"] for what in ("CPU", "Memory", "Time")} == {"not available"}
@@ -145,8 +146,8 @@ def test_limits_that_are_no_times(sh, lab):
 @pytest.mark.parametrize("job_state, step_state, shown, cause, advice", [
     (TIMEOUT, CANCELLED, "TIMEOUT", "ran out of time", "--time=4:00:00"),
     (OUT_OF_MEMORY, OUT_OF_MEMORY, "OUT_OF_MEMORY", "ran out of memory", "--mem=16G"),
-    (FAILED, OUT_OF_MEMORY, "FAILED,OUT_OF_MEMORY", "step 0 ran out of memory", "--mem=16G"),
-    (COMPLETED, FAILED, "COMPLETED,FAILED", "step 0 failed", ""),
+    (FAILED, OUT_OF_MEMORY, "FAILED,OUT_OF_MEMORY", "Step 0 ran out of memory", "--mem=16G"),
+    (COMPLETED, FAILED, "COMPLETED,FAILED", "Step 0 failed", ""),
     (NODE_FAIL, CANCELLED, "NODE_FAIL", "lost node n1", ""),
 ])
 def test_a_failure_is_explained(sh, lab, job_state, step_state, shown, cause, advice):
@@ -220,11 +221,11 @@ def test_threads_are_not_called_cores(sh, lab):
     assert report(1)["Advice"].startswith("kept 1.0 of 4 cores busy")
 
 
-def test_memory_in_all_has_the_script_and_a_step_on_another_node(sh):
+def test_total_memory_includes_the_script_and_a_step_on_another_node(sh):
     sh.write("hold", f"#!{sys.executable}\nimport os, sys, time\nx = b'x' * (200 << 20)\n"
                      "os.system(sys.argv[1]) if sys.argv[1:] else time.sleep(3)\n", 0o755)
     job = sh.sbatch("-N2 --mem=1G", "./hold 'srun -r1 -N1 -n1 ./hold'")
-    settled(sh, job)
+    await_accounting(sh, job)
     [shown] = sh.json(job)
     assert 400 << 20 < shown["memory_used"] < 500 << 20
 
@@ -239,7 +240,7 @@ def test_a_sluid_names_its_job(sh):
     assert sh.report(sluid)["Job"] == str(held)
     sh(f"qdel {sluid}")
     assert sh.field(held, "JobState") == "CANCELLED"
-    settled(sh, array)
+    await_accounting(sh, array)
     sluid = sh(f"sacct -nPX -o SLUID -j {array}_2").strip()
     assert sh.report(sluid)["Job"] == f"{array}_2"
     assert sh.report(f"{sluid}.batch")["Job"] == f"{array}_2.batch"
@@ -250,7 +251,7 @@ def test_notes_from_the_health_gate_and_from_billing(sh, lab):
     job = forge(lab, 1, state=CANCELLED, exit_code=256, admin_comment=note)
     report = sh.report(job)
     assert report["What happened"].startswith(
-        "It never ran: node n1 failed a check before the job started: check_fs_free: /tmp has")
+        "The job never ran: node n1 failed a check before the job started: check_fs_free: /tmp has")
     assert report["Exit code"] == "--" and sh.json(job)[0]["explanation"] == report["What happened"]
 
     job = forge(lab, 1, state=REQUEUED)
@@ -281,7 +282,7 @@ def test_runs_are_kept_apart_and_no_data_is_not_zero(sh, lab, gpu_tres):
     assert [run["elapsed_seconds"] for run in shown["earlier_runs"]] == [600]
 
 
-def test_an_id_that_has_come_round_again(sh, lab):
+def test_a_reused_job_id(sh, lab):
     upcoming = sh.sbatch("-H") + 1
     forge(lab, job=upcoming, id_user=61002)
     forge(lab, id_array_job=upcoming, id_array_task=1)
@@ -293,7 +294,7 @@ def test_efficiency_agrees_with_slurms_own_figures(sh):
     work = f"{sys.executable} -c 'import time; x = b\"x\" * (150 << 20); t = time.time()\n" \
            "while time.time() < t + 3: pass'"
     job = sh.sbatch("-n2 --mem=1G", f"srun {work}; exit 3")
-    settled(sh, job, "FAILED")
+    await_accounting(sh, job, "FAILED")
     rows = [line.split("|") for line in sh(
         f"sacct -nP --noconvert -j {job} -o TotalCPU,CPUTimeRaw,TRESUsageInTot").splitlines()]
     minutes, seconds = rows[0][0].split(":")
@@ -318,7 +319,7 @@ def test_a_running_job_shows_live_usage_to_its_owner(sh):
     assert shown["max_memory"]["node"] == "n2" and shown["max_memory"]["bytes"] > 100 << 20
     assert sh.report(f"{job}_1")["State"] == "RUNNING"
     other = sh.of("postdoc").report(f"{job}_1")
-    assert "Only its owner" in other["Note"] and other["CPU efficiency"] == "not available"
+    assert "Only the owner" in other["Note"] and other["CPU efficiency"] == "not available"
 
 
 def test_a_pending_job_says_why(sh, lab):
@@ -338,11 +339,11 @@ def test_a_pending_job_says_why(sh, lab):
         sh(f"qdel {held} {large}")
     finally:
         lab.admin("sacctmgr -i modify user student set MaxTRESPerJob=cpu=-1")
-    settled(sh, held, "CANCELLED")
+    await_accounting(sh, held, "CANCELLED")
     report = sh.report(held)
     assert (report["State"], report["Start"], report["Nodes"], report["Exit code"]) == (
         "CANCELLED by 61001", "--", "None assigned", "--")
-    assert report["What happened"] == "It was cancelled by student before it started."
+    assert report["What happened"] == "The job was cancelled by student before it started."
 
 
 def test_an_array_as_it_runs(sh):
@@ -359,13 +360,13 @@ def test_an_array_as_it_runs(sh):
     job = sh.sbatch("-a 1-3 --begin=now+1day")
     sh(f"qhold {job}_1")
     held, deferred = sorted(sh.report(job)["Why it waits"].splitlines())
-    assert held.startswith("1 task: It is on hold") and deferred.startswith("2 tasks: ")
+    assert held.startswith("1 task: The job is on hold") and deferred.startswith("2 tasks: ")
     job = sh.sbatch("-H -a 1-3")
     sh(f"qdel '{job}[1-3]'")
     assert re.match("(3 )?CANCELLED", sh.report(job)["State"])
 
 
-def test_a_large_array_is_summed_up_in_one_query(sh, lab):
+def test_a_large_array_is_summarized_in_one_query(sh, lab):
     job = next(ids)
     sql(lab, f"""INSERT INTO lab_job_table (id_job, id_array_job, id_array_task, het_job_offset,
             time_submit, time_eligible, time_start, time_end, state, `partition`, id_user, nodelist,
@@ -449,7 +450,7 @@ def test_a_users_jobs_as_a_table(sh, lab):
     assert sh.json("-u visitor")[0]["cpu_efficiency"] == 0.25
     assert sh.run("jobinfo --json -u nobody").stdout == "[]\n"
     assert "there is no user" in sh.fails(1, "jobinfo -u nosuchuser")
-    assert "--since is such as" in sh.fails(1, "jobinfo --since 7")
+    assert "--since takes a value such as" in sh.fails(1, "jobinfo --since 7")
 
 
 def test_bars_and_colour_only_on_a_terminal(sh, lab):
@@ -460,7 +461,7 @@ def test_bars_and_colour_only_on_a_terminal(sh, lab):
     assert not re.search("[\x1b#]", sh(f"TERM=xterm jobinfo {job}"))
 
 
-def test_no_such_job_is_told_from_no_slurm(sh, lab):
+def test_a_missing_job_and_an_unreachable_slurm_have_different_errors(sh, lab):
     ended, held = forge(lab), sh.sbatch("-H")
     assert sh.fails(1, "jobinfo 77777") == "No such job\n"
     assert "Usage" in sh.fails(1, "jobinfo 'x;y'") and "Usage" in sh.fails(1, "jobinfo")
@@ -475,7 +476,8 @@ def test_no_such_job_is_told_from_no_slurm(sh, lab):
             assert "cannot reach Slurm" in sh.fails(2, "jobinfo 77777")
             result = sh.run(f"jobinfo {known}")
             assert result.returncode == 0 and f": {known}\n" in result.stdout
-            assert re.fullmatch("jobinfo: this may be incomplete, as .*\n", result.stderr)
+            assert re.fullmatch("jobinfo: the output may be incomplete, because .*\n",
+                                result.stderr)
         finally:
             lab.control("start", daemon)
 
@@ -487,13 +489,13 @@ def test_slurmdbd_dies_in_the_middle_of_an_answer(lab):
                     f"--socket={lab.directory}/run/mariadb.socket", "-e",
                     "LOCK TABLES lab_job_table WRITE; SELECT sleep(300)"):
         until(lambda: has_query("sleep(300)"))
-        with Background(lab, "jobinfo", "jobinfo", "77777") as asker:
+        with Background(lab, "jobinfo", "jobinfo", "77777") as client:
             until(lambda: has_query("select t1.account"))
             lab.admin(f"pkill -KILL -F {lab.directory}/run/slurmdbd.pid")
-            status = asker.process.wait(120)
+            status = client.process.wait(120)
     until(lambda: not has_query("sleep(300)"))
     lab.restart("slurmdbd")
-    assert status == 2 and "cannot reach Slurm" in asker.log()
+    assert status == 2 and "cannot reach Slurm" in client.log()
 
 
 @pytest.mark.parametrize("private, cores", [("jobs", "4"), ("nodes", "8")])

@@ -12,7 +12,7 @@ from users import Shell
 
 COMMANDS = ("dispatch gnodes je js mj nodes pbsnodes qalter qdel qhold qrerun qrls qstat qsub "
             "qwait qx").split()
-NASTY = "é\x1b]0;x\a<a>&\n\uffff"
+HOSTILE_NAME = "é\x1b]0;x\a<a>&\n\uffff"
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,7 @@ def test_only_the_job_that_is_named(sh):
     result = sh.run(f"qstat 99999 {job}")
     assert (result.returncode, len(result.stdout.splitlines())) == (153, 2)
     assert sh("qstat -u nobody") == ""
-    assert "no job id" in sh.fails(2, "qstat 12x")
+    assert "not a job id" in sh.fails(2, "qstat 12x")
     assert "no user" in sh.fails(1, "qstat -u nobody-at-all")
     assert "No space left" in sh.fails(1, "qstat >/dev/full")
 
@@ -109,7 +109,7 @@ def test_arrays_have_torques_ids_and_each_can_be_passed_on(sh):
 
 def test_xml(sh):
     assert ElementTree.fromstring(sh("qstat -x -u nobody")).findall("*") == []
-    job = int(sh('echo "exit 7" | qsub -N "$1" -l walltime=60', NASTY))
+    job = int(sh('echo "exit 7" | qsub -N "$1" -l walltime=60', HOSTILE_NAME))
     killed, never = running(sh), sh.qsub("-h")
     sh(f"qdel {killed} {never}; qwait {job} {killed}")
     text = sh(f"qstat -x {job} {killed} {never}")
@@ -141,7 +141,7 @@ def test_a_queue_or_the_server_as_nextflow_polls_them(sh):
 
 
 def test_control_characters_never_reach_the_terminal(sh):
-    job = int(sh('sbatch --parsable -o /dev/null -J "$1" --wrap "sleep 300"', NASTY))
+    job = int(sh('sbatch --parsable -o /dev/null -J "$1" --wrap "sleep 300"', HOSTILE_NAME))
     for command in ("qstat", "qstat -a", "qstat -f", "js", "mj", f"jobinfo {job}",
                     "jobinfo --since 1h"):
         text = sh(command)
@@ -177,8 +177,8 @@ def test_qdel_acts_on_every_id_and_counts_failures(sh):
     first, second = sh.qsub("-h"), sh.qsub("-h")
     assert "is a step" in sh.fails(2, f"qdel {first} {second}.0")
     assert sh.field(first, "JobState") == "PENDING"
-    complaint = sh.fails(2, f"qdel 99998 {first}.server 99999 {second}")
-    assert complaint.count("qdel: Error on job id 9999") == 2
+    errors = sh.fails(2, f"qdel 99998 {first}.server 99999 {second}")
+    assert errors.count("qdel: Error on job id 9999") == 2
     assert sh("squeue -h") == ""
     assert sh.run("qdel $(seq 70001 70256)").returncode == 125
     assert "Usage" in sh.fails(2, "qdel")
@@ -210,7 +210,7 @@ def test_qalter_changes_every_job_and_the_real_output(sh):
     sh(f"qalter -o each {array}; qrls {array}; qwait {array}")
     assert sh("grep . each*") == "each-1:1\neach-2:2\n"
     assert "Invalid job id" in sh.fails(2, "qalter -N x 99999")
-    assert "say what" in sh.fails(2, f"qalter {jobs[0]}")
+    assert "at least one of -N" in sh.fails(2, f"qalter {jobs[0]}")
 
 
 def test_qrerun(sh):
@@ -274,7 +274,7 @@ def test_js_and_mj(sh):
     assert jobs("mj -r") == jobs(r"js 'ALI\w+'") == [mine]
     assert jobs("js -gu postdoc") == jobs("mj postdoc") == [theirs]
     assert max(map(len, sh("js -n").splitlines())) == 65
-    assert "no regular expression" in sh.fails(2, "js '('")
+    assert "not a regular expression" in sh.fails(2, "js '('")
 
 
 def test_je(sh):

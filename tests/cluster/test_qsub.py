@@ -1,4 +1,4 @@
-"""qsub and qx, judged by the jobs that Slurm makes of them."""
+"""qsub and qx, tested through the jobs that they create in Slurm."""
 import shlex
 
 import pytest
@@ -42,7 +42,7 @@ def test_memory_that_was_meant_as_a_total_is_explained(sh):
     sh.write("job.sh", "true\n")
     refusal = sh.fails(1, "qsub -l nodes=2:ppn=2,mem=10gb job.sh")
     assert "20gb in total on 2 nodes" in refusal and "write mem=5gb" in refusal
-    assert "no node in normal has 10gb; the most is 8000mb. Here mem is per node" in refusal
+    assert "no node in normal has 10gb; the maximum is 8000mb. Here mem is per node" in refusal
 
 
 @pytest.mark.parametrize("options, wanted", [
@@ -59,7 +59,7 @@ def test_memory_that_was_meant_as_a_total_is_explained(sh):
 ])
 def test_what_slurm_allocates(sh, options, wanted):
     job = int(sh(f"echo 'sleep 300' | qsub {options} 2>warnings"))
-    assert "nothing like" not in sh.read("warnings")
+    assert "no equivalent" not in sh.read("warnings")
     sh.await_state(job, "RUNNING")
     assert sh(f"squeue -h -O tres-alloc:99 -j {job}").startswith(wanted + ",")
 
@@ -72,7 +72,7 @@ def test_threads_days_and_scratch(sh):
     assert "--tmp=1024M" in sh.fails(1, "echo true | qsub -l jobfs=1gb")
 
 
-def test_the_command_line_outranks_directives_and_they_outrank_sbatch_lines(sh):
+def test_the_command_line_overrides_directives_and_they_override_sbatch_lines(sh):
     sh.write("job.sh", "#!/bin/sh\n#SBATCH -J low -t 7 --comment=kept\n"
                        "#PBS -N middle -l nodes=1:ppn=8,walltime=5:00,mem=1gb\n")
     result = sh.run("qsub -h -l nodes=2:ppn=2,pmem=100mb job.sh")
@@ -134,10 +134,11 @@ def test_sbatchline_prints_a_call_that_works_and_submits_nothing(sh):
     assert sh.field(int(sh(line)), "TimeLimit") == "00:30:00"
 
 
-def test_what_cannot_be_honoured_draws_a_warning(sh):
+def test_unsupported_requests_get_a_warning(sh):
     sh.write("job.sh", "#!/bin/sh\n#PBS -l opsys=linux,software=matlab\ntrue\n#PBS -l mem=7gb\n")
     result = sh.run("qsub -h -W stagein=a@b:c job.sh")
-    for text in ("job.sh:2: Slurm has nothing like the resource 'opsys=linux'", "software=matlab",
+    for text in ("job.sh:2: Slurm has no equivalent of the resource 'opsys=linux'",
+                 "software=matlab",
                  "job.sh:4: #PBS lines after the first command are ignored", "stagein"):
         assert text in result.stderr
     assert sh.field(int(result.stdout), "MinMemoryNode") is None
@@ -248,7 +249,8 @@ def test_qx_saves_what_a_pattern_means_and_keeps_scratch_if_it_means_nothing(sh)
 
 
 def test_qx_saves_what_there_is_when_its_job_is_ended(sh):
-    job = sh(f"qx -m 100m -o part --dir got 'touch part {sh.directory}/began; sleep 300'").split()[-1]
+    command = f"touch part {sh.directory}/began; sleep 300"
+    job = sh(f"qx -m 100m -o part --dir got '{command}'").split()[-1]
     until((sh.directory / "began").exists)
     sh(f"qdel {job}; qwait {job}")
     assert sh("ls got") == "part\n"
@@ -274,7 +276,7 @@ def test_qx_wait_sources_and_limits(sh):
     assert script.splitlines()[1:8] == ["#SBATCH " + option for option in (
         "--partition=express", "--nodes=1", "--cpus-per-task=4", "--time=1:00:00", "--mem=8000m",
         "--job-name=hostname", "-A physics")]
-    assert "the most is 8" in sh.fails(1, "qx -q cpu -c 9 hostname")
+    assert "the maximum is 8" in sh.fails(1, "qx -q cpu -c 9 hostname")
     assert "no queue 'fat'" in sh.fails(1, "qx -q fat hostname")
     assert "Permission denied" in sh.fails(1, "touch plain; qx ./plain")
     assert "name a command" in sh.fails(2, "qx -c 2")

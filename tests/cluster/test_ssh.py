@@ -33,13 +33,13 @@ def test_each_host_gets_its_lines_with_its_status(lab):
     assert result.returncode == 1
     counts = {line[:10] for line in result.stdout.splitlines()}
     assert counts == {f"     {n}/3  " for n in (1, 2, 3)}
-    *good, empty, complaint = without_counts(result)
+    *good, empty, error = without_counts(result)
     assert good == [f"{host}           3  {word}" for host in ("a01", "a02")
                     for word in ("one", "two")]
-    assert empty == "nosuch      255" and "Could not resolve hostname" in complaint
+    assert empty == "nosuch      255" and "Could not resolve hostname" in error
 
 
-def test_it_answers_to_the_old_name_and_flags(lab):
+def test_the_old_name_and_flags_work(lab):
     lab.write("hosts", "\ufeffa01\r\n\r\n# spare\r\n b01 \r\n")
     result = lab.run(rf"parallel-ssh-cmd -f={lab.etc}/hosts --nodelist=a03,a02 -r 'a\d[13]' "
                      "--max-thr 1 -c 5 printf -- '\\\\033c'")
@@ -62,7 +62,7 @@ def test_hosts_are_served_at_once(lab):
     assert lab.run("steward ssh -t 60 -w a[01-03]", meet).returncode == 0
 
 
-@pytest.mark.parametrize("arguments, code, complaint", [
+@pytest.mark.parametrize("arguments, code, error", [
     ("true", 1, "there are no hosts"), ("-f /nosuch true", 1, "cannot open /nosuch"),
     ("-w a[1- true", 1, "list of hosts, such as"), ("-w a01", 2, "no command"),
     ("-w a01 -p 0 true", 2, "-p takes a number above 0"), ("-x", 2, "option '-x'"),
@@ -71,9 +71,9 @@ def test_hosts_are_served_at_once(lab):
     ("--he", 0, "-w, -n, --nodelist HOSTS"),
     ("-w -oProxyCommand=id true", 1, "255"),
 ])
-def test_mistakes(lab, arguments, code, complaint):
+def test_mistakes(lab, arguments, code, error):
     result = lab.run(f"steward ssh {arguments}")
-    assert result.returncode == code and complaint in result.stdout and "uid=" not in result.stdout
+    assert result.returncode == code and error in result.stdout and "uid=" not in result.stdout
 
 
 def has_freezer():
@@ -82,7 +82,7 @@ def has_freezer():
 
 
 def restart_with_recipe(lab, cgroup):
-    """The lab's own slurmd confines nothing. This one has a freezer cgroup for all that it does."""
+    """The lab's own slurmd confines nothing. This slurmd runs everything in a freezer cgroup."""
     etc = lab.directory / "etc"
     conf = (etc / "slurm.conf").read_text().replace("ProctrackType=proctrack/linuxproc\n", "")
     (etc / "slurm.conf").write_text(conf + recipe("slurm.conf"))

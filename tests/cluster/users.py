@@ -1,4 +1,4 @@
-"""Types users' commands into a shell in a lab, and keeps their two streams apart."""
+"""Runs users' commands in a shell in a lab, and keeps stdout and stderr apart."""
 import json
 import re
 import subprocess
@@ -9,7 +9,7 @@ MEASURING = "JobAcctGatherType=jobacct_gather/linux\nJobAcctGatherFrequency=1\n"
 
 
 class Shell:
-    """It starts in a directory of its own, which all may write."""
+    """A shell that starts in its own directory, which all users can write."""
 
     count = 0
 
@@ -34,13 +34,13 @@ class Shell:
                               timeout=300)
 
     def __call__(self, line, *arguments):
-        """What it prints. It must succeed, and not complain."""
+        """Returns stdout. The command must succeed and print nothing on stderr."""
         result = self.run(line, *arguments)
         assert (result.returncode, result.stderr) == (0, ""), line
         return result.stdout
 
     def fails(self, status, line, *arguments):
-        """Its complaint. It must print nothing else."""
+        """Returns stderr. The command must exit with this status and print nothing on stdout."""
         result = self.run(line, *arguments)
         assert (result.returncode, result.stdout) == (status, ""), result.stderr
         return result.stderr
@@ -74,7 +74,7 @@ class Shell:
         return json.loads(self(f"jobinfo --json {arguments}"))
 
     def reports(self, arguments):
-        """For each report of jobinfo, its values by label. Those of one label are joined."""
+        """Returns a dictionary for each report. Values with the same label are joined."""
         found = []
         for text in self(f"jobinfo {arguments}").split("\n\n"):
             found.append(report := {})

@@ -56,13 +56,13 @@ TEST(Usage, MemoryAddsUpStepsThatOverlapAndEachNodeHasItsOwn) {
   EXPECT_EQ(usage.memory_per_node, 5 * kGib);
 }
 
-TEST(Advice, NeverComesFromAFigureWithAGap) {
+TEST(Advice, IsNeverBasedOnIncompleteData) {
   JobRecord whole = hour_of_work();
   whole.cpus = 8;
   whole.steps = {step(1000, 4600, kGib), step(1000, 4600, kGib)};
   const std::string memory = "used 2G of 64G: try --mem=3G";
   const std::string cores =
-      "kept 2.0 of 8 cores busy: ask for fewer, or check that it runs in parallel";
+      "kept 2.0 of 8 cores busy: ask for fewer, or check that the program runs in parallel";
   ASSERT_EQ(advice(whole), (Strings{memory, cores}));
   const auto advice_after = [&](const auto& change) {
     JobRecord job = whole;
@@ -87,7 +87,7 @@ TEST(Advice, NeverComesFromAFigureWithAGap) {
   EXPECT_EQ(advice(whole, 2), Strings{memory});
 }
 
-TEST(PlainWords, ACacheThatFillsTheLimitIsNoSignOfTooLittleMemory) {
+TEST(Explanation, APageCacheThatFillsTheLimitIsNotOutOfMemory) {
   JobRecord job = hour_of_work();
   job.state = "FAILED";
   job.wait_status = 9;
@@ -122,7 +122,7 @@ TEST(Sluid, IsThirteenDigitsOfBase32) {
     EXPECT_FALSE(Sluid::parse(text)) << text;
 }
 
-TEST(PlainWords, ACountedCauseMeansWhatJobinfoSaysAndHasNoNames) {
+TEST(Explanation, ACountedCauseMeansWhatJobinfoSaysAndHasNoNames) {
   const std::string nodes = "Nodes required for job are DOWN, DRAINED or reserved";
   for (const char* reason : {"Resources", "Priority", "ReqNodeNotAvail"}) {
     const JobRecord job{.reason = reason, .reason_detail = nodes, .priority = 1};
@@ -134,7 +134,7 @@ TEST(PlainWords, ACountedCauseMeansWhatJobinfoSaysAndHasNoNames) {
   EXPECT_EQ(why_it_waits(other), "ada's limit");
 }
 
-TEST(Advice, CountsStepsThatRanSideBySide) {
+TEST(Advice, CountsConcurrentSteps) {
   JobRecord job = hour_of_work();
   job.steps = {step(1000, 2000, 6 * kGib), step(2000, 4600, 6 * kGib)};
   EXPECT_EQ(advice(job), Strings{"used 6G of 64G: try --mem=8G"});
@@ -171,16 +171,17 @@ TEST(Advice, NeverShrinksWhatFailedOrWasHardlySampled) {
   EXPECT_EQ(advice(job), Strings{});
 }
 
-TEST(PlainWords, LimitsAreReadFromTheirNames) {
+TEST(Explanation, LimitsAreReadFromTheirNames) {
   const auto why = [](const char* reason) {
     return why_it_waits({.reason = reason, .priority = 1});
   };
-  EXPECT_EQ(why("QOSMaxGRESPerUser"),
-            "It would go over its QOS's limit on GPUs or other devices at a time for each user.");
+  EXPECT_EQ(
+      why("QOSMaxGRESPerUser"),
+      "The job would exceed its QOS's limit on GPUs or other devices at a time for each user.");
   EXPECT_EQ(why("AssocGrpCPUMinutesLimit"),
-            "Its account has too little left of its allowance of CPUs.");
+            "The job's account has too little left of its allowance of CPUs.");
   EXPECT_EQ(why("QOSMaxWallDurationPerJobLimit"),
-            "It asks for more time than its QOS allows one job, and so cannot start.");
+            "The job asks for more time than its QOS allows one job, and so cannot start.");
   EXPECT_EQ(why("SomethingNew"), "SomethingNew");
 }
 
@@ -210,7 +211,7 @@ TEST(Combine, AJobThatShrankIsMeasuredByWhatItHeld) {
   EXPECT_EQ(advice(jobs[0].latest()), Strings{});
 }
 
-TEST(Combine, AnIdThatComesRoundToTheSameUserIsAnotherJob) {
+TEST(Combine, AnIdThatIsReusedForTheSameUserIsAnotherJob) {
   JobRecord later = hour_of_work();
   later.submit += 400 * 86400;
   JobHistories jobs = combine_records({later, hour_of_work()}, {});

@@ -57,7 +57,7 @@ TEST(Qsub, Nodes) {
   });
 }
 
-TEST(Qsub, ChunksShareNodesWhereTasksCanStandForThem) {
+TEST(Qsub, ChunksShareNodesIfTheyCanBeExpressedAsTasks) {
   expect_all({
       {"-l select=1:ncpus=4:mem=1gb", "--nodes=1 --mincpus=4 --mem=1024M"},
       {"-l select=ncpus=4:walltime=1:00", "--nodes=1 --mincpus=4 --time=1"},
@@ -219,7 +219,7 @@ TEST(Qsub, OtherOptions) {
   });
 }
 
-TEST(Qsub, AStartTimeIsTheNextOfItsKind) {
+TEST(Qsub, AStartTimeIsTheNextMatchingTime) {
   expect_all({
       {"-a 1300", "--begin=2026-03-31T13:00:00"},
       {"-a 1100.30", "--begin=2026-04-01T11:00:30"},

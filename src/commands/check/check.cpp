@@ -15,7 +15,7 @@ void check_health_file(const health::Settings& settings) {
   if (!lint.mistakes.empty()) throw Error("{}", join(lint.mistakes, "\n"));
 }
 
-/// Where this machine has a slurm.conf to compare with.
+/// Does nothing if this machine has no slurm.conf.
 void check_names(ConfigFiles& files) {
   const std::string slurm_conf = slurm::slurm_conf_path();
   if (!file_exists(slurm_conf)) return;
@@ -41,7 +41,8 @@ int check(const std::string& config) {
     check_health_file(found.node.health);
     check_names(files);
     if (!found.billing && policy.needs.budget)
-      files.warn("the budget rule passes every job, as there is no 'billing' section for stewardd");
+      files.warn(
+          "the budget rule accepts every job, because there is no 'billing' section for stewardd");
   } catch (const Error& error) {
     fmt::print(stderr, "{}\n", error.what());
     return 1;

@@ -7,7 +7,7 @@
 
 namespace steward::commands {
 
-/// All of steward.yaml but the policy, to load which is to run the site's Lua.
+/// All of steward.yaml except the policy, because loading the policy runs the site's Lua.
 struct Configuration {
   node::NodeConfig node;
   resctrl::Settings resctrl;
@@ -17,7 +17,7 @@ struct Configuration {
   bool has_metrics = false;
   bool has_address = false;
 
-  /// Throws for a mistake in any of it.
+  /// Throws for an unknown section, and for a mistake in any section.
   static Configuration read(ConfigFiles& files);
 
   Features features(ConfigFiles& files, const SlurmSetup& setup) const;

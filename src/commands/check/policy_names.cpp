@@ -19,7 +19,8 @@ class Search {
 
   void in_rule(const Yaml& rule) {
     const std::string type = rule["use"].text();
-    // These also meet jobs that name no real partition, and can turn a nickname into one.
+    // These rules also see jobs whose partition does not exist, and can replace such an alias with
+    // a real name.
     const bool accepts_aliases =
         type == "lua" || (type == "route" && rule["override"].flag_or(false));
     for (const char* key : {"when", "except"}) {

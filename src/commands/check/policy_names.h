@@ -7,11 +7,11 @@ namespace steward::commands {
 
 struct UnknownName {
   std::string message;        ///< With the file and line.
-  bool refuses_jobs = false;  ///< Otherwise a part of a rule only has no effect.
+  bool refuses_jobs = false;  ///< If false, a part of a rule merely has no effect.
 };
 
-/// The partitions, users and groups that a policy names and that this site does not have. The
-/// policy must have loaded. It asks the user database, and no daemon.
+/// The partitions, users and groups that the policy names but the site does not have. The policy
+/// must be valid. Queries the user database, but no Slurm daemon.
 std::vector<UnknownName> unknown_names(ConfigFiles& files, const slurm::SlurmConf& conf);
 
 }  // namespace steward::commands

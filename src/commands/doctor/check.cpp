@@ -21,7 +21,7 @@ bool Host::uses_munge() const {
 
 UnixUser Host::slurm_user() const {
   const std::optional<UnixUser> user = find_user(uid_of(setup.slurm_user()));
-  if (!user) throw Error("there is no user {}, who is SlurmUser", setup.slurm_user());
+  if (!user) throw Error("SlurmUser is {}, but there is no such user", setup.slurm_user());
   return *user;
 }
 

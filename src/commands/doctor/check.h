@@ -5,8 +5,8 @@
 #include "commands/check/configuration.h"
 #include "core/os/unix_users.h"
 
-// An exam looks at one side of a host, changes nothing, and notes what it finds. Each runs in a
-// process of its own with a deadline, so it may block, throw or change its user.
+// A check inspects one aspect of a host and changes nothing. Each check runs in its own process
+// with a timeout, so it may block, throw or change its user.
 namespace steward::commands {
 
 enum class Severity : uint8_t { ok, skipped, warning, fault };
@@ -20,23 +20,23 @@ struct Finding {
   std::string check;
   Severity severity = Severity::ok;
   std::string message;
-  std::string fix;  ///< Every warning and fault has one.
+  std::string fix;  ///< Required for warnings and faults.
 };
 
 struct Host {
   SlurmSetup setup;
   std::string config_path;
-  std::optional<Configuration> config;  ///< Unless it is missing or wrong.
+  std::optional<Configuration> config;  ///< Nullopt if the file is invalid.
   std::string config_error;
   Strings config_warnings;
   Features features;
-  /// One for each name. Empty if /proc hides other users'.
+  /// One process for each name. Empty if /proc hides the processes of other users.
   std::map<std::string, pid_t, std::less<>> processes;
 
   bool runs(std::string_view name) const { return processes.contains(name); }
   bool has_config_file() const { return FileStamp::of(config_path).error != ENOENT; }
   bool should_run_stewardd() const;
-  /// Empty for munge's usual one.
+  /// Empty for munge's default socket.
   std::string munge_socket() const;
   bool uses_munge() const;
   /// Throws if there is no such user.
@@ -53,31 +53,31 @@ class Findings {
   void fault(std::string message, std::string fix) {
     add(Severity::fault, std::move(message), std::move(fix));
   }
-  /// What is noted already is not noted again.
+  /// Ignores a message that was already added.
   void add(Severity severity, std::string message, std::string fix);
 
   std::vector<Finding> all;
 };
 
-// In exams/configuration.cpp.
+// In checks/configuration.cpp.
 void check_configuration(const Host& host, Findings& findings);
 void check_policy(const Host& host, Findings& findings);
 void check_lines(const Host& host, Findings& findings);
-// In exams/health.cpp.
+// In checks/health.cpp.
 void check_health_checks(const Host& host, Findings& findings);
 void check_node_notices(const Host& host, Findings& findings);
-// In exams/plugins.cpp.
+// In checks/plugins.cpp.
 void check_plugins(const Host& host, Findings& findings);
-// In exams/permissions.cpp.
+// In checks/permissions.cpp.
 void check_secrets(const Host& host, Findings& findings);
 void check_permissions(const Host& host, Findings& findings);
-/// Notes each of these that another can change. Returns whether none can be.
+/// Adds a fault for each path that an untrusted user can change. Returns true if there is none.
 bool check_write_access(const Host& host, const Strings& paths, Findings& findings);
-// In exams/daemons.cpp.
+// In checks/daemons.cpp.
 void check_munge(const Host& host, Findings& findings);
 void check_daemons(const Host& host, Findings& findings);
 void check_controller(const Host& host, Findings& findings);
-// In exams/service.cpp.
+// In checks/service.cpp.
 void check_stewardd(const Host& host, Findings& findings);
 void check_broker(const Host& host, Findings& findings);
 

@@ -8,7 +8,6 @@
 namespace steward::commands {
 namespace {
 
-using Severity;
 using cli::Colour;
 
 std::string count_text(const Diagnosis& diagnosis, Severity severity) {
@@ -26,7 +25,7 @@ void print(const Diagnosis& diagnosis) {
                paint(kColours[static_cast<size_t>(finding.severity)],
                      fmt::format("{:8}", name_of(finding.severity))),
                finding.check, printable(finding.message));
-    if (!finding.fix.empty()) fmt::print("{:24}To mend: {}\n", "", printable(finding.fix));
+    if (!finding.fix.empty()) fmt::print("{:24}Fix: {}\n", "", printable(finding.fix));
   }
   fmt::print("\n{}, {}\n", count_text(diagnosis, Severity::fault),
              count_text(diagnosis, Severity::warning));

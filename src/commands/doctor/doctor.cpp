@@ -52,7 +52,7 @@ void list_processes(Host& host) {
 Host inspect_host(const std::string& config) {
   Host host{.setup = SlurmSetup::read(slurm::slurm_conf_in_use())};
   list_processes(host);
-  // One that joins by itself, or has another name in Slurm, is known by its daemon.
+  // slurm.conf does not list the host of a dynamic node, or of a node with another name in Slurm.
   host.setup.is_node |= host.runs("slurmd");
   host.config_path = config.empty() ? config_in_use(host.setup) : config;
   ConfigFiles files(host.config_path);
@@ -102,7 +102,7 @@ std::vector<Finding> run_check(const Check& check, const Host& host) {
       return findings;
     });
   } catch (const Error& error) {
-    return {{name, Severity::fault, fmt::format("this could not be checked: {}", error.what()),
+    return {{name, Severity::fault, fmt::format("this check failed to run: {}", error.what()),
              "remove that cause, such as a file system or a server that hangs, and try again"}};
   }
 }
@@ -116,9 +116,9 @@ Diagnosis Diagnosis::of_this_host(const std::string& config) {
   } catch (const Error& error) {
     return {.findings = {{"slurm", Severity::fault, error.what(),
                           file_exists(slurm::slurm_conf_in_use())
-                              ? "correct it; nothing else can be checked until then"
-                              : "name slurm.conf in SLURM_CONF; or at a configless site, start "
-                                "slurmd or sackd, which fetch it"}}};
+                              ? "correct this error; no other check can run until then"
+                              : "set SLURM_CONF to the path of slurm.conf. At a configless site, "
+                                "start slurmd or sackd, which fetch the file"}}};
   }
   Diagnosis diagnosis{.roles = host->setup.roles()};
   for (const Check& check : kChecks) {

@@ -8,7 +8,7 @@ struct Diagnosis {
   Strings roles;
   std::vector<Finding> findings;
 
-  /// With no `config`, it takes the steward.yaml that this host's daemons would.
+  /// If `config` is empty, checks the steward.yaml that this host's daemons use.
   static Diagnosis of_this_host(const std::string& config);
 
   Severity worst() const;

@@ -15,13 +15,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMaxLinks = 40;  // The kernel's.
+constexpr int kMaxLinks = 40;  // The kernel's limit.
 
 Exposure exposure(const std::string& path, std::string who, std::string_view command) {
   return {path, std::move(who), fmt::format("{} {}", command, shell_quoted(path))};
 }
 
-/// With a list, the group's bits are the most that any of its entries gives.
+/// With an access list, the group's mode bits are the upper limit for all of its entries.
 bool has_access_list(const std::string& path) {
   return getxattr(path.c_str(), "system.posix_acl_access", nullptr, 0) > 0;
 }
@@ -33,7 +33,7 @@ std::string group_of(const struct stat& status) {
 std::optional<Exposure> writable_by_others(const std::string& path, const struct stat& status) {
   if ((status.st_mode & S_IWOTH) != 0) return exposure(path, "everyone", "chmod go-w");
   if ((status.st_mode & S_IWGRP) == 0) return std::nullopt;
-  if (has_access_list(path)) return exposure(path, "those in its access list", "chmod g-w");
+  if (has_access_list(path)) return exposure(path, "users in the access list", "chmod g-w");
   if (status.st_gid == 0) return std::nullopt;
   return exposure(path, group_of(status), "chmod g-w");
 }
@@ -44,7 +44,7 @@ std::optional<Exposure> write_exposure(const std::string& path, uid_t trusted) {
   const fs::path whole = fs::absolute(path);
   std::deque<fs::path> remaining(whole.begin(), whole.end());
   fs::path reached;
-  // In a sticky directory such as /tmp, others can add names but not touch ours.
+  // In a sticky directory such as /tmp, other users can create files but cannot replace ours.
   std::optional<Exposure> if_missing;
   for (int links = 0; !remaining.empty() && links < kMaxLinks;) {
     const fs::path next = (reached / remaining.front()).lexically_normal();
@@ -59,7 +59,7 @@ std::optional<Exposure> write_exposure(const std::string& path, uid_t trusted) {
       ++links;
       continue;
     }
-    if (S_ISCHR(status.st_mode)) return std::nullopt;  // A file is switched off with /dev/null.
+    if (S_ISCHR(status.st_mode)) return std::nullopt;  // A link to /dev/null disables a file.
     if_missing = writable_by_others(next, status);
     const bool is_sticky = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0;
     if (if_missing && !is_sticky) return if_missing;
@@ -73,7 +73,7 @@ std::optional<Exposure> read_exposure(const std::string& path, gid_t trusted) {
   if (stat(path.c_str(), &status) < 0) return std::nullopt;
   if ((status.st_mode & S_IROTH) != 0) return exposure(path, "everyone", "chmod 600");
   if ((status.st_mode & S_IRGRP) == 0) return std::nullopt;
-  if (has_access_list(path)) return exposure(path, "those in its access list", "chmod 600");
+  if (has_access_list(path)) return exposure(path, "users in the access list", "chmod 600");
   const auto owner = find_user(status.st_uid);
   if (status.st_gid == 0 || status.st_gid == trusted || (owner && owner->gid == status.st_gid))
     return std::nullopt;

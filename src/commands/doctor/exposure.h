@@ -7,18 +7,18 @@
 
 namespace steward::commands {
 
-/// A file or directory that lets in someone whom it should not.
+/// A file or directory that the wrong users can access.
 struct Exposure {
   std::string path;
   std::string who;
   std::string fix;  ///< A command.
 };
 
-/// Whether anyone but root and `trusted` can change what a path leads to: the file, a directory
-/// above it, or a link on the way. Where it does not exist, whether they can make it.
+/// Whether a user other than root and `trusted` can change the file, a parent directory, or a link
+/// in the path. If the file does not exist, whether such a user can create it.
 std::optional<Exposure> write_exposure(const std::string& path, uid_t trusted);
 
-/// Whether a secret can be read by more than its owner and the owner's own group.
+/// Whether users other than the owner and the owner's primary group can read a secret.
 std::optional<Exposure> read_exposure(const std::string& path, gid_t trusted);
 
 }  // namespace steward::commands

@@ -18,7 +18,7 @@ constexpr const char* kSlurmLines = "slurm.conf.lines";
 constexpr const char* kPlugstackLines = "plugstack.conf.lines";
 constexpr const char* kPatch = "switch-on.patch";
 
-/// Never through a link, or over anything.
+/// Never follows a link or overwrites a file.
 void create(const fs::path& path, std::string_view text) {
   write_all(open_file(path, O_WRONLY | O_CREAT | O_EXCL), text, path.native());
 }
@@ -26,11 +26,11 @@ void create(const fs::path& path, std::string_view text) {
 std::string proposed_lines(const std::vector<Change>& changes) {
   std::string text;
   for (const Change& change : changes) {
-    text +=
-        fmt::format("# {}. Without it, {}.\n{}\n",
-                    printable(change.replaces ? "In place of the one at " + change.replaces->place()
-                                              : "To add to " + change.file),
-                    change.consequence, change.line);
+    text += fmt::format(
+        "# {}. Without it, {}.\n{}\n",
+        printable(change.replaces ? "Replaces the setting at " + change.replaces->place()
+                                  : "Add to " + change.file),
+        change.consequence, change.line);
   }
   return text;
 }
@@ -44,7 +44,7 @@ std::string diff_of(const std::string& file, const std::string& text, const fs::
               exists ? real : "/dev/null", draft});
   const std::optional<int> status = diff.wait_until(Clock::now() + std::chrono::minutes(1));
   fs::remove(draft);
-  if (status != 1) throw Error("diff fails on {}: {}", file, excerpt(diff.output()));
+  if (status != 1) throw Error("diff failed on {}: {}", file, excerpt(diff.output()));
   return diff.output();
 }
 
@@ -82,11 +82,11 @@ int init(const std::string& directory) {
   const fs::path output = fs::absolute(directory).lexically_normal();
   for (const char* name : {kYaml, kSlurmLines, kPlugstackLines, kPatch}) {
     if (fs::exists(fs::symlink_status(output / name)))
-      throw Error("{} is there already; name another directory", (output / name).native());
+      throw Error("{} already exists; name another directory", (output / name).native());
   }
   const std::string slurm_conf = slurm::slurm_conf_in_use();
   if (!file_exists(slurm_conf))
-    throw Error("there is no {}; name your slurm.conf in SLURM_CONF", slurm_conf);
+    throw Error("there is no {}; set SLURM_CONF to the path of your slurm.conf", slurm_conf);
   const auto setup = SlurmSetup::read(slurm_conf);
   const auto proposal = Proposal::make(setup);
   const auto changes = changes_for(setup, proposal.features, InstallPaths::here());
@@ -109,10 +109,11 @@ int init(const std::string& directory) {
   }
 
   fmt::print("Read {}, and changed nothing.\n", printable(setup.conf.path));
-  list("Picked up", proposal.adopted);
-  list("Left alone", proposal.unchanged);
+  list("Used in the proposal", proposal.adopted);
+  list("Not used in the proposal", proposal.unused);
   list("Wrote", written);
-  list("Read those, and then as root:", steps(setup, proposal.features, output, !patch.empty()));
+  list("Review these files, and then run as root:",
+       steps(setup, proposal.features, output, !patch.empty()));
   if (!patch.empty())
     list("To back out:", {"patch -d / -p1 -R < " + shell_quoted((output / kPatch).native()),
                           "# copy and restart as above"});

@@ -23,18 +23,18 @@ constexpr std::string_view kService = R"(
 #   listen: 0.0.0.0:6840
 #   address: CONTROLLER:6840
 
-metrics:                           # and a dashboard, for all who can reach that port
+metrics:                           # and a dashboard, for everyone who can reach that port
   interval: 30s
 )";
 
 constexpr std::string_view kBilling = R"(
-# A ledger keeps the currency that it began with, so choose before you uncomment this.
+# A ledger keeps the currency that it began with, so choose it before you uncomment this.
 # billing:
 #   currency: EUR
 #   price: 0.01                    # for one billing unit and one hour
 )";
 
-/// A path as YAML takes it.
+/// Quotes a path if YAML requires it.
 std::string scalar(std::string_view path) {
   constexpr std::string_view kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+";
@@ -58,11 +58,11 @@ std::string keys_like_stock_lua() {
       "      # These keep what Slurm does today. To tighten them, first repair what the "
       "controller's\n"
       "      # log and `steward check` say of the script, and then remove them.\n"
-      "      on_nil: accept             # a misspelt error code lets the job in\n"
-      "      timeout: 5s                # Slurm waits for ever; without this line, 500ms\n";
+      "      on_nil: accept             # a misspelt error code accepts the job\n"
+      "      timeout: 5s                # Slurm has no timeout; the default is 500ms\n";
   if (slurm::built_for().major >= 26) return keys;
   return keys +
-         "      on_error: accept           # an error in the script lets the job in\n"
+         "      on_error: accept           # an error in the script accepts the job\n"
          "      edits_on_error: keep       # with the changes that the script has made until "
          "then\n";
 }
@@ -72,13 +72,15 @@ std::string lua_rule(const SlurmSetup& setup, Proposal& proposal) {
   const std::string script = setup.conf_file("job_submit.lua");
   const std::string modules = setup.conf_file(kModules);
   if (setup.loads_engine_from_lua()) {
-    proposal.unchanged.push_back(script + ", which loads Steward already");
+    proposal.unused.push_back(script + ", which already loads Steward");
     return "";
   }
   const bool is_in_use = setup.has_submit_plugin("lua");
   if (is_in_use && !file_exists(script))
-    throw Error("{}: this names lua, but there is no {} here. Run this on the controller",
-                setup.conf.find("JobSubmitPlugins")->place(), script);
+    throw Error(
+        "{}: JobSubmitPlugins includes lua, but there is no {} on this host. Run steward init on "
+        "the controller",
+        setup.conf.find("JobSubmitPlugins")->place(), script);
   std::string rules;
   if (file_exists(script)) {
     rules = fmt::format("    {0}- use: lua\n    {0}  file: {1}\n", is_in_use ? "" : "# ",
@@ -89,14 +91,14 @@ std::string lua_rule(const SlurmSetup& setup, Proposal& proposal) {
     proposal.adopted.push_back(script);
     rules += keys_like_stock_lua();
   } else if (file_exists(script)) {
-    proposal.unchanged.push_back(script + ", which Slurm does not run; its rule is commented out");
+    proposal.unused.push_back(script + ", which Slurm does not run; its rule is commented out");
   }
   if (!file_exists(modules)) return rules;
-  // Whether the script does more than call them, only a reader can tell.
+  // Only a person can tell whether the script does more than call these modules.
   proposal.adopted.push_back(modules + ", in a rule that is commented out; read the note above it");
   return rules +
          fmt::format(
-             "    # If job_submit.lua only calls these modules, this is faster in its place:\n"
+             "    # If job_submit.lua only calls these modules, use this faster rule instead:\n"
              "    # - use: lua\n    #   directory: {}\n",
              scalar(modules));
 }
@@ -114,11 +116,12 @@ void propose_health(const SlurmSetup& setup, Proposal& proposal) {
     file = kDefaultNhcConf;
   const std::string program = setup.conf.value("HealthCheckProgram");
   if (!program.empty() && !setup.runs_nhc() && !setup.runs_steward_health())
-    proposal.unchanged.push_back(fmt::format(
-        "HealthCheckProgram={}; have it run steward-health, or no node is resumed", program));
+    proposal.unused.push_back(fmt::format(
+        "HealthCheckProgram={}; call steward-health from it, or drained nodes are never resumed",
+        program));
   if (!file_exists(file) && !setup.runs_nhc()) return;
   if (program.empty()) {
-    proposal.unchanged.push_back(file + ", which nothing runs; its section is commented out");
+    proposal.unused.push_back(file + ", which nothing runs; its section is commented out");
     proposal.yaml += fmt::format("\n# health:\n#   file: {}\n", scalar(file));
     return;
   }
@@ -145,7 +148,7 @@ Proposal Proposal::make(const SlurmSetup& setup) {
   proposal.yaml.append(kNode).append(kService).append(setup.has_accounting() ? kBilling : "");
   for (const char* key : {"PrologSlurmctld", "Prolog", "TaskProlog", "Epilog"}) {
     for (const std::string& script : setup.conf.all(key))
-      proposal.unchanged.push_back(fmt::format("{}={}, which goes on running", key, script));
+      proposal.unused.push_back(fmt::format("{}={}, which Slurm continues to run", key, script));
   }
   return proposal;
 }

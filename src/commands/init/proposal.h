@@ -8,10 +8,10 @@ namespace steward::commands {
 struct Proposal {
   std::string yaml;
   Features features;
-  Strings adopted;    ///< What it picked up.
-  Strings unchanged;  ///< What it saw and did not, and why.
+  Strings adopted;  ///< The site's files that the proposal uses.
+  Strings unused;   ///< What the proposal does not use, with the reason.
 
-  /// Runs nothing of the site's, and writes nothing.
+  /// Runs none of the site's code, and writes nothing.
   static Proposal make(const SlurmSetup& setup);
 };
 

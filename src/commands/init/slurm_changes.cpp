@@ -39,7 +39,7 @@ class ChangePlanner {
     set(key, join(list, ","), need, std::move(consequence));
   }
 
-  /// A list of plugins without these, which may each be written with its kind before it.
+  /// An unwanted plugin is removed with or without its prefix, such as `task/`.
   Strings plugins_except(std::string_view key, const Strings& unwanted) const {
     Strings list = conf_.list(key);
     std::erase_if(list, [&](const std::string& each) { return contains(unwanted, name_in(each)); });
@@ -59,7 +59,7 @@ class ChangePlanner {
       set("JobSubmitPlugins", value, recommended, "the site's Lua runs twice for each job");
     } else if (name_in(now.back()) != "steward") {
       set("JobSubmitPlugins", value, recommended,
-          "a later plugin can change a job past the policy");
+          "a later plugin can change a job after the policy has checked it");
     }
   }
 
@@ -75,13 +75,14 @@ class ChangePlanner {
     const bool has_plugin = setup_.plugstack.find(kNodePlugin) != nullptr;
     const bool needs_plugin = features_.node || features_.resctrl;
     if (!has_plugin) {
-      // Slurm's own directory has another name on each architecture, and needs no saying.
+      // Omit the path if Slurm searches that directory, because its name differs between
+      // architectures.
       const bool is_found = contains(setup_.plugin_directories(), installed_.plugins);
       changes.push_back(
           {setup_.plugstack.path,
            fmt::format("required {}{}", is_found ? "" : installed_.plugins + '/', kNodePlugin),
            std::nullopt,
-           needs_plugin ? "jobs get nothing of the 'node' and 'resctrl' sections"
+           needs_plugin ? "the 'node' and 'resctrl' sections have no effect on jobs"
                         : "nodes are not checked before and after each job",
            needs_plugin});
     }
@@ -89,35 +90,37 @@ class ChangePlanner {
     if (!setup_.runs_steward_health()) plan_health_program(has_plugin);
     if (conf_.value("HealthCheckInterval", "0") == "0" &&
         (setup_.runs_steward_health() || may_replace_health_program()))
-      set("HealthCheckInterval", "300", recommended, "HealthCheckProgram never runs by the clock");
+      set("HealthCheckInterval", "300", recommended,
+          "HealthCheckProgram does not run periodically");
   }
 
   void plan_prolog() {
     const auto has = [&](std::string_view flag) { return conf_.lists("PrologFlags", flag); };
-    // Slurm takes the others to mean Alloc too.
+    // In Slurm, each of the other flags implies Alloc.
     const bool allocates = std::ranges::any_of(
         split("Alloc Contain DeferBatch ForceRequeueOnFail NoHold RunInJob X11", " "), has);
     Strings flags;
     if (!allocates) flags.emplace_back("Alloc");
     if (features_.health && !has("DeferBatch")) flags.emplace_back("DeferBatch");
     if (!allocates && features_.resctrl) {
-      add_to("PrologFlags", flags, essential, "a node may be told the GPUs of another node");
+      add_to("PrologFlags", flags, essential, "a node may receive the GPU list of another node");
     } else if (!flags.empty()) {
       add_to("PrologFlags", flags, recommended, "a job starts before all of its nodes are ready");
     }
     if (!conf_.lists("SchedulerParameters", "nohold_on_prolog_fail"))
       add_to("SchedulerParameters", {"nohold_on_prolog_fail"}, recommended,
-             "a job that Slurm requeues from a sick node is held");
-    // It would bind the site's own scripts too, and only the site knows how long they take.
+             "a job that Slurm requeues from an unhealthy node is held");
+    // The timeout would also apply to the site's scripts, and only the site knows how long they
+    // take.
     const auto is_set = [&](std::string_view key) { return conf_.find(key) != nullptr; };
     if (std::ranges::none_of(
             split("PrologEpilogTimeout PrologTimeout Prolog Epilog PrologSlurmctld EpilogSlurmctld",
                   " "),
             is_set))
-      set("PrologEpilogTimeout", "300", recommended, "a prolog that hangs holds its job for ever");
+      set("PrologEpilogTimeout", "300", recommended, "a prolog that hangs blocks its job forever");
   }
 
-  /// A program of the site's own may do more than check, so it stays.
+  /// A site's own program may do more than health checks, so it is never replaced.
   bool may_replace_health_program() const {
     return conf_.find("HealthCheckProgram") == nullptr || (setup_.runs_nhc() && features_.health);
   }
@@ -126,13 +129,13 @@ class ChangePlanner {
     if (!may_replace_health_program()) return;
     set("HealthCheckProgram", installed_.programs + "/steward-health",
         features_.health && !has_plugin && !setup_.runs_nhc() ? essential : recommended,
-        "no node that Steward drains is resumed, and no lost scratch is swept");
+        "nodes that Steward drains are never resumed, and leftover scratch is never removed");
   }
 
   void plan_billing() {
     if (!setup_.has_accounting())
       set("AccountingStorageType", "accounting_storage/slurmdbd", essential,
-          "there are no records to bill; it takes a slurmdbd");
+          "there are no job records to bill, because billing needs slurmdbd");
     const bool counts_gpus =
         std::ranges::any_of(conf_.list("AccountingStorageTRES"),
                             [](const std::string& tres) { return lowercase(tres) == "gres/gpu"; });
@@ -146,7 +149,7 @@ class ChangePlanner {
     });
     if (features_.budget && !checks_accounts)
       set("AccountingStorageEnforce", join(with_associations(enforced), ","), essential,
-          "users can name any account, and so get round the budget rule");
+          "users can name any account, and so bypass the budget rule");
   }
 
   static Strings with_associations(Strings words) {
@@ -187,7 +190,7 @@ std::vector<Change> changes_for(const SlurmSetup& setup, const Features& feature
 
 std::map<std::string, std::string> apply(const SlurmSetup& setup,
                                          const std::vector<Change>& changes) {
-  // Replacements go from the end backwards, so that each one's offsets still hold.
+  // Replace from the end of the file backwards, so that the remaining offsets stay valid.
   std::multimap<size_t, Change, std::greater<>> in_order;
   for (const Change& change : changes)
     in_order.emplace(change.replaces ? change.replaces->begin + 1 : 0, change);
@@ -206,7 +209,8 @@ std::map<std::string, std::string> apply(const SlurmSetup& setup,
     }
     const std::string_view ending = text.find("\r\n") == std::string::npos ? "\n" : "\r\n";
     if (!text.empty() && !text.ends_with('\n')) text += ending;
-    if (trim(text).ends_with('\\')) text += ending;  // Or it would go on into our line.
+    if (trim(text).ends_with('\\'))
+      text += ending;  // A final backslash would continue into the new line.
     text.append(change.line).append(ending);
   }
   return texts;

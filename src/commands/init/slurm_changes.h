@@ -2,14 +2,14 @@
 
 #include "commands/init/slurm_setup.h"
 
-// The lines of Slurm's own files that switch each part on. `init` proposes them and `doctor` misses
-// them, so the two cannot disagree.
+// The lines in Slurm's files that enable each feature. `init` proposes them and `doctor` reports
+// the missing ones, so the two commands always agree.
 namespace steward::commands {
 
-/// What a steward.yaml has.
+/// The features that a steward.yaml enables.
 struct Features {
   bool policy = false;
-  bool stock_lua = false;  ///< A rule runs what Slurm's Lua plugin would.
+  bool stock_lua = false;  ///< A rule runs the same script as Slurm's Lua plugin.
   bool budget = false;
   bool health = false;
   bool node = false;
@@ -24,11 +24,11 @@ struct Change {
   std::string consequence;
   bool is_essential = false;
 
-  /// "add X to FILE", or "at FILE:LINE, write X".
+  /// "to FILE, add X", or "at FILE:LINE, write X".
   std::string instruction() const;
 };
 
-/// Where this Steward's files are.
+/// The directories of this installation.
 struct InstallPaths {
   std::string programs;
   std::string plugins;
@@ -36,7 +36,7 @@ struct InstallPaths {
   static InstallPaths here();
 };
 
-/// None once all is in place.
+/// Empty if no change is needed.
 std::vector<Change> changes_for(const SlurmSetup& setup, const Features& features,
                                 const InstallPaths& installed);
 

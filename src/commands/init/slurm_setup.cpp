@@ -109,7 +109,7 @@ bool SlurmSetup::runs_steward_health() const {
   const std::string program = conf.value("HealthCheckProgram");
   if (name_in(program) == "steward-health") return true;
   try {
-    // Or a script that sets its variables.
+    // The program may be a wrapper script that sets variables for steward-health.
     const std::string text = read_file(program, size_t{64} << 10);
     return text.find("steward-health") != std::string::npos ||
            text.find("steward health") != std::string::npos;

@@ -10,7 +10,7 @@ inline constexpr std::string_view kNodePlugin = "spank_steward.so";
 inline constexpr std::string_view kReportPlugin = "spank_report.so";
 inline constexpr std::string_view kTaskPlugin = "task_steward.so";
 
-/// What a site's Slurm files say, as seen from this host. It asks no daemon.
+/// A site's Slurm configuration files, and this host's roles in them. No daemon is queried.
 struct SlurmSetup {
   slurm::SlurmConf conf;
   slurm::Plugstack plugstack;
@@ -21,21 +21,21 @@ struct SlurmSetup {
 
   static SlurmSetup read(const std::string& slurm_conf);
 
-  /// In words. A host with no daemon is for logging in.
+  /// A host without a Slurm daemon is a "login host".
   Strings roles() const;
   std::string conf_file(std::string_view name) const;
   std::string slurm_user() const { return conf.value("SlurmUser", "root"); }
   bool has_accounting() const;
 
   Strings plugin_directories() const;
-  /// Where Slurm would load it from; empty if nowhere.
+  /// The path that Slurm would load the plugin from. Empty if it is not found.
   std::string find_plugin(std::string_view name_or_path) const;
 
-  /// In JobSubmitPlugins, with or without `job_submit/`.
+  /// Whether JobSubmitPlugins lists the plugin, with or without `job_submit/`.
   bool has_submit_plugin(std::string_view plugin) const;
-  /// What Slurm's Lua plugin would run; empty if there is none, or it cannot be read.
+  /// The text of job_submit.lua. Empty if the file is missing or unreadable.
   std::string stock_lua() const;
-  /// By the route through Slurm's Lua plugin.
+  /// Whether Slurm's Lua plugin loads Steward.
   bool loads_engine_from_lua() const;
   bool enforces_policy() const { return has_submit_plugin("steward") || loads_engine_from_lua(); }
   bool runs_steward_health() const;

@@ -26,7 +26,7 @@ const MeasuredRun& with_largest(Runs runs, const Measure& measure) {
                                     [&](const MeasuredRun* run) { return measure(*run); });
 }
 
-/// In the terms in which the job asked.
+/// A job's memory request, per CPU or per node as the job specified it.
 struct MemoryRequest {
   const MeasuredRun& run;
   uint64_t nodes = std::max<uint64_t>(run.node_count, 1);
@@ -74,7 +74,7 @@ bool is_well_sampled(const MeasuredRun& run, uint64_t seconds_between_samples) {
     if (const int64_t seconds = step.end - step.start; seconds > 1 && seconds < long_enough)
       seconds_in_short_steps += seconds;
   }
-  // The quick tasks of an array do not count against the others.
+  // A short task of an array does not prevent advice for the other tasks.
   return seconds_between_samples != 0 &&
          (run.seconds_used < long_enough || seconds_in_short_steps * 10 <= run.seconds_used);
 }
@@ -93,7 +93,7 @@ std::string no_gpus(Runs runs) {
     return run->gpus > 0 && run->why_no_gpu_data.empty() && percents.size() == run->node_count &&
            std::ranges::all_of(percents, [](const auto& node) { return node.second == 0; });
   });
-  return is_idle ? "Slurm saw no work on its GPUs: check that the program uses them" : "";
+  return is_idle ? "Slurm saw no work on the job's GPUs: check that the program uses them" : "";
 }
 
 std::string less_memory(Runs runs) {
@@ -113,7 +113,8 @@ std::string less_memory(Runs runs) {
                      request.nodes > 1 ? " on a node" : "", request.option(enough));
 }
 
-/// It names no option, as accounting does not say whether the cores were asked for as tasks.
+/// Suggests no option, because accounting does not record whether the cores were requested as
+/// tasks.
 std::string fewer_cores(Runs runs) {
   const auto is_known = [](const MeasuredRun* run) { return run->cpus_per_core.has_value(); };
   if (!is_complete(runs, &JobUsage::steps_without_cpu) || !std::ranges::all_of(runs, is_known))
@@ -126,10 +127,10 @@ std::string fewer_cores(Runs runs) {
     return busy_cores(run) / static_cast<double>(std::max<uint64_t>(run.cores(), 1));
   };
   const MeasuredRun& run = with_largest(runs, busy_share);
-  // The cores of a GPU job are seldom what counts.
+  // A GPU job is rarely limited by its cores.
   if (busy_share(run) > 0.4 || run.cores() <= 2 || run.gpus > 0) return "";
   return fmt::format(
-      "kept {:.1f} of {} cores busy: ask for fewer, or check that it runs in parallel",
+      "kept {:.1f} of {} cores busy: ask for fewer, or check that the program runs in parallel",
       busy_cores(run), run.cores());
 }
 
@@ -151,7 +152,7 @@ Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
   if (runs.size() == 1 && runs[0]->was_refused()) return {};
   Strings lines{more_memory(runs), more_time(runs)};
   std::erase(lines, "");
-  // What a run used before it failed says little of what it needs.
+  // The usage of a failed run does not show what the job needs.
   std::vector<const MeasuredRun*> completed;
   std::ranges::copy_if(runs, std::back_inserter(completed), [](const MeasuredRun* run) {
     return run->state == "COMPLETED" && !run->cpu_seconds_held && why_it_ended(*run).empty();
@@ -168,7 +169,8 @@ Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
     return is_well_sampled(*run, seconds_between_samples);
   });
   const std::string memory = has_samples ? less_memory(completed) : "";
-  // With fewer cores it would have less memory if that goes by the core, and might take longer.
+  // With fewer cores the job might take longer, and would get less memory if it requests memory per
+  // CPU.
   const std::string cores =
       !memory.empty() && completed[0]->memory_per_cpu ? "" : fewer_cores(completed);
   lines = {has_samples ? no_gpus(completed) : "", memory,

@@ -5,7 +5,7 @@
 
 #include "core/model/job_history.h"
 
-// How jobinfo writes numbers. What is unknown is `--`.
+// Number formats of jobinfo. An unknown value is `--`.
 namespace steward::jobinfo {
 
 inline constexpr const char* kUnknown = "--";
@@ -21,10 +21,10 @@ std::string exact_size_text(uint64_t bytes);
 std::string short_size_text(uint64_t bytes);
 /// `4G/node`, `500M/core`, or else the total.
 std::string reserved_memory_text(const MeasuredRun& run);
-/// `4 cores`, `8 threads on 4 cores`, or `8 CPUs` if its nodes are unknown.
+/// `4 cores`, `8 threads on 4 cores`, or `8 CPUs` if the run's nodes are unknown.
 std::string cpus_text(const MeasuredRun& run);
 
-/// `0.04`, or with all its places if that would be zero.
+/// `0.04`, or with all decimal places if it would otherwise round to zero.
 std::string cost_text(Money cost);
 
 /// `97.50%`.

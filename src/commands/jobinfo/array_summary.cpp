@@ -44,7 +44,7 @@ struct OutlierRule {
   std::string_view remark;
   Measure measure;
   bool is_high;
-  double min_difference;  ///< Besides being twice or half the median.
+  double min_difference;  ///< An outlier must also be twice or half the median.
 };
 
 constexpr std::array<OutlierRule, 4> kOutlierRules{{
@@ -92,7 +92,7 @@ ArraySummary ArraySummary::of(const JobHistories& jobs) {
     summary.runs.push_back(&run);
     add_totals(job, summary);
     std::ranges::copy(run.tasks.indices(), std::back_inserter(all));
-    // Slurm forgets which tasks were cancelled by name as they waited.
+    // Slurm does not record the indices of pending tasks that were cancelled by id.
     if (run.tasks.empty()) continue;
     std::ranges::copy(run.tasks.indices(), std::back_inserter(by_state[run.state]));
     if (job.runs.size() > 1) std::ranges::copy(run.tasks.indices(), std::back_inserter(requeued));

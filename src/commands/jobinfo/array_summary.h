@@ -4,7 +4,7 @@
 
 namespace steward::jobinfo {
 
-/// All the tasks of an array, each by its latest run.
+/// A summary of the latest run of each task of an array.
 struct ArraySummary {
   struct Spread {
     double least;
@@ -18,11 +18,11 @@ struct ArraySummary {
 
   std::vector<const MeasuredRun*> runs;
   TaskSet tasks;
-  std::vector<std::pair<std::string, TaskSet>> by_state;  ///< The commonest first.
+  std::vector<std::pair<std::string, TaskSet>> by_state;  ///< Most frequent first.
   TaskSet requeued;
   UnixTime submit = 0;
   UnixTime start = 0;
-  UnixTime end = 0;  ///< 0 until all have.
+  UnixTime end = 0;  ///< 0 until all tasks have ended.
   std::optional<double> cpu_seconds;
   std::optional<Money> cost;
 
@@ -31,10 +31,10 @@ struct ArraySummary {
   std::optional<Spread> memory;
   std::optional<Spread> cpu_efficiency;
   std::optional<Spread> memory_efficiency;
-  /// Of each kind, the three that are farthest from the median, if they are far.
+  /// For each kind of outlier, up to three tasks that are farthest from the median.
   std::vector<Outlier> outliers;
 
-  /// It points into `jobs`.
+  /// The result points into `jobs`.
   static ArraySummary of(const JobHistories& jobs);
 };
 

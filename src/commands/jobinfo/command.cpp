@@ -29,23 +29,24 @@ constexpr cli::Program kProgram{
 constexpr std::string_view kAbout = R"(
 Shows what jobs asked for and used, why they wait or failed, and what to ask for next time.
 An ID is a job (12), a task of an array (12_3), a component (12+1) or a step (12.0);
-from Slurm 26.05 also a SLUID. A whole array is summed up.
+from Slurm 26.05 also a SLUID. A whole array is shown as a summary.
 Exits 1 for no such job or a wrong argument, and 2 if Slurm cannot be reached.
 
 )";
 
 constexpr auto kOptions = std::to_array<Option>({
-    {"-u --user", "USER", "A table of this user's jobs [yours]"},
-    {"--since", "WHEN", "Those that had not ended by then: 7d, 12h, 2026-03-31 [7d]"},
-    {"--table", "", "A row for each job, and for each task of an array"},
-    {"--json", "", "A list of objects, for programs"},
-    {"-h --help", "", "This text"},
+    {"-u --user", "USER", "Show a table of this user's jobs [your own]"},
+    {"--since", "WHEN", "Only jobs that had not ended by this time: 7d, 12h, 2026-03-31 [7d]"},
+    {"--table", "", "Show one row for each job, and for each task of an array"},
+    {"--json", "", "Print JSON"},
+    {"-h --help", "", "Print this help"},
 });
 
 UnixTime read_since(const std::string& text) {
   if (const auto day = Day::parse_first(text)) return day->start();
   const auto length = parse_number(text) ? std::nullopt : parse_duration(text);
-  if (!length) throw UsageError("--since is such as 7d, 12h or 2026-03-31, not {}", excerpt(text));
+  if (!length)
+    throw UsageError("--since takes a value such as 7d, 12h or 2026-03-31, not {}", excerpt(text));
   return unix_time() - length->count() / 1000;
 }
 
@@ -54,7 +55,7 @@ using AnyId = std::variant<JobId, Sluid>;
 AnyId read_id(const std::string& word) {
   if (const auto id = JobId::parse(word)) return *id;
   const auto sluid = Sluid::parse(word);
-  if (!sluid) throw UsageError("{} is no job id", excerpt(word));
+  if (!sluid) throw UsageError("{} is not a job id", excerpt(word));
   if (!slurm::knows_sluids())
     throw UsageError("{} is a SLUID, which Slurm can look up only from 26.05", excerpt(word));
   return *sluid;
@@ -74,9 +75,9 @@ class Printer {
     setting_.seconds_between_samples = slurm::seconds_between_samples().value_or(0);
   }
 
-  /// Returns whether there is any.
+  /// Returns false if there is no job to show.
   bool show(JobHistories jobs, const JobId& id) {
-    constexpr size_t kMaxLiveJobs = 16;  // Each takes a call to its nodes.
+    constexpr size_t kMaxLiveJobs = 16;  // Each one needs a request to its nodes.
     const bool is_array = !is_table_ && !jobs.empty() && jobs[0].latest().array_id == id.number &&
                           !jobs.back().latest().tasks.empty() && id.tasks.size() != 1 &&
                           id.step.empty();
@@ -132,7 +133,7 @@ class Printer {
 
 void warn_if_incomplete(const Finder& finder) {
   for (const std::string& warning : finder.warnings())
-    cli::print_error("this may be incomplete, as {}", warning);
+    cli::print_error("the output may be incomplete, because {}", warning);
 }
 
 int show_user(const Arguments& arguments) {

@@ -13,14 +13,16 @@ namespace steward::jobinfo {
 namespace {
 
 std::string failure_text(const MeasuredRun& run) {
-  constexpr int kLaunchFailure = 53;  // Slurm's own, passed off as a signal.
+  constexpr int kLaunchFailure = 53;  // Slurm's own code, which it reports as a signal.
   if (run.signal() == kLaunchFailure)
-    return "It could not be launched. Can its output file be written?";
+    return "The job could not be launched. Check that its output file can be written.";
   if (run.signal() != 0)
-    return fmt::format("It was ended by signal {} ({}).", run.signal(), strsignal(run.signal()));
-  if (run.wait_status == 0) return "It failed, and Slurm does not say how.";
-  return fmt::format("It exited with status {}{}. Its output should say why.", run.exit_status(),
-                     run.exit_status() == 127 ? ", as after a command that was not found" : "");
+    return fmt::format("The job was ended by signal {} ({}).", run.signal(),
+                       strsignal(run.signal()));
+  if (run.wait_status == 0) return "The job failed, and Slurm did not record why.";
+  return fmt::format(
+      "The job exited with status {}{}. See its output for the cause.", run.exit_status(),
+      run.exit_status() == 127 ? ", which usually means that a command was not found" : "");
 }
 
 std::string refusal_text(const MeasuredRun& run, const RefusalNote& note) {
@@ -28,13 +30,15 @@ std::string refusal_text(const MeasuredRun& run, const RefusalNote& note) {
                                       ? "Slurm put it back in the queue"
                                       : "submit it again";
   if (!note.never_started)
-    return fmt::format("It was stopped: node {} failed a check: {}. This is not your fault; {}.",
-                       note.node, note.cause, advice);
+    return fmt::format(
+        "The job was stopped: node {} failed a check: {}. This is not your fault; {}.", note.node,
+        note.cause, advice);
   // Accounting does not say whether a job had a script.
   return fmt::format(
       "{} never ran: node {} failed a check before the job started: {}. This is not your fault; "
       "{}.",
-      run.is_batch && run.is_in_controller ? "Its script" : "It", note.node, note.cause, advice);
+      run.is_batch && run.is_in_controller ? "The job script" : "The job", note.node, note.cause,
+      advice);
 }
 
 const StepRecord* step_out_of_memory(const MeasuredRun& run) {
@@ -67,12 +71,12 @@ Strings notes_on(const MeasuredRun& run) {
         usage.nodes_without_steps, counted(run.node_count, "node")));
   if (usage.memory_includes_cache)
     notes.emplace_back(
-        "Its memory figures include the page cache of the files that it read or wrote, so it may "
-        "need much less.");
+        "The memory figures include the page cache of the files that the job read or wrote, so the "
+        "job may need much less.");
   if (usage.memory.value_or(0) > usage.memory_of_largest_step.value_or(0) / 10 * 11)
     notes.emplace_back(
-        "Its memory in all adds up the peaks of steps that ran side by side. Slurm does not record "
-        "whether those peaks came at the same moment.");
+        "The total memory is the sum of the peaks of steps that ran at the same time. Slurm does "
+        "not record whether those peaks came at the same moment.");
   return notes;
 }
 
@@ -89,29 +93,30 @@ std::string why_it_ended(const MeasuredRun& run) {
   if (run.refusal && run.was_refused()) return refusal_text(run, *run.refusal);
   if (run.state == "REVOKED") return meaning_of_reason("Revoked");
   if (run.state == "TIMEOUT")
-    return fmt::format("It ran out of time, at its limit of {}.", limit_text(run.minutes_allowed));
+    return fmt::format("The job ran out of time, at its limit of {}.",
+                       limit_text(run.minutes_allowed));
   if (run.state == "NODE_FAIL") {
     const std::string& node = run.node_count == 1 ? run.nodes : run.failed_node;
-    return fmt::format("It lost {}, through no fault of its own.",
+    return fmt::format("The job lost {}. This is not your fault.",
                        node.empty() ? "a node" : "node " + node);
   }
-  if (run.state == "OUT_OF_MEMORY") return "It ran out of memory.";
+  if (run.state == "OUT_OF_MEMORY") return "The job ran out of memory.";
   if (const StepRecord* step = step_out_of_memory(run))
-    return fmt::format("Its step {} ran out of memory.", step->id);
+    return fmt::format("Step {} ran out of memory.", step->id);
   if (ran_out_of_memory(run))
-    return "It seems to have run out of memory: it was killed at its limit.";
-  if (run.state == "BOOT_FAIL") return "A node for it failed to boot.";
-  if (run.state == "PREEMPTED") return "It had to give way to a job with more priority.";
-  if (run.state == "DEADLINE") return "It could not have ended by its deadline.";
-  if (run.state == "REQUEUED") return "It was put back in the queue.";
+    return "The job probably ran out of memory: it was killed at its memory limit.";
+  if (run.state == "BOOT_FAIL") return "One of the job's nodes failed to boot.";
+  if (run.state == "PREEMPTED") return "The job was preempted by a job with higher priority.";
+  if (run.state == "DEADLINE") return "The job could not have ended by its deadline.";
+  if (run.state == "REQUEUED") return "The job was put back in the queue.";
   if (run.state == "FAILED") return failure_text(run);
   if (run.state != "CANCELLED") {
     const auto step = std::ranges::find(run.steps, "FAILED", &StepRecord::state);
     return step == run.steps.end()
                ? ""
-               : fmt::format("Its step {} failed, and the script went on.", step->id);
+               : fmt::format("Step {} failed, and the script continued.", step->id);
   }
-  return fmt::format("It was cancelled{}{}.",
+  return fmt::format("The job was cancelled{}{}.",
                      run.cancelled_by ? " by " + cached_user_name(*run.cancelled_by) : "",
                      run.start == 0 ? " before it started" : "");
 }

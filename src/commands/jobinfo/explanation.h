@@ -8,10 +8,10 @@ namespace steward::jobinfo {
 /// Empty unless something went wrong.
 std::string why_it_ended(const MeasuredRun& run);
 
-/// What a reader must know about its figures.
+/// What a reader must know to interpret the run's figures.
 Strings notes_on(const MeasuredRun& run);
 
-/// By Slurm's word, or by all appearances.
+/// True if Slurm says so, or if the run was killed close to its memory limit.
 bool ran_out_of_memory(const MeasuredRun& run);
 
 }  // namespace steward::jobinfo

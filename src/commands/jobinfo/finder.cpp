@@ -18,10 +18,11 @@ namespace {
 
 using Records = std::vector<JobRecord>;
 
-/// libslurm tries for ten seconds or more, which is too long for a job that has ended anyway.
+/// libslurm retries for ten seconds or more. That is too long if accounting shows that the job has
+/// ended.
 constexpr Milliseconds kTimeoutForEndedJobs = std::chrono::seconds(3);
 
-/// libslurm logs each failure in its own terms, and we say it again in ours.
+/// libslurm logs each failure to stderr, which would duplicate our own message.
 class StderrSilencer {
  public:
   StderrSilencer() : saved_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)) {
@@ -44,13 +45,13 @@ std::future<Records> query_controller(const slurm::JobFilter& filter) {
 
 void add_live_usage(MeasuredRun& run) {
   if (geteuid() != 0 && geteuid() != run.uid && geteuid() != slurm::slurm_user()) {
-    run.caveat = "Only its owner can see what a job uses while it runs.";
+    run.caveat = "Only the owner of a running job can see its usage.";
     return;
   }
   try {
     slurm::add_live_usage(run);
   } catch (const Error& error) {
-    run.caveat = fmt::format("What its running steps use is missing: {}", error.what());
+    run.caveat = fmt::format("The usage of the running steps is not available: {}", error.what());
   }
 }
 
@@ -65,7 +66,7 @@ std::string why_no_usage(const MeasuredRun& run) {
   if (!slurm::seconds_between_samples()) return "This cluster does not measure what jobs use.";
   if (run.holds_nodes()) return "Nothing has been measured yet.";
   if (!slurm::has_accounting()) return "This cluster keeps no record of what jobs used.";
-  return "Slurm's accounting has no usage for it.";
+  return "Slurm's accounting has no usage data for this job.";
 }
 
 }  // namespace
@@ -90,13 +91,14 @@ std::vector<NodeRecord> Finder::nodes_of(const JobHistories& jobs) {
   lists.erase("");
   if (lists.empty() || !controller_failure_.empty()) return {};
   try {
-    // Most jobs have one node, and all of a large cluster is much more work for the controller.
+    // Most jobs have one node, and loading all nodes of a large cluster is expensive for the
+    // controller.
     if (lists.size() == 1 && lists.begin()->find_first_of(",[") == std::string::npos)
       return {slurm::load_node_record(*lists.begin())};
     if (!all_nodes_) all_nodes_ = slurm::load_inventory().nodes;
     return *all_nodes_;
   } catch (const Error&) {
-    return {};  // As under PrivateData=nodes. The report does without them.
+    return {};  // For example with PrivateData=nodes. The report works without the nodes.
   }
 }
 
@@ -111,7 +113,7 @@ JobHistories Finder::find_matching(const slurm::JobFilter& filter, const Query& 
         filter.id && !past.empty() && std::ranges::all_of(past, &JobRecord::is_over);
     if (answer.valid() && accounting_suffices &&
         answer.wait_for(kTimeoutForEndedJobs) != std::future_status::ready)
-      throw Error("it does not answer");
+      throw Error("the request timed out");
     if (answer.valid()) present = answer.get();
   } catch (const Error& error) {
     controller_failure_ = fmt::format("the controller cannot be reached: {}", error.what());
@@ -122,7 +124,8 @@ JobHistories Finder::find_matching(const slurm::JobFilter& filter, const Query& 
   for (JobHistory& job : jobs) {
     if (MeasuredRun& run = job.runs.back();
         controller_failure_.empty() && !run.is_over() && !run.is_in_controller)
-      run.caveat = "The controller no longer has this job, so accounting is behind.";
+      run.caveat =
+          "The controller no longer has this job, so the accounting record is out of date.";
   }
   add_hardware(jobs, nodes_of(jobs));
   return jobs;
@@ -181,7 +184,7 @@ void measure(JobHistories& jobs, const std::string& step, bool is_live) {
       if (!step.empty()) narrow_to_step(run, step);
       run.usage = JobUsage::of(run);
       drop_unmeasured_gpu_use(run);
-      // The steps that have ended say nothing of the whole.
+      // The steps that have ended do not show the efficiency of the whole job.
       if (run.holds_nodes() && (!is_live || !run.caveat.empty())) {
         run.usage.cpu_efficiency = run.usage.memory_efficiency = std::nullopt;
       } else if (run.start != 0 && !run.usage.cpu_seconds && !run.was_refused() &&

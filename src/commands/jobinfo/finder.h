@@ -7,16 +7,16 @@
 
 namespace steward::jobinfo {
 
-/// Asks the controller and slurmdbd at once, and makes do with either. One that has failed is not
-/// asked again.
+/// Queries the controller and slurmdbd in parallel, and works if only one of them answers. A daemon
+/// that has failed is not queried again.
 class Finder {
  public:
-  /// Empty if there is no such job. Throws if whoever might know cannot be reached.
+  /// Empty if there is no such job. Throws if a daemon that might know the job cannot be reached.
   JobHistories find(const JobId& id);
   JobHistories find(const Sluid& sluid);
   JobHistories of_user(uint32_t uid, UnixTime since);
 
-  /// Who could not be reached.
+  /// One message for each daemon that could not be reached.
   Strings warnings() const;
 
  private:
@@ -31,7 +31,8 @@ class Finder {
   std::string controller_failure_;
 };
 
-/// Works out each run's usage. With `is_live`, the nodes are asked about what still runs.
+/// Computes each run's usage. With `is_live`, queries the nodes for the steps that are still
+/// running.
 void measure(JobHistories& jobs, const std::string& step, bool is_live);
 
 }  // namespace steward::jobinfo

@@ -37,8 +37,8 @@ std::string why_gpu_use_is_unknown(const MeasuredRun& run, const Hardware& hardw
       contains(split(run.constraints, "&,()[]"), "mig=on"))
     return "Slurm cannot measure MIG instances";
   if (!run.gpu_types.empty()) return "";
-  if (hardware.has_mig) return "its nodes have MIG instances, which Slurm cannot measure";
-  return hardware.is_known ? "" : "it may have had MIG instances, which Slurm cannot measure";
+  if (hardware.has_mig) return "the job's nodes have MIG instances, which Slurm cannot measure";
+  return hardware.is_known ? "" : "the job may have had MIG instances, which Slurm cannot measure";
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace steward::jobinfo {
 namespace {
 
-/// Members that are null when they are unknown.
+/// Writes the members of an object. An unknown value becomes null.
 struct Members {
   JsonWriter& json;
 

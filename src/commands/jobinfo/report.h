@@ -11,7 +11,7 @@ class Report {
  public:
   explicit Report(const Setting& setting) : setting_(setting) {}
 
-  /// Whatever the value holds, it stays text.
+  /// Escapes control characters in the value.
   void add(std::string_view label, std::string_view value, cli::Colour colour = cli::Colour::plain);
   void add_if_any(std::string_view label, std::string_view value,
                   cli::Colour colour = cli::Colour::plain);

@@ -13,7 +13,7 @@ namespace {
 std::string state_text(const MeasuredRun& run) {
   Strings states{run.state};
   if (run.cancelled_by) states[0] += fmt::format(" by {}", *run.cancelled_by);
-  // Not CANCELLED, which steps are whenever a job ends.
+  // CANCELLED is omitted, because Slurm cancels the remaining steps whenever a job ends.
   constexpr std::array<std::string_view, 4> kFailureStates{"FAILED", "OUT_OF_MEMORY", "TIMEOUT",
                                                            "NODE_FAIL"};
   for (const StepRecord& step : run.steps) {
@@ -83,7 +83,7 @@ std::string wait_text(const MeasuredRun& run, UnixTime now) {
   std::string text = duration_text(std::max<int64_t>((until == 0 ? now : until) - run.submit, 0));
   if (until == 0) return text + " so far";
   if (run.eligible <= run.submit + 1 || run.eligible > run.start) return text;
-  return fmt::format("{} ({} from when it was free to start)", text,
+  return fmt::format("{} ({} after it became eligible to start)", text,
                      duration_text(run.start - run.eligible));
 }
 

@@ -39,7 +39,7 @@ std::string outlier_text(const ArraySummary::Outlier& outlier) {
 void add_states(const ArraySummary& summary, Report& report) {
   for (const auto& [state, tasks] : summary.by_state) {
     if (state == "COMPLETED") continue;
-    // In the form that --array takes, to run them again.
+    // In the format of --array, so that the user can resubmit these tasks.
     report.add("Tasks " + lowercase(state), tasks_text(tasks), colour_of(state));
   }
   if (!summary.requeued.empty()) report.add("Run more than once", tasks_text(summary.requeued));

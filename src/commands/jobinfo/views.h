@@ -4,20 +4,20 @@
 #include "core/base/json_writer.h"
 #include "core/cli/colour.h"
 
-// What jobinfo prints, each a function of plain values.
+// The output formats of jobinfo. These functions do no I/O.
 namespace steward::jobinfo {
 
 struct Setting {
   UnixTime now = 0;
-  uint64_t seconds_between_samples = 30;  ///< 0 if Slurm takes none while tasks run.
+  uint64_t seconds_between_samples = 30;  ///< 0 if Slurm does not sample running tasks.
   std::string currency;
-  /// Stands for the cost of a run that has none; empty where the site has no billing.
+  /// Shown for a run that has no cost. Empty if the site has no billing.
   std::string no_cost;
   cli::Palette palette;
   bool has_bars = false;
 };
 
-/// `step` is for the heading, if the runs stand for one.
+/// `step` goes into the heading if the runs were narrowed to one step.
 std::string report_text(const JobHistory& job, const std::string& step, const Setting& setting);
 std::string summary_text(const ArraySummary& summary, const Setting& setting);
 std::string table_text(const JobHistories& jobs, const Setting& setting);

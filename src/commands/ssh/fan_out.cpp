@@ -18,7 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The remote shell says this first, so that we know that it has been reached.
+/// The remote shell prints this first, which shows that the connection is established.
 constexpr std::string_view kConnectedMarker = "steward-ssh-connected\n";
 
 class Session {
@@ -33,7 +33,7 @@ class Session {
       child_ends[i] = Fd(ends[1]);
       fcntl(ends[0], F_SETFL, O_NONBLOCK);
     }
-    // In our process group, for Ctrl-C to reach it.
+    // ssh stays in our process group, so that Ctrl-C reaches it.
     pid_ = spawn(
         {"ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectionAttempts=1", "-o",
          fmt::format("ConnectTimeout={}", plan.connect_seconds), "--", host,
@@ -46,7 +46,7 @@ class Session {
   }
   bool is_closed() const { return pipes_[0].get() < 0; }
 
-  /// Returns whether it has ended. A master connection may keep the pipes open after that.
+  /// Returns true once ssh has exited. A master connection may keep the pipes open after that.
   bool advance() {
     int status = 0;
     bool has_ended = waitpid(pid_, &status, WNOHANG) == pid_;
@@ -67,7 +67,7 @@ class Session {
     }
     if (has_ended && is_truncated_)
       reply_.errors +=
-          fmt::format("\nthe output is cut at the limit of {} MiB", Reply::kMaxOutput >> 20);
+          fmt::format("\nthe output was truncated at the limit of {} MiB", Reply::kMaxOutput >> 20);
     return has_ended;
   }
 
@@ -80,7 +80,7 @@ class Session {
  private:
   void collect(Fd& pipe, std::string& text) {
     std::array<char, 65536> block;  // NOLINT(*-member-init)
-    // No more than a pipe holds, so that one host cannot keep us from the others.
+    // Read at most the capacity of a pipe, so that one host cannot delay the others.
     for (int reads = 0; reads < 16 && pipe.get() >= 0; ++reads) {
       const ssize_t count = read(pipe.get(), block.data(), block.size());
       if (count == 0) pipe = Fd();

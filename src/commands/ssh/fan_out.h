@@ -32,7 +32,8 @@ struct Waiting {
   std::chrono::seconds time;
 };
 
-/// Calls `on_reply` as each host ends, and `on_quiet` after each second in which none did.
+/// Calls `on_reply` when a host finishes, and `on_idle` after each second in which no host
+/// finished.
 void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply,
              const std::function<void(const std::vector<Waiting>&)>& on_idle);
 

@@ -16,10 +16,11 @@ constexpr int kUsageError = 2;
 constexpr const char* kPolicyHelp =
     "A steward.yaml, a job_submit.lua, or a directory of Lua modules";
 
-/// CLI11 takes a word such as `[a,b]` for a list. No real argument has a null byte.
+/// CLI11 parses a word such as `[a,b]` as a list, so such words get this prefix. No real argument
+/// contains a NUL byte.
 constexpr std::string_view kEscape("\0", 1);
 
-/// And backwards, as CLI11 wants them.
+/// Also reverses the words, as CLI11 expects.
 Strings escaped(Strings words) {
   for (std::string& word : words) {
     if (word.starts_with('[') && word.ends_with(']')) word.insert(0, kEscape);
@@ -45,7 +46,7 @@ class CommandLine {
     add_resctrl();
     add_lab();
     run_with_status(bill_.command(), [this] { return bill_.run(); });
-    // These read their own options, as they have other names too.
+    // These two parse their own options, because they also run under other names.
     app_.add_subcommand("health", "Run the checks of nhc.conf, and drain or resume this node");
     app_.add_subcommand("ssh", "Run a command on many hosts");
   }
@@ -70,7 +71,7 @@ class CommandLine {
         ->capture_default_str();
   }
 
-  /// Another program's command line.
+  /// Adds the operands that form another program's command line.
   static void add_words(CLI::App& command, Strings& words, const std::string& description) {
     const auto unescape = [](std::string word) {
       if (word.starts_with(kEscape)) word.erase(0, kEscape.size());
@@ -83,7 +84,8 @@ class CommandLine {
   void add_init() {
     CLI::App& command = *app_.add_subcommand(
         "init", "Propose a steward.yaml, and the lines for Slurm's files, for this site");
-    command.add_option("directory", directory_, "Where to write them; nothing else is touched")
+    command
+        .add_option("directory", directory_, "Where to write the proposal; nothing else is changed")
         ->type_name("DIRECTORY")
         ->required();
     command.callback([this] { exit_code_ = init(directory_); });
@@ -91,7 +93,7 @@ class CommandLine {
 
   void add_doctor() {
     CLI::App& command =
-        *app_.add_subcommand("doctor", "Check this host, and say how to mend what is wrong");
+        *app_.add_subcommand("doctor", "Check this host, and say how to fix what is wrong");
     add_config(command);
     command.add_flag("--json", json_, "Print JSON");
     run_with_status(command, [this, &command] {
@@ -106,7 +108,7 @@ class CommandLine {
     command.callback([this] { exit_code_ = check(config_); });
   }
 
-  /// For a command whose exit code 1 is an answer.
+  /// For a command that reports a result with exit code 1. Its errors exit with 2.
   template <class Run>
   void run_with_status(CLI::App& command, Run run) {
     command.callback([this, run] {
@@ -123,8 +125,11 @@ class CommandLine {
     CLI::App& command = *app_.add_subcommand(
         "explain", "Show what each rule would do with an sbatch, srun or salloc; submit nothing");
     command.add_option("--config", explain_.config, kPolicyHelp)->type_name("FILE");
-    command.add_option("--user", explain_.user, "Judge it as this user's")->type_name("NAME");
-    command.add_option("--update", explain_.update, "Then try this, as in scontrol update")
+    command.add_option("--user", explain_.user, "Evaluate the job as if this user submitted it")
+        ->type_name("NAME");
+    command
+        .add_option("--update", explain_.update,
+                    "Then evaluate this change, written as for scontrol update")
         ->type_name("'KEY=VALUE...'");
     command
         .add_option("--cluster", explain_.cluster,
@@ -136,7 +141,7 @@ class CommandLine {
   }
 
   void add_test() {
-    CLI::App& command = *app_.add_subcommand("test", "Run a file of cases against a policy");
+    CLI::App& command = *app_.add_subcommand("test", "Run a file of test cases against a policy");
     command.add_option("file", test_.file, "The cases, in YAML")->type_name("FILE")->required();
     command.add_option("--config", test_.config, kPolicyHelp)->type_name("FILE");
     command.add_option("--junit", test_.junit, "Also write a JUnit report")->type_name("FILE");
@@ -152,12 +157,12 @@ class CommandLine {
         ->required();
     add_config(command);
     command.add_flag("--run-lua", replay_.runs_lua,
-                     "Really run the Lua rules, side effects and all");
+                     "Run the Lua rules, including their side effects");
     command
         .add_flag("--shadow", replay_.shadow,
-                  "Sum up what the log's own shadow rules would have done")
+                  "Summarize what the shadow rules in the log would have done")
         ->excludes("--config", "--run-lua");
-    command.add_option("--examples", replay_.examples, "How many for each group")
+    command.add_option("--examples", replay_.examples, "Number of examples for each group")
         ->check(CLI::Range(0U, 1'000'000U))
         ->capture_default_str();
     command.add_flag("--json", replay_.json, "Print JSON, with every account and user");
@@ -168,7 +173,7 @@ class CommandLine {
     CLI::App& command = *app_.add_subcommand(
         "onboard", "Add the members of mapped Unix groups to their Slurm accounts");
     add_config(command);
-    command.add_flag("--dry-run", dry_run_, "Only say who would be added");
+    command.add_flag("--dry-run", dry_run_, "Only list the users who would be added");
     command.add_option("users", users_, "Only these users");
     command.callback([this] { exit_code_ = onboard(config_, users_, dry_run_); });
   }
@@ -178,7 +183,8 @@ class CommandLine {
                                 const std::string& description) {
     CLI::App& command = *parent.add_subcommand(name, description);
     add_config(command);
-    command.add_option("--file", resctrl_.file, "A resctrl.yaml in place of the configured one")
+    command
+        .add_option("--file", resctrl_.file, "A resctrl.yaml to use instead of the configured one")
         ->type_name("FILE");
     command.callback([this, &command, work] {
       resctrl_.config = config_;
@@ -190,11 +196,11 @@ class CommandLine {
 
   void add_resctrl() {
     CLI::App& parent =
-        *app_.add_subcommand("resctrl", "This node's groups for cache and memory bandwidth");
+        *app_.add_subcommand("resctrl", "Manage this node's groups for cache and memory bandwidth");
     parent.require_subcommand(1);
     add_resctrl_command(parent, "check", resctrl_check,
                         "Check the groups against this node, and say what would change");
-    add_resctrl_command(parent, "apply", resctrl_apply, "Set the groups up");
+    add_resctrl_command(parent, "apply", resctrl_apply, "Create and configure the groups");
     add_resctrl_command(parent, "status", resctrl_status,
                         "Show the groups, and each job's cache and traffic")
         .add_flag("--json", resctrl_.json, "Print JSON");
@@ -221,7 +227,7 @@ class CommandLine {
             ->needs(backup),
         command.add_option("--config", lab_.config, "The steward.yaml to load; edits take effect")
             ->check(CLI::ExistingFile),
-        command.add_option("--nodes", lab_.nodes, "How many slurmd to run")
+        command.add_option("--nodes", lab_.nodes, "Number of nodes")
             ->check(CLI::Range(1U, 64U))
             ->capture_default_str(),
         command.add_flag("--accounting", lab_.accounting, "Also run MariaDB and slurmdbd"),
@@ -237,23 +243,23 @@ class CommandLine {
             ->check(CLI::ExistingFile),
         command.add_flag_callback(
             "--no-namespaces", [this] { lab_.namespaces = false; },
-            "Do without namespaces even where they are allowed"),
+            "Do not use namespaces, even if they are available"),
     };
   }
 
   void add_lab() {
-    CLI::App& parent = *app_.add_subcommand("lab", "A throwaway Slurm cluster on this machine");
+    CLI::App& parent = *app_.add_subcommand("lab", "Run a temporary Slurm cluster on this machine");
     parent.require_subcommand(1);
 
-    CLI::App& up = add_lab_command(parent, "up", "Start it");
+    CLI::App& up = add_lab_command(parent, "up", "Start the lab");
     add_cluster_options(up);
-    up.add_option("--owner", lab_.owner, "End the lab when this process ends")
+    up.add_option("--owner", lab_.owner, "Stop the lab when this process ends")
         ->type_name("PID")
         ->check(CLI::PositiveNumber);
     up.callback([this] { exit_code_ = lab_up(lab_); });
 
-    CLI::App& run =
-        add_lab_command(parent, "run", "Run a command in it, or in a lab of its own if none is up");
+    CLI::App& run = add_lab_command(
+        parent, "run", "Run a command in the lab, or in a temporary lab if none is running");
     run.add_option("--user", user_, "Run as this user of the lab")->type_name("NAME");
     const std::vector<CLI::Option*> cluster_options = add_cluster_options(run);
     add_words(run, command_, "The command and its arguments");
@@ -264,9 +270,9 @@ class CommandLine {
     });
 
     for (const auto& [verb, description] :
-         {std::pair("restart", "Stop one of its daemons, and start it again"),
-          std::pair("stop", "Stop one of its daemons"),
-          std::pair("start", "Start one that was stopped")}) {
+         {std::pair("restart", "Restart one daemon of the lab"),
+          std::pair("stop", "Stop one daemon of the lab"),
+          std::pair("start", "Start a daemon that was stopped")}) {
       CLI::App& command = add_lab_command(parent, verb, description);
       command
           .add_option("daemon", daemon_, "slurmctld, slurmdbd, mariadbd, rabbitmq or slurmd-n1...")
@@ -274,7 +280,7 @@ class CommandLine {
       command.callback(
           [this, &command] { lab::control(lab_.directory, command.get_name(), daemon_); });
     }
-    add_lab_command(parent, "down", "End it and remove its files").callback([this] {
+    add_lab_command(parent, "down", "Stop the lab and remove its files").callback([this] {
       exit_code_ = lab_down(lab_.directory);
     });
   }

@@ -21,10 +21,10 @@ void run(const Command& command, const Strings& words) {
     std::vector<Option> options(command.options.begin(), command.options.end());
     const bool uses_h = std::ranges::any_of(
         options, [](const Option& option) { return contains(split(option.spellings, " "), "-h"); });
-    options.push_back({uses_h ? "--help" : "--help -h", "", "This text"});
+    options.push_back({uses_h ? "--help" : "--help -h", "", "Print this help"});
     options.push_back({"--man"});
     options.push_back({"--version"});
-    // getopt has a meaning of its own for a question mark.
+    // getopt reserves the question mark for errors.
     const Arguments arguments = Arguments::parse(words == Strings{"-?"} ? Strings{"--help"} : words,
                                                  options, command.order);
     if (arguments.has("--version")) {

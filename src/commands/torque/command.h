@@ -10,14 +10,14 @@ struct Command {
   cli::Program program;
   std::string_view about;
   std::span<const Option> options;
-  /// Returns the exit status. It must call slurm::start_client() if it asks Slurm.
+  /// Returns the exit status. Must call slurm::start_client() before it queries Slurm.
   int (*run)(const Arguments&);
   Arguments::Order order = Arguments::Order::any;
 };
 
 std::span<const Command* const> commands();
 
-/// Reads its options, or prints its help; and ends the process.
+/// Parses the options, runs the command or prints its help, and ends the process.
 [[noreturn]] void run(const Command& command, const Strings& words);
 
 }  // namespace steward::torque

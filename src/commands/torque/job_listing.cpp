@@ -16,7 +16,7 @@ using cli::FixedColumn;
 using cli::row_text;
 using enum FixedColumn::Fit;
 
-// An id or a number is never cut, as it would then be another.
+// An id or a number is never truncated, because it would look like a different one.
 constexpr auto kBrief =
     std::to_array<FixedColumn>({{19}, {16, cut}, {15, cut}, {8}, {1}, {15, cut}});
 constexpr auto kWide = std::to_array<FixedColumn>({{20},

@@ -9,7 +9,7 @@ namespace steward::torque {
 
 JobId read_id(std::string_view word) {
   const auto id = JobId::parse(word);
-  if (!id) throw UsageError("{} is no job id, such as 123, 123.server or 123[4]", excerpt(word));
+  if (!id) throw UsageError("{} is not a job id such as 123, 123.server or 123[4]", excerpt(word));
   if (!id->step.empty()) throw UsageError("{} is a step, not a job", excerpt(word));
   return *id;
 }
@@ -26,7 +26,7 @@ std::optional<JobId> find_id(std::string_view word) {
 }
 
 int for_each_id(const Strings& words, const std::function<void(const JobId&)>& act) {
-  constexpr int kMaxStatus = 125;  // A shell has meanings for the rest.
+  constexpr int kMaxStatus = 125;  // Shells reserve the higher statuses.
   if (words.empty()) throw UsageError("name at least one job");
   for (const std::string& word : words) {
     if (!is_sluid(word)) read_id(word);

@@ -7,16 +7,16 @@
 // Slurm's jobs in Torque's terms.
 namespace steward::torque {
 
-/// Throws a UsageError if it is no id, or names a step.
+/// Throws a UsageError if the word is not a job id, or names a step.
 JobId read_id(std::string_view word);
 
-/// Only where this Slurm can look one up.
+/// Always false if this Slurm release cannot look up a SLUID.
 bool is_sluid(std::string_view word);
-/// As read_id, but it asks the controller for the job of a SLUID. Nullopt if there is none.
+/// Like read_id, but asks the controller for the job of a SLUID. Nullopt if there is no such job.
 std::optional<JobId> find_id(std::string_view word);
 
-/// Does something to each job, and complains of each that throws. Returns how many did, as far as
-/// an exit status can. Nothing is done unless all are ids.
+/// Calls `act` for each job, and prints an error for each call that throws. Returns the number of
+/// failures, up to 125. Does nothing unless all words are valid ids.
 int for_each_id(const Strings& words, const std::function<void(const JobId&)>& act);
 
 /// `12`, `12[3]`, `12[4-9]` or `12+1`.

@@ -18,13 +18,13 @@ using cli::fitted;
 using cli::FixedColumn;
 using Nodes = std::vector<const NodeRecord*>;
 
-constexpr size_t kShortestBar = 4;  // DOWN.
+constexpr size_t kShortestBar = 4;  // The length of "DOWN".
 
 uint64_t free_memory(const NodeRecord& node) {
   return node.usable_memory - std::min(node.allocated_memory, node.usable_memory);
 }
 
-/// Cores without memory are of no use, and the other way round.
+/// A node is full if it has no free CPU or no free memory.
 bool is_full(const NodeRecord& node) {
   return node.allocated_cpus >= node.usable_cpus ||
          (node.allocated_cpus > 0 && free_memory(node) == 0);
@@ -132,7 +132,7 @@ std::string NodeMap::over(std::string_view layout) const {
     const bool is_marked = marked.contains(node.name);
     text += is_marked && !palette.is_on ? " *" : "  ";
     text += palette(is_marked ? Colour::reverse : Colour::plain, bar);
-    // Only blanks are written over, so that a tight picture bulges but loses nothing.
+    // Only spaces are overwritten, so a layout with too little room gets wider but loses no text.
     layout.remove_prefix(std::min({2 + bar.size(), layout.find_first_not_of(' '), layout.size()}));
   }
   return text;

@@ -18,7 +18,7 @@ class Occupancy {
   /// The running jobs, from the controller, in order.
   static std::vector<JobRecord> load();
 
-  /// It points into `jobs`.
+  /// The object points into `jobs`.
   explicit Occupancy(const std::vector<JobRecord>& jobs);
 
   const std::vector<Occupant>& of(const std::string& node) const;

@@ -11,7 +11,7 @@ Pattern::Pattern(const std::string& text, Case letter_case) {
   options.set_case_sensitive(letter_case == Case::sensitive);
   compiled_ = std::make_shared<RE2>(text, options);
   if (!compiled_->ok())
-    throw UsageError("{} is no regular expression: {}", excerpt(text), compiled_->error());
+    throw UsageError("{} is not a regular expression: {}", excerpt(text), compiled_->error());
 }
 
 bool Pattern::is_found_in(std::string_view subject) const {

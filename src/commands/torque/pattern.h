@@ -11,7 +11,8 @@ class RE2;
 
 namespace steward::torque {
 
-/// A user's regular expression, in Perl's syntax without what takes unbounded time.
+/// A user's regular expression. The syntax is Perl's, without the features that can take unbounded
+/// time.
 class Pattern {
  public:
   enum class Case : uint8_t { sensitive, ignored };

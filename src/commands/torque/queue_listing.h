@@ -13,7 +13,7 @@ class QueueListing {
   explicit QueueListing(std::vector<PartitionRecord> partitions)
       : partitions_(std::move(partitions)) {}
 
-  /// A job that waits in several is counted in each, and once in the totals.
+  /// A job that is pending in several partitions is counted in each, and once in the totals.
   void count(const JobRecord& job, UnixTime now);
 
   std::string status_text() const;

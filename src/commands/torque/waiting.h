@@ -4,8 +4,8 @@
 
 namespace steward::torque {
 
-/// Returns when all parts of the job have ended, however long the controller is away. Gives the
-/// highest of their exit statuses, or nullopt if the controller did not show how one ended.
+/// Waits until all parts of the job have ended, even while the controller is unreachable. Returns
+/// their highest exit status, or nullopt if the controller no longer has the job.
 std::optional<int> wait_for(const JobId& id);
 
 }  // namespace steward::torque

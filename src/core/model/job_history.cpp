@@ -6,7 +6,8 @@
 namespace steward {
 namespace {
 
-/// A run is submitted anew as the one before it ends, and no id comes round so soon.
+/// A requeued run is submitted when the previous run ends, and Slurm does not reuse an id this
+/// soon.
 constexpr int64_t kMaxRequeueGap = 86400;
 
 /// Accounting begins a new record when a job shrinks.
@@ -44,7 +45,7 @@ void bring_up_to_date(JobRecord& run, JobRecord current) {
   run = std::move(current);
 }
 
-/// Of a job that it ends itself, Slurm has the signal only in the batch step.
+/// When Slurm itself kills a job, it records the signal only in the batch step.
 void take_status_from_script(JobRecord& run) {
   const auto script = std::ranges::find(run.steps, "batch", &StepRecord::id);
   if (run.wait_status == 0 && run.state != "COMPLETED" && script != run.steps.end())
@@ -133,7 +134,7 @@ void narrow_to_step(MeasuredRun& run, const std::string& step_id) {
   run.wait_status = step.wait_status;
   run.cancelled_by.reset();
   run.cost.reset();
-  if (step.start == 0) return;  // Only its node knows it yet.
+  if (step.start == 0) return;  // Accounting does not have the step yet.
   run.name = step.name;
   run.nodes = step.nodes;
   run.node_count = step.node_count;

@@ -9,14 +9,14 @@ namespace steward {
 struct MeasuredRun : JobRecord {
   JobUsage usage;
   std::optional<Money> cost;
-  /// Why it has no usage, or only some.
+  /// Why the usage is missing or incomplete.
   std::string caveat;
-  /// Nullopt if its nodes are unknown, or differ in this.
+  /// Nullopt if the run's nodes are unknown, or differ in threads per core.
   Number cpus_per_core;
-  /// Empty if a use of zero means that its GPUs were idle.
+  /// Empty if a GPU use of zero means that the GPUs were idle.
   std::string why_no_gpu_data;
 
-  /// If a node failed a health check for this run, or for an earlier one.
+  /// Set if a node failed a health check for this run or for an earlier run.
   std::optional<RefusalNote> refusal;
 
   bool was_refused() const { return refusal && refusal->run_start == start; }
@@ -27,7 +27,7 @@ struct MeasuredRun : JobRecord {
   }
 };
 
-/// A job, a task or a component.
+/// All runs of one job, array task or component.
 struct JobHistory {
   std::vector<MeasuredRun> runs;  ///< The oldest first. Never empty.
 
@@ -37,14 +37,15 @@ struct JobHistory {
 
 using JobHistories = std::vector<JobHistory>;
 
-/// Makes one account of two: the controller is the more recent, and accounting has steps and
-/// earlier runs. They come in the order of their ids and tasks, without their usage.
+/// Merges the two sources: the controller's data is more recent, and accounting has the steps and
+/// earlier runs. The result is sorted by id and task. `usage` is not filled in.
 JobHistories combine_records(std::vector<JobRecord> accounting, std::vector<JobRecord> controller);
 
-/// Slurm's ids come round again. This keeps what belongs with the last to be submitted.
+/// Slurm reuses job ids. Keeps only the jobs that belong to the latest submission.
 void keep_latest_submission(JobHistories& jobs);
 
-/// Makes a run stand for one of its steps. It is left with none if it has no such step.
+/// Replaces the run's data with that of one step. If there is no such step, `run.steps` becomes
+/// empty.
 void narrow_to_step(MeasuredRun& run, const std::string& step_id);
 
 }  // namespace steward

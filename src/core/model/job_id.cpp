@@ -9,7 +9,7 @@
 namespace steward {
 namespace {
 
-/// Bounds the memory that ranges which overlap could take.
+/// Limits the memory that overlapping ranges can use.
 constexpr size_t kMaxIndices = size_t{2} * TaskSet::kLargestIndex;
 
 bool add_mask(std::string_view digits, std::vector<uint32_t>& indices) {
@@ -52,7 +52,7 @@ bool is_server(std::string_view text) {
   });
 }
 
-/// What follows the number.
+/// Parses the text after the job number.
 bool read_part(std::string_view part, JobId& id) {
   if (part.empty() || part == "[]") return true;
   if (part.starts_with('+')) {
@@ -119,7 +119,7 @@ std::optional<JobId> JobId::parse(std::string_view text) {
   }
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const uint64_t number = parse_number(text.substr(0, digits)).value_or(0);
-  // Slurm takes 0 and the largest numbers for "any job".
+  // Slurm treats 0 and the largest numbers as "any job".
   if (number == 0 || number >= 0xffff0000 || !read_part(text.substr(digits), id))
     return std::nullopt;
   id.number = static_cast<uint32_t>(number);
@@ -128,7 +128,7 @@ std::optional<JobId> JobId::parse(std::string_view text) {
 
 std::optional<Sluid> Sluid::parse(std::string_view text) {
   constexpr size_t kLength = 14;
-  constexpr std::string_view kDigits = "0123456789abcdefghjkmnpqrstvwxyz";  // Crockford's.
+  constexpr std::string_view kDigits = "0123456789abcdefghjkmnpqrstvwxyz";  // Crockford's base 32.
   const std::string word = lowercase(text.substr(0, text.find('.')));
   if (word.size() != kLength || word[0] != 's') return std::nullopt;
   Sluid sluid;

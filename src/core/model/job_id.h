@@ -32,7 +32,7 @@ class TaskSet {
 /// A job, or a part of one, as a user names it.
 struct JobId {
   uint32_t number = 0;
-  TaskSet tasks;  ///< None stands for all.
+  TaskSet tasks;  ///< Empty means all tasks.
   std::optional<uint32_t> component;
   std::string step;
 
@@ -40,7 +40,7 @@ struct JobId {
   /// of them with a `.server`.
   static std::optional<JobId> parse(std::string_view text);
 
-  /// As Slurm reads it, without the step.
+  /// In Slurm's format, without the step.
   std::string text() const;
 };
 

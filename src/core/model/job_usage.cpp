@@ -11,7 +11,7 @@ void keep_larger(std::optional<Reading>& most, const std::optional<Reading>& nex
   if (next && (!most || next->amount > most->amount)) most = next;
 }
 
-/// Slurm keeps no figures by node.
+/// Estimates the highest memory use on one node, because Slurm does not record it.
 uint64_t fullest_node(const StepRecord& step) {
   if (step.node_count <= 1 || !step.most_memory) return *step.memory;
   const uint64_t tasks = (step.tasks + step.node_count - 1) / step.node_count;
@@ -22,7 +22,7 @@ uint64_t fullest_node(const StepRecord& step) {
 class MemoryTimeline {
  public:
   void add(const StepRecord& step, uint64_t bytes) {
-    // A step with no start is so new that only its node knows of it.
+    // A step without a start time is so new that accounting does not have it yet.
     const UnixTime start = step.start == 0 ? std::numeric_limits<UnixTime>::max() - 1 : step.start;
     changes_[start] += static_cast<int64_t>(bytes);
     if (step.end != 0) changes_[std::max(step.end, start + 1)] -= static_cast<int64_t>(bytes);
@@ -57,11 +57,12 @@ void add_memory(const JobRecord& run, JobUsage& usage) {
 void find_gaps(const JobRecord& run, JobUsage& usage) {
   std::set<std::string_view> hosts;
   for (const StepRecord& step : run.steps) {
-    // It is on every node, but has only the processes that pam_slurm_adopt gave it.
+    // The extern step runs on every node, but contains only the processes that pam_slurm_adopt
+    // added.
     if (step.id == "extern" && step.cpu_seconds.value_or(0) < 1) continue;
     hosts.insert(step.hosts.begin(), step.hosts.end());
     const bool is_brief = step.end == 0 ? !run.is_over() : step.end - step.start <= 1;
-    // A step that ends at once, or has just begun, has no sample and hides nothing.
+    // A step that ended at once, or has just started, has no sample and no significant usage.
     if (is_brief || step.id == "extern") continue;
     if (!step.cpu_seconds) usage.steps_without_cpu.push_back(step.id);
     if (!step.memory) usage.steps_without_memory.push_back(step.id);

@@ -11,12 +11,12 @@ struct JobUsage {
   std::optional<double> cpu_seconds;
   double user_seconds = 0;
   double system_seconds = 0;
-  /// The most that steps which ran at the same time had together, each at its own peak.
+  /// The largest sum of the peaks of steps that ran at the same time.
   Number memory;
-  Number memory_per_node;  ///< The same for its fullest node.
+  Number memory_per_node;  ///< The same for the node with the highest use.
   Number memory_of_largest_step;
   bool memory_includes_cache = false;
-  std::optional<Reading> most_memory;  ///< These four are of one task.
+  std::optional<Reading> most_memory;  ///< These four are maximums over single tasks.
   std::optional<Reading> most_read;
   std::optional<Reading> most_written;
   std::optional<Reading> most_gpu_memory;
@@ -29,7 +29,7 @@ struct JobUsage {
   Strings steps_without_gpu;
   uint64_t nodes_without_steps = 0;
 
-  // Shares of what was reserved; 1 is all.
+  // Fractions of the reserved amount; 1 is 100%.
   std::optional<double> cpu_efficiency;
   std::optional<double> memory_efficiency;
   std::optional<double> time_efficiency;

@@ -11,44 +11,47 @@ using Meaning = std::pair<std::string_view, std::string_view>;
 
 /// {0} is the job, and {1} what it depends on.
 constexpr auto kReasons = std::to_array<Meaning>({
-    {"None", "The scheduler has not looked at it yet."},
-    {"SchedDefer", "The scheduler has not looked at it yet."},
-    {"Priority", "Other jobs are ahead of it in the queue."},
-    {"Resources", "It is next, and waits until what it needs is free."},
-    {"Dependency", "It waits for other jobs: {1}."},
+    {"None", "The scheduler has not evaluated the job yet."},
+    {"SchedDefer", "The scheduler has not evaluated the job yet."},
+    {"Priority", "Other jobs are ahead of this job in the queue."},
+    {"Resources",
+     "The job is next in the queue, and waits until the resources that it needs are free."},
+    {"Dependency", "The job waits for other jobs: {1}."},
     {"DependencyNeverSatisfied",
-     "It can never start, as it depends on {1}. Remove it: scancel {0}"},
-    {"JobHeldUser", "It is on hold. To let it run: scontrol release {0}"},
-    {"JobHeldAdmin", "It is on hold, and only an administrator can release it."},
-    {"JobHoldMaxRequeue", "It was requeued too often, and is on hold: scontrol release {0}"},
-    {"JobArrayTaskLimit", "As many tasks of its array are running as it allows at once."},
-    {"BeginTime", "The time before which it may not start has not come."},
-    {"Licenses", "It waits for a software licence."},
-    {"Reservation", "Its reservation has not begun, or is full."},
-    {"ReservationDeleted", "Its reservation is gone."},
-    {"ReqNodeNotAvail", "Nodes that it needs are down, drained or reserved for other jobs."},
-    {"NodeDown", "A node that it needs is down."},
-    {"BadConstraints", "No nodes have what it asks for."},
-    {"PartitionConfig", "It asks for more than its partition has or allows."},
-    {"PartitionTimeLimit", "It asks for more time than its partition allows, and so cannot start."},
-    {"PartitionNodeLimit", "It asks for a number of nodes that its partition cannot give now."},
-    {"PartitionDown", "Its partition is not starting jobs."},
-    {"PartitionInactive", "Its partition is closed."},
-    {"MaxMemPerLimit", "It asks for more memory than its partition allows."},
-    {"InvalidAccount", "You may not use its account."},
-    {"AccountNotAllowed", "Its account may not use its partition."},
-    {"InvalidQOS", "You may not use its QOS."},
-    {"QOSNotAllowed", "Its QOS may not be used in its partition."},
-    {"Budget", "It is on hold until its account has enough money left for it."},
-    {"Revoked", "It was passed to another cluster of the federation."},
-    {"Other", "Slurm gives a reason of its own, which jobinfo shows."},
-    {"Cleaning", "Its last run is still being cleared away."},
-    {"Prolog", "Its nodes are being prepared."},
-    {"BurstBufferResources", "It waits for room in the burst buffer."},
-    {"BurstBufferStageIn", "Its data are being copied to the burst buffer."},
+     "The job can never start, because it depends on {1}. Remove it: scancel {0}"},
+    {"JobHeldUser", "The job is on hold. To let it run: scontrol release {0}"},
+    {"JobHeldAdmin", "The job is on hold, and only an administrator can release it."},
+    {"JobHoldMaxRequeue", "The job was requeued too often, and is on hold: scontrol release {0}"},
+    {"JobArrayTaskLimit", "The job's array has reached its limit on running tasks."},
+    {"BeginTime", "The job waits for its earliest start time."},
+    {"Licenses", "The job waits for a software licence."},
+    {"Reservation", "The job's reservation has not begun, or is full."},
+    {"ReservationDeleted", "The job's reservation was deleted."},
+    {"ReqNodeNotAvail", "Nodes that the job needs are down, drained or reserved for other jobs."},
+    {"NodeDown", "A node that the job needs is down."},
+    {"BadConstraints", "No nodes have the features that the job asks for."},
+    {"PartitionConfig", "The job asks for more than its partition has or allows."},
+    {"PartitionTimeLimit",
+     "The job asks for more time than its partition allows, and so cannot start."},
+    {"PartitionNodeLimit",
+     "The job asks for a number of nodes that its partition cannot give now."},
+    {"PartitionDown", "The job's partition is not starting jobs."},
+    {"PartitionInactive", "The job's partition is closed."},
+    {"MaxMemPerLimit", "The job asks for more memory than its partition allows."},
+    {"InvalidAccount", "You may not use the job's account."},
+    {"AccountNotAllowed", "The job's account may not use its partition."},
+    {"InvalidQOS", "You may not use the job's QOS."},
+    {"QOSNotAllowed", "The job's QOS may not be used in its partition."},
+    {"Budget", "The job is on hold until its account has enough money left for it."},
+    {"Revoked", "The job was passed to another cluster of the federation."},
+    {"Other", "Slurm gives another reason; run jobinfo to see it."},
+    {"Cleaning", "Slurm is still cleaning up the job's previous run."},
+    {"Prolog", "The job's nodes are being prepared."},
+    {"BurstBufferResources", "The job waits for room in the burst buffer."},
+    {"BurstBufferStageIn", "The job's data are being copied to the burst buffer."},
 });
 
-/// The first that is part of a limit's name.
+/// The first entry that occurs in a limit's name says what is limited.
 constexpr auto kLimited = std::to_array<Meaning>({
     {"cpu", "CPUs"},
     {"mem", "memory"},
@@ -64,7 +67,8 @@ constexpr auto kLimited = std::to_array<Meaning>({
     {"submit", "jobs"},
 });
 
-/// Slurm has some two hundred, named by rule: QOSMaxCpuPerUserLimit, AssocGrpGRESMinutes.
+/// Slurm has about 200 such reasons, with systematic names such as QOSMaxCpuPerUserLimit and
+/// AssocGrpGRESMinutes.
 std::string limit_explanation(const std::string& reason) {
   const std::string name = lowercase(reason);
   const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
@@ -73,19 +77,20 @@ std::string limit_explanation(const std::string& reason) {
   const std::string_view what = limited == kLimited.end() ? "resources" : limited->second;
   const std::string_view owner = name.starts_with("assoc") ? "account" : "QOS";
   if (name.starts_with("qosmin"))
-    return fmt::format("It asks for less than its QOS demands ({}), and so cannot start.", what);
+    return fmt::format("The job asks for less than its QOS requires ({}), and so cannot start.",
+                       what);
   if (has("perjob") || has("pernode")) {
-    return fmt::format("It asks for more {} than its {} allows one job, and so cannot start.", what,
-                       owner);
+    return fmt::format("The job asks for more {} than its {} allows one job, and so cannot start.",
+                       what, owner);
   }
   if (has("grp") && !has("run") && (has("minutes") || has("wall")))
-    return fmt::format("Its {} has too little left of its allowance of {}.", owner, what);
+    return fmt::format("The job's {} has too little left of its allowance of {}.", owner, what);
   std::string_view whose = has("peruser") ? " for each user" : "";
   if (has("peraccount")) whose = " for each account";
-  return fmt::format("It would go over its {}'s limit on {} at a time{}.", owner, what, whose);
+  return fmt::format("The job would exceed its {}'s limit on {} at a time{}.", owner, what, whose);
 }
 
-/// What stewardd says of a job that it holds. Empty for any other job.
+/// The note that stewardd adds to a job that it holds. Empty for any other job.
 std::string budget_note(const JobRecord& run) {
   constexpr std::string_view kStart = "[Steward budget: ";
   const size_t start = run.admin_comment.rfind(kStart);
@@ -100,7 +105,7 @@ std::string cause_of_wait(const JobRecord& run) {
   if (!budget_note(run).empty()) return "Budget";
   const std::string& sentence = run.reason_detail;
   if (sentence.empty() || run.is_held() || sentence.starts_with(run.reason)) return run.reason;
-  // Slurm's sentence is then the reason itself, and its word is too general or out of date.
+  // Here the description is the real reason, and the code is too general or out of date.
   if (sentence.starts_with("Nodes required for job") || sentence.starts_with("ReqNodeNotAvail"))
     return "ReqNodeNotAvail";
   constexpr std::array<std::string_view, 3> kGeneral{"None", "Priority", "Resources"};

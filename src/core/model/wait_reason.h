@@ -5,14 +5,14 @@
 // Why a job waits, for every command and page that says so.
 namespace steward {
 
-/// Empty unless it waits.
+/// Empty unless the job is pending.
 std::string why_it_waits(const JobRecord& run);
 
-/// The reason to count a waiting job under. It is Slurm's word, unless Slurm's own sentence says
-/// something else; and it never has a name or other text from a job.
+/// The reason under which a pending job is counted. This is Slurm's reason code, unless Slurm's
+/// description contradicts it. It never contains a name or other text from the job.
 std::string cause_of_wait(const JobRecord& run);
 
-/// What why_it_waits says of any job with this cause. Empty if we do not know it.
+/// The text of why_it_waits for any job with this cause. Empty for an unknown cause.
 std::string meaning_of_reason(const std::string& reason);
 
 }  // namespace steward

@@ -1,4 +1,4 @@
-// All the Torque commands in one program, which goes by the name that it was called by.
+// All Torque commands in one program. The name that it is called by selects the command.
 #include <malloc.h>
 
 #include "commands/torque/command.h"
@@ -19,7 +19,8 @@ int main(int argc, char** argv) {
   }
   const bool wants_help = argc == 2 && (words[1] == "--help" || words[1] == "-h");
   std::fprintf(wants_help ? stdout : stderr,
-               "Usage: steward-torque COMMAND [ARGUMENT...], or by a link of that name:\n%s\n",
+               "Usage: steward-torque COMMAND [ARGUMENT...], or call it through a link named "
+               "COMMAND. Commands:\n%s\n",
                join(names, " ").c_str());
   return wants_help ? 0 : 2;
 }

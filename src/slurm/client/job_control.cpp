@@ -9,8 +9,8 @@
 namespace steward::slurm {
 namespace {
 
-/// For a call that answers for each task of an array, if they differ. Tasks that are over, and gaps
-/// in a range, count as failures only if there is nothing else.
+/// For a call that returns one result for each task of an array, if the results differ. Finished
+/// tasks and gaps in a range count as failures only if there are no other tasks.
 template <class Call>
 int cause_for_all(const Call& call) {
   job_array_resp_msg_t* answer = nullptr;
@@ -27,7 +27,7 @@ int cause_for_all(const Call& call) {
   return causes.empty() ? cause : std::ranges::max(causes, {}, severity);
 }
 
-/// A job may be changing state, or a submit plugin not be ready.
+/// Retries while the job is changing state or a submit plugin is not ready.
 template <class Attempt>
 void call_with_retries(const Attempt& attempt) {
   int cause = attempt();
@@ -68,7 +68,7 @@ void kill_job(const JobId& id) {
 }
 
 void rerun_job(const JobId& id) {
-  if (id.component) throw Error("a heterogeneous job can be run again only as a whole");
+  if (id.component) throw Error("a heterogeneous job can be requeued only as a whole");
   std::string text = id.text();
   call_with_retries([&] {
     return cause_for_all(

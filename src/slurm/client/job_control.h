@@ -3,7 +3,8 @@
 #include "core/model/job_id.h"
 #include "core/model/job_spec.h"
 
-// What users do to their jobs, after start_client(). Each throws the controller's refusal.
+// Changes that users make to their jobs. Call start_client() first. Each function throws if the
+// controller refuses.
 namespace steward::slurm {
 
 enum class Hold : uint8_t { none, user, administrator };

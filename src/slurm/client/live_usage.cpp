@@ -1,4 +1,5 @@
-// libslurm's own call for this gives usage in a type that only Slurm's private library can read.
+// Runs sstat, because libslurm returns live usage in a type that only Slurm's private library can
+// read.
 #include <array>
 
 #include "core/os/process.h"
@@ -51,7 +52,7 @@ void read_usage(const Line& line, StepRecord& step) {
   if (step.hosts.empty()) step.hosts = expand_hosts(line[node_list]);
   step.memory_includes_cache = memory_includes_cache();
   step.most_memory = reading(most, most_node, "mem");
-  // The total is that of this moment, and so may be less than one task once had.
+  // The total is the current value, so it may be less than the peak of one task.
   step.memory = to_size(value_in(line[total].c_str(), "mem"), 'B');
   if (step.most_memory) step.memory = std::max(step.memory.value_or(0), step.most_memory->amount);
   step.most_read = reading(most, most_node, "fs/disk");
@@ -70,7 +71,7 @@ void add_live_usage(JobRecord& job) {
       kSstatTimeout);
   for (const std::string_view text : lines_of(output)) {
     const std::optional<Line> line = to_line(text);
-    // The id of an array stands for its other tasks as well.
+    // For the id of an array, sstat also lists the other tasks.
     if (!line || !(*line)[step_id].starts_with(number + '.')) continue;
     const std::string id = (*line)[step_id].substr(number.size() + 1);
     const auto known = std::ranges::find(job.steps, id, &StepRecord::id);

@@ -35,8 +35,8 @@ std::vector<Weight> parse(std::string_view weights) {
 uint64_t scale_for_weights(std::string_view weights) {
   constexpr uint64_t kLargestScale = 10'000;
   std::vector<Weight> all = parse(weights);
-  // Memory comes in any amount, so no weight makes it whole. It matters only if it can leave a job
-  // free.
+  // Jobs request any amount of memory, so no weight gives a whole number. The memory weight matters
+  // only if a job could otherwise be free.
   if (std::ranges::any_of(all, [](const Weight& each) {
         return (each.is("cpu") || each.is("node")) && each.value > 0;
       }))

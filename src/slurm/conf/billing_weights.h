@@ -7,7 +7,7 @@
 // Slurm rounds the weighted sum of a job's resources down to a whole number.
 namespace steward::slurm {
 
-/// The least power of ten that makes whole numbers of the weights that matter; 1 if they are whole.
+/// The smallest power of ten that turns the relevant weights into whole numbers.
 uint64_t scale_for_weights(std::string_view weights);
 
 /// A value of TRESBillingWeights, with each weight multiplied.

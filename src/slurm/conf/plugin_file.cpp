@@ -7,7 +7,7 @@
 namespace steward::slurm {
 namespace {
 
-/// The `index`th of an array at `offset`. What lies outside the file reads as zeros.
+/// Reads one element of an array at `offset`. An element outside the file is all zeros.
 template <class Value>
 Value read_at(std::string_view bytes, uint64_t offset, uint64_t index = 0) {
   Value value{};

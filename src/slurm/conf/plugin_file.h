@@ -7,8 +7,9 @@
 
 namespace steward::slurm {
 
-/// The Slurm that a plugin was built for, from the number that Slurm itself checks. It reads the
-/// file's bytes, since loading a plugin would run it. Nullopt if they are no 64-bit plugin's.
+/// The Slurm release that a plugin was built for, from the symbol that Slurm itself checks.
+/// `plugin` is the file's content, because loading a plugin would run its code. Nullopt if the file
+/// is not a 64-bit plugin.
 std::optional<Release> release_of_plugin(std::string_view plugin);
 
 }  // namespace steward::slurm

@@ -15,7 +15,7 @@ void add(Plugstack& stack, const std::string& file) {
     const std::vector<std::string_view> words = split(line.substr(0, line.find('#')), " \t");
     if (words.empty()) continue;
     if (words.size() < 2 || !contains(Strings{"required", "optional", "include"}, words[0]))
-      throw Error("{}: a line is 'required', 'optional' or 'include', and then a path", place);
+      throw Error("{}: expected 'required', 'optional' or 'include', followed by a path", place);
     if (words[0] == "include") {
       for (const std::string& other : matching_paths(path_beside(file, words[1])))
         add(stack, other);

@@ -13,7 +13,7 @@ struct Plugstack {
     std::string plugin;  ///< As written: a path, or a name to look for in PluginDir.
     Strings arguments;
 
-    /// The value of `name=`, or nothing.
+    /// The value of `name=`. Empty if there is none.
     std::string argument(std::string_view name) const;
   };
 
@@ -21,7 +21,7 @@ struct Plugstack {
   Strings files;
   std::vector<Entry> entries;
 
-  /// Most sites have none, and it is then empty.
+  /// A missing file gives an empty result.
   static Plugstack read(const std::string& path);
 
   /// By the plugin's file name.

@@ -59,7 +59,8 @@ SlurmConf::Line settings_in(const JoinedLine& line, const std::string& file) {
     const std::string_view key = trim(text.substr(begin, equals - begin));
     if (equals == std::string::npos || key.empty() ||
         key.find_first_of(kSpaces) != std::string::npos)
-      throw Error("{}:{}: {} is no Key=value", file, line.number, excerpt(text.substr(begin)));
+      throw Error("{}:{}: expected Key=value, found {}", file, line.number,
+                  excerpt(text.substr(begin)));
     const size_t first = skip_spaces(equals + 1);
     const size_t quote =
         text.substr(first).starts_with('"') ? text.find('"', first + 1) : std::string::npos;
@@ -75,7 +76,7 @@ SlurmConf::Line settings_in(const JoinedLine& line, const std::string& file) {
   return settings;
 }
 
-/// Empty if the line is no `Include`.
+/// Empty if the line is not an `Include`.
 std::string included_by(std::string_view line) {
   const std::vector<std::string_view> words = split(line, kSpaces);
   return std::string(words.size() > 1 && lowercase(words[0]) == "include" ? words[1] : "");
@@ -110,7 +111,7 @@ SlurmConf SlurmConf::read(const std::string& path) {
 void SlurmConf::add(const std::string& file, std::string bytes, int depth) {
   if (bytes.find('\0') != std::string::npos)
     throw Error("{}:1: Slurm cannot read this file; save it as UTF-8", file);
-  // A file that was taken in before has nothing new to say, and may be including itself.
+  // Skip a file that was already read. It may include itself.
   const auto [entry, is_new] = contents.emplace(file, std::move(bytes));
   if (!is_new) return;
   for_each_line(entry->second, [&](const JoinedLine& line) {
@@ -121,8 +122,8 @@ void SlurmConf::add(const std::string& file, std::string bytes, int depth) {
       return;
     }
     if (depth == kMaxIncludeDepth || contents.size() > kMaxFiles)
-      throw Error("{}:{}: this is over the limit of {} included files, {} deep", file, line.number,
-                  kMaxFiles, kMaxIncludeDepth);
+      throw Error("{}:{}: too many includes; the limit is {} files and {} levels", file,
+                  line.number, kMaxFiles, kMaxIncludeDepth);
     if (const size_t mark = pattern.find("%c"); mark != std::string::npos)
       pattern.replace(mark, 2, lowercase(value("ClusterName")));
     pattern = path_beside(path, pattern);

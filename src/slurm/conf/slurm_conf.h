@@ -6,7 +6,7 @@
 
 namespace steward::slurm {
 
-/// One `Key=value`, and where it stands.
+/// One `Key=value`, and its location.
 struct ConfSetting {
   std::string key;
   std::string value;
@@ -19,8 +19,8 @@ struct ConfSetting {
   std::string place() const;
 };
 
-/// slurm.conf as it is written, with what it includes. libslurm's reader would not do: it ends the
-/// process at a mistake, and forgets where each setting stood.
+/// slurm.conf and the files that it includes. libslurm's parser is not usable here: it exits on an
+/// error, and does not record the location of each setting.
 struct SlurmConf {
   static constexpr size_t kLargestFile = size_t{64} << 20;
   using Line = std::vector<ConfSetting>;
@@ -30,10 +30,10 @@ struct SlurmConf {
   std::map<std::string, std::string> contents;  ///< By path.
 
   static SlurmConf read(const std::string& path);
-  /// Takes in one file, and reads those that it includes.
+  /// Parses one file, and the files that it includes.
   void add(const std::string& file, std::string bytes, int depth = 0);
 
-  /// Of the settings that are not a node's or a partition's. The last one counts, as in Slurm.
+  /// Ignores node and partition lines. The last occurrence wins, as in Slurm.
   const ConfSetting* find(std::string_view key) const;
   Strings all(std::string_view key) const;
   std::string value(std::string_view key, std::string_view fallback = "") const;
@@ -41,7 +41,7 @@ struct SlurmConf {
   Strings list(std::string_view key) const;
   bool lists(std::string_view key, std::string_view word) const;
 
-  /// The name of the machine of each node.
+  /// The host name of each node.
   Strings node_hosts() const;
 };
 

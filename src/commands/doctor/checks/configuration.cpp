@@ -14,17 +14,19 @@ namespace {
 void report_missing_config(const Host& host, Findings& findings) {
   const SlurmSetup& setup = host.setup;
   const std::string message = "there is no " + host.config_path;
-  const std::string copy = "copy it here from the controller; Slurm does not hand it out";
+  const std::string copy = "copy the file from the controller; Slurm does not distribute it";
   if (setup.is_controller && setup.enforces_policy()) {
-    findings.fault(message + ", so the last good policy is in force, or else only root can submit",
-                   "put it back, or write one with steward init");
+    findings.fault(
+        message +
+            ", so slurmctld uses the last good policy; if there is none, only root can submit jobs",
+        "restore the file, or create it with steward init");
   } else if (setup.is_node && !host.features.resctrl &&
              setup.plugstack.find(kNodePlugin) != nullptr) {
     findings.fault(message + ", so jobs start on this node unchecked and without scratch", copy);
   } else if (setup.is_controller) {
-    findings.warn(message + ", so Steward does nothing", "write one with steward init");
+    findings.warn(message + ", so Steward does nothing", "create the file with steward init");
   } else if (setup.is_node) {
-    findings.warn(message + ", so this node has none of its settings", copy);
+    findings.warn(message + ", so Steward is not configured on this node", copy);
   } else {
     findings.warn(message + ", so steward bill and steward explain do not work here", copy);
   }
@@ -34,18 +36,18 @@ void check_node_paths(const Configuration& config, Findings& findings) {
   const health::Settings& health = config.node.health;
   if (health.is_given && !file_exists(health.file))
     findings.fault(fmt::format("there is no {}, so this node is never checked", health.file),
-                   "copy it here, or name another as health.file");
+                   "copy the file to this node, or set health.file to another path");
   for (const node::ScratchPattern& pattern : config.node.node.scratch) {
     if (std::error_code ignored; !std::filesystem::is_directory(pattern.base(), ignored))
       findings.fault(
           fmt::format("there is no directory {}, so each job drains this node", pattern.base()),
-          "mount it, or mkdir -p " + shell_quoted(pattern.base()));
+          "mount the file system, or run mkdir -p " + shell_quoted(pattern.base()));
   }
   for (const auto* hooks : {&config.node.node.on_start, &config.node.node.on_end}) {
     for (const node::Hook& hook : *hooks) {
       if (hook.command[0].starts_with('/') && !file_exists(hook.command[0]))
         findings.fault(fmt::format("there is no {}, so each job drains this node", hook.command[0]),
-                       "install it, or take it out of node.on_start and node.on_end");
+                       "install the program, or remove it from node.on_start and node.on_end");
     }
   }
 }
@@ -64,15 +66,15 @@ void check_writable(const std::string& path, const UnixUser& user, Findings& fin
 void check_configuration(const Host& host, Findings& findings) {
   if (!host.config) {
     for (const std::string_view line : lines_of(host.config_error))
-      findings.fault(std::string(line), "correct it, and run steward check");
+      findings.fault(std::string(line), "correct this error, and run steward check");
     return;
   }
   if (!host.has_config_file()) report_missing_config(host, findings);
   if (host.setup.is_node) check_node_paths(*host.config, findings);
   for (const std::string& warning : host.config_warnings) {
-    // What only nodes need, they are asked for above.
+    // Files that only nodes need are checked above.
     if (!warning.ends_with("on this machine"))
-      findings.warn(warning, "change that, unless it is meant");
+      findings.warn(warning, "change the configuration, unless this is intended");
   }
   if (findings.all.empty()) findings.ok(host.config_path + " is good");
 }
@@ -84,12 +86,14 @@ void check_policy(const Host& host, Findings& findings) {
     findings.skip(fmt::format("only root and {} can load the policy as slurmctld does", user.name));
     return;
   }
-  // So that it sees what slurmctld does, and the site's Lua never runs as root on our account.
+  // The policy must load with slurmctld's permissions, and the doctor must never run the site's Lua
+  // as root.
   if (geteuid() == 0) switch_to_user(user);
   ConfigFiles files(host.config_path);
   try {
     const policy::Policy policy = policy::Policy::load(files);
-    findings.ok(fmt::format("{} can load its {}", user.name, counted(policy.rules.size(), "rule")));
+    findings.ok(fmt::format("{} can load the policy, which has {}", user.name,
+                            counted(policy.rules.size(), "rule")));
     check_writable(policy.log_path, user, findings);
     check_writable(policy.stats_path, user, findings);
     for (const UnknownName& name : unknown_names(files, host.setup.conf))
@@ -98,10 +102,10 @@ void check_policy(const Host& host, Findings& findings) {
   } catch (const Error& error) {
     for (const std::string_view line : lines_of(error.what()))
       findings.fault(std::string(line),
-                     fmt::format("correct it, and run steward check as {}", user.name));
+                     fmt::format("correct this error, and run steward check as {}", user.name));
   }
   for (const std::string& warning : files.warnings())
-    findings.warn(warning, "change that, unless it is meant");
+    findings.warn(warning, "change the configuration, unless this is intended");
   Strings paths;
   for (const auto& [path, stamp] : files.stamps()) {
     if (path != host.config_path) paths.push_back(path);
@@ -120,8 +124,8 @@ void check_lines(const Host& host, Findings& findings) {
   const std::string program = host.setup.conf.value("HealthCheckProgram");
   if (host.features.health && !program.empty() && !host.setup.runs_nhc() &&
       !host.setup.runs_steward_health())
-    findings.warn("HealthCheckProgram: no node that Steward drains is resumed",
-                  fmt::format("have {} run steward-health", program));
+    findings.warn("HealthCheckProgram: nodes that Steward drains are never resumed",
+                  fmt::format("call steward-health from {}", program));
   if (findings.all.empty()) findings.ok("Slurm's files have every line that steward.yaml needs");
 }
 

@@ -1,4 +1,4 @@
-// munge, and Slurm's daemons: those that should run here, and the controller wherever it is.
+// Checks munge, the daemons that should run on this host, and the controller.
 #include "commands/doctor/check.h"
 #include "core/http/credential.h"
 #include "core/os/process.h"
@@ -6,7 +6,7 @@
 namespace steward::commands {
 namespace {
 
-/// A daemon holds on to the plugin that it started with.
+/// A daemon keeps using the plugin file that it loaded at startup.
 void check_loaded_plugin(pid_t controller, const SlurmSetup& setup, Findings& findings) {
   std::string maps;
   try {
@@ -22,7 +22,7 @@ void check_loaded_plugin(pid_t controller, const SlurmSetup& setup, Findings& fi
     findings.fault("slurmctld was started without Steward, so the policy is not enforced",
                    "systemctl restart slurmctld");
   } else if (maps.find(name + " (deleted)") != std::string::npos) {
-    findings.warn("slurmctld still runs the Steward that was installed before this one",
+    findings.warn("slurmctld still runs the Steward version that was installed before this one",
                   "systemctl restart slurmctld");
   }
 }
@@ -33,7 +33,7 @@ void check_munge(const Host& host, Findings& findings) {
   if (!host.uses_munge()) return;
   try {
     http::verify(host.munge_socket(), http::sign(host.munge_socket(), "doctor"));
-    findings.ok("munge issues credentials, and takes them back");
+    findings.ok("munge can create and verify a credential");
   } catch (const Error& error) {
     findings.fault(error.what(), "systemctl restart munge, with the cluster's key in /etc/munge");
   }
@@ -51,7 +51,7 @@ void check_daemons(const Host& host, Findings& findings) {
   };
   const SlurmSetup& setup = host.setup;
   Strings running;
-  // In the order in which they are to be started.
+  // In startup order.
   for (const auto& [name, unit, belongs_here] :
        {Daemon{"munged", "munge", host.uses_munge()},
         Daemon{"slurmdbd", "slurmdbd", setup.is_accounting_host},
@@ -62,15 +62,16 @@ void check_daemons(const Host& host, Findings& findings) {
     if (host.runs(name)) {
       running.emplace_back(name);
     } else if (name == "stewardd" && belongs_here && !host.features.billing) {
-      findings.warn("stewardd does not run, so there are no metrics and no dashboard", start);
+      findings.warn("stewardd is not running, so there are no metrics and no dashboard", start);
     } else if (belongs_here) {
-      findings.fault(fmt::format("{} should run on this host, and does not", name), start);
+      findings.fault(fmt::format("{} should run on this host, but is not running", name), start);
     }
   }
   if (contains(running, "slurmctld") && !setup.is_controller)
     findings.warn("slurmctld runs here, but slurm.conf names other hosts for it",
                   "systemctl disable --now slurmctld, or add this host as a SlurmctldHost");
-  if (!running.empty()) findings.ok(join(running, ", ") + (running.size() == 1 ? " runs" : " run"));
+  if (!running.empty())
+    findings.ok(join(running, ", ") + (running.size() == 1 ? " is running" : " are running"));
 }
 
 void check_controller(const Host& host, Findings& findings) {
@@ -80,10 +81,11 @@ void check_controller(const Host& host, Findings& findings) {
     findings.ok("slurmctld answers");
   } else {
     const std::vector<std::string_view> lines = lines_of(trim(ping.output()));
-    findings.fault(fmt::format("slurmctld does not answer{}{}", lines.empty() ? "" : ": ",
-                               lines.empty() ? "" : lines[0]),
-                   "start it; or if it runs, compare this host's munge key, clock and slurm.conf "
-                   "with the controller's");
+    findings.fault(
+        fmt::format("slurmctld does not answer{}{}", lines.empty() ? "" : ": ",
+                    lines.empty() ? "" : lines[0]),
+        "start slurmctld. If it is running, compare this host's munge key, clock and slurm.conf "
+        "with the controller's");
   }
   // A backup loads its plugins when it starts, not when it takes over.
   if (host.runs("slurmctld") && host.setup.is_controller)

@@ -1,4 +1,4 @@
-// nhc.conf as this host has it, and what the cluster's nodes say of theirs.
+// Checks this host's nhc.conf, and the problems that the cluster's nodes report about their copies.
 #include <map>
 
 #include "commands/doctor/check.h"
@@ -26,7 +26,7 @@ void check_health_checks(const Host& host, Findings& findings) {
     return;
   const health::Lint lint = health::lint(settings);
   for (const std::string& mistake : lint.mistakes)
-    findings.fault(mistake, "correct it; until then that line checks nothing");
+    findings.fault(mistake, "correct the line; until then it checks nothing");
   if (findings.all.empty()) findings.ok(settings.file + " is good");
 }
 
@@ -39,7 +39,7 @@ void check_node_notices(const Host& host, Findings& findings) {
     findings.skip(fmt::format("the nodes' warnings cannot be read: {}", error.what()));
     return;
   }
-  // Messages differ in their figures, so nodes are grouped by the line.
+  // The messages contain measured values, so nodes are grouped by the line of nhc.conf.
   struct Group {
     Strings names;
     NodeNotice example;

@@ -22,7 +22,7 @@ Strings secrets_of(const Host& host) {
   return paths;
 }
 
-/// Slurm takes a pattern for most of these.
+/// Slurm accepts a glob pattern for most of these keys.
 void add_programs(const slurm::SlurmConf& conf, const Strings& keys, Strings& paths) {
   for (const std::string& key : keys) {
     for (const std::string& program : conf.all(key)) {
@@ -84,7 +84,7 @@ bool check_write_access(const Host& host, const Strings& paths, Findings& findin
     const std::optional<Exposure> exposure = write_exposure(path, trusted);
     if (!exposure) continue;
     is_safe = false;
-    // One directory may stand above many of the files.
+    // Many files may share one unsafe parent directory.
     if (std::ranges::count(findings.all, exposure->fix, &Finding::fix) > 0) continue;
     findings.fault(
         fmt::format("{} can change {}{}, and so take over the cluster", exposure->who,
@@ -99,15 +99,16 @@ void check_secrets(const Host& host, Findings& findings) {
   for (const std::string& path : paths) {
     const std::optional<Exposure> exposure = read_exposure(path, host.slurm_user().gid);
     if (!exposure) continue;
-    findings.fault(fmt::format("{} can read {}", exposure->who, path),
-                   exposure->fix + ", see that its daemon's user owns it, and change the secret");
+    findings.fault(
+        fmt::format("{} can read {}", exposure->who, path),
+        exposure->fix + ", make the daemon's user the owner of the file, and replace the secret");
   }
   const slurm::Plugstack::Entry* reporter = host.setup.plugstack.find(kReportPlugin);
   if (reporter != nullptr && !reporter->argument("password").empty())
     findings.warn(fmt::format("{}: every user can read the broker's password", reporter->place),
                   "send the reports from stewardd, with billing.publish");
   if (findings.all.empty() && !paths.empty())
-    findings.ok(fmt::format("closed to users: {}", join(paths, ", ")));
+    findings.ok(fmt::format("other users cannot read {}", join(paths, ", ")));
 }
 
 void check_permissions(const Host& host, Findings& findings) {

@@ -1,4 +1,4 @@
-// That each plugin which this host's Slurm will load is there, and was built for that Slurm.
+// Checks that each plugin that Slurm will load on this host exists and was built for that Slurm.
 #include "commands/doctor/check.h"
 #include "core/os/process.h"
 #include "slurm/conf/plugin_file.h"
@@ -8,7 +8,7 @@ namespace {
 
 using slurm::Release;
 
-/// Of the program that will load the plugins.
+/// The release of the program that will load the plugins.
 Release installed_slurm(const SlurmSetup& setup) {
   std::string program = setup.is_node ? "slurmd" : "sbatch";
   if (setup.is_controller) program = "slurmctld";
@@ -17,7 +17,8 @@ Release installed_slurm(const SlurmSetup& setup) {
   const std::vector<std::string_view> numbers = split(words.empty() ? "" : words.back(), ".-");
   const auto part = [&](size_t index) {
     const auto number = index < numbers.size() ? parse_number(numbers[index]) : std::nullopt;
-    if (!number) throw Error("{} -V says {}", program, excerpt(output));
+    if (!number)
+      throw Error("cannot find a version in the output of {} -V: {}", program, excerpt(output));
     return static_cast<unsigned>(*number);
   };
   return {part(0), part(1), part(2)};
@@ -28,10 +29,10 @@ bool is_same_release_series(const Release& a, const Release& b) {
 }
 
 struct RequiredPlugin {
-  std::string name;  ///< Or its path.
+  std::string name;  ///< A file name or a path.
   std::string_view package;
   std::string_view consequence;
-  bool is_spank = false;  ///< Slurm lets these differ in the patch release.
+  bool is_spank = false;  ///< A SPANK plugin may be built for another patch release.
   std::string_view helper;
 };
 
@@ -43,7 +44,8 @@ std::vector<RequiredPlugin> required_plugins(const SlurmSetup& setup) {
     plugins.push_back({std::string(kTaskPlugin), "steward-node", "slurmd cannot start"});
   if (const slurm::Plugstack::Entry* entry = setup.plugstack.find(kNodePlugin))
     plugins.push_back({entry->plugin, "steward",
-                       entry->is_required ? "no job can be sent or run here" : "it is skipped",
+                       entry->is_required ? "no job can be submitted or run on this host"
+                                          : "Slurm skips the plugin",
                        true, setup.is_node ? "steward-node" : ""});
   // Another project has a plugin of this name.
   if (const slurm::Plugstack::Entry* entry = setup.plugstack.find(kReportPlugin))
@@ -52,7 +54,7 @@ std::vector<RequiredPlugin> required_plugins(const SlurmSetup& setup) {
 }
 
 std::string rebuild(const Release& slurm) {
-  return fmt::format("install a Steward that was built for Slurm {}", slurm.name());
+  return fmt::format("install a Steward package that was built for Slurm {}", slurm.name());
 }
 
 void check_plugin(const RequiredPlugin& plugin, const SlurmSetup& setup, const Release& slurm,
@@ -66,7 +68,7 @@ void check_plugin(const RequiredPlugin& plugin, const SlurmSetup& setup, const R
   }
   const std::optional<Release> release = slurm::release_of_plugin(read_file(path, size_t{1} << 30));
   if (!release) {
-    findings.fault(fmt::format("{} is no Slurm plugin, so {}", path, plugin.consequence),
+    findings.fault(fmt::format("{} is not a Slurm plugin, so {}", path, plugin.consequence),
                    rebuild(slurm));
   } else if (!is_same_release_series(*release, slurm) ||
              (!plugin.is_spank && release->micro != slurm.micro)) {
@@ -88,10 +90,10 @@ void check_plugins(const Host& host, Findings& findings) {
   const SlurmSetup& setup = host.setup;
   for (const std::string& directory : setup.plugin_directories()) {
     if (!file_exists(directory))
-      findings.fault(fmt::format("there is no {}, which is in PluginDir", directory),
-                     "make the directory here, or take it out of PluginDir");
+      findings.fault(fmt::format("PluginDir lists {}, which does not exist", directory),
+                     "create the directory, or remove it from PluginDir");
   }
-  if (!findings.all.empty()) return;  // Slurm's programs would not start, even to say -V.
+  if (!findings.all.empty()) return;  // Slurm's programs would fail, even with -V.
 
   const Release slurm = installed_slurm(setup);
   if (!is_same_release_series(slurm::built_for(), slurm))
@@ -102,7 +104,7 @@ void check_plugins(const Host& host, Findings& findings) {
     check_plugin(plugin, setup, slurm, findings);
   const std::string program = setup.conf.value("HealthCheckProgram");
   if (setup.is_node && name_in(program) == "steward-health" && !file_exists(program))
-    findings.fault(fmt::format("there is no {}, which is HealthCheckProgram", program),
+    findings.fault(fmt::format("HealthCheckProgram is {}, which does not exist", program),
                    "install the package steward-node, or correct the path");
   if (findings.all.empty()) findings.ok(fmt::format("Steward fits Slurm {}", slurm.name()));
 }

@@ -31,7 +31,7 @@ void check_weights(const Host& host, Findings& findings) {
   }
 }
 
-/// Returns whether it has noted a trouble.
+/// Returns true if stewardd reports a billing problem.
 bool check_billing(const Host& host, const Address& address, Findings& findings) {
   const billing::Request request{{{"command", "status"}}};
   std::optional<std::string> reply;
@@ -40,19 +40,19 @@ bool check_billing(const Host& host, const Address& address, Findings& findings)
                       kPatience);
   } catch (const Error& error) {
     if (geteuid() != 0 && std::string_view(error.what()).starts_with("only ")) {
-      findings.skip("only Slurm's operators can see whether billing is in trouble");
+      findings.skip("only Slurm's operators can see the status of billing");
     } else {
-      findings.fault(fmt::format("stewardd refuses to bill: {}", error.what()),
-                     "restart it with this steward.yaml, and compare the two hosts' munge keys");
+      findings.fault(
+          fmt::format("stewardd refused the billing status request: {}", error.what()),
+          "restart stewardd with this steward.yaml, and compare the two hosts' munge keys");
     }
   }
   if (!reply) return false;
   const std::string trouble = cli::Table::deserialize(*reply).rows.at(0).back();
   if (!trouble.empty())
-    findings.fault(
-        "stewardd is in trouble: " + trouble,
-        "do what that says, or remove the cause; stewardd keeps its place, and catches up "
-        "by itself");
+    findings.fault("stewardd reports a problem: " + trouble,
+                   "follow that message, or remove the cause; stewardd then continues "
+                   "automatically from where it stopped");
   return !trouble.empty();
 }
 
@@ -63,7 +63,7 @@ void check_stewardd(const Host& host, Findings& findings) {
   if (host.features.billing && host.setup.is_controller) check_weights(host, findings);
   const Address& address = host.config->service.address;
   const bool is_here = host.runs("stewardd");
-  // The exam of the daemons has said so.
+  // The `daemons` check has already reported this.
   if (host.should_run_stewardd() && !is_here && !host.processes.empty()) return;
   if (is_loopback(address.host) && !is_here && !host.should_run_stewardd()) {
     if (host.features.billing && !host.setup.is_node && !host.setup.is_controller)
@@ -73,14 +73,15 @@ void check_stewardd(const Host& host, Findings& findings) {
   }
   const std::optional<std::string> problem = http::health_problem_of(address, kPatience);
   if (!problem) {
-    findings.fault(fmt::format("stewardd does not answer at {}", address.text()),
-                   "start it, and compare service.address with service.listen and any firewall");
+    findings.fault(
+        fmt::format("stewardd does not answer at {}", address.text()),
+        "start stewardd, and compare service.address with service.listen and any firewall");
     return;
   }
   const bool has_billing_problem = host.features.billing && check_billing(host, address, findings);
   if (!problem->empty() && !has_billing_problem)
-    findings.fault("stewardd is in trouble: " + *problem, "see journalctl -u stewardd");
-  if (findings.all.empty()) findings.ok(fmt::format("stewardd is well, at {}", address.text()));
+    findings.fault("stewardd reports a problem: " + *problem, "see journalctl -u stewardd");
+  if (findings.all.empty()) findings.ok(fmt::format("stewardd is healthy at {}", address.text()));
 }
 
 void check_broker(const Host& host, Findings& findings) {
@@ -100,10 +101,11 @@ void check_broker(const Host& host, Findings& findings) {
             fmt::format(
                 "{} has no {}", destination.url,
                 destination.exchange.empty() ? "queue " + key : "exchange " + destination.exchange),
-            "declare it, as durable; until then the messages wait in the ledger");
+            "declare it on the broker as durable; until then the messages wait in the ledger");
     } catch (const Error& error) {
-      findings.fault(fmt::format("{}: {}", destination.url, error.what()),
-                     "start it, and compare billing.publish with its address, user and password");
+      findings.fault(
+          fmt::format("{}: {}", destination.url, error.what()),
+          "start the broker, and compare billing.publish with its address, user and password");
       return;
     }
   }

@@ -8,7 +8,7 @@ namespace steward::torque {
 namespace {
 
 constexpr auto kDispatchOptions = std::to_array<Option>({
-    {"-r", "FILE", "The commands, one on each line"},
+    {"-r", "FILE", "A file with one command on each line"},
     {"--agent"},
 });
 
@@ -20,7 +20,7 @@ std::vector<dispatch::Task> read_tasks(const std::string& path) {
   for (uint64_t number = 0; const std::string_view line : lines_of(file.text)) {
     ++number;
     if (line.size() > kMaxCommandLength)
-      throw Error("{}:{}: a command is 128 KiB at most", path, number);
+      throw Error("{}:{}: a command cannot be longer than 128 KiB", path, number);
     if (!trim(line).empty() && !trim(line).starts_with('#'))
       tasks.push_back({number, std::string(line)});
   }
@@ -32,7 +32,7 @@ int run_all(const Arguments& arguments) {
   const auto path = arguments.last("-r");
   if (!path || !arguments.operands.empty()) throw UsageError("name one file of commands, with -r");
   if (environment_or("SLURM_JOB_ID", environment_or("SLURM_JOBID", "")).empty())
-    throw Error("this works only inside a job");
+    throw Error("this command works only inside a job");
   if (environment_or("SLURM_PROCID", "0") != "0") return 0;
   const std::vector<dispatch::Task> tasks = read_tasks(*path);
   if (tasks.empty()) return 0;
@@ -46,7 +46,7 @@ extern const Command kDispatch{
     .program = {.name = "dispatch", .synopsis = "dispatch -r FILE", .usage_status = 1},
     .about = R"(
 Inside a job, runs each line of a file with bash, on whichever of the job's cores is free next.
-Says which lines failed or did not finish, and then exits 1.)",
+If any lines fail or do not finish, lists them and exits 1.)",
     .options = kDispatchOptions,
     .run = run_all};
 

@@ -14,7 +14,7 @@ namespace steward::torque {
 namespace {
 
 constexpr std::array kGnodesOptions{
-    Option{"--layout", "FILE", "Draw into this picture, after each node's name [$GNODES_LAYOUT]"}};
+    Option{"--layout", "FILE", "Draw each node after its name in this text file [$GNODES_LAYOUT]"}};
 
 void mark(NodeMap& map, const std::vector<Pattern>& terms) {
   const auto is_named = [&](std::string_view name) {
@@ -60,7 +60,7 @@ Draws each node, with the memory that is left and a character for each CPU:
 
 An unused node shows DOWN if it is out of service, and RESV if it is reserved.
 
-A term is a regular expression for a whole node name, job id or user. Those nodes are
+A term is a regular expression for a whole node name, job id or user. Matching nodes are
 highlighted, or marked with * where there is no colour. Partitions whose names begin with
 a match of $GNODES_IGNORE are left out.)",
                              .options = kGnodesOptions,

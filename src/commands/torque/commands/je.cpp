@@ -17,7 +17,7 @@ namespace {
 using cli::FixedColumn;
 using enum FixedColumn::Fit;
 
-constexpr std::array kJeOptions{Option{"-n", "", "By node, not by job"}};
+constexpr std::array kJeOptions{Option{"-n", "", "Group by node instead of by job"}};
 
 constexpr auto kJeColumns = std::to_array<FixedColumn>(
     {{12, left, 2}, {8, left, 2}, {6, right, 2}, {4, right, 2}, {5, right, 2}, {}});
@@ -83,8 +83,9 @@ int je(const Arguments& arguments) {
 extern const Command kJe{
     .program = {.name = "je", .synopsis = "je [-n] <pattern>", .usage_status = 1},
     .about =
-        "Shows the load on the nodes of running jobs. With a regular expression, only of those\n"
-        "with it in their id, user or nodes.",
+        "Shows the load on the nodes of running jobs. With a regular expression, shows only the "
+        "jobs\n"
+        "whose id, user or nodes contain a match.",
     .options = kJeOptions,
     .run = je};
 

@@ -19,10 +19,10 @@ using cli::FixedColumn;
 using enum FixedColumn::Fit;
 
 constexpr auto kJsOptions = std::to_array<Option>({
-    {"-r", "", "Only jobs that run"},
-    {"-n", "", "Lines of 65 characters at most"},
-    {"-g", "GROUPS", "Only those of users with one of these as their primary group"},
-    {"-gu", "USER", "The same, for this user's primary group"},
+    {"-r", "", "Show only running jobs"},
+    {"-n", "", "Truncate lines to 65 characters"},
+    {"-g", "GROUPS", "Show only jobs of users whose primary group is one of these"},
+    {"-gu", "USER", "Like -g, with this user's primary group"},
 });
 
 constexpr auto kJsColumns = std::to_array<FixedColumn>(
@@ -133,15 +133,16 @@ int mj(const Arguments& arguments) {
 extern const Command kJs{
     .program = {"js", "js [-r] [-n] [-g GROUPS] [-gu USER] [PATTERN...]"},
     .about =
-        "Shows the queue, running jobs first. With regular expressions, the rows that any of\n"
-        "them is found in, in either case.",
+        "Shows the queue, running jobs first. With regular expressions, shows only the rows that\n"
+        "contain a match. Case is ignored.",
     .options = kJsOptions,
     .run = js};
 
 extern const Command kMj{
     .program = {"mj", "mj [-r] [-n] [USER|PATTERN...]"},
     .about =
-        "Shows your jobs as js does; or else these users' jobs, and the rows with these patterns.",
+        "Shows your jobs in the format of js. With arguments, shows the jobs of these users and\n"
+        "the rows that match these patterns.",
     .options = kJsOptions,
     .run = mj};
 

@@ -41,7 +41,7 @@ void print_total(std::string_view what, Count pair) {
 }
 
 int nodes(const Arguments& arguments) {
-  if (!arguments.operands.empty()) throw UsageError("it takes no arguments");
+  if (!arguments.operands.empty()) throw UsageError("this command takes no arguments");
   slurm::start_client();
   const Inventory inventory = slurm::load_inventory();
   Totals cluster;
@@ -84,7 +84,7 @@ int nodes(const Arguments& arguments) {
 }  // namespace
 
 extern const Command kNodes{.program = {"nodes", "nodes"},
-                            .about = "Counts nodes, cores and jobs, in all and in each queue.",
+                            .about = "Counts nodes, cores and jobs, in total and for each queue.",
                             .run = nodes};
 
 }  // namespace steward::torque

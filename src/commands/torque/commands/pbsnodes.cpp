@@ -14,12 +14,12 @@ namespace steward::torque {
 namespace {
 
 constexpr auto kPbsnodesOptions = std::to_array<Option>({
-    {"-a --all", "", "Every node, as without it"},
-    {"-l --list", "", "Only those that are down or offline, a line each"},
-    {"-n --note", "", "With their notes"},
-    {"-o --offline", "", "Let their jobs finish, and start no more"},
-    {"-c --clear -r --reset", "", "Put them back in service"},
-    {"-N --setnote", "TEXT", "Why they are offline"},
+    {"-a --all", "", "Show every node (the default)"},
+    {"-l --list", "", "List only the nodes that are down or offline, one on each line"},
+    {"-n --note", "", "With -l, also show each node's note"},
+    {"-o --offline", "", "Set the nodes offline: running jobs finish, and no new jobs start"},
+    {"-c --clear -r --reset", "", "Put the nodes back in service"},
+    {"-N --setnote", "TEXT", "Set the note that says why the nodes are offline"},
 });
 
 std::string state_of(const NodeRecord& node) {
@@ -100,13 +100,13 @@ void change(const NodeRecord& node, const Arguments& arguments) {
     return;
   }
   if (!arguments.has("-o") && !node.is_drained)
-    throw Error("only a node that is offline has a note");
+    throw Error("a note can be set only on a node that is offline");
   std::string note = arguments.last("-N").value_or(node.reason);
-  if (note.empty()) note = "set offline with pbsnodes";  // Slurm demands one.
+  if (note.empty()) note = "set offline with pbsnodes";  // Slurm requires a reason.
   slurm::drain_node(node.name, note);
 }
 
-/// Slurm takes a resumed node for unresponsive until its next ping, so it would be listed as down.
+/// Slurm treats a resumed node as unresponsive until the next ping, so it would be listed as down.
 void await_response(const std::vector<const NodeRecord*>& nodes) {
   using namespace std::chrono_literals;
   Strings resumed;

@@ -11,13 +11,13 @@ namespace steward::torque {
 namespace {
 
 constexpr auto kQalterOptions = std::to_array<Option>({
-    {"-N", "NAME", "Its name"},
-    {"-r", "y|n", "Whether it may be run again"},
-    {"-o", "PATH", "Where its output goes, if it has not started"},
+    {"-N", "NAME", "Rename the job"},
+    {"-r", "y|n", "Whether the job may be rerun"},
+    {"-o", "PATH", "Change the output file of a job that has not started"},
 });
 
 int qalter(const Arguments& arguments) {
-  if (arguments.options.empty()) throw UsageError("say what to change");
+  if (arguments.options.empty()) throw UsageError("give at least one of -N, -r and -o");
   slurm::JobChange change{.name = arguments.last("-N")};
   if (const auto answer = arguments.last("-r")) change.may_requeue = read_yes_or_no("-r", *answer);
   const int failures = for_each_id(arguments.operands, [&](const JobId& id) {
@@ -33,7 +33,7 @@ int qalter(const Arguments& arguments) {
 }  // namespace
 
 extern const Command kQalter{.program = {"qalter", "qalter [-N NAME] [-r y|n] [-o PATH] ID..."},
-                             .about = "Changes jobs. Exits 2 if any could not be changed.",
+                             .about = "Changes jobs. Exits 2 if any job could not be changed.",
                              .options = kQalterOptions,
                              .run = qalter};
 

@@ -7,16 +7,17 @@
 namespace steward::torque {
 namespace {
 
-/// Slurm needs no force to cancel a job, and has its own delay before SIGKILL.
+/// Slurm does not need a force option to cancel a job, and has its own delay before SIGKILL.
 constexpr auto kIgnored = std::to_array<Option>({{"-p -a -x"}, {"-W -m", "IGNORED"}});
 
 }  // namespace
 
-extern const Command kQdel{.program = {"qdel", "qdel ID..."},
-                           .about = "Cancels jobs. Exits with the number that it could not cancel.",
-                           .options = kIgnored,
-                           .run = [](const Arguments& arguments) {
-                             return for_each_id(arguments.operands, slurm::kill_job);
-                           }};
+extern const Command kQdel{
+    .program = {"qdel", "qdel ID..."},
+    .about = "Cancels jobs. The exit status is the number of jobs that could not be cancelled.",
+    .options = kIgnored,
+    .run = [](const Arguments& arguments) {
+      return for_each_id(arguments.operands, slurm::kill_job);
+    }};
 
 }  // namespace steward::torque

@@ -10,8 +10,9 @@ namespace {
 
 using slurm::Hold;
 
-constexpr std::array kQholdOptions{Option{
-    "-h", "KIND", "u: the owner may release it; s or o: only an administrator; n: release [u]"}};
+constexpr std::array kQholdOptions{
+    Option{"-h", "KIND",
+           "u: the owner may release the job; s or o: only an administrator; n: release [u]"}};
 
 Hold read_hold(const std::string& kinds) {
   if (kinds == "n") return Hold::none;
@@ -24,11 +25,11 @@ int qhold(const Arguments& arguments) {
   const Hold hold = read_hold(arguments.last("-h").value_or("u"));
   return for_each_id(arguments.operands, [&](const JobId& id) {
     slurm::change_job(id, {.hold = hold});
-    // For anyone else Slurm makes it a user's hold, without a word.
+    // If the caller is not an administrator, Slurm silently makes it a user hold.
     if (hold == Hold::administrator &&
         std::ranges::any_of(slurm::load_jobs({.id = id}),
                             [](const JobRecord& job) { return job.reason == "JobHeldUser"; }))
-      throw Error("it is held, but only an administrator can keep you from releasing it");
+      throw Error("the job has a user hold, because only an administrator can set hold s or o");
   });
 }
 
@@ -36,7 +37,7 @@ int qhold(const Arguments& arguments) {
 
 extern const Command kQhold{
     .program = {"qhold", "qhold [-h u|s|o|n] ID..."},
-    .about = "Keeps jobs from starting. Exits with the number that it could not hold.",
+    .about = "Holds jobs. The exit status is the number of jobs that could not be held.",
     .options = kQholdOptions,
     .run = qhold};
 

@@ -6,7 +6,7 @@ namespace steward::torque {
 
 extern const Command kQrerun{
     .program = {"qrerun", "qrerun ID..."},
-    .about = "Stops batch jobs and puts them back in the queue. Exits 2 if any could not be.",
+    .about = "Stops batch jobs and requeues them. Exits 2 if any job could not be requeued.",
     .run = [](const Arguments& arguments) {
       return for_each_id(arguments.operands, slurm::rerun_job) == 0 ? 0 : 2;
     }};

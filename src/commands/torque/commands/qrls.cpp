@@ -7,7 +7,8 @@
 namespace steward::torque {
 namespace {
 
-constexpr std::array kQrlsOptions{Option{"-h", "KIND", "No effect: a job has one hold at most"}};
+constexpr std::array kQrlsOptions{
+    Option{"-h", "KIND", "Ignored, because a job has at most one hold"}};
 
 int qrls(const Arguments& arguments) {
   return for_each_id(arguments.operands,
@@ -18,7 +19,8 @@ int qrls(const Arguments& arguments) {
 
 extern const Command kQrls{
     .program = {"qrls", "qrls [-h KIND] ID..."},
-    .about = "Releases held jobs. Exits with the number that it could not release.",
+    .about =
+        "Releases held jobs. The exit status is the number of jobs that could not be released.",
     .options = kQrlsOptions,
     .run = qrls};
 

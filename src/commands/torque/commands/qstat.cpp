@@ -16,25 +16,25 @@ namespace {
 
 using Form = JobListing::Form;
 
-constexpr int kUnknown = 153;  // Torque's.
+constexpr int kUnknown = 153;  // Torque's exit status for an unknown job or queue.
 
 constexpr auto kQstatOptions = std::to_array<Option>({
-    {"-a", "", "A wide table"},
-    {"-f", "", "Every field"},
-    {"-x", "", "Every field, as XML"},
-    {"-i", "", "Only jobs that wait"},
-    {"-r", "", "Only jobs that run or are suspended"},
-    {"-u", "USERS", "Only theirs; commas between"},
-    {"-t", "", "A row for each task of an array, those that wait too"},
-    {"-n", "", "Each job's nodes, with its CPUs on them"},
-    {"-1", "", "Those on the same line"},
-    {"-G", "", "Memory in gigabytes"},
-    {"-M", "", "Memory in megawords of 8 bytes"},
-    {"-Q", "", "Queues, with their jobs counted"},
-    {"-q", "", "Queues, with their limits"},
-    {"-B", "", "The cluster, with its jobs counted"},
-    {"-c", "", "Without the jobs that are complete"},
-    {"-H", "", "Only the jobs that are complete"},
+    {"-a", "", "Show a wide table"},
+    {"-f", "", "Show every field"},
+    {"-x", "", "Show every field, as XML"},
+    {"-i", "", "Show only waiting jobs"},
+    {"-r", "", "Show only running and suspended jobs"},
+    {"-u", "USERS", "Show only the jobs of these users, separated by commas"},
+    {"-t", "", "Show a row for each task of an array, including waiting tasks"},
+    {"-n", "", "Show each job's nodes, with its number of CPUs on each"},
+    {"-1", "", "With -n, show the nodes on the job's line"},
+    {"-G", "", "Show memory in gigabytes"},
+    {"-M", "", "Show memory in megawords of 8 bytes"},
+    {"-Q", "", "Show queues and their job counts"},
+    {"-q", "", "Show queues and their limits"},
+    {"-B", "", "Show the cluster and its job counts"},
+    {"-c", "", "Hide completed jobs"},
+    {"-H", "", "Show only completed jobs"},
     {"-s -T"},
     {"-e -E -R -l -w"},
     {"-W", "IGNORED"},
@@ -46,7 +46,7 @@ Strings items_of(const Strings& lists) {
   return {items.begin(), items.end()};
 }
 
-/// Of `queue`, `queue@server` or `@server`. Empty stands for every queue.
+/// The queue in `queue`, `queue@server` or `@server`. Empty means all queues.
 std::string queue_in(const std::string& destination) {
   return destination.substr(0, destination.find('@'));
 }
@@ -104,7 +104,7 @@ JobListing listing_for(const Arguments& arguments) {
   return listing;
 }
 
-/// Prints as it goes, so that a large queue is not held twice.
+/// Prints each job at once, so that a large queue is not stored twice.
 class Printer {
  public:
   explicit Printer(const Arguments& arguments)
@@ -194,7 +194,7 @@ bool show_destination(const std::string& word, const Arguments& arguments, Print
     show_jobs_in(queue, arguments, printer);
     return true;
   }
-  // To Torque, whatever begins with a digit is meant as a job.
+  // Torque treats any word that begins with a digit as a job id.
   if (std::isdigit(static_cast<unsigned char>(word[0])) != 0) read_id(word);
   cli::print_error("Unknown queue {}", word);
   return false;
@@ -207,7 +207,7 @@ int qstat(const Arguments& arguments) {
   if (arguments.operands.empty()) show_jobs_in("", arguments, printer);
   int status = 0;
   for (const std::string& word : arguments.operands) {
-    // As `qstat "$id"` gives after a submission has failed.
+    // `qstat "$id"` passes an empty word after a failed submission.
     if (word.empty()) read_id(word);
     slurm::start_client();
     const bool is_job = JobId::parse(word) || is_sluid(word);
@@ -226,8 +226,8 @@ extern const Command kQstat{
                 "       qstat -q [QUEUE...]\n"
                 "       qstat -B [-f]"},
     .about = R"(
-Shows jobs, those that have lately ended too, or queues. Exits 153 for one that is unknown.
-States: Q queued, H held or dependent, W waiting for its time, R running, S suspended,
+Shows jobs, including recently ended ones, or queues. Exits 153 for an unknown job or queue.
+States: Q queued, H held or dependent, W waiting for its start time, R running, S suspended,
 E exiting, C complete.)",
     .options = kQstatOptions,
     .run = qstat};

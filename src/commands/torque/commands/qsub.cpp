@@ -31,7 +31,7 @@ Call call_for(Strings start, const Submission& submission) {
   return {std::move(start), submission.variables};
 }
 
-/// The shell is no task, so that srun and mpirun find all the job's CPUs free.
+/// The shell does not count as a task, so srun and mpirun can use all of the job's CPUs.
 Call interactive_call(const Submission& submission) {
   Call call = call_for({"salloc"}, submission);
   call.words.insert(call.words.end(), {"srun", "--pty", "--interactive", "--preserve-env",
@@ -56,7 +56,8 @@ void add_script(const Script& script, const Strings& operands, const Submission&
   if (!operands.empty()) call.words.insert(call.words.end(), operands.begin() + 1, operands.end());
 }
 
-/// Slurm says only that the memory cannot be had, which a user who meant the total cannot explain.
+/// Slurm says only that the memory is not available, which confuses a user who meant the job's
+/// total.
 void explain_lack_of_memory(const Submission& submission) {
   const auto wanted = submission.resources().total_taken_per_node();
   if (!wanted) return;
@@ -65,7 +66,7 @@ void explain_lack_of_memory(const Submission& submission) {
   try {
     inventory = slurm::load_inventory();
   } catch (const Error&) {
-    return;  // Slurm's own message stands.
+    return;  // The user still has Slurm's own message.
   }
   std::string queues = submission.queues();
   for (const PartitionRecord& partition : inventory.partitions) {
@@ -79,7 +80,8 @@ void explain_lack_of_memory(const Submission& submission) {
   }
   if (most == 0 || most >= wanted->mebibytes) return;
   cli::print_error(
-      "no node in {} has {}; the most is {}. Here {} is per node, not the job's total as in Torque",
+      "no node in {} has {}; the maximum is {}. Here {} is per node, not the job's total as in "
+      "Torque",
       queues, size_text(wanted->mebibytes), size_text(most), wanted->name);
 }
 
@@ -91,11 +93,11 @@ int submit(const Call& call, const Submission& submission) {
     cli::print_error("the job was not submitted. The call was: {}", call.line());
     return status;
   }
-  // A site's filter may print before it, and another cluster's name follows it.
+  // A site's filter may print lines before the id, and another cluster's name may follow the id.
   const std::string_view last_line = lines_of(output).back();
   const auto id = JobId::parse(last_line.substr(0, last_line.find(';')));
   std::fputs(id ? output.substr(0, output.rfind(last_line)).c_str() : output.c_str(), stderr);
-  if (!id) throw Error("sbatch gave no job id");
+  if (!id) throw Error("sbatch did not print a job id");
   if (!submission.is_silent) cli::print(id->text() + '\n');
   cli::flush();
   if (!submission.blocks) return 0;
@@ -104,7 +106,7 @@ int submit(const Call& call, const Submission& submission) {
   slurm::start_client();
   const auto result = wait_for(*id);
   if (!result)
-    throw Error("job {} is gone, and the controller has forgotten how it ended", id->text());
+    throw Error("job {} has ended, but the controller no longer has its exit status", id->text());
   return *result;
 }
 
@@ -112,7 +114,7 @@ int qsub(const Arguments& arguments) {
   const Strings& operands = arguments.operands;
   const bool is_command = read_yes_or_no("-b", arguments.last("-b").value_or("n"));
   if (is_command && (operands.empty() || arguments.has("-I")))
-    throw UsageError("-b y needs a command, and does not go with -I");
+    throw UsageError("-b y needs a command, and cannot be used with -I");
   std::optional<Script> script;
   if (!is_command && !(arguments.has("-I") && operands.empty())) script = read_script(operands);
   const Submission submission(arguments, script ? &*script : nullptr, unix_time());
@@ -141,8 +143,8 @@ int qsub(const Arguments& arguments) {
 
 extern const Command kQsub{.program = {"qsub", "qsub [OPTION...] [SCRIPT [ARGUMENT...]]"},
                            .about = R"(
-Submits a script, or what is on stdin, and prints the job's id. The same options may stand in
-#PBS lines before the script's first command; the command line outranks those.)",
+Submits a script from a file or stdin, and prints the job's id. The same options may be given in
+#PBS lines before the script's first command; the command line overrides those.)",
                            .options = qsub_options(),
                            .run = qsub,
                            .order = Arguments::Order::options_first};

@@ -20,22 +20,22 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kQxOptions = std::to_array<Option>({
-    {"-n --nodes", "N", "Nodes [1]"},
-    {"-c --cores", "N", "Cores on each [1]"},
+    {"-n --nodes", "N", "Number of nodes [1]"},
+    {"-c --cores", "N", "Cores on each node [1]"},
     {"-q --queue", "QUEUE", "The partition"},
-    {"-t --time", "TIME", "As sbatch takes it [48:00:00, or the queue's limit]"},
-    {"-m --mem", "SIZE", "On each node [4g for each core, or what a node has]"},
-    {"--sbatch", "OPTION", "One more #SBATCH line"},
-    {"-i --input", "PATTERN", "Copy these to scratch first"},
-    {"--iz", "FILE", "The same, through gunzip"},
-    {"-o --output", "PATTERN", "Copy these back"},
-    {"--dir", "DIRECTORY", "Where to [one named after the job id]"},
+    {"-t --time", "TIME", "Time limit, as for sbatch [48:00:00, or the queue's limit]"},
+    {"-m --mem", "SIZE", "Memory on each node [4g for each core, or what a node has]"},
+    {"--sbatch", "OPTION", "Add this #SBATCH line"},
+    {"-i --input", "PATTERN", "Copy these files to scratch before the command runs"},
+    {"--iz", "FILE", "Like -i, but decompress the file with gunzip"},
+    {"-o --output", "PATTERN", "Copy these files back from scratch afterwards"},
+    {"--dir", "DIRECTORY", "Where to copy the outputs [a directory named after the job id]"},
     {"--no-scratch", "", "Run in this directory, and copy nothing"},
     {"--ignore-sources", "", "Do not load $QX_EXTRAS_DIR/NAME/load.sh for each name in $EXTRAS"},
     {"-p --profile", "", "Print how long each part took"},
-    {"-w --wait", "", "Run it now under srun, and show its output"},
+    {"-w --wait", "", "Run the job now under srun, and show its output"},
     {"-v --dryrun", "", "Print the script, and submit nothing"},
-    {"-x --execute", "", "Submit it, as without this"},
+    {"-x --execute", "", "Submit the job (the default)"},
 });
 
 std::string with_home(std::string path) {
@@ -49,7 +49,7 @@ Inventory visible_inventory() {
                                       : slurm::load_inventory();
 }
 
-/// Adds the size of the job, within what its queue has.
+/// Adds the job's resource options, within the limits of its queue.
 void add_request(const Arguments& arguments, StagedJob& job) {
   constexpr uint64_t kDefaultMinutes = 48 * 60;
   constexpr uint64_t kDefaultMemory = 4096;
@@ -67,15 +67,15 @@ void add_request(const Arguments& arguments, StagedJob& job) {
   uint64_t max_cores = 0;
   uint64_t max_memory = 0;
   for (const NodeRecord& node : inventory.nodes) {
-    // Without -q, a submit plugin or --sbatch may send it anywhere.
+    // Without -q, a submit plugin or --sbatch may choose any partition.
     if (queues && !contains(node.partitions, first)) continue;
     max_cores = std::max(max_cores, node.usable_cpus);
     if (node.usable_cpus >= cores && (!is_known || contains(node.partitions, queue->name)))
       max_memory = std::max(max_memory, node.usable_memory);
   }
   if (cores > max_cores && wanted == first && !inventory.nodes.empty())
-    throw Error("no node {}has {} cores; the most is {}", queues ? "in " + first + ' ' : "", cores,
-                max_cores);
+    throw Error("no node {}has {} cores; the maximum is {}", queues ? "in " + first + ' ' : "",
+                cores, max_cores);
 
   if (queues) job.options.push_back("--partition=" + *queues);
   const uint64_t minutes = std::min(kDefaultMinutes, is_known ? queue->most_minutes : kUnlimited);

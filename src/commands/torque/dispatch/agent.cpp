@@ -15,7 +15,7 @@ using Kind = Message::Kind;
 
 uint64_t number_from_slurm(const char* variable) {
   const auto number = parse_number(environment_or(variable, ""));
-  if (!number) throw Error("{} is not set, so this is no task of srun's", variable);
+  if (!number) throw Error("{} is not set, so this process was not started by srun", variable);
   return *number;
 }
 
@@ -83,7 +83,7 @@ class Agent {
 }  // namespace
 
 int serve() {
-  // If the orders break off, threads may still be using it.
+  // Static, because threads may still use it if the input ends early.
   static Agent agent;
   agent.run();
   return 0;

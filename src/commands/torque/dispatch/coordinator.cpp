@@ -19,8 +19,8 @@ namespace {
 
 using Kind = Message::Kind;
 
-/// The job's own layout would keep srun from giving each agent its whole node, and the last few
-/// would change the streams.
+/// The job's layout variables would stop srun from giving each agent its whole node. The last six
+/// would change the input and output streams.
 constexpr auto kRemovedVariables = std::to_array<std::string_view>(
     {"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_CPUS_PER_", "SRUN_CPUS_PER_", "SLURM_TRES_PER_TASK",
      "SLURM_CPU_BIND", "SLURM_DISTRIBUTION", "SLURM_EXACT", "SLURM_LABELIO", "SLURM_UNBUFFEREDIO",
@@ -28,7 +28,7 @@ constexpr auto kRemovedVariables = std::to_array<std::string_view>(
 
 volatile std::sig_atomic_t srun = 0;
 
-/// At the time limit, we stay to say what is left undone.
+/// dispatch survives the signal at the time limit, so that it can report the unfinished commands.
 void forward_signal(int signal) {
   if (srun > 0) kill(srun, signal == SIGINT ? SIGTERM : signal);
 }
@@ -50,7 +50,7 @@ pid_t start_agents(uint64_t nodes, const Fd& requests, const Fd& reports) {
                   "--kill-on-bad-exit=1",
                   "--job-name=dispatch"};
   slurm::start_client();
-  if (slurm::binds_tasks()) command.emplace_back("--cpu-bind=none");  // Elsewhere srun complains.
+  if (slurm::binds_tasks()) command.emplace_back("--cpu-bind=none");  // Otherwise srun warns.
   command.insert(command.end(), {own_program_path(), "dispatch", "--agent"});
   return spawn(command, {.input = &requests,
                          .output = &reports,
@@ -58,12 +58,12 @@ pid_t start_agents(uint64_t nodes, const Fd& requests, const Fd& reports) {
                          .group = ProcessGroup::inherited});
 }
 
-/// Which command goes where, and what became of it.
+/// Assigns commands to nodes, and tracks their results.
 class Queue {
  public:
   Queue(const std::string& file, const std::vector<Task>& tasks) : file_(file), tasks_(tasks) {}
 
-  std::string requests;  ///< Yet to be sent.
+  std::string requests;  ///< Not sent yet.
 
   bool is_finished() const { return next_ == tasks_.size() && output_.empty(); }
 
@@ -87,7 +87,7 @@ class Queue {
     assign_next(message.node);
   }
 
-  /// Returns whether all went well.
+  /// Returns true if all commands succeeded.
   bool print_summary() const {
     std::vector<uint32_t> unfinished;
     for (const auto& [line, buffered] : output_) {
@@ -125,12 +125,12 @@ class Queue {
   const std::vector<Task>& tasks_;
   size_t next_ = 0;
   std::map<uint64_t, std::string> names_;
-  /// For each command that runs, the line that it has yet to end.
+  /// For each running command, its last output line while that is incomplete.
   std::map<uint64_t, std::string> output_;
   std::vector<uint32_t> failed_;
 };
 
-/// Never waits to write, as srun may be waiting for us to read.
+/// Never blocks on a write, because srun may be waiting for us to read.
 void exchange(Queue& queue, Fd requests, const Fd& reports) {
   fcntl(requests.get(), F_SETFL, O_NONBLOCK);
   for (LineReader reader(reports.get());;) {

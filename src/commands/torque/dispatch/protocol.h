@@ -8,13 +8,14 @@
 // So it opens no port, and costs the controller one step however many commands there are.
 namespace steward::torque::dispatch {
 
-/// A line either way. All agents read each order, and it names the one that is meant.
+/// One line in either direction. All agents receive each request, and only the agent on `node` runs
+/// it.
 struct Message {
   enum class Kind : char {
     request = 'o',  ///< `text` is the command on that line of the file.
     ready = 'r',    ///< `line` is the node's CPUs, and `text` its name.
-    part = 'p',     ///< Output that ends no line.
-    line = 'l',     ///< Output that does.
+    part = 'p',     ///< Output without a line end.
+    line = 'l',     ///< Output with a line end.
     done = 'd',     ///< `text` is the exit status.
   };
   /// srun keeps lines from different nodes apart only if they are shorter than 1 KiB.
@@ -26,20 +27,20 @@ struct Message {
   std::string_view text;
 
   std::string encoded() const;
-  /// Nullopt for what is none, such as a task prolog's output.
+  /// Nullopt for other text, such as a task prolog's output.
   static std::optional<Message> decode(std::string_view bytes);
 };
 
-/// Cuts what a pipe gives into lines.
+/// Splits the data from a pipe into lines.
 class LineReader {
  public:
   explicit LineReader(int stream) : stream_(stream) {}
 
-  /// Waits for more. False at the end.
+  /// Waits for more data. Returns false at the end of the input.
   bool fill();
-  /// Good until the next fill().
+  /// The result is valid until the next fill().
   std::optional<std::string_view> next_line();
-  /// All that next_line() has left.
+  /// The buffered text after the last complete line.
   std::string_view take_rest();
 
  private:
@@ -53,10 +54,10 @@ struct Task {
   std::string command;
 };
 
-/// Runs them all, and returns the exit status for dispatch.
+/// Runs all tasks, and returns the exit status for dispatch.
 int coordinate(const std::string& file, const std::vector<Task>& tasks, uint64_t nodes);
 
-/// Runs what it is told on stdin, until that ends.
+/// Runs the commands that arrive on stdin, until stdin is closed.
 int serve();
 
 }  // namespace steward::torque::dispatch

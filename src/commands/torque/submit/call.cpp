@@ -19,7 +19,7 @@ Strings Call::environment() const {
   Strings all = own_environment();
   std::erase_if(all, [&](const std::string& entry) {
     const std::string name = entry.substr(0, entry.find('='));
-    // That of a job that submits another would name the wrong nodes.
+    // If a job submits another job, its own node file would name the wrong nodes.
     return name == "PBS_NODEFILE" || variables.contains(name);
   });
   for (const auto& [name, value] : variables) all.push_back(fmt::format("{}={}", name, value));
@@ -27,10 +27,10 @@ Strings Call::environment() const {
 }
 
 Call::Result Call::run() const {
-  // Unlike a pipe, it cannot fill up while the command is busy with something else.
-  const Fd script(checked(memfd_create("script", MFD_CLOEXEC), "cannot pass on the script"));
+  // Unlike a pipe, a memory file cannot fill up before the command reads it.
+  const Fd script(checked(memfd_create("script", MFD_CLOEXEC), "cannot pass the script to sbatch"));
   write_all(script, input.value_or(""), "the script");
-  checked(lseek(script.get(), 0, SEEK_SET), "cannot pass on the script");
+  checked(lseek(script.get(), 0, SEEK_SET), "cannot pass the script to sbatch");
   const Strings child_environment = environment();
   Pipe output = Pipe::open();
   const pid_t child = spawn(words, {.input = &script,

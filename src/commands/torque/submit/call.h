@@ -7,20 +7,20 @@
 
 namespace steward::torque {
 
-/// A call to one of Slurm's commands, which no shell sees.
+/// A call to one of Slurm's commands, without a shell.
 struct Call {
   Strings words;
   std::map<std::string, std::string> variables;
   Text input;
 
-  /// As it could be typed.
+  /// The call as a shell command line.
   std::string line() const;
 
   struct Result {
     int status;
     std::string output;
   };
-  /// Its errors go to ours.
+  /// The command inherits our stderr.
   Result run() const;
   [[noreturn]] void replace_process() const;
 

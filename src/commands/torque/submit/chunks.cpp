@@ -38,7 +38,7 @@ uint64_t count_of(const Chunks& chunks) {
   return total(chunks, [](const Chunk&) { return uint64_t{1}; });
 }
 
-/// Nullopt unless it is the same whole number for every rank of every chunk.
+/// The amount per rank. Nullopt unless that is the same whole number in every chunk.
 Number for_each_rank(const Chunks& chunks, Measure measure) {
   const uint64_t amount = measure(chunks[0]) / ranks_of(chunks[0]);
   const bool is_even = std::ranges::all_of(
@@ -76,7 +76,7 @@ Layout on_one_node(const Chunks& chunks) {
   return layout;
 }
 
-/// Nullopt if tasks cannot stand for these chunks.
+/// Nullopt if these chunks cannot be expressed as tasks.
 std::optional<Layout> on_any_nodes(const Chunks& chunks) {
   const Number cpus_per_rank = for_each_rank(chunks, cpus_of);
   const Number gpus_per_rank = for_each_rank(chunks, gpus_of);
@@ -89,7 +89,8 @@ std::optional<Layout> on_any_nodes(const Chunks& chunks) {
   const bool needs_whole_chunks =
       !cpus_per_rank && (most(chunks, ranks_of) > 1 || most(chunks, gpus_of) > 0);
   if (has_named_host || wastes_memory || needs_whole_chunks || !gpus_per_rank) return std::nullopt;
-  // With no --nodes, Slurm uses as few as it can. With a range it would use as many.
+  // Without --nodes, Slurm uses as few nodes as possible. With a range it would use as many as
+  // possible.
   return Layout{.tasks = total(chunks, cpus_per_rank ? ranks_of : cpus_of),
                 .cpus_per_task = cpus_per_rank,
                 .cpus_per_node = most(chunks, cpus_of),
@@ -150,8 +151,7 @@ Placement Placement::read(Word text, Strings& warnings) {
     } else if (word == "excl" || word == "exclhost") {
       placement.is_exclusive = true;
     } else if (word.starts_with("group=")) {
-      warnings.push_back(
-          fmt::format("Slurm has nothing like {}, so it is ignored", excerpt(piece)));
+      warnings.push_back(unsupported(excerpt(piece)));
     } else if (word != "free" && word != "shared") {
       throw UsageError(
           "place takes free, pack, scatter, vscatter, shared, excl or exclhost, not {}",

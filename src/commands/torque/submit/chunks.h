@@ -15,7 +15,7 @@ struct Chunk {
   Number gpus;
   Number memory;
   std::string host;
-  /// What holds for the whole job in Slurm, such as `gpu_type=a100`.
+  /// Resources that apply to the whole job in Slurm, such as `gpu_type=a100`.
   Strings other_resources;
 
   /// Throws a UsageError.
@@ -30,7 +30,7 @@ struct Placement {
   static Placement read(std::string_view text, Strings& warnings);
 };
 
-/// What Slurm is asked for. It has no chunks, so they become nodes, or tasks that may share one.
+/// The request to Slurm. Slurm has no chunks, so they become nodes, or tasks that may share a node.
 struct Layout {
   Number nodes;
   Number tasks;

@@ -6,7 +6,7 @@
 namespace steward::torque {
 
 Layout Resources::layout_of_chunks() const {
-  // What is given beside `select` fills in for the chunks, and may replace their memory.
+  // Resources given outside `select` apply to every chunk, and may replace the chunks' memory.
   std::vector<Chunk> chunks = chunks_;
   for (Chunk& chunk : chunks) {
     if (cpus_per_node_) chunk.cpus = cpus_per_node_;
@@ -64,7 +64,7 @@ void Resources::add_layout(const Layout& layout, Strings& options) const {
 
 void Resources::add_sizes(const Layout& layout, Strings& options) const {
   const auto add = [&](std::string_view option, Number mebibytes) {
-    // To Slurm no memory at all means all of a node's.
+    // In Slurm, --mem=0 means all of a node's memory.
     if (mebibytes > 0U) options.push_back(fmt::format("{}={}M", option, *mebibytes));
   };
   add("--mem", layout.memory_per_node);
@@ -115,7 +115,7 @@ Strings Resources::remarks() const {
   if (!gpu_type_.empty() && !wants_accelerator_ &&
       std::max({whole.gpus, whole.gpus_per_node, whole.gpus_per_task, accelerators_}).value_or(0) ==
           0)
-    remarks.emplace_back("the GPU type is ignored, as the job asks for no GPUs; add ngpus=1");
+    remarks.emplace_back("the GPU type is ignored, because the job asks for no GPUs; add ngpus=1");
   if (const auto memory = total_taken_per_node()) {
     const auto& [name, mebibytes] = *memory;
     const uint64_t parts = whole.nodes.value_or(whole.tasks.value_or(1));

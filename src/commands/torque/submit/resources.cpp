@@ -45,8 +45,7 @@ struct NodeGroup {
       } else if (piece.starts_with("gpus=")) {
         group.gpus = read_count("gpus", value_in(piece), 0);
       } else if (piece.starts_with("mics=") || (group.gpus > 0 && contains(kGpuModes, piece))) {
-        warnings.push_back(
-            fmt::format("Slurm has nothing like {}, so it is ignored", excerpt(piece)));
+        warnings.push_back(unsupported(excerpt(piece)));
       } else {
         group.properties.emplace_back(piece);
       }
@@ -72,7 +71,7 @@ std::vector<NodeGroup> groups_in(Word text, Strings& warnings) {
   return groups;
 }
 
-/// Slurm's `ib&fat` for all nodes, or `[ib*2&fat*1]` for so many of each.
+/// Slurm's `ib&fat` for all nodes, or `[ib*2&fat*1]` for a number of nodes with each feature.
 std::string constraint_for(const std::vector<NodeGroup>& groups) {
   std::map<Strings, uint64_t> counts;
   for (const NodeGroup& group : groups) counts[group.properties] += group.count;
@@ -126,7 +125,7 @@ struct Resources::Reader {
     all.temporary_disk_ = read_mebibytes(value);
     all.is_disk_for_all_nodes_ = name == "jobfs";
   }
-  /// Moab's. Its other values let jobs share a node, as Slurm does anyway.
+  /// A Moab resource. Its other values let jobs share a node, which is Slurm's default.
   static void access_policy(Resources& all, Word /*name*/, Word value) {
     const std::string policy = lowercase(value);
     if (policy == "singlejob" || policy == "singletask") all.exclusive_option_ = "--exclusive";
@@ -195,8 +194,8 @@ const Resources::Reader* Resources::find_reader(Word name) {
 void Resources::choose(Choice& choice, Choice other) {
   if (other.rank >= choice.rank) std::swap(choice, other);
   if (!other.name.empty() && other.name != choice.name)
-    warnings_.push_back(
-        fmt::format("{} is ignored, as Slurm takes only {}", other.name, choice.name));
+    warnings_.push_back(fmt::format("{} is ignored, because it conflicts with {} in Slurm",
+                                    other.name, choice.name));
 }
 
 void Resources::reset_layout() {
@@ -235,8 +234,8 @@ void Resources::read_nodes(Word text) {
   if (gpus_on_each.size() == 1 && gpus > 0) nodes_.gpus_on_each = *gpus_on_each.begin();
   if (gpus_on_each.size() > 1) nodes_.gpus = gpus;
   if (nodes_.tasks || nodes_.gpus)
-    warnings_.push_back(
-        fmt::format("of {} only the totals are kept; Slurm will spread them", excerpt(text)));
+    warnings_.push_back(fmt::format(
+        "only the totals of {} are kept; Slurm distributes them over the nodes", excerpt(text)));
 }
 
 void Resources::read_select(Word text) {
@@ -249,7 +248,7 @@ void Resources::read_select(Word text) {
     if (!chunk.host.empty()) nodes_.hosts.push_back(chunk.host);
     if (chunk.other_resources != chunks_[0].other_resources)
       warnings_.push_back(
-          fmt::format("in Slurm, {} holds for all chunks",
+          fmt::format("in Slurm, {} applies to all chunks",
                       excerpt(join(chunk.other_resources.empty() ? chunks_[0].other_resources
                                                                  : chunk.other_resources,
                                    ":"))));
@@ -261,8 +260,7 @@ void Resources::read_item(Word item) {
   if (const Reader* reader = find_reader(lowercase(name_in(item)))) {
     reader->read(*this, reader->name, value_in(item));
   } else {
-    warnings_.push_back(
-        fmt::format("Slurm has nothing like the resource {}, so it is ignored", excerpt(item)));
+    warnings_.push_back(unsupported("the resource " + excerpt(item)));
   }
 }
 

@@ -4,12 +4,14 @@
 
 namespace steward::torque {
 
-/// What all of a job's `-l` lists come to. A later word on a resource replaces an earlier one.
+/// The combination of all `-l` lists of a job. A later value for a resource replaces an earlier
+/// one.
 class Resources {
  public:
-  /// Returns warnings of what Slurm cannot honour. Throws a UsageError.
+  /// Returns a warning for each item that Slurm does not support. Throws a UsageError.
   Strings add(std::string_view list);
-  /// What is added from now on outranks what is there, as the command line does the script.
+  /// Lists added after this call override the earlier ones, as the command line overrides the
+  /// script.
   void start_overriding() {
     ++layer_;
     set_in_this_layer_.clear();
@@ -17,7 +19,7 @@ class Resources {
 
   /// For sbatch or salloc.
   Strings options() const;
-  /// Where the request as a whole means something else to Slurm than to Torque.
+  /// Warnings about a request that Slurm and Torque interpret differently.
   Strings remarks() const;
   std::optional<int> nice() const { return nice_; }
   Number openmp_threads() const;

@@ -4,7 +4,7 @@
 
 namespace steward::torque {
 
-/// A job script as people save them: perhaps on Windows, perhaps with no `#!`.
+/// A job script. It may have been saved on Windows, or have no `#!` line.
 class Script {
  public:
   static constexpr size_t kLargest = size_t{64} << 20;
@@ -14,18 +14,19 @@ class Script {
     Strings words;
   };
 
-  /// Throws if it is empty or no text.
+  /// Throws if the script is empty, is not text, or has CR-only line ends.
   Script(std::string name, const std::string& bytes);
 
   const std::string& name() const { return name_; }
-  /// Those before the first command, as in Torque. Any others are warned of.
+  /// The directives before the first command, as in Torque. A later directive adds a warning.
+  /// Throws, with the line, for a no-break space or invalid UTF-8 in a directive.
   std::vector<Directive> directives(std::string_view prefix, Strings& warnings) const;
-  /// What follows `#!`, if that is there.
+  /// The text after `#!`. Empty if there is no such line.
   std::string_view interpreter() const;
   /// Whether an `#SBATCH` line seems to name the job.
   bool has_job_name() const;
 
-  /// As sbatch takes it.
+  /// The script in the form that sbatch accepts.
   std::string runnable(std::string_view shell) const;
   /// Whether sbatch needs runnable() instead of the original file.
   bool needs_conversion() const { return needs_conversion_; }

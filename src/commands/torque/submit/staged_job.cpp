@@ -16,7 +16,7 @@ constexpr std::string_view kScratch =
 fail() { echo "qx: $1" >&2; rm -rf "$scratch"; exit 1; }
 )sh";
 
-/// What this node cannot see may be on a disk of the host that submitted it.
+/// A file that this node cannot see may be on a local disk of the submitting host.
 constexpr std::string_view kFetch = R"sh(fetch() {
   if [[ -e $1 || ${SLURM_SUBMIT_HOST%%.*} == "${HOSTNAME%%.*}" ]]; then
     cp -RLp -- "$@" "$scratch/"
@@ -26,7 +26,7 @@ constexpr std::string_view kFetch = R"sh(fetch() {
 }
 )sh";
 
-/// A node that sees the directory already shares it with the first.
+/// A node that already has the directory shares it with the first node.
 constexpr std::string_view kCopyToAllNodes = R"sh(on_all_nodes() {{
   env -u SLURM_NTASKS_PER_NODE srun --overlap --export=ALL --nodes={0} --ntasks={0} bash -c "$1" - "${{@:2}}"
 }}
@@ -35,8 +35,8 @@ tar -C "$scratch" -cf - . |
   fail "cannot copy the inputs to the other nodes"
 )sh";
 
-/// Its arguments are scratch, the destination, and where else to put what cannot be saved there.
-/// With several nodes, a pattern may well match on only some.
+/// The arguments of save() are scratch, the destination, and fallback directories. With several
+/// nodes, a pattern may match on only some of them.
 constexpr std::string_view kSave = R"sh(rescue() {{
   local place
   for place in "${{@:2}}"; do
@@ -72,7 +72,7 @@ if ((saved)); then
 fi
 )sh";
 
-/// With nothing left for the shell to act on but wildcards and braces.
+/// Quotes everything except wildcards and braces.
 std::string as_pattern(std::string_view text) {
   std::string pattern = text.empty() ? "''" : "";
   while (!text.empty()) {
@@ -150,7 +150,8 @@ std::string StagedJob::script() const {
   };
 
   if (uses_scratch) add_phase("cp_to_scratch", copy_in(*this));
-  // Neither a source, nor the command, nor the time limit may keep the outputs from being saved.
+  // The outputs must be saved even if a sourced file or the command exits, or the time limit is
+  // reached.
   std::string work = "trap : TERM\n(\n";
   for (const std::string& source : sources)
     work += fmt::format("source {}\n", shell_quoted(source));

@@ -6,11 +6,11 @@ namespace steward::torque {
 
 /// qx's job: a command that runs in scratch, with files copied there and back.
 struct StagedJob {
-  Strings options;        ///< For Slurm, each a word of its own.
-  Strings user_lines;     ///< More of them, as the user wrote them.
+  Strings options;        ///< Options for Slurm, one in each element.
+  Strings user_lines;     ///< More options, as the user wrote them.
   std::string command;    ///< Shell text.
-  std::string directory;  ///< Where it was submitted, and relative paths start.
-  std::string program;    ///< To take along, unless it is empty.
+  std::string directory;  ///< The submit directory, where relative paths start.
+  std::string program;    ///< A program to copy to scratch. May be empty.
   Strings inputs;         ///< Patterns, as are the outputs.
   Strings zipped_inputs;
   Strings outputs;
@@ -20,7 +20,7 @@ struct StagedJob {
   bool uses_scratch = true;
   bool shows_timings = false;
 
-  /// It exits with the command's status, or else with 1 if a copy fails.
+  /// The script exits with the command's status. If that is 0 and a copy fails, it exits with 1.
   std::string script() const;
 };
 

@@ -14,33 +14,33 @@ namespace {
 constexpr auto kOptions = std::to_array<Option>({
     {"-l", "LIST", "Resources: nodes=2:ppn=8:gpus=1,walltime=1:00:00,mem=4gb"},
     {"-q", "QUEUE", "The partition"},
-    {"-A", "ACCOUNT", "What to charge"},
-    {"-N", "NAME", "The job's name [the script's]"},
-    {"-o", "PATH", "A file or directory for its output"},
-    {"-e", "PATH", "One for its errors [with the output]"},
-    {"-j", "oe|eo|n", "Both to -o, both to -e, or each to its own"},
-    {"-d -w -wd", "DIRECTORY", "Where it starts [here]"},
+    {"-A", "ACCOUNT", "The account to charge"},
+    {"-N", "NAME", "The job's name [the script's name]"},
+    {"-o", "PATH", "File or directory for the job's standard output"},
+    {"-e", "PATH", "File or directory for its standard error [same as the output]"},
+    {"-j", "oe|eo|n", "Write both streams to -o, both to -e, or keep them separate"},
+    {"-d -w -wd", "DIRECTORY", "The job's working directory [the current directory]"},
     {"-t -J", "TASKS", "An array: 1-100, or 1-100%10 for ten at once"},
-    {"-a", "TIME", "Not before [[[[CC]YY]MM]DD]hhmm[.SS]"},
-    {"-h", "", "On hold, until qrls"},
-    {"-n", "", "Its nodes are for it alone"},
-    {"-f", "", "It goes on if one of its nodes fails"},
-    {"-p", "NUMBER", "Its priority, from -1024 to 1023; above 0 takes privilege"},
-    {"-r", "y|n", "Whether it may be run again"},
-    {"-m", "LETTERS", "Mail when it aborts, begins or ends: a, b, e; or n"},
-    {"-M", "ADDRESSES", "Where to"},
-    {"-v", "LIST", "Variables to add to this environment: A=1,B='x,y'"},
-    {"-V", "", "Pass on this environment, even if the site does not"},
+    {"-a", "TIME", "Do not start before [[[[CC]YY]MM]DD]hhmm[.SS]"},
+    {"-h", "", "Hold the job until qrls releases it"},
+    {"-n", "", "Do not share the nodes with other jobs"},
+    {"-f", "", "Keep the job running if one of its nodes fails"},
+    {"-p", "NUMBER", "Priority, from -1024 to 1023; a value above 0 needs privileges"},
+    {"-r", "y|n", "Whether the job may be rerun"},
+    {"-m", "LETTERS", "Send mail when the job aborts (a), begins (b) or ends (e), or never (n)"},
+    {"-M", "ADDRESSES", "Where to send the mail"},
+    {"-v", "LIST", "Variables to add to the job's environment: A=1,B='x,y'"},
+    {"-V", "", "Export the current environment, even if that is not the site's default"},
     {"-W", "LIST", "depend=afterok:123, block=true, umask=022, group_list=ACCOUNT"},
-    {"-S", "SHELL", "For a script with no #! line [/bin/sh]"},
+    {"-S", "SHELL", "The shell for a script with no #! line [/bin/sh]"},
     {"-F", "WORDS", "Arguments for the script"},
-    {"-I", "", "A shell on a node, in place of a script"},
-    {"-X", "", "With X11 forwarded"},
+    {"-I", "", "Start an interactive shell on a node instead of a script"},
+    {"-X", "", "Forward X11"},
     {"-b", "y|n", "The operands are a command, not a script"},
     {"-P", "KEY", "Slurm's wckey"},
     {"-pe", "shm N", "CPUs for each task"},
-    {"-C", "PREFIX", "What begins a directive [#PBS]"},
-    {"-z", "", "Do not print the id"},
+    {"-C", "PREFIX", "The prefix of directives [#PBS]"},
+    {"-z", "", "Do not print the job id"},
     {"--sbatchline", "", "Print the call to Slurm, and submit nothing"},
     {"-cwd"},
     {"-k", "STREAMS"},
@@ -51,7 +51,7 @@ constexpr auto kOptions = std::to_array<Option>({
     {"-T", "SCRIPT"},
 });
 
-/// Those whose values Slurm takes as they are.
+/// Options whose values are passed to Slurm unchanged.
 constexpr auto kRenamed = std::to_array<std::pair<std::string_view, const char*>>({
     {"-A", "--account"},
     {"-N", "--job-name"},
@@ -101,16 +101,17 @@ Submission::Submission(const Arguments& command_line, const Script* script, Unix
     throw UsageError("an array cannot be interactive");
   if (shell && script != nullptr && !is_interactive && !script->interpreter().empty() &&
       !script->interpreter().ends_with(name_in(*shell)))
-    warn(fmt::format("-S is ignored, as the script begins with #!{}", script->interpreter()));
+    warn(fmt::format("-S is ignored, because the script begins with #!{}", script->interpreter()));
 }
 
 void Submission::apply_directive(const Script::Directive& directive) {
   place_ = directive.place + ": ";
   try {
     const auto line = Arguments::parse(directive.words, kOptions, Arguments::Order::any);
-    if (!line.operands.empty()) throw Error("{} belongs to no option", excerpt(line.operands[0]));
+    if (!line.operands.empty())
+      throw Error("{} is not an option or the value of an option", excerpt(line.operands[0]));
     if (line.has("--sbatchline") || line.has("-b") || (line.has("-I") && !is_interactive))
-      warn("-I, -b and --sbatchline count only on the command line");
+      warn("-I, -b and --sbatchline work only on the command line");
     for (const Arguments::Given& option : line.options) apply(option);
   } catch (const Error& error) {
     throw Error("{}{}", place_, error.what());
@@ -162,7 +163,7 @@ void Submission::apply(const Arguments::Given& option) {
     joining_ = value;
   } else if (name == "-u" || name == "-K" || name == "-R" || name == "-T" ||
              (name == "-c" && value != "n")) {
-    warn(fmt::format("Slurm has nothing like {} {}, so it is ignored", name, excerpt(value)));
+    warn(unsupported(fmt::format("{} {}", name, excerpt(value))));
   }
   if (name == "-o") output_ = value;
   if (name == "-e") errors_ = value;
@@ -178,8 +179,9 @@ void Submission::apply_variables(std::string_view list) {
   for (const std::string& item : split_list(list)) {
     const std::string name = first_before(item, "=");
     if (!is_variable_name(name))
-      throw UsageError("{} is no variable; put a value with commas as in -v \"A='x,y'\"",
-                       excerpt(name));
+      throw UsageError(
+          "{} is not a variable name; quote a value that has commas, as in -v \"A='x,y'\"",
+          excerpt(name));
     if (name.size() < item.size()) {
       variables[name] = item.substr(name.size() + 1);
     } else if (std::getenv(name.c_str()) == nullptr) {
@@ -216,14 +218,14 @@ void Submission::apply_attribute(const std::string& name, const std::string& val
   } else if (name == "umask") {
     if (value.empty() || value.size() > 4 ||
         value.find_first_not_of("01234567") != std::string::npos)
-      throw UsageError("umask is an octal number such as 022, not {}", excerpt(value));
+      throw UsageError("umask takes an octal number such as 022, not {}", excerpt(value));
     variables["SLURM_UMASK"] = value;
   } else {
-    warn(fmt::format("Slurm has nothing like -W {}, so it is ignored", excerpt(name)));
+    warn(unsupported("-W " + excerpt(name)));
   }
 }
 
-/// Moab's `-W x=QOS:high;FLAGS:ADVRES:course` says what `-l qos=high,advres=course` says.
+/// Moab's `-W x=QOS:high;FLAGS:ADVRES:course` means the same as `-l qos=high,advres=course`.
 void Submission::apply_extension(std::string_view text) {
   for (std::string_view item : split(text, ";")) {
     if (lowercase(item).starts_with("flags:advres")) item.remove_prefix(item.find(':') + 1);
@@ -241,7 +243,8 @@ std::string Submission::queues() const {
 void Submission::add_streams(Strings& options) const {
   const auto add = [&](std::string_view option, const Text& path, char stream) {
     std::string pattern = output_pattern(path.value_or(""), stream, options_.contains("--array"));
-    // To Torque it starts from here, and to Slurm from the job's directory.
+    // Torque resolves a relative path from the submit directory, and Slurm from the job's
+    // directory.
     if (options_.contains("--chdir")) pattern = std::filesystem::absolute(pattern);
     options.push_back(fmt::format("{}={}", option, pattern));
   };

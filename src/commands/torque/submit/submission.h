@@ -15,14 +15,14 @@ std::span<const Option> qsub_options();
 /// What qsub was asked for, in Slurm's terms.
 class Submission {
  public:
-  /// The command line outranks the script, which may be null. Throws, with the file and line if the
-  /// fault is in the script.
+  /// The command line overrides the script, which may be null. An error in the script is thrown
+  /// with its file and line.
   Submission(const Arguments& command_line, const Script* script, UnixTime now);
 
-  /// For sbatch, or if it is interactive for salloc.
+  /// The options for sbatch, or for salloc if the job is interactive.
   Strings options() const;
   const Resources& resources() const { return resources_; }
-  /// Empty for the default one.
+  /// Empty for the default queue.
   std::string queues() const;
   bool has_name() const { return options_.contains("--job-name"); }
 
@@ -46,7 +46,7 @@ class Submission {
   void warn(std::string_view warning) { warnings.push_back(place_ + std::string(warning)); }
 
   UnixTime now_;
-  std::string place_;  ///< Of the directive being read, ready to go before a message.
+  std::string place_;  ///< "file:line: " of the current directive.
   std::map<std::string, std::string> options_;
   Resources resources_;
   Text group_;

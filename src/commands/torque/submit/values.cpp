@@ -79,7 +79,7 @@ std::vector<std::string_view> fields_outside_brackets(std::string_view text, cha
   return fields;
 }
 
-/// A dependency takes no ranges. What is no id is left for Slurm.
+/// Slurm accepts no task ranges in a dependency. Text that is not a job id is passed on unchanged.
 std::string each_task_of(std::string_view job) {
   const auto id = JobId::parse(job);
   if (!id || id->tasks.empty()) return id ? id->text() : std::string(job);
@@ -117,6 +117,10 @@ std::string without_host(std::string_view path) {
 }
 
 }  // namespace
+
+std::string unsupported(std::string_view request) {
+  return fmt::format("Slurm has no equivalent of {}, so it is ignored", request);
+}
 
 bool read_yes_or_no(std::string_view option, std::string_view text) {
   constexpr std::array<std::string_view, 6> kWords{"y", "yes", "true", "n", "no", "false"};
@@ -156,9 +160,9 @@ uint64_t read_minutes(std::string_view text) {
     seconds = seconds * (parts.size() == 4 && index == 1 ? 24 : 60) +
               parse_number(parts[index]).value_or(0);
   }
-  // To Slurm no time at all means no limit.
+  // In Slurm, a time of 0 means no limit.
   if (!is_valid || seconds == 0 || seconds >= uint64_t{1} << 31)
-    throw UsageError("Invalid time limit specified ({}); it is [[[DD:]HH:]MM:]SS",
+    throw UsageError("Invalid time limit specified ({}); the format is [[[DD:]HH:]MM:]SS",
                      truncate(text, 60));
   return (seconds + 59) / 60;
 }
@@ -209,11 +213,11 @@ std::string dependency_text(std::string_view text) {
   Strings conditions;
   for (const std::string_view condition : fields_outside_brackets(text, ',')) {
     const std::vector<std::string_view> parts = fields_outside_brackets(condition, ':');
-    // As after `id=$(qsub ...)` has failed.
+    // This happens after `id=$(qsub ...)` has failed.
     if ((parts.size() == 1 && condition != "singleton") || contains(parts, ""))
-      throw UsageError("the dependency {} lacks a job", excerpt(condition));
+      throw UsageError("the dependency {} lacks a job id", excerpt(condition));
     std::string kind(parts[0]);
-    // Slurm needs no other word for a whole array.
+    // Slurm uses the same dependency type for a whole array.
     if (kind.ends_with("array")) kind.resize(kind.size() - 5);
     conditions.push_back(kind == "afterstart" ? "after" : kind);
     for (const std::string_view job : std::span(parts).subspan(1))
@@ -256,7 +260,7 @@ std::string output_pattern(std::string_view path, char stream, bool is_array) {
     pattern += '/';
   if (pattern.empty() || pattern.ends_with('/'))
     pattern += fmt::format("%x.{}%{}", stream, is_array ? 'A' : 'j');
-  // Or the tasks would write over one another.
+  // Each task of an array needs its own file.
   return !is_array || differs_by_task(pattern) || pattern.starts_with("/dev/") ? pattern
                                                                                : pattern + "-%a";
 }

@@ -35,6 +35,7 @@ def barrier(count):
     return f"until (($(ls | grep -c ^here) >= {count})); do sleep 0.05; done"
 
 
+@pytest.mark.version_sensitive
 @pytest.mark.parametrize("options, cores", [
     ("-N2 -n9 -w n1,n2", {"n1": 8, "n2": 1}),
     ("-N2 -w n3,n4 --ntasks-per-node=1 -c 3", {"n3": 3, "n4": 3})])

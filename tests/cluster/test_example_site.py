@@ -32,6 +32,7 @@ def name_the_nodes(lab):
     return first
 
 
+@pytest.mark.version_sensitive
 @pytest.mark.several_users
 def test_it_boots_and_runs_and_bills_a_job():
     with Lab("--nodes", 1, "--accounting", "--node-plugin") as lab:

@@ -178,6 +178,7 @@ def test_a_running_site_keeps_its_verdicts_and_can_go_back(tmp_path):
             assert ("policy in force" in lab.log()[seen:]) == is_ours
 
 
+@pytest.mark.version_sensitive
 def test_a_faulty_script_treats_jobs_as_it_did_under_slurm():
     script = """function slurm_job_submit(job)
       job.comment = "seen"

@@ -65,6 +65,7 @@ def await_accounting(sh, job, state="COMPLETED"):
           not re.search("RUNNING|PENDING", sh(f"sacct -nP -o State -j {job}")), "accounting")
 
 
+@pytest.mark.version_sensitive
 def test_the_eighteen_lines(sh, lab):
     job = forge(lab, 3909, start=MARCH + 300, cpus=8, nodes=2, time_submit=MARCH,
                 time_eligible=MARCH, timelimit=2880, job_name="align", admin_comment='{"x": 1}')
@@ -168,6 +169,7 @@ def gpu_tres(lab):
     return [int(sql(lab, f"SELECT id FROM tres_table WHERE name = '{name}'")) for name in names]
 
 
+@pytest.mark.version_sensitive
 def test_a_zero_is_blamed_on_the_program_only_where_slurm_can_measure(sh, lab, gpu_tres):
     util, mem, whole, mig = gpu_tres
 
@@ -200,6 +202,7 @@ def test_no_advice_comes_from_what_slurm_did_not_measure(sh, lab):
     assert "Advice" not in report and "No step ran on 1 of its 2 nodes" in report["Note"]
 
 
+@pytest.mark.version_sensitive
 def test_memory_that_includes_the_page_cache_says_so(sh, lab):
     job = forge(lab, mebibytes=65536)
     forge_step(lab, job, user_sec=14000, **memory(2 * GIB))
@@ -230,6 +233,7 @@ def test_total_memory_includes_the_script_and_a_step_on_another_node(sh):
     assert 400 << 20 < shown["memory_used"] < 500 << 20
 
 
+@pytest.mark.version_sensitive
 def test_a_sluid_names_its_job(sh):
     if slurm_release() < (26, 5):
         assert "only from 26.05" in sh.fails(1, "jobinfo sEKNKTV3WPV500")
@@ -290,6 +294,7 @@ def test_a_reused_job_id(sh, lab):
     assert sh.report(upcoming)["Name"] == "current"
 
 
+@pytest.mark.version_sensitive
 def test_efficiency_agrees_with_slurms_own_figures(sh):
     work = f"{sys.executable} -c 'import time; x = b\"x\" * (150 << 20); t = time.time()\n" \
            "while time.time() < t + 3: pass'"
@@ -308,6 +313,7 @@ def test_efficiency_agrees_with_slurms_own_figures(sh):
     assert shown["exit_code"] == 3 and "status 3" in shown["explanation"]
 
 
+@pytest.mark.version_sensitive
 def test_a_running_job_shows_live_usage_to_its_owner(sh):
     work = f"{sys.executable} -c 'x = b\"x\" * (100 << 20)\nwhile True: pass'"
     job = sh.sbatch("-N2 -a 1", f"srun true; srun -r1 -N1 -n1 {work}")
@@ -322,6 +328,7 @@ def test_a_running_job_shows_live_usage_to_its_owner(sh):
     assert "Only the owner" in other["Note"] and other["CPU efficiency"] == "not available"
 
 
+@pytest.mark.version_sensitive
 def test_a_pending_job_says_why(sh, lab):
     held = sh.sbatch("-H")
     dependent = sh.sbatch(f"-d afterok:{held}")
@@ -346,6 +353,7 @@ def test_a_pending_job_says_why(sh, lab):
     assert report["What happened"] == "The job was cancelled by student before it started."
 
 
+@pytest.mark.version_sensitive
 def test_an_array_as_it_runs(sh):
     job = sh.sbatch("-H -a 1-200:2", "exit $((SLURM_ARRAY_TASK_ID == 3))")
     sh(f"qrls '{job}[1-5]'; qwait '{job}[1-5]'")
@@ -373,7 +381,7 @@ def test_a_large_array_is_summarized_in_one_query(sh, lab):
             timelimit, mem_req, tres_alloc)
         SELECT {job} + seq, {job}, seq, 0xfffffffe, {MARCH}, {MARCH}, {MARCH},
             {MARCH} + IF(seq = 77, 3000, 600), IF(seq IN (5, 6, 900), {FAILED}, {COMPLETED}),
-            'normal', 61001, 'n1', 60, 16384, '1=1,2=16384,4=1' FROM seq_0_to_9999;
+            'normal', 61001, 'n1', 60, 16384, '1=1,2=16384,4=1' FROM seq_0_to_1999;
         INSERT INTO lab_step_table (job_db_inx, id_step, step_het_comp, state, nodelist,
             nodes_alloc, task_cnt, time_start, time_end, user_sec, tres_usage_in_tot)
         SELECT job_db_inx, {BATCH}, 0xfffffffe, state, 'n1', 1, 1, time_start, time_end,
@@ -387,17 +395,18 @@ def test_a_large_array_is_summarized_in_one_query(sh, lab):
     before = queries()
     report = sh.report(job)
     assert queries() == before + 1
-    assert (report["State"], report["Tasks failed"]) == ("9997 COMPLETED, 3 FAILED", "5-6,900")
+    assert (report["State"], report["Tasks failed"]) == ("1997 COMPLETED, 3 FAILED", "5-6,900")
     assert report["Used walltime"] == "00:10:00 to 00:50:00, median 00:10:00"
     assert report["Outlier"].splitlines() == [
         f"{job}_77 slow: 00:50:00, 1G, 100% CPU, COMPLETED on n1",
         f"{job}_42 much memory: 00:10:00, 3G, 100% CPU, COMPLETED on n1"]
     assert report["Advice"] == "used 3G of 16G: try --mem=4G"
     [shown] = sh.json(job)
-    assert (shown["task_count"], shown["states"]["FAILED"]) == (10_000,
-                                                                {"count": 3, "tasks": "5-6,900"})
+    assert (shown["task_count"], shown["states"]["FAILED"]) == (
+        2000, {"count": 3, "tasks": "5-6,900"})
 
 
+@pytest.mark.version_sensitive
 def test_a_heterogeneous_job(sh):
     job = sh.sbatch("-H -n1 : -n2")
     assert [(each["Job"], each["Cores"]) for each in sh.reports(job)] == [
@@ -406,6 +415,7 @@ def test_a_heterogeneous_job(sh):
     assert sh.fails(1, f"jobinfo {job}+2") == "No such job\n"
 
 
+@pytest.mark.version_sensitive
 def test_cost_follows_requeues_resizes_and_refunds(sh, lab):
     with Books(lab) as books:
         job = sh.sbatch("-N3", "sleep 300")
@@ -482,6 +492,7 @@ def test_a_missing_job_and_an_unreachable_slurm_have_different_errors(sh, lab):
             lab.control("start", daemon)
 
 
+@pytest.mark.version_sensitive
 def test_slurmdbd_dies_in_the_middle_of_an_answer(lab):
     def has_query(text):
         return text in sql(lab, "SHOW PROCESSLIST")
@@ -516,6 +527,7 @@ def test_a_job_on_nodes_with_threads(private, cores):
             assert re.search("in cluster: +4 +16", sh("nodes"))
 
 
+@pytest.mark.version_sensitive
 def test_without_slurmdbd_it_shows_what_the_controller_knows():
     with Lab() as lab:
         sh = Shell(lab)

@@ -49,6 +49,7 @@ def test_help_and_unknown_options(sh, command):
     assert "Usage:" in sh.fails(1 if command in ("je", "dispatch") else 2, f"{command} --wrong")
 
 
+@pytest.mark.version_sensitive
 def test_layouts(sh):
     job = running(sh, "-J align -N2 -n9 -w n1,n2 --mem=2G -t 168:00:00")
     user = sh("whoami").strip()
@@ -96,6 +97,7 @@ def test_only_the_job_that_is_named(sh):
     assert "No space left" in sh.fails(1, "qstat >/dev/full")
 
 
+@pytest.mark.version_sensitive
 def test_arrays_have_torques_ids_and_each_can_be_passed_on(sh):
     job = sh.qsub("-h -t 1-9", "sleep 300")
     assert states(sh, f"'{job}[]'") == {f"{job}[1-9]": "H"}
@@ -184,6 +186,7 @@ def test_qdel_acts_on_every_id_and_counts_failures(sh):
     assert "Usage" in sh.fails(2, "qdel")
 
 
+@pytest.mark.version_sensitive
 @pytest.mark.several_users
 def test_holds(sh):
     job = sh.sbatch("--begin=now+1day --comment=mine")
@@ -200,6 +203,7 @@ def test_holds(sh):
     assert (states(sh, job), sh.field(job, "Comment")) == ({str(job): "W"}, "mine")
 
 
+@pytest.mark.version_sensitive
 def test_qalter_changes_every_job_and_the_real_output(sh):
     jobs = [sh.qsub("-h", "echo moved") for _ in range(2)]
     sh(f"qalter -N renamed -r n -o 'new.%j' {jobs[0]} {jobs[1]}.server")
@@ -235,6 +239,7 @@ def test_qwait_waits_for_every_task_and_outlasts_the_controller(sh, lab):
     assert sh("qwait 99999") == ""
 
 
+@pytest.mark.version_sensitive
 def test_pbsnodes(sh):
     first, second = running(sh, "-w n1 -n3"), running(sh, "-w n1 -n5")
     admin = sh.of(None)

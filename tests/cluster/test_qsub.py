@@ -20,6 +20,7 @@ def sh(lab):
     empty_queue(lab)
 
 
+@pytest.mark.version_sensitive
 def test_directives_have_torques_meanings(sh):
     sh.write("job.sh", """#!/bin/bash
 #PBS -N align  # Ada's
@@ -45,6 +46,7 @@ def test_memory_that_was_meant_as_a_total_is_explained(sh):
     assert "no node in normal has 10gb; the maximum is 8000mb. Here mem is per node" in refusal
 
 
+@pytest.mark.version_sensitive
 @pytest.mark.parametrize("options, wanted", [
     ("-l select=1:ncpus=2+1:ncpus=4", "cpu=6,mem=3000M,node=1"),
     ("-l select=2:ncpus=2:mem=1gb", "cpu=4,mem=2G,node=1"),
@@ -199,6 +201,7 @@ def test_options_from_slurms_wrappers(sh):
     assert sh.field(sh.qsub("-a 203012312359.30"), "StartTime") == "2030-12-31T23:59:30"
 
 
+@pytest.mark.version_sensitive
 def test_an_interactive_shell_leaves_the_cpus_to_its_steps(sh):
     sh.write("shell", "#!/bin/sh\nsrun printenv SLURMD_NODENAME | sort >nodes; exit 5\n", 0o755)
     result = sh.run("script -qec 'qsub -I -S ./shell -l nodes=2:ppn=2' /dev/null")

@@ -1,18 +1,26 @@
-#include "commands/doctor/doctor.h"
-
+// Runs the checks, and prints their findings.
 #include <unistd.h>
 
+#include "commands/commands.h"
+#include "commands/doctor/check.h"
 #include "core/base/json.h"
 #include "core/base/json_writer.h"
+#include "core/cli/colour.h"
 #include "core/os/fork.h"
 #include "core/os/host.h"
 #include "node/health/processes.h"
+#include "slurm/api/directories.h"
 #include "slurm/api/installation.h"
 
 namespace steward::commands {
 namespace {
 
 constexpr auto kCheckTimeout = std::chrono::seconds(20);
+
+struct Diagnosis {
+  Strings roles;
+  std::vector<Finding> findings;
+};
 
 struct Check {
   std::string_view name;
@@ -107,9 +115,7 @@ std::vector<Finding> run_check(const Check& check, const Host& host) {
   }
 }
 
-}  // namespace
-
-Diagnosis Diagnosis::of_this_host(const std::string& config) {
+Diagnosis diagnose(const std::string& config) {
   std::optional<Host> host;
   try {
     host = inspect_host(config);
@@ -128,24 +134,60 @@ Diagnosis Diagnosis::of_this_host(const std::string& config) {
   return diagnosis;
 }
 
-Severity Diagnosis::worst() const {
+Severity worst_of(const Diagnosis& diagnosis) {
   Severity severity = Severity::ok;
-  for (const Finding& finding : findings) {
+  for (const Finding& finding : diagnosis.findings) {
     if (finding.severity != Severity::skipped) severity = std::max(severity, finding.severity);
   }
   return severity;
 }
 
-std::string Diagnosis::to_json() const {
+std::string to_json(const Diagnosis& diagnosis) {
   std::string text;
   JsonWriter json(text);
   json.object([&] {
     json.key("host").text(short_host_name());
-    json.key("roles").texts(roles);
-    json.key("verdict").text(name_of(worst()));
-    write_findings(json.key("findings"), findings);
+    json.key("roles").texts(diagnosis.roles);
+    json.key("verdict").text(name_of(worst_of(diagnosis)));
+    write_findings(json.key("findings"), diagnosis.findings);
   });
   return text + '\n';
+}
+
+std::string count_text(const Diagnosis& diagnosis, Severity severity) {
+  const auto count = std::ranges::count(diagnosis.findings, severity, &Finding::severity);
+  return counted(count, name_of(severity));
+}
+
+void print(const Diagnosis& diagnosis) {
+  using cli::Colour;
+  constexpr std::array kColours{Colour::green, Colour::dim, Colour::yellow, Colour::red};
+  const auto paint = cli::Palette::for_stdout();
+  if (!diagnosis.roles.empty())
+    fmt::print("{}: {}\n\n", short_host_name(), join(diagnosis.roles, ", "));
+  for (const Finding& finding : diagnosis.findings) {
+    fmt::print("{} {:13}  {}\n",
+               paint(kColours[static_cast<size_t>(finding.severity)],
+                     fmt::format("{:8}", name_of(finding.severity))),
+               finding.check, printable(finding.message));
+    if (!finding.fix.empty()) fmt::print("{:24}Fix: {}\n", "", printable(finding.fix));
+  }
+  fmt::print("\n{}, {}\n", count_text(diagnosis, Severity::fault),
+             count_text(diagnosis, Severity::warning));
+}
+
+}  // namespace
+
+int doctor(const std::string& config, bool json) {
+  // Under sudo or cron, Slurm's programs may not be on the path.
+  setenv("PATH", (environment_or("PATH", "/usr/bin") + ':' + slurm::program_path()).c_str(), 1);
+  const auto diagnosis = diagnose(config);
+  if (json) {
+    fmt::print("{}", to_json(diagnosis));
+  } else {
+    print(diagnosis);
+  }
+  return worst_of(diagnosis) == Severity::fault ? 1 : 0;
 }
 
 }  // namespace steward::commands

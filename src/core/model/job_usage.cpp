@@ -85,7 +85,6 @@ JobUsage JobUsage::of(const JobRecord& run) {
     if (step.cpu_seconds) usage.cpu_seconds = usage.cpu_seconds.value_or(0) + *step.cpu_seconds;
     usage.user_seconds += step.user_seconds;
     usage.system_seconds += step.system_seconds;
-    usage.most_tasks = std::max(usage.most_tasks, step.tasks);
     keep_larger(usage.most_memory, step.most_memory);
     keep_larger(usage.most_read, step.most_read);
     keep_larger(usage.most_written, step.most_written);

@@ -21,7 +21,6 @@ struct JobUsage {
   std::optional<Reading> most_written;
   std::optional<Reading> most_gpu_memory;
   std::map<std::string, uint64_t> gpu_percent_by_node;
-  uint64_t most_tasks = 0;
 
   // What is missing from the figures above, which are then too low.
   Strings steps_without_cpu;

@@ -20,7 +20,7 @@ void add(Plugstack& stack, const std::string& file) {
       for (const std::string& other : matching_paths(path_beside(file, words[1])))
         add(stack, other);
     } else {
-      stack.entries.push_back({place, file, words[0] == "required", std::string(words[1]),
+      stack.entries.push_back({place, words[0] == "required", std::string(words[1]),
                                Strings(words.begin() + 2, words.end())});
     }
   }

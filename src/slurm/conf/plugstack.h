@@ -8,7 +8,6 @@ namespace steward::slurm {
 struct Plugstack {
   struct Entry {
     std::string place;  ///< "file:line"
-    std::string file;
     bool is_required = false;
     std::string plugin;  ///< As written: a path, or a name to look for in PluginDir.
     Strings arguments;

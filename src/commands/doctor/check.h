@@ -59,26 +59,22 @@ class Findings {
   std::vector<Finding> all;
 };
 
-// In checks/configuration.cpp.
+// The checks, which are in checks/.
 void check_configuration(const Host& host, Findings& findings);
 void check_policy(const Host& host, Findings& findings);
 void check_lines(const Host& host, Findings& findings);
-// In checks/health.cpp.
 void check_health_checks(const Host& host, Findings& findings);
 void check_node_notices(const Host& host, Findings& findings);
-// In checks/plugins.cpp.
 void check_plugins(const Host& host, Findings& findings);
-// In checks/permissions.cpp.
 void check_secrets(const Host& host, Findings& findings);
 void check_permissions(const Host& host, Findings& findings);
-/// Adds a fault for each path that an untrusted user can change. Returns true if there is none.
-bool check_write_access(const Host& host, const Strings& paths, Findings& findings);
-// In checks/daemons.cpp.
 void check_munge(const Host& host, Findings& findings);
 void check_daemons(const Host& host, Findings& findings);
 void check_controller(const Host& host, Findings& findings);
-// In checks/service.cpp.
 void check_stewardd(const Host& host, Findings& findings);
 void check_broker(const Host& host, Findings& findings);
+
+/// Adds a fault for each path that an untrusted user can change. Returns true if there is none.
+bool check_write_access(const Host& host, const Strings& paths, Findings& findings);
 
 }  // namespace steward::commands

@@ -90,6 +90,7 @@ ArraySummary ArraySummary::of(const JobHistories& jobs) {
   for (const JobHistory& job : jobs) {
     const MeasuredRun& run = job.latest();
     summary.runs.push_back(&run);
+    summary.memory_includes_cache |= run.usage.memory_includes_cache;
     add_totals(job, summary);
     std::ranges::copy(run.tasks.indices(), std::back_inserter(all));
     // Slurm does not record the indices of pending tasks that were cancelled by id.

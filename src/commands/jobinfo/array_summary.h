@@ -25,6 +25,7 @@ struct ArraySummary {
   UnixTime end = 0;  ///< 0 until all tasks have ended.
   std::optional<double> cpu_seconds;
   std::optional<Money> cost;
+  bool memory_includes_cache = false;
 
   // Over the tasks that ran and have ended.
   std::optional<Spread> seconds;

@@ -27,24 +27,18 @@ struct Members {
     amount ? json.key("cost").literal(amount->text()) : json.key("cost").null();
     text("currency", amount ? setting.currency : "");
   }
+  template <class Write>
+  void object_if(bool is_known, std::string_view key, const Write& write) const {
+    is_known ? json.key(key).object(write) : json.key(key).null();
+  }
   void reading(std::string_view key, const std::optional<Reading>& value) const {
-    json.key(key);
-    if (!value) {
-      json.null();
-      return;
-    }
-    json.object([&] {
+    object_if(value.has_value(), key, [&] {
       count("bytes", value->amount);
       text("node", value->node);
     });
   }
   void spread(std::string_view key, const std::optional<ArraySummary::Spread>& value) const {
-    json.key(key);
-    if (!value) {
-      json.null();
-      return;
-    }
-    json.object([&] {
+    object_if(value.has_value(), key, [&] {
       real("least", value->least);
       real("median", value->median);
       real("most", value->most);
@@ -151,9 +145,7 @@ void write_json(const ArraySummary& summary, const Setting& setting, JsonWriter&
     out.real("cpu_seconds", summary.cpu_seconds);
     out.spread("elapsed_seconds", summary.seconds);
     out.spread("memory_used", summary.memory);
-    json.key("memory_includes_cache")
-        .boolean(std::ranges::any_of(
-            summary.runs, [](const MeasuredRun* run) { return run->usage.memory_includes_cache; }));
+    json.key("memory_includes_cache").boolean(summary.memory_includes_cache);
     out.spread("cpu_efficiency", summary.cpu_efficiency);
     out.spread("memory_efficiency", summary.memory_efficiency);
     json.key("outliers").array(summary.outliers, [&](const ArraySummary::Outlier& outlier) {

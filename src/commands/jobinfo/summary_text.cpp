@@ -83,9 +83,8 @@ std::string summary_text(const ArraySummary& summary, const Setting& setting) {
   report.add("Used CPU time",
              summary.cpu_seconds ? as_duration(*summary.cpu_seconds) + " in all" : kUnknown);
   report.add("Mem reserved", reserved_memory_text(first));
-  const bool has_cache = std::ranges::any_of(
-      summary.runs, [](const MeasuredRun* run) { return run->usage.memory_includes_cache; });
-  const std::string cache = has_cache && summary.memory ? ", including the page cache" : "";
+  const std::string cache =
+      summary.memory_includes_cache && summary.memory ? ", including the page cache" : "";
   report.add("Mem used", spread_text(summary.memory, as_size) + cache);
   report.add("CPU efficiency", spread_text(summary.cpu_efficiency, as_percent));
   report.add("Memory efficiency", spread_text(summary.memory_efficiency, as_percent) + cache);

@@ -27,11 +27,10 @@ class Session {
       : reply_{.host = host}, timeout_(plan.timeout) {
     std::array<Fd, 2> child_ends;
     for (size_t i = 0; i < child_ends.size(); ++i) {
-      std::array<int, 2> ends{};
-      checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
-      pipes_[i] = Fd(ends[0]);
-      child_ends[i] = Fd(ends[1]);
-      fcntl(ends[0], F_SETFL, O_NONBLOCK);
+      Pipe pipe = Pipe::open();
+      fcntl(pipe.reading.get(), F_SETFL, O_NONBLOCK);
+      pipes_[i] = std::move(pipe.reading);
+      child_ends[i] = std::move(pipe.writing);
     }
     // ssh stays in our process group, so that Ctrl-C reaches it.
     pid_ = spawn(

@@ -1,4 +1,4 @@
-"""qsub and qx, judged by the jobs that Slurm makes of them."""
+"""qsub and qx, tested through the jobs that they create in Slurm."""
 import shlex
 
 import pytest
@@ -20,6 +20,7 @@ def sh(lab):
     empty_queue(lab)
 
 
+@pytest.mark.version_sensitive
 def test_directives_have_torques_meanings(sh):
     sh.write("job.sh", """#!/bin/bash
 #PBS -N align  # Ada's
@@ -42,9 +43,10 @@ def test_memory_that_was_meant_as_a_total_is_explained(sh):
     sh.write("job.sh", "true\n")
     refusal = sh.fails(1, "qsub -l nodes=2:ppn=2,mem=10gb job.sh")
     assert "20gb in total on 2 nodes" in refusal and "write mem=5gb" in refusal
-    assert "no node in normal has 10gb; the most is 8000mb. Here mem is per node" in refusal
+    assert "no node in normal has 10gb; the maximum is 8000mb. Here mem is per node" in refusal
 
 
+@pytest.mark.version_sensitive
 @pytest.mark.parametrize("options, wanted", [
     ("-l select=1:ncpus=2+1:ncpus=4", "cpu=6,mem=3000M,node=1"),
     ("-l select=2:ncpus=2:mem=1gb", "cpu=4,mem=2G,node=1"),
@@ -59,7 +61,7 @@ def test_memory_that_was_meant_as_a_total_is_explained(sh):
 ])
 def test_what_slurm_allocates(sh, options, wanted):
     job = int(sh(f"echo 'sleep 300' | qsub {options} 2>warnings"))
-    assert "nothing like" not in sh.read("warnings")
+    assert "no equivalent" not in sh.read("warnings")
     sh.await_state(job, "RUNNING")
     assert sh(f"squeue -h -O tres-alloc:99 -j {job}").startswith(wanted + ",")
 
@@ -72,7 +74,7 @@ def test_threads_days_and_scratch(sh):
     assert "--tmp=1024M" in sh.fails(1, "echo true | qsub -l jobfs=1gb")
 
 
-def test_the_command_line_outranks_directives_and_they_outrank_sbatch_lines(sh):
+def test_the_command_line_overrides_directives_and_they_override_sbatch_lines(sh):
     sh.write("job.sh", "#!/bin/sh\n#SBATCH -J low -t 7 --comment=kept\n"
                        "#PBS -N middle -l nodes=1:ppn=8,walltime=5:00,mem=1gb\n")
     result = sh.run("qsub -h -l nodes=2:ppn=2,pmem=100mb job.sh")
@@ -88,9 +90,8 @@ SCRIPT = '#PBS -o out\n#PBS -l walltime=2:00\necho "é $1 $SLURM_JOB_NAME"\n'
 
 @pytest.mark.parametrize("content", [
     SCRIPT.encode(), f"#!/bin/bash\n{SCRIPT}".replace("\n", "\r\n").encode(),
-    f"\ufeff#!/bin/bash\n{SCRIPT}".encode(), f"#!/bin/sh\n{SCRIPT}".encode("utf-16"),
-    f"\n  #!/bin/sh\n{SCRIPT}".rstrip().encode(), SCRIPT.replace("\n", "\r").encode(),
-], ids=["no #!", "CRLF", "BOM", "UTF-16", "blank first line", "CR"])
+    f"\ufeff#!/bin/bash\n{SCRIPT}".encode(), f"\n  #!/bin/sh\n{SCRIPT}".rstrip().encode(),
+], ids=["no #!", "CRLF", "BOM", "blank first line"])
 def test_a_script_as_people_save_it(sh, content):
     sh.write("my job.sh", content)
     job = int(sh("qsub -W block=true 'my job.sh' 'a b'"))
@@ -98,10 +99,23 @@ def test_a_script_as_people_save_it(sh, content):
     assert sh.field(job, "TimeLimit") == "00:02:00"
 
 
-def test_a_clean_scripts_bytes_are_not_touched(sh):
-    sh.write("job.sh", "printf '%s' 'a\rb\u00a0c' >out\n")
+@pytest.mark.parametrize("content, error", [
+    (f"#!/bin/sh\n{SCRIPT}".encode("utf-16"), "job.sh:1: a NUL byte, so the file is UTF-16"),
+    (SCRIPT.replace("\n", "\r").encode(), "job.sh:1: the lines end in CR only"),
+    ("#!/bin/sh\n#PBS\u00a0-l mem=1gb\n".encode(), "job.sh:2: a no-break space"),
+    ("#!/bin/sh\n\n#PBS -N café\n".encode("latin-1"), "job.sh:3: this line is not UTF-8"),
+], ids=["UTF-16", "CR", "no-break space", "Latin-1"])
+def test_a_script_that_would_be_misread_is_refused(sh, content, error):
+    sh.write("job.sh", content)
+    assert error in sh.fails(1, "qsub job.sh")
+    assert sh("squeue -h") == ""
+
+
+def test_the_body_of_a_script_keeps_its_bytes(sh):
+    text = "a\rb\u00a0c".encode() + b"\xe9"
+    sh.write("job.sh", b"# caf\xe9\n#PBS -N job # caf\xe9\nprintf '%s' '" + text + b"' >out\n")
     sh("qsub -W block=true <(cat job.sh)")
-    assert (sh.directory / "out").read_bytes() == "a\rb\u00a0c".encode()
+    assert (sh.directory / "out").read_bytes() == text
 
 
 def test_users_text_reaches_no_shell(sh):
@@ -122,10 +136,11 @@ def test_sbatchline_prints_a_call_that_works_and_submits_nothing(sh):
     assert sh.field(int(sh(line)), "TimeLimit") == "00:30:00"
 
 
-def test_what_cannot_be_honoured_draws_a_warning(sh):
+def test_unsupported_requests_get_a_warning(sh):
     sh.write("job.sh", "#!/bin/sh\n#PBS -l opsys=linux,software=matlab\ntrue\n#PBS -l mem=7gb\n")
     result = sh.run("qsub -h -W stagein=a@b:c job.sh")
-    for text in ("job.sh:2: Slurm has nothing like the resource 'opsys=linux'", "software=matlab",
+    for text in ("job.sh:2: Slurm has no equivalent of the resource 'opsys=linux'",
+                 "software=matlab",
                  "job.sh:4: #PBS lines after the first command are ignored", "stagein"):
         assert text in result.stderr
     assert sh.field(int(result.stdout), "MinMemoryNode") is None
@@ -135,7 +150,7 @@ def test_what_cannot_be_honoured_draws_a_warning(sh):
 def test_errors_go_to_stderr_and_nothing_is_submitted(sh):
     sh.write("bad.sh", "#!/bin/sh\n\n#PBS -l mem=lots\n")
     sh.write("plain.sh", "true\n")
-    assert "bad.sh:3: 'lots' is no size" in sh.fails(1, "qsub bad.sh")
+    assert "bad.sh:3: 'lots' is not a size" in sh.fails(1, "qsub bad.sh")
     assert "missing.sh: No such file" in sh.fails(1, "qsub missing.sh")
     assert "Invalid time limit specified (1h)" in sh.fails(2, "qsub -l walltime=1h plain.sh")
     assert "-j takes oe, eo or n" in sh.fails(2, "qsub -j plain.sh </etc/passwd")
@@ -186,6 +201,7 @@ def test_options_from_slurms_wrappers(sh):
     assert sh.field(sh.qsub("-a 203012312359.30"), "StartTime") == "2030-12-31T23:59:30"
 
 
+@pytest.mark.version_sensitive
 def test_an_interactive_shell_leaves_the_cpus_to_its_steps(sh):
     sh.write("shell", "#!/bin/sh\nsrun printenv SLURMD_NODENAME | sort >nodes; exit 5\n", 0o755)
     result = sh.run("script -qec 'qsub -I -S ./shell -l nodes=2:ppn=2' /dev/null")
@@ -236,7 +252,8 @@ def test_qx_saves_what_a_pattern_means_and_keeps_scratch_if_it_means_nothing(sh)
 
 
 def test_qx_saves_what_there_is_when_its_job_is_ended(sh):
-    job = sh(f"qx -m 100m -o part --dir got 'touch part {sh.directory}/began; sleep 300'").split()[-1]
+    command = f"touch part {sh.directory}/began; sleep 300"
+    job = sh(f"qx -m 100m -o part --dir got '{command}'").split()[-1]
     until((sh.directory / "began").exists)
     sh(f"qdel {job}; qwait {job}")
     assert sh("ls got") == "part\n"
@@ -262,7 +279,7 @@ def test_qx_wait_sources_and_limits(sh):
     assert script.splitlines()[1:8] == ["#SBATCH " + option for option in (
         "--partition=express", "--nodes=1", "--cpus-per-task=4", "--time=1:00:00", "--mem=8000m",
         "--job-name=hostname", "-A physics")]
-    assert "the most is 8" in sh.fails(1, "qx -q cpu -c 9 hostname")
+    assert "the maximum is 8" in sh.fails(1, "qx -q cpu -c 9 hostname")
     assert "no queue 'fat'" in sh.fails(1, "qx -q fat hostname")
     assert "Permission denied" in sh.fails(1, "touch plain; qx ./plain")
     assert "name a command" in sh.fails(2, "qx -c 2")

@@ -15,13 +15,12 @@ void check_health_file(const health::Settings& settings) {
   if (!lint.mistakes.empty()) throw Error("{}", join(lint.mistakes, "\n"));
 }
 
-/// Where this machine has a slurm.conf to compare with.
+/// Does nothing if this machine has no slurm.conf.
 void check_names(ConfigFiles& files) {
   const std::string slurm_conf = slurm::slurm_conf_path();
   if (!file_exists(slurm_conf)) return;
   Strings mistakes;
-  for (commands::UnknownName& name :
-       commands::unknown_names(files, slurm::SlurmConf::read(slurm_conf))) {
+  for (UnknownName& name : unknown_names(files, slurm::SlurmConf::read(slurm_conf))) {
     if (name.refuses_jobs) {
       mistakes.push_back(std::move(name.message));
     } else {
@@ -38,11 +37,12 @@ int check(const std::string& config) {
   policy::Policy policy;
   try {
     policy = policy::Policy::load(files);
-    const commands::Configuration found = commands::Configuration::read(files);
+    const Configuration found = Configuration::read(files);
     check_health_file(found.node.health);
     check_names(files);
     if (!found.billing && policy.needs.budget)
-      files.warn("the budget rule passes every job, as there is no 'billing' section for stewardd");
+      files.warn(
+          "the budget rule accepts every job, because there is no 'billing' section for stewardd");
   } catch (const Error& error) {
     fmt::print(stderr, "{}\n", error.what());
     return 1;

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "commands/health/health.h"
-#include "commands/init/wiring.h"
+#include "commands/init/slurm_changes.h"
 #include "core/config/service_settings.h"
 #include "server/billing/settings.h"
 
 namespace steward::commands {
 
-/// All of steward.yaml but the policy, to load which is to run the site's Lua.
+/// All of steward.yaml except the policy, because loading the policy runs the site's Lua.
 struct Configuration {
   node::NodeConfig node;
   resctrl::Settings resctrl;
@@ -15,12 +15,12 @@ struct Configuration {
   std::optional<billing::Settings> billing;
   bool has_policy = false;
   bool has_metrics = false;
-  bool names_address = false;
+  bool has_address = false;
 
-  /// Throws for a mistake in any of it.
+  /// Throws for an unknown section, and for a mistake in any section.
   static Configuration read(ConfigFiles& files);
 
-  Parts parts(ConfigFiles& files, const Survey& survey) const;
+  Features features(ConfigFiles& files, const SlurmSetup& setup) const;
 };
 
 }  // namespace steward::commands

@@ -1,46 +1,53 @@
-#include "commands/doctor/doctor.h"
-
+// Runs the checks, and prints their findings.
 #include <unistd.h>
 
+#include "commands/commands.h"
+#include "commands/doctor/check.h"
 #include "core/base/json.h"
 #include "core/base/json_writer.h"
+#include "core/cli/colour.h"
 #include "core/os/fork.h"
 #include "core/os/host.h"
 #include "node/health/processes.h"
+#include "slurm/api/directories.h"
 #include "slurm/api/installation.h"
 
 namespace steward::commands {
 namespace {
 
-constexpr auto kPatience = std::chrono::seconds(20);
+constexpr auto kCheckTimeout = std::chrono::seconds(20);
 
-struct Exam {
-  std::string_view name;
-  void (*run)(const Host&, Notes&);
+struct Diagnosis {
+  Strings roles;
+  std::vector<Finding> findings;
 };
 
-constexpr auto kExams = std::to_array<Exam>({
-    {"configuration", examine_configuration},
-    {"policy", examine_policy},
-    {"health", examine_health_checks},
-    {"lines", examine_lines},
-    {"plugins", examine_plugins},
-    {"secrets", examine_secrets},
-    {"permissions", examine_permissions},
-    {"munge", examine_munge},
-    {"daemons", examine_daemons},
-    {"controller", examine_controller},
-    {"nodes", examine_node_notices},
-    {"stewardd", examine_stewardd},
-    {"broker", examine_broker},
+struct Check {
+  std::string_view name;
+  void (*run)(const Host&, Findings&);
+};
+
+constexpr auto kChecks = std::to_array<Check>({
+    {"configuration", check_configuration},
+    {"policy", check_policy},
+    {"health", check_health_checks},
+    {"lines", check_lines},
+    {"plugins", check_plugins},
+    {"secrets", check_secrets},
+    {"permissions", check_permissions},
+    {"munge", check_munge},
+    {"daemons", check_daemons},
+    {"controller", check_controller},
+    {"nodes", check_node_notices},
+    {"stewardd", check_stewardd},
+    {"broker", check_broker},
 });
 
-std::string config_in_use(const Survey& survey) {
-  const slurm::Plugstack::Entry* plugin = survey.plugstack.find(kNodePlugin);
+std::string config_in_use(const SlurmSetup& setup) {
+  const slurm::Plugstack::Entry* plugin = setup.plugstack.find(kNodePlugin);
   const bool is_named = plugin != nullptr && !plugin->argument("config").empty();
-  return is_named && survey.is_node && !survey.is_controller
-             ? plugin->argument("config")
-             : find_config(slurm::slurm_conf_path());
+  return is_named && setup.is_node && !setup.is_controller ? plugin->argument("config")
+                                                           : find_config(slurm::slurm_conf_path());
 }
 
 void list_processes(Host& host) {
@@ -50,18 +57,18 @@ void list_processes(Host& host) {
   }
 }
 
-Host look_at_host(const std::string& config) {
-  Host host{.survey = Survey::take(slurm::slurm_conf_in_use())};
+Host inspect_host(const std::string& config) {
+  Host host{.setup = SlurmSetup::read(slurm::slurm_conf_in_use())};
   list_processes(host);
-  // One that joins by itself, or has another name in Slurm, is known by its daemon.
-  host.survey.is_node |= host.runs("slurmd");
-  host.config_path = config.empty() ? config_in_use(host.survey) : config;
+  // slurm.conf does not list the host of a dynamic node, or of a node with another name in Slurm.
+  host.setup.is_node |= host.runs("slurmd");
+  host.config_path = config.empty() ? config_in_use(host.setup) : config;
   ConfigFiles files(host.config_path);
   // A node may have only Slurm's resctrl.yaml.
   if (!host.has_config_file()) files.supply_main("{}");
   try {
     Configuration found = Configuration::read(files);
-    host.parts = found.parts(files, host.survey);
+    host.features = found.features(files, host.setup);
     host.config = std::move(found);
   } catch (const Error& error) {
     host.config_error = error.what();
@@ -73,79 +80,114 @@ Host look_at_host(const std::string& config) {
 void write_findings(JsonWriter& json, const std::vector<Finding>& findings) {
   json.array(findings, [&](const Finding& finding) {
     json.object([&] {
-      json.key("check").text(finding.exam);
-      json.key("status").text(name_of(finding.grade));
+      json.key("check").text(finding.check);
+      json.key("status").text(name_of(finding.severity));
       json.key("message").text(finding.message);
-      if (!finding.remedy.empty()) json.key("remedy").text(finding.remedy);
+      if (!finding.fix.empty()) json.key("remedy").text(finding.fix);
     });
   });
 }
 
-std::vector<Finding> sit(const Exam& exam, const Host& host) {
+std::vector<Finding> run_check(const Check& check, const Host& host) {
   const auto work = [&] {
-    Notes notes;
-    exam.run(host, notes);
+    Findings findings;
+    check.run(host, findings);
     std::string text;
     JsonWriter json(text);
-    write_findings(json, notes.findings);
+    write_findings(json, findings.all);
     return text;
   };
-  const std::string name(exam.name);
+  const std::string name(check.name);
   try {
-    return read_json(run_in_child(work, kPatience), [&](const Json& answer) {
+    return read_json(run_in_child(work, kCheckTimeout), [&](const Json& answer) {
       std::vector<Finding> findings;
       for (const Json& each : answer) {
-        const auto grade =
-            std::ranges::find(kGradeNames, each.value("status", "")) - kGradeNames.begin();
+        const auto severity =
+            std::ranges::find(kSeverityNames, each.value("status", "")) - kSeverityNames.begin();
         findings.push_back(
-            {name, static_cast<Grade>(grade), each.at("message"), each.value("remedy", "")});
+            {name, static_cast<Severity>(severity), each.at("message"), each.value("remedy", "")});
       }
       return findings;
     });
   } catch (const Error& error) {
-    return {{name, Grade::fault, fmt::format("this could not be checked: {}", error.what()),
+    return {{name, Severity::fault, fmt::format("this check failed to run: {}", error.what()),
              "remove that cause, such as a file system or a server that hangs, and try again"}};
   }
 }
 
-}  // namespace
-
-Diagnosis Diagnosis::of_this_host(const std::string& config) {
+Diagnosis diagnose(const std::string& config) {
   std::optional<Host> host;
   try {
-    host = look_at_host(config);
+    host = inspect_host(config);
   } catch (const Error& error) {
-    return {.findings = {{"slurm", Grade::fault, error.what(),
+    return {.findings = {{"slurm", Severity::fault, error.what(),
                           file_exists(slurm::slurm_conf_in_use())
-                              ? "correct it; nothing else can be checked until then"
-                              : "name slurm.conf in SLURM_CONF; or at a configless site, start "
-                                "slurmd or sackd, which fetch it"}}};
+                              ? "correct this error; no other check can run until then"
+                              : "set SLURM_CONF to the path of slurm.conf. At a configless site, "
+                                "start slurmd or sackd, which fetch the file"}}};
   }
-  Diagnosis diagnosis{.roles = host->survey.roles()};
-  for (const Exam& exam : kExams) {
-    for (Finding& finding : sit(exam, *host)) diagnosis.findings.push_back(std::move(finding));
+  Diagnosis diagnosis{.roles = host->setup.roles()};
+  for (const Check& check : kChecks) {
+    for (Finding& finding : run_check(check, *host))
+      diagnosis.findings.push_back(std::move(finding));
   }
   return diagnosis;
 }
 
-Grade Diagnosis::worst() const {
-  Grade grade = Grade::ok;
-  for (const Finding& finding : findings) {
-    if (finding.grade != Grade::skipped) grade = std::max(grade, finding.grade);
+Severity worst_of(const Diagnosis& diagnosis) {
+  Severity severity = Severity::ok;
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.severity != Severity::skipped) severity = std::max(severity, finding.severity);
   }
-  return grade;
+  return severity;
 }
 
-std::string Diagnosis::to_json() const {
+std::string to_json(const Diagnosis& diagnosis) {
   std::string text;
   JsonWriter json(text);
   json.object([&] {
     json.key("host").text(short_host_name());
-    json.key("roles").texts(roles);
-    json.key("verdict").text(name_of(worst()));
-    write_findings(json.key("findings"), findings);
+    json.key("roles").texts(diagnosis.roles);
+    json.key("verdict").text(name_of(worst_of(diagnosis)));
+    write_findings(json.key("findings"), diagnosis.findings);
   });
   return text + '\n';
+}
+
+std::string count_text(const Diagnosis& diagnosis, Severity severity) {
+  const auto count = std::ranges::count(diagnosis.findings, severity, &Finding::severity);
+  return counted(count, name_of(severity));
+}
+
+void print(const Diagnosis& diagnosis) {
+  using cli::Colour;
+  constexpr std::array kColours{Colour::green, Colour::dim, Colour::yellow, Colour::red};
+  const auto paint = cli::Palette::for_stdout();
+  if (!diagnosis.roles.empty())
+    fmt::print("{}: {}\n\n", short_host_name(), join(diagnosis.roles, ", "));
+  for (const Finding& finding : diagnosis.findings) {
+    fmt::print("{} {:13}  {}\n",
+               paint(kColours[static_cast<size_t>(finding.severity)],
+                     fmt::format("{:8}", name_of(finding.severity))),
+               finding.check, printable(finding.message));
+    if (!finding.fix.empty()) fmt::print("{:24}Fix: {}\n", "", printable(finding.fix));
+  }
+  fmt::print("\n{}, {}\n", count_text(diagnosis, Severity::fault),
+             count_text(diagnosis, Severity::warning));
+}
+
+}  // namespace
+
+int doctor(const std::string& config, bool json) {
+  // Under sudo or cron, Slurm's programs may not be on the path.
+  setenv("PATH", (environment_or("PATH", "/usr/bin") + ':' + slurm::program_path()).c_str(), 1);
+  const auto diagnosis = diagnose(config);
+  if (json) {
+    fmt::print("{}", to_json(diagnosis));
+  } else {
+    print(diagnosis);
+  }
+  return worst_of(diagnosis) == Severity::fault ? 1 : 0;
 }
 
 }  // namespace steward::commands

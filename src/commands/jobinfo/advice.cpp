@@ -5,7 +5,8 @@
 #include <cmath>
 
 #include "commands/jobinfo/amounts.h"
-#include "commands/jobinfo/plain_words.h"
+#include "commands/jobinfo/explanation.h"
+#include "core/base/size.h"
 #include "core/model/job_quantities.h"
 
 namespace steward::jobinfo {
@@ -20,12 +21,12 @@ uint64_t rounded_up(double amount, uint64_t unit) {
 }
 
 template <class Measure>
-const MeasuredRun& with_most(Runs runs, const Measure& measure) {
+const MeasuredRun& with_largest(Runs runs, const Measure& measure) {
   return **std::ranges::max_element(runs, {},
                                     [&](const MeasuredRun* run) { return measure(*run); });
 }
 
-/// In the terms in which the job asked.
+/// A job's memory request, per CPU or per node as the job specified it.
 struct MemoryRequest {
   const MeasuredRun& run;
   uint64_t nodes = std::max<uint64_t>(run.node_count, 1);
@@ -37,8 +38,8 @@ struct MemoryRequest {
   std::string option(uint64_t amount) const {
     if (run.is_from_qsub)
       return fmt::format("-l {}mem={}b", run.memory_per_cpu ? "p" : "",
-                         lowercase(request_text(amount)));
-    return fmt::format("--mem{}={}", run.memory_per_cpu ? "-per-cpu" : "", request_text(amount));
+                         lowercase(mebibytes_text(amount)));
+    return fmt::format("--mem{}={}", run.memory_per_cpu ? "-per-cpu" : "", mebibytes_text(amount));
   }
 };
 
@@ -48,21 +49,21 @@ std::string time_option(const MeasuredRun& run, uint64_t minutes) {
 }
 
 std::string more_memory(Runs runs) {
-  const auto starved =
+  const auto out_of_memory =
       std::ranges::find_if(runs, [](const MeasuredRun* run) { return ran_out_of_memory(*run); });
-  if (starved == runs.end()) return "";
-  const MemoryRequest request{**starved};
+  if (out_of_memory == runs.end()) return "";
+  const MemoryRequest request{**out_of_memory};
   if (request.mebibytes == 0) return "";
   return fmt::format("{} was too little: if the nodes have it, try {}",
-                     reserved_memory_text(**starved), request.option(request.mebibytes * 2));
+                     reserved_memory_text(**out_of_memory), request.option(request.mebibytes * 2));
 }
 
 std::string more_time(Runs runs) {
-  const auto late = std::ranges::find(runs, "TIMEOUT", &MeasuredRun::state);
-  const uint64_t minutes = late == runs.end() ? 0 : (*late)->minutes_allowed.value_or(0);
+  const auto timed_out = std::ranges::find(runs, "TIMEOUT", &MeasuredRun::state);
+  const uint64_t minutes = timed_out == runs.end() ? 0 : (*timed_out)->minutes_allowed.value_or(0);
   if (minutes == 0 || minutes == kUnlimited) return "";
   return fmt::format("{} was too short: if the partition allows, try {}", limit_text(minutes),
-                     time_option(**late, minutes * 2));
+                     time_option(**timed_out, minutes * 2));
 }
 
 /// Memory and GPU use are known only at Slurm's samples, which short steps mostly miss.
@@ -73,7 +74,7 @@ bool is_well_sampled(const MeasuredRun& run, uint64_t seconds_between_samples) {
     if (const int64_t seconds = step.end - step.start; seconds > 1 && seconds < long_enough)
       seconds_in_short_steps += seconds;
   }
-  // The quick tasks of an array do not count against the others.
+  // A short task of an array does not prevent advice for the other tasks.
   return seconds_between_samples != 0 &&
          (run.seconds_used < long_enough || seconds_in_short_steps * 10 <= run.seconds_used);
 }
@@ -92,12 +93,12 @@ std::string no_gpus(Runs runs) {
     return run->gpus > 0 && run->why_no_gpu_data.empty() && percents.size() == run->node_count &&
            std::ranges::all_of(percents, [](const auto& node) { return node.second == 0; });
   });
-  return is_idle ? "Slurm saw no work on its GPUs: check that the program uses them" : "";
+  return is_idle ? "Slurm saw no work on the job's GPUs: check that the program uses them" : "";
 }
 
 std::string less_memory(Runs runs) {
   const MeasuredRun& run =
-      with_most(runs, [](const MeasuredRun& each) { return each.usage.memory_per_node; });
+      with_largest(runs, [](const MeasuredRun& each) { return each.usage.memory_per_node; });
   if (!is_complete(runs, &JobUsage::steps_without_memory) || run.usage.memory_includes_cache ||
       run.usage.memory_per_node.value_or(0) == 0)
     return "";
@@ -112,7 +113,8 @@ std::string less_memory(Runs runs) {
                      request.nodes > 1 ? " on a node" : "", request.option(enough));
 }
 
-/// It names no option, as accounting does not say whether the cores were asked for as tasks.
+/// Suggests no option, because accounting does not record whether the cores were requested as
+/// tasks.
 std::string fewer_cores(Runs runs) {
   const auto is_known = [](const MeasuredRun* run) { return run->cpus_per_core.has_value(); };
   if (!is_complete(runs, &JobUsage::steps_without_cpu) || !std::ranges::all_of(runs, is_known))
@@ -124,17 +126,17 @@ std::string fewer_cores(Runs runs) {
   const auto busy_share = [&](const MeasuredRun& run) {
     return busy_cores(run) / static_cast<double>(std::max<uint64_t>(run.cores(), 1));
   };
-  const MeasuredRun& run = with_most(runs, busy_share);
-  // The cores of a GPU job are seldom what counts.
+  const MeasuredRun& run = with_largest(runs, busy_share);
+  // A GPU job is rarely limited by its cores.
   if (busy_share(run) > 0.4 || run.cores() <= 2 || run.gpus > 0) return "";
   return fmt::format(
-      "kept {:.1f} of {} cores busy: ask for fewer, or check that it runs in parallel",
+      "kept {:.1f} of {} cores busy: ask for fewer, or check that the program runs in parallel",
       busy_cores(run), run.cores());
 }
 
 std::string less_time(Runs runs) {
   const MeasuredRun& run =
-      with_most(runs, [](const MeasuredRun& each) { return each.seconds_used; });
+      with_largest(runs, [](const MeasuredRun& each) { return each.seconds_used; });
   const double needed = static_cast<double>(run.seconds_used) / 60 * 1.5;
   const uint64_t enough = rounded_up(needed, needed > 60 ? 60 : 10);
   const uint64_t allowed = run.minutes_allowed.value_or(0);
@@ -150,13 +152,14 @@ Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
   if (runs.size() == 1 && runs[0]->was_refused()) return {};
   Strings lines{more_memory(runs), more_time(runs)};
   std::erase(lines, "");
-  // What a run used before it failed says little of what it needs.
+  // The usage of a failed run does not show what the job needs.
   std::vector<const MeasuredRun*> completed;
   std::ranges::copy_if(runs, std::back_inserter(completed), [](const MeasuredRun* run) {
     return run->state == "COMPLETED" && !run->cpu_seconds_held && why_it_ended(*run).empty();
   });
-  constexpr uint64_t kUsualInterval = 30;
-  const uint64_t interval = seconds_between_samples == 0 ? kUsualInterval : seconds_between_samples;
+  constexpr uint64_t kDefaultInterval = 30;
+  const uint64_t interval =
+      seconds_between_samples == 0 ? kDefaultInterval : seconds_between_samples;
   const bool is_long_enough = std::ranges::any_of(completed, [&](const MeasuredRun* run) {
     return std::cmp_greater_equal(run->seconds_used, 2 * interval);
   });
@@ -166,7 +169,8 @@ Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
     return is_well_sampled(*run, seconds_between_samples);
   });
   const std::string memory = has_samples ? less_memory(completed) : "";
-  // With fewer cores it would have less memory if that goes by the core, and might take longer.
+  // With fewer cores the job might take longer, and would get less memory if it requests memory per
+  // CPU.
   const std::string cores =
       !memory.empty() && completed[0]->memory_per_cpu ? "" : fewer_cores(completed);
   lines = {has_samples ? no_gpus(completed) : "", memory,

@@ -18,24 +18,25 @@ namespace {
 
 using Records = std::vector<JobRecord>;
 
-/// libslurm tries for ten seconds or more, which is too long for a job that has ended anyway.
-constexpr Milliseconds kPatienceForEndedJobs = std::chrono::seconds(3);
+/// libslurm retries for ten seconds or more. That is too long if accounting shows that the job has
+/// ended.
+constexpr Milliseconds kTimeoutForEndedJobs = std::chrono::seconds(3);
 
-/// libslurm logs each failure in its own terms, and we say it again in ours.
-class Hush {
+/// libslurm logs each failure to stderr, which would duplicate our own message.
+class StderrSilencer {
  public:
-  Hush() : saved_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)) {
+  StderrSilencer() : saved_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)) {
     dup2(open_file("/dev/null", O_WRONLY).get(), STDERR_FILENO);
   }
-  ~Hush() { dup2(saved_.get(), STDERR_FILENO); }
-  Hush(const Hush&) = delete;
-  Hush& operator=(const Hush&) = delete;
+  ~StderrSilencer() { dup2(saved_.get(), STDERR_FILENO); }
+  StderrSilencer(const StderrSilencer&) = delete;
+  StderrSilencer& operator=(const StderrSilencer&) = delete;
 
  private:
   Fd saved_;
 };
 
-std::future<Records> ask_controller(const slurm::JobFilter& filter) {
+std::future<Records> query_controller(const slurm::JobFilter& filter) {
   std::packaged_task<Records()> task([filter] { return slurm::load_jobs(filter); });
   std::future<Records> answer = task.get_future();
   std::thread(std::move(task)).detach();
@@ -44,13 +45,13 @@ std::future<Records> ask_controller(const slurm::JobFilter& filter) {
 
 void add_live_usage(MeasuredRun& run) {
   if (geteuid() != 0 && geteuid() != run.uid && geteuid() != slurm::slurm_user()) {
-    run.caveat = "Only its owner can see what a job uses while it runs.";
+    run.caveat = "Only the owner of a running job can see its usage.";
     return;
   }
   try {
     slurm::add_live_usage(run);
   } catch (const Error& error) {
-    run.caveat = fmt::format("What its running steps use is missing: {}", error.what());
+    run.caveat = fmt::format("The usage of the running steps is not available: {}", error.what());
   }
 }
 
@@ -65,17 +66,17 @@ std::string why_no_usage(const MeasuredRun& run) {
   if (!slurm::seconds_between_samples()) return "This cluster does not measure what jobs use.";
   if (run.holds_nodes()) return "Nothing has been measured yet.";
   if (!slurm::has_accounting()) return "This cluster keeps no record of what jobs used.";
-  return "Slurm's accounting has no usage for it.";
+  return "Slurm's accounting has no usage data for this job.";
 }
 
 }  // namespace
 
-Records Finder::ask_accounting(const Question& question) {
+Records Finder::query_accounting(const Query& query) {
   if (!slurm::has_accounting() || !accounting_failure_.empty()) return {};
   try {
-    const Hush hush;
+    const StderrSilencer silencer;
     if (!history_) history_.emplace();
-    return question(*history_);
+    return query(*history_);
   } catch (const Error& error) {
     accounting_failure_ = error.what();
     return {};
@@ -90,28 +91,29 @@ std::vector<NodeRecord> Finder::nodes_of(const JobHistories& jobs) {
   lists.erase("");
   if (lists.empty() || !controller_failure_.empty()) return {};
   try {
-    // Most jobs have one node, and all of a large cluster is much more work for the controller.
+    // Most jobs have one node, and loading all nodes of a large cluster is expensive for the
+    // controller.
     if (lists.size() == 1 && lists.begin()->find_first_of(",[") == std::string::npos)
       return {slurm::load_node_record(*lists.begin())};
     if (!all_nodes_) all_nodes_ = slurm::load_inventory().nodes;
     return *all_nodes_;
   } catch (const Error&) {
-    return {};  // As under PrivateData=nodes. The report does without them.
+    return {};  // For example with PrivateData=nodes. The report works without the nodes.
   }
 }
 
-JobHistories Finder::ask(const slurm::JobFilter& filter, const Question& question) {
+JobHistories Finder::find_matching(const slurm::JobFilter& filter, const Query& query) {
   slurm::start_client();
   std::future<Records> answer;
-  if (controller_failure_.empty()) answer = ask_controller(filter);
-  Records past = ask_accounting(question);
+  if (controller_failure_.empty()) answer = query_controller(filter);
+  Records past = query_accounting(query);
   Records present;
   try {
-    const bool may_do_without =
+    const bool accounting_suffices =
         filter.id && !past.empty() && std::ranges::all_of(past, &JobRecord::is_over);
-    if (answer.valid() && may_do_without &&
-        answer.wait_for(kPatienceForEndedJobs) != std::future_status::ready)
-      throw Error("it does not answer");
+    if (answer.valid() && accounting_suffices &&
+        answer.wait_for(kTimeoutForEndedJobs) != std::future_status::ready)
+      throw Error("the request timed out");
     if (answer.valid()) present = answer.get();
   } catch (const Error& error) {
     controller_failure_ = fmt::format("the controller cannot be reached: {}", error.what());
@@ -122,14 +124,16 @@ JobHistories Finder::ask(const slurm::JobFilter& filter, const Question& questio
   for (JobHistory& job : jobs) {
     if (MeasuredRun& run = job.runs.back();
         controller_failure_.empty() && !run.is_over() && !run.is_in_controller)
-      run.caveat = "The controller no longer has this job, so accounting is behind.";
+      run.caveat =
+          "The controller no longer has this job, so the accounting record is out of date.";
   }
   add_hardware(jobs, nodes_of(jobs));
   return jobs;
 }
 
 JobHistories Finder::find(const JobId& id) {
-  JobHistories jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
+  JobHistories jobs =
+      find_matching({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
   keep_latest_submission(jobs);
   return jobs;
 }
@@ -137,7 +141,7 @@ JobHistories Finder::find(const JobId& id) {
 JobHistories Finder::find(const Sluid& sluid) {
   slurm::start_client();
   Records named =
-      ask_accounting([&](slurm::History& history) { return history.of_sluid(sluid.value); });
+      query_accounting([&](slurm::History& history) { return history.of_sluid(sluid.value); });
   if (named.empty()) {
     if (auto current = slurm::load_job_by_sluid(sluid.value)) named.push_back(std::move(*current));
   }
@@ -146,7 +150,8 @@ JobHistories Finder::find(const Sluid& sluid) {
   if (named.empty()) return {};
   const JobRecord& wanted = named[0];
   const JobId id = wanted.own_id();
-  JobHistories jobs = ask({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
+  JobHistories jobs =
+      find_matching({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
   // Other jobs may have had the same number.
   std::erase_if(jobs, [&](const JobHistory& job) {
     return job.latest().id != wanted.id || wanted.submit < job.runs[0].submit ||
@@ -156,8 +161,8 @@ JobHistories Finder::find(const Sluid& sluid) {
 }
 
 JobHistories Finder::of_user(uint32_t uid, UnixTime since) {
-  JobHistories jobs =
-      ask({.uid = uid}, [&](slurm::History& history) { return history.of_user(uid, since); });
+  JobHistories jobs = find_matching(
+      {.uid = uid}, [&](slurm::History& history) { return history.of_user(uid, since); });
   std::erase_if(jobs, [&](const JobHistory& job) {
     return job.latest().is_over() && job.latest().end < since;
   });
@@ -179,7 +184,7 @@ void measure(JobHistories& jobs, const std::string& step, bool is_live) {
       if (!step.empty()) narrow_to_step(run, step);
       run.usage = JobUsage::of(run);
       drop_unmeasured_gpu_use(run);
-      // The steps that have ended say nothing of the whole.
+      // The steps that have ended do not show the efficiency of the whole job.
       if (run.holds_nodes() && (!is_live || !run.caveat.empty())) {
         run.usage.cpu_efficiency = run.usage.memory_efficiency = std::nullopt;
       } else if (run.start != 0 && !run.usage.cpu_seconds && !run.was_refused() &&

@@ -13,31 +13,31 @@
 #include "core/base/error.h"
 #include "core/os/process.h"
 
-namespace steward::remote {
+namespace steward::ssh {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// The remote shell says this first, so that we know that it has been reached.
-constexpr std::string_view kGreeting = "steward-ssh-connected\n";
+/// The remote shell prints this first, which shows that the connection is established.
+constexpr std::string_view kConnectedMarker = "steward-ssh-connected\n";
 
 class Session {
  public:
   Session(const Plan& plan, const std::string& host)
       : reply_{.host = host}, timeout_(plan.timeout) {
-    std::array<Fd, 2> theirs;
-    for (size_t i = 0; i < theirs.size(); ++i) {
-      std::array<int, 2> ends{};
-      checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
-      pipes_[i] = Fd(ends[0]);
-      theirs[i] = Fd(ends[1]);
-      fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    std::array<Fd, 2> child_ends;
+    for (size_t i = 0; i < child_ends.size(); ++i) {
+      Pipe pipe = Pipe::open();
+      fcntl(pipe.reading.get(), F_SETFL, O_NONBLOCK);
+      pipes_[i] = std::move(pipe.reading);
+      child_ends[i] = std::move(pipe.writing);
     }
-    // In our process group, for Ctrl-C to reach it.
-    pid_ = spawn({"ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectionAttempts=1", "-o",
-                  fmt::format("ConnectTimeout={}", plan.connect_seconds), "--", host,
-                  fmt::format("echo {}; {}", trim(kGreeting), plan.command)},
-                 {.output = theirs.data(), .errors = &theirs[1], .group = ProcessGroup::inherited});
+    // ssh stays in our process group, so that Ctrl-C reaches it.
+    pid_ = spawn(
+        {"ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectionAttempts=1", "-o",
+         fmt::format("ConnectTimeout={}", plan.connect_seconds), "--", host,
+         fmt::format("echo {}; {}", trim(kConnectedMarker), plan.command)},
+        {.output = child_ends.data(), .errors = &child_ends[1], .group = ProcessGroup::inherited});
   }
 
   void watch(std::vector<pollfd>& watched) const {
@@ -45,15 +45,15 @@ class Session {
   }
   bool is_closed() const { return pipes_[0].get() < 0; }
 
-  /// Returns whether it has ended. A master connection may keep the pipes open after that.
+  /// Returns true once ssh has exited. A master connection may keep the pipes open after that.
   bool advance() {
     int status = 0;
     bool has_ended = waitpid(pid_, &status, WNOHANG) == pid_;
     collect(pipes_[0], reply_.output);
     collect(pipes_[1], reply_.errors);
-    if (const size_t at = is_connected_ ? std::string::npos : reply_.output.find(kGreeting);
+    if (const size_t at = is_connected_ ? std::string::npos : reply_.output.find(kConnectedMarker);
         at != std::string::npos) {
-      reply_.output.erase(at, kGreeting.size());
+      reply_.output.erase(at, kConnectedMarker.size());
       is_connected_ = true;
     }
     reply_.status = exit_code(status);
@@ -64,9 +64,9 @@ class Session {
       reply_.errors +=
           fmt::format("\ntimed out after {:g} s", static_cast<double>(timeout_->count()) / 1000);
     }
-    if (has_ended && is_cut_)
+    if (has_ended && is_truncated_)
       reply_.errors +=
-          fmt::format("\nthe output is cut at the limit of {} MiB", Reply::kMostOutput >> 20);
+          fmt::format("\nthe output was truncated at the limit of {} MiB", Reply::kMaxOutput >> 20);
     return has_ended;
   }
 
@@ -79,13 +79,13 @@ class Session {
  private:
   void collect(Fd& pipe, std::string& text) {
     std::array<char, 65536> block;  // NOLINT(*-member-init)
-    // No more than a pipe holds, so that one host cannot keep us from the others.
+    // Read at most the capacity of a pipe, so that one host cannot delay the others.
     for (int reads = 0; reads < 16 && pipe.get() >= 0; ++reads) {
       const ssize_t count = read(pipe.get(), block.data(), block.size());
       if (count == 0) pipe = Fd();
       if (count <= 0) return;
-      is_cut_ |= text.size() >= Reply::kMostOutput;
-      if (text.size() < Reply::kMostOutput) text.append(block.data(), static_cast<size_t>(count));
+      is_truncated_ |= text.size() >= Reply::kMaxOutput;
+      if (text.size() < Reply::kMaxOutput) text.append(block.data(), static_cast<size_t>(count));
     }
   }
 
@@ -95,10 +95,10 @@ class Session {
   std::array<Fd, 2> pipes_;
   pid_t pid_ = 0;
   bool is_connected_ = false;
-  bool is_cut_ = false;
+  bool is_truncated_ = false;
 };
 
-size_t sessions_possible() {
+size_t max_sessions() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = std::min<rlim_t>(files.rlim_max, 65536);
@@ -109,12 +109,12 @@ size_t sessions_possible() {
 }  // namespace
 
 void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply,
-             const std::function<void(const std::vector<Waiting>&)>& on_quiet) {
-  const size_t at_once = std::min(plan.at_once, sessions_possible());
+             const std::function<void(const std::vector<Waiting>&)>& on_idle) {
+  const size_t max_connections = std::min(plan.max_connections, max_sessions());
   std::list<Session> sessions;
-  auto last_news = Clock::now();
+  auto last_report = Clock::now();
   for (auto next = plan.hosts.begin(); next != plan.hosts.end() || !sessions.empty();) {
-    while (next != plan.hosts.end() && sessions.size() < at_once)
+    while (next != plan.hosts.end() && sessions.size() < max_connections)
       sessions.emplace_back(plan, *next++);
     std::vector<pollfd> watched;
     for (const Session& session : sessions) session.watch(watched);
@@ -124,15 +124,15 @@ void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply
     sessions.remove_if([&](Session& session) {
       if (!session.advance()) return false;
       on_reply(session.reply());
-      last_news = Clock::now();
+      last_report = Clock::now();
       return true;
     });
-    if (Clock::now() - last_news < 1s) continue;
+    if (Clock::now() - last_report < 1s) continue;
     std::vector<Waiting> waiting;
     for (const Session& session : sessions) waiting.push_back(session.waiting());
-    on_quiet(waiting);
-    last_news = Clock::now();
+    on_idle(waiting);
+    last_report = Clock::now();
   }
 }
 
-}  // namespace steward::remote
+}  // namespace steward::ssh

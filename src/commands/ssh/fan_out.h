@@ -6,19 +6,19 @@
 #include "core/base/text.h"
 
 // One command on many hosts, through ssh.
-namespace steward::remote {
+namespace steward::ssh {
 
 struct Plan {
   Strings hosts;
   std::string command;  ///< For the remote shell.
-  size_t at_once = 10;
+  size_t max_connections = 10;
   unsigned connect_seconds = 10;
   std::optional<Milliseconds> timeout;  ///< From the start of each ssh.
 };
 
 struct Reply {
   static constexpr int kTimedOut = -9;
-  static constexpr size_t kMostOutput = size_t{16} << 20;
+  static constexpr size_t kMaxOutput = size_t{16} << 20;
 
   std::string host;
   int status = 0;
@@ -32,8 +32,9 @@ struct Waiting {
   std::chrono::seconds time;
 };
 
-/// Calls `on_reply` as each host ends, and `on_quiet` after each second in which none did.
+/// Calls `on_reply` when a host finishes, and `on_idle` after each second in which no host
+/// finished.
 void fan_out(const Plan& plan, const std::function<void(const Reply&)>& on_reply,
-             const std::function<void(const std::vector<Waiting>&)>& on_quiet);
+             const std::function<void(const std::vector<Waiting>&)>& on_idle);
 
-}  // namespace steward::remote
+}  // namespace steward::ssh

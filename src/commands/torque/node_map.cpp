@@ -18,13 +18,13 @@ using cli::fitted;
 using cli::FixedColumn;
 using Nodes = std::vector<const NodeRecord*>;
 
-constexpr size_t kShortestBar = 4;  // DOWN.
+constexpr size_t kShortestBar = 4;  // The length of "DOWN".
 
 uint64_t free_memory(const NodeRecord& node) {
   return node.usable_memory - std::min(node.allocated_memory, node.usable_memory);
 }
 
-/// Cores without memory are of no use, and the other way round.
+/// A node is full if it has no free CPU or no free memory.
 bool is_full(const NodeRecord& node) {
   return node.allocated_cpus >= node.usable_cpus ||
          (node.allocated_cpus > 0 && free_memory(node) == 0);
@@ -48,9 +48,9 @@ std::string box(const NodeMap& map, const PartitionRecord& partition, Nodes node
                   nodes[0]->cpus_per_core() > 1 ? "threads" : "cores", nodes[0]->memory / 1024);
   const size_t title_width = 3 + partition.name.size() + kind.size();
   size_t cell_width = name_width + 8 + bar_width(*nodes[0]);
-  const size_t most_columns =
+  const size_t max_columns =
       std::clamp<size_t>((screen_width - 1) / (cell_width + 3), 1, nodes.size());
-  const size_t rows = (nodes.size() + most_columns - 1) / most_columns;
+  const size_t rows = (nodes.size() + max_columns - 1) / max_columns;
   const size_t columns = (nodes.size() + rows - 1) / rows;
   while (columns * (cell_width + 3) < title_width) ++cell_width;
 
@@ -76,7 +76,7 @@ std::string box(const NodeMap& map, const PartitionRecord& partition, Nodes node
   return text + rule(columns, cell_width);
 }
 
-bool is_in_names(char letter) {
+bool is_name_character(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '_';
 }
 
@@ -121,7 +121,7 @@ std::string NodeMap::over(std::string_view layout) const {
   for (const NodeRecord& node : inventory.nodes) unplaced[node.name] = &node;
   std::string text;
   while (!layout.empty()) {
-    const auto length = std::ranges::find_if_not(layout, is_in_names) - layout.begin();
+    const auto length = std::ranges::find_if_not(layout, is_name_character) - layout.begin();
     const std::string_view word = layout.substr(0, std::max<size_t>(length, 1));
     layout.remove_prefix(word.size());
     text += word;
@@ -132,7 +132,7 @@ std::string NodeMap::over(std::string_view layout) const {
     const bool is_marked = marked.contains(node.name);
     text += is_marked && !palette.is_on ? " *" : "  ";
     text += palette(is_marked ? Colour::reverse : Colour::plain, bar);
-    // Only blanks are written over, so that a tight picture bulges but loses nothing.
+    // Only spaces are overwritten, so a layout with too little room gets wider but loses no text.
     layout.remove_prefix(std::min({2 + bar.size(), layout.find_first_not_of(' '), layout.size()}));
   }
   return text;

@@ -6,8 +6,9 @@
 namespace steward {
 namespace {
 
-/// A run is submitted anew as the one before it ends, and no id comes round so soon.
-constexpr int64_t kLongestGap = 86400;
+/// A requeued run is submitted when the previous run ends, and Slurm does not reuse an id this
+/// soon.
+constexpr int64_t kMaxRequeueGap = 86400;
 
 /// Accounting begins a new record when a job shrinks.
 void continue_after_resize(JobRecord& run, JobRecord next) {
@@ -44,7 +45,7 @@ void bring_up_to_date(JobRecord& run, JobRecord current) {
   run = std::move(current);
 }
 
-/// Of a job that it ends itself, Slurm has the signal only in the batch step.
+/// When Slurm itself kills a job, it records the signal only in the batch step.
 void take_status_from_script(JobRecord& run) {
   const auto script = std::ranges::find(run.steps, "batch", &StepRecord::id);
   if (run.wait_status == 0 && run.state != "COMPLETED" && script != run.steps.end())
@@ -53,7 +54,7 @@ void take_status_from_script(JobRecord& run) {
 
 bool follows(const JobRecord& run, const JobRecord& next) {
   return run.uid == next.uid &&
-         (run.state == "REQUEUED" || next.submit - std::max(run.end, run.submit) < kLongestGap);
+         (run.state == "REQUEUED" || next.submit - std::max(run.end, run.submit) < kMaxRequeueGap);
 }
 
 /// The note may reach Slurm only after the refused run was recorded, so a later run can have it.
@@ -120,7 +121,7 @@ void keep_latest_submission(JobHistories& jobs) {
   std::erase_if(jobs, [&](const JobHistory& job) {
     const MeasuredRun& run = job.latest();
     return std::tuple(run.uid, run.array_id, run.het_id) != family ||
-           (!run.is_in_controller && submit - run.submit >= kLongestGap);
+           (!run.is_in_controller && submit - run.submit >= kMaxRequeueGap);
   });
 }
 
@@ -133,7 +134,7 @@ void narrow_to_step(MeasuredRun& run, const std::string& step_id) {
   run.wait_status = step.wait_status;
   run.cancelled_by.reset();
   run.cost.reset();
-  if (step.start == 0) return;  // Only its node knows it yet.
+  if (step.start == 0) return;  // Accounting does not have the step yet.
   run.name = step.name;
   run.nodes = step.nodes;
   run.node_count = step.node_count;

@@ -14,11 +14,12 @@ namespace steward::torque {
 namespace {
 
 constexpr std::array kGnodesOptions{
-    Option{"--layout", "FILE", "Draw into this picture, after each node's name [$GNODES_LAYOUT]"}};
+    Option{"--layout", "FILE", "Draw each node after its name in this text file [$GNODES_LAYOUT]"}};
 
 void mark(NodeMap& map, const std::vector<Pattern>& terms) {
   const auto is_named = [&](std::string_view name) {
-    return std::ranges::any_of(terms, [&](const Pattern& term) { return term.is_all_of(name); });
+    return std::ranges::any_of(terms,
+                               [&](const Pattern& term) { return term.matches_whole(name); });
   };
   const auto is_wanted = [&](const Occupant& occupant) {
     const JobRecord& job = *occupant.job;
@@ -42,7 +43,7 @@ int gnodes(const Arguments& arguments) {
   slurm::start_client();
   NodeMap map{.inventory = slurm::load_inventory(), .palette = cli::Palette::for_stdout()};
   std::erase_if(map.inventory.partitions,
-                [&](const auto& each) { return hidden.is_in(each.name); });
+                [&](const auto& each) { return hidden.is_found_in(each.name); });
   if (!terms.empty()) mark(map, terms);
   cli::print(path.empty() ? map.boxes(cli::screen_width()) : map.over(layout));
   return 0;
@@ -59,7 +60,7 @@ Draws each node, with the memory that is left and a character for each CPU:
 
 An unused node shows DOWN if it is out of service, and RESV if it is reserved.
 
-A term is a regular expression for a whole node name, job id or user. Those nodes are
+A term is a regular expression for a whole node name, job id or user. Matching nodes are
 highlighted, or marked with * where there is no colour. Partitions whose names begin with
 a match of $GNODES_IGNORE are left out.)",
                              .options = kGnodesOptions,

@@ -19,10 +19,10 @@ using cli::FixedColumn;
 using enum FixedColumn::Fit;
 
 constexpr auto kJsOptions = std::to_array<Option>({
-    {"-r", "", "Only jobs that run"},
-    {"-n", "", "Lines of 65 characters at most"},
-    {"-g", "GROUPS", "Only those of users with one of these as their primary group"},
-    {"-gu", "USER", "The same, for this user's primary group"},
+    {"-r", "", "Show only running jobs"},
+    {"-n", "", "Truncate lines to 65 characters"},
+    {"-g", "GROUPS", "Show only jobs of users whose primary group is one of these"},
+    {"-gu", "USER", "Like -g, with this user's primary group"},
 });
 
 constexpr auto kJsColumns = std::to_array<FixedColumn>(
@@ -63,16 +63,16 @@ class GroupFilter {
 
   bool passes(uid_t uid) {
     if (groups_.empty()) return true;
-    if (!verdicts_.contains(uid)) {
+    if (!cache_.contains(uid)) {
       const auto user = find_user(uid);
-      verdicts_[uid] = user && contains(groups_, user->gid);
+      cache_[uid] = user && contains(groups_, user->gid);
     }
-    return verdicts_[uid];
+    return cache_[uid];
   }
 
  private:
   std::vector<gid_t> groups_;
-  std::map<uid_t, bool> verdicts_;
+  std::map<uid_t, bool> cache_;
 };
 
 void show(const Arguments& arguments, const Selection& selection) {
@@ -89,7 +89,7 @@ void show(const Arguments& arguments, const Selection& selection) {
         cli::row_text(kJsColumns, {job.label(), cached_user_name(job.uid), job.partition, job.name,
                                    "--", std::to_string(job.node_count), state,
                                    elapsed_text(job.seconds_used), job.nodes});
-    const auto is_in_row = [&](const Pattern& pattern) { return pattern.is_in(trim(row)); };
+    const auto is_in_row = [&](const Pattern& pattern) { return pattern.is_found_in(trim(row)); };
     if ((selection.owners.empty() && selection.patterns.empty()) ||
         contains(selection.owners, job.uid) || std::ranges::any_of(selection.patterns, is_in_row))
       rows.emplace_back(std::string_view("RSQHWE").find(state), job.place(), std::move(row));
@@ -133,15 +133,16 @@ int mj(const Arguments& arguments) {
 extern const Command kJs{
     .program = {"js", "js [-r] [-n] [-g GROUPS] [-gu USER] [PATTERN...]"},
     .about =
-        "Shows the queue, running jobs first. With regular expressions, the rows that any of\n"
-        "them is found in, in either case.",
+        "Shows the queue, running jobs first. With regular expressions, shows only the rows that\n"
+        "contain a match. Case is ignored.",
     .options = kJsOptions,
     .run = js};
 
 extern const Command kMj{
     .program = {"mj", "mj [-r] [-n] [USER|PATTERN...]"},
     .about =
-        "Shows your jobs as js does; or else these users' jobs, and the rows with these patterns.",
+        "Shows your jobs in the format of js. With arguments, shows the jobs of these users and\n"
+        "the rows that match these patterns.",
     .options = kJsOptions,
     .run = mj};
 

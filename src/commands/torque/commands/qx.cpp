@@ -8,6 +8,7 @@
 #include "commands/torque/submit/staged_job.h"
 #include "commands/torque/submit/values.h"
 #include "core/base/shell_words.h"
+#include "core/base/size.h"
 #include "core/config/config_files.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/inventory.h"
@@ -19,22 +20,22 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kQxOptions = std::to_array<Option>({
-    {"-n --nodes", "N", "Nodes [1]"},
-    {"-c --cores", "N", "Cores on each [1]"},
+    {"-n --nodes", "N", "Number of nodes [1]"},
+    {"-c --cores", "N", "Cores on each node [1]"},
     {"-q --queue", "QUEUE", "The partition"},
-    {"-t --time", "TIME", "As sbatch takes it [48:00:00, or the queue's limit]"},
-    {"-m --mem", "SIZE", "On each node [4g for each core, or what a node has]"},
-    {"--sbatch", "OPTION", "One more #SBATCH line"},
-    {"-i --input", "PATTERN", "Copy these to scratch first"},
-    {"--iz", "FILE", "The same, through gunzip"},
-    {"-o --output", "PATTERN", "Copy these back"},
-    {"--dir", "DIRECTORY", "Where to [one named after the job id]"},
+    {"-t --time", "TIME", "Time limit, as for sbatch [48:00:00, or the queue's limit]"},
+    {"-m --mem", "SIZE", "Memory on each node [4g for each core, or what a node has]"},
+    {"--sbatch", "OPTION", "Add this #SBATCH line"},
+    {"-i --input", "PATTERN", "Copy these files to scratch before the command runs"},
+    {"--iz", "FILE", "Like -i, but decompress the file with gunzip"},
+    {"-o --output", "PATTERN", "Copy these files back from scratch afterwards"},
+    {"--dir", "DIRECTORY", "Where to copy the outputs [a directory named after the job id]"},
     {"--no-scratch", "", "Run in this directory, and copy nothing"},
     {"--ignore-sources", "", "Do not load $QX_EXTRAS_DIR/NAME/load.sh for each name in $EXTRAS"},
     {"-p --profile", "", "Print how long each part took"},
-    {"-w --wait", "", "Run it now under srun, and show its output"},
+    {"-w --wait", "", "Run the job now under srun, and show its output"},
     {"-v --dryrun", "", "Print the script, and submit nothing"},
-    {"-x --execute", "", "Submit it, as without this"},
+    {"-x --execute", "", "Submit the job (the default)"},
 });
 
 std::string with_home(std::string path) {
@@ -43,19 +44,19 @@ std::string with_home(std::string path) {
 }
 
 /// PrivateData may hide the nodes.
-Inventory what_can_be_seen() {
+Inventory visible_inventory() {
   return slurm::keeps_nodes_private() ? Inventory{.partitions = slurm::load_partition_records()}
                                       : slurm::load_inventory();
 }
 
-/// Adds the size of the job, within what its queue has.
+/// Adds the job's resource options, within the limits of its queue.
 void add_request(const Arguments& arguments, StagedJob& job) {
-  constexpr uint64_t kUsualMinutes = 48 * 60;
-  constexpr uint64_t kUsualMemory = 4096;
+  constexpr uint64_t kDefaultMinutes = 48 * 60;
+  constexpr uint64_t kDefaultMemory = 4096;
   const uint64_t cores = read_count("--cores", arguments.last("-c").value_or("1"));
   const Text queues = arguments.last("-q");
   slurm::start_client();
-  const Inventory inventory = what_can_be_seen();
+  const Inventory inventory = visible_inventory();
   const std::string wanted = queues.value_or(environment_or("SBATCH_PARTITION", ""));
   const std::string first = wanted.substr(0, wanted.find(','));
   const auto queue = std::ranges::find_if(inventory.partitions, [&](const PartitionRecord& each) {
@@ -63,31 +64,29 @@ void add_request(const Arguments& arguments, StagedJob& job) {
   });
   const bool is_known = queue != inventory.partitions.end();
   if (!is_known && !first.empty()) throw Error("there is no queue {}", excerpt(first));
-  uint64_t most_cores = 0;
-  uint64_t most_memory = 0;
+  uint64_t max_cores = 0;
+  uint64_t max_memory = 0;
   for (const NodeRecord& node : inventory.nodes) {
-    // Without -q, a submit plugin or --sbatch may send it anywhere.
+    // Without -q, a submit plugin or --sbatch may choose any partition.
     if (queues && !contains(node.partitions, first)) continue;
-    most_cores = std::max(most_cores, node.usable_cpus);
+    max_cores = std::max(max_cores, node.usable_cpus);
     if (node.usable_cpus >= cores && (!is_known || contains(node.partitions, queue->name)))
-      most_memory = std::max(most_memory, node.usable_memory);
+      max_memory = std::max(max_memory, node.usable_memory);
   }
-  if (cores > most_cores && wanted == first && !inventory.nodes.empty())
-    throw Error("no node {}has {} cores; the most is {}", queues ? "in " + first + ' ' : "", cores,
-                most_cores);
+  if (cores > max_cores && wanted == first && !inventory.nodes.empty())
+    throw Error("no node {}has {} cores; the maximum is {}", queues ? "in " + first + ' ' : "",
+                cores, max_cores);
 
   if (queues) job.options.push_back("--partition=" + *queues);
-  const uint64_t minutes = std::min(kUsualMinutes, is_known ? queue->most_minutes : kUnlimited);
+  const uint64_t minutes = std::min(kDefaultMinutes, is_known ? queue->most_minutes : kUnlimited);
   const uint64_t memory =
-      std::min(kUsualMemory * cores, most_memory == 0 ? kUnlimited : most_memory);
+      std::min(kDefaultMemory * cores, max_memory == 0 ? kUnlimited : max_memory);
   job.options.insert(
       job.options.end(),
       {fmt::format("--nodes={}", job.nodes), fmt::format("--cpus-per-task={}", cores),
        "--time=" +
            arguments.last("-t").value_or(fmt::format("{}:{:02}:00", minutes / 60, minutes % 60)),
-       "--mem=" + arguments.last("-m").value_or(memory % 1024 == 0
-                                                    ? fmt::format("{}g", memory / 1024)
-                                                    : fmt::format("{}m", memory))});
+       "--mem=" + arguments.last("-m").value_or(lowercase(mebibytes_text(memory)))});
 }
 
 bool is_on_path(const std::string& name) {
@@ -138,7 +137,7 @@ Strings sources() {
 }
 
 StagedJob job_for(const Arguments& arguments) {
-  StagedJob job{.own_lines = arguments.all("--sbatch"),
+  StagedJob job{.user_lines = arguments.all("--sbatch"),
                 .directory = fs::current_path(),
                 .outputs = arguments.all("-o"),
                 .nodes = read_count("--nodes", arguments.last("-n").value_or("1")),
@@ -148,7 +147,7 @@ StagedJob job_for(const Arguments& arguments) {
   std::ranges::transform(arguments.all("--iz"), std::back_inserter(job.zipped_inputs), with_home);
   if (join(job.zipped_inputs, "").find('*') != std::string::npos)
     throw UsageError("--iz takes one file, with no *");
-  if (join(job.own_lines, "").find('\n') != std::string::npos)
+  if (join(job.user_lines, "").find('\n') != std::string::npos)
     throw UsageError("--sbatch takes one line");
   if (const auto directory = arguments.last("--dir"))
     job.destination = fs::absolute(with_home(*directory));
@@ -163,22 +162,22 @@ StagedJob job_for(const Arguments& arguments) {
 int qx(const Arguments& given) {
   if (trim(join(given.operands, "")).empty()) throw UsageError("name a command");
   Arguments arguments = given;
-  bool is_dry = false;
+  bool is_dry_run = false;
   for (auto& [name, value] : arguments.options) {
     if (value.starts_with('=')) value.erase(0, 1);
-    if (name == "-v" || name == "-x") is_dry = name == "-v";
+    if (name == "-v" || name == "-x") is_dry_run = name == "-v";
   }
   const StagedJob job = job_for(arguments);
-  if (is_dry) {
+  if (is_dry_run) {
     cli::print(job.script());
     return 0;
   }
   if (arguments.has("-w")) {
     Call call{{"srun"}};
     std::ranges::copy(job.options, std::back_inserter(call.words));
-    std::ranges::move(split_words(join(job.own_lines, " ")), std::back_inserter(call.words));
+    std::ranges::move(split_words(join(job.user_lines, " ")), std::back_inserter(call.words));
     call.words.insert(call.words.end(), {"bash", "-c", job.script()});
-    call.take_over();
+    call.replace_process();
   }
   const auto [status, output] =
       Call{.words = {"sbatch", "--ignore-pbs"}, .input = job.script()}.run();

@@ -4,20 +4,22 @@
 
 namespace steward::torque {
 
-/// What all of a job's `-l` lists come to. A later word on a resource replaces an earlier one.
+/// The combination of all `-l` lists of a job. A later value for a resource replaces an earlier
+/// one.
 class Resources {
  public:
-  /// Returns warnings of what Slurm cannot honour. Throws a UsageError.
+  /// Returns a warning for each item that Slurm does not support. Throws a UsageError.
   Strings add(std::string_view list);
-  /// What is added from now on outranks what is there, as the command line does the script.
-  void outrank_earlier() {
+  /// Lists added after this call override the earlier ones, as the command line overrides the
+  /// script.
+  void start_overriding() {
     ++layer_;
     set_in_this_layer_.clear();
   }
 
   /// For sbatch or salloc.
   Strings options() const;
-  /// Where the request as a whole means something else to Slurm than to Torque.
+  /// Warnings about a request that Slurm and Torque interpret differently.
   Strings remarks() const;
   std::optional<int> nice() const { return nice_; }
   Number openmp_threads() const;
@@ -52,7 +54,7 @@ class Resources {
   struct Reader;
   static const Reader* find_reader(std::string_view name);
 
-  void forget_layout();
+  void reset_layout();
   void read_nodes(std::string_view text);
   void read_select(std::string_view text);
   void read_item(std::string_view item);
@@ -77,7 +79,7 @@ class Resources {
   Number cpus_per_node_;
   Number threads_;
   Number gpus_per_node_;
-  Number least_minutes_;
+  Number min_minutes_;
   Number accelerators_;
   Number temporary_disk_;
   bool is_disk_for_all_nodes_ = false;

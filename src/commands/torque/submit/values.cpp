@@ -7,6 +7,7 @@
 #include <ctime>
 #include <filesystem>
 
+#include "core/base/size.h"
 #include "core/cli/options.h"
 #include "core/config/config_files.h"
 #include "core/model/job_id.h"
@@ -78,7 +79,7 @@ std::vector<std::string_view> fields_outside_brackets(std::string_view text, cha
   return fields;
 }
 
-/// A dependency takes no ranges. What is no id is left for Slurm.
+/// Slurm accepts no task ranges in a dependency. Text that is not a job id is passed on unchanged.
 std::string each_task_of(std::string_view job) {
   const auto id = JobId::parse(job);
   if (!id || id->tasks.empty()) return id ? id->text() : std::string(job);
@@ -117,6 +118,10 @@ std::string without_host(std::string_view path) {
 
 }  // namespace
 
+std::string unsupported(std::string_view request) {
+  return fmt::format("Slurm has no equivalent of {}, so it is ignored", request);
+}
+
 bool read_yes_or_no(std::string_view option, std::string_view text) {
   constexpr std::array<std::string_view, 6> kWords{"y", "yes", "true", "n", "no", "false"};
   const auto* word = std::ranges::find(kWords, lowercase(text));
@@ -125,10 +130,10 @@ bool read_yes_or_no(std::string_view option, std::string_view text) {
 }
 
 uint64_t read_count(std::string_view what, std::string_view text, uint64_t least) {
-  constexpr uint64_t kMost = 10'000'000;
+  constexpr uint64_t kMax = 10'000'000;
   const auto count = parse_number(text);
-  if (!count || *count < least || *count > kMost)
-    throw UsageError("{} takes a number from {} to {}, not {}", what, least, kMost, excerpt(text));
+  if (!count || *count < least || *count > kMax)
+    throw UsageError("{} takes a number from {} to {}, not {}", what, least, kMax, excerpt(text));
   return *count;
 }
 
@@ -155,25 +160,21 @@ uint64_t read_minutes(std::string_view text) {
     seconds = seconds * (parts.size() == 4 && index == 1 ? 24 : 60) +
               parse_number(parts[index]).value_or(0);
   }
-  // To Slurm no time at all means no limit.
+  // In Slurm, a time of 0 means no limit.
   if (!is_valid || seconds == 0 || seconds >= uint64_t{1} << 31)
-    throw UsageError("Invalid time limit specified ({}); it is [[[DD:]HH:]MM:]SS",
+    throw UsageError("Invalid time limit specified ({}); the format is [[[DD:]HH:]MM:]SS",
                      truncate(text, 60));
   return (seconds + 59) / 60;
 }
 
 uint64_t read_mebibytes(std::string_view text) {
-  double number = 0;
-  const auto [end, error] =
-      std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
-  std::string unit = lowercase({end, text.end()});
-  if (unit.ends_with('w')) number *= 8;
-  if (unit.ends_with('b') || unit.ends_with('w')) unit.pop_back();
-  const size_t power = unit.empty() ? 0 : std::string_view("_kmgtp").find(unit[0], 1);
-  const bool is_valid = error == std::errc() && unit.size() <= 1 && power != kNone;
-  const double mebibytes = is_valid ? std::ldexp(number, 10 * static_cast<int>(power) - 20) : -1;
-  if (std::isnan(mebibytes) || mebibytes < 0 || mebibytes > 0x1p40)
-    throw UsageError("{} is no size, such as 500mb or 1.5gb", excerpt(text));
+  std::string size = lowercase(text);
+  const bool is_in_words = size.ends_with('w');
+  if (is_in_words) size.back() = 'b';
+  const double mebibytes = parse_size(size, 'B').value_or(-1) * (is_in_words ? 8 : 1) / 0x1p20;
+  // Torque accepts fewer forms than parse_size: no spaces, no `gib` and no exabytes.
+  if (size.find_first_not_of("0123456789.bkmgtp") != kNone || mebibytes < 0 || mebibytes > 0x1p40)
+    throw UsageError("{} is not a size such as 500mb or 1.5gb", excerpt(text));
   return static_cast<uint64_t>(std::ceil(mebibytes));
 }
 
@@ -212,11 +213,11 @@ std::string dependency_text(std::string_view text) {
   Strings conditions;
   for (const std::string_view condition : fields_outside_brackets(text, ',')) {
     const std::vector<std::string_view> parts = fields_outside_brackets(condition, ':');
-    // As after `id=$(qsub ...)` has failed.
+    // This happens after `id=$(qsub ...)` has failed.
     if ((parts.size() == 1 && condition != "singleton") || contains(parts, ""))
-      throw UsageError("the dependency {} lacks a job", excerpt(condition));
+      throw UsageError("the dependency {} lacks a job id", excerpt(condition));
     std::string kind(parts[0]);
-    // Slurm needs no other word for a whole array.
+    // Slurm uses the same dependency type for a whole array.
     if (kind.ends_with("array")) kind.resize(kind.size() - 5);
     conditions.push_back(kind == "afterstart" ? "after" : kind);
     for (const std::string_view job : std::span(parts).subspan(1))
@@ -226,13 +227,13 @@ std::string dependency_text(std::string_view text) {
 }
 
 std::string expanded_path(std::string_view text, bool is_array) {
-  std::string replaced;
+  std::string path;
   if (text == "~" || text.starts_with("~/")) {
-    replaced = environment_or("HOME", "~");
+    path = environment_or("HOME", "~");
     text.remove_prefix(1);
   }
   for (size_t dollar = 0; (dollar = text.find('$')) != kNone;) {
-    replaced += text.substr(0, dollar);
+    path += text.substr(0, dollar);
     text.remove_prefix(dollar);
     const size_t braces = text.starts_with("${") ? 1 : 0;
     size_t end = 1 + braces;
@@ -244,23 +245,22 @@ std::string expanded_path(std::string_view text, bool is_array) {
         is_whole
             ? value_of_variable(std::string(text.substr(1 + braces, end - 1 - braces)), is_array)
             : "";
-    replaced += value.empty() ? text.substr(0, end) : value;
+    path += value.empty() ? text.substr(0, end) : value;
     text.remove_prefix(value.empty() ? end : end + braces);
   }
-  return replaced.append(text);
+  return path.append(text);
 }
 
 std::string output_pattern(std::string_view path, char stream, bool is_array) {
-  std::string pattern = expanded_path(without_host(path), is_array);
-  constexpr std::string_view kIndex = "^array_index^";  // PBS Pro's.
-  for (size_t at = 0; (at = pattern.find(kIndex)) != kNone;)
-    pattern.replace(at, kIndex.size(), "%a");
+  // `^array_index^` comes from PBS Pro.
+  std::string pattern =
+      replaced(expanded_path(without_host(path), is_array), "^array_index^", "%a");
   if (std::error_code ignored;
       std::filesystem::is_directory(pattern, ignored) && !pattern.ends_with('/'))
     pattern += '/';
   if (pattern.empty() || pattern.ends_with('/'))
     pattern += fmt::format("%x.{}%{}", stream, is_array ? 'A' : 'j');
-  // Or the tasks would write over one another.
+  // Each task of an array needs its own file.
   return !is_array || differs_by_task(pattern) || pattern.starts_with("/dev/") ? pattern
                                                                                : pattern + "-%a";
 }

@@ -1,0 +1,111 @@
+// stewardd, and the broker that it reports to.
+#include <unistd.h>
+
+#include "commands/doctor/check.h"
+#include "core/http/client.h"
+#include "server/client/problems.h"
+#include "server/notify/publisher.h"
+#include "slurm/conf/billing_weights.h"
+
+namespace steward::commands {
+namespace {
+
+constexpr auto kServiceTimeout = std::chrono::seconds(5);
+
+void check_weights(const Host& host, Findings& findings) {
+  for (const slurm::SlurmConf::Line& line : host.setup.conf.lines) {
+    for (const slurm::ConfSetting& setting : line) {
+      const uint64_t scale =
+          setting.is("TRESBillingWeights") ? slurm::scale_for_weights(setting.value) : 1;
+      if (scale == 1) continue;
+      findings.warn(
+          fmt::format("{}: Slurm rounds a job's billing down to a whole number, so with "
+                      "TRESBillingWeights={} small jobs are free or too cheap",
+                      setting.place(), setting.value),
+          fmt::format("multiply the weights by {0}, as TRESBillingWeights={1}, and from "
+                      "that day divide the price by {0}. Fair-share and limits on billing "
+                      "count in the new unit, so scale all partitions alike",
+                      scale, slurm::scaled_weights(setting.value, scale)));
+    }
+  }
+}
+
+/// Returns true if stewardd reports a billing problem.
+bool check_billing(const Host& host, const Address& address, Findings& findings) {
+  Strings problems;
+  try {
+    problems = billing::ask_for_problems(address, host.munge_socket(), kServiceTimeout)
+                   .value_or(Strings());
+  } catch (const Error& error) {
+    if (geteuid() != 0 && std::string_view(error.what()).starts_with("only ")) {
+      findings.skip("only Slurm's operators can see the status of billing");
+    } else {
+      findings.fault(
+          fmt::format("stewardd refused the billing status request: {}", error.what()),
+          "restart stewardd with this steward.yaml, and compare the two hosts' munge keys");
+    }
+  }
+  if (!problems.empty())
+    findings.fault("stewardd reports a problem: " + join(problems, "; "),
+                   "follow that message, or remove the cause; stewardd then continues "
+                   "automatically from where it stopped");
+  return !problems.empty();
+}
+
+}  // namespace
+
+void check_stewardd(const Host& host, Findings& findings) {
+  if (!host.config || (!host.config->billing && !host.config->has_metrics)) return;
+  if (host.features.billing && host.setup.is_controller) check_weights(host, findings);
+  const Address& address = host.config->service.address;
+  const bool is_here = host.runs("stewardd");
+  // The `daemons` check has already reported this.
+  if (host.should_run_stewardd() && !is_here && !host.processes.empty()) return;
+  if (is_loopback(address.host) && !is_here && !host.should_run_stewardd()) {
+    if (host.features.billing && !host.setup.is_node && !host.setup.is_controller)
+      findings.warn("steward bill cannot reach stewardd from this host",
+                    "set service.listen and service.address, on the cluster's own network");
+    return;
+  }
+  const std::optional<std::string> problem = http::health_problem_of(address, kServiceTimeout);
+  if (!problem) {
+    findings.fault(
+        fmt::format("stewardd does not answer at {}", address.text()),
+        "start stewardd, and compare service.address with service.listen and any firewall");
+    return;
+  }
+  const bool has_billing_problem = host.features.billing && check_billing(host, address, findings);
+  if (!problem->empty() && !has_billing_problem)
+    findings.fault("stewardd reports a problem: " + *problem, "see journalctl -u stewardd");
+  if (findings.all.empty()) findings.ok(fmt::format("stewardd is healthy at {}", address.text()));
+}
+
+void check_broker(const Host& host, Findings& findings) {
+  if (!host.features.billing || !host.config->billing->publish) return;
+  if (!host.should_run_stewardd() && !host.runs("stewardd")) return;
+  const notify::Destination& destination = *host.config->billing->publish;
+  const std::string& secret = destination.password_file;
+  if (geteuid() != 0 && !secret.empty() && access(secret.c_str(), R_OK) < 0 && errno == EACCES) {
+    findings.skip("you cannot read the broker's password; run this as root");
+    return;
+  }
+  for (const std::string& key : {destination.routing_key, destination.end_routing_key}) {
+    if (key.empty()) continue;
+    try {
+      if (!notify::publisher_for(destination)->route_exists(key))
+        findings.fault(
+            fmt::format(
+                "{} has no {}", destination.url,
+                destination.exchange.empty() ? "queue " + key : "exchange " + destination.exchange),
+            "declare it on the broker as durable; until then the messages wait in the ledger");
+    } catch (const Error& error) {
+      findings.fault(
+          fmt::format("{}: {}", destination.url, error.what()),
+          "start the broker, and compare billing.publish with its address, user and password");
+      return;
+    }
+  }
+  if (findings.all.empty()) findings.ok(destination.url + " answers");
+}
+
+}  // namespace steward::commands

@@ -44,7 +44,6 @@ endfunction()
 # out if it took only the objects that it needs from each library.
 steward_program(steward SOURCES programs/steward.cpp $<TARGET_OBJECTS:steward_policy>
   $<TARGET_OBJECTS:steward_node> $<TARGET_OBJECTS:steward_server> USES commands policy node server)
-target_link_libraries(steward PRIVATE CLI11::CLI11)
 add_library(stewardd_main OBJECT stewardd/main.cpp stewardd/budget_scope.cpp)
 steward_use(stewardd_main entry core slurm server policy)
 target_link_libraries(stewardd_main PRIVATE CLI11::CLI11)

@@ -10,7 +10,7 @@ import textwrap
 
 import pytest
 
-from lab import BUILD, PATIENCE, ROOT, STEWARD, Lab, public_directory, until
+from lab import BUILD, TIMEOUT, ROOT, STEWARD, Lab, public_directory, until
 
 KERNEL = os.environ.get("STEWARD_KERNEL", "")
 INTEL, AMD = "Nehalem", "EPYC,topoext=on"
@@ -58,7 +58,7 @@ class Guest:
         shutil.rmtree(self.share)
 
     def _answer(self):
-        is_there = select.select([self.qemu.stdout], [], [], 5 * PATIENCE)[0]
+        is_there = select.select([self.qemu.stdout], [], [], 5 * TIMEOUT)[0]
         line = self.qemu.stdout.readline() if is_there else ""
         assert line, self._failure_report()
         return line.strip()

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STEWARD_BUILD", ROOT / "build/debug"))
 STEWARD = BUILD / "bin" / "steward"
 EXAMPLES = ROOT / "examples"
-PATIENCE = int(os.environ.get("STEWARD_PATIENCE", 60))
+TIMEOUT = int(os.environ.get("STEWARD_PATIENCE", 60))
 
 
 def execute(*command, **options):
@@ -28,7 +28,7 @@ def execute(*command, **options):
 
 def until(condition, what="the condition"):
     """Polls until `condition` returns something true, and returns that."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.03)

@@ -41,8 +41,8 @@ def test_balances_and_reservations_pass_to_the_backup_and_back(lab, books):
     books.daemon.stop("KILL")
     lab.submit("-t 40")
     until(lambda: list(lab.directory.glob("state/steward/budget/reserved-*.json")))
-    until(lambda: any(b"wrap" in path.read_bytes() for path in lab.directory.glob("state/job_state")),
-          "Slurm to save the job")
+    until(lambda: any(b"wrap" in path.read_bytes()
+                      for path in lab.directory.glob("state/job_state")), "Slurm to save the job")
     lab.take_over(crash=True)
     assert_left(lab, 60)
     lab.submit("-t 30")

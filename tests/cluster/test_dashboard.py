@@ -50,7 +50,7 @@ def test_it_shows_the_cluster_and_follows_it(lab):
             subprocess.run("srun -Q -w n3 -n8 sleep 300 >/dev/null 2>&1 & "
                            "sbatch -Q -H --wrap true", shell=True, check=True)
             page.await_text("n3: allocated · 8 of 8 CPUs")
-            page.await_text("It is on hold.")
+            page.await_text("The job is on hold.")
             assert page.js("document.activeElement.ariaLabel").startswith("n3: allocated")
             subprocess.run(["scancel", "--me"], check=True)
 
@@ -89,7 +89,8 @@ def test_links_gaps_and_stale_figures(lab):
                 page.open(query, "Unknown page")
 
             page.open("", "CPUs in use")
-            subprocess.run(["pkill", "-STOP", "-F", "{lab.directory}/run/slurmctld.pid"], check=True)
+            subprocess.run(["pkill", "-STOP", "-F", "{lab.directory}/run/slurmctld.pid"],
+                           check=True)
             try:
                 page.await_text("Cannot be read just now: jobs, nodes")
                 page.await_text("As of ")

@@ -294,16 +294,17 @@ def test_a_broker_that_blocks_publishers_is_a_problem_and_not_a_hang(lab, books)
     starts, _ = queues(books)
     books.bill("grant physics 1 --reason 'makes the ledger'")
     with closing(sqlite3.connect(books.state / "ledger.db")) as database, database:
-        database.executemany("INSERT INTO outbox VALUES "
-                             "(NULL, 'billing.publish', 'job.start', ?, 'job.start', ?)", [
-            (f"old-{number}", json.dumps({"padding": "x" * 100_000})) for number in range(200)])
+        database.executemany(
+            "INSERT INTO outbox VALUES (NULL, 'billing.publish', 'job.start', ?, 'job.start', ?)",
+            [(f"old-{number}", json.dumps({"padding": "x" * 100_000})) for number in range(200)])
     alarm = lab.directory / "etc/rabbitmq.d/30-alarm.conf"
     alarm.write_text("vm_memory_high_watermark.absolute = 1MB\n")
     lab.restart("rabbitmq")
     try:
         books.start()
         await_outbox(books, 200, "accepts or confirms no message")
-        assert "confirms no message" in " ".join(lab.run("steward doctor", user=None).stdout.split())
+        doctor = lab.run("steward doctor", user=None).stdout
+        assert "confirms no message" in " ".join(doctor.split())
     finally:
         alarm.unlink()
         lab.restart("rabbitmq")

@@ -33,7 +33,7 @@ TEST(Money, IsRoundedOnceAndHalfUp) {
 
 TEST(Money, StopsAtItsLimitRatherThanWrap) {
   const Money most = cost_of(UINT64_MAX, UINT64_MAX, factor("1000"), price("1000"));
-  EXPECT_EQ(most.units, Money::kMostUnits);
+  EXPECT_EQ(most.units, Money::kMaxUnits);
   EXPECT_EQ(most + most, most);
   EXPECT_EQ(cost_of(UINT64_MAX, UINT64_MAX, Factor(), price("1000")), Money());
 }

@@ -11,7 +11,7 @@ namespace {
 void check_health_file(const health::Settings& settings) {
   if (!settings.is_given || !file_exists(settings.file)) return;
   const health::Lint lint = health::lint(settings);
-  for (const std::string& doubt : lint.doubts) fmt::print(stderr, "warning: {}\n", doubt);
+  for (const std::string& warning : lint.warnings) fmt::print(stderr, "warning: {}\n", warning);
   if (!lint.mistakes.empty()) throw Error("{}", join(lint.mistakes, "\n"));
 }
 

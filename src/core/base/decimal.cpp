@@ -16,7 +16,7 @@ std::optional<int64_t> parse_decimal(std::string_view text, int places) {
   if (std::cmp_greater(fraction.size(), places)) return std::nullopt;
   const auto units =
       parse_number(fmt::format("{}{:0<{}}", text.substr(0, point), fraction, places));
-  if (!units || std::cmp_greater(*units, Decimal<0>::kMostUnits)) return std::nullopt;
+  if (!units || std::cmp_greater(*units, Decimal<0>::kMaxUnits)) return std::nullopt;
   return static_cast<int64_t>(*units) * (is_negative ? -1 : 1);
 }
 

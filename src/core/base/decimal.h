@@ -17,7 +17,7 @@ std::string decimal_text(int64_t units, int places, int min_places = 0);
 template <int kPlaces>
 struct Decimal {
   /// Sums saturate at this value.
-  static constexpr int64_t kMostUnits = 1'000'000'000'000'000'000;
+  static constexpr int64_t kMaxUnits = 1'000'000'000'000'000'000;
 
   int64_t units = 0;
 
@@ -30,7 +30,7 @@ struct Decimal {
 
   Decimal operator-() const { return {-units}; }
   Decimal operator+(Decimal other) const {
-    return {std::clamp(units + other.units, -kMostUnits, kMostUnits)};
+    return {std::clamp(units + other.units, -kMaxUnits, kMaxUnits)};
   }
   Decimal operator-(Decimal other) const { return *this + -other; }
   Decimal& operator+=(Decimal other) { return *this = *this + other; }

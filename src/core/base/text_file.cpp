@@ -7,31 +7,22 @@ namespace steward {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-
-bool is_utf8(std::string_view text) {
-  while (const size_t length = utf8_length(text)) text.remove_prefix(length);
-  return text.empty();
-}
-
-/// Each of these looks right in an editor, and would silently change a name or a value.
-std::string_view invisible_mistake_in(std::string_view line) {
-  if (line.find('\r') != std::string_view::npos)
-    return "a carriage return inside a line; save the file with LF or CRLF line ends";
-  const std::string_view before_comment = line.substr(0, line.find('#'));
-  if (!is_utf8(before_comment)) return "this line is not UTF-8; save the file as UTF-8";
-  if (before_comment.find(kNoBreakSpace) != std::string_view::npos)
-    return "a no-break space (U+00A0); replace it with an ordinary space";
-  return "";
-}
 
 }  // namespace
+
+std::string_view invisible_mistake_in(std::string_view text) {
+  if (text.find(kNoBreakSpace) != std::string_view::npos)
+    return "a no-break space (U+00A0); replace it with an ordinary space";
+  while (const size_t length = utf8_length(text)) text.remove_prefix(length);
+  return text.empty() ? "" : "this line is not UTF-8; save the file as UTF-8";
+}
 
 TextFile TextFile::decode(std::string path, std::string_view bytes) {
   TextFile file = decode_for_shell(std::move(path), bytes);
   for (int number = 1; const std::string_view line : lines_of(file.text)) {
-    if (const std::string_view mistake = invisible_mistake_in(line); !mistake.empty())
-      throw Error("{}:{}: {}", file.path, number, mistake);
+    const std::string_view mistake = contains(line, '\r') ? "a carriage return inside a line; save the file with LF or CRLF line ends"
+                                                          : invisible_mistake_in(line.substr(0, line.find('#')));
+    if (!mistake.empty()) throw Error("{}:{}: {}", file.path, number, mistake);
     ++number;
   }
   return file;

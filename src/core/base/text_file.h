@@ -19,6 +19,12 @@ struct TextFile {
   static TextFile decode_for_shell(std::string path, std::string_view bytes);
 };
 
+inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
+/// Describes a no-break space or a byte that is not UTF-8, or is empty if there is none. Such text
+/// looks correct in an editor, but would silently change a name or a value.
+std::string_view invisible_mistake_in(std::string_view text);
+
 /// One `name = value` line of a list file.
 struct ListEntry {
   std::string name;

@@ -8,7 +8,8 @@
 namespace steward {
 namespace {
 
-constexpr uint64_t kFormatVersion = 1;
+/// Version 1 also had Slurm's defaults. A plugin that still needs those must refuse the file.
+constexpr uint64_t kFormatVersion = 2;
 constexpr std::array<std::string_view, 3> kCombineNames{"sum", "max_tres", "max_tres_gres"};
 
 void write_rates(JsonWriter& json, const PartitionRates& rates) {
@@ -27,8 +28,9 @@ PartitionRates read_rates(const Json& json) {
 
 Budget read_budget(const Json& json) {
   const auto* combine = std::ranges::find(kCombineNames, json.value("combine", ""));
-  if (json.value("version", uint64_t{0}) != kFormatVersion || combine == kCombineNames.end())
-    throw Error("the file is not a budget of version {}", kFormatVersion);
+  const auto version = json.value("version", uint64_t{0});
+  if (version < 1 || version > kFormatVersion || combine == kCombineNames.end())
+    throw Error("the file is not a budget of version 1 to {}", kFormatVersion);
   Budget budget{.time = json.at("time"),
                 .recent_since = json.at("recent_since"),
                 .tariff = {.currency = json.at("currency"),

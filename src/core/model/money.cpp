@@ -9,10 +9,10 @@ int64_t product_over(std::initializer_list<uint64_t> factors, uint64_t divisor) 
   if (std::ranges::min(factors) == 0) return 0;
   __uint128_t product = 1;
   for (const uint64_t factor : factors) {
-    if (__builtin_mul_overflow(product, factor, &product)) return Money::kMostUnits;
+    if (__builtin_mul_overflow(product, factor, &product)) return Money::kMaxUnits;
   }
   const __uint128_t rounded = product / divisor + (product % divisor * 2 >= divisor ? 1 : 0);
-  return static_cast<int64_t>(std::min<__uint128_t>(rounded, Money::kMostUnits));
+  return static_cast<int64_t>(std::min<__uint128_t>(rounded, Money::kMaxUnits));
 }
 
 uint64_t size_of(int64_t units) { return static_cast<uint64_t>(std::max<int64_t>(units, 0)); }

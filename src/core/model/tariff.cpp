@@ -96,7 +96,7 @@ std::optional<Money> Tariff::greatest_cost(const JobSpec& job, const Partition& 
 
 Money for_tasks(Money each, uint64_t tasks) {
   return {static_cast<int64_t>(
-      std::min<uint64_t>(times(static_cast<uint64_t>(each.units), tasks), Money::kMostUnits))};
+      std::min<uint64_t>(times(static_cast<uint64_t>(each.units), tasks), Money::kMaxUnits))};
 }
 
 }  // namespace steward

@@ -137,8 +137,8 @@ class Linter {
     if (!reads_other_files_ && (meant || command.starts_with("check_")))
       throw Invalid("there is no check {}{}", printable(command),
                     meant ? fmt::format("; did you mean {}?", *meant) : "");
-    lint_.doubts.push_back(fmt::format("{}:{}: there is no command {} on this machine", file_,
-                                       line.number, printable(command)));
+    lint_.warnings.push_back(fmt::format("{}:{}: there is no command {} on this machine", file_,
+                                         line.number, printable(command)));
   }
 
   std::string file_;

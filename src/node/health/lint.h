@@ -7,7 +7,7 @@ namespace steward::health {
 /// Each message begins with a file and a line number.
 struct Lint {
   Strings mistakes;
-  Strings doubts;  ///< Problems on this machine that the nodes may not have.
+  Strings warnings;  ///< Problems on this machine that the nodes may not have.
 };
 
 /// Reads the lines of nhc.conf for all nodes, and the site's scripts. It runs no check.

@@ -104,7 +104,7 @@ class BudgetRule final : public Rule {
     if (!job.is_update()) return {};
     const Job before = job.as_it_was();
     if (before.account() != job.account()) return {};
-    return cost_anywhere(before).value_or(Money{Money::kMostUnits});
+    return cost_anywhere(before).value_or(Money{Money::kMaxUnits});
   }
 
   BudgetSource source_;

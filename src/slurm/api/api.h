@@ -98,7 +98,7 @@ inline constexpr unsigned kSelectOneTaskPerCore = SELECT_ONE_TASK_PER_CORE;
 #endif
 
 /// Includes deleted QOS.
-inline slurmdb_qos_cond_t every_qos_ever() {
+inline slurmdb_qos_cond_t all_qos_condition() {
 #ifdef QOS_COND_FLAG_WITH_DELETED
   return {.flags = QOS_COND_FLAG_WITH_DELETED};
 #else

@@ -9,6 +9,9 @@
 #include "slurm/api/api.h"
 
 // What every request to slurmctld or slurmdbd needs.
+/// The configuration that start_client() has read.
+extern "C" slurm_conf_t slurm_conf;
+
 namespace steward::slurm {
 
 inline constexpr uint16_t kShowAll = SHOW_ALL | SHOW_LOCAL;

@@ -7,11 +7,8 @@
 #include "core/base/error.h"
 #include "core/os/environment.h"
 #include "core/os/file.h"
-#include "slurm/api/api.h"
+#include "slurm/api/calls.h"
 #include "slurm/api/tres_text.h"
-
-/// Where libslurm keeps what slurm_init read.
-extern "C" slurm_conf_t slurm_conf;
 
 namespace steward::slurm {
 

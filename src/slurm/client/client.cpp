@@ -10,8 +10,6 @@
 #include "slurm/client/shared_gpus.h"
 #include "slurm/client/tariff.h"
 
-extern "C" slurm_conf_t slurm_conf;
-
 namespace steward::slurm {
 namespace {
 

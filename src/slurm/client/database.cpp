@@ -166,7 +166,7 @@ std::vector<JobRun> LiveDatabase::ask(Query& query) {
 }
 
 UsageFactors LiveDatabase::usage_factors() {
-  slurmdb_qos_cond_t condition = every_qos_ever();
+  slurmdb_qos_cond_t condition = all_qos_condition();
   const OwnedList list =
       answer_to("QOS", [&] { return slurmdb_qos_get(connection_.get(), &condition); });
   UsageFactors factors;

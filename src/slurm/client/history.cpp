@@ -8,8 +8,6 @@
 #include "slurm/client/database_calls.h"
 #include "slurm/client/nodes.h"
 
-extern "C" slurm_conf_t slurm_conf;
-
 namespace steward::slurm {
 namespace {
 

@@ -4,9 +4,6 @@
 #include "slurm/api/calls.h"
 #include "slurm/api/installation.h"
 
-/// The configuration that slurm_init has read.
-extern "C" slurm_conf_t slurm_conf;
-
 namespace steward::slurm {
 namespace {
 

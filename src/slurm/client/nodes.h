@@ -4,10 +4,6 @@
 
 #include "slurm/client/inventory.h"
 
-namespace steward {
-using NodeStatus = NodeRecord;
-}  // namespace steward
-
 // Except for expand_hosts, these functions need a slurm.conf. Without one, libslurm ends the
 // process.
 namespace steward::slurm {

@@ -32,7 +32,7 @@ void check_health_checks(const Host& host, Findings& findings) {
 
 void check_node_notices(const Host& host, Findings& findings) {
   if (!host.features.health && !host.setup.runs_steward_health()) return;
-  std::vector<NodeStatus> nodes;
+  std::vector<NodeRecord> nodes;
   try {
     nodes = slurm::load_nodes();
   } catch (const Error& error) {
@@ -45,7 +45,7 @@ void check_node_notices(const Host& host, Findings& findings) {
     NodeNotice example;
   };
   std::map<std::string, Group> groups;
-  for (const NodeStatus& node : nodes) {
+  for (const NodeRecord& node : nodes) {
     const NodeNotice notice = NodeNotice::read(node.comment);
     if (notice.is_empty()) continue;
     Group& group = groups[notice.first_problem.substr(0, notice.first_problem.find(' '))];

@@ -7,8 +7,6 @@
 namespace steward::torque {
 namespace {
 
-constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-
 std::string_view without_comment(std::string_view line) {
   char quote = 0;
   for (size_t at = 0; at < line.size(); ++at) {
@@ -34,12 +32,8 @@ bool is_directive(std::string_view line, std::string_view prefix) {
          (!rest.empty() && utf8_length(rest) == 0);
 }
 
-/// These look correct in an editor, but would silently change an option.
 void reject_invisible_mistakes(std::string_view text) {
-  if (text.find(kNoBreakSpace) != std::string_view::npos)
-    throw Error("a no-break space (U+00A0); replace it with an ordinary space");
-  while (const size_t length = utf8_length(text)) text.remove_prefix(length);
-  if (!text.empty()) throw Error("this line is not UTF-8; save the file as UTF-8");
+  if (const std::string_view mistake = invisible_mistake_in(text); !mistake.empty()) throw Error("{}", mistake);
 }
 
 }  // namespace

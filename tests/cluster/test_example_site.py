@@ -57,7 +57,7 @@ def test_it_boots_and_runs_and_bills_a_job():
 
         with Background(lab, "slurmd", "slurmd", "-D", "-N", node), \
                 Background(lab, "stewardd", "stewardd") as stewardd:
-            stewardd.await_log("the ledger is up with Slurm")
+            stewardd.await_log("the ledger is following Slurm")
             until(lambda: lab.admin(f"sinfo -h -n {node} -p normal -o %T").strip() == "idle")
             job = lab.submit("-J align -p express -t 5")
             assert job["Partition"] == "express,normal"

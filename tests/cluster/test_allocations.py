@@ -224,5 +224,18 @@ def test_threads_that_ntasks_per_core_leaves_idle_are_priced(lab):
         assert is_within(try_to_allocate(lab, options), priced(lab, options))
 
 
+def test_the_gpus_that_a_minimum_of_cpus_adds_to_gpus_per_task_count(lab):
+    lab.admin("scontrol create PartitionName=capped Nodes=n1 MaxMemPerCPU=500")
+    for more in "--mem=2000", "--mem=2000 -c2", "--mem=4000 --cpus-per-gpu=4":
+        options = f"-p capped -n1 --gpus-per-task=1 {more}"
+        assert try_to_allocate(lab, options)[1] == priced(lab, options)[1], more
+
+
+def test_the_cpus_of_enforce_binding_on_added_nodes_count(lab):
+    lab.admin("scontrol create PartitionName=pairs Nodes=n[3-4] MinNodes=2")
+    options = "-p pairs -n2 --gres=gpu:4 --gres-flags=enforce-binding --cpus-per-gpu=2 --mem=100"
+    assert is_within(try_to_allocate(lab, options), priced(lab, options))
+
+
 def test_slurms_default_memory_counts(lab):
     assert "this one has 2000M by Slurm's default. Change --mem" in lab.refuse("-A c4-g1-m1000 -c4")

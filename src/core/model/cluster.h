@@ -29,6 +29,9 @@ struct AllocationSettings {
 
   Unit unit = Unit::core;
   bool one_task_per_core = false;
+  /// Before 24.11, Slurm derives the tasks that get --gpus-per-task from the CPUs, not from
+  /// --ntasks.
+  bool tasks_follow_cpus = false;
   /// If true, a job with no request and no default for memory gets all memory of its nodes.
   bool allocates_memory = false;
   uint64_t def_mem_per_cpu = 0;

@@ -43,7 +43,8 @@ class Estimate {
     JobSize size{.nodes = nodes_, .gpus = gpus_asked_};
     size.cpus = is_whole_ ? times(nodes_, node_.cpus) : cpus(size.gpus);
     const uint64_t all_gpus = times(nodes_, node_.gpus);
-    if (is_whole_) size.gpus = std::max(size.gpus, all_gpus);
+    size.gpus =
+        std::max(size.gpus, is_whole_ ? all_gpus : std::min(gpus_for_extra_tasks(), all_gpus));
     // Each CPU of the job may be on another socket, and bring that socket's GPUs.
     if (const uint64_t per_socket = gpus_in(job_.tres_per_socket); per_socket != 0 && !is_whole_) {
       size.gpus = std::max(size.gpus, std::min(times(size.cpus, per_socket), all_gpus));
@@ -118,7 +119,7 @@ class Estimate {
   uint64_t cpus_on_every_node(uint64_t gpus) const {
     const uint64_t tasks =
         job_.overcommit.value_or(0) != 0 ? 1 : at_least_one(job_.ntasks_per_node);
-    const uint64_t cpus =
+    uint64_t cpus =
         std::max({times(tasks, cpus_per_task()),
                   with_idle_threads(times(job_.pn_min_cpus.value_or(1), cpu_factor())),
                   with_idle_threads(round_up(cpus_for_memory(Memory::Per::node), tasks)),
@@ -127,8 +128,27 @@ class Estimate {
     // From Slurm 24.11, a job without a task count gets cores for as many tasks as the node could
     // run.
     if (gpus != 0 && !job_.num_tasks && !job_.ntasks_per_node) return std::max(cpus, node_.cpus);
+    // If Slurm adds nodes, it may first give each task the CPUs of all GPUs of one node.
+    if (nodes_ > at_least_one(job_.min_nodes) && !job_.ntasks_per_node) {
+      const uint64_t for_tasks =
+          times(times(gpus_on_every_node(gpus), cpus_per_gpu()), this->tasks(gpus));
+      cpus = std::max(cpus, std::min(for_tasks, node_.cpus));
+    }
     // The job gets a core on the socket of each of its GPUs.
     return std::max(cpus, std::min(gpus, node_.sockets) * node_.cpus_per_core);
+  }
+
+  /// A minimum of CPUs per node can make Slurm count more tasks than the job has, but not more than
+  /// one for each CPU that the real tasks and their GPUs need.
+  uint64_t gpus_for_extra_tasks() const {
+    if (!settings_.tasks_follow_cpus || job_.ntasks_per_node) return 0;
+    const uint64_t minimum =
+        std::max(job_.pn_min_cpus.value_or(1), cpus_for_memory(Memory::Per::node));
+    const uint64_t needed =
+        std::max(times(tasks(gpus_asked_), cpus_per_task()), times(gpus_asked_, cpus_per_gpu()));
+    const uint64_t counted = std::min(times(nodes_, minimum) / at_least_one(job_.cpus_per_task),
+                                      times(nodes_, round_up(needed, node_.cpus_per_core)));
+    return times(counted, gpus_in(job_.tres_per_task));
   }
 
   uint64_t gpus_on_every_node(uint64_t gpus) const {

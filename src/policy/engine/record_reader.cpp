@@ -94,6 +94,7 @@ AllocationSettings read_allocation(const std::optional<Json>& json) {
   AllocationSettings settings{
       .unit = named<AllocationSettings::Unit>(*json, "unit", AllocationSettings::kUnitNames),
       .one_task_per_core = flag(*json, "one_task_per_core"),
+      .tasks_follow_cpus = flag(*json, "tasks_follow_cpus"),
       .allocates_memory = flag(*json, "memory")};
   for (const auto& [name, number] : kAllocationNumbers)
     settings.*number = optional_count(*json, name).value_or(0);

@@ -60,6 +60,7 @@ void write_request(JsonWriter& json, const Request& request) {
 void write_allocation(JsonWriter& json, const AllocationSettings& settings) {
   json.key("unit").text(AllocationSettings::kUnitNames[static_cast<size_t>(settings.unit)]);
   if (settings.one_task_per_core) json.key("one_task_per_core").boolean(true);
+  if (settings.tasks_follow_cpus) json.key("tasks_follow_cpus").boolean(true);
   if (settings.allocates_memory) json.key("memory").boolean(true);
   for (const auto& [name, member] : kAllocationNumbers) {
     if (settings.*member != 0) json.key(name).number(settings.*member);

@@ -150,6 +150,7 @@ AllocationSettings allocation_settings(const partition_info_t& info, const slurm
   return {
       .unit = unit,
       .one_task_per_core = (conf.select_type_param & kSelectOneTaskPerCore) != 0,
+      .tasks_follow_cpus = !STEWARD_SLURM_FROM(24, 11),
       .allocates_memory =
           ((own_unit != 0 ? info.cr_type : conf.select_type_param) & kSelectMemory) != 0,
       .def_mem_per_cpu = per_cpu(default_memory),

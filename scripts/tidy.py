@@ -23,8 +23,8 @@ def git(*arguments: str) -> list[str]:
 
 
 def changed_files() -> list[str]:
-    base = os.environ.get("STEWARD_BASE") or next(
-        iter(git("merge-base", "HEAD", "@{upstream}") or git("merge-base", "HEAD", "main")), "")
+    branch_point = git("merge-base", "HEAD", "@{upstream}") or git("merge-base", "HEAD", "main")
+    base = os.environ.get("STEWARD_BASE", "") or "".join(branch_point)
     if not git("rev-parse", "--verify", "--quiet", base + "^{commit}"):
         return []
     return git("diff", "--name-only", base) + git("ls-files", "--others", "--exclude-standard")

@@ -4,7 +4,7 @@
 //     over: 48h
 //
 // With that section in steward.yaml, stewardd reports each run that took longer, exactly once, to
-// the `end_routing_key` of `billing.publish`.
+// the `end_routing_key` of `billing.publish`, which must be set too.
 #include "core/base/json.h"
 #include "core/config/section.h"
 #include "server/feed/finished_jobs.h"

@@ -84,6 +84,12 @@ def test_the_example_consumer_gets_each_finished_run_once_across_a_crash(lab, bo
     ends.about(9003, 2)
     assert long_jobs() == [9001, 9003]
 
+    lab.write("steward.yaml", (lab.etc / "steward.yaml").read_text().replace("1h}", "1s}"))
+    books.daemon.signal("HUP")
+    books.daemon.await_log("reloaded")
+    forge_run(lab, 9004, now - 60, now)
+    until(lambda: long_jobs() == [9001, 9003, 9004])
+
 
 @pytest.mark.parametrize("protocol", ["amqp", "management"])
 def test_a_run_has_one_start_and_one_end_message_in_the_known_shapes(lab, books, protocol):

@@ -18,7 +18,8 @@ std::string error_in_policy(const std::string& text) {
 }
 
 TEST(Section, AProgramAcceptsASectionFromALaterRelease) {
-  for (const char* name : {"usage", "fleet", "notify", "portal", "agent", "store"})
+  for (const char* name :
+       {"usage", "fleet", "notify", "portal", "agent", "store", "policy_reports"})
     EXPECT_EQ(error_in_policy(name + ": {interval: 5s}"s), "");
 }
 

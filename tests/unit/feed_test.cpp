@@ -197,6 +197,58 @@ TEST_F(FollowerTest, ASlowConsumerThatIsFarBehindDoesNotDelayAnother) {
   EXPECT_EQ(slow.seen(), Ids({1, 2, 3}));
 }
 
+TEST_F(FollowerTest, AnIncompleteRecordOfALaggingConsumerDoesNotRewindAnother) {
+  slurm.runs = {run_of(1, kStart, kStart + 2 * kDay)};
+  round_after(6 * 24h);
+  slurm.runs.push_back(run_of(2, kStart, kStart + kDay));
+  slurm.runs[1].partition.clear();
+  Recorder lagging;
+  follower->add(lagging.start(6 * kDay));
+  for (int round = 0; round < 10; ++round) round_after(10s);
+  EXPECT_EQ(recorder.seen(), Ids({1}));
+  EXPECT_EQ(lagging.seen(), Ids({1, 2}));
+}
+
+TEST_F(FollowerTest, AWithheldRecordIsNotLostInAPassThatTakesHours) {
+  recorder.after_writing = [&] { time.advance(2h); };
+  slurm.runs = {run_of(1, kStart, kStart + 1), run_of(2, kStart, kStart + kDay),
+                run_of(3, kStart, kStart + 5 * kDay)};
+  slurm.runs[0].partition.clear();
+  time.advance(6 * 24h);
+  for (int round = 0; round < 10; ++round) round_after(10s);
+  EXPECT_EQ(recorder.seen(), Ids({2, 3, 1}));
+}
+
+TEST_F(FollowerTest, AConsumerThatKeepsFailingDoesNotRepeatItsSweep) {
+  recorder.after_writing = [] { throw 1; };  // NOLINT(*-exception-baseclass)
+  slurm.runs = {run_of(1, kStart, kStart + 2 * kDay - 5)};
+  round_after(2 * 24h);
+  EXPECT_EQ(recorder.error, "an exception of an unknown type");
+  slurm.seconds_queried = 0;
+  EXPECT_FALSE(round_after(10s));
+  EXPECT_LT(slurm.seconds_queried, 2 * kDay);
+}
+
+TEST_F(FollowerTest, ANewConsumerMissesNothingIfSlurmdbdIsDownAtItsStart) {
+  Recorder late;
+  feed::FinishedJobs& consumer = late.start();
+  consumer.start(time.now());
+  follower->add(consumer);
+  slurm.runs = {run_of(1, kStart, kStart + 5)};
+  round_after(1h);
+  EXPECT_EQ(late.seen(), Ids({1}));
+}
+
+TEST_F(FollowerTest, AConsumerThatIsNotDueCostsNoQuery) {
+  slurm.seconds_queried = 0;
+  time.advance(9s);
+  follower->round(feed::Follower::Consumers::due);
+  EXPECT_EQ(slurm.seconds_queried, 0);
+  time.advance(1s);
+  follower->round(feed::Follower::Consumers::due);
+  EXPECT_GT(slurm.seconds_queried, 0);
+}
+
 TEST_F(FollowerTest, AClockThatIsSetBackLosesNoNewRun) {
   time.set(kStart - 10 * kDay);
   round_after(10s);

@@ -20,8 +20,10 @@ std::string_view invisible_mistake_in(std::string_view text) {
 TextFile TextFile::decode(std::string path, std::string_view bytes) {
   TextFile file = decode_for_shell(std::move(path), bytes);
   for (int number = 1; const std::string_view line : lines_of(file.text)) {
-    const std::string_view mistake = contains(line, '\r') ? "a carriage return inside a line; save the file with LF or CRLF line ends"
-                                                          : invisible_mistake_in(line.substr(0, line.find('#')));
+    const std::string_view mistake =
+        contains(line, '\r')
+            ? "a carriage return inside a line; save the file with LF or CRLF line ends"
+            : invisible_mistake_in(line.substr(0, line.find('#')));
     if (!mistake.empty()) throw Error("{}:{}: {}", file.path, number, mistake);
     ++number;
   }

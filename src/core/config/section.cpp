@@ -11,7 +11,8 @@ std::map<std::string_view, const Section*>& registered_sections() {
 /// Stricter than nearest(), so that the name of a future section is not taken for a mistake.
 bool is_misspelling(std::string_view key, std::string_view name) {
   const std::string typed = lowercase(truncate(key, 64));
-  return edit_distance(typed, name) <= 2 || typed.starts_with(name.substr(0, 4));
+  const size_t distance = edit_distance(typed, name);
+  return distance <= 2 || (distance == 3 && typed.starts_with(name.substr(0, 5)));
 }
 
 }  // namespace
@@ -19,7 +20,8 @@ bool is_misspelling(std::string_view key, std::string_view name) {
 Section::Section(std::string_view name, std::vector<std::string_view> keys,
                  void (*check)(ConfigFiles&))
     : name_(name), keys_(std::move(keys)), check_(check) {
-  registered_sections()[name_] = this;
+  if (!registered_sections().emplace(name_, this).second)
+    throw Error("two sections have the name {}", name_);
 }
 
 bool Section::is_in(ConfigFiles& files) const {

@@ -152,7 +152,9 @@ std::map<std::string, std::string> BillingService::problems_by_task() const {
   // libslurm waits for many minutes before it reports that slurmdbd does not answer.
   const Milliseconds waited = feed_.follower().waiting_for();
   if (waited > std::clamp<Milliseconds>(settings()->interval * 3, 10s, 30s))
-    all["billing"] = fmt::format("slurmdbd has not answered for {} seconds", waited.count() / 1000);
+    all["billing"] = fmt::format(
+        "slurmdbd has not answered for {} seconds, or a consumer of its records is stuck",
+        waited.count() / 1000);
   return all;
 }
 

@@ -22,11 +22,11 @@ bool undo_clock_error(Store& store, UnixTime now) {
       "the ledger was written with a clock at least {} seconds ahead; reading Slurm's accounting "
       "again",
       ahead);
-  // The ledger is at least as old as the time that it has followed.
+  // Keep the distance between the two marks, which is how long the ledger has been in use.
   if (began > now)
     set_mark(store, Mark::began, Day::of(now - std::max<int64_t>(followed - began, 0)).start());
-  // With a small error, the sweeps went back far enough. With a larger one, nothing shows for how
-  // long the clock was wrong.
+  // With a small error, the sweeps went back far enough. With a larger one, the length of the
+  // error is unknown, so everything is read again.
   set_mark(store, Mark::followed, ahead < feed::Follower::kSweepSeconds / 2 ? now : 0);
   set_mark(store, Mark::reporting_since, std::min(read_mark(store, Mark::reporting_since), now));
   FactorHistory::limit_to(store, now);
@@ -35,7 +35,7 @@ bool undo_clock_error(Store& store, UnixTime now) {
 
 }  // namespace
 
-std::optional<Charger::Position> Charger::begin_round(slurm::Database& database, UnixTime now) {
+Charger::Position Charger::begin_round(slurm::Database& database, UnixTime now) {
   database.require_all_jobs_visible();
   const AccountTree accounts = database.account_tree();
   sees_account_tree_ = accounts.parents.contains("root");

@@ -20,7 +20,7 @@ class Charger final : public feed::RunConsumer {
       : billing_(billing), on_round_(std::move(on_round)) {}
 
   Milliseconds interval() const override { return billing_.settings()->interval; }
-  std::optional<Position> begin_round(slurm::Database& database, UnixTime now) override;
+  Position begin_round(slurm::Database& database, UnixTime now) override;
   void on_runs(slurm::Database& database, const std::vector<JobRun>& runs) override;
   std::set<RunKey> open_runs() override;
   void on_missing(const std::set<RunKey>& runs) override;

@@ -1,5 +1,6 @@
 #include "server/daemon/service.h"
 
+#include <ranges>
 #include "server/daemon/routes.h"
 #include "slurm/api/installation.h"
 
@@ -24,8 +25,13 @@ metrics::BillingSummary summary_of(const billing::Billing& billing) {
 Service::Configuration Service::Configuration::read(ConfigFiles& files) {
   Configuration found{ServiceSettings::read(files), billing::Settings::read(files),
                       metrics::Settings::read(files)};
-  // A site with only billing may listen for its login nodes, and has not asked to show its state.
+  // A site with only billing may open the port to login nodes. They must not get metrics by
+  // default.
   if (found.billing && !found.metrics->is_given) found.metrics.reset();
+  for (const auto& [name, factory] : feed::Registration::all()) {
+    if (auto handler = found.billing ? factory(files) : nullptr)
+      found.handlers[name] = std::make_shared<feed::FinishedJobHandler>(std::move(handler));
+  }
   for (const std::string& warning : files.warnings()) log::info("warning: {}", warning);
   return found;
 }
@@ -40,7 +46,8 @@ Service::Service(std::string config_path, BudgetScopeFactory budget_scope_in)
   if (configuration.billing) {
     billing_.emplace(settings_.state, std::move(*configuration.billing),
                      budget_scope_in(config_path_), *feed_, slurm, system_time());
-    add_registered_consumers(files);
+    handlers_ = std::move(configuration.handlers);
+    for (const auto& [name, handler] : handlers_) add_consumer(name);
   }
   server_.emplace(settings_.listen, slurm::munge_socket());
   if (configuration.metrics) add_metrics(std::move(*configuration.metrics), slurm);
@@ -62,15 +69,23 @@ Service::~Service() {
   feed_->stop();
 }
 
-void Service::add_registered_consumers(ConfigFiles& files) {
-  for (const auto& [name, factory] : feed::Registration::all()) {
-    feed::FinishedJobs::Options options{
-        .name = name,
-        .handle = factory(files),
-        .on_round = std::bind_front(&billing::BillingService::on_consumer_round, &*billing_, name),
-        .interval = [this] { return billing_->settings()->interval; }};
-    if (options.handle) feed_->add(consumers_.emplace_back(billing_->ledger(), std::move(options)));
-  }
+void Service::add_consumer(const std::string& name) {
+  const auto handle = [this, name](const auto& runs, Store& store, slurm::Database& database) {
+    std::unique_lock lock(handlers_mutex_);
+    const std::shared_ptr<feed::FinishedJobHandler> handler = handlers_.at(name);
+    lock.unlock();
+    (*handler)(runs, store, database);
+  };
+  feed::FinishedJobs& consumer = consumers_.emplace_back(
+      billing_->ledger(),
+      feed::FinishedJobs::Options{
+          .name = name,
+          .handle = handle,
+          .on_round = std::bind_front(&billing::BillingService::on_consumer_round, &*billing_,
+                                      "consumer " + name),
+          .interval = [this] { return billing_->settings()->interval; }});
+  consumer.start(system_time().now());
+  feed_->add(consumer);
 }
 
 void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
@@ -91,8 +106,12 @@ void Service::reload() {
     if (next.billing.has_value() != billing_.has_value() ||
         next.metrics.has_value() != collector_.has_value())
       throw Error("billing and metrics are switched on and off only with a restart");
+    if (!std::ranges::equal(std::views::keys(next.handlers), std::views::keys(handlers_)))
+      throw Error("a consumer of finished jobs is switched on and off only with a restart");
     if (billing_) billing_->reconfigure(std::move(*next.billing));
     if (collector_) collector_->reconfigure(std::move(*next.metrics));
+    const std::lock_guard lock(handlers_mutex_);
+    handlers_ = std::move(next.handlers);
     log::info("reloaded {}", config_path_);
   } catch (const Error& error) {
     log::error("the settings stay as they were: {}", error.what());

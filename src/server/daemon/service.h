@@ -25,21 +25,26 @@ class Service {
   void reload();
 
  private:
+  using Handlers = std::map<std::string, std::shared_ptr<feed::FinishedJobHandler>>;
+
   struct Configuration {
     ServiceSettings service;
     std::optional<billing::Settings> billing;
     std::optional<metrics::Settings> metrics;
+    Handlers handlers;  ///< Those of the registered consumers that are switched on.
 
     static Configuration read(ConfigFiles& files);
   };
 
-  void add_registered_consumers(ConfigFiles& files);
+  void add_consumer(const std::string& name);
   void add_metrics(metrics::Settings settings, slurm::Client& slurm);
 
   std::string config_path_;
   ServiceSettings settings_;
   std::optional<feed::Feed> feed_;
   std::optional<billing::BillingService> billing_;
+  std::mutex handlers_mutex_;
+  Handlers handlers_;
   std::list<feed::FinishedJobs> consumers_;
   std::optional<portal::Outputs> outputs_;
   std::optional<metrics::Collector> collector_;

@@ -38,7 +38,12 @@ void Feed::poll_now(const PollConsumer& consumer, Milliseconds timeout) {
 }
 
 void Feed::follow_now(Milliseconds timeout) {
-  if (following_) following_->wake_and_wait(timeout);
+  if (!following_) return;
+  const Clock::time_point deadline = time_.steady() + timeout;
+  is_round_requested_ = true;
+  do {
+    following_->wake_and_wait(std::chrono::ceil<Milliseconds>(deadline - time_.steady()));
+  } while (has_unfinished_pass_ && time_.steady() < deadline);
 }
 
 /// Null if the consumer needs no poll yet.
@@ -48,12 +53,12 @@ std::shared_ptr<Poll> Feed::poll_for(Subscription& subscription) {
   const bool is_requested = std::exchange(subscription.is_requested, false);
   if (!is_running_ || (!subscription.shared && !is_requested && now < subscription.due))
     return nullptr;
-  subscription.shares_from = Clock::time_point::max();
+  subscription.nearly_due = Clock::time_point::max();
   if (subscription.shared) return std::move(subscription.shared);
 
   auto poll = std::make_shared<Poll>(slurm_, time_);
   for (Subscription& other : subscriptions_) {
-    if (now < other.shares_from || other.shared) continue;
+    if (now < other.nearly_due || other.shared) continue;
     other.shared = poll;
     other.worker->wake();
   }
@@ -67,18 +72,19 @@ Milliseconds Feed::serve(Subscription& subscription) {
     malloc_trim(0);
     const std::lock_guard lock(mutex_);
     subscription.due = time_.steady() + delay;
-    subscription.shares_from = subscription.due - delay / 4;
+    subscription.nearly_due = subscription.due - delay / 4;
   }
   return std::chrono::ceil<Milliseconds>(subscription.due - time_.steady());
 }
 
 Milliseconds Feed::follow() {
   const Clock::time_point began = time_.steady();
-  const bool has_more = follower_.round();
+  has_unfinished_pass_ = follower_.round(
+      is_round_requested_.exchange(false) ? Follower::Consumers::all : Follower::Consumers::due);
   malloc_trim(0);
   const Milliseconds delay =
       follower_pace_.delay_after(time_.steady() - began, follower_.interval());
-  return has_more ? Milliseconds(0) : delay;
+  return has_unfinished_pass_ ? Milliseconds(0) : delay;
 }
 
 }  // namespace steward::feed

@@ -33,7 +33,7 @@ class Feed {
 
   /// Gives the consumer a poll now, and waits at most `timeout` for it to finish.
   void poll_now(const PollConsumer& consumer, Milliseconds timeout = {});
-  /// The same for a round of the follower.
+  /// The same for a pass of the follower, for all its consumers.
   void follow_now(Milliseconds timeout = {});
   Follower& follower() { return follower_; }
 
@@ -43,7 +43,7 @@ class Feed {
     PollConsumer* consumer = nullptr;
     Clock::time_point due;
     /// From this time on, the consumer shares another consumer's poll rather than wait for its own.
-    Clock::time_point shares_from;
+    Clock::time_point nearly_due;
     bool is_requested = false;
     std::shared_ptr<Poll> shared;
     std::optional<Worker> worker;
@@ -57,6 +57,8 @@ class Feed {
   const TimeSource& time_;
   Follower follower_;
   Pace follower_pace_;
+  std::atomic<bool> is_round_requested_ = false;
+  std::atomic<bool> has_unfinished_pass_ = false;
   std::mutex mutex_;  ///< For the members of the subscriptions, and `is_running_`.
   bool is_running_ = false;
   std::list<Subscription> subscriptions_;

@@ -17,6 +17,10 @@ CREATE TABLE consumer_runs (
 CREATE INDEX consumer_runs_open ON consumer_runs (consumer) WHERE "end" = 0;
 )";
 
+Registration::Registration(const std::string& name, Factory factory) {
+  if (!all().emplace(name, factory).second) throw Error("two consumers have the name {}", name);
+}
+
 std::map<std::string, Registration::Factory>& Registration::all() {
   static std::map<std::string, Factory> factories;
   return factories;
@@ -26,16 +30,23 @@ Store::Values FinishedJobs::key_of(const RunKey& run) const {
   return {options_.name, run.job_id, run.submit, run.cluster};
 }
 
-std::optional<RunConsumer::Position> FinishedJobs::begin_round(slurm::Database& /*database*/,
-                                                               UnixTime now) {
+void FinishedJobs::start(UnixTime now) {
+  writer_.write([&](Store& store) { start(store, now); });
+}
+
+void FinishedJobs::start(Store& store, UnixTime now) const {
+  // The update is for a consumer that began while the clock was ahead.
+  store.run(
+      "INSERT INTO consumers VALUES (?1, ?2, ?2) "
+      "ON CONFLICT DO UPDATE SET earliest = ?2 WHERE earliest > ?2",
+      {options_.name, now - options_.history_seconds});
+}
+
+RunConsumer::Position FinishedJobs::begin_round(slurm::Database& /*database*/, UnixTime now) {
   now_ = now;
   Position position;
   writer_.write([&](Store& store) {
-    // The update is for a consumer that began while the clock was ahead.
-    store.run(
-        "INSERT INTO consumers VALUES (?1, ?2, ?2) ON CONFLICT DO UPDATE SET earliest = ?2 WHERE "
-        "earliest > ?2",
-        {options_.name, now - options_.history_seconds});
+    start(store, now);
     const Store::Rows row =
         store.query("SELECT followed, earliest FROM consumers WHERE name = ?", {options_.name});
     row->next();

@@ -20,7 +20,7 @@ class FinishedJobs final : public RunConsumer {
 
   struct Options {
     std::string name;  ///< It is stored. Under a new name, a consumer starts again.
-    /// A new consumer also gets the runs that ended this many seconds before its first round.
+    /// A new consumer also gets the runs that ended this many seconds before it started.
     int64_t history_seconds = 0;
     /// A run is delivered this long after its end, for a handler that needs its last steps.
     int64_t delay_seconds = 0;
@@ -33,8 +33,12 @@ class FinishedJobs final : public RunConsumer {
   FinishedJobs(StoreWriter& writer, Options options)
       : writer_(writer), options_(std::move(options)) {}
 
+  /// Gives a new consumer its position now. Otherwise the first round that reaches slurmdbd does
+  /// so.
+  void start(UnixTime now);
+
   Milliseconds interval() const override { return options_.interval(); }
-  std::optional<Position> begin_round(slurm::Database& database, UnixTime now) override;
+  Position begin_round(slurm::Database& database, UnixTime now) override;
   void on_runs(slurm::Database& database, const std::vector<JobRun>& runs) override;
   std::set<RunKey> open_runs() override;
   void on_missing(const std::set<RunKey>& runs) override;
@@ -42,6 +46,7 @@ class FinishedJobs final : public RunConsumer {
   void on_error(const std::string& error) override { options_.on_round(error); }
 
  private:
+  void start(Store& store, UnixTime now) const;
   Store::Values key_of(const RunKey& run) const;
 
   StoreWriter& writer_;
@@ -54,11 +59,10 @@ class FinishedJobs final : public RunConsumer {
 /// src/server; examples/consumer/long_jobs.cpp is a whole consumer. It runs while billing is on,
 /// because its position is kept in the ledger.
 struct Registration {
-  /// Called once, when stewardd starts. It returns an empty handler if the consumer is switched
-  /// off.
+  /// Called when stewardd starts or reloads. It returns an empty handler if the consumer is off.
   using Factory = FinishedJobHandler (*)(ConfigFiles& files);
 
-  Registration(const std::string& name, Factory factory) { all()[name] = factory; }
+  Registration(const std::string& name, Factory factory);
   static std::map<std::string, Factory>& all();
 };
 

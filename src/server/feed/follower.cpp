@@ -12,7 +12,7 @@ constexpr std::chrono::hours kBetweenSweeps{1};
 constexpr std::chrono::seconds kTimePerRound{20};
 constexpr size_t kMostIdsAtOnce = 1000;
 
-/// A controller that is down may have records in its saved state.
+/// False if the controller is down, because its saved state may hold records that it has not sent.
 bool has_controller_sent_all(slurm::Client& slurm) {
   try {
     return slurm.statistics().slurmdbd_queue == 0;
@@ -25,8 +25,7 @@ bool has_controller_sent_all(slurm::Client& slurm) {
 
 Milliseconds Follower::interval() const {
   Milliseconds shortest = Milliseconds::max();
-  for (const Consumer& consumer : consumers_)
-    shortest = std::min(shortest, consumer.calls->interval());
+  for (const Reader& reader : readers_) shortest = std::min(shortest, reader.consumer->interval());
   return shortest;
 }
 
@@ -35,125 +34,138 @@ Milliseconds Follower::waiting_for() const {
   return std::chrono::duration_cast<Milliseconds>(std::max(since, time_.steady()) - since);
 }
 
-template <class Call>
-void Follower::call(Consumer& consumer, const Call& call) {
-  if (!consumer.is_active) return;
+template <class Work>
+void Follower::run_for(Reader& reader, const Work& work) {
+  if (!reader.is_active) return;
   const Clock::time_point began = time_.steady();
   try {
     start_waiting();
-    call(*consumer.calls);
-    consumer.time_used += time_.steady() - began;
+    work(*reader.consumer);
   } catch (const std::exception& error) {
-    consumer.is_active = false;
-    consumer.pass.reset();
-    consumer.calls->on_error(error.what());
+    fail(reader, error.what());
+  } catch (...) {
+    fail(reader, "an exception of an unknown type");
   }
+  reader.time_used += time_.steady() - began;
 }
 
-bool Follower::round() {
-  for (Consumer& consumer : consumers_) {
-    consumer.is_active = true;
-    consumer.time_used = {};
+/// The pass is kept, so the next round continues at the slice that failed.
+void Follower::fail(Reader& reader, const std::string& error) {
+  reader.is_active = false;
+  reader.has_failed = true;
+  reader.consumer->on_error(error);
+}
+
+bool Follower::round(Consumers which) {
+  for (Reader& reader : readers_) {
+    reader.is_active = which == Consumers::all || reader.pass || reader.has_failed ||
+                       time_.steady() >= reader.next_round;
+    if (reader.is_active) reader.next_round = time_.steady() + reader.consumer->interval();
+    reader.has_failed = false;
+    reader.time_used = {};
   }
   const UnixTime now = time_.now();
   try {
     read(has_controller_sent_all(slurm_) ? std::optional(now) : std::nullopt);
   } catch (const std::exception& error) {
-    for (Consumer& consumer : consumers_)
-      call(consumer, [&](RunConsumer& /*calls*/) { throw Error("{}", error.what()); });
+    for (Reader& reader : readers_) {
+      if (!reader.has_failed) fail(reader, error.what());
+    }
   }
   waiting_since_ = Clock::time_point::max();
-  return std::ranges::any_of(consumers_,
-                             [](const Consumer& each) { return each.pass.has_value(); });
+  return std::ranges::any_of(readers_,
+                             [](const Reader& each) { return each.pass && !each.has_failed; });
 }
 
 void Follower::read(std::optional<UnixTime> all_arrived_by) {
   start_waiting();
   const std::unique_ptr<slurm::Database> database = slurm_.connect();
-  const std::vector<JobRun> running = database->running();
+  const auto wants_runs = [](const Reader& each) {
+    return each.is_active && each.consumer->wants_runs();
+  };
+  const std::vector<JobRun> running =
+      std::ranges::any_of(readers_, wants_runs) ? database->running() : std::vector<JobRun>();
   const UnixTime now = time_.now();
-  for (Consumer& consumer : consumers_) {
-    call(consumer, [&](RunConsumer& calls) {
-      const auto position = calls.begin_round(*database, now);
-      consumer.is_active = position.has_value();
-      if (!position) return;
-      begin_pass(consumer, *position, now, all_arrived_by);
-      calls.on_runs(*database, running);
+  for (Reader& reader : readers_) {
+    run_for(reader, [&](RunConsumer& consumer) {
+      const RunConsumer::Position position = consumer.begin_round(*database, now);
+      reader.is_active = consumer.wants_runs();
+      if (!reader.is_active) return;
+      begin_pass(reader, position, now, all_arrived_by);
+      consumer.on_runs(*database, running);
     });
   }
   read_ended_runs(*database, now);
-  for (Consumer& consumer : consumers_) {
-    call(consumer, [&](RunConsumer& calls) {
-      read_open_runs(*database, running, calls);
-      end_round(consumer, now);
+  for (Reader& reader : readers_) {
+    run_for(reader, [&](RunConsumer& consumer) {
+      read_open_runs(*database, running, consumer);
+      end_round(reader, now);
     });
   }
-  std::erase_if(incomplete_, [&](const auto& entry) {
-    return std::abs(now - entry.second.first_seen) > 2 * kSweepSeconds;
+  std::erase_if(incomplete_since_, [&](const auto& entry) {
+    return std::abs(now - entry.second) > 2 * kSweepSeconds;
   });
 }
 
-void Follower::begin_pass(Consumer& consumer, const RunConsumer::Position& position, UnixTime now,
+void Follower::begin_pass(Reader& reader, const RunConsumer::Position& position, UnixTime now,
                           std::optional<UnixTime> all_arrived_by) {
-  consumer.followed = std::min(position.followed, now);
-  if (consumer.pass && !position.needs_sweep) return;
-  const bool is_sweep = position.needs_sweep || time_.steady() >= consumer.next_sweep;
-  const UnixTime first = std::min(consumer.followed - (is_sweep ? kSweepSeconds : kOverlapSeconds),
-                                  oldest_awaited_end(now));
-  consumer.pass = {std::max(first, position.earliest), all_arrived_by, is_sweep};
+  reader.position = std::min(position.followed, now);
+  if (reader.pass && !position.needs_sweep) return;
+  const bool is_sweep = position.needs_sweep || time_.steady() >= reader.next_sweep;
+  const UnixTime first = std::min(reader.position - (is_sweep ? kSweepSeconds : kOverlapSeconds),
+                                  reader.oldest_withheld);
+  reader.pass = {std::max(first, position.earliest), all_arrived_by, is_sweep};
 }
 
 void Follower::read_ended_runs(slurm::Database& database, UnixTime now) {
-  const auto is_reading = [](const Consumer& each) {
+  const auto is_reading = [](const Reader& each) {
     return each.is_active && each.time_used < kTimePerRound;
   };
   for (Slices slices{.last = now};;) {
-    UnixTime first = now + 1;
-    for (const Consumer& consumer : consumers_) {
-      if (is_reading(consumer)) first = std::min(first, consumer.pass->next);
+    UnixTime first = kNever;
+    for (const Reader& reader : readers_) {
+      if (is_reading(reader)) first = std::min(first, reader.pass->next);
     }
     if (first > now) return;
     // After a jump in time, the size of the last slice says nothing about the next.
     if (first != slices.first) slices = {.first = first, .last = now};
 
+    const Clock::time_point began = time_.steady();
     start_waiting();
-    std::vector<JobRun> ended = slices.next(database);
-    remove_incomplete(ended, now);
-    for (Consumer& consumer : consumers_) {
-      if (!is_reading(consumer) || consumer.pass->next >= slices.first) continue;
-      std::vector<JobRun> wanted;
-      // The first slice of a consumer can start earlier than its window.
-      std::ranges::copy_if(ended, std::back_inserter(wanted), [&](const JobRun& run) {
-        return run.end == 0 || run.end >= consumer.pass->next;
+    const std::vector<JobRun> ended = slices.next(database);
+    const Clock::duration query_time = time_.steady() - began;
+    for (Reader& reader : readers_) {
+      if (!is_reading(reader) || reader.pass->next >= slices.first) continue;
+      reader.time_used += query_time;
+      run_for(reader, [&](RunConsumer& /*consumer*/) {
+        deliver(database, ended, reader, now);
+        reader.pass->next = slices.first;
       });
-      consumer.pass->next = slices.first;
-      call(consumer, [&](RunConsumer& calls) { calls.on_runs(database, wanted); });
     }
   }
 }
 
-/// Keeps an incomplete record back for a minute, in which Slurm usually completes it.
-void Follower::remove_incomplete(std::vector<JobRun>& runs, UnixTime now) {
-  std::erase_if(runs, [&](const JobRun& run) {
-    if (!run.is_incomplete()) {
-      if (!incomplete_.empty()) incomplete_.erase(run.key());
-      return false;
+void Follower::deliver(slurm::Database& database, const std::vector<JobRun>& ended, Reader& reader,
+                       UnixTime now) {
+  Pass& pass = *reader.pass;
+  std::vector<JobRun> wanted;
+  for (const JobRun& run : ended) {
+    // A slice that was read for another consumer can start before this pass does.
+    if (run.end != 0 && run.end < pass.next) continue;
+    if (is_withheld(run, now)) {
+      pass.oldest_withheld = std::min(pass.oldest_withheld, std::max(run.end, run.submit));
+    } else {
+      wanted.push_back(run);
     }
-    Incomplete& record =
-        incomplete_.try_emplace(run.key(), Incomplete{now, std::max(run.end, run.submit)})
-            .first->second;
-    return record.is_awaited =
-               record.is_awaited && std::abs(now - record.first_seen) < JobRun::kSecondsToComplete;
-  });
+  }
+  reader.consumer->on_runs(database, wanted);
 }
 
-UnixTime Follower::oldest_awaited_end(UnixTime now) const {
-  UnixTime oldest = now;
-  for (const auto& [key, record] : incomplete_) {
-    // After an hour the record must have been deleted, or it would have been read again.
-    if (record.is_awaited && now - record.first_seen < 3600) oldest = std::min(oldest, record.end);
-  }
-  return oldest;
+/// An incomplete record is withheld for a minute, in which Slurm usually completes it.
+bool Follower::is_withheld(const JobRun& run, UnixTime now) {
+  if (!run.is_incomplete()) return false;
+  const UnixTime since = incomplete_since_.try_emplace(run.key(), now).first->second;
+  return std::abs(now - since) < JobRun::kSecondsToComplete;
 }
 
 void Follower::read_open_runs(slurm::Database& database, const std::vector<JobRun>& running,
@@ -172,16 +184,17 @@ void Follower::read_open_runs(slurm::Database& database, const std::vector<JobRu
   if (!missing.empty()) consumer.on_missing(missing);
 }
 
-void Follower::end_round(Consumer& consumer, UnixTime now) {
-  std::optional<UnixTime> followed;
-  if (consumer.pass->next > now) {
-    const Pass pass = *std::exchange(consumer.pass, std::nullopt);
-    if (pass.is_sweep) consumer.next_sweep = time_.steady() + kBetweenSweeps;
-    // The position must not pass a record that is kept back, or a crash could lose that record.
-    if (pass.followed)
-      followed = std::max(consumer.followed, std::min(*pass.followed, oldest_awaited_end(now)));
+void Follower::end_round(Reader& reader, UnixTime now) {
+  std::optional<UnixTime> position;
+  if (reader.pass->next > now) {
+    const Pass pass = *std::exchange(reader.pass, std::nullopt);
+    reader.oldest_withheld = pass.oldest_withheld;
+    if (pass.is_sweep) reader.next_sweep = time_.steady() + kBetweenSweeps;
+    // The position must not pass a withheld record, or a crash could lose that record.
+    if (pass.position)
+      position = std::max(reader.position, std::min(*pass.position, pass.oldest_withheld));
   }
-  consumer.calls->end_round(followed);
+  reader.consumer->end_round(position);
 }
 
 }  // namespace steward::feed

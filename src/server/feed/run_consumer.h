@@ -11,8 +11,8 @@ namespace steward::feed {
 /// while it runs and after it has ended, so the consumer can notice when Slurm changes a record.
 /// To get each finished run once, use FinishedJobs.
 ///
-/// If a call throws, the round ends for this consumer alone. Its next round starts from the same
-/// position, so nothing is lost.
+/// If a call throws, the round ends for this consumer alone. Its position stays where it was,
+/// so nothing is lost.
 class RunConsumer {
  public:
   struct Position {
@@ -23,11 +23,14 @@ class RunConsumer {
 
   virtual ~RunConsumer() = default;
 
-  /// The longest delay between rounds that the consumer wants. Any thread may ask.
+  /// The delay between rounds that the consumer wants. Any thread may ask.
   virtual Milliseconds interval() const = 0;
 
-  /// Every run of this round started by `now`. Returns nullopt if the consumer wants no runs.
-  virtual std::optional<Position> begin_round(slurm::Database& database, UnixTime now) = 0;
+  /// If false, the consumer gets only begin_round(), for other questions to slurmdbd.
+  virtual bool wants_runs() const { return true; }
+
+  /// Every run of this round started by `now`.
+  virtual Position begin_round(slurm::Database& database, UnixTime now) = 0;
   virtual void on_runs(slurm::Database& /*database*/, const std::vector<JobRun>& /*runs*/) {}
   /// The runs whose end the consumer waits for. The follower asks for these by id, because a job
   /// that is cancelled while suspended ends at the time of its suspension, however long ago.
@@ -36,7 +39,7 @@ class RunConsumer {
   virtual void on_missing(const std::set<RunKey>& /*runs*/) {}
   /// `followed` is the new position. It is nullopt while more runs may arrive for the old one.
   virtual void end_round(std::optional<UnixTime> /*followed*/) {}
-  /// In place of the rest of the round.
+  /// The round has failed for this consumer, and end_round() is not called.
   virtual void on_error(const std::string& error) = 0;
 };
 

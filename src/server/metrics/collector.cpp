@@ -5,8 +5,8 @@
 namespace steward::metrics {
 namespace {
 
-/// Associations change slowly, and are read only in one poll of this many.
-constexpr int kPollsPerAssociations = 10;
+/// Associations and efficiency change slowly, so their interval is this many times as long.
+constexpr int kSlowness = 10;
 /// The controller sends its records every few seconds, so a run's last step may arrive after its
 /// end.
 constexpr int64_t kSecondsForLastSteps = 10;
@@ -30,13 +30,13 @@ Collector::Collector(Settings settings, Hooks hooks, feed::Feed& feed, slurm::Lo
       slurm_(std::move(slurm)),
       time_(time),
       settings_(std::move(settings)),
-      whole_{.cluster = slurm_.cluster, .memory_includes_cache = slurm_.memory_includes_cache},
+      unfiltered_{.cluster = slurm_.cluster, .memory_includes_cache = slurm_.memory_includes_cache},
       controller_privacy_(slurm_.privacy),
       finished_jobs_(*this, efficiency_options()) {
-  whole_.jobs.is_in_use = whole_.nodes.is_in_use = whole_.scheduler.is_in_use = true;
-  whole_.billing.is_in_use = hooks_.read_billing != nullptr;
-  whole_.associations.is_in_use = slurm_.has_accounting;
-  whole_.efficiency.is_in_use = slurm_.has_accounting && slurm_.measures_usage;
+  unfiltered_.jobs.is_in_use = unfiltered_.nodes.is_in_use = unfiltered_.scheduler.is_in_use = true;
+  unfiltered_.billing.is_in_use = hooks_.read_billing != nullptr;
+  unfiltered_.associations.is_in_use = slurm_.has_accounting;
+  unfiltered_.efficiency.is_in_use = slurm_.has_accounting && slurm_.measures_usage;
   counted_runs_.run_script(std::string(feed::FinishedJobs::kTables));
 
   feed.add("metrics", *this);
@@ -45,7 +45,7 @@ Collector::Collector(Settings settings, Hooks hooks, feed::Feed& feed, slurm::Lo
   } else {
     accounting_privacy_.emplace();
   }
-  if (whole_.efficiency.is_in_use) feed.add(finished_jobs_);
+  if (unfiltered_.efficiency.is_in_use) feed.add(finished_jobs_);
 }
 
 void Collector::reconfigure(Settings settings) {
@@ -91,23 +91,22 @@ feed::FinishedJobs::Options Collector::efficiency_options() {
                            slurm::Database& database) { efficiency_.add(runs, database); },
           .on_round =
               [this](const std::string& error) {
-                renew("efficiency", whole_.efficiency, [&] {
+                renew("efficiency", unfiltered_.efficiency, [&] {
                   return error.empty() ? efficiency_.by_account(time_.now())
                                        : throw Error("{}", error);
                 });
               },
-          .interval = [this] { return interval(); }};
+          .interval = [this] { return interval() * kSlowness; }};
 }
 
-std::optional<Collector::Position> Collector::begin_round(slurm::Database& database,
-                                                          UnixTime /*now*/) {
+Collector::Position Collector::begin_round(slurm::Database& database, UnixTime /*now*/) {
   const Privacy privacy = database.privacy();
-  on_error("");
+  problems_.set("metrics: slurmdbd", "");
   std::unique_lock lock(mutex_);
   const bool has_changed = std::exchange(accounting_privacy_, privacy) != privacy;
   lock.unlock();
   if (has_changed) feed_.poll_now(*this);
-  return std::nullopt;
+  return {};
 }
 
 void Collector::read_controller(feed::Poll& poll, const Settings& settings) {
@@ -119,33 +118,35 @@ void Collector::read_controller(feed::Poll& poll, const Settings& settings) {
       return read();
     });
   };
-  renew_from_poll("nodes", whole_.nodes, [&] { return NodeSummary::of(poll.inventory()); });
-  renew_from_poll("jobs", whole_.jobs, [&] { return summarize_queue(poll, whole_.nodes.value); });
-  renew_from_poll("scheduler", whole_.scheduler, [&] { return poll.statistics(); });
+  renew_from_poll("nodes", unfiltered_.nodes, [&] { return NodeSummary::of(poll.inventory()); });
+  renew_from_poll("jobs", unfiltered_.jobs,
+                  [&] { return summarize_queue(poll, unfiltered_.nodes.value); });
+  renew_from_poll("scheduler", unfiltered_.scheduler, [&] { return poll.statistics(); });
 
-  if (!slurm_.has_accounting || (whole_.associations.is_up && time_.steady() < associations_due_))
+  if (!slurm_.has_accounting ||
+      (unfiltered_.associations.is_up && time_.steady() < associations_due_))
     return;
-  associations_due_ = time_.steady() + settings.interval * kPollsPerAssociations;
-  renew_from_poll("associations", whole_.associations, [&] { return poll.associations(); });
+  associations_due_ = time_.steady() + settings.interval * kSlowness;
+  renew_from_poll("associations", unfiltered_.associations, [&] { return poll.associations(); });
 }
 
 void Collector::read_own_files(const Settings& settings) {
-  if (hooks_.read_billing) renew("billing", whole_.billing, hooks_.read_billing);
+  if (hooks_.read_billing) renew("billing", unfiltered_.billing, hooks_.read_billing);
   const std::string path = settings.policy_statistics.empty()
                                ? slurm_.state_directory + "/steward/policy-stats.json"
                                : settings.policy_statistics;
   // With any other error the file may exist, and the error belongs in the log.
   const bool exists = FileStamp::of(path).error != ENOENT;
-  if (!exists) whole_.policy = {};
-  whole_.policy.is_in_use = exists;
+  if (!exists) unfiltered_.policy = {};
+  unfiltered_.policy.is_in_use = exists;
   if (exists)
-    renew("policy", whole_.policy,
+    renew("policy", unfiltered_.policy,
           [&] { return PolicyCounts::parse(read_file(path, size_t{16} << 20)); });
 }
 
 std::shared_ptr<const Snapshot> Collector::public_snapshot(const Settings& settings) const {
   std::unique_lock lock(mutex_);
-  const auto shown = std::make_shared<Snapshot>(whole_);
+  const auto shown = std::make_shared<Snapshot>(unfiltered_);
   // Until slurmdbd has answered, it may hide anything.
   const Privacy privacy =
       controller_privacy_ |
@@ -154,7 +155,7 @@ std::shared_ptr<const Snapshot> Collector::public_snapshot(const Settings& setti
   shown->interval = settings.interval;
   // The follower may wait for a quarter of an hour before it learns that slurmdbd has failed.
   shown->efficiency.is_up &=
-      time_.now() - shown->efficiency.time <= 10 * shown->seconds_until_stale();
+      time_.now() - shown->efficiency.time <= kSlowness * shown->seconds_until_stale();
   shown->hide(server::visibility_of(server::Identity(), privacy, settings.revealed));
   return shown;
 }

@@ -27,7 +27,8 @@ class Collector final : public feed::PollConsumer, private feed::RunConsumer, pr
  private:
   // The collector itself wants no runs from slurmdbd, only its PrivateData.
   Milliseconds interval() const override { return settings().interval; }
-  std::optional<Position> begin_round(slurm::Database& database, UnixTime now) override;
+  bool wants_runs() const override { return false; }
+  Position begin_round(slurm::Database& database, UnixTime now) override;
   void on_error(const std::string& error) override { problems_.set("metrics: slurmdbd", error); }
 
   void write(const std::function<void(Store&)>& work) override;
@@ -48,7 +49,7 @@ class Collector final : public feed::PollConsumer, private feed::RunConsumer, pr
 
   mutable std::mutex mutex_;
   Settings settings_;
-  Snapshot whole_;
+  Snapshot unfiltered_;
   Privacy controller_privacy_;
   std::optional<Privacy> accounting_privacy_;
   Clock::time_point associations_due_;

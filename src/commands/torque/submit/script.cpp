@@ -33,7 +33,8 @@ bool is_directive(std::string_view line, std::string_view prefix) {
 }
 
 void reject_invisible_mistakes(std::string_view text) {
-  if (const std::string_view mistake = invisible_mistake_in(text); !mistake.empty()) throw Error("{}", mistake);
+  if (const std::string_view mistake = invisible_mistake_in(text); !mistake.empty())
+    throw Error("{}", mistake);
 }
 
 }  // namespace

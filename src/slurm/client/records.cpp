@@ -173,8 +173,8 @@ JobsMessage fetch_jobs(const JobFilter& filter) {
   errno = 0;
   const int result = load(filter, &loaded);
   const bool has_failed = result != SLURM_SUCCESS || loaded == nullptr;
-  if (has_failed && !(filter.id && cause_of(result) == ESLURM_INVALID_JOB_ID))
-    throw Error("cannot load the jobs: {}", last_failure());
+  const bool is_unknown = has_failed && filter.id && cause_of(result) == ESLURM_INVALID_JOB_ID;
+  if (has_failed && !is_unknown) throw Error("cannot load the jobs: {}", last_failure());
   return {has_failed ? nullptr : loaded,
           filter.is_last_question ? [](job_info_msg_t*) {} : slurm_free_job_info_msg};
 }

@@ -59,8 +59,8 @@ def write_database(build: Path, directory: Path) -> list[Path]:
 
 def check(unit: Path, database: Path) -> bool:
     # A generated unit may be outside the checkout, where clang-tidy would not find the settings.
-    settings = [] if unit.is_relative_to(ROOT / "tests") else [f"--config-file={ROOT}/.clang-tidy"]
-    result = subprocess.run(["clang-tidy-19", "--quiet", "-p", database, *settings, unit],
+    settings = f"--config-file={ROOT}/.clang-tidy"
+    result = subprocess.run(["clang-tidy-19", "--quiet", "-p", database, settings, unit],
                             capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)

@@ -21,10 +21,10 @@
 #include "server/notify/outbox.h"
 #include "support.h"
 
-namespace steward::testing {
+namespace steward::billing {
 namespace {
 
-using namespace billing;  // NOLINT(google-build-using-namespace)
+using namespace steward::testing;
 
 constexpr UnixTime kNoon = 1'750'000'000;
 
@@ -354,4 +354,4 @@ TEST(Ledger, LeavesOtherFilesAlone) {
 }
 
 }  // namespace
-}  // namespace steward::testing
+}  // namespace steward::billing

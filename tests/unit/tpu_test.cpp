@@ -4,13 +4,13 @@
 namespace steward::testing {
 namespace {
 
-std::string config_with(std::string_view nodeset) {
+std::string cluster_config_with(std::string_view nodeset) {
   return fmt::format("partitions:\n  pod: {{partition_nodeset_tpu: [s]}}\nnodeset_tpu:\n  s: {}\n",
                      nodeset);
 }
 
 uint64_t vms_of(std::string_view nodeset) {
-  ConfigFiles files("steward.yaml", {{"c.yaml", config_with(nodeset)}});
+  ConfigFiles files("steward.yaml", {{"c.yaml", cluster_config_with(nodeset)}});
   return *policy::read_tpu_sizes(Yaml::parse({"steward.yaml", "file: c.yaml"}), files)
               .at("pod")
               .begin();
@@ -68,7 +68,7 @@ TEST(TpuSizes, MistakesAreFoundAtLoad) {
 
 TEST(TpuSizes, AStatedSizeStandsInForAnUnknownFamily) {
   const Site stated("- {use: tpu, file: c, sizes: {pod: 2}}",
-                    {{"c", config_with("{node_type: v5litepod-16}")}});
+                    {{"c", cluster_config_with("{node_type: v5litepod-16}")}});
   EXPECT_EQ(shape(stated.submit(on("pod", 3))), "6-6 nodes, 3 switches");
 }
 

@@ -2,7 +2,7 @@
 
 #include <condition_variable>
 
-#include "policy/lua/state.h"
+#include "policy/lua_helper/state.h"
 
 namespace steward::policy::lua {
 

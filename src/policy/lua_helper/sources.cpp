@@ -1,6 +1,6 @@
 // Loads modules. Files that their top level loads with require, dofile or loadfile become part of
 // the configuration, so they are watched and saved with the last good policy too.
-#include "policy/lua/api.h"
+#include "policy/lua_helper/api.h"
 
 namespace steward::policy::lua {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/base/json_writer.h"
 #include "core/config/yaml_tree.h"
-#include "policy/lua/api.h"
+#include "policy/lua_helper/api.h"
 
 namespace steward::policy::lua {
 namespace {

@@ -1,5 +1,5 @@
 // The global `slurm`: its functions and constants.
-#include "policy/lua/api.h"
+#include "policy/lua_helper/api.h"
 #include "slurm/lua/library.h"
 
 namespace steward::policy::lua {

@@ -4,7 +4,7 @@
 
 #include <lua.hpp>
 
-#include "policy/lua/state.h"
+#include "policy/lua_helper/state.h"
 
 namespace steward::policy::lua {
 

@@ -3,7 +3,7 @@
 #include <climits>
 #include <cstring>
 
-#include "policy/lua/api.h"
+#include "policy/lua_helper/api.h"
 
 namespace steward::policy::lua {
 namespace {

@@ -3,7 +3,7 @@
 // or an id instead of a pointer, so a script can safely keep one for a later call.
 #include <charconv>
 
-#include "policy/lua/api.h"
+#include "policy/lua_helper/api.h"
 
 namespace steward::policy::lua {
 namespace {

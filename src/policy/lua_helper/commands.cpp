@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "core/os/process.h"
-#include "policy/lua/api.h"
+#include "policy/lua_helper/api.h"
 
 namespace steward::policy::lua {
 namespace {

@@ -80,6 +80,7 @@ systemctl daemon-reload || :
 %{_bindir}/parallel-ssh-cmd
 %{plugins}/spank_*.so
 %{plugins}/job_submit_steward_capture.so
+%{plugins}/steward-lua
 %{plugins}/steward-report
 %{completions}/steward
 %{_mandir}/man1/steward.1*

@@ -25,6 +25,7 @@ function(steward_controller_plugin name exports)
   steward_plugin(${name} EXPORTS job_submit/${exports}.exports SOURCES ${ARGN})
   steward_use(${name} entry core slurm policy)
   target_link_options(${name} PRIVATE LINKER:-z,nodelete,-z,now)
+  add_dependencies(${name} steward-lua)
 endfunction()
 
 # Every sbatch, srun or step loads such a plugin, so it links none of our libraries.
@@ -54,8 +55,9 @@ steward_program(steward-node SOURCES programs/steward_node.cpp USES commands nod
 steward_program(steward-report SOURCES programs/steward_report.cpp USES server)
 steward_program(steward-torque SOURCES programs/steward_torque.cpp USES commands)
 steward_program(jobinfo SOURCES programs/jobinfo.cpp USES commands)
-# Only plugins start these two, and look for them in their own directory.
-set_target_properties(steward-node steward-report PROPERTIES
+steward_program(steward-lua SOURCES programs/steward_lua.cpp USES policy)
+# People never start these, so they are kept with the plugins.
+set_target_properties(steward-lua steward-node steward-report PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
 add_library(submit_entry OBJECT job_submit/entry.cpp)
@@ -83,7 +85,7 @@ endforeach()
 
 install(TARGETS steward)
 install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/parallel-ssh-cmd TYPE BIN)
-install(TARGETS spank_steward spank_report steward-report job_submit_steward_capture
+install(TARGETS spank_steward spank_report steward-lua steward-report job_submit_steward_capture
   DESTINATION ${STEWARD_PLUGIN_DIR})
 install(TARGETS stewardd COMPONENT controller)
 install(TARGETS job_submit_steward steward_for_lua DESTINATION ${STEWARD_PLUGIN_DIR} COMPONENT controller)

@@ -109,6 +109,85 @@ def test_the_controller_survives_whatever_a_module_does(lab, on_error):
     until(lambda: lab.run("pgrep -f '^sleep 987'", user=None).returncode == 1)
 
 
+@pytest.fixture(scope="module")
+def bad_module(lab):
+    library = lab.etc / "bad_module.so"
+    built = execute("cc", "-shared", "-fPIC", "-o", library,
+                    Path(__file__).with_name("bad_module.c"))
+    assert built.returncode == 0, built.stdout
+    return library
+
+
+def helpers(lab):
+    """The lab's steward-lua processes, including those that nobody has collected."""
+    controller = (lab.directory / "run/slurmctld.pid").read_text().strip()
+    return lab.run(f"pgrep -x -P {controller} steward-lua", user=None).stdout.split()
+
+
+@pytest.mark.version_sensitive
+def test_a_c_module_cannot_harm_the_controller(lab, bad_module):
+    lab.policy("- {use: lua, directory: modules, timeout: 2s, suspend_for: 1ms}", modules={
+        "a.lua": module(f"local f = package.loadlib('{bad_module}', job_desc.name) "
+                        "if f then f() end return 0")})
+    before = lab.submit()
+    for function, cause in {
+        "crash": "a.lua:2: Lua's process crashed with SIGSEGV",
+        "leave": "a.lua: Lua's process exited with status 3",
+        "hang": "a.lua: timed out",
+        "eat_memory": "a.lua:2: Lua's process crashed with SIGSEGV",
+        "write_to_steward": "a.lua: a message from Lua's process is too long",
+    }.items():
+        assert cause in lab.refuse(f"-J {function}")
+        lab.submit()
+    assert before["JobState"] == "PENDING"
+    until(lambda: len(helpers(lab)) == 1, "the old helpers to be gone")
+
+
+def test_a_module_that_crashes_on_loading_is_a_mistake_in_the_policy(lab, bad_module):
+    lab.policy(MODULES, modules={"a.lua": noting("good")})
+    crashing = f"package.cpath = '{lab.etc}/?.so'\nrequire 'bad_module'\n" + module()
+    cause = "modules/a.lua:2: Lua's process crashed with SIGSEGV"
+    assert cause in lab.await_log("stays in force", lambda: lab.write("modules/a.lua", crashing))
+    assert lab.submit()["Comment"] == "good"
+    checked = execute(STEWARD, "check", "--config", lab.etc / "steward.yaml")
+    assert checked.returncode == 1 and cause in checked.stdout
+
+
+@pytest.mark.several_users
+def test_a_stuck_helper_ends_with_the_controller(lab):
+    lab.policy(MODULES, modules={"a.lua": module("os.execute('sleep 654') return 0")})
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(lab.run, "timeout 5 sbatch --wrap true")
+        until(lambda: lab.run("pgrep -f '^sleep 654'", user=None).returncode == 0)
+        lab.admin(f"kill -KILL {(lab.directory / 'run/slurmctld.pid').read_text()}")
+        until(lambda: lab.run("pgrep -f '^(sleep 654|steward-lua)'", user=None).returncode == 1)
+    lab.restart()
+
+
+def test_a_script_can_go_through_a_long_queue(lab):
+    lab.policy(MODULES, modules={"a.lua": module("""
+        local count = 0
+        for _, job in pairs(job_desc.name == 'count' and slurm.jobs or {}) do
+          if job.name == 'many' and job.comment == 'odd' then count = count + 1 end
+        end
+        job_desc.comment = job_desc.comment or tostring(count)
+        return 0""")})
+    lab.succeed("sh -c", "for i in $(seq 20); do for c in odd even; do "
+                "sbatch -H -J many --comment=$c --wrap true; done; done")
+    assert lab.submit("-J count")["Comment"] == "20"
+
+
+@pytest.mark.several_users
+def test_slow_requests_of_some_users_suspend_the_module_only_for_them(lab):
+    lab.policy("- {use: lua, directory: modules, timeout: 300ms, suspend_for: 1h}",
+               modules={"a.lua": module("while job_desc.name == 'slow' do end return 0")})
+    for uid in range(62001, 62005):
+        as_user = f"setpriv --reuid {uid} --regid {uid} --clear-groups sbatch -J slow --wrap true"
+        refusals = [lab.run(as_user, user=None).stdout for _ in range(4)]
+        assert "timed out" in refusals[2] and "is suspended" in refusals[3]
+    lab.submit()
+
+
 def test_a_queue_of_jobs_waits_for_a_hung_module_only_a_few_times(lab):
     lab.policy("- {use: lua, directory: modules, timeout: 200ms, suspend_for: 1h}",
                modules={"a.lua": module("while true do end")})

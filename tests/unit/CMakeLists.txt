@@ -7,7 +7,7 @@ steward_use(unit_tests core slurm policy node server commands)
 target_link_libraries(unit_tests PRIVATE fuzz_targets Slurm::headers GTest::gtest_main ${RAPIDCHECK})
 # Clang's analyzer skips these units, unlike those of src. It would spend minutes in GoogleTest.
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
-add_dependencies(unit_tests task_steward)
+add_dependencies(unit_tests spank_steward steward-lua task_steward)
 add_test(NAME unit_tests COMMAND unit_tests)
 target_compile_definitions(unit_tests PRIVATE STEWARD_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/resctrl"
   STEWARD_SMALL_PLUGIN="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/task_steward.so"

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -47,6 +48,20 @@ std::vector<Outcome> outcomes(const Result& result) {
   all.reserve(result.decision.steps.size());
   for (const policy::Step& step : result.decision.steps) all.push_back(step.outcome);
   return all;
+}
+
+/// The child processes that run Lua, including those that have ended and are not yet collected.
+std::vector<pid_t> lua_helpers() {
+  std::vector<pid_t> helpers;
+  for (const std::string& pid : list_directory("/proc", 1'000'000)) {
+    std::string status;
+    if (!parse_number(pid) ||
+        !error_of([&] { status = read_file("/proc/" + pid + "/status", 99'999); }).empty())
+      continue;
+    if (has(status, "Name:\tsteward-lua\n") && has(status, fmt::format("PPid:\t{}\n", getpid())))
+      helpers.push_back(std::stoi(pid));
+  }
+  return helpers;
 }
 
 constexpr const char* kAppend = "job_desc.comment = (job_desc.comment or '') .. 'x' return 0";
@@ -129,6 +144,10 @@ TEST(Lua, NoLoopOutlastsTheTimeoutOrSkipsALaterModule) {
            "os.execute('sleep 600')",
            "io.popen('sleep 600'):read('*a')",
            "io.popen('sleep 600', 'w'):close()",
+           "debug.sethook() while true do end",
+           "('a'):rep(99):find(('a*'):rep(20) .. 'b')",
+           "while true do slurm.log_user('again') end",
+           "os.execute('kill -STOP $PPID')",
        }) {
     const Site site = with_modules({endless, kReject}, "timeout: 200ms, on_error: accept");
     Result result;
@@ -137,7 +156,7 @@ TEST(Lua, NoLoopOutlastsTheTimeoutOrSkipsALaterModule) {
         << endless;
     EXPECT_EQ(result.decision.steps[0].outcome, Outcome::error);
   }
-  EXPECT_TRUE(eventually([] { return threads_named("steward-lua") == 0; }));
+  EXPECT_TRUE(eventually([] { return lua_helpers().empty(); }));
 }
 
 TEST(Lua, ATimeoutEndsTheCommandAndSaysWhere) {
@@ -163,10 +182,7 @@ TEST(Lua, ABlockedReadDelaysNoOtherJob) {
       "timeout: 300ms");
   EXPECT_TRUE(has(site.submit({.name = "blocks"}).message(), "timed out"));
   EXPECT_TRUE(eventually([&] { return site.submit({}).accepted(); }));
-
-  // The thread wakes to find its request gone.
-  const Fd writer = open_file(directory / "fifo", O_WRONLY);
-  EXPECT_TRUE(eventually([] { return threads_named("steward-lua") == 1; }));
+  EXPECT_TRUE(eventually([] { return lua_helpers().size() == 1; }));
 }
 
 TEST(Lua, RunawayMemoryEndsAtTheLimitAndIsGivenBack) {
@@ -238,28 +254,60 @@ TEST(Lua, ATimeoutIsNotRepeatedWithoutAnAddedPartition) {
       eventually([&] { return has(site.submit({.partition = "cpu"}).message(), "timed out"); }));
 }
 
-TEST(Suspension, NeedsTwoUsersToSuspendForAllAndEndsByItself) {
+TEST(Suspension, AFewUsersSuspendAModuleOnlyForThemselves) {
   policy::lua::Suspension suspension(60s);
   const auto now = Clock::now();
-  for (const uint32_t uid : {1, 1, 1, 2, 2}) suspension.add_failure(uid, now, {});
-  EXPECT_TRUE(suspension.is_suspended_for(1, now));
-  EXPECT_FALSE(suspension.is_suspended_for(2, now));
-  suspension.add_failure(2, now, {});
-  EXPECT_TRUE(suspension.is_suspended_for(3, now + 59s));
+  for (uint32_t failure = 0; failure < 9 * 3; ++failure) {
+    EXPECT_FALSE(suspension.is_suspended_for(failure / 3, now));
+    suspension.add_failure(failure / 3, now);
+  }
+  EXPECT_TRUE(suspension.is_suspended_for(1, now + 59s));
+  EXPECT_FALSE(suspension.is_suspended_for(100, now + 59s));
   EXPECT_FALSE(suspension.is_suspended_for(1, now + 60s));
 }
 
-TEST(Suspension, KeepsStuckThreadsFromPilingUp) {
-  policy::lua::Suspension suspension(60s);
-  auto thread = std::make_shared<int>();
+TEST(Suspension, IsForEveryoneOnlyIfTheModuleWorksForNobody) {
   const auto now = Clock::now();
-  for (const uint32_t uid : {1, 1, 1}) suspension.add_failure(uid, now, thread);
-  EXPECT_TRUE(suspension.is_suspended_for(1, now + 1h));
-  EXPECT_FALSE(suspension.is_suspended_for(2, now + 1h));
-  for (uint32_t uid = 10; uid < 39; ++uid) suspension.add_failure(uid, now, thread);
-  EXPECT_TRUE(suspension.is_suspended_for(2, now + 1h));
-  thread.reset();
-  EXPECT_FALSE(suspension.is_suspended_for(1, now + 1h));
+  for (const bool works_for_some : {false, true}) {
+    policy::lua::Suspension suspension(60s);
+    for (uint32_t uid = 1; uid <= 10; ++uid) {
+      suspension.add_failure(uid, now);
+      if (works_for_some && uid == 5) suspension.add_success();
+    }
+    EXPECT_TRUE(suspension.is_suspended_for(1, now));
+    EXPECT_EQ(suspension.is_suspended_for(100, now), !works_for_some);
+  }
+}
+
+TEST(Lua, ACrashFailsOnlyItsModule) {
+  for (const auto& [body, reason] : std::map<std::string, std::string>{
+           {"os.execute('kill -SEGV $PPID')", "b.lua:2: Lua's process crashed with SIGSEGV"},
+           {"os.execute('kill -KILL $PPID')", "b.lua:2: Lua's process was killed by SIGKILL"},
+       }) {
+    const Result result =
+        with_modules({kAppend, body, kAppend}, "timeout: 30s, on_error: accept").submit({});
+    EXPECT_EQ(outcomes(result), (std::vector{Outcome::passed, Outcome::error, Outcome::passed}));
+    EXPECT_TRUE(has(result.decision.steps[1].reason, reason));
+    EXPECT_EQ(result.job.comment, "xx");
+  }
+}
+
+TEST(Lua, AHelperThatIsKilledWhileIdleCostsNoJob) {
+  const Site site = with_modules({kAppend});
+  ASSERT_TRUE(eventually([] { return lua_helpers().size() == 1; }));
+  const pid_t helper = lua_helpers().front();
+  kill(helper, SIGKILL);
+  siginfo_t end{};
+  waitid(P_PID, static_cast<id_t>(helper), &end, WEXITED | WNOWAIT);
+  EXPECT_EQ(site.submit({}).job.comment, "x");
+}
+
+TEST(Lua, AFieldReadsAsAssignedUnderEachOfItsNames) {
+  const Site site =
+      with_modules({"job_desc.shared = 0 job_desc.min_mem_per_node = 5 "
+                    "job_desc.comment = job_desc.oversubscribe + job_desc.pn_min_memory == 5 and "
+                    "'yes' or 'no'"});
+  EXPECT_EQ(site.submit({}).job.comment, "yes");
 }
 
 TEST(Lua, ShadowModulesSeeEachOthersEditsAndChangeNothing) {
@@ -389,6 +437,7 @@ TEST(LuaLoading, MistakesNameFileAndLine) {
   EXPECT_TRUE(has(error("\n\nerror('x')"), "/etc/slurm/s.lua:3: x"));
   EXPECT_TRUE(has(error("require 'nosuch'"), "s.lua:1: module 'nosuch' not found in package.path"));
   EXPECT_TRUE(has(error("os.exit()"), "s.lua:1: called os.exit"));
+  EXPECT_TRUE(has(error("\nos.execute('kill -ABRT $PPID')"), "s.lua:2: Lua's process crashed"));
   EXPECT_TRUE(has(error("return -1"), "returned -1 when it was loaded"));
   EXPECT_TRUE(has(error("x = 1"), "steward.yaml:3: /etc/slurm/s.lua has neither"));
   EXPECT_TRUE(has(error("require 'steward'"), "this script loads Steward"));
@@ -432,6 +481,25 @@ TEST(FieldCheck, FindsWhatThisSlurmLacks) {
   EXPECT_EQ(starts, (Strings{"f:3: d.walltime does not exist", "f:3: d.network cannot be set",
                              "f:5: r.num_tasks does not exist", "f:5: slurm.SUCCES does not exist",
                              "f:7: job_desc.gpus does not exist"}));
+}
+
+TEST(FieldCheck, FollowsTheTablesThroughVariablesLoopsAndCalls) {
+  const Strings found = policy::lua::unknown_fields("f", R"(
+    local function inner(n, j) return j.walltime, n.anything end
+    local function outer(job) return inner({}, job) end
+    local function size(any) return any.count end
+    function slurm_job_submit(d, parts)
+      local same, name = d, d.name
+      local alias = d
+      for _, part in pairs(parts) do if part.max_time > part.maxtime then return alias.gpus end end
+      for _, part in pairs({}) do print(part.anything, name.anything) end
+      for _, queued in pairs(slurm.jobs) do print(queued.user_id, queued.uid) end
+      print(parts[d.partition].cores, size(d), size({}), outer(d))
+    end)");
+  Strings starts;
+  for (const std::string& each : found) starts.push_back(each.substr(0, each.find(" does not")));
+  EXPECT_EQ(starts, (Strings{"f:2: j.walltime", "f:8: part.maxtime", "f:8: alias.gpus",
+                             "f:10: queued.uid", "f:11: parts[d.partition].cores"}));
 }
 
 TEST(FieldCheck, CodeAfterAShortParameterListIsNotAParameter) {

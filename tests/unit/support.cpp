@@ -28,16 +28,6 @@ bool eventually(const std::function<bool()>& condition) {
   return false;
 }
 
-size_t threads_named(std::string_view name) {
-  size_t count = 0;
-  for (const std::string& id : list_directory("/proc/self/task", 9999)) {
-    error_of([&] {
-      count += trim(read_file("/proc/self/task/" + id + "/comm", 99)).starts_with(name) ? 1 : 0;
-    });
-  }
-  return count;
-}
-
 TemporaryDirectory::TemporaryDirectory() : path_("/tmp/steward-unit.XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw Error("cannot create {}", path_);
 }

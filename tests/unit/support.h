@@ -17,9 +17,6 @@ std::string error_of(const std::function<void()>& action);
 /// Polls until it holds, or a generous deadline has passed.
 bool eventually(const std::function<bool()>& condition);
 
-/// How many threads of this process have the name.
-size_t threads_named(std::string_view name);
-
 class TemporaryDirectory {
  public:
   TemporaryDirectory();

@@ -55,18 +55,28 @@ int exit_code(int wait_status) {
 
 pid_t spawn(const Strings& command, SpawnOptions options) {
   const std::vector<char*> argv = to_argv(command);
+  // These copies are above the numbers that they will get, so that none replaces another.
+  const int first_closed = STDERR_FILENO + 1 + static_cast<int>(options.more_files.size());
+  std::vector<Fd> copies;
+  copies.reserve(options.more_files.size());
+  for (const Fd* file : options.more_files) {
+    copies.emplace_back(
+        checked(fcntl(file->get(), F_DUPFD_CLOEXEC, first_closed), "cannot run", command[0]));
+  }
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   for (int number = 0; const Fd* stream : {options.input, options.output, options.errors}) {
     if (stream != nullptr) posix_spawn_file_actions_adddup2(&files, stream->get(), number);
     ++number;
   }
+  for (int number = STDERR_FILENO + 1; const Fd& copy : copies)
+    posix_spawn_file_actions_adddup2(&files, copy.get(), number++);
   if (options.directory != nullptr) posix_spawn_file_actions_addchdir_np(&files, options.directory);
   if (options.input == nullptr)
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 #if __GLIBC_PREREQ(2, 34)
   // A child that held slurmctld's listening socket would keep it from restarting.
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  posix_spawn_file_actions_addclosefrom_np(&files, first_closed);
 #endif
 
   posix_spawnattr_t attributes;
@@ -84,8 +94,9 @@ pid_t spawn(const Strings& command, SpawnOptions options) {
   std::vector<char*> variables;
   if (options.environment != nullptr) variables = to_argv(*options.environment);
   pid_t child = 0;
-  const int error = posix_spawnp(&child, argv[0], &files, &attributes, argv.data(),
-                                 variables.empty() ? environ : variables.data());
+  const int error =
+      posix_spawnp(&child, options.program != nullptr ? options.program : argv[0], &files,
+                   &attributes, argv.data(), variables.empty() ? environ : variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) throw SystemError(error, "cannot run", command[0]);

@@ -22,6 +22,8 @@ struct SpawnOptions {
   const Strings* environment = nullptr;
   const char* directory = nullptr;
   ProcessGroup group = ProcessGroup::separate;
+  const char* program = nullptr;      ///< The file to run, if it is not the command's first word.
+  std::vector<const Fd*> more_files;  ///< The child's descriptors from 3 on.
 };
 
 /// Starts a program, found on PATH, with no shell. It has default signal handling.

@@ -34,12 +34,24 @@ void Call::fail(size_t module, std::string_view cause) {
   move_on();
 }
 
+bool Call::ends_chain(const Step& step) const {
+  return step.outcome == Outcome::retry ||
+         (step.outcome == Outcome::error && !input_.goes_on_after_error) ||
+         (step.outcome == Outcome::rejected && !input_.goes_on_after_rejection);
+}
+
+std::vector<size_t> Call::next_modules() const {
+  std::vector<size_t> modules;
+  for (size_t i = next_; i < steps_.size() && !ends_chain(steps_[i]); ++i) {
+    if (!has_result(i)) modules.push_back(i);
+  }
+  return modules;
+}
+
 /// Goes past the steps that are settled, or to the end if one of them ends the chain.
 void Call::move_on() {
   for (; is_open() && has_result(next_); ++next_) {
-    const Outcome outcome = step().outcome;
-    if (outcome == Outcome::retry || (outcome == Outcome::error && !input_.goes_on_after_error) ||
-        (outcome == Outcome::rejected && !input_.goes_on_after_rejection)) {
+    if (ends_chain(step())) {
       for (Step& later : steps_.subspan(next_ + 1)) later.outcome = Outcome::skipped;
       next_ = steps_.size();
       return;
@@ -74,18 +86,21 @@ void Call::finish(const CallResult& result) {
     step().assignments.clear();
     job_ = job_so_far();
   }
-  step().nanoseconds = nanoseconds_since(module_started_);
+  step().nanoseconds =
+      result.nanoseconds != 0 ? result.nanoseconds : nanoseconds_since(module_started_);
+  last_finished_ = next_;
+  time_used_ += Clock::now() - module_started_;
   move_on();
 }
 
 void Call::record(const CallResult& result) {
   Step& current = step();
-  if (result.kind == CallResult::Kind::not_yet_known) {
+  if (result.ending == Ending::not_yet_known) {
     current.outcome = Outcome::retry;
     current.reason = Decision::wait_for(result.cause).reason;
-  } else if (result.kind != CallResult::Kind::returned) {
+  } else if (result.ending != Ending::returned) {
     current.fail(result.cause);
-    current.is_over_limit = result.kind == CallResult::Kind::over_limit;
+    current.is_over_limit = result.ending == Ending::over_limit;
     current.keeps_edits = settings_.keeps_edits_on_error && !current.is_over_limit;
     if (current.keeps_edits && !current.assignments.empty()) record_edits();
   } else if (result.result != 0) {
@@ -108,10 +123,11 @@ void Call::record_edits() {
 
 void Call::postpone(std::string_view awaited) {
   if (!is_running_ && !advance()) return;
-  finish({.kind = CallResult::Kind::not_yet_known, .cause = std::string(awaited)});
+  finish({.ending = Ending::not_yet_known, .cause = std::string(awaited)});
 }
 
 void Call::assign(std::string field, ScriptValue value) {
+  if (!job_.can_assign(field, value)) throw Error("job_desc.{} cannot be set", printable(field));
   Assignment assignment{.from = job_.get(field), .to = std::move(value)};
   // Skipping also protects 64-bit fields, which would lose bits in the conversion to double and
   // back.
@@ -129,7 +145,7 @@ void Call::assign(std::string field, ScriptValue value) {
   job_.apply(assignment);
   assigned_bytes_ += assignments.emplace_back(std::move(assignment)).bytes();
   if (assigned_bytes_ > settings_.memory)
-    throw OverLimit("the job's new values are over the limit of {} MiB", settings_.memory >> 20);
+    throw Error("the job's new values are over the limit of {} MiB", settings_.memory >> 20);
 }
 
 void Call::tell_user(std::string_view message) {
@@ -148,24 +164,6 @@ bool Call::keep_log_line(std::string_view line) {
   if (step().for_log.size() < kMostLines)
     step().for_log.emplace_back(trim(truncate(line, kMostMessageBytes)));
   return true;
-}
-
-/// A user whom the database does not know has no name and no groups, as under Slurm.
-const User& Call::user() const {
-  if (!context().user) throw NotYetKnown("the user database");
-  if (context().user->has_failed) throw Error("{}", context().user->error);
-  return *context().user;
-}
-
-ScriptValue Call::user_name() const { return user().name.empty() ? ScriptValue() : user().name; }
-
-bool Call::may_use(const Partition& partition) const {
-  if (request().owner == 0) return !partition.bars_root;
-  if (partition.is_root_only && request().sender != 0) return false;
-  if (partition.allowed_groups.empty()) return true;
-  return std::ranges::any_of(user().groups, [&](const std::string& group) {
-    return contains(partition.allowed_groups, group);
-  });
 }
 
 }  // namespace steward::policy::lua

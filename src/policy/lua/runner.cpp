@@ -13,17 +13,21 @@ constexpr uint32_t kNobody = std::numeric_limits<uint32_t>::max();
 
 Runner::Runner(Settings settings, ConfigFiles& files)
     : settings_(std::move(settings)),
-      interpreter_(Interpreter::start(settings_, {}, &files)),
+      helper_(std::in_place, settings_, Helper::Sources(), &files),
       suspensions_(settings_.modules.size(), Suspension(settings_.suspend_for)) {
-  functions_ = interpreter_->await_first_load();
-  sources_ = interpreter_->sources();
+  helper_->await_load(Channel::kNoDeadline);
+  if (const auto& failure = helper_->load_failure()) throw Error("{}", failure->cause);
+  functions_ = *helper_->functions();
+  sources_ = helper_->sources_read();
 }
 
-Runner::~Runner() { interpreter_->stop(); }
-
-void Runner::replace_interpreter() {
-  interpreter_->stop();
-  interpreter_ = Interpreter::start(settings_, sources_);
+/// The new helper loads the modules in the background.
+void Runner::replace_helper() {
+  try {
+    helper_.emplace(settings_, sources_);
+  } catch (const Error& error) {
+    start_failure_ = error.what();
+  }
 }
 
 void Runner::run(const ScriptInput& input, std::span<Step> steps) {
@@ -41,12 +45,16 @@ void Runner::run(const ScriptInput& input, std::span<Step> steps) {
     } else if (lock && !module.load_failure.empty()) {
       call.fail(i, module.load_failure);
     } else if (lock && suspensions_[i].is_suspended_for(input.request.sender, started)) {
-      call.fail(i, module.path +
-                       " is suspended, because it repeatedly exceeded its time or memory limit");
+      call.fail(i,
+                module.path + " is suspended, because it repeatedly crashed or exceeded a limit");
     }
   }
   if (!lock) call.postpone("the site's Lua to finish with other jobs");
-  while (await_interpreter(call, give_up)) run_until_limit(call);
+  while (await_helper(call, give_up)) run_in_helper(call);
+  for (size_t i = 0; lock && i < steps.size(); ++i) {
+    if (steps[i].outcome == Outcome::passed || steps[i].outcome == Outcome::rejected)
+      suspensions_[i].add_success();
+  }
 }
 
 /// Gives the modules that failed to load another try, now and then.
@@ -61,46 +69,43 @@ void Runner::retry_failed_modules() {
     failure.clear();
     takes_any = true;
   }
-  if (takes_any) replace_interpreter();
+  if (takes_any) replace_helper();
 }
 
 /// False once the call has ended. A module that loaded once may fail to load again, as when it
 /// reads a file; the others then go on without it.
-bool Runner::await_interpreter(Call& call, Clock::time_point give_up) {
+bool Runner::await_helper(Call& call, Clock::time_point give_up) {
+  if (call.is_open() && !helper_) replace_helper();
   while (call.is_open()) {
+    if (!helper_) {
+      call.fail(call.module(), start_failure_);
+      continue;
+    }
     const auto started = Clock::now();
-    const bool is_loaded = interpreter_->await_load(give_up);
+    if (started >= give_up + call.time_used()) {
+      call.postpone("the site's Lua to be ready");
+      break;
+    }
+    helper_->await_load(give_up + call.time_used());
     call.allow_more(Clock::now() - started);
-    if (const auto failure = interpreter_->load_failure()) {
+    if (helper_->functions()) return true;
+    if (const auto failure = helper_->load_failure()) {
       settings_.modules[failure->module].load_failure =
           "the module could not be loaded again: " + failure->cause;
       call.fail(failure->module, settings_.modules[failure->module].load_failure);
-      suspensions_[failure->module].add_failure(kNobody, Clock::now(), interpreter_);
+      suspensions_[failure->module].add_failure(kNobody, Clock::now());
       next_try_ = Clock::now() + settings_.suspend_for;
-      replace_interpreter();
-    } else if (is_loaded) {
-      return true;
+      replace_helper();
     }
-    if (Clock::now() >= give_up) call.postpone("the site's Lua to be ready");
   }
   return false;
 }
 
-void Runner::run_until_limit(Call& call) {
-  const std::optional<Interpreter::Limit> limit = interpreter_->run(call);
-  if (!limit) return;
-  if (limit->is_time && !call.is_running()) {
-    // The machine was too busy even to start the module.
-    call.allow_more(Clock::now() - call.deadline() + settings_.timeout);
-  } else {
-    suspensions_[limit->module].add_failure(call.request().sender, Clock::now(), interpreter_);
-    if (limit->is_time) {
-      call.finish({.kind = CallResult::Kind::over_limit,
-                   .cause = fmt::format("{}: timed out after {} ms", limit->last_seen,
-                                        call.time_allowed().count())});
-    }
-  }
-  replace_interpreter();
+void Runner::run_in_helper(Call& call) {
+  const Helper::RunEnd end = helper_->run(call);
+  if (end == Helper::RunEnd::over_limit)
+    suspensions_[call.last_finished()].add_failure(call.request().sender, Clock::now());
+  if (end != Helper::RunEnd::chain_ended) replace_helper();
 }
 
 }  // namespace steward::policy::lua

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/base/duration.h"
@@ -11,9 +12,11 @@ struct Module {
   std::string name;  ///< What `require` knows it by; empty for a whole job_submit.lua.
   std::string path;
   std::string load_failure;  ///< If this is not empty, the module is left out.
+
+  auto members() { return std::tie(name, path, load_failure); }
 };
 
-/// All that an interpreter is started from.
+/// The keys of a Lua rule.
 struct Settings {
   static constexpr size_t kLargestFile = size_t{16} << 20;
 
@@ -29,6 +32,8 @@ struct Settings {
   Milliseconds time_to_load() const {
     return std::max<Milliseconds>(timeout, std::chrono::seconds(5));
   }
+  /// Those that the helper needs.
+  auto members() { return std::tie(modules, directory, memory, accepts_nil); }
 };
 
 /// Which of the two functions a module has.

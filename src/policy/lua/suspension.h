@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -9,39 +9,47 @@
 
 namespace steward::policy::lua {
 
-/// Suspends a module that keeps reaching its limits, so that a queue of jobs cannot make the
-/// controller wait for it again and again. One user alone cannot suspend it for the others.
+/// Suspends a module that keeps crashing or reaching its limits, so that a queue of jobs cannot
+/// make the controller wait for it again and again. A module that works for some users is suspended
+/// only for those for whom it has failed.
 class Suspension {
  public:
   static constexpr size_t kFailuresPerUser = 3;
-  static constexpr size_t kFailuresInTotal = 6;
-  static constexpr size_t kMostStuckThreads = 32;
+  /// With failures for this many users, one is enough to suspend the module for its user. If there
+  /// was no success in between, the module is suspended for everyone.
+  static constexpr size_t kManyUsers = 10;
 
+  /// A failure counts for one period.
   explicit Suspension(Milliseconds period) : period_(period) {}
 
-  /// The failure counts for one period. It also counts for its user as long as `thread` is alive.
-  void add_failure(uint32_t uid, Clock::time_point now, std::weak_ptr<const void> thread) {
-    failures_.push_back({uid, now + period_, std::move(thread)});
+  void add_failure(uint32_t uid, Clock::time_point now) {
+    failures_.push_back({uid, now + period_, successes_});
   }
+  void add_success() { ++successes_; }
 
   bool is_suspended_for(uint32_t uid, Clock::time_point now) {
-    const auto is_recent = [&](const Failure& failure) { return now < failure.until; };
-    std::erase_if(failures_, [&](const Failure& s) { return !is_recent(s) && s.thread.expired(); });
-    return std::cmp_greater_equal(std::ranges::count(failures_, uid, &Failure::uid),
-                                  kFailuresPerUser) ||
-           std::cmp_greater_equal(std::ranges::count_if(failures_, is_recent), kFailuresInTotal) ||
-           failures_.size() >= kMostStuckThreads;
+    std::erase_if(failures_, [&](const Failure& failure) { return now >= failure.until; });
+    std::set<uint32_t> users;
+    std::set<uint32_t> since_last_success;
+    for (const Failure& failure : failures_) {
+      users.insert(failure.uid);
+      if (failure.successes == successes_) since_last_success.insert(failure.uid);
+    }
+    return since_last_success.size() >= kManyUsers ||
+           std::cmp_greater_equal(std::ranges::count(failures_, uid, &Failure::uid),
+                                  users.size() >= kManyUsers ? 1 : kFailuresPerUser);
   }
 
  private:
   struct Failure {
     uint32_t uid;
     Clock::time_point until;
-    std::weak_ptr<const void> thread;
+    uint64_t successes;  ///< Before it.
   };
 
   Milliseconds period_;
   std::vector<Failure> failures_;
+  uint64_t successes_ = 0;
 };
 
 }  // namespace steward::policy::lua

@@ -45,7 +45,7 @@ void log_script_error(lua_State* lua, const char* message);
 // json.cpp: adds the JSON and YAML functions to the table on top of the stack.
 void add_json_functions(lua_State* lua);
 
-// commands.cpp: replaces io.popen, os.execute and os.exit.
+// commands.cpp: wraps io.popen, os.execute and os.exit.
 void open_commands(lua_State* lua);
 
 // sources.cpp

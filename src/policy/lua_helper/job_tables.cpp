@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "policy/lua_helper/api.h"
+#include "slurm/lua/job_desc.h"
 
 namespace steward::policy::lua {
 namespace {
@@ -39,10 +40,10 @@ void push_value(lua_State* lua, const ScriptValue& value) {
 
 /// Pushes what `read` finds in the current request, or nil if there is no request.
 template <class Read>
-int push_from_call(lua_State* lua, const Read& read) {
+int push_from_request(lua_State* lua, const Read& read) {
   State& state = State::of(lua);
   ScriptValue& value = state.borrow_scratch(lua).value;
-  state.with_call(lua, [&](const Call& call) { value = read(call); });
+  state.with_request(lua, [&](RemoteRequest& request) { value = read(request); });
   push_value(lua, value);
   state.return_scratch();
   return 1;
@@ -77,7 +78,7 @@ template <class List>
 void push_records_by_name(lua_State* lua, const char* kind, const List& list) {
   State& state = State::of(lua);
   Strings& names = state.borrow_scratch(lua).names;
-  state.with_call(lua, [&](const Call& call) { list(call, names); });
+  state.with_request(lua, [&](RemoteRequest& request) { names = std::invoke(list, request); });
   // The table grows as in Slurm's plugin. With a preallocated table, pairs() would give another
   // order.
   lua_newtable(lua);
@@ -96,9 +97,8 @@ int read_job_desc(lua_State* lua) {
     push_record(lua, kEnvironment);
     return 1;
   }
-  return push_from_call(lua, [&](const Call& call) {
-    return name == "user_name" ? call.user_name() : call.job().get(name);
-  });
+  return push_from_request(lua,
+                           [&](RemoteRequest& request) { return request.job_desc_field(name); });
 }
 
 int write_job_desc(lua_State* lua) {
@@ -118,8 +118,8 @@ int write_job_desc(lua_State* lua) {
   }
   const char* text = takes == Takes::text ? lua_tostring(lua, 3) : nullptr;
   const double number = lua_tonumber(lua, 3);
-  State::of(lua).with_call(lua, [&](Call& call) {
-    call.assign(name, text != nullptr ? ScriptValue(std::string(text)) : number);
+  State::of(lua).with_request(lua, [&](RemoteRequest& request) {
+    request.assign(name, text != nullptr ? ScriptValue(std::string(text)) : number);
   });
   return 0;
 }
@@ -130,18 +130,21 @@ std::string variable_field(const char* name) {
 
 int read_variable(lua_State* lua) {
   const char* name = luaL_checkstring(lua, 2);
-  return push_from_call(lua,
-                        [&](const Call& call) { return call.job().get(variable_field(name)); });
+  return push_from_request(
+      lua, [&](RemoteRequest& request) { return request.job_desc_field(variable_field(name)); });
 }
 
 int write_variable(lua_State* lua) {
   const char* name = luaL_checkstring(lua, 2);
   bool has_environment = false;
   State& state = State::of(lua);
-  state.with_call(lua, [&](const Call& call) { has_environment = call.job().has_environment(); });
+  state.with_request(
+      lua, [&](RemoteRequest& request) { has_environment = request.run().has_environment; });
   if (!has_environment) return 0;
   const char* value = luaL_checkstring(lua, 3);
-  state.with_call(lua, [&](Call& call) { call.assign(variable_field(name), std::string(value)); });
+  state.with_request(lua, [&](RemoteRequest& request) {
+    request.assign(variable_field(name), std::string(value));
+  });
   return 0;
 }
 
@@ -149,51 +152,24 @@ int read_job_rec(lua_State* lua) {
   const char* name = luaL_checkstring(lua, 2);
   push_key(lua);
   const auto job_id = static_cast<uint32_t>(lua_tonumber(lua, -1));
-  return push_from_call(lua, [&](const Call& call) {
-    if (call.controller() == nullptr) throw Error("job_rec can be read only in slurmctld");
-    return call.controller()->job_field(job_id, name);
-  });
+  return push_from_request(
+      lua, [&](RemoteRequest& request) { return request.job_rec_field(job_id, name); });
 }
 
-const std::vector<Partition>& partitions_of(const Call& call) {
-  return call.context().cluster->partitions;
-}
-
-const std::vector<Reservation>& reservations_of(const Call& call) {
-  if (!call.context().reservations) throw NotYetKnown("the list of reservations");
-  return *call.context().reservations;
-}
-
-template <auto kAllOf>
+template <Question::Topic kKind>
 int read_named_record(lua_State* lua) {
   const char* field = luaL_checkstring(lua, 2);
   push_key(lua);
-  const std::string_view name = luaL_optstring(lua, -1, "");
-  return push_from_call(lua, [&](const Call& call) {
-    for (const auto& record : kAllOf(call)) {
-      if (record.name != name) continue;
-      const auto found = record.for_scripts.find(field);
-      if (found != record.for_scripts.end()) return found->second;
-    }
-    return ScriptValue();
-  });
-}
-
-void push_part_list(lua_State* lua) {
-  push_records_by_name(lua, kPartition, [](const Call& call, Strings& names) {
-    for (const Partition& partition : partitions_of(call)) {
-      if (call.may_use(partition)) names.push_back(partition.name);
-    }
-  });
+  const char* name = luaL_optstring(lua, -1, "");
+  return push_from_request(
+      lua, [&](RemoteRequest& request) { return request.record_field(kKind, name, field); });
 }
 
 /// Made once for each request.
 void push_reservations(lua_State* lua) {
   lua_getfield(lua, LUA_REGISTRYINDEX, kReservations);
   if (!lua_isnil(lua, -1)) return;
-  push_records_by_name(lua, kReservation, [](const Call& call, Strings& names) {
-    for (const Reservation& each : reservations_of(call)) names.push_back(each.name);
-  });
+  push_records_by_name(lua, kReservation, &RemoteRequest::reservation_names);
   lua_pushvalue(lua, -1);
   lua_setfield(lua, LUA_REGISTRYINDEX, kReservations);
 }
@@ -202,10 +178,7 @@ void push_reservations(lua_State* lua) {
 void push_jobs(lua_State* lua) {
   State& state = State::of(lua);
   lua_Number changed = -1;
-  state.with_call(lua, [&](const Call& call) {
-    if (call.controller() != nullptr)
-      changed = static_cast<lua_Number>(call.controller()->last_job_change());
-  });
+  state.with_request(lua, [&](RemoteRequest& request) { changed = request.last_job_change(); });
   lua_getfield(lua, LUA_REGISTRYINDEX, kJobsAsOf);
   lua_getfield(lua, LUA_REGISTRYINDEX, kJobs);
   if (lua_istable(lua, -1) && lua_tonumber(lua, -2) == changed) return;
@@ -215,9 +188,7 @@ void push_jobs(lua_State* lua) {
   lua_pushnil(lua);
   lua_setfield(lua, LUA_REGISTRYINDEX, kJobs);
   std::vector<uint32_t>& ids = state.borrow_scratch(lua).ids;
-  state.with_call(lua, [&](const Call& call) {
-    if (call.controller() != nullptr) ids = call.controller()->job_ids();
-  });
+  state.with_request(lua, [&](RemoteRequest& request) { ids = request.job_ids(); });
   lua_newtable(lua);
   for (const uint32_t id : ids) {
     std::array<char, 10> digits{};
@@ -248,8 +219,8 @@ void open_job_tables(lua_State* lua) {
   define_record(lua, kJobDesc, read_job_desc, write_job_desc);
   define_record(lua, kEnvironment, read_variable, write_variable);
   define_record(lua, kJobRec, read_job_rec);
-  define_record(lua, kPartition, read_named_record<partitions_of>);
-  define_record(lua, kReservation, read_named_record<reservations_of>);
+  define_record(lua, kPartition, read_named_record<Question::Topic::partition>);
+  define_record(lua, kReservation, read_named_record<Question::Topic::reservation>);
 
   lua_newtable(lua);
   lua_newtable(lua);
@@ -260,11 +231,11 @@ void open_job_tables(lua_State* lua) {
 }
 
 void push_arguments(lua_State* lua) {
-  std::optional<uint32_t> updated_job;
+  Number updated_job;
   uint32_t sender = 0;
-  State::of(lua).with_call(lua, [&](const Call& call) {
-    if (call.request().update) updated_job = call.request().update->job_id;
-    sender = call.request().sender;
+  State::of(lua).with_request(lua, [&](RemoteRequest& request) {
+    updated_job = request.run().updated_job;
+    sender = request.run().sender;
   });
   lua_pushnil(lua);
   lua_setfield(lua, LUA_REGISTRYINDEX, kReservations);
@@ -274,11 +245,11 @@ void push_arguments(lua_State* lua) {
   push_record(lua, kJobDesc);
   lua_rawseti(lua, -2, ++count);
   if (updated_job) {
-    lua_pushnumber(lua, *updated_job);
+    lua_pushnumber(lua, static_cast<lua_Number>(*updated_job));
     make_record(lua, kJobRec);
     lua_rawseti(lua, -2, ++count);
   }
-  push_part_list(lua);
+  push_records_by_name(lua, kPartition, &RemoteRequest::usable_partitions);
   lua_rawseti(lua, -2, ++count);
   lua_pushnumber(lua, sender);
   lua_rawseti(lua, -2, ++count);

@@ -11,17 +11,23 @@ const char* last_text(lua_State* lua) {
   return text == nullptr ? "(null)" : text;
 }
 
-bool is_kept_in_step(lua_State* lua, const char* message) {
-  bool is_kept = false;
-  State::of(lua).with_call(lua, [&](Call& call) { is_kept = call.keep_log_line(message); });
-  return is_kept;
+/// Lines at the usual levels are sent at once, so that a crash does not lose them.
+void send_log_line(lua_State* lua, bool is_error, int level, const char* message) {
+  State& state = State::of(lua);
+  state.guard(lua, [&] {
+    const LogLine line{is_error, level, message};
+    if (level > 0) {
+      state.link().queue(line);
+    } else {
+      state.link().send(line);
+    }
+  });
 }
 
 int log(lua_State* lua) {
   const char* message = last_text(lua);
   const auto level = static_cast<int>(lua_gettop(lua) > 1 ? lua_tointeger(lua, -2) : 0);
-  if (is_kept_in_step(lua, message)) return 0;
-  State::of(lua).guard(lua, [&] { slurm::log_for_script(level, message); });
+  send_log_line(lua, false, level, message);
   return 0;
 }
 
@@ -32,7 +38,9 @@ int log_error(lua_State* lua) {
 
 int user_msg(lua_State* lua) {
   const char* message = last_text(lua);
-  State::of(lua).with_call(lua, [&](Call& call) { call.tell_user(message); });
+  State& state = State::of(lua);
+  state.with_request(lua,
+                     [&](RemoteRequest& /*request*/) { state.link().queue(UserMessage{message}); });
   return 0;
 }
 
@@ -43,9 +51,9 @@ int time_str2mins(lua_State* lua) {
 
 int get_qos_priority(lua_State* lua) {
   const char* name = last_text(lua);
-  std::optional<uint32_t> priority;
-  State::of(lua).with_call(lua, [&](const Call& call) {
-    if (call.controller() != nullptr) priority = call.controller()->qos_priority(name);
+  std::optional<double> priority;
+  State::of(lua).with_request(lua, [&](RemoteRequest& request) {
+    for (const ScriptValue& value : request.qos_priority(name)) priority = std::get<double>(value);
   });
   if (!priority) return 0;
   lua_pushnumber(lua, *priority);
@@ -85,10 +93,7 @@ int format_and_pass_on(lua_State* lua) {
 
 }  // namespace
 
-void log_script_error(lua_State* lua, const char* message) {
-  if (!is_kept_in_step(lua, message))
-    State::of(lua).guard(lua, [&] { slurm::log_error_for_script(message); });
-}
+void log_script_error(lua_State* lua, const char* message) { send_log_line(lua, true, 0, message); }
 
 void open_slurm_table(lua_State* lua) {
   lua_newtable(lua);

@@ -1,24 +1,16 @@
-#include <dlfcn.h>
-
 #include <climits>
 #include <cstring>
 
+#include "policy/engine/context.h"
 #include "policy/lua_helper/api.h"
 
 namespace steward::policy::lua {
 namespace {
 
 constexpr int kInstructionsPerCheck = 1000;
+constexpr Milliseconds kTimeBetweenReports{10};
 constexpr const char* kModules = "steward.modules";
 constexpr const char* kArguments = "steward.arguments";
-
-/// Slurm loads a plugin's libraries with local symbols, but a C module expects to find Lua's
-/// functions.
-void share_lua_with_c_modules() {
-  Dl_info library{};
-  if (dladdr(reinterpret_cast<void*>(&lua_gettop), &library) != 0)
-    dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
-}
 
 /// The innermost frame that has a line.
 bool find_position(lua_State* lua, lua_Debug& frame) {
@@ -75,8 +67,7 @@ int call_with_handler(lua_State* lua) {
 
 }  // namespace
 
-State::State(const Settings& settings, SharedData& shared) : settings_(settings), shared_(shared) {
-  share_lua_with_c_modules();
+State::State(const Settings& settings, Link& link) : settings_(settings), link_(link) {
   lua_ = lua_newstate(allocate, this);
   if (lua_ == nullptr) throw std::bad_alloc();
 }
@@ -108,36 +99,38 @@ void* State::allocate(void* state, void* block, size_t old_size, size_t new_size
 /// Once a module is aborted this raises at every instruction, so that no pcall can carry on.
 void State::watch(lua_State* lua, lua_Debug* /*event*/) {
   State& self = of(lua);
-  if (self.shared_.is_cancelled) self.is_aborted_ = true;
   if (self.is_aborted_) self.raise(lua);
   lua_sethook(lua, watch, LUA_MASKCOUNT, kInstructionsPerCheck);
-  self.note_position(lua);
+  if (Clock::now() - self.reported_ > kTimeBetweenReports) {
+    self.report_position(lua);
+  } else {
+    self.note_position(lua);
+  }
 }
 
 void State::note_position(lua_State* lua) {
   lua_Debug frame{};
   if (!find_position(lua, frame)) return;
   guard(lua, [&] {
-    const std::lock_guard lock(shared_.mutex);
-    shared_.last_seen.assign(file_of(frame)).append(":").append(std::to_string(frame.currentline));
+    position_.assign(file_of(frame)).append(":").append(std::to_string(frame.currentline));
   });
 }
 
-void State::note_exception(lua_State* lua) noexcept {
-  const auto abort_as = [&](CallResult::Kind kind, std::string cause) {
-    if (!std::exchange(is_aborted_, true)) result_ = {.kind = kind, .cause = std::move(cause)};
-  };
+void State::report_position(lua_State* lua) {
+  note_position(lua);
+  reported_ = Clock::now();
+  guard(lua, [&] { link_.send(Position{position_}); });
+}
+
+const char* State::function_name() const { return request_->run().updated_job ? kModify : kSubmit; }
+
+void State::note_exception() noexcept {
   try {
     try {
       throw;
     } catch (const NotYetKnown& missing) {
-      abort_as(CallResult::Kind::not_yet_known, missing.what());
-    } catch (const OverLimit& error) {
-      lua_Debug frame{};
-      abort_as(CallResult::Kind::over_limit,
-               find_position(lua, frame)
-                   ? fmt::format("{}:{}: {}", file_of(frame), frame.currentline, error.what())
-                   : error.what());
+      if (!std::exchange(is_aborted_, true))
+        result_ = {.ending = Ending::not_yet_known, .cause = missing.what()};
     } catch (const std::exception& error) {
       problem_ = error.what();
     }
@@ -160,7 +153,7 @@ void State::abort(lua_State* lua, const char* cause) {
   find_position(lua, frame);
   guard(lua, [&] {
     if (std::exchange(is_aborted_, true)) return;
-    result_ = {.kind = CallResult::Kind::error,
+    result_ = {.ending = Ending::error,
                .cause = frame.currentline > 0
                             ? fmt::format("{}:{}: {}", file_of(frame), frame.currentline, cause)
                             : fmt::format("{}: {}", settings_.modules[module_].path, cause)};
@@ -171,6 +164,7 @@ void State::abort(lua_State* lua, const char* cause) {
 void State::protect(lua_CFunction function) {
   result_ = {};
   is_aborted_ = false;
+  reported_ = started_ = Clock::now();
   lua_sethook(lua_, watch, LUA_MASKCOUNT, kInstructionsPerCheck);
   Protected call{function};
 #if LUA_VERSION_NUM == 501
@@ -182,13 +176,12 @@ void State::protect(lua_CFunction function) {
 #endif
   if (status != 0 && !is_aborted_) {
     if (status == LUA_ERRMEM || call.status == LUA_ERRMEM) {
-      const std::lock_guard lock(shared_.mutex);
-      result_ = {.kind = CallResult::Kind::over_limit,
-                 .cause = fmt::format("{}: out of memory at the limit of {} MiB", shared_.last_seen,
+      result_ = {.ending = Ending::over_limit,
+                 .cause = fmt::format("{}: out of memory at the limit of {} MiB", position_,
                                       settings_.memory >> 20)};
     } else {
       const bool is_text = lua_type(lua_, -1) == LUA_TSTRING;
-      result_ = {.kind = CallResult::Kind::error,
+      result_ = {.ending = Ending::error,
                  .cause = on_one_line(is_text ? lua_tostring(lua_, -1) : "?")};
     }
   }
@@ -196,13 +189,13 @@ void State::protect(lua_CFunction function) {
   scratch_.clear();
 }
 
-std::vector<Functions> State::load(ReadSource read_source) {
+Loaded State::load(ReadSource read_source) {
   read_source_ = std::move(read_source);
   functions_.resize(settings_.modules.size());
   protect(load_modules);
   read_source_ = nullptr;
-  if (result_.kind != CallResult::Kind::returned) throw Error("{}", printable(result_.cause));
-  return functions_;
+  if (result_.ending == Ending::returned) return {functions_};
+  return {.failure = printable(result_.cause)};
 }
 
 int State::load_modules(lua_State* lua) {
@@ -217,9 +210,8 @@ int State::load_modules(lua_State* lua) {
     if (!self.settings_.modules[i].load_failure.empty()) continue;
     self.module_ = i;
     self.guard(lua, [&] {
-      const std::lock_guard lock(self.shared_.mutex);
-      self.shared_.loading = i;
-      self.shared_.last_seen = self.settings_.modules[i].path;
+      self.position_ = self.settings_.modules[i].path;
+      self.link_.send(Loading{i});
     });
     push_module(lua, self.settings_.modules[i]);
     self.functions_[i] = {has_function(lua, kSubmit), has_function(lua, kModify)};
@@ -230,11 +222,14 @@ int State::load_modules(lua_State* lua) {
   return 0;
 }
 
-CallResult State::call(size_t module, bool is_update, bool is_new_request) {
+CallResult State::call(size_t module, RemoteRequest& request, bool is_new_request) {
   module_ = module;
-  is_update_ = is_update;
+  request_ = &request;
+  position_ = settings_.modules.at(module).path;
   needs_arguments_ = needs_arguments_ || is_new_request;
   protect(call_module);
+  request_ = nullptr;
+  result_.nanoseconds = nanoseconds_since(started_);
   return std::move(result_);
 }
 
@@ -248,7 +243,7 @@ int State::call_module(lua_State* lua) {
   lua_getfield(lua, LUA_REGISTRYINDEX, kArguments);
   lua_getfield(lua, LUA_REGISTRYINDEX, kModules);
   lua_rawgeti(lua, 2, static_cast<int>(self.module_) + 1);
-  lua_getfield(lua, 3, self.is_update_ ? kModify : kSubmit);
+  lua_getfield(lua, 3, self.function_name());
   if (!lua_isfunction(lua, 4)) self.abort(lua, "the module's function no longer exists");
   lua_pushvalue(lua, 4);
   const int count = length_of(lua, 1);
@@ -276,9 +271,9 @@ void State::take_result(lua_State* lua) {
   lua_Debug function{};
   lua_pop(lua, 1);
   lua_getinfo(lua, ">S", &function);
-  const char* cause = lua_pushfstring(
-      lua, "%s:%d: %s returned a %s value, not slurm.SUCCESS or an error code", file_of(function),
-      function.linedefined, is_update_ ? kModify : kSubmit, type);
+  const char* cause =
+      lua_pushfstring(lua, "%s:%d: %s returned a %s value, not slurm.SUCCESS or an error code",
+                      file_of(function), function.linedefined, function_name(), type);
   if (!is_nil) lua_error(lua);
   // An error code that this Slurm lacks evaluates to nil, so the script probably meant to refuse.
   guard(lua, [&] { result_ = {.result = -1, .cause = printable(cause)}; });

@@ -3,17 +3,14 @@
 #include <deque>
 #include <functional>
 
-#include "policy/lua/shared_data.h"
+#include "policy/lua_helper/remote_request.h"
 
 struct lua_State;
 struct lua_Debug;
 
 namespace steward::policy::lua {
 
-/// A Lua state with a rule's modules and limits. One thread owns it. Lua raises its errors with
-/// longjmp, so no function that calls Lua may hold an object with a destructor, and no exception
-/// may pass through Lua. So all C++ work is done inside guard(), and its results for Lua are kept
-/// in a Scratch.
+/// A Lua state with a rule's modules and limits.
 ///
 /// Lua raises its errors with longjmp, so no function that calls Lua may hold an object with a
 /// destructor, and no exception may pass through Lua. Hence all C++ work is done inside guard(),
@@ -23,21 +20,21 @@ class State {
   /// The bytes of a Lua file, or nullopt if there is none.
   using ReadSource = std::function<std::optional<std::string>(const std::string& path)>;
 
-  State(const Settings& settings, SharedData& shared);
+  State(const Settings& settings, Link& link);
   ~State();
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
-  /// Runs the top level of every module. Throws with file and line.
-  std::vector<Functions> load(ReadSource read_source);
+  /// Runs the top level of every module.
+  Loaded load(ReadSource read_source);
   /// Calls a module's function for the current request.
-  CallResult call(size_t module, bool is_update, bool is_new_request);
+  CallResult call(size_t module, RemoteRequest& request, bool is_new_request);
 
   // For the functions that Lua calls.
 
   static State& of(lua_State* lua);
   const Settings& settings() const { return settings_; }
-  SharedData& shared() { return shared_; }
+  Link& link() { return link_; }
   /// Empty once the modules are loaded.
   const ReadSource& read_source() const { return read_source_; }
 
@@ -49,27 +46,20 @@ class State {
       work();
       return;
     } catch (...) {
-      note_exception(lua);
+      note_exception();
     }
     raise(lua);
   }
 
   /// Like guard(), but passes the current request. Does nothing while the modules are being loaded.
   template <class Work>
-  void with_call(lua_State* lua, const Work& work) {
-    guard(lua, [&] {
-      const std::lock_guard lock(shared_.mutex);
-      if (shared_.is_cancelled) throw OverLimit("the module has timed out");
-      if (shared_.call != nullptr) work(*shared_.call);
-    });
+  void with_request(lua_State* lua, const Work& work) {
+    if (request_ != nullptr) guard(lua, [&] { work(*request_); });
   }
 
   /// Call this before something that may hang, so that a timeout can name the line.
-  void note_position(lua_State* lua);
-  /// Call this after something that may have hung. It stops the module if the deadline has passed.
-  void check_time(lua_State* lua) {
-    with_call(lua, [](const Call& /*call*/) {});
-  }
+  void report_position(lua_State* lua);
+  void report_position() { report_position(lua_); }
   /// Ends the module with an error that its own pcall cannot catch.
   [[noreturn]] void abort(lua_State* lua, const char* cause);
 
@@ -94,19 +84,24 @@ class State {
 
   /// Runs `function` where Lua may raise errors; they end up in result_.
   void protect(int (*function)(lua_State*));
-  void note_exception(lua_State* lua) noexcept;
+  void note_exception() noexcept;
   [[noreturn]] void raise(lua_State* lua);
+  void note_position(lua_State* lua);
+  const char* function_name() const;
   void take_result(lua_State* lua);
 
   const Settings& settings_;
-  SharedData& shared_;
+  Link& link_;
   ReadSource read_source_;
   size_t bytes_in_use_ = 0;
   lua_State* lua_ = nullptr;
 
   // The call in progress.
   size_t module_ = 0;
-  bool is_update_ = false;
+  RemoteRequest* request_ = nullptr;
+  std::string position_;  ///< The last known file and line.
+  Clock::time_point started_;
+  Clock::time_point reported_;
   bool needs_arguments_ = true;
   std::vector<Functions> functions_;
   std::deque<Scratch> scratch_;

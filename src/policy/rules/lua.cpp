@@ -49,9 +49,9 @@ lua::Settings read_settings(const Yaml& rule, ConfigFiles& files) {
       .keeps_edits_on_error =
           rule["edits_on_error"] && rule["edits_on_error"].choice({"drop", "keep"}) == 1,
   };
-  // By default a hung module can hold the controller for a twentieth of the time at most.
+  // By default one user can make a module hold the controller for a fortieth of the time at most.
   settings.suspend_for =
-      rule["suspend_for"].duration_or(settings.timeout * 20 * lua::Suspension::kFailuresInTotal);
+      rule["suspend_for"].duration_or(settings.timeout * 40 * lua::Suspension::kFailuresPerUser);
   if (settings.timeout > 30s) rule["timeout"].fail("'timeout' is at most 30s");
   if (settings.memory < (1U << 20)) rule["memory"].fail("'memory' is at least 1M");
 

@@ -96,6 +96,18 @@ JobDesc::Takes JobDesc::takes(std::string_view name) {
   return exists ? Takes::nothing : Takes::unknown_field;
 }
 
+std::optional<size_t> JobDesc::plain_index(std::string_view name) {
+  const LuaField* field = find_lua_field(name);
+  if (field == nullptr || name == "script") return std::nullopt;
+  return field - lua_fields().data();
+}
+
+bool JobDesc::shares_storage(std::string_view first, std::string_view second) {
+  const LuaField* one = find_lua_field(first);
+  const LuaField* other = find_lua_field(second);
+  return one != nullptr && other != nullptr && one->member == other->member;
+}
+
 JobDesc::JobDesc(const Request& request, LiveRequest live) : copy_(std::make_unique<Copy>()) {
   if (live) {
     copy_->job = *static_cast<const Desc*>(live.descriptor);
@@ -124,6 +136,21 @@ ScriptValue JobDesc::get(std::string_view name) const {
   name.remove_prefix(Assignment::kEnvironment.size());
   char* const* entry = find_variable(copy_->job, name);
   return to_script(entry == nullptr ? nullptr : *entry + name.size() + 1);
+}
+
+std::vector<ScriptValue> JobDesc::plain_values() const {
+  std::vector<ScriptValue> values;
+  values.reserve(lua_fields().size());
+  for (const LuaField& field : lua_fields())
+    values.push_back(field.name == "script" ? ScriptValue() : field.read(copy_->job));
+  return values;
+}
+
+bool JobDesc::can_assign(std::string_view name, const ScriptValue& value) const {
+  const bool is_text = std::holds_alternative<std::string>(value);
+  if (name.starts_with(Assignment::kEnvironment)) return is_text && has_environment();
+  return is_text ? takes(name) == Takes::text
+                 : takes(name) == Takes::number && std::holds_alternative<double>(value);
 }
 
 bool JobDesc::has_environment() const { return copy_->job.environment != nullptr; }

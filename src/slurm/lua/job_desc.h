@@ -26,6 +26,11 @@ class JobDesc {
   enum class Takes : uint8_t { unknown_field, nothing, text, number };
   static Takes takes(std::string_view name);
 
+  /// The place of a field in plain_values(); nullopt for any other field.
+  static std::optional<size_t> plain_index(std::string_view name);
+  /// Whether an assignment to the first field can change the second.
+  static bool shares_storage(std::string_view first, std::string_view second);
+
   JobDesc(const Request& request, LiveRequest live);
   JobDesc(JobDesc&&) noexcept;
   JobDesc& operator=(JobDesc&&) noexcept;
@@ -33,9 +38,12 @@ class JobDesc {
 
   /// Any field but `user_name`, or a variable as `environment.NAME`.
   ScriptValue get(std::string_view name) const;
+  /// The fields that are members of the descriptor, except for the script, which may be large.
+  std::vector<ScriptValue> plain_values() const;
   /// Only batch jobs have an environment.
   bool has_environment() const;
 
+  bool can_assign(std::string_view name, const ScriptValue& value) const;
   void apply(const Assignment& assignment);
   void apply(const Edit& edit);
 

@@ -2,7 +2,8 @@
 steward_library(core LINKS yaml-cpp::yaml-cpp SQLite3::SQLite3
   CURL::libcurl PkgConfig::microhttpd PkgConfig::munge)
 steward_library(slurm USES core LINKS Slurm::headers ${CMAKE_DL_LIBS})
-steward_library(policy USES core slurm LINKS simdjson::simdjson ${LUA_LIBRARIES} ${CMAKE_DL_LIBS})
+steward_library(policy USES core slurm LINKS simdjson::simdjson PkgConfig::re2
+  ${LUA_LIBRARIES} ${CMAKE_DL_LIBS})
 steward_library(node USES core slurm LINKS ${CMAKE_DL_LIBS})
 steward_library(server USES core slurm LINKS PkgConfig::rabbitmq)
 steward_library(commands USES core slurm policy node server LINKS PkgConfig::re2 CLI11::CLI11)

@@ -27,6 +27,8 @@ struct ExplainOptions {
   std::string cluster;  ///< A test file whose cluster and users replace the real ones.
   std::string user;
   std::string update;
+  std::string date;
+  Strings other_jobs;
   bool json = false;
   Strings command;
 };
@@ -48,6 +50,13 @@ struct ReplayOptions {
   size_t examples = 3;
 };
 int replay(const std::string& config, const ReplayOptions& options);
+
+struct WhyOptions {
+  std::string user;  ///< A name or a uid. If it is empty, whoever runs this.
+  uint32_t count = 10;
+  bool json = false;
+};
+int why(const std::string& config, const WhyOptions& options);
 
 struct ResctrlOptions {
   std::string config;

@@ -256,3 +256,30 @@ def test_it_works_on_a_host_whose_only_ipv4_address_is_loopback(directory, netwo
     if result.returncode == 77:
         pytest.skip("this kernel has no IPv6")
     assert result.returncode == 0, result.stdout
+
+
+def test_a_case_can_give_the_date_other_jobs_and_parent_accounts(directory):
+    (directory / "steward.yaml").write_text("""
+policy:
+  rules:
+    - {use: route, when: {gpu_type: h100}, to: gpu}
+    - {use: limit_user, when: {partition: gpu}, max: {gpus: 2}}
+    - {use: deny, when: {account: {within: science}, weekday: sun, hour: {from: 18}}}
+    - {use: set, when: {name: forced}, set: {requeue: false, nice: 5, mail_type: end}}
+""")
+    site = SITE.replace("  name: Testbed\n", "  accounts: {physics: science}\n")
+    result = run(directory, """
+        - {run: srun -G h100:1 true, other_jobs: [srun -G h100:1 true], expect: accepted}
+        - {run: srun -G h100:1 true, other_jobs: [sbatch -G h100:1 -a 1-2], expect: rejected}
+        - {run: sbatch -p cpu -G1, other_jobs: [srun -p gpu -G2 true], update: Partition=gpu,
+           expect: rejected, rule: limit_user}
+        - {run: "sbatch -p gpu -G2 : -p gpu -G1", expect: rejected, rule: limit_user}
+        - {run: sbatch, date: 2027-01-10 18:00, expect: rejected, rule: deny}
+        - {run: sbatch, date: 2027-01-10, expect: accepted}
+        - {run: sbatch -A arts, date: 2027-01-10 18:00, expect: accepted}
+        - {run: sbatch -J forced, expect: accepted, fields: {requeue: false, nice: 5}}
+        - {run: sbatch -J forced, expect: accepted, fields: {requeue: 0, mail_type: 2}}
+    """, site=site.replace("cases:", "defaults: {date: 2027-01-11}\ncases:"))
+    assert "9 passed, 0 failed" in result.stdout, result.stdout
+    wrong = run(directory, "- {run: sbatch, date: 2027-13-01, expect: accepted}")
+    assert wrong.returncode == 2 and "cases.yaml:10: '2027-13-01' is not a date" in wrong.stdout

@@ -48,8 +48,9 @@ class ForecasterTest : public ::testing::Test {
 
   billing::Forecaster::Result forecast() {
     feed::Poll poll(slurm, time);
-    return forecaster.round(poll, *billing.settings(),
-                            [](const JobRecord&, const Cluster&) { return true; });
+    return forecaster.round(
+        poll, *billing.settings(),
+        [](const JobRecord&, const Cluster&, const AccountTree&) { return true; });
   }
 
   std::string available() {

@@ -25,11 +25,13 @@ class Search {
         type == "lua" || (type == "route" && rule["override"].flag_or(false));
     for (const char* key : {"when", "except"}) {
       for (const Yaml& condition : rule[key].items()) {
-        if (!accepts_aliases) partitions_in(condition["partition"], "so this never matches");
+        if (!accepts_aliases) partition_patterns_in(condition);
         users_and_groups_in(condition);
       }
     }
     if (type == "route") partitions_in(rule["to"], "so no job can be routed there", true);
+    if (type == "set")
+      partitions_in(rule["set"]["partition"], "so no job can be moved there", true);
     if (type == "add_partitions") partitions_in(rule["partitions"], "so it is never added");
     if (type == "gpu_features") partitions_in(rule["sharp_partitions"], "so this never matches");
     if (type == "restrict_interactive") {
@@ -58,12 +60,21 @@ class Search {
 
   void partitions_in(const Yaml& names, std::string_view consequence, bool refuses_jobs = false) {
     for (const Yaml& item : names.items()) {
-      const Strings pattern{item.text()};
-      const auto matches = [&](const std::string& name) {
-        return names.key() == "partition" ? policy::matches_any(pattern, name) : name == pattern[0];
-      };
-      if (std::ranges::none_of(partitions_, matches))
-        found.push_back({no_partition(place_of(item), pattern[0], consequence), refuses_jobs});
+      const std::string list = item.text();
+      for (const std::string_view name : split(list, ",")) {
+        if (!contains(partitions_, name))
+          found.push_back(
+              {no_partition(place_of(item), std::string(name), consequence), refuses_jobs});
+      }
+    }
+  }
+
+  void partition_patterns_in(const Yaml& condition) {
+    for (const Yaml& item : condition["partition"].items()) {
+      const policy::Patterns pattern(item, policy::Patterns::Style::names);
+      if (std::ranges::none_of(partitions_,
+                               [&](const std::string& name) { return pattern.matches(name); }))
+        found.push_back({no_partition(place_of(item), item.text(), "so this never matches")});
     }
   }
 
@@ -71,7 +82,7 @@ class Search {
     for (const std::string_view kind : {"user", "group"}) {
       for (const Yaml& item : condition[kind].items()) {
         const std::string name = item.text();
-        if (name.find_first_of("*?[") != std::string::npos ||
+        if (name.find_first_of("*?[") != std::string::npos || policy::Patterns::is_regex(name) ||
             (kind == "user" ? find_user(name).has_value() : find_group(name).has_value()))
           continue;
         found.push_back({fmt::format("{}: this host knows no {} {}, so this never matches",

@@ -42,6 +42,7 @@ class CommandLine {
     add_explain();
     add_test();
     add_replay();
+    add_why();
     add_onboard();
     add_resctrl();
     add_lab();
@@ -135,6 +136,13 @@ class CommandLine {
         .add_option("--cluster", explain_.cluster,
                     "Use the cluster, users and policy of this test file, not the real ones")
         ->type_name("FILE");
+    command.add_option("--date", explain_.date, "Evaluate the job as if it were submitted then")
+        ->type_name("'YYYY-MM-DD [HH:MM]'");
+    command
+        .add_option("--other-job", explain_.other_jobs,
+                    "Count this job for limit_user, and not the user's real jobs; may be repeated")
+        ->type_name("'COMMAND'")
+        ->allow_extra_args(false);
     command.add_flag("--json", explain_.json, "Print JSON");
     add_words(command, explain_.command, "sbatch, srun or salloc, and its arguments");
     run_with_status(command, [this] { return explain(explain_); });
@@ -167,6 +175,19 @@ class CommandLine {
         ->capture_default_str();
     command.add_flag("--json", replay_.json, "Print JSON, with every account and user");
     command.callback([this] { exit_code_ = replay(config_, replay_); });
+  }
+
+  void add_why() {
+    CLI::App& command = *app_.add_subcommand(
+        "why", "Show your requests that the submit policy has rejected recently");
+    command.add_option("user,-u,--user", why_.user, "Show this user's; for operators")
+        ->type_name("USER");
+    command.add_option("-n,--count", why_.count, "How many to show")
+        ->check(CLI::Range(1U, 100U))
+        ->capture_default_str();
+    command.add_flag("--json", why_.json, "Print JSON");
+    add_config(command);
+    command.callback([this] { exit_code_ = why(config_, why_); });
   }
 
   void add_onboard() {
@@ -292,6 +313,7 @@ class CommandLine {
   ExplainOptions explain_;
   TestOptions test_;
   ReplayOptions replay_;
+  WhyOptions why_;
   ResctrlOptions resctrl_;
   std::string directory_;
   bool json_ = false;

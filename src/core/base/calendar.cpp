@@ -70,6 +70,37 @@ Day Day::next() const {
   return {is_december ? (number / 10000 + 1) * 10000 + 101 : number - of_month() + 101};
 }
 
+int weekday_of(UnixTime time) { return (local(time).tm_wday + 6) % 7; }
+
+int minute_of_day(UnixTime time) {
+  const std::tm fields = local(time);
+  return fields.tm_hour * 60 + fields.tm_min;
+}
+
+std::optional<int> parse_time_of_day(std::string_view text) {
+  const std::vector<std::string_view> parts = fields_of(text, ':');
+  if (parts.empty() || parts.size() > 3) return std::nullopt;
+  for (const std::string_view part : parts) {
+    if (parse_number(part).value_or(60) >= 60) return std::nullopt;
+  }
+  const uint64_t minutes = parse_number(parts[0]).value_or(0) * 60 +
+                           (parts.size() > 1 ? parse_number(parts[1]).value_or(0) : 0);
+  return minutes <= uint64_t{24} * 60 ? std::optional(static_cast<int>(minutes)) : std::nullopt;
+}
+
+std::optional<UnixTime> parse_date_and_time(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, " T");
+  if (parts.empty() || parts.size() > 2) return std::nullopt;
+  const auto day = Day::parse_first(parts[0]);
+  const auto minutes = parse_time_of_day(parts.size() > 1 ? parts[1] : "12");
+  if (!day || !minutes) return std::nullopt;
+  std::tm fields = local(day->start());
+  fields.tm_hour = *minutes / 60;
+  fields.tm_min = *minutes % 60;
+  fields.tm_isdst = -1;
+  return std::mktime(&fields);
+}
+
 std::string Day::text() const {
   return fmt::format("{}-{:02}-{:02}", number / 10000, number / 100 % 100, of_month());
 }

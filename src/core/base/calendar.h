@@ -35,4 +35,13 @@ struct Day {
   auto operator<=>(const Day&) const = default;
 };
 
+/// 0 for Monday.
+int weekday_of(UnixTime time);
+/// Minutes since midnight, as a clock shows them.
+int minute_of_day(UnixTime time);
+/// Minutes since midnight, from `8`, `08:30` or `24:00`.
+std::optional<int> parse_time_of_day(std::string_view text);
+/// `2026-03-31 14:05`, also with a `T` and with seconds; or `2026-03-31`, which means noon.
+std::optional<UnixTime> parse_date_and_time(std::string_view text);
+
 }  // namespace steward

@@ -80,6 +80,7 @@ struct Reservation {
 
 struct Cluster {
   std::vector<Partition> partitions;
+  bool requeues_by_default = true;  ///< JobRequeue.
 
   const Partition* find(std::string_view name) const;
   const Partition* default_partition() const;

@@ -66,12 +66,20 @@ uint64_t gres_count(std::string_view list, std::string_view resource) {
   return total;
 }
 
+std::vector<GresRequest> gres_requests(std::string_view list) {
+  std::vector<GresRequest> requests;
+  for (const std::string_view text : split(list, ",")) {
+    if (const Item item = parse_item(text); item.count > 0)
+      requests.push_back({item.resource, item.type});
+  }
+  return requests;
+}
+
 bool drops_a_type(std::string_view before, std::string_view after, std::string_view resource) {
   const auto types_in = [&](std::string_view list) {
     std::vector<std::string_view> types;
-    for (const std::string_view text : split(list, ",")) {
-      if (const Item item = parse_item(text); item.resource == resource && item.count > 0)
-        types.push_back(item.type);
+    for (const GresRequest& request : gres_requests(list)) {
+      if (request.resource == resource) types.push_back(request.type);
     }
     return types;
   };

@@ -29,18 +29,47 @@ enum class UpdateStage : uint8_t {
   never
 };
 
+/// What a field's value means.
+enum class FieldForm : uint8_t {
+  plain,  ///< One text, or a count.
+  path,
+  list,  ///< Names with commas between them.
+  hosts,
+  features,
+  licenses,
+  resources,  ///< A list in Slurm's own spelling, which differs between releases.
+  minutes,
+  mebibytes,
+  flag,
+  sharing,
+  mail_types,
+  nice,
+};
+
+struct FieldTraits {
+  std::string_view option;  ///< Of sbatch, srun and salloc; empty if there is none.
+  FieldForm form = FieldForm::plain;
+  /// Another name for rules, where users know the field by its option.
+  std::string_view alias;
+  /// Slurm stores a value of its own if the job has none.
+  bool has_default = false;
+};
+
 /// One field of JobSpec, for code that treats them all alike.
-struct Field {
+struct Field : FieldTraits {
   std::string_view name;
   UpdateStage stage;
   Text JobSpec::* text = nullptr;  ///< Either this or `number`.
   Number JobSpec::* number = nullptr;
 
-  constexpr Field(std::string_view field_name, Text JobSpec::* member, UpdateStage when)
-      : name(field_name), stage(when), text(member) {}
-  constexpr Field(std::string_view field_name, Number JobSpec::* member, UpdateStage when)
-      : name(field_name), stage(when), number(member) {}
+  constexpr Field(std::string_view field_name, Text JobSpec::* member, UpdateStage when,
+                  FieldTraits traits = {})
+      : FieldTraits(traits), name(field_name), stage(when), text(member) {}
+  constexpr Field(std::string_view field_name, Number JobSpec::* member, UpdateStage when,
+                  FieldTraits traits = {})
+      : FieldTraits(traits), name(field_name), stage(when), number(member) {}
 
+  std::string_view usual_name() const { return alias.empty() ? name : alias; }
   bool is_set(const JobSpec& job) const {
     return text != nullptr ? (job.*text).has_value() : (job.*number).has_value();
   }
@@ -51,6 +80,8 @@ struct Field {
 /// Every field, by name.
 std::span<const Field> job_fields();
 const Field* find_field(std::string_view name);
+/// Also by its alias.
+const Field* find_field_for_rules(std::string_view name);
 const Field& field_of(Text JobSpec::* member);
 const Field& field_of(Number JobSpec::* member);
 

@@ -29,6 +29,16 @@ bool JobRecord::narrow_to(const JobId& wanted) {
   return !tasks.empty();
 }
 
+Request JobRecord::as_request() const {
+  Request made{.spec = *request,
+               .kind = is_batch ? JobKind::batch : JobKind::interactive,
+               .owner = uid,
+               .sender = uid};
+  if (array_id != 0) made.spec.array_inx = fmt::format("1-{}", count());
+  if (het_id != 0) made.component = het_offset;
+  return made;
+}
+
 int JobRecord::signal() const {
   // Slurm has a number of its own for this, which is no signal.
   if (state == "OUT_OF_MEMORY") return SIGKILL;

@@ -3,7 +3,7 @@
 #include <memory>
 #include "core/base/calendar.h"
 #include "core/model/job_id.h"
-#include "core/model/job_spec.h"
+#include "core/model/request.h"
 
 namespace steward {
 
@@ -112,6 +112,8 @@ struct JobRecord {
   bool holds_nodes() const { return phase == Phase::running || phase == Phase::suspended; }
   /// Also true for a requeued job whose last run is still in its epilog.
   bool awaits_start() const { return start == 0 && end == 0; }
+  /// Pending, running or suspended.
+  bool is_active() const { return holds_nodes() || (awaits_start() && !is_over()); }
   bool is_held() const { return phase == Phase::waiting && priority == 0; }
   /// The number of jobs in this record, which is more than 1 for the waiting tasks of an array.
   size_t count() const { return std::max<size_t>(tasks.size(), 1); }
@@ -125,6 +127,9 @@ struct JobRecord {
   JobId own_id() const;
   /// Drops the tasks that `wanted` does not name. Returns false if it names no part of this record.
   bool narrow_to(const JobId& wanted);
+
+  /// As if the job were submitted now. The record must have its `request`.
+  Request as_request() const;
 
   /// The signal that ended the job, or 0.
   int signal() const;

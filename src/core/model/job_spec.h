@@ -13,6 +13,8 @@ using Number = std::optional<uint64_t>;
 /// Slurm's INFINITE, whatever the width of the field.
 inline constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
 
+inline constexpr uint64_t kNiceOffset = 0x80000000;
+
 /// What a job asks for, under the names that Slurm gives the fields. Unset is nullopt, never a
 /// magic number. The script and the environment are left out on purpose.
 struct JobSpec {
@@ -54,11 +56,13 @@ struct JobSpec {
   Number cpus_per_task;
   Number deadline;  ///< Unix time.
   Number enforce_binding;
+  Number mail_type;  ///< A bit for each kind of event.
   Number max_nodes;
   Number min_cpus;
   Number min_mem_per_cpu;   ///< MiB.
   Number min_mem_per_node;  ///< MiB; 0 asks for all of it.
   Number min_nodes;
+  Number nice;  ///< With kNiceOffset added.
   Number ntasks_per_core;
   Number ntasks_per_node;
   Number ntasks_per_socket;

@@ -14,21 +14,19 @@ class BudgetRule {
  public:
   explicit BudgetRule(std::string config) : config_(std::move(config)) { reload(); }
 
-  bool covers(const JobRecord& queued, const Cluster& cluster) {
+  bool covers(const JobRecord& queued, const Cluster& cluster, const AccountTree& accounts) {
     reload();
     if (!settings_.scope) return false;
     policy::Needs needs;
     settings_.scope->declare(needs);
-    const Request request{.spec = *queued.request, .owner = queued.uid, .sender = queued.uid};
-    policy::Context context;
+    const Request request = queued.as_request();
+    policy::Context context{.time = unix_milliseconds()};
+    context.lineages.ask = std::bind_front(&AccountTree::lineage_of, &accounts);
     context.cluster = std::shared_ptr<const Cluster>(std::shared_ptr<void>(), &cluster);
     context.defaults.emplace();
     try {
       if (needs.user) context.user = user_of(queued.uid);
-      const policy::Job job(request, context, request.spec);
-      return std::ranges::any_of(job.partitions(), [&](const Partition* partition) {
-        return settings_.scope->covers(job, *partition);
-      });
+      return settings_.scope->covers(policy::Job(request, context, request.spec));
     } catch (const std::runtime_error& error) {
       user_error_.report(
           fmt::format("cannot tell whether the budget rule covers a job: {}", error.what()));

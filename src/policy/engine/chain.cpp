@@ -62,8 +62,7 @@ bool Chain::applies(const ConfiguredRule& rule) const {
 }
 
 bool Chain::is_in_scope(const ConfiguredRule& rule) const {
-  const auto is_covered = [&](const Partition* each) { return rule.scope.covers(job_, *each); };
-  if (std::ranges::any_of(job_.partitions(), is_covered)) return true;
+  if (rule.scope.covers(job_)) return true;
   return rule.type->places_jobs &&
          (job_.partitions().empty() || !job_.unknown_partition().empty()) &&
          rule.scope.covers(job_, Partition{.name = job_.unknown_partition()});
@@ -106,7 +105,7 @@ void Chain::run_built_in(const ConfiguredRule& rule) {
     job_.record_into(step);
     rule.rule->amend(job_);
     if (step.takes_effect()) renew_defaults(step);
-    if (rule.type->only_amends && !(step.edits.empty() && step.for_user.empty())) {
+    if (rule.type->message_is_note() && !(step.edits.empty() && step.for_user.empty())) {
       for (const std::string_view line : split(rule.message, "\n"))
         job_.tell_user(std::string(line));
     }

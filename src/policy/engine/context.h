@@ -10,8 +10,14 @@
 #include "core/model/cluster.h"
 #include "core/model/request.h"
 #include "policy/engine/funds.h"
+#include "policy/engine/user_totals.h"
 
 namespace steward::policy {
+
+/// Thrown by whatever reads a part of the context that is missing.
+struct NotYetKnown : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 struct User {
   std::string name;
@@ -27,6 +33,22 @@ struct Membership {
   std::string error;  ///< Why the last try to add them failed.
 };
 
+/// Slurm's hierarchy of accounts, as far as a decision has asked about it.
+struct Lineages {
+  /// Gives nothing for an account that Slurm does not know.
+  std::function<Strings(const std::string& account)> ask;
+  /// The answers, for the decision log.
+  mutable std::map<std::string, Strings> known;
+
+  /// The account, its parent, and so on up to the root. Throws NotYetKnown.
+  const Strings& of(const std::string& account) const {
+    if (const auto found = known.find(account); found != known.end()) return found->second;
+    if (!ask) throw NotYetKnown("the hierarchy of accounts");
+    const Strings lineage = ask(account);
+    return known[account] = lineage.empty() ? Strings{account} : lineage;
+  }
+};
+
 /// All that a decision may depend on besides the request. The plugin gathers what the policy needs.
 /// A record of the decision log may lack what another policy needs; such a part is null.
 struct Context {
@@ -38,11 +60,9 @@ struct Context {
   std::optional<AccountingDefaults> defaults;  ///< Nullopt if Slurm cannot tell us.
   std::vector<Membership> memberships;
   std::optional<Funds> funds;
-};
-
-/// Thrown by whatever reads a part of the context that is missing.
-struct NotYetKnown : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  Lineages lineages;
+  UserTotals user_totals;
+  uint64_t tasks_updated = 1;  ///< An update may change all waiting tasks of an array at once.
 };
 
 }  // namespace steward::policy

@@ -22,6 +22,8 @@ class Draft : public Job {
   /// The job before the update; null at submission.
   const JobSpec* before() const { return is_update() ? &request().update->before : nullptr; }
 
+  void set(const Field& field, FieldValue value);
+  using Job::mark_forced;
   void set(Text JobSpec::* member, std::string value) { set(field_of(member), std::move(value)); }
   void set(Number JobSpec::* member, uint64_t value) { set(field_of(member), value); }
   /// Adds to AdminComment, after `separator` if it holds text already. Not on an update, where
@@ -50,8 +52,6 @@ class Draft : public Job {
   const Strings& added_partitions() const { return added_; }
 
  private:
-  void set(const Field& field, FieldValue value);
-
   const Strings& barred_;
   Strings added_;
   std::unique_ptr<JobSpec> resent_;

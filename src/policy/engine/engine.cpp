@@ -76,6 +76,7 @@ void ask_accounting(const Policy& policy, const Request& request,
   const auto partitions = place(request, context, job).partitions;
   const std::string partition = partitions.empty() ? "" : partitions.front()->name;
   context.defaults = controller.accounting_defaults(request.owner, text_of(job.account), partition);
+  context.lineages.ask = std::bind_front(&slurm::Controller::account_lineage, &controller);
 
   if (!policy.needs.onboarding || !context.user || !context.defaults || request.update) return;
   for (std::string& account : policy.needs.onboarding->accounts_for(context.user->groups)) {

@@ -27,7 +27,6 @@ struct Reserved {
 struct Funds {
   std::shared_ptr<const Budget> budget;  ///< Null if stewardd has written none.
   std::map<std::string, Reserved, std::less<>> reserved;
-  uint64_t tasks_updated = 1;  ///< An update may change all waiting tasks of an array at once.
   /// The update releases a requeued job or moves its start, so the job could run before stewardd's
   /// next poll.
   bool starts_rerun = false;

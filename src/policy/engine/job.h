@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/job_fields.h"
 #include "core/model/job_size.h"
 #include "policy/engine/placement.h"
 
@@ -30,6 +31,17 @@ class Job {
   std::string account() const;
   Strings qos_list() const;
 
+  /// How many tasks of an array the request is for; 1 for any other job.
+  uint64_t tasks() const {
+    return is_update() ? context_.tasks_updated : array_size(spec_).value_or(1);
+  }
+  /// Whether the request gives the field a value that the job did not have before.
+  bool has_new_value(const Field& field) const {
+    return !is_update() || field.get(spec_) != field.get(request_.update->before);
+  }
+  /// Whether a rule has forced the field's value. A later rule may have changed it again.
+  bool is_forced(const Field& field) const { return contains(forced_, &field); }
+
   const Funds& funds() const;
   /// See Request::other_components.
   std::vector<Job> other_components() const;
@@ -56,6 +68,7 @@ class Job {
   void use_defaults(std::optional<AccountingDefaults> defaults) {
     own_defaults_ = std::move(defaults);
   }
+  void mark_forced(const Field& field) { forced_.push_back(&field); }
   void place_again() { placement_ = place(request_, context_, spec_); }
 
  private:
@@ -67,6 +80,7 @@ class Job {
   Placement placement_;
   std::optional<AccountingDefaults> own_defaults_;  ///< Overrides the context's defaults.
   bool is_as_it_was_ = false;
+  std::vector<const Field*> forced_;
 };
 
 }  // namespace steward::policy

@@ -27,6 +27,15 @@ inline constexpr std::array<std::pair<std::string_view, uint64_t AllocationSetti
         {"min_nodes", &AllocationSettings::min_nodes},
     }};
 
+/// The keys of `user_totals` that every JobSize has.
+inline constexpr std::array<std::pair<std::string_view, uint64_t JobSize::*>, 5> kTotalNumbers{{
+    {"time", &JobSize::minutes},
+    {"nodes", &JobSize::nodes},
+    {"cpus", &JobSize::cpus},
+    {"gpus", &JobSize::gpus},
+    {"array_tasks", &JobSize::array_tasks},
+}};
+
 /// Appends one line of JSON. It has only the partitions that are relevant to the job.
 void write_record(const Record& record, std::string& out);
 /// The same, as a value in a larger document.

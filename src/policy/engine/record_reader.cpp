@@ -146,10 +146,19 @@ Cluster read_priced_partitions(Json budget, const Cluster& cluster) {
   return priced;
 }
 
+std::pair<std::string, JobTotals> read_user_totals(Json json) {
+  JobTotals totals{.jobs = count(json["jobs"]),
+                   .size = {.memory = optional_count(json, "memory")},
+                   .is_exact = !flag(json, "at_most")};
+  for (const auto& [name, number] : kTotalNumbers) totals.size.*number = count(json[name]);
+  return {text(json, "scope"), totals};
+}
+
 Context read_context(Json json, int64_t time) {
   Context context{.time = time, .sender_is_operator = flag(json, "operator")};
   if (member(json, "partitions"))
-    context.cluster = std::make_shared<Cluster>(Cluster{list(json, "partitions", read_partition)});
+    context.cluster = std::make_shared<Cluster>(
+        Cluster{list(json, "partitions", read_partition), !flag(json, "no_requeue")});
   if (member(json, "reservations")) {
     context.reservations =
         std::make_shared<std::vector<Reservation>>(list(json, "reservations", [](Json each) {
@@ -167,8 +176,14 @@ Context read_context(Json json, int64_t time) {
   context.memberships = list(json, "memberships", [](Json each) {
     return Membership{text(each, "account"), flag(each, "member"), text(each, "error")};
   });
-  context.funds = Funds{.tasks_updated = optional_count(json, "tasks_updated").value_or(1),
-                        .starts_rerun = flag(json, "starts_rerun")};
+  if (const auto lineages = member(json, "lineages")) {
+    for (const simdjson::dom::object all = lineages->get_object().value(); const auto entry : all)
+      context.lineages.known[std::string(entry.key)] = texts(*lineages, entry.key);
+  }
+  for (auto& totals : list(json, "user_totals", read_user_totals))
+    context.user_totals.known.insert(std::move(totals));
+  context.tasks_updated = optional_count(json, "tasks_updated").value_or(1);
+  context.funds = Funds{.starts_rerun = flag(json, "starts_rerun")};
   if (const auto budget = member(json, "budget")) {
     context.funds->budget = std::make_shared<Budget>(Budget::parse(simdjson::minify(*budget)));
     if (context.cluster)

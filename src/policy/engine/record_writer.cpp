@@ -134,6 +134,12 @@ void write_accounting(JsonWriter& json, const Context& context) {
       write_unless_empty(json, "qos", context.defaults->qos);
     });
   }
+  if (!context.lineages.known.empty()) {
+    json.key("lineages").object([&] {
+      for (const auto& [account, lineage] : context.lineages.known)
+        json.key(account).texts(lineage);
+    });
+  }
   if (context.memberships.empty()) return;
   json.key("memberships").array(context.memberships, [&](const Membership& membership) {
     json.object([&] {
@@ -168,8 +174,20 @@ void write_funds(JsonWriter& json, const Record& record) {
     }
   }
   part.write(json.key("budget"));
-  if (funds.tasks_updated != 1) json.key("tasks_updated").number(funds.tasks_updated);
   if (funds.starts_rerun) json.key("starts_rerun").boolean(true);
+}
+
+void write_user_totals(JsonWriter& json, const UserTotals& totals) {
+  json.key("user_totals").array(totals.known, [&](const auto& entry) {
+    json.object([&] {
+      json.key("scope").text(entry.first);
+      json.key("jobs").number(entry.second.jobs);
+      for (const auto& [name, member] : kTotalNumbers)
+        write_count(json.key(name), entry.second.size.*member);
+      if (const Number memory = entry.second.size.memory) write_count(json.key("memory"), *memory);
+      if (!entry.second.is_exact) json.key("at_most").boolean(true);
+    });
+  });
 }
 
 void write_context(JsonWriter& json, const Record& record) {
@@ -183,6 +201,10 @@ void write_context(JsonWriter& json, const Record& record) {
     });
   }
   write_accounting(json, context);
+  if (!context.user_totals.known.empty()) write_user_totals(json, context.user_totals);
+  if (context.tasks_updated != 1) json.key("tasks_updated").number(context.tasks_updated);
+  if (context.cluster && !context.cluster->requeues_by_default)
+    json.key("no_requeue").boolean(true);
   if (context.cluster && context.funds && context.funds->budget) write_funds(json, record);
   if (context.cluster) {
     json.key("partitions").array(partitions_involved(record), [&](const Partition* partition) {

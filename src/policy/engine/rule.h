@@ -8,6 +8,7 @@
 
 namespace steward::policy {
 
+class Scope;
 class Script;
 struct Onboarding;
 
@@ -20,6 +21,8 @@ struct Needs {
   bool scripts = false;  ///< Scripts may read anything, and see every update.
   std::shared_ptr<const Onboarding> onboarding;
   std::optional<BudgetSource> budget;
+  /// The kinds of job of which each user's totals are needed.
+  std::vector<std::shared_ptr<const Scope>> counted;
 };
 
 /// A built-in rule reads only memory, and is called from several threads at once. The engine
@@ -58,6 +61,10 @@ struct RuleType {
   bool at_most_once = false;
   /// The rule also runs for a job that has no partition, or one that does not exist.
   bool places_jobs = false;
+  /// The rule rejects only a job that it cannot change, so its `message` is about the change too.
+  bool prefers_to_amend = false;
+
+  bool message_is_note() const { return only_amends || prefers_to_amend; }
 };
 
 template <class SomeRule>

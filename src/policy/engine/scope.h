@@ -1,6 +1,7 @@
 #pragma once
 
 #include "policy/engine/amount.h"
+#include "policy/engine/key_test.h"
 #include "policy/engine/rule.h"
 
 namespace steward::policy {
@@ -14,6 +15,8 @@ class Scope {
   bool covers(const Job& job, const Partition& partition) const;
   /// Whether it could cover some job of this user.
   bool covers(const User& user) const;
+  /// In any of its partitions.
+  bool covers(const Job& job) const;
   /// For a job outside the scope: the keys that exclude it, with the job's values.
   std::string why_not(const Job& job, const Partition& partition) const;
   /// For a job inside the scope: the facts that match, as in `in partition gpu with account
@@ -27,50 +30,44 @@ class Scope {
 
   void declare(Needs& needs) const;
 
+  /// The conditions in words. Equal texts mean equal scopes.
+  const std::string& text() const { return text_; }
+
+  // For counting a user's jobs. What a job itself matches stays the same, while the time and the
+  // user's groups change. So the two are tested apart.
+
+  /// For one partition and QOS: whether each condition's keys about the job match.
+  using Match = std::vector<bool>;
+  /// One for each QOS under which the scope could cover the job in this partition.
+  std::vector<Match> matches_of(const Job& job, const Partition& partition) const;
+  /// Whether the scope covers a job with this match, at the time and for the user of `request`.
+  bool covers(const Match& match, const Job& request) const;
+
  private:
-  struct Comparison {
-    enum class Relation : uint8_t { over, at_least, at_most, under };
-    Relation relation;
-    Amount amount;
+  using Test = std::shared_ptr<const KeyTest>;
 
-    bool holds(const Job& job, const Partition& partition) const;
-  };
-
-  /// Matches when every key that is given does, and a key when any of its patterns does.
+  /// Matches when all of its tests hold.
   struct Condition {
-    Strings partitions;
-    Strings kinds;
-    Strings accounts;
-    Strings qos;
-    Strings users;
-    Strings groups;
-    Strings work_dirs;
-    std::vector<Comparison> comparisons;
-    /// Each key with its value, for messages.
-    std::vector<std::pair<std::string, std::string>> as_written;
+    std::vector<Test> as_written;
+    std::vector<Test> in_order;  ///< See KeyTest::About.
 
     explicit Condition(const Yaml& settings);
-    /// The first key that does not match; empty if all do.
-    std::string_view mismatch(const Job& job, const Partition& partition,
-                              const std::string& job_qos) const;
-    bool matches(const User& user) const;
-    void read_comparisons(const Quantity& quantity, const Yaml& value);
-    bool asks_about_user() const { return !users.empty() || !groups.empty(); }
-    bool asks_about_accounting() const { return !accounts.empty() || !qos.empty(); }
+    /// The first test that does not hold; null if all do.
+    const KeyTest* mismatch(const Subject& subject) const;
+    /// Only its tests about the request, or only the others.
+    bool part_matches(const Subject& subject, bool about_request) const;
+    bool asks_about(KeyTest::About about) const;
   };
 
   static std::vector<Condition> read(const Yaml& rule, std::string_view key);
-  bool covers(const Job& job, const Partition& partition, const std::string& qos) const;
+  bool asks_about(KeyTest::About about) const;
+  Strings qos_to_try(const Job& job) const;
+  bool covers(const Subject& subject) const;
 
   std::vector<Condition> when_;
   std::vector<Condition> except_;
   bool asks_about_qos_ = false;
+  std::string text_;
 };
-
-/// Whether any of the patterns, each a whole name or a glob, matches.
-bool matches_any(const Strings& patterns, const std::string& name);
-
-/// Patterns for accounts and QOS, in which Slurm ignores case.
-Strings lowercase_all(Strings patterns);
 
 }  // namespace steward::policy

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,11 @@ struct Violation {
   bool is_temporary = false;
   std::string partition;  ///< Set by the engine.
 };
+
+/// The resolution is fine enough that repeated updates cannot raise a ratio unnoticed.
+inline uint64_t as_degree(double excess) {
+  return excess >= 0x1p50 ? kUnlimited : static_cast<uint64_t>(std::ceil(excess * 1024));
+}
 
 /// A rule's answer for a job in one partition. A message says what to type instead; a user's text
 /// goes into it only through printable().

@@ -11,7 +11,8 @@ Violations all_violations(const ConfiguredRule& rule, const Job& job) {
     if (!rule.scope.covers(job, *partition)) continue;
     for (Violation& violation : rule.rule->judge(job, *partition).violations()) {
       if (!violation.is_partition_independent) violation.partition = partition->name;
-      if (!violation.is_temporary && !rule.message.empty()) violation.message = rule.message;
+      if (!violation.is_temporary && !rule.message.empty() && !rule.type->message_is_note())
+        violation.message = rule.message;
       found.push_back(std::move(violation));
     }
   }

@@ -15,7 +15,8 @@ std::string_view missing_fact(const Record& record) {
   if (!context.user) return "the user's name and groups";
   if (!std::ranges::all_of(context.cluster->partitions, &Partition::are_shapes_known))
     return "the sizes of the nodes";
-  return context.reservations ? "the user's accounts" : "the list of reservations";
+  return context.reservations ? "the user's accounts, or their parents"
+                              : "the list of reservations";
 }
 
 class RecordedScript final : public Script {
@@ -100,6 +101,23 @@ void Replayer::replay(Record& record, Summary::Place place, Summary& summary) co
     return;
   }
   recorded = &record.decision;
+  record.context.user_totals.ask = [&](const Scope& scope, const Job& /*job*/,
+                                       const auto& /*is_enough*/) {
+    const auto& known = record.context.user_totals.known;
+    const auto found = known.find(scope.text());
+    for (const ConfiguredRule& rule : policy_.rules) {
+      if (rule.type->name != "limit_user" || rule.scope.text() != scope.text()) continue;
+      ++summary.inaccuracies
+            [rule.name]
+            [found == known.end()
+                 ? "the record does not count the user's other jobs for these conditions, so none "
+                   "was assumed"
+                 : "the record has only an upper bound for the user's other jobs, which was used"];
+    }
+    JobTotals totals = found == known.end() ? JobTotals() : found->second;
+    totals.is_exact = true;  // Nothing better is to be had.
+    return totals;
+  };
   const Decision decision = decide_with_placeholders(record, summary);
   note_inaccuracies(record, decision, summary);
   if (decision.answer == Answer::retry) {

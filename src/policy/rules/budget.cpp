@@ -84,9 +84,7 @@ class BudgetRule final : public Rule {
     if (!partition.are_shapes_known) throw NotYetKnown("the list of nodes");
     const auto each = job.funds().budget->tariff.greatest_cost(
         job.spec(), as_priced(job, partition), job.qos_list(), job.time_limit(partition));
-    const uint64_t tasks =
-        job.is_update() ? job.funds().tasks_updated : array_size(job.spec()).value_or(1);
-    return each ? std::optional(for_tasks(*each, tasks)) : std::nullopt;
+    return each ? std::optional(for_tasks(*each, job.tasks())) : std::nullopt;
   }
 
   static std::optional<Money> cost_anywhere(const Job& job) {

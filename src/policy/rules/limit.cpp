@@ -5,46 +5,10 @@
 #include "policy/engine/maximum_check.h"
 #include "policy/engine/rule.h"
 #include "policy/engine/spreading.h"
+#include "policy/rules/job_option.h"
 
 namespace steward::policy {
 namespace {
-
-struct Option {
-  std::string_view name;
-  std::string_view advice;
-  bool (*is_given)(const Job&);
-};
-
-constexpr std::array kOptions{
-    Option{"time", "--time=2:00:00",
-           [](const Job& job) { return job.spec().time_limit.has_value(); }},
-    Option{"memory", "--mem=4G or --mem-per-cpu=1G",
-           [](const Job& job) { return memory_request(job.spec()).has_value(); }},
-    Option{"nodes", "--nodes=1", [](const Job& job) { return job.spec().min_nodes.has_value(); }},
-    Option{"partition", "--partition=NAME", [](const Job& job) { return job.names_partition(); }},
-    Option{"qos", "--qos=NAME", [](const Job& job) { return !text_of(job.spec().qos).empty(); }},
-};
-
-/// The kinds of request that a site may forbid.
-constexpr std::array kForbiddable{
-    Option{"heterogeneous", "be heterogeneous. Submit each part by itself",
-           [](const Job& job) { return job.is_component(); }},
-    Option{"ntasks_per_gpu", "use --ntasks-per-gpu. Use --gpus with --ntasks",
-           [](const Job& job) { return job.spec().ntasks_per_tres.has_value(); }},
-};
-
-std::vector<Option> chosen_from(std::span<const Option> options, const Yaml& list) {
-  std::vector<std::string_view> names(options.size());
-  std::ranges::transform(options, names.begin(), &Option::name);
-  std::vector<Option> chosen;
-  for (const Yaml& item : list.items()) chosen.push_back(options[item.choice(names)]);
-  return chosen;
-}
-
-/// The resolution is fine enough that repeated updates cannot raise a ratio unnoticed.
-uint64_t as_degree(double excess) {
-  return excess >= 0x1p50 ? kUnlimited : static_cast<uint64_t>(std::ceil(excess * 1024));
-}
 
 class Limit final : public Rule {
  public:
@@ -53,8 +17,8 @@ class Limit final : public Rule {
         max_(Amount::read_all(settings["max"])),
         min_(Amount::read_all(settings["min"])),
         multiple_of_(Amount::read_all(settings["multiple_of"])),
-        required_(chosen_from(kOptions, settings["require"])),
-        forbidden_(chosen_from(kForbiddable, settings["forbid"])) {
+        required_(JobOption::read_all(settings["require"])),
+        forbidden_(JobOption::read_all(settings["forbid"])) {
     if (max_.empty() && min_.empty() && multiple_of_.empty() && required_.empty() &&
         forbidden_.empty())
       settings.fail(
@@ -66,6 +30,8 @@ class Limit final : public Rule {
     for (const auto* amounts : {&max_, &min_, &multiple_of_}) {
       for (const Amount& amount : *amounts) needs.sizes |= amount.quantity().is_of_nodes;
     }
+    for (const auto* options : {&required_, &forbidden_})
+      needs.sizes |= std::ranges::any_of(*options, &JobOption::is_about_gpus);
   }
 
   void amend(Draft& job) const override {
@@ -83,14 +49,16 @@ class Limit final : public Rule {
   Verdict judge(const Job& job, const Partition& partition) const override {
     Verdict verdict;
     const Check check{scope_, job, partition, verdict};
-    for (const Option& option : required_) {
-      if (job.is_update() || option.is_given(job)) continue;
-      verdict.add(Verdict::reject("{} must state its {}. Add {}.", check.subject(), option.name,
-                                  option.advice));
+    for (const JobOption& option : required_) {
+      if (!option.value_in(job).empty()) continue;
+      verdict.add(Verdict::reject("{} must {}.", check.subject(), option.if_missing)
+                      .about("without " + option.name));
     }
-    for (const Option& way : forbidden_) {
-      if (job.is_update() || !way.is_given(job)) continue;
-      verdict.add(Verdict::reject("{} cannot {}.", check.subject(), way.advice));
+    for (const JobOption& option : forbidden_) {
+      const std::string value = option.may_be_default(job) ? "" : option.value_in(job);
+      if (value.empty()) continue;
+      verdict.add(Verdict::reject("{} cannot {}.", check.subject(), option.if_present)
+                      .about(fmt::format("with {} {}", option.name, value)));
     }
     for (const MaximumCheck::Excess& excess : MaximumCheck(max_, scope_, job, partition).excesses())
       check.at_most(excess, max_);
@@ -160,8 +128,8 @@ class Limit final : public Rule {
   std::vector<Amount> max_;
   std::vector<Amount> min_;
   std::vector<Amount> multiple_of_;
-  std::vector<Option> required_;
-  std::vector<Option> forbidden_;
+  std::vector<JobOption> required_;
+  std::vector<JobOption> forbidden_;
 };
 
 }  // namespace

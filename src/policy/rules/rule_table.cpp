@@ -7,18 +7,31 @@ namespace steward::policy {
 // Each is defined in its own file in rules/.
 // NOLINTBEGIN(readability-redundant-declaration): only when the directory is compiled as one unit
 extern const RuleType kAddPartitions, kAutoOnboard, kBudget, kDefault, kDefaultOutput, kDeny,
-    kEnrichComments, kGpuFeatures, kJobInfo, kLimit, kLua, kMaintenance, kRequireAccount,
-    kRequireGpu, kRestrictInteractive, kRoute, kTpu;
+    kEnrichComments, kGpuFeatures, kJobInfo, kLimit, kLimitUser, kLua, kMaintenance,
+    kRequireAccount, kRequireGpu, kRestrictInteractive, kRoute, kSet, kTpu;
 // NOLINTEND(readability-redundant-declaration)
 
 std::span<const RuleType* const> rule_types() {
   static constexpr std::array kTable{
-      &kAddPartitions,  &kAutoOnboard,   &kBudget,
-      &kDefault,        &kDefaultOutput, &kDeny,
-      &kEnrichComments, &kGpuFeatures,   &kJobInfo,
-      &kLimit,          &kLua,           &kMaintenance,
-      &kRequireAccount, &kRequireGpu,    &kRestrictInteractive,
-      &kRoute,          &kTpu,
+      &kAddPartitions,
+      &kAutoOnboard,
+      &kBudget,
+      &kDefault,
+      &kDefaultOutput,
+      &kDeny,
+      &kEnrichComments,
+      &kGpuFeatures,
+      &kJobInfo,
+      &kLimit,
+      &kLimitUser,
+      &kLua,
+      &kMaintenance,
+      &kRequireAccount,
+      &kRequireGpu,
+      &kRestrictInteractive,
+      &kRoute,
+      &kSet,
+      &kTpu,
   };
   return kTable;
 }

@@ -7,10 +7,13 @@
 
 namespace steward::policy {
 
+class UserJobs;
+
 /// The policy in force, and any error in the current files.
 struct LoadedPolicy {
   std::shared_ptr<const Policy> policy;  ///< Null if there has never been a good one.
   std::string error;                     ///< What is wrong with the files now.
+  std::shared_ptr<UserJobs> user_jobs;   ///< Set by the Runtime, if the policy counts jobs.
 };
 
 /// Watches steward.yaml and the files that it names. A change is loaded once all files are

@@ -51,6 +51,7 @@ Runtime::Runtime(Site site)
       }),
       loader_([this] { return find_config(site_.slurm_conf); },
               site_.state_directory + "/last-good-policy"),
+      indexer_("steward-jobs", [this] { return index_jobs(); }),
       follower_("steward-config", [this] { return follow_files(); }),
       publisher_("steward-stats", [this] { return publish_statistics(); }) {
   std::unique_lock lock(mutex_);
@@ -74,8 +75,11 @@ bool Runtime::is_in_charge() const {
 
 Milliseconds Runtime::follow_files() {
   if (loader_.poll(is_in_charge())) {
-    const auto loaded = std::make_shared<const LoadedPolicy>(loader_.loaded());
-    if (loaded->policy) budget_.follow(loaded->policy->needs.budget);
+    const auto loaded = std::make_shared<LoadedPolicy>(loader_.loaded());
+    if (loaded->policy) {
+      budget_.follow(loaded->policy->needs.budget);
+      loaded->user_jobs = user_jobs_for(*loaded->policy);
+    }
     // The old policy is freed after the lock is released.
     std::shared_ptr<const LoadedPolicy> old = loaded;
     {
@@ -83,12 +87,37 @@ Milliseconds Runtime::follow_files() {
       policy_.swap(old);
     }
     has_policy_.notify_all();
+    indexer_.wake();
     if (loaded->error.empty()) {
       log::info("policy in force: {} rules from {}", loaded->policy->rules.size(),
                 find_config(site_.slurm_conf));
     }
   }
   return loader_.is_settling() ? 250ms : 500ms;
+}
+
+std::shared_ptr<UserJobs> Runtime::user_jobs_for(const Policy& policy) {
+  const UserJobs::Scopes& scopes = policy.needs.counted;
+  if (scopes.empty()) return nullptr;
+  const std::lock_guard lock(mutex_);
+  if (policy_ && policy_->user_jobs && policy_->user_jobs->counts_the_same(scopes))
+    return policy_->user_jobs;
+  return std::make_shared<UserJobs>(scopes, *site_.jobs);
+}
+
+Milliseconds Runtime::index_jobs() {
+  const auto loaded = policy();
+  if (!loaded || !loaded->user_jobs) return Worker::kUntilWoken;
+  UserJobs& jobs = *loaded->user_jobs;
+  bool has_more = false;
+  if (is_in_charge() && jobs.has_work()) {
+    site_.jobs->while_locked([&] {
+      // A request may hold it for as long as a Lua rule runs, and Slurm must not wait for both.
+      const std::unique_lock lock(jobs.mutex(), std::try_to_lock);
+      has_more = !lock || (is_in_charge() && jobs.work());
+    });
+  }
+  return has_more ? 2ms : 500ms;
 }
 
 Milliseconds Runtime::publish_statistics() {

@@ -4,6 +4,7 @@
 #include "policy/runtime/onboarder.h"
 #include "policy/runtime/statistics.h"
 #include "policy/runtime/user_directory.h"
+#include "policy/runtime/user_jobs.h"
 
 namespace steward::policy {
 
@@ -17,6 +18,7 @@ class Runtime {
     std::string cluster;
     /// A backup that stands by shares the state directory, and must write nothing there.
     bool (*is_in_charge)() = nullptr;
+    slurm::JobTable* jobs = nullptr;
   };
 
   /// Waits a little for the first policy, so that the first job finds it.
@@ -46,6 +48,8 @@ class Runtime {
 
  private:
   Milliseconds follow_files();
+  std::shared_ptr<UserJobs> user_jobs_for(const Policy& policy);
+  Milliseconds index_jobs();
   Milliseconds publish_statistics();
 
   Site site_;
@@ -63,6 +67,7 @@ class Runtime {
 
   PolicyLoader loader_;
   std::string published_;
+  Worker indexer_;
   Worker follower_;
   Worker publisher_;
 };

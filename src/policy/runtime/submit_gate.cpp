@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "policy/engine/engine.h"
-#include "slurm/client/accounts.h"
 #include "slurm/controller/controller.h"
 
 namespace steward::policy {
@@ -12,7 +11,7 @@ namespace {
 Runtime::Site this_site() {
   slurm::ControllerSettings settings = slurm::controller_settings();
   return {std::move(settings.slurm_conf), settings.state_directory + "/steward",
-          std::move(settings.cluster), slurm::is_in_charge};
+          std::move(settings.cluster), slurm::is_in_charge, &slurm::this_job_table()};
 }
 
 /// Root must be able to work while the policy is repaired.
@@ -32,19 +31,47 @@ Decision decide_without_policy(const Request& request, const Context& context) {
 /// all components on one thread, in order.
 thread_local std::vector<JobSpec> components_so_far;
 
-/// Returns 0 if this Slurm does not show the field.
-uint64_t count_of(uint32_t job_id, const char* field) {
+/// False if this Slurm does not show it.
+bool is_rerun(const Request& request) {
   try {
-    const ScriptValue count = slurm::this_controller().job_field(job_id, field);
-    const double* number = std::get_if<double>(&count);
-    return number != nullptr && *number > 0 ? static_cast<uint64_t>(*number) : 0;
+    const ScriptValue count =
+        slurm::this_controller().job_field(request.update->job_id, "restart_cnt");
+    return std::holds_alternative<double>(count) && std::get<double>(count) > 0;
   } catch (const Error&) {
-    return 0;
+    return false;
   }
 }
 
-bool is_rerun(const Request& request) {
-  return count_of(request.update->job_id, "restart_cnt") > 0;
+/// Returns whether the job has changed.
+bool apply_changes(const Decision& decision, const Request& request, const slurm::LiveJob& job) {
+  bool has_changed = false;
+  for (const Step& step : decision.steps) {
+    if (!step.takes_effect()) continue;
+    step.for_each_change([&](const auto& change) {
+      job.apply(request, change);
+      has_changed = true;
+    });
+  }
+  return has_changed;
+}
+
+/// Counts a new job as the policy has left it.
+void count_new_job(const LoadedPolicy& loaded, const Record& record, const slurm::LiveJob& job,
+                   bool has_changed) {
+  const auto admit = [&](const Request& request, const Context& context) {
+    loaded.user_jobs->admit(request.owner, Job(request, context, request.spec), job.descriptor(),
+                            job.id());
+  };
+  if (!has_changed) {
+    admit(record.request, record.context);
+    return;
+  }
+  Request request = record.request;
+  request.spec = job.spec();
+  Context context{.cluster = record.context.cluster, .reservations = record.context.reservations};
+  if (loaded.policy->needs.defaults)
+    ask_accounting(*loaded.policy, request, slurm::this_controller(), context);
+  admit(request, context);
 }
 
 /// Slurm checks the account only after the plugin. A request that Slurm will refuse gets no
@@ -56,7 +83,7 @@ Strings lineage_for(uint32_t uid, const std::string& account, const Cluster& clu
         return slurm::this_controller().has_association(uid, account, partition.name);
       });
   if (!may_spend) return {};
-  const Strings lineage = slurm::lineage_in_controller(account);
+  const Strings lineage = slurm::this_controller().account_lineage(account);
   return lineage.empty() ? Strings{account} : lineage;
 }
 
@@ -73,6 +100,13 @@ void SubmitGate::gather(const Policy& policy, const Request& request, Context& c
   if ((policy.needs.user || policy.needs.scripts) && !context.user)
     context.user = runtime_.users().find(request.owner);
   if (policy.needs.defaults || is_recorded) gather_accounting(policy, request, context);
+  if (is_recorded && context.defaults) {
+    const Text& named = request.update && !request.spec.account ? request.update->before.account
+                                                                : request.spec.account;
+    const std::string account =
+        lowercase(text_of(named).empty() ? context.defaults->account : *named);
+    if (!account.empty()) context.lineages.of(account);
+  }
 }
 
 void SubmitGate::gather_accounting(const Policy& policy, const Request& request, Context& context) {
@@ -113,29 +147,59 @@ Decision SubmitGate::decide(const LoadedPolicy* loaded, Record& record, const sl
   if (loaded == nullptr || !loaded->policy) return decide_without_policy(request, context);
   const Policy& policy = *loaded->policy;
   if (!is_judged(policy, request, context) &&
-      (policy.log_path.empty() || context.sender_is_operator))
+      (policy.log_path.empty() || context.sender_is_operator)) {
+    // An operator's update needs no facts, but it may change what limit_user counts.
+    judge_and_apply(*loaded, record, job);
     return {};
+  }
   try {
     gather(policy, request, context);
   } catch (const Error&) {
     if (policy.affects_jobs() && !always_passes(request, context)) throw;
     return {};
   }
-  record.decision = judge(policy, request, context, job);
-  while (record.decision.answer == Answer::retry && await_onboarding(policy, record))
-    record.decision = judge(policy, request, context, job);
+  do {
+    judge_and_apply(*loaded, record, job);
+  } while (record.decision.answer == Answer::retry && await_onboarding(policy, record));
   return std::move(record.decision);
+}
+
+void SubmitGate::judge_and_apply(const LoadedPolicy& loaded, Record& record,
+                                 const slurm::LiveJob& job) {
+  const Request& request = record.request;
+  UserJobs* const jobs = loaded.user_jobs.get();
+  std::unique_lock<std::mutex> counting;
+  if (jobs != nullptr) {
+    counting = std::unique_lock(jobs->mutex());
+    record.context.user_totals = {.ask =
+                                      std::bind_front(&UserJobs::totals, jobs, request.owner,
+                                                      request.update ? request.update->job_id : 0)};
+  }
+  record.decision = judge(*loaded.policy, request, record.context, job);
+  record.context.user_totals.ask = nullptr;
+  if (record.decision.answer != Answer::accept) return;
+  const bool has_changed = apply_changes(record.decision, request, job);
+  if (jobs == nullptr) return;
+  try {
+    if (!request.update) {
+      count_new_job(loaded, record, job, has_changed);
+    } else if (has_changed || request.spec != JobSpec()) {
+      jobs->read_again(job.id());
+    }
+  } catch (const std::runtime_error& error) {
+    // The rule itself reports this for the jobs that it covers, and follows its on_error.
+    counting_error_.report(fmt::format("limit_user cannot count a job: {}", error.what()));
+  }
 }
 
 Decision SubmitGate::judge(const Policy& policy, const Request& request, Context& context,
                            const slurm::LiveJob& job) {
+  if (!is_judged(policy, request, context)) return {};
   if (!policy.needs.budget) return policy::decide(policy, request, context, job.for_scripts());
   const std::lock_guard lock(runtime_.budget().spending_mutex());
   Funds& funds = context.funds.emplace(runtime_.budget().funds());
-  if (request.update) {
-    funds.tasks_updated = std::max<uint64_t>(count_of(request.update->job_id, "array_task_cnt"), 1);
-    funds.starts_rerun = (job.is_release() || request.spec.begin_time) && is_rerun(request);
-  }
+  funds.starts_rerun =
+      request.update && (job.is_release() || request.spec.begin_time) && is_rerun(request);
   funds.ask_controller = [owner = request.owner, cluster = context.cluster](std::string_view name) {
     return lineage_for(owner, std::string(name), *cluster);
   };
@@ -161,10 +225,6 @@ int SubmitGate::handle(const slurm::LiveJob& job, const Read& read_request, std:
     if (!read_request(*record, loaded && loaded->policy ? loaded->policy->needs : kNoNeeds))
       return 0;
     decision = decide(loaded.get(), *record, job);
-    for (const Step& step : decision.steps) {
-      if (decision.answer != Answer::accept || !step.takes_effect()) continue;
-      step.for_each_change([&](const auto& change) { job.apply(record->request, change); });
-    }
     if (record->request.component)
       fill_in_defaults(record->context, components_so_far.emplace_back(job.spec()));
   } catch (const FieldTooLong& error) {
@@ -206,7 +266,7 @@ int SubmitGate::update(const slurm::LiveJob& changes, uint32_t sender, std::stri
     if (sets_no_field && !(needs.budget && changes.is_release())) return false;
     record.context.sender_is_operator = slurm::is_operator(sender);
     if (needs.scripts || !record.context.sender_is_operator)
-      changes.read_job_before(record.request);
+      record.context.tasks_updated = changes.read_job_before(record.request);
     return !sets_no_field || (!record.context.sender_is_operator && is_rerun(record.request));
   };
   return handle(changes, read, message);

@@ -20,6 +20,7 @@ class SubmitGate {
   template <class Read>
   int handle(const slurm::LiveJob& job, const Read& read_request, std::string& message);
   Decision decide(const LoadedPolicy* loaded, Record& record, const slurm::LiveJob& job);
+  void judge_and_apply(const LoadedPolicy& loaded, Record& record, const slurm::LiveJob& job);
   Decision judge(const Policy& policy, const Request& request, Context& context,
                  const slurm::LiveJob& job);
   void gather(const Policy& policy, const Request& request, Context& context);
@@ -28,6 +29,7 @@ class SubmitGate {
 
   Runtime runtime_;
   slurm::ClusterWatch cluster_;
+  log::RepeatedError counting_error_;  ///< Under the mutex of UserJobs.
 };
 
 }  // namespace steward::policy

@@ -1,7 +1,5 @@
 #include "policy/workbench/description.h"
 
-#include <ctime>
-
 #include "slurm/client/cluster_queries.h"
 
 namespace steward::workbench {
@@ -153,20 +151,18 @@ Cluster describe_partitions(const Yaml& partitions) {
 }
 
 std::vector<Reservation> describe_reservations(const Yaml& reservations, const Cluster& cluster) {
-  const auto now = static_cast<uint64_t>(std::time(nullptr));
   std::vector<Reservation> all;
   for (const Yaml& settings : reservations.entries()) {
     settings.allow_only({"starts_in", "duration", "partition", "closes"});
     partitions_named(settings["partition"], cluster);
-    const uint64_t start = now + seconds_of(settings["starts_in"], {});
-    Reservation& reservation = all.emplace_back(Reservation{
+    const uint64_t start = seconds_of(settings["starts_in"], {});
+    all.push_back({
         .name = settings.key(),
         .partition = settings["partition"].text_or(""),
         .start = start,
         .end = start + seconds_of(settings["duration"], std::chrono::days(1)),
         .closes = partitions_named(settings["closes"], cluster),
     });
-    reservation.for_scripts = slurm::as_scripts_see(reservation);
   }
   return all;
 }
@@ -176,6 +172,25 @@ std::map<std::string, uint32_t> describe_qos(const Yaml& priorities) {
   for (const Yaml& priority : priorities.entries())
     all[priority.key()] = static_cast<uint32_t>(priority.number(0, UINT32_MAX));
   return all;
+}
+
+AccountTree describe_accounts(const Yaml& parents) {
+  AccountTree tree;
+  for (const Yaml& parent : parents.entries()) {
+    const std::string account = lowercase(parent.key());
+    const std::string above = lowercase(parent.text_or("root"));
+    if (contains(tree.lineage_of(above), account))
+      parent.fail("{} would be below itself", excerpt(account));
+    tree.parents[account] = above;
+    if (above != "root") tree.parents.try_emplace(above, "root");
+  }
+  return tree;
+}
+
+UnixTime read_request_time(std::string_view text) {
+  const auto time = parse_date_and_time(text);
+  if (!time) throw Error("{} is not a date, such as 2027-01-31 or 2027-01-31 17:30", excerpt(text));
+  return *time;
 }
 
 std::vector<Person> describe_users(const Yaml& users, Accounting& accounting) {

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "policy/engine/job_values.h"
 #include "policy/workbench/description.h"
 #include "policy/workbench/explanation.h"
 
@@ -28,11 +29,10 @@ std::string in_one_spelling(std::string_view field, std::string text) {
 
 void check_field_name(const Yaml& value) {
   const std::string& name = value.key();
-  if (find_field(name) != nullptr || name.starts_with(Assignment::kEnvironment) ||
+  if (find_field_for_rules(name) != nullptr || name.starts_with(Assignment::kEnvironment) ||
       slurm::JobDesc::takes(name) != slurm::JobDesc::Takes::unknown_field)
     return;
-  std::vector<std::string_view> known;
-  for (const Field& field : job_fields()) known.push_back(field.name);
+  const std::vector<std::string_view> known = policy::field_names();
   const auto guess = nearest(name, known);
   value.fail(
       "a job has no field {}; {}", excerpt(name),
@@ -48,10 +48,14 @@ std::string wanted_value(const Yaml& value) {
   return in_one_spelling(name, printable(text));
 }
 
-std::string actual_value(const slurm::CapturedJob& job, const std::string& name) {
-  const Field* field = find_field(name);
-  return in_one_spelling(
-      name, field != nullptr ? shown(name, field->get(job.spec())) : shown(name, job.field(name)));
+/// In the notation of `wanted`, where a field has two: a script's `1`, and a rule's `true`.
+std::string actual_value(const slurm::CapturedJob& job, const std::string& name,
+                         const std::string& wanted) {
+  const Field* field = find_field_for_rules(name);
+  if (field == nullptr) return in_one_spelling(name, shown(name, job.field(name)));
+  const FieldValue value = field->get(job.spec());
+  std::string for_scripts = in_one_spelling(name, shown(field->name, value));
+  return for_scripts == wanted || field->text != nullptr ? for_scripts : in_words(*field, value);
 }
 
 bool is_part_of(std::string_view step, const std::string& rule) {
@@ -164,7 +168,7 @@ void Expectation::compare_fields(const Trial& trial, Strings& found) const {
   }
   for (size_t i = 0; i < components_.size(); ++i) {
     for (const auto& [name, wanted] : components_[i]) {
-      const std::string actual = actual_value(trial.jobs[i], name);
+      const std::string actual = actual_value(trial.jobs[i], name, wanted);
       if (actual == wanted) continue;
       found.push_back(fmt::format("{}{}: expected {}, found {}", printable(name),
                                   components_.size() > 1 ? fmt::format(" of component {}", i) : "",

@@ -1,5 +1,7 @@
 #include "policy/workbench/explanation.h"
 
+#include "core/model/field_text.h"
+
 #include "core/base/size.h"
 #include "core/model/job_quantities.h"
 
@@ -36,7 +38,8 @@ std::pair<std::string_view, Colour> heading_of(const Step& step) {
 
 std::string render(const Edit& edit) {
   const std::string_view name = edit.field->name;
-  return fmt::format("{}: {} -> {}", name, shown(name, edit.from), shown(name, edit.to));
+  return fmt::format("{}: {} -> {}", name, in_words(*edit.field, edit.from),
+                     in_words(*edit.field, edit.to));
 }
 
 std::string render(const Assignment& assignment) {
@@ -125,6 +128,11 @@ std::string shown(std::string_view field, const FieldValue& value) {
   if (field.starts_with("time_")) return format_minutes(*number);
   if (!field.starts_with("min_mem_") || *number == 0) return to_string(value);
   return mebibytes_text(*number);
+}
+
+std::string in_words(const Field& field, const FieldValue& value) {
+  const std::string text = field_text(field, value);
+  return text.empty() ? "unset" : printable(text);
 }
 
 std::string shown(std::string_view field, const ScriptValue& value) {

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "core/model/accounting.h"
+#include "policy/workbench/site.h"
 #include "slurm/capture/captured_job.h"
 
 namespace steward::workbench {
@@ -11,7 +11,7 @@ namespace steward::workbench {
 /// job.
 class SimulatedController final : public slurm::Controller {
  public:
-  explicit SimulatedController(Accounting accounting) : accounting_(std::move(accounting)) {}
+  explicit SimulatedController(Site& site) : site_(site), accounting_(site.accounting()) {}
 
   /// Adds an association, as onboarding would.
   void join(uint32_t uid, const std::string& account);
@@ -22,6 +22,9 @@ class SimulatedController final : public slurm::Controller {
       uint32_t uid, std::string_view account, const std::string& partition) const override;
   bool has_association(uint32_t uid, const std::string& account,
                        const std::string& partition) const override;
+  Strings account_lineage(const std::string& account) const override {
+    return site_.accounts().lineage_of(account);
+  }
   std::string default_account(uint32_t uid) const override;
   slurm::Association find_association(uint32_t uid, const std::string& account,
                                       const std::string& partition) const override;
@@ -35,6 +38,7 @@ class SimulatedController final : public slurm::Controller {
   const Accounting::Association* association(uint32_t uid, std::string_view account,
                                              const std::string& partition) const;
 
+  Site& site_;
   Accounting accounting_;
   const slurm::CapturedJob* job_ = nullptr;
   mutable std::atomic<bool> was_asked_for_jobs_ = false;

@@ -7,6 +7,7 @@
 #include "core/config/config_files.h"
 #include "core/os/unix_users.h"
 #include "policy/workbench/description.h"
+#include "slurm/client/client.h"
 #include "slurm/client/cluster_queries.h"
 
 namespace steward::workbench {
@@ -33,16 +34,19 @@ slurm::ClientSettings real_client_settings() {
 
 }  // namespace
 
-Site::Site(const Yaml& file) : are_users_described_(file.has("cluster") || file.has("users")) {
-  if (file.has("cluster")) {
+Site::Site(const Yaml& file)
+    : is_cluster_described_(file.has("cluster")),
+      are_users_described_(is_cluster_described_ || file.has("users")) {
+  if (is_cluster_described_) {
     const Yaml cluster = file["cluster"];
-    cluster.allow_only({"name", "partitions", "reservations", "qos", "gres"});
+    cluster.allow_only({"name", "partitions", "reservations", "qos", "gres", "accounts"});
     clients_.cluster = describe_cluster_name(cluster["name"]);
     clients_.gres_types = describe_gres_types(cluster["gres"]);
     cluster_ = std::make_shared<Cluster>(describe_partitions(cluster["partitions"]));
     reservations_ = std::make_shared<std::vector<Reservation>>(
         describe_reservations(cluster["reservations"], *cluster_));
     accounting_.qos_priorities = describe_qos(cluster["qos"]);
+    accounts_ = describe_accounts(cluster["accounts"]);
   } else {
     clients_ = real_client_settings();
     default_memory_ = slurm::default_memory();
@@ -66,6 +70,24 @@ void Site::load() {
   } catch (const Error& error) {
     throw Error("{}. {}", error.what(), kOtherWay);
   }
+}
+
+std::shared_ptr<const std::vector<Reservation>> Site::reservations(UnixTime now) const {
+  if (!is_cluster_described_) return reservations_;
+  auto moved = std::make_shared<std::vector<Reservation>>(*reservations_);
+  for (Reservation& reservation : *moved) {
+    reservation.start += static_cast<uint64_t>(now);
+    reservation.end += static_cast<uint64_t>(now);
+    reservation.for_scripts = slurm::as_scripts_see(reservation);
+  }
+  return moved;
+}
+
+const AccountTree& Site::accounts() {
+  if (!accounts_)
+    accounts_ =
+        slurm::has_accounting() ? slurm::live_client().connect()->account_tree() : AccountTree();
+  return *accounts_;
 }
 
 const Person& Site::person(const std::string& name) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "core/base/calendar.h"
 #include "core/config/yaml.h"
+#include "core/model/account_tree.h"
 #include "core/model/accounting.h"
 #include "policy/engine/context.h"
 #include "slurm/api/installation.h"
@@ -28,7 +30,10 @@ class Site {
   /// The first call asks the controller. It throws if that cannot be reached.
   void load();
   std::shared_ptr<const Cluster> cluster() const { return cluster_; }
-  std::shared_ptr<const std::vector<Reservation>> reservations() const { return reservations_; }
+  /// The reservations of a file start relative to `now`.
+  std::shared_ptr<const std::vector<Reservation>> reservations(UnixTime now) const;
+  /// The first call asks slurmdbd, and throws if that cannot be reached.
+  const AccountTree& accounts();
 
   /// With no name: the file's first user, or whoever runs this. Throws if there is no such user.
   const Person& person(const std::string& name);
@@ -38,6 +43,7 @@ class Site {
  private:
   const Person& real_person(const std::string& name);
 
+  bool is_cluster_described_;
   bool are_users_described_;
   slurm::ClientSettings clients_;
   slurm::DefaultMemory default_memory_;
@@ -46,6 +52,7 @@ class Site {
   std::map<std::string, Person> people_;
   std::string first_user_;
   Accounting accounting_;
+  std::optional<AccountTree> accounts_;
 };
 
 }  // namespace steward::workbench

@@ -3,12 +3,13 @@
 #include <filesystem>
 
 #include "core/base/shell_words.h"
+#include "policy/workbench/description.h"
 
 namespace steward::workbench {
 namespace {
 
 /// The keys of a case that `defaults` can give.
-constexpr std::string_view kSettingKeys = "user work_dir env script";
+constexpr std::string_view kSettingKeys = "user work_dir env script date";
 
 /// Adds the file and line of `value` to any error that `read` throws.
 template <class Read>
@@ -71,8 +72,8 @@ std::vector<Case> TestFile::cases(Site& site) const {
 }
 
 Case TestFile::read_case(const Yaml& settings, Site& site) const {
-  const std::string keys =
-      fmt::format("name run update update_by old_job {} {}", kSettingKeys, Expectation::kKeys);
+  const std::string keys = fmt::format("name run update update_by old_job other_jobs {} {}",
+                                       kSettingKeys, Expectation::kKeys);
   settings.allow_only(split(keys, " "));
   if (!settings["run"]) settings.fail("this case lacks 'run', as in 'run: sbatch --wrap true'");
   const Yaml defaults = root_["defaults"];
@@ -97,6 +98,15 @@ Case TestFile::read_case(const Yaml& settings, Site& site) const {
       .is_old_job = settings["old_job"].flag_or(false),
   };
   at(settings["run"], [&] { attempt.command.check(); });
+  if (const Yaml date = setting("date")) {
+    const std::string text = date.text();
+    attempt.time = at(date, [&] { return read_request_time(text); });
+  }
+  for (const Yaml& line : settings["other_jobs"].items()) {
+    Command& other = attempt.other_jobs.emplace_back(attempt.command);
+    other.words = words_of(line);
+    at(line, [&] { other.check(); });
+  }
   for (const std::string_view key : {"update_by", "old_job"}) {
     if (settings[key] && attempt.update.empty()) settings[key].fail("'{}' needs an 'update'", key);
   }

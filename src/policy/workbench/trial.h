@@ -15,8 +15,12 @@ struct Attempt {
   /// The job's working directory, unless the job sets one. `~` is the user's home.
   std::string work_dir;
   Strings update;
-  std::string update_by;    ///< The job's owner if it is empty.
-  bool is_old_job = false;  ///< The job was submitted before there was a policy.
+  std::string update_by;         ///< The job's owner if it is empty.
+  bool is_old_job = false;       ///< The job was submitted before there was a policy.
+  std::optional<UnixTime> time;  ///< Now, if it is not given.
+  /// What the user has submitted before. Each is still in the queue.
+  std::vector<Command> other_jobs;
+  bool counts_real_jobs = false;  ///< The user's jobs in the real queue count too.
 };
 
 /// One submission or update: a record for each component, up to the first that is refused.

@@ -5,7 +5,10 @@ namespace steward::server {
 Visibility visibility_of(const Identity& identity, const Privacy& private_data,
                          const Revealed& revealed) {
   if (identity.rights.is_operator)
-    return {.shows_monthly_costs = true, .shows_all_charges = true, .own_uid = identity.uid};
+    return {.shows_monthly_costs = true,
+            .shows_all_charges = true,
+            .own_uid = identity.uid,
+            .shows_all_rejections = true};
 
   const Privacy& shown = revealed.despite_private_data;
   const Privacy hidden{private_data.jobs && !shown.jobs,

@@ -24,6 +24,8 @@ struct Visibility {
   std::optional<uint32_t> own_uid;  ///< The charges of this user.
   Strings coordinated;              ///< Everything about these accounts, and those below them.
   Strings member_of;                ///< What these accounts, and those above them, have left.
+
+  bool shows_all_rejections = false;  ///< Otherwise only those of `own_uid`.
 };
 
 /// The one place that decides who sees what. The default for `private_data` hides everything, and

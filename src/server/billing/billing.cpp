@@ -66,9 +66,10 @@ std::shared_ptr<const Forecaster::Forecast> Billing::forecast() {
   Forecaster forecaster(directory_, time_);
   feed::Poll poll(slurm_, time_);
   // Without stewardd no job is held or released, so only the jobs that are held now do not count.
-  forecaster.round(poll, *settings(), [](const JobRecord& job, const Cluster& /*cluster*/) {
-    return job.priority == 0;
-  });
+  forecaster.round(poll, *settings(),
+                   [](const JobRecord& job, const Cluster& /*cluster*/, const AccountTree&) {
+                     return job.priority == 0;
+                   });
   return forecaster.latest();
 }
 

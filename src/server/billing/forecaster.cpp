@@ -53,8 +53,9 @@ Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
       carry_over(store, latest()->claims, forecast.claims, forecast.time);
       all = balances(store, budget.tree, forecast.claims, recent_since);
     });
-    const RerunPolicy policy{budget.tree, settings.currency, forecast.time,
-                             [&](const JobRecord& job) { return scope(job, pricing.cluster); }};
+    const RerunPolicy policy{
+        budget.tree, settings.currency, forecast.time,
+        [&](const JobRecord& job) { return scope(job, pricing.cluster, budget.tree); }};
     result.actions = policy.decide(std::move(reruns), all, forecast.claims);
     for (const auto& [account, balance] : all)
       budget.accounts[account] = {balance.available() + balance.recent, balance.recent};

@@ -8,7 +8,7 @@
 namespace steward::billing {
 
 /// Whether the policy enforces the budget rule on a job. The record has its `request`.
-using BudgetScope = std::function<bool(const JobRecord&, const Cluster&)>;
+using BudgetScope = std::function<bool(const JobRecord&, const Cluster&, const AccountTree&)>;
 
 /// Computes from the controller's queue what each account has left.
 class Forecaster {

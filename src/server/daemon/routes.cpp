@@ -34,6 +34,18 @@ std::string list_problems(BillingService& billing, const http::Signed& request) 
   return billing::serialize_problems(billing.status().problems);
 }
 
+std::string list_rejections(decisions::RejectionIndex& index, const http::Signed& request) {
+  const auto query = decisions::RejectionQuery::deserialize(request.text);
+  if (query.uid != request.uid) {
+    const Identity caller = identify(slurm::live_client(), request.uid, {});
+    if (!caller.rights_error.empty())
+      throw Error("cannot tell whether you are an operator: {}", caller.rights_error);
+    if (!visibility_of(caller).shows_all_rejections)
+      throw Error("only Slurm's operators and administrators may see another user's rejections");
+  }
+  return index.find(query).serialized();
+}
+
 http::Page answer_anonymous(const BillingService* billing, portal::Outputs* outputs,
                             const http::PageRequest& request) {
   const bool is_health = request.path == "/healthz";
@@ -48,7 +60,8 @@ http::Page answer_anonymous(const BillingService* billing, portal::Outputs* outp
 
 }  // namespace
 
-void add_routes(http::Server& server, BillingService* billing, portal::Outputs* outputs) {
+void add_routes(http::Server& server, BillingService* billing, portal::Outputs* outputs,
+                decisions::RejectionIndex& rejections) {
   const auto add_billing_route = [&](const char* path,
                                      std::string (*handle)(BillingService&, const http::Signed&)) {
     server.on_signed(path, [billing, handle](const http::Signed& request) {
@@ -59,6 +72,8 @@ void add_routes(http::Server& server, BillingService* billing, portal::Outputs* 
   add_billing_route(billing::Request::kPath, run_bill_command);
   add_billing_route(billing::CostQuery::kPath, list_costs);
   add_billing_route(billing::kProblemsPath, list_problems);
+  server.on_signed(decisions::RejectionQuery::kPath,
+                   std::bind_front(list_rejections, std::ref(rejections)));
   server.on_get(std::bind_front(answer_anonymous, billing, outputs));
 }
 

@@ -2,12 +2,14 @@
 
 #include "core/http/server.h"
 #include "server/billing/billing_service.h"
+#include "server/decisions/rejection_index.h"
 #include "server/portal/outputs.h"
 
 namespace steward::server {
 
 /// A POST is signed with munge, and has its user's identity. A GET is anonymous. `billing` and
 /// `outputs` are null if their feature is off.
-void add_routes(http::Server& server, billing::BillingService* billing, portal::Outputs* outputs);
+void add_routes(http::Server& server, billing::BillingService* billing, portal::Outputs* outputs,
+                decisions::RejectionIndex& rejections);
 
 }  // namespace steward::server

@@ -25,6 +25,8 @@ metrics::BillingSummary summary_of(const billing::Billing& billing) {
 Service::Configuration Service::Configuration::read(ConfigFiles& files) {
   Configuration found{ServiceSettings::read(files), billing::Settings::read(files),
                       metrics::Settings::read(files)};
+  if (const Yaml path = files.main()["policy"]["log"])
+    found.decision_log = files.resolve(path.text());
   // A site with only billing may open the port to login nodes. They must not get metrics by
   // default.
   if (found.billing && !found.metrics->is_given) found.metrics.reset();
@@ -51,7 +53,9 @@ Service::Service(std::string config_path, BudgetScopeFactory budget_scope_in)
   }
   server_.emplace(settings_.listen, slurm::munge_socket());
   if (configuration.metrics) add_metrics(std::move(*configuration.metrics), slurm);
-  add_routes(*server_, billing_ ? &*billing_ : nullptr, outputs_ ? &*outputs_ : nullptr);
+  add_rejections(std::move(configuration.decision_log));
+  add_routes(*server_, billing_ ? &*billing_ : nullptr, outputs_ ? &*outputs_ : nullptr,
+             *rejections_);
 
   feed_->start();
   try {
@@ -88,6 +92,13 @@ void Service::add_consumer(const std::string& name) {
   feed_->add(consumer);
 }
 
+void Service::add_rejections(std::string decision_log) {
+  rejections_.emplace(settings_.state, system_time()).set_log(std::move(decision_log));
+  log_reader_.emplace("decision-log", [this] {
+    return rejections_->read_log(Milliseconds(50)) ? Milliseconds(5000) : Milliseconds(10);
+  });
+}
+
 void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
   outputs_.emplace(settings_.state);
   metrics::Collector::Hooks hooks{.publish =
@@ -110,6 +121,7 @@ void Service::reload() {
       throw Error("a consumer of finished jobs is switched on and off only with a restart");
     if (billing_) billing_->reconfigure(std::move(*next.billing));
     if (collector_) collector_->reconfigure(std::move(*next.metrics));
+    rejections_->set_log(std::move(next.decision_log));
     const std::lock_guard lock(handlers_mutex_);
     handlers_ = std::move(next.handlers);
     log::info("reloaded {}", config_path_);

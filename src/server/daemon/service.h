@@ -2,7 +2,9 @@
 
 #include "core/config/service_settings.h"
 #include "core/http/server.h"
+#include "core/os/worker.h"
 #include "server/billing/billing_service.h"
+#include "server/decisions/rejection_index.h"
 #include "server/metrics/collector.h"
 #include "server/portal/outputs.h"
 
@@ -31,12 +33,14 @@ class Service {
     ServiceSettings service;
     std::optional<billing::Settings> billing;
     std::optional<metrics::Settings> metrics;
+    std::string decision_log;
     Handlers handlers;  ///< Those of the registered consumers that are switched on.
 
     static Configuration read(ConfigFiles& files);
   };
 
   void add_consumer(const std::string& name);
+  void add_rejections(std::string decision_log);
   void add_metrics(metrics::Settings settings, slurm::Client& slurm);
 
   std::string config_path_;
@@ -48,6 +52,8 @@ class Service {
   std::list<feed::FinishedJobs> consumers_;
   std::optional<portal::Outputs> outputs_;
   std::optional<metrics::Collector> collector_;
+  std::optional<decisions::RejectionIndex> rejections_;
+  std::optional<Worker> log_reader_;
   std::optional<http::Server> server_;
 };
 

@@ -165,7 +165,7 @@ AllocationSettings allocation_settings(const partition_info_t& info, const slurm
 }  // namespace
 
 Cluster to_cluster(const partition_info_msg_t& partitions, const slurm_conf_t& conf) {
-  Cluster cluster;
+  Cluster cluster{.requeues_by_default = conf.job_requeue != 0};
   for (const partition_info_t& info :
        std::span(partitions.partition_array, partitions.record_count))
     cluster.partitions.emplace_back(to_partition(info)).allocation =

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include "core/base/text.h"
+#include "core/model/field_text.h"
 
 namespace steward::slurm {
 namespace {
@@ -14,6 +14,12 @@ using Desc = job_desc_msg_t;
 constexpr size_t kName = 1024;
 constexpr size_t kPath = 4096;
 constexpr size_t kList = size_t{1} << 20;
+
+static_assert(kNiceOffset == NICE_OFFSET && kExclusiveKinds[JOB_SHARED_USER] == "user" &&
+              kExclusiveKinds[JOB_SHARED_MCS] == "mcs");
+static_assert(kMailTypes.front().bits ==
+              (MAIL_JOB_BEGIN | MAIL_JOB_END | MAIL_JOB_FAIL | MAIL_JOB_REQUEUE |
+               MAIL_JOB_STAGE_OUT | MAIL_INVALID_DEPEND));
 
 struct TextField {
   Text JobSpec::* ours;
@@ -77,9 +83,11 @@ constexpr std::array kNumberFields{
     NumberField{&JobSpec::cores_per_socket, &Desc::cores_per_socket},
     NumberField{&JobSpec::cpus_per_task, &Desc::cpus_per_task},
     NumberField{&JobSpec::deadline, &Desc::deadline},
+    NumberField{&JobSpec::mail_type, &Desc::mail_type},
     NumberField{&JobSpec::max_nodes, &Desc::max_nodes},
     NumberField{&JobSpec::min_cpus, &Desc::min_cpus},
     NumberField{&JobSpec::min_nodes, &Desc::min_nodes},
+    NumberField{&JobSpec::nice, &Desc::nice},
     NumberField{&JobSpec::ntasks_per_core, &Desc::ntasks_per_core},
     NumberField{&JobSpec::ntasks_per_node, &Desc::ntasks_per_node},
     NumberField{&JobSpec::ntasks_per_socket, &Desc::ntasks_per_socket},

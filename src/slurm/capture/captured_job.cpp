@@ -27,8 +27,6 @@ void set_if_unset(Integer& member, uint64_t number) {
 /// Clears the fields that are missing in a descriptor that Slurm makes from a stored job. The
 /// result shares the strings of `job`.
 Desc as_shown_to_plugins(Desc job) {
-  job.admin_comment = job.array_inx = job.batch_features = nullptr;
-
   job.req_switch = job.wait4switch = 0;
   set_if_unset(job.time_min, 0);
   return job;

@@ -18,7 +18,4 @@ struct UserRights {
 /// An RPC, which throws if it fails. The user's accounts make the answer much larger.
 UserRights load_user_rights(uint32_t uid, bool with_accounts);
 
-/// For slurmctld only: the account, its parent, and so on up to the root. Empty if it is unknown.
-Strings lineage_in_controller(std::string_view account);
-
 }  // namespace steward::slurm

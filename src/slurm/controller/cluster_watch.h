@@ -25,8 +25,8 @@ class ChangeStamp {
 };
 
 /// slurmctld's partitions, nodes and reservations, for a plugin inside it. They are read from its
-/// memory when they have changed, so a copy is always current. Call this only on the thread that
-/// Slurm has called the plugin on. It throws if this Slurm does not show them.
+/// memory when they have changed, so a copy is always current. Call this only on a thread that
+/// holds Slurm's locks. It throws if this Slurm does not show them.
 class ClusterWatch {
  public:
   std::shared_ptr<const Cluster> cluster();

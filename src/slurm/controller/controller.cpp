@@ -6,6 +6,7 @@
 #include "build_info.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "slurm/controller/controller_memory.h"
 #include "slurm/controller/internals.h"
 #include "slurm/lua/job_rec.h"
 
@@ -38,6 +39,18 @@ class AccountingCache {
     slurmdb_assoc_rec_t* found = nullptr;
     slurm_.assoc_mgr_fill_in_assoc(nullptr, &wanted, 0, &found, true);
     return found;
+  }
+
+  Strings lineage(const std::string& account) const {
+    Strings names;
+    // NO_VAL finds the account's own association, and not a user's.
+    for (const slurmdb_assoc_rec_t* each = association(NO_VAL, account, ""); each != nullptr;
+         each = each->usage == nullptr ? nullptr : each->usage->parent_assoc_ptr) {
+      std::string name = lowercase(to_text(each->acct));
+      if (contains(names, name)) break;
+      names.push_back(std::move(name));
+    }
+    return names;
   }
 
   std::string default_qos(slurmdb_assoc_rec_t* association) const {
@@ -136,6 +149,11 @@ class Slurmctld final : public Controller {
                        const std::string& partition) const override {
     return internals().can_read_accounting &&
            AccountingCache().association(uid, account, partition) != nullptr;
+  }
+
+  Strings account_lineage(const std::string& account) const override {
+    return uses_slurmdbd() && internals().can_read_accounting ? AccountingCache().lineage(account)
+                                                              : Strings();
   }
 
   ScriptValue job_field(uint32_t job_id, const char* name) const override {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/base/text.h"
 #include "core/model/request.h"
 #include "core/model/script_value.h"
 
@@ -47,6 +48,8 @@ class Controller {
   /// Whether the user has an association with the account that is valid in this partition.
   virtual bool has_association(uint32_t uid, const std::string& account,
                                const std::string& partition) const = 0;
+  /// The account, its parent, and so on up to the root. Empty if the account is unknown.
+  virtual Strings account_lineage(const std::string& account) const = 0;
 
   // For scripts. These throw if this Slurm cannot be asked.
 

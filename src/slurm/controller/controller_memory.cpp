@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <span>
@@ -141,13 +142,37 @@ Owned<reserve_info_msg_t> reservations_in_memory() {
                      slurm_free_reservation_info_msg);
 }
 
-Owned<job_info_msg_t> job_in_memory(uint32_t job_id) {
-  const OwnedList ids(slurm_list_create(nullptr));
-  slurm_list_append(ids.get(), &job_id);
+Owned<job_info_msg_t> jobs_in_memory(std::span<const uint32_t> ids, std::optional<uint32_t> owner) {
+  const OwnedList list(slurm_list_create(nullptr));
+  for (const uint32_t& id : ids) slurm_list_append(list.get(), const_cast<uint32_t*>(&id));
   return read_answer(
       kJobsResponse,
-      answer(controller().pack_spec_jobs, ids.get(), kShowAll, kRoot, uint32_t{NO_VAL}),
+      answer(controller().pack_spec_jobs, list.get(), kShowAll, kRoot, owner.value_or(NO_VAL)),
       slurm_free_job_info_msg);
+}
+
+/// The record's layout is private. Its id is the number in it by which Slurm finds this record.
+uint32_t id_of_record(const void* record) {
+  if (!internals().can_read_jobs) throw Error("this Slurm does not show its jobs to a plugin");
+  // In every release the id is in the first half of this, and the record is longer than this.
+  constexpr size_t kWords = 192;
+  static std::atomic<size_t> last_found = 0;
+  for (size_t i = 0, first = last_found; i < kWords; ++i) {
+    const size_t index = (first + i) % kWords;
+    uint32_t id = 0;
+    std::memcpy(&id, static_cast<const char*>(record) + index * sizeof id, sizeof id);
+    if (internals().find_job_record(id) != record) continue;
+    if (index != first) last_found = index;
+    return id;
+  }
+  throw Error("this Slurm's jobs have an unknown layout");
+}
+
+std::vector<uint32_t> all_job_ids() {
+  if (!internals().can_read_jobs) throw Error("this Slurm does not show its jobs to a plugin");
+  std::vector<uint32_t> ids;
+  for (const void* record : items_of(*internals().job_list)) ids.push_back(id_of_record(record));
+  return ids;
 }
 
 std::vector<std::vector<NodeShape>> node_shapes_in_memory(const partition_info_msg_t& partitions) {

@@ -44,7 +44,16 @@ Internals look_up_all() {
   found.can_read_jobs = found.conf != nullptr && look_up(found.job_list, "job_list", kNoJobs) &&
                         look_up(found.last_job_update, "last_job_update", kNoJobs) &&
                         look_up(found.find_job_record, "find_job_record", kNoJobs);
-  found.asserts_locks = dlsym(RTLD_DEFAULT, "verify_lock") != nullptr;
+
+  constexpr std::string_view kNoCounts = "limit_user follows its on_error";
+  found.can_count_jobs =
+      found.can_read_jobs && found.control_time != nullptr &&
+      look_up(found.lock_slurmctld, "lock_slurmctld", kNoCounts) &&
+      look_up(found.unlock_slurmctld, "unlock_slurmctld", kNoCounts) &&
+      look_up(found.get_next_job_id, "get_next_job_id", kNoCounts) &&
+      look_up(found.test_job_array_finished, "test_job_array_finished", kNoCounts) &&
+      look_up(found.test_job_array_pending, "test_job_array_pending", kNoCounts) &&
+      look_up(found.num_pending_job_array_tasks, "num_pending_job_array_tasks", kNoCounts);
 
   constexpr std::string_view kNoDefaults =
       "rules that need a default account or QOS follow their on_error";

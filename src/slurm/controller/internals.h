@@ -13,6 +13,9 @@ struct Internals {
   /// assoc_mgr_lock_t: a level for associations, file, QOS, resources, TRES, users and wckeys, and
   /// room to spare for more.
   using AccountingLocks = std::array<int, 16>;
+  /// slurmctld_lock_t: a level for configuration, jobs, nodes, partitions and federation, and room
+  /// to spare for more.
+  using ControllerLocks = std::array<int, 16>;
 
   const slurm_conf_t* conf;
   const time_t* control_time;  ///< When this controller took charge; 0 while it stands by.
@@ -27,8 +30,15 @@ struct Internals {
   const time_t* last_job_update;
   void* (*find_job_record)(uint32_t job_id);
   bool can_read_jobs;  ///< These three and `conf` are there.
-  /// A developer's build, in which find_job_record aborts unless its own thread holds the lock.
-  bool asserts_locks;
+
+  void (*lock_slurmctld)(ControllerLocks);
+  void (*unlock_slurmctld)(ControllerLocks);
+  uint32_t (*get_next_job_id)(bool test_only);
+  /// These two also work for a job that is no array.
+  bool (*test_job_array_finished)(uint32_t job_id);
+  bool (*test_job_array_pending)(uint32_t job_id);
+  int (*num_pending_job_array_tasks)(uint32_t array_id);
+  bool can_count_jobs;  ///< All of this group is there, and jobs can be read.
 
   /// slurmctld writes its answers to clients with these, and libslurm reads them.
 #if STEWARD_SLURM_FROM(24, 5)

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "slurm/api/job_conversion.h"
 #include "slurm/api/job_descriptor.h"
 #include "slurm/controller/controller_memory.h"
 #include "slurm/controller/internals.h"
@@ -35,15 +36,42 @@ Copy copy_of(void* job_record) {
   return job;
 }
 
-/// Adds what Slurm leaves out of its copy of a job. Returns the ids of the job's components, such
-/// as `12-14`, if it is heterogeneous.
-std::string complete(Desc& job) {
-  const auto answer = job_in_memory(job_id_of(job));
-  if (answer->record_count == 0) return "";
+/// How many tasks of an array have not started. An update calls the plugin for each record of the
+/// array, so the answer is kept for a second. Slurm's job lock allows one update at a time.
+uint64_t waiting_tasks_of(uint32_t array_id) {
+  static std::pair<uint32_t, UnixTime> asked;
+  static uint64_t answer = 0;
+  const std::pair now(array_id, unix_time());
+  if (!internals().can_count_jobs) return 1;
+  if (asked == now) return answer;
+  // Slurm counts records, and one record has all tasks that have no record of their own yet.
+  answer = static_cast<uint64_t>(internals().num_pending_job_array_tasks(array_id));
+  if (const auto shared = jobs_in_memory({&array_id, 1}); shared->record_count > 0)
+    answer += to_job_record(shared->job_array[0], now.second).count() - 1;
+  asked = now;
+  return answer;
+}
+
+struct StoredParts {
+  std::string component_ids;  ///< Such as `12-14`, if the job is heterogeneous.
+  uint64_t tasks = 1;         ///< Of an array, in this record.
+};
+
+/// Adds what Slurm leaves out of its copy of a job.
+StoredParts complete(Desc& job) {
+  const uint32_t id = job_id_of(job);
+  const auto answer = jobs_in_memory({&id, 1});
+  if (answer->record_count == 0) return {};
   const job_info_t& info = answer->job_array[0];
   job.ntasks_per_tres = info.ntasks_per_tres;
+  assign(job.admin_comment, info.admin_comment);
+  assign(job.batch_features, info.batch_features);
   if (info.qos != nullptr && std::strchr(info.qos, ',') != nullptr) assign(job.qos, info.qos);
-  return to_text(info.het_job_id_set);
+  if (info.array_job_id == 0) return {.component_ids = to_text(info.het_job_id_set)};
+  const uint64_t tasks = to_job_record(info, unix_time()).count();
+  assign(job.array_inx,
+         fmt::format("1-{}", std::max(tasks, waiting_tasks_of(info.array_job_id))).c_str());
+  return {.tasks = tasks};
 }
 
 std::vector<JobSpec> other_components(uint32_t job_id, std::string_view ids) {
@@ -130,12 +158,19 @@ void LiveJob::read_update(uint32_t sender, Request& request) const {
   slurm::read_update(changes, sender, request);
 }
 
-void LiveJob::read_job_before(Request& request) const {
+uint64_t LiveJob::read_job_before(Request& request) const {
   const Copy job = copy_of(record_);
-  request.other_components = other_components(job_id_of(*job), complete(*job));
+  const StoredParts parts = complete(*job);
+  request.other_components = other_components(job_id_of(*job), parts.component_ids);
   slurm::read_job_before(as_descriptor(descriptor_), *job, job_id_of(*job),
                          job->script_buf != nullptr ? JobKind::batch : JobKind::interactive,
                          request);
+  return parts.tasks;
+}
+
+uint32_t LiveJob::id() const {
+  if (record_ != nullptr) return id_of_record(record_);
+  return static_cast<uint32_t>(to_number(job_id_of(as_descriptor(descriptor_))).value_or(0));
 }
 
 bool LiveJob::is_release() const {

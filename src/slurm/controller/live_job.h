@@ -26,7 +26,11 @@ class LiveJob {
   /// descriptor. So this first undoes our edits, and each record sees what the user sent.
   void read_update(uint32_t sender, Request& request) const;
   /// Adds the job as it is now. Slurm reads two of its state files for this. Throws if it cannot.
-  void read_job_before(Request& request) const;
+  /// Returns how many tasks of an array the update changes, or 1.
+  uint64_t read_job_before(Request& request) const;
+  /// The job that an update is for. A new job has 0, unless the request chooses its id.
+  uint32_t id() const;
+  void* descriptor() const { return descriptor_; }
   bool is_release() const;
 
   JobSpec spec() const;

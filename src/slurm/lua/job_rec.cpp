@@ -123,30 +123,11 @@ RecordReader& reader() {
   return *kReader;
 }
 
-uint32_t id_of(void* record) {
-  return static_cast<uint32_t>(std::get<double>(reader().read(record, "job_id")));
-}
-
-std::vector<void*> all_records() { return items_of(*job_tables().job_list); }
-
-void* find_record(uint32_t job_id) {
-  if (!job_tables().asserts_locks) return job_tables().find_job_record(job_id);
-  const std::vector<void*> records = all_records();
-  const auto found = std::ranges::find(records, job_id, id_of);
-  return found == records.end() ? nullptr : *found;
-}
-
 }  // namespace
 
 ScriptValue job_rec_field(uint32_t job_id, const char* name) {
-  void* record = find_record(job_id);
+  void* record = job_tables().find_job_record(job_id);
   return record == nullptr ? ScriptValue() : reader().read(record, name);
-}
-
-std::vector<uint32_t> all_job_ids() {
-  std::vector<uint32_t> ids;
-  for (void* record : all_records()) ids.push_back(id_of(record));
-  return ids;
 }
 
 int64_t time_of_last_job_change() { return *job_tables().last_job_update; }

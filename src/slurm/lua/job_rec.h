@@ -1,18 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "core/model/script_value.h"
 
-// The jobs in slurmctld's memory, as a script's `job_rec` and `slurm.jobs`. Slurm's job lock must
-// be held, though not by the calling thread. The functions throw if this Slurm does not show them.
+// The jobs in slurmctld's memory, as a script's `job_rec` and `slurm.jobs`. The calling thread
+// must hold Slurm's job lock. The functions throw if this Slurm does not show them.
 namespace steward::slurm {
 
 /// Nil if there is no such job or field.
 ScriptValue job_rec_field(uint32_t job_id, const char* name);
-
-std::vector<uint32_t> all_job_ids();
 
 /// The second in which any job last changed.
 int64_t time_of_last_job_change();

@@ -1,0 +1,79 @@
+#include <unistd.h>
+
+#include "commands/commands.h"
+#include "core/cli/layout.h"
+#include "core/http/client.h"
+#include "core/os/unix_users.h"
+#include "policy/workbench/explanation.h"
+#include "server/client/rejections.h"
+#include "slurm/api/installation.h"
+
+namespace steward::commands {
+namespace {
+
+using decisions::Rejection;
+using decisions::RejectionList;
+
+uint32_t uid_to_ask_for(const std::string& name) {
+  if (name.empty()) return getuid();
+  if (const auto user = find_user(name)) return user->uid;
+  if (const auto uid = parse_number(name); uid && *uid <= UINT32_MAX)
+    return static_cast<uint32_t>(*uid);
+  throw Error("this machine knows no user {}", excerpt(name));
+}
+
+std::string rejections_json(const RejectionList& list) {
+  std::string text;
+  JsonWriter json(text);
+  json.object([&] {
+    json.key("rejections").array(list.rejections, [&](const Rejection& each) {
+      json.object([&] {
+        json.key("time").number(static_cast<uint64_t>(each.time / 1000));
+        json.key("request").text(each.request);
+        json.key("rule").text(each.rule);
+        json.key("message").text(each.message);
+      });
+    });
+    json.key("complete").boolean(list.is_complete);
+  });
+  return text + '\n';
+}
+
+std::string rejections_text(const RejectionList& list, const std::string& user) {
+  const auto paint = cli::Palette::for_stdout();
+  std::string text;
+  for (const Rejection& each : list.rejections) {
+    text += fmt::format(
+        "{}  {}\n  Rejected by {}\n{}\n", paint(cli::Colour::bold, time_text(each.time / 1000)),
+        each.request,
+        each.rule.empty() ? "the submit policy" : "rule " + paint(cli::Colour::red, each.rule),
+        workbench::indented(each.message, 4));
+  }
+  if (!list.is_complete) {
+    text += "stewardd is still reading the decision log, so some rejections may be missing.\n";
+  } else if (list.rejections.empty()) {
+    text += fmt::format("The submit policy has rejected no request of {} in the last {} days.\n",
+                        user.empty() ? "yours" : printable(user), Rejection::kDaysKept);
+  }
+  return text +
+         "Slurm may also refuse a request itself, for example for its own limits. Those are not "
+         "listed.\n";
+}
+
+}  // namespace
+
+int why(const std::string& config, const WhyOptions& options) {
+  const decisions::RejectionQuery query{uid_to_ask_for(options.user), options.count};
+  ConfigFiles files(config);
+  const Address address = ServiceSettings::read(files).address;
+  slurm::start_client();
+  const auto reply = http::ask(address, slurm::munge_socket(), decisions::RejectionQuery::kPath,
+                               query.serialized(), std::chrono::seconds(30));
+  if (!reply) throw Error("stewardd does not answer at {}", address.text());
+  const auto list = RejectionList::deserialize(*reply);
+  cli::print(options.json ? rejections_json(list) : rejections_text(list, options.user));
+  cli::flush();
+  return 0;
+}
+
+}  // namespace steward::commands

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <mutex>
+
+#include "core/base/time_source.h"
+#include "core/store/sqlite.h"
+#include "server/client/rejections.h"
+#include "server/decisions/log_file.h"
+
+namespace steward::decisions {
+
+/// Each user's latest rejections, copied from the decision log into rejections.db. A log that is
+/// new to the index is read from its end, so that recent rejections are found first. Any thread may
+/// call each function.
+class RejectionIndex {
+ public:
+  RejectionIndex(std::string directory, const TimeSource& time)
+      : directory_(std::move(directory)), time_(time) {}
+
+  /// Empty if the site keeps no decision log.
+  void set_log(std::string path);
+
+  /// Reads the log for about this long. Returns whether it has read everything.
+  bool read_log(Milliseconds duration);
+
+  /// First reads what was logged since. Throws if there is no log.
+  RejectionList find(const RejectionQuery& query);
+
+ private:
+  /// The part of a file that has been read.
+  struct Span {
+    int64_t from;
+    int64_t to;
+  };
+
+  Sqlite& store();
+  bool read_file(const LogFile& file, Clock::time_point deadline, bool reads_older_lines);
+  void add(std::string_view lines);
+  int64_t oldest_kept() const;
+
+  const std::string directory_;
+  const TimeSource& time_;
+  std::mutex mutex_;
+  std::string log_path_;
+  std::optional<Sqlite> store_;
+  /// The log of the last round. Its last lines can be read even if logrotate has compressed it
+  /// since.
+  Fd last_log_;
+  Day pruned_on_;
+};
+
+}  // namespace steward::decisions

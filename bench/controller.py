@@ -25,7 +25,20 @@ BUILT_IN_RULES = """\
     - use: enrich_comments
     - use: tpu
       sizes: {pod: v3-32}
+    - {use: route, when: {gpu_type: h100}, to: hopper}
+    - use: limit
+      when: {account: "course-*", date: {from: 2027-01-10, to: 2027-04-30}}
+      max: {gpus: 1, time: 2h}
+    - {use: limit_user, when: {kind: interactive}, max: {jobs: 2}}
+    - {use: deny, except: {name: "/^[a-z]+-[0-9]+$/"}, message: Name jobs like proj-12.}
+    - {use: limit, when: {partition: matlab}, require: [licenses]}
+    - {use: deny, when: {partition: gpu, exclusive: true}}
+    - {use: deny, when: {mail_type: all, array_tasks: {over: 100}}}
+    - {use: set, when: {partition: preempt}, set: {requeue: true, qos: low}}
 """
+
+# This one counts every job of the benchmark.
+LIMIT_ON_ALL_JOBS = "    - {use: limit_user, max: {jobs: 900000, gpus: 900000}}\n"
 
 LUA_RULE = "    - {use: lua, directory: lua_job_submit_d}\n"
 
@@ -45,10 +58,20 @@ SAVED_QUEUES: dict[int, bytes] = {}
 class Setup(Enum):
     NONE = "no plugin"
     BUILT_IN = "Steward, built-in rules"
+    ALL_COUNTED = "Steward, limit_user on every job too"
     LUA_RULE = "Steward, Lua modules"
     STOCK_ROUTE = "Slurm's Lua plugin, Steward's rules"
     EMPTY_LUA = "Slurm's Lua plugin, empty script"
     DISPATCHER = "Slurm's Lua plugin, NVIDIA's framework"
+
+
+def cpu_seconds_of_tree(pid: int) -> float:
+    process = Path("/proc", str(pid))
+    own = time.clock_gettime((~pid << 3) | 2)  # As clock_getcpuclockid does.
+    fields = (process / "stat").read_text().rpartition(")")[2].split()
+    finished_children = (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+    children = subprocess.run(["pgrep", "-P", str(pid)], stdout=subprocess.PIPE, check=False).stdout
+    return own + finished_children + sum(map(cpu_seconds_of_tree, map(int, children.split())))
 
 
 class Controller:
@@ -113,8 +136,10 @@ class Controller:
         else:
             script.write_text(EMPTY_LUA)
         rules = LUA_RULE if setup is Setup.LUA_RULE else BUILT_IN_RULES
+        rules += LIMIT_ON_ALL_JOBS if setup is Setup.ALL_COUNTED else ""
         self.config.write_text(f"policy:\n  log: {self.decision_log}\n  rules:\n{rules}")
-        plugins = {Setup.NONE: "", Setup.BUILT_IN: "steward", Setup.LUA_RULE: "steward"}
+        plugins = {Setup.NONE: "", Setup.BUILT_IN: "steward", Setup.ALL_COUNTED: "steward",
+                   Setup.LUA_RULE: "steward"}
         self.load(plugins.get(setup, "lua"), timed)
 
     def submit(self, kind: str, count: int, pause_ms: int = 0, timeout: int = 0) -> None:
@@ -154,11 +179,8 @@ class Controller:
                     if (path / "comm").read_text().strip() == "slurmctld")
 
     def cpu_seconds(self) -> float:
-        """The CPU time of slurmctld, including finished threads and child processes."""
-        process = self.process()
-        own = time.clock_gettime((~int(process.name) << 3) | 2)  # As clock_getcpuclockid does.
-        fields = (process / "stat").read_text().rpartition(")")[2].split()
-        return own + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+        """The CPU time of slurmctld, including its finished threads and all its children."""
+        return cpu_seconds_of_tree(int(self.process().name))
 
     def our_threads_cpu_seconds(self) -> float:
         total = 0

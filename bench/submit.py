@@ -53,8 +53,8 @@ def latency(nvidia: Path | None, queued: int) -> None:
     with Controller() as controller:
         controller.set_up(Setup.NONE, nvidia)
         controller.fill_queue(queued)
-        for setup in (Setup.BUILT_IN, Setup.LUA_RULE, Setup.NONE, Setup.STOCK_ROUTE,
-                      Setup.EMPTY_LUA):
+        for setup in (Setup.BUILT_IN, Setup.ALL_COUNTED, Setup.LUA_RULE, Setup.NONE,
+                      Setup.STOCK_ROUTE, Setup.EMPTY_LUA):
             controller.set_up(setup, nvidia, timed=True)
             controller.microseconds_in_plugin(100, 0)  # To warm up.
             print(f"  {setup.value}")
@@ -147,7 +147,7 @@ def workbench(count: int, repeats: int) -> None:
         many.write_text(head + "cases:\n" + "".join((each * count)[:count]))
         steward = BUILD / "bin/steward"
         in_lab = controller.in_lab()
-        sbatch = ["sbatch", "--hold", "-A", "a", "-p", "gpu", "-G1", "-t5", "--wrap", "true"]
+        sbatch = ["sbatch", "--hold", "-Aa", "-pgpu", "-G1", "-t5", "-Jtrain-1", "--wrap", "true"]
         peer = seconds(*in_lab, *sbatch)
         print(f"The workbench, beside a real sbatch ({peer * 1000:.0f} ms)")
         for title, taken in [

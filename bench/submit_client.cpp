@@ -22,7 +22,7 @@ job_desc_msg_t make_job(bool is_good) {
   static std::array<char*, 2> environment{slurm_xstrdup("PATH=/usr/bin:/bin"), nullptr};
   job_desc_msg_t job;
   slurm_init_job_desc_msg(&job);
-  assign(job.name, "train-model");
+  assign(job.name, "train-1");
   assign(job.account, "physics");
   assign(job.partition, is_good ? "gpu" : "normal");
   assign(job.network, "ib");

@@ -75,3 +75,12 @@ cases:
     update_by: helpdesk
     expect: accepted
     fields: {time_limit: 5h}
+  - name: A third interactive job has to wait
+    run: srun hostname
+    other_jobs: [salloc true, srun hostname]
+    expect: rejected
+    rule: two-interactive-jobs
+  - name: A large array sends one mail
+    run: sbatch --array=1-500 --mail-type=END,ARRAY_TASKS --wrap hostname
+    expect: accepted
+    fields: {mail_type: "end,fail"}

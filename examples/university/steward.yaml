@@ -44,6 +44,14 @@ policy:
       when: {kind: interactive}
       max: {time: 8h, nodes: 1}
       forbid: [heterogeneous]
+    - use: limit_user
+      name: two-interactive-jobs
+      when: {kind: interactive}
+      max: {jobs: 2}
+    - use: set
+      name: no-mail-for-each-task
+      when: {mail_type: array_tasks, array_tasks: {over: 100}}
+      set: {mail_type: [end, fail]}
     - use: limit
       name: courses
       when: {account: "course-*"}

@@ -74,9 +74,13 @@ def test_the_reference_has_every_key_and_rule(check):
             rules.add(mapping.get("use"))
     del shown[frozenset()]  # Mappings whose keys the site chooses.
     assert len(shown) > 25
+    table = (ROOT / "docs/conditions.md").read_text().partition("| Kind | Fields |")[2]
+    fields = re.findall(r"`(\w+)`", table)
     for expected in shown:
         # The keys that all rules share, and the quantities, are shown only once.
-        assert not expected.difference(*(keys for some, keys in shown.items() if some <= expected))
+        assert not expected.difference(
+            fields if "wckey" in expected else [],
+            *(keys for some, keys in shown.items() if some <= expected))
     assert rules - {None} == expected_by(check(f"policy: {{rules: [{{use: {UNKNOWN_KEY}}}]}}"))
 
 

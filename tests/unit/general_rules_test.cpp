@@ -219,7 +219,7 @@ TEST(GeneralRules, MistakesAreExplained) {
            {"use: limit, max: {memory: much}", "a size such as"},
            {"use: limit, max: {cpus: x%}", "not a share of a node"},
            {"use: deny, message: no", "would reject every job"},
-           {"use: deny, when: {gpus: 0}", "needs a 'message'"},
+           {"use: deny, except: {gpus: 0}", "needs a 'message'"},
            {"use: route, to: a, when: {gpus: {above: 1}}", "unknown key 'above'"},
            {"use: route, to: a, when: {work_dir: home}", "a directory such as"},
            {"use: default, set: {nodes: 1}", "unknown key 'nodes'"},

@@ -10,14 +10,15 @@ import commands
 import monitoring
 import node
 import submit
+import why
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
-                        help="burst, latency, idle, reload, memory, replay, workbench, health, "
-                        "prolog, step, sbatch, publish, import, ledger, qstat, jobinfo or "
-                        "metrics; by default all")
+                        help="burst, latency, idle, reload, memory, replay, why, workbench, "
+                        "health, prolog, step, sbatch, publish, import, ledger, qstat, "
+                        "jobinfo or metrics; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
@@ -39,6 +40,7 @@ def main() -> None:
         "idle": lambda: submit.idle(60),
         "reload": submit.reload,
         "replay": lambda: submit.replay(scale, repeats(3)),
+        "why": lambda: why.rejections(10_000_000 * scale),
         "workbench": lambda: submit.workbench(200 * scale, repeats(9)),
         "memory": lambda: submit.memory(options.nvidia),
         "health": lambda: node.health(options.nhc, 100 + 2000 * scale, repeats(21)),

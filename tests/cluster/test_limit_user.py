@@ -51,7 +51,7 @@ def test_a_job_that_slurm_has_not_created_yet_counts(lab):
 
 def test_a_request_that_slurm_refuses_takes_no_place(lab):
     lab.policy("- {use: limit_user, max: {jobs: 1}}")
-    for options in ("--mem=9T", "-C nothing", "--dependency=afterok:999999", "-L nothing"):
+    for options in ("-w nowhere", "-C nothing", "--dependency=never", "-L nothing"):
         assert "Each user" not in lab.refuse(options)
     lab.succeed("sbatch --test-only --wrap true")
     lab.submit()
@@ -85,10 +85,11 @@ def test_each_task_of_an_array_counts_while_it_waits_or_runs(lab):
 
 
 def test_a_running_job_counts_with_what_it_has(lab):
-    lab.policy("- {use: limit_user, max: {cpus: 10, memory: 1G, gpus: 2, nodes: 3}}")
-    allocate(lab, "--exclusive --gres=none")
+    lab.policy("- {use: limit_user, max: {cpus: 10, memory: 1G, gpus: 6, nodes: 3}}")
+    allocate(lab, "--exclusive")
     assert re.search(r"10 CPUs.* 11\.", lab.refuse("-c3 --mem=10"))
     assert "of memory" in lab.refuse("--mem=1020")
+    lab.policy("- {use: limit_user, max: {gpus: 6}}")
     assert lab.submit("-n2 --gres=gpu:2 --mem=10").nodes() == "1"
     assert "GPUs" in lab.refuse("--gpus=1 --mem=10")
 
@@ -106,8 +107,8 @@ def test_explain_and_replay_know_the_users_other_jobs(lab):
         lab.write("new.yaml", f"policy: {{rules: [{{use: limit_user, {rule}}}]}}")
         return json.loads(lab.admin("steward replay counted.jsonl --config new.yaml --json"))
     report = replay("max: {jobs: 1}")
-    assert (report["changed"], report["unfaithful"]) == (1, [])
-    assert "other jobs" in replay("when: {kind: batch}, max: {jobs: 1}")["unfaithful"][0]["cause"]
+    assert (report["changed"], report["unfaithful"]) == (1, {})
+    assert "other jobs" in str(replay("when: {kind: batch}, max: {jobs: 1}")["unfaithful"])
 
 
 def test_counts_survive_a_reconfigure_a_restart_and_a_failover():

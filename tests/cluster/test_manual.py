@@ -26,7 +26,7 @@ def check(tmp_path):
 
 def configurations_in(page):
     for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S):
-        if block.startswith("- use"):
+        if block.startswith(("- use", "- {use")):
             yield "policy:\n rules:\n" + re.sub(r"(?m)^", "  ", block)
         elif "cases:" not in block:  # test_cases.py runs those.
             yield block

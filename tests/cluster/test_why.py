@@ -64,7 +64,7 @@ def test_only_operators_see_another_users_rejections(lab):
 
 
 def test_a_request_that_slurm_refused_is_not_shown_as_a_success(lab):
-    lab.refuse("--mem=9T -J too-large", user="visitor")
-    assert lab.decision_on("too-large")["decision"]["answer"] == "accept"
+    lab.refuse("-L nothing -J no-license", user="visitor")
+    assert lab.decision_on("no-license")["decision"]["answer"] == "accept"
     shown = lab.succeed("steward why", user="visitor")
-    assert "too-large" not in shown and "Slurm may also refuse a request itself" in shown
+    assert "no-license" not in shown and "Slurm may also refuse a request itself" in shown

@@ -44,10 +44,11 @@ uint64_t waiting_tasks_of(uint32_t array_id) {
   const std::pair now(array_id, unix_time());
   if (!internals().can_count_jobs) return 1;
   if (asked == now) return answer;
-  // Slurm counts records, and one record has all tasks that have no record of their own yet.
+  // Slurm counts the tasks that have a record of their own. The others share the array's record.
   answer = static_cast<uint64_t>(internals().num_pending_job_array_tasks(array_id));
-  if (const auto shared = jobs_in_memory({&array_id, 1}); shared->record_count > 0)
-    answer += to_job_record(shared->job_array[0], now.second).count() - 1;
+  const auto shared = jobs_in_memory({&array_id, 1});
+  if (shared->record_count > 0 && shared->job_array[0].array_task_id == NO_VAL)
+    answer += to_job_record(shared->job_array[0], now.second).count();
   asked = now;
   return answer;
 }

@@ -76,7 +76,7 @@ def test_each_kind_of_difference_is_grouped_by_rule_and_account(lab):
     }
     assert (found["requests"], found["changed"]) == (7, 5)
     assert found["groups"][3]["examples"][0]["detail"] == (
-        "nice: 2147483700 -> 4294967294\npartition: express -> express,debug")
+        "nice: 2147483700 -> unset\npartition: express -> express,debug")
     assert "partition debug is not in the record" in str(found["unfaithful"]["add_partitions"])
 
 

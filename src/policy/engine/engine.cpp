@@ -77,6 +77,11 @@ void ask_accounting(const Policy& policy, const Request& request,
   const std::string partition = partitions.empty() ? "" : partitions.front()->name;
   context.defaults = controller.accounting_defaults(request.owner, text_of(job.account), partition);
   context.lineages.ask = std::bind_front(&slurm::Controller::account_lineage, &controller);
+  if (context.defaults) {  // For the record, as a later policy may ask.
+    const std::string account =
+        lowercase(text_of(job.account).empty() ? context.defaults->account : *job.account);
+    if (!account.empty()) context.lineages.of(account);
+  }
 
   if (!policy.needs.onboarding || !context.user || !context.defaults || request.update) return;
   for (std::string& account : policy.needs.onboarding->accounts_for(context.user->groups)) {

@@ -100,13 +100,6 @@ void SubmitGate::gather(const Policy& policy, const Request& request, Context& c
   if ((policy.needs.user || policy.needs.scripts) && !context.user)
     context.user = runtime_.users().find(request.owner);
   if (policy.needs.defaults || is_recorded) gather_accounting(policy, request, context);
-  if (is_recorded && context.defaults) {
-    const Text& named = request.update && !request.spec.account ? request.update->before.account
-                                                                : request.spec.account;
-    const std::string account =
-        lowercase(text_of(named).empty() ? context.defaults->account : *named);
-    if (!account.empty()) context.lineages.of(account);
-  }
 }
 
 void SubmitGate::gather_accounting(const Policy& policy, const Request& request, Context& context) {

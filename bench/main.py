@@ -16,7 +16,7 @@ import why
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
-                        help="burst, latency, idle, reload, memory, replay, why, workbench, "
+                        help="burst, full, latency, idle, reload, memory, replay, why, workbench, "
                         "health, prolog, step, sbatch, publish, import, ledger, qstat, "
                         "jobinfo or metrics; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
@@ -36,6 +36,7 @@ def main() -> None:
 
     parts: dict[str, Callable[[], None]] = {
         "burst": lambda: submit.burst(options.nvidia, options.rounds, 10_000 * scale),
+        "full": lambda: submit.burst(options.nvidia, options.rounds, 500_000),
         "latency": lambda: submit.latency(options.nvidia, 50_000 * scale),
         "idle": lambda: submit.idle(60),
         "reload": submit.reload,

@@ -21,12 +21,14 @@ def describe(times: list[float]) -> str:
 
 
 def burst(nvidia: Path | None, rounds: int, held: int) -> None:
+    """In a very large queue, Slurm's Lua plugin would take hours."""
     print(f"Controller CPU per submission: {rounds} interleaved bursts of 500, "
           f"on top of {held:,} held jobs")
     with ExitStack() as stack:
         controllers = {}
         for setup in Setup:
-            if setup is (Setup.EMPTY_LUA if nvidia else Setup.DISPATCHER):
+            if setup is (Setup.EMPTY_LUA if nvidia else Setup.DISPATCHER) or (
+                    held > 100_000 and setup.value.startswith("Slurm's Lua plugin")):
                 continue
             controller = controllers[setup] = stack.enter_context(Controller())
             controller.set_up(Setup.NONE, nvidia)

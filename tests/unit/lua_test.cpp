@@ -308,6 +308,11 @@ TEST(Lua, AFieldReadsAsAssignedUnderEachOfItsNames) {
                     "job_desc.comment = job_desc.oversubscribe + job_desc.pn_min_memory == 5 and "
                     "'yes' or 'no'"});
   EXPECT_EQ(site.submit({}).job.comment, "yes");
+  const Site texts = with_modules(
+      {"job_desc.name = 'a' job_desc.wckey = 'b'", "job_desc.name = ''",
+       "job_desc.gres = 'gpu:1' job_desc.tres_per_node = 'x'",
+       "job_desc.comment = tostring(job_desc.name) .. job_desc.wckey .. job_desc.gres"});
+  EXPECT_EQ(texts.submit({}).job.comment, "nilbx");
 }
 
 TEST(Lua, ShadowModulesSeeEachOthersEditsAndChangeNothing) {

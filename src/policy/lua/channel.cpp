@@ -32,7 +32,8 @@ void Channel::flush(Clock::time_point deadline) {
 void Channel::read_more(Clock::time_point deadline) {
   // A module that never stops sending must time out too.
   if (last_read_ >= deadline) throw TimedOut();
-  if (deadline != kNoDeadline) await(POLLIN, deadline);
+  // Also with no deadline: recv would wake up each time that the other process reads.
+  await(POLLIN, deadline);
   last_read_ = Clock::now();
   std::array<char, size_t{32} << 10> block;  // NOLINT(*-member-init): recv fills it
   const ssize_t count = TEMP_FAILURE_RETRY(recv(socket_.get(), block.data(), block.size(), 0));

@@ -42,7 +42,11 @@ ScriptValue RemoteRequest::job_desc_field(std::string_view name) {
 }
 
 void RemoteRequest::assign(std::string field, ScriptValue value) {
-  if (!contains(assigned_, field)) assigned_.push_back(field);
+  if (slurm::JobDesc::is_simple_assignment(field, value)) {
+    run_.job.at(slurm::JobDesc::plain_index(field).value()) = value;
+  } else if (!contains(assigned_, field)) {
+    assigned_.push_back(field);
+  }
   link_.queue(Assign{std::move(field), std::move(value)});
 }
 

@@ -18,8 +18,8 @@ class RemoteRequest {
   /// A field of job_desc, or a variable as `environment.NAME`.
   ScriptValue job_desc_field(std::string_view name);
   void assign(std::string field, ScriptValue value);
-  /// Since begin().
-  bool has_assigned() const { return !assigned_.empty(); }
+  /// Whether anything was assigned since begin() that the deciding process may refuse.
+  bool needs_confirmation() const { return !assigned_.empty(); }
 
   ScriptValue job_rec_field(uint32_t job_id, const std::string& name);
   std::vector<uint32_t> job_ids();
@@ -41,7 +41,7 @@ class RemoteRequest {
 
   Link& link_;
   Run run_;
-  Strings assigned_;
+  Strings assigned_;  ///< The fields whose values only the deciding process knows.
   std::map<std::string, Column> columns_;
   size_t job_count_ = 0;  ///< In the last list of jobs.
   std::optional<double> last_job_change_;

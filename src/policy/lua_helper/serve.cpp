@@ -47,9 +47,8 @@ void run_modules(State& state, RemoteRequest& request, Link& link) {
   const Run& run = request.run();
   for (size_t i = 0; i < run.modules.size(); ++i) {
     CallResult result = state.call(run.modules[i], request, run.is_new_request && i == 0);
-    // The deciding process may refuse an assignment, so the next module has to wait for it.
     const bool goes_on = result.ending == Ending::returned && result.result == 0 &&
-                         !request.has_assigned() && i + 1 < run.modules.size();
+                         !request.needs_confirmation() && i + 1 < run.modules.size();
     result.goes_on = goes_on;
     std::fflush(nullptr);  // What a module has written must survive a later kill.
     link.send(std::move(result));

@@ -11,7 +11,7 @@ namespace {
 using Desc = job_desc_msg_t;
 
 // The longest accepted texts. None is shorter than Slurm's own limit, where Slurm has one.
-constexpr size_t kName = 1024;
+constexpr size_t kName = kSmallestTextLimit;
 constexpr size_t kPath = 4096;
 constexpr size_t kList = size_t{1} << 20;
 

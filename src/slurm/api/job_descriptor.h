@@ -7,6 +7,9 @@
 // Conversions between Slurm's job descriptor and JobSpec.
 namespace steward::slurm {
 
+/// Every text field may have at least this many bytes.
+inline constexpr size_t kSmallestTextLimit = 1024;
+
 void read_any(const job_desc_msg_t& job, JobSpec& spec);
 
 /// Reads a descriptor from a client. Slurm checks lengths only after the plugin has run, so this

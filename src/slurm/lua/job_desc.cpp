@@ -108,6 +108,14 @@ bool JobDesc::shares_storage(std::string_view first, std::string_view second) {
   return one != nullptr && other != nullptr && one->member == other->member;
 }
 
+bool JobDesc::is_simple_assignment(std::string_view name, const ScriptValue& value) {
+  const LuaField* field = find_lua_field(name);
+  const auto* text = std::get_if<std::string>(&value);
+  return plain_index(name) && field->form == LuaField::Form::plain && text != nullptr &&
+         !text->empty() && text->size() <= kSmallestTextLimit &&
+         std::ranges::count(lua_fields(), field->member, &LuaField::member) == 1;
+}
+
 JobDesc::JobDesc(const Request& request, LiveRequest live) : copy_(std::make_unique<Copy>()) {
   if (live) {
     copy_->job = *static_cast<const Desc*>(live.descriptor);

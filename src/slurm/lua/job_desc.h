@@ -30,6 +30,8 @@ class JobDesc {
   static std::optional<size_t> plain_index(std::string_view name);
   /// Whether an assignment to the first field can change the second.
   static bool shares_storage(std::string_view first, std::string_view second);
+  /// Whether the value is within every limit, reads back unchanged, and changes no other field.
+  static bool is_simple_assignment(std::string_view name, const ScriptValue& value);
 
   JobDesc(const Request& request, LiveRequest live);
   JobDesc(JobDesc&&) noexcept;

@@ -163,6 +163,8 @@ class Controller:
             self.submit("good", count)
             self.steward("stop")
             SAVED_QUEUES[count] = (state / "job_state").read_bytes()
+            # Held jobs need no script, and /dev/shm has only a few million inodes.
+            subprocess.run(["find", *state.glob("hash.*"), "-type", "f", "-delete"], check=True)
         self.steward("start")
         assert len(self.run("squeue", "--noheader", "--format=%i").split()) == count
 
@@ -191,6 +193,13 @@ class Controller:
             except OSError:
                 continue  # One of Slurm's threads has exited.
         return total / 1e9
+
+    def await_idle_threads(self) -> None:
+        """After a start, limit_user reads the whole queue in the background."""
+        before = -1.0
+        while (now := self.our_threads_cpu_seconds()) - before > 0.005:
+            before = now
+            time.sleep(1)
 
     def resident_mib(self) -> float:
         pages = int((self.process() / "statm").read_text().split()[1])

@@ -34,6 +34,7 @@ def burst(nvidia: Path | None, rounds: int, held: int) -> None:
             controller.set_up(Setup.NONE, nvidia)
             controller.fill_queue(held)
             controller.set_up(setup, nvidia)
+            controller.await_idle_threads()
             controller.submit("good", 100)
 
         costs: dict[Setup, list[float]] = {setup: [] for setup in controllers}
@@ -58,6 +59,7 @@ def latency(nvidia: Path | None, queued: int) -> None:
         for setup in (Setup.BUILT_IN, Setup.ALL_COUNTED, Setup.LUA_RULE, Setup.NONE,
                       Setup.STOCK_ROUTE, Setup.EMPTY_LUA):
             controller.set_up(setup, nvidia, timed=True)
+            controller.await_idle_threads()
             controller.microseconds_in_plugin(100, 0)  # To warm up.
             print(f"  {setup.value}")
             print("    in a burst   ", describe(controller.microseconds_in_plugin(2000, 0)))

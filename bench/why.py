@@ -60,6 +60,7 @@ def rejections(count: int) -> None:
                       f"in {peak_mib():.0f} MiB; the slowest answer meanwhile "
                       f"{max(while_reading)[0] * 1000:.0f} ms")
                 seconds = median(ask()[0] for _ in range(21))
-            peer = seconds_for(lambda: subprocess.check_output(["grep", "-cF", '"owner":1500,', log]))
+            grep = ["grep", "-cF", '"owner":1500,', str(log)]
+            peer = seconds_for(lambda: subprocess.check_output(grep))
             print(f"  an answer {seconds * 1000:.0f} ms; grep takes {peer:.1f} s, "
                   f"{peer / seconds:.0f} times as long")

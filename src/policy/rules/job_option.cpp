@@ -17,7 +17,7 @@ JobOption option_for(const Field& field, std::string_view name, std::string_view
   } else {
     option.if_missing = is_switch ? fmt::format("use {}", field.option)
                                   : fmt::format("state its {}. Add {}={}", name, field.option,
-                                                example.empty() ? "..." : example);
+                                                example.empty() ? "VALUE" : example);
     option.if_present = fmt::format("use {}. Leave it out", field.option);
   }
   option.value_in = [&field](const Job& job) {
@@ -53,7 +53,7 @@ std::vector<JobOption> wider_options() {
       {"gpu_type", "state its GPU type. Add --gpus=TYPE:1",
        "ask for a GPU type. Leave the type out",
        [](const Job& job) { return join(gpu_types_of(job.spec()), ","); }},
-      {"gres", "ask for a generic resource. Add --gres=...", "ask for a generic resource",
+      {"gres", "ask for a generic resource. Add --gres=NAME:1", "ask for a generic resource",
        [](const Job& job) { return join(gres_of(job.spec()), ","); }},
   };
 }

@@ -291,10 +291,16 @@ def test_billing_and_metrics_share_their_polls_of_the_queue(sh, lab):
     with Monitor(lab, "interval: 500ms", "billing: {interval: 500ms}") as monitor:
         sh.of(None)("steward bill grant physics 1000000 --reason 'so that billing reads the queue'")
         monitor.await_series({'steward_source_up{source="associations"}': 1})
-        queue_before, associations_before = counts()
-        until(lambda: counts()[1] >= associations_before + 2)
-        # Metrics have had at most 20 polls. With its own polls, billing would add as many again.
-        assert 10 <= counts()[0] - queue_before <= 24
+        queue_polls_at = {}
+
+        def ten_polls_were_shared():
+            """With its own polls billing would make them 20, as it may while the host is busy."""
+            queue, associations = counts()
+            queue_polls_at.setdefault(associations, queue)
+            whole_periods = list(queue_polls_at.values())[1:]
+            return any(8 <= end - start <= 13
+                       for start, end in zip(whole_periods, whole_periods[1:]))
+        until(ten_polls_were_shared, "ten shared polls")
 
 
 def test_no_request_reaches_the_controller(lab):

@@ -53,7 +53,7 @@ int exit_code(int wait_status) {
   return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
 }
 
-pid_t spawn(const Strings& command, SpawnOptions options) {
+pid_t spawn(const Strings& command, const SpawnOptions& options) {
   const std::vector<char*> argv = to_argv(command);
   // These copies are above the numbers that they will get, so that none replaces another.
   const int first_closed = STDERR_FILENO + 1 + static_cast<int>(options.more_files.size());
@@ -145,7 +145,7 @@ std::optional<int> Child::wait_until(Clock::time_point deadline) {
 }
 
 std::string run_program(const Strings& command, Milliseconds timeout, SpawnOptions options) {
-  Child child(command, options);
+  Child child(command, std::move(options));
   const auto status = child.wait_until(Clock::now() + timeout);
   if (!status) throw Error("{} did not finish within {} ms", command[0], timeout.count());
   if (*status != 0) {

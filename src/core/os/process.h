@@ -27,7 +27,7 @@ struct SpawnOptions {
 };
 
 /// Starts a program, found on PATH, with no shell. It has default signal handling.
-pid_t spawn(const Strings& command, SpawnOptions options);
+pid_t spawn(const Strings& command, const SpawnOptions& options);
 
 /// Sends stdout and stderr to `output`.
 inline pid_t spawn(const Strings& command, const Fd& output) {

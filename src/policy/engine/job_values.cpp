@@ -74,6 +74,11 @@ uint64_t read_mail_types(const Yaml& list, const std::vector<std::string_view>& 
   return bits;
 }
 
+/// What Slurm adds to a value before it stores it.
+double offset_of(const Field& field) {
+  return field.form == FieldForm::nice ? static_cast<double>(kNiceOffset) : 0;
+}
+
 double read_nice(const Yaml& value) {
   const std::string text = value.text();
   const auto size = parse_number(std::string_view(text).substr(text.starts_with('-') ? 1 : 0));
@@ -100,7 +105,7 @@ bool is_numeric(const Field& field) {
 double number_in(const Field& field, const JobSpec& job) {
   const Number& number = job.*field.number;
   if (!number) return 0;
-  return static_cast<double>(*number) - (field.form == FieldForm::nice ? kNiceOffset : 0);
+  return static_cast<double>(*number) - offset_of(field);
 }
 
 double read_number(const Field& field, const Yaml& value) {
@@ -155,8 +160,7 @@ FieldValue read_field_value(const Field& field, const Yaml& value) {
   }
   if (field.form == FieldForm::mail_types) return read_mail_types(value, possible_items(field));
   if (is_numeric(field)) {
-    return static_cast<uint64_t>(read_number(field, value) +
-                                 (field.form == FieldForm::nice ? kNiceOffset : 0));
+    return static_cast<uint64_t>(read_number(field, value) + offset_of(field));
   }
   const auto* kind = std::ranges::find(kExclusiveKinds, value.text());
   if (field.form == FieldForm::flag) return uint64_t{value.flag_or(false) ? 1U : 0U};

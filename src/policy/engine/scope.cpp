@@ -16,7 +16,8 @@ Scope::Condition::Condition(const Yaml& settings) {
     settings.fail("'{}' is empty; name what it matches, or remove it", settings.key());
   for (const Yaml& entry : settings.entries()) as_written.push_back(KeyTest::read(entry));
   in_order = as_written;
-  std::ranges::stable_sort(in_order, {}, &KeyTest::about);
+  std::ranges::sort(in_order, {},
+                    [](const Test& test) { return std::tie(test->about, test->key); });
 }
 
 const KeyTest* Scope::Condition::mismatch(const Subject& subject) const {

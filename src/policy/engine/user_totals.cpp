@@ -63,9 +63,8 @@ std::optional<CountedJob> CountedJob::of(const Job& job, const Scope& scope, uin
                   [](uint64_t a, uint64_t b) { return std::max(a, b); });
   }
   if (counted.matches.empty()) return std::nullopt;
-  std::sort(counted.matches.begin(), counted.matches.end());
-  counted.matches.erase(std::unique(counted.matches.begin(), counted.matches.end()),
-                        counted.matches.end());
+  std::ranges::sort(counted.matches);
+  counted.matches.erase(std::ranges::unique(counted.matches).begin(), counted.matches.end());
   return counted;
 }
 

@@ -63,7 +63,8 @@ class Decoder {
     if constexpr (std::is_empty_v<Value>) {
       return;
     } else if constexpr (std::is_trivially_copyable_v<Value>) {
-      std::memcpy(&value, take(sizeof(value)).data(), sizeof(value));
+      const std::string_view bytes = take(sizeof(value));
+      std::memcpy(&value, bytes.data(), bytes.size());
     } else {
       std::apply([&](auto&... member) { (read(member), ...); }, value.members());
     }

@@ -164,14 +164,14 @@ class Scanner {
     const auto [holds, i] = table_at(start);
     if (holds == Holds::other || findings_.size() >= kMostFindings) return;
     const bool is_dotted = at(i).is(".") && is_word(i + 1);
-    if (!is_dotted &&
-        !(at(i).is("[") && at(i + 1).kind == Token::Kind::string && at(i + 2).is("]")))
-      return;
+    const bool is_indexed =
+        at(i).is("[") && at(i + 1).kind == Token::Kind::string && at(i + 2).is("]");
+    if (!is_dotted && !is_indexed) return;
     const std::string_view field = at(i + 1).text;
     const std::string_view problem =
         problem_with(holds, field, at(i + (is_dotted ? 2 : 3)).is("="));
     if (problem.empty()) return;
-    const std::string_view table(at(start).text.data(), at(i).text.data());
+    const std::string_view table(at(start).text.begin(), at(i).text.begin());
     findings_.push_back(
         fmt::format("{}:{}: {}.{} {} in Slurm {}", path_,
                     std::ranges::count(code_.substr(0, field.data() - code_.data()), '\n') + 1,

@@ -71,7 +71,7 @@ Answer Helper::read_source(const std::string& path) {
 }
 
 void Helper::receive_while_loading(Clock::time_point deadline) {
-  FromHelper message = channel_.receive<FromHelper>(deadline);
+  auto message = channel_.receive<FromHelper>(deadline);
   if (const auto* loading = std::get_if<Loading>(&message)) {
     position_ = settings_.modules.at(loading->module).path;
     loading_ = loading->module;
@@ -125,7 +125,7 @@ Run Helper::describe(const Call& call, bool is_new_request) {
 CallResult Helper::await_result(Call& call) {
   position_ = settings_.modules[call.module()].path;
   while (true) {
-    FromHelper message = channel_.receive<FromHelper>(call.deadline());
+    auto message = channel_.receive<FromHelper>(call.deadline());
     if (auto* position = std::get_if<Position>(&message)) {
       position_ = std::move(position->text);
     } else if (auto* assign = std::get_if<Assign>(&message)) {

@@ -32,6 +32,15 @@ void move_to_work_dir(CapturedJob& job, const Attempt& attempt, const Person& ow
       Edit{&field_of(&JobSpec::work_dir), {}, from_home ? owner.home + path.substr(1) : path});
 }
 
+std::vector<CapturedJob> jobs_in(const Sent& sent, const Attempt& attempt, const Person& owner) {
+  std::vector<CapturedJob> jobs = CapturedJob::read_all(sent.packed);
+  for (CapturedJob& job : jobs) {
+    job.sent_by(owner.uid, owner.gid);
+    move_to_work_dir(job, attempt, owner);
+  }
+  return jobs;
+}
+
 }  // namespace
 
 std::string Round::user_message() const {
@@ -55,24 +64,16 @@ Trial Workbench::run(const Attempt& attempt) {
   const Person& updater = attempt.update_by.empty() ? owner : site_.person(attempt.update_by);
   Simulation simulation(policy_, site_, owner,
                         attempt.time ? *attempt.time * 1000 : unix_milliseconds());
-  const auto jobs_in = [&](const Sent& sent) {
-    std::vector<CapturedJob> jobs = CapturedJob::read_all(sent.packed);
-    for (CapturedJob& job : jobs) {
-      job.sent_by(owner.uid, owner.gid);
-      move_to_work_dir(job, attempt, owner);
-    }
-    return jobs;
-  };
   if (attempt.counts_real_jobs && !policy_.needs.counted.empty()) {
     for (JobRecord& job : slurm::load_jobs({.uid = owner.uid, .wants_request = true})) {
       if (job.is_active()) simulation.add_to_queue(std::move(job));
     }
   }
   for (const Command& other : attempt.other_jobs)
-    simulation.add_to_queue(jobs_in(client_.submit(other)));
+    simulation.add_to_queue(jobs_in(client_.submit(other), attempt, owner));
 
   const Sent sent = client_.submit(attempt.command);
-  Trial trial{.jobs = jobs_in(sent), .notes = sent.warnings};
+  Trial trial{.jobs = jobs_in(sent, attempt, owner), .notes = sent.warnings};
   for (CapturedJob& job : trial.jobs) {
     if (!attempt.is_old_job && trial.submission.is_accepted())
       trial.submission.records.push_back(simulation.submit(job));

@@ -22,6 +22,7 @@ class FakeJobTable final : public slurm::JobTable {
   std::vector<uint32_t> all_ids() override {
     ++walks;
     std::vector<uint32_t> ids;
+    ids.reserve(jobs.size());
     for (const auto& [id, job] : jobs) ids.push_back(id);
     return ids;
   }

@@ -41,6 +41,12 @@ std::vector<CapturedJob> jobs_in(const Sent& sent, const Attempt& attempt, const
   return jobs;
 }
 
+void add_real_jobs(Simulation& simulation, const Person& owner) {
+  for (JobRecord& job : slurm::load_jobs({.uid = owner.uid, .wants_request = true})) {
+    if (job.is_active()) simulation.add_to_queue(std::move(job));
+  }
+}
+
 }  // namespace
 
 std::string Round::user_message() const {
@@ -64,11 +70,7 @@ Trial Workbench::run(const Attempt& attempt) {
   const Person& updater = attempt.update_by.empty() ? owner : site_.person(attempt.update_by);
   Simulation simulation(policy_, site_, owner,
                         attempt.time ? *attempt.time * 1000 : unix_milliseconds());
-  if (attempt.counts_real_jobs && !policy_.needs.counted.empty()) {
-    for (JobRecord& job : slurm::load_jobs({.uid = owner.uid, .wants_request = true})) {
-      if (job.is_active()) simulation.add_to_queue(std::move(job));
-    }
-  }
+  if (attempt.counts_real_jobs && !policy_.needs.counted.empty()) add_real_jobs(simulation, owner);
   for (const Command& other : attempt.other_jobs)
     simulation.add_to_queue(jobs_in(client_.submit(other), attempt, owner));
 

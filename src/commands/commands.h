@@ -14,6 +14,8 @@ int run_steward(int argc, char** argv);
 
 int check(const std::string& config);
 
+int distribute(const std::string& config, bool reconfigures);
+
 int init(const std::string& directory);
 
 /// If `config` is empty, checks the steward.yaml that this host's daemons use.

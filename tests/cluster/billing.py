@@ -8,7 +8,7 @@ import time
 from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
-from lab import STEWARD, until
+from lab import STEWARD, execute, until
 
 HERE = Path(__file__).parent
 # So that a charge is billing x seconds x factor.
@@ -54,14 +54,15 @@ class Books:
 
     count = 0
 
-    def __init__(self, lab, billing=PER_SECOND, rules="[]"):
+    def __init__(self, lab, billing=PER_SECOND, rules="[]", service=""):
+        """`service` has more lines for that section."""
         Books.count += 1
-        self.lab, self.rules, self.daemon = lab, rules, None
+        self.lab, self.rules, self.service, self.daemon = lab, rules, service, None
         self.state = lab.etc / f"state-{Books.count}"
         self.port = spare_port(lab)
         self.configure(billing)
 
-    def configure(self, billing):
+    def configure(self, billing=PER_SECOND):
         if "interval" not in billing:
             billing = textwrap.dedent(billing) + "interval: 200ms\n"
         self.lab.write("steward.yaml", f"""\
@@ -71,10 +72,16 @@ policy:
 service:
   listen: 127.0.0.1:{self.port}
   state: {self.state}
+{textwrap.indent(self.service, "  ")}
 billing:
 """ + textwrap.indent(billing, "  "))
 
     def launch(self, user=None):
+        if user and f"user: {user}" not in self.service:
+            config = self.lab.etc / "steward.yaml"
+            self.service += f"\nuser: {user}\n"
+            self.lab.write(config.name, config.read_text().replace(
+                "service:\n", f"service:\n  user: {user}\n"))
         self.daemon = Background(self.lab, "stewardd", "stewardd", user=user)
         return self.daemon
 
@@ -141,6 +148,29 @@ def spare_port(lab):
 
 def variable(lab, name):
     return lab.admin(f"printenv {name}").strip()
+
+
+def psql(lab, url, statement):
+    password = (lab.directory / "etc/postgres.password").read_text().strip()
+    return lab.succeed(f"env PGPASSWORD={password} psql -XAtq {url} -c", statement, user=None)
+
+
+def new_database(lab):
+    """The lines for the section `service` that name an empty database, and its URL."""
+    server = variable(lab, "STEWARD_LAB_POSTGRES")
+    name = f"test{time.monotonic_ns()}"
+    psql(lab, server, f"CREATE DATABASE {name}")
+    url = f"{server.rpartition('/')[0]}/{name}"
+    return f"database: {url}\ndatabase_password_file: {lab.directory}/etc/postgres.password\n", url
+
+
+def new_certificate(lab, name="IP:127.0.0.1", trusted=True):
+    made = execute("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                   "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=stewardd", "-addext",
+                   f"subjectAltName={name}", "-keyout", "key.pem", "-out", "cert.pem", cwd=lab.etc)
+    assert made.returncode == 0, made.stdout
+    if trusted:
+        lab.write("ca.pem", (lab.etc / "cert.pem").read_text())
 
 
 def sbatch(lab, options, script="true", **whose):

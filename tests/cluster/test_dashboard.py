@@ -72,7 +72,8 @@ def test_links_gaps_and_stale_figures(lab):
         until(lambda: monitor.fetch("/api/v1/history?graph=slurm_nodes")[0] == 200)
         then = (int(time.time()) // 60 - 30) * 60
         with closing(sqlite3.connect(monitor.state / "history.db")) as history, history:
-            history.executemany("INSERT INTO sums VALUES ('slurm_user_cores', 60, ?, ?, ?)",
+            history.executemany("INSERT INTO points (cluster, graph, step, time, series, sum) "
+                                "VALUES ('lab', 'slurm_user_cores', 60, ?, ?, ?)",
                                 [(then, "", 2), (then, MARKUP, 14_000_000)])
         browse(monitor, f"""
             page.open("?page=overview&period=week", "History")

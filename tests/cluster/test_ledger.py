@@ -181,7 +181,7 @@ def test_a_zeroed_page_is_found(lab, books):
 def test_a_ledger_that_was_made_with_the_clock_ahead_catches_up(lab, books):
     books.start().daemon.stop()
     change_ledger(books, """
-        UPDATE marks SET value = value + 3 * 86400 WHERE name IN ('began', 'followed');
+        UPDATE clusters SET began = began + 3 * 86400, followed = followed + 3 * 86400;
         UPDATE usage_factors SET first_seen = first_seen + 3 * 86400,
                                  last_seen = last_seen + 3 * 86400""")
     missed = sbatch(lab, "")

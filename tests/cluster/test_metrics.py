@@ -350,7 +350,7 @@ def test_history_outlives_stewardd_and_a_bad_one_stops_nothing(lab):
         until(lambda: first.fetch("/api/v1/history?graph=slurm_nodes")[0] == 200 and idle(first))
     sql_file = first.state / "history.db"
     with closing(sqlite3.connect(sql_file)) as history, history:
-        history.execute("UPDATE sums SET time = time - 3600, "
+        history.execute("UPDATE points SET time = time - 3600, "
                         "sum = iif(series = '', 1, 1000000) WHERE step = 300")
     with Monitor(lab, "interval: 1h", state=first.state) as second:
         until(lambda: second.fetch("/api/v1/history?graph=slurm_nodes")[0] == 200)

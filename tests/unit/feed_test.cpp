@@ -51,7 +51,7 @@ class Recorder final : public StoreWriter {
     return ids;
   }
 
-  Sqlite store{":memory:", Sqlite::Access::write};
+  Sqlite store{":memory:", Sqlite::Access::write, "lab"};
   std::function<void()> after_writing = [] {};
   std::string error;
 

@@ -6,7 +6,7 @@
 #include "server/billing/commands/commands.h"
 #include "server/billing/rerun_actions.h"
 #include "server/feed/follower.h"
-#include "support.h"
+#include "test_storage.h"
 
 namespace steward::testing {
 namespace {
@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 constexpr UnixTime kMorning = 1'750'000'000;
 
 /// A billing unit costs 1 a minute.
-class ForecasterTest : public ::testing::Test {
+class ForecasterTest : public OnBothDatabases {
  protected:
   ForecasterTest() {
     billing.ledger();
@@ -58,23 +58,22 @@ class ForecasterTest : public ::testing::Test {
     return (funds.settled - funds.recent).text();
   }
 
-  TemporaryDirectory directory;
   FakeSlurm slurm;
   FakeTime time{kMorning};
-  billing::Billing billing{
-      directory / "state", {"EUR", {{{.price = {60'000'000'000}}}}, 10s}, slurm, time};
-  billing::Forecaster forecaster{directory / "state", time};
+  billing::Billing billing{storage, {"EUR", {{{.price = {60'000'000'000}}}}, 10s}, slurm, time};
+  billing::Forecaster forecaster{storage, time};
   billing::Charger charger{
       billing, [](const billing::Charger::Outcome& outcome) { EXPECT_EQ(outcome.error, ""); }};
   feed::Follower follower{slurm, time};
 };
+RUN_ON_BOTH_DATABASES(ForecasterTest);
 
-TEST_F(ForecasterTest, WithoutAGrantTheQueueIsNotRead) {
+TEST_P(ForecasterTest, WithoutAGrantTheQueueIsNotRead) {
   EXPECT_TRUE(forecast().budget.accounts.empty());
   EXPECT_EQ(slurm.queue_requests, 0);
 }
 
-TEST_F(ForecasterTest, AJobThatTheControllerStillReservesForIsKeptApart) {
+TEST_P(ForecasterTest, AJobThatTheControllerStillReservesForIsKeptApart) {
   grant("100");
   submit(1, 10).tasks = TaskSet({1, 2, 3});
   time.advance(1min);
@@ -84,7 +83,7 @@ TEST_F(ForecasterTest, AJobThatTheControllerStillReservesForIsKeptApart) {
   EXPECT_EQ(funds.recent.text(), "5");
 }
 
-TEST_F(ForecasterTest, ARunCountsOnceFromItsStartUntilItIsCharged) {
+TEST_P(ForecasterTest, ARunCountsOnceFromItsStartUntilItIsCharged) {
   grant("100");
   start(submit(1, 60), 1);
   EXPECT_EQ(available(), "40");
@@ -96,7 +95,7 @@ TEST_F(ForecasterTest, ARunCountsOnceFromItsStartUntilItIsCharged) {
   EXPECT_EQ(available(), "92");
 }
 
-TEST_F(ForecasterTest, AResizedJobCountsForTheTimeThatIsLeft) {
+TEST_P(ForecasterTest, AResizedJobCountsForTheTimeThatIsLeft) {
   grant("100");
   JobRecord& job = submit(1, 30);
   start(job, 1);
@@ -106,14 +105,14 @@ TEST_F(ForecasterTest, AResizedJobCountsForTheTimeThatIsLeft) {
   EXPECT_EQ(available(), "60");
 }
 
-TEST_F(ForecasterTest, AJobWithNoTimeLimitCountsWithWhatItHasUsed) {
+TEST_P(ForecasterTest, AJobWithNoTimeLimitCountsWithWhatItHasUsed) {
   grant("100");
   start(submit(1, kUnlimited), 2);
   time.advance(7min);
   EXPECT_EQ(available(), "86");
 }
 
-TEST_F(ForecasterTest, ARequeuedTaskIsHeldEvenWhileItsEpilogRuns) {
+TEST_P(ForecasterTest, ARequeuedTaskIsHeldEvenWhileItsEpilogRuns) {
   grant("10");
   JobRecord& job = submit(7, 11);
   job.array_id = 5;
@@ -124,7 +123,7 @@ TEST_F(ForecasterTest, ARequeuedTaskIsHeldEvenWhileItsEpilogRuns) {
   EXPECT_EQ(slurm.held_jobs, Strings({"5_2"}));
 }
 
-TEST_F(ForecasterTest, TheLastForecastStaysWhenTheControllerIsDown) {
+TEST_P(ForecasterTest, TheLastForecastStaysWhenTheControllerIsDown) {
   grant("100");
   submit(1, 10);
   forecast();

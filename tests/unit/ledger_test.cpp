@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/json.h"
 #include "fake_slurm.h"
+#include "ledger_support.h"
 #include "server/billing/balances.h"
 #include "server/billing/budget_file.h"
 #include "server/billing/commands/commands.h"
@@ -13,49 +15,18 @@
 #include "server/billing/ledger/cancellations.h"
 #include "server/billing/ledger/disputes.h"
 #include "server/billing/ledger/entries.h"
-#include "server/billing/ledger/ledger_files.h"
 #include "server/billing/ledger/open_runs.h"
-#include "server/billing/ledger/schema.h"
+#include "server/billing/ledger/periods.h"
 #include "server/billing/ledger/usage_factors.h"
 #include "server/billing/posting.h"
 #include "server/notify/outbox.h"
-#include "support.h"
 
 namespace steward::billing {
 namespace {
 
 using namespace steward::testing;
 
-constexpr UnixTime kNoon = 1'750'000'000;
-
-Settings settings_from(const std::string& section) {
-  const TemporaryDirectory directory;
-  write_file(directory / "steward.yaml", "billing:\n  " + section);
-  ConfigFiles files(directory / "steward.yaml");
-  return Settings::read(files).value();
-}
-
-JobRun hour_of_job(int64_t job_id) {
-  return {.job_id = job_id,
-          .submit = kNoon,
-          .start = kNoon,
-          .end = kNoon + 3600,
-          .user = "student",
-          .account = "physics",
-          .partition = "normal",
-          .billing = 2,
-          .cluster = "lab"};
-}
-
-class LedgerTest : public ::testing::Test {
- protected:
-  Sqlite reader() const { return Ledger::open_for_reading(directory / "state"); }
-
-  TemporaryDirectory directory;
-  Settings settings =
-      settings_from("{price: 1, publish: {url: 'amqp://127.0.0.1', end_routing_key: ends}}");
-  Ledger ledger{directory / "state", {"lab", "SU"}};
-};
+RUN_ON_BOTH_DATABASES(LedgerTest);
 
 TEST(Prices, APartitionsOwnComesFirstAndThenTheNewest) {
   const PriceList prices = settings_from(R"(price: 1
@@ -93,37 +64,39 @@ TEST(BillingSettings, AMistakeIsNamedWithItsLine) {
   }
 }
 
-TEST_F(LedgerTest, ARunIsChargedOnceHoweverOftenItIsSeen) {
-  ledger.write([](Store& store) { set_mark(store, Mark::reporting_since, kNoon); });
+TEST_P(LedgerTest, ARunIsChargedOnceHoweverOftenItIsSeen) {
+  ledger.write([](Store& writer) { set_mark(writer, Mark::reporting_since, kNoon); });
   JobRun running = hour_of_job(1);
   running.end = 0;
   JobRun same_id_later = hour_of_job(1);
   same_id_later.submit += 1;
   EXPECT_EQ(post(ledger, settings, {running, hour_of_job(1), hour_of_job(1)}).charged, 1U);
   EXPECT_EQ(post(ledger, settings, {running, hour_of_job(1), same_id_later}).charged, 1U);
-  Sqlite store = reader();
   EXPECT_EQ(store.integer("SELECT sum(amount) FROM entries"), 4'000'000);
   EXPECT_EQ(store.integer("SELECT count(*) FROM open_runs"), 0);
   EXPECT_EQ(notify::outbox_size(store), 4);
 }
 
-TEST_F(LedgerTest, ACorrectionTakesRefundsAndMessagesToTheNewAccount) {
-  ledger.write([](Store& store) { set_mark(store, Mark::reporting_since, kNoon); });
+TEST_P(LedgerTest, ACorrectionTakesRefundsAndMessagesToTheNewAccount) {
+  ledger.write([](Store& writer) { set_mark(writer, Mark::reporting_since, kNoon); });
   JobRun run = hour_of_job(1);
   post(ledger, settings, {run});
-  ledger.write([&](Store& store) {
-    append(store, {{run}, 0, Entry::Kind::refund, {}, kNoon, {-1'500'000}});
+  ledger.write([&](Store& writer) {
+    append(writer, {{run}, 0, Entry::Kind::refund, {}, kNoon, {-1'500'000}});
   });
   run.account = "chemistry";
   run.billing = 1;
   post(ledger, settings, {run});
 
-  Sqlite store = reader();
   const auto sums_of = [&](const std::string& account) {
-    return std::pair(
-        store.integer("SELECT sum(amount) FROM entries WHERE account = ?", {account}),
-        store.integer("SELECT sum(body ->> 'total_cost') FROM outbox WHERE body ->> 'account' = ?",
-                      {account}));
+    int64_t reported = 0;
+    for (const notify::Message& message :
+         notify::waiting_in(store, notify::kJobEnds, 0, 9).messages) {
+      const Json body = Json::parse(message.body);
+      if (body["account"] == account) reported += body["total_cost"].get<int64_t>();
+    }
+    return std::pair(store.integer("SELECT sum(amount) FROM entries WHERE account = ?", {account}),
+                     reported);
   };
   using Sums = std::pair<int64_t, int64_t>;
   EXPECT_EQ(sums_of("physics"), Sums(0, 0));
@@ -131,26 +104,22 @@ TEST_F(LedgerTest, ACorrectionTakesRefundsAndMessagesToTheNewAccount) {
   EXPECT_EQ(store.integer("SELECT count(DISTINCT message_id) FROM outbox"), 4);
 }
 
-TEST_F(LedgerTest, AnEntryAndItsMessageAreWrittenTogetherOrNotAtAll) {
-  ledger.write([](Store& store) {
-    set_mark(store, Mark::reporting_since, kNoon);
-    store.run_script(
-        "CREATE TRIGGER fault BEFORE INSERT ON outbox WHEN new.topic = 'job.end' "
-        "BEGIN SELECT raise(FAIL, 'no room'); END");
+TEST_P(LedgerTest, AnEntryAndItsMessageAreWrittenTogetherOrNotAtAll) {
+  ledger.write([](Store& writer) {
+    set_mark(writer, Mark::reporting_since, kNoon);
+    break_table(writer, "outbox", "INSERT");
   });
   EXPECT_TRUE(has(error_of([&] { post(ledger, settings, {hour_of_job(1)}); }), "no room"));
-  Sqlite store = reader();
-  EXPECT_FALSE(is_charged(store, hour_of_job(1).key()));
-  EXPECT_EQ(notify::outbox_size(store), 0);
+  EXPECT_FALSE(current_charge(store, hour_of_job(1).key()));
+  EXPECT_EQ(charged_run_count(store), 0);
 }
 
-TEST_F(LedgerTest, AFactorFromOutsideTheWatchedTimeIsTheNearestAndAssumed) {
-  ledger.write([](Store& store) {
-    FactorHistory::observe(store, {{"premium", Factor{2}}}, 100, false);
-    FactorHistory::observe(store, {{"premium", Factor{2}}}, 200, true);
-    FactorHistory::observe(store, {{"premium", Factor{3}}}, 1000, false);
+TEST_P(LedgerTest, AFactorFromOutsideTheWatchedTimeIsTheNearestAndAssumed) {
+  ledger.write([](Store& writer) {
+    FactorHistory::observe(writer, {{"premium", Factor{2}}}, 100, false);
+    FactorHistory::observe(writer, {{"premium", Factor{2}}}, 200, true);
+    FactorHistory::observe(writer, {{"premium", Factor{3}}}, 1000, false);
   });
-  Sqlite store = reader();
   const FactorHistory history(store);
   const auto at = [&](UnixTime time) {
     const Terms terms = history.at("premium", time);
@@ -164,15 +133,10 @@ TEST_F(LedgerTest, AFactorFromOutsideTheWatchedTimeIsTheNearestAndAssumed) {
   EXPECT_TRUE(history.at("unknown", 150).is_assumed);
 }
 
-TEST_F(LedgerTest, ARunCountsOnceOnItsWayFromTheQueueIntoTheLedger) {
-  Entry grant;
-  grant.kind = Entry::Kind::grant;
-  grant.booked = {10'000'000};
-  grant.run = {.end = kNoon, .account = "physics"};
-  ledger.write([&](Store& store) { append(store, grant); });
+TEST_P(LedgerTest, ARunCountsOnceOnItsWayFromTheQueueIntoTheLedger) {
+  add_grant(ledger, "physics", 10);
   const Claims before{{hour_of_job(1).key(), "physics", true, false, {3'000'000}, kNoon}};
   const auto available = [&] {
-    Sqlite store = reader();
     Claims claims;  // The controller has forgotten the job.
     carry_over(store, before, claims, kNoon + 4000);
     return balances(store, {}, claims, 0).at("physics").available().text();
@@ -182,12 +146,11 @@ TEST_F(LedgerTest, ARunCountsOnceOnItsWayFromTheQueueIntoTheLedger) {
   EXPECT_EQ(available(), "8");
 }
 
-TEST_F(LedgerTest, ARunThatHasLeftTheQueueCountsOnlyUntilItWasMissed) {
+TEST_P(LedgerTest, ARunThatHasLeftTheQueueCountsOnlyUntilItWasMissed) {
   Claim running{hour_of_job(1).key(), "physics", true, false, {10'000'000}, kNoon};
   running.rate = {kNoon, 1, kNeutralFactor, Price{1'000'000'000}};
   // The requeued job still has the submit time of that run.
   Claims first{{hour_of_job(1).key(), "physics", false}};
-  Sqlite store = reader();
   carry_over(store, {running}, first, kNoon + 3600);
   Claims second;
   carry_over(store, first, second, kNoon + 7200);
@@ -195,24 +158,18 @@ TEST_F(LedgerTest, ARunThatHasLeftTheQueueCountsOnlyUntilItWasMissed) {
   EXPECT_EQ(second[0].cost.text(), "1");
 }
 
-TEST_F(LedgerTest, ADeletedAccountStillCountsForItsParent) {
-  Entry grant;
-  grant.kind = Entry::Kind::grant;
-  grant.booked = {10'000'000};
-  grant.run = {.end = kNoon, .account = "science"};
-  ledger.write([&](Store& store) {
-    append(store, grant);
-    update_account_tree(store, {{{"root", ""}, {"science", "root"}, {"physics", "science"}}});
-    update_account_tree(store, {{{"root", ""}, {"science", "root"}}});
+TEST_P(LedgerTest, ADeletedAccountStillCountsForItsParent) {
+  add_grant(ledger, "science", 10);
+  ledger.write([&](Store& writer) {
+    update_account_tree(writer, {{{"root", ""}, {"science", "root"}, {"physics", "science"}}});
+    update_account_tree(writer, {{{"root", ""}, {"science", "root"}}});
   });
   post(ledger, settings, {hour_of_job(1)});
-  Sqlite store = reader();
   EXPECT_EQ(balances(store, read_account_tree(store), {}, 0).at("science").available().text(), "8");
 }
 
-TEST_F(LedgerTest, ARecordThatLosesSomethingIsDisputedUntilItIsWholeAgain) {
+TEST_P(LedgerTest, ARecordThatLosesSomethingIsDisputedUntilItIsWholeAgain) {
   post(ledger, settings, {hour_of_job(1)});
-  Sqlite store = reader();
   for (const auto& lose : std::vector<void (*)(JobRun&)>{
            [](JobRun& run) { run.end = 0; }, [](JobRun& run) { run.end = run.start; },
            [](JobRun& run) { run.start = 0; }, [](JobRun& run) { run.start += 60; },
@@ -228,16 +185,16 @@ TEST_F(LedgerTest, ARecordThatLosesSomethingIsDisputedUntilItIsWholeAgain) {
   EXPECT_EQ(store.integer("SELECT count(*) FROM entries"), 1);
 }
 
-TEST_F(LedgerTest, ALargerLedgerThatLacksAnEntryReplacesNoBackup) {
+TEST_P(LedgerTest, ALargerLedgerThatLacksAnEntryReplacesNoBackup) {
   post(ledger, settings, {hour_of_job(1)});
-  Sqlite store = reader();
   back_up_and_rotate(store, directory / "copy.db", 2);
-  Ledger other(directory / "other", {"lab", "SU"});
+  Storage other_storage(directory / "other", std::nullopt, "lab");
+  Ledger other(other_storage, "SU");
   JobRun longer = hour_of_job(2);
   longer.end += 60;
   post(other, settings, {longer, hour_of_job(3)});
-  Sqlite other_sql = Ledger::open_for_reading(directory / "other");
-  EXPECT_TRUE(has(error_of([&] { back_up_and_rotate(other_sql, directory / "copy.db", 2); }),
+  const auto other_sql = Ledger::open_for_reading(other_storage);
+  EXPECT_TRUE(has(error_of([&] { back_up_and_rotate(*other_sql, directory / "copy.db", 2); }),
                   "no backup was made"));
   EXPECT_FALSE(file_exists(directory / "copy.db.1"));
 }
@@ -257,12 +214,12 @@ TEST(SnapshotFile, IsReadableOnlyByItsWriterAndSlurmUser) {
   EXPECT_TRUE(has(error_for(61002), "Permission denied"));
 }
 
-TEST_F(LedgerTest, PagesLeaveOutNoRunThatEndedInTheSameSecond) {
+TEST_P(LedgerTest, PagesLeaveOutNoRunThatEndedInTheSameSecond) {
   std::vector<JobRun> runs;
   for (int job = 1; job <= 4500; ++job) runs.push_back(hour_of_job(job));
   post(ledger, settings, runs);
   FakeSlurm slurm;
-  Billing billing(directory / "state", settings, slurm);
+  Billing billing(storage, settings, slurm);
   steward::billing::Request request{{{"command", "jobs"}}};
   Strings jobs;
   do {
@@ -275,82 +232,103 @@ TEST_F(LedgerTest, PagesLeaveOutNoRunThatEndedInTheSameSecond) {
     ASSERT_EQ(jobs[index], std::to_string(index + 1));
 }
 
-TEST_F(LedgerTest, AMigrationIsWholeOrNothingAndLeavesACopy) {
-  post(ledger, settings, {hour_of_job(1)});
-  Sqlite store(Ledger::path_in(directory / "state"), Sqlite::Access::write);
-  Schema schema = ledger_schema();
-  const auto version = std::ssize(schema.steps);
-  schema.steps.emplace_back("ALTER TABLE entries ADD project TEXT; SELECT nonsense");
-  EXPECT_TRUE(has(error_of([&] { schema.migrate(store); }), "nonsense"));
-  EXPECT_EQ(store.integer("PRAGMA user_version"), version);
-
-  schema.steps.back() = "ALTER TABLE entries ADD project TEXT";
-  schema.migrate(store);
-  EXPECT_EQ(store.integer("SELECT count(*) FROM entries WHERE project IS NULL"), 1);
-  Sqlite copy(fmt::format("{}.version-{}", store.path(), version), Sqlite::Access::read);
-  EXPECT_TRUE(is_charged(copy, hour_of_job(1).key()));
-  EXPECT_TRUE(has(error_of([&] { reader(); }), "from a newer Steward"));
-}
-
-TEST_F(LedgerTest, RunsOfTwoClustersWithTheSameIdAndSubmitTimeAreBothCharged) {
-  JobRun other = hour_of_job(1);
-  other.cluster = "other";
-  other.billing = 5;
-  EXPECT_EQ(post(ledger, settings, {hour_of_job(1), other, other}).charged, 2U);
-  Sqlite store = reader();
-  EXPECT_EQ(net_cost(store, other.key()).text(), "5");
-}
-
-TEST_F(LedgerTest, AnAnonymousCallerSeesNoCharge) {
+TEST_P(LedgerTest, AnAnonymousCallerSeesNoCharge) {
   JobRun of_root = hour_of_job(1);
   of_root.uid = 0;
   post(ledger, settings, {of_root});
-  Sqlite store = reader();
   EXPECT_TRUE(totals_by(store, {GroupBy::user}, {server::visibility_of({})}).empty());
   EXPECT_EQ(totals_by(store, {GroupBy::user}, {server::visibility_of({0})}).size(), 1U);
 }
 
-TEST(Ledger, MigrationGivesEveryRunItsClusterAndEveryMessageItsTopic) {
-  const TemporaryDirectory directory;
-  const std::string path = Ledger::path_in(directory / ".");
-  write_file(path, read_file(STEWARD_RELEASED "/ledger.db", 1 << 24));
-  int64_t entries = 0;
-  {
-    Sqlite old(path, Sqlite::Access::write);
-    old.run_script(R"(UPDATE marks SET value = 'o''hare' WHERE name = 'cluster';
-        INSERT INTO open_runs VALUES (900, 5, 1500000, 0, 7);
-        DELETE FROM outbox;
-        INSERT INTO outbox VALUES (NULL, 1, 'e', 'job.correction', '{}'), (NULL, 0, 's', 'job.start', '{}'))");
-    Schema second = ledger_schema();
-    second.steps.resize(2);
-    second.migrate(old);
-    old.run_script(R"(INSERT INTO disputes VALUES (901, 5, 'missing', 'physics', 'lost', 0, '', '');
-        INSERT INTO cancellations VALUES (902, 5, 6, 1000, 'no money'))");
-    entries = old.integer("SELECT count(*) FROM entries");
-  }
-  upgrade_ledger(directory / ".");
-
-  Sqlite store = Ledger::open_for_reading(directory / ".");
-  ASSERT_GT(entries, 50);
-  EXPECT_EQ(store.integer("SELECT count(*) FROM entries WHERE cluster = ?", {"o'hare"}), entries);
-  EXPECT_EQ(find_open_run(store, {900, 5, "o'hare"}).value().terms.factor.text(), "1.5");
-  EXPECT_EQ(open_disputes(store).at(0).run, (RunKey{901, 5, "o'hare"}));
-  EXPECT_EQ(cancellation_reason(store, {902, 5, "o'hare"}), "no money");
-  EXPECT_EQ(notify::waiting_in(store, notify::kJobStarts, 0, 9).messages.at(0).id, "s");
-  EXPECT_EQ(notify::waiting_in(store, notify::kJobEnds, 0, 9).messages.at(0).id, "e");
-  EXPECT_EQ(error_of([&] { check_integrity(store); }), "");
+TEST_P(LedgerTest, AnEntryCannotBeChangedOrRemoved) {
+  post(ledger, settings, {hour_of_job(1)});
+  for (const char* statement : {"UPDATE entries SET amount = 0", "DELETE FROM entries"})
+    EXPECT_TRUE(has(error_of([&] { ledger.write([&](Store& writer) { writer.run(statement); }); }),
+                    "an entry cannot be"));
+  EXPECT_EQ(net_cost(store, hour_of_job(1).key()).text(), "2");
 }
 
-TEST(Ledger, LeavesOtherFilesAlone) {
-  const TemporaryDirectory directory;
-  const std::string path = Ledger::path_in(directory / ".");
-  const auto open = [&] { const Ledger ledger(directory / ".", {"lab", "SU"}); };
-  write_file(path, "");
-  Sqlite(path, Sqlite::Access::write).run("CREATE TABLE recipes (name)");
-  EXPECT_TRUE(has(error_of(open), "not a ledger"));
-  write_file(path, std::string(200, 'x'));
-  EXPECT_TRUE(has(error_of(open), "not a database"));
-  EXPECT_EQ(read_file(path, 1000), std::string(200, 'x'));
+TEST_P(LedgerTest, NamesOfAnyBytesAreChargedOnceAndComeBackUnchanged) {
+  JobRun run = hour_of_job(1);
+  run.name = std::string("\xFF\0'?\xF4\x8F\xBF\xBF\xF4\x8F\xC3\xA9\xC3", 13);
+  run.account = "caf\xE9";
+  post(ledger, settings, {run});
+  EXPECT_EQ(post(ledger, settings, {run}).corrected, 0U);
+  EXPECT_EQ(current_charge(store, run.key()).value().run.name, run.name);
+  EXPECT_TRUE(
+      totals_by(store, {GroupBy::account}, {{.shows_all_charges = true}}).contains({run.account}));
+}
+
+TEST_P(LedgerTest, ARunThatStartsEndsAndChangesInOneBatchIsChargedForItsLastRecord) {
+  JobRun running = hour_of_job(1);
+  running.end = 0;
+  JobRun longer = hour_of_job(1);
+  longer.end += 3600;
+  const Posted posted = post(ledger, settings, {running, hour_of_job(1), longer, longer});
+  EXPECT_EQ(std::pair(posted.charged, posted.corrected), std::pair(1UL, 1UL));
+  EXPECT_EQ(net_cost(store, longer.key()).text(), "4");
+  EXPECT_EQ(charged_run_count(store), 1);
+  EXPECT_TRUE(open_run_keys(store).empty());
+}
+
+TEST_P(LedgerTest, TheTotalsOfEveryRangeOfDaysAreThoseOfItsEntries) {
+  std::vector<JobRun> runs;
+  std::vector<Day> days;
+  for (Day day{20231220}; day <= Day{20240310}; day = day.next()) {
+    JobRun& run = runs.emplace_back(hour_of_job(day.number));
+    run.start = day.start();
+    run.end = run.start + 3600;
+    run.billing = 1 + std::ssize(days) * std::ssize(days);
+    days.push_back(day);
+  }
+  post(ledger, settings, runs);
+  for (size_t first = 0; first < days.size(); first += 13) {
+    GroupedTotals expected;
+    for (size_t last = first; last < days.size(); ++last) {
+      expected[{days[last].text().substr(0, 7)}].charged += {runs[last].billing * 1'000'000};
+      const Selection selection{{.shows_all_charges = true}, "", "", days[first], days[last]};
+      GroupedTotals by_month = totals_by(store, {GroupBy::month}, selection);
+      Money sum;
+      for (const auto& [month, totals] : expected) {
+        ASSERT_EQ(by_month[month].charged, totals.charged)
+            << days[first].text() << days[last].text();
+        sum += totals.charged;
+      }
+      ASSERT_EQ(totals_by(store, {GroupBy::user}, selection).at({"student"}).charged, sum);
+    }
+  }
+}
+
+TEST(Periods, AnyRangeInAYearNeedsFew) {
+  const DayRange year{{20250101}, {20251231}};
+  size_t most = 0;
+  for (Day first{20250301}; first <= Day{20250430};
+       first = Day::of(first.start() + 3 * 86400 + 7200)) {
+    for (Day last{20250901}; last <= Day{20250930}; last = last.next())
+      most = std::max(most, periods_for({first, last}, year, false).size());
+  }
+  EXPECT_LE(most, 17U);
+}
+
+TEST_P(LedgerTest, ARequestIsEnteredOnceHoweverOftenItIsSent) {
+  FakeSlurm slurm;
+  Storage other(directory / "other", database ? std::optional(new_database()) : std::nullopt,
+                "lab");
+  Billing billing(other, settings, slurm);
+  const auto grant = [&](const std::string& id, const std::string& amount) {
+    return answer(billing, server::Identity::administrator(0),
+                  {{{"command", "grant"},
+                    {"account", "physics"},
+                    {"amount", amount},
+                    {"reason", "test"},
+                    {"id", id}}})
+        .notes.at(0);
+  };
+  EXPECT_EQ(grant("a", "5"), "Entered: grant of 5.00 SU for account physics.");
+  EXPECT_EQ(grant("a", "5"), "Already entered: grant of 5.00 SU for account physics.");
+  EXPECT_TRUE(has(error_of([&] { grant("a", "6"); }), "belongs to another request"));
+  EXPECT_TRUE(has(grant("b", "5"), "Entered"));
+  EXPECT_EQ(account_totals(*billing.reader())["lab"]["physics"].granted.text(), "10");
 }
 
 }  // namespace

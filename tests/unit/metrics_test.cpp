@@ -3,9 +3,11 @@
 #include <filesystem>
 
 #include "core/os/file.h"
+#include "server/daemon/move_data.h"
 #include "server/metrics/ganglia.h"
 #include "server/portal/history.h"
-#include "support.h"
+#include "server/portal/history_schema.h"
+#include "test_storage.h"
 
 namespace steward::metrics {
 namespace {
@@ -92,7 +94,7 @@ TEST(QueueSummary, AWaitCountsFromEligibility) {
   EXPECT_EQ(summary.all.on_hold, 3U);
 }
 
-class DashboardHistory : public ::testing::Test {
+class DashboardHistory : public testing::OnBothDatabases {
  protected:
   static constexpr UnixTime kStart = 20'000 * int64_t{86400};
 
@@ -108,12 +110,12 @@ class DashboardHistory : public ::testing::Test {
   }
 
   Milliseconds interval = std::chrono::seconds(30);
-  testing::TemporaryDirectory directory;
-  std::string path = directory / "history.db";
-  portal::History history{path, interval};
+  portal::History history{storage, interval};
+  Schema schema = portal::history_schema("lab", interval);
 };
+RUN_ON_BOTH_DATABASES(DashboardHistory);
 
-TEST_F(DashboardHistory, WeighsByTimeAndLeavesGaps) {
+TEST_P(DashboardHistory, WeighsByTimeAndLeavesGaps) {
   record(kStart - 1, 0);
   record(kStart + 14, 10);
   record(kStart + 59, 20);
@@ -124,7 +126,7 @@ TEST_F(DashboardHistory, WeighsByTimeAndLeavesGaps) {
   EXPECT_EQ(hour.series.at("running").at(56), 17.5);
 }
 
-TEST_F(DashboardHistory, TheSameReadingsHaveTheSameSummaryInEveryPeriod) {
+TEST_P(DashboardHistory, TheSameReadingsHaveTheSameSummaryInEveryPeriod) {
   const UnixTime start = kStart - 100;  // So that they fall on two days.
   const std::vector<std::pair<int, uint64_t>> readings{
       {0, 4}, {30, 12}, {40, 1}, {130, 3}, {199, 2}};
@@ -136,7 +138,7 @@ TEST_F(DashboardHistory, TheSameReadingsHaveTheSameSummaryInEveryPeriod) {
   }
 }
 
-TEST_F(DashboardHistory, ASeriesIsZeroInAReadingThatLacksIt) {
+TEST_P(DashboardHistory, ASeriesIsZeroInAReadingThatLacksIt) {
   Snapshot snapshot{.interval = interval};
   snapshot.jobs.is_up = snapshot.nodes.is_hidden = true;
   snapshot.jobs.value.emplace().by_user = {{"early", {.cpus = 3}}};
@@ -151,20 +153,23 @@ TEST_F(DashboardHistory, ASeriesIsZeroInAReadingThatLacksIt) {
   EXPECT_EQ(figures(all.at("late")), std::tuple(5, 0, 2.5, 5));
 }
 
-TEST_F(DashboardHistory, ThatOfRelease15ea94aHasEqualPoints) {
+TEST_P(DashboardHistory, ThatOfRelease15ea94aHasEqualPoints) {
   const auto released =
       std::filesystem::path(STEWARD_RECORDINGS) / "../../released-15ea94a/history.db";
   const std::string original = directory / "original.db";
-  const std::string converted = directory / "converted.db";
+  const std::string converted = directory / "history.db";
   write_file(original, read_file(released, size_t{1} << 20));
   write_file(converted, read_file(released, size_t{1} << 20));
   constexpr UnixTime kThen = 1'798'581'780;
+  Storage files(directory / ".", std::nullopt, "lab");
   {
-    const portal::History first(converted, std::chrono::seconds(5));
+    const portal::History first(files, std::chrono::seconds(5));
   }  // Only this converts it.
-  portal::History opened(converted, std::chrono::seconds(5));
+  if (is_postgres()) server::copy_all_data(files, storage, interval);
+  portal::History opened(is_postgres() ? storage : files, interval);
 
-  Sqlite old(original, Sqlite::Access::read);
+  Sqlite old(original, Sqlite::Access::write);
+  remove_newer_syntax(old);
   int64_t compared = 0;
   for (const portal::Graph& graph : portal::graphs()) {
     for (const portal::Period& period : portal::periods()) {
@@ -190,30 +195,33 @@ TEST_F(DashboardHistory, ThatOfRelease15ea94aHasEqualPoints) {
   }
 }
 
-TEST_F(DashboardHistory, StopsGrowingAndOutlastsAWrongClock) {
+TEST_P(DashboardHistory, StopsGrowingAndOutlastsAWrongClock) {
   for (int64_t day = 0; day < 500; ++day) record(kStart + day * 86400, 7);
-  Sqlite store(path, Sqlite::Access::read);
-  EXPECT_LE(store.integer("SELECT count(DISTINCT time) FROM sums WHERE step = 86400"), 368);
-  EXPECT_LE(store.integer("SELECT count(DISTINCT time) FROM extremes WHERE step = 86400"), 368);
+  EXPECT_LE(
+      storage.reader(schema)->integer("SELECT count(DISTINCT time) FROM points WHERE step = 86400"),
+      368);
   record(kStart * 2, 1);
   EXPECT_GE(std::ranges::count(read("year", kStart + 499 * int64_t{86400}).is_known, true), 366);
 }
 
-TEST_F(DashboardHistory, ALongIntervalFillsOnlyWhatLiesBetweenItsReadings) {
+TEST_P(DashboardHistory, ALongIntervalFillsOnlyWhatLiesBetweenItsReadings) {
   interval = std::chrono::hours(1);
   record(kStart, 7);
   EXPECT_EQ(std::ranges::count(read("4hr", kStart).is_known, true), 1);
   for (int64_t hour = 1; hour <= 10; ++hour) record(kStart + hour * 3600, 7);
   EXPECT_EQ(std::ranges::count(read("4hr", kStart + 36'000).is_known, false), 0);
-  EXPECT_LE(Sqlite(path, Sqlite::Access::read)
-                .integer("SELECT count(DISTINCT time) FROM sums WHERE step = 60"),
-            242);
+  EXPECT_LE(
+      storage.reader(schema)->integer("SELECT count(DISTINCT time) FROM points WHERE step = 60"),
+      242);
 }
 
-TEST_F(DashboardHistory, ALaterFormatIsRefusedAndLeftAlone) {
-  Sqlite(path, Sqlite::Access::write).run("PRAGMA user_version = 3");
-  EXPECT_THROW(portal::History(path, interval), Error);
-  EXPECT_EQ(Sqlite(path, Sqlite::Access::read).integer("PRAGMA user_version"), 3);
+TEST_P(DashboardHistory, ALaterFormatIsRefusedAndLeftAlone) {
+  Schema later = schema;
+  later.steps.push_back({"ALTER TABLE points ADD colour TEXT"});
+  storage.writer(later);
+  EXPECT_TRUE(testing::has(testing::error_of([&] { portal::History(storage, interval); }),
+                           "from a newer Steward"));
+  EXPECT_TRUE(later.is_current(*storage.reader(later)));
 }
 
 }  // namespace

@@ -4,12 +4,12 @@
 #include "fake_time.h"
 #include "policy/engine/record.h"
 #include "server/decisions/rejection_index.h"
-#include "support.h"
+#include "test_storage.h"
 
 namespace steward::testing {
 namespace {
 
-class Rejections : public ::testing::Test {
+class Rejections : public OnBothDatabases {
  protected:
   Rejections() { index.set_log(log); }
 
@@ -33,13 +33,13 @@ class Rejections : public ::testing::Test {
     return join(found, " ");
   }
 
-  TemporaryDirectory directory;
   std::string log = directory / "decisions.jsonl";
   FakeTime time{1'800'000'000};
-  decisions::RejectionIndex index{directory / "state", time};
+  decisions::RejectionIndex index{storage, time};
 };
+RUN_ON_BOTH_DATABASES(Rejections);
 
-TEST_F(Rejections, AreOnlyTheUsersOwnAndOnlyRealOnes) {
+TEST_P(Rejections, AreOnlyTheUsersOwnAndOnlyRealOnes) {
   append(line(1, "a"));
   append(line(2, "b"));
   append(line(1, R"("decision":{"answer":"reject")", false));
@@ -52,7 +52,7 @@ TEST_F(Rejections, AreOnlyTheUsersOwnAndOnlyRealOnes) {
   EXPECT_EQ(names(2), "b");
 }
 
-TEST_F(Rejections, SurviveEveryKindOfRotation) {
+TEST_P(Rejections, SurviveEveryKindOfRotation) {
   append(line(1, "a"));
   EXPECT_EQ(names(), "a");
   append(line(1, "renamed"));
@@ -68,7 +68,7 @@ TEST_F(Rejections, SurviveEveryKindOfRotation) {
   EXPECT_EQ(names(), "a renamed b copied c compressed");
 }
 
-TEST_F(Rejections, AreFoundAllOverALargeLogAndKeptOverARestart) {
+TEST_P(Rejections, AreFoundAllOverALargeLogAndKeptOverARestart) {
   Strings expected;
   std::string text;
   for (int i = 0; i < 30'000; ++i) {
@@ -81,12 +81,12 @@ TEST_F(Rejections, AreFoundAllOverALargeLogAndKeptOverARestart) {
   EXPECT_EQ(names(), join(expected, " "));
 
   write_file(log, "");
-  decisions::RejectionIndex restarted(directory / "state", time);
+  decisions::RejectionIndex restarted(storage, time);
   restarted.set_log(log);
   EXPECT_EQ(restarted.find({1, 100}).rejections.size(), expected.size());
 }
 
-TEST_F(Rejections, AreLimitedInNumberAndAge) {
+TEST_P(Rejections, AreLimitedInNumberAndAge) {
   for (int i = 0; i < 150; ++i) append(line(1, std::to_string(i)));
   EXPECT_TRUE(names().starts_with("50 51 "));
   EXPECT_EQ(index.find({1, 1}).rejections.at(0).request, "batch job: --job-name=149");
@@ -94,7 +94,7 @@ TEST_F(Rejections, AreLimitedInNumberAndAge) {
   EXPECT_EQ(names(), "");
 }
 
-TEST_F(Rejections, NeedALog) {
+TEST_P(Rejections, NeedALog) {
   EXPECT_TRUE(has(error_of([&] { names(); }), "finds no decision log at " + log));
   index.set_log("");
   EXPECT_TRUE(has(error_of([&] { names(); }), "'policy.log'"));

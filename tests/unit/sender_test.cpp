@@ -4,7 +4,7 @@
 
 #include "fake_time.h"
 #include "server/billing/ledger/ledger.h"
-#include "support.h"
+#include "test_storage.h"
 
 namespace steward::testing {
 namespace {
@@ -46,7 +46,7 @@ class FakePublisher final : public notify::Publisher {
   Broker& broker_;
 };
 
-class SenderTest : public ::testing::Test {
+class SenderTest : public OnBothDatabases {
  protected:
   void add(const notify::Channel& channel, const Strings& ids) {
     ledger.write([&](Store& store) {
@@ -61,10 +61,10 @@ class SenderTest : public ::testing::Test {
     }
   }
 
-  TemporaryDirectory directory;
   FakeTime time{1'750'000'000};
-  billing::Ledger ledger{directory / "state", {"lab", "SU"}};
-  Sqlite reader = billing::Ledger::open_for_reading(directory / "state");
+  billing::Ledger ledger{storage, "SU"};
+  std::unique_ptr<Store> connection = billing::Ledger::open_for_reading(storage);
+  Store& reader = *connection;
   Broker broker;
   notify::Sender sender{ledger,
                         reader,
@@ -73,8 +73,9 @@ class SenderTest : public ::testing::Test {
                          {{kJobStarts, "starts"}, {kJobEnds, "ends"}}},
                         time};
 };
+RUN_ON_BOTH_DATABASES(SenderTest);
 
-TEST_F(SenderTest, ARefusedMessageBlocksNoOtherAndIsSentLater) {
+TEST_P(SenderTest, ARefusedMessageBlocksNoOtherAndIsSentLater) {
   broker.refused = {"a", "b"};
   add(kJobStarts, {"a", "b", "c"});
   run_for(1s);
@@ -88,7 +89,7 @@ TEST_F(SenderTest, ARefusedMessageBlocksNoOtherAndIsSentLater) {
   EXPECT_EQ(notify::outbox_size(reader), 0);
 }
 
-TEST_F(SenderTest, ABlockedTopicBlocksNoOtherAndAnotherDestinationIsLeftAlone) {
+TEST_P(SenderTest, ABlockedTopicBlocksNoOtherAndAnotherDestinationIsLeftAlone) {
   broker.refused = {"starts"};
   add(kJobStarts, {"a"});
   add({"elsewhere", kJobEnds.topic}, {"b"});
@@ -98,7 +99,7 @@ TEST_F(SenderTest, ABlockedTopicBlocksNoOtherAndAnotherDestinationIsLeftAlone) {
   EXPECT_EQ(notify::outbox_size(reader), 2);
 }
 
-TEST_F(SenderTest, ABrokerThatIsDownIsTriedEveryTenSeconds) {
+TEST_P(SenderTest, ABrokerThatIsDownIsTriedEveryTenSeconds) {
   broker.is_up = false;
   add(kJobEnds, {"a"});
   run_for(1min);
@@ -112,15 +113,12 @@ TEST_F(SenderTest, ABrokerThatIsDownIsTriedEveryTenSeconds) {
   EXPECT_EQ(broker.received, Strings({"a"}));
 }
 
-TEST_F(SenderTest, AMessageIsRepeatedIfItsReceiptCannotBeStored) {
+TEST_P(SenderTest, AMessageIsRepeatedIfItsReceiptCannotBeStored) {
   add(kJobEnds, {"a"});
-  ledger.write([](Store& store) {
-    store.run_script(
-        "CREATE TRIGGER fault BEFORE DELETE ON outbox BEGIN SELECT raise(FAIL, 'no room'); END");
-  });
+  ledger.write([](Store& store) { break_table(store, "outbox", "DELETE"); });
   sender.round();
   EXPECT_TRUE(has(sender.problem(), "no room"));
-  ledger.write([](Store& store) { store.run("DROP TRIGGER fault"); });
+  ledger.write([](Store& store) { repair_table(store, "outbox"); });
   run_for(1s);
   EXPECT_EQ(broker.received, Strings({"a", "a"}));
   EXPECT_EQ(notify::outbox_size(reader), 0);

@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
+#include "commands/init/slurm_setup.h"
 #include "core/cli/layout.h"
 #include "core/cli/progress.h"
-#include "core/http/client.h"
+#include "core/os/random.h"
 #include "server/billing/commands/commands.h"
 #include "server/billing/ledger/ledger_files.h"
+#include "server/billing/ledger/loss.h"
+#include "server/client/locate.h"
 #include "slurm/api/installation.h"
 
 namespace steward::commands {
@@ -19,46 +22,86 @@ using cli::Table;
 class BillClient {
  public:
   explicit BillClient(const std::string& config)
-      : files_(config), service_(ServiceSettings::read(files_)) {
-    slurm::start_client();
-  }
+      : files_(server::client_config(config)), stewardd_(server::client_for(files_)) {}
 
   Table ask(const Request& request) {
     if (!local_) {
-      const auto reply =
-          http::ask(service_.address, slurm::munge_socket(), Request::kPath, request.serialized());
-      if (reply) return Table::deserialize(*reply);
+      if (const auto reply = ask_stewardd(request)) return Table::deserialize(*reply);
       open_ledger(request["command"] == "import" || request["command"] == "grant");
     }
     return billing::answer(*local_, server::Identity::administrator(geteuid()), request);
   }
 
  private:
+  std::optional<std::string> ask_stewardd(const Request& request) const {
+    try {
+      return stewardd_.try_to_ask(Request::kPath, request.serialized(), std::chrono::minutes(10));
+    } catch (const http::NoReply& error) {
+      if (request["id"].empty()) throw;
+      throw Error("{}. To be sure that it is entered once, repeat it with --id {}", error.what(),
+                  request["id"]);
+    }
+  }
+
   void open_ledger(bool may_begin_ledger) {
-    auto settings = billing::Settings::read(files_);
-    const std::string path = billing::Ledger::path_in(service_.state);
-    // On a login node, root must not start a second ledger by mistake.
-    const bool is_elsewhere = files_.main()["service"]["address"] && !file_exists(service_.state);
-    const bool may_open =
-        file_exists(path) ? access(path.c_str(), R_OK) == 0 : may_begin_ledger && !is_elsewhere;
+    if (!files_)
+      throw Error("this host has no steward.yaml, and no stewardd answers at {}",
+                  stewardd_.places());
+    const ServiceSettings service = ServiceSettings::read(*files_);
+    auto settings = billing::Settings::read(*files_);
     if (!settings)
-      throw Error("{} has no 'billing' section, and no stewardd answers at {}", files_.main_path(),
-                  service_.address.text());
+      throw Error("{} has no 'billing' section, and no stewardd answers at {}", files_->main_path(),
+                  stewardd_.places());
+    storage_.emplace(service.state, service.database, slurm::cluster_name());
+    // On a login node, root must not start a second ledger by mistake.
+    const bool is_elsewhere =
+        !file_exists(service.state) &&
+        (!service.addresses.empty() || (service.listens_everywhere() && !is_controller()));
+    if (service.database) {
+      open_database(may_begin_ledger && !is_elsewhere);
+    } else {
+      open_file(may_begin_ledger && !is_elsewhere);
+    }
+    local_.emplace(*storage_, std::move(*settings), slurm::live_client());
+  }
+
+  static bool is_controller() {
+    return file_exists(slurm::slurm_conf_path()) &&
+           SlurmSetup::read(slurm::slurm_conf_path()).is_controller;
+  }
+
+  void open_database(bool may_begin_ledger) {
+    try {
+      if (billing::has_ledger(*storage_)) return;
+    } catch (const Error& error) {
+      throw Error("stewardd does not answer at {}, and you cannot open its database: {}",
+                  stewardd_.places(), error.what());
+    }
+    billing::require_ledger_not_lost(*storage_);
+    if (!may_begin_ledger)
+      throw Error("stewardd does not answer at {}, and its database has no ledger for this cluster",
+                  stewardd_.places());
+  }
+
+  void open_file(bool may_begin_ledger) {
+    const std::string& directory = storage_->directory();
+    const std::string path = billing::Ledger::path_in(directory);
+    const bool may_open = file_exists(path) ? access(path.c_str(), R_OK) == 0 : may_begin_ledger;
     if (!file_exists(path) || may_open) {
-      as_owner_.emplace(service_.state);
-      billing::require_ledger_not_lost(service_.state);
+      as_owner_.emplace(directory);
+      billing::require_ledger_not_lost(*storage_);
     }
     if (!may_open) {
       throw Error("stewardd does not answer at {}, and there is no ledger in {} that you may read",
-                  service_.address.text(), service_.state);
+                  stewardd_.places(), directory);
     }
-    if (file_exists(path)) billing::upgrade_ledger(service_.state);
-    local_.emplace(service_.state, std::move(*settings), slurm::live_client());
+    if (file_exists(path)) billing::upgrade_ledger(directory);
   }
 
-  ConfigFiles files_;
-  ServiceSettings service_;
+  std::optional<ConfigFiles> files_;
+  http::Client stewardd_;
   std::optional<billing::AsOwnerOf> as_owner_;
+  std::optional<Storage> storage_;
   std::optional<billing::Billing> local_;
 };
 
@@ -91,6 +134,9 @@ void print(const std::string& text) {
 int bill(BillOptions options) {
   Request& request = options.request;
   const std::string command = request["command"];
+  // With an id, the request is safe to send again.
+  if ((command == "grant" || command == "adjust" || command == "refund") && request["id"].empty())
+    request.fields["id"] = random_token();
   BillClient client(options.config);
   cli::TableWriter writer(options.format);
   TimeProgress bar;

@@ -19,5 +19,7 @@ int bill(BillOptions options);
 int back_up_ledger(const std::string& config, const std::string& path, unsigned keep);
 int restore_ledger(const std::string& config, const std::string& path);
 int start_new_ledger(const std::string& config);
+/// Moves this cluster's data from SQLite to the PostgreSQL database at `url`.
+int migrate_ledger(const std::string& config, const std::string& url);
 
 }  // namespace steward::commands

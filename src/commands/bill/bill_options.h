@@ -15,7 +15,7 @@ class BillCommandLine {
     bill_.require_subcommand(0, 1);
     add_config(bill_);
     add_field(bill_, "--by", "LIST",
-              "account [default], user, partition, qos or month; or several");
+              "account [default], user, partition, qos, month or cluster; or several");
     add_filters(bill_);
     add_switch(bill_, "--tree", "Give each account the sums of its sub-accounts too");
 
@@ -27,19 +27,22 @@ class BillCommandLine {
     add_field(balance, "--account", "NAME", "Only this account, and those above and below it");
     add_formats(balance);
 
-    add_entry("grant", "Give an account money to spend; a negative amount takes money away");
+    add_field(
+        add_entry("grant", "Give an account money to spend; a negative amount takes money away"),
+        "--cluster", "NAME", "This cluster's name, or 'all'; needed if the ledger has several");
     add_entry("adjust", "Charge an account an amount; a negative amount is a credit");
     CLI::App& refund = add_command("refund", "Refund the cost of a run");
     add_field(refund, "job", "ID", "The job's own number")->required();
     add_field(refund, "--submitted", "TIME", "Which run, if the job has several");
     add_field(refund, "--amount", "NUMBER", "Refund only this amount");
     add_reason(refund);
+    add_id(refund);
 
     add_field(add_command("import", "Charge the runs in Slurm's history; publish nothing"),
               "--since", "DATE", "Only runs that ended on this day or later")
         ->required();
     CLI::App& reconcile = add_command(
-        "reconcile", "Compare the ledger with The account in Slurming; exit 1 if they differ");
+        "reconcile", "Compare the ledger with Slurm's accounting; exit 1 if they differ");
     add_period(reconcile);
     add_formats(reconcile);
     add_formats(add_command("status", "Show the state of billing; exit 1 if there is a problem"));
@@ -58,6 +61,11 @@ class BillCommandLine {
         .add_option("file", backup_, "The backup")
         ->required();
     add_command("new-ledger", "Start again with an empty ledger, where one has been lost");
+    add_command("migrate",
+                "Move stewardd's data from SQLite to PostgreSQL, while stewardd is stopped")
+        .add_option("--to", url_, "The database, as postgresql://USER@HOST/NAME")
+        ->type_name("URL")
+        ->required();
   }
 
   CLI::App& command() { return bill_; }
@@ -68,6 +76,7 @@ class BillCommandLine {
     if (name == "backup") return back_up_ledger(options_.config, backup_, keep_);
     if (name == "restore") return restore_ledger(options_.config, backup_);
     if (name == "new-ledger") return start_new_ledger(options_.config);
+    if (name == "migrate") return migrate_ledger(options_.config, url_);
     options_.request.fields["command"] = name;
     return bill(options_);
   }
@@ -114,6 +123,7 @@ class BillCommandLine {
   void add_filters(CLI::App& command) {
     add_field(command, "--account", "NAME", "Only this account and its sub-accounts");
     add_field(command, "--user", "NAME", "Only this user");
+    add_field(command, "--cluster", "NAME", "Only this cluster");
     add_period(command);
     add_formats(command);
   }
@@ -123,16 +133,24 @@ class BillCommandLine {
         ->required();
   }
 
-  void add_entry(const std::string& name, const std::string& description) {
+  void add_id(CLI::App& command) {
+    add_field(command, "--id", "TEXT",
+              "A request with the same id as an earlier one is not entered again");
+  }
+
+  CLI::App& add_entry(const std::string& name, const std::string& description) {
     CLI::App& command = add_command(name, description);
     add_field(command, "account", "NAME", "The account in Slurm")->required();
     add_field(command, "amount", "NUMBER", "In the ledger's currency")->required();
     add_reason(command);
+    add_id(command);
+    return command;
   }
 
   CLI::App& bill_;
   BillOptions options_;
   std::string backup_;
+  std::string url_;
   unsigned keep_ = 0;
 };
 

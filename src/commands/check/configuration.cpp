@@ -36,7 +36,6 @@ Configuration Configuration::read(ConfigFiles& files) {
   const Yaml root = files.main();
   found.has_policy = root.has("policy");
   found.has_metrics = root.has("metrics");
-  found.has_address = static_cast<bool>(root["service"]["address"]);
   return found;
 }
 

@@ -15,7 +15,6 @@ struct Configuration {
   std::optional<billing::Settings> billing;
   bool has_policy = false;
   bool has_metrics = false;
-  bool has_address = false;
 
   /// Throws for an unknown section, and for a mistake in any section.
   static Configuration read(ConfigFiles& files);

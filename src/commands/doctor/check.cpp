@@ -1,22 +1,20 @@
 #include "commands/doctor/check.h"
 
-#include "slurm/api/installation.h"
+#include "slurm/auth/authenticator.h"
 
 namespace steward::commands {
 
 bool Host::should_run_stewardd() const {
   if (!config || (!config->billing && !config->has_metrics)) return false;
-  const std::string& place = config->service.address.host;
-  return config->has_address && !is_loopback(place) ? is_this_host(place)
-                                                    : setup.is_first_controller;
-}
-
-std::string Host::munge_socket() const {
-  return slurm::munge_socket_in(setup.conf.value("AuthInfo"));
+  const ServiceSettings& service = config->service;
+  if (std::ranges::any_of(service.addresses, std::not_fn(is_loopback), &Address::host))
+    return std::ranges::any_of(service.addresses, is_this_host, &Address::host);
+  return setup.is_first_controller;
 }
 
 bool Host::uses_munge() const {
-  return setup.conf.value("AuthType", "munge").ends_with("munge") || features.billing;
+  const std::string type = setup.conf.value("AuthType", "munge");
+  return type.ends_with("munge") || (features.billing && !slurm::is_auth_slurm(type));
 }
 
 UnixUser Host::slurm_user() const {

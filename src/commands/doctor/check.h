@@ -36,8 +36,6 @@ struct Host {
   bool runs(std::string_view name) const { return processes.contains(name); }
   bool has_config_file() const { return FileStamp::of(config_path).error != ENOENT; }
   bool should_run_stewardd() const;
-  /// Empty for munge's default socket.
-  std::string munge_socket() const;
   bool uses_munge() const;
   /// Throws if there is no such user.
   UnixUser slurm_user() const;
@@ -69,9 +67,13 @@ void check_plugins(const Host& host, Findings& findings);
 void check_secrets(const Host& host, Findings& findings);
 void check_permissions(const Host& host, Findings& findings);
 void check_munge(const Host& host, Findings& findings);
+void check_auth_slurm(const Host& host, Findings& findings);
+void check_bundle(const Host& host, Findings& findings);
+void check_selinux(const Host& host, Findings& findings);
 void check_daemons(const Host& host, Findings& findings);
 void check_controller(const Host& host, Findings& findings);
 void check_stewardd(const Host& host, Findings& findings);
+void check_database(const Host& host, Findings& findings);
 void check_broker(const Host& host, Findings& findings);
 
 /// Adds a fault for each path that an untrusted user can change. Returns true if there is none.

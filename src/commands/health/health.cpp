@@ -12,6 +12,7 @@
 #include "core/cli/options.h"
 #include "core/os/fork.h"
 #include "core/os/host.h"
+#include "node/gate/distributed_config.h"
 #include "node/health/verdict.h"
 #include "node/scratch/cleanup.h"
 #include "slurm/api/installation.h"
@@ -119,8 +120,7 @@ void write_to_syslog(const health::Report& report, const Strings& notes) {
 /// it.
 node::NodeConfig read_config(const Options& options) {
   if (options.config.empty())
-    return node::NodeConfig::in_force(find_config(slurm::slurm_conf_path()), true,
-                                      !options.is_dry_run);
+    return node::NodeConfig::in_force(node::find_node_config(), true, !options.is_dry_run);
   ConfigFiles files(options.config);
   return node::NodeConfig::read(files);
 }

@@ -12,6 +12,7 @@
 #include "core/cli/program.h"
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
+#include "slurm/client/other_cluster.h"
 
 namespace steward::jobinfo {
 namespace {
@@ -19,12 +20,12 @@ namespace {
 constexpr int kNoSuchJob = 1;
 constexpr int kLookupFailed = 2;
 
-constexpr cli::Program kProgram{
-    .name = "jobinfo",
-    .synopsis =
-        "jobinfo [--json] [--table] ID...\n       jobinfo [--json] [-u USER] [--since WHEN]",
-    .usage_status = 1,
-    .failure_status = kLookupFailed};
+constexpr cli::Program kProgram{.name = "jobinfo",
+                                .synopsis =
+                                    "jobinfo [-M CLUSTER] [--json] [--table] ID...\n       "
+                                    "jobinfo [-M CLUSTER] [--json] [-u USER] [--since WHEN]",
+                                .usage_status = 1,
+                                .failure_status = kLookupFailed};
 
 constexpr std::string_view kAbout = R"(
 Shows what jobs asked for and used, why they wait or failed, and what to ask for next time.
@@ -37,6 +38,7 @@ Exits 1 for no such job or a wrong argument, and 2 if Slurm cannot be reached.
 constexpr auto kOptions = std::to_array<Option>({
     {"-u --user", "USER", "Show a table of this user's jobs [your own]"},
     {"--since", "WHEN", "Only jobs that had not ended by this time: 7d, 12h, 2026-03-31 [7d]"},
+    {"-M --cluster", "CLUSTER", "Show jobs of another cluster that has the same slurmdbd"},
     {"--table", "", "Show one row for each job, and for each task of an array"},
     {"--json", "", "Print JSON"},
     {"-h --help", "", "Print this help"},
@@ -190,6 +192,7 @@ int show_requested(const Strings& words) {
   const bool is_by_user = arguments.has("-u") || arguments.has("--since");
   if (is_by_user != arguments.operands.empty())
     throw UsageError("give either job ids, or -u or --since");
+  if (const auto cluster = arguments.last("-M")) slurm::use_cluster(*cluster);
   return is_by_user ? show_user(arguments) : show_jobs(arguments);
 }
 

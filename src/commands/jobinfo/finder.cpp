@@ -12,6 +12,7 @@
 #include "core/os/file.h"
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
+#include "slurm/client/other_cluster.h"
 
 namespace steward::jobinfo {
 namespace {
@@ -44,6 +45,11 @@ std::future<Records> query_controller(const slurm::JobFilter& filter) {
 }
 
 void add_live_usage(MeasuredRun& run) {
+  // libslurm would ask this cluster's nodes of the same names.
+  if (slurm::uses_other_cluster()) {
+    run.caveat = "What a running job uses is shown only on its own cluster.";
+    return;
+  }
   if (geteuid() != 0 && geteuid() != run.uid && geteuid() != slurm::slurm_user()) {
     run.caveat = "Only the owner of a running job can see its usage.";
     return;

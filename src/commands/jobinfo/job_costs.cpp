@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "server/client/costs.h"
+#include "server/client/locate.h"
 #include "slurm/api/installation.h"
 
 namespace steward::commands {
@@ -15,7 +16,8 @@ billing::CostQuery cost_query_for(const JobHistories& jobs) {
       std::ranges::minmax_element(jobs, {}, [](const JobHistory& job) { return job.latest().id; });
   const auto oldest =
       std::ranges::min_element(jobs, {}, [](const JobHistory& job) { return job.runs[0].submit; });
-  return {first->latest().uid, first->latest().id, last->latest().id, oldest->runs[0].submit};
+  return {first->latest().uid,  first->latest().id, last->latest().id, oldest->runs[0].submit, {},
+          slurm::cluster_name()};
 }
 
 /// A run that was resized has a charge for each size.
@@ -35,19 +37,18 @@ void add_costs(const billing::RunCosts& costs, JobHistory& job) {
 
 bool JobCosts::is_configured() {
   if (!std::exchange(has_read_settings_, true)) {
-    ConfigFiles files(find_config(slurm::slurm_conf_path()));
-    if (file_exists(files.main_path()) &&
-        (files.main()["billing"] || files.main()["service"]["address"]))
-      address_ = ServiceSettings::read(files).address;
+    std::optional<ConfigFiles> files = server::client_config(find_config(slurm::slurm_conf_path()));
+    expects_billing_ = files.has_value();
+    if (!files || files->main()["billing"] || files->main()["service"]["address"])
+      stewardd_ = server::client_for(files);
   }
-  return address_.has_value();
+  return stewardd_.has_value();
 }
 
 void JobCosts::fill_in(JobHistories& jobs, jobinfo::Setting& setting) {
   try {
     if (failure_.empty() && !jobs.empty() && is_configured()) {
-      const billing::RunCosts costs =
-          billing::ask_for_costs(*address_, slurm::munge_socket(), cost_query_for(jobs));
+      const billing::RunCosts costs = billing::ask_for_costs(*stewardd_, cost_query_for(jobs));
       setting.currency = costs.currency;
       for (JobHistory& job : jobs) add_costs(costs, job);
       const bool is_own = geteuid() == 0 || geteuid() == jobs[0].latest().uid;
@@ -56,7 +57,7 @@ void JobCosts::fill_in(JobHistories& jobs, jobinfo::Setting& setting) {
   } catch (const Error& error) {
     failure_ = error.what();
   }
-  if (!failure_.empty()) setting.no_cost = "not known: " + failure_;
+  if (!failure_.empty() && expects_billing_) setting.no_cost = "not known: " + failure_;
 }
 
 }  // namespace steward::commands

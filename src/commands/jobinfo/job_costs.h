@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/jobinfo/views.h"
-#include "core/config/service_settings.h"
+#include "core/http/client.h"
 
 namespace steward::commands {
 
@@ -16,7 +16,9 @@ class JobCosts {
   bool is_configured();
 
   bool has_read_settings_ = false;
-  std::optional<Address> address_;
+  std::optional<http::Client> stewardd_;
+  /// False on a host with no configuration, where billing may not exist at all.
+  bool expects_billing_ = true;
   std::string failure_;
 };
 

@@ -2,11 +2,10 @@
 
 #include "commands/commands.h"
 #include "core/cli/layout.h"
-#include "core/http/client.h"
 #include "core/os/unix_users.h"
 #include "policy/workbench/explanation.h"
+#include "server/client/locate.h"
 #include "server/client/rejections.h"
-#include "slurm/api/installation.h"
 
 namespace steward::commands {
 namespace {
@@ -50,7 +49,7 @@ std::string rejections_text(const RejectionList& list, const std::string& user) 
         workbench::indented(each.message, 4));
   }
   if (!list.is_complete) {
-    text += "stewardd is still reading the decision log, so some rejections may be missing.\n";
+    text += "stewardd has not read the whole decision log, so some rejections may be missing.\n";
   } else if (list.rejections.empty()) {
     text += fmt::format("The submit policy has rejected no request of {} in the last {} days.\n",
                         user.empty() ? "yours" : printable(user), Rejection::kDaysKept);
@@ -64,13 +63,9 @@ std::string rejections_text(const RejectionList& list, const std::string& user) 
 
 int why(const std::string& config, const WhyOptions& options) {
   const decisions::RejectionQuery query{uid_to_ask_for(options.user), options.count};
-  ConfigFiles files(config);
-  const Address address = ServiceSettings::read(files).address;
-  slurm::start_client();
-  const auto reply = http::ask(address, slurm::munge_socket(), decisions::RejectionQuery::kPath,
-                               query.serialized(), std::chrono::seconds(30));
-  if (!reply) throw Error("stewardd does not answer at {}", address.text());
-  const auto list = RejectionList::deserialize(*reply);
+  std::optional<ConfigFiles> files = server::client_config(config);
+  const auto list = RejectionList::deserialize(server::client_for(files).ask(
+      decisions::RejectionQuery::kPath, query.serialized(), std::chrono::seconds(30)));
   cli::print(options.json ? rejections_json(list) : rejections_text(list, options.user));
   cli::flush();
   return 0;

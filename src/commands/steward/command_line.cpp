@@ -39,6 +39,7 @@ class CommandLine {
     add_init();
     add_doctor();
     add_check();
+    add_distribute();
     add_explain();
     add_test();
     add_replay();
@@ -107,6 +108,15 @@ class CommandLine {
         *app_.add_subcommand("check", "Check steward.yaml and the files that it names");
     add_config(command);
     command.callback([this] { exit_code_ = check(config_); });
+  }
+
+  void add_distribute() {
+    CLI::App& command = *app_.add_subcommand(
+        "distribute", "Send the configuration to the nodes and login hosts of a configless site");
+    add_config(command);
+    command.add_flag("--no-reconfigure", dry_run_,
+                     "Write the bundle, but do not run 'scontrol reconfigure'");
+    command.callback([this] { exit_code_ = distribute(config_, !dry_run_); });
   }
 
   /// For a command that reports a result with exit code 1. Its errors exit with 2.
@@ -252,6 +262,14 @@ class CommandLine {
             ->check(CLI::Range(1U, 64U))
             ->capture_default_str(),
         command.add_flag("--accounting", lab_.accounting, "Also run MariaDB and slurmdbd"),
+        command
+            .add_flag("--second-cluster", lab_.second_cluster,
+                      "Also run the cluster lab2, with the same slurmdbd")
+            ->needs("--accounting"),
+        command.add_flag("--postgres", lab_.postgres, "Also run PostgreSQL, for stewardd"),
+        command.add_flag("--auth-slurm", lab_.auth_slurm, "Use auth/slurm, and run no munged"),
+        command.add_flag("--configless", lab_.configless,
+                         "Have the nodes fetch their configuration from the controller"),
         command.add_flag("--broker", lab_.broker, "Also run RabbitMQ"),
         command.add_flag("--node-plugin", lab_.node_plugin,
                          "Also load spank_steward.so, for health checks, scratch and resctrl"),
@@ -296,7 +314,8 @@ class CommandLine {
           std::pair("start", "Start a daemon that was stopped")}) {
       CLI::App& command = add_lab_command(parent, verb, description);
       command
-          .add_option("daemon", daemon_, "slurmctld, slurmdbd, mariadbd, rabbitmq or slurmd-n1...")
+          .add_option("daemon", daemon_,
+                      "slurmctld, slurmdbd, mariadbd, postgres, rabbitmq or slurmd-n1...")
           ->capture_default_str();
       command.callback(
           [this, &command] { lab::control(lab_.directory, command.get_name(), daemon_); });

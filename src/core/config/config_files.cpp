@@ -1,5 +1,7 @@
 #include "core/config/config_files.h"
 
+#include "core/config/bundle.h"
+
 namespace steward {
 
 std::string find_config(std::string_view slurm_conf) {
@@ -11,7 +13,8 @@ std::string find_config(std::string_view slurm_conf) {
     if (FileStamp::of(path_beside(beside, name)).error != ENOENT) return beside;
     if (file_exists(path_beside(usual, name))) return usual;
   }
-  return beside;
+  std::string unpacked = unpacked_config_path();
+  return file_exists(unpacked) ? unpacked : beside;
 }
 
 Yaml ConfigFiles::main() {

@@ -11,7 +11,8 @@
 
 namespace steward {
 
-/// Where steward.yaml is: $STEWARD_CONF, or beside this slurm.conf, or else in /etc/slurm.
+/// Where steward.yaml is: $STEWARD_CONF, or beside this slurm.conf, or in /etc/slurm; or
+/// else what a configless node has unpacked.
 std::string find_config(std::string_view slurm_conf);
 
 /// steward.yaml and the files that it names. Everything is read through here and remembered, so

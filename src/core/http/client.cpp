@@ -3,67 +3,155 @@
 #include <random>
 #include <thread>
 
-#include "core/http/connection.h"
-#include "core/http/credential.h"
+#include "core/http/page.h"
+#include "core/os/unix_users.h"
 
 namespace steward::http {
 namespace {
 
-Connection connection_to(const Address& address, std::string_view path, Milliseconds timeout) {
-  // stewardd is inside the cluster, and a user's proxy must not see the credential.
-  return {fmt::format("http://{}{}", address.text(), path),
-          {.timeout = timeout,
-           .connect_timeout = std::min<Milliseconds>(timeout, std::chrono::seconds(5)),
-           .uses_proxy = false}};
-}
+using namespace std::chrono_literals;
+
+/// A frozen process still accepts connections, so it is asked a quick question first.
+constexpr Milliseconds kProbeTimeout = 2s;
+constexpr Milliseconds kLongestTakeover = 40s;
 
 std::string message_in(const Reply& reply) { return printable(truncate(trim(reply.body), 2000)); }
 
-/// Nullopt if nothing accepts the connection.
-std::optional<Reply> post_credential(const Address& address, const std::string& path,
-                                     const std::string& credential, Milliseconds timeout) {
-  try {
-    return connection_to(address, path, timeout).post(credential, {"Content-Type: text/plain"});
-  } catch (const CannotConnect&) {
-    return std::nullopt;
-  } catch (const Error& error) {
-    throw Error(
-        "no complete answer from stewardd at {}, so it may or may not have carried out the "
-        "request: {}",
-        address.text(), error.what());
-  }
-}
+std::string_view place_in(std::string_view url) { return url.substr(url.find("//") + 2); }
 
 }  // namespace
 
-std::optional<std::string> ask(const Address& address, const std::string& munge_socket,
-                               const std::string& path, std::string_view request,
-                               std::chrono::seconds timeout) {
-  const auto post = [&] {
-    return post_credential(address, path, sign(munge_socket, request), timeout);
-  };
-  const auto deadline = Clock::now() + timeout;
-  std::optional<Reply> reply = post();
-  // 503 means that stewardd is busy and has done nothing. A random delay spreads the retries out.
-  while (reply && reply->status == 503 && Clock::now() < deadline) {
-    std::this_thread::sleep_for(Milliseconds(100 + std::random_device()() % 900));
-    reply = post();
-  }
-  if (!reply) return std::nullopt;
-  if (reply->status == 200) return std::move(reply->body);
-  if ((reply->status != 400 && reply->status != 401 && reply->status != 503) || reply->body.empty())
-    throw Error("{} answered with HTTP status {}", address.text(), reply->status);
-  throw Error("{}", message_in(*reply));
+/// One round over all the URLs.
+struct Client::Attempt {
+  const std::string& path;
+  std::string_view request;
+  Milliseconds timeout;
+
+  std::optional<std::string> answer;
+  std::string busy;     ///< The leader's message, if it has done nothing.
+  std::string standby;  ///< A standby's message.
+  std::string lost;     ///< Why a request got no reply.
+};
+
+Connection Client::connect(const std::string& url, Milliseconds timeout) const {
+  // stewardd is inside the cluster, and a user's proxy must not see the credential.
+  return {url,
+          {.timeout = timeout,
+           .connect_timeout = std::min<Milliseconds>(timeout, 5s),
+           .uses_proxy = false,
+           .ca_file = options_.ca_file}};
 }
 
-std::optional<std::string> health_problem_of(const Address& address, std::chrono::seconds timeout) {
+/// Nullopt if there is no reply.
+std::optional<Reply> Client::get(const std::string& url, Milliseconds timeout) const {
   try {
-    const Reply reply = connection_to(address, "/healthz", timeout).get();
-    if (reply.status == 200) return "";
-    return reply.status == 503 ? std::optional(message_in(reply)) : std::nullopt;
+    return connect(url, timeout).get();
+  } catch (const BadCertificate& error) {
+    throw Error("cannot trust {}: {}", url, error.what());
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+std::string Client::verified_body(const std::string& url, const std::string& request,
+                                  Reply reply) const {
+  // Without the same key, stewardd cannot sign anything that we could check.
+  if (reply.status == 401) throw Error("{}", message_in(reply));
+  if (reply.status != 200 && reply.status != 400)
+    throw Error("{} answered with HTTP status {}", place_in(url), reply.status);
+  try {
+    const uint32_t uid = SignedReply{request, reply.status, reply.body}.verify(
+        *options_.authenticator, reply.signature);
+    if (!contains(options_.trusted_uids, uid))
+      throw Error(
+          "it is signed by user {0}. If stewardd runs as that user, set 'service.user: {0}'",
+          user_name_or_number(uid));
+  } catch (const Error& error) {
+    throw Error("the reply from {} is not provably from stewardd: {}", place_in(url), error.what());
+  }
+  if (reply.status == 400) throw Error("{}", message_in(reply));
+  return std::move(reply.body);
+}
+
+void Client::try_one(const std::string& url, Attempt& attempt) const {
+  if (options_.urls.size() > 1) {
+    const auto role = get(url + kLeaderPath, std::min(attempt.timeout / 2, kProbeTimeout));
+    if (role && role->status == kStandingBy) attempt.standby = message_in(*role);
+    if (!role || role->status != 200) return;
+  }
+  const std::string credential = sign_request(*options_.authenticator, attempt.request);
+  Reply reply;
+  try {
+    reply =
+        connect(url + attempt.path, attempt.timeout).post(credential, {"Content-Type: text/plain"});
+  } catch (const BadCertificate& error) {
+    throw Error("cannot trust {}: {}", url, error.what());
+  } catch (const CannotConnect&) {
+    return;
+  } catch (const Error& error) {
+    attempt.lost = fmt::format(
+        "no complete answer from stewardd at {}, so it may or may not have carried out the "
+        "request: {}",
+        place_in(url), error.what());
+    return;
+  }
+  if (reply.status == kStandingBy) {
+    attempt.standby = message_in(reply);
+  } else if (reply.status == 503) {
+    attempt.busy = message_in(reply);
+  } else {
+    attempt.answer = verified_body(url, credential, std::move(reply));
+  }
+}
+
+std::optional<std::string> Client::try_to_ask(const std::string& path, std::string_view request,
+                                              std::chrono::seconds timeout) const {
+  const Clock::time_point began = Clock::now();
+  std::string lost;
+  std::optional<Clock::time_point> takeover_ends;
+  while (true) {
+    Attempt attempt{path, request, timeout};
+    for (const std::string& url : options_.urls) {
+      try_one(url, attempt);
+      if (attempt.answer) return std::move(attempt.answer);
+    }
+    if (!attempt.lost.empty()) lost = attempt.lost;
+    if (!attempt.standby.empty() && !takeover_ends) takeover_ends = Clock::now() + kLongestTakeover;
+    const bool may_come = !attempt.busy.empty() || (takeover_ends && Clock::now() < *takeover_ends);
+    if (!may_come || Clock::now() > began + timeout) {
+      if (!lost.empty()) throw NoReply("{}", lost);
+      if (attempt.busy.empty() && attempt.standby.empty()) return std::nullopt;
+      throw Error("{}", attempt.busy.empty() ? attempt.standby : attempt.busy);
+    }
+    // A random delay spreads the retries out.
+    std::this_thread::sleep_for(Milliseconds(100 + std::random_device()() % 900));
+  }
+}
+
+std::string Client::ask(const std::string& path, std::string_view request,
+                        std::chrono::seconds timeout) const {
+  std::optional<std::string> answer = try_to_ask(path, request, timeout);
+  if (!answer) throw Error("stewardd does not answer at {}", places());
+  return *std::move(answer);
+}
+
+std::optional<std::string> Client::health_problem(std::chrono::seconds timeout) const {
+  std::optional<std::string> problem;
+  for (const std::string& url : options_.urls) {
+    const auto role = get(url + kLeaderPath, timeout);
+    if (role && role->status == kStandingBy) problem = "no stewardd leads; " + message_in(*role);
+    const auto reply = role && role->status == 200 ? get(url + "/healthz", timeout) : std::nullopt;
+    if (reply) return reply->status == 200 ? "" : message_in(*reply);
+  }
+  return problem;
+}
+
+std::string Client::places() const {
+  std::vector<std::string_view> all;
+  for (const std::string& url : options_.urls) {
+    if (!contains(all, place_in(url))) all.push_back(place_in(url));
+  }
+  return join(all, " or ");
 }
 
 }  // namespace steward::http

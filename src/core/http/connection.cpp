@@ -4,12 +4,15 @@
 
 #include <array>
 
+#include "core/http/credential.h"
+
 namespace steward::http {
 
 struct Connection::Handle {
   std::string url;
   size_t largest_reply;
   std::string body;
+  std::string signature;
   std::array<char, CURL_ERROR_SIZE> error{};
   std::unique_ptr<CURL, void (*)(CURL*)> curl{curl_easy_init(), curl_easy_cleanup};
 
@@ -24,17 +27,28 @@ struct Connection::Handle {
     return count;
   }
 
+  static size_t receive_header(const char* bytes, size_t /*size*/, size_t count, Handle* handle) {
+    const std::string_view line(bytes, count);
+    const size_t colon = line.find(':');
+    if (lowercase(line.substr(0, colon)) == lowercase(kSignatureHeader))
+      handle->signature = trim(line.substr(colon + 1));
+    return count;
+  }
+
   Reply perform() {
     body.clear();
+    signature.clear();
     const CURLcode result = curl_easy_perform(curl.get());
     if (result != CURLE_OK) {
       const char* cause = error[0] != '\0' ? error.data() : curl_easy_strerror(result);
       long bytes_sent = 0;
       curl_easy_getinfo(curl.get(), CURLINFO_REQUEST_SIZE, &bytes_sent);
+      if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
+        throw BadCertificate("{}", cause);
       if (bytes_sent == 0) throw CannotConnect("{}", cause);
       throw Error("{}", cause);
     }
-    Reply reply{.body = std::move(body)};
+    Reply reply{.body = std::move(body), .signature = std::move(signature)};
     curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &reply.status);
     return reply;
   }
@@ -50,6 +64,8 @@ Connection::Connection(const std::string& url, const Options& options)
   handle_->set(CURLOPT_ERRORBUFFER, handle_->error.data());
   handle_->set(CURLOPT_WRITEFUNCTION, Handle::receive);
   handle_->set(CURLOPT_WRITEDATA, handle_.get());
+  handle_->set(CURLOPT_HEADERFUNCTION, Handle::receive_header);
+  handle_->set(CURLOPT_HEADERDATA, handle_.get());
   if (!options.uses_proxy) handle_->set(CURLOPT_PROXY, "");
   if (!options.ca_file.empty()) handle_->set(CURLOPT_CAINFO, options.ca_file.c_str());
 }

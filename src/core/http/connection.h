@@ -13,9 +13,15 @@ struct CannotConnect : Error {
   using Error::Error;
 };
 
+/// The same, because the server's certificate is not valid.
+struct BadCertificate : CannotConnect {
+  using CannotConnect::CannotConnect;
+};
+
 struct Reply {
   long status = 0;
   std::string body;
+  std::string signature;  ///< The value of kSignatureHeader.
 };
 
 /// A client's connection to one URL, which stays open between requests. It verifies certificates

@@ -7,11 +7,13 @@
 
 #include "core/base/error.h"
 #include "core/base/log.h"
+#include "core/http/certificate.h"
 
 namespace steward::http {
 namespace {
 
 constexpr int kMostSignedRequests = 256;
+constexpr const char* kTlsVersions = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
 
 constexpr std::array<std::pair<const char*, const char*>, 4> kHeaders{{
     {"Cache-Control", "no-store"},
@@ -55,6 +57,8 @@ MHD_Result send(MHD_Connection* connection, const Page& page) {
   if (response == nullptr) return MHD_NO;
   MHD_add_response_header(response, "Content-Type", page.type);
   for (const auto& [name, value] : kHeaders) MHD_add_response_header(response, name, value);
+  if (!page.signature.empty())
+    MHD_add_response_header(response, kSignatureHeader, page.signature.c_str());
   const MHD_Result result = MHD_queue_response(connection, page.status, response);
   MHD_destroy_response(response);
   return result;
@@ -95,6 +99,11 @@ struct Server::Callbacks {
 
   static Page answer(Server& server, MHD_Connection* connection, const char* path,
                      std::string_view method, const std::string& body) {
+    // Monitoring expects 503 from a service that is not available.
+    if (const std::string cause = server.options_.why_standing_by(); !cause.empty())
+      return Page::text(
+          method == "POST" || path == std::string_view(kLeaderPath) ? kStandingBy : 503, cause);
+    if (path == std::string_view(kLeaderPath)) return Page::text(200, "leader");
     if (method == "POST" && server.signed_.contains(path)) return server.answer_signed(path, body);
     if (method != "GET" && method != "HEAD")
       return Page::text(405, "This path accepts only GET and HEAD");
@@ -128,8 +137,8 @@ struct Server::Callbacks {
   }
 };
 
-Server::Server(const Address& address, std::string munge_socket)
-    : munge_socket_(std::move(munge_socket)), listener_(listen_on(address)) {}
+Server::Server(Options options)
+    : options_(std::move(options)), listener_(listen_on(options_.address)) {}
 
 Server::~Server() {
   if (daemon_ != nullptr) MHD_stop_daemon(daemon_);
@@ -139,23 +148,30 @@ void Server::on_signed(const std::string& path, std::function<std::string(const 
   signed_[path] = std::move(handler);
 }
 
-Page Server::answer_signed(const std::string& path, const std::string& credential) {
-  Page page{401, "text/plain; charset=utf-8"};
-  bool has_slot = false;
-  const bool has_room = ++signed_requests_ <= kMostSignedRequests;
+Page Server::run_handler(const std::string& path, const Signed& request) {
+  signed_slots_.acquire();
+  const std::shared_ptr<void> release(nullptr, [this](void*) { signed_slots_.release(); });
   try {
-    if (!has_room) throw Error("stewardd is busy, and has done nothing; try again");
-    const Signed request = verify(munge_socket_, credential);
-    page.status = 400;
-    signed_slots_.acquire();
-    has_slot = true;
-    page = {200, "application/json", std::make_shared<std::string>(signed_.at(path)(request))};
+    return {200, "application/json", std::make_shared<std::string>(signed_.at(path)(request))};
   } catch (const std::exception& error) {
-    page.body = std::make_shared<std::string>(error.what());
-    if (!has_room) page.status = 503;  // The client asks again.
+    // The client then repeats the request at the next leader.
+    const std::string cause = options_.why_standing_by();
+    return cause.empty() ? Page::text(400, error.what()) : Page::text(kStandingBy, cause);
   }
-  if (has_slot) signed_slots_.release();
-  --signed_requests_;
+}
+
+Page Server::answer_signed(const std::string& path, const std::string& credential) {
+  const std::shared_ptr<void> leave(nullptr, [this](void*) { --signed_requests_; });
+  if (++signed_requests_ > kMostSignedRequests)
+    return Page::text(503, "stewardd is busy, and has done nothing; try again");
+  Signed request{};
+  try {
+    request = verify_request(*options_.authenticator, credential);
+  } catch (const Error& error) {
+    return Page::text(401, error.what());
+  }
+  Page page = run_handler(path, request);
+  page.signature = SignedReply{credential, page.status, *page.body}.sign(*options_.authenticator);
   return page;
 }
 
@@ -164,12 +180,19 @@ void Server::start() {
   // not ended yet.
   constexpr unsigned kMostThreads =
       Connections::kMostInBurst + kMostSignedRequests + Connections::kMost;
+  std::vector<MHD_OptionItem> tls;
+  if (options_.uses_tls) {
+    tls = {{MHD_OPTION_HTTPS_CERT_CALLBACK, 0, certificate_callback()},
+           {MHD_OPTION_HTTPS_PRIORITIES, 0, const_cast<char*>(kTlsVersions)}};
+  }
+  tls.push_back({MHD_OPTION_END, 0, nullptr});
   daemon_ = MHD_start_daemon(
-      MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr,
-      nullptr, Callbacks::on_request, this, MHD_OPTION_LISTEN_SOCKET, listener_.get(),
+      MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
+          (options_.uses_tls ? MHD_USE_TLS : MHD_NO_FLAG),
+      0, nullptr, nullptr, Callbacks::on_request, this, MHD_OPTION_LISTEN_SOCKET, listener_.get(),
       MHD_OPTION_CONNECTION_LIMIT, kMostThreads, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
       size_t{32} << 10, MHD_OPTION_THREAD_STACK_SIZE, size_t{2} << 20, MHD_OPTION_NOTIFY_CONNECTION,
-      Callbacks::on_connection, this, MHD_OPTION_END);
+      Callbacks::on_connection, this, MHD_OPTION_ARRAY, tls.data(), MHD_OPTION_END);
   if (daemon_ == nullptr) throw Error("cannot start the HTTP server");
   listener_.release();
 }

@@ -19,11 +19,19 @@ class Server {
  public:
   static constexpr size_t kLargestRequest = 64 << 10;
 
+  struct Options {
+    Address address;
+    bool uses_tls = false;  ///< Call use_certificate() first.
+    std::shared_ptr<Authenticator> authenticator;
+    /// Why this stewardd does not lead; empty while it does. Until then it answers nothing else.
+    std::function<std::string()> why_standing_by = [] { return ""; };
+  };
+
   /// Binds the port, but answers no request before start().
-  Server(const Address& address, std::string munge_socket);
+  explicit Server(Options options);
   ~Server();
 
-  /// For a POST whose body is a munge credential. The handler returns JSON, or throws an Error for
+  /// For a POST whose body is a credential. The handler returns JSON, or throws an Error for
   /// the client to show.
   void on_signed(const std::string& path, std::function<std::string(const Signed&)> handler);
   /// For any GET or HEAD, from anyone.
@@ -32,9 +40,10 @@ class Server {
 
  private:
   struct Callbacks;
+  Page run_handler(const std::string& path, const Signed& request);
   Page answer_signed(const std::string& path, const std::string& credential);
 
-  std::string munge_socket_;
+  Options options_;
   Fd listener_;
   std::map<std::string, std::function<std::string(const Signed&)>> signed_;
   std::function<Page(const PageRequest&)> get_;

@@ -33,17 +33,32 @@ class Sqlite::StatementCursor final : public Cursor {
                             : std::string(bytes, sqlite3_column_bytes(statement_.get(), column));
   }
 
+  Value value(int column) const override {
+    const int type = sqlite3_column_type(statement_.get(), column);
+    if (type == SQLITE_NULL) return {};
+    return type == SQLITE_INTEGER ? Value(integer(column)) : Value(text(column));
+  }
+
+  std::vector<std::string> column_names() const override {
+    std::vector<std::string> names(sqlite3_column_count(statement_.get()));
+    for (int column = 0; std::string & name : names)
+      name = sqlite3_column_name(statement_.get(), column++);
+    return names;
+  }
+
  private:
   const Sqlite& owner_;
   Statement statement_;
 };
 
-Sqlite::Sqlite(std::string path, Access access)
-    : path_(std::move(path)), access_(access), connection_(nullptr, sqlite3_close_v2) {
+Sqlite::Sqlite(std::string path, Access access, std::string cluster)
+    : Store(std::move(path), std::move(cluster)),
+      access_(access),
+      connection_(nullptr, sqlite3_close_v2) {
   sqlite3* connection = nullptr;
   const int flags = access == Access::write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
   const int result =
-      sqlite3_open_v2(path_.c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, nullptr);
+      sqlite3_open_v2(name().c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection);
   require(result);
   sqlite3_busy_timeout(connection, 5000);
@@ -53,8 +68,8 @@ void Sqlite::require(int result) const {
   if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE) return;
   const int cause = sqlite3_system_errno(connection_.get());
   if (cause != 0 && (result == SQLITE_CANTOPEN || result == SQLITE_IOERR))
-    throw Error("{}: {} ({})", path_, sqlite3_errmsg(connection_.get()), errno_text(cause));
-  throw Error("{}: {}", path_, sqlite3_errmsg(connection_.get()));
+    throw Error("{}: {} ({})", name(), sqlite3_errmsg(connection_.get()), errno_text(cause));
+  throw Error("{}: {}", name(), sqlite3_errmsg(connection_.get()));
 }
 
 Sqlite::Rows Sqlite::query(std::string_view text, const Values& values) {
@@ -97,16 +112,21 @@ void Sqlite::transaction(const std::function<void()>& work) {
 }
 
 void Sqlite::copy_to(const std::string& path) {
+  create_checked_file(path, [&](const std::string& draft) { run("VACUUM INTO ?", {draft}); });
+}
+
+void create_checked_file(const std::string& path,
+                         const std::function<void(const std::string&)>& fill) {
   if (file_exists(path)) throw Error("{} already exists, and a backup never replaces a file", path);
   const std::string draft =
       fmt::format("{}.{}.part", std::filesystem::absolute(path).string(), getpid());
   const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
   try {
-    run("VACUUM INTO ?", {draft});
+    fill(draft);
     Sqlite copy(draft, Sqlite::Access::read);
-    const Rows check = copy.query("PRAGMA quick_check");
+    const Store::Rows check = copy.query("PRAGMA quick_check");
     if (!check->next() || check->text(0) != "ok")
-      throw Error("the copy of {} is damaged: {}", path_, check->text(0));
+      throw Error("the copy for {} is damaged: {}", path, check->text(0));
     checked(fsync(file.get()), "cannot write", draft);
     checked(rename(draft.c_str(), path.c_str()), "cannot write", path);
     checked(fsync(open_file(directory_of(path), O_RDONLY).get()), "cannot write", path);

@@ -13,15 +13,15 @@ namespace steward {
 class Sqlite final : public Store {
  public:
   enum class Access : uint8_t { read, write };
-  Sqlite(std::string path, Access access);
+  Sqlite(std::string path, Access access, std::string cluster = "");
 
+  Engine engine() const override { return Engine::sqlite; }
   Rows query(std::string_view text, const Values& values = {}) override;
   void run_script(const std::string& text) override;
   void transaction(const std::function<void()>& work) override;
 
   /// Writes a checked copy to a new file. It is consistent even while another process writes.
   void copy_to(const std::string& path);
-  const std::string& path() const { return path_; }
 
  private:
   class StatementCursor;
@@ -29,10 +29,14 @@ class Sqlite final : public Store {
 
   void require(int result) const;
 
-  std::string path_;
   Access access_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<std::string, Statement, std::less<>> statements_;
 };
+
+/// Makes a new file at `path`, which appears only when `fill` has written it and it has passed a
+/// check. `fill` gets the path of an empty file.
+void create_checked_file(const std::string& path,
+                         const std::function<void(const std::string&)>& fill);
 
 }  // namespace steward

@@ -8,6 +8,7 @@
 #include "commands/health/health.h"
 #include "core/base/log.h"
 #include "core/os/host.h"
+#include "node/gate/distributed_config.h"
 #include "node/gate/lifecycle.h"
 #include "node/gate/protocol.h"
 #include "slurm/api/installation.h"
@@ -61,7 +62,7 @@ int run(const Strings& arguments) {
       "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:{}", build_info::kSlurmBinDir);
   setenv("PATH", programs.c_str(), 0);
   umask(022);
-  const std::string path = find_config(slurm::slurm_conf_path());
+  const std::string path = node::find_node_config();
   if (stage == "start") {
     const node::NodeConfig config = read_config(path);
     node::start_isolation(name_of_starting_node(), config.resctrl, config.health.trial_limit);

@@ -9,7 +9,7 @@
 #include "core/base/log.h"
 #include "core/config/service_settings.h"
 #include "entry/stewardd/budget_scope.h"
-#include "server/daemon/service.h"
+#include "server/daemon/daemon.h"
 #include "slurm/api/installation.h"
 
 namespace steward::server {
@@ -39,8 +39,12 @@ void serve(const std::string& path) {
   std::signal(SIGPIPE, SIG_IGN);
   mallopt(M_ARENA_MAX, 2);  // Otherwise each thread keeps the memory of its largest answer.
 
-  Service service(path, budget_scope_in);
-  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) service.reload();
+  Daemon daemon(path, budget_scope_in);
+  for (constexpr timespec kInterval{0, 200'000'000};; daemon.update_role()) {
+    const int signal = sigtimedwait(&signals, nullptr, &kInterval);
+    if (signal == SIGHUP) daemon.reload();
+    if (signal == SIGTERM || signal == SIGINT) break;
+  }
   exit_within_deadline();
 }
 

@@ -61,7 +61,7 @@ std::string Client::run(Strings words) {
   words[0] = lab::require_program(words[0]);
   const Strings environment = for_private_controller({});
   const SpawnOptions options{.environment = &environment, .directory = "/"};
-  return run_program(words, kClientTimeout, options);
+  return run_program(controller_.command_for(words, "/"), kClientTimeout, options);
 }
 
 Sent Client::capture(const Command& command) {
@@ -79,7 +79,7 @@ Sent Client::capture(const Command& command) {
     input = Fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0));
   }
   const Strings environment = for_private_controller(command.environment);
-  Child client(words,
+  Child client(controller_.command_for(words, command.directory),
                {.input = input.get() < 0 ? nullptr : &input,
                 .environment = &environment,
                 .directory = command.directory.empty() ? nullptr : command.directory.c_str()});

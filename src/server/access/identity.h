@@ -21,7 +21,7 @@ struct RightsLookup {
   bool is_controller_up = true;
 };
 
-/// Asks Slurm for the rights of a user whom munge has authenticated. Root, SlurmUser and the user
+/// Asks Slurm for the rights of a user who has signed a request. Root, SlurmUser and the user
 /// of this process are administrators.
 Identity identify(slurm::Client& slurm, uint32_t uid, RightsLookup lookup);
 

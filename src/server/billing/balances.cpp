@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/model/arithmetic.h"
+#include "server/billing/ledger/accounts.h"
 #include "server/billing/ledger/entries.h"
 #include "server/billing/ledger/totals.h"
 
@@ -61,6 +62,41 @@ Claim as_ended(Claim claim, UnixTime now) {
   return claim;
 }
 
+/// The claims whose runs the ledger has not charged yet.
+std::vector<const Claim*> still_open(Store& store, std::vector<const Claim*> claims) {
+  std::set<RunKey> runs;
+  for (const Claim* claim : claims) runs.insert(claim->run);
+  const std::set<RunKey> charged = charged_among(store, runs);
+  std::erase_if(claims, [&](const Claim* claim) {
+    // A requeued job has the submit time of its last run until that run's epilog has ended.
+    const bool is_next_run = claim->is_rerun && !claim->has_started;
+    return !is_next_run && charged.contains(claim->run);
+  });
+  return claims;
+}
+
+using TotalsByCluster = std::map<std::string, std::map<std::string, AccountTotals>>;
+
+void add_use_elsewhere(Store& store, TotalsByCluster& totals, Balances& all) {
+  const auto& shared = totals[kAllClusters];
+  if (shared.empty()) return;
+  std::map<std::string, ClaimSums> claims = read_claims(store);
+  for (const auto& [cluster, tree] : read_account_trees(store)) {
+    if (cluster == store.cluster()) continue;
+    ClaimSums& own_use = claims[cluster];
+    for (const auto& [account, own] : totals[cluster]) own_use[account] += own.charged;
+    std::map<std::string, Money> used;
+    for (const auto& [account, amount] : own_use) {
+      for (const std::string& name : tree.lineage_of(account)) used[name] += amount;
+    }
+    for (const auto& [account, grant] : shared)
+      all[account].elsewhere += std::max(used[account] - totals[cluster][account].granted, Money());
+  }
+  // A cluster that overdraws the grants to all does not take another cluster's own grants.
+  for (const auto& [account, grant] : shared)
+    all[account].elsewhere = std::min(all[account].elsewhere, std::max(grant.granted, Money()));
+}
+
 }  // namespace
 
 RunKey current_run_of(const JobRecord& job, const std::string& cluster) {
@@ -83,11 +119,21 @@ void carry_over(Store& store, const Claims& before, Claims& claims, UnixTime now
   for (const Claim& claim : claims) {
     if (claim.has_started) known.insert(claim.run);
   }
+  std::vector<const Claim*> gone;
   for (const Claim& old : before) {
-    if (old.has_started && now - old.seen < kLongestWait && !known.contains(old.run) &&
-        !is_charged(store, old.run))
-      claims.push_back(as_ended(old, now));
+    if (old.has_started && now - old.seen < kLongestWait && !known.contains(old.run))
+      gone.push_back(&old);
   }
+  for (const Claim* old : still_open(store, std::move(gone))) claims.push_back(as_ended(*old, now));
+}
+
+ClaimSums sums_by_account(Store& store, const Claims& claims) {
+  std::vector<const Claim*> all;
+  all.reserve(claims.size());
+  for (const Claim& claim : claims) all.push_back(&claim);
+  ClaimSums sums;
+  for (const Claim* claim : still_open(store, std::move(all))) sums[claim->account] += claim->cost;
+  return sums;
 }
 
 void Balance::add(const Claim& claim, UnixTime recent_since) {
@@ -109,20 +155,24 @@ std::vector<Balance*> balances_over(Balances& all, const AccountTree& tree,
 Balances balances(Store& store, const AccountTree& tree, const Claims& claims,
                   UnixTime recent_since) {
   Balances all;
-  const std::map<std::string, AccountTotals> totals = account_totals(store);
-  for (const auto& [account, own] : totals) {
-    if (own.has_grant) all[account].granted = own.granted;
+  TotalsByCluster totals = account_totals(store);
+  for (const std::string& cluster : {store.cluster(), kAllClusters}) {
+    for (const auto& [account, own] : totals[cluster]) {
+      if (own.has_grant) all[account].granted += own.granted;
+    }
   }
-  for (const auto& [account, own] : totals) {
+  for (const auto& [account, own] : totals[store.cluster()]) {
     for (Balance* balance : balances_over(all, tree, account)) balance->charged += own.charged;
   }
+  std::vector<const Claim*> limited;
   for (const Claim& claim : claims) {
-    const std::vector<Balance*> limits = balances_over(all, tree, claim.account);
-    // A requeued job has the submit time of its last run until that run's epilog has ended.
-    const bool is_next_run = claim.is_rerun && !claim.has_started;
-    if (limits.empty() || (!is_next_run && is_charged(store, claim.run))) continue;
-    for (Balance* balance : limits) balance->add(claim, recent_since);
+    if (!balances_over(all, tree, claim.account).empty()) limited.push_back(&claim);
   }
+  for (const Claim* claim : still_open(store, std::move(limited))) {
+    for (Balance* balance : balances_over(all, tree, claim->account))
+      balance->add(*claim, recent_since);
+  }
+  add_use_elsewhere(store, totals, all);
   return all;
 }
 

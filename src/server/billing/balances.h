@@ -4,6 +4,7 @@
 #include "core/model/job_record.h"
 #include "core/model/job_run.h"
 #include "core/store/store.h"
+#include "server/billing/ledger/claims.h"
 #include "server/billing/settings.h"
 
 namespace steward::billing {
@@ -46,22 +47,28 @@ struct Pricing {
 /// Adds the runs that have left the controller's queue, but that are not charged yet.
 void carry_over(Store& store, const Claims& before, Claims& claims, UnixTime now);
 
-/// The sums for an account and all accounts below it. Only `granted` is the account's own.
+/// Of the runs that are not charged yet. Call this in a transaction.
+ClaimSums sums_by_account(Store& store, const Claims& claims);
+
+/// The sums on this cluster for an account and all accounts below it. Only `granted` is the
+/// account's own.
 struct Balance {
-  Money granted;
+  Money granted;  ///< For this cluster, and for all clusters.
   Money charged;
   Money running;
   Money queued;
   Money recent;  ///< The part of `running` and `queued` that was just submitted.
   size_t unbounded_jobs = 0;
+  /// What the other clusters take from the grants to all. Each uses its own grants first.
+  Money elsewhere;
 
   void add(const Claim& claim, UnixTime recent_since);
-  Money available() const { return granted - charged - running - queued; }
+  Money available() const { return granted - charged - running - queued - elsewhere; }
 };
 using Balances = std::map<std::string, Balance>;
 
-/// Only accounts that have had a grant have a balance. Call this in a transaction, so that a run
-/// counts once.
+/// Only accounts with a grant that covers this cluster have a balance. Call this in a transaction,
+/// so that a run counts once.
 Balances balances(Store& store, const AccountTree& tree, const Claims& claims,
                   UnixTime recent_since);
 

@@ -2,15 +2,14 @@
 
 #include "server/billing/budget_file.h"
 #include "server/billing/ledger/disputes.h"
-#include "server/billing/ledger/ledger_files.h"
+#include "server/billing/ledger/loss.h"
 #include "server/billing/ledger/open_runs.h"
 #include "server/notify/outbox.h"
 
 namespace steward::billing {
 
-Billing::Billing(std::string directory, Settings settings, slurm::Client& slurm,
-                 const TimeSource& time)
-    : directory_(std::move(directory)),
+Billing::Billing(Storage& storage, Settings settings, slurm::Client& slurm, const TimeSource& time)
+    : storage_(storage),
       slurm_(slurm),
       time_(time),
       settings_(std::make_shared<Settings>(std::move(settings))) {}
@@ -28,16 +27,16 @@ void Billing::replace_settings(Settings settings) {
 Ledger& Billing::ledger() {
   const std::lock_guard lock(mutex_);
   if (!ledger_) {
-    const slurm::LocalSettings local = slurm_.settings();
-    require_ledger_not_lost(directory_,
-                            shared_with_controllers(local.state_directory, Budget::kSavedName));
-    ledger_.emplace(directory_, Ledger::Labels{local.cluster, settings_->currency}, time_);
+    require_ledger_not_lost(
+        storage_, shared_with_controllers(slurm_.settings().state_directory, Budget::kSavedName));
+    ledger_.emplace(storage_, settings_->currency, time_);
   }
   return *ledger_;
 }
 
 Status Billing::status() const {
-  Sqlite store = reader();
+  const std::unique_ptr<Store> connection = reader();
+  Store& store = *connection;
   Status status{read_mark(store, Mark::followed), charged_run_count(store),
                 std::ssize(open_run_keys(store)), notify::outbox_size(store), task_problems()};
   if (const size_t disputes = open_disputes(store).size()) {
@@ -51,8 +50,10 @@ Status Billing::status() const {
 std::map<std::string, Totals> Billing::this_month() const {
   const Day today = Day::of(time_.now());
   const Selection month{.visibility = {.shows_all_charges = true},
-                        .from = Day{today.number - today.of_month() + 1}};
-  Sqlite store = reader();
+                        .from = Day{today.number - today.of_month() + 1},
+                        .cluster = storage_.cluster()};
+  const std::unique_ptr<Store> connection = reader();
+  Store& store = *connection;
   std::map<std::string, Totals> by_account;
   store.transaction([&] {
     for (const auto& [names, totals] : totals_by(store, {GroupBy::account}, month)) {
@@ -63,7 +64,7 @@ std::map<std::string, Totals> Billing::this_month() const {
 }
 
 std::shared_ptr<const Forecaster::Forecast> Billing::forecast() {
-  Forecaster forecaster(directory_, time_);
+  Forecaster forecaster(storage_, time_);
   feed::Poll poll(slurm_, time_);
   // Without stewardd no job is held or released, so only the jobs that are held now do not count.
   forecaster.round(poll, *settings(),

@@ -15,24 +15,24 @@ struct Status {
 };
 
 /// The ledger with its settings, as the commands of `steward bill` use it. This class works
-/// directly on the files, while stewardd is not running, and takes the writer's lock only when it
+/// directly on the storage, while stewardd is not running, and takes the writer's lock only when it
 /// must write. BillingService is the same inside stewardd. Any thread may call it.
 class Billing {
  public:
-  Billing(std::string directory, Settings settings, slurm::Client& slurm,
+  Billing(Storage& storage, Settings settings, slurm::Client& slurm,
           const TimeSource& time = system_time());
   virtual ~Billing() = default;
 
   std::shared_ptr<const Settings> settings() const;
   slurm::Client& slurm() const { return slurm_; }
   const TimeSource& time() const { return time_; }
-  const std::string& directory() const { return directory_; }
+  const Storage& storage() const { return storage_; }
 
   Ledger& ledger();
-  Sqlite reader() const { return Ledger::open_for_reading(directory_); }
+  std::unique_ptr<Store> reader() const { return Ledger::open_for_reading(storage_); }
 
   Status status() const;
-  /// Each account's own totals for this calendar month.
+  /// Each account's own totals on this cluster for this calendar month.
   std::map<std::string, Totals> this_month() const;
 
   virtual std::shared_ptr<const Forecaster::Forecast> forecast();
@@ -47,7 +47,7 @@ class Billing {
   void replace_settings(Settings settings);
 
  private:
-  std::string directory_;
+  Storage& storage_;
   slurm::Client& slurm_;
   const TimeSource& time_;
   mutable std::mutex mutex_;

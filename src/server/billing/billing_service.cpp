@@ -28,15 +28,16 @@ std::string error_of(const std::function<void()>& work) {
 
 }  // namespace
 
-BillingService::BillingService(const std::string& directory, Settings settings, BudgetScope scope,
+BillingService::BillingService(Storage& storage, Settings settings, BudgetScope scope,
                                feed::Feed& feed, slurm::Client& slurm, const TimeSource& time)
-    : Billing(directory, std::move(settings), slurm, time),
+    : Billing(storage, std::move(settings), slurm, time),
       feed_(feed),
       scope_(std::move(scope)),
       charger_(*this, [this](const Charger::Outcome& outcome) { on_charger_round(outcome); }),
-      forecaster_(directory, time) {
+      forecaster_(storage, time) {
   record_whether_reporting(*this->settings());
-  outbox_reader_.emplace(reader());
+  outbox_reader_ = reader();
+  make_directory(storage.directory());
   feed_.add(charger_);
   feed_.add("forecaster", *this);
   checking_.emplace("ledger-check", [this] { return check_ledger(); });
@@ -44,8 +45,6 @@ BillingService::BillingService(const std::string& directory, Settings settings, 
 }
 
 void BillingService::reconfigure(Settings settings) {
-  if (const std::string& currency = ledger().labels().currency; settings.currency != currency)
-    throw Error("the ledger is kept in {}, and its currency cannot change", currency);
   record_whether_reporting(settings);
   replace_settings(std::move(settings));
   checking_->wake();
@@ -88,6 +87,10 @@ Milliseconds BillingService::on_poll(feed::Poll& poll) {
     const bool has_caught_up = has_caught_up_;
     Forecaster::Result result = forecaster_.round(poll, *current, scope_);
     if (!has_caught_up) return;
+    // This write also fails if another stewardd has taken over, so that only that one acts.
+    ledger().write([&](Store& store) {
+      if (result.claims) save_claims(store, *result.claims);
+    });
     write_budget(result.budget, poll);
     actions = std::move(result.actions);
   });
@@ -105,7 +108,7 @@ void BillingService::write_budget(const Budget& budget, feed::Poll& poll) {
   JsonWriter json(text);
   budget.write(json);
   const slurm::LocalSettings local = slurm().settings();
-  replace_private_file(fmt::format("{}/{}", directory(), Budget::kFileName), text,
+  replace_private_file(fmt::format("{}/{}", storage().directory(), Budget::kFileName), text,
                        local.slurm_user);
 
   // A controller on another host cannot read that file. Without this copy it keeps its last budget.
@@ -121,11 +124,8 @@ void BillingService::write_budget(const Budget& budget, feed::Poll& poll) {
 }
 
 Milliseconds BillingService::check_ledger() {
-  std::string error = error_of([&] {
-    Sqlite store = reader();
-    check_integrity(store);
-  });
-  if (!error.empty())
+  std::string error = error_of([&] { check_integrity(*reader()); });
+  if (!error.empty() && !storage().is_postgres())
     error += ". If the file is damaged, stop stewardd and use 'steward bill restore FILE'";
   problems_.set("ledger", error);
   return error.empty() ? 24h : 10min;

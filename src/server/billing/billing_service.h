@@ -11,10 +11,10 @@ namespace steward::billing {
 /// The outbox and the check of the ledger's file each have their own thread.
 class BillingService final : public Billing, private feed::PollConsumer {
  public:
-  BillingService(const std::string& directory, Settings settings, BudgetScope scope,
-                 feed::Feed& feed, slurm::Client& slurm, const TimeSource& time);
+  BillingService(Storage& storage, Settings settings, BudgetScope scope, feed::Feed& feed,
+                 slurm::Client& slurm, const TimeSource& time);
 
-  /// Throws, and changes nothing, if the ledger cannot be kept with these settings.
+  /// The currency must be the same. Throws, and changes nothing, if the ledger cannot be written.
   void reconfigure(Settings settings);
 
   /// For another consumer that writes to the ledger: it may have messages to send, or an error.
@@ -50,7 +50,7 @@ class BillingService final : public Billing, private feed::PollConsumer {
   std::atomic<bool> has_caught_up_ = false;
   log::RepeatedError backup_error_;
 
-  std::optional<Sqlite> outbox_reader_;
+  std::unique_ptr<Store> outbox_reader_;
   std::shared_ptr<const Settings> sender_settings_;
   std::optional<notify::Sender> sender_;
 

@@ -66,12 +66,11 @@ std::set<RunKey> Charger::open_runs() {
 
 void Charger::on_missing(const std::set<RunKey>& runs) {
   billing_.ledger().write([&](Store& store) {
-    for (const RunKey& run : runs) {
-      if (const auto open = find_open_run(store, run))
-        open_dispute(
-            store,
-            {run, Dispute::Kind::missing, open->account,
-             "the job was seen to start, but Slurm has lost its record, so it is not charged"});
+    for (const auto& [run, open] : find_open_runs(store, runs)) {
+      open_dispute(
+          store,
+          {run, Dispute::Kind::missing, open.account,
+           "the job was seen to start, but Slurm has lost its record, so it is not charged"});
     }
   });
 }

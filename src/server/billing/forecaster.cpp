@@ -2,7 +2,7 @@
 
 #include "server/billing/ledger/accounts.h"
 #include "server/billing/ledger/ledger.h"
-#include "server/billing/ledger/ledger_files.h"
+#include "server/billing/ledger/loss.h"
 #include "server/billing/ledger/totals.h"
 #include "server/billing/ledger/usage_factors.h"
 
@@ -25,9 +25,10 @@ Tariff with_prices(Tariff tariff, Store& store, const Settings& settings, UnixTi
 
 Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
                                      const BudgetScope& scope) {
-  Sqlite store = Ledger::open_for_reading(directory_);
+  const std::unique_ptr<Store> reader = Ledger::open_for_reading(storage_);
+  Store& store = *reader;
   Result result{{.tariff = with_prices(poll.tariff(), store, settings, time_.now()),
-                 .ledger = canonical_ledger_path(directory_)}};
+                 .ledger = canonical_ledger_name(storage_)}};
   Budget& budget = result.budget;
   const bool has_grants = has_any_grant(store);
   Forecast forecast{.time = has_grants ? poll.queue().requested / 1000 : time_.now()};
@@ -37,8 +38,7 @@ Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
   budget.time = has_grants ? poll.queue().received : time_.milliseconds();
 
   if (has_grants) {
-    const std::string cluster_name = labels_of(store).cluster;
-    const Pricing pricing{cluster_name, poll.cluster(), budget.tariff, settings.prices,
+    const Pricing pricing{store.cluster(), poll.cluster(), budget.tariff, settings.prices,
                           forecast.time};
     std::vector<Rerun> reruns;
     poll.queue().for_each(slurm::JobDetail::with_request, [&](const JobRecord& job) {
@@ -52,6 +52,7 @@ Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
       budget.tree = read_account_tree(store);
       carry_over(store, latest()->claims, forecast.claims, forecast.time);
       all = balances(store, budget.tree, forecast.claims, recent_since);
+      if (cluster_names(store).size() > 1) result.claims = sums_by_account(store, forecast.claims);
     });
     const RerunPolicy policy{
         budget.tree, settings.currency, forecast.time,

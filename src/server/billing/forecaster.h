@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "core/store/storage.h"
 #include "server/billing/reruns.h"
 #include "server/feed/poll.h"
 
@@ -13,12 +14,12 @@ using BudgetScope = std::function<bool(const JobRecord&, const Cluster&, const A
 /// Computes from the controller's queue what each account has left.
 class Forecaster {
  public:
-  Forecaster(std::string directory, const TimeSource& time)
-      : directory_(std::move(directory)), time_(time) {}
+  Forecaster(const Storage& storage, const TimeSource& time) : storage_(storage), time_(time) {}
 
   struct Result {
     Budget budget;
     std::vector<RerunAction> actions;  ///< The budget assumes that these are executed.
+    std::optional<ClaimSums> claims;   ///< Set if other clusters share the ledger.
   };
   /// Reads the queue, unless no account has a grant. Call it from one thread.
   Result round(feed::Poll& poll, const Settings& settings, const BudgetScope& scope);
@@ -31,7 +32,7 @@ class Forecaster {
   std::shared_ptr<const Forecast> latest() const;
 
  private:
-  std::string directory_;
+  const Storage& storage_;
   const TimeSource& time_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Forecast> latest_ = std::make_shared<Forecast>();

@@ -26,18 +26,31 @@ class Poster {
     for (const Dispute& each : open_disputes(store)) disputes_[each.run] = each.kind;
   }
 
+  /// The ledger is read and written for all runs at once, as a server is slow for single rows.
+  Posted post(const std::vector<JobRun>& runs) {
+    std::set<RunKey> keys;
+    for (const JobRun& run : runs) keys.insert(run.key());
+    charges_ = current_charges(store_, keys);
+    open_runs_ = find_open_runs(store_, keys);
+    for (const JobRun& run : runs) post(run);
+    write_entries();
+    save_open_runs(store_, changed_open_runs_);
+    for (const auto& [channel, messages] : messages_) enqueue(store_, channel, messages);
+    return posted_;
+  }
+
+ private:
   void post(const JobRun& run) {
-    if (const auto current = current_charge(store_, run.key())) {
-      compare(*current, run);
+    if (const auto current = charges_.find(run.key()); current != charges_.end()) {
+      compare(current->second, run);
       return;
     }
     end_dispute(run, Dispute::Kind::missing);
     run.end == 0 ? open(run) : charge(run);
   }
 
-  Posted posted;
+  void write_entries() { append(store_, std::exchange(entries_, {})); }
 
- private:
   Terms terms_for(const JobRun& run) const {
     const UnixTime time = run.start == 0 ? run.end : run.start;
     Terms terms = factors_.at(run.qos, time);
@@ -56,37 +69,39 @@ class Poster {
 
   void report_start(const Charge& charge) {
     if (charge.run.start != 0 && is_reported(charge.run, &notify::Destination::routing_key))
-      enqueue(store_, notify::kJobStarts, notify::start_message(settings_.currency, charge));
+      messages_[notify::kJobStarts].push_back(notify::start_message(settings_.currency, charge));
   }
 
   void open(const JobRun& run) {
     if (run.start == 0) return;
     const bool has_lasted = now_ - run.start > kSecondsToLast;
-    if (std::optional<OpenRun> known = find_open_run(store_, run.key())) {
-      if (has_lasted && !std::exchange(known->has_lasted, true))
-        save_open_run(store_, run.key(), *known);
+    if (const auto known = open_runs_.find(run.key()); known != open_runs_.end()) {
+      if (has_lasted && !std::exchange(known->second.has_lasted, true))
+        changed_open_runs_[run.key()] = known->second;
       return;
     }
     const Terms terms = terms_for(run);
-    save_open_run(store_, run.key(), {terms, run.account, has_lasted});
+    changed_open_runs_[run.key()] = open_runs_[run.key()] = {terms, run.account, has_lasted};
     report_start({run, terms});
   }
 
   void charge(const JobRun& run) {
-    const std::optional<OpenRun> open = find_open_run(store_, run.key());
-    const Charge charge{run, open ? open->terms : terms_for(run)};
-    append(store_, {charge, 0, Entry::Kind::charge, 0, now_, charge.amount()});
+    const auto open = open_runs_.extract(run.key());
+    const Charge charge{run, open ? open.mapped().terms : terms_for(run)};
+    entries_.push_back({charge, 0, Entry::Kind::charge, 0, now_, charge.amount()});
+    charges_[run.key()] = entries_.back();
+    changed_open_runs_.erase(run.key());
     open ? remove_open_run(store_, run.key()) : report_start(charge);
     // `sacctmgr show runawayjobs` gives a run whose end was lost an end equal to its start.
-    if (open && open->has_lasted && (run.end <= run.start || run.start == 0)) {
+    if (open && open.mapped().has_lasted && (run.end <= run.start || run.start == 0)) {
       open_dispute(
           store_,
           {run.key(), Dispute::Kind::no_length, run.account,
            "the job was seen running, but Slurm's record has no run time, so it was charged 0"});
     }
     if (is_end_reported(run))
-      enqueue(store_, notify::kJobEnds, notify::end_message(settings_.currency, charge));
-    ++posted.charged;
+      messages_[notify::kJobEnds].push_back(notify::end_message(settings_.currency, charge));
+    ++posted_.charged;
   }
 
   void end_dispute(const JobRun& run, Dispute::Kind kind) {
@@ -94,12 +109,12 @@ class Poster {
     if (found != disputes_.end() && found->second == kind) drop_dispute(store_, run.key());
   }
 
-  void compare(const Entry& current, const JobRun& run) {
+  void compare(Entry& current, const JobRun& run) {
     if (std::string loss = loss_between(current.run, run);
         !loss.empty() && on_loss_ == OnLoss::dispute) {
       open_dispute(store_,
                    {run.key(), Dispute::Kind::changed, current.run.account, std::move(loss)});
-      ++posted.kept;
+      ++posted_.kept;
       return;
     }
     if (run.end == 0) return;
@@ -110,23 +125,28 @@ class Poster {
     correct(current, run, changes);
   }
 
-  void correct(const Entry& current, const JobRun& run, const std::string& changes) {
+  void correct(Entry& current, const JobRun& run, const std::string& changes) {
     const std::string reason = "Slurm's record changed: " + changes;
     const bool needs_new_terms = current.run.start == 0 || current.run.partition != run.partition;
     const Charge charge{run, needs_new_terms ? terms_for(run) : current.terms};
     const Charge& before = current;
     const int64_t revision = current.revision.value_or(0) + 2;
-    append(store_, {before, 0, Entry::Kind::reversal, revision - 1, now_, -current.booked, reason});
-    append(store_, {charge, 0, Entry::Kind::correction, revision, now_, charge.amount(), reason});
+    const Entry correction{charge,          0,     Entry::Kind::correction, revision, now_,
+                           charge.amount(), reason};
+    entries_.push_back(
+        {before, 0, Entry::Kind::reversal, revision - 1, now_, -current.booked, reason});
+    entries_.push_back(correction);
+    write_entries();
     move_refunds(before, charge, reason);
     if (current.run.start == 0) report_start(charge);
     if (is_end_reported(run)) {
       for (const auto& message :
            notify::correction_messages(settings_.currency, before, charge, revision / 2))
-        enqueue(store_, notify::kJobEnds, message);
+        messages_[notify::kJobEnds].push_back(message);
     }
     log::info("correcting job {}. {}", job_label(run), reason);
-    ++posted.corrected;
+    current = correction;
+    ++posted_.corrected;
   }
 
   /// Refunds move to the account that now pays, and are limited to the new charge.
@@ -150,6 +170,14 @@ class Poster {
   OnLoss on_loss_;
   UnixTime now_;
   std::map<RunKey, Dispute::Kind> disputes_;  ///< Only open disputes.
+  std::map<RunKey, Entry> charges_;
+  OpenRuns open_runs_;
+
+  // What is not written yet.
+  std::vector<Entry> entries_;
+  OpenRuns changed_open_runs_;
+  std::map<notify::Channel, std::vector<notify::Message>> messages_;
+  Posted posted_;
 };
 
 }  // namespace
@@ -159,9 +187,7 @@ Posted post(Ledger& ledger, const Settings& settings, const std::vector<JobRun>&
   Posted posted;
   if (runs.empty()) return posted;
   ledger.write([&](Store& store) {
-    Poster poster(store, settings, on_loss, ledger.time().now());
-    for (const JobRun& run : runs) poster.post(run);
-    posted = poster.posted;
+    posted = Poster(store, settings, on_loss, ledger.time().now()).post(runs);
   });
   return posted;
 }

@@ -17,7 +17,7 @@ bool apply(slurm::Client& slurm, Ledger& ledger, const RerunAction& action) {
   const JobRecord& job = action.job;
   if (action.kind == cancel) {
     ledger.write([&](Store& store) {
-      record_cancellation(store, current_run_of(job, ledger.labels().cluster), job.uid,
+      record_cancellation(store, current_run_of(job, ledger.cluster()), job.uid,
                           ledger.time().now(), action.reason);
     });
     return slurm.cancel_cron_job(id_for_update(job));

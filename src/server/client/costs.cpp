@@ -1,7 +1,6 @@
 #include "server/client/costs.h"
 
 #include "core/base/json.h"
-#include "core/http/client.h"
 
 namespace steward::billing {
 
@@ -21,27 +20,22 @@ RunCosts RunCosts::deserialize(std::string_view text) {
 }
 
 std::string CostQuery::serialized() const {
-  return Json{{"uid", uid},
-              {"first_id", first_id},
-              {"last_id", last_id},
-              {"since", since},
-              {"after", after}}
+  return Json{{"uid", uid},     {"first_id", first_id}, {"last_id", last_id},
+              {"since", since}, {"after", after},       {"cluster", cluster}}
       .dump();
 }
 
 CostQuery CostQuery::deserialize(std::string_view text) {
   return read_json(text, [](const Json& json) {
-    return CostQuery{json.at("uid"), json.at("first_id"), json.at("last_id"), json.at("since"),
-                     json.at("after")};
+    return CostQuery{json.at("uid"),   json.at("first_id"), json.at("last_id"),
+                     json.at("since"), json.at("after"),    json.value("cluster", "")};
   });
 }
 
-RunCosts ask_for_costs(const Address& address, const std::string& munge_socket, CostQuery query) {
+RunCosts ask_for_costs(const http::Client& stewardd, CostQuery query) {
   for (RunCosts all;;) {
-    const auto reply = http::ask(address, munge_socket, CostQuery::kPath, query.serialized(),
-                                 std::chrono::seconds(2));
-    if (!reply) throw Error("stewardd does not answer at {}", address.text());
-    RunCosts page = RunCosts::deserialize(*reply);
+    RunCosts page = RunCosts::deserialize(
+        stewardd.ask(CostQuery::kPath, query.serialized(), std::chrono::seconds(2)));
     const bool is_last = page.by_run.size() < CostQuery::kRunsOnAPage;
     all.currency = std::move(page.currency);
     all.by_run.merge(page.by_run);

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/base/calendar.h"
-#include "core/config/address.h"
+#include "core/http/client.h"
 #include "core/model/money.h"
 
 // How jobinfo asks stewardd what runs have cost.
@@ -29,12 +29,13 @@ struct CostQuery {
   int64_t last_id = 0;
   UnixTime since = 0;           ///< The earliest submit time.
   RunCosts::IdAndSubmit after;  ///< The last run of the previous page.
+  std::string cluster;          ///< Empty for that of the stewardd.
 
   std::string serialized() const;
   static CostQuery deserialize(std::string_view text);
 };
 
 /// Gets all pages. Throws if stewardd does not answer.
-RunCosts ask_for_costs(const Address& address, const std::string& munge_socket, CostQuery query);
+RunCosts ask_for_costs(const http::Client& stewardd, CostQuery query);
 
 }  // namespace steward::billing

@@ -1,7 +1,6 @@
 #include "server/client/problems.h"
 
 #include "core/base/json.h"
-#include "core/http/client.h"
 
 namespace steward::billing {
 
@@ -9,9 +8,9 @@ std::string serialize_problems(const Strings& problems) {
   return Json(problems).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::optional<Strings> ask_for_problems(const Address& address, const std::string& munge_socket,
+std::optional<Strings> ask_for_problems(const http::Client& stewardd,
                                         std::chrono::seconds timeout) {
-  const auto reply = http::ask(address, munge_socket, kProblemsPath, "", timeout);
+  const auto reply = stewardd.try_to_ask(kProblemsPath, "", timeout);
   if (!reply) return std::nullopt;
   return read_json(*reply, [](const Json& json) { return json.get<Strings>(); });
 }

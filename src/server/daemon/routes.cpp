@@ -24,8 +24,7 @@ std::string list_costs(BillingService& billing, const http::Signed& request) {
   // Users need no rights to see their own costs, so jobinfo does not wait for Slurm a second time.
   const Identity caller =
       query.uid == request.uid ? Identity{request.uid} : identity_of(billing, request, false);
-  Sqlite store = billing.reader();
-  return billing::find_costs(store, visibility_of(caller), query).serialized();
+  return billing::find_costs(*billing.reader(), visibility_of(caller), query).serialized();
 }
 
 std::string list_problems(BillingService& billing, const http::Signed& request) {

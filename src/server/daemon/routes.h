@@ -7,7 +7,7 @@
 
 namespace steward::server {
 
-/// A POST is signed with munge, and has its user's identity. A GET is anonymous. `billing` and
+/// A POST is signed, and has its user's identity. A GET is anonymous. `billing` and
 /// `outputs` are null if their feature is off.
 void add_routes(http::Server& server, billing::BillingService* billing, portal::Outputs* outputs,
                 decisions::RejectionIndex& rejections);

@@ -1,6 +1,5 @@
 #include "server/daemon/service.h"
 
-#include <ranges>
 #include "server/daemon/routes.h"
 #include "slurm/api/installation.h"
 
@@ -22,38 +21,22 @@ metrics::BillingSummary summary_of(const billing::Billing& billing) {
 
 }  // namespace
 
-Service::Configuration Service::Configuration::read(ConfigFiles& files) {
-  Configuration found{ServiceSettings::read(files), billing::Settings::read(files),
-                      metrics::Settings::read(files)};
-  if (const Yaml path = files.main()["policy"]["log"])
-    found.decision_log = files.resolve(path.text());
-  // A site with only billing may open the port to login nodes. They must not get metrics by
-  // default.
-  if (found.billing && !found.metrics->is_given) found.metrics.reset();
-  for (const auto& [name, factory] : feed::Registration::all()) {
-    if (auto handler = found.billing ? factory(files) : nullptr)
-      found.handlers[name] = std::make_shared<feed::FinishedJobHandler>(std::move(handler));
-  }
-  for (const std::string& warning : files.warnings()) log::info("warning: {}", warning);
-  return found;
-}
-
-Service::Service(std::string config_path, BudgetScopeFactory budget_scope_in)
-    : config_path_(std::move(config_path)) {
-  ConfigFiles files(config_path_);
-  Configuration configuration = Configuration::read(files);
-  settings_ = configuration.service;
+Service::Service(const Configuration& configuration, billing::BudgetScope budget_scope,
+                 http::Server::Options http, std::shared_ptr<Lease> lease)
+    : storage_(configuration.service.state, configuration.service.database, slurm::cluster_name(),
+               std::move(lease)) {
   slurm::Client& slurm = slurm::live_client();
+  if (!storage_.is_postgres()) require_local_disk(storage_.directory());
   feed_.emplace(slurm, system_time());
   if (configuration.billing) {
-    billing_.emplace(settings_.state, std::move(*configuration.billing),
-                     budget_scope_in(config_path_), *feed_, slurm, system_time());
-    handlers_ = std::move(configuration.handlers);
+    billing_.emplace(storage_, *configuration.billing, std::move(budget_scope), *feed_, slurm,
+                     system_time());
+    handlers_ = configuration.handlers;
     for (const auto& [name, handler] : handlers_) add_consumer(name);
   }
-  server_.emplace(settings_.listen, slurm::munge_socket());
-  if (configuration.metrics) add_metrics(std::move(*configuration.metrics), slurm);
-  add_rejections(std::move(configuration.decision_log));
+  server_.emplace(std::move(http));
+  if (configuration.metrics) add_metrics(*configuration.metrics, slurm);
+  add_rejections(configuration.decision_log);
   add_routes(*server_, billing_ ? &*billing_ : nullptr, outputs_ ? &*outputs_ : nullptr,
              *rejections_);
 
@@ -64,8 +47,10 @@ Service::Service(std::string config_path, BudgetScopeFactory budget_scope_in)
     feed_->stop();
     throw;
   }
-  log::info("listening on {}, with {} in {}", settings_.listen.text(),
-            billing_ ? "the ledger" : "its history", settings_.state);
+  const ServiceSettings& service = configuration.service;
+  log::info("listening on {}, with {} in {}", service.listen.text(),
+            billing_ ? "the ledger" : "its history",
+            service.database ? service.database->url : service.state);
 }
 
 Service::~Service() {
@@ -93,14 +78,14 @@ void Service::add_consumer(const std::string& name) {
 }
 
 void Service::add_rejections(std::string decision_log) {
-  rejections_.emplace(settings_.state, system_time()).set_log(std::move(decision_log));
+  rejections_.emplace(storage_, system_time()).set_log(std::move(decision_log));
   log_reader_.emplace("decision-log", [this] {
     return rejections_->read_log(Milliseconds(50)) ? Milliseconds(5000) : Milliseconds(10);
   });
 }
 
 void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
-  outputs_.emplace(settings_.state);
+  outputs_.emplace(storage_);
   metrics::Collector::Hooks hooks{.publish =
                                       std::bind_front(&portal::Outputs::publish, &*outputs_)};
   if (billing_) hooks.read_billing = [this] { return summary_of(*billing_); };
@@ -108,26 +93,12 @@ void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
                      system_time());
 }
 
-void Service::reload() {
-  try {
-    ConfigFiles files(config_path_);
-    Configuration next = Configuration::read(files);
-    if (next.service.listen != settings_.listen || next.service.state != settings_.state)
-      log::error("service.listen and service.state change only with a restart");
-    if (next.billing.has_value() != billing_.has_value() ||
-        next.metrics.has_value() != collector_.has_value())
-      throw Error("billing and metrics are switched on and off only with a restart");
-    if (!std::ranges::equal(std::views::keys(next.handlers), std::views::keys(handlers_)))
-      throw Error("a consumer of finished jobs is switched on and off only with a restart");
-    if (billing_) billing_->reconfigure(std::move(*next.billing));
-    if (collector_) collector_->reconfigure(std::move(*next.metrics));
-    rejections_->set_log(std::move(next.decision_log));
-    const std::lock_guard lock(handlers_mutex_);
-    handlers_ = std::move(next.handlers);
-    log::info("reloaded {}", config_path_);
-  } catch (const Error& error) {
-    log::error("the settings stay as they were: {}", error.what());
-  }
+void Service::reconfigure(const Configuration& next) {
+  if (billing_) billing_->reconfigure(next.billing.value());
+  if (collector_) collector_->reconfigure(next.metrics.value());
+  rejections_->set_log(next.decision_log);
+  const std::lock_guard lock(handlers_mutex_);
+  handlers_ = next.handlers;
 }
 
 }  // namespace steward::server

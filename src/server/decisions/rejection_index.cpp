@@ -1,7 +1,5 @@
 #include "server/decisions/rejection_index.h"
 
-#include <fcntl.h>
-
 #include <set>
 
 #include "core/base/error.h"
@@ -13,60 +11,76 @@ namespace {
 
 constexpr const char* kRejectionTables = R"(
 CREATE TABLE rejections (
-  uid INTEGER, time INTEGER, line_hash INTEGER,
+  cluster TEXT, uid INTEGER, time INTEGER, line_hash INTEGER,
   request TEXT NOT NULL, rule TEXT NOT NULL, message TEXT NOT NULL,
-  PRIMARY KEY (uid, time, line_hash)
+  PRIMARY KEY (cluster, uid, time, line_hash)
 ) WITHOUT ROWID;
-CREATE TABLE files (
-  identity INTEGER PRIMARY KEY, read_from INTEGER NOT NULL, read_to INTEGER NOT NULL,
-  time INTEGER NOT NULL
-);
+CREATE TABLE log_files (
+  cluster TEXT, identity INTEGER, read_from INTEGER NOT NULL, read_to INTEGER NOT NULL,
+  time INTEGER NOT NULL,
+  PRIMARY KEY (cluster, identity)
+) WITHOUT ROWID;
 )";
 
+constexpr const char* kWithClusters = R"(
+ALTER TABLE rejections RENAME TO old;
+{1}
+INSERT INTO rejections SELECT {0}, * FROM old;
+INSERT INTO log_files SELECT {0}, * FROM files;
+DROP TABLE old;
+DROP TABLE files;
+)";
+
+void add_rejections_in(Store& store, std::string_view lines) {
+  std::vector<Store::Values> rows;
+  std::set<uint32_t> users;
+  for (const auto& [uid, line_hash, rejection] : rejections_in(lines)) {
+    rows.push_back({store.cluster(), uid, rejection.time, static_cast<int64_t>(line_hash),
+                    rejection.request, rejection.rule, rejection.message});
+    users.insert(uid);
+  }
+  store.run_for_rows("INSERT INTO rejections VALUES {} ON CONFLICT DO NOTHING", {}, rows);
+  for (const uint32_t uid : users) {
+    store.run(R"(DELETE FROM rejections WHERE cluster = ?1 AND uid = ?2 AND (time, line_hash) <= (
+                   SELECT time, line_hash FROM rejections WHERE cluster = ?1 AND uid = ?2
+                   ORDER BY time DESC, line_hash DESC LIMIT 1 OFFSET ?3))",
+              {store.cluster(), uid, Rejection::kMostKept});
+  }
+}
+
 }  // namespace
+
+Schema rejections_schema(const std::string& cluster) {
+  return {.name = "index of rejections",
+          .file = "rejections.db",
+          .application_id = 0x53747752,  // "StwR"
+          .tables = {"rejections", "log_files"},
+          .file_conversions = {fmt::format(fmt::runtime(kWithClusters), sql_literal(cluster),
+                                           kRejectionTables)},
+          .steps = {{kRejectionTables}}};
+}
 
 void RejectionIndex::set_log(std::string path) {
   const std::lock_guard lock(mutex_);
   log_path_ = std::move(path);
 }
 
-Sqlite& RejectionIndex::store() {
-  if (store_) return *store_;
-  const std::string path = directory_ + "/rejections.db";
-  make_directory(directory_);
-  open_file(path, O_WRONLY | O_CREAT, 0600);
-  Sqlite opened(path, Sqlite::Access::write);
-  opened.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
-  Schema{"index of rejections", 0x53747752, {kRejectionTables}}.migrate(opened);
-  return store_.emplace(std::move(opened));
+void RejectionIndex::write(const std::function<void(Store&)>& work) {
+  if (!writer_) writer_ = storage_.writer(rejections_schema(storage_.cluster()));
+  writer_->write(work);
 }
 
 int64_t RejectionIndex::oldest_kept() const {
   return time_.milliseconds() - Milliseconds(std::chrono::days(Rejection::kDaysKept)).count();
 }
 
-void RejectionIndex::add(std::string_view lines) {
-  std::set<uint32_t> users;
-  for (const auto& [uid, line_hash, rejection] : rejections_in(lines)) {
-    store().run("INSERT OR IGNORE INTO rejections VALUES (?, ?, ?, ?, ?, ?)",
-                {uid, rejection.time, static_cast<int64_t>(line_hash), rejection.request,
-                 rejection.rule, rejection.message});
-    users.insert(uid);
-  }
-  for (const uint32_t uid : users) {
-    store().run(R"(DELETE FROM rejections WHERE uid = ?1 AND (time, line_hash) <= (
-                     SELECT time, line_hash FROM rejections WHERE uid = ?1
-                     ORDER BY time DESC, line_hash DESC LIMIT 1 OFFSET ?2))",
-                {uid, Rejection::kMostKept});
-  }
-}
-
 /// Returns false if the time was too short.
-bool RejectionIndex::read_file(const LogFile& file, Clock::time_point deadline,
+bool RejectionIndex::read_file(Store& store, const LogFile& file, Clock::time_point deadline,
                                bool reads_older_lines) {
   std::optional<Span> before;
-  if (const auto row = store().query("SELECT read_from, read_to FROM files WHERE identity = ?",
-                                     {file.identity()});
+  if (const auto row =
+          store.query("SELECT read_from, read_to FROM log_files WHERE cluster = ? AND identity = ?",
+                      {store.cluster(), file.identity()});
       row->next())
     before = {row->integer(0), row->integer(1)};
   Span span = before.value_or(Span());
@@ -83,12 +97,13 @@ bool RejectionIndex::read_file(const LogFile& file, Clock::time_point deadline,
       span.from -= std::ssize(lines);
       if (time_of_first_line(lines).value_or(oldest_kept()) < oldest_kept()) span.from = 0;
     }
-    add(lines);
+    add_rejections_in(store, lines);
     is_done = lines.empty();
   }
   if (!before || span.from != before->from || span.to != before->to)
-    store().run("REPLACE INTO files VALUES (?, ?, ?, ?)",
-                {file.identity(), span.from, span.to, time_.milliseconds()});
+    store.run(R"(INSERT INTO log_files VALUES (?, ?, ?, ?, ?) ON CONFLICT (cluster, identity)
+                 DO UPDATE SET read_from = ?3, read_to = ?4, time = ?5)",
+              {store.cluster(), file.identity(), span.from, span.to, time_.milliseconds()});
   return is_done;
 }
 
@@ -105,14 +120,15 @@ bool RejectionIndex::read_log(Milliseconds duration) {
   std::ranges::sort(files, std::greater(), &LogFile::changed);
 
   bool is_done = true;
-  store().transaction([&] {
+  write([&](Store& store) {
     for (const bool reads_older_lines : {false, true}) {
       for (const LogFile& file : files)
-        is_done = is_done && read_file(file, deadline, reads_older_lines);
+        is_done = is_done && read_file(store, file, deadline, reads_older_lines);
     }
     if (const Day today = Day::of(time_.now()); std::exchange(pruned_on_, today) != today) {
-      store().run("DELETE FROM rejections WHERE time < ?", {oldest_kept()});
-      store().run("DELETE FROM files WHERE time < ?", {oldest_kept()});
+      for (const char* table : {"rejections", "log_files"})
+        store.run(fmt::format("DELETE FROM {} WHERE cluster = ? AND time < ?", table),
+                  {store.cluster(), oldest_kept()});
     }
   });
   if (is_done && !opened.empty()) last_log_ = std::move(opened.front());
@@ -126,17 +142,22 @@ RejectionList RejectionIndex::find(const RejectionQuery& query) {
     throw Error(
         "this cluster keeps no decision log; an administrator can set 'policy.log' in "
         "steward.yaml");
-  if (last_log_.get() < 0 && !file_exists(log_path_))
-    throw Error(
-        "stewardd finds no decision log at {}: either no job has been submitted yet, or slurmctld "
-        "runs on another host",
-        log_path_);
-  const auto rows = store().query(
-      "SELECT time, request, rule, message FROM rejections WHERE uid = ? AND time >= ? ORDER BY "
-      "time DESC LIMIT ?",
-      {query.uid, oldest_kept(), query.count});
-  while (rows->next())
-    list.rejections.push_back({rows->integer(0), rows->text(1), rows->text(2), rows->text(3)});
+  write([&](Store& store) {
+    const auto rows = store.query(
+        R"(SELECT time, request, rule, message FROM rejections
+           WHERE cluster = ? AND uid = ? AND time >= ? ORDER BY time DESC LIMIT ?)",
+        {store.cluster(), query.uid, oldest_kept(), query.count});
+    while (rows->next())
+      list.rejections.push_back({rows->integer(0), rows->text(1), rows->text(2), rows->text(3)});
+  });
+  if (last_log_.get() < 0 && !file_exists(log_path_)) {
+    if (list.rejections.empty())
+      throw Error(
+          "stewardd finds no decision log at {}: either no job has been submitted yet, or "
+          "slurmctld runs on another host",
+          log_path_);
+    list.is_complete = false;  // Another stewardd has read these before.
+  }
   std::ranges::reverse(list.rejections);
   return list;
 }

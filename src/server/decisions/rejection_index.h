@@ -3,19 +3,20 @@
 #include <mutex>
 
 #include "core/base/time_source.h"
-#include "core/store/sqlite.h"
+#include "core/store/storage.h"
 #include "server/client/rejections.h"
 #include "server/decisions/log_file.h"
 
 namespace steward::decisions {
 
-/// Each user's latest rejections, copied from the decision log into rejections.db. A log that is
+Schema rejections_schema(const std::string& cluster);
+
+/// Each user's latest rejections, copied from the decision log into the storage. A log that is
 /// new to the index is read from its end, so that recent rejections are found first. Any thread may
 /// call each function.
 class RejectionIndex {
  public:
-  RejectionIndex(std::string directory, const TimeSource& time)
-      : directory_(std::move(directory)), time_(time) {}
+  RejectionIndex(Storage& storage, const TimeSource& time) : storage_(storage), time_(time) {}
 
   /// Empty if the site keeps no decision log.
   void set_log(std::string path);
@@ -33,16 +34,16 @@ class RejectionIndex {
     int64_t to;
   };
 
-  Sqlite& store();
-  bool read_file(const LogFile& file, Clock::time_point deadline, bool reads_older_lines);
-  void add(std::string_view lines);
+  void write(const std::function<void(Store&)>& work);
+  bool read_file(Store& store, const LogFile& file, Clock::time_point deadline,
+                 bool reads_older_lines);
   int64_t oldest_kept() const;
 
-  const std::string directory_;
+  Storage& storage_;
   const TimeSource& time_;
   std::mutex mutex_;
   std::string log_path_;
-  std::optional<Sqlite> store_;
+  std::shared_ptr<StoreWriter> writer_;
   /// The log of the last round. Its last lines can be read even if logrotate has compressed it
   /// since.
   Fd last_log_;

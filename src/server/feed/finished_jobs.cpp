@@ -6,15 +6,16 @@ namespace steward::feed {
 
 constexpr std::string_view FinishedJobs::kTables = R"(
 CREATE TABLE consumers (
-  name TEXT PRIMARY KEY, earliest INTEGER NOT NULL, followed INTEGER NOT NULL
-) STRICT, WITHOUT ROWID;
+  cluster TEXT, name TEXT, earliest INTEGER NOT NULL, followed INTEGER NOT NULL,
+  PRIMARY KEY (cluster, name)
+) WITHOUT ROWID;
 
 -- The runs that each consumer has handled lately. "end" is 0 for a run that it waits for.
 CREATE TABLE consumer_runs (
   consumer TEXT, job_id INTEGER, submit INTEGER, cluster TEXT, "end" INTEGER NOT NULL,
   PRIMARY KEY (consumer, job_id, submit, cluster)
-) STRICT, WITHOUT ROWID;
-CREATE INDEX consumer_runs_open ON consumer_runs (consumer) WHERE "end" = 0;
+) WITHOUT ROWID;
+CREATE INDEX consumer_runs_open ON consumer_runs (consumer, cluster) WHERE "end" = 0;
 )";
 
 Registration::Registration(const std::string& name, Factory factory) {
@@ -37,9 +38,9 @@ void FinishedJobs::start(UnixTime now) {
 void FinishedJobs::start(Store& store, UnixTime now) const {
   // The update is for a consumer that began while the clock was ahead.
   store.run(
-      "INSERT INTO consumers VALUES (?1, ?2, ?2) "
-      "ON CONFLICT DO UPDATE SET earliest = ?2 WHERE earliest > ?2",
-      {options_.name, now - options_.history_seconds});
+      R"(INSERT INTO consumers VALUES (?1, ?2, ?3, ?3)
+         ON CONFLICT (cluster, name) DO UPDATE SET earliest = ?3 WHERE consumers.earliest > ?3)",
+      {store.cluster(), options_.name, now - options_.history_seconds});
 }
 
 RunConsumer::Position FinishedJobs::begin_round(slurm::Database& /*database*/, UnixTime now) {
@@ -48,28 +49,47 @@ RunConsumer::Position FinishedJobs::begin_round(slurm::Database& /*database*/, U
   writer_.write([&](Store& store) {
     start(store, now);
     const Store::Rows row =
-        store.query("SELECT followed, earliest FROM consumers WHERE name = ?", {options_.name});
+        store.query("SELECT followed, earliest FROM consumers WHERE cluster = ? AND name = ?",
+                    {store.cluster(), options_.name});
     row->next();
     position = {row->integer(0), row->integer(1)};
   });
   return position;
 }
 
+std::map<RunKey, UnixTime> FinishedJobs::ends_known(Store& store,
+                                                    const std::vector<JobRun>& runs) const {
+  std::vector<Store::Values> ids;
+  ids.reserve(runs.size());
+  for (const JobRun& run : runs) ids.push_back({run.job_id});
+  std::map<RunKey, UnixTime> ends;
+  store.run_for_rows(R"(SELECT job_id, submit, cluster, "end" FROM consumer_runs
+                        WHERE consumer = ? AND job_id IN ({}))",
+                     {options_.name}, ids, [&](const Store::Cursor& row) {
+                       ends[{row.integer(0), row.integer(1), row.text(2)}] = row.integer(3);
+                     });
+  return ends;
+}
+
 void FinishedJobs::on_runs(slurm::Database& database, const std::vector<JobRun>& runs) {
   if (runs.empty()) return;
   writer_.write([&](Store& store) {
+    std::map<RunKey, UnixTime> known = ends_known(store, runs);
+    std::map<RunKey, UnixTime> changed;
     std::vector<JobRun> finished;
     for (const JobRun& run : runs) {
-      Store::Values values = key_of(run.key());
       const bool is_finished =
           run.end != 0 && (options_.delay_seconds == 0 || run.end <= now_ - options_.delay_seconds);
-      values.emplace_back(is_finished ? run.end : 0);
-      // No row comes back if the run was handled before.
-      if (store.integer(R"(INSERT INTO consumer_runs VALUES (?, ?, ?, ?, ?5) ON CONFLICT
-                           DO UPDATE SET "end" = ?5 WHERE "end" = 0 AND ?5 <> 0 RETURNING "end")",
-                        values) != 0)
-        finished.push_back(run);
+      const auto [entry, is_new] = known.try_emplace(run.key(), 0);
+      if (entry->second != 0 || (!is_new && !is_finished)) continue;
+      changed[run.key()] = entry->second = is_finished ? run.end : 0;
+      if (is_finished) finished.push_back(run);
     }
+    std::vector<Store::Values> rows;
+    for (const auto& [run, end] : changed) rows.emplace_back(key_of(run)).emplace_back(end);
+    store.run_for_rows(R"(INSERT INTO consumer_runs VALUES {}
+        ON CONFLICT (consumer, job_id, submit, cluster) DO UPDATE SET "end" = excluded."end")",
+                       {}, rows);
     if (!finished.empty()) options_.handle(finished, store, database);
   });
 }
@@ -78,9 +98,9 @@ std::set<RunKey> FinishedJobs::open_runs() {
   std::set<RunKey> runs;
   writer_.write([&](Store& store) {
     const Store::Rows rows = store.query(
-        R"(SELECT job_id, submit, cluster FROM consumer_runs INDEXED BY consumer_runs_open
-           WHERE consumer = ? AND "end" = 0)",
-        {options_.name});
+        R"(SELECT job_id, submit, cluster FROM consumer_runs
+           WHERE consumer = ? AND cluster = ? AND "end" = 0)",
+        {options_.name, store.cluster()});
     while (rows->next()) runs.insert({rows->integer(0), rows->integer(1), rows->text(2)});
   });
   return runs;
@@ -98,11 +118,13 @@ void FinishedJobs::on_missing(const std::set<RunKey>& runs) {
 void FinishedJobs::end_round(std::optional<UnixTime> followed) {
   if (followed) {
     writer_.write([&](Store& store) {
-      store.run("UPDATE consumers SET followed = ? WHERE name = ?", {*followed, options_.name});
+      store.run("UPDATE consumers SET followed = ? WHERE cluster = ? AND name = ?",
+                {*followed, store.cluster(), options_.name});
       if (std::abs(now_ - last_cleanup_) < 3600) return;
       // No sweep reaches these runs any more. The second day allows for a clock that is set back.
-      store.run(R"(DELETE FROM consumer_runs WHERE consumer = ? AND "end" BETWEEN 1 AND ?)",
-                {options_.name, *followed - 2 * Follower::kSweepSeconds});
+      store.run(R"(DELETE FROM consumer_runs
+                   WHERE consumer = ? AND cluster = ? AND "end" BETWEEN 1 AND ?)",
+                {options_.name, store.cluster(), *followed - 2 * Follower::kSweepSeconds});
       last_cleanup_ = now_;
     });
   }

@@ -15,7 +15,7 @@ using FinishedJobHandler =
 /// Gives each finished run to a handler exactly once, also across restarts and outages.
 class FinishedJobs final : public RunConsumer {
  public:
-  /// The tables that the store needs. They are part of the ledger's version 3, so do not edit them.
+  /// The tables that the store needs. They are part of the ledger's version 4, so do not edit them.
   static const std::string_view kTables;
 
   struct Options {
@@ -48,6 +48,7 @@ class FinishedJobs final : public RunConsumer {
  private:
   void start(Store& store, UnixTime now) const;
   Store::Values key_of(const RunKey& run) const;
+  std::map<RunKey, UnixTime> ends_known(Store& store, const std::vector<JobRun>& runs) const;
 
   StoreWriter& writer_;
   Options options_;

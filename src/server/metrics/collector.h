@@ -56,7 +56,7 @@ class Collector final : public feed::PollConsumer, private feed::RunConsumer, pr
 
   EfficiencyWindow efficiency_;
   /// The efficiency is not stored, so neither is the list of the runs that it has counted.
-  Sqlite counted_runs_{":memory:", Sqlite::Access::write};
+  Sqlite counted_runs_{":memory:", Sqlite::Access::write, slurm_.cluster};
   feed::FinishedJobs finished_jobs_;
 };
 

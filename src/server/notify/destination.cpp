@@ -1,5 +1,7 @@
 #include "server/notify/destination.h"
 
+#include "core/config/database_login.h"
+
 namespace steward::notify {
 namespace {
 
@@ -52,13 +54,6 @@ Destination Destination::read(const Yaml& section, ConfigFiles& files) {
   return destination;
 }
 
-std::string Destination::password() const {
-  if (password_file.empty()) return "";
-  const std::string text =
-      TextFile::decode_for_shell(password_file, read_file(password_file, 4096)).text;
-  const std::vector<std::string_view> lines = split(text, "\n");
-  if (lines.size() != 1) throw Error("{} must hold the password, on one line", password_file);
-  return std::string(lines[0]);
-}
+std::string Destination::password() const { return read_password(password_file); }
 
 }  // namespace steward::notify

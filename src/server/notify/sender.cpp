@@ -46,14 +46,12 @@ bool Sender::advance(const Channel& channel, const std::string& routing_key, Pas
 
 void Sender::send(const Batch& batch, const std::string& routing_key, Pass& pass) {
   const Strings failures = publisher_->deliver(batch.messages, routing_key);
-  const auto delivered = static_cast<size_t>(std::ranges::count(failures, ""));
-  if (delivered > 0) {
-    writer_.write([&](Store& store) {
-      for (size_t index = 0; index < failures.size(); ++index) {
-        if (failures[index].empty()) remove_from_outbox(store, batch.ids[index]);
-      }
-    });
+  std::vector<int64_t> delivered;
+  for (size_t index = 0; index < failures.size(); ++index) {
+    if (failures[index].empty()) delivered.push_back(batch.ids[index]);
   }
+  if (!delivered.empty())
+    writer_.write([&](Store& store) { remove_from_outbox(store, delivered); });
   const auto failure = std::ranges::find_if_not(failures, &std::string::empty);
   if (failure != failures.end() && !std::exchange(pass.has_failures, true)) {
     pass.problem =
@@ -61,7 +59,7 @@ void Sender::send(const Batch& batch, const std::string& routing_key, Pass& pass
                     batch.messages[failure - failures.begin()].id, routing_key, *failure);
   }
   pass.after = batch.ids[failures.size() - 1];
-  if (delivered > 0) return;
+  if (!delivered.empty()) return;
   if (failures.size() < batch.ids.size()) {
     back_off(pass);
   } else if (failures.size() == publisher_->batch_size()) {

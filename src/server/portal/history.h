@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "core/store/sqlite.h"
+#include "core/store/storage.h"
 #include "server/portal/graphs.h"
 
 namespace steward::portal {
@@ -28,23 +28,17 @@ struct Curves {
 /// Any thread may call it.
 class History {
  public:
-  /// Makes the file if there is none. Throws if it is not a history that this release can read.
-  /// Version 1 counted readings, and is converted by taking them to be `interval` apart.
-  History(const std::string& path, Milliseconds interval);
+  /// Throws if the storage has a history that this release cannot read.
+  History(Storage& storage, Milliseconds interval);
 
   void record(const metrics::Snapshot& snapshot, UnixTime time);
   Curves read(std::string_view graph, const Period& period, UnixTime now);
 
  private:
-  /// The sample stands for the seconds from `first` to `last`, both included.
-  void add(const std::string& graph, const Sample& sample, UnixTime first, UnixTime last);
-  void add_to_point(const Store::Values& point, Sample sample, int64_t seconds);
-
-  std::mutex writing_;
-  Sqlite writer_;
-  std::map<std::string_view, UnixTime> last_recorded_;
+  std::shared_ptr<StoreWriter> writer_;
+  std::map<std::string_view, UnixTime> last_recorded_;  ///< Used only while writing.
   std::mutex reading_;
-  std::optional<Sqlite> reader_;
+  std::unique_ptr<Store> reader_;
 };
 
 }  // namespace steward::portal

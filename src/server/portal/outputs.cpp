@@ -1,7 +1,5 @@
 #include "server/portal/outputs.h"
 
-#include <filesystem>
-
 #include "server/metrics/exposition.h"
 #include "server/metrics/ganglia.h"
 #include "server/portal/api.h"
@@ -23,7 +21,7 @@ std::string names_in(const Range& items) {
 
 }  // namespace
 
-Outputs::Outputs(std::string directory) : directory_(std::move(directory)) {
+Outputs::Outputs(Storage& storage) : storage_(storage) {
   recorder_.emplace("history", [this] { return record(); });
   sender_.emplace("ganglia", [this] { return send_to_ganglia(); });
 }
@@ -57,9 +55,7 @@ Milliseconds Outputs::record() {
   if (!rendering.snapshot) return Worker::kUntilWoken;
   try {
     if (!history()) {
-      std::filesystem::create_directories(directory_);
-      const auto opened =
-          std::make_shared<History>(directory_ + "/history.db", rendering.snapshot->interval);
+      const auto opened = std::make_shared<History>(storage_, rendering.snapshot->interval);
       const std::lock_guard lock(mutex_);
       history_ = opened;
     }

@@ -14,8 +14,8 @@ namespace steward::portal {
 /// snapshot, so a request only copies them.
 class Outputs {
  public:
-  /// If the history cannot be kept in this directory, everything else still works.
-  explicit Outputs(std::string directory);
+  /// If the history cannot be kept there, everything else still works.
+  explicit Outputs(Storage& storage);
 
   void publish(const std::shared_ptr<const metrics::Snapshot>& snapshot,
                const metrics::Settings& settings);
@@ -36,7 +36,7 @@ class Outputs {
   Milliseconds record();
   Milliseconds send_to_ganglia();
 
-  const std::string directory_;
+  Storage& storage_;
   mutable std::mutex mutex_;
   Rendering latest_;
   std::shared_ptr<History> history_;

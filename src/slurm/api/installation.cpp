@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <mutex>
+#include <span>
 
 #include "build_info.h"
 #include "core/base/error.h"
@@ -9,6 +10,8 @@
 #include "core/os/file.h"
 #include "slurm/api/calls.h"
 #include "slurm/api/tres_text.h"
+
+extern "C" char* slurm_get_extra_conf_path(const char* name);
 
 namespace steward::slurm {
 
@@ -57,7 +60,26 @@ DefaultMemory default_memory() {
 
 uint32_t slurm_user() { return slurm_conf.slurm_user_id; }
 
-std::string cluster_name() { return to_text(slurm_conf.cluster_name); }
+std::string cluster_name() {
+  return to_text(working_cluster_rec != nullptr ? working_cluster_rec->name
+                                                : slurm_conf.cluster_name);
+}
+
+Strings controller_hosts() {
+  Strings hosts;
+  for (const char* host : std::span(slurm_conf.control_addr, slurm_conf.control_cnt)) {
+    if (host != nullptr) hosts.emplace_back(host);
+  }
+  return hosts;
+}
+
+std::string path_of_conf_file(const std::string& name) {
+  if (file_exists(slurm_conf_in_use())) return path_beside(slurm_conf_in_use(), name);
+  char* path = slurm_get_extra_conf_path(name.c_str());
+  std::string found = to_text(path);
+  release(path);
+  return found;
+}
 
 std::string state_directory() { return to_text(slurm_conf.state_save_location); }
 

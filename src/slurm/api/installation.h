@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "core/base/text.h"
 #include "core/model/job_spec.h"
 
 // The Slurm that this was built for, as seen from a program.
@@ -60,7 +61,13 @@ bool binds_tasks();
 /// Nullopt if Slurm does not sample tasks' usage, and 0 if it samples only when a task ends.
 std::optional<uint64_t> seconds_between_samples();
 uint32_t slurm_user();
+/// The cluster that this process asks about: this host's, unless it has called use_cluster().
 std::string cluster_name();
+/// The address of each controller, the primary first.
+Strings controller_hosts();
+/// The path at which this process can read a file that belongs beside slurm.conf. On a configless
+/// host with no daemon, that is a file in memory.
+std::string path_of_conf_file(const std::string& name);
 std::string state_directory();
 bool keeps_jobs_private();
 bool keeps_nodes_private();

@@ -58,10 +58,10 @@ void ChildProcesses::start_munged(const std::string& program) {
         [&] { return file_exists(directory_ / "run/munged.pid") && file_exists(socket); });
 }
 
-void ChildProcesses::stop(const std::string& name) {
+void ChildProcesses::stop(const std::string& name, int signal) {
   ended_.clear();
   if (const auto child = running_.find(name); child != running_.end()) {
-    kill(child->second, SIGTERM);
+    kill(child->second, signal);
     waitpid(child->second, nullptr, 0);
     running_.erase(child);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <functional>
 #include <map>
 
@@ -20,7 +21,7 @@ class ChildProcesses {
   void start_munged(const std::string& program);
   bool is_running(const std::string& name) const { return running_.contains(name); }
   /// Also forgets the daemons that have exited, so that await() does not report them.
-  void stop(const std::string& name);
+  void stop(const std::string& name, int signal = SIGTERM);
   /// Reaps the children that have exited, including adopted orphans.
   void reap();
 

@@ -17,17 +17,17 @@
 namespace steward::lab {
 namespace {
 
-constexpr std::string_view kSlurmConf = R"(ClusterName=lab
+constexpr std::string_view kSlurmConf = R"(ClusterName={name}
 SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={port}
 SlurmUser={user}
 SlurmdUser={user}
-AuthInfo=socket={munge},cred_expire={expiry}
+{auth}AuthInfo=socket={munge},cred_expire={expiry}
 PluginDir={plugins}
 JobSubmitPlugins={submit}
-StateSaveLocation={lab}/state
-SlurmctldPidFile={lab}/run/slurmctld.pid
-SlurmctldLogFile={lab}/log/slurmctld.log
+StateSaveLocation={lab}/state{suffix}
+SlurmctldPidFile={lab}/run/slurmctld{suffix}.pid
+SlurmctldLogFile={lab}/log/slurmctld{suffix}.log
 SlurmdSpoolDir={lab}/spool/%n
 SlurmdPidFile={lab}/run/slurmd-%n.pid
 SlurmdLogFile={lab}/log/slurmd-%n.log
@@ -46,10 +46,10 @@ NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000
 )";
 
 constexpr std::string_view kNode =
-    "NodeName=n{} NodeHostname={} NodeAddr=127.0.0.1 Port={} Gres=gpu:a100:4,shard:8 "
+    "NodeName={} NodeHostname={} NodeAddr=127.0.0.1 Port={} Gres=gpu:a100:4,shard:8 "
     "Feature=mig=on,mig=off,gsp=on,gsp=off\n";
 
-constexpr std::string_view kPartitions = R"(PartitionName=DEFAULT Nodes=n[1-{}]
+constexpr std::string_view kPartitions = R"(PartitionName=DEFAULT Nodes={}
 PartitionName=normal Default=YES
 PartitionName=express MaxTime=60
 PartitionName=cpu
@@ -88,7 +88,7 @@ constexpr std::string_view kSlurmdbdConf = R"(DbdHost=localhost
 DbdAddr=127.0.0.1
 DbdPort={port}
 SlurmUser={user}
-AuthInfo=socket={munge}
+{auth}AuthInfo=socket={munge}
 PluginDir={plugins}
 PidFile={lab}/run/slurmdbd.pid
 LogFile={lab}/log/slurmdbd.log
@@ -141,23 +141,46 @@ std::string plugin_path() {
   return slurm::own_plugin_directory() + ":" + build_info::kSlurmPluginDir;
 }
 
-std::string slurm_conf(const ClusterConfig& cluster) {
+std::string common_settings(const ClusterConfig& cluster, bool is_second) {
   using fmt::arg;
   std::string text = fmt::format(
-      kSlurmConf, arg("host", cluster.host), arg("port", cluster.port(Port::controller)),
+      kSlurmConf, arg("name", is_second ? "lab2" : "lab"), arg("suffix", is_second ? "-lab2" : ""),
+      arg("host", cluster.host),
+      arg("port", cluster.port(is_second ? Port::second_controller : Port::controller)),
       arg("submit", cluster.options.stock_lua.empty() ? "steward" : "lua"),
+      arg("auth", cluster.options.auth_slurm ? "AuthType=auth/slurm\nCredType=cred/slurm\n" : ""),
       arg("user", cluster.user), arg("munge", cluster.munge_socket()),
       arg("plugins", plugin_path()), arg("lab", cluster.directory.path()),
       // A requeued job waits this long.
       arg("expiry", cluster.options.node_plugin ? 5 : 120));
-  for (unsigned number = 1; number <= cluster.options.nodes; ++number)
-    text += fmt::format(kNode, number, cluster.host, cluster.node_port(number));
-  text += fmt::format(kPartitions, cluster.options.nodes);
-  if (cluster.options.backup) text += fmt::format(kBackup, kBackupHost, kBackupAddress);
-  if (cluster.options.node_plugin) text += fmt::format(kNodePlugin, cluster.directory.path());
   if (cluster.options.accounting)
     text += fmt::format(kAccounting, arg("port", cluster.port(Port::slurmdbd)),
                         arg("munge", cluster.munge_socket()));
+  return text;
+}
+
+/// It has one node, m1, and its own steward.yaml beside its slurm.conf.
+void write_second_cluster(const ClusterConfig& cluster) {
+  const Directory& lab = cluster.directory;
+  make_directory(lab / "etc/lab2");
+  make_directory(lab / "state-lab2");
+  write_file(lab / "etc/lab2/slurm.conf",
+             common_settings(cluster, true) +
+                 fmt::format(kNode, "m1", cluster.host, cluster.port(Port::second_node)) +
+                 fmt::format(kPartitions, "m1"));
+  write_file(lab / "etc/lab2/steward.yaml", "policy:\n  rules: []\n");
+  for (const std::string name : {"gres.conf", "cgroup.conf", "slurm.key"})
+    std::filesystem::create_symlink("../" + name, lab / ("etc/lab2/" + name));
+}
+
+std::string slurm_conf(const ClusterConfig& cluster) {
+  std::string text = common_settings(cluster, false);
+  for (unsigned number = 1; number <= cluster.options.nodes; ++number)
+    text += fmt::format(kNode, fmt::format("n{}", number), cluster.host, cluster.node_port(number));
+  text += fmt::format(kPartitions, fmt::format("n[1-{}]", cluster.options.nodes));
+  if (cluster.options.backup) text += fmt::format(kBackup, kBackupHost, kBackupAddress);
+  if (cluster.options.node_plugin) text += fmt::format(kNodePlugin, cluster.directory.path());
+  if (cluster.options.configless) text += "SlurmctldParameters=enable_configless\n";
   if (const std::string& extra = cluster.options.slurm_conf; !extra.empty()) {
     text += TextFile::decode(extra, read_file(extra, size_t{16} << 20)).text + '\n';
   }
@@ -165,15 +188,17 @@ std::string slurm_conf(const ClusterConfig& cluster) {
 }
 
 void write_node_plugin(const ClusterConfig& cluster) {
-  write_file(cluster.directory / "etc/plugstack.conf",
-             fmt::format("required {}/spank_steward.so config={} state={}\n",
-                         slurm::own_plugin_directory(), cluster.steward_yaml(),
-                         cluster.directory / "run/steward"));
-  // slurmd gives its HealthCheckProgram no environment.
   write_file(
-      cluster.directory / "etc/health-check",
-      fmt::format("#!/bin/sh\nexec env {} steward-health\n", shell_line(cluster.environment())),
-      0755);
+      cluster.directory / "etc/plugstack.conf",
+      fmt::format(
+          "required {}/spank_steward.so {}state={}\n", slurm::own_plugin_directory(),
+          cluster.options.configless ? "" : fmt::format("config={} ", cluster.steward_yaml()),
+          cluster.directory / "run/steward"));
+  // slurmd gives its HealthCheckProgram no environment.
+  write_file(cluster.directory / "etc/health-check",
+             fmt::format("#!/bin/sh\nexec env {} {}\n", shell_line(cluster.environment()),
+                         shell_line(cluster.as_on_node({"steward-health"}))),
+             0755);
 }
 
 void write_accounting(const ClusterConfig& cluster) {
@@ -183,6 +208,7 @@ void write_accounting(const ClusterConfig& cluster) {
   write_file(
       cluster.directory / "etc/slurmdbd.conf",
       fmt::format(kSlurmdbdConf, arg("port", cluster.port(Port::slurmdbd)),
+                  arg("auth", cluster.options.auth_slurm ? "AuthType=auth/slurm\n" : ""),
                   arg("user", cluster.user), arg("munge", cluster.munge_socket()),
                   arg("plugins", plugin_path()), arg("lab", cluster.directory.path()),
                   arg("database_port", cluster.port(Port::database)), arg("password", password)),
@@ -211,10 +237,19 @@ void ClusterConfig::write() const {
   if (options.backup)
     write_file(directory / "etc/slurm-backup.conf", fmt::format(kBackupConf, directory.path()));
   if (options.accounting) write_accounting(*this);
+  if (options.auth_slurm) write_file(directory / "etc/slurm.key", random_secret(), 0600);
+  if (options.second_cluster) write_second_cluster(*this);
   if (options.broker) write_broker_files(*this);
   if (options.node_plugin) write_node_plugin(*this);
   make_gpus(directory);
   write_file(directory / Directory::kEnvironment, join(environment(), "\n"));
+}
+
+Strings ClusterConfig::as_on_node(const Strings& command) const {
+  if (!options.configless) return command;
+  Strings whole{"env", "-u", "SLURM_CONF", "-u", "STEWARD_CONF"};
+  whole.insert(whole.end(), command.begin(), command.end());
+  return whole;
 }
 
 Strings ClusterConfig::environment() const {
@@ -228,6 +263,9 @@ Strings ClusterConfig::environment() const {
       // So that `require "steward"` finds this build's. ";;" stands for Lua's usual directories.
       "LUA_CPATH=" + slurm::own_plugin_directory() + "/?.so;" + environment_or("LUA_CPATH", ";"),
   };
+  if (options.postgres)
+    variables.push_back(fmt::format(
+        "STEWARD_LAB_POSTGRES=postgresql://steward@127.0.0.1:{}/steward", port(Port::postgres)));
   if (options.broker) {
     variables.push_back(fmt::format("STEWARD_LAB_AMQP=amqp://127.0.0.1:{}/", port(Port::amqp)));
     variables.push_back(

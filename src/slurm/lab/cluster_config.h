@@ -13,6 +13,9 @@ enum class Port : uint8_t {
   management,
   erlang,
   erlang_names,
+  postgres,
+  second_controller,
+  second_node,
   first_node
 };
 
@@ -38,6 +41,9 @@ struct ClusterConfig {
   std::string steward_yaml() const {
     return options.config.empty() ? directory / "etc/steward.yaml" : options.config;
   }
+
+  /// Removes from a command's environment what a configless node would not have.
+  Strings as_on_node(const Strings& command) const;
 
   /// The variables of every process in the lab, as `NAME=value`.
   Strings environment() const;

@@ -7,6 +7,7 @@
 #include "slurm/lab/broker.h"
 #include "slurm/lab/host.h"
 #include "slurm/lab/isolation.h"
+#include "slurm/lab/postgres_server.h"
 #include "slurm/lab/users.h"
 
 namespace steward::lab {
@@ -31,6 +32,7 @@ void sacctmgr(Strings arguments) {
 
 void add_accounts(const ClusterConfig& cluster) {
   sacctmgr({"add", "cluster", "lab"});
+  if (cluster.options.second_cluster) sacctmgr({"add", "cluster", "lab2"});
   sacctmgr({"add", "account", std::string(kAccounts)});
   if (geteuid() != 0) {
     sacctmgr({"add", "user", cluster.user, fmt::format("account={}", kAccounts)});
@@ -48,7 +50,8 @@ void add_accounts(const ClusterConfig& cluster) {
 }  // namespace
 
 void Daemons::start() {
-  start_munged("munged");
+  if (!cluster_.options.auth_slurm) start_munged("munged");
+  if (cluster_.options.postgres) start_postgres();
   if (cluster_.options.broker) {
     launch("epmd", name_server_command(cluster_));
     add("rabbitmq", {broker_command(cluster_), [this] {
@@ -65,6 +68,7 @@ void Daemons::start() {
   start_one("slurmctld");
   if (cluster_.options.backup) add_backup();
   start_nodes();
+  if (cluster_.options.second_cluster) start_second_cluster();
   if (cluster_.options.backup) start_one("slurmctld-backup");
   if (cluster_.options.broker) start_one("rabbitmq");
 }
@@ -106,15 +110,43 @@ void Daemons::start_accounting() {
 
 void Daemons::start_nodes() {
   for (unsigned number = 1; number <= cluster_.options.nodes; ++number) {
-    add(fmt::format("slurmd-n{}", number),
-        {{"slurmd", "-D", "-N", fmt::format("n{}", number)},
-         [this, number] { return is_listening(cluster_.node_port(number)); }});
+    Strings command{"slurmd", "-D", "-N", fmt::format("n{}", number)};
+    if (cluster_.options.configless)
+      command.push_back(fmt::format("--conf-server=127.0.0.1:{}", cluster_.port(Port::controller)));
+    add(fmt::format("slurmd-n{}", number), {cluster_.as_on_node(command), [this, number] {
+                                              return is_listening(cluster_.node_port(number));
+                                            }});
   }
   await("slurmd-n1", [&] {
     const std::string states =
         output_or_empty({"sinfo", "--noheader", "--Node", "--partition=normal", "--format=%t"});
     return std::cmp_equal(std::ranges::count(split(states, "\n"), "idle"), cluster_.options.nodes);
   });
+}
+
+void Daemons::start_second_cluster() {
+  const std::string conf = "SLURM_CONF=" + cluster_.directory / "etc/lab2/slurm.conf";
+  const std::string config = "STEWARD_CONF=" + cluster_.directory / "etc/lab2/steward.yaml";
+  add("slurmctld-lab2", {{"env", conf, config, "slurmctld", "-D"},
+                         [this] { return is_listening(cluster_.port(Port::second_controller)); }});
+  start_one("slurmctld-lab2");
+  add("slurmd-m1", {{"env", conf, config, "slurmd", "-D", "-N", "m1"}, [conf] {
+                      return output_or_empty({"env", conf, "sinfo", "--noheader",
+                                              "--partition=normal", "--format=%t"}) == "idle\n";
+                    }});
+  start_one("slurmd-m1");
+}
+
+void Daemons::start_postgres() {
+  const std::string password = random_secret();
+  write_file(cluster_.directory / "etc/postgres.password", password + '\n', 0600);
+  const PostgresServer server(cluster_.directory / "postgres", password);
+  const unsigned port = cluster_.port(Port::postgres);
+  // At SIGTERM, PostgreSQL would wait for its clients to leave.
+  add("postgres", {.command = server.command(port),
+                   .is_ready = [server, port] { return is_listening(port) && server.is_ready(); },
+                   .stop_signal = SIGINT});
+  start_one("postgres");
 }
 
 void Daemons::add_backup() {
@@ -151,10 +183,7 @@ const Daemons::Daemon& Daemons::find(const std::string& name) const {
   throw Error("this lab has no daemon {}; it has {}", excerpt(name), join(names, ", "));
 }
 
-void Daemons::stop_one(const std::string& name) {
-  find(name);
-  stop(name);
-}
+void Daemons::stop_one(const std::string& name) { stop(name, find(name).stop_signal); }
 
 void Daemons::start_one(const std::string& name) {
   const Daemon& daemon = find(name);

@@ -22,11 +22,14 @@ class Daemons : private ChildProcesses {
     Strings command;
     std::function<bool()> is_ready;
     bool is_on_backup_host = false;
+    int stop_signal = SIGTERM;
   };
   void add(const std::string& name, Daemon daemon);
   const Daemon& find(const std::string& name) const;
   void start_accounting();
   void start_nodes();
+  void start_second_cluster();
+  void start_postgres();
   void add_backup();
   void launch_daemon(const std::string& name, const Daemon& daemon);
 

@@ -1,13 +1,11 @@
 #include "slurm/lab/host.h"
 
 #include <arpa/inet.h>
-#include <sys/random.h>
 #include <unistd.h>
-
-#include <array>
 
 #include "core/base/error.h"
 #include "core/os/file.h"
+#include "core/os/random.h"
 #include "core/os/unix_users.h"
 
 namespace steward::lab {
@@ -19,13 +17,7 @@ std::string own_user_name() {
   return self->name;
 }
 
-std::string random_secret() {
-  std::array<unsigned char, 32> bytes{};
-  checked(getrandom(bytes.data(), bytes.size(), 0), "cannot get random bytes");
-  std::string text;
-  for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
-  return text;
-}
+std::string random_secret() { return random_token() + random_token(); }
 
 bool is_listening(unsigned port) {
   const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));

@@ -133,6 +133,27 @@ void isolate(const Directory& directory) {
   if (geteuid() == 0) install_users(directory);
 }
 
+void unshare_mounts() {
+  const uid_t uid = geteuid();
+  const gid_t gid = getegid();
+  checked(unshare(uid == 0 ? CLONE_NEWNS : CLONE_NEWUSER | CLONE_NEWNS), "cannot make namespaces");
+  if (uid != 0) map_own_ids(uid, gid);
+  checked(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "cannot make mounts private");
+}
+
+void replace_run_directory(const Strings& kept) {
+  std::map<std::string, Fd> old;
+  for (const std::string& path : kept) {
+    if (file_exists(path)) old[path] = open_file(path, O_PATH);
+  }
+  checked(mount("tmpfs", "/run", "tmpfs", MS_NOSUID | MS_NODEV, "mode=755"), "cannot mount over",
+          "/run");
+  for (const auto& [path, directory] : old) {
+    std::filesystem::create_directories(path);
+    mount_over(path, fmt::format("/proc/self/fd/{}", directory.get()));
+  }
+}
+
 void on_backup_host(const std::function<void()>& launch) {
   const Fd own = open_file("/proc/self/ns/uts", O_RDONLY);
   const auto go_back = [&] { checked(setns(own.get(), CLONE_NEWUTS), "cannot set the host name"); };

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/base/text.h"
 #include "slurm/lab/directory.h"
 
 // The namespaces that isolate a lab from its host.
@@ -23,5 +24,12 @@ void on_backup_host(const std::function<void()>& launch);
 
 /// Joins the namespaces of a lab's first process. The PID namespace applies only to later children.
 void join_namespaces(pid_t init);
+
+/// Enters a mount namespace of its own; a user other than root also enters a user namespace.
+void unshare_mounts();
+
+/// Mounts an empty /run, in which Slurm's daemons make their sockets. The `kept` directories of the
+/// old /run stay visible. The caller must have its own mount namespace.
+void replace_run_directory(const Strings& kept);
 
 }  // namespace steward::lab

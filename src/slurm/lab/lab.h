@@ -16,7 +16,11 @@ struct Options {
   unsigned nodes = 4;
   bool backup = false;
   bool accounting = false;
+  bool second_cluster = false;
+  bool postgres = false;
   bool broker = false;
+  bool auth_slurm = false;
+  bool configless = false;
   bool node_plugin = false;
   bool namespaces = true;
   pid_t owner = 0;  ///< The lab ends when this process does.

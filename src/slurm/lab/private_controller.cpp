@@ -17,6 +17,7 @@
 #include "slurm/capture/captured_job.h"
 #include "slurm/lab/child_processes.h"
 #include "slurm/lab/host.h"
+#include "slurm/lab/isolation.h"
 #include "slurm/lab/processes.h"
 
 namespace steward::lab {
@@ -86,14 +87,20 @@ std::string read_until_closed(const Fd& channel) {
   return text;
 }
 
-}  // namespace
-
-std::string require_program(std::string_view name) {
+/// Empty if there is none.
+std::string find_program(std::string_view name) {
   for (const std::string path = slurm::program_path();
        const std::string_view directory : split(path, ":")) {
     std::string program = fmt::format("{}/{}", directory, name);
     if (access(program.c_str(), X_OK) == 0) return program;
   }
+  return "";
+}
+
+}  // namespace
+
+std::string require_program(std::string_view name) {
+  if (std::string program = find_program(name); !program.empty()) return program;
   std::string_view package = "slurm-client or slurm";
   if (name == "munged") package = "munge";
   if (name == "slurmctld") package = "slurmctld or slurm-slurmctld";
@@ -105,7 +112,8 @@ std::string require_program(std::string_view name) {
 
 PrivateController::PrivateController(const slurm::ClientSettings& settings)
     : slurmctld_(require_program("slurmctld")),
-      munged_(require_program("munged")),
+      munged_(slurm::built_for().is_at_least(23, 11) ? find_program("munged")
+                                                     : require_program("munged")),
       plugins_(slurm::own_plugin_directory()),
       directory_(make_private_directory()) {
   std::array<int, 2> ends{};
@@ -130,6 +138,20 @@ void PrivateController::await() {
   if (!is_ready_) throw Error("cannot start a private slurmctld: {}", report);
 }
 
+Strings PrivateController::command_for(const Strings& command, const std::string& directory) const {
+  if (!munged_.empty()) return command;
+  // Slurm's commands look for the socket of auth/slurm in /run, and only the supervisor has ours.
+  Strings whole{"nsenter", fmt::format("--target={}", supervisor_), "--mount",
+                "--preserve-credentials"};
+  if (geteuid() != 0) whole.emplace_back("--user");
+  whole.insert(
+      whole.end(),
+      {"env", "--unset=SLURM_SACK_SOCKET",
+       "--chdir=" + std::filesystem::absolute(directory.empty() ? "." : directory).string()});
+  whole.insert(whole.end(), command.begin(), command.end());
+  return whole;
+}
+
 void PrivateController::configure(const slurm::ClientSettings& settings, unsigned port) const {
   using fmt::arg;
   const std::string slurm_plugins =
@@ -140,6 +162,10 @@ void PrivateController::configure(const slurm::ClientSettings& settings, unsigne
       arg("user", own_user_name()), arg("munge", directory_ / Directory::kMungeSocket),
       arg("plugins", plugins_ + ':' + slurm_plugins), arg("directory", directory_.path()));
   if (!resolves("127.0.0.1", AF_INET)) text += "CommunicationParameters=EnableIPv6\n";
+  if (munged_.empty()) {
+    text += "AuthType=auth/slurm\nCredType=cred/slurm\n";
+    write_file(directory_ / "etc/slurm.key", random_secret(), 0600);
+  }
   if (!settings.gres_types.empty()) text += fmt::format("GresTypes={}\n", settings.gres_types);
   if (!settings.cli_filters.empty())
     text += fmt::format("CliFilterPlugins={}\n", settings.cli_filters);
@@ -164,7 +190,12 @@ void PrivateController::supervise(const slurm::ClientSettings& settings, const F
     use_lab_environment({"SLURM_CONF=" + slurm_conf(),
                          fmt::format("{}={}", slurm::kCaptureVariable, capture_file())});
     ChildProcesses daemons(directory_);
-    daemons.start_munged(munged_);
+    if (munged_.empty()) {
+      unshare_mounts();
+      replace_run_directory({"/run/nscd", "/run/slurm/conf"});
+    } else {
+      daemons.start_munged(munged_);
+    }
     daemons.launch("slurmctld", {slurmctld_, "-D"});
     daemons.await("slurmctld", [&] { return is_listening(port); });
   } catch (const std::exception& error) {

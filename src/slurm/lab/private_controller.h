@@ -6,8 +6,9 @@
 
 namespace steward::lab {
 
-/// A private slurmctld and munged, with no nodes. The only plugin records the requests that arrive.
-/// The daemons and their files are removed when this object is destroyed or the process ends.
+/// A private slurmctld with no nodes, and its own key. The only plugin records the requests that
+/// arrive. The daemons and their files are removed when this object is destroyed or the process
+/// ends.
 class PrivateController {
  public:
   /// Forks, so call it before any thread is started. It does not wait for the daemons.
@@ -19,6 +20,9 @@ class PrivateController {
   /// Throws if the daemons cannot start.
   void await();
 
+  /// How to run one of Slurm's commands so that it can reach this controller.
+  Strings command_for(const Strings& command, const std::string& directory) const;
+
   std::string slurm_conf() const { return directory_ / "etc/slurm.conf"; }
   std::string capture_file() const { return directory_ / "run/requests"; }
   /// A path for a temporary file, which is removed with the other files.
@@ -29,7 +33,7 @@ class PrivateController {
   void configure(const slurm::ClientSettings& settings, unsigned port) const;
 
   std::string slurmctld_;
-  std::string munged_;
+  std::string munged_;  ///< Empty if this host has none, and auth/slurm is used.
   std::string plugins_;
   Directory directory_;
   /// The supervisor reports the result of the start here, and cleans up when this is closed.

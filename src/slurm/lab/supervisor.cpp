@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "core/os/fork.h"
+#include "slurm/api/installation.h"
 #include "slurm/lab/daemons.h"
 #include "slurm/lab/isolation.h"
 #include "slurm/lab/processes.h"
@@ -42,7 +44,17 @@ pid_t fork_reporting_to(const Directory& directory, const Body& body) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (options.backup && !options.namespaces)
     throw Error("a backup controller needs its own host name, so the lab needs namespaces");
+  if (options.auth_slurm && !slurm::built_for().is_at_least(23, 11))
+    throw Error("auth/slurm is new in Slurm 23.11");
   if (options.namespaces) isolate(directory);
+  if (options.auth_slurm || options.configless) {
+    if (!options.namespaces) throw Error("this lab needs its own /run, so it needs namespaces");
+    replace_run_directory({});
+    // A configless host needs munge before it has slurm.conf, so it uses the default socket.
+    make_directory("/run/munge");
+    std::filesystem::create_symlink(directory / Directory::kMungeSocket,
+                                    "/run/munge/munge.socket.2");
+  }
   const ClusterConfig cluster(directory, options);
   cluster.write();
   use_lab_environment(cluster.environment());

@@ -1,7 +1,7 @@
-// Checks munge, the daemons that should run on this host, and the controller.
+// Checks authentication, the daemons that should run on this host, and the controller.
 #include "commands/doctor/check.h"
-#include "core/http/credential.h"
 #include "core/os/process.h"
+#include "slurm/auth/authenticator.h"
 
 namespace steward::commands {
 namespace {
@@ -27,12 +27,28 @@ void check_loaded_plugin(pid_t controller, const SlurmSetup& setup, Findings& fi
   }
 }
 
+void sign_and_verify(const slurm::SlurmConf& conf) {
+  const auto authenticator = slurm::authenticator_for(
+      conf.value("AuthType"), conf.value("AuthInfo"), lowercase(conf.value("ClusterName")));
+  authenticator->verify(authenticator->sign("doctor"));
+}
+
 }  // namespace
+
+void check_auth_slurm(const Host& host, Findings& findings) {
+  if (!slurm::is_auth_slurm(host.setup.conf.value("AuthType"))) return;
+  try {
+    sign_and_verify(host.setup.conf);
+    findings.ok("Slurm can create and verify a credential");
+  } catch (const Error& error) {
+    findings.fault(error.what(), "start slurmd on a node, or sackd on a login host");
+  }
+}
 
 void check_munge(const Host& host, Findings& findings) {
   if (!host.uses_munge()) return;
   try {
-    http::verify(host.munge_socket(), http::sign(host.munge_socket(), "doctor"));
+    sign_and_verify(host.setup.conf);
     findings.ok("munge can create and verify a credential");
   } catch (const Error& error) {
     findings.fault(error.what(), "systemctl restart munge, with the cluster's key in /etc/munge");

@@ -1,6 +1,6 @@
 // Who can read the secrets, and who can change what root and SlurmUser run.
 #include "commands/doctor/check.h"
-#include "commands/doctor/exposure.h"
+#include "core/os/exposure.h"
 
 namespace steward::commands {
 namespace {
@@ -18,6 +18,8 @@ Strings secrets_of(const Host& host) {
   }
   if (host.config && host.config->billing && host.config->billing->publish)
     paths.push_back(host.config->billing->publish->password_file);
+  if (host.config) paths.push_back(host.config->service.database_password_file);
+  if (host.config && host.config->service.tls) paths.push_back(host.config->service.tls->key);
   std::erase_if(paths, [](const std::string& path) { return !file_exists(path); });
   return paths;
 }

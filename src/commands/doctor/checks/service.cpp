@@ -1,8 +1,9 @@
-// stewardd, and the broker that it reports to.
+// stewardd, its database, and the broker that it reports to.
 #include <unistd.h>
 
 #include "commands/doctor/check.h"
-#include "core/http/client.h"
+#include "server/billing/ledger/loss.h"
+#include "server/client/locate.h"
 #include "server/client/problems.h"
 #include "server/notify/publisher.h"
 #include "slurm/conf/billing_weights.h"
@@ -31,18 +32,17 @@ void check_weights(const Host& host, Findings& findings) {
 }
 
 /// Returns true if stewardd reports a billing problem.
-bool check_billing(const Host& host, const Address& address, Findings& findings) {
+bool check_billing(const http::Client& stewardd, Findings& findings) {
   Strings problems;
   try {
-    problems = billing::ask_for_problems(address, host.munge_socket(), kServiceTimeout)
-                   .value_or(Strings());
+    problems = billing::ask_for_problems(stewardd, kServiceTimeout).value_or(Strings());
   } catch (const Error& error) {
     if (geteuid() != 0 && std::string_view(error.what()).starts_with("only ")) {
       findings.skip("only Slurm's operators can see the status of billing");
     } else {
-      findings.fault(
-          fmt::format("stewardd refused the billing status request: {}", error.what()),
-          "restart stewardd with this steward.yaml, and compare the two hosts' munge keys");
+      findings.fault(fmt::format("stewardd refused the billing status request: {}", error.what()),
+                     "restart stewardd with this steward.yaml, and compare the two hosts' "
+                     "munge.key or slurm.key");
     }
   }
   if (!problems.empty())
@@ -57,27 +57,60 @@ bool check_billing(const Host& host, const Address& address, Findings& findings)
 void check_stewardd(const Host& host, Findings& findings) {
   if (!host.config || (!host.config->billing && !host.config->has_metrics)) return;
   if (host.features.billing && host.setup.is_controller) check_weights(host, findings);
-  const Address& address = host.config->service.address;
+  const ServiceSettings& service = host.config->service;
+  const Address& address = service.addresses.empty() ? service.listen : service.addresses.front();
   const bool is_here = host.runs("stewardd");
   // The `daemons` check has already reported this.
   if (host.should_run_stewardd() && !is_here && !host.processes.empty()) return;
-  if (is_loopback(address.host) && !is_here && !host.should_run_stewardd()) {
+  if (is_loopback(address.host) && !(service.addresses.empty() && service.listens_everywhere()) &&
+      !is_here && !host.should_run_stewardd()) {
     if (host.features.billing && !host.setup.is_node && !host.setup.is_controller)
       findings.warn("steward bill cannot reach stewardd from this host",
                     "set service.listen and service.address, on the cluster's own network");
     return;
   }
-  const std::optional<std::string> problem = http::health_problem_of(address, kServiceTimeout);
+  std::optional<ConfigFiles> files = server::client_config(host.config_path);
+  const http::Client stewardd = server::client_for(files);
+  std::optional<std::string> problem;
+  try {
+    problem = stewardd.health_problem(kServiceTimeout);
+  } catch (const Error& error) {
+    findings.fault(error.what(),
+                   "renew service.tls.certificate, for the names in service.address, and send "
+                   "stewardd SIGHUP; or correct service.tls.ca_file");
+    return;
+  }
   if (!problem) {
     findings.fault(
-        fmt::format("stewardd does not answer at {}", address.text()),
+        fmt::format("stewardd does not answer at {}", stewardd.places()),
         "start stewardd, and compare service.address with service.listen and any firewall");
     return;
   }
-  const bool has_billing_problem = host.features.billing && check_billing(host, address, findings);
+  const bool has_billing_problem = host.features.billing && check_billing(stewardd, findings);
   if (!problem->empty() && !has_billing_problem)
     findings.fault("stewardd reports a problem: " + *problem, "see journalctl -u stewardd");
-  if (findings.all.empty()) findings.ok(fmt::format("stewardd is healthy at {}", address.text()));
+  if (findings.all.empty())
+    findings.ok(fmt::format("stewardd is healthy at {}", stewardd.places()));
+}
+
+void check_database(const Host& host, Findings& findings) {
+  if (!host.config || (!host.should_run_stewardd() && !host.runs("stewardd"))) return;
+  const ServiceSettings& service = host.config->service;
+  const std::string& secret = service.database_password_file;
+  if (service.database && geteuid() != 0 && access(secret.c_str(), R_OK) < 0 && errno == EACCES) {
+    findings.skip("you cannot read the database's password; run this as root");
+    return;
+  }
+  try {
+    if (!service.database) return require_local_disk(service.state);
+    billing::has_ledger({service.state, service.database, ""});
+    findings.ok(service.database->url + " answers");
+  } catch (const Error& error) {
+    findings.fault(error.what(), service.database
+                                     ? "start PostgreSQL, and compare service.database and its "
+                                       "password file with pg_hba.conf and the role"
+                                     : "stop stewardd, and move that directory");
+  }
 }
 
 void check_broker(const Host& host, Findings& findings) {

@@ -34,7 +34,8 @@ void add_cancellations(Store& store, uint32_t uid, UnixTime now, Table& table) {
 }  // namespace
 
 Table list_balances(const Call& call) {
-  Sqlite store = call.billing.reader();
+  const std::unique_ptr<Store> reader = call.billing.reader();
+  Store& store = *reader;
   const auto forecast = call.billing.forecast();
   AccountTree tree;
   Balances all;
@@ -51,6 +52,9 @@ Table list_balances(const Call& call) {
                           number("queued"),
                           number("available"),
                           {"currency"}}};
+  const bool has_other_clusters = cluster_names(store).size() > 1;
+  if (has_other_clusters) table.columns.push_back(number("other_clusters"));
+  const std::string currency = currency_of(store);
   const UnixTime now = call.billing.time().now();
   const server::Visibility visibility = server::visibility_of(call.caller);
   const std::string wanted = lowercase(call.request["account"]);
@@ -68,7 +72,8 @@ Table list_balances(const Call& call) {
     const auto shown = [&](Money amount) { return sees_all ? amount.text(2) : ""; };
     table.rows.push_back({account, shown(balance.granted), shown(balance.charged),
                           shown(balance.running), shown(balance.queued),
-                          balance.available().text(2), labels_of(store).currency});
+                          balance.available().text(2), currency});
+    if (has_other_clusters) table.rows.back().push_back(shown(balance.elsewhere));
     unbounded_jobs += sees_all ? balance.unbounded_jobs : 0;
     is_nested |= balances_over(all, tree, account).size() > 1;
   }
@@ -87,6 +92,11 @@ Table list_balances(const Call& call) {
           ? "The queue has not been read yet, so running and queued jobs are left out."
           : fmt::format("Running and queued jobs count with the most that they may cost, as of {}.",
                         with_age(forecast->time, now)));
+  if (has_other_clusters)
+    table.notes.push_back(fmt::format(
+        "This is the balance on cluster {}. The last column is what the other clusters have taken, "
+        "or may take, from the grants to all clusters.",
+        store.cluster()));
   if (is_nested)
     table.notes.emplace_back(
         "A job must fit the balance of its account, and of each account above it.");

@@ -10,10 +10,23 @@ constexpr size_t kLongestReason = 1000;
 
 }  // namespace
 
-Selection selection_of(const Call& call) {
+std::string cluster_in(Store& store, const Request& request) {
+  std::string name = lowercase(request["cluster"]);
+  if (name.empty() || name == "all") return "";
+  const Strings known = cluster_names(store);
+  if (!contains(known, name))
+    throw Error("the ledger has no cluster {}; it has {}", excerpt(name), join(known, ", "));
+  return name;
+}
+
+Selection selection_of(Store& store, const Call& call) {
   const Request& request = call.request;
-  Selection selection{server::visibility_of(call.caller), lowercase(request["account"]),
-                      request["user"], request.day("from"), request.day("to")};
+  Selection selection{server::visibility_of(call.caller),
+                      lowercase(request["account"]),
+                      request["user"],
+                      request.day("from"),
+                      request.day("to"),
+                      cluster_in(store, request)};
   if (selection.first_day() > selection.last_day())
     throw Error("--from {} is after --to {}", selection.first_day().text(),
                 selection.last_day().text());
@@ -37,13 +50,18 @@ void add_notes_on_gaps(Store& store, const Call& call, Table& table) {
             ? "These are your own charges only."
             : "These are your own charges, and those of accounts that you coordinate.");
   }
-  const UnixTime followed = read_mark(store, Mark::followed);
   const int64_t interval = call.billing.settings()->interval.count() / 1000;
-  if (followed == 0) {
-    table.notes.emplace_back("stewardd has not read Slurm's accounting yet.");
-  } else if (call.billing.time().now() - followed > kSecondsUntilBehind + interval) {
-    table.notes.push_back(
-        fmt::format("Runs that ended after {} may be missing.", time_text(followed)));
+  const std::string chosen = cluster_in(store, call.request);
+  const std::map<std::string, UnixTime> positions = followed_by_cluster(store);
+  for (const auto& [cluster, followed] : positions) {
+    if (!chosen.empty() && cluster != chosen) continue;
+    const std::string where = positions.size() > 1 ? " on cluster " + cluster : "";
+    if (followed == 0) {
+      table.notes.push_back(fmt::format("stewardd has not read Slurm's accounting{} yet.", where));
+    } else if (call.billing.time().now() - followed > kSecondsUntilBehind + interval) {
+      table.notes.push_back(
+          fmt::format("Runs that ended{} after {} may be missing.", where, time_text(followed)));
+    }
   }
 }
 

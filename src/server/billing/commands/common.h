@@ -6,8 +6,11 @@
 // What several commands share.
 namespace steward::billing {
 
-/// From --account, --user, --from and --to, and the caller's rights.
-Selection selection_of(const Call& call);
+/// From --account, --user, --cluster, --from and --to, and the caller's rights.
+Selection selection_of(Store& store, const Call& call);
+
+/// The request's --cluster, or empty. Throws if the ledger has no such cluster.
+std::string cluster_in(Store& store, const Request& request);
 
 /// The request's --reason. Throws if it has none.
 std::string reason_of(const Request& request);

@@ -1,5 +1,6 @@
-// The commands that read Slurm's accounting for a span of time. Each page is about a second of
+// The commands that read Slurm's accounting for a span of time. Each page is about two seconds of
 // work. Its `next` holds the time that was reached, the end of the span, and the counts so far.
+#include <future>
 #include <set>
 
 #include "server/billing/commands/common.h"
@@ -33,9 +34,9 @@ struct ImportCursor {
 
   /// `visit` gets each slice's runs, and the time at which it begins.
   template <class Visit>
-  std::string read_page(slurm::Database& database, const TimeSource& time, const Visit& visit) {
+  void read_page(slurm::Database& database, const TimeSource& time, const Visit& visit) {
     database.require_all_jobs_visible();
-    for (const auto until = time.steady() + 500ms; !slices.is_done() && time.steady() < until;) {
+    for (const auto until = time.steady() + 2s; !slices.is_done() && time.steady() < until;) {
       const UnixTime first = slices.first;
       std::vector<JobRun> ended = slices.next(database);
       std::erase_if(ended, [&](const JobRun& run) {
@@ -43,8 +44,11 @@ struct ImportCursor {
                (run.is_incomplete() && time.now() - run.end < JobRun::kSecondsToComplete);
       });
       runs += std::ssize(ended);
-      visit(ended, first);
+      visit(std::move(ended), first);
     }
+  }
+
+  std::string text() const {
     if (slices.is_done()) return "";
     return fmt::format("{} {} {} {} {} {} {}", slices.first, slices.last, slices.seconds, runs,
                        found, corrected, kept);
@@ -71,8 +75,13 @@ class Comparison {
                UnixTime last) {
     std::map<RunKey, Entry> unmatched;
     store_.transaction([&] {
-      for (const JobRun& record : records)
-        compare_run(current_charge(store_, record.key()), record);
+      std::set<RunKey> keys;
+      for (const JobRun& record : records) keys.insert(record.key());
+      const std::map<RunKey, Entry> charges = current_charges(store_, keys);
+      for (const JobRun& record : records) {
+        const auto charge = charges.find(record.key());
+        compare_run(charge == charges.end() ? nullptr : &charge->second, record);
+      }
       unmatched = charges_without(records, first, last);
     });
     // After a purge there are too many to look up.
@@ -94,8 +103,8 @@ class Comparison {
                                   "steward bill import --since " + Day::of(record.end).text()));
   }
 
-  void compare_run(const std::optional<Entry>& charge, const JobRun& record) {
-    if (!charge) {
+  void compare_run(const Entry* charge, const JobRun& record) {
+    if (charge == nullptr) {
       report_for_import(record, "missing from the ledger");
     } else if (std::string loss = loss_between(charge->run, record); !loss.empty()) {
       report_for_settling(charge->run, std::move(loss));
@@ -111,9 +120,7 @@ class Comparison {
                                           UnixTime last) {
     std::set<RunKey> runs = runs_ended_between(store_, first, last);
     for (const JobRun& record : records) runs.erase(record.key());
-    std::map<RunKey, Entry> charges;
-    for (const RunKey& run : runs) charges.emplace(run, current_charge(store_, run).value());
-    return charges;
+    return current_charges(store_, runs);
   }
 
   /// Slurm may have these runs with another end.
@@ -124,7 +131,7 @@ class Comparison {
     for (const JobRun& record : database.runs_of(ids)) {
       const auto found = unmatched.find(record.key());
       if (found == unmatched.end() || (record.end == 0 && found->second.run.start == 0)) continue;
-      compare_run(found->second, record);
+      compare_run(&found->second, record);
       unmatched.erase(found);
     }
   }
@@ -167,14 +174,23 @@ Table import_history(const Call& call) {
       update_account_tree(store, accounts);
     });
   }
-  Table table;
-  table.next = cursor.read_page(
-      *database, call.billing.time(), [&](const std::vector<JobRun>& runs, UnixTime /*first*/) {
-        const Posted posted = post(call.billing.ledger(), *call.billing.settings(), runs);
-        cursor.found += static_cast<int64_t>(posted.charged);
-        cursor.corrected += static_cast<int64_t>(posted.corrected);
-        cursor.kept += static_cast<int64_t>(posted.kept);
-      });
+  // Each slice is written while slurmdbd reads the next.
+  std::future<Posted> writing;
+  const auto finish_writing = [&] {
+    const Posted posted = writing.valid() ? writing.get() : Posted();
+    cursor.found += static_cast<int64_t>(posted.charged);
+    cursor.corrected += static_cast<int64_t>(posted.corrected);
+    cursor.kept += static_cast<int64_t>(posted.kept);
+  };
+  cursor.read_page(*database, call.billing.time(),
+                   [&](std::vector<JobRun> runs, UnixTime /*first*/) {
+                     finish_writing();
+                     writing = std::async(std::launch::async, [&call, slice = std::move(runs)] {
+                       return post(call.billing.ledger(), *call.billing.settings(), slice);
+                     });
+                   });
+  finish_writing();
+  Table table{.next = cursor.text()};
   if (!table.next.empty()) return table;
   call.billing.publish_balances();
   table.notes.push_back(fmt::format(
@@ -190,17 +206,19 @@ Table import_history(const Call& call) {
 }
 
 Table reconcile(const Call& call) {
-  Sqlite store = call.billing.reader();
+  const std::unique_ptr<Store> reader = call.billing.reader();
+  Store& store = *reader;
   ImportCursor cursor = ImportCursor::resume(call.request);
   if (call.request["next"].empty()) cursor.slices = span_to_reconcile(store, call);
   Table table{.columns = {{"job"}, {"submit"}, {"end"}, {"account"}, {"difference"}, {"fix"}}};
   const std::unique_ptr<slurm::Database> database = call.billing.slurm().connect();
-  table.next = cursor.read_page(
+  cursor.read_page(
       *database, call.billing.time(), [&](const std::vector<JobRun>& runs, UnixTime first) {
         const size_t before = table.rows.size();
         Comparison(store, table).compare(*database, runs, first, cursor.slices.first - 1);
         cursor.found += static_cast<int64_t>(table.rows.size() - before);
       });
+  table.next = cursor.text();
   if (!table.next.empty()) return table;
   for (const Dispute& dispute : open_disputes(store)) {
     JobRun run{

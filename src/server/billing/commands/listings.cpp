@@ -15,7 +15,7 @@ cli::Column detail(std::string name, bool is_number = false) {
 std::vector<Entry> page_of_entries(Store& store, const Call& call, EntryQuery::Kinds kinds,
                                    Table& table) {
   const std::vector<int64_t> after = call.request.cursor(2);
-  EntryQuery query{selection_of(call), kinds, {}, {after[0], after[1]}, kEntriesOnAPage};
+  EntryQuery query{selection_of(store, call), kinds, {}, {after[0], after[1]}, kEntriesOnAPage};
   if (const std::string& job = call.request["job"]; !job.empty()) {
     query.job_id = parse_number(job);
     if (!query.job_id) throw Error("--job needs a job's own number, not {}", excerpt(job));
@@ -44,10 +44,21 @@ std::string note_on(Store& store, const Entry& entry) {
   return join(notes, "; ");
 }
 
+/// Adds a last column, if the ledger has several clusters.
+void add_clusters(Store& store, const std::vector<Entry>& entries, Table& table) {
+  if (cluster_names(store).size() < 2) return;
+  table.columns.push_back({"cluster"});
+  for (size_t row = 0; row < entries.size(); ++row) {
+    const std::string& cluster = entries[row].run.cluster;
+    table.rows[row].push_back(cluster == kAllClusters ? "all" : cluster);
+  }
+}
+
 }  // namespace
 
 Table list_jobs(const Call& call) {
-  Sqlite store = call.billing.reader();
+  const std::unique_ptr<Store> reader = call.billing.reader();
+  Store& store = *reader;
   Table table{.columns = {detail("entry", true),
                           {"job"},
                           detail("job_id", true),
@@ -71,8 +82,9 @@ Table list_jobs(const Call& call) {
                           number("amount"),
                           detail("currency"),
                           {"note"}}};
-  const std::string currency = labels_of(store).currency;
-  for (const Entry& entry : page_of_entries(store, call, EntryQuery::Kinds::of_runs, table)) {
+  const std::string currency = currency_of(store);
+  const auto entries = page_of_entries(store, call, EntryQuery::Kinds::of_runs, table);
+  for (const Entry& entry : entries) {
     using std::to_string;
     const JobRun& run = entry.run;
     const int64_t sign = entry.kind == Entry::Kind::reversal ? -1 : 1;
@@ -100,11 +112,13 @@ Table list_jobs(const Call& call) {
                           currency,
                           note_on(store, entry)});
   }
+  add_clusters(store, entries, table);
   return table;
 }
 
 Table list_entries(const Call& call) {
-  Sqlite store = call.billing.reader();
+  const std::unique_ptr<Store> reader = call.billing.reader();
+  Store& store = *reader;
   Table table{.columns = {number("entry"),
                           {"recorded"},
                           {"kind"},
@@ -114,13 +128,14 @@ Table list_entries(const Call& call) {
                           {"currency"},
                           {"author"},
                           {"reason"}}};
-  const std::string currency = labels_of(store).currency;
-  for (const Entry& entry :
-       page_of_entries(store, call, EntryQuery::Kinds::all_but_charges, table)) {
+  const std::string currency = currency_of(store);
+  const auto entries = page_of_entries(store, call, EntryQuery::Kinds::all_but_charges, table);
+  for (const Entry& entry : entries) {
     table.rows.push_back({std::to_string(entry.id), exact_time_text(entry.recorded),
                           std::string(name_of(entry.kind)), entry.run.account, job_label(entry.run),
                           entry.booked.text(2), currency, entry.author, entry.reason});
   }
+  add_clusters(store, entries, table);
   return table;
 }
 

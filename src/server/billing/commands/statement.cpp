@@ -32,19 +32,24 @@ Strings with_totals(Strings row, const Totals& totals, const std::string& curren
 
 /// With --tree, each account also has the totals of the accounts below it. With --account and no
 /// --by, only that account has a row, with the totals of all of them.
-GroupedTotals rolled_up(GroupedTotals own, const std::vector<GroupBy>& groups, Store& store,
+bool rolls_up(const Request& request) {
+  return !request["tree"].empty() || (!request["account"].empty() && request["by"].empty());
+}
+
+/// Each key of `own` ends with its cluster, as each cluster has its own hierarchy.
+GroupedTotals rolled_up(const GroupedTotals& own, const std::vector<GroupBy>& groups, Store& store,
                         const Request& request) {
   const bool is_tree = !request["tree"].empty();
   const std::string top = lowercase(request["account"]);
-  if (!is_tree && (top.empty() || !request["by"].empty())) return own;
   const auto column =
       static_cast<size_t>(std::ranges::find(groups, GroupBy::account) - groups.begin());
   if (column == groups.size()) throw Error("--tree needs 'account' in --by");
 
-  const AccountTree tree = read_account_tree(store);
+  AccountTrees trees = read_account_trees(store);
   GroupedTotals all;
   for (const auto& [names, totals] : own) {
-    Strings row = names;
+    const AccountTree& tree = trees[names.back()];
+    Strings row(names.begin(), names.end() - 1);
     for (const std::string& account : is_tree ? tree.lineage_of(names[column]) : Strings{top}) {
       row[column] = account;
       all[row] += totals;
@@ -73,7 +78,8 @@ void add_notes_on_runs(const Totals& total, Table& table) {
 }  // namespace
 
 Table statement(const Call& call) {
-  Sqlite store = call.billing.reader();
+  const std::unique_ptr<Store> reader = call.billing.reader();
+  Store& store = *reader;
   const std::vector<GroupBy> groups = groups_in(call.request);
   Table table;
   for (const GroupBy group : groups)
@@ -85,12 +91,15 @@ Table statement(const Call& call) {
                                              number("amount"),
                                              {"currency"}});
 
+  std::vector<GroupBy> wanted = groups;
+  if (rolls_up(call.request)) wanted.push_back(GroupBy::cluster);
   GroupedTotals own;
-  store.transaction([&] { own = totals_by(store, groups, selection_of(call)); });
+  store.transaction([&] { own = totals_by(store, wanted, selection_of(store, call)); });
   Totals total;
   for (const auto& [names, totals] : own) total += totals;
-  const std::string currency = labels_of(store).currency;
-  for (const auto& [names, totals] : rolled_up(std::move(own), groups, store, call.request)) {
+  const std::string currency = currency_of(store);
+  if (rolls_up(call.request)) own = rolled_up(own, groups, store, call.request);
+  for (const auto& [names, totals] : own) {
     if (!totals.is_empty()) table.rows.push_back(with_totals(names, totals, currency));
   }
   Strings label(groups.size());

@@ -2,11 +2,15 @@
 
 namespace steward::billing {
 
+AccountTrees read_account_trees(Store& store) {
+  AccountTrees trees;
+  for (Store::Rows rows = store.query("SELECT cluster, name, parent FROM accounts"); rows->next();)
+    trees[rows->text(0)].parents.emplace(rows->text(1), rows->text(2));
+  return trees;
+}
+
 AccountTree read_account_tree(Store& store) {
-  AccountTree tree;
-  for (Store::Rows rows = store.query("SELECT name, parent FROM accounts"); rows->next();)
-    tree.parents.emplace(rows->text(0), rows->text(1));
-  return tree;
+  return std::move(read_account_trees(store)[store.cluster()]);
 }
 
 void update_account_tree(Store& store, const AccountTree& tree) {
@@ -14,7 +18,10 @@ void update_account_tree(Store& store, const AccountTree& tree) {
   for (const auto& [name, parent] : tree.parents) {
     const auto found = known.parents.find(name);
     if (found == known.parents.end() || (found->second != parent && !parent.empty()))
-      store.run("INSERT OR REPLACE INTO accounts VALUES (?, ?)", {name, parent});
+      store.run(
+          "INSERT INTO accounts VALUES (?, ?, ?) ON CONFLICT (cluster, name) DO UPDATE SET parent "
+          "= ?3",
+          {store.cluster(), name, parent});
   }
 }
 

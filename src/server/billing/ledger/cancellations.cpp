@@ -6,7 +6,8 @@ namespace steward::billing {
 
 void record_cancellation(Store& store, const RunKey& run, uint32_t uid, UnixTime time,
                          const std::string& reason) {
-  store.run("INSERT OR REPLACE INTO cancellations VALUES (?, ?, ?, ?, ?, ?)",
+  store.run(R"(INSERT INTO cancellations VALUES (?, ?, ?, ?, ?, ?)
+               ON CONFLICT (job_id, submit, cluster) DO UPDATE SET time = ?4, reason = ?6)",
             values_of(run, {time, int64_t{uid}, reason}));
 }
 
@@ -18,12 +19,16 @@ std::string cancellation_reason(Store& store, const RunKey& run) {
 }
 
 std::vector<Cancellation> cancellations_since(Store& store, uint32_t uid, UnixTime time) {
+  constexpr size_t kMost = 10;
   const Store::Rows rows = store.query(
-      "SELECT job_id, max(time), reason FROM cancellations WHERE uid = ? AND time > ? "
-      "GROUP BY job_id ORDER BY 2 DESC LIMIT 10",
-      {int64_t{uid}, time});
+      R"(SELECT job_id, time, reason FROM cancellations WHERE cluster = ? AND uid = ? AND time > ?
+         ORDER BY time DESC)",
+      {store.cluster(), int64_t{uid}, time});
   std::vector<Cancellation> found;
-  while (rows->next()) found.push_back({rows->integer(0), rows->integer(1), rows->text(2)});
+  while (found.size() < kMost && rows->next()) {
+    if (std::ranges::find(found, rows->integer(0), &Cancellation::job_id) == found.end())
+      found.push_back({rows->integer(0), rows->integer(1), rows->text(2)});
+  }
   return found;
 }
 

@@ -17,7 +17,8 @@ void save_dispute(Store& store, const Dispute& dispute, UnixTime settled, const 
                   const std::string& reason) {
   const std::string kind(kDisputeNames.at(static_cast<size_t>(dispute.kind)));
   store.run(
-      "INSERT OR REPLACE INTO disputes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      R"(INSERT INTO disputes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (job_id, submit, cluster)
+         DO UPDATE SET (kind, account, problem, settled, author, reason) = (?4, ?5, ?6, ?7, ?8, ?9))",
       values_of(dispute.run, {kind, dispute.account, dispute.problem, settled, author, reason}));
 }
 
@@ -60,7 +61,9 @@ void settle_dispute(Store& store, const Dispute& dispute, UnixTime now, const st
 std::vector<Dispute> open_disputes(Store& store) {
   std::vector<Dispute> all;
   const Store::Rows rows = store.query(
-      "SELECT job_id, submit, cluster, kind, account, problem FROM disputes WHERE settled = 0");
+      R"(SELECT job_id, submit, cluster, kind, account, problem FROM disputes
+         WHERE settled = 0 AND cluster = ? ORDER BY job_id, submit)",
+      {store.cluster()});
   while (rows->next()) {
     const auto kind = std::ranges::find(kDisputeNames, rows->text(3)) - kDisputeNames.begin();
     all.push_back({key_in(*rows), static_cast<Dispute::Kind>(kind % std::ssize(kDisputeNames)),

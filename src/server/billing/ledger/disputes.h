@@ -30,6 +30,7 @@ void drop_dispute(Store& store, const RunKey& run);
 void settle_dispute(Store& store, const Dispute& dispute, UnixTime now, const std::string& author,
                     const std::string& reason);
 
+/// On this cluster.
 std::vector<Dispute> open_disputes(Store& store);
 /// Counts a settled dispute too.
 bool has_dispute(Store& store, const RunKey& run);

@@ -1,8 +1,10 @@
 #include "server/billing/ledger/entries.h"
 
 #include <array>
+
+#include "server/billing/ledger/clusters.h"
 #include "server/billing/ledger/filter.h"
-#include "server/billing/ledger/ledger.h"
+#include "server/billing/ledger/totals.h"
 
 namespace steward::billing {
 namespace {
@@ -52,45 +54,31 @@ const std::string& columns() {
   static const std::string kList = [] {
     std::string list = "kind, revision, recorded, amount, reason, author, factor, assumed, price";
     for (const auto& field : kNumbers) list += fmt::format(", \"{}\"", field.column);
-    for (const auto& field : kTexts) list += fmt::format(", {}", field.column);
+    for (const auto& field : kTexts) list += fmt::format(", \"{}\"", field.column);
     return list;
   }();
   return kList;
 }
 
-Entry read_entry(const Store::Rows& row) {
+Entry read_entry(const Store::Cursor& row) {
   Entry entry;
-  entry.id = row->integer(0);
-  const auto* kind = std::ranges::find(kKindNames, row->text(1));
+  entry.id = row.integer(0);
+  const auto* kind = std::ranges::find(kKindNames, row.text(1));
   if (kind == kKindNames.end()) throw Error("entry {} of the ledger has an unknown kind", entry.id);
   entry.kind = static_cast<Entry::Kind>(kind - kKindNames.begin());
-  if (entry.kind <= Entry::Kind::correction) entry.revision = row->integer(2);
-  entry.recorded = row->integer(3);
-  entry.booked = {row->integer(4)};
-  entry.reason = row->text(5);
-  entry.author = row->text(6);
-  entry.terms = {{row->integer(7)}, row->integer(8) != 0, {row->integer(9)}};
+  if (entry.kind <= Entry::Kind::correction) entry.revision = row.integer(2);
+  entry.recorded = row.integer(3);
+  entry.booked = {row.integer(4)};
+  entry.reason = row.text(5);
+  entry.author = row.text(6);
+  entry.terms = {{row.integer(7)}, row.integer(8) != 0, {row.integer(9)}};
   int column = 10;
-  for (const auto& field : kNumbers) entry.run.*field.member = row->integer(column++);
-  for (const auto& field : kTexts) entry.run.*field.member = row->text(column++);
+  for (const auto& field : kNumbers) entry.run.*field.member = row.integer(column++);
+  for (const auto& field : kTexts) entry.run.*field.member = row.text(column++);
   return entry;
 }
 
-/// `clauses` follow WHERE.
-std::vector<Entry> select_entries(Store& store, std::string_view clauses,
-                                  const Store::Values& values) {
-  std::vector<Entry> entries;
-  Store::Rows rows =
-      store.query(fmt::format("SELECT id, {} FROM entries WHERE {}", columns(), clauses), values);
-  while (rows->next()) entries.push_back(read_entry(rows));
-  return entries;
-}
-
-}  // namespace
-
-std::string_view name_of(Entry::Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
-
-void append(Store& store, const Entry& entry) {
+Store::Values row_of(const Entry& entry) {
   Store::Values values{entry.run.billed_seconds(),
                        Day::of(entry.run.end).number,
                        std::string(name_of(entry.kind)),
@@ -104,43 +92,80 @@ void append(Store& store, const Entry& entry) {
                        entry.terms.price.units};
   for (const auto& field : kNumbers) values.emplace_back(entry.run.*field.member);
   for (const auto& field : kTexts) values.emplace_back(entry.run.*field.member);
+  return values;
+}
+
+/// `clauses` follow WHERE.
+std::vector<Entry> select_entries(Store& store, std::string_view clauses,
+                                  const Store::Values& values) {
+  std::vector<Entry> entries;
+  Store::Rows rows =
+      store.query(fmt::format("SELECT id, {} FROM entries WHERE {}", columns(), clauses), values);
+  while (rows->next()) entries.push_back(read_entry(*rows));
+  return entries;
+}
+
+}  // namespace
+
+std::string_view name_of(Entry::Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
+
+void append(Store& store, std::span<const Entry> entries) {
   static const std::string kInsert =
-      fmt::format("INSERT INTO entries (seconds, day, {}) VALUES ({})", columns(),
-                  join(Strings(values.size(), "?"), ", "));
-  store.run(kInsert, values);
+      fmt::format("INSERT INTO entries (seconds, day, {}) VALUES {{}}", columns());
+  std::vector<Store::Values> rows;
+  rows.reserve(entries.size());
+  for (const Entry& entry : entries) rows.push_back(row_of(entry));
+  store.run_for_rows(kInsert, {}, rows);
+  add_to_totals(store, entries);
 }
 
 std::optional<Entry> current_charge(Store& store, const RunKey& run) {
-  std::vector<Entry> found = select_entries(
-      store,
-      "(job_id, submit, cluster) = (?, ?, ?) AND revision >= 0 ORDER BY revision DESC LIMIT 1",
-      values_of(run));
-  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+  std::map<RunKey, Entry> found = current_charges(store, {run});
+  return found.empty() ? std::nullopt : std::optional(std::move(found.begin()->second));
+}
+
+std::map<RunKey, Entry> current_charges(Store& store, const std::set<RunKey>& runs) {
+  static const std::string kQuery =
+      fmt::format("SELECT id, {} FROM entries WHERE revision >= 0 AND job_id IN ({{}})", columns());
+  std::map<RunKey, Entry> charges;
+  store.run_for_rows(kQuery, {}, job_ids_of(runs), [&](const Store::Cursor& row) {
+    Entry entry = read_entry(row);
+    if (!runs.contains(entry.run.key())) return;
+    Entry& latest = charges[entry.run.key()];
+    if (entry.revision > latest.revision) latest = std::move(entry);
+  });
+  return charges;
+}
+
+std::set<RunKey> charged_among(Store& store, const std::set<RunKey>& runs) {
+  std::set<RunKey> charged;
+  store.run_for_rows("SELECT job_id, submit, cluster FROM entries WHERE job_id IN ({})", {},
+                     job_ids_of(runs), [&](const Store::Cursor& row) {
+                       if (runs.contains(key_in(row))) charged.insert(key_in(row));
+                     });
+  return charged;
 }
 
 std::vector<Entry> charges_of_job(Store& store, int64_t job_id) {
-  return select_entries(store, "job_id = ? AND revision = 0", {job_id});
+  return select_entries(store, "job_id = ? AND cluster = ? AND revision = 0 ORDER BY submit",
+                        {job_id, store.cluster()});
 }
 
 std::set<RunKey> runs_ended_between(Store& store, UnixTime first, UnixTime last) {
   const Store::Rows rows = store.query(
       R"(SELECT job_id, submit, cluster FROM entries AS this
-         WHERE "end" BETWEEN ? AND ? AND revision = (
+         WHERE "end" BETWEEN ? AND ? AND cluster = ? AND revision = (
            SELECT max(revision) FROM entries
            WHERE (job_id, submit, cluster) = (this.job_id, this.submit, this.cluster)))",
-      {first, last});
+      {first, last, store.cluster()});
   std::set<RunKey> runs;
   while (rows->next()) runs.insert(key_in(*rows));
   return runs;
 }
 
-bool is_charged(Store& store, const RunKey& run) {
-  return store.integer("SELECT 1 FROM entries WHERE (job_id, submit, cluster) = (?, ?, ?)",
-                       values_of(run)) != 0;
-}
-
 UnixTime oldest_entry_time(Store& store) {
-  return store.integer(R"(SELECT min("end") FROM entries)");
+  return store.integer(R"(SELECT "end" FROM entries WHERE cluster = ? ORDER BY 1 LIMIT 1)",
+                       {store.cluster()});
 }
 
 Money net_cost(Store& store, const RunKey& run) {
@@ -177,12 +202,19 @@ RunCosts find_costs(Store& store, const server::Visibility& visibility, const Co
   filter.add("uid = ? AND submit >= ? AND job_id BETWEEN ? AND ? AND (job_id, submit) > (?, ?)",
              {int64_t{query.uid}, query.since, std::max({query.first_id, job_id, int64_t{1}}),
               query.last_id, job_id, submit});
-  const Store::Rows rows = store.query(
-      fmt::format("SELECT job_id, submit, sum(amount) FROM entries INDEXED BY entries_once "
-                  "WHERE {} GROUP BY 1, 2 ORDER BY 1, 2 LIMIT {}",
-                  filter.clauses, CostQuery::kRunsOnAPage),
-      filter.values);
-  RunCosts costs{.currency = labels_of(store).currency};
+  const std::string cluster = query.cluster.empty() ? store.cluster() : query.cluster;
+  if (!contains(cluster_names(store), cluster))
+    throw Error("the ledger has no cluster {}", excerpt(cluster));
+  filter.add("cluster = ?", {cluster});
+  // SQLite has no statistics, and would read all of the user's entries.
+  const bool needs_hint = store.engine() == Store::Engine::sqlite;
+  const Store::Rows rows =
+      store.query(fmt::format("SELECT job_id, submit, sum(amount) FROM entries {} "
+                              "WHERE {} GROUP BY 1, 2 ORDER BY 1, 2 LIMIT {}",
+                              needs_hint ? "INDEXED BY entries_once" : "", filter.clauses,
+                              CostQuery::kRunsOnAPage),
+                  filter.values);
+  RunCosts costs{.currency = currency_of(store)};
   while (rows->next()) costs.by_run[{rows->integer(0), rows->integer(1)}] = {rows->integer(2)};
   return costs;
 }

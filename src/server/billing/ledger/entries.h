@@ -30,15 +30,21 @@ struct Entry : Charge {
 
 std::string_view name_of(Entry::Kind kind);
 
-void append(Store& store, const Entry& entry);
+/// Also adds the entries to the totals.
+void append(Store& store, std::span<const Entry> entries);
+inline void append(Store& store, const Entry& entry) { append(store, std::span(&entry, 1)); }
 
 /// The charge for this run, or its latest correction.
 std::optional<Entry> current_charge(Store& store, const RunKey& run);
+/// The same for those of the runs that are charged.
+std::map<RunKey, Entry> current_charges(Store& store, const std::set<RunKey>& runs);
+std::set<RunKey> charged_among(Store& store, const std::set<RunKey>& runs);
+
+// These three read only this cluster's entries.
 /// The original charge for each run that has had this job id.
 std::vector<Entry> charges_of_job(Store& store, int64_t job_id);
 /// The runs whose current charge has an end within these times.
 std::set<RunKey> runs_ended_between(Store& store, UnixTime first, UnixTime last);
-bool is_charged(Store& store, const RunKey& run);
 /// 0 if the ledger has no entry.
 UnixTime oldest_entry_time(Store& store);
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+
+#include "core/model/job_run.h"
 #include "core/store/store.h"
 #include "server/billing/ledger/selection.h"
 
@@ -21,6 +24,17 @@ inline Store::Values values_of(const RunKey& run, const Store::Values& more = {}
   Store::Values values{run.job_id, run.submit, run.cluster};
   values.insert(values.end(), more.begin(), more.end());
   return values;
+}
+
+/// The distinct job ids, as rows for `job_id IN ({})`.
+template <class Keys>
+std::vector<Store::Values> job_ids_of(const Keys& runs) {
+  std::set<int64_t> ids;
+  for (const RunKey& run : runs) ids.insert(run.job_id);
+  std::vector<Store::Values> rows;
+  rows.reserve(ids.size());
+  for (const int64_t id : ids) rows.push_back({id});
+  return rows;
 }
 
 /// From a row that begins with `job_id, submit, cluster`.

@@ -1,57 +1,39 @@
 #pragma once
 
-#include <mutex>
-
 #include "core/base/time_source.h"
-#include "core/os/file.h"
-#include "core/store/sqlite.h"
+#include "core/store/storage.h"
+#include "server/billing/ledger/clusters.h"
 
 namespace steward::billing {
 
-/// The one writer of the ledger in a directory. Readers need no lock, and never block the writer.
+/// The one writer of a cluster's part of the ledger. Readers need no lock, and never block it.
 class Ledger final : public StoreWriter {
  public:
-  /// A ledger keeps the values with which it was created.
-  struct Labels {
-    std::string cluster;
-    std::string currency;
-  };
+  enum class IfLost : uint8_t { refuse, start_again };
 
-  /// Creates or migrates the ledger. Throws if it has another writer, has other labels, or was
-  /// lost.
-  Ledger(const std::string& directory, const Labels& labels,
-         const TimeSource& time = system_time());
-  /// For a caller that holds the lock. This creates a ledger even where one was lost.
-  Ledger(const std::string& directory, Labels labels, Fd lock,
-         const TimeSource& time = system_time());
+  /// Creates or migrates the ledger. Throws if it has another writer or another currency.
+  Ledger(Storage& storage, const std::string& currency, const TimeSource& time = system_time(),
+         IfLost if_lost = IfLost::refuse);
 
   static std::string path_in(const std::string& directory) { return directory + "/ledger.db"; }
-  static Sqlite open_for_reading(const std::string& directory);
+  /// Throws unless the ledger exists and has the latest version.
+  static std::unique_ptr<Store> open_for_reading(const Storage& storage);
 
-  const Labels& labels() const { return labels_; }
+  const std::string& cluster() const { return cluster_; }
   const TimeSource& time() const { return time_; }
 
   /// Any thread may call this. When it returns, the changes are on the disk.
   void write(const std::function<void(Store&)>& work) override;
 
  private:
-  Labels labels_;
+  std::string cluster_;
   const TimeSource& time_;
-  Fd lock_;
-  std::mutex mutex_;
-  Sqlite store_;
+  // These three are only for SQLite.
+  std::string path_;
   FileStamp opened_;
-};
+  Fd lock_;
 
-/// Times that the ledger keeps about itself. 0 if unset.
-enum class Mark : uint8_t {
-  began,            ///< Runs that ended earlier are charged only by an import.
-  followed,         ///< Slurm's accounting has been read up to here.
-  reporting_since,  ///< Runs that end from then on get messages.
+  std::shared_ptr<StoreWriter> writer_;
 };
-UnixTime read_mark(Store& store, Mark mark);
-void set_mark(Store& store, Mark mark, UnixTime time);
-
-Ledger::Labels labels_of(Store& store);
 
 }  // namespace steward::billing

@@ -8,23 +8,11 @@
 
 #include <filesystem>
 
-#include "core/model/budget.h"
 #include "server/billing/ledger/ledger.h"
 #include "server/billing/ledger/schema.h"
 
 namespace steward::billing {
 namespace {
-
-/// A file that root creates must stay usable by stewardd's user. This follows no symbolic link.
-void create_for_owner(const std::string& path) {
-  const Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (file.get() < 0 && errno == EEXIST) return;
-  checked(file.get(), "cannot create", path);
-  struct stat directory{};
-  if (geteuid() == 0 && stat(directory_of(path).c_str(), &directory) == 0)
-    checked(fchown(file.get(), directory.st_uid, directory.st_gid), "cannot change the owner of",
-            path);
-}
 
 void refuse_link(const std::string& path) {
   std::error_code ignored;
@@ -32,18 +20,11 @@ void refuse_link(const std::string& path) {
     throw Error("{} is a symbolic link, and must be a regular file", path);
 }
 
-[[noreturn]] void report_loss(const std::string& directory, const std::string& evidence) {
-  const std::string path = Ledger::path_in(directory);
-  throw Error(
-      "the ledger {} is {}, but {} shows that there was one. Restore it with 'steward bill restore "
-      "FILE', or start again without its grants and charges with 'steward bill new-ledger'",
-      path, file_exists(path) ? "empty" : "missing", evidence);
-}
-
 }  // namespace
 
 Fd lock_ledger(const std::string& directory) {
   make_directory(directory);
+  require_local_disk(directory);
   const std::string path = directory + "/ledger.lock";
   refuse_link(path);
   if (geteuid() == 0 && owner_of(directory) != 0U) refuse_link(Ledger::path_in(directory));
@@ -56,45 +37,9 @@ Fd lock_ledger(const std::string& directory) {
   return lock;
 }
 
-void create_ledger_file(const std::string& directory) {
-  create_for_owner(Ledger::path_in(directory));
-}
-
-bool has_ledger(const std::string& directory) {
-  const FileStamp stamp = FileStamp::of(Ledger::path_in(directory));
-  // SQLite would delete the journal of an empty file, and that may be all that is left.
-  if (stamp.error == ENOENT || (stamp.error == 0 && stamp.size == 0)) return false;
-  Sqlite store(Ledger::path_in(directory), Sqlite::Access::read);
-  return ledger_schema().version_of(store) > 0;
-}
-
-void require_ledger_not_lost(const std::string& directory) {
-  if (has_ledger(directory)) return;
-  for (const std::string_view name : std::initializer_list<std::string_view>{
-           "backup/ledger.db", Budget::kFileName, "ledger.lock", "ledger.db-wal", "ledger.db"}) {
-    const std::string path = fmt::format("{}/{}", directory, name);
-    if (file_exists(path)) report_loss(directory, path);
-  }
-}
-
-void require_ledger_not_lost(const std::string& directory, const std::string& saved_snapshot) {
-  if (file_exists(Ledger::path_in(directory))) return;
-  std::string named;
-  try {
-    named = Budget::parse(read_file(saved_snapshot, size_t{64} << 20)).ledger;
-  } catch (const Error&) {
-    return;  // Only a controller with a budget rule has this file, and only SlurmUser can read it.
-  }
-  if (named == canonical_ledger_path(directory)) report_loss(directory, saved_snapshot);
-}
-
-std::string canonical_ledger_path(const std::string& directory) {
-  return std::filesystem::absolute(Ledger::path_in(directory)).lexically_normal();
-}
-
-void migrate_ledger(Sqlite& file) {
-  const bool is_empty = ledger_schema().version_of(file) == 0;
-  ledger_schema(is_empty ? "" : labels_of(file).cluster).migrate(file);
+void migrate_ledger_file(const std::string& path) {
+  Sqlite file(path, Sqlite::Access::write);
+  ledger_schema_for(file).migrate(file);
 }
 
 void upgrade_ledger(const std::string& directory) {
@@ -103,8 +48,7 @@ void upgrade_ledger(const std::string& directory) {
     if (ledger_schema().is_current(reader)) return;
   }
   const Fd lock = lock_ledger(directory);
-  Sqlite store(Ledger::path_in(directory), Sqlite::Access::write);
-  migrate_ledger(store);
+  migrate_ledger_file(Ledger::path_in(directory));
 }
 
 std::string move_ledger_away(const std::string& directory) {

@@ -11,24 +11,8 @@ namespace steward::billing {
 /// Makes the directory if needed, and takes the lock of the ledger's one writer.
 Fd lock_ledger(const std::string& directory);
 
-/// Makes an empty file for a ledger, unless there is a file already.
-void create_ledger_file(const std::string& directory);
-
-/// False if the ledger is missing or empty.
-bool has_ledger(const std::string& directory);
-
-/// Throws if the ledger is missing or empty, although another file shows that there was one.
-void require_ledger_not_lost(const std::string& directory);
-
-/// The same for a state directory that is lost as a whole: the controller's copy of the last
-/// snapshot names the ledger that it came from.
-void require_ledger_not_lost(const std::string& directory, const std::string& saved_snapshot);
-
-/// The ledger's path, as a snapshot names it.
-std::string canonical_ledger_path(const std::string& directory);
-
-/// Brings an empty or older ledger to the current version. The caller must hold the lock.
-void migrate_ledger(Sqlite& file);
+/// Brings an empty or older file to the current version. The caller must hold the lock.
+void migrate_ledger_file(const std::string& path);
 /// The same for the ledger in a directory. It takes the lock only if a migration is needed.
 void upgrade_ledger(const std::string& directory);
 

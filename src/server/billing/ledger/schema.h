@@ -4,7 +4,9 @@
 
 namespace steward::billing {
 
-/// `cluster` is needed only to migrate: it is given to the runs of a ledger that has no clusters.
-Schema ledger_schema(const std::string& cluster = "");
+const Schema& ledger_schema();
+
+/// The schema with which to migrate this file, which knows the cluster that it was kept for.
+Schema ledger_schema_for(Sqlite& file);
 
 }  // namespace steward::billing

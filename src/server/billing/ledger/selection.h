@@ -5,6 +5,9 @@
 
 namespace steward::billing {
 
+/// The cluster of a grant that covers all of them.
+inline const std::string kAllClusters;
+
 /// The part of the ledger that a query reads: what was asked for, within what the caller may see.
 struct Selection {
   server::Visibility visibility;
@@ -12,6 +15,7 @@ struct Selection {
   std::string user;     ///< Empty for all.
   std::optional<Day> from;
   std::optional<Day> to;
+  std::string cluster;  ///< Empty for all. Grants to all clusters are always included.
 
   Day first_day() const { return from.value_or(Day{19700101}); }
   Day last_day() const { return to.value_or(Day{29991231}); }

@@ -1,30 +1,70 @@
 #include "server/billing/ledger/totals.h"
 
-#include <fmt/core.h>
-
 #include "server/billing/ledger/filter.h"
+#include "server/billing/ledger/periods.h"
 
 namespace steward::billing {
 namespace {
 
-/// The fewest rows of `totals` that cover the days: whole months, and single days at the edges.
-std::string periods_for(Store& store, const Selection& selection, bool needs_months) {
-  if (!needs_months && !selection.from && !selection.to) return "0";
+/// The first ones are the members of Totals, in order.
+constexpr std::array<std::string_view, 9> kSums{"runs",         "billing_seconds", "cpu_seconds",
+                                                "gpu_seconds",  "charged",         "no_billing",
+                                                "gpus_unknown", "grants",          "granted"};
+constexpr size_t kSumsInTotals = 7;
+using Sums = std::array<int64_t, kSums.size()>;
+
+Sums sums_of(const Entry& entry) {
+  using enum Entry::Kind;
+  if (entry.kind == grant) return {0, 0, 0, 0, 0, 0, 0, 1, entry.booked.units};
+  const JobRun& run = entry.run;
+  const int64_t runs = entry.kind == reversal ? -1 : int64_t{entry.kind <= correction};
+  const int64_t seconds = runs * run.billed_seconds();
+  return {runs,
+          seconds * run.billing,
+          seconds * run.cpus,
+          seconds * run.gpus,
+          entry.booked.units,
+          run.has_no_billing() ? runs : 0,
+          seconds == 0 ? 0 : runs * run.gpus_unknown};
+}
+
+std::string statement_that_adds() {
+  Strings changes;
+  for (const std::string_view sum : kSums)
+    changes.push_back(fmt::format("{0} = totals.{0} + excluded.{0}", sum));
+  return R"(INSERT INTO totals VALUES {}
+            ON CONFLICT (period, account, uid, "user", partition, qos, cluster) DO UPDATE SET )" +
+         join(changes, ", ");
+}
+
+std::vector<SignedPeriod> periods_of(Store& store, const Selection& selection, bool by_month) {
+  if (!by_month && !selection.from && !selection.to) return {{0, 1}};
   const auto month_of = [&](std::string_view query) {
     return Day{static_cast<int>(store.integer(query) / 100 * 100 + 1)};
   };
   const Day oldest = month_of("SELECT min(period) FROM totals WHERE period > 0");
-  if (oldest.number == 1) return "";
-  const Day first = std::max(selection.first_day(), oldest);
-  const Day last =
-      std::min(selection.last_day(), month_of("SELECT max(period) FROM totals").last_of_month());
-  Strings periods;
-  for (Day day = first; day <= last; day = day.next()) {
-    const bool is_whole_month = day.of_month() == 1 && day.last_of_month() <= last;
-    periods.push_back(std::to_string(day.number - (is_whole_month ? 1 : 0)));
-    if (is_whole_month) day = day.last_of_month();
+  if (oldest.number == 1) return {};
+  return periods_for({selection.first_day(), selection.last_day()},
+                     {oldest, month_of("SELECT max(period) FROM totals").last_of_month()},
+                     by_month);
+}
+
+/// The query for one period, which is its last parameter. The month is not among its columns.
+std::string query_for_period(const Store& store, const std::vector<GroupBy>& groups,
+                             const Filter& filter) {
+  Strings names;
+  for (const GroupBy group : groups) {
+    if (group != GroupBy::month)
+      names.push_back(fmt::format(R"("{}")", kGroupNames.at(static_cast<size_t>(group))));
   }
-  return join(periods, ", ");
+  // A server should send few rows. SQLite would sort for GROUP BY, which is slower than our adding.
+  const bool adds_up = store.engine() == Store::Engine::postgres;
+  Strings columns = names;
+  for (const std::string_view sum : std::span(kSums).first(kSumsInTotals))
+    columns.push_back(adds_up ? fmt::format("sum({})", sum) : std::string(sum));
+  return fmt::format("SELECT {} FROM totals WHERE {} AND period = ?{}", join(columns, ", "),
+                     filter.clauses,
+                     adds_up && !names.empty() ? " GROUP BY " + join(names, ", ") : "");
 }
 
 }  // namespace
@@ -40,60 +80,82 @@ Totals& Totals::operator+=(const Totals& more) {
   return *this;
 }
 
+void add_to_totals(Store& store, std::span<const Entry> entries) {
+  // The rows are written in the order of their keys, so two clusters cannot deadlock.
+  using Key = std::tuple<int64_t, std::string_view, int64_t, std::string_view, std::string_view,
+                         std::string_view, std::string_view>;
+  std::map<Key, Sums> changes;
+  for (const Entry& entry : entries) {
+    const JobRun& run = entry.run;
+    const Sums more = sums_of(entry);
+    for (const int64_t period : periods_with(Day::of(run.end))) {
+      Sums& sums =
+          changes[{period, run.account, run.uid, run.user, run.partition, run.qos, run.cluster}];
+      std::ranges::transform(sums, more, sums.begin(), std::plus());
+    }
+  }
+  std::vector<Store::Values> rows;
+  rows.reserve(changes.size());
+  for (const auto& [key, sums] : changes) {
+    using std::string;
+    const auto& [period, account, uid, user, partition, qos, cluster] = key;
+    rows.push_back({period, string(account), uid, string(user), string(partition), string(qos),
+                    string(cluster)});
+    rows.back().insert(rows.back().end(), sums.begin(), sums.end());
+  }
+  static const std::string kAdd = statement_that_adds();
+  store.run_for_rows(kAdd, {}, rows);
+}
+
 GroupedTotals totals_by(Store& store, const std::vector<GroupBy>& groups,
                         const Selection& selection) {
-  Strings columns;
-  for (const GroupBy group : groups) {
-    columns.emplace_back(group == GroupBy::month
-                             ? "printf('%d-%02d', period / 10000, period / 100 % 100)"
-                             : kGroupNames.at(static_cast<size_t>(group)));
-  }
-  const Filter filter = Filter::of(store, selection);
-  const std::string periods = periods_for(store, selection, contains(groups, GroupBy::month));
+  Filter filter = Filter::of(store, selection);
+  const std::string query = query_for_period(store, groups, filter);
+  filter.values.emplace_back();
 
-  // A part of a month needs the rows of each of its days, and GROUP BY would first sort them all.
   GroupedTotals all;
-  const auto add_rows = [&](std::string_view sums_and_table, const auto& totals_in) {
-    const Store::Rows rows =
-        store.query(fmt::format("SELECT {}, {} WHERE period IN ({}) AND {}", join(columns, ", "),
-                                sums_and_table, periods, filter.clauses),
-                    filter.values);
-    auto group = all.end();
-    for (Strings names(groups.size()); rows->next();) {
+  auto group = all.end();
+  Strings names(groups.size());
+  for (const SignedPeriod& each : periods_of(store, selection, contains(groups, GroupBy::month))) {
+    const std::string month = fmt::format("{}-{:02}", each.period / 10000, each.period / 100 % 100);
+    filter.values.back() = each.period;
+    for (const Store::Rows row = store.query(query, filter.values); row->next();) {
       int column = 0;
-      for (std::string& name : names) name = rows->text(column++);
+      for (size_t index = 0; index < groups.size(); ++index)
+        names[index] = groups[index] == GroupBy::month ? month : row->text(column++);
       if (group == all.end() || group->first != names) group = all.try_emplace(names).first;
-      group->second += totals_in([&] { return rows->integer(column++); });
+      const auto next = [&] { return each.sign * row->integer(column++); };
+      group->second += Totals{next(), next(), next(), next(), {next()}, next(), next()};
     }
-  };
-  add_rows("runs, billing_seconds, cpu_seconds, gpu_seconds, charged FROM totals",
-           [](const auto& next) { return Totals{next(), next(), next(), next(), {next()}}; });
-  add_rows("no_billing, gpus_unknown FROM marked_totals", [](const auto& next) {
-    return Totals{.runs_without_billing = next(), .runs_with_unknown_gpus = next()};
-  });
+  }
   return all;
 }
 
-std::map<std::string, AccountTotals> account_totals(Store& store) {
-  const Store::Rows rows = store.query(
-      "SELECT account, sum(grants), sum(granted), sum(charged) FROM totals WHERE period = 0 GROUP "
-      "BY account");
-  std::map<std::string, AccountTotals> all;
+std::map<std::string, std::map<std::string, AccountTotals>> account_totals(Store& store) {
+  const Store::Rows rows = store.query(R"(
+      SELECT cluster, account, sum(grants), sum(granted), sum(charged) FROM totals
+      WHERE period = 0 GROUP BY account, cluster)");
+  std::map<std::string, std::map<std::string, AccountTotals>> all;
   while (rows->next())
-    all[rows->text(0)] = {rows->integer(1) > 0, {rows->integer(2)}, {rows->integer(3)}};
+    all[rows->text(0)][rows->text(1)] = {
+        rows->integer(2) > 0, {rows->integer(3)}, {rows->integer(4)}};
   return all;
 }
 
 bool has_any_grant(Store& store) {
-  return store.integer("SELECT 1 FROM totals WHERE period = 0 AND grants > 0") != 0;
+  return store.integer(
+             "SELECT 1 FROM totals WHERE period = 0 AND grants > 0 AND cluster IN (?, ?) LIMIT 1",
+             {store.cluster(), kAllClusters}) != 0;
 }
 
 bool has_entries_for(Store& store, const std::string& account) {
-  return store.integer("SELECT 1 FROM totals WHERE period = 0 AND account = ?", {account}) != 0;
+  return store.integer("SELECT 1 FROM totals WHERE period = 0 AND account = ? LIMIT 1",
+                       {account}) != 0;
 }
 
 int64_t charged_run_count(Store& store) {
-  return store.integer("SELECT sum(runs) FROM totals WHERE period = 0");
+  return store.integer("SELECT sum(runs) FROM totals WHERE period = 0 AND cluster = ?",
+                       {store.cluster()});
 }
 
 }  // namespace steward::billing

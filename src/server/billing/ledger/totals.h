@@ -2,10 +2,9 @@
 
 #include <array>
 
-#include "core/store/store.h"
-#include "server/billing/ledger/selection.h"
+#include "server/billing/ledger/entries.h"
 
-// Queries on the sums that the ledger keeps by day and by month. They read no entries.
+// The sums that the ledger keeps for each period. Their queries read no entries.
 namespace steward::billing {
 
 struct Totals {
@@ -22,9 +21,12 @@ struct Totals {
   bool is_empty() const { return runs == 0 && charged == Money(); }
 };
 
-enum class GroupBy : uint8_t { account, user, partition, qos, month };
-inline constexpr std::array<std::string_view, 5> kGroupNames{"account", "user", "partition", "qos",
-                                                             "month"};
+/// Only for append(), in the same transaction as the entries.
+void add_to_totals(Store& store, std::span<const Entry> entries);
+
+enum class GroupBy : uint8_t { account, user, partition, qos, month, cluster };
+inline constexpr std::array<std::string_view, 6> kGroupNames{"account", "user",  "partition",
+                                                             "qos",     "month", "cluster"};
 
 /// A key has one name for each GroupBy. A month is written as `2026-03`.
 using GroupedTotals = std::map<Strings, Totals>;
@@ -38,11 +40,14 @@ struct AccountTotals {
   Money granted;
   Money charged;
 };
-/// For all time, and for each account without those below it.
-std::map<std::string, AccountTotals> account_totals(Store& store);
+/// For all time, and for each account without those below it. The first key is the cluster, or
+/// kAllClusters for the grants that cover them all.
+std::map<std::string, std::map<std::string, AccountTotals>> account_totals(Store& store);
 
+/// Whether any grant covers this cluster.
 bool has_any_grant(Store& store);
 bool has_entries_for(Store& store, const std::string& account);
+/// On this cluster.
 int64_t charged_run_count(Store& store);
 
 }  // namespace steward::billing

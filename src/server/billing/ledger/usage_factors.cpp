@@ -3,8 +3,10 @@
 namespace steward::billing {
 
 FactorHistory::FactorHistory(Store& store) {
-  Store::Rows rows =
-      store.query("SELECT qos, id, factor, first_seen, last_seen FROM usage_factors ORDER BY id");
+  Store::Rows rows = store.query(
+      "SELECT qos, id, factor, first_seen, last_seen FROM usage_factors WHERE cluster = ? ORDER BY "
+      "id",
+      {store.cluster()});
   while (rows->next())
     spans_[rows->text(0)].push_back(
         {rows->integer(1), {rows->integer(2)}, rows->integer(3), rows->integer(4)});
@@ -24,15 +26,19 @@ void FactorHistory::observe(Store& store, const slurm::UsageFactors& factors, Un
     // The factor may have changed within the second in which it was last seen.
     if (!is_the_same && !spans.empty())
       store.run(kSetEnd, {std::max(spans.back().first, spans.back().last - 1), spans.back().id});
-    store.run("INSERT INTO usage_factors VALUES (NULL, ?1, ?2, ?3, ?3)", {qos, factor.units, now});
+    store.run(
+        "INSERT INTO usage_factors (qos, factor, first_seen, last_seen, cluster) VALUES (?, ?, ?, "
+        "?, ?)",
+        {qos, factor.units, now, now, store.cluster()});
   }
 }
 
 void FactorHistory::limit_to(Store& store, UnixTime now) {
   store.run(
-      "UPDATE usage_factors SET first_seen = min(first_seen, ?1), last_seen = ?1 "
-      "WHERE last_seen > ?1",
-      {now});
+      R"(UPDATE usage_factors SET last_seen = ?1,
+           first_seen = CASE WHEN first_seen > ?1 THEN ?1 ELSE first_seen END
+         WHERE last_seen > ?1 AND cluster = ?2)",
+      {now, store.cluster()});
 }
 
 Terms FactorHistory::at(const std::string& qos, UnixTime time) const {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-namespace steward::commands {
+namespace steward {
 
 /// A file or directory that the wrong users can access.
 struct Exposure {
@@ -21,4 +21,4 @@ std::optional<Exposure> write_exposure(const std::string& path, uid_t trusted);
 /// Whether users other than the owner and the owner's primary group can read a secret.
 std::optional<Exposure> read_exposure(const std::string& path, gid_t trusted);
 
-}  // namespace steward::commands
+}  // namespace steward

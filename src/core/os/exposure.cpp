@@ -1,4 +1,4 @@
-#include "commands/doctor/exposure.h"
+#include "core/os/exposure.h"
 
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -10,7 +10,7 @@
 #include "core/base/shell_words.h"
 #include "core/os/unix_users.h"
 
-namespace steward::commands {
+namespace steward {
 namespace {
 
 namespace fs = std::filesystem;
@@ -80,4 +80,4 @@ std::optional<Exposure> read_exposure(const std::string& path, gid_t trusted) {
   return exposure(path, group_of(status), "chmod 600");
 }
 
-}  // namespace steward::commands
+}  // namespace steward

@@ -1,0 +1,107 @@
+#include "core/store/storage.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+namespace steward {
+namespace {
+
+/// By the number that statfs gives.
+constexpr auto kNetworkFileSystems = std::to_array<std::pair<uint32_t, std::string_view>>({
+    {0x6969, "NFS"},
+    {0x0bd00bd0, "Lustre"},
+    {0x47504653, "GPFS"},
+    {0x19830326, "BeeGFS"},
+    {0x00c36400, "CephFS"},
+    {0xaad7aaea, "PanFS"},
+    {0x18031977, "WekaFS"},
+    {0xff534d42, "CIFS"},
+    {0xfe534d42, "SMB"},
+    {0x5346414f, "AFS"},
+    {0x01161970, "GFS2"},
+    {0x7461636f, "OCFS2"},
+});
+
+class FileWriter final : public StoreWriter {
+ public:
+  FileWriter(const std::string& path, const Schema& schema, const std::string& cluster)
+      : file_(path, Sqlite::Access::write, cluster) {
+    schema.migrate(file_);
+    file_.run_script(
+        "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 33554432;"
+        "PRAGMA temp_store = MEMORY");
+    file_.run_script(schema.is_durable ? "PRAGMA synchronous = FULL; PRAGMA cache_size = -24000"
+                                       : "PRAGMA synchronous = NORMAL");
+  }
+
+  void write(const std::function<void(Store&)>& work) override {
+    const std::lock_guard lock(mutex_);
+    file_.transaction([&] { work(file_); });
+  }
+
+ private:
+  std::mutex mutex_;
+  Sqlite file_;
+};
+
+}  // namespace
+
+std::string Storage::name_of(const Schema& schema) const {
+  return database_ ? database_->url : fmt::format("{}/{}", directory_, schema.file);
+}
+
+std::unique_ptr<Store> Storage::reader(const Schema& schema) const {
+  if (database_) return std::make_unique<Postgres>(*database_, Postgres::Role::reader, cluster_);
+  return std::make_unique<Sqlite>(name_of(schema), Sqlite::Access::read, cluster_);
+}
+
+std::shared_ptr<StoreWriter> Storage::writer(const Schema& schema) {
+  if (database_) {
+    std::shared_ptr<StoreWriter> shared = lease();
+    schema.migrate(*shared);
+    return shared;
+  }
+  std::filesystem::create_directories(directory_);
+  require_local_disk(directory_);
+  create_for_owner(name_of(schema));
+  return std::make_shared<FileWriter>(name_of(schema), schema, cluster_);
+}
+
+std::shared_ptr<Lease> Storage::lease() {
+  const std::lock_guard lock(mutex_);
+  if (lease_) return lease_;
+  auto wanted = std::make_shared<Lease>(database_.value(), cluster_);
+  if (!wanted->try_acquire()) {
+    throw Error("cluster {} already has a writer in {}: {}, which is a stewardd or an import",
+                cluster_, database_->url, wanted->holder());
+  }
+  return lease_ = std::move(wanted);
+}
+
+void require_local_disk(const std::string& directory) {
+  struct statfs found{};
+  if (statfs(directory.c_str(), &found) < 0) return;
+  for (const auto& [number, name] : kNetworkFileSystems) {
+    if (static_cast<uint32_t>(found.f_type) != number) continue;
+    throw Error(
+        "{} is on {}, where SQLite can damage its files. Move 'service.state' to a local disk. For "
+        "two hosts that share their data, use PostgreSQL with 'service.database'",
+        directory, name);
+  }
+}
+
+void create_for_owner(const std::string& path) {
+  const Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (file.get() < 0 && errno == EEXIST) return;
+  checked(file.get(), "cannot create", path);
+  struct stat directory{};
+  if (geteuid() == 0 && stat(directory_of(path).c_str(), &directory) == 0)
+    checked(fchown(file.get(), directory.st_uid, directory.st_gid), "cannot change the owner of",
+            path);
+}
+
+}  // namespace steward

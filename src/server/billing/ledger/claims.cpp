@@ -1,0 +1,21 @@
+#include "server/billing/ledger/claims.h"
+
+namespace steward::billing {
+
+void save_claims(Store& store, const ClaimSums& sums) {
+  std::vector<Store::Values> rows;
+  rows.reserve(sums.size());
+  for (const auto& [account, amount] : sums)
+    rows.push_back({store.cluster(), account, amount.units});
+  store.run("DELETE FROM claims WHERE cluster = ?", {store.cluster()});
+  store.run_for_rows("INSERT INTO claims VALUES {}", {}, rows);
+}
+
+std::map<std::string, ClaimSums> read_claims(Store& store) {
+  std::map<std::string, ClaimSums> all;
+  for (Store::Rows rows = store.query("SELECT cluster, account, amount FROM claims"); rows->next();)
+    all[rows->text(0)][rows->text(1)] = {rows->integer(2)};
+  return all;
+}
+
+}  // namespace steward::billing

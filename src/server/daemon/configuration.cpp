@@ -1,0 +1,45 @@
+#include "server/daemon/configuration.h"
+
+#include <ranges>
+
+#include "core/base/log.h"
+
+namespace steward::server {
+
+Configuration Configuration::read(const std::string& path) {
+  ConfigFiles files(path);
+  Configuration found{ServiceSettings::read(files), billing::Settings::read(files),
+                      metrics::Settings::read(files)};
+  if (const Yaml log = files.main()["policy"]["log"])
+    found.decision_log = files.resolve(log.text());
+  // A site with only billing may open the port to login nodes. They must not get metrics by
+  // default.
+  if (found.billing && !found.metrics->is_given) found.metrics.reset();
+  for (const auto& [name, factory] : feed::Registration::all()) {
+    if (auto handler = found.billing ? factory(files) : nullptr)
+      found.handlers[name] = std::make_shared<feed::FinishedJobHandler>(std::move(handler));
+  }
+  for (const std::string& warning : files.warnings()) log::info("warning: {}", warning);
+  return found;
+}
+
+Configuration Configuration::reloaded_as(Configuration next) const {
+  if (next.billing.has_value() != billing.has_value() ||
+      next.metrics.has_value() != metrics.has_value())
+    throw Error("billing and metrics are switched on and off only with a restart");
+  if (!std::ranges::equal(std::views::keys(next.handlers), std::views::keys(handlers)))
+    throw Error("a consumer of finished jobs is switched on and off only with a restart");
+  if (next.service.tls.has_value() != service.tls.has_value())
+    throw Error("service.tls is switched on and off only with a restart");
+  if (billing && next.billing->currency != billing->currency)
+    throw Error("the ledger is kept in {}, and its currency cannot change", billing->currency);
+  if (next.service.listen != service.listen || next.service.state != service.state ||
+      next.service.database != service.database)
+    log::error("service.listen, service.state and service.database change only with a restart");
+  next.service.listen = service.listen;
+  next.service.state = service.state;
+  next.service.database = service.database;
+  return next;
+}
+
+}  // namespace steward::server

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/config/service_settings.h"
+#include "server/billing/settings.h"
+#include "server/feed/finished_jobs.h"
+#include "server/metrics/settings.h"
+
+namespace steward::server {
+
+/// What stewardd reads of steward.yaml.
+struct Configuration {
+  using Handlers = std::map<std::string, std::shared_ptr<feed::FinishedJobHandler>>;
+
+  ServiceSettings service;
+  std::optional<billing::Settings> billing;
+  std::optional<metrics::Settings> metrics;
+  std::string decision_log;
+  Handlers handlers;  ///< Those of the registered consumers that are switched on.
+
+  static Configuration read(const std::string& path);
+
+  /// Returns `next`, with the values of this one that change only with a restart. Throws if `next`
+  /// cannot be used without a restart.
+  Configuration reloaded_as(Configuration next) const;
+};
+
+}  // namespace steward::server

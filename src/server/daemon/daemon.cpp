@@ -1,0 +1,88 @@
+#include "server/daemon/daemon.h"
+
+#include <unistd.h>
+
+#include <future>
+
+#include "core/http/certificate.h"
+#include "slurm/api/installation.h"
+#include "slurm/auth/authenticator.h"
+
+namespace steward::server {
+namespace {
+
+constexpr const char* kLeaseLost =
+    "this stewardd has lost its database session, and no longer leads";
+
+void load_certificate(const ServiceSettings& service) {
+  if (service.tls) http::use_certificate(service.tls->certificate, service.tls->key);
+}
+
+}  // namespace
+
+Daemon::Daemon(std::string config_path,
+               billing::BudgetScope (*budget_scope_in)(const std::string& path))
+    : config_path_(std::move(config_path)), configuration_(Configuration::read(config_path_)) {
+  load_certificate(configuration_.service);
+  slurm::start_client();
+  if (configuration_.billing) budget_scope_ = budget_scope_in(config_path_);
+  if (const auto& database = configuration_.service.database) {
+    read_password(database->password_file);  // Waiting would not repair this file.
+    stand_by();
+  } else {
+    lead();
+  }
+}
+
+http::Server::Options Daemon::http_options() const {
+  return {configuration_.service.listen, configuration_.service.tls.has_value(),
+          slurm::authenticator(),
+          [lease = lease_] { return lease && lease->is_lost() ? kLeaseLost : ""; }};
+}
+
+void Daemon::lead() {
+  standby_.reset();
+  service_.emplace(configuration_, budget_scope_, http_options(), lease_);
+}
+
+void Daemon::stand_by() {
+  // A thread may be stuck on a slurmdbd that does not answer. Every write is a transaction, so the
+  // process can end at any time, and systemd then starts it again.
+  auto stopping = std::async(std::launch::async, [this] {
+    service_.reset();
+    lease_.reset();
+  });
+  if (stopping.wait_for(std::chrono::seconds(30)) == std::future_status::timeout) {
+    log::error("a task does not stop, so stewardd exits");
+    _exit(1);
+  }
+  standby_.emplace(configuration_.service.database.value(), slurm::cluster_name(), http_options());
+}
+
+void Daemon::update_role() {
+  if (standby_) lease_ = standby_->lease();
+  if (!lease_) return;
+  try {
+    if (!service_) lead();
+  } catch (const Error& error) {
+    if (lease_->is_still_held()) throw;
+    log::error("{}", error.what());
+  }
+  if (!lease_->is_lost()) return;
+  log::error("{}", kLeaseLost);
+  stand_by();
+}
+
+void Daemon::reload() {
+  try {
+    Configuration next = configuration_.reloaded_as(Configuration::read(config_path_));
+    load_certificate(next.service);
+    if (service_) service_->reconfigure(next);
+    configuration_ = std::move(next);
+    log::info("reloaded {}", config_path_);
+  } catch (const Error& error) {
+    log::error("the settings stay as they were: {}", error.what());
+  }
+}
+
+}  // namespace steward::server

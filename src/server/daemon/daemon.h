@@ -1,0 +1,35 @@
+#pragma once
+
+#include "server/daemon/service.h"
+#include "server/daemon/standby.h"
+
+namespace steward::server {
+
+/// All of stewardd. With SQLite it always leads. With PostgreSQL it stands by until it has the
+/// lease, and again whenever it loses the lease. Call it from one thread.
+class Daemon {
+ public:
+  /// The caller supplies `budget_scope`, because that needs the policy. Throws if the configuration
+  /// is wrong, or the ledger or the port is in use.
+  Daemon(std::string config_path, billing::BudgetScope (*budget_scope_in)(const std::string& path));
+
+  /// Call this several times a second. Throws if this stewardd should lead and cannot.
+  void update_role();
+  /// Reads steward.yaml and the certificate again. A mistake is logged, and changes nothing.
+  void reload();
+
+ private:
+  http::Server::Options http_options() const;
+  void lead();
+  void stand_by();
+
+  const std::string config_path_;
+  /// The last good one, so that a mistake in the file cannot prevent a takeover.
+  Configuration configuration_;
+  billing::BudgetScope budget_scope_;
+  std::shared_ptr<Lease> lease_;
+  std::optional<Standby> standby_;
+  std::optional<Service> service_;
+};
+
+}  // namespace steward::server

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/store/storage.h"
+
+namespace steward::server {
+
+struct MovedRows {
+  std::string_view what;
+  int64_t count;
+};
+
+/// Copies a ledger's file, of the latest version, into PostgreSQL, and reads the copy back. The
+/// database may hold other clusters. Nothing is copied if anything fails.
+MovedRows copy_ledger(Store& file, Storage& database);
+
+/// The same for all the files that stewardd has in `files`. The caller must hold the ledger's lock.
+std::vector<MovedRows> copy_all_data(Storage& files, Storage& database,
+                                     Milliseconds metrics_interval);
+
+}  // namespace steward::server

@@ -1,0 +1,41 @@
+#include "server/daemon/standby.h"
+
+namespace steward::server {
+
+Standby::Standby(DatabaseLogin login, std::string cluster, http::Server::Options http)
+    : login_(std::move(login)), cluster_(std::move(cluster)) {
+  http.why_standing_by = [this] {
+    const std::lock_guard lock(mutex_);
+    return state_;
+  };
+  server_.emplace(std::move(http)).start();
+  trying_.emplace("standby", [this] { return try_to_lead(); });
+}
+
+std::shared_ptr<Lease> Standby::lease() const {
+  const std::lock_guard lock(mutex_);
+  return acquired_;
+}
+
+Milliseconds Standby::try_to_lead() {
+  try {
+    if (!candidate_) candidate_ = std::make_shared<Lease>(login_, cluster_);
+    if (candidate_->try_acquire()) {
+      const std::lock_guard lock(mutex_);
+      acquired_ = candidate_;
+      return Worker::kUntilWoken;
+    }
+    set_state(fmt::format("standing by, as {} leads", candidate_->holder()), log::Level::info);
+  } catch (const Error& error) {
+    candidate_.reset();
+    set_state(fmt::format("waiting for the database: {}", error.what()), log::Level::error);
+  }
+  return Milliseconds(500);
+}
+
+void Standby::set_state(const std::string& state, log::Level level) {
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(state_, state) != state) log::write(level, state);
+}
+
+}  // namespace steward::server

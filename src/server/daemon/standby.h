@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/base/log.h"
+#include "core/http/server.h"
+#include "core/store/lease.h"
+
+namespace steward::server {
+
+/// A stewardd that waits for the lease of its cluster, and tells every client so.
+class Standby {
+ public:
+  Standby(DatabaseLogin login, std::string cluster, http::Server::Options http);
+
+  /// Null until this process has the lease.
+  std::shared_ptr<Lease> lease() const;
+
+ private:
+  Milliseconds try_to_lead();
+  void set_state(const std::string& state, log::Level level);
+
+  const DatabaseLogin login_;
+  const std::string cluster_;
+  std::shared_ptr<Lease> candidate_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<Lease> acquired_;
+  std::string state_ = "this stewardd is starting";
+
+  std::optional<http::Server> server_;
+  std::optional<Worker> trying_;
+};
+
+}  // namespace steward::server

@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.20)
 project(steward VERSION 0.1.0 LANGUAGES CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "Steward needs GCC 12 or later. On Enterprise Linux 9, install "
+    "gcc-toolset-14, run 'source /opt/rh/gcc-toolset-14/enable', and use a new build directory")
+endif()
 
 option(STEWARD_TESTS "Build the unit tests (needs GoogleTest)" OFF)
 option(STEWARD_BENCH "Build the benchmarks' helpers" OFF)
@@ -39,7 +43,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
 find_package(Slurm REQUIRED)
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
+find_package(fmt 8.1 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(nlohmann_json REQUIRED)

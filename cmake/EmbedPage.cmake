@@ -1,6 +1,10 @@
-# Builds the dashboard's files, and the system's Chart.js, into a target.
-find_file(STEWARD_CHART_JS chart.min.js REQUIRED
-  PATHS /usr/share/javascript/chart.js /usr/share/nodejs/chart.js/dist DOC "Chart.js 3, minified")
+# Builds the dashboard's files, and Chart.js, into a target. The source tarball includes Chart.js.
+find_file(STEWARD_CHART_JS chart.min.js DOC "Chart.js 3, minified" NO_DEFAULT_PATH
+  PATHS ${PROJECT_SOURCE_DIR}/third-party /usr/share/javascript/chart.js /usr/share/nodejs/chart.js/dist)
+if(NOT STEWARD_CHART_JS)
+  message(FATAL_ERROR "This system has no Chart.js 3. Build from Steward's source tarball, which "
+    "includes it; or set STEWARD_CHART_JS to dist/chart.min.js of the npm package chart.js@3.9.1")
+endif()
 
 function(steward_embed_page target directory)
   file(GLOB files CONFIGURE_DEPENDS ${directory}/*.html ${directory}/*.css ${directory}/*.js ${directory}/*.svg)

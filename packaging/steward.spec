@@ -1,7 +1,24 @@
 # rpmbuild -tb steward-VERSION.tar.gz, on a host with the Slurm that it is to run with.
-%global slurm %(n=$(printf '#include <slurm/slurm_version.h>\\nSLURM_VERSION_NUMBER' | cpp -P); \
-  printf %%d.%%02d.%%d $((n >> 16)) $((n >> 8 & 255)) $((n & 255)))
+#   --define 'slurm_root /opt/slurm'   for a Slurm that no package holds
+#   --define 'toolset 13'              another gcc-toolset, on Enterprise Linux 9
+%global slurm_header %{?slurm_root}%{!?slurm_root:%{_prefix}}/include/slurm/slurm_version.h
+%global slurm %(n=$(sed -n 's/^#define SLURM_VERSION_NUMBER *//p' %{slurm_header} 2>/dev/null); \
+  printf %%d.%%02d $((${n:-0} >> 16)) $((${n:-0} >> 8 & 255)))
+%if 0%{?slurm_root:1}
+%global plugins %(ls -d %{slurm_root}/lib*/slurm | head -n 1)
+%global __requires_exclude ^libslurm
+%global __brp_check_rpaths %{nil}
+%define needs_slurm() %{nil}
+%else
 %global plugins %{_libdir}/slurm
+# Any patch release of the same major release will do.
+%define needs_slurm() Requires: (%1 >= %{slurm} with %1 < %{slurm}.1000)
+%endif
+%if 0%{?rhel} == 9
+%{!?toolset:%global toolset 14}
+%endif
+# CMake switches link-time optimisation on itself.
+%global _lto_cflags %{nil}
 %global units %{_prefix}/lib/systemd/system
 %global completions %{_datadir}/bash-completion/completions
 # Other packages must not depend on the plugins as libraries.
@@ -13,11 +30,20 @@ Release:        1.slurm%{slurm}%{?dist}
 Summary:        Site policy and tools for Slurm, for every host
 License:        GPL-2.0-or-later AND MIT
 Source0:        steward-%{version}.tar.gz
-BuildRequires:  gcc-c++ >= 12, cmake >= 3.20, make, lowdown, slurm-devel, lua-devel, fmt-devel
-BuildRequires:  yaml-cpp-devel, simdjson-devel, cli11-devel, sqlite-devel >= 3.37, libcurl-devel
-BuildRequires:  pkgconfig(librabbitmq), pkgconfig(nlohmann_json), pkgconfig(libmicrohttpd)
-BuildRequires:  pkgconfig(munge), pkgconfig(re2)
-Requires:       slurm = %{slurm}, diffutils
+%if 0%{?toolset}
+BuildRequires:  gcc-toolset-%{toolset}-gcc-c++, gcc-toolset-%{toolset}-annobin-plugin-gcc
+%else
+BuildRequires:  gcc-c++ >= 12
+%endif
+%{!?slurm_root:BuildRequires: slurm-devel}
+# BaseOS, AppStream and CRB.
+BuildRequires:  cmake >= 3.20, make, lua-devel, sqlite-devel >= 3.34, libcurl-devel, libpq-devel >= 13
+BuildRequires:  gnutls-devel, openssl-devel, librabbitmq-devel, libmicrohttpd-devel, munge-devel
+# EPEL.
+BuildRequires:  fmt-devel >= 8.1, yaml-cpp-devel, simdjson-devel, cli11-devel, json-devel, re2-devel
+BuildRequires:  lowdown
+Requires:       diffutils, util-linux
+%{needs_slurm slurm}
 Recommends:     patch
 
 %description
@@ -26,20 +52,22 @@ reads plugstack.conf must have. No package of Steward switches anything on.
 
 %package controller
 Summary:        Steward's submit plugin, and stewardd
-Requires:       steward = %{version}-%{release}, slurm-slurmctld = %{slurm}
+Requires:       steward = %{version}-%{release}
+%{needs_slurm slurm-slurmctld}
 Recommends:     logrotate
 %description controller
 The submit plugin, and stewardd, which keeps the ledger and serves metrics.
 
 %package node
 Summary:        Steward's health checks, scratch and resctrl groups
-Requires:       steward = %{version}-%{release}, slurm-slurmd = %{slurm}
+Requires:       steward = %{version}-%{release}
+%{needs_slurm slurm-slurmd}
 %description node
 Health checks from nhc.conf, scratch directories, and resctrl groups.
 
 %package client
 Summary:        Steward's commands for users
-Requires:       steward = %{version}-%{release}, slurm = %{slurm}
+Requires:       steward = %{version}-%{release}
 %description client
 jobinfo, and Torque's commands behind one name.
 
@@ -53,10 +81,11 @@ qsub, qstat, pbsnodes and the rest, as links to steward-torque.
 %prep
 %setup -q
 
-# Where the system has no Chart.js 3: --define 'cmake_options -DSTEWARD_CHART_JS=FILE'
 %build
+%{?toolset:. /opt/rh/gcc-toolset-%{toolset}/enable}
+%{?set_build_flags}
 cmake -S . -B build -DCMAKE_INSTALL_PREFIX=%{_prefix} -DSTEWARD_PLUGIN_DIR=%{plugins} \
-  -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON %{?cmake_options}
+  -DSLURM_ROOT=%{?slurm_root} -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON %{?cmake_options}
 cmake --build build %{?_smp_mflags}
 
 %install

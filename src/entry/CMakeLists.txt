@@ -73,6 +73,11 @@ set_target_properties(steward_for_lua PROPERTIES OUTPUT_NAME steward)
 steward_spank_plugin(spank_steward entry.cpp confinement.cpp helper.cpp task_environment.cpp)
 steward_spank_plugin(spank_report report.cpp helper.cpp)
 steward_spank_plugin(task_steward task.cpp)
+add_library(patch_release OBJECT patch_release.cpp)
+target_link_libraries(patch_release PRIVATE Slurm::headers)
+foreach(plugin job_submit_steward job_submit_steward_capture task_steward)
+  target_link_libraries(${plugin} PRIVATE patch_release)
+endforeach()
 # task_steward.so finds the plugin by this name, wherever it was loaded from.
 target_link_options(spank_steward PRIVATE LINKER:-soname,spank_steward.so)
 

@@ -9,6 +9,7 @@ ALLOWED_SKIPS = [
     "there is no guest kernel",
     "STEWARD_NVIDIA does not name a checkout",
     "is new in Slurm",
+    "provides another Slurm",
     "this Slurm was packaged without it",
     "this kernel has no",
     "this machine has",

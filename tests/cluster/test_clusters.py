@@ -57,7 +57,7 @@ def test_a_grant_to_all_limits_both_clusters(lab, books):
 
     job = submit_to_lab2(books, "--hold -A physics -t 10", "true")
     await_budget(lab, 400)
-    assert "400.00 EUR" in lab.refuse("-A physics -t 10")
+    assert "more than account physics has left" in lab.refuse("-A physics -t 10")
     assert [(row["available"], row["other_clusters"] - used)
             for row in books.rows("balance")] == [(400, 600)]
     [waiting] = json.loads(lab.succeed(f"jobinfo --json -M lab2 {job}"))
@@ -66,5 +66,6 @@ def test_a_grant_to_all_limits_both_clusters(lab, books):
     lab.admin(f"{books.on_lab2} scancel {job}")
     await_budget(lab, 1000)
     lab.submit("-A physics -t 15")
-    until(lambda: "100.00 EUR" in lab.run(
-        f"{books.on_lab2} sbatch -A physics -t 9999 --wrap true").stdout)
+    until(lambda: ",100.00,EUR," in lab.admin(f"{books.on_lab2} steward bill balance --csv"))
+    until(lambda: "has left" in lab.run(
+        f"{books.on_lab2} sbatch -A physics -t 2 -C nosuch --wrap true").stdout)

@@ -6,7 +6,7 @@ import pytest
 
 from billing import Background, await_state, new_certificate, sbatch
 from health import node_state
-from lab import Lab, until
+from lab import Lab, slurm_release, until
 
 pytestmark = [pytest.mark.several_users, pytest.mark.version_sensitive]
 
@@ -41,8 +41,8 @@ def cached_bundle(lab):
 
 def distribute(lab):
     output = lab.admin("steward distribute")
-    if "Add this line" in output:
-        with (lab.directory / "etc/slurm.conf").open("a") as conf:
+    if including := re.search(r"Add this line to (\S+),", output):
+        with open(including[1], "a") as conf:
             conf.write(output.splitlines()[-1].strip() + "\n")
         lab.admin("scontrol reconfigure")
     wanted = (lab.directory / "etc/steward.bundle").read_text()
@@ -130,7 +130,7 @@ def test_nothing_is_sent_if_a_file_is_wrong_missing_or_private(lab):
     assert "hooks/start: No such file" in refusal()
 
 
-def test_a_login_host_finds_stewardd_with_no_file_and_with_the_bundle(lab):
+def test_a_login_host_with_no_file_finds_stewardd(lab):
     login = on_login_host(lab)
     job = sbatch(lab, "")
     await_state(lab, job, "COMPLETED")
@@ -139,7 +139,17 @@ def test_a_login_host_finds_stewardd_with_no_file_and_with_the_bundle(lab):
         daemon.await_log("the ledger is following Slurm")
         until(lambda: "COMPLETED" in lab.admin(f"{login} steward bill jobs"))
         assert " SU" in lab.admin(f"{login} jobinfo {job}")
+    distribute(lab)
+    assert "normal" in lab.admin(f"{login} sinfo")
 
+
+@pytest.mark.parametrize("has_daemon", [True, pytest.param(False, marks=pytest.mark.skipif(
+    slurm_release() < (23, 2), reason="a command's fetching of included files is new in Slurm"))])
+def test_a_login_host_reads_the_port_and_the_certificate_from_the_bundle(lab, has_daemon):
+    login = on_login_host(lab)
+    if has_daemon:
+        login = f"{ON_NODE} -u STEWARD_STATE"
+    await_state(lab, sbatch(lab, ""), "COMPLETED")
     new_certificate(lab)
     lab.write("steward.yaml", CONFIG.replace(
         '6840", ', '6841", tls: {certificate: cert.pem, key: key.pem, ca_file: ca.pem}, '))
@@ -147,4 +157,4 @@ def test_a_login_host_finds_stewardd_with_no_file_and_with_the_bundle(lab):
     assert "PRIVATE KEY" not in cached_bundle(lab).read_text()
     with Background(lab, "stewardd", "stewardd") as daemon:
         daemon.await_log("listening")
-        assert "COMPLETED" in lab.admin(f"{login} steward bill jobs")
+        until(lambda: "COMPLETED" in lab.admin(f"{login} steward bill jobs"))

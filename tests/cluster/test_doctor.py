@@ -127,9 +127,9 @@ def test_a_plugin_for_another_patch_release_is_found_without_loading_it(site):
 
     def next_release(plugin):
         return plugin.replace(struct.pack("4B", micro, minor, major, 0),
-                              struct.pack("4B", micro + 1, minor, major, 0))
+                              struct.pack("4B", micro, minor, major + 1, 0))
     with changed(site.etc / "plugins/job_submit_steward.so", next_release):
-        found = finding(site, "plugins", f"is for Slurm {major}.{minor:02}.{micro + 1}, so")
+        found = finding(site, "plugins", f"is for Slurm {major + 1}.{minor:02}.{micro}, so")
         assert release in found["remedy"]
     with changed(site.etc / "plugins/spank_steward.so", lambda plugin: plugin[:100]):
         finding(site, "plugins", "is not a Slurm plugin")

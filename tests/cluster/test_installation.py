@@ -54,7 +54,7 @@ def test_a_man_page_has_its_tables_as_paragraphs(prefix):
 
 
 @pytest.mark.parametrize("line, choices", [
-    ("steward d", ["doctor"]),
+    ("steward d", ["distribute", "doctor"]),
     ("steward doctor --", ["--config", "--help", "--json"]),
     ("steward lab re", ["restart"]),
     ("steward bill jobs --j", ["--job", "--json"]),

@@ -3,7 +3,6 @@
 
 #include "commands/commands.h"
 #include "commands/distribute/node_files.h"
-#include "commands/init/slurm_setup.h"
 #include "core/os/process.h"
 #include "slurm/api/directories.h"
 #include "slurm/api/installation.h"
@@ -30,9 +29,9 @@ int distribute(const std::string& config, bool reconfigures) {
   if (setup.conf.all("SlurmctldHost").size() > 1)
     fmt::print("A backup controller needs this file too, in the same way as slurm.conf.\n");
 
-  if (!setup.includes(Bundle::kFileName)) {
+  if (!is_bundle_included(setup)) {
     fmt::print("Add this line to {}, and then run 'scontrol reconfigure':\n  Include {}\n",
-               setup.conf.path, Bundle::kFileName);
+               file_to_include_bundle(setup), Bundle::kFileName);
   } else if (reconfigures) {
     setenv("PATH", slurm::program_path().c_str(), 1);
     run_program({"scontrol", "reconfigure"}, std::chrono::minutes(5));

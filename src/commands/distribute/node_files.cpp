@@ -6,6 +6,7 @@
 
 #include "commands/check/configuration.h"
 #include "node/health/scripts.h"
+#include "slurm/api/installation.h"
 
 namespace steward::commands {
 namespace {
@@ -65,6 +66,25 @@ NodeFiles NodeFiles::of(const std::string& config) {
         "on the nodes, and name them by an absolute path",
         Bundle::kLargest);
   return found;
+}
+
+// In 22.05, every command on a host with no slurmd fails if the slurm.conf that it has fetched
+// includes a file. Only the daemons read cgroup.conf.
+std::string file_to_include_bundle(const SlurmSetup& setup) {
+  return slurm::built_for().is_at_least(23, 2) ? setup.conf.path : setup.conf_file("cgroup.conf");
+}
+
+bool is_bundle_included(const SlurmSetup& setup) {
+  const std::string including = file_to_include_bundle(setup);
+  if (!file_exists(including)) return false;
+  for (const auto& [path, text] : slurm::SlurmConf::read(including).contents) {
+    for (const std::string_view line : lines_of(text)) {
+      const std::vector<std::string_view> words = split(line.substr(0, line.find('#')), " \t\r");
+      if (words.size() == 2 && lowercase(words[0]) == "include" && words[1] == Bundle::kFileName)
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace steward::commands

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/text.h"
+#include "commands/init/slurm_setup.h"
 #include "core/config/bundle.h"
 
 namespace steward::commands {
@@ -13,5 +13,10 @@ struct NodeFiles {
   /// Throws if the configuration is invalid, or names a file that cannot be handed out.
   static NodeFiles of(const std::string& config);
 };
+
+/// The file of Slurm's that should include the bundle.
+std::string file_to_include_bundle(const SlurmSetup& setup);
+/// Whether that file does so, by the bare name, as Slurm hands out no other included file.
+bool is_bundle_included(const SlurmSetup& setup);
 
 }  // namespace steward::commands

@@ -62,16 +62,6 @@ std::string SlurmSetup::conf_file(std::string_view name) const {
   return path_beside(conf.path, name);
 }
 
-bool SlurmSetup::includes(std::string_view name) const {
-  for (const auto& [path, text] : conf.contents) {
-    for (const std::string_view line : lines_of(text)) {
-      const std::vector<std::string_view> words = split(line.substr(0, line.find('#')), " \t\r");
-      if (words.size() == 2 && lowercase(words[0]) == "include" && words[1] == name) return true;
-    }
-  }
-  return false;
-}
-
 bool SlurmSetup::has_accounting() const {
   return lowercase(conf.value("AccountingStorageType")).ends_with("slurmdbd");
 }

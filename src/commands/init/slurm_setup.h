@@ -26,8 +26,6 @@ struct SlurmSetup {
   std::string conf_file(std::string_view name) const;
   std::string slurm_user() const { return conf.value("SlurmUser", "root"); }
   bool has_accounting() const;
-  /// Whether slurm.conf includes the file by its bare name, as configless hosts need it.
-  bool includes(std::string_view name) const;
 
   Strings plugin_directories() const;
   /// The path that Slurm would load the plugin from. Empty if it is not found.

@@ -6,7 +6,7 @@
 namespace steward {
 
 /// steward.yaml and the files that it names for nodes, in one file. A configless Slurm hands out
-/// each file that slurm.conf includes. Every line of a bundle is a comment, so Slurm can include
+/// each file that its own files include. Every line of a bundle is a comment, so Slurm can include
 /// it.
 struct Bundle {
   static constexpr std::string_view kFileName = "steward.bundle";

@@ -59,7 +59,6 @@ extern "C" {
 // NOLINTBEGIN(readability-identifier-naming,modernize-avoid-c-arrays): Slurm looks these up
 extern const char plugin_name[] = "Steward request capture";
 extern const char plugin_type[] = "job_submit/steward_capture";
-extern const uint32_t plugin_version = SLURM_VERSION_NUMBER;
 // NOLINTEND(readability-identifier-naming,modernize-avoid-c-arrays)
 
 int init() {

@@ -12,7 +12,6 @@ extern "C" {
 // NOLINTBEGIN(readability-identifier-naming,modernize-avoid-c-arrays): Slurm looks these up
 extern const char plugin_name[] = "Steward's resctrl groups for adopted processes";
 extern const char plugin_type[] = "task/steward";
-extern const unsigned plugin_version = SLURM_VERSION_NUMBER;
 // NOLINTEND(readability-identifier-naming,modernize-avoid-c-arrays)
 
 int task_p_add_pid(pid_t pid) {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cmath>
-#include <deque>
 
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
@@ -117,13 +116,10 @@ std::vector<JobRun> LiveDatabase::running() {
 
 std::vector<JobRun> LiveDatabase::runs_of(const std::vector<int64_t>& job_ids) {
   if (job_ids.empty()) return {};
-  std::deque<slurm_selected_step_t> selections;
-  const OwnedList list(slurm_list_create(nullptr));
-  for (const int64_t job_id : job_ids)
-    slurm_list_append(list.get(),
-                      &selections.emplace_back(selection_of(static_cast<uint32_t>(job_id))));
+  JobSelection selection;
+  for (const int64_t job_id : job_ids) selection.add(static_cast<uint32_t>(job_id));
   Query query;
-  query.condition.step_list = list.get();
+  query.condition.step_list = selection.list();
   return ask(query);
 }
 

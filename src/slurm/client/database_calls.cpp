@@ -10,6 +10,9 @@ extern "C" [[gnu::used]] const char* slurmdbd_msg_type_2_str(int /*type*/, int /
 
 extern "C" [[gnu::weak]] void slurm_persist_conn_destroy(void* connection);
 
+extern "C" slurm_selected_step_t* slurm_parse_step_str(char* text);
+extern "C" void slurm_destroy_selected_step(void* selected);
+
 namespace steward::slurm {
 namespace {
 
@@ -45,12 +48,28 @@ Text private_data_of([[maybe_unused]] void* connection) {
   return std::nullopt;
 }
 
-slurm_selected_step_t selection_of(uint32_t job_id) {
-  slurm_selected_step_t selected{};
-  selected.array_task_id = selected.het_job_offset = NO_VAL;
-  selected.step_id.step_id = selected.step_id.step_het_comp = NO_VAL;
-  selected.step_id.job_id = job_id;
-  return selected;
+JobSelection::JobSelection() : list_(slurm_list_create(slurm_destroy_selected_step)) {}
+
+// Slurm 23.11.7 changed the layout of an item. libslurm's own parser makes them, so that one build
+// works with every patch release. Later parsers end the process for an id that is too large.
+void JobSelection::add(uint32_t job_id, std::optional<uint32_t> task) {
+#if STEWARD_SLURM_FROM(24, 5)
+  slurm_selected_step_t* selected = slurm_parse_step_str(std::string("1").data());
+  selected->step_id.job_id = job_id;
+  selected->array_task_id = task.value_or(NO_VAL);
+#else
+  std::string text = task ? fmt::format("{}_{}", job_id, *task) : std::to_string(job_id);
+  slurm_selected_step_t* selected = slurm_parse_step_str(text.data());
+#endif
+  slurm_list_append(list_.get(), selected);
+}
+
+void JobSelection::add_sluid([[maybe_unused]] uint64_t sluid) {
+  add(NO_VAL);
+#if STEWARD_SLURM_FROM(26, 5)
+  const_cast<slurm_selected_step_t*>(items_as<slurm_selected_step_t>(list_.get()).back())
+      ->step_id.sluid = sluid;
+#endif
 }
 
 bool has_started(const slurmdb_job_rec_t& job) {

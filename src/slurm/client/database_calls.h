@@ -23,8 +23,18 @@ OwnedList answer_to(std::string_view subject, const Call& call) {
 /// The PrivateData of slurmdbd.conf. Nullopt from 26.05 on, where slurmdbd does not report it.
 Text private_data_of(void* connection);
 
-/// The job with all its steps.
-slurm_selected_step_t selection_of(uint32_t job_id);
+/// The jobs that a query asks for, each with all its steps.
+class JobSelection {
+ public:
+  JobSelection();
+  void add(uint32_t job_id, std::optional<uint32_t> task = std::nullopt);
+  /// Only from 26.05.
+  void add_sluid(uint64_t sluid);
+  SlurmList list() const { return list_.get(); }
+
+ private:
+  OwnedList list_;
+};
 
 /// Whether the job ever had an allocation.
 bool has_started(const slurmdb_job_rec_t& job);

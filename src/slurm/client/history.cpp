@@ -1,6 +1,5 @@
 #include "slurm/client/history.h"
 
-#include <deque>
 #include <set>
 
 #include "slurm/api/installation.h"
@@ -169,15 +168,11 @@ std::vector<JobRecord> History::of_job(const JobId& id) {
   return named;
 }
 
-std::vector<JobRecord> History::of_sluid([[maybe_unused]] uint64_t sluid) {
-  slurm_selected_step_t selection = selection_of(NO_VAL);
-#if STEWARD_SLURM_FROM(26, 5)
-  selection.step_id.sluid = sluid;
-#endif
-  const OwnedList list(slurm_list_create(nullptr));
-  slurm_list_append(list.get(), &selection);
+std::vector<JobRecord> History::of_sluid(uint64_t sluid) {
+  JobSelection selection;
+  selection.add_sluid(sluid);
   Query query;
-  query.condition.step_list = list.get();
+  query.condition.step_list = selection.list();
   query.condition.flags |= JOBCOND_FLAG_NO_STEP;
   return ask(query);
 }
@@ -218,14 +213,10 @@ void History::for_each_run(std::vector<Wanted> jobs, const std::function<void(Jo
 }
 
 std::vector<JobRecord> History::of_ids(std::span<const Wanted> jobs, uint32_t flags) {
-  std::deque<slurm_selected_step_t> selections;
-  const OwnedList list(slurm_list_create(nullptr));
-  for (const auto& [id, task] : jobs) {
-    selections.emplace_back(selection_of(id)).array_task_id = task.value_or(NO_VAL);
-    slurm_list_append(list.get(), &selections.back());
-  }
+  JobSelection selection;
+  for (const auto& [id, task] : jobs) selection.add(id, task);
   Query query;
-  query.condition.step_list = list.get();
+  query.condition.step_list = selection.list();
   query.condition.flags |= flags;
   return ask(query);
 }

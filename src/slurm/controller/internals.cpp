@@ -3,18 +3,20 @@
 #include <dlfcn.h>
 
 #include "core/base/log.h"
+#include "slurm/controller/missing_internals.h"
 
 namespace steward::slurm {
 namespace {
 
-template <class Pointer>
-bool look_up(Pointer& pointer, const char* name, std::string_view consequence) {
-  pointer = reinterpret_cast<Pointer>(dlsym(RTLD_DEFAULT, name));
-  if (pointer == nullptr) log::error("this slurmctld does not export {}, so {}", name, consequence);
-  return pointer != nullptr;
-}
-
-Internals look_up_all() {
+Internals look_up_all(const std::function<void*(const char*)>& address_of, Strings& problems) {
+  const auto look_up = [&]<class Pointer>(Pointer& pointer, const char* name,
+                                          std::string_view consequence) {
+    pointer = reinterpret_cast<Pointer>(address_of(name));
+    if (pointer == nullptr)
+      problems.push_back(
+          fmt::format("this slurmctld does not export {}, so {}", name, consequence));
+    return pointer != nullptr;
+  };
   Internals found{};
   look_up(found.conf, "slurm_conf", "the last good policy cannot be kept over a restart");
   constexpr std::string_view kNoRole = "it counts as in charge even while it stands by";
@@ -69,8 +71,20 @@ Internals look_up_all() {
 
 }  // namespace
 
+Strings missing_internals(const std::function<bool(const char* name)>& is_exported) {
+  Strings problems;
+  look_up_all([&](const char* name) { return is_exported(name) ? &problems : nullptr; }, problems);
+  return problems;
+}
+
 const Internals& internals() {
-  static const Internals kFound = look_up_all();
+  static const Internals kFound = [] {
+    Strings problems;
+    const Internals found =
+        look_up_all([](const char* name) { return dlsym(RTLD_DEFAULT, name); }, problems);
+    for (const std::string& problem : problems) log::error("{}", problem);
+    return found;
+  }();
   return kFound;
 }
 

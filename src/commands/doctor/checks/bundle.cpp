@@ -7,7 +7,7 @@ namespace {
 
 void check_bundle_on_controller(const Host& host, const std::string& path, Findings& findings) {
   if (!host.config || !host.has_config_file()) return;
-  if (!host.setup.includes(Bundle::kFileName)) {
+  if (!is_bundle_included(host.setup)) {
     const Features& used = host.features;
     if (used.health || used.node || used.resctrl)
       findings.warn("Slurm does not hand out steward.yaml, so each node needs its own copy",

@@ -2,6 +2,8 @@
 #include "commands/doctor/check.h"
 #include "core/os/process.h"
 #include "slurm/conf/plugin_file.h"
+#include "slurm/controller/missing_internals.h"
+#include "slurm/lab/private_controller.h"
 
 namespace steward::commands {
 namespace {
@@ -32,7 +34,6 @@ struct RequiredPlugin {
   std::string name;  ///< A file name or a path.
   std::string_view package;
   std::string_view consequence;
-  bool is_spank = false;  ///< A SPANK plugin may be built for another patch release.
   std::string_view helper;
 };
 
@@ -46,10 +47,10 @@ std::vector<RequiredPlugin> required_plugins(const SlurmSetup& setup) {
     plugins.push_back({entry->plugin, "steward",
                        entry->is_required ? "no job can be submitted or run on this host"
                                           : "Slurm skips the plugin",
-                       true, setup.is_node ? "steward-node" : ""});
+                       setup.is_node ? "steward-node" : ""});
   // Another project has a plugin of this name.
   if (const slurm::Plugstack::Entry* entry = setup.plugstack.find(kReportPlugin))
-    plugins.push_back({entry->plugin, "steward", "no step is reported", true});
+    plugins.push_back({entry->plugin, "steward", "no step is reported"});
   return plugins;
 }
 
@@ -70,8 +71,7 @@ void check_plugin(const RequiredPlugin& plugin, const SlurmSetup& setup, const R
   if (!release) {
     findings.fault(fmt::format("{} is not a Slurm plugin, so {}", path, plugin.consequence),
                    rebuild(slurm));
-  } else if (!is_same_release_series(*release, slurm) ||
-             (!plugin.is_spank && release->micro != slurm.micro)) {
+  } else if (!is_same_release_series(*release, slurm)) {
     findings.fault(fmt::format("{} is for Slurm {}, so {} with {}", path, release->name(),
                                plugin.consequence, slurm.name()),
                    rebuild(slurm));
@@ -82,6 +82,19 @@ void check_plugin(const RequiredPlugin& plugin, const SlurmSetup& setup, const R
     findings.fault(fmt::format("there is no {} beside {}, so jobs get no checks or scratch",
                                plugin.helper, path),
                    "install the package steward-node");
+}
+
+/// The plugin checks the same when it starts. This shows the result before slurmctld is restarted.
+void check_internals(const SlurmSetup& setup, const Release& slurm, Findings& findings) {
+  constexpr size_t kLargest = size_t{1} << 30;
+  auto symbols = slurm::exported_symbols(read_file(lab::require_program("slurmctld"), kLargest));
+  if (symbols.empty()) return;  // It is a script that starts the real program.
+  if (const std::string library = setup.find_plugin("libslurmfull.so"); !library.empty())
+    symbols.merge(slurm::exported_symbols(read_file(library, kLargest)));
+  for (const std::string& problem :
+       slurm::missing_internals([&](const char* name) { return symbols.contains(name); }))
+    findings.fault(problem, fmt::format("return to Slurm {} until Steward supports {}",
+                                        slurm::built_for().name(), slurm.name()));
 }
 
 }  // namespace
@@ -102,6 +115,8 @@ void check_plugins(const Host& host, Findings& findings) {
                    rebuild(slurm));
   for (const RequiredPlugin& plugin : required_plugins(setup))
     check_plugin(plugin, setup, slurm, findings);
+  if (setup.is_controller && setup.enforces_policy() && slurm.name() != slurm::built_for().name())
+    check_internals(setup, slurm, findings);
   const std::string program = setup.conf.value("HealthCheckProgram");
   if (setup.is_node && name_in(program) == "steward-health" && !file_exists(program))
     findings.fault(fmt::format("HealthCheckProgram is {}, which does not exist", program),

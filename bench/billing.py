@@ -54,15 +54,16 @@ INSERT INTO entries SELECT NULL, 'charge', 0, t,
   'qos' || (turn % 2), 'job', 'COMPLETED', 0, 'lab' FROM runs
 """
 DAYS_TOTALS = """
-INSERT INTO totals SELECT day, account, uid, user, partition, qos, count(*), sum(seconds * billing),
-  sum(seconds * cpus), sum(seconds * gpus), sum(amount), 0, 0
+INSERT INTO totals SELECT day, account, uid, user, partition, qos, cluster, count(*),
+  sum(seconds * billing), sum(seconds * cpus), sum(seconds * gpus), sum(amount), 0, 0, 0, 0
 FROM entries WHERE kind = 'charge' GROUP BY day, uid, partition, qos
 """
 LONGER_TOTALS = """
-INSERT INTO totals SELECT {period}, account, uid, user, partition, qos, sum(runs),
-  sum(billing_seconds), sum(cpu_seconds), sum(gpu_seconds), sum(charged), 0, 0
-FROM totals WHERE period % 100 > 0 AND runs > 0 GROUP BY 1, uid, partition, qos
+INSERT INTO totals SELECT {period}, account, uid, user, partition, qos, cluster, sum(runs),
+  sum(billing_seconds), sum(cpu_seconds), sum(gpu_seconds), sum(charged), 0, 0, 0, 0
+FROM totals WHERE period % 100 BETWEEN 1 AND 31 AND runs > 0 GROUP BY 1, uid, partition, qos
 """
+PERIODS = ["period / 100 * 100 + 41 + min((period % 100 - 1) / 6, 4)", "period / 100 * 100", "0"]
 
 
 @contextmanager
@@ -74,6 +75,22 @@ def state_on_disk(lab: Controller, billing: str = "") -> Iterator[Path]:
         yield state
     finally:
         shutil.rmtree(state)
+
+
+def psql(lab: Controller, url: str, statement: str) -> str:
+    password = (lab.lab / "etc/postgres.password").read_text().strip()
+    return lab.run("env", f"PGPASSWORD={password}", "psql", "-XAtq", url, "-c", statement)
+
+
+def use_new_database(lab: Controller) -> str:
+    """Names an empty database in the configuration, and returns its URL."""
+    server = lab.run("printenv", "STEWARD_LAB_POSTGRES").strip()
+    name = f"bench{time.monotonic_ns()}"
+    psql(lab, server, f"CREATE DATABASE {name}")
+    url = f"{server.rpartition('/')[0]}/{name}"
+    lab.config.write_text(lab.config.read_text().replace("service: {", (
+        f"service: {{database: '{url}', database_password_file: {lab.lab}/etc/postgres.password, ")))
+    return url
 
 
 @contextmanager
@@ -102,7 +119,7 @@ def seconds_to_send(lab: Controller, ledger: Path, count: int) -> float:
     with closing(sqlite3.connect(ledger)) as database:
         with database:
             database.executemany("INSERT INTO outbox VALUES "
-                                 "(NULL, 'billing.publish', 'job.start', ?, 'job.start', ?)",
+                                 "(NULL, 'billing.publish', 'job.start', ?, 'job.start', ?, 'lab')",
                                  ((f"lab-{number}-start", BODY) for number in range(count)))
         start = time.perf_counter()
         with stewardd(lab):
@@ -126,34 +143,45 @@ def publish(count: int, repeats: int) -> None:
 
 
 def add_history(lab: Controller, runs: int, since: int) -> None:
-    """At the pace of ten million a year."""
+    """At the pace of ten million a year, from the users of ENTRIES."""
+    who = "(seq * 7919 % 2000)"
     submit = f"{since} + seq * 3"
     lab.run("mariadb", "--no-defaults", f"--socket={lab.lab}/run/mariadb.socket", "slurm_acct_db",
             "-e", f"""SET sql_mode = ''; INSERT INTO lab_job_table (id_job, time_submit,
         time_eligible, time_start, time_end, state, account, `partition`, id_qos, id_user, id_assoc,
         nodelist, nodes_alloc, job_name, id_array_task, het_job_offset, tres_alloc, tres_req)
-        SELECT 20000000 + seq, {submit}, {submit}, {submit}, {submit} + seq % 3600, 3, 'physics',
-        'normal', 1, 61001, (SELECT id_assoc FROM lab_assoc_table WHERE acct = 'physics' LIMIT 1),
+        SELECT 20000000 + seq, {submit}, {submit}, {submit}, {submit} + seq % 3600, 3,
+        concat('account', {who} % 200), concat('partition', ({who} + seq DIV 2000 % 3) % 8), 1,
+        1000 + {who}, (SELECT id_assoc FROM lab_assoc_table WHERE acct = 'physics' LIMIT 1),
         'n1', 1, 'job', 0xfffffffe, 0xfffffffe, '1=8,2=16000,4=1,5=8', '1=8,2=16000,4=1,5=8'
         FROM seq_1_to_{runs}; ANALYZE TABLE lab_job_table""")
 
 
+def seconds_to_import(lab: Controller, database: str, day: str, runs: int) -> tuple[float, float]:
+    """Also returns stewardd's peak memory."""
+    with state_on_disk(lab):
+        if database == "PostgreSQL":
+            use_new_database(lab)
+        with stewardd(lab) as peak:
+            taken = seconds_for(lambda: lab.run("steward", "bill", "import", "--since", day))
+            charged = json.loads(lab.run("steward", "bill", "--by", "cluster", "--json"))
+            assert charged[0]["runs"] == runs
+            return taken, peak()
+
+
 def import_history(runs: int, repeats: int) -> None:
     print(f"Runs a second from slurmdbd, over {runs} of them; median of {repeats}")
-    with Controller("--accounting") as lab:
+    with Controller("--accounting", "--postgres", parent="/var/tmp") as lab:
         since = int(time.time()) - runs * 3 - 7200
         add_history(lab, runs, since)
         day = time.strftime("%Y-%m-%d", time.localtime(since))
-        ours, theirs, peaks = [], [], []
-        for _ in range(repeats):
-            with state_on_disk(lab), stewardd(lab) as peak:
-                ours.append(seconds_for(
-                    lambda: lab.run("steward", "bill", "import", "--since", day)))
-                assert json.loads(lab.run("steward", "bill", "--json"))[0]["runs"] == runs
-                peaks.append(peak())
-            theirs.append(seconds_for(lambda: lab.run("sacct", "-aPX", "--duplicates", "-S", day)))
-    print(f"  {runs / median(ours):.0f} into the ledger, against {runs / median(theirs):.0f} "
-          f"printed by sacct; stewardd had at most {max(peaks):.0f} MiB")
+        for database in "SQLite", "PostgreSQL":
+            ours, peaks = zip(*(seconds_to_import(lab, database, day, runs)
+                                for _ in range(repeats)))
+            theirs = median(seconds_for(lambda: lab.run("sacct", "-aPX", "--duplicates", "-S", day))
+                            for _ in range(repeats))
+            print(f"  {runs / median(ours):.0f} into {database}, against {runs / theirs:.0f} "
+                  f"printed by sacct; stewardd had at most {max(peaks):.0f} MiB")
 
 
 def fill_ledger(database: sqlite3.Connection, runs: int) -> None:
@@ -167,36 +195,54 @@ def fill_ledger(database: sqlite3.Connection, runs: int) -> None:
             database.execute(f"DROP {kind} {name}")
         database.execute(ENTRIES, {"runs": runs})
         database.execute(DAYS_TOTALS)
-        for period in ("period / 100 * 100", "0"):
+        for period in PERIODS:
             database.execute(LONGER_TOTALS.format(period=period))
         for _, _, definition in upkeep:
             database.execute(definition)
     os.sync()
 
 
+def time_statements(lab: Controller, runs: int) -> None:
+    month = ["--from", "2025-07", "--to", "2025-07"]
+    # No range of this year needs more rows of totals.
+    worst = ["--from", "2025-04-16", "--to", "2025-10-15"]
+    with stewardd(lab) as peak:
+        charged = json.loads(lab.run("steward", "bill", "--by", "month", "--json"))
+        assert sum(each["runs"] for each in charged) == runs
+        statements = [month, ["--by", "user", *month],
+                      ["--from", "2025-07-15", "--to", "2025-08-14"], worst,
+                      ["--by", "user", *worst], ["--by", "month"], ["balance"],
+                      ["jobs", "--user", "user7", *month]]
+        times = milliseconds(lab, 9, *(["steward", "bill", *each] for each in statements))
+        for options, taken in zip(statements, times):
+            print(f"  {taken:6.0f} ms  steward bill {' '.join(options)}")
+        taken = seconds_for(lambda: lab.run(
+            "sh", "-c", f"steward bill jobs --csv {' '.join(month)} >/dev/null"))
+        print(f"  {taken:6.1f} s   every run of that month as CSV; "
+              f"stewardd had at most {peak():.0f} MiB", flush=True)
+
+
 def large_ledger(runs: int) -> None:
     print(f"A ledger of {runs} runs in one year; median of 9, with the command's start")
-    month = ["--from", "2025-07", "--to", "2025-07"]
-    with Controller("--accounting") as lab, state_on_disk(lab) as state:
+    scan = ('SELECT account, sum(amount) FROM entries WHERE "end" BETWEEN '
+            f"{YEAR_2025 + 181 * 86400} AND {YEAR_2025 + 212 * 86400} GROUP BY 1")
+    with Controller("--accounting", "--postgres", parent="/var/tmp") as lab, \
+            state_on_disk(lab) as state:
         lab.run("steward", "bill", "grant", "physics", "1", "--reason", "makes the ledger")
         with closing(sqlite3.connect(state / "ledger.db")) as database:
             fill_ledger(database, runs)
             database.execute("PRAGMA cache_size = -1000000")
-            scan = median(seconds_for(lambda: database.execute(
-                'SELECT account, sum(amount) FROM entries WHERE "end" BETWEEN ? AND ? GROUP BY 1',
-                (YEAR_2025 + 181 * 86400, YEAR_2025 + 212 * 86400)).fetchall()) for _ in range(3))
-        print(f"  {(state / 'ledger.db').stat().st_size / runs:.0f} bytes a run; "
-              f"adding up a month's entries in SQLite takes {scan * 1000:.0f} ms")
-        with stewardd(lab) as peak:
-            charged = json.loads(lab.run("steward", "bill", "--by", "month", "--json"))
-            assert sum(each["runs"] for each in charged) == runs
-            statements = [month, ["--by", "user", *month],
-                          ["--from", "2025-07-15", "--to", "2025-08-14"], ["--by", "month"],
-                          ["balance"], ["jobs", "--user", "user7", *month]]
-            times = milliseconds(lab, 9, *(["steward", "bill", *each] for each in statements))
-            for options, taken in zip(statements, times):
-                print(f"  {taken:6.0f} ms  steward bill {' '.join(options)}")
-            taken = seconds_for(lambda: lab.run(
-                "sh", "-c", f"steward bill jobs --csv {' '.join(month)} >/dev/null"))
-            print(f"  {taken:6.1f} s   every run of that month as CSV; "
-                  f"stewardd had at most {peak():.0f} MiB")
+            peer = median(seconds_for(lambda: database.execute(scan).fetchall()) for _ in range(3))
+        print(f"SQLite: {(state / 'ledger.db').stat().st_size / runs:.0f} bytes a run; "
+              f"adding up a month's entries takes {peer * 1000:.0f} ms")
+        time_statements(lab, runs)
+
+        url = use_new_database(lab)
+        taken = seconds_for(lambda: lab.run("steward", "bill", "migrate", "--to", url))
+        size = int(psql(lab, url, "SELECT pg_database_size(current_database())"))
+        psql(lab, url, "VACUUM steward.entries, steward.totals")  # Or it would run meanwhile.
+        peer = median(seconds_for(lambda: psql(lab, url, f"SET search_path = steward; {scan}"))
+                      for _ in range(3))
+        print(f"PostgreSQL: moved in {taken:.0f} s; {size / runs:.0f} bytes a run; "
+              f"adding up a month's entries takes {peer * 1000:.0f} ms")
+        time_statements(lab, runs)

@@ -77,9 +77,10 @@ def cpu_seconds_of_tree(pid: int) -> float:
 class Controller:
     """Its state is in memory, so that the disk's noise does not hide the plugin's cost."""
 
-    def __init__(self, *options: str, log: str = "decisions.jsonl", conf: str = "") -> None:
+    def __init__(self, *options: str, log: str = "decisions.jsonl", conf: str = "",
+                 parent: str = "/dev/shm") -> None:
         self.decision_log = log
-        self.etc = Path(tempfile.mkdtemp(prefix="steward-bench.", dir="/dev/shm"))
+        self.etc = Path(tempfile.mkdtemp(prefix="steward-bench.", dir=parent))
         self.lab = self.etc / "lab"
         self.stopwatch = self.etc / "stopwatch"
         self.config = self.etc / "steward.yaml"

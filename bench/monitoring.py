@@ -31,7 +31,8 @@ print(json.dumps([once() for _ in range(21)]))
 A_YEAR = """
 WITH RECURSIVE days (day) AS (SELECT 0 UNION ALL SELECT day + 1 FROM days WHERE day < 365),
   places (place) AS (SELECT 0 UNION ALL SELECT place + 1 FROM places WHERE place < 40)
-INSERT OR REPLACE INTO sums SELECT 'slurm_user_cores', 86400, (:today - day) * 86400,
+INSERT OR REPLACE INTO points (cluster, graph, step, time, series, sum)
+SELECT 'lab', 'slurm_user_cores', 86400, (:today - day) * 86400,
   iif(place = 0, '', 'user' || ((day * 7 + place * 50) % 2000)), iif(place = 0, 2880, 1000000000000)
 FROM days, places
 """

@@ -3,7 +3,8 @@ groups:
   - name: steward
     rules:
       - alert: StewardDown
-        expr: up{job="steward"} == 0
+        # With a standby, which answers 503, one of the two targets is always down.
+        expr: max by (job, cluster) (up{job="steward"}) == 0
         for: 5m
         labels: {severity: critical}
         annotations: {summary: "stewardd does not answer, so no other alert in this group can fire"}

@@ -230,3 +230,20 @@ def test_the_broker_its_password_and_its_queue(site):
         finding(site, "broker", "has no queue other")
     site.control("stop", "rabbitmq")
     finding(site, "broker", "cannot be reached")
+
+
+def test_under_selinux_a_file_from_a_home_directory_is_reported(site):
+    """This kernel enforces nothing, so the test writes the mode and the label itself."""
+    config = site.etc / "steward.yaml"
+    doctor = ("unshare --mount sh -c", "mount -t tmpfs tmpfs /sys/fs && mkdir /sys/fs/selinux && "
+              "echo 1 >/sys/fs/selinux/enforce && steward doctor --json")
+
+    def findings():
+        return [each for each in json.loads(site.run(*doctor, user=None).stdout)["findings"]
+                if each["check"] == "selinux" and str(config) in each["message"]]
+    assert findings() == []
+    os.setxattr(config, "security.selinux", b"unconfined_u:object_r:admin_home_t:s0\0")
+    try:
+        assert f"restorecon -Rv {config}" in findings()[0]["remedy"]
+    finally:
+        site.write(config.name, config.read_text())

@@ -152,6 +152,19 @@ def test_a_grant_whose_reply_is_lost_is_entered_once(lab, pair):
     assert [row["amount"] for row in pair.rows("entries")] == [7]
 
 
+def test_why_shows_rejections_from_a_log_that_only_the_standby_can_read(lab, pair):
+    lab.write("second.yaml", (lab.etc / "second.yaml").read_text().replace("decisions.", "other."))
+    pair.second.signal("HUP")
+    pair.second.await_log("reloaded")
+    pair.daemon.stop("KILL")
+    pair.await_takeover()
+    pair.launch().await_log("standing by")
+    pair.bill("grant physics 1 --reason x")
+    await_budget(lab, 1)
+    lab.refuse("-t 60 -J too-expensive")
+    until(lambda: "too-expensive" in lab.run("steward why").stdout)
+
+
 def test_both_outlast_a_restart_of_the_database(lab, pair):
     sbatch(lab, "-a 1-20")
     lab.control("stop", "postgres")

@@ -112,6 +112,7 @@ int start_new_ledger(const std::string& config) {
     if (billing::has_ledger(storage))
       throw Error("{} is a ledger. To start a new one, move it away first", name);
     old_files = billing::move_ledger_away(service.state);
+    unlink(fmt::format("{}/{}", service.state, billing::kMovedFile).c_str());
   } else if (billing::has_ledger(storage)) {
     throw Error("{} has a ledger for this cluster. A new one needs another database", name);
   }

@@ -49,7 +49,7 @@ std::string rejections_text(const RejectionList& list, const std::string& user) 
         workbench::indented(each.message, 4));
   }
   if (!list.is_complete) {
-    text += "stewardd has not read the whole decision log, so some rejections may be missing.\n";
+    text += "stewardd is still reading the decision log, so some rejections may be missing.\n";
   } else if (list.rejections.empty()) {
     text += fmt::format("The submit policy has rejected no request of {} in the last {} days.\n",
                         user.empty() ? "yours" : printable(user), Rejection::kDaysKept);

@@ -37,7 +37,7 @@ Connection Client::connect(const std::string& url, Milliseconds timeout) const {
   // stewardd is inside the cluster, and a user's proxy must not see the credential.
   return {url,
           {.timeout = timeout,
-           .connect_timeout = std::min<Milliseconds>(timeout, 5s),
+           .connect_timeout = std::min(timeout, options_.connect_timeout),
            .uses_proxy = false,
            .ca_file = options_.ca_file}};
 }

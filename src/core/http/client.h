@@ -21,6 +21,7 @@ class Client {
     std::string ca_file;
     std::vector<uint32_t> trusted_uids;  ///< The users that may sign a reply.
     std::shared_ptr<Authenticator> authenticator;
+    Milliseconds connect_timeout = std::chrono::seconds(5);
   };
   explicit Client(Options options) : options_(std::move(options)) {}
 

@@ -4,19 +4,12 @@
 
 #include "core/base/hash.h"
 #include "core/os/host.h"
+#include "core/store/migration.h"
 
 namespace steward {
 namespace {
 
-/// A lease is the advisory lock (1400141668, a hash of the cluster). The first number is "Stwd".
-/// The same number with 0 is held while any tables are created.
-constexpr const char* kLeaseTables = R"(
-SELECT pg_advisory_xact_lock(1400141668, 0);
-DO $$ BEGIN IF to_regnamespace('steward') IS NULL THEN CREATE SCHEMA steward; END IF; END $$;
-CREATE TABLE IF NOT EXISTS versions (name TEXT PRIMARY KEY, version INTEGER NOT NULL);
-CREATE TABLE IF NOT EXISTS leaders (
-  cluster TEXT PRIMARY KEY, process TEXT NOT NULL, heartbeat INTEGER NOT NULL
-))";
+// A lease is the advisory lock (1400141668, a hash of the cluster). The first number is "Stwd".
 
 /// The session that holds the lock ?1.
 constexpr std::string_view kHolder = R"(
@@ -31,8 +24,7 @@ Lease::Lease(const DatabaseLogin& login, const std::string& cluster, Millisecond
       lock_number_(static_cast<int64_t>(stable_hash(cluster) % 0x7fff'ffff) + 1),
       writer_(login, Postgres::Role::only_writer, cluster),
       heartbeat_(login, Postgres::Role::reader, cluster) {
-  if (writer_.integer("SELECT 1 WHERE to_regclass('steward.leaders') IS NULL") != 0)
-    writer_.run_script(kLeaseTables);
+  create_own_schema(writer_);
 }
 
 bool Lease::try_acquire() {

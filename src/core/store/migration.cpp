@@ -72,6 +72,17 @@ void Schema::migrate(StoreWriter& postgres) const {
   });
 }
 
+void create_own_schema(Store& postgres) {
+  if (postgres.integer("SELECT 1 WHERE to_regclass('steward.leaders') IS NULL") == 0) return;
+  // The lock is for processes that start at the same time. No lease has the number 0.
+  postgres.run_script(R"(
+      SELECT pg_advisory_xact_lock(1400141668, 0);
+      DO $$ BEGIN IF to_regnamespace('steward') IS NULL THEN CREATE SCHEMA steward; END IF; END $$;
+      CREATE TABLE IF NOT EXISTS versions (name TEXT PRIMARY KEY, version INTEGER NOT NULL);
+      CREATE TABLE IF NOT EXISTS leaders (
+        cluster TEXT PRIMARY KEY, process TEXT NOT NULL, heartbeat INTEGER NOT NULL))");
+}
+
 void remove_newer_syntax(Sqlite& file) {
   // With this setting an older SQLite also ignores the definitions that it cannot parse.
   file.run_script("PRAGMA writable_schema = ON");

@@ -18,6 +18,8 @@ struct Schema {
   int64_t application_id;
   /// False if a power cut may lose the last few changes, which saves waiting for the disk.
   bool is_durable = false;
+  /// False if every write is safe to repeat, so that a standby may write too.
+  bool needs_lease = true;
   /// Each has a column `cluster`. If it has a column `id`, the database assigns that.
   Strings tables;
   /// For the versions that existed only as files: from 1 to 2, and so on.
@@ -37,6 +39,9 @@ struct Schema {
   /// The same in PostgreSQL, with no copy.
   void migrate(StoreWriter& postgres) const;
 };
+
+/// Creates the schema `steward` in PostgreSQL, with the tables of versions and leaders, if needed.
+void create_own_schema(Store& postgres);
 
 /// Rewrites the definitions of a file from release 0.1.0 without the syntax that needs SQLite 3.37.
 /// The rows do not change, and that release can still open the file.

@@ -98,13 +98,15 @@ void Postgres::connect() {
                 encoding);
   PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
   require(PQexec(connection_.get(), kSessionSettings));
-  if (role_ == Role::only_writer) require(PQexec(connection_.get(), kWriterSettings));
+  if (role_ != Role::reader) require(PQexec(connection_.get(), kWriterSettings));
+  if (role_ == Role::shared_writer)
+    require(PQexec(connection_.get(), "SET idle_in_transaction_session_timeout = '15s'"));
 }
 
 bool Postgres::is_connected() const { return PQstatus(connection_.get()) == CONNECTION_OK; }
 
 pg_conn* Postgres::connection() {
-  if (!is_connected() && role_ == Role::reader && !is_in_transaction_) connect();
+  if (!is_connected() && role_ != Role::only_writer && !is_in_transaction_) connect();
   return connection_.get();
 }
 

@@ -14,8 +14,9 @@ namespace steward {
 class Postgres final : public Store {
  public:
   enum class Role : uint8_t {
-    reader,      ///< Its transactions cannot write. After a failure, it connects again.
-    only_writer  ///< It holds a lock of the session, so it never connects again.
+    reader,         ///< Its transactions cannot write. After a failure, it connects again.
+    shared_writer,  ///< It connects again too, and the server ends a transaction that stalls.
+    only_writer     ///< It holds a lock of the session, so it never connects again.
   };
   Postgres(DatabaseLogin login, Role role, std::string cluster);
 

@@ -26,27 +26,39 @@ constexpr auto kNetworkFileSystems = std::to_array<std::pair<uint32_t, std::stri
     {0x7461636f, "OCFS2"},
 });
 
-class FileWriter final : public StoreWriter {
+/// Lets threads share one connection.
+class LockedWriter final : public StoreWriter {
  public:
-  FileWriter(const std::string& path, const Schema& schema, const std::string& cluster)
-      : file_(path, Sqlite::Access::write, cluster) {
-    schema.migrate(file_);
-    file_.run_script(
-        "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 33554432;"
-        "PRAGMA temp_store = MEMORY");
-    file_.run_script(schema.is_durable ? "PRAGMA synchronous = FULL; PRAGMA cache_size = -24000"
-                                       : "PRAGMA synchronous = NORMAL");
-  }
+  explicit LockedWriter(std::unique_ptr<Store> store) : store_(std::move(store)) {}
 
   void write(const std::function<void(Store&)>& work) override {
     const std::lock_guard lock(mutex_);
-    file_.transaction([&] { work(file_); });
+    store_->transaction([&] { work(*store_); });
   }
 
  private:
   std::mutex mutex_;
-  Sqlite file_;
+  std::unique_ptr<Store> store_;
 };
+
+std::shared_ptr<StoreWriter> file_writer(const std::string& path, const Schema& schema,
+                                         const std::string& cluster) {
+  auto file = std::make_unique<Sqlite>(path, Sqlite::Access::write, cluster);
+  schema.migrate(*file);
+  file->run_script(
+      "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 33554432; PRAGMA temp_store = "
+      "MEMORY");
+  file->run_script(schema.is_durable ? "PRAGMA synchronous = FULL; PRAGMA cache_size = -24000"
+                                     : "PRAGMA synchronous = NORMAL");
+  return std::make_shared<LockedWriter>(std::move(file));
+}
+
+std::shared_ptr<StoreWriter> writer_without_lease(const DatabaseLogin& login,
+                                                  const std::string& cluster) {
+  auto server = std::make_unique<Postgres>(login, Postgres::Role::shared_writer, cluster);
+  create_own_schema(*server);
+  return std::make_shared<LockedWriter>(std::move(server));
+}
 
 }  // namespace
 
@@ -61,14 +73,15 @@ std::unique_ptr<Store> Storage::reader(const Schema& schema) const {
 
 std::shared_ptr<StoreWriter> Storage::writer(const Schema& schema) {
   if (database_) {
-    std::shared_ptr<StoreWriter> shared = lease();
+    std::shared_ptr<StoreWriter> shared =
+        schema.needs_lease ? lease() : writer_without_lease(*database_, cluster_);
     schema.migrate(*shared);
     return shared;
   }
   std::filesystem::create_directories(directory_);
   require_local_disk(directory_);
   create_for_owner(name_of(schema));
-  return std::make_shared<FileWriter>(name_of(schema), schema, cluster_);
+  return file_writer(name_of(schema), schema, cluster_);
 }
 
 std::shared_ptr<Lease> Storage::lease() {

@@ -4,6 +4,7 @@
 
 #include "core/model/arithmetic.h"
 #include "server/billing/ledger/accounts.h"
+#include "server/billing/ledger/clusters.h"
 #include "server/billing/ledger/entries.h"
 #include "server/billing/ledger/totals.h"
 
@@ -81,8 +82,10 @@ void add_use_elsewhere(Store& store, TotalsByCluster& totals, Balances& all) {
   const auto& shared = totals[kAllClusters];
   if (shared.empty()) return;
   std::map<std::string, ClaimSums> claims = read_claims(store);
-  for (const auto& [cluster, tree] : read_account_trees(store)) {
+  AccountTrees trees = read_account_trees(store);
+  for (const std::string& cluster : cluster_names(store)) {
     if (cluster == store.cluster()) continue;
+    const AccountTree& tree = trees[cluster];
     ClaimSums& own_use = claims[cluster];
     for (const auto& [account, own] : totals[cluster]) own_use[account] += own.charged;
     std::map<std::string, Money> used;

@@ -117,7 +117,12 @@ void BillingService::write_budget(const Budget& budget, feed::Poll& poll) {
     if (!file_exists(directory_of(shared)) || !poll.has_backup_controller()) return;
     replace_private_file(shared, text, local.slurm_user);
     backup_error_.clear();
+    problems_.set("controllers", "");
   } catch (const Error& error) {
+    // With PostgreSQL, the controller that is in charge may be on the other host right now.
+    if (storage().is_postgres())
+      problems_.set("controllers",
+                    fmt::format("the other controller gets no balances: {}", error.what()));
     backup_error_.report(fmt::format(
         "a backup controller that takes over will get no new balances: {}", error.what()));
   }

@@ -45,8 +45,9 @@ std::string path_for_curl(ConfigFiles& files, const std::string& path) {
 
 std::optional<ConfigFiles> client_config(const std::string& path) {
   // A file that the user has named must exist.
-  if (FileStamp::of(path).error != ENOENT || path != find_config(slurm::slurm_conf_path()))
-    return ConfigFiles(path);
+  const bool is_named =
+      path != find_config(slurm::slurm_conf_path()) || !environment_or("STEWARD_CONF", "").empty();
+  if (is_named || FileStamp::of(path).error != ENOENT) return ConfigFiles(path);
   slurm::start_client();
   const std::string bundle = slurm::path_of_conf_file(std::string(Bundle::kFileName));
   if (!file_exists(bundle)) return std::nullopt;
@@ -61,6 +62,8 @@ http::Client client_for(std::optional<ConfigFiles>& files) {
   http::Client::Options options{.authenticator = slurm::authenticator()};
   options.trusted_uids = {0, slurm::slurm_user(), geteuid()};
   if (!service) {
+    // The site may have no stewardd, and a firewall that does not answer.
+    options.connect_timeout = Milliseconds(300);
     for (const char* scheme : {"http", "https"})
       add_urls(scheme, at_controllers(ServiceSettings::kDefaultPort), options.urls);
     return http::Client(std::move(options));

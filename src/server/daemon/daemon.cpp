@@ -22,9 +22,12 @@ void load_certificate(const ServiceSettings& service) {
 
 Daemon::Daemon(std::string config_path,
                billing::BudgetScope (*budget_scope_in)(const std::string& path))
-    : config_path_(std::move(config_path)), configuration_(Configuration::read(config_path_)) {
+    : config_path_(std::move(config_path)),
+      configuration_(Configuration::read(config_path_)),
+      storage_for_rejections_(configuration_.service.state, configuration_.service.database,
+                              slurm::live_client().settings().cluster) {
   load_certificate(configuration_.service);
-  slurm::start_client();
+  rejections_.set_log(configuration_.decision_log);
   if (configuration_.billing) budget_scope_ = budget_scope_in(config_path_);
   if (const auto& database = configuration_.service.database) {
     read_password(database->password_file);  // Waiting would not repair this file.
@@ -32,6 +35,9 @@ Daemon::Daemon(std::string config_path,
   } else {
     lead();
   }
+  log_reader_.emplace("decision-log", [this] {
+    return rejections_.read_log(Milliseconds(50)) ? Milliseconds(5000) : Milliseconds(10);
+  });
 }
 
 http::Server::Options Daemon::http_options() const {
@@ -42,7 +48,7 @@ http::Server::Options Daemon::http_options() const {
 
 void Daemon::lead() {
   standby_.reset();
-  service_.emplace(configuration_, budget_scope_, http_options(), lease_);
+  service_.emplace(configuration_, budget_scope_, http_options(), lease_, rejections_);
 }
 
 void Daemon::stand_by() {
@@ -78,6 +84,7 @@ void Daemon::reload() {
     Configuration next = configuration_.reloaded_as(Configuration::read(config_path_));
     load_certificate(next.service);
     if (service_) service_->reconfigure(next);
+    rejections_.set_log(next.decision_log);
     configuration_ = std::move(next);
     log::info("reloaded {}", config_path_);
   } catch (const Error& error) {

@@ -27,6 +27,10 @@ class Daemon {
   /// The last good one, so that a mistake in the file cannot prevent a takeover.
   Configuration configuration_;
   billing::BudgetScope budget_scope_;
+  /// A standby reads its host's decision log too, because that host's controller may be in charge.
+  Storage storage_for_rejections_;
+  decisions::RejectionIndex rejections_{storage_for_rejections_, system_time()};
+  std::optional<Worker> log_reader_;
   std::shared_ptr<Lease> lease_;
   std::optional<Standby> standby_;
   std::optional<Service> service_;

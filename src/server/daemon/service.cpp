@@ -22,7 +22,8 @@ metrics::BillingSummary summary_of(const billing::Billing& billing) {
 }  // namespace
 
 Service::Service(const Configuration& configuration, billing::BudgetScope budget_scope,
-                 http::Server::Options http, std::shared_ptr<Lease> lease)
+                 http::Server::Options http, std::shared_ptr<Lease> lease,
+                 decisions::RejectionIndex& rejections)
     : storage_(configuration.service.state, configuration.service.database, slurm::cluster_name(),
                std::move(lease)) {
   slurm::Client& slurm = slurm::live_client();
@@ -36,9 +37,8 @@ Service::Service(const Configuration& configuration, billing::BudgetScope budget
   }
   server_.emplace(std::move(http));
   if (configuration.metrics) add_metrics(*configuration.metrics, slurm);
-  add_rejections(configuration.decision_log);
   add_routes(*server_, billing_ ? &*billing_ : nullptr, outputs_ ? &*outputs_ : nullptr,
-             *rejections_);
+             rejections);
 
   feed_->start();
   try {
@@ -77,13 +77,6 @@ void Service::add_consumer(const std::string& name) {
   feed_->add(consumer);
 }
 
-void Service::add_rejections(std::string decision_log) {
-  rejections_.emplace(storage_, system_time()).set_log(std::move(decision_log));
-  log_reader_.emplace("decision-log", [this] {
-    return rejections_->read_log(Milliseconds(50)) ? Milliseconds(5000) : Milliseconds(10);
-  });
-}
-
 void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
   outputs_.emplace(storage_);
   metrics::Collector::Hooks hooks{.publish =
@@ -96,7 +89,6 @@ void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
 void Service::reconfigure(const Configuration& next) {
   if (billing_) billing_->reconfigure(next.billing.value());
   if (collector_) collector_->reconfigure(next.metrics.value());
-  rejections_->set_log(next.decision_log);
   const std::lock_guard lock(handlers_mutex_);
   handlers_ = next.handlers;
 }

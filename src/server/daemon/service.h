@@ -16,7 +16,8 @@ class Service {
  public:
   /// Starts everything. Throws if the ledger or the port is in use. `lease` is null with SQLite.
   Service(const Configuration& configuration, billing::BudgetScope budget_scope,
-          http::Server::Options http, std::shared_ptr<Lease> lease);
+          http::Server::Options http, std::shared_ptr<Lease> lease,
+          decisions::RejectionIndex& rejections);
   ~Service();
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
@@ -26,7 +27,6 @@ class Service {
 
  private:
   void add_consumer(const std::string& name);
-  void add_rejections(std::string decision_log);
   void add_metrics(metrics::Settings settings, slurm::Client& slurm);
 
   Storage storage_;
@@ -37,8 +37,6 @@ class Service {
   std::list<feed::FinishedJobs> consumers_;
   std::optional<portal::Outputs> outputs_;
   std::optional<metrics::Collector> collector_;
-  std::optional<decisions::RejectionIndex> rejections_;
-  std::optional<Worker> log_reader_;
   std::optional<http::Server> server_;
 };
 

@@ -54,6 +54,7 @@ Schema rejections_schema(const std::string& cluster) {
   return {.name = "index of rejections",
           .file = "rejections.db",
           .application_id = 0x53747752,  // "StwR"
+          .needs_lease = false,
           .tables = {"rejections", "log_files"},
           .file_conversions = {fmt::format(fmt::runtime(kWithClusters), sql_literal(cluster),
                                            kRejectionTables)},
@@ -142,6 +143,17 @@ RejectionList RejectionIndex::find(const RejectionQuery& query) {
     throw Error(
         "this cluster keeps no decision log; an administrator can set 'policy.log' in "
         "steward.yaml");
+  // With PostgreSQL, the stewardd on the other controller's host may have read the log.
+  bool has_log = last_log_.get() >= 0 || file_exists(log_path_);
+  if (!has_log && storage_.is_postgres())
+    write([&](Store& store) {
+      has_log = store.integer("SELECT 1 FROM log_files WHERE cluster = ?", {store.cluster()}) != 0;
+    });
+  if (!has_log)
+    throw Error(
+        "stewardd finds no decision log at {}: either no job has been submitted yet, or slurmctld "
+        "runs on another host",
+        log_path_);
   write([&](Store& store) {
     const auto rows = store.query(
         R"(SELECT time, request, rule, message FROM rejections
@@ -150,14 +162,6 @@ RejectionList RejectionIndex::find(const RejectionQuery& query) {
     while (rows->next())
       list.rejections.push_back({rows->integer(0), rows->text(1), rows->text(2), rows->text(3)});
   });
-  if (last_log_.get() < 0 && !file_exists(log_path_)) {
-    if (list.rejections.empty())
-      throw Error(
-          "stewardd finds no decision log at {}: either no job has been submitted yet, or "
-          "slurmctld runs on another host",
-          log_path_);
-    list.is_complete = false;  // Another stewardd has read these before.
-  }
   std::ranges::reverse(list.rejections);
   return list;
 }

@@ -67,5 +67,11 @@ TEST(LastGood, OpensTheEncodingsThatTheFirstReleaseSaved) {
   }
 }
 
+TEST(YamlSyntax, WhatMakesOldYamlCppLoopIsAnError) {
+  for (const char* text : {"a: [b:]\n", "a: [:]\n", "a: [\"b\":]\n", "a: [b:", "a: [b:\x04]\n"})
+    EXPECT_TRUE(has(error_of([&] { Yaml::parse({"f", text}); }), "f:")) << text;
+  EXPECT_EQ(Yaml::parse({"f", "a: '[::]:6840'\n"})["a"].text(), "[::]:6840");
+}
+
 }  // namespace
 }  // namespace steward::testing

@@ -17,6 +17,20 @@ using NodePtr = std::shared_ptr<const Node>;
 /// yaml-cpp reads a whole run of brackets before its first event, at great cost in memory.
 constexpr size_t kMaxOpenBrackets = 10'000;
 
+/// yaml-cpp 0.6 allocates memory for ever at a colon that is followed, inside brackets, by `]`, by
+/// the end of the text, or by the byte 4. So we put U+FDD0, which is no character, between the
+/// first two, and take it out of each value again.
+constexpr std::string_view kMarkedColon = ":\xEF\xB7\x90";
+
+std::string safe_for_old_parser(const TextFile& file) {
+  if (const size_t at = file.text.find('\x04'); at != std::string::npos)
+    throw Error("{}:{}: the control character Ctrl-D; remove it", file.path,
+                std::ranges::count(std::string_view(file.text).substr(0, at), '\n') + 1);
+  std::string text = replaced(file.text, ":]", std::string(kMarkedColon) + ']');
+  if (text.ends_with(':')) text += '\n';
+  return text;
+}
+
 class TreeBuilder final : public YAML::EventHandler {
  public:
   explicit TreeBuilder(const std::string& path) : path_(path) {}
@@ -39,9 +53,11 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& value) override {
     if (value.find('\0') != std::string::npos) fail(mark.line + 1, "a NUL character in a value");
+    if (value.ends_with(kMarkedColon.substr(1)))
+      fail(mark.line + 1, "a ':' with no value after it");
     auto node = std::make_shared<Node>();
     node->kind = Kind::scalar;
-    node->text = value;
+    node->text = replaced(value, kMarkedColon, ":");
     node->size += value.size() / kBytesPerValue;
     add(node, mark.line + 1, anchor);
   }
@@ -168,7 +184,8 @@ void reject_tab_indentation(const TextFile& file) {
 
 NodePtr parse_yaml_tree(const TextFile& file) {
   reject_deep_brackets(file);
-  std::istringstream stream(file.text);
+  const std::string text = safe_for_old_parser(file);
+  std::istringstream stream(text);
   TreeBuilder builder(file.path);
   try {
     YAML::Parser parser(stream);
@@ -178,10 +195,9 @@ NodePtr parse_yaml_tree(const TextFile& file) {
     }
   } catch (const YAML::Exception& error) {
     reject_tab_indentation(file);
-    if (error.msg == YAML::ErrorMsg::UNKNOWN_TOKEN &&
-        std::cmp_less(error.mark.pos, file.text.size())) {
+    if (error.msg == YAML::ErrorMsg::UNKNOWN_TOKEN && std::cmp_less(error.mark.pos, text.size())) {
       throw Error("{}:{}: not valid YAML: text cannot start with {}; remove it, or quote the text",
-                  file.path, error.mark.line + 1, excerpt(file.text.substr(error.mark.pos, 1)));
+                  file.path, error.mark.line + 1, excerpt(text.substr(error.mark.pos, 1)));
     }
     throw Error("{}:{}: not valid YAML: {}", file.path, std::max(error.mark.line, 0) + 1,
                 printable(error.msg));

@@ -77,10 +77,10 @@ billing:
 """ + textwrap.indent(billing, "  "))
 
     def launch(self, user=None):
-        if user and f"user: {user}" not in self.service:
-            config = self.lab.etc / "steward.yaml"
-            self.service += f"\nuser: {user}\n"
-            self.lab.write(config.name, config.read_text().replace(
+        if user:
+            self.service = re.sub(r"(?m)^user: .*", "", self.service) + f"\nuser: {user}\n"
+            text = (self.lab.etc / "steward.yaml").read_text()
+            self.lab.write("steward.yaml", re.sub(r"(?m)^  user: .*", "", text).replace(
                 "service:\n", f"service:\n  user: {user}\n"))
         self.daemon = Background(self.lab, "stewardd", "stewardd", user=user)
         return self.daemon
@@ -276,3 +276,9 @@ class Queue:
             messages = [each for each in self.drain() if each["body"]["job_id"] == job_id]
             return len(messages) >= count and messages
         return until(found, f"{count} messages about job {job_id} in {self.name}")
+
+
+def refusal_of_stewardd(lab):
+    result = lab.run("timeout 60 stewardd", user=None)
+    assert result.returncode == 1, result.stdout
+    return result.stdout

@@ -89,6 +89,32 @@ def test_a_node_runs_the_controllers_files_and_gets_each_change(lab):
     assert "check_site" in node_state(lab, "n1")[1]
 
 
+def test_a_node_gets_sourced_files_and_keeps_its_own_resctrl_file(lab):
+    lab.write("limits.sh", "WORD=sourced\n")
+    lab.write("nhc.conf", "* || . $CONFDIR/limits.sh\n* || test $WORD = sourced\n"
+                          "nosuch || . $CONFDIR/$HOSTNAME.sh\n")
+    (lab.etc / "scripts/common.nhc").write_text("# Part of NHC.\n")
+    output = distribute(lab)
+    assert "  limits.sh\n" in output and "  scripts/common.nhc\n" in output
+    assert re.search(r"Each node needs its own .*/\$HOSTNAME.sh", output)
+    cache = cached_bundle(lab).parent
+    (cache / "resctrl.yaml").write_text("groups: 7\n")
+    on_node = f"{ON_NODE} SLURM_CONF={cache}/slurm.conf"
+    result = lab.admin(f"{on_node} steward health --dry-run --json")
+    assert "test $WORD = sourced" in result
+    assert f"{cache}/resctrl.yaml:1" in lab.run(f"{on_node} steward check", user=None).stdout
+
+
+def test_a_changed_program_is_on_trial(lab):
+    lab.write("steward.yaml", CONFIG.replace("nhc.conf}", "nhc.conf, trial_limit: 0}"))
+    distribute(lab)
+    hook_of_next_job(lab)
+    (lab.etc / "hooks/start").write_text("#!/bin/sh\nmistyped\n")
+    distribute(lab)
+    await_state(lab, sbatch(lab, ""), "COMPLETED")
+    assert node_state(lab, "n1")[0] == "up"
+
+
 def test_a_node_keeps_its_copy_when_the_bundle_is_gone_damaged_or_not_roots(lab):
     distribute(lab)
     hook_of_next_job(lab)
@@ -126,6 +152,12 @@ def test_nothing_is_sent_if_a_file_is_wrong_missing_or_private(lab):
     lab.write("nhc.conf", "* || check_fs_free\n")
     assert "nhc.conf:1" in refusal()
     lab.write("nhc.conf", "* || true\n")
+    for change, undo, cause in [("chmod o-x hooks", "chmod o+x hooks", "hooks is private"),
+                                ("chown student hooks", "chown root hooks", "student can change"),
+                                ("chmod -x hooks/start", "true", "start is not executable")]:
+        lab.admin(change)
+        assert cause in refusal()
+        lab.admin(undo)
     shutil.rmtree(lab.etc / "hooks")
     assert "hooks/start: No such file" in refusal()
 

@@ -9,7 +9,8 @@ from datetime import datetime
 
 import pytest
 
-from billing import Books, await_running_for, empty_queue, fetch, forge_run, sbatch, sql
+from billing import (Books, await_running_for, empty_queue, fetch, forge_run, refusal_of_stewardd,
+                     sbatch, sql)
 from lab import ROOT, Lab, until
 
 pytestmark = pytest.mark.several_users
@@ -29,12 +30,6 @@ def books(lab):
         yield made
     empty_queue(lab)
     sql(lab, "DELETE FROM lab_job_table WHERE id_job >= 9000")
-
-
-def refusal_of_stewardd(lab):
-    result = lab.run("timeout 60 stewardd", user=None)
-    assert result.returncode == 1, result.stdout
-    return result.stdout
 
 
 def await_problem(books, text):

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from billing import Books, empty_queue, fetch, new_database, psql, sbatch
+from billing import Books, empty_queue, fetch, new_database, psql, refusal_of_stewardd, sbatch
 from lab import ROOT, execute, until
 
 LAB_OPTIONS = ["--accounting", "--postgres", "--nodes", "1"]
@@ -19,12 +19,6 @@ def books(lab):
         made.url = url
         yield made
     empty_queue(lab)
-
-
-def refusal_of_stewardd(lab):
-    result = lab.run("timeout 60 stewardd", user=None)
-    assert result.returncode == 1, result.stdout
-    return result.stdout
 
 
 def use_service(books, service):
@@ -65,9 +59,12 @@ def test_the_released_ledger_moves_with_equal_results(lab, books):
     assert "already has a writer" in books.refuse(f"migrate --to {books.url}")
     books.daemon.stop()
     before = [text.split("\nCharges are as of")[0] for text in outputs()]
+    (books.state / "backup").mkdir()
+    books.bill(f"backup --keep 2 {books.state}/backup/ledger.db")
     output = books.bill(f"migrate --to {books.url}")
     assert "verified the ledger" in output and "verified the dashboard history" in output
-    assert list(books.state.glob("replaced-*/ledger.db"))
+    for name in "replaced-*/ledger.db", "replaced-*/history.db", "backup/replaced-*/ledger.db":
+        assert list(books.state.glob(name))
     assert f"Set 'service.database: {books.url}'" in refusal_of_stewardd(lab)
     assert "has moved" in books.refuse(f"migrate --to {books.url}")
 
@@ -75,6 +72,14 @@ def test_the_released_ledger_moves_with_equal_results(lab, books):
     assert [text.split("\nCharges are as of")[0] for text in outputs()] == before
     books.start().charges(sbatch(lab, ""))
     assert books.status()["trouble"] == ""
+
+
+def test_a_history_that_was_not_moved_stops_stewardd_too(lab, books):
+    books.state.mkdir()
+    shutil.copyfile(RELEASED / "history.db", books.state / "history.db")
+    assert "the dashboard history is still in" in refusal_of_stewardd(lab)
+    books.bill(f"migrate --to {books.url}")
+    books.launch().await_log("listening")
 
 
 def test_a_lost_database_is_an_alarm_until_it_is_restored(lab, books):
@@ -111,6 +116,8 @@ def test_a_wrong_password_is_reported_and_can_be_corrected_while_stewardd_waits(
 
 @pytest.mark.parametrize("value, cause", [
     ("postgresql://steward:secret@db/steward", "database_password_file"),
+    ("postgresql://steward:secret?@db/steward", "database_password_file"),
+    ("postgresql://steward:secret/@db/steward?sslmode=require", "database_password_file"),
     ("postgresql://db/steward?password=secret", "database_password_file"),
     ("mysql://db/steward", "such as postgresql://"),
     ("", "such as postgresql://")])

@@ -82,7 +82,7 @@ RELAY = """if True:
 
 @pytest.mark.parametrize("change, cause", [
     ("", None),
-    ("body = body.replace(b'5.00', b'9.00')", "its signature is for another reply"),
+    ("body = body.replace(b'.00', b'.99')", "its signature is for another reply"),
     ("signature = ''", "it has no signature"),
     ("signature, body = Relay.first", "not provably from stewardd")])
 def test_a_reply_that_changes_on_its_way_is_refused(lab, change, cause):
@@ -96,6 +96,8 @@ def test_a_reply_that_changes_on_its_way_is_refused(lab, change, cause):
             relay.await_log("listening")
             books.run("balance", user="student")
             result = books.run("balance", user="student")
+            assert ("repeat it with --id" in books.run("grant physics 1 --reason x").stdout
+                    ) == bool(cause)
     assert (result.returncode, "physics" in result.stdout) == ((2, False) if cause else (0, True))
     assert (cause or "") in result.stdout
 

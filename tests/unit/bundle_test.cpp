@@ -1,7 +1,9 @@
 #include "core/config/bundle.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "core/os/unix_users.h"
 #include "node/gate/distributed_config.h"
 #include "support.h"
 
@@ -44,6 +46,20 @@ TEST(Bundle, ReplacesANodesCopyAsAWholeAndOnlyIfNoOtherUserCouldWriteIt) {
   chmod(path.c_str(), 0666);
   EXPECT_TRUE(has(unpack({{{"steward.yaml", {"3"}}}}), "may not be the controller's"));
   EXPECT_EQ(read_file(config, 9), "2");
+}
+
+TEST(Bundle, MayLieInADirectoryOfSlurmUserAsOnDebian) {
+  if (geteuid() != 0) GTEST_SKIP() << "only root can give a directory away";
+  const TemporaryDirectory directory;
+  const std::string path = directory / "steward.bundle";
+  write_file(path, Bundle{{{"steward.yaml", {"1"}}}}.text());
+  ASSERT_EQ(chown(directory_of(path).c_str(), uid_of("daemon"), 0), 0);
+  const auto unpack_with = [&](const std::string& user) {
+    write_file(directory / "slurm.conf", "SlurmUser=" + user);
+    return error_of([&] { node::unpack_bundle(path, directory / "node/config/steward.yaml"); });
+  };
+  EXPECT_TRUE(has(unpack_with("root"), "daemon can change"));
+  EXPECT_EQ(unpack_with("daemon"), "");
 }
 
 }  // namespace

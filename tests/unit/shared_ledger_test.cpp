@@ -105,6 +105,22 @@ TEST_F(TwoClusters, OneThatOverdrawsLeavesTheOtherItsOwnGrants) {
   EXPECT_EQ(available(first_storage, "physics"), "7");
 }
 
+TEST_F(TwoClusters, TheQueueOfOneThatIsSilentForAWeekNoLongerCounts) {
+  add_grant(first, "physics", 100, kAllClusters);
+  second.write([](Store& store) { save_claims(store, {{"physics", {25'000'000}}}); });
+  for (const auto& [days, left] : {std::pair(5, "75"), {8, "100"}}) {
+    const UnixTime now = unix_time() + int64_t{days} * 86400;
+    first.write([&](Store& store) { set_mark(store, Mark::followed, now); });
+    EXPECT_EQ(available(first_storage, "physics"), left);
+  }
+}
+
+TEST_F(TwoClusters, AFileIsNotIgnoredEvenIfTheDatabaseHasALedgerToo) {
+  Storage file(directory / "first", std::nullopt, "lab");
+  const Ledger forgotten(file, "SU");
+  EXPECT_TRUE(has(error_of([&] { Ledger(first_storage, "SU"); }), "the ledger is still in"));
+}
+
 TEST_F(TwoClusters, EachHasItsOwnPositionAndMessages) {
   second.write([](Store& store) {
     set_mark(store, Mark::followed, kNoon);
@@ -192,6 +208,16 @@ TEST(Lease, StaysWithALiveHolderThroughALongTransaction) {
   });
   EXPECT_FALSE(holder.is_lost());
   EXPECT_TRUE(has(other.holder(), std::to_string(getpid())));
+}
+
+TEST(Lease, IsRefusedToAnotherClusterWithTheSameName) {
+  const DatabaseLogin database = new_database();
+  Lease holder(database, "lab");
+  holder.require_same_cluster({"a1", "a2"});
+  ASSERT_TRUE(holder.try_acquire());
+  Lease other(database, "lab");
+  EXPECT_NO_THROW(other.require_same_cluster({"a2", "a3"}));
+  EXPECT_TRUE(has(error_of([&] { other.require_same_cluster({"b1"}); }), "controllers: a1 a2"));
 }
 
 TEST(Lease, IsTakenFromASilentHolderWhoseTransactionIsThenLost) {

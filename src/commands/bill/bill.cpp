@@ -9,6 +9,7 @@
 #include "server/billing/commands/commands.h"
 #include "server/billing/ledger/ledger_files.h"
 #include "server/billing/ledger/loss.h"
+#include "server/billing/ledger/schema.h"
 #include "server/client/locate.h"
 #include "slurm/api/installation.h"
 
@@ -71,6 +72,7 @@ class BillClient {
   }
 
   void open_database(bool may_begin_ledger) {
+    billing::require_moved(*storage_, billing::ledger_schema());
     try {
       if (billing::has_ledger(*storage_)) return;
     } catch (const Error& error) {

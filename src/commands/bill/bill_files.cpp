@@ -42,7 +42,7 @@ void restore_file(Sqlite& copy, const std::string& state) {
   const std::string draft = ledger + ".restored";
   unlink(draft.c_str());  // From an attempt that was interrupted.
   copy.copy_to(draft);
-  const std::string old_files = billing::move_ledger_away(state);
+  const std::string old_files = billing::move_databases_away(state);
   checked(rename(draft.c_str(), ledger.c_str()), "cannot write", ledger);
   unlink(fmt::format("{}/{}", state, billing::kMovedFile).c_str());
   tell_where_old_files_are(old_files, state);
@@ -82,6 +82,7 @@ int restore_ledger(const std::string& config, const std::string& path) {
     restore_file(copy, storage.directory());
   } else if (billing::ledger_schema().is_current(copy)) {
     server::copy_ledger(copy, storage);
+    tell_where_old_files_are("", storage.directory());
   } else {
     throw Error(
         "{} has an older format. Restore it without 'service.database', and then use "
@@ -104,6 +105,7 @@ int start_new_ledger(const std::string& config) {
   Storage storage(service.state, service.database, slurm::cluster_name());
   const std::string name = storage.name_of(billing::ledger_schema());
 
+  billing::require_moved(storage, billing::ledger_schema());
   std::optional<AsOwnerOf> as_owner;
   std::string old_files;
   if (!storage.is_postgres()) {
@@ -111,7 +113,7 @@ int start_new_ledger(const std::string& config) {
     const Fd lock = billing::lock_ledger(service.state);
     if (billing::has_ledger(storage))
       throw Error("{} is a ledger. To start a new one, move it away first", name);
-    old_files = billing::move_ledger_away(service.state);
+    old_files = billing::move_databases_away(service.state);
     unlink(fmt::format("{}/{}", service.state, billing::kMovedFile).c_str());
   } else if (billing::has_ledger(storage)) {
     throw Error("{} has a ledger for this cluster. A new one needs another database", name);
@@ -145,8 +147,7 @@ int migrate_ledger(const std::string& config, const std::string& url) {
                counted(static_cast<uint64_t>(count), "row"));
   // A stewardd that still has the old configuration must not go on with the file.
   replace_file(fmt::format("{}/{}", service.state, billing::kMovedFile), url + "\n");
-  if (const std::string old_files = billing::move_ledger_away(service.state); !old_files.empty())
-    fmt::print("The old ledger is in {}.\n", old_files);
+  fmt::print("The old files are in {}.\n", server::move_all_files_away(service.state));
   if (!service.database || service.database->url != url)
     fmt::print("Now set 'service.database: {}' in {}, and start stewardd.\n", url, config);
   return 0;

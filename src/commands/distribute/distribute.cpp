@@ -17,15 +17,16 @@ int distribute(const std::string& config, bool reconfigures) {
                 setup.conf.path);
   if (check(config) != 0) return 1;
 
-  const NodeFiles found = NodeFiles::of(config);
+  const NodeFiles found = NodeFiles::of(config, setup);
   const std::string path = setup.conf_file(Bundle::kFileName);
   umask(022);  // slurmctld does not start if it cannot read an included file.
   replace_file(path, found.bundle.text());
   fmt::print("{} holds:\n", path);
   for (const auto& [name, file] : found.bundle.files) fmt::print("  {}\n", printable(name));
   for (const std::string& other : found.left_out)
-    fmt::print("Each node needs its own {}, because it is not named by a path relative to {}.\n",
-               printable(other), name_in(config));
+    fmt::print(
+        "Each node needs its own {}, because it is not named by a fixed path relative to {}.\n",
+        printable(other), name_in(config));
   if (setup.conf.all("SlurmctldHost").size() > 1)
     fmt::print("A backup controller needs this file too, in the same way as slurm.conf.\n");
 

@@ -5,61 +5,102 @@
 #include <filesystem>
 
 #include "commands/check/configuration.h"
-#include "node/health/scripts.h"
+#include "core/os/exposure.h"
+#include "core/os/unix_users.h"
+#include "node/health/fingerprint.h"
 #include "slurm/api/installation.h"
 
 namespace steward::commands {
 namespace {
 
-Strings paths_named_in(const Configuration& found) {
-  Strings paths;
-  if (found.node.health.is_given) {
-    const std::string& file = found.node.health.file;
-    paths.push_back(file);
-    for (const health::Script& script : health::Scripts::beside(file).own)
-      paths.push_back(script.path);
+namespace fs = std::filesystem;
+
+Strings health_files(const std::string& file) {
+  const health::Scripts scripts = health::Scripts::beside(file);
+  Strings paths = scripts.stock;
+  paths.push_back(file);
+  for (const health::Script& script : scripts.own) paths.push_back(script.path);
+  if (!file_exists(file)) return paths;
+  const TextFile text = TextFile::decode_for_shell(file, read_file(file, Bundle::kLargest));
+  for (const health::Line& line : health::read_nhc_conf(text, {}, false)) {
+    std::string sourced = health::path_sourced_by(line, file);
+    if (!sourced.empty()) paths.push_back(std::move(sourced));
   }
-  if (found.resctrl.is_given && file_exists(found.resctrl.file))
-    paths.push_back(found.resctrl.file);
-  for (const auto* hooks : {&found.node.node.on_start, &found.node.node.on_end}) {
+  return paths;
+}
+
+Strings programs_of(const node::Settings& settings) {
+  Strings paths;
+  for (const auto* hooks : {&settings.on_start, &settings.on_end}) {
     for (const node::Hook& hook : *hooks) {
       if (hook.command[0].find('/') != std::string::npos) paths.push_back(hook.command[0]);
     }
   }
+  return paths;
+}
+
+Strings paths_named_in(const Configuration& found) {
+  Strings paths = programs_of(found.node.node);
+  if (found.node.health.is_given)
+    std::ranges::copy(health_files(found.node.health.file), std::back_inserter(paths));
+  if (found.resctrl.is_given && file_exists(found.resctrl.file))
+    paths.push_back(found.resctrl.file);
   if (found.service.tls && !found.service.tls->ca_file.empty())
     paths.push_back(found.service.tls->ca_file);
   return paths;
 }
 
-Bundle::File read_public_file(const std::string& path) {
+mode_t mode_of(const std::string& path) {
   struct stat status{};
   checked(stat(path.c_str(), &status), "cannot read", path);
-  if ((status.st_mode & S_IROTH) == 0)
-    throw Error(
-        "{0} is private, and every user of the cluster can read what Slurm hands out. If it "
-        "holds no secret, do 'chmod o+r {0}'",
-        path);
-  return {read_file(path, Bundle::kLargest), (status.st_mode & S_IXUSR) != 0};
+  return status.st_mode;
+}
+
+void require_public(const std::string& path, mode_t needed) {
+  if ((mode_of(path) & needed) != 0) return;
+  throw Error(
+      "{0} is private, and every user of the cluster can read what Slurm hands out. If it "
+      "holds no secret, do 'chmod o+{1} {0}'",
+      path, needed == S_IROTH ? 'r' : 'x');
+}
+
+/// The mode of steward.yaml's own directory does not count, as Slurm hands out files from it too.
+Bundle::File read_public_file(const std::string& path, const std::string& directory,
+                              uid_t slurm_user) {
+  require_public(path, S_IROTH);
+  const std::string own = fs::canonical(directory) / "";
+  for (fs::path above = fs::canonical(path).parent_path(); !own.starts_with((above / "").string());
+       above = above.parent_path())
+    require_public(above, S_IXOTH);
+  if (const auto exposure = write_exposure(path, slurm_user))
+    throw Error("{} can change {}, and root would use it on every node. Fix: {}", exposure->who,
+                exposure->path, exposure->fix);
+  return {read_file(path, Bundle::kLargest), (mode_of(path) & S_IXUSR) != 0};
 }
 
 }  // namespace
 
-NodeFiles NodeFiles::of(const std::string& config) {
+NodeFiles NodeFiles::of(const std::string& config, const SlurmSetup& setup) {
   // With "./" in this path, the paths that were relative in the file can be told from the others.
-  const std::string directory = directory_of(std::filesystem::absolute(config).string()) + "/./";
+  const std::string directory = directory_of(fs::absolute(config).string()) + "/./";
   ConfigFiles files(directory + std::string(name_in(config)));
+  const Configuration settings = Configuration::read(files);
+  const Strings programs = programs_of(settings.node.node);
+  const uid_t slurm_user = uid_of(setup.slurm_user());
   NodeFiles found;
-  for (const std::string& path : paths_named_in(Configuration::read(files))) {
-    const std::filesystem::path whole = std::filesystem::path(path).lexically_normal();
-    const std::string name =
-        whole.lexically_relative(std::filesystem::path(directory).lexically_normal());
-    if (path.starts_with(directory) && Bundle::can_hold(name)) {
-      found.bundle.files[name] = read_public_file(whole);
+  for (const std::string& path : paths_named_in(settings)) {
+    const fs::path whole = fs::path(path).lexically_normal();
+    const std::string name = whole.lexically_relative(fs::path(directory).lexically_normal());
+    const bool has_variable = name.find('$') != std::string::npos;
+    if (path.starts_with(directory) && Bundle::can_hold(name) && !has_variable) {
+      found.bundle.files[name] = read_public_file(whole, directory, slurm_user);
+      if (contains(programs, path) && !found.bundle.files[name].is_program)
+        throw Error("{0} is not executable. Fix: chmod +x {0}", whole.string());
     } else if (!contains(found.left_out, whole)) {
       found.left_out.push_back(whole);
     }
   }
-  found.bundle.files["steward.yaml"] = read_public_file(config);
+  found.bundle.files["steward.yaml"] = read_public_file(config, directory, slurm_user);
   if (found.bundle.text().size() > Bundle::kLargest)
     throw Error(
         "these files have more than the limit of {} bytes in all. Install large programs "

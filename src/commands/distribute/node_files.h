@@ -11,7 +11,7 @@ struct NodeFiles {
   Strings left_out;  ///< Files outside the directory of steward.yaml, which each node must have.
 
   /// Throws if the configuration is invalid, or names a file that cannot be handed out.
-  static NodeFiles of(const std::string& config);
+  static NodeFiles of(const std::string& config, const SlurmSetup& setup);
 };
 
 /// The file of Slurm's that should include the bundle.

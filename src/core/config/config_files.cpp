@@ -4,17 +4,20 @@
 
 namespace steward {
 
+std::optional<std::string> find_own_file(std::string_view slurm_conf, const std::string& name) {
+  if (std::string beside = path_beside(slurm_conf, name); FileStamp::of(beside).error != ENOENT)
+    return beside;
+  std::string usual = "/etc/slurm/" + name;
+  return file_exists(usual) ? std::optional(std::move(usual)) : std::nullopt;
+}
+
 std::string find_config(std::string_view slurm_conf) {
   if (std::string chosen = environment_or("STEWARD_CONF", ""); !chosen.empty()) return chosen;
-  std::string beside = path_beside(slurm_conf, "steward.yaml");
-  std::string usual = "/etc/slurm/steward.yaml";
+  if (auto own = find_own_file(slurm_conf, "steward.yaml")) return *std::move(own);
+  if (std::string unpacked = unpacked_config_path(); file_exists(unpacked)) return unpacked;
   // A node may have only Slurm's resctrl.yaml, which is looked for beside ours.
-  for (const char* name : {"steward.yaml", "resctrl.yaml"}) {
-    if (FileStamp::of(path_beside(beside, name)).error != ENOENT) return beside;
-    if (file_exists(path_beside(usual, name))) return usual;
-  }
-  std::string unpacked = unpacked_config_path();
-  return file_exists(unpacked) ? unpacked : beside;
+  const std::optional<std::string> resctrl = find_own_file(slurm_conf, "resctrl.yaml");
+  return path_beside(resctrl ? *resctrl : slurm_conf, "steward.yaml");
 }
 
 Yaml ConfigFiles::main() {

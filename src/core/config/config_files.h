@@ -14,6 +14,8 @@ namespace steward {
 /// Where steward.yaml is: $STEWARD_CONF, or beside this slurm.conf, or in /etc/slurm; or
 /// else what a configless node has unpacked.
 std::string find_config(std::string_view slurm_conf);
+/// The file of this name beside slurm.conf, or else in /etc/slurm.
+std::optional<std::string> find_own_file(std::string_view slurm_conf, const std::string& name);
 
 /// steward.yaml and the files that it names. Everything is read through here and remembered, so
 /// that the whole can be watched for changes, saved, and read again from the saved copy.

@@ -6,9 +6,9 @@ std::string DatabaseLogin::mistake_in(std::string_view url) {
   if (!url.starts_with("postgresql://") && !url.starts_with("postgres://"))
     return "a database is given as a URL, such as postgresql://steward@db.example/steward";
   const std::string_view rest = url.substr(url.find("//") + 2);
-  const std::string_view before_options = rest.substr(0, rest.find('?'));
-  const size_t at = before_options.rfind('@');
-  if ((at != std::string_view::npos && before_options.find(':') < at) ||
+  // A password may have a '?' or a '/' in it, and an option may have an '@'.
+  const size_t at = rest.substr(0, rest.find('?', rest.find('/'))).rfind('@');
+  if ((at != std::string_view::npos && rest.find(':') < at) ||
       url.find("password=") != std::string_view::npos)
     return "others can read the database's URL, so put the password in the file that "
            "'service.database_password_file' names";

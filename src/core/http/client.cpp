@@ -28,9 +28,9 @@ struct Client::Attempt {
   Milliseconds timeout;
 
   std::optional<std::string> answer;
-  std::string busy;     ///< The leader's message, if it has done nothing.
+  bool is_busy = false;
   std::string standby;  ///< A standby's message.
-  std::string lost;     ///< Why a request got no reply.
+  std::string lost;     ///< Why a request that was sent got no signed reply.
 };
 
 Connection Client::connect(const std::string& url, Milliseconds timeout) const {
@@ -56,9 +56,9 @@ std::optional<Reply> Client::get(const std::string& url, Milliseconds timeout) c
 std::string Client::verified_body(const std::string& url, const std::string& request,
                                   Reply reply) const {
   // Without the same key, stewardd cannot sign anything that we could check.
-  if (reply.status == 401) throw Error("{}", message_in(reply));
+  if (reply.status == 401) throw NoReply("{}", message_in(reply));
   if (reply.status != 200 && reply.status != 400)
-    throw Error("{} answered with HTTP status {}", place_in(url), reply.status);
+    throw NoReply("{} answered with HTTP status {}", place_in(url), reply.status);
   try {
     const uint32_t uid = SignedReply{request, reply.status, reply.body}.verify(
         *options_.authenticator, reply.signature);
@@ -67,7 +67,8 @@ std::string Client::verified_body(const std::string& url, const std::string& req
           "it is signed by user {0}. If stewardd runs as that user, set 'service.user: {0}'",
           user_name_or_number(uid));
   } catch (const Error& error) {
-    throw Error("the reply from {} is not provably from stewardd: {}", place_in(url), error.what());
+    throw NoReply("the reply from {} is not provably from stewardd: {}", place_in(url),
+                  error.what());
   }
   if (reply.status == 400) throw Error("{}", message_in(reply));
   return std::move(reply.body);
@@ -96,9 +97,11 @@ void Client::try_one(const std::string& url, Attempt& attempt) const {
     return;
   }
   if (reply.status == kStandingBy) {
-    attempt.standby = message_in(reply);
+    // A leader that loses its database during a commit answers this too.
+    attempt.lost = attempt.standby = message_in(reply);
   } else if (reply.status == 503) {
-    attempt.busy = message_in(reply);
+    attempt.lost = message_in(reply);
+    attempt.is_busy = true;
   } else {
     attempt.answer = verified_body(url, credential, std::move(reply));
   }
@@ -117,11 +120,11 @@ std::optional<std::string> Client::try_to_ask(const std::string& path, std::stri
     }
     if (!attempt.lost.empty()) lost = attempt.lost;
     if (!attempt.standby.empty() && !takeover_ends) takeover_ends = Clock::now() + kLongestTakeover;
-    const bool may_come = !attempt.busy.empty() || (takeover_ends && Clock::now() < *takeover_ends);
+    const bool may_come = attempt.is_busy || (takeover_ends && Clock::now() < *takeover_ends);
     if (!may_come || Clock::now() > began + timeout) {
       if (!lost.empty()) throw NoReply("{}", lost);
-      if (attempt.busy.empty() && attempt.standby.empty()) return std::nullopt;
-      throw Error("{}", attempt.busy.empty() ? attempt.standby : attempt.busy);
+      if (attempt.standby.empty()) return std::nullopt;
+      throw Error("{}", attempt.standby);
     }
     // A random delay spreads the retries out.
     std::this_thread::sleep_for(Milliseconds(100 + std::random_device()() % 900));

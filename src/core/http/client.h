@@ -7,7 +7,7 @@
 
 namespace steward::http {
 
-/// The request was sent and no reply came, so stewardd may or may not have carried it out.
+/// The request was sent, and no signed reply tells whether stewardd has carried it out.
 struct NoReply : Error {
   using Error::Error;
 };

@@ -27,6 +27,20 @@ Lease::Lease(const DatabaseLogin& login, const std::string& cluster, Millisecond
   create_own_schema(writer_);
 }
 
+void Lease::require_same_cluster(const Strings& controllers) {
+  controllers_ = join(controllers, " ");
+  const Store::Rows last =
+      writer_.query("SELECT controllers FROM leaders WHERE cluster = ?", {writer_.cluster()});
+  const std::string theirs = last->next() ? last->text(0) : "";
+  const auto is_ours = [&](std::string_view host) { return contains(controllers, host); };
+  if (theirs.empty() || std::ranges::any_of(split(theirs, " "), is_ours)) return;
+  throw Error(
+      "{} has a cluster named {} with other controllers: {}. Each cluster needs its own "
+      "ClusterName. If it is this cluster, run this there: DELETE FROM steward.leaders WHERE "
+      "cluster = {}",
+      writer_.name(), writer_.cluster(), theirs, sql_literal(writer_.cluster()));
+}
+
 bool Lease::try_acquire() {
   if (beating_) return true;
   session_ = writer_.integer(
@@ -38,6 +52,9 @@ bool Lease::try_acquire() {
   writer_.run(
       "INSERT INTO leaders VALUES (?1, ?2, 0) ON CONFLICT (cluster) DO UPDATE SET process = ?2",
       {writer_.cluster(), fmt::format("process {} on {}", getpid(), short_host_name())});
+  if (!controllers_.empty())
+    writer_.run("UPDATE leaders SET controllers = ? WHERE cluster = ?",
+                {controllers_, writer_.cluster()});
   last_beat_ = Clock::now();
   beating_.emplace("heartbeat", [this] { return beat(); });
   return true;

@@ -19,6 +19,9 @@ class Lease final : public StoreWriter {
   Lease(const DatabaseLogin& login, const std::string& cluster,
         Milliseconds longest_silence = kLongestSilence);
 
+  /// Throws if the last holder's cluster had none of these controllers, and so is another cluster
+  /// with the same name. Call it before each try_acquire(), which stores them.
+  void require_same_cluster(const Strings& controllers);
   /// False while another process holds the lease. Call it repeatedly, from one thread.
   bool try_acquire();
   /// The host and process that held the lease at the last failed try_acquire().
@@ -40,6 +43,7 @@ class Lease final : public StoreWriter {
   Postgres writer_;
   int64_t session_ = 0;
 
+  std::string controllers_;
   std::string holder_;
   std::pair<int64_t, int64_t> last_seen_;  ///< The holder's session and heartbeat.
   Clock::time_point last_change_;

@@ -80,7 +80,8 @@ void create_own_schema(Store& postgres) {
       DO $$ BEGIN IF to_regnamespace('steward') IS NULL THEN CREATE SCHEMA steward; END IF; END $$;
       CREATE TABLE IF NOT EXISTS versions (name TEXT PRIMARY KEY, version INTEGER NOT NULL);
       CREATE TABLE IF NOT EXISTS leaders (
-        cluster TEXT PRIMARY KEY, process TEXT NOT NULL, heartbeat INTEGER NOT NULL))");
+        cluster TEXT PRIMARY KEY, process TEXT NOT NULL, heartbeat INTEGER NOT NULL,
+        controllers TEXT NOT NULL DEFAULT ''))");
 }
 
 void remove_newer_syntax(Sqlite& file) {

@@ -12,7 +12,9 @@
 #include "core/config/bundle.h"
 #include "core/config/config_files.h"
 #include "core/os/exposure.h"
+#include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
+#include "slurm/conf/slurm_conf.h"
 
 namespace steward::node {
 namespace {
@@ -35,6 +37,14 @@ void write_files(const Bundle& bundle, const std::string& directory) {
   }
 }
 
+/// Debian gives slurmd's spool directory to SlurmUser, who can run anything as root anyway. So can
+/// anyone who could change the slurm.conf that names that user.
+uid_t trusted_user(const std::string& bundle_path) {
+  const std::string conf = path_beside(bundle_path, "slurm.conf");
+  return file_exists(conf) ? uid_of(slurm::SlurmConf::read(conf).value("SlurmUser", "root"))
+                           : geteuid();
+}
+
 }  // namespace
 
 void unpack_bundle(const std::string& bundle_path, const std::string& config_path) {
@@ -45,7 +55,7 @@ void unpack_bundle(const std::string& bundle_path, const std::string& config_pat
   if (target_of(link) == name && file_exists(config_path)) return;
 
   // slurmd writes the bundle with slurm.conf, which names programs for root to run as well.
-  if (const auto exposure = write_exposure(bundle_path, geteuid()))
+  if (const auto exposure = write_exposure(bundle_path, trusted_user(bundle_path)))
     throw Error("{} can change {}, so {} may not be the controller's. Fix: {}", exposure->who,
                 exposure->path, bundle_path, exposure->fix);
   const Bundle bundle = Bundle::parse(text, bundle_path);

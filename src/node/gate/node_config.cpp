@@ -28,7 +28,7 @@ void convert_old_copy(const std::string& path, const std::string& name) {
 }
 
 bool mentions_resctrl(const std::string& path) {
-  return file_exists(path_beside(path, "resctrl.yaml")) ||
+  return file_exists(resctrl::default_file_for(path)) ||
          resctrl::read_attribute(path).find("resctrl") != std::string::npos;
 }
 

@@ -1,10 +1,19 @@
 #include "node/gate/settings.h"
 
+#include "core/base/hash.h"
 #include "core/base/shell_words.h"
+#include "core/config/bundle.h"
 #include "core/config/section.h"
 
 namespace steward::node {
 namespace {
+
+/// A program from a bundle changes on all nodes at once, so each version of it is a new setting.
+std::string version_of(const std::string& program) {
+  const std::string bundle = directory_of(unpacked_config_path()) + '/';
+  if (!program.starts_with(bundle) || !file_exists(program)) return "";
+  return fmt::format(", version {:x}", stable_hash(read_file(program, Bundle::kLargest)));
+}
 
 std::vector<Hook> read_hooks(const Yaml& list, const ConfigFiles& files) {
   constexpr std::string_view kExample = "- {run: [/usr/local/sbin/prepare, --quick], timeout: 30s}";
@@ -26,6 +35,7 @@ std::vector<Hook> read_hooks(const Yaml& list, const ConfigFiles& files) {
       hook.command[0] = files.resolve(hook.command[0]);
     hook.name = fmt::format("node.{}: {} (timeout {} ms)", list.key(), shell_line(hook.command),
                             hook.timeout.count());
+    hook.name += version_of(hook.command[0]);
     hooks.push_back(std::move(hook));
   }
   return hooks;

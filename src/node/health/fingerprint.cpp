@@ -48,18 +48,11 @@ std::string without_comments(std::string_view text) {
   return join(lines, "\n");
 }
 
-/// The content of the file that a line such as `. $CONFDIR/limits.sh` reads; empty for any other
-/// line. Nullopt if the file cannot be read, for example because its mount hangs.
+/// Empty if the line reads no file. Nullopt if the file cannot be read, for example because its
+/// mount hangs.
 std::optional<std::string> text_sourced_by(const Line& line, const std::string& file) {
-  const std::vector<std::string_view> words = split(line.check, " ;\"'");
-  if (line.number == 0 || words.size() < 2 || (words[0] != "." && words[0] != "source")) return "";
-  std::string path(words[1]);
-  for (const auto& [name, value] :
-       {std::pair{"CONFDIR", directory_of(file)}, {"INCDIR", Scripts::directory_for(file)}}) {
-    for (const std::string& form : {fmt::format("${}", name), fmt::format("${{{}}}", name)}) {
-      if (path.starts_with(form)) path.replace(0, form.size(), value);
-    }
-  }
+  const std::string path = path_sourced_by(line, file);
+  if (path.empty()) return "";
   try {
     return run_in_child([&] { return read_file(path, size_t{16} << 20); }, std::chrono::seconds(2));
   } catch (const Error&) {
@@ -132,6 +125,19 @@ class Definitions {
 };
 
 }  // namespace
+
+std::string path_sourced_by(const Line& line, const std::string& file) {
+  const std::vector<std::string_view> words = split(line.check, " ;\"'");
+  if (line.number == 0 || words.size() < 2 || (words[0] != "." && words[0] != "source")) return "";
+  std::string path(words[1]);
+  for (const auto& [name, value] :
+       {std::pair{"CONFDIR", directory_of(file)}, {"INCDIR", Scripts::directory_for(file)}}) {
+    for (const std::string& form : {fmt::format("${}", name), fmt::format("${{{}}}", name)}) {
+      if (path.starts_with(form)) path.replace(0, form.size(), value);
+    }
+  }
+  return path;
+}
 
 std::vector<Fingerprint> fingerprints_of(std::span<const Line> lines, const Scripts& scripts,
                                          const Settings& settings) {

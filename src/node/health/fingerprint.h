@@ -18,6 +18,9 @@ struct Fingerprint {
   uint64_t whole = 0;
 };
 
+/// The file that a line such as `. $CONFDIR/limits.sh` in `file` reads; empty for any other line.
+std::string path_sourced_by(const Line& line, const std::string& file);
+
 std::vector<Fingerprint> fingerprints_of(std::span<const Line> lines, const Scripts& scripts,
                                          const Settings& settings);
 

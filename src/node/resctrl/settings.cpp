@@ -1,8 +1,10 @@
 #include "node/resctrl/settings.h"
 
 #include "core/base/decimal.h"
+#include "core/config/bundle.h"
 #include "core/config/section.h"
 #include "node/resctrl/schemata_reader.h"
+#include "slurm/api/installation.h"
 
 namespace steward::resctrl {
 namespace {
@@ -184,11 +186,18 @@ const Section kResctrlSection("resctrl",
                               {"file", "groups", "mount_options", "peak_bandwidth", "monitor"},
                               [](ConfigFiles& files) { Settings::read(files); });
 
+std::string default_file_for(const std::string& config) {
+  std::string beside = path_beside(config, "resctrl.yaml");
+  if (config != unpacked_config_path()) return beside;
+  return find_own_file(slurm::slurm_conf_path(), "resctrl.yaml").value_or(beside);
+}
+
 Settings Settings::read(ConfigFiles& files, const std::string& file) {
   const Yaml section = kResctrlSection.read(files);
-  Settings settings{
-      .file = file.empty() ? files.resolve(section["file"].text_or("resctrl.yaml")) : file,
-      .is_given = section.entries().size() > (section.has("file") ? 1U : 0U)};
+  const std::string configured =
+      section["file"] ? files.resolve(section["file"].text()) : default_file_for(files.main_path());
+  Settings settings{.file = file.empty() ? configured : file,
+                    .is_given = section.entries().size() > (section.has("file") ? 1U : 0U)};
   // A file that may exist but cannot be reached must not be treated as absent.
   if (const int error = FileStamp::of(settings.file).error;
       error != 0 && (error != ENOENT || !file.empty()))

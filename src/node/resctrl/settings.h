@@ -69,4 +69,7 @@ struct Settings {
   bool asks_for_mbps() const { return contains(split(mount_options, ","), "mba_MBps"); }
 };
 
+/// The resctrl.yaml beside `config`. If that is from a bundle, the node's own file comes first.
+std::string default_file_for(const std::string& config);
+
 }  // namespace steward::resctrl

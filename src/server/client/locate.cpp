@@ -11,18 +11,20 @@
 namespace steward::server {
 namespace {
 
-/// Any user can listen on a login host, so `localhost` comes last.
 std::vector<Address> at_controllers(int port) {
   std::vector<Address> addresses;
   for (std::string& host : slurm::controller_hosts()) addresses.push_back({std::move(host), port});
-  addresses.push_back({"localhost", port});
   return addresses;
 }
 
 std::vector<Address> addresses_of(const ServiceSettings& service) {
   if (!service.addresses.empty()) return service.addresses;
-  return service.listens_everywhere() ? at_controllers(service.listen.port)
-                                      : std::vector{service.listen};
+  if (!service.listens_everywhere()) return {service.listen};
+  std::vector<Address> addresses = at_controllers(service.listen.port);
+  // On a login host, any user could listen there and use the request's credential.
+  if (FileStamp::of(service.state).error != ENOENT)
+    addresses.push_back({"localhost", service.listen.port});
+  return addresses;
 }
 
 void add_urls(std::string_view scheme, const std::vector<Address>& addresses, Strings& urls) {

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "core/http/certificate.h"
+#include "server/daemon/move_data.h"
 #include "slurm/api/installation.h"
 #include "slurm/auth/authenticator.h"
 
@@ -31,6 +32,7 @@ Daemon::Daemon(std::string config_path,
   if (configuration_.billing) budget_scope_ = budget_scope_in(config_path_);
   if (const auto& database = configuration_.service.database) {
     read_password(database->password_file);  // Waiting would not repair this file.
+    require_all_data_moved(storage_for_rejections_);
     stand_by();
   } else {
     lead();

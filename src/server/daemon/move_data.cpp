@@ -1,5 +1,7 @@
 #include "server/daemon/move_data.h"
 
+#include <array>
+
 #include "core/store/table_copy.h"
 #include "server/billing/ledger/backups.h"
 #include "server/billing/ledger/ledger.h"
@@ -24,7 +26,8 @@ std::optional<std::string> cluster_to_add(Store& file, Store& target) {
       ours.size() > 1 || billing::account_totals(file).contains(billing::kAllClusters);
   if (is_whole_database && theirs.empty()) return std::nullopt;
   if (contains(theirs, target.cluster()))
-    throw Error("{} already has a ledger for cluster {}", target.name(), target.cluster());
+    throw Error("{} already has a ledger for cluster {}, so this one needs another database",
+                target.name(), target.cluster());
   if (is_whole_database)
     throw Error("{} is a copy of a whole database, so it needs an empty one", file.name());
   if (const std::string currency = billing::currency_of(target);
@@ -44,6 +47,11 @@ TableCopy prepare_ledger(Store& file, StoreWriter& writer) {
   return *std::move(copy);
 }
 
+/// Each schema but the ledger's. The interval matters only when an old file is converted.
+std::array<Schema, 2> other_schemas(const std::string& cluster, Milliseconds interval = {}) {
+  return {portal::history_schema(cluster, interval), decisions::rejections_schema(cluster)};
+}
+
 }  // namespace
 
 MovedRows copy_ledger(Store& file, Storage& database) {
@@ -59,10 +67,18 @@ MovedRows copy_ledger(Store& file, Storage& database) {
 
 std::vector<MovedRows> copy_all_data(Storage& files, Storage& database,
                                      Milliseconds metrics_interval) {
+  std::unique_ptr<Store> ledger;
+  if (billing::has_ledger(files)) {
+    billing::migrate_ledger_file(files.name_of(billing::ledger_schema()));
+    ledger = billing::Ledger::open_for_reading(files);
+    // This refuses before anything is changed.
+    database.writer(billing::ledger_schema())->write([&](Store& target) {
+      cluster_to_add(*ledger, target);
+    });
+  }
   std::vector<MovedRows> moved;
   // The ledger comes last. The others replace their rows, so that all of this can be repeated.
-  for (const Schema& schema : {portal::history_schema(files.cluster(), metrics_interval),
-                               decisions::rejections_schema(files.cluster())}) {
+  for (const Schema& schema : other_schemas(files.cluster(), metrics_interval)) {
     if (!file_exists(files.name_of(schema))) continue;
     files.writer(schema);  // This migrates the file.
     const std::unique_ptr<Store> file = files.reader(schema);
@@ -72,11 +88,26 @@ std::vector<MovedRows> copy_all_data(Storage& files, Storage& database,
       moved.push_back({schema.name, TableCopy(schema, *file, target.cluster()).run(target)});
     });
   }
-  if (billing::has_ledger(files)) {
-    billing::migrate_ledger_file(files.name_of(billing::ledger_schema()));
-    moved.push_back(copy_ledger(*billing::Ledger::open_for_reading(files), database));
-  }
+  if (ledger) moved.push_back(copy_ledger(*ledger, database));
   return moved;
+}
+
+void require_all_data_moved(const Storage& database) {
+  billing::require_moved(database, billing::ledger_schema());
+  // The index of rejections is left out, as it is built again from the decision log.
+  billing::require_moved(database, portal::history_schema(database.cluster(), {}));
+}
+
+std::string move_all_files_away(const std::string& directory) {
+  const std::string backups = directory + "/backup";
+  Strings names = file_exists(backups) ? list_directory(backups, 100'000) : Strings();
+  std::erase_if(names, [](const std::string& name) { return !name.starts_with("ledger.db"); });
+  billing::move_databases_away(backups, names);
+
+  const Storage files(directory, std::nullopt, "");
+  names = {std::string(name_in(files.name_of(billing::ledger_schema())))};
+  for (const Schema& schema : other_schemas("")) names.emplace_back(name_in(files.name_of(schema)));
+  return billing::move_databases_away(directory, names);
 }
 
 }  // namespace steward::server

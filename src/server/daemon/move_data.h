@@ -17,4 +17,11 @@ MovedRows copy_ledger(Store& file, Storage& database);
 std::vector<MovedRows> copy_all_data(Storage& files, Storage& database,
                                      Milliseconds metrics_interval);
 
+/// Throws if `database` is PostgreSQL, and its directory has files that copy_all_data() would copy.
+void require_all_data_moved(const Storage& database);
+
+/// Moves those files into a new subdirectory, and returns its path. Backups move to one of their
+/// own, because the entries may have new numbers now.
+std::string move_all_files_away(const std::string& directory);
+
 }  // namespace steward::server

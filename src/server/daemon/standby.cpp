@@ -1,5 +1,7 @@
 #include "server/daemon/standby.h"
 
+#include "slurm/api/installation.h"
+
 namespace steward::server {
 
 Standby::Standby(DatabaseLogin login, std::string cluster, http::Server::Options http)
@@ -20,6 +22,7 @@ std::shared_ptr<Lease> Standby::lease() const {
 Milliseconds Standby::try_to_lead() {
   try {
     if (!candidate_) candidate_ = std::make_shared<Lease>(login_, cluster_);
+    candidate_->require_same_cluster(slurm::controller_hosts());
     if (candidate_->try_acquire()) {
       const std::lock_guard lock(mutex_);
       acquired_ = candidate_;

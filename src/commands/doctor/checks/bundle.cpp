@@ -12,7 +12,8 @@ void check_bundle_on_controller(const Host& host, const std::string& path, Findi
     if (used.health || used.node || used.resctrl)
       findings.warn("Slurm does not hand out steward.yaml, so each node needs its own copy",
                     "steward distribute");
-  } else if (read_file(path, Bundle::kLargest) != NodeFiles::of(host.config_path).bundle.text()) {
+  } else if (read_file(path, Bundle::kLargest) !=
+             NodeFiles::of(host.config_path, host.setup).bundle.text()) {
     findings.warn(fmt::format("the configuration has changed since {} was written", path),
                   "steward distribute");
   } else {

@@ -13,8 +13,12 @@ void save_claims(Store& store, const ClaimSums& sums) {
 
 std::map<std::string, ClaimSums> read_claims(Store& store) {
   std::map<std::string, ClaimSums> all;
-  for (Store::Rows rows = store.query("SELECT cluster, account, amount FROM claims"); rows->next();)
-    all[rows->text(0)][rows->text(1)] = {rows->integer(2)};
+  // A cluster that has been silent for a week may have been switched off for good.
+  Store::Rows rows = store.query(R"(
+      SELECT cluster, account, amount FROM claims JOIN clusters USING (cluster),
+        (SELECT max(followed) - 7 * 86400 AS since FROM clusters) AS recent
+      WHERE followed > since OR began > since)");
+  while (rows->next()) all[rows->text(0)][rows->text(1)] = {rows->integer(2)};
   return all;
 }
 

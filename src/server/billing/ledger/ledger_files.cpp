@@ -51,9 +51,14 @@ void upgrade_ledger(const std::string& directory) {
   migrate_ledger_file(Ledger::path_in(directory));
 }
 
-std::string move_ledger_away(const std::string& directory) {
+std::string move_databases_away(const std::string& directory, const Strings& names) {
+  Strings with_journals;
+  for (const std::string& name : names) {
+    for (const char* ending : {"", "-wal", "-shm", "-journal"})
+      with_journals.push_back(name + ending);
+  }
   std::string destination;
-  for (const char* name : {"ledger.db", "ledger.db-wal", "ledger.db-shm", "ledger.db-journal"}) {
+  for (const std::string& name : with_journals) {
     const std::string path = fmt::format("{}/{}", directory, name);
     if (!file_exists(path)) continue;
     if (destination.empty()) {

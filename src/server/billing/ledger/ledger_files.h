@@ -16,9 +16,9 @@ void migrate_ledger_file(const std::string& path);
 /// The same for the ledger in a directory. It takes the lock only if a migration is needed.
 void upgrade_ledger(const std::string& directory);
 
-/// Moves the ledger and its journal into a new subdirectory, and returns its path; or an empty text
-/// if there were no such files. The caller must hold the lock.
-std::string move_ledger_away(const std::string& directory);
+/// Moves these SQLite files and their journals into a new subdirectory, and returns its path; or an
+/// empty text if there were no such files. The caller must hold the lock.
+std::string move_databases_away(const std::string& directory, const Strings& names = {"ledger.db"});
 
 /// While this exists, root reads and writes files with the rights of the directory's owner. That
 /// user could otherwise put a link there, and have root change any file. It affects one thread.

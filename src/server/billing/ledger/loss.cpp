@@ -11,11 +11,7 @@ namespace {
 
 [[noreturn]] void report_loss(const Storage& storage, const std::string& evidence) {
   const std::string name = storage.name_of(ledger_schema());
-  const std::string file = Ledger::path_in(storage.directory());
   const std::string moved = fmt::format("{}/{}", storage.directory(), kMovedFile);
-  if (storage.is_postgres() && file_exists(file))
-    throw Error("the ledger is still in {}. Move it with 'steward bill migrate --to {}'", file,
-                name);
   if (!storage.is_postgres() && file_exists(moved))
     throw Error("the ledger has moved to PostgreSQL. Set 'service.database: {}' in steward.yaml",
                 trim(read_file(moved, 65536)));
@@ -41,7 +37,18 @@ bool has_ledger(const Storage& storage) {
          (!storage.is_postgres() || contains(cluster_names(*store), storage.cluster()));
 }
 
+void require_moved(const Storage& storage, const Schema& schema) {
+  const std::string file = Storage(storage.directory(), std::nullopt, "").name_of(schema);
+  if (const FileStamp stamp = FileStamp::of(file);
+      storage.is_postgres() && stamp.error == 0 && stamp.size > 0)
+    throw Error(
+        "the {} is still in {}. Move it with 'steward bill migrate --to {}'; or, if the database "
+        "has the one that you want, put this file in another directory",
+        schema.name, file, storage.name_of(schema));
+}
+
 void require_ledger_not_lost(const Storage& storage) {
+  require_moved(storage, ledger_schema());
   if (has_ledger(storage)) return;
   for (const std::string_view name : std::initializer_list<std::string_view>{
            "backup/ledger.db", Budget::kFileName, "ledger.lock", "ledger.db-wal", "ledger.db"}) {

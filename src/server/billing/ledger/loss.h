@@ -11,6 +11,9 @@ inline constexpr std::string_view kMovedFile = "ledger.moved";
 /// False if the ledger is missing or empty. In PostgreSQL, also if it lacks this cluster.
 bool has_ledger(const Storage& storage);
 
+/// With PostgreSQL, throws if this file in the state directory has data, as nothing would read it.
+void require_moved(const Storage& storage, const Schema& schema);
+
 /// Throws if there is no ledger, although a file in the state directory shows that there was one.
 void require_ledger_not_lost(const Storage& storage);
 

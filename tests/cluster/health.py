@@ -3,7 +3,7 @@ import json
 import re
 import textwrap
 
-from lab import until
+from lab import slurm_release, until
 
 EXIT_CODES = {"healthy": 0, "failed": 1, "invalid": 2, "unknown": 3}
 
@@ -50,4 +50,8 @@ def node_state(lab, node):
     shown = lab.admin(f"scontrol show node {node}")
     flags = re.search(r"State=(\S+)", shown)[1].lower()
     reason = re.search(r"Reason=(.*) \[", shown)
-    return re.search("drain|fail|down|not_responding|up", flags + " up")[0], reason and reason[1]
+    state = re.search("drain|fail|down|not_responding|up", flags + " up")[0]
+    # Without accounting, Slurm 23.11 to 25.11 keeps the reason of a node that has been resumed.
+    if state == "up" and "reboot" not in flags and (23, 11) <= slurm_release() <= (25, 11):
+        reason = None
+    return state, reason and reason[1]

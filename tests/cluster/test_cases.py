@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lab import EXAMPLES, ROOT, STEWARD, Lab, execute, public_directory, until
+from lab import EXAMPLES, ROOT, STEWARD, Lab, execute, public_directory, slurm_release, until
 
 SITE = """\
 cluster:
@@ -234,10 +234,14 @@ def test_nothing_is_left_when_it_is_killed(directory, how):
 
 
 @pytest.mark.several_users
-@pytest.mark.parametrize("program, package", [("slurmctld", "slurmctld"), ("munged", "munge")])
+@pytest.mark.parametrize("program, package", [
+    ("slurmctld", "slurmctld"),
+    pytest.param("munged", "munge", marks=pytest.mark.skipif(
+        slurm_release() >= (23, 11), reason="auth/slurm is used in its place"))])
 def test_a_daemon_that_is_not_installed_is_named(program, package):
-    path = execute(STEWARD, "lab", "run", "--nodes", "1", "which", program).stdout.strip()
-    result = execute("unshare", "-m", "sh", "-c", 'mount --bind /dev/null "$0" && exec "$@"', path,
+    paths = execute(STEWARD, "lab", "run", "--nodes", "1", "which", "-a", program).stdout
+    result = execute("unshare", "-m", "sh", "-c",
+                     'for path in $0; do mount --bind /dev/null $path; done; exec "$@"', paths,
                      STEWARD, "test", EXAMPLES / "university/cases.yaml")
     assert result.returncode == 2
     assert f"{program} is not installed" in result.stdout and f"package {package}" in result.stdout

@@ -239,7 +239,7 @@ def lab():
 
 def conf_for(lab, check):
     return (f"* || export MARK_OFFLINE=0\n* || M={lab.etc}/m\n"
-            f'* || export PATH="{lab.etc}/bin:$PATH"\n* || {check}\n')
+            f'* || export PATH="{lab.etc}/bin:$PATH" SLURMD_NODENAME=n1\n* || {check}\n')
 
 
 def run_nhc(lab, conf):

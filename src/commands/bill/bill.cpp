@@ -26,14 +26,25 @@ class BillClient {
       : files_(server::client_config(config)), stewardd_(server::client_for(files_)) {}
 
   Table ask(const Request& request) {
-    if (!local_) {
-      if (const auto reply = ask_stewardd(request)) return Table::deserialize(*reply);
+    if (local_) return answer_here(request);
+    if (const auto reply = ask_stewardd(request)) return Table::deserialize(*reply);
+    try {
       open_ledger(request["command"] == "import" || request["command"] == "grant");
+      return answer_here(request);
+    } catch (const Error&) {
+      // A standby that takes over closes its port for a moment.
+      local_.reset();
+      const auto reply = storage_ && storage_->is_postgres() ? ask_stewardd(request) : std::nullopt;
+      if (!reply) throw;
+      return Table::deserialize(*reply);
     }
-    return billing::answer(*local_, server::Identity::administrator(geteuid()), request);
   }
 
  private:
+  Table answer_here(const Request& request) {
+    return billing::answer(local_.value(), server::Identity::administrator(geteuid()), request);
+  }
+
   std::optional<std::string> ask_stewardd(const Request& request) const {
     try {
       return stewardd_.try_to_ask(Request::kPath, request.serialized(), std::chrono::minutes(10));

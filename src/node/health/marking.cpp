@@ -113,6 +113,9 @@ std::string query_failure_text(const std::string& node, const Error& error) {
 
 NodeRecord load_own_node(const std::string& node) {
   NodeRecord status = slurm::load_node_record(node);
+  // Without accounting, Slurm 23.11 to 25.11 keeps the reason of a node that has been resumed.
+  if (!status.is_drained && !status.is_down && !status.awaits_reboot && !status.is_absent)
+    status.reason.clear();
   if (status.reason == "Prolog error" && NodeState::has_prolog_error(node))
     status.reason.insert(0, kReasonPrefix);
   return status;

@@ -49,8 +49,8 @@ http::Server::Options Daemon::http_options() const {
 }
 
 void Daemon::lead() {
-  standby_.reset();
-  service_.emplace(configuration_, budget_scope_, http_options(), lease_, rejections_);
+  service_.emplace(configuration_, budget_scope_, http_options(), lease_, rejections_,
+                   [this] { standby_.reset(); });
 }
 
 void Daemon::stand_by() {

@@ -23,7 +23,7 @@ metrics::BillingSummary summary_of(const billing::Billing& billing) {
 
 Service::Service(const Configuration& configuration, billing::BudgetScope budget_scope,
                  http::Server::Options http, std::shared_ptr<Lease> lease,
-                 decisions::RejectionIndex& rejections)
+                 decisions::RejectionIndex& rejections, const std::function<void()>& free_port)
     : storage_(configuration.service.state, configuration.service.database, slurm::cluster_name(),
                std::move(lease)) {
   slurm::Client& slurm = slurm::live_client();
@@ -35,6 +35,7 @@ Service::Service(const Configuration& configuration, billing::BudgetScope budget
     handlers_ = configuration.handlers;
     for (const auto& [name, handler] : handlers_) add_consumer(name);
   }
+  free_port();  // As late as possible, so that commands see that a takeover is under way.
   server_.emplace(std::move(http));
   if (configuration.metrics) add_metrics(*configuration.metrics, slurm);
   add_routes(*server_, billing_ ? &*billing_ : nullptr, outputs_ ? &*outputs_ : nullptr,

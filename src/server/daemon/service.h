@@ -17,7 +17,7 @@ class Service {
   /// Starts everything. Throws if the ledger or the port is in use. `lease` is null with SQLite.
   Service(const Configuration& configuration, billing::BudgetScope budget_scope,
           http::Server::Options http, std::shared_ptr<Lease> lease,
-          decisions::RejectionIndex& rejections);
+          decisions::RejectionIndex& rejections, const std::function<void()>& free_port);
   ~Service();
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;

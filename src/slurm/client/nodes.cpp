@@ -29,7 +29,13 @@ void drain_node(const std::string& name, const std::string& reason) {
 }
 
 void resume_node(const std::string& name) {
-  update_node(name, [](update_node_msg_t& change) { change.node_state = NODE_RESUME; });
+  // Where Slurm keeps the reason, it also keeps it when it drains the node itself. The node must
+  // not look as if Steward had drained it then.
+  std::string reason = "Resumed after its checks passed";
+  update_node(name, [&](update_node_msg_t& change) {
+    change.node_state = NODE_RESUME;
+    if (!has_accounting()) change.reason = reason.data();
+  });
 }
 
 void set_node_comment(const std::string& name, std::string comment) {

@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 
@@ -42,16 +43,16 @@ for _ in range(int(sys.argv[1])):
 print(time.perf_counter() - start)
 """
 
-# 2,000 users in 200 accounts. Each uses three of the partitions, and two QOS.
+# Each user has one account, and uses three of the partitions, and two QOS.
 ENTRIES = f"""
 WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :runs),
-  runs AS (SELECT n, {YEAR_2025} + 7200 + n * {YEAR - 14400} / :runs AS t,
-           n * 7919 % 2000 AS who, n / 2000 AS turn FROM numbers)
+  runs AS (SELECT n, :start + 7200 + n * {YEAR - 14400} / :runs AS t,
+           n * 7919 % :users AS who, n / :users AS turn FROM numbers)
 INSERT INTO entries SELECT NULL, 'charge', 0, t,
   CAST(strftime('%Y%m%d', t, 'unixepoch', 'localtime') AS INTEGER), 80000, '', '', 1000000, 0,
   10000000, 3600, n, t - 3700, t - 3600, t, 0, 1000 + who, 1, 0, 0, 0, 0, 8, 8, 16000, 1, 1,
-  'user' || who, 'account' || (who % 200), 'partition' || ((who + turn % 3) % 8),
-  'qos' || (turn % 2), 'job', 'COMPLETED', 0, 'lab' FROM runs
+  'user' || who, 'account' || (who % :accounts), 'partition' || ((who + turn % 3) % 8),
+  'qos' || (turn % 2), 'job', 'COMPLETED', 0, 'lab', NULL, NULL, NULL FROM runs
 """
 DAYS_TOTALS = """
 INSERT INTO totals SELECT day, account, uid, user, partition, qos, cluster, count(*),
@@ -184,7 +185,8 @@ def import_history(runs: int, repeats: int) -> None:
                   f"printed by sacct; stewardd had at most {max(peaks):.0f} MiB")
 
 
-def fill_ledger(database: sqlite3.Connection, runs: int) -> None:
+def fill_ledger(database: sqlite3.Connection, runs: int, start: int = YEAR_2025, users: int = 2000,
+                accounts: int = 200) -> None:
     """Indexes and totals are made at the end: row by row, a hundred million would take hours."""
     database.executescript(
         "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA threads = 2")
@@ -193,7 +195,8 @@ def fill_ledger(database: sqlite3.Connection, runs: int) -> None:
     with database:
         for kind, name, _ in upkeep:
             database.execute(f"DROP {kind} {name}")
-        database.execute(ENTRIES, {"runs": runs})
+        database.execute(ENTRIES, {"runs": runs, "start": start, "users": users,
+                                   "accounts": accounts})
         database.execute(DAYS_TOTALS)
         for period in PERIODS:
             database.execute(LONGER_TOTALS.format(period=period))
@@ -220,6 +223,49 @@ def time_statements(lab: Controller, runs: int) -> None:
             "sh", "-c", f"steward bill jobs --csv {' '.join(month)} >/dev/null"))
         print(f"  {taken:6.1f} s   every run of that month as CSV; "
               f"stewardd had at most {peak():.0f} MiB", flush=True)
+
+
+def time_balances(lab: Controller, grants: Path, what: str) -> None:
+    with stewardd(lab) as peak:
+        lab.run("steward", "bill", "balance")
+        taken = seconds_for(lambda: lab.run("steward", "bill", "grant", "--file", str(grants)))
+        rows = len(json.loads(lab.run("steward", "bill", "balance", "--json")))
+        [balance] = milliseconds(lab, 9, ["steward", "bill", "balance"])
+        print(f"  {balance:6.0f} ms  {rows} balances, {what}; entering the grants took "
+              f"{taken:.1f} s; stewardd had at most {peak():.0f} MiB", flush=True)
+
+
+def add_accounts(lab: Controller, count: int) -> None:
+    """Ten faculties, a hundred departments, and the rest below those."""
+    def parent(number: int) -> str:
+        if number < 10:
+            return "root"
+        return f"account{number % 10 if number < 110 else 10 + number % 100}"
+
+    tree = lab.lab / "accounts.cfg"
+    tree.write_text("Cluster - 'lab'\n" + "".join(
+        f"Parent - '{parent(number)}'\nAccount - 'account{number}'\n" for number in range(count)))
+    lab.run("sacctmgr", "-iQ", "load", str(tree))
+
+
+def balances(runs: int, accounts: int) -> None:
+    print(f"Balances of {accounts} accounts in a tree, over {runs} runs in the last 365 days; "
+          "median of 9, with the command's start")
+    today = date.today()
+    with Controller("--accounting", parent="/var/tmp") as lab, state_on_disk(lab) as state:
+        add_accounts(lab, accounts)
+        lab.run("steward", "bill", "new-ledger")
+        with closing(sqlite3.connect(state / "ledger.db")) as database:
+            fill_ledger(database, runs, int(time.time()) - YEAR, accounts, accounts)
+        grants = lab.lab / "grants.csv"
+        first = (today - timedelta(days=300)).replace(day=1)
+        for what, days in [("with the same dates", 1),
+                           ("with second grants that begin on 300 different days", 300)]:
+            grants.write_text("account,amount,from,until,reason\n" + "".join(
+                f"account{number},100000,{first + timedelta(days=number % days)},"
+                f"{today + timedelta(days=60 + days + number % days)},bench\n"
+                for number in range(accounts)))
+            time_balances(lab, grants, what)
 
 
 def large_ledger(runs: int) -> None:

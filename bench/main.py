@@ -17,7 +17,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help="burst, full, latency, idle, reload, memory, replay, why, workbench, "
-                        "health, prolog, step, sbatch, publish, import, ledger, qstat, "
+                        "health, prolog, step, sbatch, publish, import, balances, ledger, qstat, "
                         "jobinfo or metrics; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
@@ -50,6 +50,7 @@ def main() -> None:
         "sbatch": node.sbatch,
         "publish": lambda: billing.publish(100_000 * scale, repeats(5)),
         "import": lambda: billing.import_history(300_000 * scale, repeats(3)),
+        "balances": lambda: billing.balances(10_000_000 * scale, 5000),
         "ledger": lambda: billing.large_ledger(10_000_000 * scale),
         "qstat": lambda: commands.qstat(50_000 * scale, repeats(7)),
         "jobinfo": lambda: commands.jobinfo(10_000 * scale, repeats(5)),

@@ -130,7 +130,7 @@ def test_a_grant_covers_the_accounts_subtree(lab, books):
     cost = charge["amount"]
     until(lambda: [(row["account"], row["charged"], row["queued"])
                    for row in books.rows("balance --account science")]
-          == [("plasma", 0, 30), ("science", cost, 30)])
+          == [("science", cost, 30), ("plasma", 0, 30)])
     assert [(row["account"], row["available"]) for row in books.rows(
         "balance --account optics", user="student")] == [("science", 20 - cost)]
     assert books.rows("balance", user="postdoc") == []

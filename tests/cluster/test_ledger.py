@@ -65,7 +65,8 @@ def test_the_released_ledger_opens_with_equal_results(lab, books, name, argument
     for row in expected:
         for column in {"submit", "start", "end", "recorded"} & row.keys():
             row[column] += row[column] and "+00:00"
-    assert csv_in(lab, "UTC", arguments) == expected
+    assert [dict(list(row.items())[:len(expected[0])])
+            for row in csv_in(lab, "UTC", arguments)] == expected
     assert (books.state / "ledger.db.version-1").exists()
 
 

@@ -14,6 +14,7 @@
 #include "node/resctrl/schemata_reader.h"
 #include "policy/engine/policy.h"
 #include "policy/engine/record.h"
+#include "server/billing/commands/grant_file.h"
 #include "slurm/conf/plugin_file.h"
 #include "slurm/conf/slurm_conf.h"
 
@@ -46,6 +47,11 @@ void tres(std::string_view input) {
           "an empty list drops a type only if there were GPUs");
   for (const auto& [type, count] : node_gres_by_type(list, "gpu"))
     require(count <= node_gres_count(list, "gpu"), "a type is part of the whole");
+}
+
+void grant_file(std::string_view input) {
+  for (const billing::GrantRow& row : billing::read_grant_rows(TextFile::decode("f", input), {}))
+    require(row.request()["amount"].find(',') == std::string::npos, "an amount has no comma left");
 }
 
 void nhc_conf(std::string_view input) {
@@ -155,6 +161,7 @@ void values(std::string_view input) {
 
 constexpr auto kTargets = std::to_array<Target>({
     {"decision_log", decision_log},
+    {"grant_file", grant_file},
     {"list_file", list_file},
     {"nhc_conf", nhc_conf},
     {"pbs_directives", pbs_directives},

@@ -102,7 +102,7 @@ TEST(Budget, SurvivesARoundTripThroughItsFile) {
 class ReservationsTest : public ::testing::Test {
  protected:
   Money available(std::string_view account = "physics") const {
-    return policy::Funds(reservations.funds()).available_to(account).value();
+    return policy::Funds(reservations.funds()).available_to(account, {}, 0, 0).settled.value();
   }
   void adopt(const Budget& budget) {
     reservations.adopt(std::make_shared<Budget>(budget), budget.time);

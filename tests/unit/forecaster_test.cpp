@@ -55,7 +55,7 @@ class ForecasterTest : public OnBothDatabases {
 
   std::string available() {
     const Budget::Funds funds = forecast().budget.accounts.at("physics");
-    return (funds.settled - funds.recent).text();
+    return (funds.settled.value() - funds.recent).text();
   }
 
   FakeSlurm slurm;
@@ -79,7 +79,7 @@ TEST_P(ForecasterTest, AJobThatTheControllerStillReservesForIsKeptApart) {
   time.advance(1min);
   submit(2, 5);
   const Budget::Funds funds = forecast().budget.accounts.at("physics");
-  EXPECT_EQ(funds.settled.text(), "70");
+  EXPECT_EQ(funds.settled.value().text(), "70");
   EXPECT_EQ(funds.recent.text(), "5");
 }
 

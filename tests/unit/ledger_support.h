@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/billing/balances.h"
 #include "server/billing/ledger/entries.h"
 #include "server/billing/posting.h"
 #include "test_storage.h"
@@ -34,6 +35,17 @@ inline void add_grant(billing::Ledger& ledger, const std::string& account, int64
   grant.booked = {amount * 1'000'000};
   grant.run = {.end = kNoon, .uid = -1, .account = account, .cluster = cluster};
   ledger.write([&](Store& store) { append(store, grant); });
+}
+
+inline std::string available_to(Store& store, const std::string& account,
+                                const billing::Claims& claims = {}) {
+  const Day today = Day::of(unix_time());
+  const auto allocations = billing::Allocations::read(store, today);
+  billing::Balances balances(allocations);
+  balances.subtract(store, claims, 0, nullptr);
+  const auto found = balances.all().find({account});
+  return found == balances.all().end() ? "no limit"
+                                       : found->second.available_on(today).value().text();
 }
 
 class LedgerTest : public OnBothDatabases {

@@ -139,7 +139,7 @@ TEST_P(LedgerTest, ARunCountsOnceOnItsWayFromTheQueueIntoTheLedger) {
   const auto available = [&] {
     Claims claims;  // The controller has forgotten the job.
     carry_over(store, before, claims, kNoon + 4000);
-    return balances(store, {}, claims, 0).at("physics").available().text();
+    return available_to(store, "physics", claims);
   };
   EXPECT_EQ(available(), "7");
   post(ledger, settings, {hour_of_job(1)});
@@ -165,7 +165,7 @@ TEST_P(LedgerTest, ADeletedAccountStillCountsForItsParent) {
     update_account_tree(writer, {{{"root", ""}, {"science", "root"}}});
   });
   post(ledger, settings, {hour_of_job(1)});
-  EXPECT_EQ(balances(store, read_account_tree(store), {}, 0).at("science").available().text(), "8");
+  EXPECT_EQ(available_to(store, "science"), "8");
 }
 
 TEST_P(LedgerTest, ARecordThatLosesSomethingIsDisputedUntilItIsWholeAgain) {
@@ -328,7 +328,7 @@ TEST_P(LedgerTest, ARequestIsEnteredOnceHoweverOftenItIsSent) {
   EXPECT_EQ(grant("a", "5"), "Already entered: grant of 5.00 SU for account physics.");
   EXPECT_TRUE(has(error_of([&] { grant("a", "6"); }), "belongs to another request"));
   EXPECT_TRUE(has(grant("b", "5"), "Entered"));
-  EXPECT_EQ(account_totals(*billing.reader())["lab"]["physics"].granted.text(), "10");
+  EXPECT_EQ(available_to(*billing.reader(), "physics"), "10");
 }
 
 }  // namespace

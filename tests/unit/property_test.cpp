@@ -4,6 +4,7 @@
 
 #include "core/model/gres.h"
 #include "core/model/money.h"
+#include "server/billing/grant_periods.h"
 #include "support.h"
 #include "targets.h"
 
@@ -102,6 +103,35 @@ TEST(Property, SplittingARunChangesItsCostByNoMoreThanTheRounding) {
     const uint64_t second = any_below(3'000'000);
     const auto cost = [&](uint64_t seconds) { return cost_of(billing, seconds, factor, price); };
     RC_ASSERT(std::abs((cost(first) + cost(second) - cost(first + second)).units) <= 1);
+  }));
+}
+
+TEST(GrantPeriods, PayingAtEachChangeEqualsPayingEachDay) {
+  EXPECT_TRUE(holds([] {
+    const Day start{20270101};
+    const int today = *rc::gen::inRange(0, 40);
+    std::vector<billing::Entry> grants(*rc::gen::inRange<size_t>(1, 6));
+    for (billing::Entry& grant : grants) {
+      grant.validity.from = start.plus_days(*rc::gen::inRange(0, 40));
+      grant.validity.until = grant.validity.from.plus_days(*rc::gen::inRange(0, 15));
+      grant.booked = {*rc::gen::inRange(0, 100)};
+    }
+    billing::GrantPeriods by_day(grants, "lab", start.plus_days(today));
+    billing::GrantPeriods at_changes = by_day;
+    at_changes.drop_finished();
+    const std::set<Day> changes = at_changes.changes();
+    std::map<Day, Money> sums;
+    for (Day day = start; day <= start.plus_days(today); day = day.next()) {
+      const Money amount{*rc::gen::inRange(0, 30)};
+      by_day.draw(day, "lab", amount);
+      if (const auto next = changes.upper_bound(day); next != changes.begin())
+        sums[*std::prev(next)] += amount;
+    }
+    for (const auto& [day, sum] : sums) at_changes.draw(day, "lab", sum);
+    for (Day day = start.plus_days(today); day < start.plus_days(60); day = day.next()) {
+      RC_ASSERT(by_day.sum_on(day).value_or(billing::GrantPeriod()).left().units ==
+                at_changes.sum_on(day).value_or(billing::GrantPeriod()).left().units);
+    }
   }));
 }
 

@@ -35,7 +35,7 @@ class RerunTest : public ::testing::Test {
   Outcomes decide(std::vector<Rerun> reruns, bool is_under_budget = true) {
     billing::Claims claims;
     actions = billing::RerunPolicy{
-        tree, currency, kNow, [&](const JobRecord&) {
+        currency, kNow, [&](const JobRecord&) {
           return is_under_budget;
         }}.decide(std::move(reruns), balances, claims);
     Outcomes outcomes;
@@ -43,15 +43,23 @@ class RerunTest : public ::testing::Test {
     return outcomes;
   }
 
-  AccountTree tree{{{"physics", "science"}}};
+  static billing::Allocations science_has_100() {
+    billing::Entry grant;
+    grant.booked = {100'000'000};
+    const Day today = Day::of(kNow);
+    return {today, {{{"physics", "science"}}}, {{{"science"}, {{&grant, 1}, "lab", today}}}};
+  }
+  billing::Balance& science() { return *balances.over("science", 0).at(0); }
+
+  billing::Allocations allocations = science_has_100();
   std::string currency = "EUR";
-  billing::Balances balances{{"science", {.granted = {100'000'000}}}};
+  billing::Balances balances{allocations};
   std::vector<RerunAction> actions;
 };
 
 TEST_F(RerunTest, RunsThatFitTakeTheMoneyAndTheRestAreHeld) {
   EXPECT_EQ(decide({rerun(3, 40), rerun(2, 60), rerun(1, 60)}), Outcomes({{2, Kind::hold}}));
-  EXPECT_EQ(balances["science"].available(), Money());
+  EXPECT_EQ(science().available_on(allocations.today), Money());
   EXPECT_TRUE(has(actions[0].admin_comment(),
                   "[Steward budget: Held because its next run may cost up to 60.00 EUR"));
 }
@@ -68,7 +76,7 @@ TEST_F(RerunTest, NothingStaysHeldThatTheRuleDoesNotCover) {
 
 TEST_F(RerunTest, ARunThatStartedBetweenTwoPollsIsHeldForItsNextRequeue) {
   EXPECT_EQ(decide({rerun(1, 500, true)}), Outcomes());
-  balances["science"].running = {500'000'000};
+  science().running = {500'000'000};
   EXPECT_EQ(decide({rerun(1, 500, true)}), Outcomes({{1, Kind::hold}}));
 }
 

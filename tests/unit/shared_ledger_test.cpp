@@ -36,9 +36,7 @@ class TwoClusters : public ::testing::Test {
   }
 
   static std::string available(const Storage& storage, const std::string& account) {
-    const auto store = Ledger::open_for_reading(storage);
-    const Balances all = balances(*store, read_account_tree(*store), {}, 0);
-    return all.contains(account) ? all.at(account).available().text() : "no limit";
+    return available_to(*Ledger::open_for_reading(storage), account);
   }
 
   /// The first and the last but one column of each row.

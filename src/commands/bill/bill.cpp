@@ -137,6 +137,14 @@ class TimeProgress {
   UnixTime reached_ = 0;
 };
 
+Request send_all_but_last_part(BillClient& client, const Request& request,
+                               const std::string& path) {
+  const TextFile file = TextFile::decode(path, read_file(path, billing::kLargestUpload));
+  const std::vector<Request> parts = billing::with_parts_of(request, file.text);
+  for (const Request& part : std::span(parts).first(parts.size() - 1)) client.ask(part);
+  return parts.back();
+}
+
 void print(const std::string& text) {
   cli::print(text);
   cli::flush();
@@ -147,10 +155,14 @@ void print(const std::string& text) {
 int bill(BillOptions options) {
   Request& request = options.request;
   const std::string command = request["command"];
-  // With an id, the request is safe to send again.
-  if ((command == "grant" || command == "adjust" || command == "refund") && request["id"].empty())
+  const std::string file = request["file"];
+  // With an id, the request is safe to send again. A file of grants always is.
+  if ((command == "grant" || command == "adjust" || command == "refund") && request["id"].empty() &&
+      file.empty())
     request.fields["id"] = random_token();
+  if (command == "balance" && options.format == cli::Format::text) request.fields["indent"] = "yes";
   BillClient client(options.config);
+  if (!file.empty()) request = send_all_but_last_part(client, request, file);
   cli::TableWriter writer(options.format);
   TimeProgress bar;
   Table page;

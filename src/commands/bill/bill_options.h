@@ -25,12 +25,16 @@ class BillCommandLine {
     add_filters(add_command("entries", "List grants, refunds, adjustments and corrections"));
     CLI::App& balance = add_command("balance", "Show what accounts have left");
     add_field(balance, "--account", "NAME", "Only this account, and those above and below it");
+    add_switch(balance, "--grants", "A row for each grant, also for those that have expired");
     add_formats(balance);
 
-    add_field(
-        add_entry("grant", "Give an account money to spend; a negative amount takes money away"),
-        "--cluster", "NAME", "This cluster's name, or 'all'; needed if the ledger has several");
-    add_entry("adjust", "Charge an account an amount; a negative amount is a credit");
+    add_grant();
+    CLI::App& adjust =
+        add_command("adjust", "Charge an account an amount; a negative amount is a credit");
+    add_field(adjust, "account", "NAME", "The account in Slurm")->required();
+    add_field(adjust, "amount", "NUMBER", "In the ledger's currency")->required();
+    add_reason(adjust);
+    add_id(adjust);
     CLI::App& refund = add_command("refund", "Refund the cost of a run");
     add_field(refund, "job", "ID", "The job's own number")->required();
     add_field(refund, "--submitted", "TIME", "Which run, if the job has several");
@@ -100,8 +104,9 @@ class BillCommandLine {
     return command.add_option(option, value, description)->type_name(type);
   }
 
-  void add_switch(CLI::App& command, const std::string& option, const std::string& description) {
-    command.add_flag_callback(
+  CLI::Option* add_switch(CLI::App& command, const std::string& option,
+                          const std::string& description) {
+    return command.add_flag_callback(
         option, [this, option] { options_.request.fields[option.substr(2)] = "yes"; }, description);
   }
 
@@ -128,23 +133,32 @@ class BillCommandLine {
     add_formats(command);
   }
 
-  void add_reason(CLI::App& command) {
-    add_field(command, "--reason", "TEXT", "The reason, which is stored with the entry")
+  CLI::Option* add_reason(CLI::App& command) {
+    return add_field(command, "--reason", "TEXT", "The reason, which is stored with the entry")
         ->required();
   }
 
-  void add_id(CLI::App& command) {
-    add_field(command, "--id", "TEXT",
-              "A request with the same id as an earlier one is not entered again");
+  CLI::Option* add_id(CLI::App& command) {
+    return add_field(command, "--id", "TEXT",
+                     "A request with the same id as an earlier one is not entered again");
   }
 
-  CLI::App& add_entry(const std::string& name, const std::string& description) {
-    CLI::App& command = add_command(name, description);
-    add_field(command, "account", "NAME", "The account in Slurm")->required();
-    add_field(command, "amount", "NUMBER", "In the ledger's currency")->required();
-    add_reason(command);
-    add_id(command);
-    return command;
+  void add_grant() {
+    CLI::App& grant =
+        add_command("grant", "Give an account money to spend; a negative amount takes money away");
+    CLI::Option* account = add_field(grant, "account", "NAME", "The account in Slurm");
+    add_field(grant, "amount", "NUMBER", "In the ledger's currency");
+    add_reason(grant)->required(false);
+    add_field(grant, "--from", "DATE", "Only runs that end from this day or month on draw on it");
+    add_field(grant, "--until", "DATE", "It expires after this day or month");
+    add_field(grant, "--every", "PERIOD", "Grant the amount again each month, quarter or year");
+    add_field(grant, "--user", "NAME", "Cap this user within the account; '*' caps each user");
+    add_field(grant, "--cluster", "NAME",
+              "This cluster's name, or 'all'; needed if the ledger has several");
+    CLI::Option* file =
+        add_field(grant, "--file", "FILE", "Enter all grants of a CSV file, or none");
+    file->excludes(account, add_id(grant));
+    add_switch(grant, "--dry-run", "Check the file, and enter nothing")->needs(file);
   }
 
   CLI::App& bill_;

@@ -18,6 +18,15 @@ std::tm local(UnixTime time) {
   return fields;
 }
 
+std::chrono::year_month_day date_of(Day day) {
+  return std::chrono::year(day.number / 10000) / day.month() / day.of_month();
+}
+
+Day day_of(std::chrono::year_month_day date) {
+  const unsigned in_year = unsigned{date.month()} * 100 + unsigned{date.day()};
+  return {int{date.year()} * 10000 + static_cast<int>(in_year)};
+}
+
 }  // namespace
 
 UnixTime unix_time() { return unix_milliseconds() / 1000; }
@@ -52,22 +61,28 @@ std::optional<Day> Day::parse_last(std::string_view text) {
 
 UnixTime Day::start() const {
   std::tm fields{.tm_mday = of_month(),
-                 .tm_mon = number / 100 % 100 - 1,
+                 .tm_mon = month() - 1,
                  .tm_year = number / 10000 - 1900,
                  .tm_isdst = -1};
   return std::mktime(&fields);
 }
 
 Day Day::last_of_month() const {
-  using namespace std::chrono;
-  const year_month_day date(year(number / 10000) / month(number / 100 % 100) / last);
-  return {number - of_month() + static_cast<int>(static_cast<unsigned>(date.day()))};
+  const std::chrono::year_month_day date = date_of(*this);
+  return day_of(date.year() / date.month() / std::chrono::last);
 }
 
-Day Day::next() const {
-  if (*this < last_of_month()) return {number + 1};
-  const bool is_december = number / 100 % 100 == 12;
-  return {is_december ? (number / 10000 + 1) * 10000 + 101 : number - of_month() + 101};
+Day Day::plus_days(int days) const {
+  return day_of(std::chrono::sys_days(date_of(*this)) + std::chrono::days(days));
+}
+
+Day Day::plus_months(int months) const {
+  return day_of(date_of(*this) + std::chrono::months(months));
+}
+
+int Day::days_until(Day later) const {
+  using std::chrono::sys_days;
+  return static_cast<int>((sys_days(date_of(later)) - sys_days(date_of(*this))).count());
 }
 
 int weekday_of(UnixTime time) { return (local(time).tm_wday + 6) % 7; }
@@ -102,7 +117,7 @@ std::optional<UnixTime> parse_date_and_time(std::string_view text) {
 }
 
 std::string Day::text() const {
-  return fmt::format("{}-{:02}-{:02}", number / 10000, number / 100 % 100, of_month());
+  return fmt::format("{}-{:02}-{:02}", number / 10000, month(), of_month());
 }
 
 }  // namespace steward

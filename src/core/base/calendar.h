@@ -27,8 +27,14 @@ struct Day {
   static std::optional<Day> parse_last(std::string_view text);
 
   UnixTime start() const;
-  Day next() const;
+  Day next() const { return plus_days(1); }
+  Day plus_days(int days) const;
+  /// For a day that every month has.
+  Day plus_months(int months) const;
+  int days_until(Day later) const;
   int of_month() const { return number % 100; }
+  int month() const { return number / 100 % 100; }
+  Day first_of_month() const { return {number - of_month() + 1}; }
   Day last_of_month() const;
   std::string text() const;
 

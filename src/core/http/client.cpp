@@ -17,6 +17,13 @@ constexpr Milliseconds kLongestTakeover = 40s;
 
 std::string message_in(const Reply& reply) { return printable(truncate(trim(reply.body), 2000)); }
 
+/// A refusal that stewardd has signed may have several lines.
+std::string refusal_in(const Reply& reply) {
+  Strings lines;
+  for (const std::string_view line : split(reply.body, "\n")) lines.push_back(printable(line));
+  return join(lines, "\n");
+}
+
 std::string_view place_in(std::string_view url) { return url.substr(url.find("//") + 2); }
 
 }  // namespace
@@ -70,7 +77,7 @@ std::string Client::verified_body(const std::string& url, const std::string& req
     throw NoReply("the reply from {} is not provably from stewardd: {}", place_in(url),
                   error.what());
   }
-  if (reply.status == 400) throw Error("{}", message_in(reply));
+  if (reply.status == 400) throw Error("{}", refusal_in(reply));
   return std::move(reply.body);
 }
 

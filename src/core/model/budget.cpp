@@ -26,6 +26,41 @@ PartitionRates read_rates(const Json& json) {
           .over_time = json.value("over_time", uint64_t{0})};
 }
 
+/// An empty text is no limit.
+std::string limit_text(std::optional<Money> limit) { return limit ? limit->text() : ""; }
+
+std::optional<Money> limit_in(const Json& json) {
+  return json == "" ? std::nullopt : std::optional(decimal_in<Money>(json));
+}
+
+void write_funds(JsonWriter& json, const Budget::Funds& funds) {
+  json.key("settled").text(limit_text(funds.settled));
+  json.key("recent").text(funds.recent.text());
+  if (funds.later.empty()) return;
+  json.key("later").array(funds.later, [&](const auto& change) {
+    json.object([&] {
+      json.key("from").integer(change.first);
+      json.key("settled").text(limit_text(change.second));
+    });
+  });
+}
+
+Budget::Funds read_funds(const Json& json) {
+  Budget::Funds funds{limit_in(json.at("settled")), decimal_in<Money>(json.at("recent"))};
+  for (const Json& change : json.value("later", Json::array()))
+    funds.later[change.at("from")] = limit_in(change.at("settled"));
+  return funds;
+}
+
+void write_caps(JsonWriter& json, const std::map<int64_t, Budget::Funds>& caps) {
+  json.array(caps, [&](const auto& cap) {
+    json.object([&] {
+      json.key("uid").integer(cap.first);
+      write_funds(json, cap.second);
+    });
+  });
+}
+
 Budget read_budget(const Json& json) {
   const auto* combine = std::ranges::find(kCombineNames, json.value("combine", ""));
   const auto version = json.value("version", uint64_t{0});
@@ -36,6 +71,7 @@ Budget read_budget(const Json& json) {
                 .tariff = {.currency = json.at("currency"),
                            .combine = static_cast<Tariff::Combine>(combine - kCombineNames.begin()),
                            .elsewhere = read_rates(json.at("elsewhere"))},
+                .has_dates = json.value("has_dates", false),
                 .tree = {json.value("parents", decltype(AccountTree::parents)())},
                 .ledger = json.value("ledger", "")};
   for (const auto& [name, rates] : json.at("partitions").items())
@@ -43,12 +79,33 @@ Budget read_budget(const Json& json) {
   for (const auto& [qos, factor] : json.at("usage_factors").items())
     budget.tariff.usage_factors[qos] = decimal_in<Factor>(factor);
   for (const auto& [name, funds] : json.at("accounts").items())
-    budget.accounts[name] = {decimal_in<Money>(funds.at("settled")),
-                             decimal_in<Money>(funds.at("recent"))};
+    budget.accounts[name] = read_funds(funds);
+  const Json caps = json.value("caps", Json::object());
+  for (const auto& [name, users] : caps.items()) {
+    for (const Json& cap : users) budget.caps[name][cap.at("uid")] = read_funds(cap);
+  }
   return budget;
 }
 
 }  // namespace
+
+std::optional<Money> Budget::Funds::settled_at(UnixTime when) const {
+  const auto next = later.upper_bound(when);
+  return next == later.begin() ? settled : std::prev(next)->second;
+}
+
+const Budget::Funds* Budget::funds_of(std::string_view account) const {
+  const auto found = accounts.find(account);
+  return found == accounts.end() ? nullptr : &found->second;
+}
+
+const Budget::Funds* Budget::cap_of(std::string_view account, uint32_t uid) const {
+  const auto users = caps.find(account);
+  if (users == caps.end()) return nullptr;
+  auto cap = users->second.find(uid);
+  if (cap == users->second.end()) cap = users->second.find(kEachUser);
+  return cap == users->second.end() ? nullptr : &cap->second;
+}
 
 void Budget::write(JsonWriter& json) const {
   json.object([&] {
@@ -66,12 +123,15 @@ void Budget::write(JsonWriter& json) const {
     });
     json.key("accounts").object([&] {
       for (const auto& account : accounts) {
-        json.key(account.first).object([&] {
-          json.key("settled").text(account.second.settled.text());
-          json.key("recent").text(account.second.recent.text());
-        });
+        json.key(account.first).object([&] { write_funds(json, account.second); });
       }
     });
+    if (!caps.empty()) {
+      json.key("caps").object([&] {
+        for (const auto& [account, users] : caps) write_caps(json.key(account), users);
+      });
+    }
+    if (has_dates) json.key("has_dates").boolean(true);
     if (!ledger.empty()) json.key("ledger").text(ledger);
     if (tree.parents.empty()) return;
     json.key("parents").object([&] {

@@ -22,18 +22,31 @@ const Strings& Funds::lineage_of(std::string_view account) const {
       .first->second;
 }
 
-std::optional<Money> Funds::available_to(std::string_view account) const {
-  if (!budget || budget->accounts.empty()) return std::nullopt;
-  std::optional<Money> least;
+Budget::Funds Funds::available_to(std::string_view account, std::optional<uint32_t> uid,
+                                  UnixTime first, UnixTime last) const {
+  Budget::Funds least;
+  if (!budget || (uid ? budget->caps.empty() : budget->accounts.empty())) return least;
+  std::vector<std::pair<const Budget::Funds*, Money>> limits;
   for (const std::string& name : lineage_of(account)) {
-    const auto funds = budget->accounts.find(name);
-    if (funds == budget->accounts.end()) continue;
-    const auto found = reserved.find(name);
+    const Budget::Funds* funds = uid ? budget->cap_of(name, *uid) : budget->funds_of(name);
+    if (funds == nullptr) continue;
+    const auto found = reserved.find({name, uid});
     const Reserved taken = found == reserved.end() ? Reserved() : found->second;
-    const Money left = funds->second.settled -
-                       std::max(funds->second.recent, taken.before_snapshot) - taken.since_snapshot;
-    least = std::min(least.value_or(left), left);
+    limits.emplace_back(funds,
+                        std::max(funds->recent, taken.before_snapshot) + taken.since_snapshot);
+    for (auto change = funds->later.upper_bound(first);
+         change != funds->later.end() && change->first <= last; ++change)
+      least.later.try_emplace(change->first);
   }
+  const auto least_at = [&](UnixTime time) {
+    std::optional<Money> left;
+    for (const auto& [funds, taken] : limits) {
+      if (const auto settled = funds->settled_at(time)) left = lesser_limit(left, *settled - taken);
+    }
+    return left;
+  };
+  least.settled = least_at(first);
+  for (auto& [time, left] : least.later) left = least_at(time);
   return least;
 }
 

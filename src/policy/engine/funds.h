@@ -26,9 +26,10 @@ struct Reserved {
 /// What accounts have left, at the moment of one decision.
 struct Funds {
   std::shared_ptr<const Budget> budget;  ///< Null if stewardd has written none.
-  std::map<std::string, Reserved, std::less<>> reserved;
-  /// The update releases a requeued job or moves its start, so the job could run before stewardd's
-  /// next poll.
+  /// By account, and for a cap also by uid.
+  std::map<std::pair<std::string, std::optional<uint32_t>>, Reserved> reserved;
+  /// The update releases a job that stewardd may have to judge again, or moves its start. So the
+  /// job could run before stewardd's next poll.
   bool starts_rerun = false;
 
   /// Only in a record of an earlier release, which kept Slurm's allocation settings with the
@@ -44,8 +45,10 @@ struct Funds {
 
   /// The accounts whose grants limit a job in this account, if they have any.
   const Strings& lineage_of(std::string_view account) const;
-  /// The smallest balance of those accounts. Nullopt if the account has no limit.
-  std::optional<Money> available_to(std::string_view account) const;
+  /// The smallest balance of those accounts at each time from `first` to `last`, less all
+  /// reservations. With a `uid`, the same for that user's caps in them.
+  Budget::Funds available_to(std::string_view account, std::optional<uint32_t> uid, UnixTime first,
+                             UnixTime last) const;
 };
 
 }  // namespace steward::policy

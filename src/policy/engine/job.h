@@ -16,6 +16,7 @@ class Job {
   const JobSpec& spec() const { return spec_; }
   const Context& context() const { return context_; }
   JobKind kind() const { return request_.kind; }
+  uint32_t owner() const { return request_.owner; }
   bool is_batch() const { return kind() == JobKind::batch; }
   bool is_component() const { return request_.component.has_value(); }
   bool is_update() const { return request_.update != nullptr; }

@@ -162,8 +162,16 @@ void write_funds(JsonWriter& json, const Record& record) {
     return !contains(partitions, record.context.cluster->find(rates.first));
   });
   const auto add = [&](std::string_view name) {
-    if (const auto left = funds.available_to(lowercase(name)))
-      part.accounts[lowercase(name)] = {*left};
+    const std::string account = lowercase(name);
+    const uint32_t owner = record.request.owner;
+    const auto left = [&](std::optional<uint32_t> uid) {
+      return funds.available_to(account, uid, record.context.time / 1000,
+                                std::numeric_limits<UnixTime>::max());
+    };
+    if (const Budget::Funds whole = left(std::nullopt); whole.settled)
+      part.accounts[account] = whole;
+    if (const Budget::Funds cap = left(owner); cap.settled || !cap.later.empty())
+      part.caps[account][owner] = cap;
   };
   add(text_of(record.request.spec.account));
   if (record.request.update) add(text_of(record.request.update->before.account));

@@ -8,6 +8,45 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// A balance that a job must fit.
+struct MoneyLimit {
+  Money available;
+  bool is_cap;
+  UnixTime from;  ///< 0 if it is the present balance.
+
+  std::string name(const Job& job, bool starts_sentence) const {
+    const char* cap = starts_sentence ? "Your cap in account" : "your cap in account";
+    const char* whole = starts_sentence ? "Account" : "account";
+    return fmt::format("{} {}", is_cap ? cap : whole, printable(job.account()));
+  }
+  std::string when() const {
+    return from == 0 ? ""
+                     : fmt::format(" from {} on, when the job may still run", Day::of(from).text());
+  }
+};
+
+/// A run is charged on the day that it ends. That may be any day from today on, because its owner
+/// can move its start forward.
+std::optional<MoneyLimit> tightest_limit(const Job& job, const Partition& partition) {
+  constexpr uint64_t kLatestStart = uint64_t{1} << 40;
+  if (!job.funds().budget) return std::nullopt;
+  const UnixTime now = job.context().time / 1000;
+  const auto begin =
+      static_cast<UnixTime>(std::min(job.spec().begin_time.value_or(0), kLatestStart));
+  const UnixTime end = latest_end(std::max(now, begin), job.time_limit(partition));
+  std::optional<MoneyLimit> tightest;
+  for (const std::optional<uint32_t> uid : {std::optional<uint32_t>(), {job.owner()}}) {
+    const auto consider = [&](std::optional<Money> left, UnixTime from) {
+      if (left && (!tightest || *left < tightest->available))
+        tightest = {*left, uid.has_value(), from};
+    };
+    const Budget::Funds funds = job.funds().available_to(job.account(), uid, now, end);
+    consider(funds.settled, 0);
+    for (const auto& [from, left] : funds.later) consider(left, from);
+  }
+  return tightest;
+}
+
 class BudgetRule final : public Rule {
  public:
   BudgetRule(const Yaml& settings, ConfigFiles& files)
@@ -23,13 +62,13 @@ class BudgetRule final : public Rule {
   }
 
   Verdict judge(const Job& job, const Partition& partition) const override {
-    const std::optional<Money> available = job.funds().available_to(job.account());
-    if (!available) return Verdict::accept();
-    if (job.funds().starts_rerun && !job.is_as_it_was() && *available < Money()) {
+    const std::optional<MoneyLimit> limit = tightest_limit(job, partition);
+    if (!limit) return Verdict::accept();
+    const Money available = limit->available;
+    if (job.funds().starts_rerun && !job.is_as_it_was() && available < Money()) {
       return Verdict::reject(
-                 "Account {} has no money left for this job's next run. See 'steward bill "
-                 "balance'.",
-                 printable(job.account()))
+                 "{} has no money left for this job's next run{}. See 'steward bill balance'.",
+                 limit->name(job, true), limit->when())
           .as(Refusal::accounting_policy)
           .about("next run");
     }
@@ -42,19 +81,18 @@ class BudgetRule final : public Rule {
           .as(Refusal::accounting_policy)
           .about("time in " + job.account());
     }
-    if (*available <= Money() && !job.is_update() &&
+    if (available <= Money() && !job.is_update() &&
         job.funds().budget->tariff.is_rounded_to_free(job.spec(), as_priced(job, partition),
                                                       job.qos_list())) {
-      return Verdict::reject("Account {} has no money left. See 'steward bill balance'.",
-                             printable(job.account()))
+      return Verdict::reject("{} has no money left{}. See 'steward bill balance'.",
+                             limit->name(job, true), limit->when())
           .as(Refusal::accounting_policy);
     }
-    if (*cost - counted_already(job) <= std::max(*available, Money())) return Verdict::accept();
+    if (*cost - counted_already(job) <= std::max(available, Money())) return Verdict::accept();
     return Verdict::reject(
-               "This job may cost up to {} in partition {}, which is more than account {} has "
-               "left. "
+               "This job may cost up to {} in partition {}, which is more than {} has left{}. "
                "Ask for less time or fewer resources, or see 'steward bill balance'.",
-               with_currency(job, *cost), partition.name, printable(job.account()))
+               with_currency(job, *cost), partition.name, limit->name(job, false), limit->when())
         .as(Refusal::accounting_policy);
   }
 
@@ -62,7 +100,10 @@ class BudgetRule final : public Rule {
     if (!job.funds().budget) return;
     const std::optional<Money> cost = cost_anywhere(job);
     const Money added = cost.value_or(Money()) - counted_already(job);
-    if (added > Money() && job.funds().available_to(job.account())) job.reserve(added);
+    const auto is_limited = [&](const Partition* each) {
+      return tightest_limit(job, *each).has_value();
+    };
+    if (added > Money() && std::ranges::any_of(job.partitions(), is_limited)) job.reserve(added);
     if (is_quiet_ || job.is_update() || cost == Money()) return;
     const std::string_view subject = job.is_component() ? "This part of the job" : "This job";
     job.tell_user(cost

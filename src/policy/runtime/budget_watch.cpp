@@ -172,9 +172,9 @@ Funds BudgetWatch::funds() {
   return reservations_.funds();
 }
 
-void BudgetWatch::reserve(Strings lineage, Money amount) {
+void BudgetWatch::reserve(Strings lineage, uint32_t uid, Money amount) {
   std::unique_lock lock(mutex_);
-  reservations_.add({unix_milliseconds(), std::move(lineage), amount});
+  reservations_.add({unix_milliseconds(), std::move(lineage), amount, uid});
   ++reservations_made_;
   // The reservation is saved at once, because on newer Slurm a reconfigure ends the process without
   // telling its plugins.

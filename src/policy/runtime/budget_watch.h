@@ -23,7 +23,7 @@ class BudgetWatch {
   /// Hold this from funds() to reserve(), or two requests could spend the same money.
   std::mutex& spending_mutex() { return spending_mutex_; }
   Funds funds();
-  void reserve(Strings lineage, Money amount);
+  void reserve(Strings lineage, uint32_t uid, Money amount);
 
   /// For when the controller exits.
   void flush();

@@ -28,6 +28,7 @@ std::string Reservations::to_json(const List& list) {
       json.key("time").integer(reservation.time);
       json.key("accounts").texts(reservation.lineage);
       json.key("amount").text(reservation.amount.text());
+      json.key("uid").number(reservation.uid);
     });
   });
   return text;
@@ -37,7 +38,8 @@ Reservations::List Reservations::from_json(std::string_view text) {
   return read_json(text, [](const Json& json) {
     List list;
     for (const Json& each : json)
-      list.push_back({each.at("time"), each.at("accounts"), decimal_in<Money>(each.at("amount"))});
+      list.push_back({each.at("time"), each.at("accounts"), decimal_in<Money>(each.at("amount")),
+                      each.value("uid", 0U)});
     return list;
   });
 }
@@ -49,12 +51,16 @@ bool Reservations::is_in_snapshot(const Reservation& reservation) const {
 }
 
 void Reservations::count(const Reservation& reservation) {
-  const bool may_be_in_snapshot = funds_.budget && reservation.time <= funds_.budget->time &&
-                                  knows_account(*funds_.budget, reservation);
+  if (!funds_.budget) return;
+  const Budget& budget = *funds_.budget;
+  const bool may_be_in_snapshot =
+      reservation.time <= budget.time && knows_account(budget, reservation);
+  const auto part = may_be_in_snapshot ? &Reserved::before_snapshot : &Reserved::since_snapshot;
   for (const std::string& account : reservation.lineage) {
-    if (!funds_.budget || !funds_.budget->accounts.contains(account)) continue;
-    Reserved& reserved = funds_.reserved[account];
-    (may_be_in_snapshot ? reserved.before_snapshot : reserved.since_snapshot) += reservation.amount;
+    if (budget.accounts.contains(account))
+      funds_.reserved[{account, std::nullopt}].*part += reservation.amount;
+    if (budget.caps.contains(account))
+      funds_.reserved[{account, reservation.uid}].*part += reservation.amount;
   }
 }
 
@@ -88,11 +94,13 @@ void Reservations::inherit(const std::string& process, List list, int64_t now) {
 
 void Reservations::merge_before(int64_t time) {
   List merged;
-  std::map<Strings, size_t> places;
+  std::map<std::pair<Strings, uint32_t>, size_t> places;
   for (Reservation& reservation : own_) {
-    const size_t place = reservation.time < time
-                             ? places.try_emplace(reservation.lineage, merged.size()).first->second
-                             : merged.size();
+    const size_t place =
+        reservation.time < time
+            ? places.try_emplace({reservation.lineage, reservation.uid}, merged.size())
+                  .first->second
+            : merged.size();
     if (place == merged.size()) {
       merged.push_back(std::move(reservation));
     } else {

@@ -12,6 +12,7 @@ class Reservations {
     int64_t time;
     Strings lineage;  ///< The job's account, and those above it.
     Money amount;
+    uint32_t uid = 0;
   };
   using List = std::vector<Reservation>;
 
@@ -25,8 +26,8 @@ class Reservations {
   void inherit(const std::string& process, List list, int64_t now);
   /// Whether any reservation of that process is still in force.
   bool has_any_of(const std::string& process) const { return inherited_.contains(process); }
-  /// Merges the reservations before this time into one per account, so that the list stays short
-  /// however long stewardd is down.
+  /// Merges the reservations before this time into one per account and user, so that the list
+  /// stays short however long stewardd is down.
   void merge_before(int64_t time);
 
   const List& own() const { return own_; }

@@ -191,15 +191,16 @@ Decision SubmitGate::judge(const Policy& policy, const Request& request, Context
   if (!policy.needs.budget) return policy::decide(policy, request, context, job.for_scripts());
   const std::lock_guard lock(runtime_.budget().spending_mutex());
   Funds& funds = context.funds.emplace(runtime_.budget().funds());
-  funds.starts_rerun =
-      request.update && (job.is_release() || request.spec.begin_time) && is_rerun(request);
+  funds.starts_rerun = request.update && (job.is_release() || request.spec.begin_time) &&
+                       ((funds.budget && funds.budget->has_dates) || is_rerun(request));
   funds.ask_controller = [owner = request.owner, cluster = context.cluster](std::string_view name) {
     return lineage_for(owner, std::string(name), *cluster);
   };
   Decision decision = policy::decide(policy, request, context, job.for_scripts());
   for (const Step& step : decision.steps) {
     if (decision.answer == Answer::accept && step.reserved > Money())
-      runtime_.budget().reserve(funds.lineage_of(step.paying_account), step.reserved);
+      runtime_.budget().reserve(funds.lineage_of(step.paying_account), request.owner,
+                                step.reserved);
   }
   funds.ask_controller = nullptr;  // The decision log's thread must not call into Slurm.
   return decision;

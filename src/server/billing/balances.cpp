@@ -1,143 +1,74 @@
 #include "server/billing/balances.h"
 
-#include <set>
+#include <unordered_map>
 
-#include "core/model/arithmetic.h"
 #include "server/billing/ledger/accounts.h"
-#include "server/billing/ledger/clusters.h"
-#include "server/billing/ledger/entries.h"
-#include "server/billing/ledger/totals.h"
 
 namespace steward::billing {
 namespace {
 
-Strings qos_list_of(const JobSpec& job) {
-  const std::vector<std::string_view> names = split(text_of(job.qos), ",");
-  return {names.begin(), names.end()};
+/// The days over which the daily use is averaged, today included.
+constexpr std::array kAveragedDays{7, 30};
+
+/// What one balance has to pay.
+struct Demand {
+  std::vector<const Spending::Charges*> here;
+  std::map<std::string, std::vector<const Spending::Charges*>> elsewhere;
+  std::map<std::string, Money> claimed_elsewhere;
+};
+
+Money sum_since(const std::vector<const Spending::Charges*>& all, Day day) {
+  Money sum;
+  for (const Spending::Charges* charges : all) sum += charges->since(day);
+  return sum;
 }
 
-void price_waiting(const JobRecord& job, const Pricing& pricing, Claim& claim) {
-  const JobSpec& request = *job.request;
-  for (const std::string_view name : split(job.partition, ",")) {
-    const Partition* partition = pricing.cluster.find(name);
-    if (partition == nullptr) continue;
-    const auto cost =
-        pricing.tariff.greatest_cost(request, *partition, qos_list_of(request),
-                                     job.minutes_allowed.value_or(partition->max_time));
-    claim.is_unbounded |= !cost;
-    claim.cost = std::max(claim.cost, for_tasks(cost.value_or(Money()), job.count()));
-  }
-}
-
-uint64_t seconds_between(UnixTime first, UnixTime last) {
-  return static_cast<uint64_t>(std::max<UnixTime>(last - first, 0));
-}
-
-void price_started(const JobRecord& job, const Pricing& pricing, Claim& claim) {
-  const bool is_running = job.end == 0;
-  const UnixTime start = job.start == 0 ? job.end : std::max(job.start, job.resized);
-  const uint64_t minutes = job.minutes_allowed.value_or(kUnlimited);
-  claim.has_started = true;
-  claim.is_unbounded = is_running && minutes == kUnlimited;
-
-  uint64_t seconds = seconds_between(start, is_running ? pricing.now : job.end);
-  if (is_running && !claim.is_unbounded) {
-    const uint64_t allowed =
-        times(plus(minutes, pricing.tariff.rates_in(job.partition).over_time), 60);
-    // The time before a resize belongs to an earlier run.
-    seconds = std::max(seconds, allowed - std::min(allowed, seconds_between(job.start, start)));
-  }
-  const Claim::Rate rate{start, job.billing, pricing.tariff.factor_of(qos_list_of(*job.request)),
-                         pricing.prices.at(job.partition, start)};
-  claim.cost = cost_of(rate.billing, seconds, rate.factor, rate.price);
-  if (is_running) claim.rate = rate;
-}
-
-/// A run that is no longer in the queue has ended by now, so it cannot cost its whole time limit.
-Claim as_ended(Claim claim, UnixTime now) {
-  const auto rate = std::exchange(claim.rate, std::nullopt);
-  if (!rate) return claim;
-  const uint64_t seconds = seconds_between(rate->start, now);
-  const Money used = cost_of(rate->billing, seconds, rate->factor, rate->price);
-  claim.cost = std::exchange(claim.is_unbounded, false) ? used : std::min(claim.cost, used);
-  return claim;
-}
-
-/// The claims whose runs the ledger has not charged yet.
-std::vector<const Claim*> still_open(Store& store, std::vector<const Claim*> claims) {
-  std::set<RunKey> runs;
-  for (const Claim* claim : claims) runs.insert(claim->run);
-  const std::set<RunKey> charged = charged_among(store, runs);
-  std::erase_if(claims, [&](const Claim* claim) {
-    // A requeued job has the submit time of its last run until that run's epilog has ended.
-    const bool is_next_run = claim->is_rerun && !claim->has_started;
-    return !is_next_run && charged.contains(claim->run);
-  });
-  return claims;
-}
-
-using TotalsByCluster = std::map<std::string, std::map<std::string, AccountTotals>>;
-
-void add_use_elsewhere(Store& store, TotalsByCluster& totals, Balances& all) {
-  const auto& shared = totals[kAllClusters];
-  if (shared.empty()) return;
-  std::map<std::string, ClaimSums> claims = read_claims(store);
-  AccountTrees trees = read_account_trees(store);
-  for (const std::string& cluster : cluster_names(store)) {
-    if (cluster == store.cluster()) continue;
-    const AccountTree& tree = trees[cluster];
-    ClaimSums& own_use = claims[cluster];
-    for (const auto& [account, own] : totals[cluster]) own_use[account] += own.charged;
-    std::map<std::string, Money> used;
-    for (const auto& [account, amount] : own_use) {
-      for (const std::string& name : tree.lineage_of(account)) used[name] += amount;
+/// Between two changes the same grants are valid, so the charges of those days are taken together.
+void pay(Balance& balance, const Demand& demand, const std::string& cluster, Day today) {
+  const std::set<Day> days = balance.periods.changes();
+  for (auto day = days.begin(); day != days.end() && *day <= today; ++day) {
+    const auto next = std::next(day);
+    const bool is_current = next == days.end() || *next > today;
+    const auto charged = [&](const auto& all) {
+      return sum_since(all, *day) - (is_current ? Money() : sum_since(all, *next));
+    };
+    for (const auto& [other, all] : demand.elsewhere)
+      balance.periods.draw(*day, other, charged(all));
+    if (is_current) {
+      for (const auto& [other, amount] : demand.claimed_elsewhere)
+        balance.periods.draw(*day, other, amount);
     }
-    for (const auto& [account, grant] : shared)
-      all[account].elsewhere += std::max(used[account] - totals[cluster][account].granted, Money());
+    balance.periods.draw(*day, cluster, charged(demand.here));
   }
-  // A cluster that overdraws the grants to all does not take another cluster's own grants.
-  for (const auto& [account, grant] : shared)
-    all[account].elsewhere = std::min(all[account].elsewhere, std::max(grant.granted, Money()));
+}
+
+Money daily_use_of(const Demand& demand, Day today) {
+  Money most;
+  for (const int length : kAveragedDays) {
+    const Day first = today.plus_days(1 - length);
+    Money sum = sum_since(demand.here, first);
+    for (const auto& [other, all] : demand.elsewhere) sum += sum_since(all, first);
+    most = std::max(most, Money{sum.units / length});
+  }
+  return most;
+}
+
+Budget::Funds funds_of(const Balance& balance, Day today) {
+  const auto settled_on = [&](Day day) -> std::optional<Money> {
+    const std::optional<Money> available = balance.available_on(day);
+    return available ? std::optional(*available + balance.recent) : std::nullopt;
+  };
+  Budget::Funds funds{settled_on(today), balance.recent};
+  std::optional<Money> last = funds.settled;
+  for (const Day day : balance.periods.changes()) {
+    if (day <= today || day > today.plus_days(kDaysAhead)) continue;
+    const std::optional<Money> next = settled_on(day);
+    if (std::exchange(last, next) != next) funds.later[day.start()] = next;
+  }
+  return funds;
 }
 
 }  // namespace
-
-RunKey current_run_of(const JobRecord& job, const std::string& cluster) {
-  return {job.id, std::max(job.submit, job.resized), cluster};
-}
-
-std::optional<Claim> Pricing::claim_of(const JobRecord& job) const {
-  Claim claim{.run = current_run_of(job, cluster_name),
-              .account = lowercase(job.account),
-              .seen = now,
-              .is_rerun = job.restarts > 0};
-  job.awaits_start() ? price_waiting(job, *this, claim) : price_started(job, *this, claim);
-  if (claim.cost <= Money() && !claim.is_unbounded) return std::nullopt;
-  return claim;
-}
-
-void carry_over(Store& store, const Claims& before, Claims& claims, UnixTime now) {
-  constexpr int64_t kLongestWait = 7 * 24 * 3600;
-  std::set<RunKey> known;
-  for (const Claim& claim : claims) {
-    if (claim.has_started) known.insert(claim.run);
-  }
-  std::vector<const Claim*> gone;
-  for (const Claim& old : before) {
-    if (old.has_started && now - old.seen < kLongestWait && !known.contains(old.run))
-      gone.push_back(&old);
-  }
-  for (const Claim* old : still_open(store, std::move(gone))) claims.push_back(as_ended(*old, now));
-}
-
-ClaimSums sums_by_account(Store& store, const Claims& claims) {
-  std::vector<const Claim*> all;
-  all.reserve(claims.size());
-  for (const Claim& claim : claims) all.push_back(&claim);
-  ClaimSums sums;
-  for (const Claim* claim : still_open(store, std::move(all))) sums[claim->account] += claim->cost;
-  return sums;
-}
 
 void Balance::add(const Claim& claim, UnixTime recent_since) {
   (claim.has_started ? running : queued) += claim.cost;
@@ -145,38 +76,104 @@ void Balance::add(const Claim& claim, UnixTime recent_since) {
   if (claim.is_unbounded) ++unbounded_jobs;
 }
 
-std::vector<Balance*> balances_over(Balances& all, const AccountTree& tree,
-                                    std::string_view account) {
+std::optional<Money> Balance::available_on(Day day) const {
+  const std::optional<GrantPeriod> sum = periods.sum_on(day);
+  if (!sum && is_cap) return std::nullopt;
+  return (sum ? sum->left() : Money()) - running - queued;
+}
+
+std::optional<Money> Balance::available_within(Day first, Day last) const {
+  std::optional<Money> least = available_on(first);
+  if (last <= first) return least;
+  for (const Day day : periods.changes()) {
+    if (first < day && day <= std::min(last, first.plus_days(kDaysAhead)))
+      least = lesser_limit(least, available_on(day));
+  }
+  return least;
+}
+
+Balances::Balances(const Allocations& allocations) : allocations_(allocations) {
+  for (const auto& [payer, periods] : allocations.periods) {
+    all_.emplace(payer, Balance{periods, payer.is_cap(),
+                                payer.is_cap() ? allocations.user_names.at(payer.uid) : ""});
+  }
+}
+
+void Balances::subtract(Store& store, const Claims& claims, UnixTime recent_since,
+                        std::shared_ptr<const Spending::Past> earlier) {
+  std::set<Day> days;
+  for (const int length : kAveragedDays) days.insert(today().plus_days(1 - length));
+  for (const auto& [payer, balance] : all_) days.merge(balance.periods.changes());
+  days.erase(days.upper_bound(today()), days.end());
+  const Spending spending(store, days, today(), std::move(earlier));
+  past_ = spending.past();
+  take_charges(store, spending);
+
+  std::vector<const Claim*> limited;
+  for (const Claim& claim : claims) {
+    if (!over(claim.account, claim.uid).empty()) limited.push_back(&claim);
+  }
+  for (const Claim* claim : still_open(store, std::move(limited))) {
+    for (Balance* balance : over(claim->account, claim->uid)) balance->add(*claim, recent_since);
+  }
+}
+
+void Balances::take_charges(Store& store, const Spending& spending) {
+  std::unordered_map<Balance*, Demand> demands;
+  std::optional<AccountTrees> trees;
+  const auto for_shared = [&](const std::string& cluster, const std::string& account,
+                              const std::function<void(Demand&)>& add) {
+    if (!trees) trees = read_account_trees(store);
+    for (const std::string& name : (*trees)[cluster].lineage_of(account)) {
+      const auto found = all_.find({name});
+      if (found != all_.end() && found->second.periods.is_shared()) add(demands[&found->second]);
+    }
+  };
+  for (const auto& each : spending.all()) {
+    const auto& [account, uid, cluster] = each.first;
+    if (cluster != store.cluster()) {
+      for_shared(cluster, account, [&](Demand& demand) {
+        demand.elsewhere[each.first.cluster].push_back(&each.second);
+      });
+      continue;
+    }
+    for (Balance* balance : over(account, uid)) {
+      demands[balance].here.push_back(&each.second);
+      if (balance->is_cap && balance->user.empty()) balance->user = each.second.user;
+    }
+  }
+  for (const auto& claims : read_claims(store)) {
+    if (claims.first == store.cluster()) continue;
+    for (const auto& sum : claims.second)
+      for_shared(claims.first, sum.first,
+                 [&](Demand& demand) { demand.claimed_elsewhere[claims.first] += sum.second; });
+  }
+  for (const auto& [balance, demand] : demands) {
+    pay(*balance, demand, store.cluster(), today());
+    balance->daily_use = daily_use_of(demand, today());
+  }
+}
+
+std::vector<Balance*> Balances::over(std::string_view account, int64_t uid) {
   std::vector<Balance*> found;
-  for (const std::string& name : tree.lineage_of(account)) {
-    if (const auto balance = all.find(name); balance != all.end())
-      found.push_back(&balance->second);
+  for (const std::string& name : allocations_.tree.lineage_of(account)) {
+    if (const auto whole = all_.find({name}); whole != all_.end()) found.push_back(&whole->second);
+    // An adjustment has no user.
+    if (uid < 0 || allocations_.user_names.empty()) continue;
+    auto cap = all_.find({name, uid});
+    if (const auto each = all_.find({name, Payer::kEachUser}); cap == all_.end() && each != cap)
+      cap = all_.emplace(Payer{name, uid}, Balance{each->second.periods, true}).first;
+    if (cap != all_.end()) found.push_back(&cap->second);
   }
   return found;
 }
 
-Balances balances(Store& store, const AccountTree& tree, const Claims& claims,
-                  UnixTime recent_since) {
-  Balances all;
-  TotalsByCluster totals = account_totals(store);
-  for (const std::string& cluster : {store.cluster(), kAllClusters}) {
-    for (const auto& [account, own] : totals[cluster]) {
-      if (own.has_grant) all[account].granted += own.granted;
-    }
+void Balances::add_to(Budget& budget) const {
+  budget.has_dates = !allocations_.changes.empty();
+  for (const auto& [payer, balance] : all_) {
+    (payer.is_cap() ? budget.caps[payer.account][payer.uid] : budget.accounts[payer.account]) =
+        funds_of(balance, today());
   }
-  for (const auto& [account, own] : totals[store.cluster()]) {
-    for (Balance* balance : balances_over(all, tree, account)) balance->charged += own.charged;
-  }
-  std::vector<const Claim*> limited;
-  for (const Claim& claim : claims) {
-    if (!balances_over(all, tree, claim.account).empty()) limited.push_back(&claim);
-  }
-  for (const Claim* claim : still_open(store, std::move(limited))) {
-    for (Balance* balance : balances_over(all, tree, claim->account))
-      balance->add(*claim, recent_since);
-  }
-  add_use_elsewhere(store, totals, all);
-  return all;
 }
 
 }  // namespace steward::billing

@@ -50,7 +50,7 @@ Status Billing::status() const {
 std::map<std::string, Totals> Billing::this_month() const {
   const Day today = Day::of(time_.now());
   const Selection month{.visibility = {.shows_all_charges = true},
-                        .from = Day{today.number - today.of_month() + 1},
+                        .from = today.first_of_month(),
                         .cluster = storage_.cluster()};
   const std::unique_ptr<Store> connection = reader();
   Store& store = *connection;

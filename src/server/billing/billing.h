@@ -3,6 +3,7 @@
 #include "server/billing/forecaster.h"
 #include "server/billing/ledger/ledger.h"
 #include "server/billing/ledger/totals.h"
+#include "server/client/upload.h"
 
 namespace steward::billing {
 
@@ -31,6 +32,8 @@ class Billing {
   Ledger& ledger();
   std::unique_ptr<Store> reader() const { return Ledger::open_for_reading(storage_); }
 
+  Uploads& uploads() { return uploads_; }
+
   Status status() const;
   /// Each account's own totals on this cluster for this calendar month.
   std::map<std::string, Totals> this_month() const;
@@ -53,6 +56,7 @@ class Billing {
   mutable std::mutex mutex_;
   std::shared_ptr<const Settings> settings_;
   std::optional<Ledger> ledger_;
+  Uploads uploads_;
 };
 
 }  // namespace steward::billing

@@ -1,9 +1,7 @@
 #include "server/billing/forecaster.h"
 
-#include "server/billing/ledger/accounts.h"
 #include "server/billing/ledger/ledger.h"
 #include "server/billing/ledger/loss.h"
-#include "server/billing/ledger/totals.h"
 #include "server/billing/ledger/usage_factors.h"
 
 namespace steward::billing {
@@ -21,6 +19,17 @@ Tariff with_prices(Tariff tariff, Store& store, const Settings& settings, UnixTi
   return tariff;
 }
 
+std::map<std::string, Forecaster::Forecast::Account> summary_of_accounts(const Balances& balances) {
+  std::map<std::string, Forecaster::Forecast::Account> accounts;
+  for (const auto& [payer, balance] : balances.all()) {
+    if (payer.is_cap()) continue;
+    accounts[payer.account] = {
+        balance.periods.sum_on(balances.today()).value_or(GrantPeriod()).granted,
+        balance.available_on(balances.today()).value()};
+  }
+  return accounts;
+}
+
 }  // namespace
 
 Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
@@ -30,7 +39,8 @@ Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
   Result result{{.tariff = with_prices(poll.tariff(), store, settings, time_.now()),
                  .ledger = canonical_ledger_name(storage_)}};
   Budget& budget = result.budget;
-  const bool has_grants = has_any_grant(store);
+  const Allocations allocations = Allocations::read(store, Day::of(time_.now()));
+  const bool has_grants = !allocations.periods.empty();
   Forecast forecast{.time = has_grants ? poll.queue().requested / 1000 : time_.now()};
   const UnixTime recent_since = forecast.time - kSecondsToBeQueued;
   budget.recent_since = recent_since * 1000;
@@ -43,23 +53,29 @@ Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
     std::vector<Rerun> reruns;
     poll.queue().for_each(slurm::JobDetail::with_request, [&](const JobRecord& job) {
       std::optional<Claim> claim = pricing.claim_of(job);
-      if (job.restarts > 0) reruns.push_back({job, claim});
-      if (claim && !awaits_decision(job)) forecast.claims.push_back(std::move(*claim));
+      const bool has_other_grants =
+          claim &&
+          allocations.differ_between(claim->account, claim->last_day_at_submit, claim->last_day);
+      const bool is_judged_again = job.restarts > 0 || has_other_grants || has_budget_note(job);
+      if (is_judged_again) reruns.push_back({job, claim});
+      if (claim && !(is_judged_again && awaits_decision(job)))
+        forecast.claims.push_back(std::move(*claim));
     });
 
-    Balances all;
+    budget.tree = allocations.tree;
+    Balances all(allocations);
     store.transaction([&] {
-      budget.tree = read_account_tree(store);
       carry_over(store, latest()->claims, forecast.claims, forecast.time);
-      all = balances(store, budget.tree, forecast.claims, recent_since);
+      all.subtract(store, forecast.claims, recent_since, latest()->past);
       if (cluster_names(store).size() > 1) result.claims = sums_by_account(store, forecast.claims);
     });
-    const RerunPolicy policy{
-        budget.tree, settings.currency, forecast.time,
-        [&](const JobRecord& job) { return scope(job, pricing.cluster, budget.tree); }};
+    const RerunPolicy policy{settings.currency, forecast.time, [&](const JobRecord& job) {
+                               return scope(job, pricing.cluster, budget.tree);
+                             }};
     result.actions = policy.decide(std::move(reruns), all, forecast.claims);
-    for (const auto& [account, balance] : all)
-      budget.accounts[account] = {balance.available() + balance.recent, balance.recent};
+    all.add_to(budget);
+    forecast.past = all.past();
+    forecast.accounts = summary_of_accounts(all);
   }
   const std::lock_guard lock(mutex_);
   latest_ = std::make_shared<Forecast>(std::move(forecast));

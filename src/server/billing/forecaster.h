@@ -27,6 +27,12 @@ class Forecaster {
   struct Forecast {
     UnixTime time = 0;  ///< 0 before the first round.
     Claims claims;
+    std::shared_ptr<const Spending::Past> past;
+    struct Account {
+      Money granted;
+      Money available;
+    };
+    std::map<std::string, Account> accounts;
   };
   /// Any thread may call this.
   std::shared_ptr<const Forecast> latest() const;

@@ -13,17 +13,15 @@ constexpr int64_t kSecondsOfNotice = 120;
 /// Unlike JobRecord::is_held(), this counts a hold on a running job, which stops its next run.
 bool has_hold(const JobRecord& job) { return job.priority == 0; }
 
-bool has_note(const JobRecord& job) {
-  return job.admin_comment.find(kNoteStart) != std::string::npos;
-}
-
 /// A run may start between two polls. It is not stopped, but if it has overdrawn the account, a
 /// hold prevents the next run.
-bool lacks_money(const Claim& claim, const std::vector<Balance*>& limits) {
-  return std::ranges::any_of(limits, [&](const Balance* balance) {
-    const Money left = balance->available();
-    return claim.has_started ? left < Money() : left <= Money() || left < claim.cost;
+const Balance* first_without_money(const Claim& claim, const std::vector<Balance*>& limits,
+                                   Day today) {
+  const auto found = std::ranges::find_if(limits, [&](const Balance* balance) {
+    const std::optional<Money> left = balance->available_within(today, claim.last_day);
+    return left && (claim.has_started ? *left < Money() : *left <= Money() || *left < claim.cost);
   });
+  return found == limits.end() ? nullptr : *found;
 }
 
 bool is_due(const JobRecord& job, UnixTime now) {
@@ -36,12 +34,15 @@ RerunAction remove_note(const JobRecord& job) {
 }
 
 /// The reason does not give the balance, because other users may be able to read a job's comment.
-RerunAction stop(const JobRecord& job, const Claim& claim, const std::string& currency) {
+RerunAction stop(const JobRecord& job, const Claim& claim, bool is_cap,
+                 const std::string& currency) {
+  const std::string payer =
+      fmt::format("{}account {}", is_cap ? "its owner's cap in " : "", claim.account);
   const std::string cause =
       claim.is_unbounded || claim.has_started
-          ? fmt::format("account {} has no money left for its next run", claim.account)
-          : fmt::format("its next run may cost up to {} {}, which is more than account {} has left",
-                        claim.cost.text(2), currency, claim.account);
+          ? fmt::format("{} has no money left for its next run", payer)
+          : fmt::format("its next run may cost up to {} {}, which is more than {} has left",
+                        claim.cost.text(2), currency, payer);
   if (job.is_cron) {
     return {Kind::cancel, job,
             fmt::format("Cancelled because {}. Enable its lines with 'scrontab -e' when the "
@@ -67,8 +68,12 @@ std::string RerunAction::admin_comment() const {
   return fmt::format("{}{}{}{}]", text, text.empty() ? "" : " ", kNoteStart, note);
 }
 
+bool has_budget_note(const JobRecord& job) {
+  return job.admin_comment.find(kNoteStart) != std::string::npos;
+}
+
 bool awaits_decision(const JobRecord& job) {
-  return job.restarts > 0 && job.awaits_start() && (!has_hold(job) || has_note(job));
+  return job.awaits_start() && (!has_hold(job) || has_budget_note(job));
 }
 
 std::vector<RerunAction> RerunPolicy::decide(std::vector<Rerun> reruns, Balances& balances,
@@ -83,12 +88,14 @@ std::vector<RerunAction> RerunPolicy::decide(std::vector<Rerun> reruns, Balances
     const bool waits = awaits_decision(job);
     if (!waits && (job.awaits_start() || job.end != 0)) continue;
     const std::vector<Balance*> limits =
-        claim ? balances_over(balances, tree, claim->account) : std::vector<Balance*>();
-    if (claim && lacks_money(*claim, limits) && is_under_budget(job)) {
-      if (is_due(job, now)) actions.push_back(stop(job, *claim, currency));
+        claim ? balances.over(claim->account, claim->uid) : std::vector<Balance*>();
+    const Balance* short_of_money =
+        claim ? first_without_money(*claim, limits, balances.today()) : nullptr;
+    if (claim && short_of_money != nullptr && is_under_budget(job)) {
+      if (is_due(job, now)) actions.push_back(stop(job, *claim, short_of_money->is_cap, currency));
       continue;
     }
-    if (has_note(job)) actions.push_back(remove_note(job));
+    if (has_budget_note(job)) actions.push_back(remove_note(job));
     if (!waits || !claim) continue;
     for (Balance* balance : limits) balance->add(*claim, now);
     claims.push_back(*claim);

@@ -5,7 +5,8 @@
 #include "server/billing/balances.h"
 
 // Slurm asks no submit plugin before it runs a requeued job or a scrontab job again, so stewardd
-// applies the budget to those runs. This decides, and changes nothing in Slurm.
+// applies the budget to those runs. It does the same for a job that has waited for so long that
+// other grants must pay for it. This decides, and changes nothing in Slurm.
 namespace steward::billing {
 
 struct Rerun {
@@ -24,12 +25,13 @@ struct RerunAction {
   std::string admin_comment() const;
 };
 
-/// Whether stewardd decides on this job before its cost counts: the job waits for another run, and
-/// nobody else has held it.
+bool has_budget_note(const JobRecord& job);
+
+/// Whether stewardd decides on such a job before its cost counts: the job waits, and nobody else
+/// has held it.
 bool awaits_decision(const JobRecord& job);
 
 struct RerunPolicy {
-  const AccountTree& tree;
   const std::string& currency;
   UnixTime now;
   /// Whether the policy enforces the budget rule on this job.

@@ -15,7 +15,8 @@ const std::string& Request::operator[](std::string_view name) const {
 std::optional<Day> Request::day(std::string_view name) const {
   const std::string& text = (*this)[name];
   if (text.empty()) return std::nullopt;
-  const auto parsed = name == "to" ? Day::parse_last(text) : Day::parse_first(text);
+  const auto parsed =
+      name == "to" || name == "until" ? Day::parse_last(text) : Day::parse_first(text);
   if (!parsed)
     throw Error("--{} is a day or a month, as 2026-03-31 or 2026-03, not {}", name, excerpt(text));
   return parsed;

@@ -15,7 +15,7 @@ struct Request {
 
   /// Empty if it was not given.
   const std::string& operator[](std::string_view name) const;
-  /// The first day of `name`, or for "to" the last. Throws if it is not a date.
+  /// The first day of `name`, or for "to" and "until" the last. Throws if it is not a date.
   std::optional<Day> day(std::string_view name) const;
   /// The numbers in "next", which the previous page gave, or `count` zeros for the first page.
   std::vector<int64_t> cursor(size_t count) const;

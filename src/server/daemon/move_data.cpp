@@ -22,8 +22,11 @@ std::optional<std::string> cluster_to_add(Store& file, Store& target) {
   if (!contains(ours, target.cluster()))
     throw Error("{} is kept for the cluster {}, not {}", file.name(), join(ours, ", "),
                 target.cluster());
+  const auto is_shared = [](const auto& grant) {
+    return grant.run.cluster == billing::kAllClusters;
+  };
   const bool is_whole_database =
-      ours.size() > 1 || billing::account_totals(file).contains(billing::kAllClusters);
+      ours.size() > 1 || std::ranges::any_of(billing::all_grants(file), is_shared);
   if (is_whole_database && theirs.empty()) return std::nullopt;
   if (contains(theirs, target.cluster()))
     throw Error("{} already has a ledger for cluster {}, so this one needs another database",

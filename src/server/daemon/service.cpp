@@ -6,7 +6,7 @@
 namespace steward::server {
 namespace {
 
-metrics::BillingSummary summary_of(const billing::Billing& billing) {
+metrics::BillingSummary summary_of(billing::Billing& billing) {
   const billing::Status status = billing.status();
   metrics::BillingSummary summary{.currency = billing.settings()->currency,
                                   .outbox = static_cast<uint64_t>(status.outbox),
@@ -15,6 +15,11 @@ metrics::BillingSummary summary_of(const billing::Billing& billing) {
     summary.by_account[account] = {totals.charged, totals.cpu_seconds};
     if (totals.runs_with_unknown_gpus == 0)
       summary.by_account[account].gpu_seconds = totals.gpu_seconds;
+  }
+  const auto forecast = billing.forecast();
+  for (const auto& [account, money] : forecast->accounts) {
+    summary.by_account[account].granted = money.granted;
+    summary.by_account[account].available = money.available;
   }
   return summary;
 }

@@ -23,7 +23,7 @@ void hide_partitions_in(NodeSummary& summary) {
 void hide_in(BillingSummary& billing, bool hides_cost, bool hides_hours) {
   if (hides_cost && hides_hours) billing.by_account.clear();
   for (auto& [name, account] : billing.by_account) {
-    if (hides_cost) account.cost.reset();
+    if (hides_cost) account.cost = account.granted = account.available = std::nullopt;
     if (hides_hours) account.cpu_seconds = account.gpu_seconds = std::nullopt;
   }
 }

@@ -9,13 +9,15 @@
 
 namespace steward::metrics {
 
-/// What the ledger has for this calendar month.
+/// What the ledger has for this calendar month, and the balances.
 struct BillingSummary {
   /// Each is nullopt if it is hidden or unknown.
   struct Account {
     std::optional<Money> cost;
     std::optional<int64_t> cpu_seconds;
     std::optional<int64_t> gpu_seconds;
+    std::optional<Money> granted;
+    std::optional<Money> available;
   };
 
   std::string currency;

@@ -70,16 +70,25 @@ void add_health_warnings(const NodeSummary& summary, Exposition& out) {
 }
 
 void add_billing(const BillingSummary& billing, Exposition& out) {
-  out.begin("steward_account_month_cost", "What the account has been charged this calendar month");
-  for (const auto& [account, month] : billing.by_account) {
-    if (month.cost)
-      out.add({{"account", account}, {"currency", billing.currency}},
-              static_cast<double>(month.cost->units) / 1e6);
-  }
+  using Account = BillingSummary::Account;
+  const auto add_money = [&](const std::string& name, std::string_view help,
+                             std::optional<Money> Account::* member) {
+    out.begin(name, help);
+    for (const auto& [account, figures] : billing.by_account) {
+      if (const std::optional<Money>& amount = figures.*member)
+        out.add({{"account", account}, {"currency", billing.currency}},
+                static_cast<double>(amount->units) / 1e6);
+    }
+  };
+  add_money("steward_account_month_cost", "What the account has been charged this calendar month",
+            &Account::cost);
+  add_money("steward_account_granted", "The account's grants that are valid today",
+            &Account::granted);
+  add_money("steward_account_available", "What is left of them for new jobs", &Account::available);
   out.by("account", "steward_account_month_cpu_seconds", "CPU time allocated this calendar month",
-         billing.by_account, &BillingSummary::Account::cpu_seconds);
+         billing.by_account, &Account::cpu_seconds);
   out.by("account", "steward_account_month_gpu_seconds", "GPU time allocated this calendar month",
-         billing.by_account, &BillingSummary::Account::gpu_seconds);
+         billing.by_account, &Account::gpu_seconds);
   out.single("steward_outbox_messages", "Job reports that have yet to be sent", billing.outbox);
   out.single("steward_billing_trouble", "Whether 'steward bill status' shows a problem",
              billing.has_problem);

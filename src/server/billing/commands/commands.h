@@ -24,11 +24,13 @@ Table statement(const Call& call);
 // In listings.cpp.
 Table list_jobs(const Call& call);
 Table list_entries(const Call& call);
-// In balance_and_status.cpp.
+// In balance.cpp.
 Table list_balances(const Call& call);
+// In status.cpp.
 Table status(const Call& call);
-// In adjustments.cpp.
+// In grants.cpp.
 Table grant(const Call& call);
+// In adjustments.cpp.
 Table adjust(const Call& call);
 Table refund(const Call& call);
 // In import_and_reconcile.cpp.

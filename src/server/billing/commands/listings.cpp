@@ -128,12 +128,20 @@ Table list_entries(const Call& call) {
                           {"currency"},
                           {"author"},
                           {"reason"}}};
+  const auto is_plain = [](const Entry& grant) {
+    return grant.validity == Validity() && grant.run.user.empty();
+  };
+  const bool are_all_plain = std::ranges::all_of(all_grants(store), is_plain);
+  for (const char* name : {"user", "from", "until", "every"})
+    table.columns.push_back({.name = name, .is_detail = are_all_plain});
   const std::string currency = currency_of(store);
   const auto entries = page_of_entries(store, call, EntryQuery::Kinds::all_but_charges, table);
   for (const Entry& entry : entries) {
     table.rows.push_back({std::to_string(entry.id), exact_time_text(entry.recorded),
                           std::string(name_of(entry.kind)), entry.run.account, job_label(entry.run),
-                          entry.booked.text(2), currency, entry.author, entry.reason});
+                          entry.booked.text(2), currency, entry.author, entry.reason,
+                          entry.run.user, entry.validity.from_text(), entry.validity.until_text(),
+                          entry.validity.renewal_text()});
   }
   add_clusters(store, entries, table);
   return table;

@@ -55,7 +55,7 @@ const std::string& columns() {
     std::string list = "kind, revision, recorded, amount, reason, author, factor, assumed, price";
     for (const auto& field : kNumbers) list += fmt::format(", \"{}\"", field.column);
     for (const auto& field : kTexts) list += fmt::format(", \"{}\"", field.column);
-    return list;
+    return list + ", valid_from, valid_until, renewal_months";
   }();
   return kList;
 }
@@ -75,6 +75,8 @@ Entry read_entry(const Store::Cursor& row) {
   int column = 10;
   for (const auto& field : kNumbers) entry.run.*field.member = row.integer(column++);
   for (const auto& field : kTexts) entry.run.*field.member = row.text(column++);
+  const auto next = [&] { return static_cast<int>(row.integer(column++)); };
+  if (const Day from{next()}; from.number != 0) entry.validity = {from, {next()}, next()};
   return entry;
 }
 
@@ -92,6 +94,9 @@ Store::Values row_of(const Entry& entry) {
                        entry.terms.price.units};
   for (const auto& field : kNumbers) values.emplace_back(entry.run.*field.member);
   for (const auto& field : kTexts) values.emplace_back(entry.run.*field.member);
+  const auto [from, until, months] = entry.validity;
+  for (const int64_t number : {from.number, until.number, months})
+    values.push_back(entry.validity == Validity() ? Store::Value() : number);
   return values;
 }
 
@@ -118,6 +123,8 @@ void append(Store& store, std::span<const Entry> entries) {
   store.run_for_rows(kInsert, {}, rows);
   add_to_totals(store, entries);
 }
+
+std::vector<Entry> all_grants(Store& store) { return select_entries(store, "kind = 'grant'", {}); }
 
 std::optional<Entry> current_charge(Store& store, const RunKey& run) {
   std::map<RunKey, Entry> found = current_charges(store, {run});

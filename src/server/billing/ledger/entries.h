@@ -4,6 +4,7 @@
 #include "core/model/charge.h"
 #include "core/store/store.h"
 #include "server/billing/ledger/selection.h"
+#include "server/billing/ledger/validity.h"
 #include "server/client/costs.h"
 
 namespace steward::billing {
@@ -26,13 +27,20 @@ struct Entry : Charge {
   Money booked;  ///< What the account owes. For a grant, what it receives.
   std::string reason;
   std::string author;
+  Validity validity;  ///< Of a grant.
 };
+
+/// A grant with a `run.user` caps that user. This name caps each of the account's users.
+inline constexpr std::string_view kEachUserName = "*";
 
 std::string_view name_of(Entry::Kind kind);
 
 /// Also adds the entries to the totals.
 void append(Store& store, std::span<const Entry> entries);
 inline void append(Store& store, const Entry& entry) { append(store, std::span(&entry, 1)); }
+
+/// Of all clusters.
+std::vector<Entry> all_grants(Store& store);
 
 /// The charge for this run, or its latest correction.
 std::optional<Entry> current_charge(Store& store, const RunKey& run);

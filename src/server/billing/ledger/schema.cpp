@@ -117,6 +117,15 @@ CREATE TRIGGER entries_never_change BEFORE UPDATE OR DELETE OR TRUNCATE ON entri
 ALTER TABLE totals SET (fillfactor = 80);
 )";
 
+/// Days are written as 20270331. All are NULL for a grant with no dates, and for other entries. A
+/// grant with a "user" is a cap.
+constexpr const char* kGrantDates = R"(
+ALTER TABLE entries ADD valid_from INTEGER;
+ALTER TABLE entries ADD valid_until INTEGER;
+ALTER TABLE entries ADD renewal_months INTEGER;
+CREATE INDEX entries_of_grants ON entries (id) WHERE kind = 'grant';
+)";
+
 Schema schema_of_ledger(const std::string& cluster) {
   const std::string tables = std::string(kLedgerTables).append(feed::FinishedJobs::kTables);
   return {.name = "ledger",
@@ -127,7 +136,7 @@ Schema schema_of_ledger(const std::string& cluster) {
                      "usage_factors", "accounts", "disputes", "cancellations", "outbox",
                      "consumers", "consumer_runs"},
           .file_conversions = ledger_file_conversions(tables, cluster),
-          .steps = {{tables, kOnlyInSqlite, kOnlyInPostgres}}};
+          .steps = {{tables, kOnlyInSqlite, kOnlyInPostgres}, {kGrantDates}}};
 }
 
 }  // namespace

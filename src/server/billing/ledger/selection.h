@@ -2,6 +2,7 @@
 
 #include "core/base/calendar.h"
 #include "server/access/visibility.h"
+#include "server/billing/ledger/validity.h"
 
 namespace steward::billing {
 
@@ -17,8 +18,8 @@ struct Selection {
   std::optional<Day> to;
   std::string cluster;  ///< Empty for all. Grants to all clusters are always included.
 
-  Day first_day() const { return from.value_or(Day{19700101}); }
-  Day last_day() const { return to.value_or(Day{29991231}); }
+  Day first_day() const { return from.value_or(Validity::kAlways); }
+  Day last_day() const { return to.value_or(Validity::kForEver); }
 };
 
 }  // namespace steward::billing

@@ -131,23 +131,6 @@ GroupedTotals totals_by(Store& store, const std::vector<GroupBy>& groups,
   return all;
 }
 
-std::map<std::string, std::map<std::string, AccountTotals>> account_totals(Store& store) {
-  const Store::Rows rows = store.query(R"(
-      SELECT cluster, account, sum(grants), sum(granted), sum(charged) FROM totals
-      WHERE period = 0 GROUP BY account, cluster)");
-  std::map<std::string, std::map<std::string, AccountTotals>> all;
-  while (rows->next())
-    all[rows->text(0)][rows->text(1)] = {
-        rows->integer(2) > 0, {rows->integer(3)}, {rows->integer(4)}};
-  return all;
-}
-
-bool has_any_grant(Store& store) {
-  return store.integer(
-             "SELECT 1 FROM totals WHERE period = 0 AND grants > 0 AND cluster IN (?, ?) LIMIT 1",
-             {store.cluster(), kAllClusters}) != 0;
-}
-
 bool has_entries_for(Store& store, const std::string& account) {
   return store.integer("SELECT 1 FROM totals WHERE period = 0 AND account = ? LIMIT 1",
                        {account}) != 0;

@@ -35,17 +35,6 @@ using GroupedTotals = std::map<Strings, Totals>;
 GroupedTotals totals_by(Store& store, const std::vector<GroupBy>& groups,
                         const Selection& selection);
 
-struct AccountTotals {
-  bool has_grant = false;
-  Money granted;
-  Money charged;
-};
-/// For all time, and for each account without those below it. The first key is the cluster, or
-/// kAllClusters for the grants that cover them all.
-std::map<std::string, std::map<std::string, AccountTotals>> account_totals(Store& store);
-
-/// Whether any grant covers this cluster.
-bool has_any_grant(Store& store);
 bool has_entries_for(Store& store, const std::string& account);
 /// On this cluster.
 int64_t charged_run_count(Store& store);

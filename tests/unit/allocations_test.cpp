@@ -1,0 +1,270 @@
+// Grants with dates and caps, through the commands of `steward bill`.
+#include "fake_slurm.h"
+#include "fake_time.h"
+#include "ledger_support.h"
+#include "policy/runtime/reservations.h"
+#include "server/billing/commands/commands.h"
+
+namespace steward::testing {
+namespace {
+
+Day day_from(std::string_view text) { return Day::parse_first(text).value(); }
+
+/// It is 10 June 2027. A billing unit costs 1 an hour.
+class AllocationTest : public OnBothDatabases {
+ protected:
+  using Fields = decltype(billing::Request::fields);
+
+  AllocationTest() { billing.ledger(); }
+
+  void go_to(std::string_view day) { time.set(day_from(day).start() + 3600); }
+
+  cli::Table run(const std::string& command, Fields fields,
+                 const server::Identity& caller = server::Identity::administrator(0)) {
+    fields["command"] = command;
+    return billing::answer(billing, caller, {fields});
+  }
+
+  std::string grant(int amount, Fields fields = {}) {
+    fields.insert({{"account", "physics"}, {"amount", std::to_string(amount)}, {"reason", "test"}});
+    return join(run("grant", fields).notes, " ");
+  }
+
+  cli::Table grant_file(const std::string& text, Fields fields = {}) {
+    fields.insert({{"file", "f.csv"}, {"reason", "test"}});
+    cli::Table table;
+    for (const billing::Request& part : billing::with_parts_of({fields}, text))
+      table = run("grant", part.fields);
+    return table;
+  }
+
+  void charge(std::string_view day, int64_t amount, int64_t uid = 7) {
+    JobRun hour = hour_of_job(++jobs);
+    hour.submit = hour.start = day_from(day).start();
+    hour.end = hour.start + 3600;
+    hour.billing = amount;
+    hour.uid = uid;
+    hour.user = fmt::format("user{}", uid);
+    post(billing.ledger(), *billing.settings(), {hour});
+  }
+
+  static std::string column_of(const cli::Table& table, std::string_view name) {
+    const auto place = std::ranges::find(table.columns, name, &cli::Column::name);
+    Strings cells;
+    for (const Strings& row : table.rows) cells.push_back(row.at(place - table.columns.begin()));
+    return join(cells, " ");
+  }
+  std::string balance(std::string_view column = "available") {
+    return column_of(run("balance", {}), column);
+  }
+
+  JobRecord& queue_job(uint32_t id, uint64_t hours) {
+    return slurm.jobs.emplace_back(JobRecord{.id = id,
+                                             .uid = 7,
+                                             .account = "physics",
+                                             .partition = "normal",
+                                             .submit = time.now(),
+                                             .minutes_allowed = hours * 60,
+                                             .priority = 1,
+                                             .request = std::make_shared<JobSpec>()});
+  }
+
+  billing::Forecaster::Result next_round() {
+    feed::Poll poll(slurm, time);
+    return forecaster.round(
+        poll, *billing.settings(),
+        [](const JobRecord&, const Cluster&, const AccountTree&) { return true; });
+  }
+
+  FakeSlurm slurm;
+  FakeTime time{day_from("2027-06-10").start() + 3600};
+  billing::Billing billing{storage, settings_from("price: 1"), slurm, time};
+  billing::Forecaster forecaster{storage, time};
+  int64_t jobs = 1000;
+};
+RUN_ON_BOTH_DATABASES(AllocationTest);
+
+TEST_P(AllocationTest, OnlyRunsWithinItsDatesDrawOnAGrant) {
+  charge("2026-12-31", 500);
+  charge("2027-01-01", 10);
+  charge("2027-06-10", 1);
+  grant(100, {{"from", "2027-01"}, {"until", "2027-06"}});
+  EXPECT_EQ(balance(), "89.00");
+  EXPECT_EQ(balance("periods"), "from 2027-01-01 until 2027-06-30");
+  go_to("2027-06-30");
+  EXPECT_EQ(balance(), "89.00");
+  go_to("2027-07-01");
+  EXPECT_EQ(balance(), "0.00");
+  EXPECT_EQ(balance("periods"), "expired");
+}
+
+TEST_P(AllocationTest, TheGrantThatExpiresFirstIsUsedFirst) {
+  grant(1000);
+  grant(100, {{"from", "2027-03-15"}, {"until", "2027-12"}});
+  grant(50, {{"from", "2027-04"}, {"until", "2027-05-20"}});
+  charge("2027-03-14", 1);
+  charge("2027-03-15", 10);
+  charge("2027-05-20", 20);
+  charge("2027-05-21", 95);
+  const cli::Table grants = run("balance", {{"grants", "yes"}});
+  EXPECT_EQ(column_of(grants, "left"), "30.00 0.00 994.00");
+  EXPECT_EQ(column_of(grants, "state"), "expired valid valid");
+  EXPECT_EQ(balance(), "994.00");
+}
+
+TEST_P(AllocationTest, ARenewalStartsAfreshUntilANegativeGrantEndsIt) {
+  EXPECT_TRUE(has(grant(100, {{"every", "quarter"}}), "each quarter from 2027-04-01"));
+  charge("2027-04-01", 130);
+  EXPECT_EQ(balance(), "-30.00");
+  go_to("2027-07-01");
+  EXPECT_EQ(balance(), "100.00");
+  for (const Fields& wrong : {Fields(), {{"from", "2027-10"}, {"every", "month"}}})
+    EXPECT_TRUE(has(error_of([&] { grant(-100, wrong); }), "of the grant that it reduces"));
+  grant(-100, {{"from", "2027-10"}, {"every", "quarter"}});
+  EXPECT_EQ(balance(), "100.00");
+  go_to("2031-10-01");
+  EXPECT_EQ(balance(), "0.00");
+}
+
+TEST_P(AllocationTest, AGrantWithOnlyAnEndBeginsTodayAndAFutureOneGivesAWarning) {
+  EXPECT_TRUE(has(grant(5, {{"from", "2027-07"}}), "no grant that is valid today"));
+  charge("2027-06-09", 500);
+  EXPECT_FALSE(has(grant(100, {{"until", "2027-06"}}), "no grant"));
+  EXPECT_EQ(balance(), "100.00");
+}
+
+TEST_P(AllocationTest, TheMoneyRunsOutAtThePresentRateOrWhenItExpires) {
+  grant(170, {{"from", "2027-06"}, {"until", "2027-08"}});
+  EXPECT_EQ(balance("runs_out"), "2027-09-01");
+  charge("2027-06-04", 70);
+  EXPECT_EQ(balance("runs_out"), "2027-06-20");
+  grant(1'000'000, {{"from", "2027-06-15"}});
+  EXPECT_EQ(balance("runs_out"), "");
+}
+
+TEST_P(AllocationTest, AUsersOwnCapReplacesTheOneForEachUserWhileItIsValid) {
+  grant(1000);
+  grant(10, {{"user", "*"}});
+  grant(300, {{"user", "root"}, {"until", "2027-06"}});
+  charge("2027-06-10", 4, 7);
+  charge("2027-06-10", 100, 0);
+  EXPECT_EQ(balance("user"), " * root user7");
+  EXPECT_EQ(balance(), "896.00 10.00 200.00 6.00");
+  EXPECT_EQ(column_of(run("statement", {{"by", "user"}}), "user"), "user0 user7");
+  go_to("2027-07-01");
+  EXPECT_EQ(balance(), "896.00 10.00 10.00 6.00");
+
+  for (const auto& [uid, rows] : {std::pair(7U, "896.00 6.00"), {8U, "896.00 10.00"}}) {
+    server::Identity member{uid};
+    member.rights.accounts = {"physics"};
+    EXPECT_EQ(column_of(run("balance", {}, member), "available"), rows);
+  }
+}
+
+TEST_P(AllocationTest, TheSnapshotStaysRightAfterAGrantExpiresAndReservesForEachUser) {
+  grant(100, {{"until", "2027-06"}});
+  grant(40, {{"from", "2027-07-02"}});
+  grant(30, {{"user", "*"}, {"until", "2027-06-20"}});
+  std::string text;
+  JsonWriter json(text);
+  next_round().budget.write(json);
+  policy::Reservations reservations;
+  reservations.adopt(std::make_shared<Budget>(Budget::parse(text)), time.milliseconds());
+  reservations.add({time.milliseconds() + 1, {"physics"}, {5'000'000}, 7});
+  const auto left = [&](std::optional<uint32_t> uid, std::string_view day) {
+    const UnixTime then = day_from(day).start();
+    const auto amount = reservations.funds().available_to("physics", uid, then, then).settled;
+    return amount ? amount->text() : "no limit";
+  };
+  EXPECT_EQ(left({}, "2027-06-30"), "95");
+  EXPECT_EQ(left({}, "2027-07-01"), "-5");
+  EXPECT_EQ(left({}, "2027-07-02"), "35");
+  EXPECT_EQ(left(7, "2027-06-20"), "25");
+  EXPECT_EQ(left(8, "2027-06-20"), "30");
+  EXPECT_EQ(left(7, "2027-06-21"), "no limit");
+}
+
+TEST_P(AllocationTest, AJobThatWaitsUntilItWouldOutlastItsGrantIsHeldUntilThereIsANewOne) {
+  using Kind = billing::RerunAction::Kind;
+  grant(100, {{"until", "2027-06"}});
+  queue_job(1, 48);
+  queue_job(2, 1);
+  go_to("2027-06-28");
+  EXPECT_TRUE(next_round().actions.empty());
+  go_to("2027-06-29");
+  const auto actions = next_round().actions;
+  ASSERT_EQ(actions.size(), 1U);
+  EXPECT_TRUE(actions[0].job.id == 1 && actions[0].kind == Kind::hold);
+
+  JobRecord& job = slurm.jobs[0];
+  job.priority = 0;
+  job.admin_comment = actions[0].admin_comment();
+  EXPECT_TRUE(next_round().actions.empty());
+  job.minutes_allowed = 60;
+  EXPECT_EQ(next_round().actions.at(0).kind, Kind::release);
+  job.minutes_allowed = 48 * 60;
+  grant(100, {{"from", "2027-07"}});
+  EXPECT_EQ(next_round().actions.at(0).kind, Kind::release);
+}
+
+TEST_P(AllocationTest, PastDaysAreReadAgainOnlyWhenTheyChange) {
+  grant(100, {{"from", "2027-03-15"}});
+  next_round();
+  const auto first = forecaster.latest()->past;
+  charge("2027-06-10", 1);
+  EXPECT_EQ(next_round().budget.accounts.at("physics").settled.value().text(), "99");
+  EXPECT_EQ(forecaster.latest()->past, first);
+  charge("2027-03-14", 20);
+  charge("2027-03-15", 10);
+  EXPECT_EQ(next_round().budget.accounts.at("physics").settled.value().text(), "89");
+}
+
+TEST_P(AllocationTest, AFileIsEnteredOnceAndWholeOrNotAtAll) {
+  const std::string start = "account,amount,from,until\nphysics,100,2027-01,2027-12\n";
+  const std::string error = error_of([&] {
+    grant_file(start + "phisics,1,,\nphysics,1,2027-02-30,\nphysics,1,,2027-12\nphysics,,,\n");
+  });
+  for (const char* cause :
+       {"f.csv:3: Slurm has no account 'phisics'; did you mean", "f.csv:4: 'from' is a date",
+        "f.csv:5: this row needs a date", "f.csv:6: an amount is"})
+    EXPECT_TRUE(has(error, cause)) << error;
+  EXPECT_TRUE(has(error_of([&] { grant_file(start + "physics,100,2027-01-01,2027-12-31\n"); }),
+                  "f.csv:3: an earlier row"));
+  EXPECT_EQ(column_of(grant_file(start, {{"dry-run", "yes"}}), "state"), "new");
+  EXPECT_EQ(balance(), "");
+
+  grant_file(start);
+  EXPECT_EQ(grant_file(start + "physics,7,,\n").notes[0],
+            "Entered 1 grant; the ledger had 1 already.");
+  EXPECT_TRUE(has(error_of([&] { grant_file(replaced(start, "100", "150")); }),
+                  "f.csv:2: the ledger has a grant of 100.00"));
+  for (int repeat = 0; repeat < 2; ++repeat)
+    grant_file("account,amount,from,until,id\nphysics,50,2027-01,2027-12,more\n");
+  EXPECT_EQ(balance(), "157.00");
+}
+
+TEST_P(AllocationTest, AFileReadsAsSpreadsheetsSaveIt) {
+  for (const std::string& text :
+       Strings{"Grants \"2027\"\n\n Account , "
+               "AMOUNT,From,#PI,\n\"Physics\",12.5,2027/01/31,\"a,\"\"\nb\",\n,,,,",
+               "sep=;\naccount;amount;from\nphysics;12,50;31.01.2027\n",
+               "account\tamount\tfrom\t#note\nphysics\t12.5\t2027-01-31 00:00:00\t" +
+                   std::string(20'000, 'x')}) {
+    const cli::Table table = grant_file(text, {{"dry-run", "yes"}});
+    EXPECT_EQ(column_of(table, "amount") + " " + column_of(table, "from"), "12.50 2027-01-31");
+  }
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"account;amount\nphysics;1.500", "f.csv:2: the amount '1.500' is not clear"},
+           {"account,amount\nphysics,\"1,500\"", "f.csv:2: the amount '1,500' is not clear"},
+           {"account,amount\nphysics,1,500", "f.csv:2: the cell '500' is in a column with no name"},
+           {"account,amount,from\nphysics,1,01/02/2027", "YYYY-MM-DD"},
+           {"account,amount,untill\nphysics,1,2027-12", "f.csv:1: there is no column 'untill'"},
+           {"account,amount\n\nphysics,\"1\n", "f.csv:3: a quote is not closed"},
+           {"physics,1\n", "no row has the names of the columns"}}) {
+    const std::string& content = text;
+    EXPECT_TRUE(has(error_of([&] { grant_file(content); }), cause)) << text;
+  }
+}
+
+}  // namespace
+}  // namespace steward::testing

@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STEWARD_BUILD", ROOT / "build/debug"))
 STEWARD = BUILD / "bin" / "steward"
+SLURM_ROOT = Path(os.environ.get("SLURM_ROOT") or "/usr")
 EXAMPLES = ROOT / "examples"
 TIMEOUT = int(os.environ.get("STEWARD_PATIENCE", 60))
 

@@ -237,7 +237,7 @@ def test_nothing_is_left_when_it_is_killed(directory, how):
 @pytest.mark.parametrize("program, package", [
     ("slurmctld", "slurmctld"),
     pytest.param("munged", "munge", marks=pytest.mark.skipif(
-        slurm_release() >= (23, 11), reason="auth/slurm is used in its place"))])
+        slurm_release() >= (23, 11), reason="auth/slurm, which is new in Slurm, takes its place"))])
 def test_a_daemon_that_is_not_installed_is_named(program, package):
     paths = execute(STEWARD, "lab", "run", "--nodes", "1", "which", "-a", program).stdout
     result = execute("unshare", "-m", "sh", "-c",

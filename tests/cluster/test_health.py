@@ -18,7 +18,8 @@ REASON = "Steward: check_file_test: /nosuch: No such file or directory"
 
 @pytest.fixture(scope="module")
 def shared_lab():
-    with Lab("--nodes", "2", slurm_conf="RebootProgram=/bin/true\nMessageTimeout=3") as lab:
+    with Lab("--nodes", "2", slurm_conf="RebootProgram=/bin/true\nMessageTimeout=3\n"
+                                        "ReturnToService=1") as lab:
         yield lab
 
 

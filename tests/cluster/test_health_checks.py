@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from health import health, shell, statuses
-from lab import Lab, until
+from lab import SLURM_ROOT, Lab, until
 from sshd import start_sshd
 
 pytestmark = pytest.mark.several_users
@@ -239,7 +239,7 @@ def lab():
 
 def conf_for(lab, check):
     return (f"* || export MARK_OFFLINE=0\n* || M={lab.etc}/m\n"
-            f'* || export PATH="{lab.etc}/bin:$PATH" SLURMD_NODENAME=n1\n* || {check}\n')
+            f'* || export PATH="{lab.etc}/bin:{SLURM_ROOT}/bin:$PATH"\n* || {check}\n')
 
 
 def run_nhc(lab, conf):

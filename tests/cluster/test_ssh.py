@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from health import shell
-from lab import ROOT, Lab, execute, until
+from lab import ROOT, SLURM_ROOT, Lab, execute, until
 from sshd import start_sshd
 
 pytestmark = pytest.mark.several_users
@@ -107,7 +107,10 @@ def test_ssh_is_refused_then_let_in_then_cut_off():
         # The job's own /tmp would hide a lab that lay there.
         with Lab("--nodes", "1", parent="/var/tmp") as lab:
             restart_with_recipe(lab, cgroup)
-            start_sshd(lab, recipe("/etc/pam.d/sshd").strip() + " nodename=n1")
+            line = recipe("/etc/pam.d/sshd").strip() + " nodename=n1"
+            for module in SLURM_ROOT.glob("lib/security/pam_slurm_adopt.so"):
+                line = line.replace(module.name, str(module))
+            start_sshd(lab, line)
             assert "no active jobs on this node" in lab.run("ssh -o LogLevel=INFO a01 true").stdout
 
             job = lab.succeed("sbatch --parsable --wrap 'echo mine >/tmp/of-the-job; sleep 600'")

@@ -55,7 +55,7 @@ std::vector<ShownBalance> choose(const Call& call, const AccountTree& tree, cons
   return shown;
 }
 
-/// The dates of the grants that are valid or still to come, without later renewals.
+/// The dates of the grants that are valid or still to come. Later renewals are only mentioned.
 std::string periods_text(const Balance& balance, const std::string& cluster, Day today) {
   Strings texts;
   for (const GrantPeriod& period : balance.periods.all()) {
@@ -64,6 +64,8 @@ std::string periods_text(const Balance& balance, const std::string& cluster, Day
     if (text.empty()) text = "no end";
     if (!contains(texts, text)) texts.push_back(std::move(text));
   }
+  if (std::ranges::any_of(balance.periods.all(), &GrantPeriod::is_later_renewal))
+    texts.emplace_back("renewed");
   return texts.empty() ? "expired" : join(texts, "; ");
 }
 

@@ -149,8 +149,8 @@ std::vector<Entry> grants_in(const Call& call, const std::vector<GrantRow>& rows
   for (const GrantRow& row : rows) {
     checker.check(row, [&] {
       const Request request = row.request();
+      accounts.require(lowercase(request["account"]));
       grants.push_back(grant_in(call, request, *reader));
-      accounts.require(grants.back().run.account);
       if (!id_of(request).empty() && !ids.insert(request["id"]).second)
         throw Error("an earlier row has the id {}", excerpt(request["id"]));
     });

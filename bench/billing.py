@@ -89,8 +89,8 @@ def use_new_database(lab: Controller) -> str:
     name = f"bench{time.monotonic_ns()}"
     psql(lab, server, f"CREATE DATABASE {name}")
     url = f"{server.rpartition('/')[0]}/{name}"
-    lab.config.write_text(lab.config.read_text().replace("service: {", (
-        f"service: {{database: '{url}', database_password_file: {lab.lab}/etc/postgres.password, ")))
+    keys = f"database: '{url}', database_password_file: {lab.lab}/etc/postgres.password, "
+    lab.config.write_text(lab.config.read_text().replace("service: {", "service: {" + keys))
     return url
 
 

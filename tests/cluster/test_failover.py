@@ -1,4 +1,4 @@
-"""Two stewardd with one database: no run is lost or charged twice, whatever happens to the leader."""
+"""Two stewardd with one database: whatever the leader does, each run is charged once."""
 import re
 import sys
 import time
@@ -140,7 +140,8 @@ def test_a_grant_whose_reply_is_lost_is_entered_once(lab, pair):
             import socket
             listener = socket.create_server(("127.0.0.1", {port}))
             print("listening")
-            client, leader = listener.accept()[0], socket.create_connection(("127.0.0.1", {pair.port}))
+            client = listener.accept()[0]
+            leader = socket.create_connection(("127.0.0.1", {pair.port}))
             request = b""
             while not request.strip().endswith(b":"):
                 request += client.recv(65536)

@@ -81,6 +81,7 @@ class Controller:
                  parent: str = "/dev/shm") -> None:
         self.decision_log = log
         self.etc = Path(tempfile.mkdtemp(prefix="steward-bench.", dir=parent))
+        self.etc.chmod(0o755)  # PostgreSQL does not run as root.
         self.lab = self.etc / "lab"
         self.stopwatch = self.etc / "stopwatch"
         self.config = self.etc / "steward.yaml"

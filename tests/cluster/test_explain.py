@@ -128,7 +128,8 @@ def test_an_update_is_judged_as_by_the_controller(lab, options, change):
     theirs, = real_records(lab, f"scontrol update JobId={job.id} {change}")
     updates = [record["request"].pop("update") | {"job_id": 0} for record in (ours, theirs)]
     before = [update.pop("before") for update in updates]
-    worked_out = {"min_cpus", "num_tasks", "std_out"} if slurm_release() >= (24, 11) else set()
+    worked_out = {"min_cpus", "std_out"} if slurm_release() >= (24, 11) else set()
+    worked_out |= {"num_tasks"} if slurm_release() >= (23, 11) else set()
     assert {name for name, _ in before[0].items() ^ before[1].items()} <= worked_out
     assert updates[0] == updates[1]
     assert ours["request"] == theirs["request"]

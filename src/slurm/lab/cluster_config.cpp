@@ -40,7 +40,7 @@ ReturnToService=2
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=500
-SchedulerParameters=batch_sched_delay=0,sched_interval=1,nohold_on_prolog_fail
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,nohold_on_prolog_fail{backfill}
 GresTypes=gpu,shard
 NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=1 RealMemory=8000
 )";
@@ -151,6 +151,8 @@ std::string common_settings(const ClusterConfig& cluster, bool is_second) {
       arg("auth", cluster.options.auth_slurm ? "AuthType=auth/slurm\nCredType=cred/slurm\n" : ""),
       arg("user", cluster.user), arg("munge", cluster.munge_socket()),
       arg("plugins", plugin_path()), arg("lab", cluster.directory.path()),
+      // Without accounting, only the backfill scheduler of Slurm 23.11 starts batch jobs.
+      arg("backfill", slurm::built_for().name().starts_with("23.11") ? ",bf_interval=1" : ""),
       // A requeued job waits this long.
       arg("expiry", cluster.options.node_plugin ? 5 : 120));
   if (cluster.options.accounting)

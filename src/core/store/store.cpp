@@ -13,7 +13,7 @@ void Store::run_for_rows(std::string_view text, const Values& before, std::span<
   if (rows.empty()) return;
   const std::string row = "(" + join(Strings(rows[0].size(), "?"), ", ") + ")";
   // Only a few sizes are used, because each size is compiled and kept.
-  for (size_t size = 256; size > 0; size /= 4) {
+  for (size_t size = kRowsAtOnce; size > 0; size /= 4) {
     if (rows.size() < size) continue;
     const std::string statement = replaced(text, "{}", join(Strings(size, row), ", "));
     for (; rows.size() >= size; rows = rows.subspan(size)) {

@@ -33,6 +33,9 @@ class Store {
   using Rows = std::unique_ptr<Cursor>;
   using Visitor = std::function<void(const Cursor&)>;
 
+  /// More rows in one call of run_for_rows() only take more memory.
+  static constexpr size_t kRowsAtOnce = 256;
+
   virtual ~Store() = default;
 
   virtual Engine engine() const = 0;

@@ -57,7 +57,6 @@ int64_t TableCopy::run(Store& target) {
 }
 
 int64_t TableCopy::copy_table(const std::string& table, Store& target) {
-  constexpr size_t kRowsAtOnce = 4096;
   const Strings names = columns_of(target, table);
   const std::string columns = fmt::format(R"("{}")", join(names, R"(", ")"));
   const std::string select =
@@ -72,7 +71,7 @@ int64_t TableCopy::copy_table(const std::string& table, Store& target) {
     Store::Values& values = rows.emplace_back(values_in(row, names.size()));
     if (offset != 0) std::get<int64_t>(values.front()) += offset;
     written.add(values);
-    if (rows.size() == kRowsAtOnce) target.run_for_rows(insert, {}, std::exchange(rows, {}));
+    if (rows.size() == Store::kRowsAtOnce) target.run_for_rows(insert, {}, std::exchange(rows, {}));
   });
   target.run_for_rows(insert, {}, rows);
 

@@ -118,8 +118,10 @@ void append(Store& store, std::span<const Entry> entries) {
   static const std::string kInsert =
       fmt::format("INSERT INTO entries (seconds, day, {}) VALUES {{}}", columns());
   std::vector<Store::Values> rows;
-  rows.reserve(entries.size());
-  for (const Entry& entry : entries) rows.push_back(row_of(entry));
+  for (const Entry& entry : entries) {
+    rows.push_back(row_of(entry));
+    if (rows.size() == Store::kRowsAtOnce) store.run_for_rows(kInsert, {}, std::exchange(rows, {}));
+  }
   store.run_for_rows(kInsert, {}, rows);
   add_to_totals(store, entries);
 }

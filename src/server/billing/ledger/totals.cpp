@@ -95,15 +95,15 @@ void add_to_totals(Store& store, std::span<const Entry> entries) {
     }
   }
   std::vector<Store::Values> rows;
-  rows.reserve(changes.size());
+  static const std::string kAdd = statement_that_adds();
   for (const auto& [key, sums] : changes) {
     using std::string;
     const auto& [period, account, uid, user, partition, qos, cluster] = key;
     rows.push_back({period, string(account), uid, string(user), string(partition), string(qos),
                     string(cluster)});
     rows.back().insert(rows.back().end(), sums.begin(), sums.end());
+    if (rows.size() == Store::kRowsAtOnce) store.run_for_rows(kAdd, {}, std::exchange(rows, {}));
   }
-  static const std::string kAdd = statement_that_adds();
   store.run_for_rows(kAdd, {}, rows);
 }
 

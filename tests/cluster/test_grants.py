@@ -60,6 +60,7 @@ def test_a_waiting_job_cannot_use_a_grant_that_has_expired(lab, books):
     lab.admin(f"scontrol update job={job.id} StartTime=now+6days")
     until(lambda: lab.run(f"scontrol update job={job.id} StartTime=now+7days").returncode != 0)
     assert f"next run from {day(4)} on" in job.refuse_update("StartTime=now+7days")
+    assert lab.run(f"scontrol release {job.id}").returncode != 0 and job["Priority"] == "0"
     lab.admin(f"scontrol release {job.id}")
     until(lambda: job["Reason"] == "JobHeldAdmin")
     assert "more than account physics has left" in job["AdminComment"]

@@ -126,6 +126,21 @@ TEST_P(AllocationTest, ARenewalStartsAfreshUntilANegativeGrantEndsIt) {
   EXPECT_EQ(balance(), "0.00");
 }
 
+TEST_P(AllocationTest, EndingARenewalLeavesLaterGrantsAloneAndEndingACapLiftsIt) {
+  for (const char* user : {"", "*"}) {
+    grant(90, {{"every", "month"}, {"until", "2027-10-15"}, {"user", user}});
+    grant(-90, {{"every", "month"}, {"from", "2027-08"}, {"user", user}});
+  }
+  grant(70, {{"every", "month"}, {"from", "2027-11"}});
+  EXPECT_EQ(balance(), "90.00 90.00");
+  go_to("2027-10-01");
+  EXPECT_EQ(balance(), "0.00");
+  go_to("2027-11-01");
+  EXPECT_EQ(balance(), "70.00");
+  grant(0, {{"user", "*"}});
+  EXPECT_EQ(balance(), "70.00 0.00");
+}
+
 TEST_P(AllocationTest, AGrantWithOnlyAnEndBeginsTodayAndAFutureOneGivesAWarning) {
   EXPECT_TRUE(has(grant(5, {{"from", "2027-07"}}), "no grant that is valid today"));
   charge("2027-06-09", 500);
@@ -254,6 +269,7 @@ TEST_P(AllocationTest, AFileReadsAsSpreadsheetsSaveIt) {
     EXPECT_EQ(column_of(table, "amount") + " " + column_of(table, "from"), "12.50 2027-01-31");
   }
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"account;amount\nphysics;-250.000", "is not clear"},
            {"account;amount\nphysics;1.500", "f.csv:2: the amount '1.500' is not clear"},
            {"account,amount\nphysics,\"1,500\"", "f.csv:2: the amount '1,500' is not clear"},
            {"account,amount\nphysics,1,500", "f.csv:2: the cell '500' is in a column with no name"},

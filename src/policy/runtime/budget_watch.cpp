@@ -172,6 +172,12 @@ Funds BudgetWatch::funds() {
   return reservations_.funds();
 }
 
+bool BudgetWatch::has_dates() {
+  const std::lock_guard lock(mutex_);
+  const auto& budget = reservations_.funds().budget;
+  return budget && budget->has_dates;
+}
+
 void BudgetWatch::reserve(Strings lineage, uint32_t uid, Money amount) {
   std::unique_lock lock(mutex_);
   reservations_.add({unix_milliseconds(), std::move(lineage), amount, uid});

@@ -25,6 +25,9 @@ class BudgetWatch {
   Funds funds();
   void reserve(Strings lineage, uint32_t uid, Money amount);
 
+  /// See Budget::has_dates.
+  bool has_dates();
+
   /// For when the controller exits.
   void flush();
 

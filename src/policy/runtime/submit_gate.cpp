@@ -185,14 +185,18 @@ void SubmitGate::judge_and_apply(const LoadedPolicy& loaded, Record& record,
   }
 }
 
+bool SubmitGate::is_judged_again(const Request& request) {
+  return runtime_.budget().has_dates() || is_rerun(request);
+}
+
 Decision SubmitGate::judge(const Policy& policy, const Request& request, Context& context,
                            const slurm::LiveJob& job) {
   if (!is_judged(policy, request, context)) return {};
   if (!policy.needs.budget) return policy::decide(policy, request, context, job.for_scripts());
   const std::lock_guard lock(runtime_.budget().spending_mutex());
   Funds& funds = context.funds.emplace(runtime_.budget().funds());
-  funds.starts_rerun = request.update && (job.is_release() || request.spec.begin_time) &&
-                       ((funds.budget && funds.budget->has_dates) || is_rerun(request));
+  funds.starts_rerun =
+      request.update && (job.is_release() || request.spec.begin_time) && is_judged_again(request);
   funds.ask_controller = [owner = request.owner, cluster = context.cluster](std::string_view name) {
     return lineage_for(owner, std::string(name), *cluster);
   };
@@ -255,13 +259,14 @@ int SubmitGate::update(const slurm::LiveJob& changes, uint32_t sender, std::stri
   const auto read = [&](Record& record, const Needs& needs) {
     changes.read_update(sender, record.request);
     // Updates such as hold and release set no field, and may come for every task of a large array.
-    // Only the budget rule checks the release of a requeued job.
+    // Only the budget rule checks a release.
     const bool sets_no_field = !needs.scripts && record.request.spec == JobSpec();
     if (sets_no_field && !(needs.budget && changes.is_release())) return false;
     record.context.sender_is_operator = slurm::is_operator(sender);
     if (needs.scripts || !record.context.sender_is_operator)
       record.context.tasks_updated = changes.read_job_before(record.request);
-    return !sets_no_field || (!record.context.sender_is_operator && is_rerun(record.request));
+    return !sets_no_field ||
+           (!record.context.sender_is_operator && is_judged_again(record.request));
   };
   return handle(changes, read, message);
 }

@@ -21,6 +21,8 @@ class SubmitGate {
   int handle(const slurm::LiveJob& job, const Read& read_request, std::string& message);
   Decision decide(const LoadedPolicy* loaded, Record& record, const slurm::LiveJob& job);
   void judge_and_apply(const LoadedPolicy& loaded, Record& record, const slurm::LiveJob& job);
+  /// Whether stewardd may have to check the job's budget again before it starts.
+  bool is_judged_again(const Request& request);
   Decision judge(const Policy& policy, const Request& request, Context& context,
                  const slurm::LiveJob& job);
   void gather(const Policy& policy, const Request& request, Context& context);

@@ -21,7 +21,7 @@ GrantPeriods::GrantPeriods(std::span<const Entry> grants, std::string cluster, D
     }
     const Day latest = std::min(until, std::max(from, today.plus_days(kDaysAhead)));
     for (Day first = from; first <= latest; first = first.plus_months(months))
-      add(grant, first, std::min(until, first.plus_months(months).plus_days(-1)));
+      add(grant, first, grant.validity.end_of_period(first));
   }
   // Only a grant without dates can be a debt. Others that are negative just reduce a period.
   for (GrantPeriod& period : periods_) {
@@ -37,6 +37,9 @@ void GrantPeriods::add(const Entry& grant, Day first, Day last) {
   if (place == periods_.end() || order_of_use(*place) != order_of_use(period))
     place = periods_.insert(place, period);
   place->granted += grant.booked;
+  const bool lifts_cap =
+      !grant.run.user.empty() && grant.booked < Money() && place->granted <= Money();
+  if (lifts_cap) periods_.erase(place);
 }
 
 bool GrantPeriods::covers_this_cluster() const {

@@ -16,7 +16,7 @@ constexpr auto kColumns = std::to_array<std::string_view>(
 std::string plain_amount(const std::string& cell, bool may_have_decimal_comma) {
   const size_t sign = cell.find_first_of(",.");
   if (sign == std::string::npos) return cell;
-  const bool may_be_thousands = cell.size() - sign == 4 && sign <= 3 && !cell.starts_with('0');
+  const bool may_be_thousands = cell.size() - sign == 4 && !cell.starts_with('0');
   if (sign == cell.find_last_of(",.") &&
       (may_have_decimal_comma ? !may_be_thousands : cell[sign] == '.'))
     return replaced(cell, ",", ".");

@@ -77,6 +77,20 @@ class Grants {
   }
   void add(const Entry& grant) { by_payer_[key_of(grant)].push_back(grant); }
 
+  /// A negative renewal ends with the one that it reduces. Otherwise it would reduce later grants.
+  Entry fitted(Entry grant) {
+    Validity& own = grant.validity;
+    if (grant.booked >= Money() || own.months == 0) return grant;
+    Day end = own.from;
+    for (const Entry& other : by_payer_[key_of(grant)]) {
+      const auto [from, until, months] = other.validity;
+      if (other.booked > Money() && months == own.months && from <= own.from)
+        end = std::max(end, until);
+    }
+    own.until = std::min(own.until, end);
+    return grant;
+  }
+
   /// A negative grant with other dates would reduce every later grant too, or none.
   void require_something_to_reduce(const Entry& grant) {
     const std::vector<Entry>& others = by_payer_[key_of(grant)];
@@ -85,13 +99,13 @@ class Grants {
                                     std::ranges::all_of(others, has_no_dates)))
       return;
     const Day day = grant.validity.from;
-    const GrantPeriod wanted = GrantPeriods({&grant, 1}, "", day).all().front();
     const GrantPeriods existing(others, "", day);
     if (std::ranges::none_of(existing.all(), [&](const GrantPeriod& each) {
-          return each.first == wanted.first && each.last == wanted.last;
+          return each.first == day && each.last == grant.validity.end_of_period(day);
         }))
       throw Error(
-          "a negative amount needs the --from, --until and --user of the grant that it reduces; "
+          "a negative amount needs the --from, --until, --every and --user of the grant that it "
+          "reduces; "
           "'steward bill balance --grants' lists them");
   }
 
@@ -169,7 +183,7 @@ std::vector<bool> enter_new(const Call& call, Store& store, const std::vector<Gr
   for (size_t index = 0; index < rows.size(); ++index) {
     checker.check(rows[index], [&] {
       const Request request = rows[index].request();
-      const Entry& grant = grants[index];
+      const Entry grant = known.fitted(grants[index]);
       if (request["id"].empty() ? known.has(grant) : earlier_receipt(store, request).has_value())
         return;
       known.require_something_to_reduce(grant);
@@ -229,8 +243,10 @@ Table grant(const Call& call) {
   const Entry entry = grant_in(call, request, *call.billing.reader());
   require_account(call.billing, entry.run.account);
   Table table = enter_once(call, [&](Store& store) {
-    Grants(store).require_something_to_reduce(entry);
-    return entry;
+    Grants known(store);
+    Entry fitted = known.fitted(entry);
+    known.require_something_to_reduce(fitted);
+    return fitted;
   });
   const Day today = Day::of(entry.recorded);
   const Allocations now = Allocations::read(*call.billing.reader(), today);

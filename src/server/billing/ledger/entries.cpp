@@ -126,7 +126,9 @@ void append(Store& store, std::span<const Entry> entries) {
   add_to_totals(store, entries);
 }
 
-std::vector<Entry> all_grants(Store& store) { return select_entries(store, "kind = 'grant'", {}); }
+std::vector<Entry> all_grants(Store& store) {
+  return select_entries(store, "kind = 'grant' ORDER BY id", {});
+}
 
 std::optional<Entry> current_charge(Store& store, const RunKey& run) {
   std::map<RunKey, Entry> found = current_charges(store, {run});

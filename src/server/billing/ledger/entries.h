@@ -39,7 +39,7 @@ std::string_view name_of(Entry::Kind kind);
 void append(Store& store, std::span<const Entry> entries);
 inline void append(Store& store, const Entry& entry) { append(store, std::span(&entry, 1)); }
 
-/// Of all clusters.
+/// Of all clusters, in the order in which they were entered.
 std::vector<Entry> all_grants(Store& store);
 
 /// The charge for this run, or its latest correction.

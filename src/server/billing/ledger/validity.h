@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "core/base/calendar.h"
@@ -16,6 +17,11 @@ struct Validity {
   Day from = kAlways;
   Day until = kForEver;
   int months = 0;  ///< If not 0, the amount is granted again after so many months.
+
+  /// The last day of the period that begins on `first`.
+  Day end_of_period(Day first) const {
+    return months == 0 ? until : std::min(until, first.plus_months(months).plus_days(-1));
+  }
 
   std::string from_text() const { return from == kAlways ? "" : from.text(); }
   std::string until_text() const { return until == kForEver ? "" : until.text(); }

@@ -30,7 +30,7 @@ PartitionRates read_rates(const Json& json) {
 std::string limit_text(std::optional<Money> limit) { return limit ? limit->text() : ""; }
 
 std::optional<Money> limit_in(const Json& json) {
-  return json == "" ? std::nullopt : std::optional(decimal_in<Money>(json));
+  return json.get<std::string>().empty() ? std::nullopt : std::optional(decimal_in<Money>(json));
 }
 
 void write_funds(JsonWriter& json, const Budget::Funds& funds) {

@@ -11,7 +11,6 @@ extern "C" [[gnu::used]] const char* slurmdbd_msg_type_2_str(int /*type*/, int /
 extern "C" [[gnu::weak]] void slurm_persist_conn_destroy(void* connection);
 
 extern "C" slurm_selected_step_t* slurm_parse_step_str(char* text);
-extern "C" void slurm_destroy_selected_step(void* selected);
 
 namespace steward::slurm {
 namespace {

@@ -148,12 +148,21 @@ def test_random_requests_get_no_more_than_their_limits_or_than_was_priced(lab):
     assert len(results) > CASES * 0.7
 
 
+def backfill_cycles(lab):
+    return int(re.search(r"Backfilling stats.*?Total cycles: (\d+)", lab.admin("sdiag"), re.S)[1])
+
+
 def release(lab, job):
     """What the job gets; None if it can never start."""
     lab.admin(f"scontrol release {job.id}")
-    state = until(lambda: re.match(r"RUNNING|PENDING (?!None|JobHeld|InvalidAccount)",
-                                   lab.admin(f"squeue -h -j {job.id} -o '%T %r'")))
-    if state[0] == "RUNNING":
+    before = backfill_cycles(lab)
+
+    def decided():
+        # Without accounting, Slurm 23.11 gives this reason, and only backfill starts the job.
+        waits = "" if backfill_cycles(lab) > before + 1 else "|InvalidAccount"
+        return re.match(f"RUNNING|PENDING (?!None|JobHeld{waits})",
+                        lab.admin(f"squeue -h -j {job.id} -o '%T %r'"))
+    if until(decided)[0] == "RUNNING":
         return allocated(lab, job.id)
     lab.admin(f"scancel {job.id}")
     return None

@@ -304,7 +304,7 @@ def test_grants_refunds_and_adjustments_are_entries_with_a_reason(history):
     ("grant physic 5 --reason x", "no account 'physic'; did you mean 'physics'?"),
     ("grant physics 1,000 --reason x", "not '1,000'"),
     ("grant physics 0.0000001 --reason x", "at most 6 decimal places"),
-    ("grant physics 5", "--reason is required"),
+    ("grant physics 5", "needs a --reason"),
     ("grant physics 5 --reason ' '", "needs a --reason"),
     ("--from 2025-02-30", "--from is a day or a month"),
     ("--from 2025-03 --to 2025-02", "is after"),

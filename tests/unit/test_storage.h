@@ -11,7 +11,7 @@ DatabaseLogin new_database();
 /// For tests that run once with each kind of database.
 class OnBothDatabases : public ::testing::TestWithParam<Store::Engine> {
  protected:
-  bool is_postgres() const { return GetParam() == Store::Engine::postgres; }
+  static bool is_postgres() { return GetParam() == Store::Engine::postgres; }
 
   TemporaryDirectory directory;
   std::optional<DatabaseLogin> database =

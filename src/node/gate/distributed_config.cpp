@@ -77,7 +77,7 @@ void unpack_bundle(const std::string& bundle_path, const std::string& config_pat
 }
 
 std::string find_node_config() {
-  const std::string found = find_config(slurm::slurm_conf_path());
+  std::string found = find_config(slurm::slurm_conf_path());
   const std::string unpacked = unpacked_config_path();
   const std::string bundle = path_beside(slurm::slurm_conf_in_use(), Bundle::kFileName);
   const bool has_own_file = found != unpacked && FileStamp::of(found).error != ENOENT;

@@ -102,7 +102,10 @@ void check_database(const Host& host, Findings& findings) {
     return;
   }
   try {
-    if (!service.database) return require_local_disk(service.state);
+    if (!service.database) {
+      require_local_disk(service.state);
+      return;
+    }
     billing::has_ledger({service.state, service.database, ""});
     findings.ok(service.database->url + " answers");
   } catch (const Error& error) {

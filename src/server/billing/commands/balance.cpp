@@ -51,7 +51,8 @@ std::vector<ShownBalance> choose(const Call& call, const AccountTree& tree, cons
     std::ranges::reverse(path);
     shown.push_back({std::move(path), &payer, &balance, sees_all || is_own_cap});
   }
-  std::ranges::stable_sort(shown, {}, &ShownBalance::path);
+  std::ranges::sort(shown, {},
+                    [](const auto& each) { return std::tie(each.path, each.payer->uid); });
   return shown;
 }
 

@@ -30,7 +30,8 @@ std::string plain_date(const std::string& cell, std::string_view column) {
   if (const auto parts = split(date, "."); parts.size() == 3)
     date = fmt::format("{}-{}-{}", parts[2], parts[1], parts[0]);
   if (date.find('/') == 4) date = replaced(date, "/", "-");
-  if (cell.empty() || (Day::parse_first(date) && time.find_first_not_of(" T0:") == time.npos))
+  if (cell.empty() ||
+      (Day::parse_first(date) && time.find_first_not_of(" T0:") == std::string_view::npos))
     return date;
   throw Error("'{}' is a date such as 2027-03-31, not {}. Give the column the format YYYY-MM-DD",
               column, excerpt(cell));

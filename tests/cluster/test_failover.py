@@ -54,9 +54,9 @@ class Pair(Books):
 
     def check_each_run_is_charged_once(self):
         until(lambda: not self.lab.admin("squeue -h").strip(), "an empty queue")
-        until(lambda: self.charged_jobs() == Counter(job for job, _ in sacct(self.lab)),
-              "one charge for each run")
-        assert self.charged_jobs() and "no difference" in self.run("reconcile").stdout
+        until(lambda: (charged := self.charged_jobs()) and
+              charged == Counter(job for job, _ in sacct(self.lab)), "one charge for each run")
+        assert "no difference" in self.run("reconcile").stdout
 
     def charged_jobs(self):
         return Counter(int(row["job_id"]) for row in self.rows("jobs") if row["kind"] == "charge")

@@ -60,8 +60,10 @@ def memory(total, most=None):
 
 
 def await_accounting(sh, job, state="COMPLETED"):
-    """Accounting records a job's end some seconds after the controller."""
+    """Accounting records a job's end some seconds after the controller, and in Slurm 22.05
+    sometimes before the job's start, which has the partition."""
     until(lambda: set(sh(f"sacct -nP -o State -j {job}").split()[:1]) == {state} and
+          sh(f"sacct -nPX -o Partition -j {job}").strip() and
           not re.search("RUNNING|PENDING", sh(f"sacct -nP -o State -j {job}")), "accounting")
 
 

@@ -118,6 +118,7 @@ systemctl daemon-reload || :
 
 %files controller
 %{_bindir}/stewardd
+%{_bindir}/steward-mail
 %{plugins}/job_submit_steward.so
 %{plugins}/steward.so
 %{units}/steward*

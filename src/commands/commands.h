@@ -24,6 +24,9 @@ int doctor(const std::string& config, bool json);
 /// If `users` is empty, adds all members of the mapped groups.
 int onboard(const std::string& config, const Strings& users, bool dry_run);
 
+/// If `names` is empty, tries every destination. `recipients` replace a mail destination's own.
+int notify_test(const std::string& config, const Strings& names, const Strings& recipients);
+
 struct ExplainOptions {
   std::string config;
   std::string cluster;  ///< A test file whose cluster and users replace the real ones.

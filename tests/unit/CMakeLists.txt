@@ -16,4 +16,4 @@ target_compile_definitions(unit_tests PRIVATE STEWARD_RECORDINGS="${CMAKE_CURREN
 # For test_reports.py: stewardd with the example consumer, and no other change.
 add_executable(stewardd_with_example ${PROJECT_SOURCE_DIR}/examples/consumer/long_jobs.cpp
   $<TARGET_OBJECTS:stewardd_main> $<TARGET_OBJECTS:steward_server>)
-steward_use(stewardd_with_example core slurm server policy)
+steward_use(stewardd_with_example core slurm commands server policy)

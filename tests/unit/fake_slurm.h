@@ -22,6 +22,7 @@ class FakeSlurm final : public slurm::Client {
   Privacy controller_privacy;
   uint64_t records_in_transit = 0;
   std::map<uint32_t, slurm::UserRights> rights;
+  slurm::Coordinators coordinators_by_account;
   std::atomic<int> queue_requests = 0;
   Strings held_jobs;
 
@@ -61,6 +62,7 @@ class FakeSlurm final : public slurm::Client {
   slurm::UserRights rights_of(uint32_t uid, bool /*with_accounts*/) override {
     return from_controller(rights[uid]);
   }
+  slurm::Coordinators coordinators() override { return from_controller(coordinators_by_account); }
 
   bool change_hold(const std::string& job, slurm::HoldChange change,
                    const std::string& /*admin_comment*/) override {
@@ -94,7 +96,11 @@ class FakeSlurm final : public slurm::Client {
     std::vector<JobRecord> records_with_steps(const std::vector<JobRun>& /*runs*/) override {
       return slurm_.records;
     }
+    std::vector<JobRecord> records_of(const std::vector<JobId>& /*ids*/) override {
+      return slurm_.records;
+    }
     slurm::UsageFactors usage_factors() override { return {{"normal", kNeutralFactor}}; }
+    Strings gpu_types() override { return {"a100"}; }
     Strings accounts() override { return {"physics"}; }
     AccountTree account_tree() override { return {{{"root", ""}, {"physics", "root"}}}; }
     slurm::UserRights rights_of(uint32_t uid) override { return slurm_.rights[uid]; }

@@ -60,7 +60,11 @@ class ForecasterTest : public OnBothDatabases {
 
   FakeSlurm slurm;
   FakeTime time{kMorning};
-  billing::Billing billing{storage, {"EUR", {{{.price = {60'000'000'000}}}}, 10s}, slurm, time};
+  billing::Billing billing{
+      storage,
+      {.currency = "EUR", .prices = {{{.price = {60'000'000'000}}}}, .interval = 10s},
+      slurm,
+      time};
   billing::Forecaster forecaster{storage, time};
   billing::Charger charger{
       billing, [](const billing::Charger::Outcome& outcome) { EXPECT_EQ(outcome.error, ""); }};

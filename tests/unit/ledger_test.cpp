@@ -36,14 +36,14 @@ TEST(Prices, APartitionsOwnComesFirstAndThenTheNewest) {
     - {partition: gpu, from: 2027-01-01, price: 4})")
                                .prices;
   const auto on = [&](const char* partition, int day) {
-    return prices.at(partition, Day{day}.start()).text();
+    return prices.at({partition}, Day{day}.start()).text();
   };
   EXPECT_EQ(on("cpu", 20251231), "1");
   EXPECT_EQ(on("cpu", 20260101), "2");
   EXPECT_EQ(on("gpu", 20250531), "1");
   EXPECT_EQ(on("gpu", 20260101), "5");
   EXPECT_EQ(on("gpu", 20270101), "4");
-  EXPECT_EQ(prices.highest_from("gpu", Day{20250101}.start()).text(), "5");
+  EXPECT_EQ(prices.highest_from({"gpu"}, Day{20250101}.start()).text(), "5");
 }
 
 TEST(BillingSettings, AMistakeIsNamedWithItsLine) {
@@ -52,8 +52,10 @@ TEST(BillingSettings, AMistakeIsNamedWithItsLine) {
            {"price: -1", "a price is a number"},
            {"currency: EUR", "lacks a 'price'"},
            {"{price: 1, prices: [{from: 1.2.2026, price: 2}]}", "a date such as"},
-           {"{price: 1, prices: [{partition: 'gpu*', price: 2}]}", "not a partition's name"},
-           {"{price: 1, prices: [{price: 2}]}", "same partition and date"},
+           {"{price: 1, prices: [{partition: 'gpu*', price: 2}]}", "not a name"},
+           {"{price: 1, prices: [{price: 2}]}", "same names and date"},
+           {"{price: 1, prices: [{account: [], price: 0}]}", "'account' needs a name"},
+           {"{price: 1, prices: [{qos: , price: 0}]}", "'qos' needs a name"},
            {"publish: {url: 'amqp://me:secret@mq/'}", "password_file"},
            {"publish: {url: 'mq.example'}", "begins with amqp://"},
            {"publish: {url: 'http://mq/', exchange: x}", "is for AMQP"}}) {

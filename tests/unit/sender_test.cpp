@@ -28,7 +28,6 @@ class FakePublisher final : public notify::Publisher {
   }
 
   size_t batch_size() const override { return 2; }
-  bool route_exists(const std::string& /*routing_key*/) override { return true; }
 
   Strings deliver(std::span<const notify::Message> messages,
                   const std::string& routing_key) override {

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "commands/init/slurm_setup.h"
 #include "core/cli/layout.h"
 #include "core/cli/progress.h"
@@ -38,6 +40,14 @@ class BillClient {
       if (!reply) throw;
       return Table::deserialize(*reply);
     }
+  }
+
+  /// Runs `work` with this user's own rights to files, and not those of the ledger's owner.
+  void as_caller(const std::function<void()>& work) {
+    const bool has_switched = as_owner_.has_value();
+    as_owner_.reset();
+    work();
+    if (has_switched) as_owner_.emplace(storage_.value().directory());
   }
 
  private:
@@ -145,6 +155,25 @@ Request send_all_but_last_part(BillClient& client, const Request& request,
   return parts.back();
 }
 
+/// Invoices cannot be taken back, so this comes before they are issued.
+void prepare_directory(const std::string& directory) {
+  std::error_code ignored;
+  std::filesystem::create_directories(directory_of(directory), ignored);
+  make_directory(directory, 0750);
+  checked(access((directory + "/.").c_str(), W_OK | X_OK), "cannot write in", directory);
+}
+
+void save_files(const Table& page, const std::string& directory) {
+  for (const auto& [name, content] : page.files) {
+    const std::string path = fmt::format("{}/{}", directory, name_in(name));
+    // After a restore, the ledger may give a number a second time.
+    if (!name.starts_with("draft-") && file_exists(path) &&
+        read_file(path, SIZE_MAX / 2) != content)
+      throw Error("{} exists, and differs from the ledger's invoice. Use another directory", path);
+    replace_file(path, content, 0640);
+  }
+}
+
 void print(const std::string& text) {
   cli::print(text);
   cli::flush();
@@ -161,6 +190,7 @@ int bill(BillOptions options) {
       file.empty())
     request.fields["id"] = random_token();
   if (command == "balance" && options.format == cli::Format::text) request.fields["indent"] = "yes";
+  if (command == "invoice") prepare_directory(options.directory);
   BillClient client(options.config);
   if (!file.empty()) request = send_all_but_last_part(client, request, file);
   cli::TableWriter writer(options.format);
@@ -170,8 +200,10 @@ int bill(BillOptions options) {
     page = client.ask(request);
     request.fields["next"] = page.next;
     if (!page.rows.empty() || page.next.empty()) bar.clear();
-    print(writer.page(page));
-    if (!page.next.empty() && (command == "import" || command == "reconcile")) bar.show(request);
+    if (command == "invoice") client.as_caller([&] { save_files(page, options.directory); });
+    if (!page.columns.empty()) print(writer.page(page));
+    const bool reads_accounting = command == "reconcile" || page.columns.empty();
+    if (!page.next.empty() && reads_accounting) bar.show(request);
   } while (!page.next.empty());
   print(writer.ending());
   for (const std::string& note : page.notes)

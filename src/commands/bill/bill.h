@@ -9,6 +9,7 @@ struct BillOptions {
   std::string config;
   billing::Request request;
   cli::Format format = cli::Format::text;
+  std::string directory;  ///< For invoices.
 };
 
 /// Returns 1 if `reconcile` finds a difference or `status` finds a problem.

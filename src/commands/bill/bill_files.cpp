@@ -99,7 +99,8 @@ int restore_ledger(const std::string& config, const std::string& path) {
 int start_new_ledger(const std::string& config) {
   ConfigFiles files(config);
   const auto settings = billing::Settings::read(files);
-  if (!settings) throw Error("{} has no 'billing' section", files.main_path());
+  if (!settings && !notify::Settings::read(files))
+    throw Error("{} has no 'billing' section", files.main_path());
   const ServiceSettings service = ServiceSettings::read(files);
   slurm::start_client();
   Storage storage(service.state, service.database, slurm::cluster_name());
@@ -118,7 +119,8 @@ int start_new_ledger(const std::string& config) {
   } else if (billing::has_ledger(storage)) {
     throw Error("{} has a ledger for this cluster. A new one needs another database", name);
   }
-  const Ledger ledger(storage, settings->currency, system_time(), Ledger::IfLost::start_again);
+  const Ledger ledger(storage, settings ? settings->currency : "", system_time(),
+                      Ledger::IfLost::start_again);
   fmt::print("{} is a new ledger. It has no grants, so no account has a limit.\n", name);
   tell_where_old_files_are(old_files, service.state);
   return 0;

@@ -22,6 +22,7 @@ class BillCommandLine {
     CLI::App& jobs = add_command("jobs", "List the charge for each run");
     add_filters(jobs);
     add_field(jobs, "--job", "ID", "Only this job");
+    add_state(jobs);
     add_filters(add_command("entries", "List grants, refunds, adjustments and corrections"));
     CLI::App& balance = add_command("balance", "Show what accounts have left");
     add_field(balance, "--account", "NAME", "Only this account, and those above and below it");
@@ -35,12 +36,8 @@ class BillCommandLine {
     add_field(adjust, "amount", "NUMBER", "In the ledger's currency")->required();
     add_reason(adjust);
     add_id(adjust);
-    CLI::App& refund = add_command("refund", "Refund the cost of a run");
-    add_field(refund, "job", "ID", "The job's own number")->required();
-    add_field(refund, "--submitted", "TIME", "Which run, if the job has several");
-    add_field(refund, "--amount", "NUMBER", "Refund only this amount");
-    add_reason(refund);
-    add_id(refund);
+    add_refund();
+    add_invoice();
 
     add_field(add_command("import", "Charge the runs in Slurm's history; publish nothing"),
               "--since", "DATE", "Only runs that ended on this day or later")
@@ -100,7 +97,7 @@ class BillCommandLine {
 
   CLI::Option* add_field(CLI::App& command, const std::string& option, const std::string& type,
                          const std::string& description) {
-    std::string& value = options_.request.fields[option.substr(option.find_first_not_of('-'))];
+    std::string& value = options_.request.fields[std::string(split(option, "-,").back())];
     return command.add_option(option, value, description)->type_name(type);
   }
 
@@ -141,6 +138,34 @@ class BillCommandLine {
   CLI::Option* add_id(CLI::App& command) {
     return add_field(command, "--id", "TEXT",
                      "A request with the same id as an earlier one is not entered again");
+  }
+
+  void add_state(CLI::App& command) {
+    add_field(command, "--state", "LIST", "Only runs that ended in these states, such as TIMEOUT");
+  }
+
+  void add_refund() {
+    CLI::App& refund = add_command("refund", "Refund the cost of a run, or of all that match");
+    add_field(refund, "job,--job", "ID", "The job's own number");
+    add_field(refund, "--submitted", "TIME", "Which run, if the job has several");
+    add_field(refund, "--amount", "NUMBER", "Refund only this amount");
+    add_filters(refund);
+    add_state(refund);
+    add_switch(refund, "--dry-run", "List the refunds, and enter nothing");
+    add_reason(refund);
+    add_id(refund);
+  }
+
+  void add_invoice() {
+    CLI::App& invoice =
+        add_command("invoice", "Issue a month's invoices, or save those that were issued");
+    add_field(invoice, "--month", "MONTH", "A month that is over, such as 2027-03")->required();
+    invoice.add_option("--out", options_.directory, "Where to save the HTML and CSV files")
+        ->type_name("DIRECTORY")
+        ->required();
+    add_field(invoice, "--account", "NAME", "Save only those of this account and its sub-accounts");
+    add_switch(invoice, "--dry-run", "Save drafts, and issue nothing");
+    add_formats(invoice);
   }
 
   void add_grant() {

@@ -13,6 +13,7 @@ using cli::Colour;
 
 void Report::add(std::string_view label, std::string_view value, Colour colour) {
   text_ += fmt::format("{:20}: {}\n", label, setting_.palette(colour, printable(value)));
+  facts_.push_back({std::string(label), std::string(value)});
 }
 
 void Report::add_if_any(std::string_view label, std::string_view value, Colour colour) {
@@ -34,7 +35,8 @@ void Report::add_share(std::string_view label, std::optional<double> share,
     bar = fmt::format("[{}{}] ", setting_.palette(colour, std::string(full, '#')),
                       std::string(kBarWidth - full, '.'));
   }
-  text_ += fmt::format("{:20}: {}{} of {}\n", label, bar, percent_text(share), of_what);
+  facts_.push_back({std::string(label), fmt::format("{} of {}", percent_text(share), of_what)});
+  text_ += fmt::format("{:20}: {}{}\n", label, bar, facts_.back().value);
 }
 
 void Report::add_cost(std::optional<Money> cost) {

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "commands/jobinfo/views.h"
+#include "core/model/facts.h"
 
 namespace steward::jobinfo {
 
@@ -20,11 +21,19 @@ class Report {
   void add_advice(std::span<const MeasuredRun* const> runs);
 
   const std::string& text() const { return text_; }
+  /// The same lines, without colours or bars.
+  const Facts& facts() const { return facts_; }
 
  private:
   const Setting& setting_;
   std::string text_;
+  Facts facts_;
 };
+
+/// One for each run, the latest first.
+std::vector<Report> reports_on(const JobHistory& job, const std::string& step,
+                               const Setting& setting);
+Report report_on(const ArraySummary& summary, const Setting& setting);
 
 cli::Colour colour_of(std::string_view state);
 

@@ -121,12 +121,13 @@ void add_efficiency(const MeasuredRun& run, Report& report) {
 
 }  // namespace
 
-std::string report_text(const JobHistory& job, const std::string& step, const Setting& setting) {
-  Strings reports;
+std::vector<Report> reports_on(const JobHistory& job, const std::string& step,
+                               const Setting& setting) {
+  std::vector<Report> reports;
   // The latest first, for scripts that read only the top.
   for (size_t number = job.runs.size(); number > 0; --number) {
     const MeasuredRun& run = job.runs[number - 1];
-    Report report(setting);
+    Report& report = reports.emplace_back(setting);
     add_fixed_lines(run, report);
     std::string heading = run.label() + (step.empty() ? "" : '.' + step);
     if (job.runs.size() > 1) heading += fmt::format(", run {} of {}", number, job.runs.size());
@@ -146,9 +147,14 @@ std::string report_text(const JobHistory& job, const std::string& step, const Se
       if (number == job.runs.size()) report.add_advice(std::array{&run});
     }
     for (const std::string& note : notes_on(run)) report.add("Note", note);
-    reports.push_back(report.text());
   }
-  return join(reports, "\n");
+  return reports;
+}
+
+std::string report_text(const JobHistory& job, const std::string& step, const Setting& setting) {
+  Strings texts;
+  for (const Report& report : reports_on(job, step, setting)) texts.push_back(report.text());
+  return join(texts, "\n");
 }
 
 }  // namespace steward::jobinfo

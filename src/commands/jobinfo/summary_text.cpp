@@ -59,7 +59,7 @@ void add_states(const ArraySummary& summary, Report& report) {
 
 }  // namespace
 
-std::string summary_text(const ArraySummary& summary, const Setting& setting) {
+Report report_on(const ArraySummary& summary, const Setting& setting) {
   const MeasuredRun& first = *summary.runs[0];
   Strings states;
   for (const auto& [state, tasks] : summary.by_state)
@@ -93,7 +93,11 @@ std::string summary_text(const ArraySummary& summary, const Setting& setting) {
     report.add("Outlier", outlier_text(outlier));
   if (summary.start != 0) report.add_cost(summary.cost);
   report.add_advice(summary.runs);
-  return report.text();
+  return report;
+}
+
+std::string summary_text(const ArraySummary& summary, const Setting& setting) {
+  return report_on(summary, setting).text();
 }
 
 }  // namespace steward::jobinfo

@@ -46,6 +46,7 @@ class CommandLine {
     add_why();
     add_onboard();
     add_resctrl();
+    add_notify();
     add_lab();
     run_with_status(bill_.command(), [this] { return bill_.run(); });
     // These two parse their own options, because they also run under other names.
@@ -271,6 +272,8 @@ class CommandLine {
         command.add_flag("--configless", lab_.configless,
                          "Have the nodes fetch their configuration from the controller"),
         command.add_flag("--broker", lab_.broker, "Also run RabbitMQ"),
+        command.add_flag("--mail", lab_.mail,
+                         "Also run a mail server that keeps all mail, and use steward-mail"),
         command.add_flag("--node-plugin", lab_.node_plugin,
                          "Also load spank_steward.so, for health checks, scratch and resctrl"),
         command.add_option("--slurm-conf", lab_.slurm_conf, "Lines to add to the lab's slurm.conf")
@@ -284,6 +287,18 @@ class CommandLine {
             "--no-namespaces", [this] { lab_.namespaces = false; },
             "Do not use namespaces, even if they are available"),
     };
+  }
+
+  void add_notify() {
+    CLI::App& parent = *app_.add_subcommand("notify", "Try the destinations of notifications");
+    parent.require_subcommand(1);
+    CLI::App& command = *parent.add_subcommand("test", "Send a message to each destination");
+    add_config(command);
+    command.add_option("name", destinations_, "Only these destinations");
+    command.add_option("--to", users_, "Send mail to this address or user, and not to 'to'")
+        ->type_name("ADDRESS")
+        ->allow_extra_args(false);
+    run_with_status(command, [this] { return notify_test(config_, destinations_, users_); });
   }
 
   void add_lab() {
@@ -315,7 +330,7 @@ class CommandLine {
       CLI::App& command = add_lab_command(parent, verb, description);
       command
           .add_option("daemon", daemon_,
-                      "slurmctld, slurmdbd, mariadbd, postgres, rabbitmq or slurmd-n1...")
+                      "slurmctld, slurmdbd, mariadbd, postgres, rabbitmq, smtp or slurmd-n1...")
           ->capture_default_str();
       command.callback(
           [this, &command] { lab::control(lab_.directory, command.get_name(), daemon_); });
@@ -338,6 +353,7 @@ class CommandLine {
   bool json_ = false;
   bool dry_run_ = false;
   Strings users_;
+  Strings destinations_;
   lab::Options lab_{.directory = lab::default_directory()};
   std::string user_;
   std::string daemon_ = "slurmctld";

@@ -61,6 +61,9 @@ std::string Table::serialized() const {
     json.key("notes").texts(notes);
     json.key("next").text(next);
     json.key("failure").boolean(shows_failure);
+    json.key("files").object([&] {
+      for (const auto& [name, content] : files) json.key(name).text(content);
+    });
   });
   return text;
 }
@@ -71,7 +74,8 @@ Table Table::deserialize(std::string_view text) {
                .totals = json.at("totals"),
                .notes = json.at("notes"),
                .next = json.at("next"),
-               .shows_failure = json.at("failure")};
+               .shows_failure = json.at("failure"),
+               .files = json.value("files", decltype(files)())};
     for (const Json& column : json.at("columns"))
       read.columns.push_back({printable(column.at("name").get<std::string>()), column.at("number"),
                               column.at("detail")});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct Table {
   Strings notes;
   std::string next;            ///< The cursor for the next page. It is empty on the last page.
   bool shows_failure = false;  ///< The command that prints the table should exit with 1.
+  std::map<std::string, std::string> files;  ///< Documents for that command to save, by name.
 
   /// For stewardd to send the table to the command that prints it.
   std::string serialized() const;

@@ -1,26 +1,15 @@
 #include "core/http/connection.h"
 
-#include <curl/curl.h>
-
-#include <array>
-
 #include "core/http/credential.h"
+#include "core/http/curl_handle.h"
 
 namespace steward::http {
 
-struct Connection::Handle {
+struct Connection::Handle : CurlHandle {
   std::string url;
   size_t largest_reply;
   std::string body;
   std::string signature;
-  std::array<char, CURL_ERROR_SIZE> error{};
-  std::unique_ptr<CURL, void (*)(CURL*)> curl{curl_easy_init(), curl_easy_cleanup};
-
-  template <class Value>
-  void set(CURLoption option, Value value) {
-    const CURLcode result = curl_easy_setopt(curl.get(), option, value);
-    if (result != CURLE_OK) throw Error("libcurl: {}", curl_easy_strerror(result));
-  }
 
   static size_t receive(char* bytes, size_t /*size*/, size_t count, Handle* handle) {
     handle->body.append(bytes, std::min(count, handle->largest_reply - handle->body.size()));
@@ -40,7 +29,7 @@ struct Connection::Handle {
     signature.clear();
     const CURLcode result = curl_easy_perform(curl.get());
     if (result != CURLE_OK) {
-      const char* cause = error[0] != '\0' ? error.data() : curl_easy_strerror(result);
+      const char* cause = cause_of(result);
       long bytes_sent = 0;
       curl_easy_getinfo(curl.get(), CURLINFO_REQUEST_SIZE, &bytes_sent);
       if (result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE)
@@ -55,19 +44,14 @@ struct Connection::Handle {
 };
 
 Connection::Connection(const std::string& url, const Options& options)
-    : handle_(new Handle{url, options.largest_reply}) {
-  if (!handle_->curl) throw Error("libcurl cannot start");
-  handle_->set(CURLOPT_URL, url.c_str());
-  handle_->set(CURLOPT_NOSIGNAL, 1L);
-  handle_->set(CURLOPT_TIMEOUT_MS, static_cast<long>(options.timeout.count()));
+    : handle_(new Handle{{}, url, options.largest_reply}) {
+  handle_->start(url, options.timeout, options.ca_file);
   handle_->set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(options.connect_timeout.count()));
-  handle_->set(CURLOPT_ERRORBUFFER, handle_->error.data());
   handle_->set(CURLOPT_WRITEFUNCTION, Handle::receive);
   handle_->set(CURLOPT_WRITEDATA, handle_.get());
   handle_->set(CURLOPT_HEADERFUNCTION, Handle::receive_header);
   handle_->set(CURLOPT_HEADERDATA, handle_.get());
   if (!options.uses_proxy) handle_->set(CURLOPT_PROXY, "");
-  if (!options.ca_file.empty()) handle_->set(CURLOPT_CAINFO, options.ca_file.c_str());
 }
 
 Connection::~Connection() = default;
@@ -98,12 +82,10 @@ Reply Connection::get() {
   return handle_->perform();
 }
 
-Reply Connection::post(const std::string& body, const Strings& headers) {
-  // An empty Expect header stops libcurl from waiting for "100 Continue".
-  curl_slist* list = curl_slist_append(nullptr, "Expect:");
-  for (const std::string& header : headers) list = curl_slist_append(list, header.c_str());
-  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> owned(list, curl_slist_free_all);
-  handle_->set(CURLOPT_HTTPHEADER, list);
+Reply Connection::post(const std::string& body, Strings headers) {
+  headers.emplace_back("Expect:");  // This stops libcurl from waiting for "100 Continue".
+  const CurlList list = curl_list_of(headers);
+  handle_->set(CURLOPT_HTTPHEADER, list.get());
   handle_->set(CURLOPT_POSTFIELDS, body.c_str());
   return handle_->perform();
 }

@@ -45,7 +45,7 @@ class Connection {
   void log_in(const std::string& user, const std::string& password);
 
   Reply get();
-  Reply post(const std::string& body, const Strings& headers);
+  Reply post(const std::string& body, Strings headers);
   /// Connects and sends nothing. No request can be made afterwards.
   void connect_only();
 

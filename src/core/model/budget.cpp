@@ -17,13 +17,31 @@ void write_rates(JsonWriter& json, const PartitionRates& rates) {
     json.key("price").text(rates.price.text());
     if (!rates.weights.empty()) json.key("weights").text(rates.weights);
     if (rates.over_time != 0) json.key("over_time").number(rates.over_time);
+    if (!rates.gpu_types.empty()) json.key("gpu_types").texts(rates.gpu_types);
   });
 }
 
 PartitionRates read_rates(const Json& json) {
   return {.price = decimal_in<Price>(json.at("price")),
           .weights = json.value("weights", ""),
-          .over_time = json.value("over_time", uint64_t{0})};
+          .over_time = json.value("over_time", uint64_t{0}),
+          .gpu_types = json.value("gpu_types", Strings())};
+}
+
+void write_price(JsonWriter& json, const PriceList::Line& line) {
+  json.object([&] {
+    json.key("partition").text(line.partition);
+    json.key("from").integer(line.from);
+    json.key("price").text(line.price.text());
+    json.key("gpu_type").text(line.gpu_type);
+    json.key("qos").text(line.qos);
+    json.key("account").text(line.account);
+  });
+}
+
+PriceList::Line read_price(const Json& json) {
+  return {json.at("partition"), json.at("from"), decimal_in<Price>(json.at("price")),
+          json.at("gpu_type"),  json.at("qos"),  json.at("account")};
 }
 
 /// An empty text is no limit.
@@ -78,6 +96,9 @@ Budget read_budget(const Json& json) {
     budget.tariff.partitions[name] = read_rates(rates);
   for (const auto& [qos, factor] : json.at("usage_factors").items())
     budget.tariff.usage_factors[qos] = decimal_in<Factor>(factor);
+  for (const Json& line : json.value("prices", Json::array()))
+    budget.tariff.special_prices.lines.push_back(read_price(line));
+  budget.tariff.priced_at = budget.time / 1000;
   for (const auto& [name, funds] : json.at("accounts").items())
     budget.accounts[name] = read_funds(funds);
   const Json caps = json.value("caps", Json::object());
@@ -107,6 +128,11 @@ const Budget::Funds* Budget::cap_of(std::string_view account, uint32_t uid) cons
   return cap == users->second.end() ? nullptr : &cap->second;
 }
 
+Tariff::Association Budget::association_of(std::string_view account, Strings qos_list) const {
+  return {std::move(qos_list),
+          tariff.special_prices.lines.empty() ? Strings() : tree.lineage_of(account)};
+}
+
 void Budget::write(JsonWriter& json) const {
   json.object([&] {
     json.key("version").number(kFormatVersion);
@@ -121,6 +147,8 @@ void Budget::write(JsonWriter& json) const {
     json.key("usage_factors").object([&] {
       for (const auto& [qos, factor] : tariff.usage_factors) json.key(qos).text(factor.text());
     });
+    if (const auto& lines = tariff.special_prices.lines; !lines.empty())
+      json.key("prices").array(lines, std::bind_front(write_price, std::ref(json)));
     json.key("accounts").object([&] {
       for (const auto& account : accounts) {
         json.key(account.first).object([&] { write_funds(json, account.second); });

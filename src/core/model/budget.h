@@ -56,6 +56,7 @@ struct Budget {
   const Funds* funds_of(std::string_view account) const;
   /// Null if the account has no cap for this user.
   const Funds* cap_of(std::string_view account, uint32_t uid) const;
+  Tariff::Association association_of(std::string_view account, Strings qos_list) const;
 
   void write(JsonWriter& json) const;
   static Budget parse(std::string_view text);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/calendar.h"
+#include "core/base/text.h"
 
 namespace steward {
 
@@ -46,7 +47,12 @@ struct JobRun {
 
   std::string cluster;
 
+  // The ledger does not store these two.
+  Strings gpu_types;         ///< Only those that AccountingStorageTRES lists.
+  bool was_refused = false;  ///< By the gate of one of its nodes.
+
   RunKey key() const { return {job_id, submit, cluster}; }
+  bool has_node_failed() const { return state == "NODE_FAIL" || state == "BOOT_FAIL"; }
 
   /// Slurm 22.05 may report the end of a short job before its start. The record then lacks user,
   /// partition and QOS for some seconds; or for ever, if the controller has lost the start.

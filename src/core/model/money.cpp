@@ -25,6 +25,11 @@ Money cost_of(uint64_t billing, uint64_t seconds, Factor factor, Price price) {
                        3600 * kPriceUnits)};
 }
 
+Money in_cents(Money amount) {
+  const int64_t half = (amount < Money() ? -kCent : kCent).units / 2;
+  return {(amount.units + half) / kCent.units * kCent.units};
+}
+
 int64_t billing_minutes(uint64_t billing, uint64_t seconds, Factor factor) {
   return product_over({billing, seconds, size_of(factor.units)}, 60 * kNeutralFactor.units);
 }

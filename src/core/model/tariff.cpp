@@ -56,6 +56,17 @@ double exact_billing(const JobSpec& job, const Partition& partition, const Parti
   return sum + largest;
 }
 
+/// Never empty: a job without GPUs has the type with no name.
+Strings possible_gpu_types(const JobSpec& job, const Partition& partition, Strings types) {
+  if (!types.empty()) {
+    const JobSize given = largest_billed_allocation(job, partition);
+    std::erase_if(types, [&](const std::string& type) {
+      return largest_gres_count(job, given, "gpu:" + type) == 0;
+    });
+  }
+  return types.empty() ? Strings(1) : types;
+}
+
 }  // namespace
 
 const PartitionRates& Tariff::rates_in(std::string_view partition) const {
@@ -78,19 +89,33 @@ uint64_t Tariff::greatest_billing(const JobSpec& job, const Partition& partition
   return static_cast<uint64_t>(std::clamp(exact + 1e-9, 0.0, 0x1p62));
 }
 
-bool Tariff::is_rounded_to_free(const JobSpec& job, const Partition& partition,
-                                const Strings& qos_list) const {
+Price Tariff::greatest_price(const JobSpec& job, const Partition& partition,
+                             const Association& association) const {
   const PartitionRates& rates = rates_in(partition.name);
-  return rates.price > Price() && factor_of(qos_list) > Factor() &&
-         greatest_billing(job, partition) == 0 && exact_billing(job, partition, rates, combine) > 0;
+  if (special_prices.lines.empty()) return rates.price;
+  Price highest;
+  for (const std::string& type : possible_gpu_types(job, partition, rates.gpu_types)) {
+    for (const std::string& qos : association.qos_list.empty() ? Strings(1) : association.qos_list)
+      highest = std::max(highest, special_prices.highest_from(
+                                      {partition.name, lowercase(qos), association.accounts, type},
+                                      priced_at, rates.price));
+  }
+  return highest;
+}
+
+bool Tariff::is_rounded_to_free(const JobSpec& job, const Partition& partition,
+                                const Association& association) const {
+  return greatest_price(job, partition, association) > Price() &&
+         factor_of(association.qos_list) > Factor() && greatest_billing(job, partition) == 0 &&
+         exact_billing(job, partition, rates_in(partition.name), combine) > 0;
 }
 
 std::optional<Money> Tariff::greatest_cost(const JobSpec& job, const Partition& partition,
-                                           const Strings& qos_list, uint64_t minutes) const {
-  const PartitionRates& rates = rates_in(partition.name);
+                                           const Association& association, uint64_t minutes) const {
+  const uint64_t seconds = times(plus(minutes, rates_in(partition.name).over_time), 60);
   const Money cost =
-      cost_of(greatest_billing(job, partition), times(plus(minutes, rates.over_time), 60),
-              factor_of(qos_list), rates.price);
+      cost_of(greatest_billing(job, partition), seconds, factor_of(association.qos_list),
+              greatest_price(job, partition, association));
   return minutes == kUnlimited && cost != Money() ? std::nullopt : std::optional(cost);
 }
 

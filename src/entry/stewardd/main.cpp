@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "build_info.h"
+#include "commands/jobinfo/mail_report.h"
 #include "core/base/log.h"
 #include "core/config/service_settings.h"
 #include "entry/stewardd/budget_scope.h"
@@ -39,7 +40,7 @@ void serve(const std::string& path) {
   std::signal(SIGPIPE, SIG_IGN);
   mallopt(M_ARENA_MAX, 2);  // Otherwise each thread keeps the memory of its largest answer.
 
-  Daemon daemon(path, budget_scope_in);
+  Daemon daemon(path, budget_scope_in, jobinfo::report_for_mail);
   for (constexpr timespec kInterval{0, 200'000'000};; daemon.update_role()) {
     const int signal = sigtimedwait(&signals, nullptr, &kInterval);
     if (signal == SIGHUP) daemon.reload();

@@ -172,6 +172,9 @@ void write_funds(JsonWriter& json, const Record& record) {
       part.accounts[account] = whole;
     if (const Budget::Funds cap = left(owner); cap.settled || !cap.later.empty())
       part.caps[account][owner] = cap;
+    const Strings lineage = funds.budget->association_of(account, {}).accounts;
+    for (size_t index = 0; index < lineage.size(); ++index)
+      part.tree.parents[lineage[index]] = index + 1 < lineage.size() ? lineage[index + 1] : "";
   };
   add(text_of(record.request.spec.account));
   if (record.request.update) add(text_of(record.request.update->before.account));
@@ -181,6 +184,9 @@ void write_funds(JsonWriter& json, const Record& record) {
       if (edit.field->text == &JobSpec::account) add(to_string(edit.to));
     }
   }
+  std::erase_if(part.tariff.special_prices.lines, [&](const PriceList::Line& line) {
+    return !line.account.empty() && !part.tree.parents.contains(line.account);
+  });
   part.write(json.key("budget"));
   if (funds.starts_rerun) json.key("starts_rerun").boolean(true);
 }

@@ -83,7 +83,7 @@ class BudgetRule final : public Rule {
     }
     if (available <= Money() && !job.is_update() &&
         job.funds().budget->tariff.is_rounded_to_free(job.spec(), as_priced(job, partition),
-                                                      job.qos_list())) {
+                                                      association_of(job))) {
       return Verdict::reject("{} has no money left{}. See 'steward bill balance'.",
                              limit->name(job, true), limit->when())
           .as(Refusal::accounting_policy);
@@ -121,10 +121,14 @@ class BudgetRule final : public Rule {
     return *(recorded != nullptr ? recorded : &partition);
   }
 
+  static Tariff::Association association_of(const Job& job) {
+    return job.funds().budget->association_of(job.account(), job.qos_list());
+  }
+
   static std::optional<Money> cost_in(const Job& job, const Partition& partition) {
     if (!partition.are_shapes_known) throw NotYetKnown("the list of nodes");
     const auto each = job.funds().budget->tariff.greatest_cost(
-        job.spec(), as_priced(job, partition), job.qos_list(), job.time_limit(partition));
+        job.spec(), as_priced(job, partition), association_of(job), job.time_limit(partition));
     return each ? std::optional(for_tasks(*each, job.tasks())) : std::nullopt;
   }
 

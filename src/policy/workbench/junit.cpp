@@ -1,34 +1,9 @@
 #include "policy/workbench/junit.h"
 
 #include <fmt/core.h>
+#include "core/base/markup.h"
 
 namespace steward::workbench {
-namespace {
-
-std::string escaped_line(std::string_view line) {
-  std::string xml;
-  for (const char letter : printable(line)) {
-    switch (letter) {
-      case '<': xml += "&lt;"; break;
-      case '>': xml += "&gt;"; break;
-      case '&': xml += "&amp;"; break;
-      case '"': xml += "&quot;"; break;
-      default: xml += letter;
-    }
-    // XML has no way to write U+FFFE and U+FFFF.
-    if (xml.ends_with("\xEF\xBF\xBE") || xml.ends_with("\xEF\xBF\xBF")) xml.back() = '\xBD';
-  }
-  return xml;
-}
-
-std::string escaped(std::string_view text) {
-  Strings lines;
-  for (const std::string_view line : lines_of(text)) lines.push_back(escaped_line(line));
-  return join(lines, "\n");
-}
-
-}  // namespace
-
 std::string junit_report(const std::string& file, std::span<const CaseResult> results) {
   std::string cases;
   size_t failures = 0;
@@ -38,7 +13,7 @@ std::string junit_report(const std::string& file, std::span<const CaseResult> re
     seconds += result.seconds;
     cases += fmt::format(
         R"(    <testcase name="{0}" classname="{1}" file="{1}" line="{2}" time="{3:.3f}")",
-        escaped(result.name), escaped(file), result.line, result.seconds);
+        markup_text(result.name), markup_text(file), result.line, result.seconds);
     if (result.differences.empty()) {
       cases += "/>\n";
       continue;
@@ -46,7 +21,7 @@ std::string junit_report(const std::string& file, std::span<const CaseResult> re
     ++(result.could_run ? failures : errors);
     cases += fmt::format(">\n      <{0} message=\"{1}\">{2}</{0}>\n    </testcase>\n",
                          result.could_run ? "failure" : "error",
-                         escaped(join(result.differences, "; ")), escaped(result.details));
+                         markup_text(join(result.differences, "; ")), markup_text(result.details));
   }
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
@@ -54,7 +29,7 @@ std::string junit_report(const std::string& file, std::span<const CaseResult> re
 {}  </testsuite>
 </testsuites>
 )",
-                     escaped(file), results.size(), failures, errors, seconds, cases);
+                     markup_text(file), results.size(), failures, errors, seconds, cases);
 }
 
 }  // namespace steward::workbench

@@ -9,10 +9,12 @@ Payer Payer::of(const Entry& grant) {
   return {grant.run.account, grant.run.user == kEachUserName ? kEachUser : grant.run.uid};
 }
 
-Allocations Allocations::read(Store& store, Day today, bool keeps_finished) {
+namespace {
+
+Allocations allocations_of(std::vector<Entry> all, Store& store, Day today, bool keeps_finished) {
   Allocations found{today, read_account_tree(store)};
   std::map<Payer, std::vector<Entry>> by_payer;
-  for (Entry& grant : all_grants(store)) {
+  for (Entry& grant : all) {
     const Payer payer = Payer::of(grant);
     if (payer.is_cap() && grant.run.cluster != store.cluster()) continue;
     if (payer.is_cap()) found.user_names[payer.uid] = grant.run.user;
@@ -32,6 +34,22 @@ Allocations Allocations::read(Store& store, Day today, bool keeps_finished) {
     if (!payer.is_cap() || !periods.all().empty()) found.periods.emplace(payer, std::move(periods));
   }
   return found;
+}
+
+}  // namespace
+
+Allocations Allocations::read(Store& store, Day today, bool keeps_finished) {
+  return allocations_of(all_grants(store), store, today, keeps_finished);
+}
+
+Allocations Allocations::read_as_of(Store& store, Day day) {
+  std::vector<Entry> grants = all_grants(store);
+  const UnixTime end = day.next().start();
+  for (Entry& grant : grants) {
+    // It stays in the list, because it also pays for the charges before it.
+    if (grant.validity == Validity() && grant.recorded >= end) grant.booked = {};
+  }
+  return allocations_of(std::move(grants), store, day, true);
 }
 
 bool Allocations::differ_between(std::string_view account, Day first, Day last) const {

@@ -31,6 +31,8 @@ struct Allocations {
 
   /// Without `keeps_finished`, it has only the periods that affect today's balances.
   static Allocations read(Store& store, Day today, bool keeps_finished = false);
+  /// With a past day as `today`. A grant without dates counts from the day on which it was entered.
+  static Allocations read_as_of(Store& store, Day day);
 
   /// Whether the grants over an account are not the same on these two days.
   bool differ_between(std::string_view account, Day first, Day last) const;

@@ -24,17 +24,19 @@ Money sum_since(const std::vector<const Spending::Charges*>& all, Day day) {
 }
 
 /// Between two changes the same grants are valid, so the charges of those days are taken together.
-void pay(Balance& balance, const Demand& demand, const std::string& cluster, Day today) {
+void pay(Balance& balance, const Demand& demand, const std::string& cluster, Day today,
+         bool is_past) {
   const std::set<Day> days = balance.periods.changes();
   for (auto day = days.begin(); day != days.end() && *day <= today; ++day) {
     const auto next = std::next(day);
     const bool is_current = next == days.end() || *next > today;
     const auto charged = [&](const auto& all) {
-      return sum_since(all, *day) - (is_current ? Money() : sum_since(all, *next));
+      if (is_current && !is_past) return sum_since(all, *day);
+      return sum_since(all, *day) - sum_since(all, is_current ? today.next() : *next);
     };
     for (const auto& [other, all] : demand.elsewhere)
       balance.periods.draw(*day, other, charged(all));
-    if (is_current) {
+    if (is_current && !is_past) {
       for (const auto& [other, amount] : demand.claimed_elsewhere)
         balance.periods.draw(*day, other, amount);
     }
@@ -101,14 +103,7 @@ Balances::Balances(const Allocations& allocations) : allocations_(allocations) {
 
 void Balances::subtract(Store& store, const Claims& claims, UnixTime recent_since,
                         std::shared_ptr<const Spending::Past> earlier) {
-  std::set<Day> days;
-  for (const int length : kAveragedDays) days.insert(today().plus_days(1 - length));
-  for (const auto& [payer, balance] : all_) days.merge(balance.periods.changes());
-  days.erase(days.upper_bound(today()), days.end());
-  const Spending spending(store, days, today(), std::move(earlier));
-  past_ = spending.past();
-  take_charges(store, spending);
-
+  take_charges(store, today(), std::move(earlier));
   std::vector<const Claim*> limited;
   for (const Claim& claim : claims) {
     if (!over(claim.account, claim.uid).empty()) limited.push_back(&claim);
@@ -118,7 +113,17 @@ void Balances::subtract(Store& store, const Claims& claims, UnixTime recent_sinc
   }
 }
 
-void Balances::take_charges(Store& store, const Spending& spending) {
+void Balances::take_charges(Store& store, Day real_today,
+                            std::shared_ptr<const Spending::Past> earlier) {
+  const bool is_past = today() < real_today;
+  std::set<Day> days;
+  for (const int length : kAveragedDays) days.insert(today().plus_days(1 - length));
+  for (const auto& [payer, balance] : all_) days.merge(balance.periods.changes());
+  days.erase(days.upper_bound(today()), days.end());
+  if (is_past) days.insert(today().next());
+  const Spending spending(store, days, real_today, std::move(earlier));
+  past_ = spending.past();
+
   std::unordered_map<Balance*, Demand> demands;
   std::optional<AccountTrees> trees;
   const auto for_shared = [&](const std::string& cluster, const std::string& account,
@@ -149,7 +154,7 @@ void Balances::take_charges(Store& store, const Spending& spending) {
                  [&](Demand& demand) { demand.claimed_elsewhere[claims.first] += sum.second; });
   }
   for (const auto& [balance, demand] : demands) {
-    pay(*balance, demand, store.cluster(), today());
+    pay(*balance, demand, store.cluster(), today(), is_past);
     balance->daily_use = daily_use_of(demand, today());
   }
 }

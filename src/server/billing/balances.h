@@ -35,6 +35,8 @@ class Balances {
   /// transaction, so that a run counts once. `earlier` may be null; it saves time.
   void subtract(Store& store, const Claims& claims, UnixTime recent_since,
                 std::shared_ptr<const Spending::Past> earlier);
+  /// The first half of that: only the charges up to today(), which may be before `real_today`.
+  void take_charges(Store& store, Day real_today, std::shared_ptr<const Spending::Past> earlier);
 
   Day today() const { return allocations_.today; }
   const std::map<Payer, Balance>& all() const { return all_; }
@@ -47,8 +49,6 @@ class Balances {
   void add_to(Budget& budget) const;
 
  private:
-  void take_charges(Store& store, const Spending& spending);
-
   const Allocations& allocations_;
   std::map<Payer, Balance> all_;
   std::shared_ptr<const Spending::Past> past_;

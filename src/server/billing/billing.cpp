@@ -39,12 +39,18 @@ Status Billing::status() const {
   Store& store = *connection;
   Status status{read_mark(store, Mark::followed), charged_run_count(store),
                 std::ssize(open_run_keys(store)), notify::outbox_size(store), task_problems()};
-  if (const size_t disputes = open_disputes(store).size()) {
-    status.problems.push_back(fmt::format(
-        "Slurm's accounting has lost data for {}; 'steward bill reconcile' shows what to settle",
-        counted(disputes, "run")));
-  }
+  if (std::string lost = dispute_problem(); !lost.empty())
+    status.problems.push_back(std::move(lost));
   return status;
+}
+
+std::string Billing::dispute_problem() const {
+  const size_t disputes = open_disputes(*reader()).size();
+  return disputes == 0 ? ""
+                       : fmt::format(
+                             "Slurm's accounting has lost data for {}; 'steward bill reconcile' "
+                             "shows what to settle",
+                             counted(disputes, "run"));
 }
 
 std::map<std::string, Totals> Billing::this_month() const {

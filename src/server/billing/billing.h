@@ -35,6 +35,8 @@ class Billing {
   Uploads& uploads() { return uploads_; }
 
   Status status() const;
+  /// Empty if no run waits to be settled.
+  std::string dispute_problem() const;
   /// Each account's own totals on this cluster for this calendar month.
   std::map<std::string, Totals> this_month() const;
 

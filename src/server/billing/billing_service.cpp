@@ -29,9 +29,11 @@ std::string error_of(const std::function<void()>& work) {
 }  // namespace
 
 BillingService::BillingService(Storage& storage, Settings settings, BudgetScope scope,
-                               feed::Feed& feed, slurm::Client& slurm, const TimeSource& time)
+                               feed::Feed& feed, feed::Problems& problems, slurm::Client& slurm,
+                               const TimeSource& time)
     : Billing(storage, std::move(settings), slurm, time),
       feed_(feed),
+      problems_(problems),
       scope_(std::move(scope)),
       charger_(*this, [this](const Charger::Outcome& outcome) { on_charger_round(outcome); }),
       forecaster_(storage, time) {
@@ -74,6 +76,7 @@ void BillingService::on_charger_round(const Charger::Outcome& outcome) {
                                 ? ""
                                 : "slurmdbd hides the hierarchy of accounts, so grants do not "
                                   "cover sub-accounts. Run stewardd as SlurmUser");
+  problems_.set("prices", outcome.unused_price);
   on_consumer_round("billing", outcome.error);
 }
 
@@ -98,7 +101,7 @@ Milliseconds BillingService::on_poll(feed::Poll& poll) {
   const Milliseconds delay = error.empty()
                                  ? pace_.delay_after(time().steady() - began, current->interval)
                                  : current->interval;
-  problems_.set("holds", error_of([&] { execute(slurm(), ledger(), actions); }));
+  problems_.report("holds", [&] { execute(slurm(), ledger(), actions); });
   // A requeued job can start again after two minutes, and a scrontab job after one.
   return std::min<Milliseconds>(delay, 1min);
 }
@@ -139,7 +142,8 @@ Milliseconds BillingService::check_ledger() {
 Milliseconds BillingService::send() {
   const std::shared_ptr<const Settings> current = settings();
   if (!current->publish) {
-    problems_.set("reports", notify::outbox_size(*outbox_reader_) == 0
+    problems_.set("reports", !contains(notify::destinations_in_outbox(*outbox_reader_),
+                                       notify::kJobEnds.destination)
                                  ? ""
                                  : "messages are waiting, but billing.publish is not set");
     return Worker::kUntilWoken;

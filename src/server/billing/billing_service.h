@@ -12,7 +12,7 @@ namespace steward::billing {
 class BillingService final : public Billing, private feed::PollConsumer {
  public:
   BillingService(Storage& storage, Settings settings, BudgetScope scope, feed::Feed& feed,
-                 slurm::Client& slurm, const TimeSource& time);
+                 feed::Problems& problems, slurm::Client& slurm, const TimeSource& time);
 
   /// The currency must be the same. Throws, and changes nothing, if the ledger cannot be written.
   void reconfigure(Settings settings);
@@ -24,6 +24,8 @@ class BillingService final : public Billing, private feed::PollConsumer {
   UnixTime catch_up() override;
   void publish_balances() override;
 
+  /// Includes those of the other users of `problems`.
+  std::map<std::string, std::string> problems_by_task() const;
   /// The problems that anyone may see, so without the names of jobs, accounts or brokers.
   Strings public_problems() const;
   /// False while the last poll of the controller has failed.
@@ -31,7 +33,6 @@ class BillingService final : public Billing, private feed::PollConsumer {
 
  private:
   Strings task_problems() const override;
-  std::map<std::string, std::string> problems_by_task() const;
 
   Milliseconds on_poll(feed::Poll& poll) override;
   void on_charger_round(const Charger::Outcome& outcome);
@@ -41,7 +42,7 @@ class BillingService final : public Billing, private feed::PollConsumer {
   void record_whether_reporting(const Settings& settings);
 
   feed::Feed& feed_;
-  feed::Problems problems_;
+  feed::Problems& problems_;
   BudgetScope scope_;
   Charger charger_;
   Forecaster forecaster_;

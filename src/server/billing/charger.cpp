@@ -33,6 +33,27 @@ bool undo_clock_error(Store& store, UnixTime now) {
   return true;
 }
 
+/// A charge cannot be changed, so a misspelled name in a price must be noticed at once.
+std::string first_unused_price(const PriceList& prices, slurm::Database& database,
+                               const AccountTree& accounts, const slurm::UsageFactors& factors) {
+  const Strings gpu_types =
+      prices.depends_on(&PriceList::Line::gpu_type) ? database.gpu_types() : Strings();
+  for (const PriceList::Line& line : prices.lines) {
+    if (!line.gpu_type.empty() && !contains(gpu_types, line.gpu_type))
+      return fmt::format(
+          "the price for GPU type {0} is not used, because Slurm does not record that type. "
+          "Correct "
+          "the name, or add gres/gpu:{0} to AccountingStorageTRES",
+          line.gpu_type);
+    if (!line.qos.empty() && !factors.contains(line.qos))
+      return fmt::format("billing.prices names the QOS {}, which Slurm does not have", line.qos);
+    if (!line.account.empty() && !accounts.parents.contains(line.account))
+      return fmt::format("billing.prices names the account {}, which Slurm does not have",
+                         line.account);
+  }
+  return "";
+}
+
 }  // namespace
 
 Charger::Position Charger::begin_round(slurm::Database& database, UnixTime now) {
@@ -40,6 +61,7 @@ Charger::Position Charger::begin_round(slurm::Database& database, UnixTime now) 
   const AccountTree accounts = database.account_tree();
   sees_account_tree_ = accounts.parents.contains("root");
   const slurm::UsageFactors factors = database.usage_factors();
+  unused_price_ = first_unused_price(billing_.settings()->prices, database, accounts, factors);
   Position position;
   billing_.ledger().write([&](Store& store) {
     const bool was_clock_wrong = undo_clock_error(store, now);
@@ -79,12 +101,15 @@ void Charger::end_round(std::optional<UnixTime> followed) {
   if (followed)
     billing_.ledger().write([&](Store& store) { set_mark(store, Mark::followed, *followed); });
   has_last_round_worked_ = true;
-  on_round_({.is_complete = followed.has_value(), .sees_account_tree = sees_account_tree_});
+  on_round_({.is_complete = followed.has_value(),
+             .sees_account_tree = sees_account_tree_,
+             .unused_price = unused_price_});
 }
 
 void Charger::on_error(const std::string& error) {
   has_last_round_worked_ = false;
-  on_round_({.error = error, .sees_account_tree = sees_account_tree_});
+  on_round_(
+      {.error = error, .sees_account_tree = sees_account_tree_, .unused_price = unused_price_});
 }
 
 }  // namespace steward::billing

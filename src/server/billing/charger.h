@@ -13,6 +13,7 @@ class Charger final : public feed::RunConsumer {
     /// Whether the ledger has every run that had ended when the round began.
     bool is_complete = false;
     bool sees_account_tree = true;
+    std::string unused_price;  ///< Why a price can match no run, if there is such a price.
   };
 
   /// `on_round` is called after each round.
@@ -31,6 +32,7 @@ class Charger final : public feed::RunConsumer {
   Billing& billing_;
   std::function<void(const Outcome&)> on_round_;
   bool sees_account_tree_ = true;
+  std::string unused_price_;
   bool has_last_round_worked_ = false;
 };
 

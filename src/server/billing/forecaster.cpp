@@ -1,5 +1,6 @@
 #include "server/billing/forecaster.h"
 
+#include "core/model/gres.h"
 #include "server/billing/ledger/ledger.h"
 #include "server/billing/ledger/loss.h"
 #include "server/billing/ledger/usage_factors.h"
@@ -10,12 +11,33 @@ namespace {
 /// The longest time that a request is assumed to need from the submit plugin into the queue.
 constexpr int64_t kSecondsToBeQueued = 3;
 
-Tariff with_prices(Tariff tariff, Store& store, const Settings& settings, UnixTime now) {
+void add_gpu_types(Tariff& tariff, const Inventory& inventory) {
+  const auto add = [](PartitionRates& rates, const std::string& type) {
+    if (!contains(rates.gpu_types, type)) rates.gpu_types.push_back(type);
+  };
+  for (const NodeRecord& node : inventory.nodes) {
+    for (const auto& [type, count] : node_gres_by_type(lowercase(node.gres), "gpu")) {
+      add(tariff.elsewhere, type);
+      for (const std::string& partition : node.partitions) {
+        if (const auto rates = tariff.partitions.find(partition); rates != tariff.partitions.end())
+          add(rates->second, type);
+      }
+    }
+  }
+}
+
+Tariff priced_tariff(feed::Poll& poll, Store& store, const Settings& settings, UnixTime now) {
+  Tariff tariff = poll.tariff();
   tariff.currency = settings.currency;
   tariff.usage_factors = FactorHistory(store).latest();
-  tariff.elsewhere.price = settings.prices.highest_from("", now);
+  tariff.elsewhere.price = settings.prices.highest_from({}, now);
   for (auto& [name, rates] : tariff.partitions)
-    rates.price = settings.prices.highest_from(name, now);
+    rates.price = settings.prices.highest_from({name}, now);
+  std::ranges::copy_if(settings.prices.lines, std::back_inserter(tariff.special_prices.lines),
+                       &PriceList::Line::is_special);
+  tariff.priced_at = now;
+  if (settings.prices.depends_on(&PriceList::Line::gpu_type))
+    add_gpu_types(tariff, poll.inventory());
   return tariff;
 }
 
@@ -36,11 +58,13 @@ Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
                                      const BudgetScope& scope) {
   const std::unique_ptr<Store> reader = Ledger::open_for_reading(storage_);
   Store& store = *reader;
-  Result result{{.tariff = with_prices(poll.tariff(), store, settings, time_.now()),
+  Result result{{.tariff = priced_tariff(poll, store, settings, time_.now()),
                  .ledger = canonical_ledger_name(storage_)}};
   Budget& budget = result.budget;
   const Allocations allocations = Allocations::read(store, Day::of(time_.now()));
   const bool has_grants = !allocations.periods.empty();
+  if (has_grants || settings.prices.depends_on(&PriceList::Line::account))
+    budget.tree = allocations.tree;
   Forecast forecast{.time = has_grants ? poll.queue().requested / 1000 : time_.now()};
   const UnixTime recent_since = forecast.time - kSecondsToBeQueued;
   budget.recent_since = recent_since * 1000;
@@ -48,8 +72,7 @@ Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
   budget.time = has_grants ? poll.queue().received : time_.milliseconds();
 
   if (has_grants) {
-    const Pricing pricing{store.cluster(), poll.cluster(), budget.tariff, settings.prices,
-                          forecast.time};
+    const Pricing pricing{store.cluster(), poll.cluster(), budget, settings.prices, forecast.time};
     std::vector<Rerun> reruns;
     poll.queue().for_each(slurm::JobDetail::with_request, [&](const JobRecord& job) {
       std::optional<Claim> claim = pricing.claim_of(job);
@@ -62,7 +85,6 @@ Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
         forecast.claims.push_back(std::move(*claim));
     });
 
-    budget.tree = allocations.tree;
     Balances all(allocations);
     store.transaction([&] {
       carry_over(store, latest()->claims, forecast.claims, forecast.time);
@@ -76,6 +98,9 @@ Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
     all.add_to(budget);
     forecast.past = all.past();
     forecast.accounts = summary_of_accounts(all);
+    if (settings.notify.sends(notify::Topic::budget))
+      forecast.warnings =
+          budget_warnings(all, allocations.tree, store.cluster(), settings.currency);
   }
   const std::lock_guard lock(mutex_);
   latest_ = std::make_shared<Forecast>(std::move(forecast));

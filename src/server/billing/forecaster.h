@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/store/storage.h"
+#include "server/billing/budget_warnings.h"
 #include "server/billing/reruns.h"
 #include "server/feed/poll.h"
 
@@ -33,6 +34,7 @@ class Forecaster {
       Money available;
     };
     std::map<std::string, Account> accounts;
+    std::optional<notify::AccountWarnings> warnings;  ///< Only if they are sent.
   };
   /// Any thread may call this.
   std::shared_ptr<const Forecast> latest() const;

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "core/model/arithmetic.h"
-#include "core/model/budget.h"
 #include "server/billing/ledger/entries.h"
 
 namespace steward::billing {
@@ -16,13 +15,14 @@ Strings qos_list_of(const JobSpec& job) {
 
 void price_waiting(const JobRecord& job, const Pricing& pricing, Claim& claim) {
   const JobSpec& request = *job.request;
+  const auto association = pricing.budget.association_of(claim.account, qos_list_of(request));
   uint64_t longest = 0;
   for (const std::string_view name : split(job.partition, ",")) {
     const Partition* partition = pricing.cluster.find(name);
     if (partition == nullptr) continue;
     const uint64_t minutes = job.minutes_allowed.value_or(partition->max_time);
     const auto cost =
-        pricing.tariff.greatest_cost(request, *partition, qos_list_of(request), minutes);
+        pricing.budget.tariff.greatest_cost(request, *partition, association, minutes);
     longest = std::max(longest, minutes);
     claim.is_unbounded |= !cost;
     claim.cost = std::max(claim.cost, for_tasks(cost.value_or(Money()), job.count()));
@@ -45,12 +45,16 @@ void price_started(const JobRecord& job, const Pricing& pricing, Claim& claim) {
   uint64_t seconds = seconds_between(start, is_running ? pricing.now : job.end);
   if (is_running && !claim.is_unbounded) {
     const uint64_t allowed =
-        times(plus(minutes, pricing.tariff.rates_in(job.partition).over_time), 60);
+        times(plus(minutes, pricing.budget.tariff.rates_in(job.partition).over_time), 60);
     // The time before a resize belongs to an earlier run.
     seconds = std::max(seconds, allowed - std::min(allowed, seconds_between(job.start, start)));
   }
-  const Claim::Rate rate{start, job.billing, pricing.tariff.factor_of(qos_list_of(*job.request)),
-                         pricing.prices.at(job.partition, start)};
+  const auto [qos_list, accounts] =
+      pricing.budget.association_of(claim.account, qos_list_of(*job.request));
+  const Claim::Rate rate{
+      start, job.billing, pricing.budget.tariff.factor_of(qos_list),
+      pricing.prices.at({job.partition, lowercase(text_of(job.request->qos)), accounts}, start,
+                        job.gpu_types)};
   claim.cost = cost_of(rate.billing, seconds, rate.factor, rate.price);
   if (is_running) claim.rate = rate;
 }

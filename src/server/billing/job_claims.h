@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/model/budget.h"
 #include "core/model/job_record.h"
 #include "core/model/job_run.h"
-#include "core/model/tariff.h"
 #include "core/store/store.h"
 #include "server/billing/ledger/claims.h"
 #include "server/billing/settings.h"
@@ -42,7 +42,7 @@ RunKey current_run_of(const JobRecord& job, const std::string& cluster);
 struct Pricing {
   const std::string& cluster_name;
   const Cluster& cluster;
-  const Tariff& tariff;     ///< For jobs that have not started.
+  const Budget& budget;     ///< Its tariff is for jobs that have not started.
   const PriceList& prices;  ///< For jobs that have.
   UnixTime now;
 

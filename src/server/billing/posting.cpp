@@ -1,6 +1,7 @@
 #include "server/billing/posting.h"
 
 #include "core/base/log.h"
+#include "server/billing/ledger/accounts.h"
 #include "server/billing/ledger/disputes.h"
 #include "server/billing/ledger/entries.h"
 #include "server/billing/ledger/open_runs.h"
@@ -23,6 +24,7 @@ class Poster {
         reporting_since_(read_mark(store, Mark::reporting_since)),
         on_loss_(on_loss),
         now_(now) {
+    if (settings.prices.depends_on(&PriceList::Line::account)) tree_ = read_account_tree(store);
     for (const Dispute& each : open_disputes(store)) disputes_[each.run] = each.kind;
   }
 
@@ -54,8 +56,23 @@ class Poster {
   Terms terms_for(const JobRun& run) const {
     const UnixTime time = run.start == 0 ? run.end : run.start;
     Terms terms = factors_.at(run.qos, time);
-    terms.price = settings_.prices.at(run.partition, time);
+    terms.price = settings_.prices.at(
+        {run.partition, lowercase(run.qos), tree_.lineage_of(lowercase(run.account))}, time,
+        run.gpu_types);
     return terms;
+  }
+
+  /// Empty if the run is charged.
+  std::string why_it_is_free(const JobRun& run) const {
+    if (settings_.charges_lost_runs || run.start == 0) return "";
+    if (run.was_refused) return "not charged, because a node failed its health check";
+    return run.has_node_failed() ? "not charged, because a node failed" : "";
+  }
+
+  bool needs_new_terms(const JobRun& before, const JobRun& run) const {
+    return before.start == 0 || before.partition != run.partition ||
+           before.has_node_failed() != run.has_node_failed() ||
+           (before.account != run.account && !tree_.parents.empty());
   }
 
   bool is_reported(const JobRun& run, std::string notify::Destination::* routing_key) const {
@@ -87,8 +104,10 @@ class Poster {
 
   void charge(const JobRun& run) {
     const auto open = open_runs_.extract(run.key());
-    const Charge charge{run, open ? open.mapped().terms : terms_for(run)};
-    entries_.push_back({charge, 0, Entry::Kind::charge, 0, now_, charge.amount()});
+    Charge charge{run, open ? open.mapped().terms : terms_for(run)};
+    const std::string reason = why_it_is_free(run);
+    if (!reason.empty()) charge.terms.price = {};
+    entries_.push_back({charge, 0, Entry::Kind::charge, 0, now_, charge.amount(), reason});
     charges_[run.key()] = entries_.back();
     changed_open_runs_.erase(run.key());
     open ? remove_open_run(store_, run.key()) : report_start(charge);
@@ -127,8 +146,11 @@ class Poster {
 
   void correct(Entry& current, const JobRun& run, const std::string& changes) {
     const std::string reason = "Slurm's record changed: " + changes;
-    const bool needs_new_terms = current.run.start == 0 || current.run.partition != run.partition;
-    const Charge charge{run, needs_new_terms ? terms_for(run) : current.terms};
+    Charge charge{run, current.terms};
+    if (needs_new_terms(current.run, run)) {
+      charge.terms = terms_for(run);
+      if (!why_it_is_free(run).empty()) charge.terms.price = {};
+    }
     const Charge& before = current;
     const int64_t revision = current.revision.value_or(0) + 2;
     const Entry correction{charge,          0,     Entry::Kind::correction, revision, now_,
@@ -166,6 +188,7 @@ class Poster {
   Store& store_;
   const Settings& settings_;
   FactorHistory factors_;
+  AccountTree tree_;  ///< Empty unless a price depends on the account.
   UnixTime reporting_since_;
   OnLoss on_loss_;
   UnixTime now_;

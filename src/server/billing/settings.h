@@ -1,31 +1,27 @@
 #pragma once
 
-#include "core/base/calendar.h"
-#include "core/model/money.h"
-#include "server/notify/destination.h"
+#include "core/model/prices.h"
+#include "server/notify/settings.h"
 
 namespace steward::billing {
 
-struct PriceList {
-  struct Line {
-    std::string partition;  ///< Empty for any.
-    UnixTime from = 0;
-    Price price;
-  };
-  std::vector<Line> lines;  ///< The first is for any partition and time.
-
-  /// A partition's own price comes before a general one, and then the newest that has begun.
-  Price at(std::string_view partition, UnixTime time) const;
-  /// For a job that may start at any time from then on.
-  Price highest_from(std::string_view partition, UnixTime time) const;
+struct InvoiceSettings {
+  std::set<std::string> accounts;  ///< The paying accounts, if the site names them.
+  size_t level = 1;                ///< How far below the root the other paying accounts are.
+  std::string prefix;              ///< Empty for the cluster's name.
+  std::string issuer;
+  std::string note;
 };
 
 /// The `billing` section of steward.yaml.
 struct Settings {
   std::string currency;
-  PriceList prices;
+  PriceList prices;  ///< The first line matches every run.
+  bool charges_lost_runs = false;
   Milliseconds interval;
   std::optional<notify::Destination> publish;
+  InvoiceSettings invoices;
+  notify::Settings notify;  ///< From its own section. It has no routes if there is none.
 
   /// Nullopt if there is no such section.
   static std::optional<Settings> read(ConfigFiles& files);

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "core/base/calendar.h"
 #include "core/http/client.h"
-#include "core/model/money.h"
+#include "core/model/job_history.h"
 
 // How jobinfo asks stewardd what runs have cost.
 namespace steward::billing {
@@ -35,7 +36,12 @@ struct CostQuery {
   static CostQuery deserialize(std::string_view text);
 };
 
-/// Gets all pages. Throws if stewardd does not answer.
-RunCosts ask_for_costs(const http::Client& stewardd, CostQuery query);
+/// One page. Throws if stewardd does not answer.
+RunCosts ask_for_costs(const http::Client& stewardd, const CostQuery& query);
+
+/// Gives each charged run its cost, and returns the currency. There must be a job, and all must be
+/// of one user.
+std::string add_costs(JobHistories& jobs, const std::string& cluster,
+                      const std::function<RunCosts(const CostQuery&)>& get_page);
 
 }  // namespace steward::billing

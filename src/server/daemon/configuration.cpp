@@ -9,7 +9,8 @@ namespace steward::server {
 Configuration Configuration::read(const std::string& path) {
   ConfigFiles files(path);
   Configuration found{ServiceSettings::read(files), billing::Settings::read(files),
-                      metrics::Settings::read(files)};
+                      metrics::Settings::read(files), notify::Settings::read(files)};
+  found.policy_statistics = found.metrics->policy_statistics;
   if (const Yaml log = files.main()["policy"]["log"])
     found.decision_log = files.resolve(log.text());
   // A site with only billing may open the port to login nodes. They must not get metrics by
@@ -27,6 +28,8 @@ Configuration Configuration::reloaded_as(Configuration next) const {
   if (next.billing.has_value() != billing.has_value() ||
       next.metrics.has_value() != metrics.has_value())
     throw Error("billing and metrics are switched on and off only with a restart");
+  if (next.notify.has_value() != notify.has_value())
+    throw Error("notify is switched on and off only with a restart");
   if (!std::ranges::equal(std::views::keys(next.handlers), std::views::keys(handlers)))
     throw Error("a consumer of finished jobs is switched on and off only with a restart");
   if (next.service.tls.has_value() != service.tls.has_value())

@@ -14,6 +14,8 @@ struct Configuration {
   ServiceSettings service;
   std::optional<billing::Settings> billing;
   std::optional<metrics::Settings> metrics;
+  std::optional<notify::Settings> notify;
+  std::string policy_statistics;  ///< `metrics.policy_statistics`.
   std::string decision_log;
   Handlers handlers;  ///< Those of the registered consumers that are switched on.
 

@@ -22,14 +22,16 @@ void load_certificate(const ServiceSettings& service) {
 }  // namespace
 
 Daemon::Daemon(std::string config_path,
-               billing::BudgetScope (*budget_scope_in)(const std::string& path))
+               billing::BudgetScope (*budget_scope_in)(const std::string& path),
+               notify::JobReporter job_reporter)
     : config_path_(std::move(config_path)),
       configuration_(Configuration::read(config_path_)),
+      helpers_{.job_reporter = std::move(job_reporter)},
       storage_for_rejections_(configuration_.service.state, configuration_.service.database,
                               slurm::live_client().settings().cluster) {
   load_certificate(configuration_.service);
   rejections_.set_log(configuration_.decision_log);
-  if (configuration_.billing) budget_scope_ = budget_scope_in(config_path_);
+  if (configuration_.billing) helpers_.budget_scope = budget_scope_in(config_path_);
   if (const auto& database = configuration_.service.database) {
     read_password(database->password_file);  // Waiting would not repair this file.
     require_all_data_moved(storage_for_rejections_);
@@ -49,7 +51,7 @@ http::Server::Options Daemon::http_options() const {
 }
 
 void Daemon::lead() {
-  service_.emplace(configuration_, budget_scope_, http_options(), lease_, rejections_,
+  service_.emplace(configuration_, helpers_, http_options(), lease_, rejections_,
                    [this] { standby_.reset(); });
 }
 
@@ -64,7 +66,8 @@ void Daemon::stand_by() {
     log::error("a task does not stop, so stewardd exits");
     _exit(1);
   }
-  standby_.emplace(configuration_.service.database.value(), slurm::cluster_name(), http_options());
+  standby_.emplace(configuration_.service.database.value(), slurm::cluster_name(), http_options(),
+                   configuration_.notify.value_or(notify::Settings()));
 }
 
 void Daemon::update_role() {
@@ -88,9 +91,12 @@ void Daemon::reload() {
     if (service_) service_->reconfigure(next);
     rejections_.set_log(next.decision_log);
     configuration_ = std::move(next);
+    if (service_) service_->set_reload_error("");
     log::info("reloaded {}", config_path_);
   } catch (const Error& error) {
-    log::error("the settings stay as they were: {}", error.what());
+    const std::string problem = fmt::format("the settings stay as they were: {}", error.what());
+    log::error("{}", problem);
+    if (service_) service_->set_reload_error(problem);
   }
 }
 

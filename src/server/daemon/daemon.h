@@ -9,9 +9,10 @@ namespace steward::server {
 /// lease, and again whenever it loses the lease. Call it from one thread.
 class Daemon {
  public:
-  /// The caller supplies `budget_scope`, because that needs the policy. Throws if the configuration
+  /// The caller supplies what needs the policy or jobinfo. Throws if the configuration
   /// is wrong, or the ledger or the port is in use.
-  Daemon(std::string config_path, billing::BudgetScope (*budget_scope_in)(const std::string& path));
+  Daemon(std::string config_path, billing::BudgetScope (*budget_scope_in)(const std::string& path),
+         notify::JobReporter job_reporter);
 
   /// Call this several times a second. Throws if this stewardd should lead and cannot.
   void update_role();
@@ -26,7 +27,7 @@ class Daemon {
   const std::string config_path_;
   /// The last good one, so that a mistake in the file cannot prevent a takeover.
   Configuration configuration_;
-  billing::BudgetScope budget_scope_;
+  Helpers helpers_;
   /// A standby reads its host's decision log too, because that host's controller may be in charge.
   Storage storage_for_rejections_;
   decisions::RejectionIndex rejections_{storage_for_rejections_, system_time()};

@@ -19,6 +19,7 @@ namespace {
 std::optional<std::string> cluster_to_add(Store& file, Store& target) {
   const Strings theirs = billing::cluster_names(target);
   const Strings ours = billing::cluster_names(file);
+  if (ours.empty()) return target.cluster();  // Without billing, it has only the outbox.
   if (!contains(ours, target.cluster()))
     throw Error("{} is kept for the cluster {}, not {}", file.name(), join(ours, ", "),
                 target.cluster());

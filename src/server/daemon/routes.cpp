@@ -45,12 +45,10 @@ std::string list_rejections(decisions::RejectionIndex& index, const http::Signed
   return index.find(query).serialized();
 }
 
-http::Page answer_anonymous(const BillingService* billing, portal::Outputs* outputs,
-                            const http::PageRequest& request) {
+http::Page answer_anonymous(const std::function<Strings()>& public_problems,
+                            portal::Outputs* outputs, const http::PageRequest& request) {
   const bool is_health = request.path == "/healthz";
-  if (const Strings problems =
-          is_health && billing != nullptr ? billing->public_problems() : Strings();
-      !problems.empty())
+  if (const Strings problems = is_health ? public_problems() : Strings(); !problems.empty())
     return http::Page::text(503, join(problems, "; "));
   if (outputs != nullptr) return outputs->get(request);
   return is_health ? http::Page::text(200, "ok")
@@ -60,7 +58,8 @@ http::Page answer_anonymous(const BillingService* billing, portal::Outputs* outp
 }  // namespace
 
 void add_routes(http::Server& server, BillingService* billing, portal::Outputs* outputs,
-                decisions::RejectionIndex& rejections) {
+                decisions::RejectionIndex& rejections,
+                const std::function<Strings()>& public_problems) {
   const auto add_billing_route = [&](const char* path,
                                      std::string (*handle)(BillingService&, const http::Signed&)) {
     server.on_signed(path, [billing, handle](const http::Signed& request) {
@@ -73,7 +72,7 @@ void add_routes(http::Server& server, BillingService* billing, portal::Outputs* 
   add_billing_route(billing::kProblemsPath, list_problems);
   server.on_signed(decisions::RejectionQuery::kPath,
                    std::bind_front(list_rejections, std::ref(rejections)));
-  server.on_get(std::bind_front(answer_anonymous, billing, outputs));
+  server.on_get(std::bind_front(answer_anonymous, public_problems, outputs));
 }
 
 }  // namespace steward::server

@@ -10,6 +10,7 @@ namespace steward::server {
 /// A POST is signed, and has its user's identity. A GET is anonymous. `billing` and
 /// `outputs` are null if their feature is off.
 void add_routes(http::Server& server, billing::BillingService* billing, portal::Outputs* outputs,
-                decisions::RejectionIndex& rejections);
+                decisions::RejectionIndex& rejections,
+                const std::function<Strings()>& public_problems);
 
 }  // namespace steward::server

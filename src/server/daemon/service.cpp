@@ -1,5 +1,7 @@
 #include "server/daemon/service.h"
 
+#include <unistd.h>
+
 #include "server/daemon/routes.h"
 #include "slurm/api/installation.h"
 
@@ -24,9 +26,19 @@ metrics::BillingSummary summary_of(billing::Billing& billing) {
   return summary;
 }
 
+std::string add_costs_from_ledger(billing::Billing& billing, JobHistories& jobs) {
+  std::string currency;
+  billing.ledger().write([&](Store& store) {
+    currency = billing::add_costs(jobs, store.cluster(), [&](const billing::CostQuery& query) {
+      return billing::find_costs(store, {.shows_all_charges = true}, query);
+    });
+  });
+  return currency;
+}
+
 }  // namespace
 
-Service::Service(const Configuration& configuration, billing::BudgetScope budget_scope,
+Service::Service(const Configuration& configuration, const Helpers& helpers,
                  http::Server::Options http, std::shared_ptr<Lease> lease,
                  decisions::RejectionIndex& rejections, const std::function<void()>& free_port)
     : storage_(configuration.service.state, configuration.service.database, slurm::cluster_name(),
@@ -35,16 +47,17 @@ Service::Service(const Configuration& configuration, billing::BudgetScope budget
   if (!storage_.is_postgres()) require_local_disk(storage_.directory());
   feed_.emplace(slurm, system_time());
   if (configuration.billing) {
-    billing_.emplace(storage_, *configuration.billing, std::move(budget_scope), *feed_, slurm,
-                     system_time());
+    billing_.emplace(storage_, *configuration.billing, helpers.budget_scope, *feed_, problems_,
+                     slurm, system_time());
     handlers_ = configuration.handlers;
     for (const auto& [name, handler] : handlers_) add_consumer(name);
   }
   free_port();  // As late as possible, so that commands see that a takeover is under way.
   server_.emplace(std::move(http));
   if (configuration.metrics) add_metrics(*configuration.metrics, slurm);
-  add_routes(*server_, billing_ ? &*billing_ : nullptr, outputs_ ? &*outputs_ : nullptr,
-             rejections);
+  if (configuration.notify) add_notifier(configuration, helpers.job_reporter, slurm);
+  add_routes(*server_, billing_ ? &*billing_ : nullptr, outputs_ ? &*outputs_ : nullptr, rejections,
+             [this] { return public_problems(); });
 
   feed_->start();
   try {
@@ -66,7 +79,7 @@ Service::~Service() {
 
 void Service::add_consumer(const std::string& name) {
   const auto handle = [this, name](const auto& runs, Store& store, slurm::Database& database) {
-    std::unique_lock lock(handlers_mutex_);
+    std::unique_lock lock(mutex_);
     const std::shared_ptr<feed::FinishedJobHandler> handler = handlers_.at(name);
     lock.unlock();
     (*handler)(runs, store, database);
@@ -92,10 +105,53 @@ void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
                      system_time());
 }
 
+void Service::add_notifier(const Configuration& configuration, notify::JobReporter reporter,
+                           slurm::Client& slurm) {
+  billing::Ledger& outbox = billing_ ? billing_->ledger() : outbox_.emplace(storage_, "");
+  const slurm::LocalSettings local = slurm.settings();
+  const std::string spool = notify::local_spool(storage_.directory());
+  if (!storage_.is_postgres()) {
+    make_directory(spool, 0700);
+    if (geteuid() == 0)
+      checked(lchown(spool.c_str(), local.slurm_user, -1), "cannot change the owner of", spool);
+  }
+  notify::Notifier::Sources sources{
+      .open_outbox = [this] { return billing::Ledger::open_for_reading(storage_); },
+      .problems = [this] { return all_problems(); },
+      .warnings = [this] { return billing_.value().forecast()->warnings; },
+      .policy_statistics =
+          metrics::PolicyCounts::path_of(configuration.policy_statistics, local.state_directory),
+      .job_mail = {{spool, notify::shared_spool(local.state_directory)}, std::move(reporter)}};
+  if (billing_)
+    sources.job_mail.add_costs = std::bind_front(add_costs_from_ledger, std::ref(*billing_));
+  notifier_.emplace(configuration.notify.value(), std::move(sources), outbox, problems_, *feed_,
+                    slurm, system_time());
+}
+
+std::map<std::string, std::string> Service::all_problems() const {
+  std::map<std::string, std::string> all =
+      billing_ ? billing_->problems_by_task() : problems_.all();
+  if (collector_) all.merge(collector_->problems().all());
+  if (const std::string lost = billing_ ? billing_->dispute_problem() : ""; !lost.empty())
+    all["disputes"] = lost;
+  const std::lock_guard lock(mutex_);
+  if (!reload_error_.empty()) all["reload"] = reload_error_;
+  return all;
+}
+
+Strings Service::public_problems() const {
+  if (billing_) return billing_->public_problems();
+  Strings lines;
+  for (const auto& [task, error] : problems_.all())
+    lines.push_back(task + ": failing; see stewardd's log");
+  return lines;
+}
+
 void Service::reconfigure(const Configuration& next) {
   if (billing_) billing_->reconfigure(next.billing.value());
+  if (notifier_) notifier_->reconfigure(next.notify.value());
   if (collector_) collector_->reconfigure(next.metrics.value());
-  const std::lock_guard lock(handlers_mutex_);
+  const std::lock_guard lock(mutex_);
   handlers_ = next.handlers;
 }
 

@@ -4,8 +4,9 @@
 
 namespace steward::server {
 
-Standby::Standby(DatabaseLogin login, std::string cluster, http::Server::Options http)
-    : login_(std::move(login)), cluster_(std::move(cluster)) {
+Standby::Standby(DatabaseLogin login, std::string cluster, http::Server::Options http,
+                 notify::Settings notify)
+    : login_(std::move(login)), cluster_(std::move(cluster)), notify_(std::move(notify)) {
   http.why_standing_by = [this] {
     const std::lock_guard lock(mutex_);
     return state_;
@@ -29,9 +30,11 @@ Milliseconds Standby::try_to_lead() {
       return Worker::kUntilWoken;
     }
     set_state(fmt::format("standing by, as {} leads", candidate_->holder()), log::Level::info);
+    outage_alert_.update(notify_, "");
   } catch (const Error& error) {
     candidate_.reset();
     set_state(fmt::format("waiting for the database: {}", error.what()), log::Level::error);
+    outage_alert_.update(notify_, error.what());
   }
   return Milliseconds(500);
 }

@@ -3,13 +3,15 @@
 #include "core/base/log.h"
 #include "core/http/server.h"
 #include "core/store/lease.h"
+#include "server/notify/alerts/alert.h"
 
 namespace steward::server {
 
 /// A stewardd that waits for the lease of its cluster, and tells every client so.
 class Standby {
  public:
-  Standby(DatabaseLogin login, std::string cluster, http::Server::Options http);
+  Standby(DatabaseLogin login, std::string cluster, http::Server::Options http,
+          notify::Settings notify);
 
   /// Null until this process has the lease.
   std::shared_ptr<Lease> lease() const;
@@ -20,6 +22,8 @@ class Standby {
 
   const DatabaseLogin login_;
   const std::string cluster_;
+  const notify::Settings notify_;
+  notify::OutageAlert outage_alert_{cluster_, system_time()};
   std::shared_ptr<Lease> candidate_;
 
   mutable std::mutex mutex_;

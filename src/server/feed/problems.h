@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
 
+#include "core/base/error.h"
 #include "core/base/log.h"
 
 namespace steward::feed {
@@ -16,6 +18,22 @@ class Problems {
     const std::lock_guard lock(mutex_);
     if (std::exchange(errors_[task], error) == error) return;
     error.empty() ? log::info("{}: working again", task) : log::error("{}: {}", task, error);
+  }
+
+  /// Runs a round of the task, and sets the error that it throws, or none.
+  void report(const std::string& task, const std::function<void()>& work) {
+    try {
+      work();
+      set(task, "");
+    } catch (const Error& error) {
+      set(task, error.what());
+    }
+  }
+
+  /// For a task that no longer runs.
+  void forget(const std::string& task) {
+    const std::lock_guard lock(mutex_);
+    errors_.erase(task);
   }
 
   /// The tasks that are failing.

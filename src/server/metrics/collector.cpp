@@ -132,16 +132,13 @@ void Collector::read_controller(feed::Poll& poll, const Settings& settings) {
 
 void Collector::read_own_files(const Settings& settings) {
   if (hooks_.read_billing) renew("billing", unfiltered_.billing, hooks_.read_billing);
-  const std::string path = settings.policy_statistics.empty()
-                               ? slurm_.state_directory + "/steward/policy-stats.json"
-                               : settings.policy_statistics;
+  const std::string path =
+      PolicyCounts::path_of(settings.policy_statistics, slurm_.state_directory);
   // With any other error the file may exist, and the error belongs in the log.
   const bool exists = FileStamp::of(path).error != ENOENT;
   if (!exists) unfiltered_.policy = {};
   unfiltered_.policy.is_in_use = exists;
-  if (exists)
-    renew("policy", unfiltered_.policy,
-          [&] { return PolicyCounts::parse(read_file(path, size_t{16} << 20)); });
+  if (exists) renew("policy", unfiltered_.policy, [&] { return PolicyCounts::read(path); });
 }
 
 std::shared_ptr<const Snapshot> Collector::public_snapshot(const Settings& settings) const {

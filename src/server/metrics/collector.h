@@ -22,6 +22,7 @@ class Collector final : public feed::PollConsumer, private feed::RunConsumer, pr
             const TimeSource& time);
 
   void reconfigure(Settings settings);
+  const feed::Problems& problems() const { return problems_; }
   Milliseconds on_poll(feed::Poll& poll) override;
 
  private:

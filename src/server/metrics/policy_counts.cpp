@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/json.h"
+#include "core/os/file.h"
 
 namespace steward::metrics {
 namespace {
@@ -23,6 +24,7 @@ PolicyCounts read_statistics(const Json& json) {
   if (json.value("version", 0) != 1) throw Error("the policy's statistics are not of version 1");
   PolicyCounts counts{.started = json.at("started"),
                       .state = json.at("policy"),
+                      .error = json.value("error", ""),
                       .bounds = json.at("bucket_us"),
                       .dropped_lines = json.value("/log/dropped"_json_pointer, uint64_t{0})};
   counts.decisions = counts_in(json.at("decisions"), counts.bounds.size());
@@ -34,5 +36,14 @@ PolicyCounts read_statistics(const Json& json) {
 }  // namespace
 
 PolicyCounts PolicyCounts::parse(std::string_view text) { return read_json(text, read_statistics); }
+
+std::optional<PolicyCounts> PolicyCounts::read(const std::string& path) {
+  if (FileStamp::of(path).error == ENOENT) return std::nullopt;
+  return parse(read_file(path, size_t{16} << 20));
+}
+
+std::string PolicyCounts::path_of(const std::string& configured, const std::string& slurm_state) {
+  return configured.empty() ? slurm_state + "/steward/policy-stats.json" : configured;
+}
 
 }  // namespace steward::metrics

@@ -18,6 +18,7 @@ struct PolicyCounts {
 
   UnixTime started = 0;
   std::string state;             ///< current, last_good or none.
+  std::string error;             ///< Why the present files are not in force.
   std::vector<uint64_t> bounds;  ///< Microseconds.
   Counts decisions;
   std::map<std::string, Counts> rules;
@@ -25,6 +26,10 @@ struct PolicyCounts {
 
   /// From the plugin's file. Throws if it is not that.
   static PolicyCounts parse(std::string_view text);
+  /// Nullopt if there is no such file.
+  static std::optional<PolicyCounts> read(const std::string& path);
+  /// `configured` is `metrics.policy_statistics`, and may be empty.
+  static std::string path_of(const std::string& configured, const std::string& slurm_state);
 };
 
 }  // namespace steward::metrics

@@ -5,13 +5,21 @@
 namespace steward::notify {
 namespace {
 
-Destination::Kind kind_of(const Yaml& key) {
-  const std::string url = key.text();
+Destination::Kind kind_of(const std::string& url) {
+  if (url.starts_with("amqp")) return Destination::Kind::amqp;
+  return url.find("/api/exchanges/") != std::string::npos && url.ends_with("/publish")
+             ? Destination::Kind::management
+             : Destination::Kind::webhook;
+}
+
+}  // namespace
+
+std::string checked_url(const Yaml& key, const std::vector<std::string_view>& schemes) {
+  std::string url = key.text();
   const size_t start = url.find("://");
-  const std::string scheme = url.substr(0, start);
-  const bool is_amqp = scheme == "amqp" || scheme == "amqps";
-  if (start == std::string::npos || (!is_amqp && scheme != "http" && scheme != "https"))
-    key.fail("'url' begins with amqp://, amqps://, http:// or https://");
+  if (start == std::string::npos || !contains(schemes, url.substr(0, start)))
+    key.fail("'url' begins with {}:// or {}://",
+             join(std::span(schemes).first(schemes.size() - 1), "://, "), schemes.back());
   const std::string authority = url.substr(start + 3, url.find('/', start + 3) - start - 3);
   const size_t at = authority.rfind('@');
   if (at != std::string::npos && authority.find(':') < at)
@@ -19,10 +27,7 @@ Destination::Kind kind_of(const Yaml& key) {
   if (authority.size() == at + 1) key.fail("'url' names no host");
   if (printable(url) != url || url.find(' ') != std::string::npos)
     key.fail("'url' has a space or a control character in it");
-  if (is_amqp) return Destination::Kind::amqp;
-  return url.find("/api/exchanges/") != std::string::npos && url.ends_with("/publish")
-             ? Destination::Kind::management
-             : Destination::Kind::webhook;
+  return url;
 }
 
 std::string short_name(const Yaml& key, std::string_view fallback) {
@@ -32,15 +37,14 @@ std::string short_name(const Yaml& key, std::string_view fallback) {
   return name;
 }
 
-}  // namespace
-
 Destination Destination::read(const Yaml& section, ConfigFiles& files) {
   section.allow_only({"url", "password_file", "ca_file", "exchange", "routing_key",
                       "end_routing_key", "start_messages"});
   if (!section["url"]) section.fail("'publish' needs a 'url', such as amqp://steward@mq.example/");
   const auto path = [&](const Yaml& key) { return key ? files.resolve(key.text()) : ""; };
-  Destination destination{.kind = kind_of(section["url"]),
-                          .url = section["url"].text(),
+  const std::string url = checked_url(section["url"], {"amqp", "amqps", "http", "https"});
+  Destination destination{.kind = kind_of(url),
+                          .url = url,
                           .password_file = path(section["password_file"]),
                           .ca_file = path(section["ca_file"]),
                           .exchange = short_name(section["exchange"], ""),

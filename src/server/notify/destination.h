@@ -4,7 +4,8 @@
 
 namespace steward::notify {
 
-/// `billing.publish` in steward.yaml.
+/// A broker or a web server: `billing.publish` in steward.yaml, or a part of a `notify`
+/// destination.
 struct Destination {
   enum class Kind : uint8_t { amqp, management, webhook };
 
@@ -21,5 +22,10 @@ struct Destination {
   /// From the file, as it is now. Empty if none is named.
   std::string password() const;
 };
+
+/// Throws unless the key has a URL with one of the schemes, a host, and no password.
+std::string checked_url(const Yaml& key, const std::vector<std::string_view>& schemes);
+/// For an exchange or a routing key.
+std::string short_name(const Yaml& key, std::string_view fallback);
 
 }  // namespace steward::notify

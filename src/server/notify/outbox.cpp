@@ -13,11 +13,13 @@ void enqueue(Store& store, const Channel& channel, std::span<const Message> mess
       rows);
 }
 
-Batch waiting_in(Store& store, const Channel& channel, int64_t after, size_t limit) {
+Batch waiting_in(Store& store, const Channel& channel, int64_t after, size_t limit, UnixTime now) {
   const Store::Rows rows = store.query(
       R"(SELECT id, message_id, type, body FROM outbox
-         WHERE cluster = ? AND destination = ? AND topic = ? AND id > ? ORDER BY id LIMIT ?)",
-      {store.cluster(), channel.destination, channel.topic, after, static_cast<int64_t>(limit)});
+         WHERE cluster = ? AND destination = ? AND topic = ? AND id > ? AND retry_at <= ?
+         ORDER BY id LIMIT ?)",
+      {store.cluster(), channel.destination, channel.topic, after, now,
+       static_cast<int64_t>(limit)});
   Batch batch;
   while (rows->next()) {
     batch.ids.push_back(rows->integer(0));
@@ -35,6 +37,40 @@ void remove_from_outbox(Store& store, const std::vector<int64_t>& ids) {
 
 int64_t outbox_size(Store& store) {
   return store.integer("SELECT count(*) FROM outbox WHERE cluster = ?", {store.cluster()});
+}
+
+Strings destinations_in_outbox(Store& store) {
+  Strings names;
+  for (const Store::Rows rows = store.query(
+           "SELECT DISTINCT destination FROM outbox WHERE cluster = ?", {store.cluster()});
+       rows->next();)
+    names.push_back(rows->text(0));
+  return names;
+}
+
+bool postpone(Store& store, int64_t id, const std::string& refusal, UnixTime now) {
+  constexpr int64_t kSecondsToTry = 5 * 24 * 3600;
+  const UnixTime stored = store.integer("SELECT refused_since FROM outbox WHERE id = ?", {id});
+  const UnixTime since = stored == 0 ? now : stored;
+  if (now - since > kSecondsToTry) {
+    remove_from_outbox(store, {id});
+    return false;
+  }
+  store.run("UPDATE outbox SET refused_since = ?, refusal = ?, retry_at = ? WHERE id = ?",
+            {since, refusal, now + std::clamp<int64_t>(now - since, 60, 4 * 3600), id});
+  return true;
+}
+
+std::string first_refusal(Store& store, const Channel& channel) {
+  const Store::Rows row = store.query(
+      R"(SELECT refusal FROM outbox
+         WHERE cluster = ? AND destination = ? AND topic = ? AND refused_since > 0 ORDER BY id LIMIT 1)",
+      {store.cluster(), channel.destination, channel.topic});
+  return row->next() ? row->text(0) : "";
+}
+
+void end_postponements(Store& store) {
+  store.run("UPDATE outbox SET retry_at = 0 WHERE cluster = ? AND retry_at > 0", {store.cluster()});
 }
 
 }  // namespace steward::notify

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/calendar.h"
 #include "core/store/store.h"
 #include "server/notify/publisher.h"
 
@@ -30,9 +31,21 @@ struct Batch {
   std::vector<Message> messages;
 };
 
-/// The oldest messages whose id is greater than `after`.
-Batch waiting_in(Store& store, const Channel& channel, int64_t after, size_t limit);
+/// The oldest messages whose id is greater than `after`, except those that are postponed beyond
+/// `now`.
+Batch waiting_in(Store& store, const Channel& channel, int64_t after, size_t limit,
+                 UnixTime now = 0);
 void remove_from_outbox(Store& store, const std::vector<int64_t>& ids);
 int64_t outbox_size(Store& store);
+/// The destinations that have messages.
+Strings destinations_in_outbox(Store& store);
+
+/// Like a mail server, this tries a refused message less and less often, and for five days. Returns
+/// false if it has removed the message.
+bool postpone(Store& store, int64_t id, const std::string& refusal, UnixTime now);
+/// Why the channel's oldest postponed message was refused. Empty if it has none.
+std::string first_refusal(Store& store, const Channel& channel);
+/// Has the postponed messages tried again now.
+void end_postponements(Store& store);
 
 }  // namespace steward::notify

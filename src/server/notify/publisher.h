@@ -13,6 +13,11 @@ struct Message {
   std::string body;  ///< JSON.
 };
 
+/// The destination will not take the first message of a batch soon, but may take others.
+struct Refused : Error {
+  using Error::Error;
+};
+
 /// Sends messages to a destination over one connection. Do not use it again after it has thrown.
 class Publisher {
  public:
@@ -26,7 +31,7 @@ class Publisher {
   virtual Strings deliver(std::span<const Message> messages, const std::string& routing_key) = 0;
   /// False if the queue or exchange is known to be missing. Throws if the receiver cannot be
   /// reached. It sends no message, and the publisher cannot be used afterwards.
-  virtual bool route_exists(const std::string& routing_key) = 0;
+  virtual bool route_exists(const std::string& /*routing_key*/) { return true; }
 };
 
 /// The publisher for the destination's kind of URL.

@@ -1,5 +1,7 @@
 #include "server/notify/sender.h"
 
+#include "core/base/log.h"
+
 namespace steward::notify {
 
 using namespace std::chrono_literals;
@@ -28,7 +30,9 @@ bool Sender::round() {
 }
 
 bool Sender::advance(const Channel& channel, const std::string& routing_key, Pass& pass) {
-  if (waiting_in(reader_, channel, pass.after, 1).ids.empty()) {
+  const UnixTime now = time_.now();
+  const Batch first = waiting_in(reader_, channel, pass.after, 1, now);
+  if (first.ids.empty()) {
     pass.after = 0;
     if (std::exchange(pass.has_failures, false)) {
       back_off(pass);
@@ -39,9 +43,23 @@ bool Sender::advance(const Channel& channel, const std::string& routing_key, Pas
   }
   if (routing_key.empty())
     throw Error("{} messages are switched off in {}", channel.topic, channel.destination);
-  if (!publisher_) publisher_ = routes_.connect();
-  send(waiting_in(reader_, channel, pass.after, publisher_->batch_size()), routing_key, pass);
+  try {
+    if (!publisher_) publisher_ = routes_.connect();
+    send(waiting_in(reader_, channel, pass.after, publisher_->batch_size(), now), routing_key,
+         pass);
+  } catch (const Refused& refusal) {
+    publisher_.reset();
+    handle_refusal(first, refusal.what());
+  }
   return true;
+}
+
+void Sender::handle_refusal(const Batch& batch, const std::string& refusal) {
+  bool is_kept = false;
+  writer_.write(
+      [&](Store& store) { is_kept = postpone(store, batch.ids[0], refusal, time_.now()); });
+  log::error("message {} for {} {}: {}", batch.messages[0].id, routes_.address,
+             is_kept ? "will be tried again later" : "is discarded after five days", refusal);
 }
 
 void Sender::send(const Batch& batch, const std::string& routing_key, Pass& pass) {
@@ -52,6 +70,7 @@ void Sender::send(const Batch& batch, const std::string& routing_key, Pass& pass
   }
   if (!delivered.empty())
     writer_.write([&](Store& store) { remove_from_outbox(store, delivered); });
+  if (failures.empty()) return;
   const auto failure = std::ranges::find_if_not(failures, &std::string::empty);
   if (failure != failures.end() && !std::exchange(pass.has_failures, true)) {
     pass.problem =

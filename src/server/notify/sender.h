@@ -38,6 +38,7 @@ class Sender {
 
   bool advance(const Channel& channel, const std::string& routing_key, Pass& pass);
   void send(const Batch& batch, const std::string& routing_key, Pass& pass);
+  void handle_refusal(const Batch& batch, const std::string& refusal);
   void back_off(Pass& pass) const;
 
   StoreWriter& writer_;

@@ -31,4 +31,20 @@ UserRights load_user_rights(uint32_t uid, bool with_accounts) {
   return rights;
 }
 
+Coordinators load_coordinators() {
+  assoc_mgr_info_request_msg_t question{.flags = ASSOC_MGR_INFO_FLAG_USERS};
+  const auto message = fetch(
+      "coordinators",
+      [&](assoc_mgr_info_msg_t** out) { return slurm_load_assoc_mgr_info(&question, out); },
+      slurm_free_assoc_mgr_info_msg);
+  Coordinators coordinators;
+  for (const auto* user : items_as<slurmdb_user_rec_t>(message->user_list)) {
+    for (const auto* account : items_as<slurmdb_coord_rec_t>(user->coord_accts)) {
+      if (account->direct != 0)
+        coordinators[lowercase(to_text(account->name))].push_back(to_text(user->name));
+    }
+  }
+  return coordinators;
+}
+
 }  // namespace steward::slurm

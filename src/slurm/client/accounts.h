@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 
 #include "core/base/text.h"
 
@@ -17,5 +18,9 @@ struct UserRights {
 
 /// An RPC, which throws if it fails. The user's accounts make the answer much larger.
 UserRights load_user_rights(uint32_t uid, bool with_accounts);
+
+/// The users' names for each account. Those of the accounts above it are left out.
+using Coordinators = std::map<std::string, Strings>;
+Coordinators load_coordinators();
 
 }  // namespace steward::slurm

@@ -103,6 +103,8 @@ class LiveClient final : public Client {
     return load_user_rights(uid, with_accounts);
   }
 
+  Coordinators coordinators() override { return load_coordinators(); }
+
   bool change_hold(const std::string& job, HoldChange change,
                    const std::string& admin_comment) override {
     return slurm::change_hold(job, change, admin_comment);

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/model/health_notes.h"
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/database_calls.h"
@@ -55,6 +56,8 @@ JobRun to_run(const slurmdb_job_rec_t& record) {
   run.cpus = amount_in(record.tres_alloc_str, kCpuTres);
   run.memory = amount_in(record.tres_alloc_str, kMemoryTres);
   run.nodes = amount_in(record.tres_alloc_str, kNodeTres);
+  const auto refusal = RefusalNote::read(to_text(record.admin_comment));
+  run.was_refused = refusal && refusal->run_start == record.start;
   return run;
 }
 
@@ -64,7 +67,11 @@ class LiveDatabase final : public Database {
   std::vector<JobRun> running() override;
   std::vector<JobRun> runs_of(const std::vector<int64_t>& job_ids) override;
   std::vector<JobRecord> records_with_steps(const std::vector<JobRun>& runs) override;
+  std::vector<JobRecord> records_of(const std::vector<JobId>& ids) override {
+    return History(connection_).of_jobs(ids);
+  }
   UsageFactors usage_factors() override;
+  Strings gpu_types() override;
   Strings accounts() override;
   AccountTree account_tree() override;
   UserRights rights_of(uint32_t uid) override;
@@ -156,6 +163,7 @@ std::vector<JobRun> LiveDatabase::ask(Query& query) {
     }
     if (run.start == 0) continue;
     run.gpus = gpus_->count_in(record->tres_alloc_str);
+    run.gpu_types = gpus_->types_in(record->tres_alloc_str);
     run.gpus_unknown = run.gpus == 0 && misses_gpus ? 1 : 0;
   }
   return runs;
@@ -169,6 +177,13 @@ UsageFactors LiveDatabase::usage_factors() {
   for (const auto* qos : items_as<slurmdb_qos_rec_t>(list.get()))
     factors[qos_names_[qos->id] = to_text(qos->name)] = to_factor(qos->usage_factor);
   return factors;
+}
+
+Strings LiveDatabase::gpu_types() {
+  gpus_ = GpuTres::load(connection_.get());
+  Strings names;
+  for (const auto& [number, name] : gpus_->types) names.push_back(lowercase(name));
+  return names;
 }
 
 Strings LiveDatabase::accounts() {

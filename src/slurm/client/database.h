@@ -27,8 +27,12 @@ class Database {
   virtual std::vector<JobRun> runs_of(const std::vector<int64_t>& job_ids) = 0;
   /// The same for the jobs of these runs, with their steps. This is much slower.
   virtual std::vector<JobRecord> records_with_steps(const std::vector<JobRun>& runs) = 0;
+  /// With steps. An id without a task selects a whole array, or all components of a job.
+  virtual std::vector<JobRecord> records_of(const std::vector<JobId>& ids) = 0;
 
   virtual UsageFactors usage_factors() = 0;
+  /// Those that AccountingStorageTRES lists, or has listed.
+  virtual Strings gpu_types() = 0;
   virtual Strings accounts() = 0;
   /// Includes deleted accounts.
   virtual AccountTree account_tree() = 0;

@@ -90,7 +90,7 @@ GpuTres GpuTres::load(void* connection) {
     const std::string name = to_text(tres->name);
     const std::string number = std::to_string(tres->id);
     if (name == "gpu") found.any = number;
-    if (name.starts_with("gpu:")) found.of_types.push_back(number);
+    if (name.starts_with("gpu:")) found.types[number] = name.substr(name.find(':') + 1);
     if (name == "gpumem") found.memory = number;
     if (name == "gpuutil") found.percent = number;
   }
@@ -99,8 +99,16 @@ GpuTres GpuTres::load(void* connection) {
 
 int64_t GpuTres::count_in(const char* list) const {
   int64_t count = 0;
-  for (const std::string& type : of_types) count += amount_in(list, type);
+  for (const auto& [number, name] : types) count += amount_in(list, number);
   return std::max(count, amount_in(list, any));
+}
+
+Strings GpuTres::types_in(const char* list) const {
+  Strings names;
+  for (const auto& [number, name] : types) {
+    if (amount_in(list, number) > 0) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace steward::slurm

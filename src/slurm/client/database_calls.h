@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "slurm/api/calls.h"
 
 // What every question to slurmdbd about jobs needs.
@@ -45,12 +47,13 @@ int64_t amount_in(const char* list, std::string_view tres);
 /// The numbers that this site's accounting gives to the TRES of GPUs. A missing TRES is empty.
 struct GpuTres {
   std::string any;
-  Strings of_types;
+  std::map<std::string, std::string> types;  ///< Each type's name, by its number.
   std::string memory;
   std::string percent;
 
   static GpuTres load(void* connection);
   int64_t count_in(const char* list) const;
+  Strings types_in(const char* list) const;
 };
 
 }  // namespace steward::slurm

@@ -110,6 +110,7 @@ JobRecord to_record(const slurmdb_job_rec_t& job, const GpuTres& gpu) {
   record.cpus = amount_in(tres, kCpuTres);
   record.memory = amount_in(tres, kMemoryTres);
   record.gpus = gpu.count_in(tres);
+  record.gpu_types = gpu.types_in(job.tres_alloc_str);
   read_memory_request(job.req_mem, record);
   for (const auto* step : items_as<slurmdb_step_rec_t>(job.steps))
     record.steps.push_back(to_step(*step, gpu));
@@ -153,6 +154,22 @@ History::History()
                              GpuTres::load(connect_to_slurmdbd().get()));
                        })),
       connection_(connect_to_slurmdbd()) {}
+
+History::History(std::shared_ptr<void> connection)
+    : gpus_(std::async(std::launch::deferred,
+                       [connection] {
+                         return std::make_shared<const GpuTres>(GpuTres::load(connection.get()));
+                       })),
+      connection_(std::move(connection)) {}
+
+std::vector<JobRecord> History::of_jobs(const std::vector<JobId>& ids) {
+  std::vector<Wanted> wanted;
+  wanted.reserve(ids.size());
+  for (const JobId& id : ids)
+    wanted.push_back(
+        {id.number, id.tasks.empty() ? std::nullopt : std::optional(id.tasks.indices()[0])});
+  return wanted.empty() ? std::vector<JobRecord>() : of_ids(wanted, 0);
+}
 
 std::vector<JobRecord> History::of_job(const JobId& id) {
   Wanted wanted{id.number};
@@ -228,26 +245,8 @@ std::vector<JobRecord> History::ask(Query& query) {
   const GpuTres gpu = std::ranges::any_of(jobs, has_site_specific_tres) ? *gpus_.get() : GpuTres();
   std::vector<JobRecord> records;
   records.reserve(jobs.size());
-  for (const auto* job : jobs) {
-    JobRecord& record = records.emplace_back(to_record(*job, gpu));
-    for (const std::string& tres : gpu.of_types) {
-      if (amount_in(job->tres_alloc_str, tres) > 0) record.gpu_types.push_back(gpu_type_of(tres));
-    }
-  }
+  for (const auto* job : jobs) records.push_back(to_record(*job, gpu));
   return records;
-}
-
-const std::string& History::gpu_type_of(const std::string& tres) {
-  if (gpu_types_.empty()) {
-    slurmdb_tres_cond_t condition{.with_deleted = 1};
-    const OwnedList list =
-        answer_to("TRES", [&] { return slurmdb_tres_get(connection_.get(), &condition); });
-    for (const auto* each : items_as<slurmdb_tres_rec_t>(list.get())) {
-      const std::string name = to_text(each->name);
-      gpu_types_[std::to_string(each->id)] = name.substr(name.find(':') + 1);
-    }
-  }
-  return gpu_types_[tres];
 }
 
 }  // namespace steward::slurm

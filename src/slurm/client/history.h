@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <future>
-#include <map>
 #include <memory>
 #include <span>
 
@@ -18,8 +17,12 @@ struct Release;
 class History {
  public:
   History();
+  /// Asks everything over this connection.
+  explicit History(std::shared_ptr<void> connection);
 
   std::vector<JobRecord> of_job(const JobId& id);
+  /// One query for all. Each id has at most one task.
+  std::vector<JobRecord> of_jobs(const std::vector<JobId>& ids);
   /// Without steps. Empty unless knows_sluids().
   std::vector<JobRecord> of_sluid(uint64_t sluid);
   std::vector<JobRecord> of_user(uint32_t uid, UnixTime since);
@@ -36,11 +39,9 @@ class History {
   struct Query;
   std::vector<JobRecord> of_ids(std::span<const Wanted> jobs, uint32_t flags);
   std::vector<JobRecord> ask(Query& query);
-  const std::string& gpu_type_of(const std::string& tres);
 
   std::shared_future<std::shared_ptr<const GpuTres>> gpus_;
   std::shared_ptr<void> connection_;
-  std::map<std::string, std::string> gpu_types_;  ///< By TRES number.
 };
 
 /// Whether the memory that Slurm measures includes the page cache, for a JobAcctGatherType and

@@ -35,7 +35,7 @@ SlurmdParameters=config_overrides
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
-MailProg=/bin/true
+MailProg={mail}
 ReturnToService=2
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
@@ -150,6 +150,7 @@ std::string common_settings(const ClusterConfig& cluster, bool is_second) {
       arg("submit", cluster.options.stock_lua.empty() ? "steward" : "lua"),
       arg("auth", cluster.options.auth_slurm ? "AuthType=auth/slurm\nCredType=cred/slurm\n" : ""),
       arg("user", cluster.user), arg("munge", cluster.munge_socket()),
+      arg("mail", cluster.options.mail ? cluster.directory / "etc/mail-program" : "/bin/true"),
       arg("plugins", plugin_path()), arg("lab", cluster.directory.path()),
       // Without accounting, only the backfill scheduler of Slurm 23.11 starts batch jobs.
       arg("backfill", slurm::built_for().name().starts_with("23.11") ? ",bf_interval=1" : ""),
@@ -203,6 +204,14 @@ void write_node_plugin(const ClusterConfig& cluster) {
              0755);
 }
 
+/// slurmctld gives its MailProg only the job's variables.
+void write_mail_program(const ClusterConfig& cluster) {
+  write_file(cluster.directory / "etc/mail-program",
+             fmt::format("#!/bin/sh\nexec env {} steward-mail \"$@\"\n",
+                         shell_line(cluster.environment())),
+             0755);
+}
+
 void write_accounting(const ClusterConfig& cluster) {
   using fmt::arg;
   const std::string password = random_secret();
@@ -242,6 +251,7 @@ void ClusterConfig::write() const {
   if (options.auth_slurm) write_file(directory / "etc/slurm.key", random_secret(), 0600);
   if (options.second_cluster) write_second_cluster(*this);
   if (options.broker) write_broker_files(*this);
+  if (options.mail) write_mail_program(*this);
   if (options.node_plugin) write_node_plugin(*this);
   make_gpus(directory);
   write_file(directory / Directory::kEnvironment, join(environment(), "\n"));
@@ -268,6 +278,8 @@ Strings ClusterConfig::environment() const {
   if (options.postgres)
     variables.push_back(fmt::format(
         "STEWARD_LAB_POSTGRES=postgresql://steward@127.0.0.1:{}/steward", port(Port::postgres)));
+  if (options.mail)
+    variables.push_back(fmt::format("STEWARD_LAB_SMTP=smtp://127.0.0.1:{}", port(Port::smtp)));
   if (options.broker) {
     variables.push_back(fmt::format("STEWARD_LAB_AMQP=amqp://127.0.0.1:{}/", port(Port::amqp)));
     variables.push_back(

@@ -14,6 +14,7 @@ enum class Port : uint8_t {
   erlang,
   erlang_names,
   postgres,
+  smtp,
   second_controller,
   second_node,
   first_node

@@ -59,6 +59,12 @@ void Daemons::start() {
                               is_listening(cluster_.port(Port::amqp));
                      }});
   }
+  if (cluster_.options.mail) {
+    const unsigned port = cluster_.port(Port::smtp);
+    add("smtp", {{"aiosmtpd", "--nosetuid", "--listen", fmt::format("127.0.0.1:{}", port),
+                  "--class", "aiosmtpd.handlers.Mailbox", cluster_.directory / "mail"},
+                 [port] { return is_listening(port); }});
+  }
   if (cluster_.options.accounting) start_accounting();
   // Slurm's commands would sleep for a second if the port were still closed.
   add("slurmctld", {{"slurmctld", "-D"}, [this] {
@@ -71,6 +77,7 @@ void Daemons::start() {
   if (cluster_.options.second_cluster) start_second_cluster();
   if (cluster_.options.backup) start_one("slurmctld-backup");
   if (cluster_.options.broker) start_one("rabbitmq");
+  if (cluster_.options.mail) start_one("smtp");
 }
 
 void Daemons::start_accounting() {

@@ -19,6 +19,7 @@ struct Options {
   bool second_cluster = false;
   bool postgres = false;
   bool broker = false;
+  bool mail = false;
   bool auth_slurm = false;
   bool configless = false;
   bool node_plugin = false;

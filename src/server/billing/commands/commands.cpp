@@ -21,6 +21,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"jobs", list_jobs, Who::anyone},
     {"entries", list_entries, Who::anyone},
     {"balance", list_balances, Who::anyone},
+    {"invoice", invoice, Who::anyone},
     {"status", status, Who::operators},
     {"reconcile", reconcile, Who::operators},
     {"grant", grant, Who::administrators},

@@ -26,6 +26,8 @@ Table list_jobs(const Call& call);
 Table list_entries(const Call& call);
 // In balance.cpp.
 Table list_balances(const Call& call);
+// In invoice.cpp.
+Table invoice(const Call& call);
 // In status.cpp.
 Table status(const Call& call);
 // In grants.cpp.

@@ -8,6 +8,21 @@ namespace {
 constexpr int64_t kSecondsUntilBehind = 15 * 60;
 constexpr size_t kLongestReason = 1000;
 
+Strings states_in(const Request& request) {
+  const std::vector<std::string_view> known{"BOOT_FAIL", "CANCELLED", "COMPLETED",     "DEADLINE",
+                                            "FAILED",    "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED",
+                                            "REQUEUED",  "RESIZING",  "REVOKED",       "TIMEOUT"};
+  Strings states;
+  for (const std::string_view word : fields_of(request["state"], ',')) {
+    const auto state = std::ranges::find(known, lowercase(trim(word)), lowercase);
+    if (state == known.end())
+      throw Error("--state takes {}, or several with commas; not {}", join(known, ", "),
+                  excerpt(word));
+    states.emplace_back(*state);
+  }
+  return states;
+}
+
 }  // namespace
 
 std::string cluster_in(Store& store, const Request& request) {
@@ -31,6 +46,16 @@ Selection selection_of(Store& store, const Call& call) {
     throw Error("--from {} is after --to {}", selection.first_day().text(),
                 selection.last_day().text());
   return selection;
+}
+
+EntryQuery entry_query_of(Store& store, const Call& call, EntryQuery::Kinds kinds, size_t limit) {
+  EntryQuery query{.selection = selection_of(store, call), .kinds = kinds, .limit = limit};
+  if (!call.request["state"].empty()) query.states = states_in(call.request);
+  if (const std::string& job = call.request["job"]; !job.empty()) {
+    query.job_id = parse_number(job);
+    if (!query.job_id) throw Error("give a job's own number, not {}", excerpt(job));
+  }
+  return query;
 }
 
 std::string reason_of(const Request& request) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/billing/commands/commands.h"
+#include "server/billing/ledger/entries.h"
 #include "server/billing/times.h"
 
 // What several commands share.
@@ -8,6 +9,9 @@ namespace steward::billing {
 
 /// From --account, --user, --cluster, --from and --to, and the caller's rights.
 Selection selection_of(Store& store, const Call& call);
+
+/// The same with --job and --state.
+EntryQuery entry_query_of(Store& store, const Call& call, EntryQuery::Kinds kinds, size_t limit);
 
 /// The request's --cluster, or empty. Throws if the ledger has no such cluster.
 std::string cluster_in(Store& store, const Request& request);

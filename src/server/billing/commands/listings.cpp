@@ -15,11 +15,8 @@ cli::Column detail(std::string name, bool is_number = false) {
 std::vector<Entry> page_of_entries(Store& store, const Call& call, EntryQuery::Kinds kinds,
                                    Table& table) {
   const std::vector<int64_t> after = call.request.cursor(2);
-  EntryQuery query{selection_of(store, call), kinds, {}, {after[0], after[1]}, kEntriesOnAPage};
-  if (const std::string& job = call.request["job"]; !job.empty()) {
-    query.job_id = parse_number(job);
-    if (!query.job_id) throw Error("--job needs a job's own number, not {}", excerpt(job));
-  }
+  EntryQuery query = entry_query_of(store, call, kinds, kEntriesOnAPage);
+  query.after = {after[0], after[1]};
   std::vector<Entry> entries = find_entries(store, query);
   if (entries.size() == kEntriesOnAPage) {
     table.next = fmt::format("{} {}", entries.back().run.end, entries.back().id);
@@ -37,6 +34,8 @@ std::string note_on(Store& store, const Entry& entry) {
   } else if (run.start == 0) {
     if (std::string reason = cancellation_reason(store, run.key()); !reason.empty())
       notes.push_back(std::move(reason));
+  } else if (!entry.reason.empty()) {
+    notes.push_back(entry.reason);
   } else if (entry.terms.is_assumed) {
     notes.emplace_back("factor assumed");
   }

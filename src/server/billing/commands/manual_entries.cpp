@@ -93,21 +93,27 @@ void save_receipt(Store& store, const Request& request, const std::string& recei
   if (!request["id"].empty()) save_request(store, request["id"], {content_of(request), receipt});
 }
 
-Table enter_once(const Call& call, const std::function<Entry(Store&)>& make_entry) {
+Table carry_out_once(const Call& call, const std::function<std::string(Store&)>& write) {
   std::string note;
   call.billing.ledger().write([&](Store& store) {
     if (const auto receipt = earlier_receipt(store, call.request)) {
       note = fmt::format("Already entered: {}.", *receipt);
       return;
     }
-    const Entry entry = make_entry(store);
-    append(store, entry);
-    const std::string receipt = receipt_for(call, call.request, entry);
+    const std::string receipt = write(store);
     save_receipt(store, call.request, receipt);
     note = fmt::format("Entered: {}.", receipt);
   });
   call.billing.publish_balances();
   return {.notes = {note}};
+}
+
+Table enter_once(const Call& call, const std::function<Entry(Store&)>& make_entry) {
+  return carry_out_once(call, [&](Store& store) {
+    const Entry entry = make_entry(store);
+    append(store, entry);
+    return receipt_for(call, call.request, entry);
+  });
 }
 
 }  // namespace steward::billing

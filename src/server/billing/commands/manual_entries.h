@@ -34,6 +34,8 @@ std::optional<std::string> earlier_receipt(Store& store, const Request& request)
 /// Does nothing for a request without an id.
 void save_receipt(Store& store, const Request& request, const std::string& receipt);
 
+/// Calls `write`, which returns its receipt, unless a request with the same id has done so before.
+Table carry_out_once(const Call& call, const std::function<std::string(Store&)>& write);
 /// Appends the entry, unless a request with the same id has made one before.
 Table enter_once(const Call& call, const std::function<Entry(Store&)>& make_entry);
 

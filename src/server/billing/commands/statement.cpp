@@ -20,13 +20,11 @@ std::vector<GroupBy> groups_in(const Request& request) {
   return groups.empty() ? std::vector{GroupBy::account} : groups;
 }
 
-std::string hours(int64_t seconds) { return decimal_text((seconds + 18) / 36, 2, 2); }
-
 Strings with_totals(Strings row, const Totals& totals, const std::string& currency) {
-  row.insert(row.end(),
-             {std::to_string(totals.runs), hours(totals.billing_seconds), hours(totals.cpu_seconds),
-              totals.runs_with_unknown_gpus > 0 ? "" : hours(totals.gpu_seconds),
-              totals.charged.text(2), currency});
+  row.insert(row.end(), {std::to_string(totals.runs), hours_text(totals.billing_seconds),
+                         hours_text(totals.cpu_seconds),
+                         totals.runs_with_unknown_gpus > 0 ? "" : hours_text(totals.gpu_seconds),
+                         totals.charged.text(2), currency});
   return row;
 }
 
@@ -71,7 +69,7 @@ void add_notes_on_runs(const Totals& total, Table& table) {
     table.notes.push_back(fmt::format(
         "GPU hours are unknown for {}, because AccountingStorageTRES did not have gres/gpu. The "
         "other runs used {} GPU hours.",
-        runs(total.runs_with_unknown_gpus), hours(total.gpu_seconds)));
+        runs(total.runs_with_unknown_gpus), hours_text(total.gpu_seconds)));
   }
 }
 

@@ -110,6 +110,13 @@ std::vector<Entry> select_entries(Store& store, std::string_view clauses,
   return entries;
 }
 
+std::string_view clause_for(EntryQuery::Kinds kinds) {
+  if (kinds == EntryQuery::Kinds::of_runs) return "kind NOT IN ('grant', 'adjustment')";
+  if (kinds == EntryQuery::Kinds::all_but_charges) return "kind <> 'charge'";
+  return R"(revision = (SELECT max(revision) FROM entries AS other
+      WHERE (other.job_id, other.submit, other.cluster) = (entries.job_id, entries.submit, entries.cluster)))";
+}
+
 }  // namespace
 
 std::string_view name_of(Entry::Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
@@ -194,9 +201,10 @@ Money refunded(Store& store, const RunKey& run) {
 
 std::vector<Entry> find_entries(Store& store, const EntryQuery& query) {
   Filter filter = Filter::of(store, query.selection);
-  filter.add(query.kinds == EntryQuery::Kinds::of_runs ? "kind NOT IN ('grant', 'adjustment')"
-                                                       : "kind <> 'charge'",
-             {});
+  filter.add(clause_for(query.kinds), {});
+  if (!query.states.empty())
+    filter.add(fmt::format("state IN ({})", join(Strings(query.states.size(), "?"), ", ")),
+               Store::Values(query.states.begin(), query.states.end()));
   if (query.job_id) filter.add("job_id = ?", {*query.job_id});
   const auto [end, id] = query.after;
   filter.add(R"("end" >= ? AND "end" < ? AND ("end", id) > (?, ?))",

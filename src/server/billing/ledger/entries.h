@@ -61,13 +61,14 @@ Money net_cost(Store& store, const RunKey& run);
 Money refunded(Store& store, const RunKey& run);
 
 struct EntryQuery {
-  enum class Kinds : uint8_t { of_runs, all_but_charges };
+  enum class Kinds : uint8_t { of_runs, all_but_charges, current_charges };
   Selection selection;
   Kinds kinds;
   std::optional<int64_t> job_id;
   /// The `run.end` and the `id` of the last entry on the previous page.
   std::pair<UnixTime, int64_t> after;
   size_t limit;
+  Strings states;  ///< Empty for all.
 };
 /// In the order of their `run.end`.
 std::vector<Entry> find_entries(Store& store, const EntryQuery& query);

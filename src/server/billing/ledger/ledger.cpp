@@ -18,7 +18,7 @@ Ledger::Ledger(Storage& storage, const std::string& currency, const TimeSource& 
     opened_ = FileStamp::of(path_);
   }
   writer_ = storage.writer(ledger_schema());
-  write([&](Store& store) { join_ledger(store, currency, time_.now()); });
+  if (!currency.empty()) write([&](Store& store) { join_ledger(store, currency, time_.now()); });
 }
 
 void Ledger::write(const std::function<void(Store&)>& work) {

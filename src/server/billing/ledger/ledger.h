@@ -11,7 +11,8 @@ class Ledger final : public StoreWriter {
  public:
   enum class IfLost : uint8_t { refuse, start_again };
 
-  /// Creates or migrates the ledger. Throws if it has another writer or another currency.
+  /// Creates or migrates the ledger. Throws if it has another writer or another currency. With an
+  /// empty `currency`, for a site that has no billing, only the outbox may be used.
   Ledger(Storage& storage, const std::string& currency, const TimeSource& time = system_time(),
          IfLost if_lost = IfLost::refuse);
 

@@ -126,17 +126,67 @@ ALTER TABLE entries ADD renewal_months INTEGER;
 CREATE INDEX entries_of_grants ON entries (id) WHERE kind = 'grant';
 )";
 
+constexpr const char* kInvoicesAndNotices = R"(
+-- A month is written as 202703.
+CREATE TABLE invoice_months (
+  cluster TEXT, month INTEGER, issued INTEGER NOT NULL, author TEXT NOT NULL,
+  PRIMARY KEY (cluster, month)
+) WITHOUT ROWID;
+
+CREATE TABLE invoices (
+  cluster TEXT NOT NULL, month INTEGER NOT NULL, serial INTEGER NOT NULL, number TEXT NOT NULL,
+  account TEXT NOT NULL, total INTEGER NOT NULL,
+  closing INTEGER,            -- NULL if the account has no balance
+  html TEXT NOT NULL, csv TEXT NOT NULL
+);
+CREATE UNIQUE INDEX invoices_once ON invoices (cluster, serial);
+CREATE INDEX invoices_by_month ON invoices (cluster, month, serial);
+
+-- The sums of all invoices, before rounding. What `totals` has more for those months is not
+-- invoiced yet.
+CREATE TABLE invoiced (
+  cluster TEXT, account TEXT, "user" TEXT, runs INTEGER, billing_seconds INTEGER,
+  cpu_seconds INTEGER, gpu_seconds INTEGER, charged INTEGER,
+  PRIMARY KEY (cluster, account, "user")
+) WITHOUT ROWID;
+
+-- What has been put into the outbox, so that it is not put there again.
+CREATE TABLE announced (
+  cluster TEXT, topic TEXT, item TEXT, time INTEGER NOT NULL, PRIMARY KEY (cluster, topic, item)
+) WITHOUT ROWID;
+
+-- For a message that its receiver has refused: since when, why, and when to try again.
+ALTER TABLE outbox ADD refused_since INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE outbox ADD refusal TEXT NOT NULL DEFAULT '';
+ALTER TABLE outbox ADD retry_at INTEGER NOT NULL DEFAULT 0;
+)";
+
+constexpr const char* kFixedInvoicesInSqlite = R"(
+CREATE TRIGGER invoices_never_change BEFORE UPDATE ON invoices
+  BEGIN SELECT raise(ABORT, 'an invoice cannot be changed'); END;
+CREATE TRIGGER invoices_never_go BEFORE DELETE ON invoices
+  BEGIN SELECT raise(ABORT, 'an invoice cannot be removed'); END;
+)";
+
+constexpr const char* kFixedInvoicesInPostgres = R"(
+CREATE TRIGGER invoices_never_change BEFORE UPDATE OR DELETE OR TRUNCATE ON invoices
+  EXECUTE FUNCTION refuse_change();
+)";
+
 Schema schema_of_ledger(const std::string& cluster) {
   const std::string tables = std::string(kLedgerTables).append(feed::FinishedJobs::kTables);
-  return {.name = "ledger",
-          .file = "ledger.db",
-          .application_id = 0x53747764,  // "Stwd"
-          .is_durable = true,
-          .tables = {"clusters", "entries", "totals", "requests", "claims", "open_runs",
-                     "usage_factors", "accounts", "disputes", "cancellations", "outbox",
-                     "consumers", "consumer_runs"},
-          .file_conversions = ledger_file_conversions(tables, cluster),
-          .steps = {{tables, kOnlyInSqlite, kOnlyInPostgres}, {kGrantDates}}};
+  return {
+      .name = "ledger",
+      .file = "ledger.db",
+      .application_id = 0x53747764,  // "Stwd"
+      .is_durable = true,
+      .tables = {"clusters", "entries", "totals", "requests", "claims", "open_runs",
+                 "usage_factors", "accounts", "disputes", "cancellations", "outbox", "consumers",
+                 "consumer_runs", "invoice_months", "invoices", "invoiced", "announced"},
+      .file_conversions = ledger_file_conversions(tables, cluster),
+      .steps = {{tables, kOnlyInSqlite, kOnlyInPostgres},
+                {kGrantDates},
+                {kInvoicesAndNotices, kFixedInvoicesInSqlite, kFixedInvoicesInPostgres}}};
 }
 
 }  // namespace

@@ -80,6 +80,15 @@ Totals& Totals::operator+=(const Totals& more) {
   return *this;
 }
 
+Totals Totals::operator-() const {
+  return {-runs,    -billing_seconds,      -cpu_seconds,           -gpu_seconds,
+          -charged, -runs_without_billing, -runs_with_unknown_gpus};
+}
+
+std::string hours_text(int64_t seconds) {
+  return decimal_text((seconds + (seconds < 0 ? -18 : 18)) / 36, 2, 2);
+}
+
 void add_to_totals(Store& store, std::span<const Entry> entries) {
   // The rows are written in the order of their keys, so two clusters cannot deadlock.
   using Key = std::tuple<int64_t, std::string_view, int64_t, std::string_view, std::string_view,

@@ -17,9 +17,14 @@ struct Totals {
   int64_t runs_with_unknown_gpus = 0;
 
   Totals& operator+=(const Totals& more);
+  Totals operator-() const;
+  bool operator==(const Totals&) const = default;
   /// True for an account that has only had a grant.
   bool is_empty() const { return runs == 0 && charged == Money(); }
 };
+
+/// With two decimal places.
+std::string hours_text(int64_t seconds);
 
 /// Only for append(), in the same transaction as the entries.
 void add_to_totals(Store& store, std::span<const Entry> entries);

@@ -1,0 +1,25 @@
+#include "commands/jobinfo/mail_report.h"
+
+#include "commands/jobinfo/finder.h"
+#include "commands/jobinfo/hardware.h"
+#include "commands/jobinfo/report.h"
+#include "slurm/api/installation.h"
+
+namespace steward::jobinfo {
+
+std::vector<Facts> report_for_mail(JobHistories jobs, bool is_whole_array,
+                                   const std::vector<NodeRecord>& nodes,
+                                   const std::string& currency) {
+  const Setting setting{.now = unix_time(),
+                        .seconds_between_samples = slurm::seconds_between_samples().value_or(0),
+                        .currency = currency,
+                        .no_cost = currency.empty() ? "" : "not charged yet"};
+  add_hardware(jobs, nodes);
+  measure(jobs, "", false);
+  if (is_whole_array) return {report_on(ArraySummary::of(jobs), setting).facts()};
+  std::vector<Facts> tables;
+  for (const JobHistory& job : jobs) tables.push_back(reports_on(job, "", setting).at(0).facts());
+  return tables;
+}
+
+}  // namespace steward::jobinfo

@@ -54,10 +54,11 @@ class Books:
 
     count = 0
 
-    def __init__(self, lab, billing=PER_SECOND, rules="[]", service=""):
-        """`service` has more lines for that section."""
+    def __init__(self, lab, billing=PER_SECOND, rules="[]", service="", more=""):
+        """`service` has more lines for that section, and `more` has other sections."""
         Books.count += 1
         self.lab, self.rules, self.service, self.daemon = lab, rules, service, None
+        self.more = more
         self.state = lab.etc / f"state-{Books.count}"
         self.port = spare_port(lab)
         self.configure(billing)
@@ -73,6 +74,7 @@ service:
   listen: 127.0.0.1:{self.port}
   state: {self.state}
 {textwrap.indent(self.service, "  ")}
+{self.more}
 billing:
 """ + textwrap.indent(billing, "  "))
 

@@ -90,7 +90,7 @@ def test_arrays_heterogeneous_jobs_and_jobs_that_never_ran(lab, books):
 
 
 @pytest.mark.version_sensitive
-def test_each_run_that_a_requeue_preemption_or_node_failure_ends_is_charged(lab, books):
+def test_each_run_that_a_requeue_preemption_or_node_failure_ends_is_entered(lab, books):
     books.start()
     requeued, failed, preempted = (sbatch(lab, options, "sleep 300") for options in (
         "-w n1", "-w n2 -c 2", "-p low --exclusive"))
@@ -102,7 +102,8 @@ def test_each_run_that_a_requeue_preemption_or_node_failure_ends_is_charged(lab,
     for job, states in [(requeued, {"REQUEUED"}), (failed, {"NODE_FAIL"}),
                         (preempted, {"PREEMPTED", "REQUEUED"})]:
         [charge] = assert_as_in_sacct(books, job)
-        assert charge["state"] in states and charge["amount"] > 0
+        assert charge["state"] in states and charge["seconds"] > 0
+        assert (charge["amount"] == 0) == (job == failed)
     lab.run("scontrol update NodeName=n2 State=resume", user=None)  # It may be back already.
 
     await_state(lab, requeued, "PENDING")

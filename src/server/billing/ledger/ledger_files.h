@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/base/text.h"
 #include "core/os/file.h"
 #include "core/store/sqlite.h"
 

@@ -119,9 +119,10 @@ def seconds_to_send(lab: Controller, ledger: Path, count: int) -> float:
     """From before stewardd starts until the last receipt is on its disk."""
     with closing(sqlite3.connect(ledger)) as database:
         with database:
-            database.executemany("INSERT INTO outbox VALUES "
-                                 "(NULL, 'billing.publish', 'job.start', ?, 'job.start', ?, 'lab')",
-                                 ((f"lab-{number}-start", BODY) for number in range(count)))
+            database.executemany(
+                "INSERT INTO outbox (destination, topic, message_id, type, body, cluster) "
+                "VALUES ('billing.publish', 'job.start', ?, 'job.start', ?, 'lab')",
+                ((f"lab-{number}-start", BODY) for number in range(count)))
         start = time.perf_counter()
         with stewardd(lab):
             while database.execute("SELECT 1 FROM outbox LIMIT 1").fetchall():
@@ -143,7 +144,7 @@ def publish(count: int, repeats: int) -> None:
           f"   {median(ours / theirs for theirs, ours in rounds):.1f} times as many")
 
 
-def add_history(lab: Controller, runs: int, since: int) -> None:
+def add_history(lab: Controller, runs: int, since: int, accounts: int = 200) -> None:
     """At the pace of ten million a year, from the users of ENTRIES."""
     who = "(seq * 7919 % 2000)"
     submit = f"{since} + seq * 3"
@@ -152,7 +153,8 @@ def add_history(lab: Controller, runs: int, since: int) -> None:
         time_eligible, time_start, time_end, state, account, `partition`, id_qos, id_user, id_assoc,
         nodelist, nodes_alloc, job_name, id_array_task, het_job_offset, tres_alloc, tres_req)
         SELECT 20000000 + seq, {submit}, {submit}, {submit}, {submit} + seq % 3600, 3,
-        concat('account', {who} % 200), concat('partition', ({who} + seq DIV 2000 % 3) % 8), 1,
+        concat('account', {who} % {accounts}),
+        concat('partition', ({who} + seq DIV 2000 % 3) % 8), 1,
         1000 + {who}, (SELECT id_assoc FROM lab_assoc_table WHERE acct = 'physics' LIMIT 1),
         'n1', 1, 'job', 0xfffffffe, 0xfffffffe, '1=8,2=16000,4=1,5=8', '1=8,2=16000,4=1,5=8'
         FROM seq_1_to_{runs}; ANALYZE TABLE lab_job_table""")

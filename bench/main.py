@@ -5,8 +5,10 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+import allocations
 import billing
 import commands
+import mail
 import monitoring
 import node
 import submit
@@ -17,13 +19,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help="burst, full, latency, idle, reload, memory, replay, why, workbench, "
-                        "health, prolog, step, sbatch, publish, import, balances, ledger, qstat, "
-                        "jobinfo or metrics; by default all")
+                        "health, prolog, step, sbatch, publish, import, balances, ledger, invoices, "
+                        "budget, mail, qstat, jobinfo or metrics; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
     parser.add_argument("--nhc", type=Path, metavar="CHECKOUT",
                         help="LBNL's NHC, as the peer; otherwise the baseline is an empty bash")
+    parser.add_argument("--slurm-mail", type=Path, metavar="CHECKOUT",
+                        help="slurm-mail, as the peer for job mail")
     parser.add_argument("--rounds", type=int, default=30, help="bursts for each plugin")
     parser.add_argument("--scale", type=int, default=1,
                         help="multiplies the jobs, nodes, processes, messages and runs, and "
@@ -52,6 +56,9 @@ def main() -> None:
         "import": lambda: billing.import_history(300_000 * scale, repeats(3)),
         "balances": lambda: billing.balances(10_000_000 * scale, 5000),
         "ledger": lambda: billing.large_ledger(10_000_000 * scale),
+        "invoices": lambda: allocations.invoices(10_000_000, 1000 * scale),
+        "budget": lambda: allocations.budget_rule(5000),
+        "mail": lambda: mail.job_mail(options.slurm_mail, 1000 * scale),
         "qstat": lambda: commands.qstat(50_000 * scale, repeats(7)),
         "jobinfo": lambda: commands.jobinfo(10_000 * scale, repeats(5)),
         "metrics": lambda: monitoring.metrics(50_000 * scale, 2000 * scale, repeats(7)),

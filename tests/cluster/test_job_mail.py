@@ -116,6 +116,19 @@ def test_no_mail_is_lost_or_repeated_while_stewardd_and_the_mail_server_are_down
     assert sorted(int(each["Subject"].split()[2]) for each in inbox.all()) == jobs
 
 
+def test_the_doctor_compares_mailprog_with_the_destinations(lab):
+    def finding(program, section):
+        lab.write("doctor.conf", f"Include {lab.directory}/etc/slurm.conf\nMailProg={program}\n")
+        lab.write("steward.yaml", f"policy: {{}}\n{section}\n")
+        output = lab.run(f"env SLURM_CONF={lab.etc}/doctor.conf steward doctor", user=None).stdout
+        return re.findall(r"(?m)^(\w+) +mail ", output)
+    section = notify_section(mail=lab_mail(lab, "job"))
+    assert finding("/usr/bin/steward-mail", section) == ["ok"]
+    assert finding("/usr/bin/steward-mail", "") == ["fault"]
+    assert finding("/bin/mail", section) == ["warning"]
+    assert finding("/bin/mail", "") == []
+
+
 def test_steward_mail_refuses_any_other_caller(lab):
     for command, status, text in [("steward-mail", 2, "Usage"),
                                   ("steward-mail -s hello root", 1, "not the subject"),

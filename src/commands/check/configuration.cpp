@@ -33,6 +33,7 @@ Configuration Configuration::read(ConfigFiles& files) {
   for (const std::string& warning : found.resctrl.warnings) files.warn(warning);
   found.service = ServiceSettings::read(files);
   found.billing = billing::Settings::read(files);
+  found.notify = notify::Settings::read(files);
   const Yaml root = files.main();
   found.has_policy = root.has("policy");
   found.has_metrics = root.has("metrics");

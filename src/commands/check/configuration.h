@@ -13,6 +13,7 @@ struct Configuration {
   resctrl::Settings resctrl;
   ServiceSettings service;
   std::optional<billing::Settings> billing;
+  std::optional<notify::Settings> notify;
   bool has_policy = false;
   bool has_metrics = false;
 

@@ -18,6 +18,10 @@ Strings secrets_of(const Host& host) {
   }
   if (host.config && host.config->billing && host.config->billing->publish)
     paths.push_back(host.config->billing->publish->password_file);
+  if (host.config && host.config->notify) {
+    for (const notify::Route& route : host.config->notify->routes)
+      append(paths, {route.server.password_file, route.url_file});
+  }
   if (host.config) paths.push_back(host.config->service.database_password_file);
   if (host.config && host.config->service.tls) paths.push_back(host.config->service.tls->key);
   std::erase_if(paths, [](const std::string& path) { return !file_exists(path); });

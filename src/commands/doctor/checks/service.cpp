@@ -1,4 +1,4 @@
-// stewardd, its database, and the broker that it reports to.
+// stewardd, its database, and where its messages go.
 #include <unistd.h>
 
 #include "commands/doctor/check.h"
@@ -55,7 +55,8 @@ bool check_billing(const http::Client& stewardd, Findings& findings) {
 }  // namespace
 
 void check_stewardd(const Host& host, Findings& findings) {
-  if (!host.config || (!host.config->billing && !host.config->has_metrics)) return;
+  if (!host.config || (!host.config->billing && !host.config->has_metrics && !host.config->notify))
+    return;
   if (host.features.billing && host.setup.is_controller) check_weights(host, findings);
   const ServiceSettings& service = host.config->service;
   const Address& address = service.addresses.empty() ? service.listen : service.addresses.front();
@@ -113,6 +114,23 @@ void check_database(const Host& host, Findings& findings) {
                                      ? "start PostgreSQL, and compare service.database and its "
                                        "password file with pg_hba.conf and the role"
                                      : "stop stewardd, and move that directory");
+  }
+}
+
+void check_job_mail(const Host& host, Findings& findings) {
+  if (!host.config || !host.setup.is_controller) return;
+  const std::string program = host.setup.conf.value("MailProg");
+  const bool is_ours = name_in(program) == "steward-mail";
+  const bool is_sent = host.config->notify && host.config->notify->sends(notify::Topic::job);
+  if (is_ours && !is_sent) {
+    findings.fault(
+        "MailProg is steward-mail, but no destination has the topic job, so job mail is not sent",
+        "add that topic under notify.destinations, and restart stewardd");
+  } else if (is_sent && !is_ours) {
+    findings.warn("a destination has the topic job, but MailProg is not steward-mail",
+                  "set MailProg to the path of steward-mail, unless your own program runs it");
+  } else if (is_sent) {
+    findings.ok("stewardd sends the job mail; 'steward notify test' tries the mail server");
   }
 }
 

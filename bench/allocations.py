@@ -37,7 +37,8 @@ def invoices(runs: int, count: int) -> None:
                        str(state / "out"), "--json"]
             drafts = seconds_for(lambda: lab.run(*command, "--dry-run"))
             issued = seconds_for(lambda: lab.run(*command))
-            assert len(json.loads(lab.run(*command))) == count
+            saved = len(json.loads(lab.run(*command)))
+            assert saved == count, saved
             peer = seconds_for(lambda: lab.run("sacct", "-aPX", "--duplicates", "-S", "2026-01-01"))
             print(f"  {issued:.1f} s to reconcile, issue and save them; {drafts:.1f} s for drafts, "
                   f"with no reconcile; sacct prints that month in {peer:.1f} s; "

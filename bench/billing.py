@@ -144,8 +144,11 @@ def publish(count: int, repeats: int) -> None:
           f"   {median(ours / theirs for theirs, ours in rounds):.1f} times as many")
 
 
-def add_history(lab: Controller, runs: int, since: int, accounts: int = 200) -> None:
-    """At the pace of ten million a year, from the users of ENTRIES."""
+def add_history(lab: Controller, runs: int, since: int, accounts: int = 0) -> None:
+    """At the pace of ten million a year, from the users of ENTRIES. Without `accounts`, all runs
+    have one association, whose account slurmdbd then gives them."""
+    association = "0" if accounts else (
+        "(SELECT id_assoc FROM lab_assoc_table WHERE acct = 'physics' LIMIT 1)")
     who = "(seq * 7919 % 2000)"
     submit = f"{since} + seq * 3"
     lab.run("mariadb", "--no-defaults", f"--socket={lab.lab}/run/mariadb.socket", "slurm_acct_db",
@@ -153,9 +156,9 @@ def add_history(lab: Controller, runs: int, since: int, accounts: int = 200) -> 
         time_eligible, time_start, time_end, state, account, `partition`, id_qos, id_user, id_assoc,
         nodelist, nodes_alloc, job_name, id_array_task, het_job_offset, tres_alloc, tres_req)
         SELECT 20000000 + seq, {submit}, {submit}, {submit}, {submit} + seq % 3600, 3,
-        concat('account', {who} % {accounts}),
+        concat('account', {who} % {accounts or 1}),
         concat('partition', ({who} + seq DIV 2000 % 3) % 8), 1,
-        1000 + {who}, (SELECT id_assoc FROM lab_assoc_table WHERE acct = 'physics' LIMIT 1),
+        1000 + {who}, {association},
         'n1', 1, 'job', 0xfffffffe, 0xfffffffe, '1=8,2=16000,4=1,5=8', '1=8,2=16000,4=1,5=8'
         FROM seq_1_to_{runs}; ANALYZE TABLE lab_job_table""")
 

@@ -1,6 +1,7 @@
 """Reads mail with Python's own parser. As a program, it is a strict mail server.
 
-That server needs STARTTLS and a login, and refuses any recipient whose name is in a file.
+That server needs STARTTLS and a login, and refuses any recipient whose name is in a file, and
+any message to full@example.org.
 """
 import email
 import email.policy
@@ -62,6 +63,11 @@ def serve(port, directory):
                 return "550 no such user"
             envelope.rcpt_tos.append(address)
             return "250 OK"
+
+        async def handle_DATA(self, server, session, envelope):
+            if envelope.rcpt_tos == ["full@example.org"]:
+                return "552 mailbox full"
+            return await super().handle_DATA(server, session, envelope)
 
     def check_login(_server, _session, _envelope, _mechanism, given):
         return smtp.AuthResult(success=given == (b"hpc", b"secret"), handled=False)

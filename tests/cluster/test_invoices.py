@@ -58,11 +58,12 @@ def test_invoices_equal_the_ledger_are_mailed_and_survive_a_move_to_postgresql(l
     assert "only Slurm's administrators" in books.refuse("invoice --month 2026-03 --out /tmp",
                                                          user="postdoc")
 
+    books.bill(f"{march} --dry-run")
     rows = books.rows(march)
     assert [(row["invoice"], row["account"]) for row in rows] == [
         ("HPC/26-000001", "chemistry"), ("HPC/26-000002", "physics")]
     files = files_in(books.out)
-    assert all(path.stat().st_mode & 0o007 == 0 for path in books.out.iterdir())
+    assert [path.stat().st_mode & 0o777 for path in books.out.iterdir()] == [0o600] * 4
     for row in rows:
         [statement] = books.rows(f"--account {row['account']} --from 2026-03 --to 2026-03")
         lines = list(csv.DictReader(files[row["file"].replace(".html", ".csv")].splitlines()))

@@ -85,6 +85,30 @@ def test_an_array_gets_one_summary_unless_it_asks_for_each_task(lab, books, inbo
 
 
 @pytest.mark.version_sensitive
+def test_a_cancelled_array_gets_one_summary(lab, books, inbox):
+    array = sbatch(lab, "-a 1-30%3 --mail-type=END", "sleep 300")
+    until(lambda: lab.admin(f"squeue -h -t running -j {array}").count("\n") == 3)
+    lab.admin(f"scancel {array}")
+    until(lambda: inbox.all(f"Array {array} ended"))
+    empty_queue(lab)
+    await_all_sent(books)
+    [summary] = inbox.all()
+    assert "Tasks cancelled" in text_of(summary)
+
+
+def test_a_slurmdbd_that_hangs_only_delays_the_reports(lab, books, inbox):
+    slurmdbd = (lab.directory / "run/slurmdbd.pid").read_text()
+    job = sbatch(lab, "--hold --mail-type=BEGIN,END")
+    lab.admin(f"kill -STOP {slurmdbd}")
+    try:
+        lab.admin(f"scontrol release {job}")
+        inbox.await_one(f"Job {job} began")
+        assert "Cost" not in text_of(inbox.await_one(f"Job {job} ended (COMPLETED)"))
+    finally:
+        lab.admin(f"kill -CONT {slurmdbd}")
+
+
+@pytest.mark.version_sensitive
 def test_requeued_cancelled_and_heterogeneous_jobs(lab, books, inbox):
     requeued = sbatch(lab, "--mail-type=REQUEUE", "sleep 300")
     never = sbatch(lab, "--hold --mail-type=END")
@@ -129,7 +153,7 @@ def test_the_doctor_compares_mailprog_with_the_destinations(lab):
     assert finding("/bin/mail", "") == []
 
 
-def test_steward_mail_refuses_any_other_caller(lab):
+def test_steward_mail_refuses_any_other_caller(lab, books):
     for command, status, text in [("steward-mail", 2, "Usage"),
                                   ("steward-mail -s hello root", 1, "not the subject"),
                                   ("steward-mail -s 'Slurm Job_id=1 Name=x Began' root", 1,
@@ -138,3 +162,6 @@ def test_steward_mail_refuses_any_other_caller(lab):
                                    "'Slurm Job_id=1 Name=x Began' root", 1, "Permission denied")]:
         result = lab.run(command)
         assert result.returncode == status and text in result.stdout
+    lab.write("steward.yaml", "policy: {}\n")
+    assert "no 'notify' section" in lab.run(command, user=None).stdout
+    books.configure()

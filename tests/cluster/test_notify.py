@@ -177,6 +177,9 @@ def test_notify_test_tries_each_destination(lab, inbox, strict_mail, webhook):
     result = try_destinations(
         lab, good=strict_mail, password=strict_mail | {"password_file": "wrong.password"},
         untrusted={key: value for key, value in strict_mail.items() if key != "ca_file"},
+        full=strict_mail | {"to": "full"},
+        anonymous={key: value for key, value in strict_mail.items()
+                   if key not in ("user", "password_file")},
         plain=lab_mail(lab, "drain") | {"tls": True},
         chat={"type": "chat", "url_file": "chat.url", "topics": "drain"},
         lost={"type": "chat", "url_file": "lost.url", "topics": "drain"},
@@ -185,6 +188,7 @@ def test_notify_test_tries_each_destination(lab, inbox, strict_mail, webhook):
     assert result.returncode == 1 and "s3cret" not in result.stdout
     for name, text in [("ok      good", "admins@example.org"), ("FAILED  password", "Login"),
                        ("FAILED  untrusted", "certificate"), ("FAILED  plain", "STARTTLS"),
+                       ("FAILED  full", "refused the message"), ("FAILED  anonymous", "login"),
                        ("FAILED  chat", "404"), ("FAILED  lost", "lost.url"),
                        ("FAILED  broker", "no queue")]:
         assert text in lines[name]

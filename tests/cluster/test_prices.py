@@ -1,9 +1,10 @@
 """Prices by GPU type, QOS and account, and runs that the site has lost, on a real cluster."""
 import re
+import time
 
 import pytest
 
-from billing import Books, await_running_for, empty_queue, sbatch
+from billing import Books, await_running_for, empty_queue, forge_run, sbatch
 from lab import Lab, until
 
 pytestmark = [pytest.mark.several_users, pytest.mark.version_sensitive]
@@ -74,3 +75,16 @@ def test_a_run_that_the_gate_refuses_is_free_and_the_next_is_not(lab, books):
         "CANCELLED"]
     assert "for 1 run" in books.bill(f"refund --job {job} --state CANCELLED --reason x")
     assert "no difference" in books.bill("reconcile")
+
+
+def test_a_run_that_worked_for_long_before_a_node_refused_it_is_charged(lab, books):
+    start = int(time.time()) - 3605
+    for job, words in [(9001, "never started"), (9002, "was stopped")]:
+        forge_run(lab, job, start, start + 3600, cpus=1,
+                  admin_comment=f"[Steward: run {start} {words} on n2: sick]")
+    assert [books.charges(job)[0]["amount"] for job in (9001, 9002)] == [0, 1]
+
+
+def test_an_empty_filter_refunds_nothing(books):
+    for option in "--account", "--user", "--state", "--job", "--from":
+        assert "empty" in books.refuse("refund --to 2030-01 --reason x", option, "")

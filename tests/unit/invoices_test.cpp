@@ -115,12 +115,19 @@ TEST_P(InvoiceTest, AnInvoiceNeverChangesAndACorrectionIsOnTheNextOne) {
   post(billing.ledger(), *billing.settings(), {changed});
   EXPECT_EQ(invoices("2027-03").files, march.files);
 
+  // A mistyped year has nothing to invoice, and a skipped month gets no later correction.
+  use("2027-02-10", "physics", 3600);
+  EXPECT_EQ(invoices("2026-05").notes, Strings{"There is nothing to invoice for 2026-05."});
+  EXPECT_EQ(column_of(invoices("2027-02", {{"dry-run", "yes"}}), "total"), "1.00");
+  grant(20, {{"from", "2027-01"}, {"until", "2027-12"}});
   const cli::Table may = invoices("2027-05");
   EXPECT_EQ(summary_of(may.files.at("lab-000002-physics.csv")),
-            "correction 2.00, opening_balance 99.00, granted 0.00, invoiced -2.00, closing_balance "
-            "97.00");
-  EXPECT_EQ(may.notes, Strings{"2027-04 has not been invoiced."});
-  EXPECT_TRUE(invoices("2027-04").rows.empty());
+            "correction 2.00, opening_balance 99.00, granted 20.00, invoiced -2.00, other -1.00, "
+            "closing_balance 116.00");
+  EXPECT_EQ(may.notes, Strings{"These earlier months have charges and no invoices: 2027-02."});
+  EXPECT_EQ(column_of(invoices("2027-02"), "total"), "1.00");
+  go_to("2027-07-01");
+  EXPECT_TRUE(invoices("2027-06").rows.empty());
   for (const char* change : {"UPDATE invoices SET total = 0", "DELETE FROM invoices"})
     EXPECT_TRUE(
         has(error_of([&] { billing.ledger().write([&](Store& store) { store.run(change); }); }),

@@ -61,6 +61,7 @@ notify:
         notify::remove_from_outbox(store, batch.ids);
       }
     });
+    std::ranges::sort(lines);
     return lines;
   }
 
@@ -159,6 +160,11 @@ TEST_P(NoticeTest, AProblemIsReportedOnceAlsoIfTheOutboxFailsAndSoIsItsEnd) {
             Strings{"admins: stewardd has a problem: billing"});
   EXPECT_EQ(watch({{"billing", "no answer for 90 seconds"}}), Strings());
   EXPECT_EQ(watch({}), Strings{"admins: stewardd works again"});
+  for (const char* mistake : {"line 3", "line 4"})
+    EXPECT_EQ(watch({{"reload", mistake}}), Strings{"admins: stewardd has a problem: reload"});
+  for (int round = 0; round < 2; ++round, time.advance(30s)) alert.update(settings, {});
+  alert.update(settings, notify::failing_tasks({{"billing", "for a moment"}}));
+  EXPECT_EQ(watch({}), Strings{"admins: stewardd works again"});
   EXPECT_EQ(watch({}), Strings());
 }
 
@@ -184,6 +190,16 @@ TEST_P(NoticeTest, CoordinatorsAreWarnedOnceAtEachThreshold) {
   EXPECT_EQ(warnings_on("2027-07-30"), Strings());
 }
 
+TEST_P(NoticeTest, AccountsWithoutACoordinatorShareAMail) {
+  notify::AccountWarnings warnings;
+  for (const std::string account : {"a", "b", "c", "d", "e"})
+    warnings.push_back(
+        {account, {account}, notify::Notice{.topic = Topic::budget, .subject = account}});
+  slurm.coordinators_by_account = {{"e", {"ada"}}};
+  announce(warnings, settings, billing.ledger(), slurm, time.now());
+  EXPECT_EQ(sent(), Strings({"ada: e", "admins: 4 warnings about accounts without a coordinator"}));
+}
+
 TEST_P(NoticeTest, AnExpiryIsAnnouncedThirtyAndSevenDaysBefore) {
   grant(100, {{"from", "2027-01"}, {"until", "2027-12"}});
   const Strings warning{"admins: An allocation of account physics expires after 2027-12-31"};
@@ -199,10 +215,14 @@ TEST_P(NoticeTest, JobMailWaitsForItsOwnRunButNotForEver) {
   record_end(1, time.now() - 3600);
   for (const uint32_t job : {1, 2}) add_to_spool(spool, event_of(job, "Ended"));
   add_to_spool(spool, event_of(3, "Began", "ada, bo@example.org,ada,|cat"));
-  add_to_spool(spool, event_of(4, "Began", "a@b>\r\nBcc:c@d"));
+  add_to_spool(spool, event_of(4, "Began", "a@b\r\nBcc:c@d"));
+  add_to_spool(spool, event_of(5, "Began", "Surname, First Name <cy@example.org>"));
+  notify::JobEvent old = event_of(6, "Began");
+  old.time -= 6 * 24 * 3600;
+  add_to_spool(spool, old);
   const UnixTime end = time.now();
-  EXPECT_EQ(mail_after(30s),
-            Strings({"ada: Job 3 began: run", "bo@example.org: Job 3 began: run"}));
+  EXPECT_EQ(mail_after(30s), Strings({"ada: Job 3 began: run", "bo@example.org: Job 3 began: run",
+                                      "cy@example.org: Job 5 began: run"}));
 
   record_end(1, end).steps = {{.id = "batch"}};
   record_end(1, end + 25);
@@ -212,7 +232,8 @@ TEST_P(NoticeTest, JobMailWaitsForItsOwnRunButNotForEver) {
   EXPECT_EQ(mail_after(30s), Strings{"ada: Job 1 ended: run"});
   EXPECT_TRUE(has(last_text, fmt::format(": {}\n", end)));
   slurm.is_slurmdbd_up = false;
-  EXPECT_EQ(mail_after(4min), Strings{"ada: Job 2 ended: run"});
+  EXPECT_TRUE(has(error_of([&] { mail_after(4min); }), "lacks its reports"));
+  EXPECT_EQ(sent(), Strings{"ada: Job 2 ended: run"});
   EXPECT_EQ(notify::events_in_spool(spool), Strings());
 }
 
@@ -258,7 +279,9 @@ TEST_P(NoticeTest, ARefusedMessageIsTriedForFiveDays) {
   run_for(10min, 10s);
   EXPECT_EQ(attempts, 5);
   EXPECT_EQ(notify::first_refusal(*reader, {routes.address, "stewardd"}), "attempt 5");
+  EXPECT_EQ(sender.problem(), "");
   run_for(119h, 1h);
+  EXPECT_TRUE(has(sender.problem(), "every message is refused"));
   EXPECT_EQ(notify::outbox_size(*reader), 1);
   run_for(6h, 1h);
   EXPECT_EQ(notify::outbox_size(*reader), 0);

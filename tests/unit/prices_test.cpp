@@ -73,6 +73,7 @@ TEST_P(SpecialPriceTest, TheSnapshotPricesAJobAtTheMostThatItMayBeCharged) {
   EXPECT_EQ(price(std::nullopt), "1");
   EXPECT_EQ(price("gres:gpu:t4:1"), "1");
   EXPECT_EQ(price("gres:gpu:1"), "3");
+  EXPECT_EQ(price("gres:gpu:t4:0,gres:gpu:1"), "3");
   EXPECT_EQ(price("gres:gpu:1", "art", {}, "other"), "30");
   EXPECT_EQ(price(std::nullopt, "art", {"normal", "premium"}), "4");
   EXPECT_EQ(price(std::nullopt, "physics"), "5");

@@ -159,18 +159,28 @@ Request send_all_but_last_part(BillClient& client, const Request& request,
 void prepare_directory(const std::string& directory) {
   std::error_code ignored;
   std::filesystem::create_directories(directory_of(directory), ignored);
-  make_directory(directory, 0750);
+  make_directory(directory, 0700);
   checked(access((directory + "/.").c_str(), W_OK | X_OK), "cannot write in", directory);
 }
 
-void save_files(const Table& page, const std::string& directory) {
+/// Beside the invoices, they could be booked a second time.
+void remove_drafts(const std::string& directory, const std::string& month) {
+  for (const std::string& name : list_directory(directory, SIZE_MAX)) {
+    if (name.starts_with(fmt::format("draft-{}-", month)) &&
+        (name.ends_with(".html") || name.ends_with(".csv")))
+      checked(unlink(fmt::format("{}/{}", directory, name).c_str()), "cannot remove", name);
+  }
+}
+
+void save_files(const Table& page, const std::string& directory, const std::string& month) {
+  if (!page.files.empty()) remove_drafts(directory, month);
   for (const auto& [name, content] : page.files) {
     const std::string path = fmt::format("{}/{}", directory, name_in(name));
     // After a restore, the ledger may give a number a second time.
     if (!name.starts_with("draft-") && file_exists(path) &&
         read_file(path, SIZE_MAX / 2) != content)
       throw Error("{} exists, and differs from the ledger's invoice. Use another directory", path);
-    replace_file(path, content, 0640);
+    replace_file(path, content, 0600);
   }
 }
 
@@ -200,7 +210,8 @@ int bill(BillOptions options) {
     page = client.ask(request);
     request.fields["next"] = page.next;
     if (!page.rows.empty() || page.next.empty()) bar.clear();
-    if (command == "invoice") client.as_caller([&] { save_files(page, options.directory); });
+    if (command == "invoice")
+      client.as_caller([&] { save_files(page, options.directory, request["month"]); });
     if (!page.columns.empty()) print(writer.page(page));
     const bool reads_accounting = command == "reconcile" || page.columns.empty();
     if (!page.next.empty() && reads_accounting) bar.show(request);

@@ -151,6 +151,10 @@ class BillCommandLine {
     add_field(refund, "--amount", "NUMBER", "Refund only this amount");
     add_filters(refund);
     add_state(refund);
+    // An unset variable in a script must not select every run.
+    for (const char* filter : {"--job", "--account", "--user", "--state", "--from", "--to"})
+      refund.get_option(filter)->check(
+          [](const std::string& value) { return trim(value).empty() ? "the value is empty" : ""; });
     add_switch(refund, "--dry-run", "List the refunds, and enter nothing");
     add_reason(refund);
     add_id(refund);

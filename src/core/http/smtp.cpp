@@ -87,6 +87,8 @@ bool is_mail_address(std::string_view text) {
 SmtpClient::SmtpClient(const std::string& url, const Options& options)
     : handle_(std::make_unique<CurlHandle>()) {
   handle_->start(url, options.timeout, options.ca_file);
+  handle_->set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(options.connect_timeout.count()));
+  handle_->set(CURLOPT_SERVER_RESPONSE_TIMEOUT, static_cast<long>(options.timeout.count() / 1000));
   handle_->set(CURLOPT_PROXY, "");
   if (options.needs_tls) handle_->set(CURLOPT_USE_SSL, long{CURLUSESSL_ALL});
   if (options.user.empty()) return;
@@ -118,10 +120,17 @@ void SmtpClient::send(const Mail& mail) {
   curl_easy_getinfo(curl, CURLINFO_SIZE_UPLOAD_T, &bytes_sent);
   // Only its text tells which command failed.
   const std::string_view cause = handle_->cause_of(result);
+  constexpr long kClosing = 421;
+  constexpr long kNeedsLogin = 530;
+  if (reply == kClosing || reply == kNeedsLogin)
+    throw Error("the mail server {} (code {})",
+                reply == kClosing ? "is not available" : "needs a login or TLS", reply);
   if (cause.starts_with("RCPT failed"))
     throw MailRefused("the mail server refused the recipient {} with code {}", mail.to, reply);
-  if (bytes_sent > 0 && reply >= 400)
+  if (reply >= 400 && (bytes_sent > 0 || cause.starts_with("DATA failed")))
     throw MailRefused("the mail server refused the message to {} with code {}", mail.to, reply);
+  if (bytes_sent > 0 || (result == CURLE_OPERATION_TIMEDOUT && reply == 250))
+    throw MailRefused("the mail server did not confirm the message to {}: {}", mail.to, cause);
   throw Error("{}", cause);
 }
 

@@ -30,7 +30,7 @@ struct Mail {
   std::vector<Attachment> attachments;
 };
 
-/// The server works, but does not take this recipient or this message.
+/// The server works, but has not confirmed this recipient or this message.
 struct MailRefused : Error {
   using Error::Error;
 };
@@ -41,8 +41,9 @@ struct CurlHandle;
 class SmtpClient {
  public:
   struct Options {
-    Milliseconds timeout{0};
-    bool needs_tls = true;  ///< With `smtp://`, the server must then offer STARTTLS.
+    Milliseconds connect_timeout{0};
+    Milliseconds timeout{0};  ///< For each message as a whole.
+    bool needs_tls = true;    ///< With `smtp://`, the server must then offer STARTTLS.
     std::string ca_file;
     std::string user;  ///< Empty for no login.
     std::string password;

@@ -243,20 +243,20 @@ JobSize largest_billed_allocation(const JobSpec& job, const Partition& partition
   return size;
 }
 
-uint64_t largest_gres_count(const JobSpec& job, const JobSize& allocation, std::string_view name) {
+uint64_t largest_gres_count(const JobSpec& job, const Partition& partition,
+                            const JobSize& allocation, std::string_view name) {
   const std::string resource(name.substr(0, name.find(':')));
   const std::string asked =
       lowercase(join(std::array{text_of(job.tres_per_node), text_of(job.tres_per_job),
                                 text_of(job.tres_per_task), text_of(job.tres_per_socket)},
                      ","));
-  const auto names_a_type = [&](std::string_view item) {
-    const size_t at = item.find(resource + ':');
-    return at != std::string_view::npos &&
-           !parse_number(item.substr(at + resource.size() + 1)).has_value();
-  };
-  if (name != resource && job.shared != 0U && asked.find(name) == std::string::npos &&
-      std::ranges::any_of(split(asked, ","), names_a_type))
-    return 0;
+  std::vector<std::string_view> types;
+  for (const GresRequest& request : gres_requests(asked)) {
+    if (request.resource == resource) types.push_back(request.type);
+  }
+  const bool has_only_other_types = name != resource && !types.empty() && !contains(types, "") &&
+                                    !contains(types, name.substr(resource.size() + 1));
+  if (has_only_other_types && !has_whole_nodes(job, partition)) return 0;
   if (resource == "gpu") return allocation.gpus;
   const auto count = [&](const Text& list) { return gres_count(text_of(list), resource); };
   return std::max({count(job.tres_per_job), times(count(job.tres_per_node), allocation.nodes),

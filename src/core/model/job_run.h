@@ -49,7 +49,7 @@ struct JobRun {
 
   // The ledger does not store these two.
   Strings gpu_types;         ///< Only those that AccountingStorageTRES lists.
-  bool was_refused = false;  ///< By the gate of one of its nodes.
+  bool was_refused = false;  ///< At its start, by the gate of one of its nodes.
 
   RunKey key() const { return {job_id, submit, cluster}; }
   bool has_node_failed() const { return state == "NODE_FAIL" || state == "BOOT_FAIL"; }

@@ -86,7 +86,8 @@ JobSize largest_allocation(const JobSpec& job, const Partition& partition, uint6
 JobSize largest_billed_allocation(const JobSpec& job, const Partition& partition);
 
 /// The most of a generic resource in such an allocation. `name` is in lower case, such as `gpu` or
-/// `gpu:a100`. A job that names no type may get any type.
-uint64_t largest_gres_count(const JobSpec& job, const JobSize& allocation, std::string_view name);
+/// `gpu:a100`. A request that names no type may get any type, and so may a job with whole nodes.
+uint64_t largest_gres_count(const JobSpec& job, const Partition& partition,
+                            const JobSize& allocation, std::string_view name);
 
 }  // namespace steward

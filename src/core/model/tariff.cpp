@@ -48,7 +48,7 @@ double exact_billing(const JobSpec& job, const Partition& partition, const Parti
       // Only the most expensive type of a resource counts. Its untyped weight counts as well.
       double& highest =
           highest_by_resource[name.substr(0, std::min(name.find(':'), name.size()) + 1)];
-      highest = std::max(highest, weighed(largest_gres_count(job, given, name)));
+      highest = std::max(highest, weighed(largest_gres_count(job, partition, given, name)));
     }
   }
   for (const auto& [resource, amount] : highest_by_resource)
@@ -61,7 +61,7 @@ Strings possible_gpu_types(const JobSpec& job, const Partition& partition, Strin
   if (!types.empty()) {
     const JobSize given = largest_billed_allocation(job, partition);
     std::erase_if(types, [&](const std::string& type) {
-      return largest_gres_count(job, given, "gpu:" + type) == 0;
+      return largest_gres_count(job, partition, given, "gpu:" + type) == 0;
     });
   }
   return types.empty() ? Strings(1) : types;

@@ -7,13 +7,33 @@
 namespace steward::notify {
 namespace {
 
-/// False if that is not possible, for whatever reason.
-bool add_to_local_spool(const JobEvent& event) {
+struct SiteSettings {
+  bool has_notify = true;
+  bool has_postgres = false;
+  std::string state;
+};
+
+SiteSettings read_site_settings() {
+  ConfigFiles files(find_config(slurm::slurm_conf_path()));
   try {
-    ConfigFiles files(find_config(slurm::slurm_conf_path()));
-    // With PostgreSQL, the stewardd that leads may be on another host.
-    if (files.main()["service"]["database"]) return false;
-    add_to_spool(local_spool(ServiceSettings::state_directory(files)), event);
+    return {files.main().has("notify"), static_cast<bool>(files.main()["service"]["database"]),
+            ServiceSettings::state_directory(files)};
+  } catch (const Error&) {
+    // A mistake in the file must not lose mail.
+    ConfigFiles defaults("");
+    defaults.supply_main("{}");
+    return {.state = ServiceSettings::state_directory(defaults)};
+  }
+}
+
+/// False if that is not possible, as on a host without stewardd.
+bool add_to_local_spool(const JobEvent& event) {
+  const SiteSettings site = read_site_settings();
+  if (!site.has_notify) throw Error("steward.yaml has no 'notify' section, so no mail is sent");
+  // With PostgreSQL, the stewardd that leads may be on another host.
+  if (site.has_postgres) return false;
+  try {
+    add_to_spool(local_spool(site.state), event);
     return true;
   } catch (const Error&) {
     return false;

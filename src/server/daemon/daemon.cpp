@@ -89,6 +89,7 @@ void Daemon::reload() {
     Configuration next = configuration_.reloaded_as(Configuration::read(config_path_));
     load_certificate(next.service);
     if (service_) service_->reconfigure(next);
+    if (standby_) standby_->reconfigure(next.notify.value_or(notify::Settings()));
     rejections_.set_log(next.decision_log);
     configuration_ = std::move(next);
     if (service_) service_->set_reload_error("");

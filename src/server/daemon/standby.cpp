@@ -20,6 +20,16 @@ std::shared_ptr<Lease> Standby::lease() const {
   return acquired_;
 }
 
+void Standby::reconfigure(notify::Settings notify) {
+  const std::lock_guard lock(mutex_);
+  notify_ = std::move(notify);
+}
+
+notify::Settings Standby::notify_settings() const {
+  const std::lock_guard lock(mutex_);
+  return notify_;
+}
+
 Milliseconds Standby::try_to_lead() {
   try {
     if (!candidate_) candidate_ = std::make_shared<Lease>(login_, cluster_);
@@ -30,11 +40,11 @@ Milliseconds Standby::try_to_lead() {
       return Worker::kUntilWoken;
     }
     set_state(fmt::format("standing by, as {} leads", candidate_->holder()), log::Level::info);
-    outage_alert_.update(notify_, "");
+    outage_alert_.update(notify_settings(), "");
   } catch (const Error& error) {
     candidate_.reset();
     set_state(fmt::format("waiting for the database: {}", error.what()), log::Level::error);
-    outage_alert_.update(notify_, error.what());
+    outage_alert_.update(notify_settings(), error.what());
   }
   return Milliseconds(500);
 }

@@ -15,18 +15,20 @@ class Standby {
 
   /// Null until this process has the lease.
   std::shared_ptr<Lease> lease() const;
+  void reconfigure(notify::Settings notify);
 
  private:
   Milliseconds try_to_lead();
+  notify::Settings notify_settings() const;
   void set_state(const std::string& state, log::Level level);
 
   const DatabaseLogin login_;
   const std::string cluster_;
-  const notify::Settings notify_;
   notify::OutageAlert outage_alert_{cluster_, system_time()};
   std::shared_ptr<Lease> candidate_;
 
   mutable std::mutex mutex_;
+  notify::Settings notify_;
   std::shared_ptr<Lease> acquired_;
   std::string state_ = "this stewardd is starting";
 

@@ -30,12 +30,6 @@ class Problems {
     }
   }
 
-  /// For a task that no longer runs.
-  void forget(const std::string& task) {
-    const std::lock_guard lock(mutex_);
-    errors_.erase(task);
-  }
-
   /// The tasks that are failing.
   std::map<std::string, std::string> all() const {
     const std::lock_guard lock(mutex_);

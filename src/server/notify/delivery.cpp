@@ -7,16 +7,19 @@ namespace steward::notify {
 Delivery::Delivery(Routes routes, Milliseconds interval, StoreWriter& writer,
                    std::unique_ptr<Store> reader, feed::Problems& problems, const TimeSource& time)
     : key_(routes.address),
-      interval_(std::min<Milliseconds>(interval, std::chrono::seconds(2))),
+      writer_(writer),
       reader_(std::move(reader)),
       problems_(problems),
-      sender_(writer, *reader_, std::move(routes), time) {
+      time_(time),
+      new_routes_(std::move(routes)),
+      interval_(interval) {
   worker_.emplace("delivery", [this] { return round(); });
 }
 
-Delivery::~Delivery() {
-  worker_.reset();
-  problems_.forget(key_);
+void Delivery::reconfigure(Routes routes, Milliseconds interval) {
+  const std::lock_guard lock(mutex_);
+  new_routes_ = std::move(routes);
+  interval_ = interval;
 }
 
 Routes Delivery::routes_to(const Route& route) {
@@ -39,13 +42,18 @@ Routes Delivery::routes_to_missing(const std::string& key) {
 }
 
 Milliseconds Delivery::round() {
-  const bool has_more = sender_.round();
-  const std::string problem = sender_.problem();
+  std::unique_lock lock(mutex_);
+  if (auto routes = std::exchange(new_routes_, std::nullopt))
+    sender_.emplace(writer_, *reader_, *std::move(routes), time_);
+  const Milliseconds delay = std::min<Milliseconds>(interval_, std::chrono::seconds(2));
+  lock.unlock();
+  const bool has_more = sender_.value().round();
+  const std::string problem = sender_.value().problem();
   problems_.report(key_, [&] {
     if (const std::string cause = problem.empty() ? refusal() : problem; !cause.empty())
       throw Error("{}", cause);
   });
-  return has_more ? Milliseconds(0) : interval_;
+  return has_more ? Milliseconds(0) : delay;
 }
 
 std::string Delivery::refusal() const {

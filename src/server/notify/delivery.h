@@ -12,9 +12,9 @@ class Delivery {
  public:
   Delivery(Routes routes, Milliseconds interval, StoreWriter& writer, std::unique_ptr<Store> reader,
            feed::Problems& problems, const TimeSource& time);
-  ~Delivery();
-  Delivery(const Delivery&) = delete;
-  Delivery& operator=(const Delivery&) = delete;
+
+  /// It takes effect after the message that is being sent, and this does not wait for that.
+  void reconfigure(Routes routes, Milliseconds interval);
 
   static Routes routes_to(const Route& route);
   /// For a destination that steward.yaml no longer has. Its messages count as refused.
@@ -25,10 +25,14 @@ class Delivery {
   std::string refusal() const;
 
   const std::string key_;
-  const Milliseconds interval_;
+  StoreWriter& writer_;
   const std::unique_ptr<Store> reader_;
   feed::Problems& problems_;
-  Sender sender_;
+  const TimeSource& time_;
+  std::mutex mutex_;  ///< For the next two.
+  std::optional<Routes> new_routes_;
+  Milliseconds interval_;
+  std::optional<Sender> sender_;
   std::optional<Worker> worker_;
 };
 

@@ -7,6 +7,8 @@ namespace steward::notify {
 namespace {
 
 constexpr Milliseconds kRouteTimeout = std::chrono::seconds(20);
+/// As RFC 5321 advises. A client that gives up too early makes a slow server deliver twice.
+constexpr Milliseconds kMailTimeout = std::chrono::minutes(10);
 
 /// People cannot tell by an id that a message is repeated. So each is removed from the outbox
 /// before the next is sent, and a crash repeats at most one.
@@ -14,10 +16,10 @@ constexpr size_t kBatchForPeople = 1;
 
 class MailPublisher final : public Publisher {
  public:
-  explicit MailPublisher(const Route& route)
+  MailPublisher(const Route& route, Milliseconds timeout)
       : route_(route),
-        client_(route.server.url, {kRouteTimeout, route.needs_tls, route.server.ca_file, route.user,
-                                   route.server.password()}) {}
+        client_(route.server.url, {kRouteTimeout, timeout, route.needs_tls, route.server.ca_file,
+                                   route.user, route.server.password()}) {}
 
   size_t batch_size() const override { return kBatchForPeople; }
 
@@ -73,7 +75,9 @@ class ChatPublisher final : public Publisher {
     Message message = messages[0];
     message.body = read_json(message.body, chat_body_of);
     const std::string failure = webhook_->deliver({&message, 1}, routing_key).at(0);
-    // A chat limits the rate, so the next message would fail too.
+    if (failure.starts_with("HTTP status 400") || failure.starts_with("HTTP status 413"))
+      throw Refused("{}", failure);
+    // Any other cause, such as a limit on the rate, would hit the next message too.
     if (!failure.empty()) throw Error("{}", failure);
     return Strings(1);
   }
@@ -94,7 +98,7 @@ Destination with_secret_url(const Route& route) {
 }  // namespace
 
 std::unique_ptr<Publisher> publisher_for(const Route& route) {
-  if (route.type == Route::Type::mail) return std::make_unique<MailPublisher>(route);
+  if (route.type == Route::Type::mail) return std::make_unique<MailPublisher>(route, kMailTimeout);
   std::unique_ptr<Publisher> publisher = publisher_for(with_secret_url(route));
   if (route.type == Route::Type::chat) return std::make_unique<ChatPublisher>(std::move(publisher));
   return publisher;
@@ -106,7 +110,9 @@ std::string routing_key_for(const Route& route, Topic topic) {
 
 void send_directly(const Route& route, const Notice& notice, const std::string& cluster,
                    UnixTime now) {
-  const std::unique_ptr<Publisher> publisher = publisher_for(route);
+  const std::unique_ptr<Publisher> publisher =
+      route.type == Route::Type::mail ? std::make_unique<MailPublisher>(route, kRouteTimeout)
+                                      : publisher_for(route);
   for (const Message& message : messages_for(route, notice, cluster, now)) {
     const Strings failures =
         publisher->deliver({&message, 1}, routing_key_for(route, notice.topic));

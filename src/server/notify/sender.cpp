@@ -6,6 +6,10 @@ namespace steward::notify {
 
 using namespace std::chrono_literals;
 
+/// More than one job can name. A server that refuses them all probably does not relay for this
+/// host.
+constexpr size_t kRefusalsForProblem = 11;
+
 void Sender::back_off(Pass& pass) const {
   pass.delay = std::clamp<Milliseconds>(pass.delay * 2, 250ms, 10s);
   pass.resumes = time_.steady() + pass.delay;
@@ -30,8 +34,10 @@ bool Sender::round() {
 }
 
 bool Sender::advance(const Channel& channel, const std::string& routing_key, Pass& pass) {
-  const UnixTime now = time_.now();
-  const Batch first = waiting_in(reader_, channel, pass.after, 1, now);
+  // New messages go before the postponed ones.
+  Batch first = waiting_in(reader_, channel, pass.after, 1);
+  const UnixTime now = first.ids.empty() ? time_.now() : 0;
+  if (first.ids.empty()) first = waiting_in(reader_, channel, pass.after, 1, now);
   if (first.ids.empty()) {
     pass.after = 0;
     if (std::exchange(pass.has_failures, false)) {
@@ -55,6 +61,7 @@ bool Sender::advance(const Channel& channel, const std::string& routing_key, Pas
 }
 
 void Sender::handle_refusal(const Batch& batch, const std::string& refusal) {
+  if (refusals_.size() < kRefusalsForProblem) refusals_.insert(refusal);
   bool is_kept = false;
   writer_.write(
       [&](Store& store) { is_kept = postpone(store, batch.ids[0], refusal, time_.now()); });
@@ -78,7 +85,10 @@ void Sender::send(const Batch& batch, const std::string& routing_key, Pass& pass
                     batch.messages[failure - failures.begin()].id, routing_key, *failure);
   }
   pass.after = batch.ids[failures.size() - 1];
-  if (!delivered.empty()) return;
+  if (!delivered.empty()) {
+    refusals_.clear();
+    return;
+  }
   if (failures.size() < batch.ids.size()) {
     back_off(pass);
   } else if (failures.size() == publisher_->batch_size()) {
@@ -88,6 +98,8 @@ void Sender::send(const Batch& batch, const std::string& routing_key, Pass& pass
 
 std::string Sender::problem() const {
   Strings problems;
+  if (refusals_.size() >= kRefusalsForProblem)
+    problems.push_back("every message is refused. For example, " + *refusals_.begin());
   for (const auto& [channel, pass] : passes_) {
     if (!pass.problem.empty() && !contains(problems, pass.problem))
       problems.push_back(pass.problem);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/base/time_source.h"
 #include "server/notify/outbox.h"
 
@@ -47,6 +49,7 @@ class Sender {
   const TimeSource& time_;
   std::unique_ptr<Publisher> publisher_;
   std::map<Channel, Pass> passes_;
+  std::set<std::string> refusals_;  ///< Since the last delivery.
 };
 
 }  // namespace steward::notify

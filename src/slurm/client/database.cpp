@@ -57,7 +57,10 @@ JobRun to_run(const slurmdb_job_rec_t& record) {
   run.memory = amount_in(record.tres_alloc_str, kMemoryTres);
   run.nodes = amount_in(record.tres_alloc_str, kNodeTres);
   const auto refusal = RefusalNote::read(to_text(record.admin_comment));
-  run.was_refused = refusal && refusal->run_start == record.start;
+  // Without PrologFlags=Alloc, a job can work for days before its first step on the sick node.
+  constexpr int64_t kLongestCheck = 600;
+  run.was_refused = refusal && refusal->run_start == record.start &&
+                    (refusal->never_started || run.billed_seconds() <= kLongestCheck);
   return run;
 }
 

@@ -67,10 +67,28 @@ Table table_of_invoices(Store& store, const Call& call, Day month,
     table.files[name + ".html"] = each.html;
     table.files[name + ".csv"] = each.csv;
     table.rows.push_back({each.serial == 0 ? "draft" : each.number, each.account,
-                          each.total.text(2), each.closing ? each.closing->text(2) : "", currency,
-                          name + ".html"});
+                          each.total.text(2), each.closing ? each.closing->left.text(2) : "",
+                          currency, name + ".html"});
   }
   return table;
+}
+
+void add_note_on_skipped_months(Store& store, const Call& call, Day month, Table& table) {
+  if (!call.caller.rights.is_administrator) return;
+  const std::set<Day> invoiced = invoiced_months(store);
+  Strings skipped;
+  store.transaction([&] {
+    const Selection earlier{.visibility = {.shows_all_charges = true},
+                            .to = month.plus_days(-1),
+                            .cluster = store.cluster()};
+    for (const auto& [names, totals] : totals_by(store, {GroupBy::month}, earlier)) {
+      if (!totals.is_empty() && !invoiced.contains(Day::parse_first(names[0]).value()))
+        skipped.push_back(names[0]);
+    }
+  });
+  if (!skipped.empty())
+    table.notes.push_back(
+        fmt::format("These earlier months have charges and no invoices: {}.", join(skipped, ", ")));
 }
 
 Table page_of_invoices(Store& store, const Call& call, Day month) {
@@ -81,13 +99,11 @@ Table page_of_invoices(Store& store, const Call& call, Day month) {
     table.next = fmt::format("after {}", invoices.back().serial);
     return table;
   }
-  if (table.rows.empty() && after == 0)
-    table.notes.emplace_back("There are no such invoices that you may see.");
-  const std::set<Day> months = invoiced_months(store);
-  for (Day earlier = *months.begin(); earlier < month; earlier = earlier.plus_months(1)) {
-    if (!months.contains(earlier))
-      table.notes.push_back(fmt::format("{} has not been invoiced.", month_text(earlier)));
-  }
+  if (after == 0 && table.rows.empty())
+    table.notes.push_back(
+        invoices.empty() ? fmt::format("There is nothing to invoice for {}.", month_text(month))
+                         : "There are no such invoices that you may see.");
+  add_note_on_skipped_months(store, call, month, table);
   return table;
 }
 
@@ -105,6 +121,7 @@ Table invoice(const Call& call) {
     Table table = table_of_invoices(store, call, month, preview_invoices(call.billing, month));
     table.notes.emplace_back(
         "These are drafts. Nothing is issued, or compared with Slurm's accounting.");
+    add_note_on_skipped_months(store, call, month, table);
     return table;
   }
   if (!call.request["account"].empty())

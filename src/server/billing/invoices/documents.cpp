@@ -16,6 +16,7 @@ h2 { font-size: 11pt; margin: 1.8em 0 .3em; break-after: avoid; }
 table { border-collapse: collapse; width: 100%; }
 header table { width: auto; }
 th, td { padding: .15em .8em .15em 0; text-align: left; vertical-align: top; overflow-wrap: anywhere; }
+td:first-child { min-width: 11em; }
 thead th { border-bottom: 1px solid; }
 tr, .together { break-inside: avoid; }
 .number { padding: .15em 0 .15em 1em; text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
@@ -135,11 +136,17 @@ struct BalanceRow {
 
 std::vector<BalanceRow> rows_of_balance(const Invoice& invoice) {
   if (!invoice.balance) return {};
-  const auto& [opening, granted, expired, other, closing] = *invoice.balance;
-  std::vector<BalanceRow> rows{{"opening_balance", "Opening balance", opening},
+  const auto& [opening, closing] = *invoice.balance;
+  const Money granted = closing.granted - opening.granted;
+  const Money expired = closing.expired - opening.expired;
+  const Money other = closing.left - (opening.left + granted - invoice.total - expired);
+  std::vector<BalanceRow> rows{{"opening_balance", "Opening balance", opening.left},
                                {"granted", "Granted", granted},
                                {"invoiced", "This invoice", -invoice.total}};
-  if (expired != Money()) rows.push_back({"expired", "Expired", -expired});
+  if (expired != Money())
+    rows.push_back({"expired",
+                    expired > Money() ? "Expired" : "Charges that stay with a grant that has ended",
+                    -expired});
   const bool is_rounding = std::max(other, -other) <= kCent + kCent;
   if (other != Money())
     rows.push_back(
@@ -148,7 +155,7 @@ std::vector<BalanceRow> rows_of_balance(const Invoice& invoice) {
              ? "Rounding"
              : "Other changes, such as charges on other invoices or outside the grants' dates",
          other});
-  rows.push_back({"closing_balance", "Closing balance", closing});
+  rows.push_back({"closing_balance", "Closing balance", closing.left});
   return rows;
 }
 

@@ -3,7 +3,6 @@
 #include <ranges>
 
 #include "server/billing/balances.h"
-#include "server/billing/ledger/invoices.h"
 
 namespace steward::billing {
 namespace {
@@ -54,9 +53,14 @@ std::string description_of(const ManualChange& change) {
 
 /// Also brings `invoiced` up to date.
 std::vector<Line> lines_of_month(Store& store, Day month, GroupedTotals& invoiced) {
-  invoiced = totals_of_months(store, invoiced_months(store));
-  GroupedTotals late = invoiced;
-  for (const auto& [names, totals] : read_invoiced(store)) late[names] += -totals;
+  const std::set<Day> months = invoiced_months(store);
+  invoiced = read_invoiced(store);
+  GroupedTotals late;
+  // An earlier month that was skipped must not get the changes to later ones.
+  if (months.upper_bound(month) == months.end()) {
+    late = totals_of_months(store, months);
+    for (const auto& [names, totals] : std::exchange(invoiced, late)) late[names] += -totals;
+  }
   GroupedTotals usage = totals_between(store, month, month.last_of_month());
   for (const auto& [names, totals] : usage) invoiced[names] += totals;
 
@@ -83,28 +87,32 @@ std::vector<Line> lines_of_month(Store& store, Day month, GroupedTotals& invoice
   return all;
 }
 
-/// An account's grants at the end of a day.
-struct Standing {
-  bool has_begun = false;
-  Money granted;  ///< Ever.
-  Money expired;  ///< In that day's month.
-  Money left;
-};
-
-Standing standing_of(const std::string& account, const Balances& balances,
-                     const std::string& cluster) {
-  Standing standing;
-  const Day day = balances.today();
+/// At the end of the day of `balances`. Nullopt if none of the account's grants has begun.
+std::optional<Standing> standing_of(const std::string& account, const Balances& balances,
+                                    const std::string& cluster) {
   const auto found = balances.all().find({account});
-  if (found == balances.all().end()) return standing;
+  if (found == balances.all().end()) return std::nullopt;
+  std::optional<Standing> standing;
   for (const GrantPeriod& period : found->second.periods.all()) {
-    if (period.first > day || !period.covers(cluster)) continue;
-    standing.has_begun = true;
-    standing.granted += period.granted;
-    if (period.last >= day.first_of_month())
-      (period.last > day ? standing.left : standing.expired) += period.left();
+    if (period.first > balances.today() || !period.covers(cluster)) continue;
+    if (!standing) standing.emplace();
+    standing->granted += period.granted;
+    (period.last > balances.today() ? standing->left : standing->expired) += period.left();
   }
   return standing;
+}
+
+Standing standing_in_cents(const Standing& exact) {
+  return {in_cents(exact.left), in_cents(exact.granted), in_cents(exact.expired)};
+}
+
+/// For an account with no earlier invoice. It must not have what this invoice charges.
+Standing first_opening(const Invoice& invoice, std::optional<Standing> standing) {
+  if (!standing) return {};
+  for (const Line& line : invoice.lines) {
+    if (line.kind == Line::Kind::correction) standing->left += line.exact.charged;
+  }
+  return standing_in_cents(*standing);
 }
 
 void add_balances(Store& store, const Allocations& at_end, Day today,
@@ -115,25 +123,17 @@ void add_balances(Store& store, const Allocations& at_end, Day today,
   opening.take_charges(store, today, nullptr);
   Balances closing(at_end);
   closing.take_charges(store, today, opening.past());
-  const std::map<std::string, Money> carried = closing_balances(store, day_before);
+  const std::map<std::string, Standing> earlier = standings_before(store, at_end.today);
 
   for (Invoice& invoice : invoices) {
-    Standing before = standing_of(invoice.account, opening, store.cluster());
-    const Standing after = standing_of(invoice.account, closing, store.cluster());
-    if (!after.has_begun) continue;
-    // The opening balance must not have what this invoice charges.
-    for (const Line& line : invoice.lines) {
-      if (line.kind == Line::Kind::correction && before.has_begun)
-        before.left += line.exact.charged;
-    }
-    const auto previous = carried.find(invoice.account);
-    Invoice::BalanceSheet sheet{
-        .opening = previous != carried.end() ? previous->second : in_cents(before.left),
-        .granted = in_cents(after.granted - before.granted),
-        .expired = in_cents(after.expired),
-        .closing = in_cents(after.left)};
-    sheet.other = sheet.closing - (sheet.opening + sheet.granted - invoice.total - sheet.expired);
-    invoice.balance = sheet;
+    const auto after = standing_of(invoice.account, closing, store.cluster());
+    const auto previous = earlier.find(invoice.account);
+    if (!after || (after->granted == Money() && previous == earlier.end())) continue;
+    invoice.balance = {
+        previous != earlier.end()
+            ? previous->second
+            : first_opening(invoice, standing_of(invoice.account, opening, store.cluster())),
+        standing_in_cents(*after)};
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/billing/ledger/totals.h"
+#include "server/billing/ledger/invoices.h"
 
 namespace steward::billing {
 
@@ -17,13 +17,10 @@ struct Invoice {
     Money amount;  ///< In cents.
   };
 
-  /// In cents. `other` is what makes the rest add up.
+  /// In cents.
   struct BalanceSheet {
-    Money opening;
-    Money granted;
-    Money expired;
-    Money other;
-    Money closing;
+    Standing opening;
+    Standing closing;
   };
 
   std::string account;

@@ -29,7 +29,7 @@ notify::Notice notice_of(const IssuedInvoice& invoice, const Letterhead& head) {
   };
   const std::string month = month_text(head.month);
   Facts facts{{"Account", invoice.account}, {"Month", month}, {"Total", amount(invoice.total)}};
-  if (invoice.closing) facts.push_back({"Closing balance", amount(*invoice.closing)});
+  if (invoice.closing) facts.push_back({"Closing balance", amount(invoice.closing->left)});
   const std::string name = file_name_of(invoice, head.month);
   return {.topic = notify::Topic::invoice,
           .subject =
@@ -73,6 +73,7 @@ void issue_invoices(Billing& billing, Day month, const std::string& author) {
   billing.ledger().write([&](Store& store) {
     if (invoiced_months(store).contains(month)) return;
     const Drafts drafts = draft_invoices(store, settings->invoices, month, head.issued);
+    if (drafts.invoices.empty()) return;
     const std::vector<IssuedInvoice> invoices =
         as_documents(drafts, head, last_invoice_serial(store) + 1);
     save_invoices(store, month, invoices, now, author);

@@ -9,7 +9,7 @@ namespace steward::billing {
 std::vector<IssuedInvoice> preview_invoices(Billing& billing, Day month);
 
 /// Numbers and stores the month's invoices, and posts their notices, in one transaction. Does
-/// nothing if the month has been invoiced.
+/// nothing if the month has been invoiced, or has nothing to invoice.
 void issue_invoices(Billing& billing, Day month, const std::string& author);
 
 /// Without `.html` or `.csv`. It has only letters, digits, `-`, `_` and `.`.

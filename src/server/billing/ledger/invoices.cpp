@@ -5,6 +5,10 @@ namespace {
 
 int64_t month_number(Day day) { return day.number / 100; }
 
+Standing standing_in(const Store::Cursor& row, int column) {
+  return {{row.integer(column)}, {row.integer(column + 1)}, {row.integer(column + 2)}};
+}
+
 }  // namespace
 
 std::set<Day> invoiced_months(Store& store) {
@@ -24,17 +28,20 @@ void save_invoices(Store& store, Day month, std::span<const IssuedInvoice> invoi
   store.run("INSERT INTO invoice_months VALUES (?, ?, ?, ?)",
             {store.cluster(), month_number(month), now, author});
   for (const IssuedInvoice& each : invoices) {
-    store.run("INSERT INTO invoices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    const auto figure = [&](Money Standing::* which) {
+      return each.closing ? Store::Value((*each.closing.*which).units) : Store::Value();
+    };
+    store.run("INSERT INTO invoices VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
               {store.cluster(), month_number(month), each.serial, each.number, each.account,
-               each.total.units, each.closing ? Store::Value(each.closing->units) : Store::Value(),
-               each.html, each.csv});
+               each.total.units, figure(&Standing::left), figure(&Standing::granted),
+               figure(&Standing::expired), each.html, each.csv});
   }
 }
 
 std::vector<IssuedInvoice> find_invoices(Store& store, Day month, int64_t after_serial,
                                          size_t limit) {
   const Store::Rows row = store.query(
-      R"(SELECT serial, number, account, total, closing, html, csv FROM invoices
+      R"(SELECT serial, number, account, total, html, csv, closing, granted, expired FROM invoices
          WHERE cluster = ? AND month = ? AND serial > ? ORDER BY serial LIMIT ?)",
       {store.cluster(), month_number(month), after_serial, static_cast<int64_t>(limit)});
   std::vector<IssuedInvoice> invoices;
@@ -44,21 +51,21 @@ std::vector<IssuedInvoice> find_invoices(Store& store, Day month, int64_t after_
                         row->text(2),
                         {row->integer(3)},
                         std::nullopt,
-                        row->text(5),
-                        row->text(6)});
-    if (row->value(4) != Store::Value()) invoices.back().closing = {row->integer(4)};
+                        row->text(4),
+                        row->text(5)});
+    if (row->value(6) != Store::Value()) invoices.back().closing = standing_in(*row, 6);
   }
   return invoices;
 }
 
-std::map<std::string, Money> closing_balances(Store& store, Day month) {
+std::map<std::string, Standing> standings_before(Store& store, Day month) {
   const Store::Rows row = store.query(
-      "SELECT account, closing FROM invoices WHERE cluster = ? AND month = ? AND closing IS NOT "
-      "NULL",
+      R"(SELECT account, closing, granted, expired FROM invoices
+         WHERE cluster = ? AND month < ? AND closing IS NOT NULL ORDER BY month)",
       {store.cluster(), month_number(month)});
-  std::map<std::string, Money> balances;
-  while (row->next()) balances[row->text(0)] = {row->integer(1)};
-  return balances;
+  std::map<std::string, Standing> standings;
+  while (row->next()) standings[row->text(0)] = standing_in(*row, 1);
+  return standings;
 }
 
 GroupedTotals read_invoiced(Store& store) {

@@ -5,12 +5,19 @@
 // The invoices of this cluster. A month is given by any of its days.
 namespace steward::billing {
 
+/// An account's grants at the end of a month.
+struct Standing {
+  Money left;
+  Money granted;  ///< Ever, like the next.
+  Money expired;
+};
+
 struct IssuedInvoice {
   int64_t serial = 0;  ///< From 1, with no gaps. 0 for a draft.
   std::string number;
   std::string account;
   Money total;
-  std::optional<Money> closing;
+  std::optional<Standing> closing;
   std::string html;
   std::string csv;
 };
@@ -23,8 +30,8 @@ void save_invoices(Store& store, Day month, std::span<const IssuedInvoice> invoi
 /// In the order of their serials.
 std::vector<IssuedInvoice> find_invoices(Store& store, Day month, int64_t after_serial,
                                          size_t limit);
-/// By paying account.
-std::map<std::string, Money> closing_balances(Store& store, Day month);
+/// For each paying account, that of its last invoice before the month.
+std::map<std::string, Standing> standings_before(Store& store, Day month);
 
 /// The sums of all invoices, by account and user. They lack the last two members of Totals.
 GroupedTotals read_invoiced(Store& store);

@@ -136,7 +136,8 @@ CREATE TABLE invoice_months (
 CREATE TABLE invoices (
   cluster TEXT NOT NULL, month INTEGER NOT NULL, serial INTEGER NOT NULL, number TEXT NOT NULL,
   account TEXT NOT NULL, total INTEGER NOT NULL,
-  closing INTEGER,            -- NULL if the account has no balance
+  closing INTEGER,            -- NULL if the account has no balance, like the next two
+  granted INTEGER, expired INTEGER,  -- ever, up to the end of the month
   html TEXT NOT NULL, csv TEXT NOT NULL
 );
 CREATE UNIQUE INDEX invoices_once ON invoices (cluster, serial);

@@ -26,9 +26,11 @@ void Alert::update(const Settings& settings, const Conditions& conditions) {
   }
   const bool is_about_nodes = topic_ == Topic::drain || topic_ == Topic::health;
   const Milliseconds delay = is_about_nodes ? settings.node_delay : settings.problem_delay;
+  const bool has_news = !fresh.empty();
   fresh = raised_.due(std::move(fresh), time_.steady(), delay);
   gone = cleared_.due(std::move(gone), time_.steady(), delay);
-  if (fresh.empty() && gone.empty()) return;
+  // While a new condition waits, it is not known whether this is a recovery.
+  if (fresh.empty() && (gone.empty() || has_news)) return;
 
   std::vector<Condition> news;
   for (const std::string& key : fresh) news.push_back(conditions.at(key));

@@ -100,7 +100,12 @@ Conditions nodes_with_invalid_checks(const Inventory& inventory) {
 
 Conditions failing_tasks(const std::map<std::string, std::string>& errors) {
   Conditions found;
-  for (const auto& [task, error] : errors) found[task] = {task, error};
+  for (const auto& [task, error] : errors) {
+    // The other tasks' errors vary while their cause stays the same.
+    const bool is_new_with_each_text = task == "reload" || task == "disputes";
+    found[is_new_with_each_text ? fmt::format("{} {:x}", task, stable_hash(error)) : task] = {
+        task, error};
+  }
   return found;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/base/log.h"
+#include <future>
+
 #include "core/base/time_source.h"
 #include "server/notify/job_mail/job_notice.h"
 #include "slurm/client/client.h"
@@ -27,27 +28,39 @@ class JobMailer {
   JobMailer(Sources sources, StoreWriter& writer, slurm::Client& slurm, const TimeSource& time)
       : sources_(std::move(sources)), writer_(writer), slurm_(slurm), time_(time) {}
 
-  /// Throws if a spool or the store fails. No event is lost or posted twice.
+  /// If a spool, slurmdbd or the store fails, it does what it can, and then throws. No event is
+  /// posted twice.
   void round(const Settings& settings);
 
  private:
   struct Pending {
     std::string path;
     JobEvent event;
-    std::optional<Notice> notice;  ///< Nullopt until it is ready.
     bool is_overdue = false;
-  };
+    std::optional<Notice> notice;  ///< Nullopt until it is ready.
+    UnixTime last_end = 0;         ///< Of its runs, if it has a report.
 
+    /// Slurm may report one event of an array several times. Empty for any other job.
+    std::string array_event() const;
+  };
+  using Records = std::vector<JobRecord>;
+
+  std::vector<Pending> read_new(std::span<const std::string> paths);
   void mail(std::span<const std::string> paths, const Settings& settings);
-  void add_reports(const std::vector<Pending*>& all);
-  void post_and_remove(const std::vector<Pending>& all, const Settings& settings);
+  Records query(std::vector<JobId> ids, Milliseconds timeout);
+  void add_reports(std::vector<Pending>& all, Milliseconds timeout);
+  void post_ready(const std::vector<Pending>& all, const Settings& settings);
+  bool remove(const std::string& path);
 
   Sources sources_;
   StoreWriter& writer_;
   slurm::Client& slurm_;
   const TimeSource& time_;
   UnixTime last_cleanup_ = 0;
-  log::RepeatedError report_error_;
+  std::future<Records> answer_;  ///< Valid between queries if slurmdbd hangs.
+  // The failures of this round.
+  std::string slurmdbd_error_;
+  std::string spool_error_;
 };
 
 }  // namespace steward::notify

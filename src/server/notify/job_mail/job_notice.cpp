@@ -17,13 +17,18 @@ std::optional<MeasuredRun> run_that_ended_at(const JobHistory& job, UnixTime tim
                                                                               : std::nullopt;
 }
 
+/// A word of a person's name must not be taken for a user's name.
 Strings addresses_in(const std::string& text) {
   constexpr size_t kMostRecipients = 10;
   Strings addresses;
-  for (const std::string_view word : split(text, ",; ")) {
-    if (http::is_mail_address(word) && !contains(addresses, word) &&
-        addresses.size() < kMostRecipients)
-      addresses.emplace_back(word);
+  for (const std::string_view item : split(text, ",;")) {
+    const std::vector<std::string_view> words = split(item, " <>");
+    const bool may_be_user = words.size() == 1 && !contains(text, '<');
+    for (const std::string_view word : words) {
+      if (http::is_mail_address(word) && (may_be_user || contains(word, '@')) &&
+          !contains(addresses, word) && addresses.size() < kMostRecipients)
+        addresses.emplace_back(word);
+    }
   }
   return addresses;
 }

@@ -41,19 +41,23 @@ void Notifier::reconfigure(Settings settings) {
 }
 
 void Notifier::start_deliveries(const Settings& settings) {
-  // What can fail comes first, so that the running deliveries then go on.
-  std::map<std::string, std::pair<Routes, std::unique_ptr<Store>>> planned;
-  for (const Route& route : settings.routes)
-    planned[route.key()] = {Delivery::routes_to(route), sources_.open_outbox()};
-  for (const std::string& key : destinations_in_outbox(*sources_.open_outbox())) {
-    if (key.starts_with(Route::kKeyPrefix) && !planned.contains(key))
-      planned[key] = {Delivery::routes_to_missing(key), sources_.open_outbox()};
+  Strings keys;
+  writer_.write([&](Store& store) { keys = destinations_in_outbox(store); });
+  for (const auto& [key, delivery] : deliveries_) keys.push_back(key);
+  std::map<std::string, Routes> all;
+  for (const std::string& key : keys) {
+    if (key.starts_with(Route::kKeyPrefix)) all[key] = Delivery::routes_to_missing(key);
+  }
+  for (const Route& route : settings.routes) all[route.key()] = Delivery::routes_to(route);
+  for (auto& [key, routes] : all) {
+    if (const auto running = deliveries_.find(key); running != deliveries_.end()) {
+      running->second.reconfigure(std::move(routes), settings.interval);
+    } else {
+      deliveries_.try_emplace(key, std::move(routes), settings.interval, writer_,
+                              sources_.open_outbox(), problems_, time_);
+    }
   }
   writer_.write(end_postponements);
-  deliveries_.clear();
-  for (auto& [key, plan] : planned)
-    deliveries_.emplace_back(std::move(plan.first), settings.interval, writer_,
-                             std::move(plan.second), problems_, time_);
 }
 
 Milliseconds Notifier::on_poll(feed::Poll& poll) {

@@ -51,7 +51,7 @@ class Notifier final : private feed::PollConsumer {
   OutageAlert outage_alert_{slurm_.settings().cluster, time_};
   JobMailer job_mailer_{sources_.job_mail, writer_, slurm_, time_};
 
-  std::list<Delivery> deliveries_;
+  std::map<std::string, Delivery> deliveries_;  ///< By the destination's key.
   std::optional<Worker> checking_;
   std::optional<Worker> mailing_;
 };

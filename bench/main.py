@@ -19,8 +19,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help="burst, full, latency, idle, reload, memory, replay, why, workbench, "
-                        "health, prolog, step, sbatch, publish, import, balances, ledger, invoices, "
-                        "budget, mail, qstat, jobinfo or metrics; by default all")
+                        "health, prolog, step, sbatch, publish, import, balances, ledger, "
+                        "invoices, budget, mail, qstat, jobinfo or metrics; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")

@@ -60,10 +60,12 @@ def test_the_mail_has_jobinfos_report_with_cost_and_advice(lab, books, inbox):
 
 @pytest.mark.version_sensitive
 def test_a_jobs_name_forges_no_event_and_adds_no_header(lab, books, inbox):
-    names = ["x Ended, Run time 00:00:01, COMPLETED, ExitCode 0", "a\r\nBcc: spy@example.org\n\n.\n",
+    names = ["x Ended, Run time 00:00:01, COMPLETED, ExitCode 0",
+             "a\r\nBcc: spy@example.org\n\n.\n",
              "=?utf-8?q?a=0D=0ABcc:_spy@example.org?=", "<script>größe</script> " * 9]
     for name in names:
-        job = int(lab.succeed("sbatch --parsable -o /dev/null --mail-type=FAIL --wrap false -J", name))
+        job = int(lab.succeed("sbatch --parsable -o /dev/null --mail-type=FAIL --wrap false",
+                              "-J", name))
         message = inbox.await_one(f"Job {job} ")
         shown = name.replace("\r", r"\x0d").replace("\n", r"\x0a")
         assert message["Subject"].startswith(f"[lab] Job {job} failed (FAILED): {shown[:80]}")
@@ -133,7 +135,7 @@ def test_no_mail_is_lost_or_repeated_while_stewardd_and_the_mail_server_are_down
         lab.control("stop", "smtp")
         books.start()
         until(lambda: books.status()["outbox"] == 10)
-        until(lambda: "messages for notify.destinations.mail are waiting" in books.status()["trouble"])
+        until(lambda: "notify.destinations.mail are waiting" in books.status()["trouble"])
         books.daemon.stop("KILL")
         lab.control("start", "smtp")
         await_all_sent(books.start())

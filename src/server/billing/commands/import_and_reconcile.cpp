@@ -66,13 +66,35 @@ std::string settle_command(const JobRun& run) {
                      exact_time_text(run.submit));
 }
 
-/// Compares one slice of time. It leaves out the disputes, which the last page lists.
+/// Compares slices of time, each while slurmdbd reads the next. It leaves out the disputes, which
+/// the last page lists.
 class Comparison {
  public:
-  Comparison(Store& store, Table& table) : store_(store), table_(table) {}
+  Comparison(Store& store, slurm::Database& database, Table& table)
+      : store_(store), database_(database), table_(table) {}
 
-  void compare(slurm::Database& database, const std::vector<JobRun>& records, UnixTime first,
-               UnixTime last) {
+  void start(std::vector<JobRun> records, UnixTime first, UnixTime last) {
+    finish();
+    unmatched_ = std::async(std::launch::async, [this, slice = std::move(records), first, last] {
+      return compare(slice, first, last);
+    });
+  }
+
+  void finish() {
+    if (!unmatched_.valid()) return;
+    std::map<RunKey, Entry> unmatched = unmatched_.get();
+    // After a purge there are too many to look up.
+    if (unmatched.size() <= kMostToLookUp) look_up(unmatched);
+    for (const auto& [key, charge] : unmatched)
+      report_for_settling(charge.run, "Slurm has no such run with this end");
+  }
+
+ private:
+  static constexpr size_t kMostToLookUp = 1000;
+
+  /// Returns the charges that have no record.
+  std::map<RunKey, Entry> compare(const std::vector<JobRun>& records, UnixTime first,
+                                  UnixTime last) {
     std::map<RunKey, Entry> unmatched;
     store_.transaction([&] {
       std::set<RunKey> keys;
@@ -84,14 +106,8 @@ class Comparison {
       }
       unmatched = charges_without(records, first, last);
     });
-    // After a purge there are too many to look up.
-    if (unmatched.size() <= kMostToLookUp) look_up(database, unmatched);
-    for (const auto& [key, charge] : unmatched)
-      report_for_settling(charge.run, "Slurm has no such run with this end");
+    return unmatched;
   }
-
- private:
-  static constexpr size_t kMostToLookUp = 1000;
 
   void report_for_settling(const JobRun& run, std::string difference) {
     if (!has_dispute(store_, run.key()))
@@ -124,11 +140,11 @@ class Comparison {
   }
 
   /// Slurm may have these runs with another end.
-  void look_up(slurm::Database& database, std::map<RunKey, Entry>& unmatched) {
+  void look_up(std::map<RunKey, Entry>& unmatched) {
     std::vector<int64_t> ids;
     ids.reserve(unmatched.size());
     for (const auto& [key, charge] : unmatched) ids.push_back(key.job_id);
-    for (const JobRun& record : database.runs_of(ids)) {
+    for (const JobRun& record : database_.runs_of(ids)) {
       const auto found = unmatched.find(record.key());
       if (found == unmatched.end() || (record.end == 0 && found->second.run.start == 0)) continue;
       compare_run(&found->second, record);
@@ -137,7 +153,9 @@ class Comparison {
   }
 
   Store& store_;
+  slurm::Database& database_;
   Table& table_;
+  std::future<std::map<RunKey, Entry>> unmatched_;
 };
 
 feed::Slices span_to_reconcile(Store& store, const Call& call) {
@@ -212,12 +230,12 @@ Table reconcile(const Call& call) {
   if (call.request["next"].empty()) cursor.slices = span_to_reconcile(store, call);
   Table table{.columns = {{"job"}, {"submit"}, {"end"}, {"account"}, {"difference"}, {"fix"}}};
   const std::unique_ptr<slurm::Database> database = call.billing.slurm().connect();
-  cursor.read_page(
-      *database, call.billing.time(), [&](const std::vector<JobRun>& runs, UnixTime first) {
-        const size_t before = table.rows.size();
-        Comparison(store, table).compare(*database, runs, first, cursor.slices.first - 1);
-        cursor.found += static_cast<int64_t>(table.rows.size() - before);
-      });
+  Comparison comparison(store, *database, table);
+  cursor.read_page(*database, call.billing.time(), [&](std::vector<JobRun> runs, UnixTime first) {
+    comparison.start(std::move(runs), first, cursor.slices.first - 1);
+  });
+  comparison.finish();
+  cursor.found += std::ssize(table.rows);
   table.next = cursor.text();
   if (!table.next.empty()) return table;
   for (const Dispute& dispute : open_disputes(store)) {

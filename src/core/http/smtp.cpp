@@ -19,7 +19,7 @@ bool has_only(std::string_view text, std::string_view punctuation) {
 
 /// Other text than short, plain ASCII becomes the encoded words of RFC 2047.
 std::string header_text(std::string_view raw) {
-  const std::string text = printable(raw);
+  std::string text = printable(raw);
   const bool is_ascii = std::ranges::all_of(text, [](unsigned char each) { return each < 0x80; });
   if (is_ascii && text.size() < 900 && text.find("=?") == std::string::npos) return text;
   Strings words;

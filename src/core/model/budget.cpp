@@ -79,6 +79,20 @@ void write_caps(JsonWriter& json, const std::map<int64_t, Budget::Funds>& caps) 
   });
 }
 
+void write_tariff(JsonWriter& json, const Tariff& tariff) {
+  json.key("currency").text(tariff.currency);
+  json.key("combine").text(kCombineNames[static_cast<size_t>(tariff.combine)]);
+  write_rates(json.key("elsewhere"), tariff.elsewhere);
+  json.key("partitions").object([&] {
+    for (const auto& [name, rates] : tariff.partitions) write_rates(json.key(name), rates);
+  });
+  json.key("usage_factors").object([&] {
+    for (const auto& [qos, factor] : tariff.usage_factors) json.key(qos).text(factor.text());
+  });
+  if (const auto& lines = tariff.special_prices.lines; !lines.empty())
+    json.key("prices").array(lines, std::bind_front(write_price, std::ref(json)));
+}
+
 Budget read_budget(const Json& json) {
   const auto* combine = std::ranges::find(kCombineNames, json.value("combine", ""));
   const auto version = json.value("version", uint64_t{0});
@@ -138,17 +152,7 @@ void Budget::write(JsonWriter& json) const {
     json.key("version").number(kFormatVersion);
     json.key("time").integer(time);
     json.key("recent_since").integer(recent_since);
-    json.key("currency").text(tariff.currency);
-    json.key("combine").text(kCombineNames[static_cast<size_t>(tariff.combine)]);
-    write_rates(json.key("elsewhere"), tariff.elsewhere);
-    json.key("partitions").object([&] {
-      for (const auto& [name, rates] : tariff.partitions) write_rates(json.key(name), rates);
-    });
-    json.key("usage_factors").object([&] {
-      for (const auto& [qos, factor] : tariff.usage_factors) json.key(qos).text(factor.text());
-    });
-    if (const auto& lines = tariff.special_prices.lines; !lines.empty())
-      json.key("prices").array(lines, std::bind_front(write_price, std::ref(json)));
+    write_tariff(json, tariff);
     json.key("accounts").object([&] {
       for (const auto& account : accounts) {
         json.key(account.first).object([&] { write_funds(json, account.second); });

@@ -55,6 +55,14 @@ Money daily_use_of(const Demand& demand, Day today) {
   return most;
 }
 
+std::set<Day> days_to_sum_from(const std::map<Payer, Balance>& all, Day today) {
+  std::set<Day> days;
+  for (const int length : kAveragedDays) days.insert(today.plus_days(1 - length));
+  for (const auto& [payer, balance] : all) days.merge(balance.periods.changes());
+  days.erase(days.upper_bound(today), days.end());
+  return days;
+}
+
 Budget::Funds funds_of(const Balance& balance, Day today) {
   const auto settled_on = [&](Day day) -> std::optional<Money> {
     const std::optional<Money> available = balance.available_on(day);
@@ -116,10 +124,7 @@ void Balances::subtract(Store& store, const Claims& claims, UnixTime recent_sinc
 void Balances::take_charges(Store& store, Day real_today,
                             std::shared_ptr<const Spending::Past> earlier) {
   const bool is_past = today() < real_today;
-  std::set<Day> days;
-  for (const int length : kAveragedDays) days.insert(today().plus_days(1 - length));
-  for (const auto& [payer, balance] : all_) days.merge(balance.periods.changes());
-  days.erase(days.upper_bound(today()), days.end());
+  std::set<Day> days = days_to_sum_from(all_, today());
   if (is_past) days.insert(today().next());
   const Spending spending(store, days, real_today, std::move(earlier));
   past_ = spending.past();

@@ -27,6 +27,7 @@ class Pair(Books):
     def __init__(self, lab):
         database, self.url = new_database(lab)
         super().__init__(lab, rules="[{use: budget}]", service=database)
+        self.jobs = 0
         self.ports = [self.port, spare_port(lab)]
         self.service += f"address: [127.0.0.1:{self.ports[0]}, 127.0.0.1:{self.ports[1]}]\n"
         lab.await_log("policy in force", self.configure)
@@ -52,9 +53,14 @@ class Pair(Books):
             assert time.monotonic() - began < LONGEST_TAKEOVER
             time.sleep(0.05)
 
+    def run_jobs(self, count):
+        """Not in physics: the controller keeps them, so they would count in later tests."""
+        sbatch(self.lab, f"-a 1-{count}", user="postdoc")
+        self.jobs += count
+
     def check_each_run_is_charged_once(self):
         until(lambda: not self.lab.admin("squeue -h").strip(), "an empty queue")
-        until(lambda: (charged := self.charged_jobs()) and
+        until(lambda: len(charged := self.charged_jobs()) >= self.jobs and
               charged == Counter(job for job, _ in sacct(self.lab)), "one charge for each run")
         assert "no difference" in self.run("reconcile").stdout
 
@@ -90,7 +96,7 @@ def test_the_standby_takes_over_from_a_killed_leader_and_feeds_the_budget_rule(l
     assert fetch(lab, pair.ports[1], "/healthz")[0] == 503
     pair.bill("grant physics 1000 --reason x")
     await_budget(lab, 1000)
-    sbatch(lab, "-a 1-20", user="postdoc")
+    pair.run_jobs(20)
     # A mistake that was made since must not prevent the takeover.
     lab.write("second.yaml", "billing: [")
     pair.daemon.stop("KILL")
@@ -107,7 +113,7 @@ def test_a_leader_that_froze_in_a_transaction_writes_nothing_when_it_wakes(lab, 
         forge_run(lab, 9001, now - 5, now - 1)
         until(lambda: locks(pair, "NOT granted") == 1)
         pair.daemon.signal("STOP")
-    sbatch(lab, "-a 1-10")
+    pair.run_jobs(10)
     with Background(lab, "client", "steward", "bill", "grant", "physics", "7", "--reason",
                     "x") as client:
         pair.await_takeover()
@@ -169,7 +175,7 @@ def test_why_shows_rejections_from_a_log_that_only_the_standby_can_read(lab, pai
 
 
 def test_both_outlast_a_restart_of_the_database(lab, pair):
-    sbatch(lab, "-a 1-20")
+    pair.run_jobs(20)
     lab.control("stop", "postgres")
     try:
         for port in pair.ports:

@@ -301,8 +301,8 @@ def test_a_broker_that_blocks_publishers_is_a_problem_and_not_a_hang(lab, books)
     books.bill("grant physics 1 --reason 'makes the ledger'")
     with closing(sqlite3.connect(books.state / "ledger.db")) as database, database:
         database.executemany(
-            "INSERT INTO outbox "
-            "VALUES (NULL, 'billing.publish', 'job.start', ?, 'job.start', ?, 'lab')",
+            "INSERT INTO outbox (destination, topic, message_id, type, body, cluster) "
+            "VALUES ('billing.publish', 'job.start', ?, 'job.start', ?, 'lab')",
             [(f"old-{number}", json.dumps({"padding": "x" * 100_000})) for number in range(200)])
     alarm = lab.directory / "etc/rabbitmq.d/30-alarm.conf"
     alarm.write_text("vm_memory_high_watermark.absolute = 1MB\n")

@@ -181,7 +181,7 @@ def test_both_outlast_a_restart_of_the_database(lab, pair):
         for port in pair.ports:
             pair.daemon.await_log("waiting for the database")
             until(lambda: "waiting for the database" in fetch(lab, port, "/healthz")[1])
-        sbatch(lab, "-a 1-5")
+        pair.run_jobs(5)
         client = Background(lab, "client", "steward", "bill", "grant", "chemistry", "7", "--reason",
                             "x")
     finally:

@@ -1,5 +1,7 @@
 """Runs stewardd in a lab, and reads Slurm's accounting and the broker without it."""
+import itertools
 import json
+import os
 import re
 import subprocess
 import sys
@@ -13,6 +15,8 @@ from lab import STEWARD, execute, until
 HERE = Path(__file__).parent
 # So that a charge is billing x seconds x factor.
 PER_SECOND = "currency: EUR\nprice: 3600\n"
+# Above those of the labs. Without namespaces the workers share a network, so each has its own.
+PORTS = itertools.count(30100 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]))
 
 
 class Background:
@@ -144,8 +148,12 @@ def fetch(lab, port, path):
 
 
 def spare_port(lab):
-    return int(lab.succeed(f"{sys.executable} -c", "import socket; s = socket.socket(); "
-                           "s.bind(('127.0.0.1', 0)); print(s.getsockname()[1])", user=None))
+    """Below the kernel's own range, from which any outgoing connection could take it meanwhile."""
+    while True:
+        port = next(PORTS)
+        if lab.run(f"{sys.executable} -c", "import socket; "
+                   f"socket.socket().bind(('127.0.0.1', {port}))", user=None).returncode == 0:
+            return port
 
 
 def variable(lab, name):

@@ -49,6 +49,7 @@ find_package(simdjson REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(SQLite3 3.34 REQUIRED)
 # Older releases of these two packages use other names.
 if(NOT TARGET yaml-cpp::yaml-cpp)

@@ -5,6 +5,9 @@ add_executable(soak_client ${PROJECT_SOURCE_DIR}/tests/soak/client.cpp)
 steward_use(soak_client core slurm)
 target_link_libraries(soak_client PRIVATE Slurm::headers)
 
+add_executable(simulated_agents agents.cpp)
+steward_use(simulated_agents core slurm server)
+
 foreach(end start stop)
   add_library(job_submit_stopwatch_${end} MODULE stopwatch.cpp)
   target_link_libraries(job_submit_stopwatch_${end} PRIVATE Slurm::headers)
@@ -13,4 +16,4 @@ foreach(end start stop)
 endforeach()
 
 add_custom_target(bench DEPENDS
-  submit_client soak_client job_submit_stopwatch_start job_submit_stopwatch_stop)
+  submit_client soak_client simulated_agents job_submit_stopwatch_start job_submit_stopwatch_stop)

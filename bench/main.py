@@ -12,6 +12,7 @@ import mail
 import monitoring
 import node
 import submit
+import usage
 import why
 
 
@@ -20,7 +21,8 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help="burst, full, latency, idle, reload, memory, replay, why, workbench, "
                         "health, prolog, step, sbatch, publish, import, balances, ledger, "
-                        "invoices, budget, mail, qstat, jobinfo or metrics; by default all")
+                        "invoices, budget, mail, qstat, jobinfo, metrics, agent, agents, "
+                        "agents-postgres or recorded; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
@@ -28,6 +30,8 @@ def main() -> None:
                         help="LBNL's NHC, as the peer; otherwise the baseline is an empty bash")
     parser.add_argument("--slurm-mail", type=Path, metavar="CHECKOUT",
                         help="slurm-mail, as the peer for job mail")
+    parser.add_argument("--job-exporter", type=Path, metavar="CHECKOUT",
+                        help="slurm-job-exporter, as the peer for steward-agent")
     parser.add_argument("--rounds", type=int, default=30, help="bursts for each plugin")
     parser.add_argument("--scale", type=int, default=1,
                         help="multiplies the jobs, nodes, processes, messages and runs, and "
@@ -62,6 +66,10 @@ def main() -> None:
         "qstat": lambda: commands.qstat(50_000 * scale, repeats(7)),
         "jobinfo": lambda: commands.jobinfo(10_000 * scale, repeats(5)),
         "metrics": lambda: monitoring.metrics(50_000 * scale, 2000 * scale, repeats(7)),
+        "agent": lambda: usage.agent(options.job_exporter, 180),
+        "agents": lambda: usage.many_agents(2000 * scale, 12, on_postgres=False),
+        "agents-postgres": lambda: usage.many_agents(20_000, 12, on_postgres=True),
+        "recorded": lambda: usage.jobinfo(10_000 * scale, repeats(5)),
     }
     if unknown := set(options.parts) - set(parts):
         parser.error(f"unknown part: {', '.join(sorted(unknown))}")

@@ -53,6 +53,7 @@ steward_program(stewardd SOURCES $<TARGET_OBJECTS:stewardd_main> $<TARGET_OBJECT
 steward_program(steward-mail SOURCES programs/steward_mail.cpp USES server)
 steward_program(steward-health SOURCES programs/steward_health.cpp USES commands node)
 steward_program(steward-node SOURCES programs/steward_node.cpp USES commands node)
+steward_program(steward-agent SOURCES programs/steward_agent.cpp USES node server)
 steward_program(steward-report SOURCES programs/steward_report.cpp USES server)
 steward_program(steward-torque SOURCES programs/steward_torque.cpp USES commands)
 steward_program(jobinfo SOURCES programs/jobinfo.cpp USES commands)
@@ -71,7 +72,8 @@ steward_controller_plugin(steward_for_lua lua_module job_submit/lua_module.cpp $
 target_include_directories(steward_for_lua SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
 set_target_properties(steward_for_lua PROPERTIES OUTPUT_NAME steward)
 
-steward_spank_plugin(spank_steward entry.cpp confinement.cpp helper.cpp task_environment.cpp)
+steward_spank_plugin(spank_steward entry.cpp confinement.cpp helper.cpp steps.cpp
+  task_environment.cpp)
 steward_spank_plugin(spank_report report.cpp helper.cpp)
 steward_spank_plugin(task_steward task.cpp)
 add_library(patch_release OBJECT patch_release.cpp)
@@ -95,6 +97,6 @@ install(TARGETS spank_steward spank_report steward-lua steward-report job_submit
   DESTINATION ${STEWARD_PLUGIN_DIR})
 install(TARGETS stewardd steward-mail COMPONENT controller)
 install(TARGETS job_submit_steward steward_for_lua DESTINATION ${STEWARD_PLUGIN_DIR} COMPONENT controller)
-install(TARGETS steward-health COMPONENT node)
+install(TARGETS steward-health steward-agent COMPONENT node)
 install(TARGETS steward-node task_steward DESTINATION ${STEWARD_PLUGIN_DIR} COMPONENT node)
 install(TARGETS jobinfo steward-torque COMPONENT client)

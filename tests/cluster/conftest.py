@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -17,6 +18,9 @@ ALLOWED_SKIPS = [
 # CI runs as root and installs every viewer, so it must not skip for these reasons.
 if not os.environ.get("CI"):
     ALLOWED_SKIPS += ["only as root", "'scripts/packages viewers' installs it"]
+# The Debian roots of the matrix have no micromamba.
+if not shutil.which("micromamba"):
+    ALLOWED_SKIPS += ["micromamba is not installed"]
 
 
 def pytest_runtest_setup(item):

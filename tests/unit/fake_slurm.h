@@ -25,6 +25,7 @@ class FakeSlurm final : public slurm::Client {
   slurm::Coordinators coordinators_by_account;
   std::atomic<int> queue_requests = 0;
   Strings held_jobs;
+  std::vector<uint32_t> cancelled_jobs;
 
   bool is_slurmdbd_up = true;
   std::vector<JobRun> runs;
@@ -70,6 +71,9 @@ class FakeSlurm final : public slurm::Client {
     return true;
   }
   bool cancel_cron_job(const std::string& /*job*/) override { return true; }
+  void cancel_job(const JobRecord& job, const std::string& /*message*/) override {
+    cancelled_jobs.push_back(from_controller(job.id));
+  }
 
  private:
   template <class Value>
@@ -98,6 +102,9 @@ class FakeSlurm final : public slurm::Client {
     }
     std::vector<JobRecord> records_of(const std::vector<JobId>& /*ids*/) override {
       return slurm_.records;
+    }
+    void set_admin_comment(const JobRecord& job, std::string comment) override {
+      std::ranges::find(slurm_.records, job.id, &JobRecord::id)->admin_comment = std::move(comment);
     }
     slurm::UsageFactors usage_factors() override { return {{"normal", kNeutralFactor}}; }
     Strings gpu_types() override { return {"a100"}; }

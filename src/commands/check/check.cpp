@@ -43,6 +43,8 @@ int check(const std::string& config) {
     if (!found.billing && policy.needs.budget)
       files.warn(
           "the budget rule accepts every job, because there is no 'billing' section for stewardd");
+    if (!found.usage && !policy.needs.recent_use_file.empty())
+      files.warn("the advise rule says nothing, because there is no 'usage' section for stewardd");
   } catch (const Error& error) {
     fmt::print(stderr, "{}\n", error.what());
     return 1;

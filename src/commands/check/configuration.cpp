@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "commands/usage/job_scope.h"
 #include "core/config/section.h"
 
 namespace steward::commands {
@@ -34,6 +35,11 @@ Configuration Configuration::read(ConfigFiles& files) {
   found.service = ServiceSettings::read(files);
   found.billing = billing::Settings::read(files);
   found.notify = notify::Settings::read(files);
+  found.usage = usage::Settings::read(files, read_job_scope);
+  if (found.usage && !files.main()["service"]["listen"] && found.service.addresses.empty())
+    files.warn(
+        "the agents of other hosts cannot reach stewardd, because it listens only on 127.0.0.1; "
+        "set 'service: {listen: 0.0.0.0:6840}'");
   const Yaml root = files.main();
   found.has_policy = root.has("policy");
   found.has_metrics = root.has("metrics");
@@ -44,7 +50,7 @@ Features Configuration::features(ConfigFiles& files, const SlurmSetup& setup) co
   const node::Settings& jobs = node.node;
   Features found{.health = node.health.is_given,
                  .node = !jobs.scratch.empty() || jobs.pbs_environment || !jobs.on_start.empty() ||
-                         !jobs.on_end.empty(),
+                         !jobs.on_end.empty() || usage.has_value(),
                  .resctrl = resctrl.is_given,
                  .billing = billing.has_value()};
   for (const Yaml& rule : files.main()["policy"]["rules"].items()) {

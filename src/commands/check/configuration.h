@@ -4,6 +4,7 @@
 #include "commands/init/slurm_changes.h"
 #include "core/config/service_settings.h"
 #include "server/billing/settings.h"
+#include "server/usage/settings.h"
 
 namespace steward::commands {
 
@@ -14,6 +15,7 @@ struct Configuration {
   ServiceSettings service;
   std::optional<billing::Settings> billing;
   std::optional<notify::Settings> notify;
+  std::optional<usage::Settings> usage;
   bool has_policy = false;
   bool has_metrics = false;
 

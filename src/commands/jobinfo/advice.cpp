@@ -2,23 +2,17 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "commands/jobinfo/amounts.h"
 #include "commands/jobinfo/explanation.h"
+#include "commands/jobinfo/measured_advice.h"
 #include "core/base/size.h"
 #include "core/model/job_quantities.h"
+#include "core/model/right_size.h"
 
 namespace steward::jobinfo {
 namespace {
 
 using Runs = std::span<const MeasuredRun* const>;
-
-uint64_t rounded_up(double amount, uint64_t unit) {
-  return std::max<uint64_t>(static_cast<uint64_t>(std::ceil(amount / static_cast<double>(unit))),
-                            1) *
-         unit;
-}
 
 template <class Measure>
 const MeasuredRun& with_largest(Runs runs, const Measure& measure) {
@@ -68,6 +62,7 @@ std::string more_time(Runs runs) {
 
 /// Memory and GPU use are known only at Slurm's samples, which short steps mostly miss.
 bool is_well_sampled(const MeasuredRun& run, uint64_t seconds_between_samples) {
+  if (run.usage.is_from_agent) return true;
   const auto long_enough = static_cast<int64_t>(2 * seconds_between_samples);
   int64_t seconds_in_short_steps = 0;
   for (const StepRecord& step : run.steps) {
@@ -87,7 +82,7 @@ bool is_complete(Runs runs, Strings JobUsage::* steps_without_it) {
 }
 
 std::string no_gpus(Runs runs) {
-  if (!is_complete(runs, &JobUsage::steps_without_gpu)) return "";
+  if (!is_complete(runs, &JobUsage::steps_without_gpu) || runs[0]->measurement) return "";
   const bool is_idle = std::ranges::all_of(runs, [](const MeasuredRun* run) {
     const auto& percents = run->usage.gpu_percent_by_node;
     return run->gpus > 0 && run->why_no_gpu_data.empty() && percents.size() == run->node_count &&
@@ -103,14 +98,13 @@ std::string less_memory(Runs runs) {
       run.usage.memory_per_node.value_or(0) == 0)
     return "";
   const MemoryRequest request{run};
-  const double needed =
-      static_cast<double>(*run.usage.memory_per_node) / 0x1p20 / request.parts_on_a_node * 1.25;
-  const uint64_t enough = rounded_up(needed, needed > 900 ? 1024 : 100);
-  const double saved = static_cast<double>(request.mebibytes) - static_cast<double>(enough);
-  if (enough * 2 > request.mebibytes || saved * request.parts_on_a_node < 1024) return "";
+  const Number enough =
+      smaller_memory(request.mebibytes, static_cast<double>(*run.usage.memory_per_node) / 0x1p20,
+                     request.parts_on_a_node);
+  if (!enough) return "";
   return fmt::format("used {} of {}{}: try {}", short_size_text(*run.usage.memory_per_node),
                      short_size_text((run.memory << 20) / request.nodes),
-                     request.nodes > 1 ? " on a node" : "", request.option(enough));
+                     request.nodes > 1 ? " on a node" : "", request.option(*enough));
 }
 
 /// Suggests no option, because accounting does not record whether the cores were requested as
@@ -119,7 +113,6 @@ std::string fewer_cores(Runs runs) {
   const auto is_known = [](const MeasuredRun* run) { return run->cpus_per_core.has_value(); };
   if (!is_complete(runs, &JobUsage::steps_without_cpu) || !std::ranges::all_of(runs, is_known))
     return "";
-  // One busy thread keeps its core busy.
   const auto busy_cores = [](const MeasuredRun& run) {
     return run.usage.cpu_efficiency.value_or(1) * static_cast<double>(run.cpus);
   };
@@ -128,7 +121,7 @@ std::string fewer_cores(Runs runs) {
   };
   const MeasuredRun& run = with_largest(runs, busy_share);
   // A GPU job is rarely limited by its cores.
-  if (busy_share(run) > 0.4 || run.cores() <= 2 || run.gpus > 0) return "";
+  if (!has_too_many_cores(run.cores(), busy_cores(run)) || run.gpus > 0) return "";
   return fmt::format(
       "kept {:.1f} of {} cores busy: ask for fewer, or check that the program runs in parallel",
       busy_cores(run), run.cores());
@@ -137,21 +130,24 @@ std::string fewer_cores(Runs runs) {
 std::string less_time(Runs runs) {
   const MeasuredRun& run =
       with_largest(runs, [](const MeasuredRun& each) { return each.seconds_used; });
-  const double needed = static_cast<double>(run.seconds_used) / 60 * 1.5;
-  const uint64_t enough = rounded_up(needed, needed > 60 ? 60 : 10);
   const uint64_t allowed = run.minutes_allowed.value_or(0);
-  if (enough * 2 > allowed || allowed - enough < 60) return "";
+  const Number enough = shorter_minutes(allowed, run.seconds_used);
+  if (!enough) return "";
   return fmt::format("ran {} of {}, and shorter jobs start sooner: try {}",
                      duration_text(run.seconds_used), limit_text(allowed),
-                     time_option(run, enough));
+                     time_option(run, *enough));
 }
 
-}  // namespace
+/// What `advice` says about the longest run, if it says something about each run that has started.
+std::string for_all(Runs runs, std::string (*advice)(const MeasuredRun&)) {
+  const auto has_none = [&](const MeasuredRun* run) {
+    return run->start != 0 && advice(*run).empty();
+  };
+  if (std::ranges::any_of(runs, has_none)) return "";
+  return advice(with_largest(runs, [](const MeasuredRun& each) { return each.seconds_used; }));
+}
 
-Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
-  if (runs.size() == 1 && runs[0]->was_refused()) return {};
-  Strings lines{more_memory(runs), more_time(runs)};
-  std::erase(lines, "");
+Strings smaller_requests(Runs runs, uint64_t seconds_between_samples, bool has_idle_parts) {
   // The usage of a failed run does not show what the job needs.
   std::vector<const MeasuredRun*> completed;
   std::ranges::copy_if(runs, std::back_inserter(completed), [](const MeasuredRun* run) {
@@ -163,18 +159,34 @@ Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
   const bool is_long_enough = std::ranges::any_of(completed, [&](const MeasuredRun* run) {
     return std::cmp_greater_equal(run->seconds_used, 2 * interval);
   });
-  if (!lines.empty() || !is_long_enough || !std::ranges::all_of(runs, &MeasuredRun::is_over))
-    return lines;
+  if (!is_long_enough || !std::ranges::all_of(runs, &MeasuredRun::is_over)) return {};
   const bool has_samples = std::ranges::all_of(completed, [&](const MeasuredRun* run) {
     return is_well_sampled(*run, seconds_between_samples);
   });
   const std::string memory = has_samples ? less_memory(completed) : "";
   // With fewer cores the job might take longer, and would get less memory if it requests memory per
   // CPU.
-  const std::string cores =
-      !memory.empty() && completed[0]->memory_per_cpu ? "" : fewer_cores(completed);
-  lines = {has_samples ? no_gpus(completed) : "", memory,
-           cores.empty() ? less_time(completed) : cores};
+  const std::string cores = has_idle_parts || (!memory.empty() && completed[0]->memory_per_cpu)
+                                ? ""
+                                : fewer_cores(completed);
+  return {has_samples ? no_gpus(completed) : "", for_all(completed, smaller_gpu), memory,
+          cores.empty() ? less_time(completed) : cores};
+}
+
+}  // namespace
+
+Strings advice_for(Runs runs, uint64_t seconds_between_samples) {
+  if (runs.size() == 1 && runs[0]->was_refused()) return {};
+  const std::string tail = for_all(runs, idle_tail);
+  const std::string nodes = for_all(runs, uneven_nodes);
+  // More time would not help a job that was doing nothing.
+  Strings lines{more_memory(runs), tail.empty() ? more_time(runs) : ""};
+  const bool had_too_little = !lines[0].empty() || !lines[1].empty();
+  lines.insert(lines.end(), {for_all(runs, idle_gpus), tail, nodes});
+  if (!had_too_little)
+    std::ranges::move(
+        smaller_requests(runs, seconds_between_samples, !tail.empty() || !nodes.empty()),
+        std::back_inserter(lines));
   std::erase(lines, "");
   lines.resize(std::min<size_t>(lines.size(), 2));
   return lines;

@@ -16,6 +16,7 @@ std::optional<double> cpu_efficiency_of(const MeasuredRun& run) { return run.usa
 std::optional<double> memory_efficiency_of(const MeasuredRun& run) {
   return run.usage.memory_efficiency;
 }
+std::optional<double> gpu_efficiency_of(const MeasuredRun& run) { return run.gpu_efficiency(); }
 std::optional<double> memory_of(const MeasuredRun& run) {
   const bool is_known = run.usage.memory && run.usage.steps_without_memory.empty();
   return is_known ? std::optional(static_cast<double>(*run.usage.memory)) : std::nullopt;
@@ -91,6 +92,7 @@ ArraySummary ArraySummary::of(const JobHistories& jobs) {
     const MeasuredRun& run = job.latest();
     summary.runs.push_back(&run);
     summary.memory_includes_cache |= run.usage.memory_includes_cache;
+    summary.measured_by_agent += run.usage.is_from_agent ? 1 : 0;
     add_totals(job, summary);
     std::ranges::copy(run.tasks.indices(), std::back_inserter(all));
     // Slurm does not record the indices of pending tasks that were cancelled by id.
@@ -111,6 +113,7 @@ ArraySummary ArraySummary::of(const JobHistories& jobs) {
   summary.memory = spread_of(measured(summary.runs, memory_of));
   summary.cpu_efficiency = spread_of(measured(summary.runs, cpu_efficiency_of));
   summary.memory_efficiency = spread_of(measured(summary.runs, memory_efficiency_of));
+  summary.gpu_efficiency = spread_of(measured(summary.runs, gpu_efficiency_of));
   for (const OutlierRule& rule : kOutlierRules) add_outliers(rule, summary);
   return summary;
 }

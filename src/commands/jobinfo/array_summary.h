@@ -32,6 +32,8 @@ struct ArraySummary {
   std::optional<Spread> memory;
   std::optional<Spread> cpu_efficiency;
   std::optional<Spread> memory_efficiency;
+  std::optional<Spread> gpu_efficiency;
+  size_t measured_by_agent = 0;
   /// For each kind of outlier, up to three tasks that are farthest from the median.
   std::vector<Outlier> outliers;
 

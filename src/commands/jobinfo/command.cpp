@@ -10,6 +10,7 @@
 #include "core/cli/layout.h"
 #include "core/cli/options.h"
 #include "core/cli/program.h"
+#include "core/cli/since.h"
 #include "core/os/unix_users.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/other_cluster.h"
@@ -23,6 +24,7 @@ constexpr int kLookupFailed = 2;
 constexpr cli::Program kProgram{.name = "jobinfo",
                                 .synopsis =
                                     "jobinfo [-M CLUSTER] [--json] [--table] ID...\n       "
+                                    "jobinfo --series [--json] ID\n       "
                                     "jobinfo [-M CLUSTER] [--json] [-u USER] [--since WHEN]",
                                 .usage_status = 1,
                                 .failure_status = kLookupFailed};
@@ -40,17 +42,10 @@ constexpr auto kOptions = std::to_array<Option>({
     {"--since", "WHEN", "Only jobs that had not ended by this time: 7d, 12h, 2026-03-31 [7d]"},
     {"-M --cluster", "CLUSTER", "Show jobs of another cluster that has the same slurmdbd"},
     {"--table", "", "Show one row for each job, and for each task of an array"},
+    {"--series", "", "Print what one job used over time, as CSV"},
     {"--json", "", "Print JSON"},
     {"-h --help", "", "Print this help"},
 });
-
-UnixTime read_since(const std::string& text) {
-  if (const auto day = Day::parse_first(text)) return day->start();
-  const auto length = parse_number(text) ? std::nullopt : parse_duration(text);
-  if (!length)
-    throw UsageError("--since takes a value such as 7d, 12h or 2026-03-31, not {}", excerpt(text));
-  return unix_time() - length->count() / 1000;
-}
 
 using AnyId = std::variant<JobId, Sluid>;
 
@@ -72,7 +67,8 @@ uid_t read_user(const std::string& word) {
 
 class Printer {
  public:
-  Printer(bool is_json, bool is_table) : is_json_(is_json), is_table_(is_table) {
+  Printer(bool is_json, bool is_table, RecordedJobs& recorded)
+      : is_json_(is_json), is_table_(is_table), recorded_(recorded) {
     slurm::start_client();
     setting_.seconds_between_samples = slurm::seconds_between_samples().value_or(0);
   }
@@ -83,6 +79,10 @@ class Printer {
     const bool is_array = !is_table_ && !jobs.empty() && jobs[0].latest().array_id == id.number &&
                           !jobs.back().latest().tasks.empty() && id.tasks.size() != 1 &&
                           id.step.empty();
+    if (id.step.empty()) {
+      recorded_.fill_in(jobs, setting_.has_bars && !is_array && !is_table_ && !is_json_);
+      setting_.not_measured = recorded_.why_not_measured();
+    }
     measure(jobs, id.step, !is_array && running_among(jobs) <= kMaxLiveJobs);
     if (jobs.empty()) return false;
     if (id.step.empty()) costs_.fill_in(jobs, setting_);
@@ -125,6 +125,7 @@ class Printer {
 
   bool is_json_;
   bool is_table_;
+  RecordedJobs& recorded_;
   bool has_printed_ = false;
   JobHistories rows_;
   commands::JobCosts costs_;
@@ -140,9 +141,10 @@ void warn_if_incomplete(const Finder& finder) {
 
 int show_user(const Arguments& arguments) {
   const uid_t uid = arguments.has("-u") ? read_user(*arguments.last("-u")) : geteuid();
-  const UnixTime since = read_since(arguments.last("--since").value_or("7d"));
-  Printer printer(arguments.has("--json"), true);
-  Finder finder;
+  const UnixTime since = cli::read_since(arguments.last("--since").value_or("7d"));
+  RecordedJobs recorded;
+  Printer printer(arguments.has("--json"), true, recorded);
+  Finder finder(&recorded);
   if (!printer.show(finder.of_user(uid, since), {}))
     cli::print_error("{} has no jobs since {}", user_name_or_number(uid), time_text(since));
   printer.finish();
@@ -163,8 +165,9 @@ bool show_job(const AnyId& any, Finder& finder, Printer& printer) {
 int show_jobs(const Arguments& arguments) {
   std::vector<AnyId> ids;
   std::ranges::transform(arguments.operands, std::back_inserter(ids), read_id);
-  Printer printer(arguments.has("--json"), arguments.has("--table"));
-  Finder finder;
+  RecordedJobs recorded;
+  Printer printer(arguments.has("--json"), arguments.has("--table"), recorded);
+  Finder finder(&recorded);
   int status = 0;
   for (size_t index = 0; index < ids.size(); ++index) {
     const std::string which = ids.size() > 1 ? ": " + arguments.operands[index] : "";
@@ -183,6 +186,34 @@ int show_jobs(const Arguments& arguments) {
   return status;
 }
 
+int show_series(const Arguments& arguments) {
+  if (arguments.operands.size() != 1 || arguments.has("--table"))
+    throw UsageError("--series takes one job id, and no --table");
+  const AnyId id = read_id(arguments.operands[0]);
+  if (std::visit([](const auto& each) { return !each.step.empty(); }, id))
+    throw UsageError("a series is of a whole job, and not of a step");
+  JobHistories jobs = std::visit([](const auto& each) { return Finder().find(each); }, id);
+  if (jobs.size() > 1)
+    throw UsageError("{} has {} tasks or components; name one, such as {}", arguments.operands[0],
+                     jobs.size(), jobs[0].latest().label());
+  if (jobs.empty()) {
+    std::fputs("No such job\n", stderr);
+    return kNoSuchJob;
+  }
+  RecordedJobs recorded;
+  recorded.fill_in(jobs, true);
+  const cli::Table table = series_table(jobs[0]);
+  if (table.rows.empty()) {
+    const std::string cause = jobs[0].latest().measurement
+                                  ? "it is older than usage.keep, or the job has only just started"
+                                  : recorded.why_not_measured();
+    throw Error("there is no series, because {}",
+                cause.empty() ? "no stewardd of this cluster measures usage" : cause);
+  }
+  cli::print_table(table, arguments.has("--json") ? cli::Format::json : cli::Format::csv);
+  return 0;
+}
+
 int show_requested(const Strings& words) {
   const auto arguments = Arguments::parse(words, kOptions, Arguments::Order::any);
   if (arguments.has("-h")) {
@@ -193,6 +224,7 @@ int show_requested(const Strings& words) {
   if (is_by_user != arguments.operands.empty())
     throw UsageError("give either job ids, or -u or --since");
   if (const auto cluster = arguments.last("-M")) slurm::use_cluster(*cluster);
+  if (arguments.has("--series")) return show_series(arguments);
   return is_by_user ? show_user(arguments) : show_jobs(arguments);
 }
 

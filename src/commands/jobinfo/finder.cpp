@@ -75,6 +75,39 @@ std::string why_no_usage(const MeasuredRun& run) {
   return "Slurm's accounting has no usage data for this job.";
 }
 
+void measure_run(MeasuredRun& run, const std::string& step, bool is_live) {
+  if (run.user.empty()) run.user = cached_user_name(run.uid);
+  const std::string caveat_of_record = run.caveat;
+  if (is_live && run.holds_nodes() && run.caveat.empty() && slurm::seconds_between_samples())
+    add_live_usage(run);
+  if (!step.empty()) narrow_to_step(run, step);
+  run.usage = JobUsage::of(run);
+  drop_unmeasured_gpu_use(run);
+  if (run.measurement) run.usage.prefer(*run.measurement, run);
+  if (run.usage.is_from_agent) {
+    run.caveat = caveat_of_record;
+  } else if (run.holds_nodes() && (!is_live || !run.caveat.empty())) {
+    // The steps that have ended do not show the efficiency of the whole job.
+    run.usage.cpu_efficiency = run.usage.memory_efficiency = std::nullopt;
+  } else if (run.start != 0 && !run.usage.cpu_seconds && !run.was_refused() && !run.usage.memory) {
+    run.caveat = why_no_usage(run);
+  }
+}
+
+/// Adds the records that stewardd lacks, which replace its own of the same runs.
+Records completed_from(slurm::History& history, RecordedJobs::Records known, Records recent) {
+  history.for_each_run(std::move(known.to_ask_for),
+                       [&](JobRecord& record) { recent.push_back(std::move(record)); });
+  std::set<std::pair<uint32_t, UnixTime>> seen;
+  const auto is_repeated = [&](const JobRecord& record) {
+    return !seen.emplace(record.id, record.submit).second;
+  };
+  std::erase_if(recent, is_repeated);
+  std::erase_if(known.whole, is_repeated);
+  std::ranges::move(recent, std::back_inserter(known.whole));
+  return std::move(known.whole);
+}
+
 }  // namespace
 
 Records Finder::query_accounting(const Query& query) {
@@ -138,8 +171,18 @@ JobHistories Finder::find_matching(const slurm::JobFilter& filter, const Query& 
 }
 
 JobHistories Finder::find(const JobId& id) {
-  JobHistories jobs =
-      find_matching({.id = id}, [&](slurm::History& history) { return history.of_job(id); });
+  const bool may_be_whole_array = id.tasks.empty() && !id.component && id.step.empty();
+  JobHistories jobs = find_matching({.id = id}, [&](slurm::History& history) {
+    auto known =
+        recorded_ != nullptr && may_be_whole_array ? recorded_->of_array(id.number) : std::nullopt;
+    if (!known) return history.of_job(id);
+    const UnixTime until = known->until;
+    Records all = completed_from(history, *std::move(known), history.of_array(id.number, until));
+    std::erase_if(all, [&](const JobRecord& record) {
+      return record.array_id != id.number && record.id != id.number;
+    });
+    return all;
+  });
   keep_latest_submission(jobs);
   return jobs;
 }
@@ -167,8 +210,14 @@ JobHistories Finder::find(const Sluid& sluid) {
 }
 
 JobHistories Finder::of_user(uint32_t uid, UnixTime since) {
-  JobHistories jobs = find_matching(
-      {.uid = uid}, [&](slurm::History& history) { return history.of_user(uid, since); });
+  JobHistories jobs = find_matching({.uid = uid}, [&](slurm::History& history) {
+    auto known = recorded_ != nullptr ? recorded_->of_user(uid, since) : std::nullopt;
+    if (!known) return history.of_user(uid, since);
+    const UnixTime until = known->until;
+    Records all = completed_from(history, *std::move(known), history.of_user(uid, until));
+    std::erase_if(all, [&](const JobRecord& record) { return record.uid != uid; });
+    return all;
+  });
   std::erase_if(jobs, [&](const JobHistory& job) {
     return job.latest().is_over() && job.latest().end < since;
   });
@@ -183,21 +232,7 @@ Strings Finder::warnings() const {
 
 void measure(JobHistories& jobs, const std::string& step, bool is_live) {
   for (JobHistory& job : jobs) {
-    for (MeasuredRun& run : job.runs) {
-      if (run.user.empty()) run.user = cached_user_name(run.uid);
-      if (is_live && run.holds_nodes() && run.caveat.empty() && slurm::seconds_between_samples())
-        add_live_usage(run);
-      if (!step.empty()) narrow_to_step(run, step);
-      run.usage = JobUsage::of(run);
-      drop_unmeasured_gpu_use(run);
-      // The steps that have ended do not show the efficiency of the whole job.
-      if (run.holds_nodes() && (!is_live || !run.caveat.empty())) {
-        run.usage.cpu_efficiency = run.usage.memory_efficiency = std::nullopt;
-      } else if (run.start != 0 && !run.usage.cpu_seconds && !run.was_refused() &&
-                 !run.usage.memory) {
-        run.caveat = why_no_usage(run);
-      }
-    }
+    for (MeasuredRun& run : job.runs) measure_run(run, step, is_live);
     if (!step.empty())
       std::erase_if(job.runs, [](const MeasuredRun& run) { return run.steps.empty(); });
   }

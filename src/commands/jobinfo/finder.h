@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/job_history.h"
+#include "commands/jobinfo/recorded_jobs.h"
 #include "slurm/client/history.h"
 #include "slurm/client/inventory.h"
 #include "slurm/client/records.h"
@@ -11,6 +11,9 @@ namespace steward::jobinfo {
 /// that has failed is not queried again.
 class Finder {
  public:
+  /// With `recorded`, a large answer comes from stewardd, as far as it has the runs.
+  explicit Finder(RecordedJobs* recorded = nullptr) : recorded_(recorded) {}
+
   /// Empty if there is no such job. Throws if a daemon that might know the job cannot be reached.
   JobHistories find(const JobId& id);
   JobHistories find(const Sluid& sluid);
@@ -25,6 +28,7 @@ class Finder {
   std::vector<JobRecord> query_accounting(const Query& query);
   std::vector<NodeRecord> nodes_of(const JobHistories& jobs);
 
+  RecordedJobs* recorded_;
   std::optional<slurm::History> history_;
   std::optional<std::vector<NodeRecord>> all_nodes_;
   std::string accounting_failure_;

@@ -72,6 +72,53 @@ void write_usage(const JobUsage& usage, const Members& out) {
   out.real("time_efficiency", usage.time_efficiency);
 }
 
+void write_gpu(const GpuUse& gpu, const Members& out) {
+  out.real("busy", gpu.busy.mean());
+  out.real("busy_peak", gpu.busy.mean() ? std::optional(gpu.peak) : std::nullopt);
+  out.real("sm", gpu.sm.mean());
+  out.real("tensor", gpu.tensor.mean());
+  out.count("memory_used", gpu.memory);
+  out.count("memory_size", gpu.memory_size);
+  out.real("joules", gpu.joules);
+}
+
+void write_measurement(const Measurement& measured, const Members& out) {
+  const CgroupUse& total = measured.total;
+  out.json.key("complete").boolean(measured.is_complete);
+  out.real("seconds", measured.seconds);
+  out.real("cpu_seconds", total.cpu_seconds);
+  out.count("memory", total.memory);
+  out.count("cache", total.cache);
+  out.count("oom_kills", total.oom_kills);
+  out.count("read", total.read);
+  out.count("written", total.written);
+  out.real("cpu_stall_seconds", total.cpu_stall_seconds);
+  out.real("memory_stall_seconds", total.memory_stall_seconds);
+  out.real("io_stall_seconds", total.io_stall_seconds);
+  out.json.key("nodes").array(measured.nodes, [&](const Measurement::Node& node) {
+    out.json.object([&] {
+      out.text("node", node.name);
+      out.real("cpu_seconds", total.cpu_seconds ? std::optional(node.cpu_seconds) : std::nullopt);
+      out.count("memory", total.memory ? node.memory : Number());
+    });
+  });
+  out.object_if(measured.gpu_count > 0, "all_gpus", [&] {
+    out.json.key("complete").boolean(measured.has_all_gpus);
+    out.count("count", measured.gpu_count);
+    out.count("idle", measured.idle_gpu_count);
+    write_gpu(measured.all_gpus, out);
+  });
+  out.json.key("gpus").array(measured.gpus, [&](const Measurement::Gpu& gpu) {
+    out.json.object([&] {
+      out.text("node", gpu.node);
+      out.text("id", gpu.use.id);
+      out.text("model", gpu.use.model);
+      out.json.key("shared").boolean(gpu.use.is_shared);
+      write_gpu(gpu.use, out);
+    });
+  });
+}
+
 void write_run(const MeasuredRun& run, const Setting& setting, const Members& out) {
   const bool has_status = run.is_over() && run.start != 0 && !run.was_refused() &&
                           (run.wait_status != 0 || run.state == "COMPLETED");
@@ -98,6 +145,9 @@ void write_run(const MeasuredRun& run, const Setting& setting, const Members& ou
   out.count("gpus", run.gpus);
   out.nonzero("memory_reserved", run.memory << 20);
   write_usage(run.usage, out);
+  out.text("measured_by", run.usage.is_from_agent ? "steward-agent" : "slurm");
+  out.object_if(run.measurement != nullptr, "measurement",
+                [&] { write_measurement(*run.measurement, out); });
   out.cost(run.cost, setting);
   out.text("why_no_gpu_data", run.usage.gpu_percent_by_node.empty() ? run.why_no_gpu_data : "");
   out.text("note", join(notes_on(run), " "));
@@ -148,6 +198,8 @@ void write_json(const ArraySummary& summary, const Setting& setting, JsonWriter&
     json.key("memory_includes_cache").boolean(summary.memory_includes_cache);
     out.spread("cpu_efficiency", summary.cpu_efficiency);
     out.spread("memory_efficiency", summary.memory_efficiency);
+    out.spread("gpu_efficiency", summary.gpu_efficiency);
+    out.count("measured_by_agent", summary.measured_by_agent);
     json.key("outliers").array(summary.outliers, [&](const ArraySummary::Outlier& outlier) {
       json.object([&] {
         out.text("job", outlier.run->label());

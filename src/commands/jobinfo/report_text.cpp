@@ -4,7 +4,7 @@
 
 #include "commands/jobinfo/amounts.h"
 #include "commands/jobinfo/explanation.h"
-#include "commands/jobinfo/report.h"
+#include "commands/jobinfo/measured_text.h"
 #include "slurm/client/nodes.h"
 
 namespace steward::jobinfo {
@@ -113,10 +113,13 @@ void add_efficiency(const MeasuredRun& run, Report& report) {
                                trim(exact_size_text(usage.memory.value_or(0))),
                                usage.memory_includes_cache ? ", including the page cache" : ""));
   report.add_share("Time efficiency", usage.time_efficiency, limit_text(run.minutes_allowed));
-  if (run.gpus == 0) return;
-  report.add("GPUs", std::to_string(run.gpus));
-  if (run.start != 0) report.add("GPU use at peak", gpu_use_text(run));
-  if (usage.most_gpu_memory) report.add("GPU memory at peak", reading_text(usage.most_gpu_memory));
+  if (run.gpus > 0) {
+    report.add("GPUs", std::to_string(run.gpus));
+    if (run.start != 0) report.add("GPU use at peak", gpu_use_text(run));
+    if (usage.most_gpu_memory)
+      report.add("GPU memory at peak", reading_text(usage.most_gpu_memory));
+  }
+  add_measured_gpus(run, report);
 }
 
 }  // namespace
@@ -143,6 +146,7 @@ std::vector<Report> reports_on(const JobHistory& job, const std::string& step,
     report.add_if_any("What happened", why_it_ended(run), cli::Colour::red);
     add_efficiency(run, report);
     if (step.empty()) {
+      add_measurement(run, setting, report);
       if (run.start != 0) report.add_cost(run.cost);
       if (number == job.runs.size()) report.add_advice(std::array{&run});
     }

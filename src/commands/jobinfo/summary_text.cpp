@@ -88,6 +88,10 @@ Report report_on(const ArraySummary& summary, const Setting& setting) {
   report.add("Mem used", spread_text(summary.memory, as_size) + cache);
   report.add("CPU efficiency", spread_text(summary.cpu_efficiency, as_percent));
   report.add("Memory efficiency", spread_text(summary.memory_efficiency, as_percent) + cache);
+  if (summary.gpu_efficiency)
+    report.add("GPU efficiency", spread_text(summary.gpu_efficiency, as_percent));
+  if (summary.measured_by_agent > 0)
+    report.add("Measured by", "steward-agent, for " + counted(summary.measured_by_agent, "task"));
   add_states(summary, report);
   for (const ArraySummary::Outlier& outlier : summary.outliers)
     report.add("Outlier", outlier_text(outlier));

@@ -33,11 +33,18 @@ class JsonWriter {
     close('}');
   }
 
+  template <class Body>
+  void array(const Body& write_items) {
+    open('[');
+    write_items();
+    close(']');
+  }
+
   template <class Range, class Write>
   void array(const Range& items, const Write& write_item) {
-    open('[');
-    for (const auto& item : items) write_item(item);
-    close(']');
+    array([&] {
+      for (const auto& item : items) write_item(item);
+    });
   }
 
  private:

@@ -165,4 +165,13 @@ std::string TableWriter::as_json(const Table& table) const {
   return text;
 }
 
+void print_table(const Table& table, Format format) {
+  TableWriter writer(format);
+  print(writer.page(table));
+  print(writer.ending());
+  flush();
+  for (const std::string& note : table.notes)
+    fmt::print(format == Format::text ? stdout : stderr, "{}\n", printable(note));
+}
+
 }  // namespace steward::cli

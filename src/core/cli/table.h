@@ -52,4 +52,7 @@ class TableWriter {
   std::vector<size_t> widths_;
 };
 
+/// A table of one page. Its notes go to stderr, unless the format is text.
+void print_table(const Table& table, Format format);
+
 }  // namespace steward::cli

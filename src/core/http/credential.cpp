@@ -1,7 +1,6 @@
 #include "core/http/credential.h"
 
 #include <munge.h>
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -107,17 +106,6 @@ uint32_t SignedReply::verify(Authenticator& authenticator, const std::string& si
   const Signed found = authenticator.verify(signature);
   if (found.text != text_to_sign(*this)) throw Error("its signature is for another reply");
   return found.uid;
-}
-
-std::string from_base64(std::string_view text) {
-  std::string padded = replaced(replaced(replaced(text, "-", "+"), "_", "/"), "=", "");
-  const size_t size = padded.size() * 3 / 4;
-  padded.append((4 - padded.size() % 4) % 4, '=');
-  std::string bytes(padded.size(), '\0');
-  if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), bytes_in(padded),
-                      static_cast<int>(padded.size())) < 0)
-    throw Error("{} is not base64", excerpt(text));
-  return bytes.substr(0, size);
 }
 
 }  // namespace steward::http

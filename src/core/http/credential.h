@@ -12,6 +12,7 @@ namespace steward::http {
 struct Signed {
   uint32_t uid;
   std::string text;
+  std::string sender;  ///< The numeric address from which a request came.
 };
 
 /// Both functions throw if the authentication service refuses. Any thread may call them.
@@ -42,8 +43,5 @@ struct SignedReply {
   /// Returns the uid that has signed this reply.
   uint32_t verify(Authenticator& authenticator, const std::string& signature) const;
 };
-
-/// Takes both alphabets of base64, with or without padding.
-std::string from_base64(std::string_view text);
 
 }  // namespace steward::http

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 #include "core/http/certificate.h"
+#include "core/os/addresses.h"
 
 namespace steward::http {
 namespace {
@@ -104,7 +105,8 @@ struct Server::Callbacks {
       return Page::text(
           method == "POST" || path == std::string_view(kLeaderPath) ? kStandingBy : 503, cause);
     if (path == std::string_view(kLeaderPath)) return Page::text(200, "leader");
-    if (method == "POST" && server.signed_.contains(path)) return server.answer_signed(path, body);
+    if (method == "POST" && server.signed_.contains(path))
+      return server.answer_signed(path, body, peer_address(socket_of(connection)));
     if (method != "GET" && method != "HEAD")
       return Page::text(405, "This path accepts only GET and HEAD");
     return server.get_(page_request(connection, path));
@@ -160,7 +162,8 @@ Page Server::run_handler(const std::string& path, const Signed& request) {
   }
 }
 
-Page Server::answer_signed(const std::string& path, const std::string& credential) {
+Page Server::answer_signed(const std::string& path, const std::string& credential,
+                           std::string sender) {
   const std::shared_ptr<void> leave(nullptr, [this](void*) { --signed_requests_; });
   if (++signed_requests_ > kMostSignedRequests)
     return Page::text(503, "stewardd is busy, and has done nothing; try again");
@@ -170,6 +173,7 @@ Page Server::answer_signed(const std::string& path, const std::string& credentia
   } catch (const Error& error) {
     return Page::text(401, error.what());
   }
+  request.sender = std::move(sender);
   Page page = run_handler(path, request);
   page.signature = SignedReply{credential, page.status, *page.body}.sign(*options_.authenticator);
   return page;

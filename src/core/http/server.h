@@ -41,7 +41,7 @@ class Server {
  private:
   struct Callbacks;
   Page run_handler(const std::string& path, const Signed& request);
-  Page answer_signed(const std::string& path, const std::string& credential);
+  Page answer_signed(const std::string& path, const std::string& credential, std::string sender);
 
   Options options_;
   Fd listener_;

@@ -8,6 +8,9 @@ namespace steward {
 
 struct MeasuredRun : JobRecord {
   JobUsage usage;
+  /// From steward-agent. They are null without it, and the series also if it was not asked for.
+  std::shared_ptr<const Measurement> measurement;
+  std::shared_ptr<const Series> series;
   std::optional<Money> cost;
   /// Why the usage is missing or incomplete.
   std::string caveat;
@@ -20,6 +23,10 @@ struct MeasuredRun : JobRecord {
   std::optional<RefusalNote> refusal;
 
   bool was_refused() const { return refusal && refusal->run_start == start; }
+  std::optional<double> gpu_efficiency() const {
+    return measurement && measurement->has_all_gpus ? measurement->all_gpus.busy.mean()
+                                                    : std::nullopt;
+  }
   bool has_threads() const { return cpus_per_core > 1U; }
   uint64_t cores() const {
     const uint64_t each = cpus_per_core.value_or(1);

@@ -1,5 +1,6 @@
 #include "core/model/job_usage.h"
 
+#include <cmath>
 #include <set>
 
 #include "core/model/arithmetic.h"
@@ -107,6 +108,35 @@ JobUsage JobUsage::of(const JobRecord& run) {
   if (run.start != 0 && run.minutes_allowed && run.minutes_allowed != kUnlimited)
     usage.time_efficiency = share(seconds, static_cast<double>(*run.minutes_allowed) * 60);
   return usage;
+}
+
+void JobUsage::prefer(const Measurement& measured, const JobRecord& run) {
+  if (measured.all_gpus.busy.mean()) gpu_percent_by_node.clear();
+  for (const auto& [node, gpu] : measured.gpus) {
+    if (gpu.memory && gpu.memory == measured.all_gpus.memory) most_gpu_memory = {*gpu.memory, node};
+    if (!gpu.busy.mean()) continue;
+    uint64_t& percent = gpu_percent_by_node[node];
+    percent = std::max(percent, static_cast<uint64_t>(std::lround(gpu.peak * 100)));
+  }
+  // The latest report of a running job is up to a minute old.
+  const auto used = static_cast<double>(run.seconds_used);
+  const double seconds = run.end == 0 ? std::min(measured.seconds, used) : used;
+  if (!measured.is_complete || (run.end == 0 && seconds < 1)) return;
+  is_from_agent = true;
+  cpu_seconds = measured.total.cpu_seconds;
+  system_seconds = measured.total.system_seconds;
+  user_seconds = cpu_seconds.value_or(0) - system_seconds;
+  memory = memory_of_largest_step = measured.total.memory;
+  memory_per_node = measured.fullest_node.amount;
+  most_memory = measured.fullest_node;
+  memory_includes_cache = false;
+  steps_without_cpu = steps_without_memory = {};
+  nodes_without_steps = 0;
+  cpu_efficiency =
+      share(cpu_seconds, run.cpu_seconds_held ? static_cast<double>(*run.cpu_seconds_held)
+                                              : static_cast<double>(run.cpus) * seconds);
+  memory_efficiency =
+      share(static_cast<double>(memory.value_or(0)), static_cast<double>(run.memory) * 0x1p20);
 }
 
 }  // namespace steward

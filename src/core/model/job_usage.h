@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/model/job_record.h"
+#include "core/model/measurement.h"
 
 namespace steward {
 
@@ -33,7 +33,11 @@ struct JobUsage {
   std::optional<double> memory_efficiency;
   std::optional<double> time_efficiency;
 
+  bool is_from_agent = false;  ///< The CPU time and the memory are.
+
   static JobUsage of(const JobRecord& run);
+  /// Replaces Slurm's figures with those that the agents have measured completely.
+  void prefer(const Measurement& measured, const JobRecord& run);
 };
 
 }  // namespace steward

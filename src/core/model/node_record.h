@@ -28,6 +28,7 @@ inline constexpr std::array<std::string_view, 8> kNodeClassNames{
 struct NodeRecord {
   std::string name;
   std::string host;
+  std::string address;  ///< NodeAddr, which may be a name.
   Strings partitions;
   std::string features;
   std::string gres;

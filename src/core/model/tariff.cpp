@@ -17,14 +17,11 @@ double weight_of(const std::string& text, bool counts_mebibytes) {
   return power == 0 ? weight : std::ldexp(weight, -10 * (power - (counts_mebibytes ? 2 : 0)));
 }
 
-double exact_billing(const JobSpec& job, const Partition& partition, const PartitionRates& rates,
-                     Tariff::Combine combine) {
+/// `amount_of` takes a name such as `cpu` or `gres/gpu:a100`, in lower case.
+template <class Amount>
+double weighted_sum(const PartitionRates& rates, Tariff::Combine combine, const Amount& amount_of) {
   using Combine = Tariff::Combine;
-  const JobSize given = largest_billed_allocation(job, partition);
-  if (rates.weights.empty()) return static_cast<double>(given.cpus);
-
-  const std::map<std::string_view, uint64_t> of_nodes{
-      {"cpu", given.cpus}, {"mem", given.memory.value_or(0)}, {"node", given.nodes}};
+  if (rates.weights.empty()) return amount_of("cpu");
   double sum = 0;
   double largest = 0;
   const auto add = [&](double amount, bool competes) {
@@ -36,24 +33,35 @@ double exact_billing(const JobSpec& job, const Partition& partition, const Parti
   for (const std::string_view item : split(weights, ",\" ")) {
     const std::string_view tres = item.substr(0, item.find('='));
     const std::string_view name = tres.substr(tres.find('/') + 1);
-    const auto weighed = [&](uint64_t amount) {
-      const std::string weight(item.substr(item.find('=') + 1));
-      return static_cast<double>(amount) * weight_of(weight, tres == "mem");
-    };
-    if (of_nodes.contains(tres)) {
-      add(weighed(of_nodes.at(tres)), combine != Combine::sum);
-    } else if (tres.starts_with("license/")) {
-      add(weighed(license_count(job, name)), false);
-    } else if (tres.starts_with("gres/")) {
+    const double weighed =
+        amount_of(tres) * weight_of(std::string(item.substr(item.find('=') + 1)), tres == "mem");
+    if (tres.starts_with("gres/")) {
       // Only the most expensive type of a resource counts. Its untyped weight counts as well.
       double& highest =
           highest_by_resource[name.substr(0, std::min(name.find(':'), name.size()) + 1)];
-      highest = std::max(highest, weighed(largest_gres_count(job, partition, given, name)));
+      highest = std::max(highest, weighed);
+    } else {
+      add(weighed, combine != Combine::sum && !tres.starts_with("license/"));
     }
   }
   for (const auto& [resource, amount] : highest_by_resource)
     add(amount, combine == Combine::max_tres);
   return sum + largest;
+}
+
+double exact_billing(const JobSpec& job, const Partition& partition, const PartitionRates& rates,
+                     Tariff::Combine combine) {
+  const JobSize given = largest_billed_allocation(job, partition);
+  const auto count_of = [&](std::string_view tres) -> uint64_t {
+    const std::string_view name = tres.substr(tres.find('/') + 1);
+    if (tres == "cpu") return given.cpus;
+    if (tres == "mem") return given.memory.value_or(0);
+    if (tres == "node") return given.nodes;
+    if (tres.starts_with("license/")) return license_count(job, name);
+    return tres.starts_with("gres/") ? largest_gres_count(job, partition, given, name) : 0;
+  };
+  return weighted_sum(rates, combine,
+                      [&](std::string_view tres) { return static_cast<double>(count_of(tres)); });
 }
 
 /// Never empty: a job without GPUs has the type with no name.
@@ -87,6 +95,19 @@ uint64_t Tariff::greatest_billing(const JobSpec& job, const Partition& partition
   const double exact = exact_billing(job, partition, rates_in(partition.name), combine);
   // Slurm truncates too, but may have added in another order.
   return static_cast<uint64_t>(std::clamp(exact + 1e-9, 0.0, 0x1p62));
+}
+
+double Tariff::billing_of(const Amounts& amounts, std::string_view partition) const {
+  return weighted_sum(rates_in(partition), combine, [&](std::string_view tres) -> double {
+    if (tres == "cpu") return amounts.cpus;
+    if (tres == "mem") return amounts.mebibytes;
+    if (tres == "node") return amounts.nodes;
+    const auto is_this_type = [&](const std::string& type) {
+      return tres == "gres/gpu:" + lowercase(type);
+    };
+    return tres == "gres/gpu" || std::ranges::any_of(amounts.gpu_types, is_this_type) ? amounts.gpus
+                                                                                      : 0;
+  });
 }
 
 Price Tariff::greatest_price(const JobSpec& job, const Partition& partition,

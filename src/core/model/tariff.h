@@ -27,6 +27,14 @@ struct Tariff {
     Strings accounts;  ///< The job's account, and then those above it.
   };
 
+  struct Amounts {
+    double cpus = 0;
+    double mebibytes = 0;
+    double nodes = 0;
+    double gpus = 0;
+    Strings gpu_types;
+  };
+
   std::string currency;
   Combine combine = Combine::sum;
   PartitionRates elsewhere;  ///< For a partition that was created later.
@@ -47,6 +55,8 @@ struct Tariff {
                           const Association& association) const;
   /// The greatest billing TRES that Slurm could record for the job there.
   uint64_t greatest_billing(const JobSpec& job, const Partition& partition) const;
+  /// The billing for amounts that need not be whole, before Slurm would round it.
+  double billing_of(const Amounts& amounts, std::string_view partition) const;
   /// The cost of one job or array task. Nullopt if it is not free and has unlimited time.
   std::optional<Money> greatest_cost(const JobSpec& job, const Partition& partition,
                                      const Association& association, uint64_t minutes) const;

@@ -1,7 +1,6 @@
 // Puts a step into the resctrl group that the prolog has chosen for its job.
 #include <dirent.h>
 #include <fcntl.h>
-#include <slurm/slurm.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -70,16 +69,6 @@ bool move_new_threads(pid_t pid, const Note& note, std::set<std::string>& moved)
   return moved.size() > before;
 }
 
-std::string state_directory(Arguments arguments) {
-  return std::string(argument(arguments, "state", "/run/steward"));
-}
-
-std::string step_name(uint32_t step) {
-  if (step == SLURM_BATCH_SCRIPT) return "batch";
-  if (step == SLURM_EXTERN_CONT) return "extern";
-  return step == SLURM_INTERACTIVE_STEP ? "interactive" : std::to_string(step);
-}
-
 }  // namespace
 
 bool confines_jobs(Arguments arguments) noexcept {
@@ -90,23 +79,18 @@ bool confines_jobs(Arguments arguments) noexcept {
 
 bool confine_step(spank_t spank, Arguments arguments) noexcept {
   const auto start = std::chrono::steady_clock::now();
-  uint32_t job = 0;
-  uint32_t step = 0;
-  spank_get_item(spank, S_JOB_ID, &job);
-  spank_get_item(spank, S_JOB_STEPID, &step);
+  const Step step = Step::of(spank);
   const bool is_done = guarded([&] {
-    // This reads slurmstepd's own environment, because the user controls the step's environment.
-    const char* node = std::getenv("SLURMD_NODENAME");
     const std::string state = state_directory(arguments);
     std::snprintf(note_path.data(), note_path.size(), "%s%s%s.%u", state.c_str(),
-                  resctrl::kPlacementsDirectory, node == nullptr ? "" : node, job);
+                  resctrl::kPlacementsDirectory, step.node, step.job);
     try {
       const Note note = Note::read();
       if (note.words.empty()) return;
       move("0", note);
       const std::chrono::duration<double, std::milli> taken =
           std::chrono::steady_clock::now() - start;
-      slurm_info("steward: resctrl: step %u.%s is %s after %.3f ms", job, step_name(step).c_str(),
+      slurm_info("steward: resctrl: step %u.%s is %s after %.3f ms", step.job, step.name().c_str(),
                  note.words.c_str(), taken.count());
     } catch (const std::exception& error) {
       std::snprintf(failure.data(), failure.size(), "%s", error.what());
@@ -114,7 +98,7 @@ bool confine_step(spank_t spank, Arguments arguments) noexcept {
     }
   });
   // Other steps fail later, in their tasks, where the user sees the message.
-  return is_done || step != SLURM_EXTERN_CONT;
+  return is_done || step.id != SLURM_EXTERN_CONT;
 }
 
 void end_task_unless_confined() noexcept {

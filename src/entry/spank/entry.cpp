@@ -64,6 +64,16 @@ int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
   return 0;
 }
 
+int slurm_spank_task_post_fork(spank_t spank, int count, char** arguments) {
+  steward::spank::on_task_start(spank, {arguments, static_cast<size_t>(count)});
+  return 0;
+}
+
+int slurm_spank_task_exit(spank_t spank, int count, char** arguments) {
+  steward::spank::on_task_end(spank, {arguments, static_cast<size_t>(count)});
+  return 0;
+}
+
 // For task_steward.so.
 bool steward_adopt(pid_t pid) { return steward::spank::adopt(pid); }
 

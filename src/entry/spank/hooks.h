@@ -1,12 +1,14 @@
 #pragma once
 
-#include <slurm/slurm_version.h>
+#include <slurm/slurm.h>
 #include <sys/types.h>
 
 #include <cerrno>
 #include <cstdint>
+#include <cstdlib>
 #include <exception>
 #include <span>
+#include <string>
 #include <string_view>
 
 extern "C" {
@@ -34,6 +36,32 @@ void end_task_unless_confined() noexcept;
 /// failed.
 bool adopt(pid_t pid) noexcept;
 
+/// In slurmstepd, as root.
+void on_task_start(spank_t spank, Arguments arguments) noexcept;
+void on_task_end(spank_t spank, Arguments arguments) noexcept;
+
+/// The step that a slurmstepd serves.
+struct Step {
+  uint32_t job = 0;
+  uint32_t id = 0;
+  const char* node = "";
+
+  static Step of(spank_t spank) noexcept {
+    Step step;
+    spank_get_item(spank, S_JOB_ID, &step.job);
+    spank_get_item(spank, S_JOB_STEPID, &step.id);
+    // This reads slurmstepd's own environment, because the user controls the step's environment.
+    if (const char* name = std::getenv("SLURMD_NODENAME")) step.node = name;
+    return step;
+  }
+
+  std::string name() const {
+    if (id == SLURM_BATCH_SCRIPT) return "batch";
+    if (id == SLURM_EXTERN_CONT) return "extern";
+    return id == SLURM_INTERACTIVE_STEP ? "interactive" : std::to_string(id);
+  }
+};
+
 /// The value of the last `name=value`, or the fallback.
 inline std::string_view argument(Arguments arguments, std::string_view name,
                                  std::string_view fallback) {
@@ -42,6 +70,10 @@ inline std::string_view argument(Arguments arguments, std::string_view name,
       fallback = each.substr(name.size() + 1);
   }
   return fallback;
+}
+
+inline std::string state_directory(Arguments arguments) {
+  return std::string(argument(arguments, "state", "/run/steward"));
 }
 
 /// Logs any exception of the work, and preserves errno. Returns false if the work threw.

@@ -72,9 +72,9 @@ void set_pbs_variables(Task& task, bool is_first_step) {
     task.set("PBS_O_" + name, task.get(name));
 }
 
-std::string state_directory(Task& task, Arguments arguments) {
-  return std::string(argument(arguments, "state", "/run/steward")) + "/jobs/" +
-         task.get("SLURMD_NODENAME").value_or("") + '/' + std::to_string(task.number(S_JOB_ID));
+std::string job_directory(Task& task, Arguments arguments) {
+  return state_directory(arguments) + "/jobs/" + task.get("SLURMD_NODENAME").value_or("") + '/' +
+         std::to_string(task.number(S_JOB_ID));
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ std::string state_directory(Task& task, Arguments arguments) {
 void end_task_if_refused(spank_t spank, Arguments arguments) noexcept {
   guarded([&] {
     Task task(spank);
-    if (access((state_directory(task, arguments) + node::kRefusedSuffix).c_str(), F_OK) < 0) return;
+    if (access((job_directory(task, arguments) + node::kRefusedSuffix).c_str(), F_OK) < 0) return;
     slurm_error("steward: this node cannot run the job; jobinfo says why");
     _exit(1);
   });
@@ -96,7 +96,7 @@ void set_task_environment(spank_t spank, Arguments arguments) noexcept {
     const std::string scratch = task.get("STEWARD_SCRATCH").value_or("");
     const bool has_own_tmpdir =
         !is_first_step && task.get("TMPDIR") != scratch.substr(0, scratch.find(':'));
-    std::ifstream file(state_directory(task, arguments) + node::kEnvironmentFile);
+    std::ifstream file(job_directory(task, arguments) + node::kEnvironmentFile);
     for (std::string line; std::getline(file, line);) {
       const size_t equals = line.find('=');
       if (line.starts_with("TMPDIR=") && has_own_tmpdir) continue;

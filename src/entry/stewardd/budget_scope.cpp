@@ -1,10 +1,9 @@
 #include "entry/stewardd/budget_scope.h"
 
+#include "commands/usage/job_scope.h"
 #include "core/base/log.h"
 #include "core/config/last_good.h"
-#include "core/os/unix_users.h"
 #include "policy/engine/policy.h"
-#include "policy/engine/scope.h"
 
 namespace steward::server {
 namespace {
@@ -17,16 +16,8 @@ class BudgetRule {
   bool covers(const JobRecord& queued, const Cluster& cluster, const AccountTree& accounts) {
     reload();
     if (!settings_.scope) return false;
-    policy::Needs needs;
-    settings_.scope->declare(needs);
-    const Request request = queued.as_request();
-    policy::Context context{.time = unix_milliseconds()};
-    context.lineages.ask = std::bind_front(&AccountTree::lineage_of, &accounts);
-    context.cluster = std::shared_ptr<const Cluster>(std::shared_ptr<void>(), &cluster);
-    context.defaults.emplace();
     try {
-      if (needs.user) context.user = user_of(queued.uid);
-      return settings_.scope->covers(policy::Job(request, context, request.spec));
+      return commands::scope_covers(*settings_.scope, queued, cluster, accounts);
     } catch (const std::runtime_error& error) {
       user_error_.report(
           fmt::format("cannot tell whether the budget rule covers a job: {}", error.what()));
@@ -35,12 +26,6 @@ class BudgetRule {
   }
 
  private:
-  static std::shared_ptr<const policy::User> user_of(uint32_t uid) {
-    const auto user = find_user(uid);
-    if (!user) throw Error("there is no user with uid {}", uid);
-    return std::make_shared<policy::User>(policy::User{user->name, groups_of(*user)});
-  }
-
   struct Settings {
     std::optional<policy::Scope> scope;  ///< Nullopt if no budget rule is enforced.
     bool accepts_on_error = false;

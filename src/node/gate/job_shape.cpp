@@ -2,25 +2,19 @@
 
 #include <filesystem>
 
-#include "build_info.h"
 #include "core/base/log.h"
 #include "core/os/fork.h"
-#include "core/os/process.h"
 #include "node/health/node_state.h"
 #include "node/resctrl/gpus.h"
 #include "node/resctrl/machine.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/node_jobs.h"
+#include "slurm/conf/gres_report.h"
 
 namespace steward::node {
 namespace {
 
 std::string layouts_directory() { return health::NodeState::directory() + "/resctrl/gpus"; }
-
-std::string slurmd() {
-  const std::string built_for = fmt::format("{}/slurmd", build_info::kSlurmSbinDir);
-  return file_exists(built_for) ? built_for : "slurmd";
-}
 
 /// Changes whenever a reconfigure could change the GPU layout. Slurm 22.05 does not notify plugins
 /// of a reconfigure.
@@ -43,7 +37,7 @@ resctrl::GpuLayout gpu_layout(const std::string& node) {
   std::string report = resctrl::read_attribute(path) + '\n';
   if (!report.starts_with(if_good) && !report.starts_with(if_failed)) {
     try {
-      report = if_good + run_program({slurmd(), "-G", "-N", node}, std::chrono::seconds(30));
+      report = if_good + slurm::ask_slurmd_for_gres(node);
     } catch (const Error& error) {
       log::error("resctrl: cannot find the GPUs' sockets, so every GPU counts on every socket: {}",
                  error.what());

@@ -13,6 +13,7 @@
 #include "node/health/verdict.h"
 #include "node/scratch/cleanup.h"
 #include "node/scratch/scratch.h"
+#include "node/usage/job_notes.h"
 #include "slurm/client/node_jobs.h"
 #include "slurm/client/nodes.h"
 
@@ -160,7 +161,7 @@ void await_components(const Job& job) {
   }
 }
 
-/// Logs a failure of one step of the epilog, so that the other steps still run.
+/// Logs a failure of one step, so that the other steps still run.
 template <class Step>
 void attempt(const Job& job, std::string_view consequence, const Step& step) {
   try {
@@ -168,6 +169,15 @@ void attempt(const Job& job, std::string_view consequence, const Step& step) {
   } catch (const std::exception& error) {
     log::error("job {}: {}: {}", job.id, consequence, error.what());
   }
+}
+
+usage::JobNotes notes_for(const Job& job) { return {health::NodeState::directory(), job.node}; }
+
+void start_measuring(const Job& job) {
+  attempt(job, "its usage will be measured only in part", [&] {
+    notes_for(job).write(job.id, {unix_milliseconds(), steady_seconds(Clock::now()), job.uid,
+                                  environment_or("SLURM_JOB_GPUS", "")});
+  });
 }
 
 void run_end_hooks(const Job& job, const Settings& settings, health::TrialLimit limit) {
@@ -187,6 +197,7 @@ bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
   if (!problem) problem = prepare_or_drain(job, settings, checks.settings.trial_limit);
   if (!problem) {
     if (job.leader == job.id) await_components(job);
+    start_measuring(job);
     return true;
   }
   if (refuse(job, *problem)) return true;
@@ -195,6 +206,7 @@ bool prolog(const Job& job, const Settings& settings, const health::Run& checks,
 }
 
 void epilog(const Job& job, const Settings& settings, const health::Run& checks) {
+  notes_for(job).remove(job.id);
   const bool was_refused = forget_refusal(job);
   attempt(job, "cannot release its resctrl group; a later sweep will retry",
           [&] { end_isolation(job); });

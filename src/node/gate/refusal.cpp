@@ -73,8 +73,9 @@ class JobStopper {
     const bool may_allow = note.never_started && answers_ <= kMaxTriesToAllowRequeue;
     if (!record.is_batch ||
         (!std::ranges::all_of(components, &JobRecord::may_requeue) && !may_allow)) {
-      slurm::cancel_job(id_, fmt::format("Node {} cannot run the job: {}. Please submit it again.",
-                                         job_.node, printable(cause_)));
+      slurm::cancel_job(
+          record, fmt::format("Node {} cannot run the job: {}. Please submit it again.", job_.node,
+                              printable(cause_)));
       allowed_.clear();
       return;
     }

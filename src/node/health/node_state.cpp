@@ -23,9 +23,8 @@ std::string path_of(std::string_view name) {
 
 /// Empty if the state directory is on a disk itself.
 std::string persistent_path_of(std::string_view name) {
-  const std::string directory = NodeState::directory();
-  const bool is_in_memory = directory.starts_with("/run/") || directory.starts_with("/var/run/");
-  return is_in_memory ? fmt::format("/var/lib/steward-node/{}", name) : "";
+  const std::string directory = NodeState::persistent_directory();
+  return directory == NodeState::directory() ? "" : fmt::format("{}/{}", directory, name);
 }
 
 std::string note_for(std::string_view check) {
@@ -73,6 +72,12 @@ std::string NodeState::load(const std::string& path) {
   } catch (const Error&) {
     return "";
   }
+}
+
+std::string NodeState::persistent_directory() {
+  const std::string usual = directory();
+  const bool is_in_memory = usual.starts_with("/run/") || usual.starts_with("/var/run/");
+  return is_in_memory ? "/var/lib/steward-node" : usual;
 }
 
 void NodeState::save_persistent(const std::string& name, std::string_view text) {

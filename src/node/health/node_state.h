@@ -13,6 +13,9 @@ class NodeState {
   /// $STEWARD_STATE, or /run/steward.
   static std::string directory();
 
+  /// A directory that outlasts a reboot, unless $STEWARD_STATE is set.
+  static std::string persistent_directory();
+
   /// Only root can read the file, because it may be a copy of a file that holds a password.
   static void save(const std::string& path, std::string_view text);
   /// Empty if it cannot be read.

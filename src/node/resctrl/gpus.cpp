@@ -1,17 +1,11 @@
 #include "node/resctrl/gpus.h"
 
+#include "slurm/conf/gres_report.h"
+
 namespace steward::resctrl {
 namespace {
 
-constexpr uint64_t kMaxGpus = 4096;
 constexpr uint64_t kMaxCores = 65'536;
-
-std::string_view field(std::string_view line, const std::string& name) {
-  const size_t start = line.find(' ' + name + '=');
-  if (start == std::string_view::npos) return "";
-  line.remove_prefix(start + name.size() + 2);
-  return line.substr(0, line.find(' '));
-}
 
 /// From `0-3,8`; empty if it is anything else.
 std::set<uint64_t> numbers_in(std::string_view list) {
@@ -30,12 +24,10 @@ std::set<uint64_t> numbers_in(std::string_view list) {
 GpuLayout::GpuLayout(std::string_view report, uint64_t sockets, uint64_t cores)
     : sockets_(sockets) {
   std::vector<std::set<uint64_t>> cores_of;
-  for (const std::string_view line : lines_of(report)) {
-    if (line.find("Gres Name=gpu ") == std::string_view::npos) continue;
-    const uint64_t count = parse_number(field(line, "Count")).value_or(0);
-    const std::set<uint64_t> near = numbers_in(field(line, "Cores"));
-    types_.emplace(field(line, "Type"));
-    cores_of.insert(cores_of.end(), std::min(count, kMaxGpus), near);
+  for (const slurm::GpuLine& line : slurm::gpu_lines_in(report)) {
+    const std::set<uint64_t> near = numbers_in(line.cores);
+    types_.emplace(line.type);
+    cores_of.insert(cores_of.end(), line.count, near);
     // Under config_overrides, a node may claim more cores than it has.
     if (!near.empty()) cores = std::max(cores, *near.rbegin() + 1);
   }

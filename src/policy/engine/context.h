@@ -8,6 +8,7 @@
 
 #include "core/base/text.h"
 #include "core/model/cluster.h"
+#include "core/model/recent_use.h"
 #include "core/model/request.h"
 #include "policy/engine/funds.h"
 #include "policy/engine/user_totals.h"
@@ -60,6 +61,7 @@ struct Context {
   std::optional<AccountingDefaults> defaults;  ///< Nullopt if Slurm cannot tell us.
   std::vector<Membership> memberships;
   std::optional<Funds> funds;
+  std::optional<RecentUse> recent_use;  ///< Of the owner's jobs that had this job's name.
   Lineages lineages;
   UserTotals user_totals;
   uint64_t tasks_updated = 1;  ///< An update may change all waiting tasks of an array at once.

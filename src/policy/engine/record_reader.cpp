@@ -182,6 +182,12 @@ Context read_context(Json json, int64_t time) {
   }
   for (auto& totals : list(json, "user_totals", read_user_totals))
     context.user_totals.known.insert(std::move(totals));
+  if (const auto use = member(json, "recent_use")) {
+    context.recent_use =
+        RecentUse{count((*use)["runs"]), count((*use)["memory_on_node"]),
+                  (*use)["seconds"].get_int64().value(), (*use)["busy_cpus"].get_double().value(),
+                  flag(*use, "idle_gpus")};
+  }
   context.tasks_updated = optional_count(json, "tasks_updated").value_or(1);
   context.funds = Funds{.starts_rerun = flag(json, "starts_rerun")};
   if (const auto budget = member(json, "budget")) {

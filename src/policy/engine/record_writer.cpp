@@ -216,6 +216,15 @@ void write_context(JsonWriter& json, const Record& record) {
   }
   write_accounting(json, context);
   if (!context.user_totals.known.empty()) write_user_totals(json, context.user_totals);
+  if (const auto& use = context.recent_use) {
+    json.key("recent_use").object([&] {
+      json.key("runs").number(use->runs);
+      json.key("memory_on_node").number(use->mebibytes_on_node);
+      json.key("seconds").integer(use->seconds);
+      json.key("busy_cpus").real(use->busy_cpus);
+      if (use->had_only_idle_gpus) json.key("idle_gpus").boolean(true);
+    });
+  }
   if (context.tasks_updated != 1) json.key("tasks_updated").number(context.tasks_updated);
   if (context.cluster && !context.cluster->requeues_by_default)
     json.key("no_requeue").boolean(true);

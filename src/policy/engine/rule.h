@@ -21,6 +21,7 @@ struct Needs {
   bool scripts = false;  ///< Scripts may read anything, and see every update.
   std::shared_ptr<const Onboarding> onboarding;
   std::optional<BudgetSource> budget;
+  std::string recent_use_file;  ///< Empty unless a rule needs RecentUses.
   /// The kinds of job of which each user's totals are needed.
   std::vector<std::shared_ptr<const Scope>> counted;
 };

@@ -78,6 +78,7 @@ Milliseconds Runtime::follow_files() {
     const auto loaded = std::make_shared<LoadedPolicy>(loader_.loaded());
     if (loaded->policy) {
       budget_.follow(loaded->policy->needs.budget);
+      recent_uses_.follow(loaded->policy->needs.recent_use_file);
       loaded->user_jobs = user_jobs_for(*loaded->policy);
     }
     // The old policy is freed after the lock is released.

@@ -2,6 +2,7 @@
 
 #include "policy/runtime/budget_watch.h"
 #include "policy/runtime/onboarder.h"
+#include "policy/runtime/recent_use_watch.h"
 #include "policy/runtime/statistics.h"
 #include "policy/runtime/user_directory.h"
 #include "policy/runtime/user_jobs.h"
@@ -34,6 +35,7 @@ class Runtime {
   UserDirectory& users() { return users_; }
   Onboarder& onboarder() { return onboarder_; }
   BudgetWatch& budget() { return budget_; }
+  const RecentUseWatch& recent_uses() const { return recent_uses_; }
 
   /// Starts to add the job's owner to the accounts that a decision asks for.
   void start_onboarding(const Record& record, const Policy& policy);
@@ -58,6 +60,7 @@ class Runtime {
   UserDirectory users_;
   Onboarder onboarder_;
   BudgetWatch budget_;
+  RecentUseWatch recent_uses_;
   DecisionLog log_;
   Statistics statistics_;
 

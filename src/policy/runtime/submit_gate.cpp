@@ -99,6 +99,10 @@ void SubmitGate::gather(const Policy& policy, const Request& request, Context& c
     context.reservations = cluster_.reservations();
   if ((policy.needs.user || policy.needs.scripts) && !context.user)
     context.user = runtime_.users().find(request.owner);
+  // Anyone may ask to submit as another user, and Slurm refuses that only after this.
+  if (!request.update && (request.sender == request.owner || request.sender == 0))
+    context.recent_use =
+        runtime_.recent_uses().find(request.owner, std::string(text_of(request.spec.name)));
   if (policy.needs.defaults || is_recorded) gather_accounting(policy, request, context);
 }
 

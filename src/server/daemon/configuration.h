@@ -4,6 +4,7 @@
 #include "server/billing/settings.h"
 #include "server/feed/finished_jobs.h"
 #include "server/metrics/settings.h"
+#include "server/usage/settings.h"
 
 namespace steward::server {
 
@@ -15,11 +16,12 @@ struct Configuration {
   std::optional<billing::Settings> billing;
   std::optional<metrics::Settings> metrics;
   std::optional<notify::Settings> notify;
+  std::optional<usage::Settings> usage;
   std::string policy_statistics;  ///< `metrics.policy_statistics`.
   std::string decision_log;
   Handlers handlers;  ///< Those of the registered consumers that are switched on.
 
-  static Configuration read(const std::string& path);
+  static Configuration read(const std::string& path, const usage::ScopeReader& read_scope);
 
   /// Returns `next`, with the values of this one that change only with a restart. Throws if `next`
   /// cannot be used without a restart.

@@ -23,9 +23,10 @@ void load_certificate(const ServiceSettings& service) {
 
 Daemon::Daemon(std::string config_path,
                billing::BudgetScope (*budget_scope_in)(const std::string& path),
-               notify::JobReporter job_reporter)
+               notify::JobReporter job_reporter, usage::ScopeReader read_scope)
     : config_path_(std::move(config_path)),
-      configuration_(Configuration::read(config_path_)),
+      read_scope_(std::move(read_scope)),
+      configuration_(Configuration::read(config_path_, read_scope_)),
       helpers_{.job_reporter = std::move(job_reporter)},
       storage_for_rejections_(configuration_.service.state, configuration_.service.database,
                               slurm::live_client().settings().cluster) {
@@ -86,7 +87,7 @@ void Daemon::update_role() {
 
 void Daemon::reload() {
   try {
-    Configuration next = configuration_.reloaded_as(Configuration::read(config_path_));
+    Configuration next = configuration_.reloaded_as(Configuration::read(config_path_, read_scope_));
     load_certificate(next.service);
     if (service_) service_->reconfigure(next);
     if (standby_) standby_->reconfigure(next.notify.value_or(notify::Settings()));

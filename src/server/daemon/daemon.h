@@ -12,7 +12,7 @@ class Daemon {
   /// The caller supplies what needs the policy or jobinfo. Throws if the configuration
   /// is wrong, or the ledger or the port is in use.
   Daemon(std::string config_path, billing::BudgetScope (*budget_scope_in)(const std::string& path),
-         notify::JobReporter job_reporter);
+         notify::JobReporter job_reporter, usage::ScopeReader read_scope);
 
   /// Call this several times a second. Throws if this stewardd should lead and cannot.
   void update_role();
@@ -25,6 +25,7 @@ class Daemon {
   void stand_by();
 
   const std::string config_path_;
+  const usage::ScopeReader read_scope_;
   /// The last good one, so that a mistake in the file cannot prevent a takeover.
   Configuration configuration_;
   Helpers helpers_;

@@ -11,6 +11,7 @@
 #include "server/billing/ledger/totals.h"
 #include "server/decisions/rejection_index.h"
 #include "server/portal/history_schema.h"
+#include "server/usage/schema.h"
 
 namespace steward::server {
 namespace {
@@ -52,8 +53,9 @@ TableCopy prepare_ledger(Store& file, StoreWriter& writer) {
 }
 
 /// Each schema but the ledger's. The interval matters only when an old file is converted.
-std::array<Schema, 2> other_schemas(const std::string& cluster, Milliseconds interval = {}) {
-  return {portal::history_schema(cluster, interval), decisions::rejections_schema(cluster)};
+std::array<Schema, 3> other_schemas(const std::string& cluster, Milliseconds interval = {}) {
+  return {portal::history_schema(cluster, interval), decisions::rejections_schema(cluster),
+          usage::usage_schema()};
 }
 
 }  // namespace
@@ -98,6 +100,7 @@ std::vector<MovedRows> copy_all_data(Storage& files, Storage& database,
 
 void require_all_data_moved(const Storage& database) {
   billing::require_moved(database, billing::ledger_schema());
+  billing::require_moved(database, usage::usage_schema());
   // The index of rejections is left out, as it is built again from the decision log.
   billing::require_moved(database, portal::history_schema(database.cluster(), {}));
 }

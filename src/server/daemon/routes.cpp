@@ -45,6 +45,29 @@ std::string list_rejections(decisions::RejectionIndex& index, const http::Signed
   return index.find(query).serialized();
 }
 
+std::string take_agent_batch(usage::UsageService& usage, const http::Signed& request) {
+  usage.take_batch(request);
+  return "{}";
+}
+
+Visibility visibility_for_usage(const http::Signed& request) {
+  return visibility_of(identify(slurm::live_client(), request.uid, {}));
+}
+
+std::string list_runs(usage::UsageService& usage, const http::Signed& request) {
+  const auto query = usage::RunQuery::deserialize(request.text);
+  // Users need no rights to see their own jobs, so jobinfo does not wait for Slurm a second time.
+  const std::optional<uint32_t> owner =
+      query.array_id != 0 ? usage.owner_of_array(query.array_id).value_or(request.uid) : query.uid;
+  return usage.find_runs(
+      owner == request.uid ? visibility_of({request.uid}) : visibility_for_usage(request), query);
+}
+
+std::string rank_waste(usage::UsageService& usage, const http::Signed& request) {
+  return usage.rank(visibility_for_usage(request), usage::WasteQuery::deserialize(request.text))
+      .serialized();
+}
+
 http::Page answer_anonymous(const std::function<Strings()>& public_problems,
                             portal::Outputs* outputs, const http::PageRequest& request) {
   const bool is_health = request.path == "/healthz";
@@ -55,21 +78,26 @@ http::Page answer_anonymous(const std::function<Strings()>& public_problems,
                    : http::Page::text(404, "steward.yaml has no 'metrics' section");
 }
 
+template <class Feature>
+void add_route(http::Server& server, const char* path, const char* section, Feature* feature,
+               std::string (*handle)(Feature&, const http::Signed&)) {
+  server.on_signed(path, [=](const http::Signed& request) {
+    if (feature == nullptr) throw Error("stewardd's steward.yaml has no '{}' section", section);
+    return handle(*feature, request);
+  });
+}
+
 }  // namespace
 
-void add_routes(http::Server& server, BillingService* billing, portal::Outputs* outputs,
-                decisions::RejectionIndex& rejections,
+void add_routes(http::Server& server, BillingService* billing, usage::UsageService* usage,
+                portal::Outputs* outputs, decisions::RejectionIndex& rejections,
                 const std::function<Strings()>& public_problems) {
-  const auto add_billing_route = [&](const char* path,
-                                     std::string (*handle)(BillingService&, const http::Signed&)) {
-    server.on_signed(path, [billing, handle](const http::Signed& request) {
-      if (billing == nullptr) throw Error("stewardd's steward.yaml has no 'billing' section");
-      return handle(*billing, request);
-    });
-  };
-  add_billing_route(billing::Request::kPath, run_bill_command);
-  add_billing_route(billing::CostQuery::kPath, list_costs);
-  add_billing_route(billing::kProblemsPath, list_problems);
+  add_route(server, billing::Request::kPath, "billing", billing, run_bill_command);
+  add_route(server, billing::CostQuery::kPath, "billing", billing, list_costs);
+  add_route(server, billing::kProblemsPath, "billing", billing, list_problems);
+  add_route(server, AgentBatch::kPath, "usage", usage, take_agent_batch);
+  add_route(server, usage::RunQuery::kPath, "usage", usage, list_runs);
+  add_route(server, usage::WasteQuery::kPath, "usage", usage, rank_waste);
   server.on_signed(decisions::RejectionQuery::kPath,
                    std::bind_front(list_rejections, std::ref(rejections)));
   server.on_get(std::bind_front(answer_anonymous, public_problems, outputs));

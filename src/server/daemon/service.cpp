@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "server/client/measurements.h"
 #include "server/daemon/routes.h"
 #include "slurm/api/installation.h"
 
@@ -52,12 +53,13 @@ Service::Service(const Configuration& configuration, const Helpers& helpers,
     handlers_ = configuration.handlers;
     for (const auto& [name, handler] : handlers_) add_consumer(name);
   }
+  if (configuration.usage) add_usage(*configuration.usage, slurm);
   free_port();  // As late as possible, so that commands see that a takeover is under way.
   server_.emplace(std::move(http));
   if (configuration.metrics) add_metrics(*configuration.metrics, slurm);
   if (configuration.notify) add_notifier(configuration, helpers.job_reporter, slurm);
-  add_routes(*server_, billing_ ? &*billing_ : nullptr, outputs_ ? &*outputs_ : nullptr, rejections,
-             [this] { return public_problems(); });
+  add_routes(*server_, billing_ ? &*billing_ : nullptr, usage_ ? &*usage_ : nullptr,
+             outputs_ ? &*outputs_ : nullptr, rejections, [this] { return public_problems(); });
 
   feed_->start();
   try {
@@ -96,6 +98,20 @@ void Service::add_consumer(const std::string& name) {
   feed_->add(consumer);
 }
 
+billing::Ledger& Service::outbox() {
+  if (!billing_ && !outbox_) outbox_.emplace(storage_, "");
+  return billing_ ? billing_->ledger() : outbox_.value();
+}
+
+void Service::add_usage(usage::Settings settings, slurm::Client& slurm) {
+  usage::UsageService::Billing billing;
+  if (billing_)
+    billing = {billing_->settings()->currency,
+               std::bind_front(add_costs_from_ledger, std::ref(*billing_))};
+  usage_.emplace(storage_, std::move(settings), std::move(billing), outbox(), *feed_, problems_,
+                 slurm, system_time());
+}
+
 void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
   outputs_.emplace(storage_);
   metrics::Collector::Hooks hooks{.publish =
@@ -107,7 +123,6 @@ void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
 
 void Service::add_notifier(const Configuration& configuration, notify::JobReporter reporter,
                            slurm::Client& slurm) {
-  billing::Ledger& outbox = billing_ ? billing_->ledger() : outbox_.emplace(storage_, "");
   const slurm::LocalSettings local = slurm.settings();
   const std::string spool = notify::local_spool(storage_.directory());
   if (!storage_.is_postgres()) {
@@ -124,7 +139,13 @@ void Service::add_notifier(const Configuration& configuration, notify::JobReport
       .job_mail = {{spool, notify::shared_spool(local.state_directory)}, std::move(reporter)}};
   if (billing_)
     sources.job_mail.add_costs = std::bind_front(add_costs_from_ledger, std::ref(*billing_));
-  notifier_.emplace(configuration.notify.value(), std::move(sources), outbox, problems_, *feed_,
+  if (usage_)
+    sources.job_mail.add_measurements = [this](JobHistories& jobs) {
+      usage::add_measurements(jobs, false, [&](const usage::RunQuery& query) {
+        return usage::RunPage::deserialize(usage_->find_runs({.shows_all_charges = true}, query));
+      });
+    };
+  notifier_.emplace(configuration.notify.value(), std::move(sources), outbox(), problems_, *feed_,
                     slurm, system_time());
 }
 
@@ -150,6 +171,7 @@ Strings Service::public_problems() const {
 void Service::reconfigure(const Configuration& next) {
   if (billing_) billing_->reconfigure(next.billing.value());
   if (notifier_) notifier_->reconfigure(next.notify.value());
+  if (usage_) usage_->reconfigure(next.usage.value());
   if (collector_) collector_->reconfigure(next.metrics.value());
   const std::lock_guard lock(mutex_);
   handlers_ = next.handlers;

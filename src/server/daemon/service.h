@@ -8,6 +8,7 @@
 #include "server/metrics/collector.h"
 #include "server/notify/service/notifier.h"
 #include "server/portal/outputs.h"
+#include "server/usage/usage_service.h"
 
 namespace steward::server {
 
@@ -39,6 +40,8 @@ class Service {
 
  private:
   void add_consumer(const std::string& name);
+  billing::Ledger& outbox();
+  void add_usage(usage::Settings settings, slurm::Client& slurm);
   void add_metrics(metrics::Settings settings, slurm::Client& slurm);
   void add_notifier(const Configuration& configuration, notify::JobReporter reporter,
                     slurm::Client& slurm);
@@ -54,6 +57,7 @@ class Service {
   std::string reload_error_;
   Configuration::Handlers handlers_;
   std::list<feed::FinishedJobs> consumers_;
+  std::optional<usage::UsageService> usage_;
   std::optional<portal::Outputs> outputs_;
   std::optional<metrics::Collector> collector_;
   std::optional<notify::Notifier> notifier_;

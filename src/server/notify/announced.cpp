@@ -19,6 +19,13 @@ Items announced_items(Store& store, Topic topic) {
   return items;
 }
 
+std::optional<UnixTime> time_announced(Store& store, Topic topic, const std::string& item) {
+  const Store::Rows row =
+      store.query("SELECT time FROM announced WHERE cluster = ? AND topic = ? AND item = ?",
+                  {store.cluster(), name_of(topic), item});
+  return row->next() ? std::optional(row->integer(0)) : std::nullopt;
+}
+
 Items announced_among(Store& store, Topic topic, const Items& items) {
   Items found;
   store.run_for_rows("SELECT item FROM announced WHERE cluster = ? AND topic = ? AND item IN ({})",

@@ -10,6 +10,7 @@ namespace steward::notify {
 using Items = std::set<std::string>;
 
 Items announced_items(Store& store, Topic topic);
+std::optional<UnixTime> time_announced(Store& store, Topic topic, const std::string& item);
 /// Those of the items that are announced.
 Items announced_among(Store& store, Topic topic, const Items& items);
 void add_announced(Store& store, Topic topic, const Items& items, UnixTime now);

@@ -63,7 +63,8 @@ std::vector<Message> messages_for(const Route& route, const Notice& notice,
   if (is_mail) recipients = notice.recipients.empty() ? route.to : notice.recipients;
   std::vector<Message> messages;
   for (const std::string& recipient : recipients) {
-    Message& message = messages.emplace_back(Message{random_token(), name_of(notice.topic)});
+    Message& message = messages.emplace_back(
+        Message{(is_mail ? notice.mail_tag : "") + random_token(), name_of(notice.topic)});
     JsonWriter json(message.body);
     json.object([&] {
       json.key("id").text(message.id);

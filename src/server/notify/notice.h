@@ -19,6 +19,8 @@ struct Notice {
   /// Addresses or user names. With none, a mail goes to the administrators.
   Strings recipients;
   std::vector<http::Mail::Attachment> attachments;
+  /// If set, the id of each mail begins with it, for is_mail_waiting(). Only letters and digits.
+  std::string mail_tag;
 };
 
 /// One message for each recipient of a mail, or else one in all.

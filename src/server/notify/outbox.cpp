@@ -39,6 +39,11 @@ int64_t outbox_size(Store& store) {
   return store.integer("SELECT count(*) FROM outbox WHERE cluster = ?", {store.cluster()});
 }
 
+bool is_mail_waiting(Store& store, const std::string& topic, const std::string& tag) {
+  return store.integer("SELECT 1 FROM outbox WHERE cluster = ? AND topic = ? AND message_id LIKE ?",
+                       {store.cluster(), topic, tag + '%'}) != 0;
+}
+
 Strings destinations_in_outbox(Store& store) {
   Strings names;
   for (const Store::Rows rows = store.query(
@@ -49,7 +54,6 @@ Strings destinations_in_outbox(Store& store) {
 }
 
 bool postpone(Store& store, int64_t id, const std::string& refusal, UnixTime now) {
-  constexpr int64_t kSecondsToTry = 5 * 24 * 3600;
   const UnixTime stored = store.integer("SELECT refused_since FROM outbox WHERE id = ?", {id});
   const UnixTime since = stored == 0 ? now : stored;
   if (now - since > kSecondsToTry) {

@@ -37,9 +37,12 @@ Batch waiting_in(Store& store, const Channel& channel, int64_t after, size_t lim
                  UnixTime now = 0);
 void remove_from_outbox(Store& store, const std::vector<int64_t>& ids);
 int64_t outbox_size(Store& store);
+/// Whether a mail of a Notice with this tag is still in the outbox.
+bool is_mail_waiting(Store& store, const std::string& topic, const std::string& tag);
 /// The destinations that have messages.
 Strings destinations_in_outbox(Store& store);
 
+inline constexpr int64_t kSecondsToTry = 5 * 24 * 3600;
 /// Like a mail server, this tries a refused message less and less often, and for five days. Returns
 /// false if it has removed the message.
 bool postpone(Store& store, int64_t id, const std::string& refusal, UnixTime now);

@@ -24,6 +24,8 @@ std::set<Topic> topics_in(const Yaml& item, ConfigFiles& files) {
     const auto topic = static_cast<Topic>(name.choice({kTopicNames.begin(), kTopicNames.end()}));
     if ((topic == Topic::budget || topic == Topic::invoice) && !files.main().has("billing"))
       name.fail("the topic {} needs a 'billing' section", name_of(topic));
+    if (topic == Topic::waste && !files.main().has("usage"))
+      name.fail("the topic waste needs a 'usage' section");
     topics.insert(topic);
   }
   if (topics.empty())
@@ -123,6 +125,12 @@ std::optional<Settings> Settings::read(ConfigFiles& files) {
     settings.routes.push_back(read_route(item, files));
   }
   return settings;
+}
+
+bool Settings::mails(Topic topic) const {
+  return std::ranges::any_of(routes, [&](const Route& each) {
+    return each.type == Route::Type::mail && each.topics.contains(topic);
+  });
 }
 
 bool Settings::sends(Topic topic) const {

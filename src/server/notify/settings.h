@@ -7,10 +7,10 @@
 
 namespace steward::notify {
 
-/// The first three have their own recipients. The others are for administrators.
-enum class Topic : uint8_t { job, budget, invoice, stewardd, policy, health, drain };
-inline constexpr std::array<std::string_view, 7> kTopicNames{
-    "job", "budget", "invoice", "stewardd", "policy", "health", "drain"};
+/// The first four have their own recipients. The others are for administrators.
+enum class Topic : uint8_t { job, budget, invoice, waste, stewardd, policy, health, drain };
+inline constexpr std::array<std::string_view, 8> kTopicNames{
+    "job", "budget", "invoice", "waste", "stewardd", "policy", "health", "drain"};
 
 inline std::string name_of(Topic topic) {
   return std::string(kTopicNames[static_cast<size_t>(topic)]);
@@ -49,6 +49,7 @@ struct Settings {
   static std::optional<Settings> read(ConfigFiles& files);
 
   bool sends(Topic topic) const;
+  bool mails(Topic topic) const;
 };
 
 }  // namespace steward::notify

@@ -110,8 +110,7 @@ Page Outputs::get(const http::PageRequest& request) {
     return Page::text(404, "There is no such page");
   const Rendering rendering = latest();
   if (!rendering.snapshot) return Page::text(503, "Slurm has not been read yet");
-  if (path == "/metrics")
-    return {200, "text/plain; version=0.0.4; charset=utf-8", rendering.prometheus};
+  if (path == "/metrics") return {200, Exposition::kContentType, rendering.prometheus};
   if (path == "/api/v1/cluster") return {200, kJson, rendering.cluster};
   if (path == "/api/v1/history") return curves(request, *rendering.snapshot);
   const std::string problem = rendering.snapshot->problem(unix_time());

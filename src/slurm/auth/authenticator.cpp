@@ -3,6 +3,7 @@
 #include <mutex>
 #include <set>
 
+#include "core/base/base64.h"
 #include "core/base/json.h"
 #include "core/os/random.h"
 #include "slurm/api/calls.h"
@@ -45,8 +46,8 @@ class Sack final : public http::Authenticator {
           "auth/slurm does not accept the credential: compare the two hosts' slurm.key and "
           "clocks, and check that sackd, slurmd or slurmctld runs on both");
     }
-    return read_json(http::from_base64(parts[1]), [&](const Json& claims) {
-      const std::string data = http::from_base64(claims.value("payload", ""));
+    return read_json(from_base64(parts[1]), [&](const Json& claims) {
+      const std::string data = from_base64(claims.value("payload", ""));
       const size_t end = data.find('\n');
       if (end == std::string::npos) throw Error("that credential was not made for stewardd");
       require_first_use(data.substr(0, end), claims.at("exp"));

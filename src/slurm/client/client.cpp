@@ -7,6 +7,7 @@
 #include "slurm/client/cluster_queries.h"
 #include "slurm/client/history.h"
 #include "slurm/client/inventory.h"
+#include "slurm/client/node_jobs.h"
 #include "slurm/client/shared_gpus.h"
 #include "slurm/client/tariff.h"
 
@@ -74,7 +75,8 @@ class LiveClient final : public Client {
             has_accounting(),
             seconds_between_samples().has_value(),
             memory_includes_cache(),
-            to_privacy(slurm_conf.private_data)};
+            to_privacy(slurm_conf.private_data),
+            slurm_conf.slurmd_user_id};
   }
 
   std::unique_ptr<Database> connect() override { return connect_to_database(); }
@@ -111,6 +113,10 @@ class LiveClient final : public Client {
   }
 
   bool cancel_cron_job(const std::string& job) override { return slurm::cancel_cron_job(job); }
+
+  void cancel_job(const JobRecord& job, const std::string& message) override {
+    slurm::cancel_job(job, message);
+  }
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ struct LocalSettings {
   bool measures_usage = false;
   bool memory_includes_cache = false;
   Privacy privacy;
+  uint32_t slurmd_user = 0;
 };
 
 /// All that stewardd asks of Slurm, so that tests can replace Slurm with a fake. Any thread may
@@ -46,6 +47,8 @@ class Client {
   virtual bool change_hold(const std::string& job, HoldChange change,
                            const std::string& admin_comment) = 0;
   virtual bool cancel_cron_job(const std::string& job) = 0;
+  /// See node_jobs.h.
+  virtual void cancel_job(const JobRecord& job, const std::string& message) = 0;
 };
 
 /// The real Slurm. This calls start_client().

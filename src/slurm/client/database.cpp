@@ -15,7 +15,8 @@ namespace {
 
 std::shared_ptr<void> connect() {
   if (!has_accounting())
-    throw Error("billing needs slurmdbd, and slurm.conf has no AccountingStorageType for it");
+    throw Error(
+        "billing and usage need slurmdbd, and slurm.conf has no AccountingStorageType for it");
   return connect_to_slurmdbd();
 }
 
@@ -73,6 +74,7 @@ class LiveDatabase final : public Database {
   std::vector<JobRecord> records_of(const std::vector<JobId>& ids) override {
     return History(connection_).of_jobs(ids);
   }
+  void set_admin_comment(const JobRecord& job, std::string comment) override;
   UsageFactors usage_factors() override;
   Strings gpu_types() override;
   Strings accounts() override;
@@ -131,6 +133,24 @@ std::vector<JobRun> LiveDatabase::runs_of(const std::vector<int64_t>& job_ids) {
   Query query;
   query.condition.step_list = selection.list();
   return ask(query);
+}
+
+void LiveDatabase::set_admin_comment(const JobRecord& job, std::string comment) {
+  JobSelection selection;
+  // The id of an array alone would select all of its tasks.
+  job.id == job.array_id ? selection.add(job.id, job.tasks.indices().at(0)) : selection.add(job.id);
+  const TextList clusters({cluster_name()});
+  slurmdb_job_cond_t condition{.cluster_list = clusters.get(),
+                               .db_flags = SLURMDB_JOB_FLAG_NOTSET,
+                               .flags = JOBCOND_FLAG_NO_DEFAULT_USAGE};
+  condition.step_list = selection.list();
+  slurmdb_job_rec_t change{};
+  change.admin_comment = comment.data();
+  change.derived_ec = NO_VAL;
+  errno = 0;
+  if (!OwnedList(slurmdb_job_modify(connection_.get(), &condition, &change)) ||
+      slurmdb_connection_commit(connection_.get(), true) != SLURM_SUCCESS)
+    throw Error("slurmdbd did not change job {}: {}", job.label(), last_failure());
 }
 
 std::vector<JobRecord> LiveDatabase::records_with_steps(const std::vector<JobRun>& runs) {

@@ -30,6 +30,9 @@ class Database {
   /// With steps. An id without a task selects a whole array, or all components of a job.
   virtual std::vector<JobRecord> records_of(const std::vector<JobId>& ids) = 0;
 
+  /// Changes the record of the job's latest run.
+  virtual void set_admin_comment(const JobRecord& job, std::string comment) = 0;
+
   virtual UsageFactors usage_factors() = 0;
   /// Those that AccountingStorageTRES lists, or has listed.
   virtual Strings gpu_types() = 0;

@@ -198,6 +198,25 @@ std::vector<JobRecord> History::of_user(uint32_t uid, UnixTime since) {
   const TextList users({std::to_string(uid)});
   Query query;
   query.condition.userid_list = users.get();
+  std::vector<JobRecord> records = ask_since(query, since);
+  std::erase_if(records, [&](const JobRecord& record) { return record.uid != uid; });
+  return records;
+}
+
+std::vector<JobRecord> History::of_array(uint32_t id, UnixTime since) {
+  JobSelection selection;
+  selection.add(id);
+  Query query;
+  query.condition.step_list = selection.list();
+  return ask_since(query, since);
+}
+
+History::Wanted History::Wanted::of(const JobRecord& record) {
+  const bool needs_task = record.id == record.array_id && !record.tasks.empty();
+  return {record.id, needs_task ? std::optional(record.tasks.indices()[0]) : std::nullopt};
+}
+
+std::vector<JobRecord> History::ask_since(Query& query, UnixTime since) {
   query.condition.usage_start = std::max<UnixTime>(since, 1);
   std::vector<JobRecord> records = ask(query);
   // Of a job that had started by then, the steps that had ended are missing.
@@ -206,14 +225,10 @@ std::vector<JobRecord> History::of_user(uint32_t uid, UnixTime since) {
   for (const JobRecord& record : records) {
     if (record.start == 0 || record.start >= since) continue;
     older.insert(record.id);
-    again.push_back({record.id});
-    if (record.id == record.array_id && !record.tasks.empty())
-      again.back().task = record.tasks.indices()[0];
+    again.push_back(Wanted::of(record));
   }
   std::erase_if(records, [&](const JobRecord& record) { return older.contains(record.id); });
-  for_each_run(std::move(again), [&](JobRecord& record) {
-    if (record.uid == uid) records.push_back(std::move(record));
-  });
+  for_each_run(std::move(again), [&](JobRecord& record) { records.push_back(std::move(record)); });
   return records;
 }
 

@@ -25,12 +25,16 @@ class History {
   std::vector<JobRecord> of_jobs(const std::vector<JobId>& ids);
   /// Without steps. Empty unless knows_sluids().
   std::vector<JobRecord> of_sluid(uint64_t sluid);
+  /// These two give the jobs that had not ended by that time.
   std::vector<JobRecord> of_user(uint32_t uid, UnixTime since);
+  std::vector<JobRecord> of_array(uint32_t id, UnixTime since);
 
   struct Wanted {
     uint32_t id;
     /// Needed for the task whose id is also that of its array. The id alone selects every task.
     std::optional<uint32_t> task;
+
+    static Wanted of(const JobRecord& record);
   };
   /// Asks for a few hundred jobs at a time.
   void for_each_run(std::vector<Wanted> jobs, const std::function<void(JobRecord&)>& visit);
@@ -38,6 +42,7 @@ class History {
  private:
   struct Query;
   std::vector<JobRecord> of_ids(std::span<const Wanted> jobs, uint32_t flags);
+  std::vector<JobRecord> ask_since(Query& query, UnixTime since);
   std::vector<JobRecord> ask(Query& query);
 
   std::shared_future<std::shared_ptr<const GpuTres>> gpus_;

@@ -32,6 +32,7 @@ NodeRecord to_record(const node_info_t& node) {
   NodeRecord record{
       .name = node.name,
       .host = to_text(node.node_hostname),
+      .address = to_text(node.node_addr),
       .features = to_text(node.features),
       .gres = to_text(node.gres),
       .gres_used = to_text(node.gres_used),

@@ -92,10 +92,12 @@ void set_admin_comment(uint32_t job_id, std::string comment) {
   update_one_job(job_id, [&](job_desc_msg_t& change) { change.admin_comment = comment.data(); });
 }
 
-void cancel_job(uint32_t job_id, std::string message) {
+void cancel_job(const JobRecord& job, std::string message) {
   start_client();
-  (slurm_notify_job)(job_reference(job_id), message.data());
-  const int result = (slurm_kill_job)(job_reference(job_id), SIGKILL, 0);
+  (slurm_notify_job)(job_reference(job.id), message.data());
+  // One task of an array has the id of the whole array, and that id alone would cancel every task.
+  const std::string id = job.array_id != 0 ? job.own_id().text() : std::to_string(job.id);
+  const int result = slurm_kill_job2(id.c_str(), SIGKILL, 0, nullptr);
   if (cause_of(result) != ESLURM_ALREADY_DONE) require_job_call(result);
 }
 

@@ -32,6 +32,6 @@ void requeue_if_running(uint32_t job_id);
 void allow_requeue(uint32_t job_id, bool is_allowed);
 void set_admin_comment(uint32_t job_id, std::string comment);
 /// Shows the message to the job's user. It is not an error if the job has already ended.
-void cancel_job(uint32_t job_id, std::string message);
+void cancel_job(const JobRecord& job, std::string message);
 
 }  // namespace steward::slurm

@@ -1,10 +1,9 @@
 // NVIDIA's GPUs, through NVML where it is installed, or through NVIDIA's own tools.
-#include <dlfcn.h>
-
 #include <array>
 
 #include "node/health/arguments.h"
 #include "node/health/program.h"
+#include "node/usage/nvml.h"
 
 namespace steward::health {
 namespace {
@@ -21,10 +20,10 @@ class Nvml {
   /// Throws if any GPU does not respond.
   std::vector<void*> devices() const {
     unsigned count = 0;
-    require(call("nvmlDeviceGetCount_v2", &count), "counting the GPUs");
+    require(library_.call("nvmlDeviceGetCount_v2", &count), "counting the GPUs");
     std::vector<void*> handles(count);
     for (unsigned index = 0; index < count; ++index)
-      require(call("nvmlDeviceGetHandleByIndex_v2", index, &handles[index]),
+      require(library_.call("nvmlDeviceGetHandleByIndex_v2", index, &handles[index]),
               fmt::format("GPU {}", index));
     return handles;
   }
@@ -56,39 +55,31 @@ class Nvml {
   }
 
  private:
-  static constexpr int kNotSupported = 3;
   /// No power, no driver, an interrupt fault, a corrupt infoROM, a lost GPU, a reset is needed, a
   /// driver of another version, and an unknown error, which is what a GPU off the bus gives.
   static constexpr std::array kFaults{8, 9, 11, 14, 15, 16, 18, 999};
 
-  Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)) {
-    if (library_ == nullptr) throw Error("NVML cannot be loaded: {}", dlerror());
-    require(call("nvmlInit_v2"), "NVML");
-  }
-
-  template <class Result = int, class... Args>
-  Result call(const char* name, Args... args) const {
-    auto* function = reinterpret_cast<Result (*)(Args...)>(dlsym(library_, name));
-    if (function == nullptr) throw Error("this NVML lacks {}", name);
-    return function(args...);
+  Nvml() {
+    if (!library_.is_loaded()) throw Error("NVML cannot be loaded: {}", dlerror());
+    require(library_.call("nvmlInit_v2"), "NVML");
   }
 
   /// False if this driver or this GPU does not have the feature.
   template <class... Args>
   bool ask(size_t index, const char* name, Args... args) const {
-    const int result = dlsym(library_, name) == nullptr ? kNotSupported : call(name, args...);
-    if (result != kNotSupported) require(result, fmt::format("GPU {}", index));
-    return result != kNotSupported;
+    const int result = library_.call(name, args...);
+    if (result != nvml::kNotSupported) require(result, fmt::format("GPU {}", index));
+    return result != nvml::kNotSupported;
   }
 
   void require(int result, std::string_view subject) const {
     if (result == 0) return;
-    const char* cause = call<const char*>("nvmlErrorString", result);
+    const char* cause = library_.error_text(result);
     if (contains(kFaults, result)) throw Failure("{}: {}", subject, cause);
     throw Error("{}: {}", subject, cause);
   }
 
-  void* library_;
+  nvml::Library library_;
 };
 
 void check_count(Call& call) {

@@ -162,6 +162,7 @@ void JobMailer::add_reports(std::vector<Pending>& all, Milliseconds timeout) {
     const std::string currency = sources_.add_costs ? sources_.add_costs(jobs) : "";
     if (!each.is_overdue && !(have_ended(jobs) && (currency.empty() || are_charged(jobs))))
       continue;
+    if (sources_.add_measurements) sources_.add_measurements(jobs);
     for (const JobHistory& job : jobs) each.last_end = std::max(each.last_end, job.latest().end);
     each.notice = notice_of(
         each.event, sources_.report(std::move(jobs), each.event.is_whole_array, nodes, currency));

@@ -23,6 +23,8 @@ class JobMailer {
     JobReporter report;
     /// Gives one user's jobs their costs, and returns the currency. Null without billing.
     std::function<std::string(JobHistories&)> add_costs;
+    /// The same for what steward-agent has measured. Null without `usage`.
+    std::function<void(JobHistories&)> add_measurements;
   };
 
   JobMailer(Sources sources, StoreWriter& writer, slurm::Client& slurm, const TimeSource& time)

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/cli/table.h"
+
+// `steward usage`. Each function returns the exit code.
+namespace steward::commands {
+
+struct UsageOptions {
+  std::string by = "user";
+  std::string sort = "money";
+  std::string since = "7d";
+  std::string user;
+  std::string account;
+  size_t top = 20;  ///< 0 for all.
+  cli::Format format = cli::Format::text;
+};
+
+int rank_usage(const std::string& config, const UsageOptions& options);
+/// Tries the `usage.actions` of `config` on past runs.
+int replay_usage(const std::string& config, const UsageOptions& options);
+
+}  // namespace steward::commands

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cmath>
+#include <tuple>
+
+#include "core/base/decimal.h"
+#include "core/base/json.h"
+#include "core/base/json_writer.h"
+
+// A struct as a JSON array of its members, which is a fraction of the size of an object with keys.
+// A reader ignores columns that it does not know, and leaves a member alone if its column is
+// missing. So a format can grow at its end, and must never change in any other way.
+namespace steward {
+
+/// Specialize this with a tuple of pointers to the struct's members.
+template <class Struct>
+inline constexpr auto kColumns = nullptr;
+
+template <int kPlaces>
+inline constexpr auto kColumns<Decimal<kPlaces>> = std::tuple(&Decimal<kPlaces>::units);
+
+template <class Value>
+concept HasColumns = !std::is_null_pointer_v<std::remove_cv_t<decltype(kColumns<Value>)>>;
+
+/// A real number keeps three decimal places.
+template <class Value>
+void write_row(JsonWriter& json, const Value& value) {
+  if constexpr (HasColumns<Value>) {
+    json.array([&] {
+      std::apply([&](auto... member) { (write_row(json, value.*member), ...); }, kColumns<Value>);
+    });
+  } else if constexpr (std::is_same_v<Value, std::string>) {
+    json.text(value);
+  } else if constexpr (std::ranges::range<Value>) {
+    json.array(value, [&](const auto& item) { write_row(json, item); });
+  } else if constexpr (requires { value.has_value(); }) {
+    value ? write_row(json, *value) : json.null();
+  } else if constexpr (std::is_floating_point_v<Value>) {
+    json.real(std::round(value * 1000) / 1000);
+  } else {
+    json.integer(static_cast<int64_t>(value));
+  }
+}
+
+template <class Value>
+void read_row(const Json& json, Value& value) {
+  if constexpr (HasColumns<Value>) {
+    const auto& columns = json.get_ref<const Json::array_t&>();
+    auto next = columns.begin();
+    const auto read_next = [&](auto& member) {
+      if (next != columns.end()) read_row(*next++, member);
+    };
+    std::apply([&](auto... member) { (read_next(value.*member), ...); }, kColumns<Value>);
+  } else if constexpr (std::is_same_v<Value, std::string>) {
+    json.get_to(value);
+  } else if constexpr (std::ranges::range<Value>) {
+    const auto& items = json.get_ref<const Json::array_t&>();
+    value.reserve(items.size());
+    for (const Json& item : items) read_row(item, value.emplace_back());
+  } else if constexpr (requires { value.has_value(); }) {
+    if (!json.is_null()) read_row(json, value.emplace());
+  } else if constexpr (std::is_floating_point_v<Value>) {
+    json.get_to(value);
+  } else {
+    if (!json.is_number_integer()) throw Error("unexpected JSON: a whole number is missing");
+    value = static_cast<Value>(json.get<int64_t>());
+  }
+}
+
+template <class Value>
+std::string row_of(const Value& value) {
+  std::string text;
+  JsonWriter json(text);
+  write_row(json, value);
+  return text;
+}
+
+/// Throws if the text is not such a row.
+template <class Value>
+Value from_row(std::string_view text) {
+  return read_json(text, [](const Json& json) {
+    Value value{};
+    read_row(json, value);
+    return value;
+  });
+}
+
+}  // namespace steward

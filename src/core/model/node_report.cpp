@@ -1,0 +1,28 @@
+#include "core/model/node_report.h"
+
+namespace steward {
+
+void GpuUse::operator+=(const GpuUse& more) {
+  if (model.empty()) model = more.model;
+  is_shared = is_shared || more.is_shared;
+  busy += more.busy;
+  sm += more.sm;
+  tensor += more.tensor;
+  peak = std::max(peak, more.peak);
+  memory = std::max(memory, more.memory);
+  memory_size = std::max(memory_size, more.memory_size);
+  if (more.joules) joules = joules.value_or(0) + *more.joules;
+}
+
+void add_idle_time(IdleSpans& spans, Span time) {
+  constexpr size_t kMostSpans = 6;
+  constexpr double kRounding = 0.002;
+  if (!spans.empty() && time.from <= spans.back().to + kRounding) {
+    spans.back().to = std::max(spans.back().to, time.to);
+    return;
+  }
+  if (spans.size() >= kMostSpans) spans.erase(std::ranges::min_element(spans, {}, &Span::seconds));
+  spans.push_back(time);
+}
+
+}  // namespace steward

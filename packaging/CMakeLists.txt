@@ -6,17 +6,19 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
   DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 # The prefix may be chosen as late as `cmake --install --prefix`.
-install(CODE "
-  file(READ \"${CMAKE_CURRENT_SOURCE_DIR}/systemd/confinement\" confinement)
-  set(bin \"${CMAKE_INSTALL_BINDIR}\")
-  cmake_path(ABSOLUTE_PATH bin BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
-  foreach(unit stewardd.service steward-backup.service)
-    configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/systemd/\${unit}.in\"
-      \"${CMAKE_CURRENT_BINARY_DIR}/\${unit}\" @ONLY)
-  endforeach()" COMPONENT controller)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/stewardd.service
-  ${CMAKE_CURRENT_BINARY_DIR}/steward-backup.service systemd/steward-backup.timer
-  DESTINATION lib/systemd/system COMPONENT controller)
+foreach(pair stewardd:controller steward-backup:controller steward-agent:node)
+  string(REPLACE ":" ";" pair ${pair})
+  list(POP_FRONT pair unit component)
+  install(CODE "
+    file(READ \"${CMAKE_CURRENT_SOURCE_DIR}/systemd/confinement\" confinement)
+    set(bin \"${CMAKE_INSTALL_BINDIR}\")
+    cmake_path(ABSOLUTE_PATH bin BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+    configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/systemd/${unit}.service.in\"
+      \"${CMAKE_CURRENT_BINARY_DIR}/${unit}.service\" @ONLY)" COMPONENT ${component})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${unit}.service DESTINATION lib/systemd/system
+    COMPONENT ${component})
+endforeach()
+install(FILES systemd/steward-backup.timer DESTINATION lib/systemd/system COMPONENT controller)
 # /etc is outside the prefix, so the packages move it there.
 install(FILES logrotate DESTINATION ${CMAKE_INSTALL_DATADIR}/steward COMPONENT controller)
 

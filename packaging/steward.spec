@@ -41,7 +41,7 @@ BuildRequires:  cmake >= 3.20, make, lua-devel, sqlite-devel >= 3.34, libcurl-de
 BuildRequires:  gnutls-devel, openssl-devel, librabbitmq-devel, libmicrohttpd-devel, munge-devel
 # EPEL.
 BuildRequires:  fmt-devel >= 8.1, yaml-cpp-devel, simdjson-devel, cli11-devel, json-devel, re2-devel
-BuildRequires:  lowdown
+BuildRequires:  lowdown, zlib-devel
 Requires:       diffutils, util-linux
 %{needs_slurm slurm}
 Recommends:     patch
@@ -96,13 +96,20 @@ install -d .%{_sysconfdir}/logrotate.d
 mv .%{_datadir}/steward/logrotate .%{_sysconfdir}/logrotate.d/steward
 sed -i 's,/usr/local/lib/slurm,%{plugins},' .%{_datadir}/doc/steward/examples/job_submit.lua
 
-# No preset enables these. An upgrade restarts stewardd only if it is running.
+# No preset enables these. An upgrade restarts a daemon only if it is running.
 %preun controller
 [ "$1" -gt 0 ] || systemctl disable --now stewardd.service steward-backup.timer || :
 
 %postun controller
 systemctl daemon-reload || :
 [ "$1" -eq 0 ] || systemctl try-restart stewardd.service || :
+
+%preun node
+[ "$1" -gt 0 ] || systemctl disable --now steward-agent.service || :
+
+%postun node
+systemctl daemon-reload || :
+[ "$1" -eq 0 ] || systemctl try-restart steward-agent.service || :
 
 %files
 %{_bindir}/steward
@@ -121,12 +128,15 @@ systemctl daemon-reload || :
 %{_bindir}/steward-mail
 %{plugins}/job_submit_steward.so
 %{plugins}/steward.so
-%{units}/steward*
+%{units}/stewardd.service
+%{units}/steward-backup.*
 %{completions}/stewardd
 %config(noreplace) %{_sysconfdir}/logrotate.d/steward
 
 %files node
 %{_bindir}/steward-health
+%{_bindir}/steward-agent
+%{units}/steward-agent.service
 %{plugins}/steward-node
 %{plugins}/task_steward.so
 %{completions}/steward-health

@@ -7,6 +7,7 @@
 #include "core/base/shell_words.h"
 #include "core/model/gres.h"
 #include "core/model/job_id.h"
+#include "core/model/measurement_format.h"
 #include "core/model/money.h"
 #include "node/health/nhc_conf.h"
 #include "node/health/plain_words.h"
@@ -47,6 +48,15 @@ void tres(std::string_view input) {
           "an empty list drops a type only if there were GPUs");
   for (const auto& [type, count] : node_gres_by_type(list, "gpu"))
     require(count <= node_gres_count(list, "gpu"), "a type is part of the whole");
+}
+
+void agent_batch(std::string_view input) {
+  const AgentBatch batch = read_agent_batch(input);
+  const JobRecord run{.start = 1000, .end = 2000, .seconds_used = 1000, .node_count = 1, .cpus = 1};
+  const RecordedRun recorded{.record = run, .measurement = Measurement::of(run, batch.reports)};
+  read_recorded_run(serialized(recorded));
+  require(Series::unpack(series_of(run, batch.reports).packed(2000)).size() <= Series::kMostPoints,
+          "a series has a bounded size");
 }
 
 void grant_file(std::string_view input) {
@@ -160,6 +170,7 @@ void values(std::string_view input) {
 }
 
 constexpr auto kTargets = std::to_array<Target>({
+    {"agent_batch", agent_batch},
     {"decision_log", decision_log},
     {"grant_file", grant_file},
     {"list_file", list_file},

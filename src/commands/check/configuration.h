@@ -22,6 +22,7 @@ struct Configuration {
   /// Throws for an unknown section, and for a mistake in any section.
   static Configuration read(ConfigFiles& files);
 
+  bool needs_stewardd() const { return billing || has_metrics || notify || usage; }
   Features features(ConfigFiles& files, const SlurmSetup& setup) const;
 };
 

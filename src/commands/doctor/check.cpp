@@ -5,7 +5,7 @@
 namespace steward::commands {
 
 bool Host::should_run_stewardd() const {
-  if (!config || (!config->billing && !config->has_metrics && !config->notify)) return false;
+  if (!config || !config->needs_stewardd()) return false;
   const ServiceSettings& service = config->service;
   if (std::ranges::any_of(service.addresses, std::not_fn(is_loopback), &Address::host))
     return std::ranges::any_of(service.addresses, is_this_host, &Address::host);

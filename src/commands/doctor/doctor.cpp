@@ -45,6 +45,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"database", check_database},
     {"stewardd", check_stewardd},
     {"broker", check_broker},
+    {"usage", check_usage},
     {"mail", check_job_mail},
 });
 

@@ -27,10 +27,6 @@ bool is_this_host(std::string_view name) {
   return lowercase(name.substr(0, name.find('.'))) == own;
 }
 
-bool is_loopback(std::string_view name) {
-  return name == "localhost" || name == "::1" || name.starts_with("127.");
-}
-
 SlurmSetup SlurmSetup::read(const std::string& slurm_conf) {
   SlurmSetup setup{
       .conf = slurm::SlurmConf::read(std::filesystem::absolute(slurm_conf).lexically_normal())};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/os/addresses.h"
 #include "slurm/conf/plugstack.h"
 #include "slurm/conf/slurm_conf.h"
 
@@ -44,6 +45,5 @@ struct SlurmSetup {
 };
 
 bool is_this_host(std::string_view name);
-bool is_loopback(std::string_view name);
 
 }  // namespace steward::commands

@@ -10,8 +10,8 @@ std::string peer_address(int socket);
 /// May query DNS. Empty if the name is unknown.
 Strings addresses_of_host(const std::string& name);
 
-inline bool is_loopback(std::string_view address) {
-  return address.starts_with("127.") || address == "::1";
+inline bool is_loopback(std::string_view name) {
+  return name == "localhost" || name == "::1" || name.starts_with("127.");
 }
 
 }  // namespace steward

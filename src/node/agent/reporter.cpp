@@ -40,8 +40,8 @@ void Reporter::send_all() {
     }
     batch.push_back(report);
   }
-  // Even an empty batch tells stewardd that this node has an agent.
-  send_(serialized_batch(node_, batch));
+  // An empty batch shows in the log whether stewardd takes this node's reports.
+  if (!batch.empty() || last_error_ != "") send_(serialized_batch(node_, batch));
 }
 
 Milliseconds Reporter::round() {

@@ -55,8 +55,7 @@ bool check_billing(const http::Client& stewardd, Findings& findings) {
 }  // namespace
 
 void check_stewardd(const Host& host, Findings& findings) {
-  if (!host.config || (!host.config->billing && !host.config->has_metrics && !host.config->notify))
-    return;
+  if (!host.config || !host.config->needs_stewardd()) return;
   if (host.features.billing && host.setup.is_controller) check_weights(host, findings);
   const ServiceSettings& service = host.config->service;
   const Address& address = service.addresses.empty() ? service.listen : service.addresses.front();

@@ -112,8 +112,9 @@ def agent(exporter: Path | None, seconds: int) -> None:
             conf="PartitionName=full Nodes=n1 OverSubscribe=FORCE:4\n"))
         use_cgroups(lab, tops)
         lab.config.write_text(f"service: {{state: {lab.etc}/state}}\nusage:\n")
-        lab.run("sbatch", "-A", "root", "-p", "full", "--mem=100M", "-a", "1-32", "-o", "/dev/null",
-                "--wrap", "sleep 9999 & while :; do sleep 5; done")
+        # The peer leaves out root's processes.
+        lab.steward("run", "--user", "student", "--", "sbatch", "-p", "full", "--mem=100M", "-a",
+                    "1-32", "-o", "/dev/null", "--wrap", "sleep 9999 & while :; do sleep 5; done")
         while len(list(tops["cpuacct"].glob("*/*/job_*/step_batch"))) < 32:
             time.sleep(0.2)
         stack.enter_context(running(lab, "stewardd"))
@@ -178,6 +179,8 @@ def jobinfo(tasks: int, repeats: int) -> None:
         began = int(time.time()) - 29 * 86400
         add_history(lab, tasks, began)
         make_array(lab, 20_000_001, tasks)
+        lab.run("mariadb", "--no-defaults", f"--socket={lab.lab}/run/mariadb.socket",
+                "slurm_acct_db", "-e", "UPDATE lab_job_table SET id_user = 0")
         lab.config.write_text(f"service: {{state: {state}}}\nusage: {{interval: 1s}}\n")
         with running(lab, "stewardd"):
             while subprocess.run(lab.in_lab("steward", "usage"), capture_output=True).returncode:
@@ -191,10 +194,9 @@ def jobinfo(tasks: int, repeats: int) -> None:
                     capture_output=True).stdout:
                 time.sleep(1)
             time.sleep(15)
-            user = lab.run("sacct", "-nXPo", "UID", "-j", "20000001_1").strip()
             for what, ours, theirs in [
                     (f"an array of {tasks} tasks", "20000001", "-j 20000001"),
-                    ("a user's month", f"-u {user} --since 30d", f"-u {user} -S now-30days")]:
+                    ("a user's month", "-u root --since 30d", "-u root -S now-30days")]:
                 times = milliseconds(lab, repeats, ["jobinfo", *ours.split()],
                                      ["sacct", *theirs.split()])
                 print(f"  {times[0]:6.0f} ms against {times[1]:6.0f} ms, "

@@ -1,16 +1,18 @@
 # The libraries. Their order and USES are the allowed direction of dependencies.
 steward_library(core LINKS yaml-cpp::yaml-cpp SQLite3::SQLite3 PkgConfig::pq
-  CURL::libcurl PkgConfig::microhttpd PkgConfig::munge PkgConfig::gnutls PkgConfig::crypto ZLIB::ZLIB)
+  CURL::libcurl PkgConfig::microhttpd PkgConfig::munge PkgConfig::gnutls PkgConfig::crypto ZLIB::ZLIB
+  simdjson::simdjson)
 steward_library(slurm USES core LINKS Slurm::headers ${CMAKE_DL_LIBS})
 steward_library(policy USES core slurm LINKS simdjson::simdjson PkgConfig::re2
   ${LUA_LIBRARIES} ${CMAKE_DL_LIBS})
-steward_library(node USES core slurm LINKS ${CMAKE_DL_LIBS})
-steward_library(server USES core slurm LINKS PkgConfig::rabbitmq)
+steward_library(node USES core slurm LINKS simdjson::simdjson ${CMAKE_DL_LIBS})
+steward_library(server USES core slurm LINKS simdjson::simdjson PkgConfig::rabbitmq)
 steward_library(commands USES core slurm policy node server LINKS PkgConfig::re2 CLI11::CLI11)
 
 # A program loads the shared libraries of every unit that it uses, and most need none of these ones'.
 set_source_files_properties(core/http/server.cpp core/http/certificate.cpp core/base/base64.cpp
   core/base/gzip.cpp core/model/series_format.cpp core/model/measurement_format.cpp
+  core/model/recent_use.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(steward_policy SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
 

@@ -126,13 +126,13 @@ int nvmlDeviceGetTotalEnergyConsumption(Device, uint64_t* millijoules) {
 // The work comes in bursts, and the latest sample always misses it.
 int nvmlDeviceGetUtilizationRates(Device, Utilization* rates) { return give(rates, Utilization{}); }
 
-int nvmlDeviceGetSamples(Device device, int type, uint64_t, int*, unsigned* count,
+int nvmlDeviceGetSamples(Device device, int type, uint64_t since, int*, unsigned* count,
                          Sample* samples) {
   if (type != kUtilizationSamples) return kNotSupported;
   *count = 100;
   const unsigned percent = gpu_of(device).percent;
   for (unsigned index = 0; index < *count; ++index)
-    samples[index].percent = index < percent ? 100 : 0;
+    samples[index] = {since + index + 1, index < percent ? 100U : 0U};
   return kSuccess;
 }
 

@@ -17,6 +17,7 @@ SAME_MEMBER(Memory, total, nvmlMemory_t, total);
 SAME_MEMBER(Memory, used, nvmlMemory_t, used);
 
 static_assert(sizeof(Sample) == sizeof(nvmlSample_t));
+SAME_MEMBER(Sample, time, nvmlSample_t, timeStamp);
 SAME_MEMBER(Sample, percent, nvmlSample_t, sampleValue.uiVal);
 
 static_assert(sizeof(Process) == sizeof(nvmlProcessInfo_t));

@@ -127,6 +127,28 @@ def test_a_gap_stays_a_gap_and_the_totals_stay_exact(lab, site):
     assert "reported only a part of the run" in lab.succeed(f"jobinfo {job}")
 
 
+def test_lost_files_lose_no_later_job(lab, site):
+    shutil.rmtree(lab.directory / "run/steward/usage-spool-n1")
+    for path in site.books.state.glob("usage.db*"):
+        path.unlink()
+    job = site.submit("-w n1", "load cpu 1")
+    site.agents["n1"].await_log("was removed or replaced while in use; restart stewardd")
+    site.books.daemon.stop()
+    site.books.start()
+    assert site.recorded(job)["cpu_seconds"] == approx(1, rel=0.03)
+
+
+def test_a_job_that_had_no_epilog_is_ended(lab, site):
+    waiting = re.search(r"allocation (\d+)", lab.succeed("salloc --no-shell -w n1"))[1]
+    notes = lab.directory / "run/steward/usage/n1"
+    until((notes / waiting).exists)
+    for job in waiting, "99999":
+        (notes / job).write_text("1000\n0\n61001\n0\nend")
+    site.agents["n1"].stop()
+    site.start_agent("n1").await_log("job 99999 has left this node without an epilog")
+    until(lambda: [note.name for note in notes.glob("*")] == [waiting])
+
+
 def test_a_frozen_agent_does_not_hold_a_job_up(lab, site):
     site.agents["n1"].signal("STOP")
     try:

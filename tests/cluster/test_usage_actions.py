@@ -1,5 +1,7 @@
 """Acting on waste, and jobinfo's use of what stewardd has recorded."""
+import contextlib
 import json
+import sqlite3
 import time
 
 import pytest
@@ -91,6 +93,12 @@ def test_replay_shows_what_a_setting_would_have_cancelled_and_saved(lab):
         assert site.usage(f"replay --config {lab.etc}/proposal.yaml", user="postdoc") == []
 
 
+def test_check_finds_a_misspelt_exemption(lab):
+    lab.write("typo.yaml", "usage:\n  actions:\n"
+              "  - {idle: gpus, warn_after: 1h, mode: shadow, except: {partition: debgu}}\n")
+    assert "did you mean 'debug'?" in lab.admin(f"steward check --config {lab.etc}/typo.yaml")
+
+
 def test_the_job_mail_has_the_agents_figures(lab, inbox):
     with mailing_site(lab, "") as site:
         job = site.submit("--mail-type=END", "load cpu 1")
@@ -116,8 +124,11 @@ def test_advise_tells_the_submitter_what_to_ask_for(lab):
 @pytest.mark.version_sensitive
 def test_jobinfo_shows_the_same_from_stewardd_as_from_slurmdbd(lab):
     with Site(lab, nodes=[]) as site:
-        array = site.submit("-a 1-4", "for i in $(seq $SLURM_ARRAY_TASK_ID); do srun true; done; "
-                                      "[ $SLURM_ARRAY_TASK_ID != 2 ]")
+        array = site.submit("--hold -a 1-4,900-909", "for i in $(seq $SLURM_ARRAY_TASK_ID); do "
+                                                     "srun true; done; [ $SLURM_ARRAY_TASK_ID != 2 ]")
+        lab.admin(f"scontrol release {array}_[1-4]")
+        until(lambda: len(lab.admin("squeue -hr").splitlines()) == 10)
+        lab.admin(f"scancel {array}")
         until(lambda: not lab.admin("squeue -h"))
         now = int(time.time())
         forge_run(lab, 100_000, now - 1, now, id_array_job=array, id_array_task=5)
@@ -130,6 +141,9 @@ def test_jobinfo_shows_the_same_from_stewardd_as_from_slurmdbd(lab):
         until(lambda: "305 runs" in lab.admin("steward usage"))
         commands = [f"jobinfo --json {array}", f"jobinfo --table {array}"]
         answers = [lab.succeed(command) for command in commands]
+        with contextlib.closing(sqlite3.connect(site.books.state / "usage.db")) as database:
+            assert database.execute("SELECT count(*) FROM usage_runs WHERE job_id = ?", [array]
+                                    ).fetchone() == (1,)
 
         # Only stewardd has these runs now.
         sql(lab, "UPDATE lab_job_table SET deleted = 1 WHERE id_job >= 100000")
@@ -137,5 +151,6 @@ def test_jobinfo_shows_the_same_from_stewardd_as_from_slurmdbd(lab):
         sql(lab, "UPDATE lab_job_table SET deleted = 0 WHERE id_job >= 100000")
         text = (lab.etc / "steward.yaml").read_text()
         lab.write("steward.yaml", text.replace("usage:\n  interval: 500ms", ""))
-        assert [lab.succeed(command) for command in commands] == answers
-        assert json.loads(answers[0])[0]["task_count"] == 305
+        for command, answer in zip(commands, answers):
+            assert lab.succeed(command).split(",") == answer.split(",")
+        assert json.loads(answers[0])[0]["task_count"] == 315

@@ -127,6 +127,14 @@ TEST(UsageWaste, IsWhatTheBillingWeightsWouldHaveSaved) {
   EXPECT_EQ(run.waste("").runs, 0);
 }
 
+TEST(UsageWaste, LeavesOutSuspensionsAndNodesThatWereGivenBack) {
+  GpuRun run({gpu_of("0", 3600, 0.5)});
+  run.job.seconds_used = 1800;
+  EXPECT_EQ(run.waste("").unused_gpu_seconds, 0);
+  run.job.cpu_seconds_held = 1800;
+  EXPECT_EQ(run.waste("").gpu_seconds, 450);
+}
+
 TEST(UsageAdvice, CoversIdleAndOversizedGpus) {
   EXPECT_EQ(GpuRun({gpu_of("0", 3600, 0.9)}).advice(), "");
   EXPECT_EQ(GpuRun({gpu_of("0", 3600, 0)}).advice(),

@@ -152,17 +152,20 @@ TEST_F(NodeSamplerTest, AnOutageEndsAnIdleTimeAndLosesNoCpuTime) {
   EXPECT_TRUE(Series::unpack(report.series).line({Metric::cpu})[5].is_gap());
 }
 
-TEST_F(NodeSamplerTest, AGpuRoundFromBeforeTheJobOrWithAnUnknownGpuIsNotIdleTime) {
+TEST_F(NodeSamplerTest, GpusAreIdleOnlyInTheJobsTimeAndIfEveryMomentIsKnown) {
   const double began = steady_seconds(time.steady());
   prolog("0,1");
-  const auto add_round = [&](Span span, std::optional<double> second_busy, uint64_t memory) {
-    sampler.add({span.shifted(began),
-                 {{.id = "3", .busy = 0, .memory = memory}, {.id = "2", .busy = second_busy}},
-                 {"3", "2"}});
+  const auto add_round = [&](Span span, GpuReading second, uint64_t memory) {
+    sampler.add(
+        {span.shifted(began),
+         {{.id = "3", .busy = 0, .is_continuous = true, .memory = memory}, std::move(second)},
+         {"3", "2"}});
   };
-  add_round({-9, 0.1}, 0, 999);
-  add_round({0.1, 10}, std::nullopt, 5);
-  add_round({10, 20}, 0, 5);
+  const GpuReading idle{.id = "2", .busy = 0, .is_continuous = true};
+  add_round({-9, 0.1}, idle, 999);
+  add_round({0.1, 10}, {.id = "2"}, 5);
+  add_round({10, 20}, idle, 5);
+  add_round({20, 30}, {.id = "2", .busy = 0}, 5);
   const NodeReport report = sampler.save().second.at(0);
   EXPECT_EQ(report.idle_gpus, (IdleSpans{{10, 20}}));
   EXPECT_EQ(report.gpus.at(0).memory, 5U);

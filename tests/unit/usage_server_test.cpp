@@ -67,10 +67,12 @@ class UsageRecording : public testing::OnBothDatabases {
   SharedState shared{*writer, nullptr, time};
   bool is_charged = true;
   Recorder recorder{shared,
-                    [this](JobHistories& jobs) {
-                      for (JobHistory& job : jobs)
-                        job.runs[0].cost = is_charged ? std::optional(Money{4000}) : std::nullopt;
-                    },
+                    {"EUR",
+                     [this](JobHistories& jobs) {
+                       for (JobHistory& job : jobs)
+                         job.runs[0].cost = is_charged ? std::optional(Money{4000}) : std::nullopt;
+                     },
+                     [this] { return is_charged ? time.now() : 0; }},
                     problems};
   feed::Follower follower{slurm, time};
 };
@@ -104,12 +106,23 @@ TEST_P(UsageRecording, ARunWaitsForItsChargeAndSoDoesTheCoverage) {
   const JobRecord job = ended_job(100);
   end_in_slurm(job);
   is_charged = false;
-  follow_after(30min);
+  follow_after(72h);
   EXPECT_LT(with_store(Coverage::read).latest, job.end);
   is_charged = true;
   follow_after(1min);
   EXPECT_EQ(recorded().at(0).cost, Money{4000});
   EXPECT_EQ(with_store(Coverage::read).latest, time.now() - 120);
+}
+
+TEST_P(UsageRecording, GpusCountAlsoIfSlurmsAccountingDoesNotKnowThem) {
+  const JobRecord job = ended_job(100);
+  end_in_slurm(job);
+  slurm.runs[0].gpus_unknown = 1;
+  NodeReport report = report_of(job, 1);
+  report.gpus = {testing::gpu_of("0", 100, 0), testing::gpu_of("1", 100, 0)};
+  shared.reports.add({report});
+  follow_after(3min);
+  EXPECT_EQ(recorded().at(0).record.gpus, 2U);
 }
 
 TEST_P(UsageRecording, TheLastReportOfADeadNodeOutlastsARestart) {

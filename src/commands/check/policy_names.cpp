@@ -17,18 +17,22 @@ class Search {
     }
   }
 
+  void in_conditions(const Yaml& owner, bool accepts_aliases = false) {
+    for (const char* key : {"when", "except"}) {
+      for (const Yaml& condition : owner[key].items()) {
+        if (!accepts_aliases) partition_patterns_in(condition);
+        users_and_groups_in(condition);
+      }
+    }
+  }
+
   void in_rule(const Yaml& rule) {
     const std::string type = rule["use"].text();
     // These rules also see jobs whose partition does not exist, and can replace such an alias with
     // a real name.
     const bool accepts_aliases =
         type == "lua" || (type == "route" && rule["override"].flag_or(false));
-    for (const char* key : {"when", "except"}) {
-      for (const Yaml& condition : rule[key].items()) {
-        if (!accepts_aliases) partition_patterns_in(condition);
-        users_and_groups_in(condition);
-      }
-    }
+    in_conditions(rule, accepts_aliases);
     if (type == "route") partitions_in(rule["to"], "so no job can be routed there", true);
     if (type == "set")
       partitions_in(rule["set"]["partition"], "so no job can be moved there", true);
@@ -101,6 +105,7 @@ class Search {
 std::vector<UnknownName> unknown_names(ConfigFiles& files, const slurm::SlurmConf& conf) {
   Search search(files, conf);
   for (const Yaml& rule : files.main()["policy"]["rules"].items()) search.in_rule(rule);
+  for (const Yaml& action : files.main()["usage"]["actions"].items()) search.in_conditions(action);
   return std::move(search.found);
 }
 

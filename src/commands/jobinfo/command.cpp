@@ -200,12 +200,14 @@ int show_series(const Arguments& arguments) {
     std::fputs("No such job\n", stderr);
     return kNoSuchJob;
   }
+  if (jobs[0].runs[0].start == 0)
+    throw Error("there is no series, because the job has not started");
   RecordedJobs recorded;
   recorded.fill_in(jobs, true);
   const cli::Table table = series_table(jobs[0]);
   if (table.rows.empty()) {
     const std::string cause = jobs[0].latest().measurement
-                                  ? "it is older than usage.keep, or the job has only just started"
+                                  ? "it is older than usage.keep, or nothing could be measured"
                                   : recorded.why_not_measured();
     throw Error("there is no series, because {}",
                 cause.empty() ? "no stewardd of this cluster measures usage" : cause);

@@ -41,7 +41,8 @@ std::string idle_tail(const MeasuredRun& run) {
   if (measured == nullptr || !measured->is_complete) return "";
   const int64_t cpus = long_tail_seconds(run, *measured, Resource::cpus);
   const int64_t gpus = long_tail_seconds(run, *measured, Resource::gpus);
-  if (const int64_t both = run.gpus > 0 ? std::min(cpus, gpus) : cpus; both > 0)
+  if (const int64_t both = run.gpus + measured->gpu_count > 0 ? std::min(cpus, gpus) : cpus;
+      both > 0)
     return fmt::format("did nothing in the last {} of {}: make it end when its work is done",
                        duration_text(both), duration_text(run.seconds_used));
   if (gpus == 0 || measured->all_gpus.is_idle()) return "";
@@ -65,8 +66,7 @@ std::string uneven_nodes(const MeasuredRun& run) {
 
 std::string smaller_gpu(const MeasuredRun& run) {
   const Measurement* measured = measurement_to_judge(run);
-  if (measured == nullptr || !measured->has_all_gpus || measured->gpu_count != 1 || run.gpus != 1)
-    return "";
+  if (measured == nullptr || !measured->has_all_gpus || measured->gpu_count != 1) return "";
   const GpuUse& gpu = measured->gpus.at(0).use;
   const double share = gpu.sm.mean().value_or(gpu.busy.mean().value_or(1));
   if (gpu.is_idle() || gpu.is_shared || contains(gpu.id, '/') || share > 0.25 || !gpu.memory ||

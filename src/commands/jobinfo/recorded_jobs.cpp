@@ -60,6 +60,7 @@ std::optional<RecordedJobs::Records> RecordedJobs::of_user(uint32_t uid, UnixTim
 }
 
 void RecordedJobs::fill_in(JobHistories& jobs, bool wants_series) {
+  shows_all_ = geteuid() == 0 || (!jobs.empty() && jobs[0].latest().uid == geteuid());
   try {
     if (!wants_series) usage::add_measurements(jobs, runs_);
     usage::add_measurements(jobs, wants_series,
@@ -71,7 +72,9 @@ void RecordedJobs::fill_in(JobHistories& jobs, bool wants_series) {
 
 std::string RecordedJobs::why_not_measured() const {
   if (!is_expected_) return "";
-  return failure_.empty() ? "stewardd has no report of this run that you may see" : failure_;
+  if (!failure_.empty()) return failure_;
+  return shows_all_ ? "stewardd has no report of this run"
+                    : "stewardd has no report of this run that you may see";
 }
 
 }  // namespace steward::jobinfo

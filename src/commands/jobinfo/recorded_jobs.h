@@ -31,6 +31,7 @@ class RecordedJobs {
 
   bool has_read_settings_ = false;
   bool is_expected_ = false;
+  bool shows_all_ = false;  ///< Whether the jobs of fill_in() are this user's to see.
   std::optional<http::Client> stewardd_;
   std::string failure_;
   /// The runs from the last call of take_records(), for their measurements.

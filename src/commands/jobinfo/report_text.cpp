@@ -32,10 +32,11 @@ void add_times(const MeasuredRun& run, Report& report) {
   const auto if_any = [](int64_t seconds) {
     return seconds == 0 ? kUnknown : duration_text(seconds);
   };
+  const auto cpu_seconds = static_cast<int64_t>(run.usage.cpu_seconds.value_or(0));
   const std::array<std::pair<std::string_view, std::string>, 3> times{{
       {"Reserved walltime", limit_text(run.minutes_allowed)},
       {"Used walltime", if_any(run.seconds_used)},
-      {"Used CPU time", if_any(static_cast<int64_t>(run.usage.cpu_seconds.value_or(0)))},
+      {"Used CPU time", run.usage.is_from_agent ? duration_text(cpu_seconds) : if_any(cpu_seconds)},
   }};
   const auto is_clock = [](const std::string& text) { return text.find(':') != std::string::npos; };
   size_t width = 0;

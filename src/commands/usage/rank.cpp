@@ -43,15 +43,18 @@ Strings ranking_notes(const usage::WasteRanking& ranking, const WasteQuery& quer
   if (ranking.unmeasured_runs > 0)
     notes.push_back(fmt::format("Not counted, because the agents did not measure all of it: {}.",
                                 counted(static_cast<uint64_t>(ranking.unmeasured_runs), "run")));
-  const std::string from = query.since < ranking.earliest
-                               ? time_text(ranking.earliest) + ", when measuring began,"
-                               : time_text(query.since);
-  notes.push_back(fmt::format("This covers the runs that ended from {} to {}.", from,
-                              time_text(ranking.latest)));
+  notes.push_back(coverage_note(query.since, ranking.earliest, ranking.latest));
   return notes;
 }
 
 }  // namespace
+
+std::string coverage_note(UnixTime since, UnixTime earliest, UnixTime latest) {
+  if (since > latest) return fmt::format("Runs are recorded only up to {}.", time_text(latest));
+  return fmt::format("This covers the runs that ended from {}{} to {}.",
+                     time_text(std::max(since, earliest)),
+                     since < earliest ? ", when measuring began," : "", time_text(latest));
+}
 
 int rank_usage(const std::string& config, const UsageOptions& options) {
   WasteQuery query{.by = named_value<WasteQuery::By>(WasteQuery::kByNames, options.by),

@@ -185,10 +185,9 @@ int replay_usage(const std::string& config, const UsageOptions& options) {
   UsageReplay replay(std::move(actions), past.heading.currency);
   for (const RecordedRun& run : past.runs) replay.add(run);
   cli::Table table = std::move(replay).finish();
-  table.notes.push_back(fmt::format(
-      "This covers the runs that ended from {} to {}{}.",
-      time_text(std::max(query.since, past.heading.earliest)), time_text(past.heading.latest),
-      past.heading.shows_all_users ? "" : ", as far as you may see them"));
+  table.notes.push_back(coverage_note(query.since, past.heading.earliest, past.heading.latest));
+  if (!past.heading.shows_all_users)
+    table.notes.emplace_back("It has only the runs that you may see.");
   cli::print_table(table, options.format);
   return 0;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/calendar.h"
 #include "core/cli/table.h"
 
 // `steward usage`. Each function returns the exit code.
@@ -18,5 +19,8 @@ struct UsageOptions {
 int rank_usage(const std::string& config, const UsageOptions& options);
 /// Tries the `usage.actions` of `config` on past runs.
 int replay_usage(const std::string& config, const UsageOptions& options);
+
+/// Says which runs an answer has, given the times that stewardd has recorded.
+std::string coverage_note(UnixTime since, UnixTime earliest, UnixTime latest);
 
 }  // namespace steward::commands

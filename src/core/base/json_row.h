@@ -1,10 +1,12 @@
 #pragma once
 
+#include <simdjson.h>
+
 #include <cmath>
 #include <tuple>
 
 #include "core/base/decimal.h"
-#include "core/base/json.h"
+#include "core/base/error.h"
 #include "core/base/json_writer.h"
 
 // A struct as a JSON array of its members, which is a fraction of the size of an object with keys.
@@ -43,27 +45,26 @@ void write_row(JsonWriter& json, const Value& value) {
 }
 
 template <class Value>
-void read_row(const Json& json, Value& value) {
+void read_row(simdjson::dom::element json, Value& value) {
   if constexpr (HasColumns<Value>) {
-    const auto& columns = json.get_ref<const Json::array_t&>();
+    const simdjson::dom::array columns = json.get_array().value();
     auto next = columns.begin();
     const auto read_next = [&](auto& member) {
       if (next != columns.end()) read_row(*next++, member);
     };
     std::apply([&](auto... member) { (read_next(value.*member), ...); }, kColumns<Value>);
   } else if constexpr (std::is_same_v<Value, std::string>) {
-    json.get_to(value);
+    value = json.get_string().value();
   } else if constexpr (std::ranges::range<Value>) {
-    const auto& items = json.get_ref<const Json::array_t&>();
+    const simdjson::dom::array items = json.get_array().value();
     value.reserve(items.size());
-    for (const Json& item : items) read_row(item, value.emplace_back());
+    for (const simdjson::dom::element item : items) read_row(item, value.emplace_back());
   } else if constexpr (requires { value.has_value(); }) {
     if (!json.is_null()) read_row(json, value.emplace());
   } else if constexpr (std::is_floating_point_v<Value>) {
-    json.get_to(value);
+    value = json.get_double().value();
   } else {
-    if (!json.is_number_integer()) throw Error("unexpected JSON: a whole number is missing");
-    value = static_cast<Value>(json.get<int64_t>());
+    value = static_cast<Value>(json.get_int64().value());
   }
 }
 
@@ -75,14 +76,17 @@ std::string row_of(const Value& value) {
   return text;
 }
 
-/// Throws if the text is not such a row.
+/// Throws if the text is not such a row. This uses simdjson, because jobinfo reads many thousands.
 template <class Value>
 Value from_row(std::string_view text) {
-  return read_json(text, [](const Json& json) {
+  static thread_local simdjson::dom::parser parser;
+  try {
     Value value{};
-    read_row(json, value);
+    read_row(parser.parse(text.data(), text.size()).value(), value);
     return value;
-  });
+  } catch (const simdjson::simdjson_error& error) {
+    throw Error("unexpected JSON: {}", error.what());
+  }
 }
 
 }  // namespace steward

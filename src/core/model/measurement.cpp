@@ -12,8 +12,6 @@ namespace {
 constexpr double kMostClockError = 300;
 /// Slurm's times are whole seconds, and a job ends a moment after its last sample.
 constexpr double kEdgeSeconds = 2;
-/// The times in a report are rounded.
-constexpr double kSameMoment = 0.01;
 
 template <class Value>
 void add_if_known(std::optional<Value>& sum, const std::optional<Value>& more) {
@@ -155,8 +153,7 @@ std::optional<Measurement> Measurement::of(const JobRecord& run,
 std::optional<Span> Measurement::idle_at_end(Resource resource) const {
   const IdleSpans& spans = idle(resource);
   const double latest = resource == Resource::cpus ? seconds : gpu_seconds;
-  if (spans.empty() || spans.back().to < latest - kSameMoment) return std::nullopt;
-  return spans.back();
+  return reaches(spans, latest) ? std::optional(spans.back()) : std::nullopt;
 }
 
 Series series_of(const JobRecord& run, std::span<const NodeReport> reports) {
@@ -179,7 +176,8 @@ Series series_of(const JobRecord& run, std::span<const NodeReport> reports) {
   std::map<std::string, Series> nodes;
   for (const auto& [report, part] : parts) {
     // A shift by a part of a step would mix each point with its neighbour.
-    const double offset = std::floor(offset_of(*report, run) / part.step()) * part.step();
+    const double late = std::max(offset_of(*report, run) - kEdgeSeconds, 0.0);
+    const double offset = std::floor(late / part.step()) * part.step();
     nodes.try_emplace(report->node, step).first->second.add(part, offset);
   }
   return Series::of_nodes(nodes, gpus.size() <= Measurement::kMostListed);

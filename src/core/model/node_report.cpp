@@ -1,6 +1,12 @@
 #include "core/model/node_report.h"
 
 namespace steward {
+namespace {
+
+/// The times in a report are rounded.
+constexpr double kRounding = 0.01;
+
+}  // namespace
 
 void GpuUse::operator+=(const GpuUse& more) {
   if (model.empty()) model = more.model;
@@ -14,10 +20,13 @@ void GpuUse::operator+=(const GpuUse& more) {
   if (more.joules) joules = joules.value_or(0) + *more.joules;
 }
 
+bool reaches(const IdleSpans& spans, double time) {
+  return !spans.empty() && time <= spans.back().to + kRounding;
+}
+
 void add_idle_time(IdleSpans& spans, Span time) {
   constexpr size_t kMostSpans = 6;
-  constexpr double kRounding = 0.002;
-  if (!spans.empty() && time.from <= spans.back().to + kRounding) {
+  if (reaches(spans, time.from)) {
     spans.back().to = std::max(spans.back().to, time.to);
     return;
   }

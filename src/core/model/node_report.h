@@ -63,6 +63,8 @@ struct GpuUse {
 using IdleSpans = std::vector<Span>;
 /// Extends the latest span if `time` follows it directly.
 void add_idle_time(IdleSpans& spans, Span time);
+/// Whether the latest span lasts until that time.
+bool reaches(const IdleSpans& spans, double time);
 
 /// All that a job has used on one node so far. Each report replaces the one before, so a lost or
 /// repeated report does no harm.

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <random>
 
+#include "node/agent/stale_notes.h"
 #include "node/health/node_state.h"
 #include "node/usage/protocol.h"
 
@@ -59,6 +60,16 @@ Agent::Agent(Options options)
     log::error("usage.listen: {}", error.what());
   }
   listener_ = listen_for_steps(usage::agent_address(NodeState::directory(), node_));
+  // Once in ten minutes by default.
+  sweeper_.emplace("stale-notes", [this, mount_point = options.cgroup_mount_point,
+                                   period = 10 * AgentBatch::kSamples * options.settings.interval] {
+    try {
+      remove_stale_notes(node_, {NodeState::directory(), node_}, {mount_point, node_}, period);
+    } catch (const Error& error) {
+      log::error("cannot ask the controller whether a job has ended: {}", error.what());
+    }
+    return period;
+  });
 }
 
 Agent::~Agent() { unlink(path_of("").c_str()); }

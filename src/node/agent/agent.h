@@ -48,6 +48,7 @@ class Agent {
   int samples_until_batch_;
   log::RepeatedError spool_error_;
   Reporter reporter_;
+  std::optional<Worker> sweeper_;
 };
 
 }  // namespace steward::agent

@@ -9,7 +9,6 @@ Reporter::Reporter(std::string node, Spool& spool, Send send)
     : node_(std::move(node)),
       spool_(spool),
       send_(std::move(send)),
-      running_(Strings()),
       worker_("reporter", [this] { return round(); }) {}
 
 void Reporter::send_running(const std::vector<NodeReport>& reports) {
@@ -28,12 +27,11 @@ void Reporter::send_all() {
     spool_.remove(batch.names);
   }
   std::unique_lock lock(mutex_);
-  const std::optional<Strings> running = std::exchange(running_, std::nullopt);
+  const Strings running = std::exchange(running_, {});
   lock.unlock();
-  if (!running) return;
   Strings batch;
   size_t size = 0;
-  for (const std::string& report : *running) {
+  for (const std::string& report : running) {
     if ((size += report.size()) > AgentBatch::kLargest) {
       send_(serialized_batch(node_, std::exchange(batch, {})));
       size = report.size();

@@ -25,7 +25,7 @@ class Reporter {
   Spool& spool_;
   const Send send_;
   std::mutex mutex_;
-  std::optional<Strings> running_;
+  Strings running_;
   std::optional<std::string> last_error_;
   Worker worker_;
 };

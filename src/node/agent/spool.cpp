@@ -26,9 +26,10 @@ void Spool::add(const NodeReport& report) {
     full_.report(fmt::format("{} is full, so the oldest reports are lost", directory_));
     remove_locked(std::string(*names_.begin()));
   }
-  names_.insert(name);
+  make_directory(directory_, 0700);
   // Jobs wait for this thread, so it does not wait for the disk.
   write_file(fmt::format("{}/{}", directory_, name), serialized(report), 0600);
+  names_.insert(name);
 }
 
 Spool::Batch Spool::oldest(size_t bytes) {

@@ -108,10 +108,13 @@ void GpuReader::read_utilization(nvml::Device device, uint64_t since, GpuReading
       count == 0) {
     nvml::Utilization latest{};
     if (nvml_.call("nvmlDeviceGetUtilizationRates", device, &latest) != nvml::kSuccess) return;
-    samples[0].percent = latest.gpu;
+    samples[0] = {UINT64_MAX, latest.gpu};
     count = 1;
   }
   samples.resize(std::min(count, kMostItems));
+  constexpr uint64_t kLongestSample = 1'500'000;
+  reading.is_continuous =
+      std::ranges::min(samples, {}, &nvml::Sample::time).time <= since + kLongestSample;
   double sum = 0;
   for (const nvml::Sample& sample : samples) {
     sum += from_percent(sample.percent);
@@ -151,6 +154,7 @@ void GpuReader::read_counters(const Instance& gpu, Previous& previous, GpuReadin
     constexpr double kNoise = 0.0005;
     reading.busy = *busy < kNoise ? 0 : *busy;
     reading.peak = std::max(reading.peak, *reading.busy);
+    reading.is_continuous = true;
   }
 }
 

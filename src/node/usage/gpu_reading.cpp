@@ -4,8 +4,11 @@ namespace steward::usage {
 
 GpuReading share_of(const GpuReading& gpu, const std::vector<uint32_t>& own,
                     const std::vector<uint32_t>& others) {
-  GpuReading share{
-      .id = gpu.id, .uuid = gpu.uuid, .model = gpu.model, .memory_size = gpu.memory_size};
+  GpuReading share{.id = gpu.id,
+                   .uuid = gpu.uuid,
+                   .model = gpu.model,
+                   .is_continuous = gpu.is_continuous,
+                   .memory_size = gpu.memory_size};
   double busy = 0;
   uint64_t memory = 0;
   bool is_any_busy = false;

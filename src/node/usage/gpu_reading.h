@@ -18,6 +18,7 @@ struct GpuReading {
   std::string model;
   std::optional<double> busy;
   double peak = 0;
+  bool is_continuous = false;  ///< These two cover all of the time, so no burst of work is missed.
   std::optional<double> sm;
   std::optional<double> tensor;
   Number memory;

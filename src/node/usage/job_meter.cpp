@@ -140,7 +140,7 @@ void JobMeter::add_rates(bool is_cpu_known, bool is_last) {
   };
   const double cpus = rate(&CgroupUse::cpu_seconds);
   series_.add({Metric::cpu}, time, cpus);
-  if (!is_too_short) series_.add({Metric::cpu_peak}, time, cpus);
+  series_.add({Metric::cpu_peak}, time, cpus);
   if (cpus < kIdleCpus) add_idle_time(report.idle_cpus, time);
   if (report.use.read) series_.add({Metric::read}, time, rate(&CgroupUse::read));
   if (report.use.written) series_.add({Metric::write}, time, rate(&CgroupUse::written));
@@ -176,7 +176,8 @@ void JobMeter::add(const GpuRound& round, const std::vector<GpuReading>& gpus, b
       std::ranges::all_of(gpus, [](const auto& gpu) { return gpu.busy.has_value(); });
   if (!are_all_known) return;
   add_gpu_lines(time, gpus);
-  if (std::ranges::all_of(gpus, [](const GpuReading& gpu) { return gpu.peak == 0; }))
+  if (std::ranges::all_of(gpus,
+                          [](const GpuReading& gpu) { return gpu.is_continuous && gpu.peak == 0; }))
     add_idle_time(report.idle_gpus, time);
 }
 
@@ -210,6 +211,8 @@ NodeReport JobMeter::State::to_report() const {
     copy.use.cpu_seconds = 0;
     copy.use.memory = 0;
   }
+  // It has only the zeros from before the first step.
+  if (!copy.use.cpu_seconds && !copy.use.memory && copy.gpus.empty()) copy.series.clear();
   return copy;
 }
 

@@ -82,7 +82,8 @@ template <class Feature>
 void add_route(http::Server& server, const char* path, const char* section, Feature* feature,
                std::string (*handle)(Feature&, const http::Signed&)) {
   server.on_signed(path, [=](const http::Signed& request) {
-    if (feature == nullptr) throw Error("stewardd's steward.yaml has no '{}' section", section);
+    if (feature == nullptr)
+      throw Error("stewardd's steward.yaml had no '{}' section when it started", section);
     return handle(*feature, request);
   });
 }

@@ -104,11 +104,12 @@ billing::Ledger& Service::outbox() {
 }
 
 void Service::add_usage(usage::Settings settings, slurm::Client& slurm) {
-  usage::UsageService::Billing billing;
+  usage::Recorder::Billing ledger;
   if (billing_)
-    billing = {billing_->settings()->currency,
-               std::bind_front(add_costs_from_ledger, std::ref(*billing_))};
-  usage_.emplace(storage_, std::move(settings), std::move(billing), outbox(), *feed_, problems_,
+    ledger = {billing_->settings()->currency,
+              std::bind_front(add_costs_from_ledger, std::ref(*billing_)),
+              [this] { return billing::read_mark(*billing_->reader(), billing::Mark::followed); }};
+  usage_.emplace(storage_, std::move(settings), std::move(ledger), outbox(), *feed_, problems_,
                  slurm, system_time());
 }
 

@@ -61,7 +61,11 @@ std::optional<Measurement> IdleWatch::measure(const JobRecord& job,
   const double longest_delay =
       longest_between_samples(std::chrono::duration<double>(settings.interval).count());
   for (NodeReport& report : own) {
-    if (report.seconds - report.gpu_seconds > longest_delay) report.idle_gpus.clear();
+    if (report.seconds - report.gpu_seconds > longest_delay ||
+        !reaches(report.idle_gpus, report.gpu_seconds))
+      report.idle_gpus.clear();
+    // This node may have reported work that is later than another node's report.
+    if (!reaches(report.idle_cpus, report.seconds)) report.idle_cpus.clear();
   }
   return Measurement::of(job, own);
 }

@@ -56,8 +56,8 @@ std::multimap<uint32_t, const JobRecord*> runs_by_id(const JobHistories& jobs) {
 
 }  // namespace
 
-Recorder::Recorder(SharedState& shared, AddCosts add_costs, feed::Problems& problems)
-    : shared_(shared), add_costs_(std::move(add_costs)), problems_(problems) {
+Recorder::Recorder(SharedState& shared, Billing billing, feed::Problems& problems)
+    : shared_(shared), billing_(std::move(billing)), problems_(problems) {
   shared_.writer.write([&](Store& store) { Coverage::begin(store, shared_.time.now()); });
 }
 
@@ -65,7 +65,9 @@ feed::RunConsumer::Position Recorder::begin_round(slurm::Database& database, Uni
   const auto in_force = shared_.settings.get();
   const Settings& settings = *in_force;
   now_ = now;
-  complete_until_ = due_ = now - settings.seconds_for_batches(2);
+  due_ = now - settings.seconds_for_batches(2);
+  complete_until_ = std::min(complete_until_, due_);
+  charged_until_ = billing_.followed ? billing_.followed() : now;
   if (!accounts_loaded_ ||
       shared_.time.steady() - *accounts_loaded_ >= 5 * settings.batch_interval()) {
     database.require_all_jobs_visible();
@@ -96,9 +98,10 @@ void Recorder::on_runs(slurm::Database& database, const std::vector<JobRun>& run
 }
 
 void Recorder::end_round(std::optional<UnixTime> followed) {
-  if (followed)
-    shared_.writer.write(
-        [&](Store& store) { Coverage::advance(store, std::min(*followed, complete_until_)); });
+  if (followed) {
+    const UnixTime latest = std::min(*followed, std::exchange(complete_until_, INT64_MAX));
+    shared_.writer.write([&](Store& store) { Coverage::advance(store, latest); });
+  }
   problems_.set("usage", "");
 }
 
@@ -130,7 +133,7 @@ JobHistories Recorder::load_with_costs(slurm::Database& database,
     by_user[job.latest().uid].push_back(std::move(job));
   JobHistories all;
   for (auto& [uid, jobs] : by_user) {
-    if (add_costs_) add_costs_(jobs);
+    if (billing_.add_costs) billing_.add_costs(jobs);
     std::ranges::move(jobs, std::back_inserter(all));
   }
   return all;
@@ -138,9 +141,7 @@ JobHistories Recorder::load_with_costs(slurm::Database& database,
 
 /// For the controller's billing weights, or for the ledger's charge.
 bool Recorder::must_wait_for(const MeasuredRun& run) {
-  constexpr int64_t kLongestWaitForCharge = 3600;
-  const bool lacks_charge =
-      add_costs_ && run.start != 0 && !run.cost && now_ - run.end < kLongestWaitForCharge;
+  const bool lacks_charge = run.start != 0 && !run.cost && run.end > charged_until_;
   if (shared_.tariff.get() && !lacks_charge) return false;
   complete_until_ = std::min(complete_until_, run.end - 1);
   return true;
@@ -193,6 +194,9 @@ Recorder::Finished Recorder::finish(const MeasuredRun& run, const JobRun& accoun
   const std::optional<Measurement>& measured = finished.run.measurement =
       Measurement::of(run, reports);
   if (!measured) return finished;
+  // By default, Slurm's accounting does not count GPUs.
+  if (accounted.gpus_unknown != 0 && !measured->all_gpus.is_shared)
+    finished.run.record.gpus = measured->gpu_count;
   finished.waste =
       waste_of(finished.run, {shared_.nodes.cpus_per_core(reports[0].node), accounted.billing},
                *shared_.tariff.get());

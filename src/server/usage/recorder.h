@@ -11,10 +11,16 @@ namespace steward::usage {
 /// little for the agents. If a report comes later, the run is recorded again.
 class Recorder final : public feed::RunConsumer {
  public:
-  /// Gives each charged run its cost. The jobs are all of one user. It is empty without billing.
-  using AddCosts = std::function<void(JobHistories&)>;
+  /// It is empty if the site has no billing.
+  struct Billing {
+    std::string currency;
+    /// Gives each charged run its cost. The jobs are all of one user.
+    std::function<void(JobHistories&)> add_costs;
+    /// The ledger has every run that ended by this time.
+    std::function<UnixTime()> followed;
+  };
 
-  Recorder(SharedState& shared, AddCosts add_costs, feed::Problems& problems);
+  Recorder(SharedState& shared, Billing billing, feed::Problems& problems);
 
   Milliseconds interval() const override { return shared_.settings.get()->batch_interval(); }
   Position begin_round(slurm::Database& database, UnixTime now) override;
@@ -37,12 +43,14 @@ class Recorder final : public feed::RunConsumer {
   void write_comments(slurm::Database& database, const std::vector<Finished>& all);
 
   SharedState& shared_;
-  const AddCosts add_costs_;
+  const Billing billing_;
   feed::Problems& problems_;
   std::optional<Clock::time_point> accounts_loaded_;
   UnixTime now_ = 0;
   UnixTime due_ = 0;  ///< In this round, runs that ended by this time are recorded.
-  UnixTime complete_until_ = 0;
+  UnixTime charged_until_ = 0;
+  /// No run that ended by this time has been left out in this pass, which may take many rounds.
+  UnixTime complete_until_ = INT64_MAX;
   log::RepeatedError comment_error_;
 };
 

@@ -25,18 +25,18 @@ bool is_due(std::optional<Clock::time_point>& last, Clock::time_point now, Milli
 
 }  // namespace
 
-UsageService::UsageService(Storage& storage, Settings settings, Billing billing,
+UsageService::UsageService(Storage& storage, Settings settings, Recorder::Billing billing,
                            StoreWriter& outbox, feed::Feed& feed, feed::Problems& problems,
                            slurm::Client& slurm, const TimeSource& time)
     : storage_(storage),
-      currency_(std::move(billing.currency)),
+      currency_(billing.currency),
       outbox_(outbox),
       feed_(feed),
       problems_(problems),
       local_(slurm.settings()),
-      writer_(storage.writer(usage_schema())),
+      writer_(usage_writer(storage)),
       shared_(*writer_, addresses_of_host, time),
-      recorder_(shared_, std::move(billing.add_costs), problems),
+      recorder_(shared_, std::move(billing), problems),
       idle_watch_(shared_, outbox, slurm) {
   shared_.settings.set(std::move(settings));
   feed.add("usage", *this);

@@ -10,13 +10,7 @@ namespace steward::usage {
 /// The `usage` section inside stewardd. Any thread may call it.
 class UsageService final : private feed::PollConsumer {
  public:
-  struct Billing {
-    std::string currency;
-    Recorder::AddCosts add_costs;
-  };
-
-  /// `billing` is empty if the site has none.
-  UsageService(Storage& storage, Settings settings, Billing billing, StoreWriter& outbox,
+  UsageService(Storage& storage, Settings settings, Recorder::Billing billing, StoreWriter& outbox,
                feed::Feed& feed, feed::Problems& problems, slurm::Client& slurm,
                const TimeSource& time);
 

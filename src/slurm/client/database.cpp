@@ -158,7 +158,8 @@ std::vector<JobRecord> LiveDatabase::records_with_steps(const std::vector<JobRun
   std::vector<History::Wanted> ids;
   for (const JobRun& run : runs) {
     ids.push_back({static_cast<uint32_t>(run.job_id)});
-    if (run.job_id == run.array_job_id) ids.back().task = static_cast<uint32_t>(run.array_task_id);
+    if (run.job_id == run.array_job_id && run.array_task_id >= 0)
+      ids.back().task = static_cast<uint32_t>(run.array_task_id);
   }
   std::vector<JobRecord> records;
   History().for_each_run(std::move(ids),

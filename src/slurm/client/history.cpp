@@ -212,7 +212,9 @@ std::vector<JobRecord> History::of_array(uint32_t id, UnixTime since) {
 }
 
 History::Wanted History::Wanted::of(const JobRecord& record) {
-  const bool needs_task = record.id == record.array_id && !record.tasks.empty();
+  // The tasks that never started share one record, which no task selects.
+  const bool needs_task =
+      record.id == record.array_id && record.start != 0 && !record.tasks.empty();
   return {record.id, needs_task ? std::optional(record.tasks.indices()[0]) : std::nullopt};
 }
 

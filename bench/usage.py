@@ -172,6 +172,14 @@ def bytes_of_runs(lab: Controller, state: Path, url: str) -> int:
                                     " WHERE tbl_name IN (?, ?, ?)", tables).fetchone()[0])
 
 
+def report_of(task: int, began: int) -> tuple[int, int, int, str]:
+    """For a run of add_history."""
+    job, start = 20_000_000 + task, (began + task * 3) * 1000
+    use = [60.123456, 1.123456, 10**9, 10**9, 0, None, None, 1.123456, 1.123456, 1.123456]
+    return job, start, int(time.time()), json.dumps(
+        [job, "n1", start, 0, task % 3600, 0, 1, 1, 0, 0, 8, None, use, [], [[0, 10.123456]]])
+
+
 def jobinfo(tasks: int, repeats: int) -> None:
     print(f"jobinfo with stewardd, beside sacct; median of {repeats}")
     with Controller("--accounting", conf="JobAcctGatherType=jobacct_gather/linux\n") as lab, \
@@ -188,9 +196,12 @@ def jobinfo(tasks: int, repeats: int) -> None:
         with closing(sqlite3.connect(state / "usage.db")) as database, database:
             database.execute("UPDATE usage_coverage SET earliest = ?1, latest = ?1",
                              [began - 2 * 86400])
+            database.executemany(
+                "INSERT INTO usage_reports VALUES ('lab', ?, 'n1', ?, ?, 1, 0, ?)",
+                (report_of(task, began) for task in range(1, tasks + 1)))
         with running(lab, "stewardd"):
-            while f"{tasks} runs" not in subprocess.run(
-                    lab.in_lab("steward", "usage", "--since", "30d"), text=True,
+            while f'"runs":{tasks},' not in subprocess.run(
+                    lab.in_lab("steward", "usage", "--since", "30d", "--json"), text=True,
                     capture_output=True).stdout:
                 time.sleep(1)
             time.sleep(15)

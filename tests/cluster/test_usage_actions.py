@@ -124,33 +124,38 @@ def test_advise_tells_the_submitter_what_to_ask_for(lab):
 @pytest.mark.version_sensitive
 def test_jobinfo_shows_the_same_from_stewardd_as_from_slurmdbd(lab):
     with Site(lab, nodes=[]) as site:
-        array = site.submit("--hold -a 1-4,900-909", "for i in $(seq $SLURM_ARRAY_TASK_ID); do "
-                                                     "srun true; done; [ $SLURM_ARRAY_TASK_ID != 2 ]")
+        array = site.submit(
+            "--hold -a 1-4,900-909",
+            "for i in $(seq $SLURM_ARRAY_TASK_ID); do srun true; done; [ $i != 2 ]")
         lab.admin(f"scontrol release {array}_[1-4]")
         until(lambda: len(lab.admin("squeue -hr").splitlines()) == 10)
         lab.admin(f"scancel {array}")
         until(lambda: not lab.admin("squeue -h"))
         now = int(time.time())
         forge_run(lab, 100_000, now - 1, now, id_array_job=array, id_array_task=5)
-        columns = [row.split()[0] for row in sql(lab, "SHOW COLUMNS FROM lab_job_table").splitlines()]
+        columns = [row.split()[0]
+                   for row in sql(lab, "SHOW COLUMNS FROM lab_job_table").splitlines()]
         changed = {"job_db_inx": "100000 + seq", "id_job": "100000 + seq",
                    "id_array_task": "5 + seq"}
         sql(lab, "INSERT INTO lab_job_table SELECT "
             + ", ".join(changed.get(name, f"`{name}`") for name in columns)
             + " FROM lab_job_table, seq_1_to_300 WHERE id_job = 100000")
         until(lambda: "305 runs" in lab.admin("steward usage"))
-        commands = [f"jobinfo --json {array}", f"jobinfo --table {array}"]
-        answers = [lab.succeed(command) for command in commands]
+
+        def shown():
+            return (json.loads(lab.succeed(f"jobinfo --json {array}"),
+                               parse_float=lambda text: f"{float(text):.9g}"),
+                    lab.succeed(f"jobinfo --table {array}"))
+        answers = shown()
         with contextlib.closing(sqlite3.connect(site.books.state / "usage.db")) as database:
             assert database.execute("SELECT count(*) FROM usage_runs WHERE job_id = ?", [array]
                                     ).fetchone() == (1,)
 
         # Only stewardd has these runs now.
         sql(lab, "UPDATE lab_job_table SET deleted = 1 WHERE id_job >= 100000")
-        assert [lab.succeed(command) for command in commands] == answers
+        assert shown() == answers
         sql(lab, "UPDATE lab_job_table SET deleted = 0 WHERE id_job >= 100000")
         text = (lab.etc / "steward.yaml").read_text()
         lab.write("steward.yaml", text.replace("usage:\n  interval: 500ms", ""))
-        for command, answer in zip(commands, answers):
-            assert lab.succeed(command).split(",") == answer.split(",")
-        assert json.loads(answers[0])[0]["task_count"] == 315
+        assert shown() == answers
+        assert answers[0][0]["task_count"] == 315

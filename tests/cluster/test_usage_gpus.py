@@ -184,7 +184,8 @@ def test_reportseff_shows_the_gpus(lab, site):
 @needs_peers
 def test_our_structs_and_functions_are_those_of_nvidias_header(tmp_path):
     [header] = PEERS.glob("targets/*/include/nvml.h")
-    functions = set(re.findall(r'"(nvml\w+)"', (ROOT / "src/node/usage/gpu_reader.cpp").read_text()))
+    source = (ROOT / "src/node/usage/gpu_reader.cpp").read_text()
+    functions = set(re.findall(r'"(nvml\w+)"', source))
     uses = tmp_path / "uses.h"
     uses.write_text("".join(f"using Has_{name} = decltype(&{name});\n" for name in functions))
     result = execute("c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT}/src", "-include", header,

@@ -54,8 +54,8 @@ def finished(lab, job):
 def test_cpu_time(lab):
     # The job's cgroup also holds slurmstepd, which is slow here.
     job = submit(lab, "", "cpu 30")
-    names = until(lambda: lab.root("ls /sys/fs/cgroup/system.slice/*scope | grep -E '^(job_|s[0-9A-Z])'"
-                                   " || true").strip())
+    names = until(lambda: lab.root(
+        "ls /sys/fs/cgroup/system.slice/*scope | grep -E '^(job_|s[0-9A-Z])' || true").strip())
     assert re.fullmatch(r"s\w{13}" if slurm_release() >= (26, 5) else f"job_{job}", names)
     assert finished(lab, job)["cpu_seconds"] == approx(30, rel=0.02)
 

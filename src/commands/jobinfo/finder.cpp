@@ -94,20 +94,6 @@ void measure_run(MeasuredRun& run, const std::string& step, bool is_live) {
   }
 }
 
-/// Adds the records that stewardd lacks, which replace its own of the same runs.
-Records completed_from(slurm::History& history, RecordedJobs::Records known, Records recent) {
-  history.for_each_run(std::move(known.to_ask_for),
-                       [&](JobRecord& record) { recent.push_back(std::move(record)); });
-  std::set<std::pair<uint32_t, UnixTime>> seen;
-  const auto is_repeated = [&](const JobRecord& record) {
-    return !seen.emplace(record.id, record.submit).second;
-  };
-  std::erase_if(recent, is_repeated);
-  std::erase_if(known.whole, is_repeated);
-  std::ranges::move(recent, std::back_inserter(known.whole));
-  return std::move(known.whole);
-}
-
 }  // namespace
 
 Records Finder::query_accounting(const Query& query) {
@@ -173,15 +159,11 @@ JobHistories Finder::find_matching(const slurm::JobFilter& filter, const Query& 
 JobHistories Finder::find(const JobId& id) {
   const bool may_be_whole_array = id.tasks.empty() && !id.component && id.step.empty();
   JobHistories jobs = find_matching({.id = id}, [&](slurm::History& history) {
-    auto known =
-        recorded_ != nullptr && may_be_whole_array ? recorded_->of_array(id.number) : std::nullopt;
-    if (!known) return history.of_job(id);
-    const UnixTime until = known->until;
-    Records all = completed_from(history, *std::move(known), history.of_array(id.number, until));
-    std::erase_if(all, [&](const JobRecord& record) {
-      return record.array_id != id.number && record.id != id.number;
-    });
-    return all;
+    const auto ask_since = [&](UnixTime time) { return history.of_array(id.number, time); };
+    auto all = recorded_ != nullptr && may_be_whole_array
+                   ? recorded_->find({.array_id = id.number}, history, ask_since)
+                   : std::nullopt;
+    return all ? *std::move(all) : history.of_job(id);
   });
   keep_latest_submission(jobs);
   return jobs;
@@ -211,15 +193,14 @@ JobHistories Finder::find(const Sluid& sluid) {
 
 JobHistories Finder::of_user(uint32_t uid, UnixTime since) {
   JobHistories jobs = find_matching({.uid = uid}, [&](slurm::History& history) {
-    auto known = recorded_ != nullptr ? recorded_->of_user(uid, since) : std::nullopt;
-    if (!known) return history.of_user(uid, since);
-    const UnixTime until = known->until;
-    Records all = completed_from(history, *std::move(known), history.of_user(uid, until));
-    std::erase_if(all, [&](const JobRecord& record) { return record.uid != uid; });
-    return all;
+    const auto ask_since = [&](UnixTime time) { return history.of_user(uid, time); };
+    auto all = recorded_ != nullptr
+                   ? recorded_->find({.uid = uid, .since = since}, history, ask_since)
+                   : std::nullopt;
+    return all ? *std::move(all) : ask_since(since);
   });
   std::erase_if(jobs, [&](const JobHistory& job) {
-    return job.latest().is_over() && job.latest().end < since;
+    return job.latest().uid != uid || (job.latest().is_over() && job.latest().end < since);
   });
   return jobs;
 }

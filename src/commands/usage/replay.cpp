@@ -180,8 +180,10 @@ int replay_usage(const std::string& config, const UsageOptions& options) {
   const usage::RunQuery query{
       .since = cli::read_since(options.since),
       .idle_seconds = std::ranges::min(actions, {}, &usage::Action::warn_after).warn_after};
-  const usage::RunPage past =
-      ask_for_runs(server::client_for(files), query, std::chrono::minutes(5));
+  constexpr auto kTimeout = std::chrono::minutes(5);
+  const http::Client stewardd = server::client_for(files);
+  usage::RunPage past = ask_for_runs(stewardd, query, kTimeout);
+  add_later_pages(stewardd, query, kTimeout, past);
   UsageReplay replay(std::move(actions), past.heading.currency);
   for (const RecordedRun& run : past.runs) replay.add(run);
   cli::Table table = std::move(replay).finish();

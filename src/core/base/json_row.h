@@ -24,7 +24,7 @@ inline constexpr auto kColumns<Decimal<kPlaces>> = std::tuple(&Decimal<kPlaces>:
 template <class Value>
 concept HasColumns = !std::is_null_pointer_v<std::remove_cv_t<decltype(kColumns<Value>)>>;
 
-/// A real number keeps three decimal places.
+/// A real number keeps six decimal places.
 template <class Value>
 void write_row(JsonWriter& json, const Value& value) {
   if constexpr (HasColumns<Value>) {
@@ -38,7 +38,7 @@ void write_row(JsonWriter& json, const Value& value) {
   } else if constexpr (requires { value.has_value(); }) {
     value ? write_row(json, *value) : json.null();
   } else if constexpr (std::is_floating_point_v<Value>) {
-    json.real(std::round(value * 1000) / 1000);
+    json.real(std::round(value * 1e6) / 1e6);
   } else {
     json.integer(static_cast<int64_t>(value));
   }

@@ -19,14 +19,16 @@ void add_from_reports(JobHistory& job, std::span<const NodeReport> reports, bool
   }
 }
 
-}  // namespace
-
-void add_measurements(JobHistories& jobs, std::span<RunPage::Run> recorded) {
+/// Returns the ids of the jobs that have a started run which is not among `recorded`.
+std::vector<uint32_t> add_from_recorded(JobHistories& jobs, std::span<RunPage::Run> recorded) {
   std::map<std::pair<uint32_t, UnixTime>, RunPage::Run*> by_key;
   for (RunPage::Run& each : recorded) by_key[{each.record.id, each.record.submit}] = &each;
+  std::vector<uint32_t> others;
   for (JobHistory& job : jobs) {
     for (MeasuredRun& run : job.runs) {
       const auto found = by_key.find({run.id, run.submit});
+      if (found == by_key.end() && run.start != 0 && (others.empty() || others.back() != run.id))
+        others.push_back(run.id);
       if (found == by_key.end() || !found->second->measurement) continue;
       RunPage::Run& own = *found->second;
       run.measurement =
@@ -34,22 +36,20 @@ void add_measurements(JobHistories& jobs, std::span<RunPage::Run> recorded) {
       if (!own.series.empty()) run.series = std::make_shared<Series>(Series::unpack(own.series));
     }
   }
+  return others;
 }
 
-void add_measurements(JobHistories& jobs, bool wants_series,
+}  // namespace
+
+void add_measurements(JobHistories& jobs, bool wants_series, std::vector<RunPage::Run> at_hand,
                       const std::function<RunPage(const RunQuery&)>& ask) {
-  std::vector<uint32_t> ids;
-  for (const JobHistory& job : jobs) {
-    if (std::ranges::any_of(
-            job.runs, [](const MeasuredRun& run) { return run.start != 0 && !run.measurement; }))
-      ids.push_back(job.latest().id);
-  }
+  const std::vector<uint32_t> ids = add_from_recorded(jobs, at_hand);
   for (auto first = ids.begin(); first != ids.end();) {
     const auto last = first + std::min<ptrdiff_t>(RunQuery::kMostIds, ids.end() - first);
     RunPage page = ask({.job_ids = {std::exchange(first, last), last},
                         .uid = jobs[0].latest().uid,
                         .wants_series = wants_series});
-    add_measurements(jobs, page.runs);
+    add_from_recorded(jobs, page.runs);
     std::map<uint32_t, std::vector<NodeReport>> reports;
     for (NodeReport& report : page.reports) reports[report.job_id].push_back(std::move(report));
     for (JobHistory& job : jobs) {

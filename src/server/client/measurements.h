@@ -5,12 +5,9 @@
 
 namespace steward::usage {
 
-/// Gives each run that has started, and has no measurement yet, what stewardd knows of it. The jobs
-/// must all be of one user.
-void add_measurements(JobHistories& jobs, bool wants_series,
+/// Gives each run that has started what stewardd knows of it. The jobs must all be of one user.
+/// stewardd is asked only about the runs that are not among `at_hand`.
+void add_measurements(JobHistories& jobs, bool wants_series, std::vector<RunPage::Run> at_hand,
                       const std::function<RunPage(const RunQuery&)>& ask);
-
-/// The same from recorded runs that are at hand. Their measurements are moved.
-void add_measurements(JobHistories& jobs, std::span<RunPage::Run> recorded);
 
 }  // namespace steward::usage

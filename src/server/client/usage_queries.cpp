@@ -6,10 +6,10 @@
 namespace steward {
 
 template <>
-constexpr auto kColumns<usage::RunQuery> =
-    std::tuple(&usage::RunQuery::job_ids, &usage::RunQuery::array_id, &usage::RunQuery::uid,
-               &usage::RunQuery::since, &usage::RunQuery::idle_seconds,
-               &usage::RunQuery::wants_series, &usage::RunQuery::after_job_id);
+constexpr auto kColumns<usage::RunQuery> = std::tuple(
+    &usage::RunQuery::job_ids, &usage::RunQuery::array_id, &usage::RunQuery::uid,
+    &usage::RunQuery::since, &usage::RunQuery::idle_seconds, &usage::RunQuery::wants_series,
+    &usage::RunQuery::after_job_id, &usage::RunQuery::page_size);
 template <>
 constexpr auto kColumns<usage::RunPage::Heading> =
     std::tuple(&usage::RunPage::Heading::earliest, &usage::RunPage::Heading::latest,
@@ -68,20 +68,21 @@ RunPage RunPage::deserialize(std::string_view text) {
   return page;
 }
 
-RunPage ask_for_runs(const http::Client& stewardd, RunQuery query, std::chrono::seconds timeout) {
-  const auto ask = [&] {
-    return RunPage::deserialize(stewardd.ask(RunQuery::kPath, query.serialized(), timeout));
-  };
-  // The first heading counts, because stewardd may record more runs while we ask.
-  RunPage all = ask();
+RunPage ask_for_runs(const http::Client& stewardd, const RunQuery& query,
+                     std::chrono::seconds timeout) {
+  return RunPage::deserialize(stewardd.ask(RunQuery::kPath, query.serialized(), timeout));
+}
+
+void add_later_pages(const http::Client& stewardd, RunQuery query, std::chrono::seconds timeout,
+                     RunPage& all) {
   for (bool has_more = all.heading.has_more; has_more && !all.runs.empty();) {
     query.since = all.runs.back().record.end;
     query.after_job_id = all.runs.back().record.id;
-    RunPage page = ask();
+    RunPage page = ask_for_runs(stewardd, query, timeout);
     has_more = page.heading.has_more;
-    std::ranges::move(page.runs, std::back_inserter(all.runs));
+    all.runs.insert(all.runs.end(), std::move_iterator(page.runs.begin()),
+                    std::move_iterator(page.runs.end()));
   }
-  return all;
 }
 
 void Waste::operator+=(const Waste& more) {

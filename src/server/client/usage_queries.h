@@ -23,6 +23,7 @@ struct RunQuery {
   bool wants_series = false;
   /// With `since`, the last run of the previous page.
   int64_t after_job_id = 0;
+  size_t page_size = kRunsOnAPage;
 
   std::string serialized() const;
   static RunQuery deserialize(std::string_view text);
@@ -52,8 +53,12 @@ struct RunPage {
   static RunPage deserialize(std::string_view text);
 };
 
-/// All pages as one. Throws if stewardd does not answer.
-RunPage ask_for_runs(const http::Client& stewardd, RunQuery query, std::chrono::seconds timeout);
+/// The first page. Both functions throw if stewardd does not answer.
+RunPage ask_for_runs(const http::Client& stewardd, const RunQuery& query,
+                     std::chrono::seconds timeout);
+/// Appends the runs of the other pages. The heading stays, as stewardd may record more meanwhile.
+void add_later_pages(const http::Client& stewardd, RunQuery query, std::chrono::seconds timeout,
+                     RunPage& all);
 
 /// What runs reserved and did not use. Memory is in MiB-seconds.
 struct Waste {

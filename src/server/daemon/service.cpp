@@ -142,7 +142,7 @@ void Service::add_notifier(const Configuration& configuration, notify::JobReport
     sources.job_mail.add_costs = std::bind_front(add_costs_from_ledger, std::ref(*billing_));
   if (usage_)
     sources.job_mail.add_measurements = [this](JobHistories& jobs) {
-      usage::add_measurements(jobs, false, [&](const usage::RunQuery& query) {
+      usage::add_measurements(jobs, false, {}, [&](const usage::RunQuery& query) {
         return usage::RunPage::deserialize(usage_->find_runs({.shows_all_charges = true}, query));
       });
     };

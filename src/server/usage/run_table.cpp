@@ -112,14 +112,14 @@ bool write_runs(Store& store, RunFilter filter, const RunQuery& query, std::stri
   filter.add(R"(("end", job_id) > (?, ?))", {query.since, query.after_job_id});
   // A page does not end between two runs of one job that ended in the same second.
   constexpr size_t kSpareRows = 16;
+  const size_t size = std::min(query.page_size, RunQuery::kRunsOnAPage);
+  filter.values.emplace_back(static_cast<int64_t>(size + kSpareRows));
   const Store::Rows rows =
-      store.query(fmt::format(R"({}{} ORDER BY "end", job_id LIMIT {})", select, filter.clauses,
-                              RunQuery::kRunsOnAPage + kSpareRows),
-                  filter.values);
+      store.query(select + filter.clauses + R"( ORDER BY "end", job_id LIMIT ?)", filter.values);
   std::pair<int64_t, int64_t> last;
   for (size_t count = 0; rows->next(); ++count) {
     const std::pair place(rows->integer(2), rows->integer(3));
-    if (std::exchange(last, place) != place && count >= RunQuery::kRunsOnAPage) return true;
+    if (std::exchange(last, place) != place && count >= size) return true;
     append(*rows);
   }
   return false;

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import tempfile
 import time
 
 import pytest
@@ -35,15 +36,21 @@ def site(lab):
         yield started
 
 
-@pytest.mark.version_sensitive
-def test_known_loads_come_out_within_two_percent(lab, site):
-    big = lab.etc / "big"
-    with big.open("wb") as file:
+@pytest.fixture
+def big_file():
+    """Not in /tmp, which may be in memory."""
+    with tempfile.NamedTemporaryFile(dir="/var/tmp") as file:
         file.write(os.urandom(MIB) * 300)
         os.fsync(file.fileno())
+        os.chmod(file.name, 0o644)
+        yield file.name
+
+
+@pytest.mark.version_sensitive
+def test_known_loads_come_out_within_two_percent(lab, site, big_file):
     spinning = site.submit("-c 2", "load cpu 2 & load cpu 2; wait")
     filling = site.submit("--mem=1G", "load memory 400 sleep 2")
-    reading = site.submit("--mem=1G", f"load read {big} sleep 2")
+    reading = site.submit("--mem=1G", f"load read {big_file} sleep 2")
 
     assert site.recorded(spinning)["cpu_seconds"] == approx(4, rel=0.02)
     assert site.recorded(filling)["memory_used"] == approx(400 * MIB, rel=0.02)

@@ -15,6 +15,7 @@ pytestmark = [needs_guest, pytest.mark.version_sensitive]
 CONFIG = "usage: {interval: 1s}\nservice: {state: /var/tmp/stewardd}\n"
 # Slurm 22.05 does not recognise the last controller of the list.
 MOUNT = """
+    busybox ip link set lo up
     mount -t cgroup2 none /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir system.slice
     for group in . system.slice; do
       echo +cpuset +cpu +io +memory +pids >$group/cgroup.subtree_control
@@ -26,8 +27,10 @@ MOUNT = """
 def lab():
     with Guest() as guest:
         guest.succeed(MOUNT)
-        lab = GuestLab(guest, "--nodes", "1", slurm_conf="MessageTimeout=60\n",
+        # Slurm 26.05 does not manage cgroups that hold processes of another namespace.
+        lab = GuestLab(guest, "--nodes", "1", "--no-namespaces", slurm_conf="MessageTimeout=60\n",
                        files={"steward.yaml": CONFIG})
+        lab.user = None
         compiled("load.c", lab.etc / "load", "-static")
         restart_in_cgroups(lab, ["n1"], "CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\n"
                                         "ConstrainCores=yes\n")

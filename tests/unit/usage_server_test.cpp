@@ -143,7 +143,7 @@ TEST_P(UsageRecording, ALargeNoisyRunFitsIntoFourKilobytesAndItsSummaryOutlastsI
   job.gpus = 8 * job.node_count;
   std::minstd_rand random;  // NOLINT(cert-msc*): the same noise in each run
   for (uint64_t node = 1; node <= job.node_count; ++node) {
-    NodeReport report = report_of(job, 3.1415, fmt::format("n{}", node));
+    NodeReport report = report_of(job, 3.7777, fmt::format("n{}", node));
     Series series(675);
     for (size_t metric = 0; metric < kMetricTypes.size(); ++metric) {
       for (int point = 0; point < 128; ++point)

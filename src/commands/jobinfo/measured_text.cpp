@@ -87,7 +87,7 @@ void add_graphs(const MeasuredRun& run, Report& report) {
   add("CPUs over time", Metric::cpu, static_cast<double>(run.cpus),
       fmt::format("{:.1f}", std::max(peak_of(Metric::cpu), peak_of(Metric::cpu_peak))));
   add("Memory over time", Metric::memory,
-      static_cast<double>((run.memory << 20) / std::max<uint64_t>(run.node_count, 1)),
+      static_cast<double>(run.memory << 20) / std::max(static_cast<double>(run.node_count), 1.0),
       size_of(Metric::memory));
   add("GPUs over time", Metric::gpu, 100, fmt::format("{:.0f}%", peak_of(Metric::gpu_peak)));
   add("GPU mem over time", Metric::gpu_memory,

@@ -13,6 +13,7 @@ std::string point_text(std::span<const Series::Point> line, size_t index, Metric
 cli::Table series_table(const JobHistory& job) {
   // The columns of the whole job are always there, so that scripts can rely on them.
   std::vector<Series::Key> keys;
+  keys.reserve(kMetricTypes.size());
   for (size_t metric = 0; metric < kMetricTypes.size(); ++metric)
     keys.push_back({static_cast<Metric>(metric)});
   for (const MeasuredRun& run : job.runs) {

@@ -74,7 +74,7 @@ IdleSpans shared_spans(const IdleSpans& some, const IdleSpans& others) {
 template <class Item, class Rank>
 void keep_extremes(std::vector<Item>& items, const Rank& rank) {
   constexpr auto kHalf = static_cast<ptrdiff_t>(Measurement::kMostListed / 2);
-  std::ranges::stable_sort(items, {}, rank);
+  std::ranges::sort(items, {}, rank);
   if (items.size() > Measurement::kMostListed)
     items.erase(items.begin() + kHalf, items.end() - kHalf);
 }

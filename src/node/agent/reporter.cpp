@@ -32,7 +32,8 @@ void Reporter::send_all() {
   Strings batch;
   size_t size = 0;
   for (const std::string& report : running) {
-    if ((size += report.size()) > AgentBatch::kLargest) {
+    size += report.size();
+    if (size > AgentBatch::kLargest) {
       send_(serialized_batch(node_, std::exchange(batch, {})));
       size = report.size();
     }

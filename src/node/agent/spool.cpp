@@ -41,7 +41,8 @@ Spool::Batch Spool::oldest(size_t bytes) {
     try {
       std::string text = read_file(fmt::format("{}/{}", directory_, name), bytes);
       read_node_report(text);
-      if ((size += text.size()) > bytes) break;
+      size += text.size();
+      if (size > bytes) break;
       batch.names.push_back(name);
       batch.reports.push_back(std::move(text));
     } catch (const Error& error) {

@@ -35,6 +35,7 @@ inline sockaddr_un agent_address(const std::string& state, const std::string& no
 inline void ask_for_sample(const std::string& state, const std::string& node, uint32_t job,
                            const std::string& ending_step = "") {
   const int agent = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (agent < 0) return;
   const sockaddr_un address = agent_address(state, node);
   const std::string message = std::to_string(job) + ' ' + ending_step;
   if (connect(agent, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&

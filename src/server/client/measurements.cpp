@@ -7,6 +7,7 @@ namespace {
 
 void add_from_reports(JobHistory& job, std::span<const NodeReport> reports, bool wants_series) {
   std::vector<const JobRecord*> all_runs;
+  all_runs.reserve(job.runs.size());
   for (const MeasuredRun& run : job.runs) all_runs.push_back(&run);
   for (MeasuredRun& run : job.runs) {
     // These reports are newer than a run that was recorded while some of its nodes were silent.

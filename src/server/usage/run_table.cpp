@@ -100,6 +100,7 @@ bool write_runs(Store& store, RunFilter filter, const RunQuery& query, std::stri
   };
   if (!query.job_ids.empty()) {
     std::vector<Store::Values> ids;
+    ids.reserve(query.job_ids.size());
     for (const uint32_t id : query.job_ids) ids.push_back({id});
     store.run_for_rows(select + filter.clauses + " AND job_id IN ({})", filter.values, ids, append);
     return false;

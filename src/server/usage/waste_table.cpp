@@ -48,9 +48,11 @@ WasteRanking rank_waste(Store& store, RunFilter filter, const WasteQuery& query,
     for (const std::string& name : names) by_name[name] += waste_in(row, std::ssize(names));
   });
   for (const auto& [name, waste] : by_name) ranking.rows.push_back({name, waste});
-  std::ranges::stable_sort(ranking.rows, std::greater(), [&](const WasteRanking::Row& row) {
-    return rank_of(row.waste, query.order);
-  });
+  std::ranges::sort(
+      ranking.rows, [&](const WasteRanking::Row& one, const WasteRanking::Row& other) {
+        return std::pair(rank_of(other.waste, query.order), std::string_view(one.name)) <
+               std::pair(rank_of(one.waste, query.order), std::string_view(other.name));
+      });
   ranking.row_count = ranking.rows.size();
   ranking.rows.resize(std::min(ranking.row_count, query.limit));
   return ranking;

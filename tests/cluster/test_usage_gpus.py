@@ -169,6 +169,7 @@ def test_prometheus_gets_jobstats_names_for_gpus(lab):
     port = spare_port(lab)
     with gpu_site(lab, f"listen: 127.0.0.1:{port}", nodes=["n1"]) as site:
         job = site.submit("-w n1 --gpus=4", "sleep 600")
+        site.measured(job, lambda info: len(gpus_of(info)) == 4)
         wanted = rf'nvidia_gpu_duty_cycle\{{jobid="{job}",minor_number="3",uuid="GPU-1",.*\}} 60\n'
         until(lambda: re.search(wanted, fetch(lab, port, "/metrics")[1]))
 

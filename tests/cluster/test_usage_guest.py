@@ -13,9 +13,10 @@ from usage import MIB, compiled, restart_in_cgroups
 pytestmark = [needs_guest, pytest.mark.version_sensitive]
 
 CONFIG = "usage: {interval: 1s}\nservice: {state: /var/tmp/stewardd}\n"
+# getaddrinfo needs an address besides 127.0.0.1.
 # Slurm 22.05 does not recognise the last controller of the list.
 MOUNT = """
-    busybox ip link set lo up
+    busybox ip link set lo up; busybox ip address add 127.0.0.2/8 dev lo
     mount -t cgroup2 none /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir system.slice
     for group in . system.slice; do
       echo +cpuset +cpu +io +memory +pids >$group/cgroup.subtree_control
@@ -56,11 +57,12 @@ def finished(lab, job):
 
 def test_cpu_time(lab):
     # The job's cgroup also holds slurmstepd, which is slow here.
-    job = submit(lab, "", "cpu 30")
+    job = submit(lab, "", "cpu 45")
     names = until(lambda: lab.root(
         "ls /sys/fs/cgroup/system.slice/*scope | grep -E '^(job_|s[0-9A-Z])' || true").strip())
     assert re.fullmatch(r"s\w{13}" if slurm_release() >= (26, 5) else f"job_{job}", names)
-    assert finished(lab, job)["cpu_seconds"] == approx(30, rel=0.02)
+    until(lambda: json.loads(lab.succeed(f"jobinfo --json {job}"))[0]["elapsed_seconds"] > 40)
+    assert finished(lab, job)["cpu_seconds"] == approx(45, rel=0.02)
 
 
 def test_memory_that_is_gone_before_the_next_sample(lab):

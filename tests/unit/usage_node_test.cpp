@@ -100,7 +100,8 @@ TEST_F(NodeSamplerTest, APeakBetweenSamplesIsMemoryUnlessItWasCache) {
   prolog();
   set_cgroup(0, 10, 500, 510);
   tick();
-  set_cgroup(0, 10, 0, 520);
+  set_cgroup(0, 10, 300, 520);
+  put_file(cgroup + "/memory.current", std::to_string(10 * kMebibyte));  // It is read later.
   tick();
   EXPECT_EQ(sampler.save().second.at(0).use.memory, 20 * kMebibyte);
   set_cgroup(0, 10, 100, 900);

@@ -19,11 +19,12 @@ void add_growth(std::optional<Value>& total, const std::optional<Value>& before,
 /// samples, then all of it was memory, except for the cache and the kernel's own share.
 uint64_t peak_between(const CgroupReading& before, const CgroupReading& now) {
   if (!now.highest_charge || now.highest_charge <= before.highest_charge) return 0;
+  const auto beyond = [](uint64_t amount, uint64_t part) {
+    return amount - std::min(amount, part);
+  };
   const uint64_t cache = now.use.cache.value_or(0);
-  const uint64_t dropped_cache = std::max(before.use.cache.value_or(0), cache) - cache;
-  const uint64_t other =
-      now.charged - std::min(now.charged, now.use.memory.value_or(0)) + dropped_cache;
-  return *now.highest_charge - std::min(*now.highest_charge, other);
+  const uint64_t kernel = beyond(now.charged, now.use.memory.value_or(0) + cache);
+  return beyond(*now.highest_charge, std::max(before.use.cache.value_or(0), cache) + kernel);
 }
 
 GpuUse use_in(const GpuReading& gpu, double seconds, bool is_shared) {

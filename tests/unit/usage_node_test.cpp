@@ -104,7 +104,7 @@ TEST_F(NodeSamplerTest, APeakBetweenSamplesIsMemoryUnlessItWasCache) {
   put_file(cgroup + "/memory.current", std::to_string(10 * kMebibyte));  // It is read later.
   tick();
   EXPECT_EQ(sampler.save().second.at(0).use.memory, 20 * kMebibyte);
-  set_cgroup(0, 10, 100, 900);
+  set_cgroup(0, 10, 100, 1100);
   tick();
   EXPECT_EQ(epilog().use.memory, 800 * kMebibyte);
 }

@@ -60,7 +60,7 @@ def test_a_man_page_has_its_tables_as_paragraphs(prefix):
     ("steward bill jobs --j", ["--job", "--json"]),
     ("steward health --dry", ["--dry-run"]),
     ("steward explain -- sbatch --", []),
-    ("jobinfo --s", ["--since"]),
+    ("jobinfo --s", ["--series", "--since"]),
     ("jobinfo --u", ["--user"]),
 ])
 def test_completion(prefix, line, choices):

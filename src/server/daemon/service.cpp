@@ -124,6 +124,7 @@ void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
 
 void Service::add_notifier(const Configuration& configuration, notify::JobReporter reporter,
                            slurm::Client& slurm) {
+  billing::Ledger& ledger = outbox();  // This also makes the state directory.
   const slurm::LocalSettings local = slurm.settings();
   const std::string spool = notify::local_spool(storage_.directory());
   if (!storage_.is_postgres()) {
@@ -146,7 +147,7 @@ void Service::add_notifier(const Configuration& configuration, notify::JobReport
         return usage::RunPage::deserialize(usage_->find_runs({.shows_all_charges = true}, query));
       });
     };
-  notifier_.emplace(configuration.notify.value(), std::move(sources), outbox(), problems_, *feed_,
+  notifier_.emplace(configuration.notify.value(), std::move(sources), ledger, problems_, *feed_,
                     slurm, system_time());
 }
 

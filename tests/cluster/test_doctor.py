@@ -9,7 +9,7 @@ import struct
 
 import pytest
 
-from billing import Books, Queue, variable
+from billing import Background, Books, Queue, variable
 from lab import BUILD, STEWARD, Lab, execute, until
 
 pytestmark = pytest.mark.several_users
@@ -95,6 +95,15 @@ def test_a_healthy_site_passes_every_check(site):
         "configuration", "policy", "lines", "plugins", "secrets", "permissions", "munge",
         "daemons", "controller", "stewardd", "broker"}
     assert site.admin("steward doctor").endswith("0 faults, 0 warnings\n")
+
+
+def test_usage_needs_an_agent_and_cgroups(site):
+    with changed(site.etc / "steward.yaml", lambda text: text + b"usage: {}\n"):
+        assert "jobacct_gather/cgroup" in finding(site, "usage", "makes no cgroups")["remedy"]
+        finding(site, "daemons", "steward-agent should run on this host")
+        with Background(site, "agent", "steward-agent", "--node", "n1") as agent:
+            agent.await_log("measuring")
+            assert "daemons" not in [each["check"] for each in problems(site)]
 
 
 def test_a_user_is_told_what_only_root_can_check(site):

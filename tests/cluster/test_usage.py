@@ -68,12 +68,17 @@ def test_a_job_between_two_samples_has_exact_totals(lab):
     with Site(lab, interval="5m", nodes=["n1"]) as site:
         spinning = site.submit("-w n1", "load cpu 2")
         filling = site.submit("-w n1 --mem=1G", "load memory 400")
-        for job in spinning, filling:
+        in_parallel = site.submit("-w n1 --mem=1G", "load memory 200 sleep 1 & " * 2 + "wait")
+        writing = site.submit("-w n1 --mem=1G", "f=$(mktemp -p /var/tmp); "
+                              "head -c 500M /dev/zero >$f; load memory 100; rm $f")
+        for job in spinning, filling, in_parallel, writing:
             await_state(lab, job, "COMPLETED")
         site.agents["n1"].stop()  # It leaves the reports in its spool.
         site.start_agent("n1")
         assert site.measured(spinning)["cpu_seconds"] == approx(2, rel=0.02)
         assert site.measured(filling)["memory_used"] == approx(400 * MIB, rel=0.02)
+        assert site.measured(in_parallel)["memory_used"] == approx(400 * MIB, rel=0.03)
+        assert site.measured(writing)["memory_used"] == approx(100 * MIB, rel=0.04)
         assert site.info(filling)["measured_by"] == "steward-agent"
 
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from billing import await_running_for, await_state, forge_run, sql
+from billing import Background, await_running_for, await_state, forge_run, new_database, sql
 from lab import until
 from mail import Mailbox, fields_of, lab_mail, notify_section, text_of
 from usage import Site, cgroup_lab, needs_cgroups
@@ -18,7 +18,7 @@ ACTION = "actions: [{idle: cpus, warn_after: 3s, cancel_after: 6s, except: {name
 
 @pytest.fixture(scope="module")
 def lab():
-    with cgroup_lab("--mail") as started:
+    with cgroup_lab("--mail", "--postgres") as started:
         yield started
 
 
@@ -64,6 +64,44 @@ def test_no_job_is_cancelled_until_its_warning_is_delivered(lab, inbox):
             lab.control("start", "smtp")
         await_state(lab, job, "CANCELLED")
         inbox.await_one(f"Job {job} is not using")
+
+
+def test_the_next_leader_cancels_without_a_second_warning(lab, inbox):
+    action = "actions: [{idle: cpus, warn_after: 3s, cancel_after: 10s}]"
+    with mailing_site(lab, action, service=new_database(lab)[0]) as site:
+        job = site.submit("", "sleep 600")
+        inbox.await_one(f"Job {job} is not using")
+        site.books.daemon.stop()
+        assert state_of(lab, job) == "RUNNING"
+        lab.write("second.yaml", (lab.etc / "steward.yaml").read_text()
+                  .replace(str(site.books.state), f"{site.books.state}-second"))
+        site.books.daemon = Background(lab, "second", "stewardd", "--config", "second.yaml")
+        await_state(lab, job, "CANCELLED")
+        inbox.await_one(f"Job {job} is cancelled")
+        assert len(inbox.all()) == 2
+
+
+def test_the_weekly_summary_goes_once_to_who_wasted_much(lab, inbox, monkeypatch):
+    if time.localtime().tm_wday == 0 and time.localtime().tm_hour < 9:
+        monkeypatch.setenv("TZ", "EAST-12")
+    with mailing_site(lab, "") as site:
+        for user in "student", "postdoc":
+            site.recorded(site.submit("-J lazy", "sleep 1", user=user))
+        site.books.daemon.stop()
+        with contextlib.closing(sqlite3.connect(site.books.state / "usage.db")) as database:
+            database.executescript("""
+                UPDATE usage_waste SET "end" = "end" - 7 * 86400;
+                UPDATE usage_waste SET cpu_seconds = 720000, unused_cpu_seconds = 540000
+                WHERE "user" = 'student'""")
+        site.books.more = site.books.more.replace("usage:", "usage:\n  weekly_summary: 5")
+        site.books.configure()
+        site.books.start()
+        [summary] = until(inbox.all)
+        assert summary["To"] == "student@example.org" and "150" in text_of(summary)
+        site.books.daemon.stop()
+        site.books.start()
+        inbox.await_one(f"Job {site.submit('--mail-type=END', 'true')} ended")
+        assert len(inbox.all()) == 2
 
 
 def test_a_job_with_a_silent_node_or_a_suspended_one_is_left_alone(lab, inbox):

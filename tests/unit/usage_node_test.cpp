@@ -41,7 +41,7 @@ class NodeSamplerTest : public ::testing::Test {
   }
   void prolog(const std::string& gpus = "") {
     notes.write(7, {time.milliseconds(), steady_seconds(time.steady()), 1000, gpus});
-    sampler.sample_one(7, "");
+    sampler.sample_one(7);
   }
   void tick(Milliseconds after = 10s) {
     time.advance(after);
@@ -49,7 +49,7 @@ class NodeSamplerTest : public ::testing::Test {
   }
   NodeReport epilog() {
     notes.remove(7);
-    sampler.sample_one(7, "");
+    sampler.sample_one(7);
     tick();
     return sampler.take_finished().at(0);
   }
@@ -96,17 +96,22 @@ TEST_F(NodeSamplerTest, AJobWithoutACgroupIsUnknownOnceItHasRunAStep) {
   EXPECT_EQ(report.idle_cpus, (IdleSpans{{0, 10}}));
 }
 
-TEST_F(NodeSamplerTest, APeakBetweenSamplesIsMemoryUnlessItWasCache) {
-  prolog();
-  set_cgroup(0, 10, 500, 510);
-  tick();
-  set_cgroup(0, 10, 300, 520);
-  put_file(cgroup + "/memory.current", std::to_string(10 * kMebibyte));  // It is read later.
-  tick();
-  EXPECT_EQ(sampler.save().second.at(0).use.memory, 20 * kMebibyte);
-  set_cgroup(0, 10, 100, 1100);
-  tick();
-  EXPECT_EQ(epilog().use.memory, 800 * kMebibyte);
+TEST_F(NodeSamplerTest, APeakBetweenSamplesIsMemoryAsFarAsTheProcessesConfirmIt) {
+  const auto peak_with = [&](uint64_t largest, uint64_t files, uint64_t cpu_seconds) {
+    prolog();
+    set_cgroup(1, 10, 300, 310);
+    tick();
+    set_cgroup(5, 10, 100, 1100);
+    tick();
+    EXPECT_EQ(sampler.save().second.at(0).use.memory, 10 * kMebibyte);
+    sampler.sample_one(7, {"0", {largest * kMebibyte, files * kMebibyte, cpu_seconds * 1'000'000}});
+    remove_cgroup();
+    return epilog().use.memory.value() / kMebibyte;
+  };
+  EXPECT_EQ(peak_with(200, 300, 5), 800);   // Four processes.
+  EXPECT_EQ(peak_with(12, 1090, 5), 12);    // A file that was removed.
+  EXPECT_EQ(peak_with(900, 9000, 5), 800);  // One process, in a job with many files.
+  EXPECT_EQ(peak_with(3, 0, 1), 10);        // The process that did the work is not known.
 }
 
 TEST_F(NodeSamplerTest, ACgroupThatOutlivesItsRunIsNotCountedTwice) {

@@ -1,6 +1,7 @@
 // Tells steward-agent about a step. Slurm removes a job's cgroups when its last step ends, so the
 // agent must read the totals before that.
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include <atomic>
 
@@ -13,6 +14,16 @@ namespace {
 // A slurmstepd serves one step.
 std::atomic<uint32_t> tasks_started;
 std::atomic<uint32_t> tasks_ended;
+
+usage::EndedProcesses ended_processes() {
+  rusage all{};
+  getrusage(RUSAGE_CHILDREN, &all);
+  const auto microseconds = [](timeval time) { return time.tv_sec * 1'000'000 + time.tv_usec; };
+  return {.largest = static_cast<uint64_t>(all.ru_maxrss) * 1024,
+          .file_bytes = static_cast<uint64_t>(all.ru_inblock + all.ru_oublock) * 512,
+          .cpu_microseconds =
+              static_cast<uint64_t>(microseconds(all.ru_utime) + microseconds(all.ru_stime))};
+}
 
 }  // namespace
 
@@ -34,7 +45,8 @@ void on_task_end(spank_t spank, Arguments arguments) noexcept {
   if (++tasks_ended < tasks) return;
   guarded([&] {
     const Step step = Step::of(spank);
-    usage::ask_for_sample(state_directory(arguments), step.node, step.job, step.name());
+    usage::ask_for_sample(state_directory(arguments), step.node, step.job,
+                          {step.name(), ended_processes()});
   });
 }
 

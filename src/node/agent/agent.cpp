@@ -81,13 +81,16 @@ std::string Agent::path_of(std::string_view suffix) const {
 void Agent::answer_request() {
   const Fd step(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   pollfd message{.fd = step.get(), .events = POLLIN};
-  std::array<char, 64> text{};
+  std::array<char, 128> text{};
   if (step.get() < 0 || poll(&message, 1, 100) <= 0 ||
       recv(step.get(), text.data(), text.size() - 1, 0) <= 0)
     return;
   const std::vector<std::string_view> words = fields_of(text.data(), ' ');
-  const auto job = static_cast<uint32_t>(parse_number(words[0]).value_or(0));
-  if (sampler_.sample_one(job, words.size() > 1 ? words[1] : "")) gpus_.request();
+  if (words.size() < 5) return;
+  const auto number = [&](size_t index) { return parse_number(words[index]).value_or(0); };
+  if (sampler_.sample_one(static_cast<uint32_t>(number(0)),
+                          {std::string(words[1]), {number(2), number(3), number(4)}}))
+    gpus_.request();
 }
 
 void Agent::sample() {

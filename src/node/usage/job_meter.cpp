@@ -15,18 +15,6 @@ void add_growth(std::optional<Value>& total, const std::optional<Value>& before,
   if (now) total = total.value_or(0) + (std::max(*now, before.value_or(0)) - before.value_or(0));
 }
 
-/// The kernel records the peak only of the whole charge. If that peak has risen between two
-/// samples, then all of it was memory, except for the cache and the kernel's own share.
-uint64_t peak_between(const CgroupReading& before, const CgroupReading& now) {
-  if (!now.highest_charge || now.highest_charge <= before.highest_charge) return 0;
-  const auto beyond = [](uint64_t amount, uint64_t part) {
-    return amount - std::min(amount, part);
-  };
-  const uint64_t cache = now.use.cache.value_or(0);
-  const uint64_t kernel = beyond(now.charged, now.use.memory.value_or(0) + cache);
-  return beyond(*now.highest_charge, std::max(before.use.cache.value_or(0), cache) + kernel);
-}
-
 GpuUse use_in(const GpuReading& gpu, double seconds, bool is_shared) {
   GpuUse use{.id = gpu.id,
              .model = gpu.model,
@@ -83,18 +71,21 @@ void JobMeter::add(const Sample& sample) {
   bool is_same_cgroup = false;
   const std::optional<CgroupReading> reading = read(sample.cgroups, is_same_cgroup);
 
+  const bool is_step_ending = !sample.ending_step.name.empty();
   const bool was_away = std::exchange(was_restored_, false) || is_gap(time);
-  const bool is_end_unseen = state_.has_note ? !sample.ending_step.empty() && !reading : had_cgroup;
+  const bool is_end_unseen = state_.has_note ? is_step_ending && !reading : had_cgroup;
   if (!is_same_cgroup && (was_away || is_end_unseen)) report.unread_seconds += time.seconds();
   if (is_gap(time)) report.gap_seconds += time.seconds();
 
   if (reading) add_reading(*reading, time, !is_gap(time) && (is_same_cgroup || report.has_start));
-  if (reading && (!is_same_cgroup || !sample.ending_step.empty() || !report.cpus)) {
+  if (reading && (!is_same_cgroup || is_step_ending || !report.cpus)) {
     report.cpus = std::max(report.cpus, cgroup_->cpus());
     report.memory_limit = std::max(report.memory_limit, cgroup_->memory_limit());
   }
-  if (reading && !sample.ending_step.empty())
-    add_growth(report.use.oom_kills, {}, cgroup_->oom_kills_in(sample.ending_step));
+  if (reading && is_step_ending)
+    add_growth(report.use.oom_kills, {}, cgroup_->oom_kills_in(sample.ending_step.name));
+  state_.peak.add(sample.ending_step.processes);
+  if (sample.is_last) add_unseen_peak();
 
   // With no cgroup, either nothing runs, or this Slurm does not put jobs into cgroups.
   const bool is_empty =
@@ -114,16 +105,23 @@ void JobMeter::add_reading(const CgroupReading& reading, Span time, bool saw_pre
     add_growth(total.*member, before.*member, now.*member);
   total.system_seconds += now.system_seconds - before.system_seconds;
   if (now.memory) {
-    const uint64_t memory =
-        std::max(*now.memory, saw_previous ? peak_between(state_.latest, reading) : 0);
-    total.memory = std::max(total.memory, Number(memory));
+    if (saw_previous) state_.peak.add(state_.latest, reading, time);
+    total.memory = std::max(total.memory, now.memory);
     total.cache = std::max(total.cache, now.cache);
     if (!is_gap(time)) {
-      series_.add({Metric::memory}, time, static_cast<double>(memory));
+      series_.add({Metric::memory}, time, static_cast<double>(*now.memory));
       series_.add({Metric::cache}, time, static_cast<double>(now.cache.value_or(0)));
     }
   }
   state_.latest = reading;
+}
+
+void JobMeter::add_unseen_peak() {
+  CgroupUse& total = state_.report.use;
+  const uint64_t peak = state_.peak.confirmed(total.cpu_seconds.value_or(HUGE_VAL));
+  if (!total.memory || peak <= *total.memory) return;
+  total.memory = peak;
+  series_.add({Metric::memory}, state_.peak.time, static_cast<double>(peak));
 }
 
 void JobMeter::add_rates(bool is_cpu_known, bool is_last) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "node/usage/gpu_reading.h"
-#include "node/usage/job_cgroup.h"
 #include "node/usage/job_notes.h"
+#include "node/usage/unseen_peak.h"
 
 namespace steward::usage {
 
@@ -22,6 +22,7 @@ class JobMeter {
     CgroupReading latest;
     double rates_until = 0;  ///< The series has the rates up to this time of the report.
     CgroupUse totals_then;
+    UnseenPeak peak;
 
     /// A job that has run no step here has used nothing.
     NodeReport to_report() const;
@@ -37,7 +38,7 @@ class JobMeter {
     double time = 0;
     const CgroupPaths* cgroups = nullptr;  ///< Null if the job has none now.
     bool has_run_a_step = false;
-    std::string_view ending_step;
+    EndingStep ending_step;
     bool is_last = false;
   };
   void add(const Sample& sample);
@@ -63,6 +64,7 @@ class JobMeter {
   bool is_gap(Span time) const { return time.seconds() > longest_between_samples(interval_); }
   std::optional<CgroupReading> read(const CgroupPaths* cgroups, bool& is_same_cgroup);
   void add_reading(const CgroupReading& reading, Span time, bool saw_previous);
+  void add_unseen_peak();
   void add_rates(bool is_cpu_known, bool is_last);
   void add_gpu_lines(Span time, const std::vector<GpuReading>& gpus);
 

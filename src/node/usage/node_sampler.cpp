@@ -11,12 +11,21 @@ constexpr auto kColumns<usage::CgroupReading> =
     std::tuple(&usage::CgroupReading::use, &usage::CgroupReading::shared_memory,
                &usage::CgroupReading::charged, &usage::CgroupReading::highest_charge);
 template <>
+constexpr auto kColumns<usage::EndedProcesses> =
+    std::tuple(&usage::EndedProcesses::largest, &usage::EndedProcesses::file_bytes,
+               &usage::EndedProcesses::cpu_microseconds);
+template <>
+constexpr auto kColumns<usage::UnseenPeak> =
+    std::tuple(&usage::UnseenPeak::at_most, &usage::UnseenPeak::time, &usage::UnseenPeak::cache,
+               &usage::UnseenPeak::ended);
+template <>
 constexpr auto kColumns<usage::JobMeter::State> =
     std::tuple(&usage::JobMeter::State::report, &usage::JobMeter::State::began,
                &usage::JobMeter::State::has_note, &usage::JobMeter::State::gpu_indexes,
                &usage::JobMeter::State::has_run_a_step, &usage::JobMeter::State::has_ended,
                &usage::JobMeter::State::cgroup, &usage::JobMeter::State::latest,
-               &usage::JobMeter::State::rates_until, &usage::JobMeter::State::totals_then);
+               &usage::JobMeter::State::rates_until, &usage::JobMeter::State::totals_then,
+               &usage::JobMeter::State::peak);
 
 }  // namespace steward
 
@@ -54,7 +63,7 @@ void NodeSampler::sample_all() {
   for (const uint32_t job : notes_.jobs()) jobs.insert(job);
   for (const auto& [job, paths] : cgroups) jobs.insert(job);
   for (const auto& [job, meter] : meters_) jobs.insert(job);
-  for (const uint32_t job : jobs) sample(job, cgroups_of(job, cgroups), "");
+  for (const uint32_t job : jobs) sample(job, cgroups_of(job, cgroups), {});
   last_scan_ = began;
   for (auto& [job, meter] : meters_) {
     if (meter.is_ready_to_finish(now())) finish(meter);
@@ -64,7 +73,7 @@ void NodeSampler::sample_all() {
   });
 }
 
-bool NodeSampler::sample_one(uint32_t job, std::string_view ending_step) {
+bool NodeSampler::sample_one(uint32_t job, const EndingStep& ending_step) {
   return sample(job, cgroups_of(job, tree_.find_jobs()), ending_step);
 }
 
@@ -87,7 +96,7 @@ JobMeter NodeSampler::new_meter(uint32_t job, const std::optional<JobNote>& note
   return {std::move(state), interval_};
 }
 
-bool NodeSampler::sample(uint32_t job, const CgroupPaths* cgroups, std::string_view ending_step) {
+bool NodeSampler::sample(uint32_t job, const CgroupPaths* cgroups, const EndingStep& ending_step) {
   const std::optional<JobNote> note = notes_.read(job);
   const auto is_there = [&] { return cgroups != nullptr && CgroupTree::has_processes(*cgroups); };
   auto entry = meters_.find(job);

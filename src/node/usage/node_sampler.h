@@ -14,7 +14,7 @@ class NodeSampler {
 
   void sample_all();
   /// Returns true if the job's time on a GPU has begun or ended.
-  bool sample_one(uint32_t job, std::string_view ending_step);
+  bool sample_one(uint32_t job, const EndingStep& ending_step = {});
   void add(const GpuRound& round);
   bool has_gpu_jobs() const;
 
@@ -29,7 +29,7 @@ class NodeSampler {
 
  private:
   double now() const { return steady_seconds(time_.steady()); }
-  bool sample(uint32_t job, const CgroupPaths* cgroups, std::string_view ending_step);
+  bool sample(uint32_t job, const CgroupPaths* cgroups, const EndingStep& ending_step);
   JobMeter new_meter(uint32_t job, const std::optional<JobNote>& note) const;
   void finish(JobMeter& meter);
 

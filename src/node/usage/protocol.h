@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <string>
 
 // What spank_steward.so, its helper and steward-agent agree on. The plugin links nothing, so this
@@ -29,17 +30,32 @@ inline sockaddr_un agent_address(const std::string& state, const std::string& no
   return address;
 }
 
-/// Has the agent sample a job at once. The message is the job's id, followed by the name of a step
-/// if that step is ending. Only then does this wait until the agent is done, and at most a second.
+/// What getrusage() says about the processes of one or more steps that have ended.
+struct EndedProcesses {
+  uint64_t largest = 0;     ///< The most memory that one of them had.
+  uint64_t file_bytes = 0;  ///< Read into the page cache, or written to it.
+  uint64_t cpu_microseconds = 0;
+};
+
+struct EndingStep {
+  std::string name;  ///< Empty if no step is ending.
+  EndedProcesses processes;
+};
+
+/// Has the agent sample a job at once. The message is the job's id, followed by the members of
+/// `step`. Only if a step is ending does this wait until the agent is done, and at most a second.
 /// Nothing happens if no agent runs.
 inline void ask_for_sample(const std::string& state, const std::string& node, uint32_t job,
-                           const std::string& ending_step = "") {
+                           const EndingStep& step = {}) {
   const int agent = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   if (agent < 0) return;
   const sockaddr_un address = agent_address(state, node);
-  const std::string message = std::to_string(job) + ' ' + ending_step;
+  std::string message = std::to_string(job) + ' ' + step.name;
+  for (const uint64_t number :
+       {step.processes.largest, step.processes.file_bytes, step.processes.cpu_microseconds})
+    message += ' ' + std::to_string(number);
   if (connect(agent, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
-      send(agent, message.data(), message.size(), MSG_NOSIGNAL) > 0 && !ending_step.empty()) {
+      send(agent, message.data(), message.size(), MSG_NOSIGNAL) > 0 && !step.name.empty()) {
     pollfd closed{.fd = agent, .events = POLLIN};
     poll(&closed, 1, 1000);
   }

@@ -51,3 +51,23 @@ static_assert(kGpmActivity == NVML_GPM_METRIC_GRAPHICS_UTIL &&
               kGpmBusySms == NVML_GPM_METRIC_SM_UTIL &&
               kGpmTensor == NVML_GPM_METRIC_ANY_TENSOR_UTIL);
 static_assert(kNotAvailable == static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE));
+
+static_assert(sizeof(FieldValue) == sizeof(nvmlFieldValue_t));
+SAME_MEMBER(FieldValue, field, nvmlFieldValue_t, fieldId);
+SAME_MEMBER(FieldValue, result, nvmlFieldValue_t, nvmlReturn);
+SAME_MEMBER(FieldValue, value, nvmlFieldValue_t, value.uiVal);
+
+static_assert(sizeof(FabricInfo) == sizeof(nvmlGpuFabricInfo_t));
+SAME_MEMBER(FabricInfo, result, nvmlGpuFabricInfo_t, status);
+SAME_MEMBER(FabricInfo, state, nvmlGpuFabricInfo_t, state);
+
+static_assert(kResetRequired == NVML_ERROR_RESET_REQUIRED && kMostNvLinks == NVML_NVLINK_MAX_LINKS);
+static_assert(kNvLinkRecoveries == NVML_NVLINK_ERROR_DL_RECOVERY &&
+              kNvLinkFlitCrcErrors == NVML_NVLINK_ERROR_DL_CRC_FLIT &&
+              kNvLinkDataCrcErrors == NVML_NVLINK_ERROR_DL_CRC_DATA);
+static_assert(kRecoveryActionField == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION &&
+              kRecoveryByReboot == NVML_GPU_RECOVERY_ACTION_NODE_REBOOT);
+static_assert(kFabricCompleted == NVML_GPU_FABRIC_STATE_COMPLETED);
+static_assert(kHardwareSlowdown ==
+              (nvmlClocksThrottleReasonHwSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown |
+               nvmlClocksThrottleReasonHwPowerBrakeSlowdown));

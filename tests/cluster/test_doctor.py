@@ -106,6 +106,12 @@ def test_usage_needs_an_agent_and_cgroups(site):
             assert "daemons" not in [each["check"] for each in problems(site)]
 
 
+def test_repairs_need_a_reboot_program(site):
+    with changed(site.etc / "steward.yaml", lambda text: text + b"fleet: {mode: enforce}\n"):
+        assert "RebootProgram=" in finding(site, "fleet", "no node can be rebooted")["remedy"]
+        finding(site, "configuration", "nobody is told when a repair fails", "warning")
+
+
 def test_a_user_is_told_what_only_root_can_check(site):
     assert problems(site, "student") == []
     skipped = [each["check"] for each in diagnose(site, "student")["findings"]

@@ -1,5 +1,6 @@
 """The checks of GPUs and of the kernel's log, with stand-ins for NVML and for that log."""
 import ctypes.util
+import json
 import os
 import re
 import time
@@ -7,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from billing import Background
 from health import node_state, shell
-from lab import BUILD, STEWARD, Lab, execute
+from lab import BUILD, STEWARD, Lab, execute, until
 
 HERE = Path(__file__).parent
 DEVICES = Path("/sys/fs/cgroup/devices")
@@ -103,8 +105,91 @@ def test_gpus_are_checked_through_nvml(nvml):
         ("check_gpu_ecc", "r", (1, "check_gpu_ecc: GPU 0 needs a reset to retire a bad page of "
                                    "memory")),
     ]:
-        variables = {"LD_LIBRARY_PATH": str(nvml)} | ({"GPUS": gpus} if gpus else {})
-        assert one_check(*words.split(), **variables) == expected
+        variables = {"LD_LIBRARY_PATH": str(nvml), "STEWARD_STATE": str(nvml / "state")}
+        assert one_check(*words.split(), **variables, **{"GPUS": gpus} if gpus else {}) == expected
+
+
+def test_check_gpu_finds_each_fault_and_says_what_it_needs(nvml):
+    (nvml / "kmsg").touch()
+
+    def check(gpus, line="check_gpu", **variables):
+        (nvml / "nhc.conf").write_text(f"* || {line}\n")
+        [result] = json.loads(execute(
+            STEWARD, "health", "--json", "--dry-run", "--file", nvml / "nhc.conf",
+            env=os.environ | {"LD_LIBRARY_PATH": str(nvml), "STEWARD_STATE": str(nvml / "state"),
+                              "KMSG_FILE": str(nvml / "kmsg"), "GPUS": gpus} | variables
+        ).stdout)["checks"]
+        return result["class"] or result["status"], result["message"]
+
+    assert check("gggo") == check("gw", "check_gpu -x pcie 2") == ("passed", "")
+    assert check("ggg", "check_gpu 4") == ("reboot", "3 GPUs, not 4")
+    assert check("gl") == ("reboot", "GPU 1: GPU is lost")
+    assert check("gh", "check_gpu # steward: timeout=300ms") == ("reboot", "no answer within 0.3 s")
+    assert check("gx") == ("reset", "the driver asks for a reset for GPU 1")
+    assert check("pxb") == ("reboot", "the driver asks for a reboot for GPU 2")
+    assert check("bw") == ("person", "GPU 1 has 8 PCIe lanes, not 16")
+    assert check("gk") == ("reset", "GPU 1 has 11 active NVLinks, not 12")
+    assert check("oo", "check_gpu_nvlink 12") == ("reset", "GPU 0 has 0 active NVLinks, not 12")
+    assert check("gm")[1] == "the fabric manager has not registered GPU 1"
+    slow = "GPU 0 was slowed down for heat or power in 1 of the last 10 minutes"
+    assert (check("s"), check("s", "check_gpu_slowdown 1")) == (("warning", slow), ("person", slow))
+    assert check("g", "check_gpu -x pci")[0] == "invalid"
+
+
+def test_nvlink_errors_count_from_the_first_reading(nvml):
+    variables = {"LD_LIBRARY_PATH": str(nvml), "STEWARD_STATE": str(nvml / "state")}
+    assert [one_check("check_gpu_nvlink", GPUS=gpus, **variables)[1] for gpus in ("gg", "gc")] == [
+        "", "check_gpu_nvlink: the NVLinks of GPU 1 had 2 recovery events and 0 CRC errors in 10 "
+            "minutes"]
+
+
+@pytest.mark.several_users
+def test_a_process_on_a_gpu_is_left_over_only_if_its_user_has_no_job(lab, nvml):
+    def check(process):
+        return lab.run(f"env LD_LIBRARY_PATH={nvml} GPUS=u GPU_PID={process.pid} "
+                       "steward health -- check_gpu_processes", user=None).stdout
+
+    with Background(lab, "daemon", "sleep", "600") as of_root, \
+            Background(lab, "left", "sleep", "600", user="student") as left:
+        assert check(of_root) == ""
+        assert "GPU 0 is used outside any job, by " in check(left)
+        lab.succeed("sbatch -o /dev/null --wrap 'sleep 600'")
+        until(lambda: check(left) == "")
+
+
+@pytest.mark.several_users
+def test_the_agent_answers_for_nvml_until_a_gpu_fails_and_then_closes_it(lab, nvml):
+    def check(*variables):
+        return lab.run("env", *variables, "steward-health", "--node", "n1", user=None)
+
+    def is_nvml_open():
+        return lab.run("pgrep -f -- --watch-gpus$", user=None).returncode == 0
+
+    lab.write("gpus", "gg")
+    lab.write("kmsg", "")
+    lab.write("nhc.conf", "* || check_gpu 2\n")
+    lab.write("steward.yaml", "policy: {}\nhealth: {file: nhc.conf}\n")
+    log = f"KMSG_FILE={lab.etc}/kmsg"
+    with_nvml = [f"LD_LIBRARY_PATH={nvml}", f"GPUS_FILE={lab.etc}/gpus", log]
+    with Background(lab, "agent", "env", *with_nvml, "steward-agent", "--node", "n1") as agent:
+        agent.await_log("watching the health")
+        assert check(*with_nvml).returncode == 0
+        until(lambda: check(log).returncode == 0, "a check that cannot load NVML itself to pass")
+        assert is_nvml_open()
+        lab.write("gpus", "gl")
+        until(lambda: node_state(lab, "n1") == (
+            "drain", "Steward: [reboot] check_gpu: GPU 1: GPU is lost"))
+        assert not is_nvml_open()
+
+
+def test_machine_checks_fail_only_if_they_were_not_corrected(tmp_path):
+    log = KernelLog(tmp_path)
+    log.add("mce: [Hardware Error]: Machine check events logged")
+    log.add("a.out[7]: segfault at 0 in mce: Uncorrected hardware memory error")
+    assert log.check("check_hw_mce") == (
+        0, "check_hw_mce: 1 message about corrected hardware errors")
+    log.add("{3}[Hardware Error]: event severity: recoverable", age=20)
+    assert (log.check("check_hw_mce")[0], log.check("check_hw_mce -w 10s")[0]) == (1, 0)
 
 
 @pytest.mark.several_users

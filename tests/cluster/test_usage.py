@@ -189,7 +189,7 @@ def test_the_agent_follows_its_file_and_survives_a_mistake(lab, site):
     lab.write("steward.yaml", good.replace("interval: 500ms", "interval: 500"))
     agent.await_log("the last good file stays in force")
     lab.write("steward.yaml", good.replace("usage:\n  interval: 500ms", ""))
-    agent.await_log("has no 'usage' section")
+    agent.await_log("has none of the sections")
     lab.write("steward.yaml", good.replace("500ms", "400ms\n  from_a_later_release: 1"))
     agent.await_log("every 0.4 s")
 

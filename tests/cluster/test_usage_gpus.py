@@ -185,7 +185,8 @@ def test_reportseff_shows_the_gpus(lab, site):
 @needs_peers
 def test_our_structs_and_functions_are_those_of_nvidias_header(tmp_path):
     [header] = PEERS.glob("targets/*/include/nvml.h")
-    source = (ROOT / "src/node/usage/gpu_reader.cpp").read_text()
+    source = "".join((ROOT / "src/node" / name).read_text()
+                     for name in ("usage/gpu_reader.cpp", "health/gpu_probe.cpp"))
     functions = set(re.findall(r'"(nvml\w+)"', source))
     uses = tmp_path / "uses.h"
     uses.write_text("".join(f"using Has_{name} = decltype(&{name});\n" for name in functions))

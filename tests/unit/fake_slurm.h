@@ -106,6 +106,7 @@ class FakeSlurm final : public slurm::Client {
     void set_admin_comment(const JobRecord& job, std::string comment) override {
       std::ranges::find(slurm_.records, job.id, &JobRecord::id)->admin_comment = std::move(comment);
     }
+    std::vector<NodeOutage> outages_since(UnixTime /*time*/) override { return {}; }
     slurm::UsageFactors usage_factors() override { return {{"normal", kNeutralFactor}}; }
     Strings gpu_types() override { return {"a100"}; }
     Strings accounts() override { return {"physics"}; }

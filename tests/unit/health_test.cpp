@@ -178,22 +178,22 @@ TEST(Checks, EachStopsOnceItHasReadItsArguments) {
 }
 
 TEST(Xid, TheCatalogueDecides) {
-  using enum Xid::Action;
-  for (const auto& [text, action] : std::vector<std::pair<std::string, Xid::Action>>{
-           {"Xid (PCI:0000:3b:00): 94, pid=1, Contained", none},
+  using enum FaultClass;
+  for (const auto& [text, fault] : std::vector<std::pair<std::string, FaultClass>>{
+           {"Xid (PCI:0000:3b:00): 94, pid=1, Contained", application},
            {"Xid (PCI:0000:3b:00 GPU-I:05): 95, pid=1, Uncontained", reset},
            {"Xid (0000:3b:00): 79, GPU has fallen off the bus.", reboot},
            {"GPU 0000:3b:00.0: GPU has fallen off the bus.", reboot},
-           {"Xid (PCI:0000:3b:00): 145, RLW_RXPIPE Nonfatal XC0 i0 Link 13", none},
+           {"Xid (PCI:0000:3b:00): 145, RLW_RXPIPE Nonfatal XC0 i0 Link 13", ignore},
            {"Xid (PCI:0000:3b:00): 149, NETIR Fatal XC0 i0 Link -1", reset},
            {"Xid (PCI:0000:3b:00): 154, GPU recovery action changed from 0x0 (None) to 0x2 (Node "
             "Reboot Required)",
             reboot},
-           {"Xid (PCI:0000:3b:00): 999, new", investigate},
+           {"Xid (PCI:0000:3b:00): 999, new", person},
        }) {
     const std::vector<Xid> xids = unresolved_xids({{.text = "NVRM: " + text}});
     ASSERT_EQ(xids.size(), 1U) << text;
-    EXPECT_EQ(xids[0].action, action) << text;
+    EXPECT_EQ(xids[0].fault, fault) << text;
   }
 }
 

@@ -222,7 +222,8 @@ TEST_P(UsageRecording, TheWorstUsersGetOneSummaryEachWeek) {
 TEST(UsageNodes, ANodeMustReportFromItsOwnAddressWhichMayChange) {
   testing::FakeTime time(0);
   std::string address = "10.0.0.1";
-  NodeDirectory nodes(
+  server::NodeDirectory nodes(
+      "usage",
       [&](const std::string& host) { return host == "n1-ib" ? Strings{address} : Strings(); },
       time);
   nodes.update({.nodes = {{.name = "n1", .host = "n1", .address = "n1-ib"}}});

@@ -36,7 +36,9 @@ Configuration Configuration::read(ConfigFiles& files) {
   found.billing = billing::Settings::read(files);
   found.notify = notify::Settings::read(files);
   found.usage = usage::Settings::read(files, read_job_scope);
-  if (found.usage && !files.main()["service"]["listen"] && found.service.addresses.empty())
+  found.fleet = fleet::Settings::read(files);
+  if ((found.usage || found.fleet) && !files.main()["service"]["listen"] &&
+      found.service.addresses.empty())
     files.warn(
         "the agents of other hosts cannot reach stewardd, because it listens only on 127.0.0.1; "
         "set 'service: {listen: 0.0.0.0:6840}'");

@@ -76,6 +76,7 @@ void check_stewardd(const Host& host, Findings& findings);
 void check_database(const Host& host, Findings& findings);
 void check_job_mail(const Host& host, Findings& findings);
 void check_usage(const Host& host, Findings& findings);
+void check_fleet(const Host& host, Findings& findings);
 void check_broker(const Host& host, Findings& findings);
 
 /// Adds a fault for each path that an untrusted user can change. Returns true if there is none.

@@ -46,6 +46,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"stewardd", check_stewardd},
     {"broker", check_broker},
     {"usage", check_usage},
+    {"fleet", check_fleet},
     {"mail", check_job_mail},
 });
 

@@ -37,6 +37,7 @@ constexpr auto kHealthOptions = std::to_array<Option>({
     {"--config", "FILE", "The steward.yaml"},
     {"--node", "NAME", "The node's name in Slurm, and for the file's targets [this host's]"},
     {"--boot", "", "Skip checks of services that start later, and do not resume the node"},
+    {"--kernel-log", "", "Run only the checks of the kernel's log, and do not resume the node"},
     {"--dry-run", "", "Do not change the node's state, and do not start, stop or kill anything"},
     {"--json", "", "Print JSON"},
     {"-h --help", "", ""},
@@ -49,6 +50,7 @@ struct Options {
   std::string config;
   std::string node;
   bool is_booting = false;
+  bool reads_only_kernel_log = false;
   bool is_dry_run = false;
   bool is_json = false;
   bool wants_help = false;
@@ -61,6 +63,7 @@ Options read_options(const Strings& words) {
                   .config = given.last("--config").value_or(""),
                   .node = given.last("--node").value_or(""),
                   .is_booting = given.has("--boot"),
+                  .reads_only_kernel_log = given.has("--kernel-log"),
                   .is_dry_run = given.has("--dry-run"),
                   .is_json = given.has("--json"),
                   .wants_help = given.has("-h"),
@@ -134,6 +137,7 @@ health::Run run_for(const Options& options, const node::NodeConfig& config,
   run.one_check = program;
   run.may_act = !options.is_dry_run;
   run.is_booting = options.is_booting;
+  run.is_gate = run.reads_only_kernel_log = options.reads_only_kernel_log;
   run.keeps_last_good = options.file.empty();
   return run;
 }
@@ -163,11 +167,12 @@ int run_all_checks(const Options& options, const Strings& program) {
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
-  if (run.may_act) notes.push_back(sweep_scratch(run.node, config.node));
+  const bool maintains = run.may_act && !run.reads_only_kernel_log;
+  if (maintains) notes.push_back(sweep_scratch(run.node, config.node));
   if (failure && !config.problem.empty()) throw Error("{}", config.problem);
   if (failure) std::rethrow_exception(failure);
   // This may resume the node, so it is skipped while a check fails.
-  if (run.may_act && !options.is_booting && outcome.report.cause_to_drain() == nullptr)
+  if (maintains && !options.is_booting && outcome.report.cause_to_drain() == nullptr)
     notes.push_back(node::maintain_isolation(run.node, config.resctrl, config.health.trial_limit));
   std::erase(notes, "");
   if (run.may_act) write_to_syslog(outcome.report, notes);

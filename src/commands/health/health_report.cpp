@@ -4,7 +4,6 @@
 
 #include "core/base/json_writer.h"
 #include "core/cli/colour.h"
-#include "node/health/trial.h"
 
 namespace steward::commands {
 namespace {
@@ -38,7 +37,7 @@ std::string health_text(const HealthReport& report) {
     const std::string place =
         finding.line == 0 ? "" : fmt::format("{}:{}: ", report.file, finding.line);
     text += fmt::format("         {}{}{}\n", place, printable(message),
-                        finding.is_on_trial ? health::kOnTrial : "");
+                        finding.is_on_trial ? kOnTrial : "");
   }
   Strings totals;
   for (size_t i = counts.size(); i-- > 0;) {
@@ -64,6 +63,8 @@ std::string health_json(const HealthReport& report) {
         json.key("check").text(finding.check);
         json.key("status").text(name_of(finding.result.status));
         json.key("message").text(finding.result.message);
+        json.key("class");
+        finding.result.fault ? json.text(name_of(*finding.result.fault)) : json.null();
         json.key("on_trial").boolean(finding.is_on_trial);
         json.key("us").number(finding.microseconds);
       });

@@ -7,6 +7,7 @@
 
 #include "commands/jobinfo/finder.h"
 #include "commands/jobinfo/job_costs.h"
+#include "commands/jobinfo/node_faults.h"
 #include "core/cli/layout.h"
 #include "core/cli/options.h"
 #include "core/cli/program.h"
@@ -86,6 +87,7 @@ class Printer {
     measure(jobs, id.step, !is_array && running_among(jobs) <= kMaxLiveJobs);
     if (jobs.empty()) return false;
     if (id.step.empty()) costs_.fill_in(jobs, setting_);
+    if (!is_array && !is_table_) faults_.fill_in(jobs);
     if (is_array) {
       const auto summary = ArraySummary::of(jobs);
       print(is_json_ ? json_of(summary) : summary_text(summary, setting_));
@@ -129,6 +131,7 @@ class Printer {
   bool has_printed_ = false;
   JobHistories rows_;
   commands::JobCosts costs_;
+  NodeFaults faults_;
   Setting setting_{.now = unix_time(),
                    .palette = cli::Palette::for_stdout(),
                    .has_bars = cli::is_terminal(STDOUT_FILENO)};

@@ -150,6 +150,14 @@ void write_run(const MeasuredRun& run, const Setting& setting, const Members& ou
                 [&] { write_measurement(*run.measurement, out); });
   out.cost(run.cost, setting);
   out.text("why_no_gpu_data", run.usage.gpu_percent_by_node.empty() ? run.why_no_gpu_data : "");
+  out.json.key("node_faults").array(run.node_faults, [&](const NodeEvent& fault) {
+    out.json.object([&] {
+      out.text("node", fault.node);
+      out.nonzero("time", fault.time);
+      out.text("event", std::string(fault.kind_name()));
+      out.text("text", fault.text);
+    });
+  });
   out.text("note", join(notes_on(run), " "));
 }
 

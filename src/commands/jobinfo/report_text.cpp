@@ -5,6 +5,7 @@
 #include "commands/jobinfo/amounts.h"
 #include "commands/jobinfo/explanation.h"
 #include "commands/jobinfo/measured_text.h"
+#include "commands/jobinfo/node_faults.h"
 #include "slurm/client/nodes.h"
 
 namespace steward::jobinfo {
@@ -145,6 +146,8 @@ std::vector<Report> reports_on(const JobHistory& job, const std::string& step,
       report.add("Expected start",
                  run.expected_start == 0 ? "not known" : time_text(run.expected_start));
     report.add_if_any("What happened", why_it_ended(run), cli::Colour::red);
+    for (const std::string& text : node_fault_texts(run))
+      report.add_if_any("Node fault", text, cli::Colour::red);
     add_efficiency(run, report);
     if (step.empty()) {
       add_measurement(run, setting, report);

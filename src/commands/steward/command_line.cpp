@@ -4,6 +4,7 @@
 #include "build_info.h"
 #include "commands/bill/bill_options.h"
 #include "commands/commands.h"
+#include "commands/fleet/fleet_options.h"
 #include "commands/health/health.h"
 #include "commands/usage/usage_options.h"
 #include "core/config/config_files.h"
@@ -51,6 +52,7 @@ class CommandLine {
     add_lab();
     run_with_status(bill_.command(), [this] { return bill_.run(); });
     run_with_status(usage_.command(), [this] { return usage_.run(); });
+    run_with_status(fleet_.command(), [this] { return fleet_.run(); });
     // These two parse their own options, because they also run under other names.
     app_.add_subcommand("health", "Run the checks of nhc.conf, and drain or resume this node");
     app_.add_subcommand("ssh", "Run a command on many hosts");
@@ -347,6 +349,7 @@ class CommandLine {
   std::string config_ = find_config(slurm::slurm_conf_path());
   BillCommandLine bill_{app_, config_};
   UsageCommandLine usage_{app_, config_};
+  FleetCommandLine fleet_{app_, config_};
   ExplainOptions explain_;
   TestOptions test_;
   ReplayOptions replay_;

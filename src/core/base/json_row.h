@@ -21,6 +21,10 @@ inline constexpr auto kColumns = nullptr;
 template <int kPlaces>
 inline constexpr auto kColumns<Decimal<kPlaces>> = std::tuple(&Decimal<kPlaces>::units);
 
+template <class Key, class Value>
+inline constexpr auto kColumns<std::pair<Key, Value>> =
+    std::tuple(&std::pair<Key, Value>::first, &std::pair<Key, Value>::second);
+
 template <class Value>
 concept HasColumns = !std::is_null_pointer_v<std::remove_cv_t<decltype(kColumns<Value>)>>;
 
@@ -55,6 +59,10 @@ void read_row(simdjson::dom::element json, Value& value) {
     std::apply([&](auto... member) { (read_next(value.*member), ...); }, kColumns<Value>);
   } else if constexpr (std::is_same_v<Value, std::string>) {
     value = json.get_string().value();
+  } else if constexpr (requires { typename Value::mapped_type; }) {
+    std::vector<std::pair<typename Value::key_type, typename Value::mapped_type>> entries;
+    read_row(json, entries);
+    value = {std::move_iterator(entries.begin()), std::move_iterator(entries.end())};
   } else if constexpr (std::ranges::range<Value>) {
     const simdjson::dom::array items = json.get_array().value();
     value.reserve(items.size());

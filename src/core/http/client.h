@@ -37,6 +37,13 @@ class Client {
   /// leader it is a standby's. Nullopt if no stewardd answers.
   std::optional<std::string> health_problem(std::chrono::seconds timeout) const;
 
+  /// A client for the same places that takes a reply only from one of these users.
+  Client trusting_only(std::vector<uint32_t> uids) const {
+    Client copy = *this;
+    copy.options_.trusted_uids = std::move(uids);
+    return copy;
+  }
+
   /// The hosts and ports, for messages.
   std::string places() const;
 

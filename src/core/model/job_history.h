@@ -3,6 +3,7 @@
 #include "core/model/health_notes.h"
 #include "core/model/job_usage.h"
 #include "core/model/money.h"
+#include "core/model/node_event.h"
 
 namespace steward {
 
@@ -21,6 +22,10 @@ struct MeasuredRun : JobRecord {
 
   /// Set if a node failed a health check for this run or for an earlier run.
   std::optional<RefusalNote> refusal;
+
+  /// What stewardd knows of faults of the run's nodes while it ran. Each text follows a node's
+  /// name.
+  std::vector<NodeEvent> node_faults;
 
   bool was_refused() const { return refusal && refusal->run_start == start; }
   std::optional<double> gpu_efficiency() const {

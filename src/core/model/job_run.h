@@ -47,9 +47,11 @@ struct JobRun {
 
   std::string cluster;
 
-  // The ledger does not store these two.
+  // The ledger does not store these.
   Strings gpu_types;         ///< Only those that AccountingStorageTRES lists.
   bool was_refused = false;  ///< At its start, by the gate of one of its nodes.
+  std::string node_list;
+  std::string failed_node;  ///< Slurm records it from 23.02 on.
 
   RunKey key() const { return {job_id, submit, cluster}; }
   bool has_node_failed() const { return state == "NODE_FAIL" || state == "BOOT_FAIL"; }

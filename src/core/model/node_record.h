@@ -39,6 +39,8 @@ struct NodeRecord {
   std::string state;  ///< Slurm's word in lower case, with no suffix.
   std::string reason;
   UnixTime reason_time = 0;
+  uint32_t reason_uid = 0;
+  UnixTime boot_time = 0;  ///< 0 if unknown. It varies by a second or two while the node stays up.
   std::string comment;
   NodeClass kind = NodeClass::idle;
   // Slurm's own flags. To count or show nodes, use `kind`.
@@ -48,6 +50,8 @@ struct NodeRecord {
   bool is_unknown = false;      ///< The node has not registered since slurmctld started.
   bool is_absent = false;       ///< Rebooting, powering or powered down, or not yet in the cluster.
   bool is_unreachable = false;  ///< Down because slurmd does not respond, or powered down.
+  bool is_silent = false;       ///< slurmd does not respond.
+  bool is_busy = false;         ///< A job runs, is ending, or holds memory while it is suspended.
   bool awaits_reboot = false;   ///< A reboot or a power-down has been requested.
   bool is_misconfigured = false;  ///< Registered with fewer resources than slurm.conf says.
 
@@ -66,11 +70,22 @@ struct NodeRecord {
 
   /// Whether Slurm may start jobs on the node.
   bool is_in_service() const { return kind <= NodeClass::reserved; }
+  bool is_out() const { return is_drained || is_down; }
   /// More than 1 where Slurm's CPUs are hardware threads.
   uint64_t cpus_per_core() const {
     const uint64_t cores = sockets * cores_per_socket;
     return cores == 0 ? 1 : std::max<uint64_t>(cpus / cores, 1);
   }
+};
+
+/// A time in which a node was drained or down, for one reason.
+struct NodeOutage {
+  std::string node;
+  UnixTime began = 0;
+  UnixTime ended = 0;  ///< 0 while it lasts.
+  bool is_down = false;
+  std::string reason;
+  uint32_t reason_uid = 0;
 };
 
 struct PartitionRecord {

@@ -60,6 +60,23 @@ std::shared_ptr<StoreWriter> writer_without_lease(const DatabaseLogin& login,
   return std::make_shared<LockedWriter>(std::move(server));
 }
 
+class GuardedWriter final : public StoreWriter {
+ public:
+  GuardedWriter(std::shared_ptr<StoreWriter> writer, std::string path)
+      : writer_(std::move(writer)), path_(std::move(path)), opened_(FileStamp::of(path_)) {}
+
+  void write(const std::function<void(Store&)>& work) override {
+    if (FileStamp::of(path_).inode != opened_.inode)
+      throw Error("{} was removed or replaced while in use; restart stewardd", path_);
+    writer_->write(work);
+  }
+
+ private:
+  std::shared_ptr<StoreWriter> writer_;
+  std::string path_;
+  FileStamp opened_;
+};
+
 }  // namespace
 
 std::string Storage::name_of(const Schema& schema) const {
@@ -93,6 +110,11 @@ std::shared_ptr<Lease> Storage::lease() {
                 cluster_, database_->url, wanted->holder());
   }
   return lease_ = std::move(wanted);
+}
+
+std::shared_ptr<StoreWriter> Storage::guarded_writer(const Schema& schema) {
+  return is_postgres() ? writer(schema)
+                       : std::make_shared<GuardedWriter>(writer(schema), name_of(schema));
 }
 
 void require_local_disk(const std::string& directory) {

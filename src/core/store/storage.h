@@ -29,6 +29,8 @@ class Storage {
   /// Creates or migrates the tables. Throws if another process writes this cluster's data in
   /// PostgreSQL, or if the directory for SQLite is on a network file system.
   std::shared_ptr<StoreWriter> writer(const Schema& schema);
+  /// The same, but it throws once its file has been removed. SQLite would keep writing to it.
+  std::shared_ptr<StoreWriter> guarded_writer(const Schema& schema);
 
  private:
   std::shared_ptr<Lease> lease();

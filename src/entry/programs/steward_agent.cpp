@@ -1,9 +1,11 @@
-// The daemon that measures a node's jobs.
+// The daemon that measures a node's jobs, and watches its health.
 #include <malloc.h>
 
 #include "build_info.h"
+#include "core/base/log.h"
 #include "core/cli/options.h"
 #include "core/os/host.h"
+#include "node/agent/gpu_watch.h"
 #include "node/agent/run.h"
 #include "node/gate/job.h"
 #include "server/client/locate.h"
@@ -14,20 +16,19 @@ namespace {
 
 constexpr std::string_view kUsage =
     "Usage: steward-agent [--config FILE] [--node NAME]\n"
-    "Measures what this node's jobs use, and reports that to stewardd.\n\n";
+    "Measures what this node's jobs use, watches its health, and reports both to stewardd.\n\n";
 
 constexpr auto kOptions = std::to_array<Option>({
     {"--config", "FILE", "The steward.yaml to follow"},
     {"--node", "NAME", "Slurm's name for this node [the short host name]"},
+    {"--watch-gpus", "", ""},
     {"--version", "", "Print the version"},
     {"-h --help", "", "Print this help"},
 });
 
-Send connect_to_stewardd(const ConfigFiles& config) {
+http::Client connect_to_stewardd(const ConfigFiles& config) {
   std::optional files = config;
-  return [stewardd = server::client_for(files)](const std::string& batch) {
-    stewardd.ask(AgentBatch::kPath, batch, std::chrono::seconds(10));
-  };
+  return server::client_for(files);
 }
 
 int start(const Strings& words) {
@@ -45,6 +46,7 @@ int start(const Strings& words) {
   }
   const std::string node = arguments.last("--node").value_or(short_host_name());
   if (!node::is_plain_name(node)) throw UsageError("{} is not a node's name", excerpt(node));
+  if (arguments.has("--watch-gpus")) GpuWatch::keep_reading(node);
   log::send_to([](log::Level level, const std::string& line) {
     std::fprintf(stderr, "steward-agent: %s%s\n", level == log::Level::error ? "error: " : "",
                  line.c_str());

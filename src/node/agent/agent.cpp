@@ -96,7 +96,7 @@ void Agent::answer_request() {
 void Agent::sample() {
   for (const usage::GpuRound& round : gpus_.take()) sampler_.add(round);
   sampler_.sample_all();
-  if (sampler_.has_gpu_jobs()) gpus_.request();
+  sampler_.has_gpu_jobs() ? gpus_.request() : gpus_.release();
   spool_finished();
   if (exporter_) exporter_->publish(jobstats_series(sampler_.meters()));
   if (--samples_until_batch_ > 0) return;

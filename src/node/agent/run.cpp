@@ -6,10 +6,15 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "core/base/hash.h"
+#include "node/agent/agent.h"
+#include "node/agent/fleet_link.h"
+#include "node/agent/health_watch.h"
 #include "node/gate/distributed_config.h"
 #include "node/health/node_state.h"
+#include "node/health/settings.h"
 #include "slurm/api/installation.h"
 #include "slurm/conf/slurm_conf.h"
 
@@ -45,7 +50,29 @@ void raise_file_limit() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-/// An Agent with the settings that are in force, or none.
+/// The parts that steward.yaml switches on.
+struct Parts {
+  std::optional<Agent::Options> usage;
+  std::optional<FleetLink::Options> fleet;
+  bool runs_checks = false;
+  std::string cgroups;
+
+  static Parts read(ConfigFiles& files, const std::string& node, const Connect& connect) {
+    Parts parts{.runs_checks = health::Settings::read(files).is_given,
+                .cgroups = cgroup_mount_point()};
+    if (const auto settings = AgentSettings::read(files)) {
+      const auto send = [stewardd = connect(files)](const std::string& batch) {
+        stewardd.ask(AgentBatch::kPath, batch, 10s);
+      };
+      parts.usage = {node, *settings, parts.cgroups, send};
+    }
+    if (const auto settings = FleetAgentSettings::read(files))
+      parts.fleet = {*settings, connect(files)};
+    return parts;
+  }
+};
+
+/// The agent with the settings that are in force.
 class ConfiguredAgent {
  public:
   ConfiguredAgent(std::string config, std::string node, Connect connect)
@@ -57,23 +84,25 @@ class ConfiguredAgent {
     const std::string copy = fmt::format("last-good-agent-{:x}", stable_hash(path));
     std::optional<ConfigFiles> last_good = health::NodeState::load_last_good(copy);
     auto [found, error] = read_or_last_good(ConfigFiles(path), last_good, [&](ConfigFiles& files) {
-      const std::optional<AgentSettings> settings = AgentSettings::read(files);
-      return settings ? std::optional(
-                            Agent::Options{node_, *settings, cgroup_mount_point(), connect_(files)})
-                      : std::nullopt;
+      return Parts::read(files, node_, connect_);
     });
     if (!error.empty())
       log::error("{}; {}", error,
-                 found ? "the last good file stays in force" : "nothing is measured");
+                 found ? "the last good file stays in force" : "nothing is measured or checked");
     if (error.empty()) health::NodeState::save_last_good(copy, last_good.value());
-    if (found && (error.empty() || !agent_)) replace_agent(*std::move(found), path);
+    if (!found || (!error.empty() && is_configured_)) return;
+    is_configured_ = true;
+    replace_agent(found->usage);
+    watch_health(*found);
+    if (!found->usage && !found->fleet && !found->runs_checks)
+      log::info("waiting, because {} has none of the sections usage, health and fleet", path);
   }
 
   std::optional<Agent>& agent() { return agent_; }
   Milliseconds interval() const { return interval_; }
 
  private:
-  void replace_agent(std::optional<Agent::Options> options, const std::string& path) {
+  void replace_agent(std::optional<Agent::Options> options) {
     interval_ = options ? options->settings.interval : kWhileSwitchedOff;
     if (agent_) agent_->save();
     agent_.reset();
@@ -81,9 +110,27 @@ class ConfiguredAgent {
       agent_.emplace(*std::move(options));
       log::info("measuring the jobs of node {} every {} s", node_,
                 std::chrono::duration<double>(interval_).count());
-    } else {
-      log::info("waiting, because {} has no 'usage' section", path);
     }
+  }
+
+  /// These threads may be waiting for a check or for stewardd, so they are never replaced.
+  void watch_health(const Parts& parts) {
+    try {
+      if (parts.fleet) health::EventSpool(node_).create();
+    } catch (const Error& error) {
+      log::error("Xids and failed checks are not recorded: {}", error.what());
+    }
+    const ThisNode node{node_, config_.empty() ? "" : std::filesystem::absolute(config_),
+                        parts.cgroups};
+    if (!health_ && (parts.runs_checks || parts.fleet)) {
+      health_.emplace(node, parts.runs_checks);
+      log::info("watching the health of node {}", node_);
+    }
+    if (!health_) return;
+    health_->set_runs_checks(parts.runs_checks);
+    if (!fleet_ && parts.fleet)
+      fleet_.emplace(node, [&watch = *health_](bool has_order) { watch.allow_gpus(!has_order); });
+    if (fleet_) fleet_->configure(parts.fleet);
   }
 
   std::string config_;
@@ -91,7 +138,10 @@ class ConfiguredAgent {
   Connect connect_;
   std::optional<FileStamp> stamp_;
   Milliseconds interval_ = kWhileSwitchedOff;
+  bool is_configured_ = false;
   std::optional<Agent> agent_;
+  std::optional<HealthWatch> health_;
+  std::optional<FleetLink> fleet_;
 };
 
 }  // namespace

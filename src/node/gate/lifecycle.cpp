@@ -57,7 +57,7 @@ class Stage {
     log::error("job {}: {}", job_.id, error.what());
     const auto* failed_call = dynamic_cast<const SystemError*>(&error);
     const bool is_full = failed_call != nullptr && failed_call->code == ENOSPC;
-    return trials_.drain(setting, is_trusted || is_full, is_full ? health::kReasonPrefix : prefix_,
+    return trials_.drain(setting, is_trusted || is_full, is_full ? kReasonPrefix : prefix_,
                          error.what());
   }
 

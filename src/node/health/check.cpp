@@ -4,19 +4,21 @@
 #include <sys/wait.h>
 
 #include "core/config/config_files.h"
+#include "core/os/host.h"
 #include "core/os/process.h"
 
 namespace steward::health {
 
 extern const Family kCommandChecks, kDmiChecks, kFileChecks, kFilesystemChecks, kGpuChecks,
-    kHardwareChecks, kKernelChecks, kNetworkChecks, kResctrlChecks, kServiceChecks, kUsageChecks,
-    kUserChecks;
+    kHardwareChecks, kHostChecks, kKernelChecks, kLinkChecks, kNetworkChecks, kResctrlChecks,
+    kServiceChecks, kUsageChecks, kUserChecks;
 
 std::vector<CheckType> built_in_checks() {
   std::vector<CheckType> all;
   for (const Family family :
        {kCommandChecks, kDmiChecks, kFileChecks, kFilesystemChecks, kGpuChecks, kHardwareChecks,
-        kKernelChecks, kNetworkChecks, kResctrlChecks, kServiceChecks, kUsageChecks, kUserChecks})
+        kHostChecks, kKernelChecks, kLinkChecks, kNetworkChecks, kResctrlChecks, kServiceChecks,
+        kUsageChecks, kUserChecks})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }
@@ -54,6 +56,8 @@ int Call::act(const std::string& command, bool wait) {
   checked(waitpid(child, &status, 0), "cannot wait for", command);
   return exit_code(status);
 }
+
+std::string checked_node() { return environment_or("SLURMD_NODENAME", short_host_name()); }
 
 Milliseconds program_timeout() {
   constexpr uint64_t kMaxSeconds = 3600;

@@ -15,6 +15,13 @@ namespace steward::health {
 /// The node is not as it should be.
 struct Failure : Error {
   using Error::Error;
+
+  Failure needs(FaultClass repair) const {
+    Failure copy = *this;
+    copy.fault = repair;
+    return copy;
+  }
+  FaultClass fault = FaultClass::person;
 };
 
 /// The line is wrong.
@@ -36,6 +43,7 @@ bool is_file_system_fault(int code);
 struct Call {
   Strings words;  ///< The arguments, without the check's name.
   bool may_act = true;
+  bool reads_only_kernel_log = false;  ///< A check with other parts leaves those out.
   /// Sets a new timeout from now, and the status that the check gets if it times out.
   std::function<void(Milliseconds, Status)> allow;
   Strings warnings;
@@ -59,6 +67,9 @@ struct Call {
 struct CheckType {
   std::string_view name;
   void (*run)(Call&);
+  bool reads_kernel_log = false;
+  /// Its class if the check times out, or is stuck in the kernel.
+  FaultClass if_hung = FaultClass::person;
 };
 
 using Family = std::initializer_list<CheckType>;
@@ -67,6 +78,9 @@ std::vector<CheckType> built_in_checks();
 
 /// Null if there is no built-in check of this name.
 const CheckType* find_check(std::string_view name);
+
+/// The node that is being checked, for the names of files in which a check keeps its state.
+std::string checked_node();
 
 /// The timeout for a program that has none of its own: NHC's TIMEOUT.
 Milliseconds program_timeout();

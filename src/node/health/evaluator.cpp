@@ -65,7 +65,7 @@ Result evaluate(const Line& line, Bash& bash, Call call, bool is_booting) {
   try {
     result = execute(line, bash, call, is_booting);
   } catch (const Failure& failure) {
-    result = {Status::failed, failure.what()};
+    result = {.status = Status::failed, .message = failure.what(), .fault = failure.fault};
   } catch (const MissingCommand& mistake) {
     result = {Status::invalid, mistake.what(), true};
   } catch (const Invalid& mistake) {
@@ -77,8 +77,8 @@ Result evaluate(const Line& line, Bash& bash, Call call, bool is_booting) {
   }
   if (call.warnings.empty()) return result;
   if (!result.message.empty()) call.warnings.insert(call.warnings.begin(), result.message);
-  return {std::max(result.status, Status::warning), join(call.warnings, "; "),
-          result.lacks_command};
+  return {std::max(result.status, Status::warning), join(call.warnings, "; "), result.lacks_command,
+          result.fault};
 }
 
 }  // namespace steward::health

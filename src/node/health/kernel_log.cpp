@@ -33,17 +33,41 @@ std::string KernelMessage::record() const {
                      microseconds, text);
 }
 
+std::optional<MachineCheck> machine_check_in(const KernelMessage& message) {
+  // A program's name begins the message about its crash, so only the start of a message counts. It
+  // is longer than the 15 characters of such a name.
+  constexpr std::array kUncorrected{"mce: Uncorrected hardware memory error", "Memory failure: 0x",
+                                    "[Hardware Error]: event severity: fatal",
+                                    "[Hardware Error]: event severity: recoverable",
+                                    "[Hardware Error]: Uncorrected"};
+  constexpr std::array kCorrected{"mce: [Hardware Error]: Machine check events logged",
+                                  "[Hardware Error]: event severity: corrected",
+                                  "[Hardware Error]: Corrected error"};
+  std::string_view text = message.text;
+  // The firmware's reports are numbered, as in `{1}[Hardware Error]`.
+  if (const size_t end = text.find_first_not_of("{0123456789}"); end != std::string_view::npos)
+    text.remove_prefix(end);
+  const auto begins = [&](std::string_view start) { return text.starts_with(start); };
+  if (message.is_from_program) return std::nullopt;
+  if (std::ranges::any_of(kUncorrected, begins)) return MachineCheck::uncorrected;
+  if (std::ranges::any_of(kCorrected, begins)) return MachineCheck::corrected;
+  return std::nullopt;
+}
+
 std::string kernel_log_path() { return environment_or("KMSG_FILE", "/dev/kmsg"); }
 
 std::vector<KernelMessage> read_kernel_log() {
-  const std::string path = kernel_log_path();
-  const Fd log = open_file(path, O_RDONLY);
+  return read_new_messages(open_file(kernel_log_path(), O_RDONLY));
+}
+
+std::vector<KernelMessage> read_new_messages(const Fd& log) {
   std::string records;
   for (std::array<char, 16384> record{};;) {
     const ssize_t count = read(log.get(), record.data(), record.size());
     if (count == 0 || (count < 0 && errno == EAGAIN)) return parse_kernel_log(records);
     if (count < 0 && errno == EPIPE) continue;  // The oldest were overwritten meanwhile.
-    records.append(record.data(), static_cast<size_t>(checked(count, "cannot read", path)));
+    records.append(record.data(),
+                   static_cast<size_t>(checked(count, "cannot read the kernel's log")));
   }
 }
 

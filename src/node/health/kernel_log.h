@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "core/base/text.h"
+#include "core/os/file.h"
 
 namespace steward::health {
 
@@ -19,11 +20,17 @@ struct KernelMessage {
   std::string record() const;
 };
 
+enum class MachineCheck : uint8_t { corrected, uncorrected };
+/// Nullopt unless the message reports an error of a CPU, of memory or of a bus.
+std::optional<MachineCheck> machine_check_in(const KernelMessage& message);
+
 /// /dev/kmsg, or $KMSG_FILE.
 std::string kernel_log_path();
 
 /// The oldest first.
 std::vector<KernelMessage> read_kernel_log();
+/// What has been logged since the previous call for this open file. It does not wait.
+std::vector<KernelMessage> read_new_messages(const Fd& log);
 /// From lines of `priority,number,microseconds,flags;text`.
 std::vector<KernelMessage> parse_kernel_log(std::string_view records);
 

@@ -20,6 +20,8 @@ constexpr auto kLists =
         {"invalid_then", &LineHistory::invalid_then},
         {"reported", &LineHistory::reported},
         {"over_limit", &LineHistory::over_limit},
+        {"in_spool", &LineHistory::in_spool},
+        {"drains", &LineHistory::drains},
     });
 
 std::string file_name(const std::string& node) { return "lines-" + node; }

@@ -27,6 +27,9 @@ struct LineHistory {
   Lines invalid_then;  ///< Invalid in the last run that drained the node.
   Lines reported;      ///< Counted in the node's Comment. 0 stands for anything else there.
   Lines over_limit;    ///< On trial and failing, while enough other nodes were drained.
+  Lines in_spool;      ///< Failing, and added to the EventSpool.
+  /// When the checks have taken the node out of service, in Unix milliseconds.
+  std::set<uint64_t> drains;
 
   static LineHistory of(const std::string& node);
   /// Applies a change to what is stored at that moment, as other runs may be changing it too.

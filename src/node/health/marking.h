@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/base/error.h"
+#include "core/model/drain_reason.h"
 #include "core/model/health_notes.h"
 #include "core/model/node_record.h"
 
@@ -14,9 +15,6 @@ struct Marking {
   Action action = Action::leave;
   std::string text;  ///< The reason for a drain, the comment, or why the node is left as it is.
 };
-
-/// The prefix of a drain reason that is cleared when the checks pass.
-inline constexpr std::string_view kReasonPrefix = "Steward: ";
 
 // A drain with another `prefix` is undone only by a call with the same prefix.
 

@@ -37,6 +37,13 @@ size_t start_of_comment(std::string_view check) {
   return check.size();
 }
 
+FaultClass read_fault_class(std::string_view name) {
+  const auto* found = std::ranges::find(kFaultClassNames, name);
+  if (found == kFaultClassNames.end())
+    throw Invalid("the class {} is not one of {}", excerpt(name), join(kFaultClassNames, ", "));
+  return static_cast<FaultClass>(found - kFaultClassNames.begin());
+}
+
 /// From the part of the comment that begins with `# steward:`.
 void read_marks(std::string_view comment, Line& line) {
   constexpr std::string_view kOurs = "steward:";
@@ -50,8 +57,10 @@ void read_marks(std::string_view comment, Line& line) {
         line.is_late = true;
       } else if (mark.starts_with("timeout=")) {
         line.timeout = read_duration(std::string(mark.substr(mark.find('=') + 1)));
+      } else if (mark.starts_with("class=")) {
+        line.fault = read_fault_class(mark.substr(mark.find('=') + 1));
       } else {
-        throw Invalid("{} is not one of shared, late and timeout=10s", excerpt(mark));
+        throw Invalid("{} is not one of shared, late, timeout=10s and class=reboot", excerpt(mark));
       }
     }
   }

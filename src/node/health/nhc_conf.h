@@ -3,6 +3,7 @@
 #include "core/base/duration.h"
 #include "core/base/text.h"
 #include "core/base/text_file.h"
+#include "core/model/drain_reason.h"
 
 namespace steward::health {
 
@@ -18,6 +19,7 @@ struct Line {
   bool is_shared = false;
   bool is_late = false;
   std::optional<Milliseconds> timeout;
+  std::optional<FaultClass> fault;
 };
 
 /// The lines whose target matches any of `names`, and every invalid line. Without names, all lines.

@@ -28,6 +28,7 @@ struct Header {
   Status status;
   uint64_t number;
   bool lacks_command;
+  FaultClass fault;
 };
 
 bool send_all(const Fd& channel, const void* bytes, size_t size) {
@@ -93,13 +94,17 @@ void Prober::serve() const {
   for (size_t index = 0; receive_all(socket_, &index, sizeof index);) {
     const Strings before = own_environment();
     const Result result = evaluate(setup_.lines[index], bash,
-                                   {.may_act = setup_.may_act, .allow = allow}, setup_.is_booting);
+                                   {.may_act = setup_.may_act,
+                                    .reads_only_kernel_log = setup_.reads_only_kernel_log,
+                                    .allow = allow},
+                                   setup_.is_booting);
     if (const Strings after = own_environment(); after != before)
       send_text(socket_, {Header::Kind::variables}, join(after, kSeparator));
     send_text(socket_,
               {.kind = Header::Kind::result,
                .status = result.status,
-               .lacks_command = result.lacks_command},
+               .lacks_command = result.lacks_command,
+               .fault = result.fault.value_or(FaultClass::person)},
               truncate(result.message, kMaxMessageLength));
   }
 }
@@ -131,7 +136,7 @@ Result Prober::run_line(size_t index, Strings& variables, Clock::time_point run_
     if (!receive_all(socket_, text.data(), text.size()))
       return abandon(Status::unknown, "the check's process crashed");
     if (header.kind == Header::Kind::result)
-      return {header.status, std::move(text), header.lacks_command};
+      return {header.status, std::move(text), header.lacks_command, header.fault};
     const std::vector<std::string_view> items = split(text, kSeparator);
     variables.assign(items.begin(), items.end());
   }

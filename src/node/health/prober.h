@@ -17,6 +17,7 @@ class Prober {
     bool may_act;
     bool is_booting;
     bool is_gate;
+    bool reads_only_kernel_log;
     Milliseconds timeout;
   };
 

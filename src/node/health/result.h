@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/drain_reason.h"
+
 namespace steward::health {
 
 /// From best to worst. `invalid` is an error in the line, and says nothing about the node.
@@ -19,6 +21,8 @@ struct Result {
   Status status = Status::passed;
   std::string message;         ///< What was seen. It may hold a user's text.
   bool lacks_command = false;  ///< It is invalid because a command does not exist.
+  /// In a Finding, every failure has a class.
+  std::optional<FaultClass> fault;
 };
 
 /// The result of one line of nhc.conf.

@@ -27,14 +27,40 @@ std::string value_of(const Strings& variables, std::string_view name) {
   return value;
 }
 
+/// Null unless the line begins with a built-in check.
+const CheckType* type_of(const Line& line) {
+  return find_check(std::string_view(line.check).substr(0, line.check.find(' ')));
+}
+
+bool is_for_kernel_log(const Line& line) {
+  const CheckType* type = type_of(line);
+  return line.number == 0 || only_assigns(line) || (type != nullptr && type->reads_kernel_log);
+}
+
+/// A result with no class is from a check that has hung.
+void classify(Result& result, const Line& line) {
+  const CheckType* type = type_of(line);
+  const FaultClass own =
+      result.fault.value_or(type != nullptr ? type->if_hung : FaultClass::person);
+  result.fault.reset();
+  if (result.status != Status::failed) return;
+  result.fault = line.fault.value_or(own);
+  if (result.fault <= FaultClass::application) result.status = Status::warning;
+}
+
 class Runner {
  public:
   Runner(const Run& run, std::vector<Line> lines, const Scripts& scripts, Outcome& outcome)
       : run_(run),
         lines_(std::move(lines)),
         fingerprints_(fingerprints_of(lines_, scripts, run.settings)),
-        setup_{lines_,         scripts,     run.may_act,
-               run.is_booting, run.is_gate, within_run(run, run.settings.timeout)},
+        setup_{lines_,
+               scripts,
+               run.may_act,
+               run.is_booting,
+               run.is_gate,
+               run.reads_only_kernel_log,
+               within_run(run, run.settings.timeout)},
         outcome_(outcome) {}
 
   void execute(Strings& variables) {
@@ -43,6 +69,7 @@ class Runner {
     // node's own checks.
     std::vector<std::pair<size_t, Strings>> shared;
     for (size_t i = 0; i < lines_.size() && !is_over(variables); ++i) {
+      if (run_.reads_only_kernel_log && !is_for_kernel_log(lines_[i])) continue;
       if (!lines_[i].is_shared || !lines_[i].mistake.empty()) {
         run_line(i, variables);
       } else if (!run_.is_gate) {
@@ -78,7 +105,9 @@ class Runner {
     validate_mark_offline(result, variables);
     if (result.lacks_command && history.passed.contains(fingerprint.text))
       result.status = Status::failed;
-    if (result.status == Status::passed)
+    classify(result, line);
+    // A part of a check does not end the trial of its line.
+    if (result.status == Status::passed && !run_.reads_only_kernel_log)
       outcome_.passed.insert({fingerprint.text, fingerprint.whole});
     if (line.is_shared && (result.status == Status::failed || result.status == Status::unknown))
       result.status = Status::warning;

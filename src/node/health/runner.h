@@ -22,6 +22,8 @@ struct Run {
   bool is_booting = false;
   /// A job is waiting, so the run stops at the first failure and skips the shared checks.
   bool is_gate = false;
+  /// After a message from the kernel, no other check may delay the drain. This needs `is_gate`.
+  bool reads_only_kernel_log = false;
   /// Whether the last good copy replaces a file that is missing, empty or unreadable.
   bool keeps_last_good = true;
   /// For all the checks together.

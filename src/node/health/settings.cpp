@@ -17,7 +17,7 @@ TrialLimit read_trial_limit(const Yaml& value) {
 
 }  // namespace
 
-const Section kHealthSection("health", {"file", "timeout", "trial_limit"},
+const Section kHealthSection("health", {"file", "timeout", "trial_limit", "drain_limit"},
                              [](ConfigFiles& files) { Settings::read(files); });
 
 Settings Settings::read(ConfigFiles& files) {
@@ -28,6 +28,7 @@ Settings Settings::read(ConfigFiles& files) {
   if (settings.timeout >= std::chrono::minutes(1))
     section["timeout"].fail("'timeout' must be under a minute, such as 10s");
   if (const Yaml limit = section["trial_limit"]) settings.trial_limit = read_trial_limit(limit);
+  if (const Yaml limit = section["drain_limit"]) settings.drain_limit = limit.number(0, 1000);
   return settings;
 }
 

@@ -20,6 +20,7 @@ struct Settings {
   std::string file = "/etc/nhc/nhc.conf";
   Milliseconds timeout = std::chrono::seconds(10);
   TrialLimit trial_limit;
+  uint64_t drain_limit = 3;  ///< In 24 hours. 0 for no limit.
 
   static Settings read(ConfigFiles& files);
 };

@@ -12,9 +12,6 @@
 // all the others.
 namespace steward::health {
 
-/// Ends the reason of such a drain.
-inline constexpr std::string_view kOnTrial = " (new line, on trial)";
-
 /// Ordered from the most to the least likely to drain the node.
 enum class TrialStep : uint8_t {
   drain,  ///< Or stay drained.

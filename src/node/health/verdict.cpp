@@ -1,5 +1,7 @@
 #include "node/health/verdict.h"
 
+#include "node/health/drain_limit.h"
+#include "node/health/event_spool.h"
 #include "node/health/node_state.h"
 #include "node/health/trial.h"
 
@@ -21,15 +23,18 @@ class Executor {
   Executor(Outcome& outcome, const Run& run) : outcome_(outcome), run_(run) {}
 
   Strings execute() {
+    const UnixTime checked = unix_time();
     const Finding* cause = report().cause_to_drain();
     if (cause != nullptr && cause->is_on_trial) {
       try_on_trial(*cause);
     } else if (cause != nullptr) {
-      notes_.push_back(drain(run_.node, reason_for(*cause), outcome_.owns_empty_reason));
+      notes_.push_back(drain_and_count(
+          run_.node, {cause->result.fault.value_or(FaultClass::person), cause->summary()},
+          run_.settings.drain_limit, outcome_.owns_empty_reason));
     }
     if (!run_.is_gate && is_healthy()) resume_if_certain();
     publish_notice();
-    remember();
+    remember(checked);
     std::erase(notes_, "");
     return std::move(notes_);
   }
@@ -46,10 +51,6 @@ class Executor {
     return lines;
   }
 
-  static std::string reason_for(const Finding& cause) {
-    return std::string(kReasonPrefix) + cause.summary();
-  }
-
   NodeNotice notice() const {
     const auto& findings = report().findings;
     const auto first = std::ranges::find_if(findings, needs_attention);
@@ -64,8 +65,8 @@ class Executor {
 
   void try_on_trial(const Finding& cause) {
     try {
-      const TrialFailure failure{reason_for(cause), cause.target, notice(),
-                                 outcome_.owns_empty_reason};
+      const TrialFailure failure{CheckReason{.cause = cause.summary()}.text(), cause.target,
+                                 notice(), outcome_.owns_empty_reason};
       if (const auto message = drain_within_limit(run_.node, run_.settings.trial_limit, failure)) {
         notes_.push_back(*message);
         return;
@@ -144,8 +145,21 @@ class Executor {
     }
   }
 
-  void remember() const {
+  /// A line that keeps failing is one event.
+  void spool_new_failures(Lines& in_spool, UnixTime checked) const {
+    std::erase_if(in_spool, [&](uint64_t line) {
+      return outcome_.passed.contains(line) || !outcome_.lines.contains(line);
+    });
+    for (const Finding& finding : report().findings) {
+      if (finding.result.fault && in_spool.insert(finding.fingerprint).second)
+        EventSpool(run_.node).add(
+            {run_.node, checked, NodeEvent::Kind::check, finding.summary(), *finding.result.fault});
+    }
+  }
+
+  void remember(UnixTime checked) const {
     LineHistory::change(run_.node, [&](LineHistory& stored) {
+      spool_new_failures(stored.in_spool, checked);
       if (stored.is_blank && outcome_.has_file) {
         stored.first_seen = outcome_.lines;
         stored.is_blank = false;

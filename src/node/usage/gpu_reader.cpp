@@ -26,6 +26,11 @@ GpuReader::GpuReader(nvml::Library library) : nvml_(library) {
     throw Error("NVML does not start: {}", nvml_.error_text(result));
 }
 
+GpuReader::~GpuReader() {
+  previous_.clear();
+  nvml_.call("nvmlShutdown");
+}
+
 std::vector<GpuReading> GpuReader::read() {
   std::vector<GpuReading> readings;
   unsigned count = 0;

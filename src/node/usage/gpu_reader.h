@@ -13,6 +13,9 @@ class GpuReader {
  public:
   /// Throws if the driver does not work.
   explicit GpuReader(nvml::Library library);
+  ~GpuReader();
+  GpuReader(const GpuReader&) = delete;
+  GpuReader& operator=(const GpuReader&) = delete;
 
   /// What each GPU did since the previous call. The first call gives only their memory.
   std::vector<GpuReading> read();

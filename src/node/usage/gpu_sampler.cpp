@@ -32,6 +32,11 @@ class GpuRounds {
     }
   }
 
+  void close() {
+    reader_.reset();
+    last_round_.reset();
+  }
+
  private:
   void start() {
     const nvml::Library library;
@@ -67,6 +72,8 @@ struct GpuSampler::Shared {
   std::mutex mutex;
   std::condition_variable changed;
   bool is_requested = false;
+  bool is_open = false;
+  bool is_released = false;
   bool is_stopped = false;
   std::vector<GpuRound> rounds;
 
@@ -76,15 +83,19 @@ struct GpuSampler::Shared {
     GpuRounds source(node);
     std::unique_lock lock(mutex);
     while (true) {
-      changed.wait(lock, [&] { return is_requested || is_stopped; });
-      if (is_stopped) return;
-      is_requested = false;
+      changed.wait(lock, [&] { return is_requested || is_released || is_stopped; });
+      if (is_stopped) break;
+      const bool reads = std::exchange(is_requested, false);
+      is_open = reads;
+      is_released = false;
       lock.unlock();
-      std::optional<GpuRound> round = source.next();
+      std::optional<GpuRound> round = reads ? source.next() : std::nullopt;
+      if (!reads) source.close();
       lock.lock();
       if (round) rounds.push_back(*std::move(round));
       changed.wait_for(lock, kShortestRound, [&] { return is_stopped; });
     }
+    lock.unlock();  // Closing NVML may hang too.
   }
 };
 
@@ -103,6 +114,12 @@ void GpuSampler::request() {
   const std::lock_guard lock(shared_->mutex);
   shared_->is_requested = true;
   shared_->changed.notify_all();
+}
+
+void GpuSampler::release() {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->is_released = shared_->is_open;
+  if (shared_->is_open) shared_->changed.notify_all();
 }
 
 std::vector<GpuRound> GpuSampler::take() {

@@ -17,6 +17,8 @@ class GpuSampler {
 
   /// Asks for a round. NVML is loaded for the first, so a node whose jobs have no GPUs never does.
   void request();
+  /// Has NVML closed until the next request, because a GPU that is open cannot be reset.
+  void release();
   /// The rounds that have ended since the previous call.
   std::vector<GpuRound> take();
 

@@ -20,6 +20,16 @@ inline constexpr unsigned kGpmVersion = 1;
 inline constexpr unsigned kGpmActivity = 1;
 inline constexpr unsigned kGpmBusySms = 2;
 inline constexpr unsigned kGpmTensor = 5;
+inline constexpr int kResetRequired = 16;
+inline constexpr unsigned kMostNvLinks = 18;
+inline constexpr int kNvLinkRecoveries = 1;
+inline constexpr int kNvLinkFlitCrcErrors = 2;
+inline constexpr int kNvLinkDataCrcErrors = 3;
+inline constexpr unsigned kRecoveryActionField = 230;
+inline constexpr unsigned kRecoveryByReboot = 2;
+inline constexpr unsigned char kFabricCompleted = 3;
+/// By the hardware, for heat, or by the power brake. Capping by software is normal.
+inline constexpr uint64_t kHardwareSlowdown = 0x8 | 0x40 | 0x80;
 inline constexpr uint64_t kNotAvailable = UINT64_MAX;
 
 struct Utilization {
@@ -52,6 +62,23 @@ struct ProcessSample {
   unsigned memory;
   unsigned encoder;
   unsigned decoder;
+};
+
+struct FieldValue {
+  unsigned field;
+  unsigned scope;
+  int64_t time;
+  int64_t latency;
+  int type;
+  int result;
+  alignas(8) unsigned value;  ///< A member of a union.
+};
+
+struct FabricInfo {
+  std::array<unsigned char, 16> cluster;
+  int result;
+  unsigned clique;
+  unsigned char state;
 };
 
 struct GpmSupport {

@@ -8,7 +8,8 @@ Visibility visibility_of(const Identity& identity, const Privacy& private_data,
     return {.shows_monthly_costs = true,
             .shows_all_charges = true,
             .own_uid = identity.uid,
-            .shows_all_rejections = true};
+            .shows_all_rejections = true,
+            .shows_node_history = true};
 
   const Privacy& shown = revealed.despite_private_data;
   const Privacy hidden{private_data.jobs && !shown.jobs,

@@ -26,6 +26,7 @@ struct Visibility {
   Strings member_of;                ///< What these accounts, and those above them, have left.
 
   bool shows_all_rejections = false;  ///< Otherwise only those of `own_uid`.
+  bool shows_node_history = false;
 };
 
 /// The one place that decides who sees what. The default for `private_data` hides everything, and

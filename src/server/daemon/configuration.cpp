@@ -8,15 +8,19 @@ namespace steward::server {
 
 Configuration Configuration::read(const std::string& path, const usage::ScopeReader& read_scope) {
   ConfigFiles files(path);
-  Configuration found{ServiceSettings::read(files), billing::Settings::read(files),
-                      metrics::Settings::read(files), notify::Settings::read(files),
-                      usage::Settings::read(files, read_scope)};
+  Configuration found{ServiceSettings::read(files),
+                      billing::Settings::read(files),
+                      metrics::Settings::read(files),
+                      notify::Settings::read(files),
+                      usage::Settings::read(files, read_scope),
+                      fleet::Settings::read(files)};
   found.policy_statistics = found.metrics->policy_statistics;
   if (const Yaml log = files.main()["policy"]["log"])
     found.decision_log = files.resolve(log.text());
-  // For billing or usage, a site may open the port to other hosts. They must not get metrics by
-  // default.
-  if ((found.billing || found.usage) && !found.metrics->is_given) found.metrics.reset();
+  // For billing or the agents, a site may open the port to other hosts. They must not get metrics
+  // by default.
+  if ((found.billing || found.usage || found.fleet) && !found.metrics->is_given)
+    found.metrics.reset();
   for (const auto& [name, factory] : feed::Registration::all()) {
     if (auto handler = found.billing ? factory(files) : nullptr)
       found.handlers[name] = std::make_shared<feed::FinishedJobHandler>(std::move(handler));
@@ -28,6 +32,8 @@ Configuration Configuration::read(const std::string& path, const usage::ScopeRea
 Configuration Configuration::reloaded_as(Configuration next) const {
   if (next.usage.has_value() != usage.has_value())
     throw Error("usage is switched on and off only with a restart");
+  if (next.fleet.has_value() != fleet.has_value())
+    throw Error("fleet is switched on and off only with a restart");
   if (next.billing.has_value() != billing.has_value() ||
       next.metrics.has_value() != metrics.has_value())
     throw Error("billing and metrics are switched on and off only with a restart");

@@ -3,6 +3,7 @@
 #include "core/config/service_settings.h"
 #include "server/billing/settings.h"
 #include "server/feed/finished_jobs.h"
+#include "server/fleet/settings.h"
 #include "server/metrics/settings.h"
 #include "server/usage/settings.h"
 
@@ -17,6 +18,7 @@ struct Configuration {
   std::optional<metrics::Settings> metrics;
   std::optional<notify::Settings> notify;
   std::optional<usage::Settings> usage;
+  std::optional<fleet::Settings> fleet;
   std::string policy_statistics;  ///< `metrics.policy_statistics`.
   std::string decision_log;
   Handlers handlers;  ///< Those of the registered consumers that are switched on.

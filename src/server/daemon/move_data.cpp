@@ -10,6 +10,7 @@
 #include "server/billing/ledger/schema.h"
 #include "server/billing/ledger/totals.h"
 #include "server/decisions/rejection_index.h"
+#include "server/fleet/history/schema.h"
 #include "server/portal/history_schema.h"
 #include "server/usage/schema.h"
 
@@ -53,9 +54,9 @@ TableCopy prepare_ledger(Store& file, StoreWriter& writer) {
 }
 
 /// Each schema but the ledger's. The interval matters only when an old file is converted.
-std::array<Schema, 3> other_schemas(const std::string& cluster, Milliseconds interval = {}) {
+std::array<Schema, 4> other_schemas(const std::string& cluster, Milliseconds interval = {}) {
   return {portal::history_schema(cluster, interval), decisions::rejections_schema(cluster),
-          usage::usage_schema()};
+          usage::usage_schema(), fleet::fleet_schema()};
 }
 
 }  // namespace
@@ -91,7 +92,9 @@ std::vector<MovedRows> copy_all_data(Storage& files, Storage& database,
     database.writer(schema)->write([&](Store& target) {
       for (const std::string& table : schema.tables)
         target.run(fmt::format("DELETE FROM {} WHERE cluster = ?", table), {target.cluster()});
-      moved.push_back({schema.name, TableCopy(schema, *file, target.cluster()).run(target)});
+      TableCopy copy(schema, *file, target.cluster());
+      copy.reserve_ids(target);
+      moved.push_back({schema.name, copy.run(target)});
     });
   }
   if (ledger) moved.push_back(copy_ledger(*ledger, database));
@@ -101,6 +104,7 @@ std::vector<MovedRows> copy_all_data(Storage& files, Storage& database,
 void require_all_data_moved(const Storage& database) {
   billing::require_moved(database, billing::ledger_schema());
   billing::require_moved(database, usage::usage_schema());
+  billing::require_moved(database, fleet::fleet_schema());
   // The index of rejections is left out, as it is built again from the decision log.
   billing::require_moved(database, portal::history_schema(database.cluster(), {}));
 }

@@ -3,6 +3,7 @@
 #include "server/billing/commands/commands.h"
 #include "server/billing/ledger/entries.h"
 #include "server/client/problems.h"
+#include "server/fleet/answers.h"
 
 namespace steward::server {
 namespace {
@@ -91,7 +92,8 @@ void add_route(http::Server& server, const char* path, const char* section, Feat
 }  // namespace
 
 void add_routes(http::Server& server, BillingService* billing, usage::UsageService* usage,
-                portal::Outputs* outputs, decisions::RejectionIndex& rejections,
+                fleet::FleetService* fleet, portal::Outputs* outputs,
+                decisions::RejectionIndex& rejections,
                 const std::function<Strings()>& public_problems) {
   add_route(server, billing::Request::kPath, "billing", billing, run_bill_command);
   add_route(server, billing::CostQuery::kPath, "billing", billing, list_costs);
@@ -99,6 +101,12 @@ void add_routes(http::Server& server, BillingService* billing, usage::UsageServi
   add_route(server, AgentBatch::kPath, "usage", usage, take_agent_batch);
   add_route(server, usage::RunQuery::kPath, "usage", usage, list_runs);
   add_route(server, usage::WasteQuery::kPath, "usage", usage, rank_waste);
+  add_route(server, FleetReport::kPath, "fleet", fleet, fleet::answer_report);
+  add_route(server, NodeOrder::kPath, "fleet", fleet, fleet::answer_order);
+  add_route(server, fleet::FleetRequest::kPath, "fleet", fleet, fleet::answer_control);
+  add_route(server, fleet::NodeTotals::kPath, "fleet", fleet, fleet::answer_ranking);
+  add_route(server, fleet::TimelineQuery::kPath, "fleet", fleet, fleet::answer_timeline);
+  add_route(server, fleet::TimelineQuery::kFaultsPath, "fleet", fleet, fleet::answer_faults);
   server.on_signed(decisions::RejectionQuery::kPath,
                    std::bind_front(list_rejections, std::ref(rejections)));
   server.on_get(std::bind_front(answer_anonymous, public_problems, outputs));

@@ -54,12 +54,16 @@ Service::Service(const Configuration& configuration, const Helpers& helpers,
     for (const auto& [name, handler] : handlers_) add_consumer(name);
   }
   if (configuration.usage) add_usage(*configuration.usage, slurm);
+  if (configuration.fleet)
+    fleet_.emplace(storage_, *configuration.fleet, outbox(), *feed_, problems_, slurm,
+                   system_time());
   free_port();  // As late as possible, so that commands see that a takeover is under way.
   server_.emplace(std::move(http));
   if (configuration.metrics) add_metrics(*configuration.metrics, slurm);
   if (configuration.notify) add_notifier(configuration, helpers.job_reporter, slurm);
   add_routes(*server_, billing_ ? &*billing_ : nullptr, usage_ ? &*usage_ : nullptr,
-             outputs_ ? &*outputs_ : nullptr, rejections, [this] { return public_problems(); });
+             fleet_ ? &*fleet_ : nullptr, outputs_ ? &*outputs_ : nullptr, rejections,
+             [this] { return public_problems(); });
 
   feed_->start();
   try {
@@ -174,6 +178,7 @@ void Service::reconfigure(const Configuration& next) {
   if (billing_) billing_->reconfigure(next.billing.value());
   if (notifier_) notifier_->reconfigure(next.notify.value());
   if (usage_) usage_->reconfigure(next.usage.value());
+  if (fleet_) fleet_->reconfigure(next.fleet.value());
   if (collector_) collector_->reconfigure(next.metrics.value());
   const std::lock_guard lock(mutex_);
   handlers_ = next.handlers;

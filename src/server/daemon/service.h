@@ -5,6 +5,7 @@
 #include "server/billing/billing_service.h"
 #include "server/daemon/configuration.h"
 #include "server/decisions/rejection_index.h"
+#include "server/fleet/fleet_service.h"
 #include "server/metrics/collector.h"
 #include "server/notify/service/notifier.h"
 #include "server/portal/outputs.h"
@@ -58,6 +59,7 @@ class Service {
   Configuration::Handlers handlers_;
   std::list<feed::FinishedJobs> consumers_;
   std::optional<usage::UsageService> usage_;
+  std::optional<fleet::FleetService> fleet_;
   std::optional<portal::Outputs> outputs_;
   std::optional<metrics::Collector> collector_;
   std::optional<notify::Notifier> notifier_;

@@ -26,6 +26,8 @@ std::set<Topic> topics_in(const Yaml& item, ConfigFiles& files) {
       name.fail("the topic {} needs a 'billing' section", name_of(topic));
     if (topic == Topic::waste && !files.main().has("usage"))
       name.fail("the topic waste needs a 'usage' section");
+    if (topic == Topic::fleet && !files.main().has("fleet"))
+      name.fail("the topic fleet needs a 'fleet' section");
     topics.insert(topic);
   }
   if (topics.empty())

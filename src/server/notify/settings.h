@@ -8,9 +8,9 @@
 namespace steward::notify {
 
 /// The first four have their own recipients. The others are for administrators.
-enum class Topic : uint8_t { job, budget, invoice, waste, stewardd, policy, health, drain };
-inline constexpr std::array<std::string_view, 8> kTopicNames{
-    "job", "budget", "invoice", "waste", "stewardd", "policy", "health", "drain"};
+enum class Topic : uint8_t { job, budget, invoice, waste, stewardd, policy, health, drain, fleet };
+inline constexpr std::array<std::string_view, 9> kTopicNames{
+    "job", "budget", "invoice", "waste", "stewardd", "policy", "health", "drain", "fleet"};
 
 inline std::string name_of(Topic topic) {
   return std::string(kTopicNames[static_cast<size_t>(topic)]);

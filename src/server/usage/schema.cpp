@@ -1,7 +1,5 @@
 #include "server/usage/schema.h"
 
-#include "core/os/file.h"
-
 namespace steward::usage {
 namespace {
 
@@ -54,32 +52,7 @@ CREATE TABLE usage_waste (
 ) WITHOUT ROWID;
 )";
 
-/// SQLite would keep writing to a file that has been removed.
-class UsageFileWriter final : public StoreWriter {
- public:
-  explicit UsageFileWriter(Storage& storage)
-      : writer_(storage.writer(usage_schema())),
-        path_(storage.name_of(usage_schema())),
-        opened_(FileStamp::of(path_)) {}
-
-  void write(const std::function<void(Store&)>& work) override {
-    if (FileStamp::of(path_).inode != opened_.inode)
-      throw Error("{} was removed or replaced while in use; restart stewardd", path_);
-    writer_->write(work);
-  }
-
- private:
-  std::shared_ptr<StoreWriter> writer_;
-  std::string path_;
-  FileStamp opened_;
-};
-
 }  // namespace
-
-std::shared_ptr<StoreWriter> usage_writer(Storage& storage) {
-  return storage.is_postgres() ? storage.writer(usage_schema())
-                               : std::make_shared<UsageFileWriter>(storage);
-}
 
 const Schema& usage_schema() {
   static const Schema kSchema{

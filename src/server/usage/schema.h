@@ -7,9 +7,6 @@ namespace steward::usage {
 
 const Schema& usage_schema();
 
-/// It throws once its file has been removed, so that the agents keep their reports.
-std::shared_ptr<StoreWriter> usage_writer(Storage& storage);
-
 /// Every run that ended between these two times is recorded.
 struct Coverage {
   UnixTime earliest = 0;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/model/tariff.h"
+#include "server/access/node_directory.h"
 #include "server/feed/problems.h"
-#include "server/usage/node_directory.h"
 #include "server/usage/report_store.h"
 #include "server/usage/settings.h"
 
@@ -29,15 +29,16 @@ class Latest {
 
 /// What the threads of UsageService share.
 struct SharedState {
-  SharedState(StoreWriter& its_writer, NodeDirectory::Resolver resolve, const TimeSource& its_time)
+  SharedState(StoreWriter& its_writer, server::NodeDirectory::Resolver resolve,
+              const TimeSource& its_time)
       : writer(its_writer),
         time(its_time),
-        nodes(std::move(resolve), time),
+        nodes("usage", std::move(resolve), time),
         reports(writer, time) {}
 
   StoreWriter& writer;
   const TimeSource& time;
-  NodeDirectory nodes;
+  server::NodeDirectory nodes;
   ReportStore reports;
   Latest<Settings> settings;
   Latest<Tariff> tariff;

@@ -2,7 +2,6 @@
 
 #include "core/model/measurement_format.h"
 #include "core/os/addresses.h"
-#include "core/os/unix_users.h"
 #include "server/billing/budget_file.h"
 #include "server/notify/announced.h"
 #include "server/usage/schema.h"
@@ -34,7 +33,7 @@ UsageService::UsageService(Storage& storage, Settings settings, Recorder::Billin
       feed_(feed),
       problems_(problems),
       local_(slurm.settings()),
-      writer_(usage_writer(storage)),
+      writer_(storage.guarded_writer(usage_schema())),
       shared_(*writer_, addresses_of_host, time),
       recorder_(shared_, std::move(billing), problems),
       idle_watch_(shared_, outbox, slurm) {
@@ -51,13 +50,9 @@ void UsageService::reconfigure(Settings settings) {
 }
 
 void UsageService::take_batch(const http::Signed& request) {
-  if (request.uid != 0 && request.uid != local_.slurmd_user)
-    throw Error("only root may report for a node, and this is {}",
-                user_name_or_number(request.uid));
   AgentBatch batch = read_agent_batch(request.text);
-  // A client that has hung up has no address.
-  const std::string sender = request.sender.empty() ? "an unknown address" : request.sender;
-  shared_.nodes.require_node(batch.node, shared_.settings.get()->checks_address ? sender : "");
+  shared_.nodes.require_agent(request, batch.node, local_.slurmd_user,
+                              shared_.settings.get()->checks_address);
   for (const NodeReport& report : batch.reports) {
     if (report.node != batch.node)
       throw Error("node {} may not report for {}", batch.node, excerpt(report.node));

@@ -57,6 +57,8 @@ JobRun to_run(const slurmdb_job_rec_t& record) {
   run.cpus = amount_in(record.tres_alloc_str, kCpuTres);
   run.memory = amount_in(record.tres_alloc_str, kMemoryTres);
   run.nodes = amount_in(record.tres_alloc_str, kNodeTres);
+  run.node_list = to_text(record.nodes);
+  run.failed_node = failed_node_of(record);
   const auto refusal = RefusalNote::read(to_text(record.admin_comment));
   // Without PrologFlags=Alloc, a job can work for days before its first step on the sick node.
   constexpr int64_t kLongestCheck = 600;
@@ -75,6 +77,7 @@ class LiveDatabase final : public Database {
     return History(connection_).of_jobs(ids);
   }
   void set_admin_comment(const JobRecord& job, std::string comment) override;
+  std::vector<NodeOutage> outages_since(UnixTime time) override;
   UsageFactors usage_factors() override;
   Strings gpu_types() override;
   Strings accounts() override;
@@ -133,6 +136,23 @@ std::vector<JobRun> LiveDatabase::runs_of(const std::vector<int64_t>& job_ids) {
   Query query;
   query.condition.step_list = selection.list();
   return ask(query);
+}
+
+std::vector<NodeOutage> LiveDatabase::outages_since(UnixTime time) {
+  const TextList clusters({cluster_name()});
+  slurmdb_event_cond_t condition{
+      .cluster_list = clusters.get(), .event_type = SLURMDB_EVENT_NODE, .period_start = time};
+  const OwnedList list =
+      answer_to("events", [&] { return slurmdb_events_get(connection_.get(), &condition); });
+  std::vector<NodeOutage> outages;
+  for (const auto* event : items_as<slurmdb_event_rec_t>(list.get())) {
+    // The others are about nodes that are powered down, or not in the cluster yet.
+    const bool is_down = (event->state & NODE_STATE_BASE) == NODE_STATE_DOWN;
+    if (is_down || (event->state & (NODE_STATE_DRAIN | NODE_STATE_FAIL)) != 0)
+      outages.push_back({to_text(event->node_name), event->period_start, event->period_end, is_down,
+                         to_text(event->reason), event->reason_uid});
+  }
+  return outages;
 }
 
 void LiveDatabase::set_admin_comment(const JobRecord& job, std::string comment) {

@@ -6,6 +6,7 @@
 #include "core/model/job_record.h"
 #include "core/model/job_run.h"
 #include "core/model/money.h"
+#include "core/model/node_record.h"
 #include "core/model/scheduler_state.h"
 #include "slurm/client/accounts.h"
 
@@ -32,6 +33,9 @@ class Database {
 
   /// Changes the record of the job's latest run.
   virtual void set_admin_comment(const JobRecord& job, std::string comment) = 0;
+
+  /// Those that had not ended by that time. Slurm records a drain only once the node is idle.
+  virtual std::vector<NodeOutage> outages_since(UnixTime time) = 0;
 
   virtual UsageFactors usage_factors() = 0;
   /// Those that AccountingStorageTRES lists, or has listed.

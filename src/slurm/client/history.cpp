@@ -211,6 +211,14 @@ std::vector<JobRecord> History::of_array(uint32_t id, UnixTime since) {
   return ask_since(query, since);
 }
 
+std::vector<JobRecord> History::on_node(std::string node, UnixTime since) {
+  Query query;
+  query.condition.used_nodes = node.data();
+  query.condition.usage_start = std::max<UnixTime>(since, 1);
+  query.condition.flags |= JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_WHOLE_HETJOB;
+  return ask(query);
+}
+
 History::Wanted History::Wanted::of(const JobRecord& record) {
   // The tasks that never started share one record, which no task selects.
   const bool needs_task =

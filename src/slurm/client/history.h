@@ -28,6 +28,8 @@ class History {
   /// These two give the jobs that had not ended by that time.
   std::vector<JobRecord> of_user(uint32_t uid, UnixTime since);
   std::vector<JobRecord> of_array(uint32_t id, UnixTime since);
+  /// The same, without steps.
+  std::vector<JobRecord> on_node(std::string node, UnixTime since);
 
   struct Wanted {
     uint32_t id;

@@ -41,6 +41,8 @@ NodeRecord to_record(const node_info_t& node) {
       .state = state.substr(0, state.find_first_of("*~#!%$@^-+")),
       .reason = to_text(node.reason),
       .reason_time = node.reason_time,
+      .reason_uid = node.reason_uid,
+      .boot_time = node.boot_time,
       .comment = to_text(node.comment),
       .kind = class_of_node(node.node_state),
       .is_down = base == NODE_STATE_DOWN || base == NODE_STATE_ERROR,
@@ -52,6 +54,9 @@ NodeRecord to_record(const node_info_t& node) {
           has_any(NODE_STATE_REBOOT_ISSUED | NODE_STATE_POWERED_DOWN | NODE_STATE_POWERING_DOWN),
       .is_unreachable = has_any(NODE_STATE_POWERED_DOWN) ||
                         (base == NODE_STATE_DOWN && has_any(NODE_STATE_NO_RESPOND)),
+      .is_silent = has_any(NODE_STATE_NO_RESPOND),
+      .is_busy = base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED ||
+                 has_any(NODE_STATE_COMPLETING) || allocated.memory > 0,
       .awaits_reboot =
           has_any(NODE_STATE_REBOOT_REQUESTED | NODE_STATE_POWER_DOWN | NODE_STATE_POWER_DRAIN),
       .is_misconfigured = has_any(NODE_STATE_INVALID_REG),

@@ -66,7 +66,7 @@ void check_daemons(const Host& host, Findings& findings) {
     bool belongs_here;
   };
   const SlurmSetup& setup = host.setup;
-  const bool has_usage = host.config && host.config->usage;
+  const bool has_agents = host.config && (host.config->usage || host.config->fleet);
   Strings running;
   // In startup order.
   for (const auto& [name, unit, belongs_here] :
@@ -75,11 +75,11 @@ void check_daemons(const Host& host, Findings& findings) {
         Daemon{"slurmctld", "slurmctld", setup.is_controller},
         Daemon{"slurmd", "slurmd", setup.is_node},
         Daemon{"stewardd", "stewardd", host.should_run_stewardd()},
-        Daemon{"steward-agent", "steward-agent", setup.is_node && has_usage}}) {
+        Daemon{"steward-agent", "steward-agent", setup.is_node && has_agents}}) {
     const std::string start = fmt::format("systemctl enable --now {}", unit);
     if (host.runs(name)) {
       running.emplace_back(name);
-    } else if (name == "stewardd" && belongs_here && !host.features.billing && !has_usage) {
+    } else if (name == "stewardd" && belongs_here && !host.features.billing && !has_agents) {
       findings.warn("stewardd is not running, so there are no metrics and no dashboard", start);
     } else if (belongs_here) {
       findings.fault(fmt::format("{} should run on this host, but is not running", name), start);

@@ -1,107 +1,88 @@
 // NVIDIA's GPUs, through NVML where it is installed, or through NVIDIA's own tools.
-#include <array>
-
 #include "node/health/arguments.h"
+#include "node/health/gpu_probe.h"
+#include "node/health/gpu_rules.h"
 #include "node/health/program.h"
-#include "node/usage/nvml.h"
+#include "node/health/xid.h"
 
 namespace steward::health {
 namespace {
 
-/// Loaded when a check first needs it. The names and numbers are those of nvml.h.
-class Nvml {
- public:
-  static const Nvml& loaded(Call& call) {
-    call.allow(program_timeout(), Status::failed);  // Without persistence mode it takes seconds.
-    static const Nvml kLibrary;
-    return kLibrary;
-  }
+using Detail = GpuProbe::Detail;
 
-  /// Throws if any GPU does not respond.
-  std::vector<void*> devices() const {
-    unsigned count = 0;
-    require(library_.call("nvmlDeviceGetCount_v2", &count), "counting the GPUs");
-    std::vector<void*> handles(count);
-    for (unsigned index = 0; index < count; ++index)
-      require(library_.call("nvmlDeviceGetHandleByIndex_v2", index, &handles[index]),
-              fmt::format("GPU {}", index));
-    return handles;
-  }
-
-  /// The count since the driver was loaded. Nullopt if the GPU has no ECC.
-  std::optional<uint64_t> uncorrected_errors(void* device, size_t index) const {
-    constexpr int kUncorrected = 1;
-    constexpr int kVolatile = 0;
-    unsigned long long count = 0;
-    if (!ask(index, "nvmlDeviceGetTotalEccErrors", device, kUncorrected, kVolatile, &count))
-      return std::nullopt;
-    return count;
-  }
-
-  /// Why the GPU's memory cannot be used as it is; empty if it can. GPUs from Ampere on remap bad
-  /// rows, and older ones retire bad pages.
-  std::string_view memory_repair_fault(void* device, size_t index) const {
-    unsigned corrected = 0;
-    unsigned uncorrected = 0;
-    unsigned is_pending = 0;
-    unsigned has_failed = 0;
-    if (ask(index, "nvmlDeviceGetRemappedRows", device, &corrected, &uncorrected, &is_pending,
-            &has_failed)) {
-      if (has_failed != 0) return "could not remap a bad row of memory, and must be replaced";
-      return is_pending != 0 ? "needs a reset to remap a bad row of memory" : "";
-    }
-    ask(index, "nvmlDeviceGetRetiredPagesPendingStatus", device, &is_pending);
-    return is_pending != 0 ? "needs a reset to retire a bad page of memory" : "";
-  }
-
- private:
-  /// No power, no driver, an interrupt fault, a corrupt infoROM, a lost GPU, a reset is needed, a
-  /// driver of another version, and an unknown error, which is what a GPU off the bus gives.
-  static constexpr std::array kFaults{8, 9, 11, 14, 15, 16, 18, 999};
-
-  Nvml() {
-    if (!library_.is_loaded()) throw Error("NVML cannot be loaded: {}", dlerror());
-    require(library_.call("nvmlInit_v2"), "NVML");
-  }
-
-  /// False if this driver or this GPU does not have the feature.
-  template <class... Args>
-  bool ask(size_t index, const char* name, Args... args) const {
-    const int result = library_.call(name, args...);
-    if (result != nvml::kNotSupported) require(result, fmt::format("GPU {}", index));
-    return result != nvml::kNotSupported;
-  }
-
-  void require(int result, std::string_view subject) const {
-    if (result == 0) return;
-    const char* cause = library_.error_text(result);
-    if (contains(kFaults, result)) throw Failure("{}: {}", subject, cause);
-    throw Error("{}: {}", subject, cause);
-  }
-
-  nvml::Library library_;
+struct GpuPart {
+  std::string_view name;
+  void (*require)(Call&, const Gpus&, GpuLimit);
+  std::string_view argument;
+  Detail detail = Detail::all;
 };
 
-void check_count(Call& call) {
-  const uint64_t wanted = read_number(Arguments(call.words, 1, 1, "COUNT")[0]);
-  call.arguments_are_valid();
-  const size_t found = Nvml::loaded(call).devices().size();
-  if (found != wanted) throw Failure("{} GPUs, not {}", found, wanted);
+constexpr GpuPart kCount{"count", require_gpu_count, "COUNT", Detail::count};
+constexpr GpuPart kEcc{"ecc", require_good_memory, "[MAX]", Detail::memory};
+constexpr GpuPart kRecovery{"recovery", require_no_recovery};
+constexpr GpuPart kSlowdown{"slowdown", require_full_speed, "[MINUTES]"};
+constexpr GpuPart kPcie{"pcie", require_pcie_width, "[LANES]"};
+constexpr GpuPart kNvlink{"nvlink", require_nvlinks, "[LINKS]"};
+constexpr GpuPart kFabric{"fabric", require_fabric};
+constexpr GpuPart kProcesses{"processes", require_no_leftovers};
+constexpr std::array kParts{kCount, kEcc,    kRecovery, kSlowdown,
+                            kPcie,  kNvlink, kFabric,   kProcesses};
+
+Gpus read_gpus(Call& call, Detail detail) {
+  const GpuSnapshot snapshot(checked_node());
+  if (std::optional<Gpus> recent = snapshot.read()) return *std::move(recent);
+  call.allow(program_timeout(), Status::failed);  // Without persistence mode it takes seconds.
+  static const GpuProbe kProbe;
+  if (call.may_act) snapshot.request();
+  return kProbe.read(detail, call.may_act);
 }
 
-void check_ecc(Call& call) {
-  const Arguments arguments(call.words, 0, 1, "[MAX]");
-  const uint64_t most = arguments[0].empty() ? 0 : read_number(arguments[0]);
+GpuLimit read_limit(const Arguments& arguments) {
+  return arguments[0].empty() ? GpuLimit() : read_number(arguments[0]);
+}
+
+template <const GpuPart& kPart>
+void check_part(Call& call) {
+  const size_t most = kPart.argument.empty() ? 0 : 1;
+  const GpuLimit limit = read_limit(
+      Arguments(call.words, kPart.argument.starts_with('[') ? 0 : most, most, kPart.argument));
   call.arguments_are_valid();
-  const Nvml& nvml = Nvml::loaded(call);
-  const std::vector<void*> devices = nvml.devices();
-  for (size_t index = 0; index < devices.size(); ++index) {
-    if (const auto fault = nvml.memory_repair_fault(devices[index], index); !fault.empty())
-      throw Failure("GPU {} {}", index, fault);
-    const auto errors = nvml.uncorrected_errors(devices[index], index);
-    if (!errors) call.warnings.push_back(fmt::format("GPU {} has no ECC", index));
-    if (errors > most) throw Failure("GPU {} has {} uncorrected ECC errors", index, *errors);
+  kPart.require(call, read_gpus(call, kPart.detail), limit);
+}
+
+Strings read_excluded_parts(const Arguments& arguments) {
+  Strings names{"xid"};
+  for (const GpuPart& part : kParts) names.emplace_back(part.name);
+  Strings excluded;
+  for (const std::string list = join(arguments.values('x'), ",");
+       const std::string_view name : split(list, ", ")) {
+    if (!contains(names, name))
+      throw Invalid("-x {} is not one of {}", excerpt(name), join(names, ", "));
+    excluded.emplace_back(name);
   }
+  return excluded;
+}
+
+void check_all_parts(Call& call) {
+  const Arguments arguments(call.words, "x:");
+  if (arguments.rest().size() > 1) throw Invalid("expected [-x PART,...] [COUNT]");
+  const Strings excluded = read_excluded_parts(arguments);
+  const GpuLimit count = read_limit(arguments);
+  call.arguments_are_valid();
+  // This comes first, because NVML may hang after an Xid.
+  if (!contains(excluded, "xid")) require_no_xids(call, {});
+  if (call.reads_only_kernel_log) return;
+  const Gpus gpus = read_gpus(call, Detail::all);
+  std::optional<Failure> worst;
+  for (const GpuPart& part : kParts) {
+    try {
+      if (!contains(excluded, part.name))
+        part.require(call, gpus, part.name == kCount.name ? count : GpuLimit());
+    } catch (const Failure& failure) {
+      if (!worst || failure.fault > worst->fault) worst = failure;
+    }
+  }
+  if (worst) throw Failure(*worst);
 }
 
 void require_success(Call& call, const Strings& command) {
@@ -125,8 +106,15 @@ void check_smi(Call& call) {
 }  // namespace
 
 extern const Family kGpuChecks{
-    {"check_gpu_count", check_count},
-    {"check_gpu_ecc", check_ecc},
+    {"check_gpu", check_all_parts, true, FaultClass::reboot},
+    {"check_gpu_count", check_part<kCount>, false, FaultClass::reboot},
+    {"check_gpu_ecc", check_part<kEcc>, false, FaultClass::reboot},
+    {"check_gpu_fabric", check_part<kFabric>, false, FaultClass::reboot},
+    {"check_gpu_nvlink", check_part<kNvlink>, false, FaultClass::reboot},
+    {"check_gpu_pcie", check_part<kPcie>, false, FaultClass::reboot},
+    {"check_gpu_processes", check_part<kProcesses>, false, FaultClass::reboot},
+    {"check_gpu_recovery", check_part<kRecovery>, false, FaultClass::reboot},
+    {"check_gpu_slowdown", check_part<kSlowdown>, false, FaultClass::reboot},
     {"check_nv_healthmon", check_healthmon},
     {"check_nvsmi_healthmon", check_smi},
 };

@@ -9,7 +9,9 @@ namespace steward::billing {
 Ledger::Ledger(Storage& storage, const std::string& currency, const TimeSource& time,
                IfLost if_lost)
     : cluster_(storage.cluster()), time_(time) {
-  if (if_lost == IfLost::refuse) require_ledger_not_lost(storage);
+  // In PostgreSQL, a cluster without billing has only the outbox, and is not among the ledger's.
+  const bool has_only_outbox = storage.is_postgres() && currency.empty();
+  if (if_lost == IfLost::refuse && !has_only_outbox) require_ledger_not_lost(storage);
   if (!storage.is_postgres()) {
     lock_ = lock_ledger(storage.directory());
     path_ = storage.name_of(ledger_schema());

@@ -1,10 +1,11 @@
-#include "server/usage/node_directory.h"
+#include "server/access/node_directory.h"
 
 #include "core/base/error.h"
 #include "core/os/addresses.h"
 #include "core/os/host.h"
+#include "core/os/unix_users.h"
 
-namespace steward::usage {
+namespace steward::server {
 
 void NodeDirectory::update(const Inventory& inventory) {
   std::map<std::string, Node> next;
@@ -52,8 +53,23 @@ void NodeDirectory::require_node(const std::string& name, const std::string& sen
   throw Error(
       "a node may report only for itself, and {} is not an address of {} (NodeAddr={}, "
       "NodeHostName={}). If nodes reach stewardd over another network, set "
-      "'usage.check_address: false'",
-      sender, name, node.address, node.host);
+      "'{}.check_address: false'",
+      sender, name, node.address, node.host, section_);
+}
+
+void NodeDirectory::require_agent(const http::Signed& request, const std::string& node,
+                                  uint32_t slurmd_user, bool checks_address) {
+  if (request.uid != 0 && request.uid != slurmd_user)
+    throw Error("only root may report for a node, and this is {}",
+                user_name_or_number(request.uid));
+  // A client that has hung up has no address.
+  const std::string sender = request.sender.empty() ? "an unknown address" : request.sender;
+  require_node(node, checks_address ? sender : "");
+}
+
+bool NodeDirectory::has_node(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  return nodes_.contains(name);
 }
 
 uint64_t NodeDirectory::cpus_per_core(const std::string& name) const {
@@ -62,4 +78,4 @@ uint64_t NodeDirectory::cpus_per_core(const std::string& name) const {
   return found == nodes_.end() ? 1 : found->second.cpus_per_core;
 }
 
-}  // namespace steward::usage
+}  // namespace steward::server

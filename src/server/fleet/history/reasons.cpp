@@ -1,0 +1,32 @@
+#include "server/fleet/history/reasons.h"
+
+#include "core/model/drain_reason.h"
+
+namespace steward::fleet {
+
+/// The user who set a reason does not tell: Slurm's daemons, the checks and people may all be root.
+Origin origin_of(std::string_view reason) {
+  constexpr std::array kPlanned{"Reboot ASAP", "reboot requested", "reboot issued", "Powered down"};
+  constexpr std::array kFailures{"Steward",
+                                 "NHC:",
+                                 "Not responding",
+                                 "Node unexpectedly rebooted",
+                                 "Kill task failed",
+                                 "Prolog error",
+                                 "Epilog error",
+                                 "batch job complete failure",
+                                 "Duplicate jobid",
+                                 "Low ",
+                                 "gres/",
+                                 "ResumeTimeout reached",
+                                 "SlurmdSpoolDir is full"};
+  const auto begins = [&](std::string_view start) { return reason.starts_with(start); };
+  if (begins(kRepairPrefix) || std::ranges::any_of(kPlanned, begins)) return Origin::planned;
+  return std::ranges::any_of(kFailures, begins) ? Origin::failure : Origin::person;
+}
+
+std::string plain_reason(std::string_view reason) {
+  return std::string(truncate(reason.substr(0, reason.find(" : reboot ")), 250));
+}
+
+}  // namespace steward::fleet

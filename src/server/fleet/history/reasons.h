@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/base/text.h"
+
+namespace steward::fleet {
+
+/// Why a node is out of service.
+enum class Origin : uint8_t { person, failure, planned };
+Origin origin_of(std::string_view reason);
+
+/// Without what Slurm appends during a reboot, and no longer than slurmdbd keeps it.
+std::string plain_reason(std::string_view reason);
+
+}  // namespace steward::fleet

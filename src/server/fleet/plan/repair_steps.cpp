@@ -1,0 +1,243 @@
+#include "server/fleet/history/reasons.h"
+#include "server/fleet/plan/round.h"
+
+namespace steward::fleet {
+namespace {
+
+using namespace std::chrono_literals;
+using Step = Repair::Step;
+using Kind = Command::Kind;
+
+constexpr Milliseconds kLongestCommand = 2h;
+constexpr Milliseconds kLongestReset = 10min;
+
+class Steps {
+ public:
+  Steps(const Round& round, const NodeRecord& node, Repair& repair)
+      : round_(round), node_(node), repair_(repair) {}
+
+  /// Returns false when the repair is over.
+  bool advance() {
+    if (repair_.step != Step::ending && has_node()) work();
+    return repair_.step != Step::ending || finish();
+  }
+
+ private:
+  std::string reason(std::string_view doing = "") const {
+    return fmt::format("{}{}{}", kRepairPrefix, doing, truncate(repair_.cause, 180));
+  }
+  void command(Kind kind, std::string text = "") const {
+    round_.add(kind, node_.name, std::move(text));
+  }
+  void record(std::string text) const {
+    round_.record(node_.name, NodeEvent::Kind::repair, std::move(text));
+  }
+  bool is_late(Milliseconds limit) const { return repair_.waited > limit.count(); }
+
+  bool has_booted() const {
+    constexpr UnixTime kJitter = 2;
+    return node_.boot_time > repair_.boot_time + kJitter;
+  }
+
+  /// Whether the node may not be disturbed any more than it has been.
+  bool is_held() const {
+    const std::optional<Rollout>& rollout = round_.state.rollout;
+    return repair_.is_rolling() ? !rollout || rollout->phase != Rollout::Phase::running
+                                : !round_.may_repair();
+  }
+
+  /// Whether the node is ours, so that the step can go on.
+  bool has_node() {
+    if (is_in_repair(node_)) {
+      repair_.is_claimed = true;
+      // When a reboot takes longer than ResumeTimeout, Slurm leaves the node down and not drained.
+      if (node_.is_drained || node_.is_absent) return true;
+      command(Kind::drain, node_.reason);
+    } else if (!repair_.is_claimed) {
+      const bool is_unchanged = repair_.is_rolling()
+                                    ? !node_.is_out()
+                                    : node_.is_out() && node_.reason == repair_.first_reason;
+      is_unchanged && !is_held() ? command(Kind::drain, reason()) : end(Outcome::given_back);
+    } else if (repair_.step == Step::validating && !node_.is_out()) {
+      return true;
+    } else if (repair_.step == Step::validating && origin_of(node_.reason) == Origin::failure) {
+      fail("it failed during validation: " + node_.reason);
+    } else if (repair_.step == Step::rebooting && has_booted() && !node_.is_out() &&
+               !node_.is_busy) {
+      command(Kind::drain, reason());  // ReturnToService=2 has resumed it.
+    } else {
+      record("left to the administrator who has changed its state");
+      end(Outcome::taken_over);
+    }
+    return false;
+  }
+
+  void work() {
+    switch (repair_.step) {
+      case Step::draining: return drain();
+      case Step::running: return run_command();
+      case Step::resetting: return reset();
+      case Step::rebooting: return reboot();
+      case Step::checking: return check();
+      case Step::validating: return validate();
+      case Step::ending: return;
+    }
+  }
+
+  void begin(Step step) {
+    repair_.step = step;
+    repair_.step_id = round_.new_id();
+    repair_.waited = 0;
+    repair_.boot_time = node_.boot_time;
+  }
+
+  /// The reservation keeps users' jobs away whenever the node is not drained.
+  void drain() {
+    if (is_held()) return end(Outcome::given_back);
+    if (node_.is_busy) {
+      repair_.waited = 0;
+    } else if (round_.seen.reserved.contains(node_.name) && is_reachable(node_)) {
+      if (!repair_.is_rolling()) round_.state.past_repairs[node_.name].push_back(round_.seen.now);
+      const Step first = repair_.tries_reset ? Step::resetting : Step::rebooting;
+      begin(repair_.command.empty() ? first : Step::running);
+      record(fmt::format("{}: {}", repair_.step_name(), repair_.cause));
+      work();
+    } else if (is_late(round_.settings.reboot_timeout)) {
+      fail(is_reachable(node_) ? "it could not be reserved" : "it does not respond");
+    } else if (!round_.seen.reserved.contains(node_.name)) {
+      command(Kind::reserve);
+    }
+  }
+
+  /// Nullopt while the order is under way. Otherwise what went wrong, or nothing.
+  std::optional<std::string> order_error(Milliseconds limit) const {
+    const auto agent = round_.seen.agents.find(node_.name);
+    const auto result = agent == round_.seen.agents.end() ? std::nullopt : agent->second;
+    if (result && result->order == repair_.step_id) {
+      // steward-health exits with 2 if a line is invalid and all others pass.
+      if (result->exit_code == 0 || (repair_.step == Step::checking && result->exit_code == 2))
+        return "";
+      return result->last_line.empty() ? fmt::format("exit status {}", result->exit_code)
+                                       : result->last_line;
+    }
+    if (has_booted()) return "the node has rebooted";
+    return is_late(limit) ? std::optional<std::string>("no answer from steward-agent")
+                          : std::nullopt;
+  }
+
+  void run_command() {
+    const auto error =
+        repair_.has_agent ? order_error(kLongestCommand) : "steward-agent does not report";
+    if (!error) return;
+    if (!error->empty()) return fail("the command failed: " + *error);
+    begin(Step::rebooting);
+    record("rebooting after the command");
+    reboot();
+  }
+
+  void reset() {
+    if (const auto error = order_error(kLongestReset))
+      error->empty() ? begin(Step::checking) : fail("the reset failed: " + *error);
+  }
+
+  void reboot() {
+    constexpr std::string_view kRebooting = "rebooting; ";
+    if (has_booted() && is_reachable(node_))
+      return repair_.has_agent ? begin(Step::checking) : begin_tests();
+    const bool is_issued = node_.reason.substr(kRepairPrefix.size()).starts_with(kRebooting);
+    if (is_late(round_.settings.reboot_timeout))
+      return fail(is_issued ? "it did not come back from its reboot" : "it could not be rebooted");
+    if (is_issued || has_booted() || node_.is_busy || !is_reachable(node_)) return;
+    if (is_held() && !repair_.is_rolling()) return end(Outcome::given_back);
+    command(Kind::reboot, reason(kRebooting));
+  }
+
+  /// After a boot, mounts and services may need some minutes, so the checks are repeated.
+  void check() {
+    const auto error =
+        order_error(repair_.tries_reset ? kLongestReset : round_.settings.reboot_timeout);
+    if (!error) return;
+    if (error->empty()) return begin_tests();
+    if (repair_.tries_reset || has_booted() || is_late(round_.settings.reboot_timeout / 3))
+      return fail("its checks did not pass: " + *error);
+    repair_.step_id = round_.new_id();
+  }
+
+  void begin_tests() {
+    repair_.tests_left.clear();
+    for (const ValidationTest& test : round_.settings.tests) {
+      if (test.is_for(node_.name)) repair_.tests_left.push_back(test.name);
+    }
+    begin(Step::validating);
+    validate();
+  }
+
+  void validate() {
+    std::erase_if(repair_.tests_left,
+                  [&](const auto& name) { return round_.settings.test_named(name) == nullptr; });
+    if (repair_.tests_left.empty()) {
+      record("done");
+      return end(Outcome::repaired);
+    }
+    const ValidationTest& test = *round_.settings.test_named(repair_.tests_left.front());
+    const std::string name = TestJob::name_for(test.name, repair_.step_id);
+    const auto job = round_.seen.jobs_by_name.find(name);
+    const bool is_submitted = job != round_.seen.jobs_by_name.end();
+    if (is_submitted && job->second.is_over) return take(judge(round_, node_, test, job->second));
+    const bool has_started = is_submitted && job->second.has_started;
+    if (is_late(round_.settings.reboot_timeout + (has_started ? test.time : 0ms)))
+      return fail(fmt::format("the test {} did not {}", test.name, has_started ? "end" : "start"));
+    if (!round_.seen.reserved.contains(node_.name)) return command(Kind::reserve);
+    if (node_.is_out()) return command(Kind::resume);
+    if (!is_submitted) round_.plan.commands.push_back({Kind::submit, node_.name, name, test.name});
+  }
+
+  void take(const Judgement& judgement) {
+    if (judgement.verdict != Verdict::passed) return fail(judgement.text);
+    repair_.tests_left.erase(repair_.tests_left.begin());
+    begin(Step::validating);
+    validate();
+  }
+
+  /// If a reset has failed, or the checks fail after it, a reboot comes next.
+  void fail(std::string why) {
+    if (const auto error = round_.seen.errors.find(node_.name); error != round_.seen.errors.end())
+      why += ": " + error->second;
+    record(why);
+    if (!std::exchange(repair_.tries_reset, false) || repair_.step == Step::validating)
+      return end(Outcome::failed, fmt::format("{}; {}", why, repair_.cause));
+    record("rebooting after the reset");
+    begin(Step::rebooting);
+  }
+
+  void end(Outcome outcome, const std::string& why = "") {
+    if (repair_.is_rolling()) count_in_rollout(round_, node_.name, outcome);
+    repair_.was_validating = outcome == Outcome::failed && repair_.step == Step::validating;
+    if (outcome == Outcome::failed) repair_.last_reason = quarantine_reason(why);
+    if (outcome == Outcome::given_back) repair_.last_reason = repair_.first_reason;
+    begin(Step::ending);
+  }
+
+  /// Returns false once the node has its last state.
+  bool finish() const {
+    const bool is_ours = is_in_repair(node_) ||
+                         (repair_.was_validating &&
+                          (!node_.is_out() || (origin_of(node_.reason) == Origin::failure &&
+                                               !node_.reason.starts_with(kQuarantinePrefix))));
+    if (is_ours)
+      command(repair_.last_reason.empty() ? Kind::resume : Kind::drain, repair_.last_reason);
+    return is_ours;
+  }
+
+  const Round& round_;
+  const NodeRecord& node_;
+  Repair& repair_;
+};
+
+}  // namespace
+
+bool advance(const Round& round, const NodeRecord& node, Repair& repair) {
+  return Steps(round, node, repair).advance();
+}
+
+}  // namespace steward::fleet

@@ -1,0 +1,79 @@
+#include "server/fleet/slurm_side.h"
+
+#include <unistd.h>
+
+#include "core/os/unix_users.h"
+#include "slurm/client/job_control.h"
+#include "slurm/client/maintenance.h"
+#include "slurm/client/nodes.h"
+#include "slurm/client/records.h"
+
+namespace steward::fleet {
+namespace {
+
+constexpr std::string_view kReservationPrefix = "steward-repair-";
+
+std::string reservation_for(const std::string& node) {
+  return fmt::format("{}{}", kReservationPrefix, node);
+}
+
+/// Slurm has no compare-and-set, so a few milliseconds remain between this and the change.
+bool is_unchanged(const NodeRecord& seen) {
+  const NodeRecord now = slurm::load_node_record(seen.name);
+  return now.is_out() == seen.is_out() && now.reason == seen.reason &&
+         now.awaits_reboot == seen.awaits_reboot && now.is_absent == seen.is_absent &&
+         std::abs(now.boot_time - seen.boot_time) <= 2;
+}
+
+void submit_test(const Command& command, const Observation& seen, const ValidationTest& test) {
+  const NodeRecord& node = seen.nodes.at(command.node);
+  if (node.partitions.empty()) throw Error("the node is in no partition");
+  Strings options{
+      "--partition=" + join(node.partitions, ","), "--output=/dev/null", "--chdir=/", "--mem=0",
+      fmt::format("--time={}", std::chrono::ceil<std::chrono::minutes>(test.time).count())};
+  options.insert(options.end(), test.options.begin(), test.options.end());
+  options.insert(options.end(), {"--job-name=" + command.text, "--nodelist=" + node.name,
+                                 "--nodes=1", "--exclusive", "--no-requeue"});
+  if (seen.reserved.contains(node.name))
+    options.push_back("--reservation=" + reservation_for(node.name));
+  slurm::submit_script(test.script, options);
+}
+
+}  // namespace
+
+void observe_own_work(Observation& seen) {
+  for (const std::string& name : slurm::reservation_names()) {
+    if (name.starts_with(kReservationPrefix))
+      seen.reserved.insert(name.substr(kReservationPrefix.size()));
+  }
+  slurm::for_each_job({.uid = geteuid(), .wants_request = true}, [&](const JobRecord& job) {
+    if (job.uid == geteuid() && job.name.starts_with(TestJob::kNamePrefix))
+      seen.jobs_by_name[job.name] = {job.id,
+                                     job.start != 0,
+                                     job.is_over(),
+                                     job.state,
+                                     job.exit_status(),
+                                     job.seconds_used,
+                                     job.request->comment.value_or("")};
+  });
+}
+
+void carry_out(const Command& command, const Observation& seen, const Settings& settings) {
+  using enum Command::Kind;
+  const std::string& node = command.node;
+  if (command.kind <= reboot && !is_unchanged(seen.nodes.at(node))) return;
+  switch (command.kind) {
+    case drain: return slurm::drain_node(node, command.text);
+    case resume: return slurm::resume_node(node);
+    case reboot: return slurm::reboot_node(node, command.text);
+    case reserve:
+      // Slurm may require an association of each user, which only a test's job needs.
+      return slurm::reserve_node(reservation_for(node), node,
+                                 settings.tests.empty() ? "root" : user_name_or_number(geteuid()));
+    case unreserve: return slurm::remove_reservation(reservation_for(node));
+    case submit: return submit_test(command, seen, *settings.test_named(command.test));
+    case cancel: return slurm::kill_job({seen.jobs_by_name.at(command.text).id});
+  }
+}
+
+}  // namespace steward::fleet

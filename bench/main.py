@@ -8,6 +8,7 @@ from pathlib import Path
 import allocations
 import billing
 import commands
+import fleet
 import mail
 import monitoring
 import node
@@ -22,7 +23,7 @@ def main() -> None:
                         help="burst, full, latency, idle, reload, memory, replay, why, workbench, "
                         "health, prolog, step, sbatch, publish, import, balances, ledger, "
                         "invoices, budget, mail, qstat, jobinfo, metrics, agent, agents, "
-                        "agents-postgres or recorded; by default all")
+                        "agents-postgres, recorded, xid or gpus; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
@@ -70,6 +71,8 @@ def main() -> None:
         "agents": lambda: usage.many_agents(2000 * scale, 12, on_postgres=False),
         "agents-postgres": lambda: usage.many_agents(20_000, 12, on_postgres=True),
         "recorded": lambda: usage.jobinfo(10_000 * scale, repeats(5)),
+        "xid": lambda: fleet.xid(repeats(21)),
+        "gpus": lambda: fleet.gpu_prolog(repeats(101)),
     }
     if unknown := set(options.parts) - set(parts):
         parser.error(f"unknown part: {', '.join(sorted(unknown))}")

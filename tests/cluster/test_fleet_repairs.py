@@ -1,10 +1,12 @@
 """stewardd repairs nodes, on real daemons and with a RebootProgram that restarts slurmd."""
+import re
+
 import pytest
 
 from billing import Background, await_state, new_database, sbatch
 from fleet import Fleet, fleet_lab
 from health import node_state
-from lab import until
+from lab import EXAMPLES, until
 from mail import text_of
 
 pytestmark = pytest.mark.several_users
@@ -134,6 +136,26 @@ def test_idle_nodes_are_tested_on_a_schedule_and_a_slow_one_is_flagged():
             mail = fleet.inbox.await_one("Node n2 is slower than others of its kind")
             assert "60% of the median of 4 similar nodes" in text_of(mail)
             assert sorted(fleet.text("validations").splitlines()) == [f"{n} 8" for n in lab.nodes]
+
+
+@pytest.mark.parametrize("name, program, output, status, result", [
+    ("dcgm", "dcgmi diag", "| PCIe   | Pass |", 0, "passed in job N: no test has failed"),
+    ("dcgm", "dcgmi diag", "| PCIe   | Fail - GPU: 3 |", 226,
+     "failed in job N (exit status 1): PCIe Fail - GPU: 3"),
+    ("dcgm", "dcgmi diag", "no host engine", 255,
+     "could not run in job N (exit status 2): no host engine"),
+    ("nccl", "/opt/nccl-tests/build/all_reduce_perf", "# Avg bus bandwidth    : 480.18", 0,
+     "passed in job N: 480.18 GB/s"),
+    ("stream", "/opt/stream/stream", "Triad:  51234.5  0.1\nSolution Validates: avg error", 0,
+     "passed in job N: 51234.5 MB/s")])
+def test_the_examples_report_what_their_programs_print(lab, name, program, output, status, result):
+    lab.write("program", f"#!/bin/sh\necho '{output}'; exit {status}\n")
+    (lab.etc / "program").chmod(0o755)
+    lab.write("test.sh", (EXAMPLES / f"fleet/{name}.sh").read_text()
+              .replace(program, f"{lab.etc}/program"))
+    with Fleet(lab, "validate: [{script: test.sh, nodes: n1, every: 1h}]", agents=False) as fleet:
+        [(_, text)] = until(lambda: fleet.events("n1", "validation"))
+        assert re.sub(r"job \d+", "job N", text) == f"the test test {result}"
 
 
 @pytest.mark.version_sensitive

@@ -54,7 +54,7 @@ void observe_own_work(Observation& seen) {
                                      job.state,
                                      job.exit_status(),
                                      job.seconds_used,
-                                     job.request->comment.value_or("")};
+                                     std::string(trim(job.request->comment.value_or("")))};
   });
 }
 

@@ -48,7 +48,7 @@ def test_it_stops_after_repeated_failures(lab):
         command = f"cd {fleet.files}; touch broken-n2; [ -e first ] || (touch first; ls /none)"
         result = lab.run("steward fleet reboot n[1-3] --at-most 1 --run", command, user=None)
         assert result.stdout.endswith(
-            "stopped after failures: 0 done, 2 failed (n[1-2]), 1 waiting (n3).\n")
+            "stopped: 0 done, 2 failed (n[1-2]), 1 waiting (n3); 2 nodes failed.\n")
         fleet.await_reason("n1", "Steward quarantine: the command failed: ls: cannot access")
         assert "broken-n2" in fleet.await_reason("n2", "Steward quarantine: its checks did not")
         assert "cancelled; " in lab.admin("steward fleet cancel") and fleet.reboots() == ["n2"]
@@ -67,3 +67,21 @@ def test_a_careless_command_changes_nothing(lab):
             assert result.returncode == 2 and message in result.stdout
         assert lab.run("steward fleet reboot n1 --at-most 1").returncode == 2
         assert fleet.json("status")["reboot"] is None
+
+
+def test_a_node_that_has_lost_its_checks_has_failed(lab):
+    with Fleet(lab, "reboot_timeout: 12s") as fleet:
+        conf = fleet.files / "nhc.conf"
+        command = f"mv {conf} {conf}.aside; rm -f $STEWARD_STATE/last-good-checks-*"
+        result = lab.run("steward fleet reboot n1 --at-most 1 --run", command, user=None)
+        conf.with_suffix(".conf.aside").rename(conf)
+        assert "1 failed (n1)" in result.stdout
+        assert "cannot open" in fleet.await_reason("n1", "Steward quarantine: its checks did not")
+
+
+@pytest.mark.version_sensitive
+def test_no_command_runs_on_a_node_that_power_saving_could_switch_off():
+    conf = "SuspendProgram=/bin/true\nResumeProgram=/bin/true\nSuspendTime=9999\nSuspendExcNodes=n2"
+    with fleet_lab(slurm_conf=conf) as lab, Fleet(lab, "", agents=False):
+        result = lab.run("steward fleet reboot n[1-2] --at-most 1 --run true", user=None)
+        assert "power saving could switch off n1 while" in result.stdout

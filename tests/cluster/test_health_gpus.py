@@ -127,7 +127,9 @@ def test_check_gpu_finds_each_fault_and_says_what_it_needs(nvml):
     assert check("gh", "check_gpu # steward: timeout=300ms") == ("reboot", "no answer within 0.3 s")
     assert check("gx") == ("reset", "the driver asks for a reset for GPU 1")
     assert check("pxb") == ("reboot", "the driver asks for a reboot for GPU 2")
-    assert check("bw") == ("person", "GPU 1 has 8 PCIe lanes, not 16")
+    assert check("bf")[0] == "person"
+    assert check("gw") == ("warning", "GPU 1 has 8 PCIe lanes, not 16")
+    assert check("gw", "check_gpu_pcie 16")[0] == "person"
     assert check("gk") == ("reset", "GPU 1 has 11 active NVLinks, not 12")
     assert check("oo", "check_gpu_nvlink 12") == ("reset", "GPU 0 has 0 active NVLinks, not 12")
     assert check("gm")[1] == "the fabric manager has not registered GPU 1"

@@ -84,7 +84,17 @@ def test_a_line_can_set_the_class_of_its_failure(lab):
         * || true  # steward: class=restart""", "--node", "n1")
     assert [(each["status"], each["class"]) for each in report["checks"]] == [
         ("warning", "application"), ("failed", "reboot"), ("failed", "person"), ("invalid", None)]
+    assert node_state(lab, "n1")[1].startswith("Steward: test -d /none")
+    health(lab, "* || test -e /none  # steward: class=reboot", "--node", "n1")
     assert node_state(lab, "n1")[1].startswith("Steward: [reboot] test -e /none")
+
+
+def test_an_xid_does_not_hide_a_fault_that_needs_a_person(lab):
+    lab.write("kmsg", "4,1,1,-;NVRM: Xid (PCI:0000:3b:00): 79, lost\n")
+    for options in [], ["--kernel-log"]:
+        health(lab, f"* || export KMSG_FILE={lab.etc}/kmsg\n* || check_gpu\n* || false",
+               "--node", "n1", *options)
+        assert node_state(lab, "n1")[1].startswith("Steward: false")
 
 
 @pytest.mark.version_sensitive

@@ -36,7 +36,7 @@ TEST(Section, CheckingAllFindsUnknownSectionsAndMistakes) {
     return error_of([&] { Section::check_all(files); });
   };
   EXPECT_EQ(check("service: {state: /srv}"), "");
-  EXPECT_TRUE(has(check("fleet: {}"), "s.yaml:1: unknown key 'fleet'"));
+  EXPECT_TRUE(has(check("garden: {}"), "s.yaml:1: unknown key 'garden'"));
   EXPECT_TRUE(has(check("service: {listen: 5}"), "a host and a port"));
 }
 

@@ -274,6 +274,17 @@ TEST(FleetSimulation, AFaultOnEveryNodeTripsTheBreakerUntilAPersonResetsIt) {
       fleet.nodes, [](const auto& node) { return node.fault || node.record->is_out(); }));
 }
 
+TEST(FleetSimulation, RebootsThatDoNotComeBackTripTheBreaker) {
+  SimulatedFleet fleet(100, 3);
+  for (SimulatedNode& node : fleet.nodes) {
+    node.defect = SimulatedNode::Defect::never_boots;
+    fleet.fail(node, FaultClass::reboot);
+  }
+  run_with_crashes(fleet, 3 * kRoundsInADay, [] {});
+  EXPECT_NE(fleet.state.breaker_tripped, 0);
+  EXPECT_LE(std::ranges::count(fleet.nodes, 1, &SimulatedNode::reboots), 8);
+}
+
 TEST(FleetSimulation, ARollingRebootRebootsEachNodeOnceAndStopsAfterFailures) {
   SimulatedFleet fleet(300, 2);
   Rollout rollout{.id = 1, .at_most = 7};

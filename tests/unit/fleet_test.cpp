@@ -107,12 +107,88 @@ TEST_F(FleetPlanTest, AfterTheStateIsLostNoNodeStaysInRepairOrReserved) {
   EXPECT_EQ(count(plan, Command::Kind::cancel) + count(plan, Command::Kind::unreserve), 2);
 }
 
+class RollingReboot : public FleetPlanTest {
+ protected:
+  /// Until n1 has our reason and its reservation.
+  void start(const std::string& command) {
+    seen.agents = {{"n1", {}}};
+    apply_request({FleetRequest::Action::reboot,
+                   {.id = 1, .command = command, .failure_limit = 1, .waiting = {"n1", "n2"}}},
+                  state);
+    node.reason = round().commands.at(0).text;
+    node.is_drained = true;
+    seen.reserved = {"n1"};
+  }
+
+  NodeRecord& node = seen.nodes["n1"];
+};
+
+TEST_F(RollingReboot, ANodeThatComesBackWithTooFewGpusHasFailed) {
+  for (const bool keeps_reason : {false, true}) {
+    state = {};
+    node = {.name = "n1", .boot_time = 1000};
+    start("");
+    node.reason = round().commands.at(0).text;
+    node.boot_time = seen.now;
+    node.is_misconfigured = true;
+    if (!keeps_reason) node.reason = "gres/gpu count reported lower than configured (0 < 8)";
+    EXPECT_TRUE(round().commands.at(0).text.starts_with(kQuarantinePrefix));
+    EXPECT_EQ(state.rollout.value().progress(),
+              "0 done, 1 failed (n1), 1 waiting (n2); 1 node failed");
+  }
+}
+
+TEST_F(RollingReboot, ABootTimeThatJumpsOrWasUnknownIsNoReboot) {
+  start("update");
+  round();
+  node.boot_time = 1030;
+  EXPECT_TRUE(round().commands.empty());
+  node.boot_time = 0;
+  seen.agents["n1"] = {state.repairs.at("n1").step_id, 0};
+  round();
+  node.boot_time = 1030;
+  EXPECT_EQ(count(round(), Command::Kind::reboot), 1);
+}
+
+TEST_F(RollingReboot, IfStewarddCannotWorkTheNodeReturnsToService) {
+  start("");
+  seen.reserved.clear();
+  seen.errors["n1"] = "Invalid user id";
+  seen.elapsed = std::chrono::hours(1);
+  EXPECT_EQ(round().commands.at(0).kind, Command::Kind::resume);
+  EXPECT_EQ(state.rollout.value().progress(),
+            "0 done, 2 waiting (n[1-2]); n1: it could not be reserved: Invalid user id");
+}
+
+TEST_F(FleetPlanTest, ANodeThatSomeoneHasRebootedGetsTimeForItsChecks) {
+  seen.nodes["n1"] = {.name = "n1",
+                      .reason = "Steward: [reboot] check_gpu: lost : reboot issued",
+                      .reason_time = seen.now - 100,
+                      .boot_time = seen.now - 50,
+                      .is_drained = true};
+  EXPECT_TRUE(round().commands.empty());
+  seen.now += 1800;
+  EXPECT_EQ(round().commands.at(0).text, "Steward repair: check_gpu: lost");
+}
+
+TEST_F(FleetPlanTest, AQuarantineIsRepeatedUntilSlurmShowsItOrAPersonHasTheNode) {
+  seen.black_holes["n1"] = "many jobs failed";
+  round();
+  seen.black_holes.clear();
+  seen.nodes["n1"].is_down = true;
+  seen.nodes["n1"].reason = "Not responding";
+  EXPECT_EQ(round().commands.at(0).text, "Steward quarantine: black hole: many jobs failed");
+  seen.nodes["n1"].reason = "Not responding to IPMI";
+  EXPECT_TRUE(round().commands.empty());
+}
+
 TEST_F(FleetPlanTest, ATestThatFailsEverywhereDrainsAtMostOneNode) {
   settings.tests = {{.name = "burn", .every = std::chrono::days(7)}};
   round();
   EXPECT_EQ(count(end_test("COMPLETED", 0), Command::Kind::drain), 0);
   EXPECT_EQ(count(end_test("FAILED", 127), Command::Kind::drain), 0);
   EXPECT_EQ(count(end_test("FAILED", 1), Command::Kind::drain), 1);
+  state.to_quarantine.clear();
   const Plan plan = end_test("FAILED", 1);
   EXPECT_EQ(count(plan, Command::Kind::drain), 0);
   EXPECT_EQ(plan.alerts.at(0).subject, "The test burn may be broken");
@@ -158,8 +234,10 @@ TEST(BlackHoleFinder, NeedsSeveralUsersWhoseJobsSucceedElsewhere) {
   EXPECT_TRUE(finder.take(5020).empty());
 
   for (const int64_t uid : {1, 2, 3}) fail_twice(uid, 5100);
-  finder.add(run_on("n1", 4, 5110, "COMPLETED"), 5110);
-  EXPECT_TRUE(finder.take(5120).empty());
+  JobRun running = run_on("n1", 4, 5110, "RUNNING");
+  running.end = 0;
+  finder.add(running, 5180);
+  EXPECT_TRUE(finder.take(5180).empty());
 }
 
 class FleetHistoryTest : public testing::OnBothDatabases {

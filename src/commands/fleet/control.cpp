@@ -38,7 +38,7 @@ std::string status_json(const FleetStatus& status) {
     if (!status.rollout) return json.null();
     const Rollout& rollout = *status.rollout;
     json.object([&] {
-      json.key("state").text(split(rollout.phase_name(), " ")[0]);
+      json.key("state").text(rollout.phase_name());
       json.key("user").text(rollout.user);
       json.key("waiting").texts(rollout.waiting);
       json.key("done").texts(rollout.done);

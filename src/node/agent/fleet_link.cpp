@@ -51,7 +51,7 @@ void FleetLink::report(const Options& options) {
   // These two can have root on a node through Slurm too. A user in `service.user` cannot.
   const http::Client trusted = options.stewardd.trusting_only({0, slurm::slurm_user()});
   const auto order = from_row<NodeOrder>(trusted.ask(NodeOrder::kPath, node_, kTimeout));
-  if (order.id == order_) orders_.start(order, options.settings.reset_command);
+  if (order.id == order_) orders_.start(order, options.settings.reset_command, options.has_checks);
 }
 
 }  // namespace steward::agent

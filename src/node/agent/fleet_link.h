@@ -14,6 +14,7 @@ class FleetLink {
   struct Options {
     FleetAgentSettings settings;
     http::Client stewardd;
+    bool has_checks;
   };
 
   /// `on_order` is told before each order starts, and when there is no order any more.

@@ -17,6 +17,10 @@ namespace {
 constexpr const char* kInBackground = R"(
 ( (cd / && exec "$@") >output 2>&1; echo $? >ending; tail -c 65536 output >>ending; mv ending result ) &)";
 
+/// steward-health exits with 2 for one invalid line, and also if no check could run at all.
+constexpr std::string_view kChecks =
+    R"(said=$({} 2>&1); code=$?; echo "$said"; [ $code = 2 ] && echo "$said" | grep -q '^passed ' || exit $code)";
+
 /// steward-health prints the cause below the line of a check that has not passed.
 std::string_view most_telling_line(const std::vector<std::string_view>& lines) {
   for (const std::string_view status : {"failed   ", "unknown  "}) {
@@ -43,7 +47,8 @@ bool Orders::has_started(uint64_t id) const { return file_exists(directory_for(i
 Strings Orders::command_for(const NodeOrder& order, const Strings& reset_command) const {
   switch (order.kind) {
     case NodeOrder::Kind::run: return {"/bin/sh", "-c", order.command};
-    case NodeOrder::Kind::check: return node_.health_command();
+    case NodeOrder::Kind::check:
+      return {"/bin/sh", "-c", fmt::format(kChecks, shell_line(node_.health_command()))};
     case NodeOrder::Kind::reset_gpus:
       return {"/bin/sh", "-c",
               fmt::format("{} && echo '{}all' >>{}", shell_line(reset_command),
@@ -52,13 +57,15 @@ Strings Orders::command_for(const NodeOrder& order, const Strings& reset_command
   throw Error("this agent does not know stewardd's order");
 }
 
-void Orders::start(const NodeOrder& order, const Strings& reset_command) const {
+void Orders::start(const NodeOrder& order, const Strings& reset_command, bool has_checks) const {
   const NodeRecord node = slurm::load_node_record(node_.name);
   if (!node.is_out() || !node.reason.starts_with(kRepairPrefix) || node.is_busy ||
       node_.has_job_processes())
     throw Error(
         "stewardd's order waits, because the node has a job or is not drained for a repair");
-  Strings command = command_for(order, reset_command);
+  Strings command = order.kind == NodeOrder::Kind::check && !has_checks
+                        ? Strings{"true"}
+                        : command_for(order, reset_command);
   log::info("running for stewardd: {}", shell_line(command));
   // The output of the latest orders stays for administrators.
   constexpr size_t kOrdersKept = 10;

@@ -12,8 +12,9 @@ class Orders {
   explicit Orders(ThisNode node);
 
   bool has_started(uint64_t id) const;
+  /// Without `has_checks`, an order to run them succeeds.
   /// Throws unless Slurm says that the node is drained for a repair, and has no job.
-  void start(const NodeOrder& order, const Strings& reset_command) const;
+  void start(const NodeOrder& order, const Strings& reset_command, bool has_checks) const;
   /// Nullopt until the command has ended.
   std::optional<NodeOrder::Result> result_of(uint64_t id) const;
 

@@ -58,8 +58,8 @@ struct Parts {
   std::string cgroups;
 
   static Parts read(ConfigFiles& files, const std::string& node, const Connect& connect) {
-    Parts parts{.runs_checks = health::Settings::read(files).is_given,
-                .cgroups = cgroup_mount_point()};
+    const health::Settings checks = health::Settings::read(files);
+    Parts parts{.runs_checks = checks.is_given, .cgroups = cgroup_mount_point()};
     if (const auto settings = AgentSettings::read(files)) {
       const auto send = [stewardd = connect(files)](const std::string& batch) {
         stewardd.ask(AgentBatch::kPath, batch, 10s);
@@ -67,7 +67,7 @@ struct Parts {
       parts.usage = {node, *settings, parts.cgroups, send};
     }
     if (const auto settings = FleetAgentSettings::read(files))
-      parts.fleet = {*settings, connect(files)};
+      parts.fleet = {*settings, connect(files), checks.is_given || file_exists(checks.file)};
     return parts;
   }
 };

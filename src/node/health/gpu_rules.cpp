@@ -97,13 +97,15 @@ void require_full_speed(Call& call, const Gpus& gpus, GpuLimit failing_minutes) 
   }
 }
 
-/// The speed of the link is not checked, because it drops while a GPU is idle.
-void require_pcie_width(Call& /*call*/, const Gpus& gpus, GpuLimit width) {
+/// Only the site knows whether a card is in a narrow slot. The speed of the link is not checked,
+/// because it drops while a GPU is idle.
+void require_pcie_width(Call& call, const Gpus& gpus, GpuLimit width) {
   for (size_t index = 0; index < gpus.size(); ++index) {
     const GpuFacts& gpu = gpus[index];
     const uint64_t wanted = width.value_or(gpu.widest_pcie);
     if (gpu.pcie_width != 0 && gpu.pcie_width < wanted)
-      throw Failure("GPU {} has {} PCIe lanes, not {}", index, gpu.pcie_width, wanted);
+      call.fail_unless(
+          !width, fmt::format("GPU {} has {} PCIe lanes, not {}", index, gpu.pcie_width, wanted));
   }
 }
 

@@ -14,11 +14,13 @@ std::string Finding::summary() const {
 }
 
 const Finding* Report::cause_to_drain() const {
+  const auto weight = [](const Finding& each) {
+    return std::pair(!each.is_on_trial, each.result.fault);
+  };
   const Finding* cause = nullptr;
   for (const Finding& finding : findings) {
     if (finding.result.status != Status::failed || !finding.may_drain) continue;
-    if (!finding.is_on_trial) return &finding;
-    if (cause == nullptr) cause = &finding;
+    if (cause == nullptr || weight(finding) > weight(*cause)) cause = &finding;
   }
   return cause;
 }

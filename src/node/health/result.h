@@ -47,7 +47,8 @@ struct Report {
   /// The first finding with the worst status, or null if there are no findings.
   const Finding* worst() const;
   /// The failure for which the node is to be drained, or null. A line on trial is chosen only if no
-  /// trusted line has failed.
+  /// trusted line has failed. Then the most serious class wins, because a reboot erases the
+  /// evidence of faults such as memory errors.
   const Finding* cause_to_drain() const;
   Status status() const { return worst() == nullptr ? Status::passed : worst()->result.status; }
 };

@@ -29,8 +29,8 @@ class Executor {
       try_on_trial(*cause);
     } else if (cause != nullptr) {
       notes_.push_back(drain_and_count(
-          run_.node, {cause->result.fault.value_or(FaultClass::person), cause->summary()},
-          run_.settings.drain_limit, outcome_.owns_empty_reason));
+          run_, {cause->result.fault.value_or(FaultClass::person), cause->summary()},
+          outcome_.owns_empty_reason));
     }
     if (!run_.is_gate && is_healthy()) resume_if_certain();
     publish_notice();

@@ -22,7 +22,7 @@ inline constexpr auto kColumns<fleet::Rollout> = [] {
   using Row = fleet::Rollout;
   return std::tuple(&Row::id, &Row::user, &Row::command, &Row::at_most, &Row::failure_limit,
                     &Row::waiting, &Row::phase, &Row::done, &Row::failed, &Row::skipped,
-                    &Row::new_failures);
+                    &Row::new_failures, &Row::why_stopped);
 }();
 template <>
 inline constexpr auto kColumns<fleet::FleetStatus::Work> = [] {

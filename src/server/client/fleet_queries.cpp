@@ -15,7 +15,7 @@ std::string Rollout::progress() const {
   add(failed, "failed");
   add(skipped, "skipped");
   add(waiting, is_over() ? "not rebooted" : "waiting");
-  return join(parts, ", ");
+  return join(parts, ", ") + (phase == Phase::stopped ? "; " + printable(why_stopped) : "");
 }
 
 }  // namespace steward::fleet

@@ -34,8 +34,8 @@ struct NodeTotals {
 /// A rolling reboot.
 struct Rollout {
   enum class Phase : uint8_t { running, paused, stopped, cancelled, finished };
-  static constexpr std::array<std::string_view, 5> kPhaseNames{
-      "running", "paused", "stopped after failures", "cancelled", "finished"};
+  static constexpr std::array<std::string_view, 5> kPhaseNames{"running", "paused", "stopped",
+                                                               "cancelled", "finished"};
 
   uint64_t id = 0;
   std::string user;
@@ -49,6 +49,7 @@ struct Rollout {
   Strings failed;
   Strings skipped;
   uint64_t new_failures = 0;  ///< Since it was started or continued.
+  std::string why_stopped;
 
   bool is_over() const { return phase >= Phase::cancelled; }
   std::string_view phase_name() const { return kPhaseNames.at(static_cast<size_t>(phase)); }

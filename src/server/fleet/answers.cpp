@@ -31,6 +31,21 @@ std::string kind_of_fault(const NodeEvent& event) {
   }
 }
 
+/// Any user may ask, so the work is limited.
+std::vector<NodeEvent> faults_for(Store& store, const TimelineQuery& query) {
+  constexpr int64_t kLongestTime = int64_t{60} * 24 * 3600;
+  constexpr size_t kMostNodes = 100'000;
+  const Strings names = slurm::expand_hosts(query.nodes);
+  if (names.size() > kMostNodes || query.until < 0)
+    throw Error("that is not a job's nodes and time");
+  const std::set<std::string> nodes(names.begin(), names.end());
+  std::vector<NodeEvent> faults =
+      read_faults(store, names.size() == 1 ? names[0] : "",
+                  std::max(query.since, query.until - kLongestTime), query.until);
+  std::erase_if(faults, [&](const NodeEvent& event) { return !nodes.contains(event.node); });
+  return faults;
+}
+
 }  // namespace
 
 std::string answer_report(FleetService& fleet, const http::Signed& request) {
@@ -60,11 +75,7 @@ std::string answer_timeline(FleetService& fleet, const http::Signed& request) {
 std::string answer_faults(FleetService& fleet, const http::Signed& request) {
   constexpr size_t kMostFaults = 100;
   const auto query = from_row<TimelineQuery>(request.text);
-  const Strings names = slurm::expand_hosts(query.nodes);
-  const std::set<std::string> nodes(names.begin(), names.end());
-  std::vector<NodeEvent> faults =
-      read_faults(*fleet.reader(), names.size() == 1 ? names[0] : "", query.since, query.until);
-  std::erase_if(faults, [&](const NodeEvent& event) { return !nodes.contains(event.node); });
+  std::vector<NodeEvent> faults = faults_for(*fleet.reader(), query);
   faults.resize(std::min(faults.size(), kMostFaults));
   for (NodeEvent& event : faults) event.text = kind_of_fault(event);
   // Slurm is asked for the rights only if there is something to hide.

@@ -20,6 +20,18 @@ void require_reboot_program() {
     throw Error("no node can be rebooted, because slurm.conf has no RebootProgram");
 }
 
+void require_no_power_saving(const Strings& nodes) {
+  Strings at_risk = slurm::nodes_powered_down_while_drained();
+  const std::set<std::string> wanted(nodes.begin(), nodes.end());
+  std::erase_if(at_risk, [&](const std::string& node) { return !wanted.contains(node); });
+  if (!at_risk.empty())
+    throw Error(
+        "Slurm's power saving could switch off {} while the command runs; add DRAIN to "
+        "SuspendExcStates, or "
+        "these nodes to SuspendExcNodes",
+        slurm::compress_hosts(at_risk));
+}
+
 FleetStatus status_of(const State& state, const Settings& settings) {
   FleetStatus status{settings.is_enforced, state.breaker_tripped, {},
                      state.needing_repair, state.quarantined,     state.rollout};
@@ -44,7 +56,6 @@ FleetService::FleetService(Storage& storage, Settings settings, StoreWriter& out
       time_(time),
       local_(slurm.settings()),
       writer_(storage.guarded_writer(fleet_schema())),
-      started_(time.steady()),
       nodes_("fleet", addresses_of_host, time),
       follower_(*writer_, problems),
       checks_address_(settings.checks_address),
@@ -123,6 +134,7 @@ void FleetService::check_rollout(const server::Identity& caller, Rollout& rollou
   if (!rollout.command.empty() && uid != 0 && uid != local_.slurm_user)
     throw Error("only root may use --run, because the command runs as root");
   require_reboot_program();
+  if (!rollout.command.empty()) require_no_power_saving(rollout.waiting);
   Strings unknown;
   Strings without_agent;
   const std::lock_guard lock(mutex_);
@@ -175,8 +187,9 @@ Milliseconds FleetService::on_poll(feed::Poll& poll) {
     const UnixTime now = time_.now();
     writer_->write([&](Store& store) { record_nodes(store, inventory, now); });
     follower_.set_polled(now);
-    // By then every agent has reported.
-    if (time_.steady() - started_ >= 2 * current.interval) has_acted = act(inventory, current);
+    // Reports are taken once the nodes are known. By then every agent has sent one.
+    if (!first_poll_) first_poll_ = time_.steady();
+    if (time_.steady() - *first_poll_ >= 2 * current.interval) has_acted = act(inventory, current);
   });
   return has_acted || !has_nodes ? std::min<Milliseconds>(current.interval, 3s) : current.interval;
 }

@@ -51,7 +51,6 @@ class FleetService final : private feed::PollConsumer {
   const TimeSource& time_;
   const slurm::LocalSettings local_;
   const std::shared_ptr<StoreWriter> writer_;
-  const Clock::time_point started_;
   server::NodeDirectory nodes_;
   AccountingFollower follower_;
   std::atomic<bool> checks_address_;
@@ -63,6 +62,7 @@ class FleetService final : private feed::PollConsumer {
   std::map<std::string, Agent> agents_;
 
   // For the thread that polls.
+  std::optional<Clock::time_point> first_poll_;
   std::optional<Clock::time_point> last_round_;
   std::map<std::string, std::string> errors_;
 };

@@ -1,8 +1,11 @@
 #include "slurm/client/maintenance.h"
 
+#include <set>
+
 #include "build_info.h"
 #include "core/os/process.h"
 #include "slurm/api/calls.h"
+#include "slurm/client/nodes.h"
 
 namespace steward::slurm {
 namespace {
@@ -20,9 +23,41 @@ void run_slurm_command(const Strings& command) {
                .program = file_exists(installed) ? installed.c_str() : nullptr});
 }
 
+/// SuspendExcStates is new in 23.02.
+template <class Configuration>
+bool excludes_drained_nodes([[maybe_unused]] const Configuration& conf) {
+  if constexpr (requires { conf.suspend_exc_states; })
+    return lowercase(to_text(conf.suspend_exc_states)).find("drain") != std::string::npos;
+  return false;
+}
+
 }  // namespace
 
 bool has_reboot_program() { return !to_text(fetch_configuration()->reboot_program).empty(); }
+
+Strings nodes_powered_down_while_drained() {
+  const auto conf = fetch_configuration();
+  if (to_text(conf->suspend_program).empty() || excludes_drained_nodes(*conf)) return {};
+  // With a count, as in `n[1-9]:4`, Slurm chooses which of the nodes stay on.
+  const std::string listed = to_text(conf->suspend_exc_nodes);
+  const Strings names = listed.find(':') == std::string::npos ? expand_hosts(listed) : Strings();
+  std::set<std::string> excluded(names.begin(), names.end());
+  std::set<std::string> saving;
+  const std::string excluded_partitions = to_text(conf->suspend_exc_parts);
+  const auto partitions = fetch_partitions();
+  for (const partition_info_t& each :
+       std::span(partitions->partition_array, partitions->record_count)) {
+    const uint32_t time = each.suspend_time == NO_VAL ? conf->suspend_time : each.suspend_time;
+    const bool is_excluded =
+        each.suspend_time == INFINITE || contains(split(excluded_partitions, ","), each.name);
+    if (!is_excluded && time >= NO_VAL) continue;
+    for (std::string& node : expand_hosts(to_text(each.nodes)))
+      (is_excluded ? excluded : saving).insert(std::move(node));
+  }
+  Strings nodes;
+  std::ranges::set_difference(saving, excluded, std::back_inserter(nodes));
+  return nodes;
+}
 
 void reboot_node(const std::string& node, const std::string& reason) {
   run_slurm_command({"scontrol", "reboot", "reason=" + reason, node});

@@ -7,6 +7,8 @@
 namespace steward::slurm {
 
 bool has_reboot_program();
+/// Those that Slurm's power saving switches off when they are idle, even if they are drained.
+Strings nodes_powered_down_while_drained();
 /// Slurm waits until the node is idle. A node that is drained stays drained, which it would not
 /// with ASAP or nextstate.
 void reboot_node(const std::string& node, const std::string& reason);

@@ -18,6 +18,10 @@ void check_fleet(const Host& host, Findings& findings) {
   } else {
     findings.ok("Slurm has a RebootProgram");
   }
+  const slurm::SlurmConf& conf = host.setup.conf;
+  if (conf.find("SuspendProgram") != nullptr && !conf.lists("SuspendExcStates", "DRAIN"))
+    findings.warn("power saving can switch off a node that is in repair or in quarantine",
+                  "add DRAIN to SuspendExcStates in slurm.conf (from Slurm 23.02)");
   if (!host.should_run_stewardd()) return;
   for (const fleet::ValidationTest& test : host.config->fleet->tests) {
     if (file_exists(test.script)) check_write_access(host, {test.script}, findings);

@@ -11,11 +11,13 @@ constexpr int64_t kLongestQuickFailure = 60;
 constexpr int64_t kSuccessWindow = 3600;
 constexpr size_t kFewestFailures = 5;
 constexpr size_t kFewestUsers = 3;
+constexpr size_t kMostHolesAtOnce = 3;
 
 }  // namespace
 
 void BlackHoleFinder::add(const JobRun& run, UnixTime now) {
-  if (run.start == 0 || run.end < now - kSuccessWindow || run.was_refused) return;
+  const UnixTime end = run.end == 0 ? now : run.end;
+  if (run.start == 0 || end < now - kSuccessWindow || run.was_refused) return;
   if (run.state == "COMPLETED") {
     UnixTime& latest = successes_[run.uid][run.node_list];
     latest = std::max(latest, run.end);
@@ -23,9 +25,12 @@ void BlackHoleFinder::add(const JobRun& run, UnixTime now) {
   // The failure of a job on several nodes says little about any of them.
   if (run.nodes != 1) return;
   // A job that began before the fault may still succeed.
-  if (run.state == "COMPLETED") clear(run.node_list, run.start);
-  if (run.state == "FAILED" && run.end - run.start <= kLongestQuickFailure)
+  if (run.state == "COMPLETED" || end - run.start > kLongestQuickFailure) {
+    clear(run.node_list, run.start);
+  } else if (run.state == "FAILED") {
     nodes_[run.node_list].failures[run.key()] = run;
+    failures_[run.uid][run.node_list] = std::max(failures_[run.uid][run.node_list], end);
+  }
 }
 
 void BlackHoleFinder::clear(const std::string& node, UnixTime time) {
@@ -34,6 +39,8 @@ void BlackHoleFinder::clear(const std::string& node, UnixTime time) {
 }
 
 bool BlackHoleFinder::succeeds_elsewhere(int64_t uid, const std::string& node, UnixTime now) const {
+  // This user's jobs fail wherever they run.
+  if (failures_.contains(uid) && failures_.at(uid).size() > kMostHolesAtOnce) return false;
   const auto user = successes_.find(uid);
   return user != successes_.end() && std::ranges::any_of(user->second, [&](const auto& success) {
            return success.first != node && success.second >= now - kSuccessWindow;
@@ -41,6 +48,8 @@ bool BlackHoleFinder::succeeds_elsewhere(int64_t uid, const std::string& node, U
 }
 
 std::vector<BlackHoleFinder::Found> BlackHoleFinder::take(UnixTime now) {
+  for (auto& [uid, places] : failures_)
+    std::erase_if(places, [&](const auto& each) { return each.second < now - kFailureWindow; });
   std::vector<Found> found;
   for (auto& [name, node] : nodes_) {
     const UnixTime oldest = std::max(node.cleared, now - kFailureWindow);

@@ -35,6 +35,7 @@ class BlackHoleFinder {
   std::map<std::string, Node> nodes_;
   /// By uid: the latest success on each host list.
   std::map<int64_t, std::map<std::string, UnixTime>> successes_;
+  std::map<int64_t, std::map<std::string, UnixTime>> failures_;  ///< The same for quick failures.
 };
 
 }  // namespace steward::fleet

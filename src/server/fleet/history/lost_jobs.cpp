@@ -11,6 +11,8 @@ namespace {
 constexpr int64_t kSecondsBeforeEnd = 300;
 /// The epilog's checks may be the first to see the fault.
 constexpr int64_t kSecondsAfterEnd = 10;
+/// That a drained node has gone down is seen only at the next poll.
+constexpr int64_t kSecondsUntilPoll = 130;
 
 std::set<std::string> nodes_to_blame(const JobRun& run, const std::vector<NodeEvent>& faults) {
   if (run.has_node_failed() && run.nodes == 1) return {run.node_list};
@@ -20,7 +22,7 @@ std::set<std::string> nodes_to_blame(const JobRun& run, const std::vector<NodeEv
     const bool explains =
         run.has_node_failed() ? fault.kind == NodeEvent::Kind::down : is_repairable(fault.fault);
     if (explains && fault.time >= std::max(run.start, run.end - kSecondsBeforeEnd) &&
-        fault.time <= run.end + kSecondsAfterEnd)
+        fault.time <= run.end + (run.has_node_failed() ? kSecondsUntilPoll : kSecondsAfterEnd))
       suspects.insert(fault.node);
   }
   if (suspects.empty()) return {};
@@ -41,7 +43,7 @@ std::vector<NodeEvent> find_lost_jobs(Store& store, std::span<const JobRun> runs
   if (failed.empty()) return {};
   const auto [first, last] = std::ranges::minmax(failed, {}, &JobRun::end);
   const std::vector<NodeEvent> faults =
-      read_timeline(store, "", first->end - kSecondsBeforeEnd, last->end + kSecondsAfterEnd);
+      read_timeline(store, "", first->end - kSecondsBeforeEnd, last->end + kSecondsUntilPoll);
   std::vector<NodeEvent> events;
   for (const JobRun* run : failed) {
     for (const std::string& node : nodes_to_blame(*run, faults))

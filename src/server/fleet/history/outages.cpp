@@ -54,7 +54,11 @@ void record_state(Store& store, const NodeRecord& node, const StoredOutage* open
   // The node may have been resumed and drained again. Slurm also renews the time during a reboot.
   const bool is_renewed = open != nullptr && outage.began > open->began &&
                           node.reason.find(" : reboot ") == std::string::npos;
-  if (open != nullptr && open->reason == outage.reason && !is_renewed) return;
+  if (open != nullptr && open->reason == outage.reason && !is_renewed) {
+    // A node that is drained keeps its reason when it goes down.
+    if (!node.is_down || open->is_down || outage.reason != printable(node.reason)) return;
+    outage.began = now;
+  }
   const UnixTime earliest =
       open != nullptr
           ? open->began
@@ -65,9 +69,11 @@ void record_state(Store& store, const NodeRecord& node, const StoredOutage* open
   add_outage(store, outage);
 }
 
-void record_boots(Store& store, const Inventory& inventory) {
-  // Slurm computes the time from the node's uptime, so it varies.
+void record_boots(Store& store, const Inventory& inventory, UnixTime now) {
+  // Slurm computes the time from the node's uptime, so it varies. It can jump when slurmctld is
+  // busy.
   constexpr UnixTime kJitter = 2;
+  constexpr UnixTime kLongestJump = 60;
   std::map<std::string, UnixTime> known;
   for (const Store::Rows rows = store.query(
            "SELECT node, boot_time FROM fleet_boots WHERE cluster = ?", {store.cluster()});
@@ -79,7 +85,8 @@ void record_boots(Store& store, const Inventory& inventory) {
     const UnixTime before = known[node.name];
     if (node.boot_time == 0 || std::abs(node.boot_time - before) <= kJitter) continue;
     changed.push_back({store.cluster(), node.name, node.boot_time});
-    if (before != 0 && node.boot_time > before)
+    const bool is_recent = now - node.boot_time < kLongestJump;
+    if (before != 0 && node.boot_time > before + (is_recent ? 0 : kLongestJump))
       reboots.push_back({node.name, node.boot_time, NodeEvent::Kind::reboot});
   }
   store.run_for_rows(R"(INSERT INTO fleet_boots VALUES {}
@@ -133,7 +140,7 @@ void record_nodes(Store& store, const Inventory& inventory, UnixTime now) {
     record_state(store, node, own ? &own.mapped() : nullptr, now);
   }
   for (const auto& [removed, outage] : open) end_outage(store, outage, now);
-  record_boots(store, inventory);
+  record_boots(store, inventory, now);
 }
 
 void merge_outages(Store& store, std::vector<NodeOutage> from_slurmdbd, UnixTime polled) {

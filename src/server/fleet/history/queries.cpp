@@ -25,10 +25,12 @@ std::vector<NodeEvent> events_of(const std::vector<NodeOutage>& outages) {
   std::vector<NodeEvent> events;
   for (size_t index = 0; index < outages.size(); ++index) {
     const NodeOutage& outage = outages[index];
+    const NodeOutage* previous =
+        index > 0 && is_continued_by(outages[index - 1], outage) ? &outages[index - 1] : nullptr;
     // A repair has events of its own.
-    const bool continues = index > 0 && is_continued_by(outages[index - 1], outage);
-    if (!continues ||
-        (!outage.reason.starts_with(kRepairPrefix) && outage.reason != outages[index - 1].reason))
+    if (previous == nullptr ||
+        (!outage.reason.starts_with(kRepairPrefix) &&
+         (outage.reason != previous->reason || (outage.is_down && !previous->is_down))))
       events.push_back(beginning_of(outage));
     if (outage.ended != 0 &&
         (index + 1 == outages.size() || !is_continued_by(outage, outages[index + 1])))
@@ -38,14 +40,14 @@ std::vector<NodeEvent> events_of(const std::vector<NodeOutage>& outages) {
 }
 
 std::vector<NodeEvent> stored_events(Store& store, const std::string& node, UnixTime since,
-                                     UnixTime until) {
-  Store::Values values{store.cluster(), since, until};
+                                     UnixTime until, FaultClass least) {
+  Store::Values values{store.cluster(), since, until, static_cast<int64_t>(least)};
   if (!node.empty()) values.emplace_back(node);
-  const Store::Rows rows =
-      store.query(fmt::format("SELECT node, time, kind, text, fault FROM fleet_events "
-                              "WHERE cluster = ? AND time BETWEEN ? AND ? {} ORDER BY time, id",
-                              node.empty() ? "" : "AND node = ?"),
-                  values);
+  const Store::Rows rows = store.query(
+      fmt::format("SELECT node, time, kind, text, fault FROM fleet_events "
+                  "WHERE cluster = ? AND time BETWEEN ? AND ? AND fault >= ? {} ORDER BY time, id",
+                  node.empty() ? "" : "AND node = ?"),
+      values);
   std::vector<NodeEvent> events;
   while (rows->next())
     events.push_back({rows->text(0), rows->integer(1), static_cast<EventKind>(rows->integer(2)),
@@ -61,12 +63,12 @@ int rank_in_a_second(EventKind kind) {
 }
 
 std::vector<NodeEvent> all_events(Store& store, const std::string& node, UnixTime since,
-                                  UnixTime until) {
-  std::vector<NodeEvent> events = stored_events(store, node, since, until);
+                                  UnixTime until, FaultClass least) {
+  std::vector<NodeEvent> events = stored_events(store, node, since, until, least);
   std::ranges::move(events_of(read_outages(store, node, since, until)), std::back_inserter(events));
   std::multimap<std::pair<UnixTime, int>, NodeEvent> sorted;
   for (NodeEvent& event : events) {
-    if (event.time >= since && event.time <= until)
+    if (event.fault >= least && event.time >= since && event.time <= until)
       sorted.emplace(std::pair(event.time, rank_in_a_second(event.kind)), std::move(event));
   }
   events.clear();
@@ -96,7 +98,7 @@ void add_outages(const std::vector<NodeOutage>& outages, UnixTime since, UnixTim
 
 std::vector<NodeEvent> read_timeline(Store& store, const std::string& node, UnixTime since,
                                      UnixTime until) {
-  std::vector<NodeEvent> events = all_events(store, node, since, until);
+  std::vector<NodeEvent> events = all_events(store, node, since, until, FaultClass::ignore);
   for (NodeEvent& event : events) {
     if (const auto uid = parse_number(event.user))
       event.user = *uid < INT32_MAX ? user_name_or_number(static_cast<uid_t>(*uid)) : "";
@@ -106,10 +108,7 @@ std::vector<NodeEvent> read_timeline(Store& store, const std::string& node, Unix
 
 std::vector<NodeEvent> read_faults(Store& store, const std::string& node, UnixTime since,
                                    UnixTime until) {
-  std::vector<NodeEvent> events = all_events(store, node, since, until);
-  std::erase_if(events,
-                [](const NodeEvent& event) { return event.fault <= FaultClass::application; });
-  return events;
+  return all_events(store, node, since, until, FaultClass::reset);
 }
 
 std::vector<NodeTotals> rank_nodes(Store& store, UnixTime since, UnixTime now) {

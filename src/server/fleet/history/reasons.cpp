@@ -7,22 +7,29 @@ namespace steward::fleet {
 /// The user who set a reason does not tell: Slurm's daemons, the checks and people may all be root.
 Origin origin_of(std::string_view reason) {
   constexpr std::array kPlanned{"Reboot ASAP", "reboot requested", "reboot issued", "Powered down"};
-  constexpr std::array kFailures{"Steward",
+  constexpr std::array kFailures{"Steward: ",
+                                 "Steward quarantine: ",
+                                 "Steward prolog: ",
+                                 "Steward epilog: ",
+                                 "Steward resctrl: ",
                                  "NHC:",
-                                 "Not responding",
-                                 "Node unexpectedly rebooted",
-                                 "Kill task failed",
-                                 "Prolog error",
-                                 "Epilog error",
-                                 "batch job complete failure",
-                                 "Duplicate jobid",
-                                 "Low ",
-                                 "gres/",
-                                 "ResumeTimeout reached",
-                                 "SlurmdSpoolDir is full"};
+                                 "Kill task failed (JobId",
+                                 "Low RealMemory",
+                                 "Low TmpDisk",
+                                 "Low CPUs",
+                                 "Low socket*core"};
+  constexpr std::array kWholeFailures{"Not responding",        "Node unexpectedly rebooted",
+                                      "Kill task failed",      "Prolog error",
+                                      "Epilog error",          "batch job complete failure",
+                                      "Duplicate jobid",       "ResumeTimeout reached",
+                                      "SlurmdSpoolDir is full"};
   const auto begins = [&](std::string_view start) { return reason.starts_with(start); };
   if (begins(kRepairPrefix) || std::ranges::any_of(kPlanned, begins)) return Origin::planned;
-  return std::ranges::any_of(kFailures, begins) ? Origin::failure : Origin::person;
+  const bool lacks_gres = begins("gres/") && reason.find(" count ") == reason.find(' ') &&
+                          reason.find(' ') != std::string_view::npos;
+  return lacks_gres || contains(kWholeFailures, reason) || std::ranges::any_of(kFailures, begins)
+             ? Origin::failure
+             : Origin::person;
 }
 
 std::string plain_reason(std::string_view reason) {

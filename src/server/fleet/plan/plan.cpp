@@ -1,3 +1,4 @@
+#include "server/fleet/history/reasons.h"
 #include "server/fleet/plan/round.h"
 
 namespace steward::fleet {
@@ -40,7 +41,9 @@ class Triage {
       return quarantine(node, "stewardd has no record of this repair; " +
                                   node.reason.substr(kRepairPrefix.size()));
     const std::optional<CheckReason> reason = CheckReason::read(node.reason);
-    if (!reason || !is_repairable(reason->fault)) return;
+    if (!reason || !is_repairable(reason->fault) || state_.to_quarantine.contains(node.name) ||
+        may_be_cured(node))
+      return;
     const auto past = state_.past_repairs.find(node.name);
     const size_t repairs = past == state_.past_repairs.end() ? 0 : past->second.size();
     if (round_.may_repair() && repairs >= round_.settings.quarantine.repairs)
@@ -52,6 +55,14 @@ class Triage {
       round_.record(
           node.name, NodeEvent::Kind::repair,
           fmt::format("would repair it with a {}: {}", name_of(reason->fault), reason->cause));
+  }
+
+  /// Someone else has rebooted the node, and its checks may not have run since.
+  bool may_be_cured(const NodeRecord& node) const {
+    const bool has_booted =
+        node.boot_time > node.reason_time || node.reason.find(" : reboot ") != std::string::npos;
+    return has_booted &&
+           std::chrono::seconds(round_.seen.now - node.boot_time) < round_.settings.reboot_timeout;
   }
 
   void quarantine(const NodeRecord& node, const std::string& cause) const {
@@ -76,7 +87,7 @@ class Triage {
     const bool has_agent = round_.seen.agents.contains(node.name);
     Repair& repair =
         state_.repairs[node.name] = {.began = round_.seen.now,
-                                     .cause = reason.cause,
+                                     .cause = plain_reason(reason.cause),
                                      .first_reason = node.reason,
                                      .has_agent = has_agent,
                                      .tries_reset = has_agent && reason.fault == FaultClass::reset};
@@ -103,6 +114,18 @@ void advance_repairs(const Round& round) {
   }
 }
 
+void quarantine_pending_nodes(const Round& round) {
+  std::erase_if(round.state.to_quarantine, [&](const auto& entry) {
+    const auto found = round.seen.nodes.find(entry.first);
+    if (found == round.seen.nodes.end()) return true;
+    const NodeRecord& node = found->second;
+    return node.is_out() &&
+           (!has_failure_reason(node) || node.reason.starts_with(kQuarantinePrefix));
+  });
+  for (const auto& [node, reason] : round.state.to_quarantine)
+    round.add(Command::Kind::drain, node, reason);
+}
+
 void forget_old_repairs(const Round& round) {
   const UnixTime oldest = round.seen.now - round.settings.quarantine.within.count();
   for (auto& [node, times] : round.state.past_repairs)
@@ -124,6 +147,7 @@ Plan decide(State state, const Observation& seen, const Settings& settings) {
   }
   start_rolling_reboots(round);
   run_scheduled_tests(round);
+  quarantine_pending_nodes(round);
   cancel_unwanted_jobs(round);
   for (const std::string& node : seen.reserved) {
     if (!plan.state.repairs.contains(node)) round.add(Command::Kind::unreserve, node);

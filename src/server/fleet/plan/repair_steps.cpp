@@ -18,6 +18,7 @@ class Steps {
 
   /// Returns false when the repair is over.
   bool advance() {
+    repair_.has_agent = repair_.has_agent || round_.seen.agents.contains(node_.name);
     if (repair_.step != Step::ending && has_node()) work();
     return repair_.step != Step::ending || finish();
   }
@@ -34,9 +35,11 @@ class Steps {
   }
   bool is_late(Milliseconds limit) const { return repair_.waited > limit.count(); }
 
+  /// Slurm computes the boot time anew whenever the node registers, so it can jump.
   bool has_booted() const {
     constexpr UnixTime kJitter = 2;
-    return node_.boot_time > repair_.boot_time + kJitter;
+    return node_.boot_time > repair_.boot_time + kJitter &&
+           node_.boot_time >= repair_.step_began - kJitter;
   }
 
   /// Whether the node may not be disturbed any more than it has been.
@@ -60,8 +63,10 @@ class Steps {
       is_unchanged && !is_held() ? command(Kind::drain, reason()) : end(Outcome::given_back);
     } else if (repair_.step == Step::validating && !node_.is_out()) {
       return true;
-    } else if (repair_.step == Step::validating && origin_of(node_.reason) == Origin::failure) {
-      fail("it failed during validation: " + node_.reason);
+    } else if (has_failure_reason(node_)) {
+      // From 23.11, Slurm replaces any reason when a node comes back with too little memory or
+      // GRES.
+      give_up(fmt::format("it failed while {}: {}", repair_.step_name(), node_.reason));
     } else if (repair_.step == Step::rebooting && has_booted() && !node_.is_out() &&
                !node_.is_busy) {
       command(Kind::drain, reason());  // ReturnToService=2 has resumed it.
@@ -88,25 +93,38 @@ class Steps {
     repair_.step = step;
     repair_.step_id = round_.new_id();
     repair_.waited = 0;
-    repair_.boot_time = node_.boot_time;
+    repair_.step_began = round_.seen.now;
+    if (node_.boot_time != 0) repair_.boot_time = node_.boot_time;
   }
 
   /// The reservation keeps users' jobs away whenever the node is not drained.
   void drain() {
+    if (repair_.is_rolling() && node_.is_down) return give_up("it went down before its turn");
     if (is_held()) return end(Outcome::given_back);
+    const bool is_reserved = round_.seen.reserved.contains(node_.name);
+    const bool lacks_agent = !repair_.command.empty() && !round_.seen.agents.contains(node_.name);
     if (node_.is_busy) {
       repair_.waited = 0;
-    } else if (round_.seen.reserved.contains(node_.name) && is_reachable(node_)) {
+    } else if (is_reserved && is_reachable(node_) && !lacks_agent) {
       if (!repair_.is_rolling()) round_.state.past_repairs[node_.name].push_back(round_.seen.now);
       const Step first = repair_.tries_reset ? Step::resetting : Step::rebooting;
       begin(repair_.command.empty() ? first : Step::running);
       record(fmt::format("{}: {}", repair_.step_name(), repair_.cause));
       work();
-    } else if (is_late(round_.settings.reboot_timeout)) {
-      fail(is_reachable(node_) ? "it could not be reserved" : "it does not respond");
-    } else if (!round_.seen.reserved.contains(node_.name)) {
-      command(Kind::reserve);
+    } else if (!is_late(round_.settings.reboot_timeout)) {
+      if (!is_reserved) command(Kind::reserve);
+    } else if (!is_reachable(node_)) {
+      give_up("it does not respond");
+    } else {
+      cannot_begin(is_reserved ? "its steward-agent does not report" : "it could not be reserved");
     }
+  }
+
+  /// For a cause that is not in the node. A healthy node that is untouched returns to service.
+  void cannot_begin(const std::string& why) {
+    if (!repair_.is_rolling()) return give_up(why);
+    end(Outcome::given_back);
+    stop_rollout(round_, fmt::format("{}: {}", node_.name, with_error(why)));
   }
 
   /// Nullopt while the order is under way. Otherwise what went wrong, or nothing.
@@ -114,9 +132,7 @@ class Steps {
     const auto agent = round_.seen.agents.find(node_.name);
     const auto result = agent == round_.seen.agents.end() ? std::nullopt : agent->second;
     if (result && result->order == repair_.step_id) {
-      // steward-health exits with 2 if a line is invalid and all others pass.
-      if (result->exit_code == 0 || (repair_.step == Step::checking && result->exit_code == 2))
-        return "";
+      if (result->exit_code == 0) return "";
       return result->last_line.empty() ? fmt::format("exit status {}", result->exit_code)
                                        : result->last_line;
     }
@@ -126,10 +142,9 @@ class Steps {
   }
 
   void run_command() {
-    const auto error =
-        repair_.has_agent ? order_error(kLongestCommand) : "steward-agent does not report";
+    const auto error = order_error(kLongestCommand);
     if (!error) return;
-    if (!error->empty()) return fail("the command failed: " + *error);
+    if (!error->empty()) return give_up("the command failed: " + *error);
     begin(Step::rebooting);
     record("rebooting after the command");
     reboot();
@@ -142,11 +157,17 @@ class Steps {
 
   void reboot() {
     constexpr std::string_view kRebooting = "rebooting; ";
+    if (has_booted() && node_.is_misconfigured)
+      return give_up("it came back with fewer resources than slurm.conf says");
     if (has_booted() && is_reachable(node_))
       return repair_.has_agent ? begin(Step::checking) : begin_tests();
     const bool is_issued = node_.reason.substr(kRepairPrefix.size()).starts_with(kRebooting);
-    if (is_late(round_.settings.reboot_timeout))
-      return fail(is_issued ? "it did not come back from its reboot" : "it could not be rebooted");
+    if (is_late(round_.settings.reboot_timeout)) {
+      if (is_issued) return give_up("it did not come back from its reboot");
+      return repair_.command.empty() && is_reachable(node_)
+                 ? cannot_begin("it could not be rebooted")
+                 : give_up("it could not be rebooted");
+    }
     if (is_issued || has_booted() || node_.is_busy || !is_reachable(node_)) return;
     if (is_held() && !repair_.is_rolling()) return end(Outcome::given_back);
     command(Kind::reboot, reason(kRebooting));
@@ -186,47 +207,57 @@ class Steps {
     if (is_submitted && job->second.is_over) return take(judge(round_, node_, test, job->second));
     const bool has_started = is_submitted && job->second.has_started;
     if (is_late(round_.settings.reboot_timeout + (has_started ? test.time : 0ms)))
-      return fail(fmt::format("the test {} did not {}", test.name, has_started ? "end" : "start"));
+      return give_up(
+          fmt::format("the test {} did not {}", test.name, has_started ? "end" : "start"));
     if (!round_.seen.reserved.contains(node_.name)) return command(Kind::reserve);
     if (node_.is_out()) return command(Kind::resume);
     if (!is_submitted) round_.plan.commands.push_back({Kind::submit, node_.name, name, test.name});
   }
 
   void take(const Judgement& judgement) {
-    if (judgement.verdict != Verdict::passed) return fail(judgement.text);
+    if (judgement.verdict != Verdict::passed) return give_up(judgement.text);
     repair_.tests_left.erase(repair_.tests_left.begin());
     begin(Step::validating);
     validate();
   }
 
+  std::string with_error(const std::string& why) const {
+    const auto error = round_.seen.errors.find(node_.name);
+    return error == round_.seen.errors.end() ? why : fmt::format("{}: {}", why, error->second);
+  }
+
   /// If a reset has failed, or the checks fail after it, a reboot comes next.
-  void fail(std::string why) {
-    if (const auto error = round_.seen.errors.find(node_.name); error != round_.seen.errors.end())
-      why += ": " + error->second;
+  void fail(const std::string& why) {
+    if (!std::exchange(repair_.tries_reset, false)) return give_up(why);
     record(why);
-    if (!std::exchange(repair_.tries_reset, false) || repair_.step == Step::validating)
-      return end(Outcome::failed, fmt::format("{}; {}", why, repair_.cause));
     record("rebooting after the reset");
     begin(Step::rebooting);
   }
 
-  void end(Outcome outcome, const std::string& why = "") {
-    if (repair_.is_rolling()) count_in_rollout(round_, node_.name, outcome);
-    repair_.was_validating = outcome == Outcome::failed && repair_.step == Step::validating;
-    if (outcome == Outcome::failed) repair_.last_reason = quarantine_reason(why);
+  void give_up(const std::string& why) {
+    record(with_error(why));
+    repair_.last_reason = quarantine_reason(fmt::format("{}; {}", with_error(why), repair_.cause));
+    end(Outcome::failed);
+  }
+
+  void end(Outcome outcome) {
+    repair_.is_rolling() ? count_in_rollout(round_, node_.name, outcome)
+                         : round_.count_repair(outcome);
+    // During validation, and after a failure that Slurm has found, the node lacks our reason.
+    if (outcome == Outcome::failed && !is_in_repair(node_))
+      round_.state.to_quarantine[node_.name] = repair_.last_reason;
     if (outcome == Outcome::given_back) repair_.last_reason = repair_.first_reason;
     begin(Step::ending);
   }
 
   /// Returns false once the node has its last state.
-  bool finish() const {
-    const bool is_ours = is_in_repair(node_) ||
-                         (repair_.was_validating &&
-                          (!node_.is_out() || (origin_of(node_.reason) == Origin::failure &&
-                                               !node_.reason.starts_with(kQuarantinePrefix))));
-    if (is_ours)
-      command(repair_.last_reason.empty() ? Kind::resume : Kind::drain, repair_.last_reason);
-    return is_ours;
+  bool finish() {
+    if (!is_in_repair(node_))
+      return !node_.is_out() && round_.state.to_quarantine.contains(node_.name);
+    if (repair_.last_reason.empty() && is_late(round_.settings.reboot_timeout))
+      repair_.last_reason = quarantine_reason(with_error("it could not be resumed"));
+    command(repair_.last_reason.empty() ? Kind::resume : Kind::drain, repair_.last_reason);
+    return true;
   }
 
   const Round& round_;

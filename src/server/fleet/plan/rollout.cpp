@@ -12,7 +12,7 @@ uint64_t rolling_count(const State& state) {
 
 void alert_about(const Round& round, const Rollout& rollout, std::string_view advice) {
   round.plan.alerts.push_back(
-      {fmt::format("rollout {} {} {}", rollout.id, rollout.phase_name(), rollout.failed.size()),
+      {fmt::format("rollout {} {} {}", rollout.id, rollout.phase_name(), round.state.last_id),
        fmt::format("The rolling reboot has {}", rollout.phase_name()),
        fmt::format("{}.{}", rollout.progress(), advice)});
 }
@@ -25,7 +25,7 @@ std::vector<const NodeRecord*> ready_nodes(const Round& round, const Rollout& ro
       const auto node = round.seen.nodes.find(name);
       if (node != round.seen.nodes.end() && node->second.is_busy == is_busy &&
           !node->second.is_out() && is_reachable(node->second) &&
-          !round.state.repairs.contains(name))
+          !round.state.repairs.contains(name) && !round.state.to_quarantine.contains(name))
         ready.push_back(&node->second);
     }
   }
@@ -92,8 +92,15 @@ void count_in_rollout(const Round& round, const std::string& node, Outcome outco
     case Outcome::given_back: return rollout.waiting.push_back(node);
     case Outcome::failed: rollout.failed.push_back(node);
   }
-  if (++rollout.new_failures < rollout.failure_limit || rollout.phase != Phase::running) return;
+  if (++rollout.new_failures >= rollout.failure_limit)
+    stop_rollout(round, counted(rollout.new_failures, "node") + " failed");
+}
+
+void stop_rollout(const Round& round, const std::string& why) {
+  if (!round.state.rollout || round.state.rollout->phase != Phase::running) return;
+  Rollout& rollout = *round.state.rollout;
   rollout.phase = Phase::stopped;
+  rollout.why_stopped = why;
   alert_about(round, rollout, " Run 'steward fleet continue' or 'steward fleet cancel'.");
 }
 
@@ -106,7 +113,9 @@ void apply_request(const FleetRequest& request, State& state) {
     case proceed: return set_phase(state, Phase::running);
     case cancel: return set_phase(state, Phase::cancelled);
     case reset_breaker:
-      if (std::exchange(state.breaker_tripped, 0) != 0) state.recent_starts.clear();
+      if (std::exchange(state.breaker_tripped, 0) == 0) return;
+      state.recent_starts.clear();
+      state.failures_in_a_row = 0;
       return;
   }
   throw Error("this stewardd does not know that request");

@@ -1,6 +1,19 @@
 #include "server/fleet/plan/round.h"
 
+#include "server/fleet/history/reasons.h"
+
 namespace steward::fleet {
+namespace {
+
+void trip_breaker(const Round& round, const std::string& what) {
+  round.state.breaker_tripped = round.seen.now;
+  round.plan.alerts.push_back({fmt::format("breaker {}", round.seen.now),
+                               "All repairs have stopped",
+                               what + ", so the cause may not be in the nodes. After you have "
+                                      "found it, run 'steward fleet reset-breaker'."});
+}
+
+}  // namespace
 
 uint64_t Round::new_id() const {
   state.last_id = std::max(state.last_id + 1, static_cast<uint64_t>(seen.now) * 1000);
@@ -24,21 +37,25 @@ bool Round::take_start() const {
     state.recent_starts.push_back(seen.now);
     return true;
   }
-  state.breaker_tripped = seen.now;
-  plan.alerts.push_back(
-      {fmt::format("breaker {}", state.recent_starts.back()), "All repairs have stopped",
-       fmt::format("More than {} were to start within {} minutes, so the cause may not be in the "
-                   "nodes. After you have found it, run 'steward fleet reset-breaker'.",
-                   counted(limit.repairs, "repair"),
-                   std::chrono::ceil<std::chrono::minutes>(limit.within).count())});
+  trip_breaker(*this, fmt::format("More than {} were to start within {} minutes",
+                                  counted(limit.repairs, "repair"),
+                                  std::chrono::ceil<std::chrono::minutes>(limit.within).count()));
   return false;
 }
 
+void Round::count_repair(Outcome outcome) const {
+  constexpr uint64_t kMostFailures = 5;
+  if (outcome == Outcome::repaired) state.failures_in_a_row = 0;
+  if (outcome == Outcome::failed && ++state.failures_in_a_row >= kMostFailures && may_repair())
+    trip_breaker(*this, fmt::format("{} repairs in a row have failed", state.failures_in_a_row));
+}
+
 void Round::quarantine_or_alert(const NodeRecord& node, const std::string& cause) const {
-  if (node.is_out() || state.repairs.contains(node.name)) return;
+  if (node.is_out() && (!has_failure_reason(node) || node.reason.starts_with(kQuarantinePrefix)))
+    return;
   if (take_start()) {
-    add(Command::Kind::drain, node.name, quarantine_reason(cause));
-  } else {
+    state.to_quarantine[node.name] = quarantine_reason(cause);
+  } else if (!node.is_out()) {
     constexpr UnixTime kBetweenAlerts = 24 * 3600;
     plan.alerts.push_back({fmt::format("suspect {} {}", node.name, seen.now / kBetweenAlerts),
                            fmt::format("Node {} seems faulty, and is still in service", node.name),
@@ -53,6 +70,11 @@ std::string quarantine_reason(std::string_view cause) {
 
 bool is_in_repair(const NodeRecord& node) {
   return node.is_out() && node.reason.starts_with(kRepairPrefix);
+}
+
+bool has_failure_reason(const NodeRecord& node) {
+  return node.is_out() && !is_in_repair(node) &&
+         (node.is_misconfigured || origin_of(node.reason) == Origin::failure);
 }
 
 bool is_reachable(const NodeRecord& node) {

@@ -5,6 +5,8 @@
 // The parts of decide().
 namespace steward::fleet {
 
+enum class Outcome : uint8_t { repaired, failed, taken_over, given_back };
+
 struct Round {
   const Observation& seen;
   const Settings& settings;
@@ -19,16 +21,18 @@ struct Round {
   bool may_repair() const { return settings.is_enforced && state.breaker_tripped == 0; }
   /// Counts one more start. Returns false if that is not allowed, and may trip the breaker.
   bool take_start() const;
+  /// Repairs that fail are slow, so they may never start fast enough to trip the breaker.
+  void count_repair(Outcome outcome) const;
   /// For a fault that no check of the node can see. If stewardd may not act, it only alerts.
   void quarantine_or_alert(const NodeRecord& node, const std::string& cause) const;
 };
 
 std::string quarantine_reason(std::string_view cause);
 bool is_in_repair(const NodeRecord& node);
+/// Whether Slurm or the node's checks have taken it out of service.
+bool has_failure_reason(const NodeRecord& node);
 /// Whether Slurm can reboot the node now, and nobody has asked for that.
 bool is_reachable(const NodeRecord& node);
-
-enum class Outcome : uint8_t { repaired, failed, taken_over, given_back };
 
 // repair_steps.cpp
 /// Returns false when the repair is over.
@@ -37,6 +41,7 @@ bool advance(const Round& round, const NodeRecord& node, Repair& repair);
 // rollout.cpp
 void start_rolling_reboots(const Round& round);
 void count_in_rollout(const Round& round, const std::string& node, Outcome outcome);
+void stop_rollout(const Round& round, const std::string& why);
 
 // validation.cpp
 enum class Verdict : uint8_t { passed, failed, error };

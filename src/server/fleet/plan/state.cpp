@@ -10,7 +10,7 @@ inline constexpr auto kColumns<fleet::Repair> = [] {
   using Row = fleet::Repair;
   return std::tuple(&Row::began, &Row::cause, &Row::first_reason, &Row::command, &Row::has_agent,
                     &Row::tries_reset, &Row::step, &Row::step_id, &Row::waited, &Row::is_claimed,
-                    &Row::boot_time, &Row::tests_left, &Row::last_reason, &Row::was_validating);
+                    &Row::step_began, &Row::boot_time, &Row::tests_left, &Row::last_reason);
 }();
 template <>
 inline constexpr auto kColumns<fleet::ScheduledTest> = [] {
@@ -26,8 +26,9 @@ template <>
 inline constexpr auto kColumns<fleet::State> = [] {
   using Row = fleet::State;
   return std::tuple(&Row::last_id, &Row::repairs, &Row::past_repairs, &Row::recent_starts,
-                    &Row::breaker_tripped, &Row::rollout, &Row::scheduled, &Row::results_by_test,
-                    &Row::working_tests, &Row::needing_repair, &Row::quarantined);
+                    &Row::failures_in_a_row, &Row::breaker_tripped, &Row::to_quarantine,
+                    &Row::rollout, &Row::scheduled, &Row::results_by_test, &Row::working_tests,
+                    &Row::needing_repair, &Row::quarantined);
 }();
 
 }  // namespace steward

@@ -37,11 +37,11 @@ struct Repair {
   /// Milliseconds in this step. A time in which stewardd could not act does not count.
   int64_t waited = 0;
   bool is_claimed = false;  ///< The node has had our reason.
-  UnixTime boot_time = 0;   ///< When the step began.
+  UnixTime step_began = 0;
+  UnixTime boot_time = 0;  ///< When the step began.
   Strings tests_left;
   /// For `ending`: the reason that the node is to have, or nothing to resume it.
   std::string last_reason;
-  bool was_validating = false;
 
   bool is_rolling() const { return first_reason.empty(); }
   std::string_view step_name() const { return kStepNames.at(static_cast<size_t>(step)); }
@@ -69,7 +69,10 @@ struct State {
   std::map<std::string, Repair> repairs;
   std::map<std::string, std::vector<UnixTime>> past_repairs;
   std::vector<UnixTime> recent_starts;  ///< For the breaker.
+  uint64_t failures_in_a_row = 0;
   UnixTime breaker_tripped = 0;
+  /// The reasons of nodes that are to go into quarantine, until Slurm shows that they are.
+  std::map<std::string, std::string> to_quarantine;
   std::optional<Rollout> rollout;
 
   std::map<std::string, ScheduledTest> scheduled;

@@ -98,7 +98,8 @@ void schedule(const Round& round, const ValidationTest& test, Milliseconds every
   std::vector<std::pair<UnixTime, const NodeRecord*>> due;
   for (const auto& [name, node] : round.seen.nodes) {
     if (node.kind != NodeClass::idle || node.is_busy || !is_reachable(node) || !test.is_for(name) ||
-        round.state.scheduled.contains(name) || round.state.repairs.contains(name))
+        round.state.scheduled.contains(name) || round.state.to_quarantine.contains(name) ||
+        round.state.repairs.contains(name))
       continue;
     const TestResult last = results.contains(name) ? results.at(name) : TestResult();
     const Milliseconds pause =

@@ -28,7 +28,7 @@ slurmd=$$
 until [ $(cat /proc/$slurmd/comm) = slurmd ]; do slurmd=$(($(ps -o ppid= -p $slurmd))); done
 mapfile -d '' command </proc/$slurmd/cmdline
 mapfile -d '' environment </proc/$slurmd/environ
-exec env -i "${environment[@]}" setsid -f ./boot $slurmd ${command[-1]} >/dev/null 2>&1
+exec env -i "${environment[@]}" setsid -fw ./boot $slurmd ${command[-1]} >/dev/null 2>&1
 """
 BOOT = """#!/bin/bash
 echo $2 >>reboots

@@ -28,8 +28,8 @@ def test_drains_and_lost_jobs_are_kept_also_from_while_stewardd_was_away(lab):
         job = sbatch(lab, "-w n[1-2] --no-requeue", "sleep 600")
         fleet.await_script("n1", job)
         lab.admin("scontrol update node=n2 state=down reason='Not responding'")
-        until(lambda: totals_of(fleet, "n2").get("jobs_lost") == 1)
-        assert [(row["node"], row["failures"]) for row in fleet.json("")] == [("n2", 1)]
+        until(lambda: [(row["node"], row["failures"], row["jobs_lost"])
+                       for row in fleet.json("")] == [("n2", 1, 1)])
         rows = {row["event"]: row for row in fleet.json("n2")}
         assert (rows["job"]["job"], rows["job"]["user"]) == (str(job), "student")
         assert rows["lost_job"]["details"] == f"job {job} ended with NODE_FAIL"

@@ -33,13 +33,25 @@ def test_a_pause_returns_the_nodes_that_wait_for_their_jobs(lab):
         job = sbatch(lab, "-w n1", "sleep 600")
         await_state(lab, job, "RUNNING")
         lab.admin("steward fleet reboot n1 --at-most 2 --no-wait")
-        fleet.await_reason("n1", "Steward repair: rolling reboot by root")
+        fleet.await_reason("n1", "Steward repair: waiting for its jobs; rolling reboot by root")
         assert "is not over" in lab.run("steward fleet reboot n2 --at-most 1", user=None).stdout
         lab.admin("steward fleet pause")
         until(lambda: node_state(lab, "n1")[0] == "up")
         lab.admin(f"scancel {job}")
         assert fleet.json("status")["reboot"]["waiting"] == ["n1"] and not fleet.reboots()
         assert lab.admin("steward fleet continue").endswith("finished: 1 done.\n")
+
+
+def test_a_node_that_fails_while_it_waits_is_not_resumed_by_a_cancel(lab):
+    with Fleet(lab, "") as fleet:
+        fleet.await_script("n1", sbatch(lab, "-w n1", "sleep 600"))
+        lab.admin("steward fleet reboot n1 --at-most 1 --no-wait")
+        fleet.await_reason("n1", "Steward repair: waiting")
+        fleet.log_xid("n1", 79)
+        fleet.await_reason("n1", "Steward: [reboot]")
+        lab.run("steward fleet cancel", user=None)
+        fleet.await_no_work()
+        assert node_state(lab, "n1")[0] == "drain"
 
 
 def test_it_stops_after_repeated_failures(lab):

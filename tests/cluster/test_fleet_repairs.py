@@ -109,6 +109,24 @@ def test_an_administrators_reason_is_never_touched(lab):
         assert fleet.reboots() == ["n1"]
 
 
+@pytest.mark.version_sensitive
+def test_jobs_that_wait_for_the_node_in_a_reservation_run_after_its_repair(lab):
+    with Fleet(lab, validates=True) as fleet:
+        lab.admin("scontrol create reservation=course nodes=n1 users=student start=now duration=9")
+        until(lambda: "RESERVED" in lab.admin("scontrol show node n1"))
+        fleet.fail("n1")
+        job = sbatch(lab, "--reservation=course -w n1 -t 1")
+        fleet.await_repaired("n1")
+        await_state(lab, job, "COMPLETED")
+        until(lambda: lab.run("scontrol delete reservation=course", user=None).returncode == 0)
+
+
+def test_the_status_says_why_a_test_does_not_start(lab):
+    with Fleet(lab, "mode: enforce\nvalidate: [{script: lost.sh}]", agents=False) as fleet:
+        fleet.fail("n1")
+        until(lambda: "Unable to open file" in lab.admin("steward fleet status"))
+
+
 def test_shadow_mode_the_limit_and_the_breaker(lab):
     with Fleet(lab, "", agents=False) as fleet:
         for node in lab.nodes:

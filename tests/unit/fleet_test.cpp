@@ -118,6 +118,7 @@ class RollingReboot : public FleetPlanTest {
     node.reason = round().commands.at(0).text;
     node.is_drained = true;
     seen.reserved = {"n1"};
+    node.reason = round().commands.at(0).text;
   }
 
   NodeRecord& node = seen.nodes["n1"];
@@ -158,6 +159,13 @@ TEST_F(RollingReboot, IfStewarddCannotWorkTheNodeReturnsToService) {
   EXPECT_EQ(round().commands.at(0).kind, Command::Kind::resume);
   EXPECT_EQ(state.rollout.value().progress(),
             "0 done, 2 waiting (n[1-2]); n1: it could not be reserved: Invalid user id");
+}
+
+TEST_F(FleetPlanTest, AfterTheStateIsLostANodeInValidationKeepsItsReservationUntilItIsDrained) {
+  seen.reserved = {"n1"};
+  const Plan plan = round();
+  ASSERT_EQ(plan.commands.size(), 1);
+  EXPECT_EQ(plan.commands[0].text, "Steward quarantine: stewardd has no record of this repair");
 }
 
 TEST_F(FleetPlanTest, ANodeThatSomeoneHasRebootedGetsTimeForItsChecks) {

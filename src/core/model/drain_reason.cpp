@@ -16,7 +16,7 @@ std::optional<CheckReason> CheckReason::read(std::string_view reason) {
   reason.remove_prefix(kReasonPrefix.size());
   for (const FaultClass fault : {FaultClass::reset, FaultClass::reboot}) {
     const std::string label = class_label(fault);
-    if (reason.starts_with(label) && !reason.ends_with(kOnTrial))
+    if (reason.starts_with(label) && reason.find(kOnTrial) == std::string_view::npos)
       return CheckReason{fault, std::string(reason.substr(label.size()))};
   }
   return CheckReason{.cause = std::string(reason)};

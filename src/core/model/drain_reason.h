@@ -23,6 +23,9 @@ inline bool is_repairable(FaultClass fault) {
 inline constexpr std::string_view kReasonPrefix = "Steward: ";
 /// stewardd is working on the node.
 inline constexpr std::string_view kRepairPrefix = "Steward repair: ";
+/// A rolling reboot waits for the node's jobs. Until then, a failure on the node replaces this
+/// reason.
+inline constexpr std::string_view kWaitingPrefix = "Steward repair: waiting for its jobs; ";
 /// Only an administrator resumes the node.
 inline constexpr std::string_view kQuarantinePrefix = "Steward quarantine: ";
 /// Ends the reason of a drain for a line that may be a mistake.

@@ -5,6 +5,17 @@
 #include "node/health/node_state.h"
 
 namespace steward::agent {
+namespace {
+
+/// The message without its number.
+std::string details_of(const health::Xid& xid) {
+  const std::string& text = xid.message.text;
+  const size_t comma = text.find(',');
+  return xid.gpu.empty() || comma == std::string::npos ? text
+                                                       : "GPU " + xid.gpu + text.substr(comma);
+}
+
+}  // namespace
 
 KernelWatch::KernelWatch(const std::string& node)
     : node_(node),
@@ -41,7 +52,7 @@ void KernelWatch::add_event(const health::Xid& xid) {
   latest->second = time;
   if (time <= position_) return;
   events_.add({node_, unix_time() - xid.message.age().count(), NodeEvent::Kind::xid,
-               fmt::format("Xid {}: {}", xid.number, xid.message.text), xid.fault});
+               fmt::format("Xid {}: {}", xid.number, details_of(xid)), xid.fault});
   health::NodeState::save(position_path_, std::to_string(time));
 }
 

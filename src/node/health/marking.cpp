@@ -64,7 +64,8 @@ Marking marking_for_failure(const NodeRecord& node, const std::string& reason,
                             std::string_view suffix) {
   if (node.is_absent) return {Marking::Action::leave, "it is rebooting or powered down"};
   const bool is_out = node.is_drained || node.is_down;
-  const bool has_foreign_reason = !is_ours(node, owns_empty_reason, prefix);
+  const bool has_foreign_reason =
+      !is_ours(node, owns_empty_reason, prefix) && !node.reason.starts_with(kWaitingPrefix);
   if (is_out && has_foreign_reason) return leave_to_administrator(node);
   std::string text = std::string(truncate(reason, kMaxReasonLength)).append(suffix);
   // A node that waits for its reboot has a reason, and still takes jobs.

@@ -27,13 +27,14 @@ inline constexpr auto kColumns<fleet::Rollout> = [] {
 template <>
 inline constexpr auto kColumns<fleet::FleetStatus::Work> = [] {
   using Row = fleet::FleetStatus::Work;
-  return std::tuple(&Row::node, &Row::step, &Row::cause, &Row::began, &Row::is_rolling);
+  return std::tuple(&Row::node, &Row::step, &Row::cause, &Row::began, &Row::is_rolling,
+                    &Row::problem);
 }();
 template <>
 inline constexpr auto kColumns<fleet::FleetStatus> = [] {
   using Row = fleet::FleetStatus;
   return std::tuple(&Row::is_enforced, &Row::breaker_tripped, &Row::work, &Row::needing_repair,
-                    &Row::quarantined, &Row::rollout);
+                    &Row::quarantined, &Row::rollout, &Row::problem);
 }();
 template <>
 inline constexpr auto kColumns<fleet::FleetRequest> = [] {

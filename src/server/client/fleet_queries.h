@@ -64,6 +64,7 @@ struct FleetStatus {
     std::string cause;
     UnixTime began = 0;
     bool is_rolling = false;
+    std::string problem;  ///< Why the step does not go on.
   };
 
   bool is_enforced = false;
@@ -72,6 +73,7 @@ struct FleetStatus {
   Strings needing_repair;  ///< No repair of these has started.
   Strings quarantined;
   std::optional<Rollout> rollout;
+  std::string problem;  ///< Why no node can be repaired.
 };
 
 /// The answer is the FleetStatus.

@@ -14,9 +14,12 @@ notify::Notice notice_for(const std::vector<Alert>& alerts) {
   for (const Alert& alert : std::span(alerts).first(std::min(alerts.size(), kMostListed)))
     notice.paragraphs.push_back(fmt::format("{}: {}", alert.subject, alert.text));
   notice.paragraphs.emplace_back(
-      "'steward fleet status' shows the present state, and 'steward fleet NODE' a node's history. "
-      "A "
-      "node in quarantine stays drained until you resume it with scontrol.");
+      "'steward fleet status' shows the present state, and 'steward fleet NODE' a node's history.");
+  if (std::ranges::any_of(alerts,
+                          [](const Alert& each) { return each.key.starts_with("quarantine"); }))
+    notice.paragraphs.emplace_back(
+        "A node in quarantine stays drained until you run 'scontrol update NodeName=NODE "
+        "State=RESUME'.");
   return notice;
 }
 

@@ -15,10 +15,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void require_reboot_program() {
-  if (!slurm::has_reboot_program())
-    throw Error("no node can be rebooted, because slurm.conf has no RebootProgram");
-}
+constexpr const char* kNoRebootProgram =
+    "no node can be rebooted, because slurm.conf has no RebootProgram";
 
 void require_no_power_saving(const Strings& nodes) {
   Strings at_risk = slurm::nodes_powered_down_while_drained();
@@ -30,18 +28,6 @@ void require_no_power_saving(const Strings& nodes) {
         "SuspendExcStates, or "
         "these nodes to SuspendExcNodes",
         slurm::compress_hosts(at_risk));
-}
-
-FleetStatus status_of(const State& state, const Settings& settings) {
-  FleetStatus status{settings.is_enforced, state.breaker_tripped, {},
-                     state.needing_repair, state.quarantined,     state.rollout};
-  for (const auto& [node, repair] : state.repairs)
-    status.work.push_back(
-        {node, std::string(repair.step_name()), repair.cause, repair.began, repair.is_rolling()});
-  for (const auto& [node, run] : state.scheduled)
-    status.work.push_back(
-        {node, "validating", "scheduled test " + run.test, static_cast<UnixTime>(run.id / 1000)});
-  return status;
 }
 
 }  // namespace
@@ -133,7 +119,7 @@ void FleetService::check_rollout(const server::Identity& caller, Rollout& rollou
   rollout.user = user_name_or_number(uid);
   if (!rollout.command.empty() && uid != 0 && uid != local_.slurm_user)
     throw Error("only root may use --run, because the command runs as root");
-  require_reboot_program();
+  if (!slurm::has_reboot_program()) throw Error("{}", kNoRebootProgram);
   if (!rollout.command.empty()) require_no_power_saving(rollout.waiting);
   Strings unknown;
   Strings without_agent;
@@ -161,8 +147,34 @@ FleetStatus FleetService::control(const server::Identity& caller, FleetRequest r
               user_name_or_number(caller.uid.value_or(0)));
     feed_.poll_now(*this);
   }
+  return status();
+}
+
+FleetStatus FleetService::status() const {
   const std::lock_guard lock(mutex_);
-  return status_of(state_, settings_);
+  FleetStatus status{settings_.is_enforced,
+                     state_.breaker_tripped,
+                     {},
+                     state_.needing_repair,
+                     state_.quarantined,
+                     state_.rollout,
+                     lacks_reboot_ ? kNoRebootProgram : ""};
+  const auto error_of = [&](const std::string& node) {
+    return errors_.contains(node) ? errors_.at(node) : "";
+  };
+  for (const auto& [node, repair] : state_.repairs) {
+    const bool needs_agent =
+        repair.order() || (repair.step == Repair::Step::draining && !repair.command.empty());
+    const bool lacks_agent =
+        needs_agent && !(agents_.contains(node) && is_reporting(agents_.at(node)));
+    status.work.push_back({node, std::string(repair.step_name()), repair.cause, repair.began,
+                           repair.is_rolling(),
+                           lacks_agent ? "steward-agent does not report" : error_of(node)});
+  }
+  for (const auto& [node, run] : state_.scheduled)
+    status.work.push_back({node, "validating", "scheduled test " + run.test,
+                           static_cast<UnixTime>(run.id / 1000), false, error_of(node)});
+  return status;
 }
 
 void FleetService::save(State state, std::span<const NodeEvent> events) {
@@ -212,10 +224,9 @@ Observation FleetService::observe(const Inventory& inventory, const Settings& se
 
 bool FleetService::act(const Inventory& inventory, Settings settings) {
   const Observation seen = observe(inventory, settings);
-  const bool lacks_reboot = settings.is_enforced && !slurm::has_reboot_program();
-  if (lacks_reboot) settings.is_enforced = false;
-  problems_.set("fleet repairs",
-                lacks_reboot ? "no node is repaired, because slurm.conf has no RebootProgram" : "");
+  lacks_reboot_ = settings.is_enforced && !slurm::has_reboot_program();
+  if (lacks_reboot_) settings.is_enforced = false;
+  problems_.set("fleet repairs", lacks_reboot_ ? kNoRebootProgram : "");
 
   std::unique_lock changing(changing_);
   Plan plan = decide(state_, seen, settings);
@@ -225,17 +236,19 @@ bool FleetService::act(const Inventory& inventory, Settings settings) {
   changing.unlock();
 
   for (const NodeEvent& event : plan.events) log::info("fleet: {}: {}", event.node, event.text);
-  errors_.clear();
+  std::map<std::string, std::string> errors;
   for (const Command& command : plan.commands) {
     try {
       carry_out(command, seen, settings);
     } catch (const Error& error) {
-      errors_[command.node] = error.what();
+      errors[command.node] = error.what();
     }
   }
   problems_.set(
       "fleet commands",
-      errors_.empty() ? "" : fmt::format("{} {}", errors_.begin()->first, errors_.begin()->second));
+      errors.empty() ? "" : fmt::format("{}: {}", errors.begin()->first, errors.begin()->second));
+  const std::lock_guard lock(mutex_);
+  errors_ = std::move(errors);
   return errors_.size() < plan.commands.size();
 }
 

@@ -41,6 +41,7 @@ class FleetService final : private feed::PollConsumer {
   void save(State state, std::span<const NodeEvent> events);
   void check_rollout(const server::Identity& caller, Rollout& rollout);
   bool is_reporting(const Agent& agent) const;
+  FleetStatus status() const;
   Settings settings() const;
   std::optional<NodeOrder> order_of(const std::string& node) const;
 
@@ -54,17 +55,18 @@ class FleetService final : private feed::PollConsumer {
   server::NodeDirectory nodes_;
   AccountingFollower follower_;
   std::atomic<bool> checks_address_;
+  std::atomic<bool> lacks_reboot_ = false;
 
   std::mutex changing_;       ///< Held from the copy of `state_` until its change is stored.
-  mutable std::mutex mutex_;  ///< For the next three.
+  mutable std::mutex mutex_;  ///< For the next four.
   Settings settings_;
   State state_;  ///< As it is stored.
   std::map<std::string, Agent> agents_;
+  std::map<std::string, std::string> errors_;  ///< Of the latest commands, by node.
 
   // For the thread that polls.
   std::optional<Clock::time_point> first_poll_;
   std::optional<Clock::time_point> last_round_;
-  std::map<std::string, std::string> errors_;
 };
 
 }  // namespace steward::fleet

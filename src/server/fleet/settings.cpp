@@ -25,6 +25,9 @@ std::set<std::string> read_nodes(const Yaml& value) {
   std::set<std::string> nodes;
   for (const Yaml& item : value.items()) {
     const std::string list = item.text();
+    if (list.find_first_of("*?{") != std::string::npos)
+      item.fail("'nodes' takes host lists such as gpu[01-16], and no patterns; found {}",
+                excerpt(list));
     try {
       for (std::string& node : slurm::expand_hosts(list)) nodes.insert(std::move(node));
     } catch (const Error& error) {
@@ -47,7 +50,7 @@ ValidationTest read_test(const Yaml& item, ConfigFiles& files) {
   if (item.has("nodes") && test.nodes.empty())
     item["nodes"].fail("'nodes' is empty; leave it out to test all nodes");
   for (const std::string& option : test.options) {
-    if (!option.starts_with("--"))
+    if (!option.starts_with("--") || option.find(" -") != std::string::npos)
       item["options"].fail("write each option as one word, such as --account=ops; found {}",
                            excerpt(option));
   }
@@ -57,8 +60,13 @@ ValidationTest read_test(const Yaml& item, ConfigFiles& files) {
     if (!text.ends_with('%') || test.tolerance < 1 || test.tolerance > 100)
       tolerance.fail("'tolerance' must be from 1% to 100%");
   }
-  if (!file_exists(test.script))
-    files.warn(fmt::format("there is no {} on this machine; stewardd needs it", test.script));
+  try {
+    if (!read_file(test.script, size_t{4} << 20).starts_with("#!"))
+      files.warn(
+          fmt::format("sbatch will refuse {}, because it does not begin with #!", test.script));
+  } catch (const Error& error) {
+    files.warn(fmt::format("{}; stewardd needs this script", error.what()));
+  }
   return test;
 }
 

@@ -15,12 +15,14 @@ struct GpuPart {
   void (*require)(Call&, const Gpus&, GpuLimit);
   std::string_view argument;
   Detail detail = Detail::all;
+  uint64_t largest_argument = UINT64_MAX;
 };
 
 constexpr GpuPart kCount{"count", require_gpu_count, "COUNT", Detail::count};
 constexpr GpuPart kEcc{"ecc", require_good_memory, "[MAX]", Detail::memory};
 constexpr GpuPart kRecovery{"recovery", require_no_recovery};
-constexpr GpuPart kSlowdown{"slowdown", require_full_speed, "[MINUTES]"};
+constexpr GpuPart kSlowdown{"slowdown", require_full_speed, "[MINUTES]", Detail::all,
+                            GpuFacts::kSlowdownWindow.count()};
 constexpr GpuPart kPcie{"pcie", require_pcie_width, "[LANES]"};
 constexpr GpuPart kNvlink{"nvlink", require_nvlinks, "[LINKS]"};
 constexpr GpuPart kFabric{"fabric", require_fabric};
@@ -46,6 +48,8 @@ void check_part(Call& call) {
   const size_t most = kPart.argument.empty() ? 0 : 1;
   const GpuLimit limit = read_limit(
       Arguments(call.words, kPart.argument.starts_with('[') ? 0 : most, most, kPart.argument));
+  if (limit > kPart.largest_argument)
+    throw Invalid("the number can be at most {}", kPart.largest_argument);
   call.arguments_are_valid();
   kPart.require(call, read_gpus(call, kPart.detail), limit);
 }

@@ -56,7 +56,8 @@ void record_state(Store& store, const NodeRecord& node, const StoredOutage* open
                           node.reason.find(" : reboot ") == std::string::npos;
   if (open != nullptr && open->reason == outage.reason && !is_renewed) {
     // A node that is drained keeps its reason when it goes down.
-    if (!node.is_down || open->is_down || outage.reason != printable(node.reason)) return;
+    if (!node.is_down || open->is_down || node.reason.find(" : reboot ") != std::string::npos)
+      return;
     outage.began = now;
   }
   const UnixTime earliest =

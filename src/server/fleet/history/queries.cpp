@@ -15,7 +15,7 @@ NodeEvent beginning_of(const NodeOutage& outage) {
   NodeEvent event{outage.node, outage.began, outage.is_down ? EventKind::down : EventKind::drain,
                   outage.reason};
   const Origin origin = origin_of(outage.reason);
-  if (origin == Origin::failure)
+  if (origin == Origin::failure && !outage.reason.starts_with(kRepairPrefix))
     event.fault = CheckReason::read(outage.reason).value_or(CheckReason()).fault;
   if (origin == Origin::person) event.user = std::to_string(outage.reason_uid);
   return event;

@@ -24,7 +24,9 @@ Origin origin_of(std::string_view reason) {
                                       "Duplicate jobid",       "ResumeTimeout reached",
                                       "SlurmdSpoolDir is full"};
   const auto begins = [&](std::string_view start) { return reason.starts_with(start); };
-  if (begins(kRepairPrefix) || std::ranges::any_of(kPlanned, begins)) return Origin::planned;
+  if (begins(kRepairPrefix))
+    return reason.find(kRollingCause) == std::string_view::npos ? Origin::failure : Origin::planned;
+  if (std::ranges::any_of(kPlanned, begins)) return Origin::planned;
   const bool lacks_gres = begins("gres/") && reason.find(" count ") == reason.find(' ') &&
                           reason.find(' ') != std::string_view::npos;
   return lacks_gres || contains(kWholeFailures, reason) || std::ranges::any_of(kFailures, begins)
@@ -33,7 +35,8 @@ Origin origin_of(std::string_view reason) {
 }
 
 std::string plain_reason(std::string_view reason) {
-  return std::string(truncate(reason.substr(0, reason.find(" : reboot ")), 250));
+  const size_t end = std::min(reason.find(" : reboot "), reason.find(" : Not responding"));
+  return std::string(truncate(reason.substr(0, end), 250));
 }
 
 }  // namespace steward::fleet

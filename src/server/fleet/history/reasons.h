@@ -4,11 +4,13 @@
 
 namespace steward::fleet {
 
+inline constexpr std::string_view kRollingCause = "rolling reboot by ";
+
 /// Why a node is out of service.
 enum class Origin : uint8_t { person, failure, planned };
 Origin origin_of(std::string_view reason);
 
-/// Without what Slurm appends during a reboot, and no longer than slurmdbd keeps it.
+/// Without what Slurm appends to a reason, and no longer than slurmdbd keeps it.
 std::string plain_reason(std::string_view reason);
 
 }  // namespace steward::fleet

@@ -114,6 +114,19 @@ void advance_repairs(const Round& round) {
   }
 }
 
+/// Such a node was in repair when the state was lost. If it is in service, its tests were running.
+void release_unknown_reservations(const Round& round) {
+  for (const std::string& name : round.seen.reserved) {
+    if (round.state.repairs.contains(name)) continue;
+    const auto node = round.seen.nodes.find(name);
+    if (node == round.seen.nodes.end() || node->second.is_out()) {
+      round.add(Command::Kind::unreserve, name);
+    } else {
+      round.state.to_quarantine[name] = quarantine_reason("stewardd has no record of this repair");
+    }
+  }
+}
+
 void quarantine_pending_nodes(const Round& round) {
   std::erase_if(round.state.to_quarantine, [&](const auto& entry) {
     const auto found = round.seen.nodes.find(entry.first);
@@ -147,11 +160,9 @@ Plan decide(State state, const Observation& seen, const Settings& settings) {
   }
   start_rolling_reboots(round);
   run_scheduled_tests(round);
+  release_unknown_reservations(round);
   quarantine_pending_nodes(round);
   cancel_unwanted_jobs(round);
-  for (const std::string& node : seen.reserved) {
-    if (!plan.state.repairs.contains(node)) round.add(Command::Kind::unreserve, node);
-  }
   return plan;
 }
 

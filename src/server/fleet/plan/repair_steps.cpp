@@ -60,13 +60,20 @@ class Steps {
       const bool is_unchanged = repair_.is_rolling()
                                     ? !node_.is_out()
                                     : node_.is_out() && node_.reason == repair_.first_reason;
-      is_unchanged && !is_held() ? command(Kind::drain, reason()) : end(Outcome::given_back);
+      const std::string first =
+          repair_.is_rolling() ? std::string(kWaitingPrefix) + repair_.cause : reason();
+      is_unchanged && !is_held() ? command(Kind::drain, first) : end(Outcome::given_back);
     } else if (repair_.step == Step::validating && !node_.is_out()) {
       return true;
+    } else if (has_failure_reason(node_) && repair_.is_rolling() &&
+               repair_.step == Step::draining) {
+      end(Outcome::given_back);
     } else if (has_failure_reason(node_)) {
       // From 23.11, Slurm replaces any reason when a node comes back with too little memory or
       // GRES.
-      give_up(fmt::format("it failed while {}: {}", repair_.step_name(), node_.reason));
+      const std::optional<CheckReason> check = CheckReason::read(node_.reason);
+      give_up(fmt::format("it failed while {}: {}", repair_.step_name(),
+                          check ? check->cause : node_.reason));
     } else if (repair_.step == Step::rebooting && has_booted() && !node_.is_out() &&
                !node_.is_busy) {
       command(Kind::drain, reason());  // ReturnToService=2 has resumed it.
@@ -101,11 +108,16 @@ class Steps {
   void drain() {
     if (repair_.is_rolling() && node_.is_down) return give_up("it went down before its turn");
     if (is_held()) return end(Outcome::given_back);
-    const bool is_reserved = round_.seen.reserved.contains(node_.name);
+    repair_.is_reserved_by_others =
+        node_.is_reserved && !node_.is_in_maintenance && !round_.seen.reserved.contains(node_.name);
+    const bool is_reserved =
+        repair_.is_reserved_by_others || round_.seen.reserved.contains(node_.name);
     const bool lacks_agent = !repair_.command.empty() && !round_.seen.agents.contains(node_.name);
     if (node_.is_busy) {
       repair_.waited = 0;
     } else if (is_reserved && is_reachable(node_) && !lacks_agent) {
+      // A check may fail in the middle of an update.
+      if (node_.reason.starts_with(kWaitingPrefix)) return command(Kind::drain, reason());
       if (!repair_.is_rolling()) round_.state.past_repairs[node_.name].push_back(round_.seen.now);
       const Step first = repair_.tries_reset ? Step::resetting : Step::rebooting;
       begin(repair_.command.empty() ? first : Step::running);
@@ -189,6 +201,8 @@ class Steps {
     for (const ValidationTest& test : round_.settings.tests) {
       if (test.is_for(node_.name)) repair_.tests_left.push_back(test.name);
     }
+    if (repair_.is_reserved_by_others && !std::exchange(repair_.tests_left, {}).empty())
+      record("not tested, because it is in a reservation of users");
     begin(Step::validating);
     validate();
   }
@@ -235,8 +249,11 @@ class Steps {
   }
 
   void give_up(const std::string& why) {
-    record(with_error(why));
-    repair_.last_reason = quarantine_reason(fmt::format("{}; {}", with_error(why), repair_.cause));
+    constexpr size_t kLongest = 140;
+    std::string text = with_error(why);
+    record("goes into quarantine, because " + text);
+    if (text.size() > kLongest) text = std::string(truncate(text, kLongest)) + "...";
+    repair_.last_reason = quarantine_reason(fmt::format("{} (after: {})", text, repair_.cause));
     end(Outcome::failed);
   }
 
@@ -250,10 +267,13 @@ class Steps {
     begin(Step::ending);
   }
 
-  /// Returns false once the node has its last state.
+  /// Returns false once the node has its last state, and no reservation.
   bool finish() {
-    if (!is_in_repair(node_))
-      return !node_.is_out() && round_.state.to_quarantine.contains(node_.name);
+    if (!is_in_repair(node_)) {
+      const bool is_reserved = round_.seen.reserved.contains(node_.name);
+      if (is_reserved && !round_.state.to_quarantine.contains(node_.name)) command(Kind::unreserve);
+      return is_reserved;
+    }
     if (repair_.last_reason.empty() && is_late(round_.settings.reboot_timeout))
       repair_.last_reason = quarantine_reason(with_error("it could not be resumed"));
     command(repair_.last_reason.empty() ? Kind::resume : Kind::drain, repair_.last_reason);

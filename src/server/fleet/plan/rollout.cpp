@@ -1,3 +1,4 @@
+#include "server/fleet/history/reasons.h"
 #include "server/fleet/plan/round.h"
 
 namespace steward::fleet {
@@ -45,8 +46,8 @@ void start_rollout(const Rollout& wanted, State& state) {
   if (state.rollout && (!state.rollout->is_over() || rolling_count(state) > 0))
     throw Error("the rolling reboot by {} is not over; 'steward fleet status' shows it",
                 state.rollout->user);
-  if (wanted.waiting.empty() || wanted.at_most == 0 || wanted.failure_limit == 0)
-    throw Error("a rolling reboot needs nodes, and limits of at least 1");
+  if (wanted.waiting.empty()) throw Error("the list of nodes is empty");
+  if (wanted.at_most == 0) throw Error("--at-most must be at least 1");
   state.rollout = {wanted.id,      wanted.user,          wanted.command,
                    wanted.at_most, wanted.failure_limit, wanted.waiting};
 }
@@ -70,7 +71,7 @@ void start_rolling_reboots(const Round& round) {
     std::erase(rollout.waiting, node->name);
     Repair& repair =
         round.state.repairs[node->name] = {.began = round.seen.now,
-                                           .cause = "rolling reboot by " + rollout.user,
+                                           .cause = std::string(kRollingCause) + rollout.user,
                                            .command = rollout.command,
                                            .has_agent = round.seen.agents.contains(node->name)};
     advance(round, *node, repair);

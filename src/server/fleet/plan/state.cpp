@@ -9,8 +9,9 @@ template <>
 inline constexpr auto kColumns<fleet::Repair> = [] {
   using Row = fleet::Repair;
   return std::tuple(&Row::began, &Row::cause, &Row::first_reason, &Row::command, &Row::has_agent,
-                    &Row::tries_reset, &Row::step, &Row::step_id, &Row::waited, &Row::is_claimed,
-                    &Row::step_began, &Row::boot_time, &Row::tests_left, &Row::last_reason);
+                    &Row::tries_reset, &Row::is_reserved_by_others, &Row::step, &Row::step_id,
+                    &Row::waited, &Row::is_claimed, &Row::step_began, &Row::boot_time,
+                    &Row::tests_left, &Row::last_reason);
 }();
 template <>
 inline constexpr auto kColumns<fleet::ScheduledTest> = [] {

@@ -32,6 +32,9 @@ struct Repair {
   bool has_agent = false;
   bool tries_reset = false;  ///< False once a reset has not helped.
 
+  /// The node is in a reservation of users. Slurm would hold their jobs if we reserved it too.
+  bool is_reserved_by_others = false;
+
   Step step = Step::draining;
   uint64_t step_id = 0;  ///< The id of the step's order or job.
   /// Milliseconds in this step. A time in which stewardd could not act does not count.

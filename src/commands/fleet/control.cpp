@@ -36,7 +36,10 @@ std::string status_json(const FleetStatus& status) {
     json.key("needing_repair").texts(status.needing_repair);
     json.key("quarantined").texts(status.quarantined);
     json.key("reboot");
-    if (!status.rollout) return json.null();
+    if (!status.rollout) {
+      json.null();
+      return;
+    }
     const Rollout& rollout = *status.rollout;
     json.object([&] {
       json.key("state").text(rollout.phase_name());

@@ -63,16 +63,17 @@ void carry_out(const Command& command, const Observation& seen, const Settings& 
   const std::string& node = command.node;
   if (command.kind <= reboot && !is_unchanged(seen.nodes.at(node))) return;
   switch (command.kind) {
-    case drain: return slurm::drain_node(node, command.text);
-    case resume: return slurm::resume_node(node);
-    case reboot: return slurm::reboot_node(node, command.text);
+    case drain: slurm::drain_node(node, command.text); return;
+    case resume: slurm::resume_node(node); return;
+    case reboot: slurm::reboot_node(node, command.text); return;
     case reserve:
       // Slurm may require an association of each user, which only a test's job needs.
-      return slurm::reserve_node(reservation_for(node), node,
-                                 settings.tests.empty() ? "root" : user_name_or_number(geteuid()));
-    case unreserve: return slurm::remove_reservation(reservation_for(node));
-    case submit: return submit_test(command, seen, *settings.test_named(command.test));
-    case cancel: return slurm::kill_job({seen.jobs_by_name.at(command.text).id});
+      slurm::reserve_node(reservation_for(node), node,
+                          settings.tests.empty() ? "root" : user_name_or_number(geteuid()));
+      return;
+    case unreserve: slurm::remove_reservation(reservation_for(node)); return;
+    case submit: submit_test(command, seen, *settings.test_named(command.test)); return;
+    case cancel: slurm::kill_job({seen.jobs_by_name.at(command.text).id}); return;
   }
 }
 

@@ -36,19 +36,26 @@ class Triage {
 
  private:
   void look_at(const NodeRecord& node) {
-    if (node.reason.starts_with(kQuarantinePrefix)) return note_quarantine(node);
-    if (is_in_repair(node))
-      return quarantine(node, "stewardd has no record of this repair; " +
-                                  node.reason.substr(kRepairPrefix.size()));
+    if (node.reason.starts_with(kQuarantinePrefix)) {
+      note_quarantine(node);
+      return;
+    }
+    if (is_in_repair(node)) {
+      quarantine(node, "stewardd has no record of this repair; " +
+                           node.reason.substr(kRepairPrefix.size()));
+      return;
+    }
     const std::optional<CheckReason> reason = CheckReason::read(node.reason);
     if (!reason || !is_repairable(reason->fault) || state_.to_quarantine.contains(node.name) ||
         may_be_cured(node))
       return;
     const auto past = state_.past_repairs.find(node.name);
     const size_t repairs = past == state_.past_repairs.end() ? 0 : past->second.size();
-    if (round_.may_repair() && repairs >= round_.settings.quarantine.repairs)
-      return quarantine(node, fmt::format("failed again after {}; {}", counted(repairs, "repair"),
-                                          reason->cause));
+    if (round_.may_repair() && repairs >= round_.settings.quarantine.repairs) {
+      quarantine(node, fmt::format("failed again after {}; {}", counted(repairs, "repair"),
+                                   reason->cause));
+      return;
+    }
     faulty_.push_back(&node);
     if (!round_.settings.is_enforced &&
         !std::ranges::binary_search(state_.needing_repair, node.name))

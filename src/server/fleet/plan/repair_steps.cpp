@@ -86,12 +86,12 @@ class Steps {
 
   void work() {
     switch (repair_.step) {
-      case Step::draining: return drain();
-      case Step::running: return run_command();
-      case Step::resetting: return reset();
-      case Step::rebooting: return reboot();
-      case Step::checking: return check();
-      case Step::validating: return validate();
+      case Step::draining: drain(); return;
+      case Step::running: run_command(); return;
+      case Step::resetting: reset(); return;
+      case Step::rebooting: reboot(); return;
+      case Step::checking: check(); return;
+      case Step::validating: validate(); return;
       case Step::ending: return;
     }
   }
@@ -106,8 +106,14 @@ class Steps {
 
   /// The reservation keeps users' jobs away whenever the node is not drained.
   void drain() {
-    if (repair_.is_rolling() && node_.is_down) return give_up("it went down before its turn");
-    if (is_held()) return end(Outcome::given_back);
+    if (repair_.is_rolling() && node_.is_down) {
+      give_up("it went down before its turn");
+      return;
+    }
+    if (is_held()) {
+      end(Outcome::given_back);
+      return;
+    }
     repair_.is_reserved_by_others =
         node_.is_reserved && !node_.is_in_maintenance && !round_.seen.reserved.contains(node_.name);
     const bool is_reserved =
@@ -117,7 +123,10 @@ class Steps {
       repair_.waited = 0;
     } else if (is_reserved && is_reachable(node_) && !lacks_agent) {
       // A check may fail in the middle of an update.
-      if (node_.reason.starts_with(kWaitingPrefix)) return command(Kind::drain, reason());
+      if (node_.reason.starts_with(kWaitingPrefix)) {
+        command(Kind::drain, reason());
+        return;
+      }
       if (!repair_.is_rolling()) round_.state.past_repairs[node_.name].push_back(round_.seen.now);
       const Step first = repair_.tries_reset ? Step::resetting : Step::rebooting;
       begin(repair_.command.empty() ? first : Step::running);
@@ -134,7 +143,10 @@ class Steps {
 
   /// For a cause that is not in the node. A healthy node that is untouched returns to service.
   void cannot_begin(const std::string& why) {
-    if (!repair_.is_rolling()) return give_up(why);
+    if (!repair_.is_rolling()) {
+      give_up(why);
+      return;
+    }
     end(Outcome::given_back);
     stop_rollout(round_, fmt::format("{}: {}", node_.name, with_error(why)));
   }
@@ -156,7 +168,10 @@ class Steps {
   void run_command() {
     const auto error = order_error(kLongestCommand);
     if (!error) return;
-    if (!error->empty()) return give_up("the command failed: " + *error);
+    if (!error->empty()) {
+      give_up("the command failed: " + *error);
+      return;
+    }
     begin(Step::rebooting);
     record("rebooting after the command");
     reboot();
@@ -169,19 +184,31 @@ class Steps {
 
   void reboot() {
     constexpr std::string_view kRebooting = "rebooting; ";
-    if (has_booted() && node_.is_misconfigured)
-      return give_up("it came back with fewer resources than slurm.conf says");
-    if (has_booted() && is_reachable(node_))
-      return repair_.has_agent ? begin(Step::checking) : begin_tests();
+    if (has_booted() && node_.is_misconfigured) {
+      give_up("it came back with fewer resources than slurm.conf says");
+      return;
+    }
+    if (has_booted() && is_reachable(node_)) {
+      repair_.has_agent ? begin(Step::checking) : begin_tests();
+      return;
+    }
     const bool is_issued = node_.reason.substr(kRepairPrefix.size()).starts_with(kRebooting);
     if (is_late(round_.settings.reboot_timeout)) {
-      if (is_issued) return give_up("it did not come back from its reboot");
-      return repair_.command.empty() && is_reachable(node_)
-                 ? cannot_begin("it could not be rebooted")
-                 : give_up("it could not be rebooted");
+      if (is_issued) {
+        give_up("it did not come back from its reboot");
+        return;
+      }
+      {
+        repair_.command.empty() && is_reachable(node_) ? cannot_begin("it could not be rebooted")
+                                                       : give_up("it could not be rebooted");
+        return;
+      }
     }
     if (is_issued || has_booted() || node_.is_busy || !is_reachable(node_)) return;
-    if (is_held() && !repair_.is_rolling()) return end(Outcome::given_back);
+    if (is_held() && !repair_.is_rolling()) {
+      end(Outcome::given_back);
+      return;
+    }
     command(Kind::reboot, reason(kRebooting));
   }
 
@@ -190,9 +217,14 @@ class Steps {
     const auto error =
         order_error(repair_.tries_reset ? kLongestReset : round_.settings.reboot_timeout);
     if (!error) return;
-    if (error->empty()) return begin_tests();
-    if (repair_.tries_reset || has_booted() || is_late(round_.settings.reboot_timeout / 3))
-      return fail("its checks did not pass: " + *error);
+    if (error->empty()) {
+      begin_tests();
+      return;
+    }
+    if (repair_.tries_reset || has_booted() || is_late(round_.settings.reboot_timeout / 3)) {
+      fail("its checks did not pass: " + *error);
+      return;
+    }
     repair_.step_id = round_.new_id();
   }
 
@@ -212,24 +244,40 @@ class Steps {
                   [&](const auto& name) { return round_.settings.test_named(name) == nullptr; });
     if (repair_.tests_left.empty()) {
       record("done");
-      return end(Outcome::repaired);
+      {
+        end(Outcome::repaired);
+        return;
+      }
     }
     const ValidationTest& test = *round_.settings.test_named(repair_.tests_left.front());
     const std::string name = TestJob::name_for(test.name, repair_.step_id);
     const auto job = round_.seen.jobs_by_name.find(name);
     const bool is_submitted = job != round_.seen.jobs_by_name.end();
-    if (is_submitted && job->second.is_over) return take(judge(round_, node_, test, job->second));
+    if (is_submitted && job->second.is_over) {
+      take(judge(round_, node_, test, job->second));
+      return;
+    }
     const bool has_started = is_submitted && job->second.has_started;
-    if (is_late(round_.settings.reboot_timeout + (has_started ? test.time : 0ms)))
-      return give_up(
-          fmt::format("the test {} did not {}", test.name, has_started ? "end" : "start"));
-    if (!round_.seen.reserved.contains(node_.name)) return command(Kind::reserve);
-    if (node_.is_out()) return command(Kind::resume);
+    if (is_late(round_.settings.reboot_timeout + (has_started ? test.time : 0ms))) {
+      give_up(fmt::format("the test {} did not {}", test.name, has_started ? "end" : "start"));
+      return;
+    }
+    if (!round_.seen.reserved.contains(node_.name)) {
+      command(Kind::reserve);
+      return;
+    }
+    if (node_.is_out()) {
+      command(Kind::resume);
+      return;
+    }
     if (!is_submitted) round_.plan.commands.push_back({Kind::submit, node_.name, name, test.name});
   }
 
   void take(const Judgement& judgement) {
-    if (judgement.verdict != Verdict::passed) return give_up(judgement.text);
+    if (judgement.verdict != Verdict::passed) {
+      give_up(judgement.text);
+      return;
+    }
     repair_.tests_left.erase(repair_.tests_left.begin());
     begin(Step::validating);
     validate();
@@ -242,7 +290,10 @@ class Steps {
 
   /// If a reset has failed, or the checks fail after it, a reboot comes next.
   void fail(const std::string& why) {
-    if (!std::exchange(repair_.tries_reset, false)) return give_up(why);
+    if (!std::exchange(repair_.tries_reset, false)) {
+      give_up(why);
+      return;
+    }
     record(why);
     record("rebooting after the reset");
     begin(Step::rebooting);

@@ -88,9 +88,9 @@ void count_in_rollout(const Round& round, const std::string& node, Outcome outco
   if (!round.state.rollout) return;
   Rollout& rollout = *round.state.rollout;
   switch (outcome) {
-    case Outcome::repaired: return rollout.done.push_back(node);
-    case Outcome::taken_over: return rollout.skipped.push_back(node);
-    case Outcome::given_back: return rollout.waiting.push_back(node);
+    case Outcome::repaired: rollout.done.push_back(node); return;
+    case Outcome::taken_over: rollout.skipped.push_back(node); return;
+    case Outcome::given_back: rollout.waiting.push_back(node); return;
     case Outcome::failed: rollout.failed.push_back(node);
   }
   if (++rollout.new_failures >= rollout.failure_limit)
@@ -109,10 +109,10 @@ void apply_request(const FleetRequest& request, State& state) {
   using enum FleetRequest::Action;
   switch (request.action) {
     case status: return;
-    case reboot: return start_rollout(request.rollout, state);
-    case pause: return set_phase(state, Phase::paused);
-    case proceed: return set_phase(state, Phase::running);
-    case cancel: return set_phase(state, Phase::cancelled);
+    case reboot: start_rollout(request.rollout, state); return;
+    case pause: set_phase(state, Phase::paused); return;
+    case proceed: set_phase(state, Phase::running); return;
+    case cancel: set_phase(state, Phase::cancelled); return;
     case reset_breaker:
       if (std::exchange(state.breaker_tripped, 0) == 0) return;
       state.recent_starts.clear();

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "core/os/unix_users.h"
+#include "server/fleet/boot_time.h"
 #include "slurm/client/job_control.h"
 #include "slurm/client/maintenance.h"
 #include "slurm/client/nodes.h"
@@ -22,7 +23,7 @@ bool is_unchanged(const NodeRecord& seen) {
   const NodeRecord now = slurm::load_node_record(seen.name);
   return now.is_out() == seen.is_out() && now.reason == seen.reason &&
          now.awaits_reboot == seen.awaits_reboot && now.is_absent == seen.is_absent &&
-         std::abs(now.boot_time - seen.boot_time) <= 2;
+         std::abs(now.boot_time - seen.boot_time) <= kBootTimeJitter;
 }
 
 void submit_test(const Command& command, const Observation& seen, const ValidationTest& test) {

@@ -3,8 +3,9 @@
 #include <map>
 #include <ranges>
 
-#include "server/fleet/history/reasons.h"
+#include "server/fleet/boot_time.h"
 #include "server/fleet/history/schema.h"
+#include "server/fleet/reasons.h"
 
 namespace steward::fleet {
 namespace {
@@ -71,9 +72,6 @@ void record_state(Store& store, const NodeRecord& node, const StoredOutage* open
 }
 
 void record_boots(Store& store, const Inventory& inventory, UnixTime now) {
-  // Slurm computes the time from the node's uptime, so it varies. It can jump when slurmctld is
-  // busy.
-  constexpr UnixTime kJitter = 2;
   constexpr UnixTime kLongestJump = 60;
   std::map<std::string, UnixTime> known;
   for (const Store::Rows rows = store.query(
@@ -84,7 +82,7 @@ void record_boots(Store& store, const Inventory& inventory, UnixTime now) {
   std::vector<NodeEvent> reboots;
   for (const NodeRecord& node : inventory.nodes) {
     const UnixTime before = known[node.name];
-    if (node.boot_time == 0 || std::abs(node.boot_time - before) <= kJitter) continue;
+    if (node.boot_time == 0 || std::abs(node.boot_time - before) <= kBootTimeJitter) continue;
     changed.push_back({store.cluster(), node.name, node.boot_time});
     const bool is_recent = now - node.boot_time < kLongestJump;
     if (before != 0 && node.boot_time > before + (is_recent ? 0 : kLongestJump))

@@ -4,7 +4,7 @@
 
 #include "core/os/unix_users.h"
 #include "server/fleet/history/outages.h"
-#include "server/fleet/history/reasons.h"
+#include "server/fleet/reasons.h"
 
 namespace steward::fleet {
 namespace {

@@ -1,5 +1,5 @@
-#include "server/fleet/history/reasons.h"
 #include "server/fleet/plan/round.h"
+#include "server/fleet/reasons.h"
 
 namespace steward::fleet {
 namespace {
@@ -139,8 +139,7 @@ void quarantine_pending_nodes(const Round& round) {
     const auto found = round.seen.nodes.find(entry.first);
     if (found == round.seen.nodes.end()) return true;
     const NodeRecord& node = found->second;
-    return node.is_out() &&
-           (!has_failure_reason(node) || node.reason.starts_with(kQuarantinePrefix));
+    return is_already_held(node);
   });
   for (const auto& [node, reason] : round.state.to_quarantine)
     round.add(Command::Kind::drain, node, reason);

@@ -1,5 +1,6 @@
-#include "server/fleet/history/reasons.h"
+#include "server/fleet/boot_time.h"
 #include "server/fleet/plan/round.h"
+#include "server/fleet/reasons.h"
 
 namespace steward::fleet {
 namespace {
@@ -35,11 +36,9 @@ class Steps {
   }
   bool is_late(Milliseconds limit) const { return repair_.waited > limit.count(); }
 
-  /// Slurm computes the boot time anew whenever the node registers, so it can jump.
   bool has_booted() const {
-    constexpr UnixTime kJitter = 2;
-    return node_.boot_time > repair_.boot_time + kJitter &&
-           node_.boot_time >= repair_.step_began - kJitter;
+    return node_.boot_time > repair_.boot_time + kBootTimeJitter &&
+           node_.boot_time >= repair_.step_began - kBootTimeJitter;
   }
 
   /// Whether the node may not be disturbed any more than it has been.

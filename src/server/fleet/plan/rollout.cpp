@@ -1,5 +1,5 @@
-#include "server/fleet/history/reasons.h"
 #include "server/fleet/plan/round.h"
+#include "server/fleet/reasons.h"
 
 namespace steward::fleet {
 namespace {

@@ -1,6 +1,6 @@
 #include "server/fleet/plan/round.h"
 
-#include "server/fleet/history/reasons.h"
+#include "server/fleet/reasons.h"
 
 namespace steward::fleet {
 namespace {
@@ -51,8 +51,7 @@ void Round::count_repair(Outcome outcome) const {
 }
 
 void Round::quarantine_or_alert(const NodeRecord& node, const std::string& cause) const {
-  if (node.is_out() && (!has_failure_reason(node) || node.reason.starts_with(kQuarantinePrefix)))
-    return;
+  if (is_already_held(node)) return;
   if (take_start()) {
     state.to_quarantine[node.name] = quarantine_reason(cause);
   } else if (!node.is_out()) {
@@ -75,6 +74,10 @@ bool is_in_repair(const NodeRecord& node) {
 bool has_failure_reason(const NodeRecord& node) {
   return node.is_out() && !is_in_repair(node) &&
          (node.is_misconfigured || origin_of(node.reason) == Origin::failure);
+}
+
+bool is_already_held(const NodeRecord& node) {
+  return node.is_out() && (!has_failure_reason(node) || node.reason.starts_with(kQuarantinePrefix));
 }
 
 bool is_reachable(const NodeRecord& node) {

@@ -31,6 +31,8 @@ std::string quarantine_reason(std::string_view cause);
 bool is_in_repair(const NodeRecord& node);
 /// Whether Slurm or the node's checks have taken it out of service.
 bool has_failure_reason(const NodeRecord& node);
+/// Whether it is out of service for an administrator, for a repair, or in quarantine.
+bool is_already_held(const NodeRecord& node);
 /// Whether Slurm can reboot the node now, and nobody has asked for that.
 bool is_reachable(const NodeRecord& node);
 

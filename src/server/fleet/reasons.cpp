@@ -1,4 +1,4 @@
-#include "server/fleet/history/reasons.h"
+#include "server/fleet/reasons.h"
 
 #include "core/model/drain_reason.h"
 

@@ -294,6 +294,14 @@ TEST_P(FleetHistoryTest, SlurmdbdAddsWhatThePollsHaveMissed) {
             70 + 10 + 110);
 }
 
+TEST_P(FleetHistoryTest, APersonWhoTakesOverARepairIsOneManualDrain) {
+  poll(130, "Steward repair: check_gpu: lost", 110);
+  poll(160, "bad memory", 150);
+  poll(190, "bad memory, ticket 7", 180);
+  const NodeTotals totals = rank_nodes(*storage.reader(fleet_schema()), 0, 200).at(0);
+  EXPECT_EQ(std::pair(totals.failures, totals.manual_drains), (std::pair<int64_t, int64_t>(1, 1)));
+}
+
 TEST_P(FleetHistoryTest, AJobIsLostOnlyToTheNodeThatFailed) {
   writer->write([&](Store& store) {
     merge_outages(store, {{"n2", 999, 2000, true, "Not responding"}}, 3000);

@@ -86,11 +86,13 @@ void add_outages(const std::vector<NodeOutage>& outages, UnixTime since, UnixTim
     totals.seconds_out += std::max<int64_t>((outage.ended == 0 ? now : outage.ended) - from, 0);
     if (outage.ended == 0)
       totals.reason = outage.reason.empty() ? "no reason given" : outage.reason;
-    previous = &outage;
-    if (continues || outage.began < since) continue;
     const Origin origin = origin_of(outage.reason);
-    if (origin == Origin::failure) ++totals.failures;
-    if (origin == Origin::person) ++totals.manual_drains;
+    // A person can take over a node that is already out of service.
+    const bool was_manual = continues && origin_of(previous->reason) == Origin::person;
+    previous = &outage;
+    if (outage.began < since) continue;
+    if (origin == Origin::failure && !continues) ++totals.failures;
+    if (origin == Origin::person && !was_manual) ++totals.manual_drains;
   }
 }
 

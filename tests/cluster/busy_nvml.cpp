@@ -4,8 +4,8 @@
 //   MINOR KIND PERCENT MIB [PID PERCENT MIB]...
 //
 // KIND is `old` for a GPU without GPM, `new` for one with it, or `hung`. A line of KIND `mig` is
-// an instance of the GPU before it, and its MINOR is the id of that instance. Each GPU has 80 GiB
-// and draws 100 W. Its SMs are half as busy as the GPU, and its tensor cores a quarter.
+// an instance of the GPU before it, and its MINOR is the id of that instance. Each GPU draws
+// 100 W. Its SMs are half as busy as the GPU, and its tensor cores a quarter.
 #include <unistd.h>
 
 #include <chrono>
@@ -114,8 +114,12 @@ int nvmlDeviceGetGpuInstanceId(Device device, unsigned* id) {
   return give(id, gpu_of(device).minor);
 }
 
-int nvmlDeviceGetMemoryInfo(Device device, Memory* memory) {
-  return give(memory, Memory{.total = uint64_t{80} << 30, .used = gpu_of(device).mebibytes << 20});
+// The sizes are those that an H100 80GB gives with driver 580.
+int nvmlDeviceGetMemoryInfo_v2(Device device, Memory* memory) {
+  if (memory->version != 33'554'472) return kNotSupported;
+  return give(memory, Memory{.total = 85'520'809'984,
+                             .reserved = 503'316'480,
+                             .used = gpu_of(device).mebibytes << 20});
 }
 
 int nvmlDeviceGetTotalEnergyConsumption(Device, uint64_t* millijoules) {
@@ -151,7 +155,10 @@ int nvmlDeviceGetProcessUtilization(Device device, ProcessSample* samples, unsig
   for (const Gpu::User& user : gpu.users) {
     if (user.percent > 0) samples[(*count)++] = {.pid = user.pid, .sm = user.percent};
   }
-  return *count == 0 ? kNotFound : kSuccess;
+  if (*count > 0) return kSuccess;
+  // The real one leaves the count as it was.
+  *count = 1024;
+  return kNotFound;
 }
 
 int nvmlGpmQueryDeviceSupport(Device device, GpmSupport* support) {

@@ -12,9 +12,10 @@ using namespace steward::nvml;
 static_assert(sizeof(Utilization) == sizeof(nvmlUtilization_t));
 SAME_MEMBER(Utilization, gpu, nvmlUtilization_t, gpu);
 
-static_assert(sizeof(Memory) == sizeof(nvmlMemory_t));
-SAME_MEMBER(Memory, total, nvmlMemory_t, total);
-SAME_MEMBER(Memory, used, nvmlMemory_t, used);
+static_assert(sizeof(Memory) == sizeof(nvmlMemory_v2_t));
+static_assert(Memory().version == nvmlMemory_v2);
+SAME_MEMBER(Memory, total, nvmlMemory_v2_t, total);
+SAME_MEMBER(Memory, used, nvmlMemory_v2_t, used);
 
 static_assert(sizeof(Sample) == sizeof(nvmlSample_t));
 SAME_MEMBER(Sample, time, nvmlSample_t, timeStamp);

@@ -121,6 +121,7 @@ def share_one_gpu(lab, site):
     jobs = {}
     for _ in range(2):
         job = site.submit("-w n1 --gres=shard:1", "exec load sleep 600 job $SLURM_JOB_ID")
+        site.measured(job, gpus_of)
         jobs[job] = until(lambda: lab.run(f"pgrep -f 'load sleep 600 job {job}$'",
                                           user=None).stdout.strip())
     [minor] = gpus_of(site.measured(job, gpus_of))
@@ -140,6 +141,7 @@ def test_a_shared_gpu_is_divided_by_process_and_an_mps_server_makes_it_unknown(l
     until(lambda: latest_busy(site, one) == ["70"] * 3 and latest_busy(site, other) == ["20"] * 3)
     gpu = gpus_of(site.info(other))[str(minor)]
     assert gpu["shared"] and gpu["memory_used"] == 4000 * MIB
+    assert gpus_of(site.info(one))[str(minor)]["joules"] is None
 
     set_gpus(lab, {minor: f"new 90 9000 {its_pid} 0 5000 {other_pid} 0 4000 1 90 30"})
     until(lambda: latest_busy(site, one) == [""] * 3 == latest_busy(site, other))

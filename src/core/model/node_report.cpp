@@ -18,6 +18,10 @@ void GpuUse::operator+=(const GpuUse& more) {
   memory = std::max(memory, more.memory);
   memory_size = std::max(memory_size, more.memory_size);
   if (more.joules) joules = joules.value_or(0) + *more.joules;
+  if (!is_shared) return;
+  // These are known only for the time in which the job was alone, which may be a moment.
+  sm = tensor = {};
+  joules.reset();
 }
 
 bool reaches(const IdleSpans& spans, double time) {

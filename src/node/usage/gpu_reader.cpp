@@ -84,7 +84,7 @@ GpuReading GpuReader::read_one(const Instance& gpu, std::string id) {
   GpuReading reading{std::move(id), text_of("nvmlDeviceGetUUID", gpu.handle),
                      text_of("nvmlDeviceGetName", gpu.handle)};
   if (nvml::Memory memory{};
-      nvml_.call("nvmlDeviceGetMemoryInfo", gpu.handle, &memory) == nvml::kSuccess) {
+      nvml_.call("nvmlDeviceGetMemoryInfo_v2", gpu.handle, &memory) == nvml::kSuccess) {
     reading.memory = memory.used;
     reading.memory_size = memory.total;
   }

@@ -37,8 +37,11 @@ struct Utilization {
   unsigned memory;
 };
 
+/// Version 1 counts the driver's reserve as used, which is 480 MiB on an idle H100.
 struct Memory {
+  unsigned version = sizeof(Memory) | 2U << 24;
   uint64_t total;
+  uint64_t reserved;
   uint64_t free;
   uint64_t used;
 };

@@ -114,6 +114,8 @@ class Site:
         for agent in self.agents.values():
             agent.stop()
             print(agent.log())
+        # The next stewardd would get these jobs.
+        self.lab.succeed("sh -c", "cd $STEWARD_STATE && rm -rf usage-spool-* usage/*/*", user=None)
         self.books.__exit__()
 
     def submit(self, options, script, **whose):

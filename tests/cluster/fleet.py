@@ -21,7 +21,8 @@ KMSG_FILE=$PWD/kmsg-$2 setsid steward-agent --node $2 >>agent-$2.log 2>&1 &
 echo $! >agent-$2.pid
 """
 # It ends slurmd and the agent, and starts them as a boot would. The node stays off while it has a
-# file off-NODE.
+# file off-NODE. `slurmd -b` would report no uptime at all, and Slurm could then take the rounding
+# of the next report for another reboot.
 REBOOT = """#!/bin/bash
 cd $(dirname $0)
 slurmd=$$
@@ -38,7 +39,8 @@ sleep 3.5
 while [ -e off-$2 ]; do sleep 0.1; done
 rm -f $STEWARD_STATE/xid* needs-reboot-$2; : >kmsg-$2
 [ $had_agent ] && ./agent start $2
-exec slurmd -D -b -N $2
+now=$(python3 -c 'import time; print(int(time.monotonic()))')
+exec unshare --time --boottime -$now -f sh -c "sleep 1; exec slurmd -D -N $2"
 """
 NHC_CONF = """
 * || export KMSG_FILE={0}/kmsg-$SLURMD_NODENAME

@@ -54,6 +54,18 @@ def test_a_node_that_fails_while_it_waits_is_not_resumed_by_a_cancel(lab):
         assert node_state(lab, "n1")[0] == "drain"
 
 
+@pytest.mark.version_sensitive
+def test_a_node_whose_epilog_fails_while_it_waits_stays_drained():
+    with fleet_lab(slurm_conf="Epilog=/bin/false\n") as lab, Fleet(lab, "", agents=False) as fleet:
+        job = sbatch(lab, "-w n1", "sleep 600")
+        fleet.await_script("n1", job)
+        lab.admin("steward fleet reboot n1 --at-most 1 --no-wait")
+        fleet.await_reason("n1", "Steward repair: waiting")
+        lab.admin(f"scancel {job}")
+        fleet.await_reason("n1", "Steward quarantine: Slurm has drained it")
+        assert not fleet.reboots()
+
+
 def test_it_stops_after_repeated_failures(lab):
     with Fleet(lab, "reboot_timeout: 12s") as fleet:
         # The first node fails in its command, and the second in its checks after the reboot.

@@ -6,7 +6,7 @@ import pytest
 from billing import Background, await_state, new_database, sbatch
 from fleet import Fleet, fleet_lab
 from health import node_state
-from lab import EXAMPLES, until
+from lab import EXAMPLES, slurm_release, until
 from mail import text_of
 
 pytestmark = pytest.mark.several_users
@@ -110,15 +110,33 @@ def test_an_administrators_reason_is_never_touched(lab):
 
 
 @pytest.mark.version_sensitive
-def test_jobs_that_wait_for_the_node_in_a_reservation_run_after_its_repair(lab):
+@pytest.mark.version_sensitive
+def test_in_a_reservation_of_users_the_test_runs_before_their_jobs(lab):
     with Fleet(lab, validates=True) as fleet:
-        lab.admin("scontrol create reservation=course nodes=n1 users=student start=now duration=9")
+        lab.admin("scontrol create reservation=course nodes=n1 users=student start=now duration=99")
         until(lambda: "RESERVED" in lab.admin("scontrol show node n1"))
+        fleet.set("hold-validation")
         fleet.fail("n1")
         job = sbatch(lab, "--reservation=course -w n1 -t 1")
+        if slurm_release() >= (23, 11):
+            assert until(lambda: fleet.text("validations")).endswith(" course\n")
+            fleet.await_reason("n1", "Steward repair: ")
+            assert lab.admin(f"squeue -h -o %T -j {job}") == "PENDING\n"
+            (fleet.files / "hold-validation").unlink()
         fleet.await_repaired("n1")
         await_state(lab, job, "COMPLETED")
         until(lambda: lab.run("scontrol delete reservation=course", user=None).returncode == 0)
+
+
+@pytest.mark.version_sensitive
+def test_a_repair_with_no_agent_and_slurms_default_for_returning_nodes():
+    with fleet_lab(slurm_conf="ReturnToService=0\n") as lab, Fleet(
+            lab, validates=True, agents=False) as fleet:
+        for node in lab.nodes:
+            fleet.fail(node)
+        for node in lab.nodes:
+            fleet.await_repaired(node)
+        assert [row["failures"] for row in fleet.json("")] == [1, 1, 1]
 
 
 def test_the_status_says_why_a_test_does_not_start(lab):

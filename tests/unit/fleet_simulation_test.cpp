@@ -84,6 +84,7 @@ class SimulatedFleet {
  private:
   void drain(SimulatedNode& node, const std::string& reason) const {
     node.record->is_drained = true;
+    node.record->is_only_failing = false;
     node.record->reason = reason;
     node.record->reason_time = seen.now;
   }
@@ -148,7 +149,8 @@ class SimulatedFleet {
     if (command.kind == cancel) return;
     SimulatedNode& node = named(command.node);
     EXPECT_TRUE(!node.is_held_by_administrator || command.kind == unreserve) << command.node;
-    if (command.kind == drain) this->drain(node, command.text);
+    if (command.kind <= set_failing) this->drain(node, command.text);
+    if (command.kind == set_failing) node.record->is_only_failing = true;
     if (command.kind == reboot) this->reboot(node, command.text);
     if (command.kind == reserve) seen.reserved.insert(command.node);
     if (command.kind == unreserve) seen.reserved.erase(command.node);

@@ -34,6 +34,18 @@ TEST(Xid, AUsersCrashIsNotOne) {
             FaultClass::application);
 }
 
+TEST(KernelMessage, ItsTimeIsNotRoundedTwice) {
+  using namespace std::chrono;
+  const auto wall = system_clock::now();
+  const auto uptime = floor<microseconds>(steady_clock::now().time_since_epoch());
+  const auto second = floor<seconds>(wall) - 2s;
+  for (const auto written : {second + 100ms, second + 900ms}) {
+    const auto stamp =
+        static_cast<uint64_t>(floor<microseconds>(uptime - (wall - written)).count());
+    EXPECT_EQ(health::KernelMessage{.microseconds = stamp}.time(), system_clock::to_time_t(second));
+  }
+}
+
 TEST(Counters, CountOnlyWhatRoseWithinTheWindow) {
   const auto rise_at = [](double time, uint64_t value) {
     return health::Counters("test", true, time).rise("errors", value, std::chrono::seconds(100));
@@ -116,9 +128,10 @@ class RollingReboot : public FleetPlanTest {
                    {.id = 1, .command = command, .failure_limit = 1, .waiting = {"n1", "n2"}}},
                   state);
     node.reason = round().commands.at(0).text;
-    node.is_drained = true;
+    node.is_drained = node.is_only_failing = true;
     seen.reserved = {"n1"};
     node.reason = round().commands.at(0).text;
+    node.is_only_failing = false;
   }
 
   NodeRecord& node = seen.nodes["n1"];
@@ -159,6 +172,41 @@ TEST_F(RollingReboot, IfStewarddCannotWorkTheNodeReturnsToService) {
   EXPECT_EQ(round().commands.at(0).kind, Command::Kind::resume);
   EXPECT_EQ(state.rollout.value().progress(),
             "0 done, 2 waiting (n[1-2]); n1: it could not be reserved: Invalid user id");
+}
+
+class TestAmongUsers : public FleetPlanTest {
+ protected:
+  TestAmongUsers() {
+    settings.tests = {{.name = "burn"}};
+    state.repairs["n1"] = {.first_reason = "fault",
+                           .step = Repair::Step::validating,
+                           .is_claimed = true,
+                           .tests_left = {"burn"}};
+    node.is_drained = true;
+    node.reason = "Steward repair: fault";
+    seen.users_reservations["n1"] = {"course", seen.now + 9999};
+  }
+
+  NodeRecord& node = seen.nodes["n1"];
+};
+
+TEST_F(TestAmongUsers, ItWaitsIfTheReservationEndsSoonAndIsReplacedIfThatEndsEarly) {
+  seen.users_reservations["n1"].end = seen.now + 60;
+  EXPECT_TRUE(round().commands.empty());
+  seen.users_reservations["n1"].end += 9999;
+  seen.jobs_by_name[round().commands.at(0).text] = {.id = 7};
+  seen.users_reservations.clear();
+  EXPECT_EQ(round().commands.at(0).kind, Command::Kind::cancel);
+  EXPECT_EQ(round().commands.at(0).kind, Command::Kind::reserve);
+}
+
+TEST_F(TestAmongUsers, AJobThatGetsTheNodeFirstDoesNotPutItInQuarantine) {
+  seen.jobs_by_name[round().commands.at(0).text] = {.id = 7};
+  EXPECT_EQ(round().commands.at(0).kind, Command::Kind::resume);
+  node = {.name = "n1", .boot_time = 1000, .is_busy = true};
+  seen.elapsed = std::chrono::hours(2);
+  EXPECT_TRUE(round().events.at(0).text.starts_with("not tested"));
+  EXPECT_EQ(round().events.at(0).text, "done");
 }
 
 TEST_F(FleetPlanTest, AfterTheStateIsLostANodeInValidationKeepsItsReservationUntilItIsDrained) {
@@ -300,6 +348,23 @@ TEST_P(FleetHistoryTest, APersonWhoTakesOverARepairIsOneManualDrain) {
   poll(190, "bad memory, ticket 7", 180);
   const NodeTotals totals = rank_nodes(*storage.reader(fleet_schema()), 0, 200).at(0);
   EXPECT_EQ(std::pair(totals.failures, totals.manual_drains), (std::pair<int64_t, int64_t>(1, 1)));
+}
+
+TEST_P(FleetHistoryTest, AFaultThatReturnsDuringTheTestsIsTheSameFailure) {
+  const auto end_repair = [&](UnixTime time, const std::string& text) {
+    const std::vector<NodeEvent> events{{"n1", time, NodeEvent::Kind::repair, text}};
+    writer->write([&](Store& store) { add_events(store, events); });
+  };
+  poll(130, "Steward repair: check_gpu: lost", 110);
+  end_repair(140, "done");
+  poll(150, "", 0);
+  poll(160, "Steward repair: check_gpu: lost", 155);
+  poll(170, "", 0);
+  poll(180, "Steward: [reboot] check_gpu: lost", 175);
+  end_repair(181, "goes into quarantine, because it failed while validating");
+  poll(190, "Steward quarantine: it failed while validating", 181);
+  const NodeTotals totals = rank_nodes(*storage.reader(fleet_schema()), 0, 200).at(0);
+  EXPECT_EQ(std::pair(totals.failures, totals.seconds_out), (std::pair<int64_t, int64_t>(2, 85)));
 }
 
 TEST_P(FleetHistoryTest, AJobIsLostOnlyToTheNodeThatFailed) {

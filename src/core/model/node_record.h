@@ -45,10 +45,10 @@ struct NodeRecord {
   NodeClass kind = NodeClass::idle;
   // Slurm's own flags. To count or show nodes, use `kind`.
   bool is_down = false;
-  bool is_drained = false;  ///< Or draining, or failing.
+  bool is_drained = false;       ///< Or draining, or failing.
+  bool is_only_failing = false;  ///< It has the flag FAIL, and not DRAIN.
   bool is_reserved = false;
-  bool is_in_maintenance = false;  ///< Its reservation has the flag MAINT.
-  bool is_unknown = false;         ///< The node has not registered since slurmctld started.
+  bool is_unknown = false;      ///< The node has not registered since slurmctld started.
   bool is_absent = false;       ///< Rebooting, powering or powered down, or not yet in the cluster.
   bool is_unreachable = false;  ///< Down because slurmd does not respond, or powered down.
   bool is_silent = false;       ///< slurmd does not respond.

@@ -51,7 +51,7 @@ void KernelWatch::add_event(const health::Xid& xid) {
   if (!is_first && time - latest->second < kBurstMicroseconds) return;
   latest->second = time;
   if (time <= position_) return;
-  events_.add({node_, unix_time() - xid.message.age().count(), NodeEvent::Kind::xid,
+  events_.add({node_, xid.message.time(), NodeEvent::Kind::xid,
                fmt::format("Xid {}: {}", xid.number, details_of(xid)), xid.fault});
   health::NodeState::save(position_path_, std::to_string(time));
 }

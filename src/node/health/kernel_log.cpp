@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <ctime>
 
 #include "core/base/error.h"
 #include "core/config/config_files.h"
@@ -15,13 +14,21 @@ namespace {
 /// A priority includes the facility, and only the kernel can use facility 0.
 constexpr uint64_t kFirstProgramPriority = 8;
 
+/// The steady clock is CLOCK_MONOTONIC, like the times of the kernel's log.
+std::chrono::nanoseconds exact_age(const KernelMessage& message) {
+  return std::max(std::chrono::steady_clock::now().time_since_epoch() -
+                      std::chrono::microseconds(static_cast<int64_t>(message.microseconds)),
+                  std::chrono::nanoseconds(0));
+}
+
 }  // namespace
 
 std::chrono::seconds KernelMessage::age() const {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  const auto written = static_cast<int64_t>(microseconds / 1'000'000);
-  return std::chrono::seconds(std::max<int64_t>(now.tv_sec - written, 0));
+  return std::chrono::floor<std::chrono::seconds>(exact_age(*this));
+}
+
+UnixTime KernelMessage::time() const {
+  return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now() - exact_age(*this));
 }
 
 std::string KernelMessage::description() const {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "core/base/calendar.h"
 #include "core/base/text.h"
 #include "core/os/file.h"
 
@@ -14,6 +15,7 @@ struct KernelMessage {
   std::string text;
 
   std::chrono::seconds age() const;
+  UnixTime time() const;
   /// For a failure: `12 min ago: TEXT`.
   std::string description() const;
   /// As one line of /dev/kmsg.

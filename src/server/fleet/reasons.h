@@ -4,6 +4,13 @@
 
 namespace steward::fleet {
 
+// The events that end a repair.
+inline constexpr std::string_view kRepairDone = "done";
+inline constexpr std::string_view kRepairGivenBack = "called off";
+inline constexpr std::string_view kRepairTakenOver =
+    "left to the administrator who has changed its state";
+inline constexpr std::string_view kRepairFailed = "goes into quarantine, because ";
+
 inline constexpr std::string_view kRollingCause = "rolling reboot by ";
 
 /// Why a node is out of service.

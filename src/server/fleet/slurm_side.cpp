@@ -4,6 +4,7 @@
 
 #include "core/os/unix_users.h"
 #include "server/fleet/boot_time.h"
+#include "slurm/api/installation.h"
 #include "slurm/client/job_control.h"
 #include "slurm/client/maintenance.h"
 #include "slurm/client/nodes.h"
@@ -22,7 +23,8 @@ std::string reservation_for(const std::string& node) {
 bool is_unchanged(const NodeRecord& seen) {
   const NodeRecord now = slurm::load_node_record(seen.name);
   return now.is_out() == seen.is_out() && now.reason == seen.reason &&
-         now.awaits_reboot == seen.awaits_reboot && now.is_absent == seen.is_absent &&
+         now.is_only_failing == seen.is_only_failing && now.awaits_reboot == seen.awaits_reboot &&
+         now.is_absent == seen.is_absent &&
          std::abs(now.boot_time - seen.boot_time) <= kBootTimeJitter;
 }
 
@@ -35,17 +37,27 @@ void submit_test(const Command& command, const Observation& seen, const Validati
   options.insert(options.end(), test.options.begin(), test.options.end());
   options.insert(options.end(), {"--job-name=" + command.text, "--nodelist=" + node.name,
                                  "--nodes=1", "--exclusive", "--no-requeue"});
-  if (seen.reserved.contains(node.name))
+  if (seen.reserved.contains(node.name)) {
     options.push_back("--reservation=" + reservation_for(node.name));
+  } else if (const auto shared = seen.users_reservations.find(node.name);
+             shared != seen.users_reservations.end()) {
+    options.insert(options.end(), {"--reservation=" + shared->second.name, "--priority=TOP"});
+  }
   slurm::submit_script(test.script, options);
 }
 
 }  // namespace
 
 void observe_own_work(Observation& seen) {
-  for (const std::string& name : slurm::reservation_names()) {
-    if (name.starts_with(kReservationPrefix))
-      seen.reserved.insert(name.substr(kReservationPrefix.size()));
+  const bool may_use_any = slurm::built_for().is_at_least(23, 11) &&
+                           (geteuid() == 0 || geteuid() == slurm::slurm_user());
+  for (const slurm::Reservation& each : slurm::list_reservations()) {
+    if (each.name.starts_with(kReservationPrefix)) {
+      seen.reserved.insert(each.name.substr(kReservationPrefix.size()));
+    } else if (!each.is_for_maintenance && each.start <= seen.now && seen.now < each.end) {
+      for (const std::string& node : slurm::expand_hosts(each.nodes))
+        seen.users_reservations[node] = {each.name, each.end, may_use_any};
+    }
   }
   slurm::for_each_job({.uid = geteuid(), .wants_request = true}, [&](const JobRecord& job) {
     if (job.uid == geteuid() && job.name.starts_with(TestJob::kNamePrefix))
@@ -65,6 +77,7 @@ void carry_out(const Command& command, const Observation& seen, const Settings& 
   if (command.kind <= reboot && !is_unchanged(seen.nodes.at(node))) return;
   switch (command.kind) {
     case drain: slurm::drain_node(node, command.text); return;
+    case set_failing: slurm::set_node_failing(node, command.text); return;
     case resume: slurm::resume_node(node); return;
     case reboot: slurm::reboot_node(node, command.text); return;
     case reserve:

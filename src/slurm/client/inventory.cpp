@@ -47,8 +47,8 @@ NodeRecord to_record(const node_info_t& node) {
       .kind = class_of_node(node.node_state),
       .is_down = base == NODE_STATE_DOWN || base == NODE_STATE_ERROR,
       .is_drained = has_any(NODE_STATE_DRAIN | NODE_STATE_FAIL),
+      .is_only_failing = has_any(NODE_STATE_FAIL) && !has_any(NODE_STATE_DRAIN),
       .is_reserved = has_any(NODE_STATE_RES),
-      .is_in_maintenance = has_any(NODE_STATE_MAINT),
       .is_unknown = base == NODE_STATE_UNKNOWN,
       .is_absent =
           base == NODE_STATE_FUTURE ||

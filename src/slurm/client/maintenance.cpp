@@ -63,14 +63,15 @@ void reboot_node(const std::string& node, const std::string& reason) {
   run_slurm_command({"scontrol", "reboot", "reason=" + reason, node});
 }
 
-Strings reservation_names() {
+std::vector<Reservation> list_reservations() {
   const auto message = fetch(
       "reservations", [](reserve_info_msg_t** out) { return slurm_load_reservations(0, out); },
       slurm_free_reservation_info_msg);
-  Strings names;
+  std::vector<Reservation> all;
   for (const reserve_info_t& each : std::span(message->reservation_array, message->record_count))
-    names.push_back(to_text(each.name));
-  return names;
+    all.push_back({to_text(each.name), to_text(each.node_list), each.start_time, each.end_time,
+                   (each.flags & RESERVE_FLAG_MAINT) != 0});
+  return all;
 }
 
 void reserve_node(const std::string& name, const std::string& node, const std::string& user) {

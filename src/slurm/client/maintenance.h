@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/calendar.h"
 #include "core/base/text.h"
 
 // What the repair of a node needs from Slurm. Each function throws if it fails. Some run scontrol
@@ -13,7 +14,14 @@ Strings nodes_powered_down_while_drained();
 /// with ASAP or nextstate.
 void reboot_node(const std::string& node, const std::string& reason);
 
-Strings reservation_names();
+struct Reservation {
+  std::string name;
+  std::string nodes;
+  UnixTime start = 0;
+  UnixTime end = 0;
+  bool is_for_maintenance = false;
+};
+std::vector<Reservation> list_reservations();
 /// Until the reservation is removed, only root and `user` can start jobs on the node.
 void reserve_node(const std::string& name, const std::string& node, const std::string& user);
 void remove_reservation(const std::string& name);

@@ -18,14 +18,21 @@ void update_node(std::string name, const Fill& fill) {
     throw Error("{}", slurm_strerror(cause_of(result)));
 }
 
+void set_state(const std::string& name, uint32_t state, std::string reason) {
+  update_node(name, [&](update_node_msg_t& change) {
+    change.node_state = state;
+    change.reason = reason.data();
+  });
+}
+
 }  // namespace
 
 void drain_node(const std::string& name, const std::string& reason) {
-  std::string text = reason;
-  update_node(name, [&](update_node_msg_t& change) {
-    change.node_state = NODE_STATE_DRAIN;
-    change.reason = text.data();
-  });
+  set_state(name, NODE_STATE_DRAIN, reason);
+}
+
+void set_node_failing(const std::string& name, const std::string& reason) {
+  set_state(name, NODE_STATE_FAIL, reason);
 }
 
 void resume_node(const std::string& name) {

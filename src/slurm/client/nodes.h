@@ -10,6 +10,8 @@ namespace steward::slurm {
 
 // Each of these is an RPC, and throws if it fails.
 void drain_node(const std::string& name, const std::string& reason);
+/// Like a drain, but the node shows it if Slurm drains it too, as for a failed epilog.
+void set_node_failing(const std::string& name, const std::string& reason);
 void resume_node(const std::string& name);
 void set_node_comment(const std::string& name, std::string comment);
 

@@ -76,22 +76,42 @@ std::vector<NodeEvent> all_events(Store& store, const std::string& node, UnixTim
   return events;
 }
 
-void add_outages(const std::vector<NodeOutage>& outages, UnixTime since, UnixTime now,
+/// A node is resumed for its tests while its repair goes on.
+bool is_same_repair(Store& store, const NodeOutage& earlier, const NodeOutage& later) {
+  if (earlier.node != later.node || !earlier.reason.starts_with(kRepairPrefix)) return false;
+  const Store::Rows ending = store.query(
+      "SELECT text, time FROM fleet_events WHERE cluster = ? AND node = ? AND kind = ? AND time >= "
+      "? "
+      "AND (text IN (?, ?, ?) OR text LIKE ?) ORDER BY time, id LIMIT 1",
+      {store.cluster(), earlier.node, static_cast<int64_t>(EventKind::repair), earlier.began,
+       std::string(kRepairDone), std::string(kRepairGivenBack), std::string(kRepairTakenOver),
+       fmt::format("{}%", kRepairFailed)});
+  return ending->next() &&
+         (ending->text(0).starts_with(kRepairFailed) || ending->integer(1) > later.began);
+}
+
+void add_outages(Store& store, UnixTime since, UnixTime now,
                  std::map<std::string, NodeTotals>& all) {
   const NodeOutage* previous = nullptr;
-  for (const NodeOutage& outage : outages) {
+  bool has_failed = false;
+  for (const std::vector<NodeOutage> outages = read_outages(store, "", since, now);
+       const NodeOutage& outage : outages) {
     NodeTotals& totals = all[outage.node];
-    const bool continues = previous != nullptr && is_continued_by(*previous, outage);
-    const UnixTime from = std::max({outage.began, since, continues ? previous->ended : 0});
+    const bool continues = previous != nullptr && (is_continued_by(*previous, outage) ||
+                                                   is_same_repair(store, *previous, outage));
+    const UnixTime from =
+        std::max(continues && previous->ended != 0 ? previous->ended : outage.began, since);
     totals.seconds_out += std::max<int64_t>((outage.ended == 0 ? now : outage.ended) - from, 0);
     if (outage.ended == 0)
       totals.reason = outage.reason.empty() ? "no reason given" : outage.reason;
     const Origin origin = origin_of(outage.reason);
     // A person can take over a node that is already out of service.
     const bool was_manual = continues && origin_of(previous->reason) == Origin::person;
+    const bool had_failed = continues && has_failed;
+    has_failed = had_failed || origin == Origin::failure;
     previous = &outage;
     if (outage.began < since) continue;
-    if (origin == Origin::failure && !continues) ++totals.failures;
+    if (has_failed && !had_failed) ++totals.failures;
     if (origin == Origin::person && !was_manual) ++totals.manual_drains;
   }
 }
@@ -115,7 +135,7 @@ std::vector<NodeEvent> read_faults(Store& store, const std::string& node, UnixTi
 
 std::vector<NodeTotals> rank_nodes(Store& store, UnixTime since, UnixTime now) {
   std::map<std::string, NodeTotals> all;
-  add_outages(read_outages(store, "", since, now), since, now, all);
+  add_outages(store, since, now, all);
   const Store::Rows rows = store.query(
       "SELECT node, kind, fault, count(*) FROM fleet_events WHERE cluster = ? AND time >= ? GROUP "
       "BY node, kind, fault",

@@ -23,11 +23,19 @@ struct TestJob {
   static std::string name_for(const std::string& test, uint64_t id);
 };
 
+struct UsersReservation {
+  std::string name;
+  UnixTime end = 0;
+  bool admits_tests = true;
+};
+
 struct Observation {
   UnixTime now = 0;
   Milliseconds elapsed{0};  ///< Since the previous round, without any outage.
   std::map<std::string, NodeRecord> nodes;
   std::set<std::string> reserved;  ///< The nodes that have a reservation of ours.
+  /// By node. Slurm would hold the jobs that wait in it if we reserved the node too.
+  std::map<std::string, UsersReservation> users_reservations;
   std::map<std::string, TestJob> jobs_by_name;
   /// The nodes whose agents report, with the result of the latest order.
   std::map<std::string, std::optional<NodeOrder::Result>> agents;
@@ -36,7 +44,16 @@ struct Observation {
 };
 
 struct Command {
-  enum class Kind : uint8_t { drain, resume, reboot, reserve, unreserve, submit, cancel };
+  enum class Kind : uint8_t {
+    drain,
+    set_failing,
+    resume,
+    reboot,
+    reserve,
+    unreserve,
+    submit,
+    cancel
+  };
 
   Kind kind = Kind::drain;
   std::string node;

@@ -11,6 +11,8 @@ using Kind = Command::Kind;
 
 constexpr Milliseconds kLongestCommand = 2h;
 constexpr Milliseconds kLongestReset = 10min;
+constexpr Milliseconds kLongestEpilog = 1min;
+constexpr std::string_view kDrainedBySlurm = "Slurm has drained it, and slurmctld's log says why";
 
 class Steps {
  public:
@@ -48,6 +50,23 @@ class Steps {
                                 : !round_.may_repair();
   }
 
+  void claim() const {
+    repair_.is_rolling() ? command(Kind::set_failing, std::string(kWaitingPrefix) + repair_.cause)
+                         : command(Kind::drain, reason());
+  }
+
+  /// Slurm keeps our reason when it drains the node, so only the flag shows it.
+  bool is_drained_by_slurm() const {
+    return node_.reason.starts_with(kWaitingPrefix) && node_.is_drained && !node_.is_only_failing;
+  }
+
+  const UsersReservation* users_reservation() const {
+    const auto found = round_.seen.users_reservations.find(node_.name);
+    const bool applies =
+        found != round_.seen.users_reservations.end() && !round_.seen.reserved.contains(node_.name);
+    return applies ? &found->second : nullptr;
+  }
+
   /// Whether the node is ours, so that the step can go on.
   bool has_node() {
     if (is_in_repair(node_)) {
@@ -59,9 +78,7 @@ class Steps {
       const bool is_unchanged = repair_.is_rolling()
                                     ? !node_.is_out()
                                     : node_.is_out() && node_.reason == repair_.first_reason;
-      const std::string first =
-          repair_.is_rolling() ? std::string(kWaitingPrefix) + repair_.cause : reason();
-      is_unchanged && !is_held() ? command(Kind::drain, first) : end(Outcome::given_back);
+      is_unchanged && !is_held() ? claim() : end(Outcome::given_back);
     } else if (repair_.step == Step::validating && !node_.is_out()) {
       return true;
     } else if (has_failure_reason(node_) && repair_.is_rolling() &&
@@ -77,7 +94,7 @@ class Steps {
                !node_.is_busy) {
       command(Kind::drain, reason());  // ReturnToService=2 has resumed it.
     } else {
-      record("left to the administrator who has changed its state");
+      record(std::string(kRepairTakenOver));
       end(Outcome::taken_over);
     }
     return false;
@@ -109,14 +126,16 @@ class Steps {
       give_up("it went down before its turn");
       return;
     }
+    if (is_drained_by_slurm()) {
+      give_up(std::string(kDrainedBySlurm));
+      return;
+    }
     if (is_held()) {
       end(Outcome::given_back);
       return;
     }
-    repair_.is_reserved_by_others =
-        node_.is_reserved && !node_.is_in_maintenance && !round_.seen.reserved.contains(node_.name);
     const bool is_reserved =
-        repair_.is_reserved_by_others || round_.seen.reserved.contains(node_.name);
+        users_reservation() != nullptr || round_.seen.reserved.contains(node_.name);
     const bool lacks_agent = !repair_.command.empty() && !round_.seen.agents.contains(node_.name);
     if (node_.is_busy) {
       repair_.waited = 0;
@@ -197,11 +216,9 @@ class Steps {
         give_up("it did not come back from its reboot");
         return;
       }
-      {
-        repair_.command.empty() && is_reachable(node_) ? cannot_begin("it could not be rebooted")
-                                                       : give_up("it could not be rebooted");
-        return;
-      }
+      repair_.command.empty() && is_reachable(node_) ? cannot_begin("it could not be rebooted")
+                                                     : give_up("it could not be rebooted");
+      return;
     }
     if (is_issued || has_booted() || node_.is_busy || !is_reachable(node_)) return;
     if (is_held() && !repair_.is_rolling()) {
@@ -232,8 +249,6 @@ class Steps {
     for (const ValidationTest& test : round_.settings.tests) {
       if (test.is_for(node_.name)) repair_.tests_left.push_back(test.name);
     }
-    if (repair_.is_reserved_by_others && !std::exchange(repair_.tests_left, {}).empty())
-      record("not tested, because it is in a reservation of users");
     begin(Step::validating);
     validate();
   }
@@ -242,11 +257,9 @@ class Steps {
     std::erase_if(repair_.tests_left,
                   [&](const auto& name) { return round_.settings.test_named(name) == nullptr; });
     if (repair_.tests_left.empty()) {
-      record("done");
-      {
-        end(Outcome::repaired);
-        return;
-      }
+      record(std::string(kRepairDone));
+      end(Outcome::repaired);
+      return;
     }
     const ValidationTest& test = *round_.settings.test_named(repair_.tests_left.front());
     const std::string name = TestJob::name_for(test.name, repair_.step_id);
@@ -257,19 +270,52 @@ class Steps {
       return;
     }
     const bool has_started = is_submitted && job->second.has_started;
-    if (is_late(round_.settings.reboot_timeout + (has_started ? test.time : 0ms))) {
+    const bool is_taken = !has_started && node_.is_busy && users_reservation() != nullptr;
+    if (!is_taken && is_late(round_.settings.reboot_timeout + (has_started ? test.time : 0ms))) {
       give_up(fmt::format("the test {} did not {}", test.name, has_started ? "end" : "start"));
       return;
     }
-    if (!round_.seen.reserved.contains(node_.name)) {
+    const UsersReservation* shared = users_reservation();
+    const std::string reservation = shared == nullptr ? "" : shared->name;
+    if (!is_submitted) repair_.users_reservation = reservation;
+    if (has_started) {
+      if (!repair_.users_reservation.empty() && !node_.is_out()) command(Kind::drain, reason());
+    } else if (repair_.users_reservation != reservation) {
+      begin(Step::validating);  // The job cannot start now, so a new one replaces it.
+    } else if (shared != nullptr) {
+      start_among_users(test, *shared, is_submitted);
+    } else if (!round_.seen.reserved.contains(node_.name)) {
       command(Kind::reserve);
-      return;
-    }
-    if (node_.is_out()) {
+    } else if (node_.is_out()) {
       command(Kind::resume);
-      return;
+    } else if (!is_submitted) {
+      submit(test);
     }
-    if (!is_submitted) round_.plan.commands.push_back({Kind::submit, node_.name, name, test.name});
+  }
+
+  void submit(const ValidationTest& test) const {
+    round_.plan.commands.push_back(
+        {Kind::submit, node_.name, TestJob::name_for(test.name, repair_.step_id), test.name});
+  }
+
+  /// The node is in service only from the moment when the test is first in the queue, until the
+  /// test has started.
+  void start_among_users(const ValidationTest& test, const UsersReservation& reservation,
+                         bool is_submitted) {
+    if (!reservation.admits_tests || (node_.is_busy && is_late(kLongestEpilog))) {
+      record(reservation.admits_tests
+                 ? "not tested, because a job of its reservation has started first"
+                 : "not tested, because Slurm admits no test to its reservation");
+      repair_.tests_left.clear();
+    } else if (is_submitted) {
+      if (node_.is_out()) command(Kind::resume);
+    } else if (std::chrono::seconds(reservation.end - round_.seen.now) < test.time + 1min) {
+      // The end of the reservation would kill the test.
+      repair_.waited = 0;
+      if (!node_.is_out()) command(Kind::drain, reason());
+    } else {
+      submit(test);
+    }
   }
 
   void take(const Judgement& judgement) {
@@ -301,7 +347,7 @@ class Steps {
   void give_up(const std::string& why) {
     constexpr size_t kLongest = 140;
     std::string text = with_error(why);
-    record("goes into quarantine, because " + text);
+    record(std::string(kRepairFailed) + text);
     if (text.size() > kLongest) text = std::string(truncate(text, kLongest)) + "...";
     repair_.last_reason = quarantine_reason(fmt::format("{} (after: {})", text, repair_.cause));
     end(Outcome::failed);
@@ -313,7 +359,10 @@ class Steps {
     // During validation, and after a failure that Slurm has found, the node lacks our reason.
     if (outcome == Outcome::failed && !is_in_repair(node_))
       round_.state.to_quarantine[node_.name] = repair_.last_reason;
-    if (outcome == Outcome::given_back) repair_.last_reason = repair_.first_reason;
+    if (outcome == Outcome::given_back) {
+      repair_.last_reason = repair_.first_reason;
+      if (repair_.is_claimed) record(std::string(kRepairGivenBack));
+    }
     begin(Step::ending);
   }
 
@@ -324,6 +373,8 @@ class Steps {
       if (is_reserved && !round_.state.to_quarantine.contains(node_.name)) command(Kind::unreserve);
       return is_reserved;
     }
+    if (repair_.last_reason.empty() && is_drained_by_slurm())
+      repair_.last_reason = quarantine_reason(kDrainedBySlurm);
     if (repair_.last_reason.empty() && is_late(round_.settings.reboot_timeout))
       repair_.last_reason = quarantine_reason(with_error("it could not be resumed"));
     command(repair_.last_reason.empty() ? Kind::resume : Kind::drain, repair_.last_reason);

@@ -9,7 +9,7 @@ template <>
 inline constexpr auto kColumns<fleet::Repair> = [] {
   using Row = fleet::Repair;
   return std::tuple(&Row::began, &Row::cause, &Row::first_reason, &Row::command, &Row::has_agent,
-                    &Row::tries_reset, &Row::is_reserved_by_others, &Row::step, &Row::step_id,
+                    &Row::tries_reset, &Row::users_reservation, &Row::step, &Row::step_id,
                     &Row::waited, &Row::is_claimed, &Row::step_began, &Row::boot_time,
                     &Row::tests_left, &Row::last_reason);
 }();

@@ -32,8 +32,8 @@ struct Repair {
   bool has_agent = false;
   bool tries_reset = false;  ///< False once a reset has not helped.
 
-  /// The node is in a reservation of users. Slurm would hold their jobs if we reserved it too.
-  bool is_reserved_by_others = false;
+  /// The reservation of users in which the current test has been submitted, if any.
+  std::string users_reservation;
 
   Step step = Step::draining;
   uint64_t step_id = 0;  ///< The id of the step's order or job.

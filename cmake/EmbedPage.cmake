@@ -1,22 +1,18 @@
-# Builds the dashboard's files, and Chart.js, into a target. The source tarball includes Chart.js.
-find_file(STEWARD_CHART_JS chart.min.js DOC "Chart.js 3, minified" NO_DEFAULT_PATH
-  PATHS ${PROJECT_SOURCE_DIR}/third-party /usr/share/javascript/chart.js /usr/share/nodejs/chart.js/dist)
-if(NOT STEWARD_CHART_JS)
-  message(FATAL_ERROR "This system has no Chart.js 3. Build from Steward's source tarball, which "
-    "includes it; or set STEWARD_CHART_JS to dist/chart.min.js of the npm package chart.js@3.9.1")
-endif()
+# Builds the portal's page into a target. scripts/page bundles it, and needs Node.js only if the
+# bundle is out of date. The source tarball includes the bundle.
+function(steward_embed_page target)
+  set(page ${PROJECT_SOURCE_DIR}/src/browser)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/page COMMAND_ERROR_IS_FATAL ANY)
+  file(GLOB sources CONFIGURE_DEPENDS ${page}/*.* ${page}/pages/* ${page}/parts/*)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources}
+    ${PROJECT_SOURCE_DIR}/docs/openapi.yaml)
 
-function(steward_embed_page target directory)
-  file(GLOB files CONFIGURE_DEPENDS ${directory}/*.html ${directory}/*.css ${directory}/*.js ${directory}/*.svg)
+  file(GLOB files ${page}/bundle/*.*)
   set(rows "")
-  foreach(file ${files} ${STEWARD_CHART_JS})
+  foreach(file ${files})
     cmake_path(GET file FILENAME name)
-    if(file STREQUAL STEWARD_CHART_JS)
-      set(name chart.js)
-    endif()
     file(READ ${file} content)
     string(APPEND rows "{\"${name}\"sv, R\"steward(${content})steward\"sv},\n")
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   endforeach()
   set(output ${PROJECT_BINARY_DIR}/page/page_files.inc)
   file(WRITE ${output}.new "using namespace std::string_view_literals;\n"

@@ -17,7 +17,9 @@ set_source_files_properties(core/http/server.cpp core/http/certificate.cpp core/
 target_include_directories(steward_policy SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
 
 include(EmbedPage)
-steward_embed_page(steward_server server/portal/page)
+steward_embed_page(steward_server)
+# So that a change to the page compiles only this file.
+set_source_files_properties(server/portal/page_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A program links libslurm. A plugin gets Slurm's symbols from the daemon that loads it.
 set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)

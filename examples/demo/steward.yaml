@@ -16,6 +16,10 @@ policy:
       partitions: [normal]
     - use: default_output
       pattern: "%x-%j.out"
+    - use: deny
+      name: long_jobs
+      when: {time: {over: 2d}}
+      mode: shadow           # only logs what it would do
 health:
   file: nhc.conf
 service:
@@ -28,3 +32,7 @@ billing:
   interval: 1s
 metrics:
   interval: 2s
+usage: {}
+fleet: {}
+portal:
+  url: http://127.0.0.1:16840/

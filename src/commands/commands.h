@@ -63,6 +63,8 @@ struct WhyOptions {
 };
 int why(const std::string& config, const WhyOptions& options);
 
+int login(const std::string& config, bool wants_token);
+
 struct ResctrlOptions {
   std::string config;
   bool names_config = false;  ///< If false, the file may be missing.

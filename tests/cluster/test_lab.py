@@ -136,6 +136,7 @@ def test_the_demo_runs_to_the_end():
     demo = execute(ROOT / "scripts/demo", env={**os.environ, "STEWARD_BUILD": str(BUILD)})
     assert demo.returncode == 0, demo.stdout
     assert re.search(r"train +pod +4 ", demo.stdout) and "results_run1-" in demo.stdout
+    assert "As an administrator: http://127.0.0.1:16840/#login=" in demo.stdout
 
 
 def test_ctrl_c_ends_the_demo_and_its_cluster():

@@ -56,8 +56,10 @@ class CollectorTest : public ::testing::Test {
       {},
       {.read_billing =
            [] { return metrics::BillingSummary{.by_account = {{"physics", {Money{5}, 60}}}}; },
-       .publish = [this](const auto& snapshot,
-                         const metrics::Settings& /*settings*/) { published = snapshot; }},
+       .publish =
+           [this](const metrics::Publication& made, feed::Poll& /*poll*/) {
+             published = std::make_shared<Snapshot>(made.for_monitoring());
+           }},
       feed,
       slurm.local,
       time};

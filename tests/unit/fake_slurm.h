@@ -63,6 +63,7 @@ class FakeSlurm final : public slurm::Client {
   slurm::UserRights rights_of(uint32_t uid, bool /*with_accounts*/) override {
     return from_controller(rights[uid]);
   }
+  slurm::RightsByUid special_rights() override { return from_controller(slurm::RightsByUid()); }
   slurm::Coordinators coordinators() override { return from_controller(coordinators_by_account); }
 
   bool change_hold(const std::string& job, slurm::HoldChange change,

@@ -5,8 +5,8 @@
 #include "core/os/file.h"
 #include "server/daemon/move_data.h"
 #include "server/metrics/ganglia.h"
-#include "server/portal/history.h"
-#include "server/portal/history_schema.h"
+#include "server/portal/overview/history.h"
+#include "server/portal/overview/history_schema.h"
 #include "test_storage.h"
 
 namespace steward::metrics {

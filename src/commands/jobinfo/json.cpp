@@ -3,33 +3,15 @@
 #include "commands/jobinfo/advice.h"
 #include "commands/jobinfo/explanation.h"
 #include "commands/jobinfo/views.h"
+#include "core/model/json_members.h"
 
 namespace steward::jobinfo {
 namespace {
 
-/// Writes the members of an object. An unknown value becomes null.
-struct Members {
-  JsonWriter& json;
-
-  void text(std::string_view key, std::string_view value) const {
-    value.empty() ? json.key(key).null() : json.key(key).text(value);
-  }
-  void count(std::string_view key, Number value) const {
-    value ? json.key(key).number(*value) : json.key(key).null();
-  }
-  void real(std::string_view key, std::optional<double> value) const {
-    value ? json.key(key).real(*value) : json.key(key).null();
-  }
-  void nonzero(std::string_view key, uint64_t value) const {
-    count(key, value == 0 ? Number() : value);
-  }
+struct Members : JsonMembers {
   void cost(std::optional<Money> amount, const Setting& setting) const {
-    amount ? json.key("cost").literal(amount->text()) : json.key("cost").null();
+    money("cost", amount);
     text("currency", amount ? setting.currency : "");
-  }
-  template <class Write>
-  void object_if(bool is_known, std::string_view key, const Write& write) const {
-    is_known ? json.key(key).object(write) : json.key(key).null();
   }
   void reading(std::string_view key, const std::optional<Reading>& value) const {
     object_if(value.has_value(), key, [&] {
@@ -164,7 +146,7 @@ void write_run(const MeasuredRun& run, const Setting& setting, const Members& ou
 }  // namespace
 
 void write_json(const JobHistory& job, const Setting& setting, JsonWriter& json) {
-  const Members out{json};
+  const Members out{{json}};
   const MeasuredRun& run = job.latest();
   json.object([&] {
     out.text("kind", "job");
@@ -181,7 +163,7 @@ void write_json(const JobHistory& job, const Setting& setting, JsonWriter& json)
 }
 
 void write_json(const ArraySummary& summary, const Setting& setting, JsonWriter& json) {
-  const Members out{json};
+  const Members out{{json}};
   const MeasuredRun& first = *summary.runs[0];
   json.object([&] {
     out.text("kind", "array");

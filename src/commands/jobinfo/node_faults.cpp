@@ -9,8 +9,6 @@
 namespace steward::jobinfo {
 
 void NodeFaults::fill_in(JobHistories& jobs) {
-  // The epilog's checks may be the first to see the fault.
-  constexpr int64_t kSecondsAfterEnd = 2;
   try {
     if (!std::exchange(has_read_settings_, true) && !slurm::uses_other_cluster()) {
       std::optional<ConfigFiles> files =
@@ -20,8 +18,7 @@ void NodeFaults::fill_in(JobHistories& jobs) {
     for (JobHistory& job : jobs) {
       for (MeasuredRun& run : job.runs) {
         if (!stewardd_ || run.start == 0 || run.was_refused()) continue;
-        const fleet::TimelineQuery query{run.nodes, run.start,
-                                         (run.end == 0 ? unix_time() : run.end) + kSecondsAfterEnd};
+        const auto query = fleet::TimelineQuery::for_run(run);
         run.node_faults = from_row<std::vector<NodeEvent>>(stewardd_->ask(
             fleet::TimelineQuery::kFaultsPath, row_of(query), std::chrono::seconds(2)));
       }

@@ -46,6 +46,7 @@ class CommandLine {
     add_test();
     add_replay();
     add_why();
+    add_login();
     add_onboard();
     add_resctrl();
     add_notify();
@@ -205,6 +206,14 @@ class CommandLine {
     command.callback([this] { exit_code_ = why(config_, why_); });
   }
 
+  void add_login() {
+    CLI::App& command =
+        *app_.add_subcommand("login", "Print a link that logs you in to the portal");
+    command.add_flag("--token", wants_token_, "Print a token for the API instead");
+    add_config(command);
+    command.callback([this] { exit_code_ = login(config_, wants_token_); });
+  }
+
   void add_onboard() {
     CLI::App& command = *app_.add_subcommand(
         "onboard", "Add the members of mapped Unix groups to their Slurm accounts");
@@ -357,6 +366,7 @@ class CommandLine {
   ResctrlOptions resctrl_;
   std::string directory_;
   bool json_ = false;
+  bool wants_token_ = false;
   bool dry_run_ = false;
   Strings users_;
   Strings destinations_;

@@ -21,7 +21,7 @@ void connect_buffers(z_stream& stream, std::string_view input, std::string& outp
 }  // namespace
 
 std::string gzip(std::string_view bytes) {
-  // Our texts have a few kilobytes, and larger tables would only take time to clear.
+  // Most of our texts have a few kilobytes, and larger tables would only take time to clear.
   constexpr int kWindowBits = 12;
   constexpr int kMemoryLevel = 5;
   z_stream stream{};

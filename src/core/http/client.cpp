@@ -156,6 +156,14 @@ std::optional<std::string> Client::health_problem(std::chrono::seconds timeout) 
   return problem;
 }
 
+std::string Client::leader_url() const {
+  for (const std::string& url : options_.urls) {
+    if (const auto role = get(url + kLeaderPath, kProbeTimeout); role && role->status == 200)
+      return url;
+  }
+  throw Error("stewardd does not answer at {}", places());
+}
+
 std::string Client::places() const {
   std::vector<std::string_view> all;
   for (const std::string& url : options_.urls) {

@@ -37,6 +37,9 @@ class Client {
   /// leader it is a standby's. Nullopt if no stewardd answers.
   std::optional<std::string> health_problem(std::chrono::seconds timeout) const;
 
+  /// Throws if no stewardd leads.
+  std::string leader_url() const;
+
   /// A client for the same places that takes a reply only from one of these users.
   Client trusting_only(std::vector<uint32_t> uids) const {
     Client copy = *this;

@@ -65,6 +65,13 @@ const unsigned char* bytes_in(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
+std::string text_to_sign(const SignedReply& reply) {
+  return fmt::format("{}{} {} {}", kReplyPurpose, sha256(reply.request), reply.status,
+                     sha256(reply.body));
+}
+
+}  // namespace
+
 std::string sha256(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   if (SHA256(bytes_in(text), text.size(), digest.data()) == nullptr)
@@ -73,13 +80,6 @@ std::string sha256(std::string_view text) {
   for (const unsigned char byte : digest) digits += fmt::format("{:02x}", byte);
   return digits;
 }
-
-std::string text_to_sign(const SignedReply& reply) {
-  return fmt::format("{}{} {} {}", kReplyPurpose, sha256(reply.request), reply.status,
-                     sha256(reply.body));
-}
-
-}  // namespace
 
 std::shared_ptr<Authenticator> munge_authenticator(std::string socket) {
   return std::make_shared<Munge>(std::move(socket));

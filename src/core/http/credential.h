@@ -28,6 +28,9 @@ class Authenticator {
 /// An empty `socket` means munged's default.
 std::shared_ptr<Authenticator> munge_authenticator(std::string socket);
 
+/// In hexadecimal.
+std::string sha256(std::string_view text);
+
 std::string sign_request(Authenticator& authenticator, std::string_view text);
 Signed verify_request(Authenticator& authenticator, const std::string& credential);
 

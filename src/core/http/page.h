@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace steward::http {
@@ -11,12 +12,29 @@ inline constexpr const char* kLeaderPath = "/api/v1/leader";
 inline constexpr unsigned kStandingBy = 421;
 
 struct PageRequest {
-  std::string path;
-  std::map<std::string, std::string, std::less<>> query;
+  using Fields = std::map<std::string, std::string, std::less<>>;
 
-  std::string_view parameter(std::string_view name, std::string_view fallback) const {
+  std::string path;
+  Fields query;
+  /// The names are in lower case. The values of a repeated header are joined with commas.
+  Fields headers;
+  bool is_post = false;
+  std::string body;
+  std::optional<uint32_t> peer_uid;  ///< Only on a Unix socket.
+
+  std::string_view parameter(std::string_view name, std::string_view fallback = "") const {
     const auto found = query.find(name);
     return found == query.end() ? fallback : found->second;
+  }
+  std::string_view header(std::string_view name) const {
+    const auto found = headers.find(name);
+    return found == headers.end() ? std::string_view() : found->second;
+  }
+  /// Empty if there is none.
+  std::string_view bearer_token() const {
+    constexpr std::string_view kScheme = "Bearer ";
+    const std::string_view value = header("authorization");
+    return value.starts_with(kScheme) ? value.substr(kScheme.size()) : std::string_view();
   }
 };
 
@@ -30,6 +48,10 @@ struct Page {
   static Page text(unsigned status, const std::string& line) {
     return {status, "text/plain; charset=utf-8", std::make_shared<std::string>(line + '\n')};
   }
+  static Page json(std::string text, unsigned status = 200) {
+    return {status, "application/json", std::make_shared<std::string>(std::move(text))};
+  }
+  static Page only_get() { return text(405, "This path accepts only GET and HEAD"); }
 };
 
 }  // namespace steward::http

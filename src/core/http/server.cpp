@@ -1,13 +1,15 @@
 #include "core/http/server.h"
 
 #include <microhttpd.h>
-#include <netdb.h>
+#include <sys/socket.h>
 
 #include <array>
 
 #include "core/base/error.h"
+#include "core/base/gzip.h"
 #include "core/base/log.h"
 #include "core/http/certificate.h"
+#include "core/http/listener.h"
 #include "core/os/addresses.h"
 
 namespace steward::http {
@@ -16,39 +18,31 @@ namespace {
 constexpr int kMostSignedRequests = 256;
 constexpr const char* kTlsVersions = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
 
-constexpr std::array<std::pair<const char*, const char*>, 4> kHeaders{{
+constexpr auto kHeaders = std::to_array<std::pair<const char*, const char*>>({
     {"Cache-Control", "no-store"},
     {"Connection", "close"},
-    {"Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'"},
+    {"Content-Security-Policy",
+     "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+     "object-src 'none'; require-trusted-types-for 'script'"},
+    {"Referrer-Policy", "no-referrer"},
     {"X-Content-Type-Options", "nosniff"},
-}};
-
-Fd listen_on(const Address& address) {
-  const addrinfo hints{.ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error =
-          getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found))
-    throw Error("cannot listen on {}: {}", address.text(), gai_strerror(error));
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> choices(found, freeaddrinfo);
-  for (;; found = found->ai_next) {
-    Fd listener(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    const int yes = 1;
-    if (listener.get() >= 0 &&
-        setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) == 0 &&
-        bind(listener.get(), found->ai_addr, found->ai_addrlen) == 0 &&
-        listen(listener.get(), SOMAXCONN) == 0)
-      return listener;
-    if (errno == EADDRINUSE || found->ai_next == nullptr)
-      throw SystemError(errno, "cannot listen on", address.text());
-  }
-}
+});
 
 int socket_of(MHD_Connection* connection) {
   return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
-MHD_Result send(MHD_Connection* connection, const Page& page) {
+bool is_worth_compressing(MHD_Connection* connection, const Page& page) {
+  const char* accepted =
+      MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept-Encoding");
+  return accepted != nullptr && contains(split(accepted, ", "), "gzip") &&
+         page.body->size() > 1024 && page.signature.empty();
+}
+
+MHD_Result send(MHD_Connection* connection, Page page) {
   using Body = std::shared_ptr<const std::string>;
+  const bool is_compressed = is_worth_compressing(connection, page);
+  if (is_compressed) page.body = std::make_shared<std::string>(gzip(*page.body));
   MHD_Response* response = MHD_create_response_from_callback(
       page.body->size(), 64 << 10,
       [](void* body, uint64_t offset, char* buffer, size_t room) {
@@ -58,6 +52,7 @@ MHD_Result send(MHD_Connection* connection, const Page& page) {
   if (response == nullptr) return MHD_NO;
   MHD_add_response_header(response, "Content-Type", page.type);
   for (const auto& [name, value] : kHeaders) MHD_add_response_header(response, name, value);
+  if (is_compressed) MHD_add_response_header(response, "Content-Encoding", "gzip");
   if (!page.signature.empty())
     MHD_add_response_header(response, kSignatureHeader, page.signature.c_str());
   const MHD_Result result = MHD_queue_response(connection, page.status, response);
@@ -74,7 +69,23 @@ PageRequest page_request(MHD_Connection* connection, const char* path) {
         return MHD_YES;
       },
       &request);
+  MHD_get_connection_values(
+      connection, MHD_HEADER_KIND,
+      [](void* into, MHD_ValueKind /*kind*/, const char* name, const char* value) {
+        const auto [header, is_new] =
+            static_cast<PageRequest*>(into)->headers.try_emplace(lowercase(name));
+        header->second.append(is_new ? "" : ", ").append(value == nullptr ? "" : value);
+        return MHD_YES;
+      },
+      &request);
   return request;
+}
+
+uint32_t peer_uid_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  checked(getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size), "cannot identify the client");
+  return peer.uid;
 }
 
 bool is_too_large(MHD_Connection* connection) {
@@ -107,9 +118,13 @@ struct Server::Callbacks {
     if (path == std::string_view(kLeaderPath)) return Page::text(200, "leader");
     if (method == "POST" && server.signed_.contains(path))
       return server.answer_signed(path, body, peer_address(socket_of(connection)));
-    if (method != "GET" && method != "HEAD")
-      return Page::text(405, "This path accepts only GET and HEAD");
-    return server.get_(page_request(connection, path));
+    PageRequest request = page_request(connection, path);
+    if (!server.options_.socket.empty()) request.peer_uid = peer_uid_of(socket_of(connection));
+    if (method == "GET" || method == "HEAD") return server.get_(request);
+    if (method != "POST" || !server.post_) return Page::only_get();
+    request.is_post = true;
+    request.body = body;
+    return server.post_(request);
   }
 
   /// Called with the headers, with each piece of the body, and once more at its end.
@@ -140,7 +155,9 @@ struct Server::Callbacks {
 };
 
 Server::Server(Options options)
-    : options_(std::move(options)), listener_(listen_on(options_.address)) {}
+    : options_(std::move(options)),
+      listener_(options_.socket.empty() ? listen_on(options_.address)
+                                        : listen_on_unix_socket(options_.socket)) {}
 
 Server::~Server() {
   if (daemon_ != nullptr) MHD_stop_daemon(daemon_);
@@ -154,7 +171,7 @@ Page Server::run_handler(const std::string& path, const Signed& request) {
   signed_slots_.acquire();
   const std::shared_ptr<void> release(nullptr, [this](void*) { signed_slots_.release(); });
   try {
-    return {200, "application/json", std::make_shared<std::string>(signed_.at(path)(request))};
+    return Page::json(signed_.at(path)(request));
   } catch (const std::exception& error) {
     // The client then repeats the request at the next leader.
     const std::string cause = options_.why_standing_by();

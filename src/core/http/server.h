@@ -25,6 +25,8 @@ class Server {
     std::shared_ptr<Authenticator> authenticator;
     /// Why this stewardd does not lead; empty while it does. Until then it answers nothing else.
     std::function<std::string()> why_standing_by = [] { return ""; };
+    /// The path of a Unix socket, which replaces `address`. Any local user may connect to it.
+    std::string socket;
   };
 
   /// Binds the port, but answers no request before start().
@@ -36,6 +38,8 @@ class Server {
   void on_signed(const std::string& path, std::function<std::string(const Signed&)> handler);
   /// For any GET or HEAD, from anyone.
   void on_get(std::function<Page(const PageRequest&)> handler) { get_ = std::move(handler); }
+  /// For any other POST.
+  void on_post(std::function<Page(const PageRequest&)> handler) { post_ = std::move(handler); }
   void start();
 
  private:
@@ -47,6 +51,7 @@ class Server {
   Fd listener_;
   std::map<std::string, std::function<std::string(const Signed&)>> signed_;
   std::function<Page(const PageRequest&)> get_;
+  std::function<Page(const PageRequest&)> post_;
   /// Signed requests may be slow and large, and must not take all the connections.
   std::counting_semaphore<> signed_slots_{8};
   std::atomic<int> signed_requests_ = 0;

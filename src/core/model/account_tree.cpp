@@ -26,4 +26,12 @@ Strings AccountTree::subtrees_of(const Strings& accounts) const {
   return all;
 }
 
+std::set<std::string> AccountTree::with_ancestors(const Strings& accounts) const {
+  std::set<std::string> all;
+  for (const std::string& account : accounts) {
+    for (std::string& name : lineage_of(account)) all.insert(std::move(name));
+  }
+  return all;
+}
+
 }  // namespace steward

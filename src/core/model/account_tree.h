@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "core/base/text.h"
 
@@ -15,6 +16,8 @@ struct AccountTree {
   Strings lineage_of(std::string_view account) const;
   /// These accounts, and all that are below any of them.
   Strings subtrees_of(const Strings& accounts) const;
+  /// These accounts, and all that are above any of them.
+  std::set<std::string> with_ancestors(const Strings& accounts) const;
 
   bool operator==(const AccountTree&) const = default;
 };

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
-#include "core/base/text.h"
+#include "core/model/account_tree.h"
 
 namespace steward {
 
@@ -28,10 +29,17 @@ struct SchedulerStatistics {
   uint64_t failed = 0;
 };
 
+struct Membership {
+  AccountTree tree;
+  std::map<uint32_t, Strings> accounts_by_uid;
+  std::map<std::string, Strings> users_by_account;
+};
+
 struct Associations {
   Strings users;
   /// From 0 to 1; an account that has used just its share has 0.5.
   std::map<std::string, double> fair_share_by_account;
+  std::shared_ptr<const Membership> membership = std::make_shared<Membership>();
 };
 
 /// What PrivateData hides.
@@ -42,11 +50,13 @@ struct Privacy {
   bool usage = false;
   bool users = false;
   bool accounts = false;
+  bool past_jobs = false;  ///< `jobs` in slurmdbd.conf.
 
   bool operator==(const Privacy&) const = default;
   Privacy operator|(const Privacy& other) const {
-    return {jobs || other.jobs,   nodes || other.nodes, partitions || other.partitions,
-            usage || other.usage, users || other.users, accounts || other.accounts};
+    return {jobs || other.jobs,          nodes || other.nodes, partitions || other.partitions,
+            usage || other.usage,        users || other.users, accounts || other.accounts,
+            past_jobs || other.past_jobs};
   }
 };
 

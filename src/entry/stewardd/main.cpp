@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "build_info.h"
-#include "commands/jobinfo/mail_report.h"
+#include "commands/jobinfo/for_stewardd.h"
 #include "commands/usage/job_scope.h"
 #include "core/base/log.h"
 #include "core/config/service_settings.h"
@@ -41,7 +41,8 @@ void serve(const std::string& path) {
   std::signal(SIGPIPE, SIG_IGN);
   mallopt(M_ARENA_MAX, 2);  // Otherwise each thread keeps the memory of its largest answer.
 
-  Daemon daemon(path, budget_scope_in, jobinfo::report_for_mail, commands::read_job_scope);
+  Daemon daemon(path, budget_scope_in, jobinfo::report_for_mail, jobinfo::write_for_portal,
+                commands::read_job_scope);
   for (constexpr timespec kInterval{0, 200'000'000};; daemon.update_role()) {
     const int signal = sigtimedwait(&signals, nullptr, &kInterval);
     if (signal == SIGHUP) daemon.reload();
@@ -58,7 +59,7 @@ int main(int argc, char** argv) {
   try {
     log::send_to(server::to_stderr);
     std::string config = find_config(slurm::slurm_conf_path());
-    CLI::App app("Keeps a Slurm cluster's ledger, usage, metrics and dashboard. SIGHUP reloads.",
+    CLI::App app("Keeps a Slurm cluster's ledger, usage, metrics and portal. SIGHUP reloads.",
                  "stewardd");
     app.set_version_flag("--version", fmt::format("stewardd {}, built for Slurm {}",
                                                   build_info::kVersion, slurm::built_for().name()));

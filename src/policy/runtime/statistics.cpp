@@ -52,6 +52,7 @@ void Statistics::count(const Decision& decision, uint64_t nanoseconds) {
     RuleCounts& counts = counts_of(step.rule, position++);
     ++counts.outcomes[static_cast<size_t>(step.outcome)];
     if (!step.edits.empty() || !step.assignments.empty()) ++counts.edited;
+    counts.mode = step.mode;
     counts.times.add(step.nanoseconds);
   }
 }
@@ -78,6 +79,9 @@ std::string Statistics::to_json(const LoadedPolicy& loaded, DecisionLog::Counts 
     json.key("log").object([&] {
       json.key("written").number(log.written);
       json.key("dropped").number(log.dropped);
+    });
+    json.key("modes").object([&] {
+      for (const RuleCounts& rule : rules) json.key(rule.name).text(name_of(rule.mode));
     });
     json.key("rules").object([&] {
       for (const RuleCounts& rule : rules) {

@@ -33,6 +33,7 @@ class Statistics {
     std::string name;
     std::array<uint64_t, kOutcomeNames.size()> outcomes{};
     uint64_t edited = 0;
+    Mode mode = Mode::enforce;  ///< In the latest decision.
     Times times;
   };
 

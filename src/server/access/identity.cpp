@@ -24,9 +24,12 @@ slurm::UserRights load_rights(slurm::Client& slurm, uint32_t uid, RightsLookup l
 
 }  // namespace
 
+bool is_always_administrator(slurm::Client& slurm, uint32_t uid) {
+  return uid == 0 || uid == geteuid() || uid == slurm.settings().slurm_user;
+}
+
 Identity identify(slurm::Client& slurm, uint32_t uid, RightsLookup lookup) {
-  if (uid == 0 || uid == geteuid() || uid == slurm.settings().slurm_user)
-    return Identity::administrator(uid);
+  if (is_always_administrator(slurm, uid)) return Identity::administrator(uid);
   try {
     return {uid, load_rights(slurm, uid, lookup)};
   } catch (const Error& error) {

@@ -21,8 +21,10 @@ struct RightsLookup {
   bool is_controller_up = true;
 };
 
-/// Asks Slurm for the rights of a user who has signed a request. Root, SlurmUser and the user
-/// of this process are administrators.
+/// Root, SlurmUser and the user of this process.
+bool is_always_administrator(slurm::Client& slurm, uint32_t uid);
+
+/// Asks Slurm for the rights of a user who has signed a request.
 Identity identify(slurm::Client& slurm, uint32_t uid, RightsLookup lookup);
 
 }  // namespace steward::server

@@ -9,7 +9,9 @@ Visibility visibility_of(const Identity& identity, const Privacy& private_data,
             .shows_all_charges = true,
             .own_uid = identity.uid,
             .shows_all_rejections = true,
-            .shows_node_history = true};
+            .shows_node_history = true,
+            .shows_queue = true,
+            .shows_past_jobs = true};
 
   const Privacy& shown = revealed.despite_private_data;
   const Privacy hidden{private_data.jobs && !shown.jobs,
@@ -26,7 +28,9 @@ Visibility visibility_of(const Identity& identity, const Privacy& private_data,
           .shows_monthly_costs = shows_accounts && revealed.cost,
           .own_uid = identity.uid,
           .coordinated = identity.rights.coordinated,
-          .member_of = identity.rights.accounts};
+          .member_of = identity.rights.accounts,
+          .shows_queue = identity.uid && !private_data.jobs,
+          .shows_past_jobs = identity.uid && !private_data.jobs && !private_data.past_jobs};
 }
 
 }  // namespace steward::server

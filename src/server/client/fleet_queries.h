@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/job_record.h"
 #include "core/model/node_event.h"
 
 // How commands ask stewardd about nodes, and start or stop its work on them. Each is sent as a row:
@@ -15,6 +16,12 @@ struct TimelineQuery {
   std::string nodes;  ///< A host list.
   UnixTime since = 0;
   UnixTime until = 0;
+
+  /// The epilog's checks may be the first to see a fault.
+  static TimelineQuery for_run(const JobRecord& run) {
+    constexpr int64_t kSecondsAfterEnd = 2;
+    return {run.nodes, run.start, (run.end == 0 ? unix_time() : run.end) + kSecondsAfterEnd};
+  }
 };
 
 /// The request is the earliest time. The answer has the nodes with any event, the worst first.

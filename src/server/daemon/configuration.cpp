@@ -13,14 +13,14 @@ Configuration Configuration::read(const std::string& path, const usage::ScopeRea
                       metrics::Settings::read(files),
                       notify::Settings::read(files),
                       usage::Settings::read(files, read_scope),
-                      fleet::Settings::read(files)};
-  found.policy_statistics = found.metrics->policy_statistics;
+                      fleet::Settings::read(files),
+                      portal::Settings::read(files)};
   if (const Yaml log = files.main()["policy"]["log"])
     found.decision_log = files.resolve(log.text());
   // For billing or the agents, a site may open the port to other hosts. They must not get metrics
   // by default.
-  if ((found.billing || found.usage || found.fleet) && !found.metrics->is_given)
-    found.metrics.reset();
+  found.metrics.is_on = found.metrics.is_given || !(found.billing || found.usage || found.fleet);
+  read_password(found.metrics.token_file);
   for (const auto& [name, factory] : feed::Registration::all()) {
     if (auto handler = found.billing ? factory(files) : nullptr)
       found.handlers[name] = std::make_shared<feed::FinishedJobHandler>(std::move(handler));
@@ -34,8 +34,7 @@ Configuration Configuration::reloaded_as(Configuration next) const {
     throw Error("usage is switched on and off only with a restart");
   if (next.fleet.has_value() != fleet.has_value())
     throw Error("fleet is switched on and off only with a restart");
-  if (next.billing.has_value() != billing.has_value() ||
-      next.metrics.has_value() != metrics.has_value())
+  if (next.billing.has_value() != billing.has_value() || next.metrics.is_on != metrics.is_on)
     throw Error("billing and metrics are switched on and off only with a restart");
   if (next.notify.has_value() != notify.has_value())
     throw Error("notify is switched on and off only with a restart");
@@ -43,6 +42,8 @@ Configuration Configuration::reloaded_as(Configuration next) const {
     throw Error("a consumer of finished jobs is switched on and off only with a restart");
   if (next.service.tls.has_value() != service.tls.has_value())
     throw Error("service.tls is switched on and off only with a restart");
+  if (next.metrics.listen != metrics.listen || next.portal.proxy != portal.proxy)
+    throw Error("metrics.listen and portal.proxy change only with a restart");
   if (billing && next.billing->currency != billing->currency)
     throw Error("the ledger is kept in {}, and its currency cannot change", billing->currency);
   if (next.service.listen != service.listen || next.service.state != service.state ||

@@ -5,6 +5,7 @@
 #include "server/feed/finished_jobs.h"
 #include "server/fleet/settings.h"
 #include "server/metrics/settings.h"
+#include "server/portal/settings.h"
 #include "server/usage/settings.h"
 
 namespace steward::server {
@@ -15,11 +16,11 @@ struct Configuration {
 
   ServiceSettings service;
   std::optional<billing::Settings> billing;
-  std::optional<metrics::Settings> metrics;
+  metrics::Settings metrics;
   std::optional<notify::Settings> notify;
   std::optional<usage::Settings> usage;
   std::optional<fleet::Settings> fleet;
-  std::string policy_statistics;  ///< `metrics.policy_statistics`.
+  portal::Settings portal;
   std::string decision_log;
   Handlers handlers;  ///< Those of the registered consumers that are switched on.
 

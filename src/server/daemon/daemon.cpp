@@ -23,11 +23,12 @@ void load_certificate(const ServiceSettings& service) {
 
 Daemon::Daemon(std::string config_path,
                billing::BudgetScope (*budget_scope_in)(const std::string& path),
-               notify::JobReporter job_reporter, usage::ScopeReader read_scope)
+               notify::JobReporter job_reporter, portal::JobWriter job_writer,
+               usage::ScopeReader read_scope)
     : config_path_(std::move(config_path)),
       read_scope_(std::move(read_scope)),
       configuration_(Configuration::read(config_path_, read_scope_)),
-      helpers_{.job_reporter = std::move(job_reporter)},
+      helpers_{.job_reporter = std::move(job_reporter), .job_writer = std::move(job_writer)},
       storage_for_rejections_(configuration_.service.state, configuration_.service.database,
                               slurm::live_client().settings().cluster) {
   load_certificate(configuration_.service);

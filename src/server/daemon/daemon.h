@@ -12,7 +12,8 @@ class Daemon {
   /// The caller supplies what needs the policy or jobinfo. Throws if the configuration
   /// is wrong, or the ledger or the port is in use.
   Daemon(std::string config_path, billing::BudgetScope (*budget_scope_in)(const std::string& path),
-         notify::JobReporter job_reporter, usage::ScopeReader read_scope);
+         notify::JobReporter job_reporter, portal::JobWriter job_writer,
+         usage::ScopeReader read_scope);
 
   /// Call this several times a second. Throws if this stewardd should lead and cannot.
   void update_role();

@@ -11,7 +11,8 @@
 #include "server/billing/ledger/totals.h"
 #include "server/decisions/rejection_index.h"
 #include "server/fleet/history/schema.h"
-#include "server/portal/history_schema.h"
+#include "server/portal/overview/history_schema.h"
+#include "server/portal/portal_store.h"
 #include "server/usage/schema.h"
 
 namespace steward::server {
@@ -54,9 +55,9 @@ TableCopy prepare_ledger(Store& file, StoreWriter& writer) {
 }
 
 /// Each schema but the ledger's. The interval matters only when an old file is converted.
-std::array<Schema, 4> other_schemas(const std::string& cluster, Milliseconds interval = {}) {
+std::array<Schema, 5> other_schemas(const std::string& cluster, Milliseconds interval = {}) {
   return {portal::history_schema(cluster, interval), decisions::rejections_schema(cluster),
-          usage::usage_schema(), fleet::fleet_schema()};
+          usage::usage_schema(), fleet::fleet_schema(), portal::portal_schema()};
 }
 
 }  // namespace
@@ -105,7 +106,7 @@ void require_all_data_moved(const Storage& database) {
   billing::require_moved(database, billing::ledger_schema());
   billing::require_moved(database, usage::usage_schema());
   billing::require_moved(database, fleet::fleet_schema());
-  // The index of rejections is left out, as it is built again from the decision log.
+  // The index of rejections and the portal's tables are left out, as they are built again.
   billing::require_moved(database, portal::history_schema(database.cluster(), {}));
 }
 

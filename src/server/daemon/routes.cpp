@@ -2,6 +2,7 @@
 
 #include "server/billing/commands/commands.h"
 #include "server/billing/ledger/entries.h"
+#include "server/client/login.h"
 #include "server/client/problems.h"
 #include "server/fleet/answers.h"
 
@@ -69,14 +70,16 @@ std::string rank_waste(usage::UsageService& usage, const http::Signed& request) 
       .serialized();
 }
 
-http::Page answer_anonymous(const std::function<Strings()>& public_problems,
-                            portal::Outputs* outputs, const http::PageRequest& request) {
-  const bool is_health = request.path == "/healthz";
-  if (const Strings problems = is_health ? public_problems() : Strings(); !problems.empty())
-    return http::Page::text(503, join(problems, "; "));
-  if (outputs != nullptr) return outputs->get(request);
-  return is_health ? http::Page::text(200, "ok")
-                   : http::Page::text(404, "steward.yaml has no 'metrics' section");
+http::Page answer_monitoring(const Pages& pages, const http::PageRequest& request) {
+  const portal::Outputs& outputs = pages.portal.outputs();
+  if (request.path == "/healthz") {
+    if (const Strings problems = pages.public_problems(); !problems.empty())
+      return http::Page::text(503, join(problems, "; "));
+    return pages.has_metrics ? outputs.health() : http::Page::text(200, "ok");
+  }
+  if (request.path != "/metrics") return http::Page::text(404, "The series are at /metrics");
+  return pages.has_metrics ? outputs.prometheus(request)
+                           : http::Page::text(404, "steward.yaml has no 'metrics' section");
 }
 
 template <class Feature>
@@ -91,10 +94,9 @@ void add_route(http::Server& server, const char* path, const char* section, Feat
 
 }  // namespace
 
-void add_routes(http::Server& server, BillingService* billing, usage::UsageService* usage,
-                fleet::FleetService* fleet, portal::Outputs* outputs,
-                decisions::RejectionIndex& rejections,
-                const std::function<Strings()>& public_problems) {
+void add_signed_routes(http::Server& server, BillingService* billing, usage::UsageService* usage,
+                       fleet::FleetService* fleet, portal::Portal& portal,
+                       decisions::RejectionIndex& rejections) {
   add_route(server, billing::Request::kPath, "billing", billing, run_bill_command);
   add_route(server, billing::CostQuery::kPath, "billing", billing, list_costs);
   add_route(server, billing::kProblemsPath, "billing", billing, list_problems);
@@ -109,7 +111,21 @@ void add_routes(http::Server& server, BillingService* billing, usage::UsageServi
   add_route(server, fleet::TimelineQuery::kFaultsPath, "fleet", fleet, fleet::answer_faults);
   server.on_signed(decisions::RejectionQuery::kPath,
                    std::bind_front(list_rejections, std::ref(rejections)));
-  server.on_get(std::bind_front(answer_anonymous, public_problems, outputs));
+  server.on_signed(portal::Login::kPath, std::bind_front(&portal::Portal::issue_login, &portal));
+}
+
+void Pages::add_to(http::Server& server) const {
+  server.on_post(std::bind_front(&portal::Portal::answer, &portal));
+  server.on_get([pages = *this](const http::PageRequest& request) {
+    if (request.path == "/metrics" && pages.has_port_for_metrics)
+      return http::Page::text(404, "The series are only at metrics.listen");
+    const bool is_monitoring = request.path == "/metrics" || request.path == "/healthz";
+    return is_monitoring ? answer_monitoring(pages, request) : pages.portal.answer(request);
+  });
+}
+
+void Pages::add_monitoring_to(http::Server& server) const {
+  server.on_get(std::bind_front(answer_monitoring, *this));
 }
 
 }  // namespace steward::server

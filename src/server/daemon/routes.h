@@ -2,18 +2,25 @@
 
 #include "core/http/server.h"
 #include "server/billing/billing_service.h"
-#include "server/decisions/rejection_index.h"
-#include "server/fleet/fleet_service.h"
-#include "server/portal/outputs.h"
-#include "server/usage/usage_service.h"
+#include "server/portal/portal.h"
 
 namespace steward::server {
 
-/// A POST is signed, and has its user's identity. A GET is anonymous. A pointer is null if its
-/// feature is off.
-void add_routes(http::Server& server, billing::BillingService* billing, usage::UsageService* usage,
-                fleet::FleetService* fleet, portal::Outputs* outputs,
-                decisions::RejectionIndex& rejections,
-                const std::function<Strings()>& public_problems);
+/// For the commands and the agents. A pointer is null if its feature is off.
+void add_signed_routes(http::Server& server, billing::BillingService* billing,
+                       usage::UsageService* usage, fleet::FleetService* fleet,
+                       portal::Portal& portal, decisions::RejectionIndex& rejections);
+
+/// For browsers and for monitoring.
+struct Pages {
+  portal::Portal& portal;
+  std::function<Strings()> public_problems;
+  bool has_metrics;
+  bool has_port_for_metrics;
+
+  void add_to(http::Server& server) const;
+  /// Only /metrics and /healthz.
+  void add_monitoring_to(http::Server& server) const;
+};
 
 }  // namespace steward::server

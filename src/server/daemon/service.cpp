@@ -40,7 +40,7 @@ std::string add_costs_from_ledger(billing::Billing& billing, JobHistories& jobs)
 }  // namespace
 
 Service::Service(const Configuration& configuration, const Helpers& helpers,
-                 http::Server::Options http, std::shared_ptr<Lease> lease,
+                 const http::Server::Options& http, std::shared_ptr<Lease> lease,
                  decisions::RejectionIndex& rejections, const std::function<void()>& free_port)
     : storage_(configuration.service.state, configuration.service.database, slurm::cluster_name(),
                std::move(lease)) {
@@ -58,16 +58,18 @@ Service::Service(const Configuration& configuration, const Helpers& helpers,
     fleet_.emplace(storage_, *configuration.fleet, outbox(), *feed_, problems_, slurm,
                    system_time());
   free_port();  // As late as possible, so that commands see that a takeover is under way.
-  server_.emplace(std::move(http));
-  if (configuration.metrics) add_metrics(*configuration.metrics, slurm);
+  http::Server& server = servers_.emplace_back(http);
+  billing::BillingService* billing = billing_ ? &*billing_ : nullptr;
+  usage::UsageService* usage = usage_ ? &*usage_ : nullptr;
+  fleet::FleetService* fleet = fleet_ ? &*fleet_ : nullptr;
+  add_portal(configuration, {billing, usage, fleet, rejections, helpers.job_writer}, slurm);
   if (configuration.notify) add_notifier(configuration, helpers.job_reporter, slurm);
-  add_routes(*server_, billing_ ? &*billing_ : nullptr, usage_ ? &*usage_ : nullptr,
-             fleet_ ? &*fleet_ : nullptr, outputs_ ? &*outputs_ : nullptr, rejections,
-             [this] { return public_problems(); });
+  add_signed_routes(server, billing, usage, fleet, *portal_, rejections);
+  add_pages(configuration, http);
 
   feed_->start();
   try {
-    server_->start();
+    for (http::Server& each : servers_) each.start();
   } catch (...) {
     feed_->stop();
     throw;
@@ -79,7 +81,7 @@ Service::Service(const Configuration& configuration, const Helpers& helpers,
 }
 
 Service::~Service() {
-  server_.reset();
+  servers_.clear();
   feed_->stop();
 }
 
@@ -117,13 +119,35 @@ void Service::add_usage(usage::Settings settings, slurm::Client& slurm) {
                  slurm, system_time());
 }
 
-void Service::add_metrics(metrics::Settings settings, slurm::Client& slurm) {
-  outputs_.emplace(storage_);
-  metrics::Collector::Hooks hooks{.publish =
-                                      std::bind_front(&portal::Outputs::publish, &*outputs_)};
+void Service::add_portal(const Configuration& configuration, portal::Features features,
+                         slurm::Client& slurm) {
+  features.poll_now = [this](Milliseconds timeout) {
+    feed_->poll_now(collector_.value(), timeout);
+  };
+  portal_.emplace(storage_, std::move(features), *feed_, slurm, system_time());
+  portal_->configure(configuration.portal, configuration.metrics);
+  metrics::Collector::Hooks hooks{.publish = std::bind_front(&portal::Portal::publish, &*portal_),
+                                  .is_needed = [this] { return portal_->is_in_use(); }};
   if (billing_) hooks.read_billing = [this] { return summary_of(*billing_); };
-  collector_.emplace(std::move(settings), std::move(hooks), *feed_, slurm.settings(),
+  collector_.emplace(configuration.metrics, std::move(hooks), *feed_, slurm.settings(),
                      system_time());
+}
+
+void Service::add_pages(const Configuration& configuration, const http::Server::Options& http) {
+  const metrics::Settings& metrics = configuration.metrics;
+  const Pages pages{.portal = *portal_,
+                    .public_problems = [this] { return public_problems(); },
+                    .has_metrics = metrics.is_on,
+                    .has_port_for_metrics = metrics.listen.has_value()};
+  pages.add_to(servers_.front());
+  if (metrics.listen) {
+    http::Server::Options options = http;
+    options.address = *metrics.listen;
+    pages.add_monitoring_to(servers_.emplace_back(options));
+  }
+  if (const auto& proxy = configuration.portal.proxy)
+    pages.add_to(servers_.emplace_back(
+        http::Server::Options{.why_standing_by = http.why_standing_by, .socket = proxy->socket}));
 }
 
 void Service::add_notifier(const Configuration& configuration, notify::JobReporter reporter,
@@ -140,8 +164,8 @@ void Service::add_notifier(const Configuration& configuration, notify::JobReport
       .open_outbox = [this] { return billing::Ledger::open_for_reading(storage_); },
       .problems = [this] { return all_problems(); },
       .warnings = [this] { return billing_.value().forecast()->warnings; },
-      .policy_statistics =
-          metrics::PolicyCounts::path_of(configuration.policy_statistics, local.state_directory),
+      .policy_statistics = metrics::PolicyCounts::path_of(configuration.metrics.policy_statistics,
+                                                          local.state_directory),
       .job_mail = {{spool, notify::shared_spool(local.state_directory)}, std::move(reporter)}};
   if (billing_)
     sources.job_mail.add_costs = std::bind_front(add_costs_from_ledger, std::ref(*billing_));
@@ -158,7 +182,7 @@ void Service::add_notifier(const Configuration& configuration, notify::JobReport
 std::map<std::string, std::string> Service::all_problems() const {
   std::map<std::string, std::string> all =
       billing_ ? billing_->problems_by_task() : problems_.all();
-  if (collector_) all.merge(collector_->problems().all());
+  all.merge(collector_->problems().all());
   if (const std::string lost = billing_ ? billing_->dispute_problem() : ""; !lost.empty())
     all["disputes"] = lost;
   const std::lock_guard lock(mutex_);
@@ -179,7 +203,8 @@ void Service::reconfigure(const Configuration& next) {
   if (notifier_) notifier_->reconfigure(next.notify.value());
   if (usage_) usage_->reconfigure(next.usage.value());
   if (fleet_) fleet_->reconfigure(next.fleet.value());
-  if (collector_) collector_->reconfigure(next.metrics.value());
+  portal_->configure(next.portal, next.metrics);
+  collector_->reconfigure(next.metrics);
   const std::lock_guard lock(mutex_);
   handlers_ = next.handlers;
 }

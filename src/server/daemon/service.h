@@ -8,7 +8,7 @@
 #include "server/fleet/fleet_service.h"
 #include "server/metrics/collector.h"
 #include "server/notify/service/notifier.h"
-#include "server/portal/outputs.h"
+#include "server/portal/portal.h"
 #include "server/usage/usage_service.h"
 
 namespace steward::server {
@@ -17,6 +17,7 @@ namespace steward::server {
 struct Helpers {
   billing::BudgetScope budget_scope;
   notify::JobReporter job_reporter;
+  portal::JobWriter job_writer;
 };
 
 /// What the leading stewardd runs: the feed, the features that steward.yaml switches on, and the
@@ -24,9 +25,9 @@ struct Helpers {
 class Service {
  public:
   /// Starts everything. Throws if the ledger or the port is in use. `lease` is null with SQLite.
-  Service(const Configuration& configuration, const Helpers& helpers, http::Server::Options http,
-          std::shared_ptr<Lease> lease, decisions::RejectionIndex& rejections,
-          const std::function<void()>& free_port);
+  Service(const Configuration& configuration, const Helpers& helpers,
+          const http::Server::Options& http, std::shared_ptr<Lease> lease,
+          decisions::RejectionIndex& rejections, const std::function<void()>& free_port);
   ~Service();
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
@@ -43,7 +44,9 @@ class Service {
   void add_consumer(const std::string& name);
   billing::Ledger& outbox();
   void add_usage(usage::Settings settings, slurm::Client& slurm);
-  void add_metrics(metrics::Settings settings, slurm::Client& slurm);
+  void add_portal(const Configuration& configuration, portal::Features features,
+                  slurm::Client& slurm);
+  void add_pages(const Configuration& configuration, const http::Server::Options& http);
   void add_notifier(const Configuration& configuration, notify::JobReporter reporter,
                     slurm::Client& slurm);
   std::map<std::string, std::string> all_problems() const;
@@ -60,10 +63,10 @@ class Service {
   std::list<feed::FinishedJobs> consumers_;
   std::optional<usage::UsageService> usage_;
   std::optional<fleet::FleetService> fleet_;
-  std::optional<portal::Outputs> outputs_;
+  std::optional<portal::Portal> portal_;
   std::optional<metrics::Collector> collector_;
   std::optional<notify::Notifier> notifier_;
-  std::optional<http::Server> server_;
+  std::list<http::Server> servers_;  ///< The service's own port comes first.
 };
 
 }  // namespace steward::server

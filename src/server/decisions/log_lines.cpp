@@ -1,6 +1,7 @@
 #include "server/decisions/log_lines.h"
 
 #include <cstring>
+#include <ranges>
 
 #include "core/base/hash.h"
 #include "core/base/json.h"
@@ -64,11 +65,47 @@ std::string message_in(const Json& decision) {
   return join(lines, "\n");
 }
 
+uint32_t sender_of(const Json& request) {
+  return request.at(request.contains("update") ? "sender" : "owner").get<uint32_t>();
+}
+
+std::string changes_in(const Json& step) {
+  Strings changes;
+  for (const Json& change : step.value(step.contains("edits") ? "edits" : "assignments", Json())) {
+    const auto side = [&](const char* key) {
+      const Json value = change.value(key, Json());
+      const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+      return value.is_null() ? "nothing" : printable(truncate(text, kLongestOption));
+    };
+    const std::string field = printable(change.at("field").get<std::string>());
+    changes.push_back(change.contains("from") || change.contains("to")
+                          ? fmt::format("{}: from {} to {}", field, side("from"), side("to"))
+                          : field);
+  }
+  return join(changes, "\n");
+}
+
+void add_examples(std::string_view line, std::vector<RuleExample>& found) {
+  const Json record = Json::parse(line);
+  const Json& request = record.at("request");
+  for (const Json& step : record.at("decision").at("steps")) {
+    const bool is_rejection = step.at("outcome") == "rejected";
+    const std::string effect =
+        is_rejection ? printable(step.value("reason", join(step.value("for_user", Strings()), " ")))
+                     : changes_in(step);
+    if (is_rejection || !effect.empty())
+      found.push_back({step.at("rule"), is_rejection, record.at("time"),
+                       static_cast<int64_t>(stable_hash(line)), sender_of(request),
+                       step.value("mode", "enforce"), describe_request(request),
+                       std::string(truncate(effect, kLongestMessage))});
+  }
+}
+
 LoggedRejection read_rejection(std::string_view line) {
   const Json record = Json::parse(line);
   const Json& request = record.at("request");
   const Json& decision = record.at("decision");
-  return {request.at(request.contains("update") ? "sender" : "owner").get<uint32_t>(),
+  return {sender_of(request),
           stable_hash(line),
           {record.at("time").get<int64_t>(), describe_request(request),
            printable(decision.value("rule", "")), message_in(decision)}};
@@ -88,6 +125,25 @@ std::vector<LoggedRejection> rejections_in(std::string_view lines) {
     } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): a full disk can cut a line
     }
     lines.remove_prefix(end);
+  }
+  return found;
+}
+
+std::vector<RuleExample> examples_in(std::string_view lines) {
+  constexpr std::array<std::string_view, 3> kMarks{R"("outcome":"rejected")", R"("edits":[)",
+                                                   R"("assignments":[)"};
+  int lines_left = 300;
+  std::vector<RuleExample> found;
+  for (const auto all = lines_of(lines); const std::string_view line : std::views::reverse(all)) {
+    const auto has = [&](std::string_view mark) {
+      return memmem(line.data(), line.size(), mark.data(), mark.size()) != nullptr;
+    };
+    if (std::ranges::none_of(kMarks, has)) continue;
+    try {
+      add_examples(line, found);
+    } catch (const Json::exception&) {  // NOLINT(bugprone-empty-catch): a full disk can cut a line
+    }
+    if (--lines_left == 0) break;
   }
   return found;
 }

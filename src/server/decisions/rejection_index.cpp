@@ -55,10 +55,10 @@ Schema rejections_schema(const std::string& cluster) {
           .file = "rejections.db",
           .application_id = 0x53747752,  // "StwR"
           .needs_lease = false,
-          .tables = {"rejections", "log_files"},
+          .tables = {"rejections", "log_files", "rule_examples"},
           .file_conversions = {fmt::format(fmt::runtime(kWithClusters), sql_literal(cluster),
                                            kRejectionTables)},
-          .steps = {{kRejectionTables}}};
+          .steps = {{kRejectionTables}, {kExampleTable}}};
 }
 
 void RejectionIndex::set_log(std::string path) {
@@ -99,6 +99,8 @@ bool RejectionIndex::read_file(Store& store, const LogFile& file, Clock::time_po
       if (time_of_first_line(lines).value_or(oldest_kept()) < oldest_kept()) span.from = 0;
     }
     add_rejections_in(store, lines);
+    if (!lines.empty() && (!reads_older_lines || older_blocks_with_examples_-- > 0))
+      store_examples(store, examples_in(lines));
     is_done = lines.empty();
   }
   if (!before || span.from != before->from || span.to != before->to)
@@ -127,7 +129,7 @@ bool RejectionIndex::read_log(Milliseconds duration) {
         is_done = is_done && read_file(store, file, deadline, reads_older_lines);
     }
     if (const Day today = Day::of(time_.now()); std::exchange(pruned_on_, today) != today) {
-      for (const char* table : {"rejections", "log_files"})
+      for (const char* table : {"rejections", "log_files", "rule_examples"})
         store.run(fmt::format("DELETE FROM {} WHERE cluster = ? AND time < ?", table),
                   {store.cluster(), oldest_kept()});
     }
@@ -136,9 +138,7 @@ bool RejectionIndex::read_log(Milliseconds duration) {
   return is_done;
 }
 
-RejectionList RejectionIndex::find(const RejectionQuery& query) {
-  RejectionList list{.is_complete = read_log(Milliseconds(200))};
-  const std::lock_guard lock(mutex_);
+void RejectionIndex::require_log() {
   if (log_path_.empty())
     throw Error(
         "this cluster keeps no decision log; an administrator can set 'policy.log' in "
@@ -154,6 +154,21 @@ RejectionList RejectionIndex::find(const RejectionQuery& query) {
         "stewardd finds no decision log at {}: either no job has been submitted yet, or slurmctld "
         "runs on another host",
         log_path_);
+}
+
+std::vector<RuleExample> RejectionIndex::examples_of(const std::string& rule) {
+  read_log(Milliseconds(50));
+  const std::lock_guard lock(mutex_);
+  require_log();
+  std::vector<RuleExample> found;
+  write([&](Store& store) { found = stored_examples(store, rule); });
+  return found;
+}
+
+RejectionList RejectionIndex::find(const RejectionQuery& query) {
+  RejectionList list{.is_complete = read_log(Milliseconds(200))};
+  const std::lock_guard lock(mutex_);
+  require_log();
   write([&](Store& store) {
     const auto rows = store.query(
         R"(SELECT time, request, rule, message FROM rejections

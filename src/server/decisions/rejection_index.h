@@ -6,6 +6,7 @@
 #include "core/store/storage.h"
 #include "server/client/rejections.h"
 #include "server/decisions/log_file.h"
+#include "server/decisions/rule_examples.h"
 
 namespace steward::decisions {
 
@@ -26,6 +27,7 @@ class RejectionIndex {
 
   /// First reads what was logged since. Throws if there is no log.
   RejectionList find(const RejectionQuery& query);
+  std::vector<RuleExample> examples_of(const std::string& rule);
 
  private:
   /// The part of a file that has been read.
@@ -38,6 +40,7 @@ class RejectionIndex {
   bool read_file(Store& store, const LogFile& file, Clock::time_point deadline,
                  bool reads_older_lines);
   int64_t oldest_kept() const;
+  void require_log();
 
   Storage& storage_;
   const TimeSource& time_;
@@ -48,6 +51,8 @@ class RejectionIndex {
   /// since.
   Fd last_log_;
   Day pruned_on_;
+  /// Examples are slow to read, and only the latest are kept.
+  int older_blocks_with_examples_ = 50;
 };
 
 }  // namespace steward::decisions

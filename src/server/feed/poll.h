@@ -43,6 +43,9 @@ class Poll {
   const Privacy& privacy() {
     return privacy_.get([&] { return slurm_.privacy(); });
   }
+  const slurm::RightsByUid& special_rights() {
+    return rights_.get([&] { return slurm_.special_rights(); });
+  }
   bool has_backup_controller() {
     return has_backup_.get([&] { return slurm_.has_backup_controller(); });
   }
@@ -78,6 +81,7 @@ class Poll {
   Part<SchedulerStatistics> statistics_;
   Part<Associations> associations_;
   Part<Privacy> privacy_;
+  Part<slurm::RightsByUid> rights_;
   Part<bool> has_backup_;
 };
 

@@ -48,6 +48,14 @@ std::vector<NodeEvent> faults_for(Store& store, const TimelineQuery& query) {
 
 }  // namespace
 
+std::vector<NodeEvent> public_faults(FleetService& fleet, const TimelineQuery& query) {
+  constexpr size_t kMostFaults = 100;
+  std::vector<NodeEvent> faults = faults_for(*fleet.reader(), query);
+  faults.resize(std::min(faults.size(), kMostFaults));
+  for (NodeEvent& event : faults) event.text = kind_of_fault(event);
+  return faults;
+}
+
 std::string answer_report(FleetService& fleet, const http::Signed& request) {
   return row_of(fleet.take_report(request));
 }
@@ -73,11 +81,7 @@ std::string answer_timeline(FleetService& fleet, const http::Signed& request) {
 }
 
 std::string answer_faults(FleetService& fleet, const http::Signed& request) {
-  constexpr size_t kMostFaults = 100;
-  const auto query = from_row<TimelineQuery>(request.text);
-  std::vector<NodeEvent> faults = faults_for(*fleet.reader(), query);
-  faults.resize(std::min(faults.size(), kMostFaults));
-  for (NodeEvent& event : faults) event.text = kind_of_fault(event);
+  std::vector<NodeEvent> faults = public_faults(fleet, from_row<TimelineQuery>(request.text));
   // Slurm is asked for the rights only if there is something to hide.
   slurm::Client& slurm = slurm::live_client();
   if (const Privacy privacy = faults.empty() ? Privacy() : slurm.privacy();

@@ -12,4 +12,7 @@ std::string answer_ranking(FleetService& fleet, const http::Signed& request);
 std::string answer_timeline(FleetService& fleet, const http::Signed& request);
 std::string answer_faults(FleetService& fleet, const http::Signed& request);
 
+/// With texts that anyone may read who may see the nodes.
+std::vector<NodeEvent> public_faults(FleetService& fleet, const TimelineQuery& query);
+
 }  // namespace steward::fleet

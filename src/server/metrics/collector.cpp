@@ -36,7 +36,8 @@ Collector::Collector(Settings settings, Hooks hooks, feed::Feed& feed, slurm::Lo
   unfiltered_.jobs.is_in_use = unfiltered_.nodes.is_in_use = unfiltered_.scheduler.is_in_use = true;
   unfiltered_.billing.is_in_use = hooks_.read_billing != nullptr;
   unfiltered_.associations.is_in_use = slurm_.has_accounting;
-  unfiltered_.efficiency.is_in_use = slurm_.has_accounting && slurm_.measures_usage;
+  unfiltered_.efficiency.is_in_use =
+      settings_.is_on && slurm_.has_accounting && slurm_.measures_usage;
   counted_runs_.run_script(std::string(feed::FinishedJobs::kTables));
 
   feed.add("metrics", *this);
@@ -100,6 +101,7 @@ feed::FinishedJobs::Options Collector::efficiency_options() {
 }
 
 Collector::Position Collector::begin_round(slurm::Database& database, UnixTime /*now*/) {
+  if (is_idle()) return {};
   const Privacy privacy = database.privacy();
   problems_.set("metrics: slurmdbd", "");
   std::unique_lock lock(mutex_);
@@ -141,28 +143,28 @@ void Collector::read_own_files(const Settings& settings) {
   if (exists) renew("policy", unfiltered_.policy, [&] { return PolicyCounts::read(path); });
 }
 
-std::shared_ptr<const Snapshot> Collector::public_snapshot(const Settings& settings) const {
-  std::unique_lock lock(mutex_);
-  const auto shown = std::make_shared<Snapshot>(unfiltered_);
+Publication Collector::publication(const Settings& settings) const {
   // Until slurmdbd has answered, it may hide anything.
-  const Privacy privacy =
-      controller_privacy_ |
-      accounting_privacy_.value_or(Privacy{.usage = true, .users = true, .accounts = true});
+  constexpr Privacy kUnknown{.usage = true, .users = true, .accounts = true, .past_jobs = true};
+  std::unique_lock lock(mutex_);
+  Publication made{unfiltered_, controller_privacy_ | accounting_privacy_.value_or(kUnknown),
+                   settings};
   lock.unlock();
-  shown->interval = settings.interval;
+  Snapshot& whole = made.whole;
+  whole.interval = settings.interval;
   // The follower may wait for a quarter of an hour before it learns that slurmdbd has failed.
-  shown->efficiency.is_up &=
-      time_.now() - shown->efficiency.time <= kSlowness * shown->seconds_until_stale();
-  shown->hide(server::visibility_of(server::Identity(), privacy, settings.revealed));
-  return shown;
+  whole.efficiency.is_up &=
+      time_.now() - whole.efficiency.time <= kSlowness * whole.seconds_until_stale();
+  return made;
 }
 
 Milliseconds Collector::on_poll(feed::Poll& poll) {
+  if (is_idle()) return Worker::kUntilWoken;
   const Clock::time_point began = time_.steady();
   const Settings current = settings();
   read_controller(poll, current);
   read_own_files(current);
-  hooks_.publish(public_snapshot(current), current);
+  hooks_.publish(publication(current), poll);
   // However large the site, Slurm is idle most of the time.
   const auto taken = std::chrono::duration_cast<Milliseconds>(time_.steady() - began);
   return std::max(current.interval - taken,

@@ -14,8 +14,10 @@ class Collector final : public feed::PollConsumer, private feed::RunConsumer, pr
   struct Hooks {
     /// Empty if the site has no billing.
     std::function<BillingSummary()> read_billing;
-    /// Called after each poll, from one thread, with what an anonymous viewer may see.
-    std::function<void(const std::shared_ptr<const Snapshot>&, const Settings&)> publish;
+    /// Called after each poll, from one thread.
+    std::function<void(Publication, feed::Poll&)> publish;
+    /// While the metrics are off, Slurm is read only if this returns true.
+    std::function<bool()> is_needed = [] { return false; };
   };
 
   Collector(Settings settings, Hooks hooks, feed::Feed& feed, slurm::LocalSettings slurm,
@@ -27,17 +29,22 @@ class Collector final : public feed::PollConsumer, private feed::RunConsumer, pr
 
  private:
   // The collector itself wants no runs from slurmdbd, only its PrivateData.
-  Milliseconds interval() const override { return settings().interval; }
+  Milliseconds interval() const override {
+    return is_idle() ? Worker::kUntilWoken : settings().interval;
+  }
   bool wants_runs() const override { return false; }
   Position begin_round(slurm::Database& database, UnixTime now) override;
-  void on_error(const std::string& error) override { problems_.set("metrics: slurmdbd", error); }
+  void on_error(const std::string& error) override {
+    if (!is_idle()) problems_.set("metrics: slurmdbd", error);
+  }
 
   void write(const std::function<void(Store&)>& work) override;
   feed::FinishedJobs::Options efficiency_options();
 
   void read_controller(feed::Poll& poll, const Settings& settings);
   void read_own_files(const Settings& settings);
-  std::shared_ptr<const Snapshot> public_snapshot(const Settings& settings) const;
+  Publication publication(const Settings& settings) const;
+  bool is_idle() const { return !settings().is_on && !hooks_.is_needed(); }
   template <class Value, class Read>
   void renew(std::string_view name, Source<Value>& source, const Read& read);
   Settings settings() const;

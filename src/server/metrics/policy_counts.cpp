@@ -27,6 +27,7 @@ PolicyCounts read_statistics(const Json& json) {
                       .error = json.value("error", ""),
                       .bounds = json.at("bucket_us"),
                       .dropped_lines = json.value("/log/dropped"_json_pointer, uint64_t{0})};
+  counts.modes = json.value("modes", counts.modes);
   counts.decisions = counts_in(json.at("decisions"), counts.bounds.size());
   for (const auto& [rule, each] : json.at("rules").items())
     counts.rules[rule] = counts_in(each, counts.bounds.size());

@@ -23,6 +23,7 @@ struct PolicyCounts {
   Counts decisions;
   std::map<std::string, Counts> rules;
   uint64_t dropped_lines = 0;
+  std::map<std::string, std::string> modes;  ///< By rule.
 
   /// From the plugin's file. Throws if it is not that.
   static PolicyCounts parse(std::string_view text);

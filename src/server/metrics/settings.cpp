@@ -5,7 +5,9 @@
 
 namespace steward::metrics {
 
-const Section kMetricsSection("metrics", {"interval", "ganglia", "slurm_names", "reveal"},
+const Section kMetricsSection("metrics",
+                              {"interval", "ganglia", "slurm_names", "reveal", "listen",
+                               "token_file"},
                               [](ConfigFiles& files) { Settings::read(files); });
 
 Settings Settings::read(ConfigFiles& files) {
@@ -18,6 +20,9 @@ Settings Settings::read(ConfigFiles& files) {
   for (const Yaml& address : section["ganglia"].items())
     settings.ganglia.push_back(Address::read(address));
   settings.has_exporter_names = section["slurm_names"].flag_or(true);
+
+  if (section.has("listen")) settings.listen = Address::read(section["listen"]);
+  if (section.has("token_file")) settings.token_file = files.resolve(section["token_file"].text());
 
   Privacy& revealed = settings.revealed.despite_private_data;
   bool reveals_usage_and_cost = false;

@@ -15,6 +15,16 @@ struct Settings {
   server::Revealed revealed;
   std::string policy_statistics;  ///< Empty for the default path.
 
+  /// A port for /metrics alone.
+  std::optional<Address> listen;
+  std::string token_file;
+  /// False if stewardd has other work and no `metrics` section. Then only the portal uses the
+  /// figures.
+  bool is_on = true;
+
+  /// Whether anyone who can reach the service's port may see the figures.
+  bool is_public() const { return is_on && !listen && token_file.empty(); }
+
   static Settings read(ConfigFiles& files);
 };
 

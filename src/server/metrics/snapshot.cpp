@@ -66,4 +66,21 @@ std::string Snapshot::problem(UnixTime now) const {
   return "";
 }
 
+Snapshot Publication::for_monitoring() const {
+  Snapshot shown = whole;
+  shown.hide(server::visibility_of({}, privacy, settings.revealed));
+  return shown;
+}
+
+server::Visibility Publication::visibility_of(const server::Identity& viewer) const {
+  return server::visibility_of(viewer, privacy,
+                               settings.is_public() ? settings.revealed : server::Revealed());
+}
+
+Snapshot Publication::for_viewer(const server::Identity& viewer) const {
+  Snapshot shown = whole;
+  shown.hide(visibility_of(viewer));
+  return shown;
+}
+
 }  // namespace steward::metrics

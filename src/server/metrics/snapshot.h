@@ -65,4 +65,17 @@ struct Snapshot {
   int64_t seconds_until_stale() const { return 3 * interval.count() / 1000 + 30; }
 };
 
+/// The result of one round.
+struct Publication {
+  Snapshot whole;
+  Privacy privacy;  ///< That of the controller and of slurmdbd.
+  Settings settings;
+
+  /// What Prometheus and Ganglia get.
+  Snapshot for_monitoring() const;
+  /// `reveal` applies only if the figures are public, because it is meant for whoever gets them.
+  server::Visibility visibility_of(const server::Identity& viewer) const;
+  Snapshot for_viewer(const server::Identity& viewer) const;
+};
+
 }  // namespace steward::metrics

@@ -6,7 +6,7 @@
 
 namespace steward::portal {
 
-/// What is in page/, and Chart.js. They are built into the program.
+/// The bundle of src/browser, and the OpenAPI file. They are built into the program.
 std::optional<http::Page> page_file(std::string_view path);
 
 }  // namespace steward::portal

@@ -52,6 +52,11 @@ CREATE TABLE usage_waste (
 ) WITHOUT ROWID;
 )";
 
+constexpr const char* kWasteIndexes = R"(
+CREATE INDEX usage_waste_of_user ON usage_waste (cluster, uid, "end");
+CREATE INDEX usage_waste_of_account ON usage_waste (cluster, account, "end");
+)";
+
 }  // namespace
 
 const Schema& usage_schema() {
@@ -61,7 +66,7 @@ const Schema& usage_schema() {
       .application_id = 0x53747755,  // "StwU"
       .is_durable = true,
       .tables = {"usage_coverage", "usage_reports", "usage_runs", "usage_series", "usage_waste"},
-      .steps = {{kUsageTables}}};
+      .steps = {{kUsageTables}, {kWasteIndexes}}};
   return kSchema;
 }
 

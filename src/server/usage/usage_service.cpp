@@ -5,7 +5,6 @@
 #include "server/billing/budget_file.h"
 #include "server/notify/announced.h"
 #include "server/usage/schema.h"
-#include "server/usage/waste_table.h"
 #include "server/usage/weekly_summary.h"
 
 namespace steward::usage {
@@ -107,6 +106,10 @@ WasteRanking UsageService::rank(const server::Visibility& visibility,
   });
   ranking.currency = currency_;
   return ranking;
+}
+
+WasteByRun UsageService::waste_of(std::span<const JobRecord> runs) const {
+  return stored_waste(*storage_.reader(usage_schema()), runs);
 }
 
 Milliseconds UsageService::on_poll(feed::Poll& poll) {

@@ -4,6 +4,7 @@
 #include "server/feed/feed.h"
 #include "server/usage/idle_watch.h"
 #include "server/usage/recorder.h"
+#include "server/usage/waste_table.h"
 
 namespace steward::usage {
 
@@ -22,6 +23,8 @@ class UsageService final : private feed::PollConsumer {
   std::string find_runs(const server::Visibility& visibility, const RunQuery& query) const;
   std::optional<uint32_t> owner_of_array(uint32_t array_id) const;
   WasteRanking rank(const server::Visibility& visibility, const WasteQuery& query) const;
+  /// By job id and submit time, for those of the runs that were measured.
+  WasteByRun waste_of(std::span<const JobRecord> runs) const;
 
  private:
   Milliseconds on_poll(feed::Poll& poll) override;

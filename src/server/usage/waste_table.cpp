@@ -58,6 +58,21 @@ WasteRanking rank_waste(Store& store, RunFilter filter, const WasteQuery& query,
   return ranking;
 }
 
+WasteByRun stored_waste(Store& store, std::span<const JobRecord> runs) {
+  std::vector<Store::Values> ends;
+  ends.reserve(runs.size());
+  for (const JobRecord& run : runs) ends.push_back({run.end});
+  WasteByRun found;
+  store.run_for_rows(
+      R"(SELECT job_id, submit, runs, cpu_seconds, unused_cpu_seconds, gpu_seconds, unused_gpu_seconds,
+                memory_seconds, unused_memory_seconds, cost, wasted
+         FROM usage_waste WHERE cluster = ? AND runs > 0 AND "end" IN ({}))",
+      {store.cluster()}, ends, [&](const Store::Cursor& row) {
+        found[{row.integer(0), row.integer(1)}] = waste_in(row, 1);
+      });
+  return found;
+}
+
 RecentUses recent_uses(Store& store, UnixTime since) {
   RecentUses found;
   // Unrelated jobs get these names from Slurm. COMPLETED sorts before the other two states.

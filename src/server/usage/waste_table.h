@@ -15,4 +15,7 @@ WasteRanking rank_waste(Store& store, RunFilter filter, const WasteQuery& query,
 /// that ran out of memory or time.
 RecentUses recent_uses(Store& store, UnixTime since);
 
+using WasteByRun = std::map<std::pair<uint32_t, UnixTime>, Waste>;
+WasteByRun stored_waste(Store& store, std::span<const JobRecord> runs);
+
 }  // namespace steward::usage

@@ -73,6 +73,14 @@ Strings controller_hosts() {
   return hosts;
 }
 
+Strings controller_names() {
+  Strings names;
+  for (const char* name : std::span(slurm_conf.control_machine, slurm_conf.control_cnt)) {
+    if (name != nullptr && !contains(names, name)) names.emplace_back(name);
+  }
+  return names;
+}
+
 std::string path_of_conf_file(const std::string& name) {
   if (file_exists(slurm_conf_in_use())) return path_beside(slurm_conf_in_use(), name);
   char* path = slurm_get_extra_conf_path(name.c_str());

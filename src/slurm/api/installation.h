@@ -65,6 +65,7 @@ uint32_t slurm_user();
 std::string cluster_name();
 /// The address of each controller, the primary first.
 Strings controller_hosts();
+Strings controller_names();
 /// The path at which this process can read a file that belongs beside slurm.conf. On a configless
 /// host with no daemon, that is a file in memory.
 std::string path_of_conf_file(const std::string& name);

@@ -19,6 +19,10 @@ struct UserRights {
 /// An RPC, which throws if it fails. The user's accounts make the answer much larger.
 UserRights load_user_rights(uint32_t uid, bool with_accounts);
 
+/// Those of all operators and coordinators, without their `accounts`.
+using RightsByUid = std::map<uint32_t, UserRights>;
+RightsByUid load_special_rights();
+
 /// The users' names for each account. Those of the accounts above it are left out.
 using Coordinators = std::map<std::string, Strings>;
 Coordinators load_coordinators();

@@ -45,13 +45,32 @@ SchedulerStatistics load_scheduler_statistics() {
       .failed = stats->jobs_failed};
 }
 
+Membership membership_in(const assoc_mgr_info_msg_t& message) {
+  const auto all = items_as<slurmdb_assoc_rec_t>(message.assoc_list);
+  std::map<uint32_t, std::string> accounts_by_id;
+  for (const auto* each : all) accounts_by_id[each->id] = lowercase(to_text(each->acct));
+  Membership found;
+  // A user may have an association for each partition.
+  std::set<std::pair<uint32_t, std::string>> seen;
+  for (const auto* each : all) {
+    const std::string& account = accounts_by_id[each->id];
+    if (each->user == nullptr) {
+      found.tree.parents[account] = accounts_by_id[each->parent_id];
+    } else if (seen.emplace(each->uid, account).second) {
+      found.accounts_by_uid[each->uid].push_back(account);
+      found.users_by_account[account].emplace_back(each->user);
+    }
+  }
+  return found;
+}
+
 Associations load_associations() {
   assoc_mgr_info_request_msg_t question{.flags = ASSOC_MGR_INFO_FLAG_ASSOC};
   const auto message = fetch(
       "associations",
       [&](assoc_mgr_info_msg_t** out) { return slurm_load_assoc_mgr_info(&question, out); },
       slurm_free_assoc_mgr_info_msg);
-  Associations found;
+  Associations found{.membership = std::make_shared<Membership>(membership_in(*message))};
   std::set<std::string> users;
   for (const auto* each : items_as<slurmdb_assoc_rec_t>(message->assoc_list)) {
     if (each->user != nullptr) users.insert(each->user);
@@ -105,6 +124,7 @@ class LiveClient final : public Client {
     return load_user_rights(uid, with_accounts);
   }
 
+  RightsByUid special_rights() override { return load_special_rights(); }
   Coordinators coordinators() override { return load_coordinators(); }
 
   bool change_hold(const std::string& job, HoldChange change,

@@ -41,6 +41,7 @@ class Client {
   virtual Privacy privacy() = 0;
   virtual bool has_backup_controller() = 0;
   virtual UserRights rights_of(uint32_t uid, bool with_accounts) = 0;
+  virtual RightsByUid special_rights() = 0;
   virtual Coordinators coordinators() = 0;
 
   // See holds.h.

@@ -288,10 +288,13 @@ UserRights LiveDatabase::rights_of(uint32_t uid) {
 }
 
 Privacy LiveDatabase::privacy() {
-  const std::string words = private_data_of(connection_.get()).value_or("usage");
+  const std::string words = private_data_of(connection_.get()).value_or("jobs");
   const auto has = [&](std::string_view word) { return contains(split(words, ","), word); };
-  // For slurmdbd `jobs` means past jobs, which Steward shows only as usage.
-  return {.usage = has("jobs") || has("usage"), .users = has("users"), .accounts = has("accounts")};
+  // Usage is the sum of past jobs.
+  return {.usage = has("jobs") || has("usage"),
+          .users = has("users"),
+          .accounts = has("accounts"),
+          .past_jobs = has("jobs")};
 }
 
 /// Empty if every user may see every job.

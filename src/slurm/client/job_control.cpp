@@ -51,6 +51,7 @@ void change_job(const JobId& id, const JobChange& change) {
   job.job_id_str = text.data();
   job.name = data_or_null(copy.name);
   job.std_out = data_or_null(copy.output_path);
+  if (change.as_uid) job.user_id = *change.as_uid;
   if (change.may_requeue) job.requeue = *change.may_requeue ? 1 : 0;
   if (change.hold) {
     job.priority = change.hold == Hold::none ? INFINITE : 0;

@@ -14,6 +14,8 @@ struct JobChange {
   Text name;
   Text output_path;
   std::optional<bool> may_requeue;
+  /// Slurm and the submit policy then treat it as this user's request. Only for administrators.
+  std::optional<uint32_t> as_uid;
 };
 
 void change_job(const JobId& id, const JobChange& change);

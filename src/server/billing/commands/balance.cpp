@@ -1,59 +1,13 @@
 // `steward bill balance`.
-#include "core/os/unix_users.h"
 #include "server/billing/commands/common.h"
 #include "server/billing/ledger/cancellations.h"
+#include "server/billing/visible_balances.h"
 
 namespace steward::billing {
 namespace {
 
-/// The accounts, and those above them, whose grants limit them too.
-std::set<std::string> with_ancestors(const AccountTree& tree, const Strings& accounts) {
-  std::set<std::string> all;
-  for (const std::string& account : accounts) {
-    for (std::string& name : tree.lineage_of(account)) all.insert(std::move(name));
-  }
-  return all;
-}
-
-struct ShownBalance {
-  Strings path;  ///< From the root to the account.
-  const Payer* payer;
-  const Balance* balance;
-  bool has_all_figures;
-
-  std::string user() const {
-    if (payer->uid < 0 || !balance->user.empty()) return balance->user;
-    return user_name_or_number(static_cast<uid_t>(payer->uid));
-  }
-  std::string figure(Money amount) const { return has_all_figures ? amount.text(2) : ""; }
-};
-
-/// The balances that the caller has asked for and may see, in the order of the tree.
-std::vector<ShownBalance> choose(const Call& call, const AccountTree& tree, const Balances& all) {
-  const server::Visibility visibility = server::visibility_of(call.caller);
-  const std::string wanted = lowercase(call.request["account"]);
-  const std::set<std::string> asked_for =
-      with_ancestors(tree, wanted.empty() ? Strings() : tree.subtrees_of({wanted}));
-  const Strings below_coordinated = tree.subtrees_of(visibility.coordinated);
-  const std::set<std::string> coordinated(below_coordinated.begin(), below_coordinated.end());
-  std::set<std::string> visible = with_ancestors(tree, visibility.member_of);
-  visible.merge(with_ancestors(tree, below_coordinated));
-  const int64_t own_uid = visibility.own_uid ? *visibility.own_uid : Payer::kEachUser;
-
-  std::vector<ShownBalance> shown;
-  for (const auto& [payer, balance] : all.all()) {
-    const bool sees_all = visibility.shows_all_charges || coordinated.contains(payer.account);
-    const bool is_own_cap =
-        payer.uid == (all.all().contains({payer.account, own_uid}) ? own_uid : Payer::kEachUser);
-    const bool may_see = visible.contains(payer.account) && (!payer.is_cap() || is_own_cap);
-    if ((!wanted.empty() && !asked_for.contains(payer.account)) || !(sees_all || may_see)) continue;
-    Strings path = tree.lineage_of(payer.account);
-    std::ranges::reverse(path);
-    shown.push_back({std::move(path), &payer, &balance, sees_all || is_own_cap});
-  }
-  std::ranges::sort(shown, {},
-                    [](const auto& each) { return std::tie(each.path, each.payer->uid); });
-  return shown;
+std::string figure(const ShownBalance& shown, Money amount) {
+  return shown.has_all_figures ? amount.text(2) : "";
 }
 
 /// The dates of the grants that are valid or still to come. Later renewals are only mentioned.
@@ -109,12 +63,12 @@ Table table_of_balances(Store& store, const std::vector<ShownBalance>& shown,
     const GrantPeriod sum = balance.periods.sum_on(today).value_or(GrantPeriod());
     const std::optional<Money> available = balance.available_on(today);
     const std::optional<Day> runs_out = balance.periods.runs_out(balance.daily_use, balance.is_cap);
-    table.rows.push_back({each.payer->account, each.figure(sum.granted), each.figure(sum.charged),
-                          each.figure(balance.running), each.figure(balance.queued),
+    table.rows.push_back({each.payer->account, figure(each, sum.granted), figure(each, sum.charged),
+                          figure(each, balance.running), figure(each, balance.queued),
                           available ? available->text(2) : "", currency, each.user(),
                           runs_out ? runs_out->text() : "",
                           periods_text(balance, store.cluster(), today)});
-    if (has_other_clusters) table.rows.back().push_back(each.figure(sum.elsewhere));
+    if (has_other_clusters) table.rows.back().push_back(figure(each, sum.elsewhere));
   }
   return table;
 }
@@ -139,8 +93,8 @@ Table table_of_grants(Store& store, const std::vector<ShownBalance>& shown, Day 
       table.rows.push_back(
           {each.payer->account, each.user(),
            period.cluster == kAllClusters ? "all" : period.cluster, days.from_text(),
-           days.until_text(), period.first > today ? "future" : state, each.figure(period.granted),
-           each.figure(period.charged + period.elsewhere), each.figure(period.left()), currency});
+           days.until_text(), period.first > today ? "future" : state, figure(each, period.granted),
+           figure(each, period.charged + period.elsewhere), figure(each, period.left()), currency});
     }
   }
   return table;
@@ -211,7 +165,9 @@ Table list_balances(const Call& call) {
     all.subtract(store, forecast->claims, 0, forecast->past);
     followed = read_mark(store, Mark::followed);
   });
-  const std::vector<ShownBalance> shown = choose(call, allocations.tree, all);
+  const std::vector<ShownBalance> shown =
+      visible_balances(server::visibility_of(call.caller), lowercase(call.request["account"]),
+                       allocations.tree, all);
   Table table = lists_grants ? table_of_grants(store, shown, allocations.today)
                              : table_of_balances(store, shown, allocations);
   if (shown.empty()) {

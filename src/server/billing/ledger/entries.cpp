@@ -192,6 +192,15 @@ Money net_cost(Store& store, const RunKey& run) {
                     values_of(run))};
 }
 
+std::map<RunKey, Money> net_costs(Store& store, const std::set<RunKey>& runs) {
+  std::map<RunKey, Money> costs;
+  store.run_for_rows("SELECT job_id, submit, cluster, amount FROM entries WHERE job_id IN ({})", {},
+                     job_ids_of(runs), [&](const Store::Cursor& row) {
+                       if (runs.contains(key_in(row))) costs[key_in(row)] += {row.integer(3)};
+                     });
+  return costs;
+}
+
 Money refunded(Store& store, const RunKey& run) {
   return {
       -store.integer("SELECT sum(amount) FROM entries WHERE kind = 'refund' AND (job_id, submit, "

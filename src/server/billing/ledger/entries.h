@@ -58,6 +58,8 @@ UnixTime oldest_entry_time(Store& store);
 
 /// The sum of all entries for the run, refunds included.
 Money net_cost(Store& store, const RunKey& run);
+/// The same for those of the runs that have an entry.
+std::map<RunKey, Money> net_costs(Store& store, const std::set<RunKey>& runs);
 Money refunded(Store& store, const RunKey& run);
 
 struct EntryQuery {

@@ -58,6 +58,20 @@ std::vector<IssuedInvoice> find_invoices(Store& store, Day month, int64_t after_
   return invoices;
 }
 
+void visit_invoices(Store& store, int64_t before_serial,
+                    const std::function<bool(const InvoiceHeading&)>& visit) {
+  const Store::Rows row = store.query(
+      R"(SELECT serial, number, account, month, total FROM invoices
+         WHERE cluster = ? AND serial < ? ORDER BY serial DESC)",
+      {store.cluster(), before_serial});
+  for (bool wants_more = true; wants_more && row->next();)
+    wants_more = visit({row->integer(0),
+                        row->text(1),
+                        row->text(2),
+                        {static_cast<int>(row->integer(3) * 100 + 1)},
+                        {row->integer(4)}});
+}
+
 std::map<std::string, Standing> standings_before(Store& store, Day month) {
   const Store::Rows row = store.query(
       R"(SELECT account, closing, granted, expired FROM invoices

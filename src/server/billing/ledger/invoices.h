@@ -30,6 +30,16 @@ void save_invoices(Store& store, Day month, std::span<const IssuedInvoice> invoi
 /// In the order of their serials.
 std::vector<IssuedInvoice> find_invoices(Store& store, Day month, int64_t after_serial,
                                          size_t limit);
+struct InvoiceHeading {
+  int64_t serial;
+  std::string number;
+  std::string account;
+  Day month;
+  Money total;
+};
+/// The newest first, until `visit` returns false.
+void visit_invoices(Store& store, int64_t before_serial,
+                    const std::function<bool(const InvoiceHeading&)>& visit);
 /// For each paying account, that of its last invoice before the month.
 std::map<std::string, Standing> standings_before(Store& store, Day month);
 

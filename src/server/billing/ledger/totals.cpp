@@ -140,6 +140,20 @@ GroupedTotals totals_by(Store& store, const std::vector<GroupBy>& groups,
   return all;
 }
 
+std::map<Day, Money> daily_charges(Store& store, const Selection& selection) {
+  const Filter filter = Filter::of(store, selection);
+  std::vector<Store::Values> days;
+  for (Day day = selection.first_day(); day <= selection.last_day(); day = day.next())
+    days.push_back({int64_t{day.number}});
+  std::map<Day, Money> charges;
+  store.run_for_rows("SELECT period, sum(charged) FROM totals WHERE " + filter.clauses +
+                         " AND period IN ({}) GROUP BY period",
+                     filter.values, days, [&](const Store::Cursor& row) {
+                       charges[{static_cast<int>(row.integer(0))}] = {row.integer(1)};
+                     });
+  return charges;
+}
+
 bool has_entries_for(Store& store, const std::string& account) {
   return store.integer("SELECT 1 FROM totals WHERE period = 0 AND account = ? LIMIT 1",
                        {account}) != 0;

@@ -40,6 +40,9 @@ using GroupedTotals = std::map<Strings, Totals>;
 GroupedTotals totals_by(Store& store, const std::vector<GroupBy>& groups,
                         const Selection& selection);
 
+/// Only the days with an entry. The selection must have both of its days.
+std::map<Day, Money> daily_charges(Store& store, const Selection& selection);
+
 bool has_entries_for(Store& store, const std::string& account);
 /// On this cluster.
 int64_t charged_run_count(Store& store);

@@ -1,0 +1,186 @@
+#include <cmath>
+#include <ranges>
+
+#include "core/os/unix_users.h"
+#include "server/client/measurements.h"
+#include "server/fleet/answers.h"
+#include "server/portal/api/routes.h"
+#include "server/portal/jobs/past_jobs.h"
+
+namespace steward::portal {
+namespace {
+
+/// Collects what jobinfo would, but from stewardd's own data wherever that is enough.
+class JobLoader {
+ public:
+  explicit JobLoader(const Call& call)
+      : call_(call), sources_(call.sources), id_(job_id_in(call)) {}
+
+  /// Never empty.
+  JobHistories load() {
+    std::vector<JobRecord> live = from_queue();
+    std::vector<JobRecord> past = from_history(live);
+    std::erase_if(past, [&](const JobRecord& run) { return !call_.visibility.shows(run); });
+    JobHistories jobs = combine_records(std::move(past), std::move(live));
+    choose_submission(jobs);
+    if (jobs.empty() && !warning_.empty()) throw Refusal(503, "{}", warning_);
+    if (jobs.empty())
+      throw Refusal(404,
+                    "There is no such job that you may see. A new job appears within a minute.");
+    add_details(jobs);
+    return jobs;
+  }
+
+  bool is_whole_array(const JobHistories& jobs) const {
+    return jobs[0].latest().array_id == id_.number && id_.tasks.size() != 1;
+  }
+  const std::string& warning() const { return warning_; }
+
+ private:
+  static std::pair<uint32_t, UnixTime> key_of(const JobRecord& run) { return {run.id, run.submit}; }
+
+  std::vector<JobRecord> from_queue() const {
+    std::vector<JobRecord> found;
+    const auto queue = sources_.queue.get();
+    if (!queue) throw Refusal(503, "The queue has not been read yet.");
+    for (const auto& job : queue->all) {
+      if (!contains(std::array{job->id, job->array_id, job->het_id}, id_.number)) continue;
+      if (JobRecord copy = *job; call_.visibility.shows(copy) && copy.narrow_to(id_))
+        found.push_back(std::move(copy));
+    }
+    return found;
+  }
+
+  usage::RunPage ask_usage(const usage::RunQuery& query) const {
+    return usage::RunPage::deserialize(sources_.usage->find_runs(call_.visibility, query));
+  }
+
+  /// Returns false if the agents' records do not have all that is to know of these runs.
+  bool replace_by_recorded(std::vector<JobRecord>& runs, bool wants_series) {
+    if (sources_.usage == nullptr) return runs.empty();
+    std::map<std::pair<uint32_t, UnixTime>, JobRecord*> missing;
+    for (JobRecord& run : runs) missing[key_of(run)] = &run;
+    for (size_t first = 0; first < runs.size(); first += usage::RunQuery::kMostIds) {
+      usage::RunQuery query{.wants_series = wants_series};
+      for (const JobRecord& run :
+           runs | std::views::drop(first) | std::views::take(usage::RunQuery::kMostIds))
+        query.job_ids.push_back(run.id);
+      for (usage::RunPage page = ask_usage(query); usage::RunPage::Run & each : page.runs) {
+        const bool is_enough =
+            each.is_whole_record || (each.measurement && each.measurement->is_complete);
+        if (const auto run = missing.find(key_of(each.record)); run != missing.end() && is_enough)
+          *missing.extract(run).mapped() = each.record;
+        recorded_.push_back(std::move(each));
+      }
+    }
+    return missing.empty();
+  }
+
+  std::vector<JobRecord> from_history(const std::vector<JobRecord>& live) {
+    if (!sources_.local.has_accounting) return {};
+    std::vector<JobRecord> runs = past_runs_of(*sources_.store.reader(), id_.number);
+    std::erase_if(runs, [&](JobRecord& run) { return !run.narrow_to(id_); });
+    const bool is_known = !runs.empty() || !live.empty();
+    std::set<std::pair<uint32_t, UnixTime>> stored;
+    for (const JobRecord& run : runs) stored.insert(key_of(run));
+    const bool has_just_ended = std::ranges::any_of(
+        live, [&](const JobRecord& job) { return job.is_over() && !stored.contains(key_of(job)); });
+    const bool wants_series =
+        runs.empty() || runs[0].array_id != id_.number || id_.tasks.size() == 1;
+    if (replace_by_recorded(runs, wants_series) && is_known && !has_just_ended) return runs;
+    try {
+      return *sources_.accounting.records_of(id_, call_.cluster->whole.interval);
+    } catch (const Error& error) {
+      warning_ = fmt::format("Slurm's accounting cannot be read, so some figures are missing: {}",
+                             error.what());
+      return runs;
+    }
+  }
+
+  /// Slurm uses its ids again.
+  void choose_submission(JobHistories& jobs) const {
+    if (const Number submit = call_.number("submit", 1, INT64_MAX))
+      std::erase_if(jobs, [&](const JobHistory& job) {
+        return job.runs[0].submit > static_cast<UnixTime>(*submit);
+      });
+    keep_latest_submission(jobs);
+  }
+
+  void add_details(JobHistories& jobs) {
+    const std::string owner = jobs[0].latest().user.empty()
+                                  ? user_name_or_number(jobs[0].latest().uid)
+                                  : jobs[0].latest().user;
+    const bool is_single = !is_whole_array(jobs);
+    if (sources_.usage != nullptr)
+      usage::add_measurements(jobs, is_single, std::move(recorded_),
+                              [this](const auto& query) { return ask_usage(query); });
+    if (sources_.billing != nullptr) {
+      const std::unique_ptr<Store> ledger = sources_.billing->reader();
+      billing::add_costs(jobs, ledger->cluster(), [&](const billing::CostQuery& query) {
+        return billing::find_costs(*ledger, call_.visibility, query);
+      });
+    }
+    const bool shows_faults =
+        is_single && sources_.fleet != nullptr && !call_.visibility.hidden.nodes;
+    for (JobHistory& job : jobs) {
+      for (MeasuredRun& run : job.runs) {
+        run.user = owner;
+        if (shows_faults && run.start != 0 && !run.was_refused())
+          run.node_faults =
+              fleet::public_faults(*sources_.fleet, fleet::TimelineQuery::for_run(run));
+      }
+    }
+  }
+
+  const Call& call_;
+  Sources& sources_;
+  const JobId id_;
+  std::vector<usage::RunPage::Run> recorded_;
+  std::string warning_;
+};
+
+void write_series(const MeasuredRun& run, const JsonMembers& out) {
+  out.text("job", run.label());
+  out.count("start", run.start);
+  out.real("step", run.series->step());
+  out.objects("lines", run.series->lines(), [&](const auto& line) {
+    const MetricType& type = type_of(line.first.metric);
+    out.text("metric", type.name);
+    out.text("gpu", line.first.gpu);
+    out.json.key("values").array(line.second, [&](const Series::Point& point) {
+      point.is_gap() ? out.json.null() : out.json.real(std::round(point.value * 100.0) / 100);
+    });
+  });
+}
+
+}  // namespace
+
+JobId job_id_in(const Call& call) {
+  const auto id = JobId::parse(call.subject);
+  if (!id || !id->step.empty())
+    throw Refusal(400, "{} is not a job's id, such as 12, 12_3 or 12+1.", excerpt(call.subject));
+  return *id;
+}
+
+http::Page show_job(const Call& call) {
+  JobLoader loader(call);
+  JobHistories jobs = loader.load();
+  std::vector<const MeasuredRun*> with_series;
+  for (const JobHistory& job : jobs) {
+    for (const MeasuredRun& run : job.runs) {
+      if (run.series) with_series.push_back(&run);
+    }
+  }
+  static const metrics::NodeSummary kNoNodes;
+  const auto& nodes = call.cluster->whole.nodes.value;
+  return json_page([&](const JsonMembers& out) {
+    out.json.key("actions").texts(actions_for(jobs, call.caller));
+    out.text("warning", loader.warning());
+    out.objects("series", with_series, [&](const MeasuredRun* run) { write_series(*run, out); });
+    const bool is_whole_array = loader.is_whole_array(jobs);
+    call.sources.write_jobs(std::move(jobs), is_whole_array, (nodes ? *nodes : kNoNodes).nodes,
+                            call.sources.currency(), out.json.key("reports"));
+  });
+}
+
+}  // namespace steward::portal

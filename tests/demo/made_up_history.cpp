@@ -89,6 +89,7 @@ class MadeUpHistory {
       const std::string cause = "check_gpu_xid: GPU 0000:3b:00 has fallen off the bus";
       const std::vector<NodeEvent> events{
           {"n2", run.end - 5, xid, "Xid 79: GPU has fallen off the bus", FaultClass::reboot},
+          {"n2", run.end, lost_job, fmt::format("job {} ended with NODE_FAIL", run.id)},
           {"n2", run.end + 20, repair, "rebooting: " + cause},
           {"n2", run.end + 400, reboot},
           {"n2", run.end + 900, repair, "done"}};
@@ -221,8 +222,13 @@ class MadeUpHistory {
         {"slurm_user_cores", {{portal::kAllCores, 32}}},
         {"slurm_hours_maxwait", {{"gpu", 0}, {"normal", 0}}}};
     std::set<std::string> nodes;
+    portal::Sample& since_reset = samples["slurm_sdiag_jobs"];
     for (const Run& run : runs_) {
-      if (time < run.submit || time >= run.end) continue;
+      if (time < run.submit || run.end < time - kDay) continue;
+      for (const auto& [series, when] :
+           {std::pair("submitted", run.submit), {"started", run.start}, {"completed", run.end}})
+        since_reset[series] += when <= time && when / kDay == time / kDay ? 1 : 0;
+      if (time >= run.end) continue;
       ++samples["slurm_jobs_current"][time < run.start ? "pending" : "running"];
       if (time < run.start) {
         double& longest = samples["slurm_hours_maxwait"][run.program.gpus > 0 ? "gpu" : "normal"];

@@ -56,7 +56,7 @@ export function Home() {
   const active = running.value && waiting.value && {...running.value, jobs: [...running.value.jobs, ...waiting.value.jobs]};
   const used = total && 1 - total.unused_cpu_seconds / total.cpu_seconds;
   return <>
-    <Title text="Home" note={`What ${user?.name} has on ${site.cluster}`} />
+    <Title text="Home" />
     <div class="figures">
       <Figure label="Running" value={number(running.value?.total)} />
       <Figure label="Waiting" value={number(waiting.value?.total)} />
@@ -72,14 +72,16 @@ export function Home() {
       </Loaded>
     </Card>
     <div class="pairs">
-      {user && site.currency && <MyBalances user={user} />}
+      <div class="stack">
+        {user && site.currency && <MyBalances user={user} />}
+        <MyRejections />
+      </div>
       {site.has_usage && <Card title="What I could save">
         <Loaded from={waste}>{(ranking) => <>
           <WasteTable ranking={ranking} title="Job" name={(id) => <Link to={{page: 'job', id}}>{id}</Link>} />
           <Note>These jobs of the last 30 days left most unused. Each job's page says what to ask for next time.</Note>
         </>}</Loaded>
       </Card>}
-      <MyRejections />
     </div>
     {site.has_accounting && <Card title="Recently ended"
       aside={<Link to={{page: 'jobs', list: 'history', ...mine}}>History</Link>}>

@@ -40,14 +40,15 @@ const NodesOfRun = ({nodes}: {nodes: string}) =>
   /[[,]/.test(nodes) ? <HostList text={nodes} /> : <Link to={{page: 'node', id: nodes}}>{nodes}</Link>;
 
 function Gpus({gpus}: {gpus: Api['OneGpu'][]}) {
+  const has = (key: keyof Api['OneGpu']) => gpus.some((gpu) => gpu[key] !== null);
   return <Card title="GPUs">
     <Table<Api['OneGpu']> rows={gpus} keyOf={(gpu) => `${gpu.node} ${gpu.id}`} empty="" columns={[
       long('GPU', (gpu) => <>{gpu.node}:{gpu.id} <span class="soft">{gpu.model}{gpu.shared && ', shared'}</span></>),
       numeric('Busy', (gpu) => percent(gpu.busy)),
-      numeric('SMs', (gpu) => percent(gpu.sm)),
-      numeric('Tensor cores', (gpu) => percent(gpu.tensor)),
+      has('sm') && numeric('SMs', (gpu) => percent(gpu.sm)),
+      has('tensor') && numeric('Tensor cores', (gpu) => percent(gpu.tensor)),
       numeric('Memory', (gpu) => `${size(gpu.memory_used)} of ${size(gpu.memory_size)}`),
-      numeric('kWh', (gpu) => number(gpu.joules && gpu.joules / 3.6e6, 2)),
+      has('joules') && numeric('kWh', (gpu) => number(gpu.joules && gpu.joules / 3.6e6, 2)),
     ]} />
   </Card>;
 }

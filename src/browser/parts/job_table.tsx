@@ -21,7 +21,7 @@ export const StateBadge = ({state}: {state: string}) =>
 export const HostList = ({text}: {text: string}) => <>{text.split(/(?<=,)/).map((part) => <>{part}<wbr /></>)}</>;
 
 export const expectedStart = (seconds: number | null) =>
-  seconds !== null && `It may start ${seconds < now() + 60 ? 'at any moment' : `at ${time(seconds)}`}.`;
+  seconds !== null && `Expected start: ${seconds < now() + 60 ? 'at any moment' : time(seconds)}.`;
 
 function Progress({job}: {job: Job}) {
   if (job.start === null) return <>{job.explanation} <b>{expectedStart(job.expected_start)}</b></>;
@@ -34,10 +34,9 @@ function Progress({job}: {job: Job}) {
 
 function JobName({job}: {job: Job}) {
   const id = job.array_id !== null && !/_\d+$/.test(job.job) ? job.array_id : job.job;
-  return <>
-    <Link to={{page: 'job', id, submit: job.end && job.submit}}><HostList text={job.job} /></Link>
-    {' '}<span class="name">{job.name}</span>
-  </>;
+  return <Link to={{page: 'job', id, submit: job.end && job.submit}}>
+    <HostList text={job.job} /> <span class="name">{job.name}</span>
+  </Link>;
 }
 
 export function JobTable({list, isHistory, showsUser, empty, most = 1000}:

@@ -47,7 +47,7 @@ export function Figure({label, value, share, colour, children}:
     Parent & {label: string, value: string, share?: number | null, colour?: Colour}) {
   return <section class="card figure">
     <h2>{label}</h2>
-    <p class="value">{value}</p>
+    <p class="value">{value.replace('\u00a0', ' ')}</p>
     {share != null && <Meter share={share} colour={colour} />}
     {children && <p class="soft">{children}</p>}
   </section>;

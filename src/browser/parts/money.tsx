@@ -40,12 +40,12 @@ export function Balances({balances, isShort}: {balances: Api['Balance'][], isSho
 export function WasteTable({ranking, title, name, most}:
     {ranking: Api['WasteRanking'], title: string, name: (text: string) => ComponentChildren, most?: number}) {
   const {currency} = useSite().site;
-  const unused = (seconds: number, of: number) => <>{hours(seconds)} <span class="soft">{percent(seconds / of)}</span></>;
+  const unused = (seconds: number, of: number) => <>{hours(seconds)} <span class="soft">({percent(seconds / of)})</span></>;
   return <Table<Api['NamedWaste']> rows={ranking.worst} keyOf={(row) => row.name} most={most}
     empty="No job has been measured in this time." columns={[
       long(title, (row) => name(row.name)),
       numeric('Unused CPU hours', (row) => unused(row.unused_cpu_seconds, row.cpu_seconds)),
-      ranking.total.gpu_seconds > 0 &&
+      ranking.worst.some((row) => row.gpu_seconds > 0) &&
         numeric('Unused GPU hours', (row) => row.gpu_seconds > 0 && unused(row.unused_gpu_seconds, row.gpu_seconds)),
       currency !== null && numeric('Wasted', (row) => money(row.wasted, currency)),
     ]} />;

@@ -1,6 +1,6 @@
 import type {ComponentChildren} from 'preact';
 import {useState} from 'preact/hooks';
-import {number} from '../format';
+import {number, unknown} from '../format';
 import {Empty} from './layout';
 
 export interface Column<Row> {
@@ -32,7 +32,10 @@ export function Table<Row>({rows, columns, keyOf, empty, most = 15}: Props<Row>)
       <thead><tr>{shown.map(({title, kind}) => <th key={title} scope="col" class={kind}>{title}</th>)}</tr></thead>
       <tbody>
         {rows.slice(0, most + extra).map((row) => <tr key={keyOf(row)}>
-          {shown.map(({title, kind, cell}) => <td key={title} class={kind} data-title={title}>{cell(row)}</td>)}
+          {shown.map(({title, kind, cell}) => {
+            const content = cell(row);
+            return <td key={title} class={kind} data-title={title} data-unknown={content === unknown || null}>{content}</td>;
+          })}
         </tr>)}
       </tbody>
     </table>

@@ -23,7 +23,7 @@ constexpr std::string_view kService = R"(
 #   listen: 0.0.0.0:6840
 #   address: CONTROLLER:6840
 
-metrics:                           # and a dashboard, for everyone who can reach that port
+metrics:                           # and the portal's overview, for everyone who can reach that port
   interval: 30s
 )";
 

@@ -80,7 +80,7 @@ void check_daemons(const Host& host, Findings& findings) {
     if (host.runs(name)) {
       running.emplace_back(name);
     } else if (name == "stewardd" && belongs_here && !host.features.billing && !has_agents) {
-      findings.warn("stewardd is not running, so there are no metrics and no dashboard", start);
+      findings.warn("stewardd is not running, so there are no metrics and no portal", start);
     } else if (belongs_here) {
       findings.fault(fmt::format("{} should run on this host, but is not running", name), start);
     }

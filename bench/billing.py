@@ -43,14 +43,15 @@ for _ in range(int(sys.argv[1])):
 print(time.perf_counter() - start)
 """
 
-# Each user has one account, and uses three of the partitions, and two QOS.
+# The first uids are those of the lab's users. Each user has one account,
+# and uses three of the partitions, and two QOS.
 ENTRIES = f"""
 WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :runs),
   runs AS (SELECT n, :start + 7200 + n * {YEAR - 14400} / :runs AS t,
            n * 7919 % :users AS who, n / :users AS turn FROM numbers)
 INSERT INTO entries SELECT NULL, 'charge', 0, t,
   CAST(strftime('%Y%m%d', t, 'unixepoch', 'localtime') AS INTEGER), 80000, '', '', 1000000, 0,
-  10000000, 3600, n, t - 3700, t - 3600, t, 0, 1000 + who, 1, 0, 0, 0, 0, 8, 8, 16000, 1, 1,
+  10000000, 3600, n, t - 3700, t - 3600, t, 0, 61001 + who, 1, 0, 0, 0, 0, 8, 8, 16000, 1, 1,
   'user' || who, 'account' || (who % :accounts), 'partition' || ((who + turn % 3) % 8),
   'qos' || (turn % 2), 'job', 'COMPLETED', 0, 'lab', NULL, NULL, NULL FROM runs
 """

@@ -12,6 +12,7 @@ import fleet
 import mail
 import monitoring
 import node
+import portal
 import submit
 import usage
 import why
@@ -22,8 +23,8 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help="burst, full, latency, idle, reload, memory, replay, why, workbench, "
                         "health, prolog, step, sbatch, publish, import, balances, ledger, "
-                        "invoices, budget, mail, qstat, jobinfo, metrics, agent, agents, "
-                        "agents-postgres, recorded, xid or gpus; by default all")
+                        "invoices, budget, mail, qstat, jobinfo, metrics, portal, agent, "
+                        "agents, agents-postgres, recorded, xid or gpus; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
@@ -67,6 +68,7 @@ def main() -> None:
         "qstat": lambda: commands.qstat(50_000 * scale, repeats(7)),
         "jobinfo": lambda: commands.jobinfo(10_000 * scale, repeats(5)),
         "metrics": lambda: monitoring.metrics(50_000 * scale, 2000 * scale, repeats(7)),
+        "portal": lambda: portal.large_site(50_000 * scale, 2000 * scale, 10_000_000),
         "agent": lambda: usage.agent(options.job_exporter, 180),
         "agents": lambda: usage.many_agents(2000 * scale, 12, on_postgres=False),
         "agents-postgres": lambda: usage.many_agents(20_000, 12, on_postgres=True),

@@ -12,11 +12,12 @@ from pathlib import Path
 
 import jsonschema
 
-from billing import Books
+from billing import Background, Books, sql
 from lab import ROOT, until
 
 CLONE_NEWNET = 0x40000000
 PRICE = "currency: EUR\nprice: 1\n"
+FEATURES = "usage: {interval: 200ms}\nfleet: {interval: 1s}\n"
 
 
 @contextlib.contextmanager
@@ -63,15 +64,19 @@ def request(place, path, body=None, headers=None):
 
 
 class Portal:
-    """With billing, usage and the fleet's history."""
+    """With billing, unless `features` is empty."""
 
-    def __init__(self, lab, sections="metrics: {interval: 300ms}", has_history=False, **books):
+    def __init__(self, lab, sections="metrics: {interval: 300ms}", features=FEATURES,
+                 has_history=False, env=(), **books):
         self.lab, self.tokens = lab, {}
-        self.books = Books(lab, PRICE, **books,
-                           more=f"usage: {{interval: 200ms}}\nfleet: {{interval: 1s}}\n{sections}")
+        self.books = Books(lab, PRICE, more=f"{features}{sections}", **books)
+        if not features:
+            config = lab.etc / "steward.yaml"
+            lab.write(config.name, config.read_text().partition("billing:")[0])
         if has_history:
             lab.admin(f"{ROOT}/scripts/demo-history {lab.directory} {self.books.state}")
-        self.books.start()
+        self.books.daemon = Background(lab, "stewardd", "env", *env, "stewardd")
+        self.books.daemon.await_log("the ledger is following" if features else "listening on")
         self.port, self.url = self.books.port, f"http://127.0.0.1:{self.books.port}"
         self.api = request(self.port, "/api/v1/openapi.json").json
 
@@ -90,7 +95,7 @@ class Portal:
                 "steward login --token", user=None if user == "root" else user).strip()
         return self.tokens[user]
 
-    def call(self, user, path, body=None, headers=None, **query):
+    def call(self, user, path, body=None, headers=None, /, **query):
         """A user of None is a visitor."""
         login = {"Authorization": f"Bearer {self.token(user)}"} if user else {}
         answer = request(self.port, f"/api/v1/{path}?{urllib.parse.urlencode(query)}", body,
@@ -107,12 +112,12 @@ class Portal:
         jsonschema.Draft202012Validator(schema | {"components": self.api["components"]}
                                         ).validate(answer.json)
 
-    def get(self, user, path, **query):
+    def get(self, user, path, /, **query):
         answer = self.call(user, path, **query)
         assert answer.status == 200, answer.text
         return answer.json
 
-    def jobs(self, user, **query):
+    def jobs(self, user, /, **query):
         """The ids on all pages."""
         found, after = [], ""
         while after is not None:
@@ -130,3 +135,6 @@ class Portal:
         """Until the made-up array, which ends last, is recorded."""
         until(lambda: self.get("student", "jobs", list="history", name="align", limit=1)["jobs"]
               and self.get("student", "waste", days=1, by="job", limit=99)["total"]["runs"] >= 40)
+
+    def forget_history(self):
+        sql(self.lab, "DELETE FROM lab_job_table WHERE id_job >= 100000")

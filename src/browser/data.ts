@@ -6,7 +6,9 @@ export interface Loading<Value> {
   /** After a failure, or while another path is loading, this is the previous value. */
   value?: Value;
   error?: ApiError;
+  /** Whether an answer for this path has arrived since it was asked for. */
   isCurrent: boolean;
+  isOfOtherPath?: boolean;
 }
 
 type Listener = (isForced: boolean) => void;
@@ -64,5 +66,6 @@ export function useApi<Name extends keyof Api>(route: string | false, query: Que
   const result: Loading<Api[Name]> = {isCurrent: false};
   if (!path) return result;
   if (latest.path === path) return {value: latest.value, error: latest.error, isCurrent: true};
-  return {...result, value: (answers.get(path) as Api[Name] | undefined) ?? latest.value, error: undefined};
+  const known = answers.get(path) as Api[Name] | undefined;
+  return {...result, value: known ?? latest.value, isOfOtherPath: !known};
 }

@@ -6,6 +6,8 @@ import {type Query, queryText} from './api';
 interface Position {
   top: number;
   focus: string | null;
+  /** From usePageState(). */
+  values?: Record<string, unknown>;
 }
 
 export const currentQuery = () => Object.fromEntries(new URLSearchParams(location.search));
@@ -14,7 +16,18 @@ let stopRestoring = () => {};
 
 function savePosition() {
   const focused = document.activeElement;
-  history.replaceState({top: scrollY, focus: focused?.getAttribute('href') ?? focused?.id ?? null}, '');
+  const focus = focused?.getAttribute('href') ?? focused?.id ?? null;
+  history.replaceState({...history.state, top: scrollY, focus}, '');
+}
+
+/** Like useState, but Back and a reload keep the value. */
+export function usePageState<Value>(name: string, initial: Value): [Value, (value: Value) => void] {
+  const saved = () => (history.state as Position | null)?.values;
+  const [value, setValue] = useState(() => (saved()?.[name] as Value | undefined) ?? initial);
+  return [value, (next) => {
+    setValue(next);
+    history.replaceState({top: scrollY, ...history.state, values: {...saved(), [name]: next}}, '');
+  }];
 }
 
 /** The content arrives in parts, so this repeats until the user does something. */
@@ -45,7 +58,7 @@ function restorePosition() {
 export function navigate(query: Query, staysInPlace = false) {
   stopRestoring();
   savePosition();
-  history.pushState(history.state, '', hrefOf(query));
+  history.pushState(staysInPlace ? history.state : null, '', hrefOf(query));
   dispatchEvent(new Event('navigated'));
   if (staysInPlace) return;
   scrollTo(0, 0);

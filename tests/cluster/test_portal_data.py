@@ -52,9 +52,10 @@ def test_a_search_finds_what_sacct_finds(lab, portal):
             ({}, "-s CD,F,CA,TO,NF"), ({"state": "failed,TIMEOUT"}, "-s F,TO"),
             ({"user": "postdoc", "partition": "gpu"}, "-s CD,F,CA,TO,NF -u postdoc -r gpu"),
             ({"account": "root", "node": "n3", "name": "QCD"},
-             "-s CD,F,CA,TO,NF -N n3 --name lattice-qcd")]:
+             "-s CD,F,CA,TO,NF --name lattice-qcd")]:
         found = made_up(portal.jobs("helpdesk", list="history", since=since, limit=37, **query))
-        expected = made_up(lab.admin(f"sacct -aXn -o JobID%30 {period} {options}").split())
+        rows = lab.admin(f"sacct -aXnP -o JobID,NodeList {period} {options}").splitlines()
+        expected = made_up(row.split("|")[0] for row in rows if row.endswith(query.get("node", "")))
         assert found and found == expected
 
 
@@ -97,6 +98,9 @@ def test_a_requeued_job_a_heterogeneous_one_and_an_array_that_has_begun(lab, por
         run["state"] for run in found["reports"][0]["earlier_runs"]] == ["REQUEUED"])
     assert [each["job"] for each in portal.await_job("student", parts)["reports"]] == [
         f"{parts}+0", f"{parts}+1"]
+    lab.admin(f"scancel {parts}")
+    portal.await_job("student", f"{parts}+1", lambda found: [
+        (each["job"], each["state"]) for each in found["reports"]] == [(f"{parts}+1", "CANCELLED")])
     portal.await_job("student", array, lambda found: {
         state: each["tasks"] for state, each in found["reports"][0]["states"].items()} == {
             "COMPLETED": "1", "RUNNING": "2", "PENDING": "3-9"})

@@ -100,7 +100,7 @@ def test_an_administrator_drains_and_resumes_with_the_keyboard(lab, portal, page
     page.click("Resume")
     page.press("new fan", ENTER)
     page.await_text("State in Slurm\nidle")
-    assert "root did: resume node n3 (new fan)" in portal.books.daemon.log()
+    assert 'root: /api/v1/nodes/n3/resume {"reason":"new fan"}: done' in portal.books.daemon.log()
 
 
 def test_every_page_fits_a_phone_and_has_its_own_title(lab, portal, page):
@@ -131,6 +131,7 @@ def test_every_page_fits_a_phone_and_has_its_own_title(lab, portal, page):
 
 def test_a_refresh_and_a_new_period_keep_what_the_user_did(lab, portal, page):
     from selenium.webdriver import ActionChains
+    page.resize(1280, 500)
     page.open("?page=overview", "Partitions")
     page.click("Day")
     page.click("On hold")

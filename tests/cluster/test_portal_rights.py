@@ -7,7 +7,7 @@ import pytest
 from billing import await_state, empty_queue, sbatch, spare_port
 from lab import ROOT, Lab, slurm_release, until
 from monitoring import calls_to_controller
-from portal import Portal, network_of, request
+from portal import PRICE, Portal, network_of, request
 
 pytestmark = pytest.mark.several_users
 
@@ -91,7 +91,7 @@ def test_every_route_as_every_kind_of_caller(lab, portal):
 
 def test_money_and_measurements_are_for_the_owner_the_coordinator_and_operators(portal):
     def sees(user):
-        [job] = portal.get(user, "jobs", list="history", user="student", limit=1)["jobs"] or [None]
+        [job] = portal.get(user, "jobs", list="history", name="align", limit=1)["jobs"] or [None]
         answer = portal.call(user, f"jobs/{own}").json
         report = answer.get("reports", [{}])[0]
         return [bool(each) for each in (
@@ -126,8 +126,8 @@ def test_a_hold_and_a_release_go_through_slurms_checks_and_are_logged(lab, porta
     assert job["Reason"] == "JobHeldUser"
     assert portal.get("student", f"jobs/{job.id}")["actions"] == ["cancel", "release"]
     log = portal.books.daemon.log()
-    assert f"student could not release job {job.id}" in log
-    assert f"helpdesk did: release job {job.id}" in log
+    assert f"student: /api/v1/jobs/{job.id}/release {{}}: refused" in log
+    assert f"helpdesk: /api/v1/jobs/{job.id}/release {{}}: done" in log
 
 
 def test_an_action_on_one_task_leaves_the_others(lab, portal):
@@ -241,3 +241,7 @@ def test_without_metrics_the_first_login_starts_the_portal():
         assert portal.call(None, "cluster").status == 401
         assert not (portal.books.state / "portal.db").exists()
         assert portal.jobs("student") == [str(job)]
+        portal.books.more += "portal: {logins: false}"
+        portal.books.reload(PRICE)
+        assert portal.call("student", "jobs").status == 401
+        assert "switched logins off" in lab.run("steward login").stdout

@@ -1,4 +1,3 @@
-import {useState} from 'preact/hooks';
 import type {Api} from '../api';
 import {useApi} from '../data';
 import {money} from '../format';
@@ -6,11 +5,12 @@ import {Card, Loaded, type PageProps, Title} from '../parts/layout';
 import {AccountLink, MonthChoice} from '../parts/money';
 import {long, numeric, Table} from '../parts/table';
 import {columnsOfUse} from '../parts/usage_columns';
+import {usePageState} from '../router';
 import {useSite} from '../session';
 
 export function Accounts({query}: PageProps) {
   const {currency} = useSite().site;
-  const [wanted, setWanted] = useState('');
+  const [wanted, setWanted] = usePageState('account', '');
   const loading = useApi<'AccountList'>('accounts', {month: query.month});
   const balances = useApi<'BalanceList'>(currency !== null && 'balances').value?.balances ?? [];
   const available = new Map(balances.filter((each) => !each.is_cap).map((each) => [each.account, each.available]));

@@ -67,7 +67,7 @@ export function Home() {
       </Figure>}
     </div>
     <Card title="My jobs" aside={<Link to={{page: 'jobs', ...mine}}>Search</Link>}>
-      <Loaded from={{...running, value: active}}>{(list) =>
+      <Loaded from={{...running, value: active, error: running.error ?? waiting.error}}>{(list) =>
         <JobTable list={list} most={10} empty="You have no job in the queue." />}
       </Loaded>
     </Card>

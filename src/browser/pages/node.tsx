@@ -63,7 +63,8 @@ function NodeJobs({node}: {node: string}) {
     {site.has_accounting && <Card title="Recently ended"
       aside={<Link to={{page: 'jobs', list: 'history', node}}>History</Link>}>
       <Loaded from={ended}>{(list) =>
-        <JobTable list={list} isHistory showsUser empty={ended.isSearching ? 'Searching…' : 'None that you may see.'} />}
+        <JobTable list={list} isHistory showsUser
+          empty={ended.isSearching ? 'Searching…' : `None that you may see, back to ${time(list.back_to)}.`} />}
       </Loaded>
     </Card>}
   </>;

@@ -9,7 +9,7 @@ import {Link} from '../router';
 import {useSite} from '../session';
 
 function Examples({rule}: {rule: string}) {
-  const loading = useApi<'Rule'>(`rules/${encodeURIComponent(rule)}`);
+  const loading = useApi<'Rule'>(`rules/${rule.split('/').map(encodeURIComponent).join('/')}`);
   const outcome = ({mode, is_rejection: isRejection}: Api['RuleExample']) => {
     if (mode === 'shadow') return <Badge colour="violet">{isRejection ? 'Would reject' : 'Would change'}</Badge>;
     if (!isRejection) return <Badge colour="blue">Changed</Badge>;

@@ -104,7 +104,7 @@ export function JobReport({job, series}: {job: Api['JobReport'], series: Api['Ru
     {job.start !== null && <Figures run={job} />}
     <Advice lines={job.advice} />
     {faults.length > 0 && <NodeEvents faults={faults} />}
-    {graphs.slice(0, 3).map(({run, each}) => <div key={each.start} class="stack">
+    {graphs.map(({run, each}) => <div key={each.start} class="stack">
       {runs.length > 1 && <h2>The run that started at {time(run.start)}</h2>}
       <JobGraphs series={each} run={run} />
     </div>)}

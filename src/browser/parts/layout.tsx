@@ -65,7 +65,7 @@ export function Loaded<Value>({from, children}: {from: Loading<Value>, children:
   if (from.value === undefined) return <Empty>{from.error?.message ?? 'Loading…'}</Empty>;
   return <>
     {from.error && <p class="notice">{from.error.message} These figures are not updated.</p>}
-    <div class={from.error ? 'stack stale' : 'stack'}>{children(from.value)}</div>
+    <div class={from.error ? 'stack stale' : 'stack'} aria-busy={from.isOfOtherPath}>{children(from.value)}</div>
   </>;
 }
 

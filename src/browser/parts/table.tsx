@@ -1,6 +1,6 @@
 import type {ComponentChildren} from 'preact';
-import {useState} from 'preact/hooks';
 import {number, unknown} from '../format';
+import {usePageState} from '../router';
 import {Empty} from './layout';
 
 export interface Column<Row> {
@@ -22,9 +22,9 @@ interface Props<Row> {
 
 /** Where a table with many columns does not fit, each row becomes a block with labels. */
 export function Table<Row>({rows, columns, keyOf, empty, most = 15}: Props<Row>) {
-  const [extra, setExtra] = useState(0);
-  if (rows.length === 0) return <Empty>{empty}</Empty>;
   const shown = columns.flatMap((column) => column || []);
+  const [extra, setExtra] = usePageState(`more ${shown[0]?.title} ${empty}`, 0);
+  if (rows.length === 0) return <Empty>{empty}</Empty>;
   const hidden = rows.length - most - extra;
   const width = shown.length > 6 ? 'wide' : shown.length > 2 ? 'medium' : '';
   return <div class={`table ${width}`}>

@@ -39,10 +39,23 @@ bool is_worth_compressing(MHD_Connection* connection, const Page& page) {
          page.body->size() > 1024 && page.signature.empty();
 }
 
+using Body = std::shared_ptr<const std::string>;
+
+/// A body that many requests share is compressed once.
+Body compressed(const Body& body) {
+  if (body.use_count() == 1) return std::make_shared<std::string>(gzip(*body));
+  static std::mutex mutex;
+  static std::map<std::weak_ptr<const std::string>, Body, std::owner_less<>> known;
+  const std::lock_guard lock(mutex);
+  std::erase_if(known, [](const auto& entry) { return entry.first.expired(); });
+  Body& result = known[body];
+  if (!result) result = std::make_shared<std::string>(gzip(*body));
+  return result;
+}
+
 MHD_Result send(MHD_Connection* connection, Page page) {
-  using Body = std::shared_ptr<const std::string>;
   const bool is_compressed = is_worth_compressing(connection, page);
-  if (is_compressed) page.body = std::make_shared<std::string>(gzip(*page.body));
+  if (is_compressed) page.body = compressed(page.body);
   MHD_Response* response = MHD_create_response_from_callback(
       page.body->size(), 64 << 10,
       [](void* body, uint64_t offset, char* buffer, size_t room) {
@@ -143,9 +156,9 @@ struct Server::Callbacks {
         return body.append(piece, std::exchange(*size, 0)).size() <= kLargestRequest ? MHD_YES
                                                                                      : MHD_NO;
       server.connections_.request_received(socket_of(connection));
-      const Page page = answer(server, connection, path, method, body);
+      Page page = answer(server, connection, path, method, body);
       server.connections_.reply_ready(socket_of(connection));
-      return send(connection, page);
+      return send(connection, std::move(page));
     } catch (const std::exception& error) {
       log::error("cannot answer a request: {}", error.what());
       server.connections_.reply_ready(socket_of(connection));

@@ -4,22 +4,33 @@
 #include "page_files.inc"
 
 namespace steward::portal {
+namespace {
+
+const char* type_of_file(std::string_view name) {
+  if (name.ends_with(".html")) return "text/html; charset=utf-8";
+  if (name.ends_with(".css")) return "text/css; charset=utf-8";
+  if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
+  if (name.ends_with(".json")) return "application/json";
+  return name.ends_with(".svg") ? "image/svg+xml" : "text/plain; charset=utf-8";
+}
+
+std::map<std::string, http::Page, std::less<>> pages_by_path() {
+  std::map<std::string, http::Page, std::less<>> pages;
+  for (const auto& [name, content] : kPageFiles) {
+    const std::string directory = name == "openapi.json" ? "/api/v1/" : "/";
+    pages[directory + std::string(name)] = {200, type_of_file(name),
+                                            std::make_shared<std::string>(content)};
+  }
+  pages["/"] = pages["/index.html"];
+  return pages;
+}
+
+}  // namespace
 
 std::optional<http::Page> page_file(std::string_view path) {
-  std::string_view name = path.substr(std::min<size_t>(path.size(), 1));
-  if (path == "/") name = "index.html";
-  if (path == "/api/v1/openapi.json") name = "openapi.json";
-  for (const auto& [known, content] : kPageFiles) {
-    if (known != name) continue;
-    const char* type = "text/javascript; charset=utf-8";
-    if (name.ends_with(".html")) type = "text/html; charset=utf-8";
-    if (name.ends_with(".css")) type = "text/css; charset=utf-8";
-    if (name.ends_with(".json")) type = "application/json";
-    if (name.ends_with(".txt")) type = "text/plain; charset=utf-8";
-    if (name.ends_with(".svg")) type = "image/svg+xml";
-    return http::Page{200, type, std::make_shared<std::string>(content)};
-  }
-  return std::nullopt;
+  static const auto kPages = pages_by_path();
+  const auto found = kPages.find(path);
+  return found == kPages.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace steward::portal

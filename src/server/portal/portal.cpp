@@ -62,8 +62,9 @@ Portal::Portal(Storage& storage, Features features, feed::Feed& feed, slurm::Cli
 void Portal::configure(const Settings& settings, const metrics::Settings& metrics) {
   follower_.configure(metrics.interval, settings.keep);
   configuration_.set({settings, metrics.is_public()});
+  sources_.store.allow(settings.allows_logins);
   try {
-    if (settings.is_given) sources_.store.begin_use(sources_.time.now());
+    if (settings.is_given && settings.allows_logins) sources_.store.begin_use(sources_.time.now());
   } catch (const Error& error) {
     log::error("portal: {}", error.what());  // The first login tries again.
   }
@@ -75,7 +76,7 @@ void Portal::publish(metrics::Publication publication, feed::Poll& poll) {
     try {
       if (sources_.local.has_accounting) sources_.rights.set(poll.special_rights());
     } catch (const Error& error) {
-      const std::lock_guard lock(error_mutex_);
+      const std::lock_guard lock(log_mutex_);
       error_.report(fmt::format("portal: {}", error.what()));
     }
   }
@@ -90,6 +91,8 @@ void Portal::begin_use() {
 }
 
 std::string Portal::issue_login(const http::Signed& request) {
+  if (!configuration_.get()->settings.allows_logins)
+    throw Error("this cluster has switched logins off, with 'portal.logins'");
   if (!find_user(request.uid)) throw Error("stewardd's host has no user with uid {}", request.uid);
   begin_use();
   const bool wants_token = request.text == Login::kToken;
@@ -99,10 +102,19 @@ std::string Portal::issue_login(const http::Signed& request) {
                       configuration_.get()->settings.url});
 }
 
+void Portal::log_first_visit(const std::string& user) {
+  const Day today = Day::of(sources_.time.now());
+  const std::lock_guard lock(log_mutex_);
+  if (std::exchange(last_visits_[user], today) != today)
+    log::info("portal: {} has come through the proxy", user);
+}
+
 Caller Portal::identify(const http::PageRequest& request, const Settings& settings) {
+  if (!settings.allows_logins) return {};
   if (request.peer_uid) {
     if (const auto user = user_from_proxy(request, settings.proxy.value(), sources_.slurm)) {
       begin_use();
+      log_first_visit(user->name);
       return {{user->uid}, user->name, true};
     }
   }
@@ -129,7 +141,6 @@ void Portal::add_rights(Caller& caller, const metrics::Publication* cluster) con
 
 http::Page Portal::answer_api(const http::PageRequest& request) {
   auto [route, subject] = find_route(request);
-  if (request.is_post) require_same_site(request);
   const auto configuration = configuration_.get();
   Caller caller = identify(request, configuration->settings);
   const auto cluster = sources_.outputs.publication();
@@ -141,11 +152,26 @@ http::Page Portal::answer_api(const http::PageRequest& request) {
                   cluster,
                   cluster ? cluster->visibility_of(caller) : server::Visibility(),
                   configuration->is_public};
-  require_access(route->access, call);
-  if (route->access <= Access::viewer) return route->handle(call);
-  const std::shared_ptr<void> turn = limit_.enter(caller.uid.value());
+  if (!request.is_post || route->access == Access::anyone || !caller.uid) return run(*route, call);
+  const std::string action =
+      fmt::format("portal: {}: {} {}", caller.name, request.path, truncate(request.body, 300));
+  try {
+    http::Page page = run(*route, call);
+    log::info("{}: done", action);
+    return page;
+  } catch (const Error& error) {
+    log::info("{}: refused: {}", action, error.what());
+    throw;
+  }
+}
+
+http::Page Portal::run(const Route& route, const Call& call) {
+  if (call.request.is_post) require_same_site(call.request);
+  require_access(route.access, call);
+  if (route.access <= Access::viewer) return route.handle(call);
+  const std::shared_ptr<void> turn = limit_.enter(call.caller.uid.value());
   if (!turn) throw Refusal(503, "There are too many requests. Try again in a moment.");
-  return route->handle(call);
+  return route.handle(call);
 }
 
 http::Page Portal::answer(const http::PageRequest& request) {
@@ -156,7 +182,7 @@ http::Page Portal::answer(const http::PageRequest& request) {
   } catch (const Refusal& refusal) {
     return error_page(refusal.status, refusal.what());
   } catch (const Error& error) {
-    const std::lock_guard lock(error_mutex_);
+    const std::lock_guard lock(log_mutex_);
     error_.report(fmt::format("portal: {}", error.what()));
     return error_page(500, "The request failed. stewardd's log says why.");
   }

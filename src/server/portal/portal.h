@@ -33,6 +33,8 @@ class Portal {
   };
 
   void begin_use();
+  void log_first_visit(const std::string& user);
+  http::Page run(const Route& route, const Call& call);
   Caller identify(const http::PageRequest& request, const Settings& settings);
   void add_rights(Caller& caller, const metrics::Publication* cluster) const;
   http::Page answer_api(const http::PageRequest& request);
@@ -42,7 +44,8 @@ class Portal {
   JobFollower follower_{sources_.store};
   Latest<Configuration> configuration_;
   RequestLimit limit_;
-  std::mutex error_mutex_;
+  std::mutex log_mutex_;  ///< For the next two.
+  std::map<std::string, Day> last_visits_;
   log::RepeatedError error_;
 };
 

@@ -31,7 +31,7 @@ CREATE INDEX portal_jobs_by_end ON portal_jobs (cluster, "end", job_id, submit);
 CREATE INDEX portal_jobs_of_user ON portal_jobs (cluster, uid, "end", job_id, submit);
 CREATE INDEX portal_jobs_of_account ON portal_jobs (cluster, account, "end", job_id, submit);
 CREATE INDEX portal_jobs_of_family ON portal_jobs (cluster, family, "end", job_id, submit)
-  WHERE family > 0;
+  WHERE family <> 0;
 )";
 
 bool has_been_used(const Storage& storage) {
@@ -54,7 +54,7 @@ const Schema& portal_schema() {
 
 PortalStore::PortalStore(Storage& storage) : storage_(storage) {
   try {
-    is_in_use_ = has_been_used(storage);
+    has_begun_ = has_been_used(storage);
   } catch (const Error& error) {
     log::error("portal: {}", error.what());  // All else in stewardd works without it.
   }
@@ -73,12 +73,12 @@ std::unique_ptr<Store> PortalStore::reader() {
 
 void PortalStore::begin_use(UnixTime now) {
   constexpr int64_t kSecondsOfFirstHistory = 31 * 24 * 3600;
-  if (is_in_use_) return;
+  if (has_begun_) return;
   write([&](Store& store) {
     store.run("INSERT INTO portal_coverage VALUES (?1, ?2, ?2) ON CONFLICT DO NOTHING",
               {store.cluster(), now - kSecondsOfFirstHistory});
   });
-  is_in_use_ = true;
+  has_begun_ = true;
 }
 
 }  // namespace steward::portal

@@ -14,7 +14,8 @@ class PortalStore final : public StoreWriter {
  public:
   explicit PortalStore(Storage& storage);
 
-  bool is_in_use() const { return is_in_use_; }
+  bool is_in_use() const { return is_allowed_ && has_begun_; }
+  void allow(bool is_allowed) { is_allowed_ = is_allowed; }
   /// Does nothing the second time. Throws if the tables cannot be written.
   void begin_use(UnixTime now);
 
@@ -26,7 +27,8 @@ class PortalStore final : public StoreWriter {
   std::shared_ptr<StoreWriter> writer();
 
   Storage& storage_;
-  std::atomic<bool> is_in_use_ = false;
+  std::atomic<bool> is_allowed_ = true;
+  std::atomic<bool> has_begun_ = false;
   std::mutex mutex_;
   std::shared_ptr<StoreWriter> writer_;
 };

@@ -4,6 +4,14 @@
 #include "core/os/random.h"
 
 namespace steward::portal {
+namespace {
+
+void remove_stored(Store& store, const std::string& digest) {
+  store.run("DELETE FROM portal_sessions WHERE cluster = ? AND digest = ?",
+            {store.cluster(), digest});
+}
+
+}  // namespace
 
 Strings Sessions::surplus(const ByDigest& all, uint32_t uid) const {
   const UnixTime now = time_.now();
@@ -47,26 +55,20 @@ Sessions::ByDigest& Sessions::sessions() {
   return sessions_.emplace(std::move(stored));
 }
 
-void Sessions::remove_sessions(const Strings& digests) {
-  writer_.write([&](Store& store) {
-    for (const std::string& digest : digests)
-      store.run("DELETE FROM portal_sessions WHERE cluster = ? AND digest = ?",
-                {store.cluster(), digest});
-  });
-  for (const std::string& digest : digests) sessions().erase(digest);
-}
-
 std::string Sessions::begin(uint32_t uid) {
-  const std::lock_guard lock(mutex_);
-  remove_sessions(surplus(sessions(), uid));
   std::string token = random_token() + random_token();
   const std::string digest = http::sha256(token);
   const Holder holder{uid, time_.now() + kSecondsOfASession};
+  std::unique_lock lock(mutex_);
+  const Strings removed = surplus(sessions(), uid);
+  for (const std::string& each : removed) sessions().erase(each);
+  sessions()[digest] = holder;
+  lock.unlock();  // Other features share the writer, so it may be slow.
   writer_.write([&](Store& store) {
+    for (const std::string& each : removed) remove_stored(store, each);
     store.run("INSERT INTO portal_sessions VALUES (?, ?, ?, ?)",
               {store.cluster(), digest, uid, holder.expires});
   });
-  sessions()[digest] = holder;
   return token;
 }
 
@@ -78,8 +80,11 @@ std::optional<uint32_t> Sessions::user_of(std::string_view token) {
 }
 
 void Sessions::end(std::string_view token) {
-  const std::lock_guard lock(mutex_);
-  remove_sessions({http::sha256(token)});
+  const std::string digest = http::sha256(token);
+  std::unique_lock lock(mutex_);
+  sessions().erase(digest);
+  lock.unlock();
+  writer_.write([&](Store& store) { remove_stored(store, digest); });
 }
 
 }  // namespace steward::portal

@@ -40,7 +40,6 @@ class Sessions {
   /// Returns the digests that have expired, or that must go so that the user can have one more.
   Strings surplus(const ByDigest& all, uint32_t uid) const;
   ByDigest& sessions();
-  void remove_sessions(const Strings& digests);
 
   StoreWriter& writer_;
   const TimeSource& time_;

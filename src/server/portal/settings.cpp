@@ -33,12 +33,13 @@ ProxySettings read_proxy(const Yaml& section, ConfigFiles& files) {
 
 }  // namespace
 
-const Section kPortalSection("portal", {"url", "keep", "proxy"},
+const Section kPortalSection("portal", {"logins", "url", "keep", "proxy"},
                              [](ConfigFiles& files) { Settings::read(files); });
 
 Settings Settings::read(ConfigFiles& files) {
   const Yaml section = kPortalSection.read(files);
   Settings settings{.is_given = kPortalSection.is_in(files)};
+  settings.allows_logins = section["logins"].flag_or(true);
   if (section["url"]) settings.url = read_url(section["url"]);
   settings.keep = section["keep"].duration_or(settings.keep);
   if (settings.keep < std::chrono::days(1)) section["keep"].fail("'keep' is at least 1d");

@@ -16,6 +16,7 @@ struct ProxySettings {
 /// The `portal` section of steward.yaml. The portal also works without it.
 struct Settings {
   bool is_given = false;
+  bool allows_logins = true;
   std::string url;  ///< For login links. It ends with a slash, or is empty.
   Milliseconds keep = std::chrono::days(400);
   std::optional<ProxySettings> proxy;

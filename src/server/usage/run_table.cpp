@@ -106,7 +106,7 @@ bool write_runs(Store& store, RunFilter filter, const RunQuery& query, std::stri
     return false;
   }
   // A database uses a partial index only if the query repeats its condition.
-  if (query.array_id != 0) filter.add("array_id > 0 AND array_id = ?", {query.array_id});
+  if (query.array_id != 0) filter.add("array_id <> 0 AND array_id = ?", {query.array_id});
   if (query.uid) filter.add("uid = ?", {*query.uid});
   if (query.idle_seconds > 0)
     filter.add("idle_seconds > 0 AND idle_seconds >= ?", {query.idle_seconds});
@@ -128,7 +128,7 @@ bool write_runs(Store& store, RunFilter filter, const RunQuery& query, std::stri
 
 std::optional<uint32_t> owner_of_array(Store& store, uint32_t array_id) {
   const Store::Rows row = store.query(
-      R"(SELECT uid FROM usage_runs WHERE cluster = ? AND array_id > 0 AND array_id = ?
+      R"(SELECT uid FROM usage_runs WHERE cluster = ? AND array_id <> 0 AND array_id = ?
          ORDER BY "end" DESC LIMIT 1)",
       {store.cluster(), array_id});
   return row->next() ? std::optional(static_cast<uint32_t>(row->integer(0))) : std::nullopt;

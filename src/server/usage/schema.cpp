@@ -52,9 +52,13 @@ CREATE TABLE usage_waste (
 ) WITHOUT ROWID;
 )";
 
-constexpr const char* kWasteIndexes = R"(
+constexpr const char* kBetterIndexes = R"(
 CREATE INDEX usage_waste_of_user ON usage_waste (cluster, uid, "end");
 CREATE INDEX usage_waste_of_account ON usage_waste (cluster, account, "end");
+-- For `array_id > 0`, SQLite reads that whole range and not one array.
+DROP INDEX usage_runs_of_array;
+CREATE INDEX usage_runs_of_array ON usage_runs (cluster, array_id, "end", job_id)
+  WHERE array_id <> 0;
 )";
 
 }  // namespace
@@ -66,7 +70,7 @@ const Schema& usage_schema() {
       .application_id = 0x53747755,  // "StwU"
       .is_durable = true,
       .tables = {"usage_coverage", "usage_reports", "usage_runs", "usage_series", "usage_waste"},
-      .steps = {{kUsageTables}, {kWasteIndexes}}};
+      .steps = {{kUsageTables}, {kBetterIndexes}}};
   return kSchema;
 }
 

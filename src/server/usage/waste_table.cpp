@@ -32,7 +32,21 @@ WasteRanking rank_waste(Store& store, RunFilter filter, const WasteQuery& query,
   if (!query.account.empty()) filter.add_accounts(accounts.subtrees_of({lowercase(query.account)}));
   const Coverage coverage = Coverage::read(store);
   WasteRanking ranking{.earliest = coverage.earliest, .latest = coverage.latest};
-  std::map<std::string, Waste> by_name;
+  const auto keep_worst = [&] {
+    std::ranges::sort(
+        ranking.rows, [&](const WasteRanking::Row& one, const WasteRanking::Row& other) {
+          return std::pair(rank_of(other.waste, query.order), std::string_view(one.name)) <
+                 std::pair(rank_of(one.waste, query.order), std::string_view(other.name));
+        });
+    ranking.rows.resize(std::min(ranking.rows.size(), query.limit));
+  };
+  // There may be millions of jobs.
+  const auto add_row = [&](const std::string& name, const Waste& waste) {
+    ranking.rows.push_back({name, waste});
+    ++ranking.row_count;
+    if (ranking.rows.size() / 2 > query.limit) keep_worst();
+  };
+  std::map<std::string, Waste> by_node;
   const std::string select = fmt::format(
       R"(SELECT {0}, count(*), sum(runs), sum(cpu_seconds), sum(unused_cpu_seconds), sum(gpu_seconds),
                 sum(unused_gpu_seconds), sum(memory_seconds), sum(unused_memory_seconds), sum(cost),
@@ -43,18 +57,15 @@ WasteRanking rank_waste(Store& store, RunFilter filter, const WasteQuery& query,
     ranking.unmeasured_runs += row.integer(1) - row.integer(2);
     if (row.integer(2) == 0) return;
     ranking.total += waste_in(row, 1);
-    const Strings names =
-        query.by == WasteQuery::By::node ? slurm::expand_hosts(row.text(0)) : Strings{row.text(0)};
-    for (const std::string& name : names) by_name[name] += waste_in(row, std::ssize(names));
+    if (query.by != WasteQuery::By::node) {
+      add_row(row.text(0), waste_in(row, 1));
+      return;
+    }
+    const Strings names = slurm::expand_hosts(row.text(0));
+    for (const std::string& name : names) by_node[name] += waste_in(row, std::ssize(names));
   });
-  for (const auto& [name, waste] : by_name) ranking.rows.push_back({name, waste});
-  std::ranges::sort(
-      ranking.rows, [&](const WasteRanking::Row& one, const WasteRanking::Row& other) {
-        return std::pair(rank_of(other.waste, query.order), std::string_view(one.name)) <
-               std::pair(rank_of(one.waste, query.order), std::string_view(other.name));
-      });
-  ranking.row_count = ranking.rows.size();
-  ranking.rows.resize(std::min(ranking.row_count, query.limit));
+  for (const auto& [name, waste] : by_node) add_row(name, waste);
+  keep_worst();
   return ranking;
 }
 

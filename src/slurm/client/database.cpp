@@ -74,7 +74,8 @@ class LiveDatabase final : public Database {
   std::vector<JobRun> runs_of(const std::vector<int64_t>& job_ids) override;
   std::vector<JobRecord> records_with_steps(const std::vector<JobRun>& runs) override;
   std::vector<JobRecord> records_of(const std::vector<JobId>& ids) override {
-    return History(connection_).of_jobs(ids);
+    History history(connection_);
+    return ids.size() == 1 ? history.of_job(ids[0]) : history.of_jobs(ids);
   }
   void set_admin_comment(const JobRecord& job, std::string comment) override;
   std::vector<NodeOutage> outages_since(UnixTime time) override;

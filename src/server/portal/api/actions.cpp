@@ -10,28 +10,22 @@ bool may_change(const server::Identity& user, const JobRecord& job) {
          contains(user.rights.coordinated, job.account);
 }
 
-/// Runs an action with the rights that Slurm gives the caller at this moment, and logs the outcome.
-http::Page act(const Call& call, const std::string& what,
-               const std::function<void(const server::Identity&)>& action) {
-  const auto log_failure = [&](const Error& error) {
-    log::info("portal: {} could not {}: {}", call.caller.name, what, error.what());
-  };
+/// Runs an action with the rights that Slurm gives the caller at this moment.
+http::Page act(const Call& call, const std::function<void(const server::Identity&)>& action) {
   try {
     action(server::identify(call.sources.slurm, call.caller.uid.value(), {}));
-  } catch (const Refusal& refusal) {
-    log_failure(refusal);
+  } catch (const Refusal&) {
     throw;
   } catch (const Error& error) {
-    log_failure(error);
     throw Refusal(409, "Slurm did not do it: {}.", error.what());
   }
-  log::info("portal: {} did: {}", call.caller.name, what);
   return http::Page::json("{}");
 }
 
-http::Page act_on_job(const Call& call, std::string_view verb, std::optional<slurm::Hold> hold) {
+/// Without a `hold`, it cancels the job.
+http::Page act_on_job(const Call& call, std::optional<slurm::Hold> hold) {
   const JobId id = job_id_in(call);
-  return act(call, fmt::format("{} job {}", verb, id.text()), [&](const server::Identity& user) {
+  return act(call, [&](const server::Identity& user) {
     const std::vector<JobRecord> records = slurm::load_jobs({.id = id});
     const auto is_allowed = [&](const JobRecord& job) { return may_change(user, job); };
     if (records.empty() || !(call.visibility.shows(records[0]) || is_allowed(records[0])))
@@ -55,9 +49,7 @@ http::Page act_on_node(const Call& call, bool drains) {
     throw Refusal(400, "Give a reason of one line, with at most {} bytes.", kLongestReason);
   // Slurm would also take a host list, or ALL.
   const std::string& name = find_node(call).name;
-  const std::string what =
-      fmt::format("{} node {} ({})", drains ? "drain" : "resume", name, reason);
-  return act(call, what, [&](const server::Identity& user) {
+  return act(call, [&](const server::Identity& user) {
     if (!user.rights.is_administrator)
       throw Refusal(403, "Only Slurm's administrators may do that.");
     // Slurm records stewardd's user. With the name in front, the reason is never taken for
@@ -84,12 +76,10 @@ Strings actions_for(const JobHistories& jobs, const Caller& caller) {
   return {actions.begin(), actions.end()};
 }
 
-http::Page cancel_job(const Call& call) { return act_on_job(call, "cancel", std::nullopt); }
+http::Page cancel_job(const Call& call) { return act_on_job(call, std::nullopt); }
 /// Slurm makes it a user's hold if the user has no further rights, as for `scontrol hold`.
-http::Page hold_job(const Call& call) {
-  return act_on_job(call, "hold", slurm::Hold::administrator);
-}
-http::Page release_job(const Call& call) { return act_on_job(call, "release", slurm::Hold::none); }
+http::Page hold_job(const Call& call) { return act_on_job(call, slurm::Hold::administrator); }
+http::Page release_job(const Call& call) { return act_on_job(call, slurm::Hold::none); }
 http::Page drain_node(const Call& call) { return act_on_node(call, true); }
 http::Page resume_node(const Call& call) { return act_on_node(call, false); }
 

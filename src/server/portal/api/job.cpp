@@ -1,14 +1,18 @@
 #include <cmath>
-#include <ranges>
 
 #include "core/os/unix_users.h"
 #include "server/client/measurements.h"
 #include "server/fleet/answers.h"
 #include "server/portal/api/routes.h"
+#include "server/portal/jobs/job_follower.h"
 #include "server/portal/jobs/past_jobs.h"
 
 namespace steward::portal {
 namespace {
+
+constexpr size_t kMostRuns = 100;
+/// Only the latest runs of a job get their graphs and the faults of their nodes.
+constexpr size_t kRunsInDetail = 3;
 
 /// Collects what jobinfo would, but from stewardd's own data wherever that is enough.
 class JobLoader {
@@ -20,13 +24,21 @@ class JobLoader {
   JobHistories load() {
     std::vector<JobRecord> live = from_queue();
     std::vector<JobRecord> past = from_history(live);
-    std::erase_if(past, [&](const JobRecord& run) { return !call_.visibility.shows(run); });
+    const size_t hidden =
+        std::erase_if(past, [&](const JobRecord& run) { return !call_.visibility.shows(run); });
     JobHistories jobs = combine_records(std::move(past), std::move(live));
     choose_submission(jobs);
     if (jobs.empty() && !warning_.empty()) throw Refusal(503, "{}", warning_);
     if (jobs.empty())
       throw Refusal(404,
                     "There is no such job that you may see. A new job appears within a minute.");
+    if (hidden > 0 && !call_.visibility.shows_charges_of(jobs[0].latest()))
+      warning_ = "Runs that have ended are private, so they may be missing here.";
+    for (JobHistory& job : jobs) {
+      if (job.runs.size() <= kMostRuns) continue;
+      job.runs.erase(job.runs.begin(), job.runs.end() - kMostRuns);
+      warning_ = fmt::format("Only the latest {} runs are shown.", kMostRuns);
+    }
     add_details(jobs);
     return jobs;
   }
@@ -56,42 +68,57 @@ class JobLoader {
   }
 
   /// Returns false if the agents' records do not have all that is to know of these runs.
-  bool replace_by_recorded(std::vector<JobRecord>& runs, bool wants_series) {
+  bool replace_by_recorded(std::vector<JobRecord>& runs) {
     if (sources_.usage == nullptr) return runs.empty();
     std::map<std::pair<uint32_t, UnixTime>, JobRecord*> missing;
-    for (JobRecord& run : runs) missing[key_of(run)] = &run;
-    for (size_t first = 0; first < runs.size(); first += usage::RunQuery::kMostIds) {
-      usage::RunQuery query{.wants_series = wants_series};
-      for (const JobRecord& run :
-           runs | std::views::drop(first) | std::views::take(usage::RunQuery::kMostIds))
-        query.job_ids.push_back(run.id);
-      for (usage::RunPage page = ask_usage(query); usage::RunPage::Run & each : page.runs) {
-        const bool is_enough =
-            each.is_whole_record || (each.measurement && each.measurement->is_complete);
-        if (const auto run = missing.find(key_of(each.record)); run != missing.end() && is_enough)
-          *missing.extract(run).mapped() = each.record;
-        recorded_.push_back(std::move(each));
-      }
+    std::set<uint32_t> ids;
+    for (JobRecord& run : runs) {
+      missing[key_of(run)] = &run;
+      ids.insert(run.id);
     }
+    if (ids.empty()) return true;
+    usage::RunPage page =
+        ask_usage({.job_ids = {ids.begin(), ids.end()}, .wants_series = wants_series_});
+    for (const usage::RunPage::Run& each : page.runs) {
+      const bool is_enough =
+          each.is_whole_record || (each.measurement && each.measurement->is_complete);
+      if (const auto run = missing.find(key_of(each.record)); run != missing.end() && is_enough)
+        *missing.extract(run).mapped() = each.record;
+    }
+    recorded_ = std::move(page.runs);
     return missing.empty();
+  }
+
+  /// Whether the history has every run of these jobs that has ended.
+  bool has_all_runs(Store& store, const std::vector<JobRecord>& stored,
+                    const std::vector<JobRecord>& live) const {
+    const JobFollower::Position coverage = JobFollower::read_position(store);
+    const bool is_behind =
+        sources_.time.now() - coverage.followed > call_.cluster->whole.seconds_until_stale();
+    std::set<std::pair<uint32_t, UnixTime>> keys;
+    for (const JobRecord& run : stored) keys.insert(key_of(run));
+    const auto has_gap = [&](const JobRecord& job) {
+      return job.submit < coverage.earliest || (job.is_over() && !keys.contains(key_of(job)));
+    };
+    return (!stored.empty() || !live.empty()) && !is_behind &&
+           static_cast<UnixTime>(call_.number("submit", 1, INT64_MAX).value_or(INT64_MAX)) >=
+               coverage.earliest &&
+           std::ranges::none_of(stored, has_gap) && std::ranges::none_of(live, has_gap);
   }
 
   std::vector<JobRecord> from_history(const std::vector<JobRecord>& live) {
     if (!sources_.local.has_accounting) return {};
-    std::vector<JobRecord> runs = past_runs_of(*sources_.store.reader(), id_.number);
+    const std::unique_ptr<Store> store = sources_.store.reader();
+    std::vector<JobRecord> runs = past_runs_of(*store, id_.number);
     std::erase_if(runs, [&](JobRecord& run) { return !run.narrow_to(id_); });
-    const bool is_known = !runs.empty() || !live.empty();
-    std::set<std::pair<uint32_t, UnixTime>> stored;
-    for (const JobRecord& run : runs) stored.insert(key_of(run));
-    const bool has_just_ended = std::ranges::any_of(
-        live, [&](const JobRecord& job) { return job.is_over() && !stored.contains(key_of(job)); });
-    const bool wants_series =
-        runs.empty() || runs[0].array_id != id_.number || id_.tasks.size() == 1;
-    if (replace_by_recorded(runs, wants_series) && is_known && !has_just_ended) return runs;
+    const auto is_shown = [&](const JobRecord& run) { return call_.visibility.shows(run); };
+    if (!runs.empty() && std::ranges::none_of(runs, is_shown)) return runs;
+    wants_series_ = runs.size() <= kMostRuns;
+    if (replace_by_recorded(runs) && has_all_runs(*store, runs, live)) return runs;
     try {
       return *sources_.accounting.records_of(id_, call_.cluster->whole.interval);
     } catch (const Error& error) {
-      warning_ = fmt::format("Slurm's accounting cannot be read, so some figures are missing: {}",
+      warning_ = fmt::format("Slurm's accounting cannot be read, so figures may be missing: {}",
                              error.what());
       return runs;
     }
@@ -112,7 +139,7 @@ class JobLoader {
                                   : jobs[0].latest().user;
     const bool is_single = !is_whole_array(jobs);
     if (sources_.usage != nullptr)
-      usage::add_measurements(jobs, is_single, std::move(recorded_),
+      usage::add_measurements(jobs, is_single && wants_series_, std::move(recorded_),
                               [this](const auto& query) { return ask_usage(query); });
     if (sources_.billing != nullptr) {
       const std::unique_ptr<Store> ledger = sources_.billing->reader();
@@ -120,11 +147,14 @@ class JobLoader {
         return billing::find_costs(*ledger, call_.visibility, query);
       });
     }
-    const bool shows_faults =
-        is_single && sources_.fleet != nullptr && !call_.visibility.hidden.nodes;
+    const bool shows_faults = sources_.fleet != nullptr && !call_.visibility.hidden.nodes;
     for (JobHistory& job : jobs) {
       for (MeasuredRun& run : job.runs) {
         run.user = owner;
+        if (!is_single || &job.runs.back() - &run >= ptrdiff_t{kRunsInDetail}) {
+          run.series.reset();
+          continue;
+        }
         if (shows_faults && run.start != 0 && !run.was_refused())
           run.node_faults =
               fleet::public_faults(*sources_.fleet, fleet::TimelineQuery::for_run(run));
@@ -136,6 +166,7 @@ class JobLoader {
   Sources& sources_;
   const JobId id_;
   std::vector<usage::RunPage::Run> recorded_;
+  bool wants_series_ = true;
   std::string warning_;
 };
 

@@ -16,14 +16,15 @@ class AccountingCache {
   AccountingCache(slurm::Client& slurm, const TimeSource& time) : slurm_(slurm), time_(time) {}
 
   /// With steps. Throws if slurmdbd fails, or is still busy with another question.
-  Records records_of(const JobId& id, Milliseconds greatest_age);
+  /// `interval` is that at which pages refresh.
+  Records records_of(const JobId& id, Milliseconds interval);
 
  private:
   struct Answer {
     Records records;
-    Clock::time_point time;
+    Clock::time_point expires;
   };
-  Records known(const std::string& id, Milliseconds greatest_age);
+  Records known(const std::string& id);
 
   slurm::Client& slurm_;
   const TimeSource& time_;

@@ -64,27 +64,42 @@ JobRecord record_in(const Store::Cursor& row) {
   return job;
 }
 
+// A database uses a partial index only if the query repeats its condition.
+constexpr const char* kInFamily = "family <> 0 AND family = ?";
+
 /// Runs that one index gives in the order of their ends.
 struct Stream {
-  std::string_view condition;
-  Store::Value value;
+  std::string condition;
+  Store::Values values;
 };
+
+/// A page may end at any run that has been read, so no stream has a run that the viewer may not
+/// see.
+Stream only_visible(Stream stream, const server::Visibility& viewer) {
+  if (viewer.shows_past_jobs) return stream;
+  // With `+ 0`, the database does not choose an index for it.
+  stream.condition += fmt::format(" AND (uid + 0 = ? OR account IN ({}))",
+                                  join(Strings(viewer.coordinated.size() + 1, "?"), ", "));
+  stream.values.insert(stream.values.end(), {viewer.own_uid.value_or(UINT32_MAX), Store::Value()});
+  stream.values.insert(stream.values.end(), viewer.coordinated.begin(), viewer.coordinated.end());
+  return stream;
+}
 
 std::vector<Stream> streams_for(const JobSearch& search) {
   constexpr size_t kMostStreams = 50;
   const server::Visibility& viewer = search.visibility;
-  // A database uses a partial index only if the query repeats its condition.
-  if (search.family != 0) return {{"family > 0 AND family = ?", search.family}};
+  if (search.family != 0) return {only_visible({kInFamily, {search.family}}, viewer)};
   if (search.uid && (viewer.shows_past_jobs || search.uid == viewer.own_uid))
-    return {{"uid = ?", *search.uid}};
+    return {{"uid = ?", {*search.uid}}};
   std::vector<Stream> streams;
-  if (!viewer.shows_past_jobs) streams.push_back({"uid = ?", viewer.own_uid.value_or(UINT32_MAX)});
+  if (!viewer.shows_past_jobs)
+    streams.push_back({"uid = ?", {viewer.own_uid.value_or(UINT32_MAX)}});
   for (const std::string& account :
        search.accounts.empty() && !viewer.shows_past_jobs ? viewer.coordinated : search.accounts) {
     if (viewer.shows_past_jobs || contains(viewer.coordinated, account))
-      streams.push_back({"account = ?", account});
+      streams.push_back({"account = ?", {account}});
   }
-  if (streams.empty() || streams.size() > kMostStreams) return {{"0 = ?", int64_t{0}}};
+  if (streams.empty() || streams.size() > kMostStreams) return {only_visible({"true"}, viewer)};
   return streams;
 }
 
@@ -97,12 +112,14 @@ struct Batch {
 void read_stream(Store& store, const Stream& stream, const HistoryQuery& query, JobSearch& search,
                  Batch& batch) {
   const auto& [end, id, submit] = query.before;
+  Store::Values values{
+      store.cluster(), query.since, end, id, submit, static_cast<int64_t>(query.limit)};
+  values.insert(values.begin() + 1, stream.values.begin(), stream.values.end());
   const Store::Rows row =
       store.query(fmt::format(R"({} AND {} AND "end" >= ? AND ("end", job_id, submit) < (?, ?, ?)
                      ORDER BY "end" DESC, job_id DESC, submit DESC LIMIT ?)",
                               kSelectRuns, stream.condition),
-                  {store.cluster(), stream.value, query.since, end, id, submit,
-                   static_cast<int64_t>(query.limit)});
+                  values);
   for (size_t count = 1; row->next(); ++count) {
     JobRecord job = record_in(*row);
     const HistoryPlace place(job.end, job.id, job.submit);
@@ -135,7 +152,7 @@ void remove_past_jobs(Store& store, UnixTime before) {
 
 std::vector<JobRecord> past_runs_of(Store& store, uint32_t id) {
   std::vector<JobRecord> runs;
-  for (const char* condition : {"job_id = ? AND family <> job_id", "family > 0 AND family = ?"}) {
+  for (const char* condition : {"job_id = ? AND family <> job_id", kInFamily}) {
     const Store::Rows row =
         store.query(fmt::format("{} AND {}", kSelectRuns, condition), {store.cluster(), id});
     while (row->next()) runs.push_back(record_in(*row));

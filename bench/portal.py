@@ -57,6 +57,7 @@ def large_site(queued: int, nodes: int, runs: int) -> None:
     with Controller("--accounting", parent="/var/tmp") as lab, state_on_disk(lab) as state:
         add_accounts(lab, ACCOUNTS)
         lab.run("sacctmgr", "-i", "add", "user", "student", "account=account0")
+        lab.run("sacctmgr", "-i", "add", "user", "root", "account=physics")
         lab.run("sacctmgr", "-i", "add", "coordinator", "names=postdoc", "account=account1")
         with (lab.lab / "etc/slurm.conf").open("a") as conf:
             conf.write(node_lines(nodes - 1))
@@ -71,6 +72,8 @@ def large_site(queued: int, nodes: int, runs: int) -> None:
         with closing(sqlite3.connect(state / "ledger.db")) as database:
             fill_ledger(database, runs, now - YEAR, accounts=ACCOUNTS)
         fill(state / "portal.db", "portal_jobs", JOBS, {"runs": runs})
+        fill(state / "portal.db", "portal_coverage", "UPDATE portal_coverage SET earliest = :time",
+             {"time": now - YEAR})
         fill(state / "usage.db", "usage_waste", WASTE, {"since": now - 62 * 86400})
         fill(state / "fleet.db", "fleet_outages", OUTAGES, {"now": now})
         print(f"  portal.db has {(state / 'portal.db').stat().st_size / runs:.0f} bytes a run")

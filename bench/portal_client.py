@@ -111,6 +111,8 @@ def time_pages() -> None:
 def main() -> None:
     tokens = {user: output_of("setpriv", f"--reuid={user}", "steward", "login", "--token")
               for user in CALLS}
+    # This starts the decision log.
+    subprocess.run(["sbatch", "--test-only", "--wrap", "true"], capture_output=True)
     while fetch("/api/v1/accounts/account1/burn-down", tokens["postdoc"])[0] != 200:
         time.sleep(0.2)
     time_calls(tokens)

@@ -6,7 +6,7 @@ import time
 import pytest
 from pytest import approx
 
-from billing import Background, await_state, empty_queue, forge_run, new_database, sbatch
+from billing import Background, await_state, empty_queue, forge_run, new_database, sbatch, sql
 from lab import Lab, until
 from portal import PRICE, Portal, network_of
 
@@ -109,13 +109,18 @@ def test_a_requeued_job_a_heterogeneous_one_and_an_array_that_has_begun(lab, por
     empty_queue(lab)
 
 
-def test_an_id_that_was_used_twice_and_a_job_older_than_the_history(lab, portal):
+def test_an_id_that_was_used_twice_and_a_job_that_slurmdbd_has_purged(lab, portal):
     now, job = int(time.time()), 900_000 + portal.port
     forge_run(lab, job, now - 200 * 86400, now - 200 * 86400 + 9, job_name="old", id_user=61002)
     forge_run(lab, job, now - 9, now, job_name="new")
     until(lambda: str(job) in portal.jobs("student", list="history", name="new"))
     assert [portal.get("root", f"jobs/{job}", **query)["reports"][0]["name"]
             for query in ({}, {"submit": now - 200 * 86400})] == ["new", "old"]
+    purged = job + 1000
+    forge_run(lab, purged, now - 9, int(time.time()), job_name="purged")
+    until(lambda: str(purged) in portal.jobs("student", list="history", name="purged"))
+    sql(lab, f"DELETE FROM lab_job_table WHERE id_job = {purged}")
+    assert portal.get("student", f"jobs/{purged}")["reports"][0]["name"] == "purged"
 
 
 def test_what_rules_did_and_would_do(lab, portal):

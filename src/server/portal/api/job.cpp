@@ -51,6 +51,12 @@ class JobLoader {
  private:
   static std::pair<uint32_t, UnixTime> key_of(const JobRecord& run) { return {run.id, run.submit}; }
 
+  static std::set<std::pair<uint32_t, UnixTime>> keys_of(const std::vector<JobRecord>& runs) {
+    std::set<std::pair<uint32_t, UnixTime>> keys;
+    for (const JobRecord& run : runs) keys.insert(key_of(run));
+    return keys;
+  }
+
   std::vector<JobRecord> from_queue() const {
     std::vector<JobRecord> found;
     const auto queue = sources_.queue.get();
@@ -95,8 +101,7 @@ class JobLoader {
     const JobFollower::Position coverage = JobFollower::read_position(store);
     const bool is_behind =
         sources_.time.now() - coverage.followed > call_.cluster->whole.seconds_until_stale();
-    std::set<std::pair<uint32_t, UnixTime>> keys;
-    for (const JobRecord& run : stored) keys.insert(key_of(run));
+    const auto keys = keys_of(stored);
     const auto has_gap = [&](const JobRecord& job) {
       return job.submit < coverage.earliest || (job.is_over() && !keys.contains(key_of(job)));
     };
@@ -116,7 +121,13 @@ class JobLoader {
     wants_series_ = runs.size() <= kMostRuns;
     if (replace_by_recorded(runs) && has_all_runs(*store, runs, live)) return runs;
     try {
-      return *sources_.accounting.records_of(id_, call_.cluster->whole.interval);
+      std::vector<JobRecord> all =
+          *sources_.accounting.records_of(id_, call_.cluster->whole.interval);
+      // slurmdbd may have purged some runs.
+      const auto answered = keys_of(all);
+      std::ranges::copy_if(runs, std::back_inserter(all),
+                           [&](const JobRecord& run) { return !answered.contains(key_of(run)); });
+      return all;
     } catch (const Error& error) {
       warning_ = fmt::format("Slurm's accounting cannot be read, so figures may be missing: {}",
                              error.what());

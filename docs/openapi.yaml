@@ -61,7 +61,7 @@ paths:
         - $ref: "#/components/parameters/account"
         - {name: partition, in: query, schema: {type: string}}
         - {name: state, in: query, schema: {type: string}, description: "Slurm's names, with commas"}
-        - {name: name, in: query, schema: {type: string}, description: "A part of the name, in any case"}
+        - {name: name, in: query, schema: {type: string}, description: "A part of the name. A to Z match in either case"}
         - {name: node, in: query, schema: {type: string}}
         - {name: array, in: query, schema: {type: integer}, description: "The id of an array or a heterogeneous job"}
         - {name: since, in: query, schema: {type: integer}, description: "For the history: the earliest end"}
@@ -513,7 +513,7 @@ components:
         elapsed_seconds: {type: integer}
         limit_seconds: {type: [integer, "null"]}
         nodes: {type: [string, "null"]}
-        cpus: {type: integer}
+        cpus: {type: [integer, "null"]}
         gpus: {type: [integer, "null"]}
         memory_reserved: {type: [integer, "null"]}
         cpu_efficiency: {type: [number, "null"]}

@@ -130,6 +130,19 @@ def test_a_hold_and_a_release_go_through_slurms_checks_and_are_logged(lab, porta
     assert f"helpdesk: /api/v1/jobs/{job.id}/release {{}}: done" in log
 
 
+@pytest.mark.version_sensitive
+@pytest.mark.parametrize("options", ["-H", "-H -a 1-3"])
+def test_jobinfo_names_who_cancelled_a_job_in_the_portal(lab, portal, options):
+    job = sbatch(lab, options)
+    lab.admin(f"scontrol update job={job} admincomment=ticket")
+    assert portal.call("postdoc", f"jobs/{job}/cancel", {}).status == 200
+    uid = lab.admin("id -u postdoc").strip()
+    assert f"AdminComment=ticket [Steward portal: cancelled by uid {uid}]" in lab.admin(
+        f"scontrol show job {job}")
+    if "-a" not in options:
+        until(lambda: "cancelled by postdoc" in lab.admin(f"jobinfo {job}"))
+
+
 def test_an_action_on_one_task_leaves_the_others(lab, portal):
     array = sbatch(lab, "-H -a 1-3")
     assert portal.call("student", f"jobs/{array}_2/cancel", {}).status == 200

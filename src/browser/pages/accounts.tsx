@@ -9,7 +9,7 @@ import {usePageState} from '../router';
 import {useSite} from '../session';
 
 export function Accounts({query}: PageProps) {
-  const {currency} = useSite().site;
+  const {currency, has_accounting: hasAccounting} = useSite().site;
   const [wanted, setWanted] = usePageState('account', '');
   const loading = useApi<'AccountList'>('accounts', {month: query.month});
   const balances = useApi<'BalanceList'>(currency !== null && 'balances').value?.balances ?? [];
@@ -24,7 +24,9 @@ export function Accounts({query}: PageProps) {
           <input type="search" value={wanted} onInput={(event) => setWanted(event.currentTarget.value)} />
         </label>}
         <Table<Api['ListedAccount']> rows={accounts.filter(({name}) => name.includes(wanted.trim().toLowerCase()))}
-          keyOf={({name}) => name} most={100} empty="There is no such account that you may see." columns={[
+          keyOf={({name}) => name} most={100}
+          empty={hasAccounting ? 'There is no such account that you may see.' : 'This cluster has no accounting.'}
+          columns={[
             long('Account', (row) => <div style={{paddingLeft: `${row.depth * 1.1}em`}}>
               <AccountLink name={row.name} /> {!row.shows_all_users && <span class="soft">your part</span>}
             </div>),

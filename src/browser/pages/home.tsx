@@ -3,7 +3,7 @@ import {useApi} from '../data';
 import {counted, hours, money, number, percent, unknown} from '../format';
 import {Decision} from '../parts/decision';
 import {JobTable} from '../parts/job_table';
-import {Card, Figure, Loaded, Note, Title} from '../parts/layout';
+import {Card, Empty, Figure, Loaded, Note, Title} from '../parts/layout';
 import {Balances, WasteTable} from '../parts/money';
 import {long, Table} from '../parts/table';
 import {Link} from '../router';
@@ -27,6 +27,7 @@ function MyBalances({user}: {user: Api['User']}) {
   const tree = useApi<'AccountList'>('accounts', {}, true).value?.accounts;
   const own = [...user.accounts, ...user.coordinated];
   const above = tree ? accountsAbove(tree, own) : new Set(own);
+  if (own.length === 0) return <Card title="My balance"><Empty>You are in no account.</Empty></Card>;
   return <Card title="My balance">
     <Loaded from={balances}>{(list) => <Balances balances={ownBalances(list.balances, user, above)} isShort />}</Loaded>
   </Card>;

@@ -17,10 +17,13 @@ export function Job({query}: PageProps) {
   useEffect(() => setSettled(hasSettled), [hasSettled]);
   const kind = first?.kind === 'array' ? 'Array' : 'Job';
   const subject = first?.kind === 'array' ? `all tasks of array ${id}` : `job ${id}`;
+  const warningFor = (action: string) => action === 'cancel' && id.includes('+') ?
+    ' Slurm may cancel its other components too.' : '';
   return <>
     <Title text={`${kind} ${id}`} note={first?.name}>
       {loading.value?.actions.map((action) => <Action key={action} label={`${words(action)} ${kind.toLowerCase()}`}
-        path={`${path}/${action}`} question={`${words(action)} ${subject}?`} isDangerous={action === 'cancel'} />)}
+        path={`${path}/${action}`} question={`${words(action)} ${subject}?${warningFor(action)}`}
+        isDangerous={action === 'cancel'} />)}
     </Title>
     <Loaded from={loading}>{({warning, reports, series}) => <>
       {warning && <p class="notice">{warning}</p>}

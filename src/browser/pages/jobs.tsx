@@ -1,4 +1,4 @@
-import type {Api, Query} from '../api';
+import {type Api, get, type Query} from '../api';
 import {counted, dateOf, now, time} from '../format';
 import {useJobSearch} from '../parts/job_search';
 import {JobTable} from '../parts/job_table';
@@ -13,11 +13,14 @@ const pastStates = {'COMPLETED': 'Completed', 'FAILED,TIMEOUT,OUT_OF_MEMORY,NODE
 const textFields = {name: 'Name or id', user: 'User', account: 'Account', partition: 'Partition', node: 'Node'};
 
 function SearchForm({query, isHistory}: PageProps & {isHistory: boolean}) {
-  const search = (event: Event) => {
+  const search = async (event: Event) => {
     event.preventDefault();
     const form = new FormData(event.currentTarget as HTMLFormElement);
     const fields: Query = Object.fromEntries([...form].map(([name, value]) => [name, String(value).trim()]));
-    if (/^\d+([_+]\d+)?$/.test(String(fields.name))) navigate({page: 'job', id: fields.name});
+    const id = String(fields.name);
+    // A job's name may be a number too.
+    const isId = /^\d+([_+]\d+)?$/.test(id) && await get(`jobs/${encodeURIComponent(id)}`).then(() => true, () => false);
+    if (isId) navigate({page: 'job', id});
     else navigate({page: 'jobs', list: query.list, array: query.array, ...fields}, true);
   };
   // A refresh must not undo what is being typed, so the address sets a field only when it changes.
@@ -48,8 +51,8 @@ function startOfDay(text: string | undefined, daysLater = 0): number | null {
   return date.setDate(date.getDate() + daysLater) / 1000;
 }
 
-function scopeText(list: Api['JobList'], isSearching: boolean): string {
-  const isBehind = list.back_to !== null && now() - list.as_of > 3600;
+function scopeText(list: Api['JobList'], isSearching: boolean, interval: number): string {
+  const isBehind = list.back_to !== null && now() - list.as_of > 3 * interval + 60;
   return [
     list.total !== null && `${counted(list.total, 'job')}.`,
     list.back_to !== null && `${isSearching ? 'Searching' : 'Searched'} back to ${time(list.back_to)}.`,
@@ -77,7 +80,7 @@ export function Jobs({query}: PageProps) {
         <JobTable list={page} isHistory={page.total === null} showsUser
           empty={found.isSearching ? 'Searching…' : 'No job matches.'} />
         <div class="bar">
-          <p class="soft" role="status">{scopeText(page, found.isSearching)}</p>
+          <p class="soft" role="status">{scopeText(page, found.isSearching, site.interval)}</p>
           <div class="row">
             {after && <Link class="button" to={{...query, after: null}}>Newest</Link>}
             {page.next && !found.isSearching && <Link class="button" to={{...query, after: page.next}}>Older</Link>}

@@ -22,6 +22,8 @@ export function Action({label, path, question, asksReason, isDangerous}: Props) 
     try {
       await post(path, asksReason ? {reason} : {});
       dialog.current?.close();
+      // This button may disappear now.
+      document.querySelector('main')?.focus({preventScroll: true});
       setReason('');
     } catch (cause) {
       setError(messageOf(cause));

@@ -39,7 +39,8 @@ export function ArrayReport({array}: {array: Api['ArrayReport']}) {
         ]} />
       </Card>
       <Card title="Tasks that have ended">
-        <Table<Spread> rows={spreads.filter(([, spread]) => spread)} keyOf={([label]) => label} empty="None yet."
+        <Table<Spread> rows={spreads.filter(([, spread]) => spread)} keyOf={([label]) => label}
+          empty={array.end && !array.start ? 'No task ran.' : 'None yet.'}
           columns={[long('Figure', ([label]) => label), numeric('Least', of('least')), numeric('Median', of('median')),
             numeric('Most', of('most'))]} />
         {array.memory_includes_cache && <Note>Memory includes the page cache.</Note>}

@@ -25,7 +25,7 @@ function Figures({run}: {run: Api['Run']}) {
   return <div class="figures">
     <Efficiency label="CPU use" share={run.cpu_efficiency} of={`of ${counted(run.cpus, 'CPU')}`} />
     <Efficiency label="Memory use" share={run.memory_efficiency}
-      of={`${size(run.memory_used)} of ${size(run.memory_reserved)}`} />
+      of={`${run.memory_used === null ? '' : size(run.memory_used)} of ${size(run.memory_reserved)}`} />
     {run.gpus > 0 &&
       <Efficiency label="GPU use" share={run.measurement?.all_gpus?.busy} of={`of ${counted(run.gpus, 'GPU')}`} />}
     <Figure label="Time" value={duration(run.elapsed_seconds)}

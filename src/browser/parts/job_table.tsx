@@ -35,7 +35,8 @@ function Progress({job}: {job: Job}) {
 function JobName({job}: {job: Job}) {
   const id = job.array_id !== null && !/_\d+$/.test(job.job) ? job.array_id : job.job;
   return <Link to={{page: 'job', id, submit: job.end && job.submit}}>
-    <HostList text={job.job} /> <span class="name">{job.name}</span>
+    <HostList text={job.job === String(job.array_id) ? `${job.job}_*` : job.job} />{' '}
+    <span class="name" title={job.name}>{job.name}</span>
   </Link>;
 }
 

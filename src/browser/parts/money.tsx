@@ -33,7 +33,8 @@ export function Balances({balances, isShort}: {balances: Api['Balance'][], isSho
       amount('Queued', 'queued'),
       numeric('Available', (each) => <b>{money(each.available, currency)}</b>),
       has('until') && numeric('Valid until', (each) => dayName(each.until)),
-      has('runs_out') && numeric('Runs out', (each) => dayName(each.runs_out)),
+      has('runs_out') && numeric('Runs out', ({runs_out: day, until}) =>
+        day && until && Date.parse(day) - Date.parse(until) === 86_400_000 ? 'When it expires' : dayName(day)),
     ]} />;
 }
 

@@ -72,7 +72,7 @@ function Details({nodes, children}: {nodes: Node[], children: preact.JSX.Element
   const node = nodes.find((each) => each.name === name);
   return <div onPointerOver={select} onFocusIn={select}>
     {children}
-    <p class="node-details">{node ? details(node) : 'Point at a node, or move over them with the arrow keys.'}</p>
+    <p class="node-details">{node ? details(node) : 'Choose a node to open its page. The arrow keys move between nodes.'}</p>
   </div>;
 }
 

@@ -69,7 +69,7 @@ void drop_unmeasured_gpu_use(MeasuredRun& run) {
 }
 
 std::string why_no_usage(const MeasuredRun& run) {
-  if (!slurm::seconds_between_samples()) return "This cluster does not measure what jobs use.";
+  if (!slurm::seconds_between_samples()) return "Slurm does not measure what jobs use here.";
   if (run.holds_nodes()) return "Nothing has been measured yet.";
   if (!slurm::has_accounting()) return "This cluster keeps no record of what jobs used.";
   return "Slurm's accounting has no usage data for this job.";

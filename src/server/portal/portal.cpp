@@ -94,7 +94,13 @@ std::string Portal::issue_login(const http::Signed& request) {
   if (!configuration_.get()->settings.allows_logins)
     throw Error("this cluster has switched logins off, with 'portal.logins'");
   if (!find_user(request.uid)) throw Error("stewardd's host has no user with uid {}", request.uid);
-  begin_use();
+  try {
+    begin_use();
+  } catch (const Error& error) {
+    log::error("portal: {}", error.what());
+    throw Error(
+        "the portal cannot use its database. Tell an administrator: stewardd's log says why");
+  }
   const bool wants_token = request.text == Login::kToken;
   if (wants_token) log::info("portal: {} has got a token", user_name_or_number(request.uid));
   Sessions& sessions = sources_.sessions;

@@ -1,5 +1,6 @@
 #include "server/usage/recorder.h"
 
+#include "core/model/cancel_note.h"
 #include "core/os/unix_users.h"
 #include "server/usage/jobstats_comment.h"
 #include "server/usage/schema.h"
@@ -204,7 +205,7 @@ Recorder::Finished Recorder::finish(const MeasuredRun& run, const JobRun& accoun
       measured->node_count >= run.node_count && std::ranges::all_of(reports, &NodeReport::is_final);
   // Someone else's comment is never replaced.
   if (shared_.settings.get()->writes_jobstats_comment && measured->is_complete &&
-      run.admin_comment.empty())
+      without_cancel_note(run.admin_comment).empty())
     finished.comment = jobstats_comment(run, reports);
   finished.reports = std::move(reports);
   return finished;

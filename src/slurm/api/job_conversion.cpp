@@ -32,7 +32,8 @@ void read_times(const job_info_t& job, UnixTime now, JobRecord& record) {
   record.eligible = job.eligible_time;
   record.minutes_allowed = to_number(job.time_limit);
   if (state == JOB_PENDING) {
-    record.expected_start = job.start_time;
+    // Slurm keeps its last estimate when a job is held.
+    record.expected_start = job.priority == 0 ? 0 : job.start_time;
     return;
   }
   if (state > JOB_SUSPENDED) record.end = job.end_time;

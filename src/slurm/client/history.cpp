@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/model/cancel_note.h"
 #include "slurm/api/installation.h"
 #include "slurm/api/tres_text.h"
 #include "slurm/client/database_calls.h"
@@ -99,7 +100,8 @@ JobRecord to_record(const slurmdb_job_rec_t& job, const GpuTres& gpu) {
                        ? TaskSet({job.array_task_id})
                        : TaskSet::parse(to_text(job.array_task_str)).value_or(TaskSet());
   }
-  if (record.state == "CANCELLED" && job.requid < NO_VAL) record.cancelled_by = job.requid;
+  if (record.state == "CANCELLED" && job.requid < NO_VAL)
+    record.cancelled_by = read_cancel_note(record.admin_comment).value_or(job.requid);
   if (has_started(job)) {
     record.start = job.start;
     record.seconds_used = std::max(static_cast<int32_t>(job.elapsed), 0);

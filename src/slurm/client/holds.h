@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
-// What stewardd does to a job whose account cannot pay for its next run. The caller must be an
-// administrator of Slurm. Each returns false if the job has ended or is changing state, and throws
-// other errors.
+// What stewardd does to a job, such as one whose account cannot pay for its next run. The caller
+// must be an administrator of Slurm. Each returns false if the job has ended or is changing state,
+// and throws other errors.
 namespace steward::slurm {
 
 enum class HoldChange : uint8_t { hold, release, none };

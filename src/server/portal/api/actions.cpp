@@ -1,4 +1,7 @@
+#include "core/base/log.h"
+#include "core/model/cancel_note.h"
 #include "server/portal/api/routes.h"
+#include "slurm/client/holds.h"
 #include "slurm/client/job_control.h"
 #include "slurm/client/nodes.h"
 
@@ -12,6 +15,7 @@ bool may_change(const server::Identity& user, const JobRecord& job) {
 
 /// Runs an action with the rights that Slurm gives the caller at this moment.
 http::Page act(const Call& call, const std::function<void(const server::Identity&)>& action) {
+  if (!call.cluster->whole.jobs.is_up) throw Refusal(503, "The Slurm controller does not answer.");
   try {
     action(server::identify(call.sources.slurm, call.caller.uid.value(), {}));
   } catch (const Refusal&) {
@@ -20,6 +24,20 @@ http::Page act(const Call& call, const std::function<void(const server::Identity
     throw Refusal(409, "Slurm did not do it: {}.", error.what());
   }
   return http::Page::json("{}");
+}
+
+/// Slurm cancels the job even if it takes no comment, as for a scrontab job.
+void note_who_cancels(const JobId& id, const std::vector<JobRecord>& records, uint32_t uid) {
+  const std::string_view other = without_cancel_note(records[0].admin_comment);
+  const auto has_same = [&](const JobRecord& job) {
+    return without_cancel_note(job.admin_comment) == other;
+  };
+  try {
+    if (std::ranges::all_of(records, has_same))
+      slurm::change_hold(id.text(), slurm::HoldChange::none, with_cancel_note(other, uid));
+  } catch (const Error& error) {
+    log::info("portal: job {} takes no comment: {}", id.text(), error.what());
+  }
 }
 
 /// Without a `hold`, it cancels the job.
@@ -33,6 +51,7 @@ http::Page act_on_job(const Call& call, std::optional<slurm::Hold> hold) {
     if (!std::ranges::all_of(records, is_allowed))
       throw Refusal(403,
                     "Only its owner, a coordinator of its account or an operator may do that.");
+    if (!hold) note_who_cancels(id, records, user.uid.value());
     hold ? slurm::change_job(id, {.hold = hold, .as_uid = user.uid}) : slurm::kill_job(id);
     try {
       const int64_t now = call.sources.time.milliseconds();

@@ -30,8 +30,9 @@ class JobLoader {
     choose_submission(jobs);
     if (jobs.empty() && !warning_.empty()) throw Refusal(503, "{}", warning_);
     if (jobs.empty())
-      throw Refusal(404,
-                    "There is no such job that you may see. A new job appears within a minute.");
+      throw Refusal(404, "There is no such job that you may see. {}",
+                    id_.tasks.empty() ? "A new job appears within a minute."
+                                      : "Slurm may keep no record of a task that never started.");
     if (hidden > 0 && !call_.visibility.shows_charges_of(jobs[0].latest()))
       warning_ = "Runs that have ended are private, so they may be missing here.";
     for (JobHistory& job : jobs) {

@@ -31,6 +31,8 @@ JobSearch search_in(const Call& call) {
       .name = lowercase(call.text("name")),
       .node = call.text("node"),
       .family = static_cast<uint32_t>(call.number("array", 1, UINT32_MAX).value_or(0))};
+  if (search.node.find_first_of("[,") != std::string::npos)
+    throw Refusal(400, "Give one node, not a list.");
   if (const std::string account = lowercase(call.text("account")); !account.empty())
     search.accounts = membership_in(*call.cluster).tree.subtrees_of({account});
   return search;
@@ -67,7 +69,7 @@ void write_job(const JobRecord& job, const Charges& charges, const JsonMembers& 
   out.nonzero("limit_seconds",
               job.minutes_allowed == kUnlimited ? 0 : job.minutes_allowed.value_or(0) * 60);
   out.text("nodes", job.nodes);
-  out.count("cpus", job.cpus);
+  out.nonzero("cpus", job.cpus);
   out.nonzero("gpus", job.gpus);
   out.nonzero("memory_reserved", job.memory << 20);
   out.real("cpu_efficiency", used_share(waste.cpu_seconds, waste.unused_cpu_seconds));

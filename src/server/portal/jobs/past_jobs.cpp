@@ -152,7 +152,9 @@ void remove_past_jobs(Store& store, UnixTime before) {
 
 std::vector<JobRecord> past_runs_of(Store& store, uint32_t id) {
   std::vector<JobRecord> runs;
-  for (const char* condition : {"job_id = ? AND family <> job_id", kInFamily}) {
+  // Without the order, SQLite reads the whole table and not the index of families.
+  for (const std::string& condition :
+       Strings{"job_id = ? AND family <> job_id", fmt::format(R"({} ORDER BY "end")", kInFamily)}) {
     const Store::Rows row =
         store.query(fmt::format("{} AND {}", kSelectRuns, condition), {store.cluster(), id});
     while (row->next()) runs.push_back(record_in(*row));

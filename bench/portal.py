@@ -15,9 +15,11 @@ ACCOUNTS = 200
 # Every tenth job has eight nodes. The last 10,000 are one array.
 JOBS = """
 INSERT INTO portal_jobs SELECT 'lab', job_id, submit, "end", uid, account,
-  iif(job_id > :runs - 10000, :runs - 9999, 0), max(job_id - :runs + 9999, 0), job_id > :runs - 10000,
-  user, partition, 'program-' || (job_id % 5000), iif(job_id % 20 = 0, 'FAILED', state), start, seconds,
-  iif(job_id % 10 = 0, printf('c[%d-%d]', job_id % 1990, job_id % 1990 + 7), 'c' || (job_id * 31 % 1999)),
+  iif(job_id > :runs - 10000, :runs - 9999, 0), max(job_id - :runs + 9999, 0),
+  job_id > :runs - 10000, user, partition, 'program-' || (job_id % 5000),
+  iif(job_id % 20 = 0, 'FAILED', state), start, seconds,
+  iif(job_id % 10 = 0, printf('c[%d-%d]', job_id % 1990, job_id % 1990 + 7),
+      'c' || (job_id * 31 % 1999)),
   iif(job_id % 10 = 0, 8, 1), cpus, gpus, memory
 FROM ledger.entries WHERE kind = 'charge'
 """
@@ -26,6 +28,12 @@ INSERT INTO usage_waste SELECT 'lab', "end", job_id, submit, job_id, uid, user, 
   'c1', name, state, 1, 28800, job_id % 28800, 3600, job_id % 3600, 1, 0, amount, job_id % amount,
   3600, 1, 1, 0
 FROM ledger.entries WHERE "end" > :since AND kind = 'charge'
+"""
+DAILY_WASTE = """
+INSERT INTO usage_daily_waste SELECT cluster, "end" / 86400 * 86400, account, uid, user, count(*),
+  sum(runs), sum(cpu_seconds), sum(unused_cpu_seconds), sum(gpu_seconds), sum(unused_gpu_seconds),
+  sum(memory_seconds), sum(unused_memory_seconds), sum(cost), sum(wasted)
+FROM usage_waste GROUP BY 1, 2, 3, 4, 5
 """
 # A failure each quarter of an hour.
 OUTAGES = f"""
@@ -75,6 +83,7 @@ def large_site(queued: int, nodes: int, runs: int) -> None:
         fill(state / "portal.db", "portal_coverage", "UPDATE portal_coverage SET earliest = :time",
              {"time": now - YEAR})
         fill(state / "usage.db", "usage_waste", WASTE, {"since": now - 62 * 86400})
+        fill(state / "usage.db", "usage_daily_waste", DAILY_WASTE, {})
         fill(state / "fleet.db", "fleet_outages", OUTAGES, {"now": now})
         print(f"  portal.db has {(state / 'portal.db').stat().st_size / runs:.0f} bytes a run")
         grants = lab.lab / "grants.csv"

@@ -17,8 +17,9 @@ MONTH = f"month={date.today().replace(day=1) - timedelta(days=1):%Y-%m}"
 PAST = "jobs?list=history"
 CALLS = {
     "student": ["session", "cluster", "jobs", "jobs?user=student", f"{PAST}&user=student",
-                f"{PAST}&user=student&name=program-1", f"jobs/{RUNS // 2 + 1}", "balances", "accounts",
-                "waste?user=student&by=job&days=30", "rejections"],
+                f"{PAST}&user=student&name=program-1", f"jobs/{RUNS // 2 + 1}", "balances",
+                "accounts", "waste?user=student&by=job&days=30",
+                f"waste?user=student&by=job&{MONTH}", "rejections"],
     "postdoc": [f"accounts/account1?{MONTH}", "accounts/account1/burn-down",
                 f"waste?account=account1&{MONTH}", f"{PAST}&account=account1"],
     "root": ["cluster", "jobs?name=nothing", "jobs/7", f"jobs/{RUNS - 9999}", PAST,
@@ -60,9 +61,11 @@ def time_calls(tokens: dict[str, str]) -> None:
     print("  median and slowest of 11, and the compressed size")
     for user, paths in CALLS.items():
         for path in paths:
-            statuses, sizes, times = zip(*(fetch(f"/api/v1/{path}", tokens[user]) for _ in range(11)))
+            replies = [fetch(f"/api/v1/{path}", tokens[user]) for _ in range(11)]
+            statuses, sizes, times = zip(*replies)
             assert set(statuses) == {200}, (path, statuses)
-            print(f"  {median(times):6.1f} {max(times):6.1f} ms {sizes[0] / 1024:5.1f} KiB  {user}: {path}")
+            print(f"  {median(times):6.1f} {max(times):6.1f} ms "
+                  f"{sizes[0] / 1024:5.1f} KiB  {user}: {path}")
     for peer in ["squeue -a", "squeue -u student", "sinfo -N"]:
         start = time.perf_counter()
         output_of(*peer.split())
@@ -80,8 +83,9 @@ def open_pages(tokens: dict[str, str]) -> None:
     def refresh(number: int) -> list[int]:
         user = list(tokens)[number % len(tokens)]
         return [fetch(f"/api/v1/{path}", tokens[user])[0] for path in (
-            "session", "cluster", f"jobs?user={user}&state=RUNNING", f"jobs?user={user}&state=PENDING",
-            f"{PAST}&user={user}&limit=5", "balances", "rejections")]
+            "session", "cluster", f"jobs?user={user}&state=RUNNING",
+            f"jobs?user={user}&state=PENDING", f"{PAST}&user={user}&limit=5", "balances",
+            "rejections")]
     before, start = controller_calls(), time.perf_counter()
     with ThreadPoolExecutor(12) as pool:
         assert {status for page in pool.map(refresh, range(200)) for status in page} == {200}
@@ -102,7 +106,7 @@ def time_pages() -> None:
                 page.get("about:blank")
                 page.get(f"{page.url}/?page={query}#{text}")
                 times.append(page.execute_async_script(
-                    "const timer = setInterval(() => window.readyAt && arguments[0](readyAt), 100)"))
+                    "setInterval(() => window.readyAt && arguments[0](readyAt), 100)"))
             size = page.js("performance.getEntries().reduce((sum, each) => "
                            "sum + (each.encodedBodySize ?? 0), 0)")
             print(f"  {median(times):6.0f} ms {size / 1024:5.0f} KiB  {query}")
@@ -116,7 +120,8 @@ def main() -> None:
     while fetch("/api/v1/accounts/account1/burn-down", tokens["postdoc"])[0] != 200:
         time.sleep(0.2)
     time_calls(tokens)
-    open_pages(tokens)
+    for _ in range(3):  # One of stewardd's own polls may fall into a round.
+        open_pages(tokens)
     if shutil.which("chromedriver"):
         time_pages()
 

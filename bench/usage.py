@@ -162,8 +162,8 @@ def many_agents(nodes: int, minutes: int, on_postgres: bool) -> None:
 
 
 def bytes_of_runs(lab: Controller, state: Path, url: str) -> int:
-    """The pages of the three tables that keep finished runs, and of their indexes."""
-    tables = ("usage_runs", "usage_series", "usage_waste")
+    """The pages of the tables that keep finished runs, and of their indexes."""
+    tables = ("usage_runs", "usage_series", "usage_waste", "usage_daily_waste")
     if url:
         return sum(int(psql(lab, url, f"SELECT pg_total_relation_size('steward.{table}')"))
                    for table in tables)

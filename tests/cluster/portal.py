@@ -108,7 +108,8 @@ class Portal:
         schema = {"$ref": "#/components/schemas/Error"}
         for pattern, methods in self.api["paths"].items() if answer.status == 200 else []:
             if re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), path):
-                schema = methods[method]["responses"]["200"]["content"]["application/json"]["schema"]
+                content = methods[method]["responses"]["200"]["content"]
+                schema = content["application/json"]["schema"]
         jsonschema.Draft202012Validator(schema | {"components": self.api["components"]}
                                         ).validate(answer.json)
 

@@ -126,7 +126,8 @@ def test_an_id_that_was_used_twice_and_a_job_that_slurmdbd_has_purged(lab, porta
 def test_what_rules_did_and_would_do(lab, portal):
     lab.submit("-J big")
     rules = until(lambda: (policy := portal.get("root", "cluster")["policy"]) and {
-        rule["name"]: rule["mode"] for rule in policy["rules"] if rule["rejected"] + rule["edited"]})
+        rule["name"]: rule["mode"] for rule in policy["rules"]
+        if rule["rejected"] + rule["edited"]})
     until(lambda: portal.get("root", "rules/trial")["examples"])
     [trial, *_] = portal.get("root", "rules/trial")["examples"]
     assert (trial["user"], trial["mode"], trial["is_rejection"]) == ("student", "shadow", True)

@@ -176,11 +176,14 @@ def test_a_link_works_once_and_a_session_outlasts_a_restart(portal):
 
 def test_bad_parameters_get_a_clear_answer(portal):
     for path, query, text in [
-            ("jobs", {"usr": "x"}, "There is no parameter 'usr'"), ("jobs", {"limit": 0}, "1 to 1000"),
+            ("jobs", {"usr": "x"}, "There is no parameter 'usr'"),
+            ("jobs", {"limit": 0}, "1 to 1000"),
             ("jobs", {"user": "nobody-at-all"}, "There is no user"),
             ("jobs", {"state": "DONE"}, "not one of the states"),
             ("jobs", {"list": "history", "after": "1-2"}, "'next' of the previous page"),
-            ("jobs/12.batch", {}, "not a job's id"), ("accounts", {"month": "May"}, "such as 2027-03")]:
+            ("jobs/12.batch", {}, "not a job's id"),
+            ("jobs", {"node": "n[1-2]"}, "one node"),
+            ("accounts", {"month": "May"}, "such as 2027-03")]:
         answer = portal.call("student", path, **query)
         assert answer.status == 400 and text in answer.json["error"]
     assert portal.jobs("student", list="history", name="'; DROP TABLE portal_jobs; -- %") == []
@@ -194,7 +197,8 @@ def test_open_pages_cause_no_call_to_the_controller():
             before = calls_to_controller(lab)
 
             def load():
-                for path in ["session", "cluster", "jobs", f"jobs/{job}", "accounts", "nodes/n1"] * 4:
+                for path in ["session", "cluster", "jobs", f"jobs/{job}", "accounts",
+                             "nodes/n1"] * 4:
                     statuses.append(portal.call("student", path).status)
             statuses, threads = [], [threading.Thread(target=load) for _ in range(10)]
             for step in threading.Thread.start, threading.Thread.join:

@@ -89,10 +89,11 @@ def test_the_weekly_summary_goes_once_to_who_wasted_much(lab, inbox, monkeypatch
             site.recorded(site.submit("-J lazy", "sleep 1", user=user))
         site.books.daemon.stop()
         with contextlib.closing(sqlite3.connect(site.books.state / "usage.db")) as database:
-            database.executescript("""
-                UPDATE usage_waste SET "end" = "end" - 7 * 86400;
-                UPDATE usage_waste SET cpu_seconds = 720000, unused_cpu_seconds = 540000
-                WHERE "user" = 'student'""")
+            for table in "usage_waste", "usage_daily_waste":
+                database.executescript(f"""
+                    UPDATE {table} SET "end" = "end" - 7 * 86400;
+                    UPDATE {table} SET cpu_seconds = 720000, unused_cpu_seconds = 540000
+                    WHERE "user" = 'student'""")
         site.books.more = site.books.more.replace("usage:", "usage:\n  weekly_summary: 5")
         site.books.configure()
         site.books.start()

@@ -102,6 +102,43 @@ TEST_P(UsageRecording, ALateReportCompletesTheRunAndARepeatedOneChangesNothing) 
   EXPECT_EQ(ranking.rows.at(1).waste.unused_cpu_seconds, 2000);
 }
 
+TEST_P(UsageRecording, TheDailySumsAgreeWithTheRunsInAnyPeriodAlsoAfterAMigration) {
+  constexpr UnixTime kHour = 3600;
+  const UnixTime midnight = testing::kUsageStart / 86400 * 86400;
+  writer->write([&](Store& store) {
+    // The second round replaces each run. Every fifth run is not measured.
+    for (const int64_t factor : {7, 1}) {
+      for (uint32_t id = 0; id < 16; ++id) {
+        RunToStore finished;
+        finished.run.record = ended_job(100, 1, id + 1);
+        finished.run.record.end = midnight + 6 * kHour * id;
+        if (id % 5 != 0) finished.waste = {.runs = 1, .wasted = Money{factor << id}};
+        store_run(store, finished);
+      }
+    }
+  });
+  const auto compare = [&] {
+    for (const auto& [since, before] : {std::pair{0, 96}, {0, 48}, {1, 73}, {7, 30}, {24, 25}}) {
+      const auto figures = [&](WasteQuery::By by) {
+        const WasteRanking found = with_store([&](Store& store) {
+          return rank_waste(
+              store, RunFilter::visible(store, {.own_uid = 1000}, {}),
+              {.by = by, .since = midnight + since * kHour, .before = midnight + before * kHour},
+              {});
+        });
+        return std::tuple(found.total.runs, found.unmeasured_runs, found.total.wasted.units);
+      };
+      EXPECT_GT(std::get<2>(figures(WasteQuery::By::job)), 0);
+      EXPECT_EQ(figures(WasteQuery::By::user), figures(WasteQuery::By::job)) << since;
+    }
+  };
+  compare();
+  writer->write([](Store& store) {
+    store.run_script("DROP TABLE usage_daily_waste;" + usage_schema().steps.at(2).script);
+  });
+  compare();
+}
+
 TEST_P(UsageRecording, ARunWaitsForItsChargeAndSoDoesTheCoverage) {
   const JobRecord job = ended_job(100);
   end_in_slurm(job);

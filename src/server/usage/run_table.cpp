@@ -16,14 +16,35 @@ int64_t longest_idle_seconds(const std::optional<Measurement>& measured) {
   return static_cast<int64_t>(longest);
 }
 
+/// A statement that adds one row of usage_waste to the sums of its day, or subtracts it.
+std::string daily_change(int sign) {
+  Strings values{std::to_string(sign)};
+  Strings changes{"all_runs = sums.all_runs + excluded.all_runs"};
+  for (const char* sum :
+       {"runs", "cpu_seconds", "unused_cpu_seconds", "gpu_seconds", "unused_gpu_seconds",
+        "memory_seconds", "unused_memory_seconds", "cost", "wasted"}) {
+    values.push_back(fmt::format("{} * {}", sign, sum));
+    changes.push_back(fmt::format("{0} = sums.{0} + excluded.{0}", sum));
+  }
+  return fmt::format(R"(INSERT INTO usage_daily_waste AS sums
+      SELECT cluster, "end" / 86400 * 86400, account, uid, "user", {} FROM usage_waste
+      WHERE (cluster, "end", job_id, submit) = (?, ?, ?, ?)
+      ON CONFLICT (cluster, "end", account, uid, "user") DO UPDATE SET {})",
+                     join(values, ", "), join(changes, ", "));
+}
+
 void store_waste(Store& store, const RunToStore& finished) {
   const JobRecord& job = finished.run.record;
   const Waste& waste = finished.waste;
   const Measurement used = finished.run.measurement.value_or(Measurement());
   const double busy_cpus = used.total.cpu_seconds.value_or(0) /
                            static_cast<double>(std::max<int64_t>(job.seconds_used, 1));
+  static const std::string kSubtract = daily_change(-1);
+  static const std::string kAdd = daily_change(1);
+  const Store::Values key{store.cluster(), job.end, job.id, job.submit};
+  store.run(kSubtract, key);
   store.run(R"(DELETE FROM usage_waste WHERE (cluster, "end", job_id, submit) = (?, ?, ?, ?))",
-            {store.cluster(), job.end, job.id, job.submit});
+            key);
   const std::array<Store::Values, 1> row{
       {{store.cluster(),
         job.end,
@@ -51,6 +72,7 @@ void store_waste(Store& store, const RunToStore& finished) {
         static_cast<int64_t>(std::llround(busy_cpus * 1000)),
         int64_t{used.has_all_gpus && used.all_gpus.is_idle()}}}};
   store.run_for_rows("INSERT INTO usage_waste VALUES {}", {}, row);
+  store.run(kAdd, key);
 }
 
 }  // namespace

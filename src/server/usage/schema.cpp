@@ -54,23 +54,39 @@ CREATE TABLE usage_waste (
 
 constexpr const char* kBetterIndexes = R"(
 CREATE INDEX usage_waste_of_user ON usage_waste (cluster, uid, "end");
-CREATE INDEX usage_waste_of_account ON usage_waste (cluster, account, "end");
 -- For `array_id > 0`, SQLite reads that whole range and not one array.
 DROP INDEX usage_runs_of_array;
 CREATE INDEX usage_runs_of_array ON usage_runs (cluster, array_id, "end", job_id)
   WHERE array_id <> 0;
 )";
 
+constexpr const char* kDailyWaste = R"(
+-- The sums of usage_waste for each day in UTC. Here `end` is the first second of that day.
+CREATE TABLE usage_daily_waste (
+  cluster TEXT, "end" INTEGER, account TEXT, uid INTEGER, "user" TEXT, all_runs INTEGER NOT NULL,
+  runs INTEGER NOT NULL, cpu_seconds INTEGER NOT NULL, unused_cpu_seconds INTEGER NOT NULL,
+  gpu_seconds INTEGER NOT NULL, unused_gpu_seconds INTEGER NOT NULL,
+  memory_seconds INTEGER NOT NULL, unused_memory_seconds INTEGER NOT NULL,
+  cost INTEGER NOT NULL, wasted INTEGER NOT NULL,
+  PRIMARY KEY (cluster, "end", account, uid, "user")
+) WITHOUT ROWID;
+INSERT INTO usage_daily_waste
+  SELECT cluster, "end" / 86400 * 86400, account, uid, "user", count(*), sum(runs),
+         sum(cpu_seconds), sum(unused_cpu_seconds), sum(gpu_seconds), sum(unused_gpu_seconds),
+         sum(memory_seconds), sum(unused_memory_seconds), sum(cost), sum(wasted)
+  FROM usage_waste GROUP BY 1, 2, 3, 4, 5;
+)";
+
 }  // namespace
 
 const Schema& usage_schema() {
-  static const Schema kSchema{
-      .name = "usage",
-      .file = "usage.db",
-      .application_id = 0x53747755,  // "StwU"
-      .is_durable = true,
-      .tables = {"usage_coverage", "usage_reports", "usage_runs", "usage_series", "usage_waste"},
-      .steps = {{kUsageTables}, {kBetterIndexes}}};
+  static const Schema kSchema{.name = "usage",
+                              .file = "usage.db",
+                              .application_id = 0x53747755,  // "StwU"
+                              .is_durable = true,
+                              .tables = {"usage_coverage", "usage_reports", "usage_runs",
+                                         "usage_series", "usage_waste", "usage_daily_waste"},
+                              .steps = {{kUsageTables}, {kBetterIndexes}, {kDailyWaste}}};
   return kSchema;
 }
 

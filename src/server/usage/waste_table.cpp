@@ -22,12 +22,51 @@ auto rank_of(const Waste& waste, WasteQuery::Order order) {
                     waste.unused_cpu_seconds);
 }
 
+constexpr UnixTime kDay = 86400;
+
+struct Period {
+  UnixTime since;
+  UnixTime before;
+  bool has_daily_sums = false;
+};
+
+/// The whole days of the query, and the times before and after them.
+std::vector<Period> periods_of(const WasteQuery& query) {
+  const UnixTime before = query.before == 0 ? INT64_MAX : query.before;
+  const UnixTime first = (std::min(query.since, INT64_MAX - kDay) + kDay - 1) / kDay * kDay;
+  const UnixTime last = before / kDay * kDay;
+  if (first >= last || (query.by != WasteQuery::By::user && query.by != WasteQuery::By::account))
+    return {{query.since, before}};
+  return {{query.since, first}, {first, last, true}, {last, before}};
+}
+
+/// Each row has a name, the number of all runs, and the figures for waste_in().
+void scan_sums(Store& store, const RunFilter& filter, const WasteQuery& query,
+               const std::function<void(const Store::Cursor&)>& on_row) {
+  for (const Period& period : periods_of(query)) {
+    RunFilter part = filter;
+    part.add(R"("end" >= ?)", {period.since});
+    // With both limits, SQLite would read the whole period and not the index of one user.
+    const bool prefers_user =
+        query.uid && !period.has_daily_sums && period.before - period.since > kDay;
+    if (period.before != INT64_MAX)
+      part.add(prefers_user ? R"("end" + 0 < ?)" : R"("end" < ?)", {period.before});
+    const std::string select = fmt::format(
+        R"(SELECT {0}, {1}, sum(runs), sum(cpu_seconds), sum(unused_cpu_seconds), sum(gpu_seconds),
+                  sum(unused_gpu_seconds), sum(memory_seconds), sum(unused_memory_seconds),
+                  sum(cost), sum(wasted)
+           FROM {2} WHERE {3} GROUP BY {0})",
+        kGroupColumns.at(static_cast<size_t>(query.by)),
+        period.has_daily_sums ? "sum(all_runs)" : "count(*)",
+        period.has_daily_sums ? "usage_daily_waste" : "usage_waste", part.clauses);
+    store.scan(select, part.values, on_row);
+  }
+}
+
 }  // namespace
 
 WasteRanking rank_waste(Store& store, RunFilter filter, const WasteQuery& query,
                         const AccountTree& accounts) {
-  filter.add(R"("end" >= ?)", {query.since});
-  if (query.before != 0) filter.add(R"("end" < ?)", {query.before});
   if (query.uid) filter.add("uid = ?", {*query.uid});
   if (!query.account.empty()) filter.add_accounts(accounts.subtrees_of({lowercase(query.account)}));
   const Coverage coverage = Coverage::read(store);
@@ -46,25 +85,20 @@ WasteRanking rank_waste(Store& store, RunFilter filter, const WasteQuery& query,
     ++ranking.row_count;
     if (ranking.rows.size() / 2 > query.limit) keep_worst();
   };
-  std::map<std::string, Waste> by_node;
-  const std::string select = fmt::format(
-      R"(SELECT {0}, count(*), sum(runs), sum(cpu_seconds), sum(unused_cpu_seconds), sum(gpu_seconds),
-                sum(unused_gpu_seconds), sum(memory_seconds), sum(unused_memory_seconds), sum(cost),
-                sum(wasted)
-         FROM usage_waste WHERE {1} GROUP BY {0})",
-      kGroupColumns.at(static_cast<size_t>(query.by)), filter.clauses);
-  store.scan(select, filter.values, [&](const Store::Cursor& row) {
+  std::map<std::string, Waste> by_name;
+  scan_sums(store, filter, query, [&](const Store::Cursor& row) {
     ranking.unmeasured_runs += row.integer(1) - row.integer(2);
     if (row.integer(2) == 0) return;
     ranking.total += waste_in(row, 1);
-    if (query.by != WasteQuery::By::node) {
+    if (query.by == WasteQuery::By::job) {
       add_row(row.text(0), waste_in(row, 1));
       return;
     }
-    const Strings names = slurm::expand_hosts(row.text(0));
-    for (const std::string& name : names) by_node[name] += waste_in(row, std::ssize(names));
+    const Strings names =
+        query.by == WasteQuery::By::node ? slurm::expand_hosts(row.text(0)) : Strings{row.text(0)};
+    for (const std::string& name : names) by_name[name] += waste_in(row, std::ssize(names));
   });
-  for (const auto& [name, waste] : by_node) add_row(name, waste);
+  for (const auto& [name, waste] : by_name) add_row(name, waste);
   keep_worst();
   return ranking;
 }

@@ -57,10 +57,10 @@ std::optional<gid_t> find_group(const std::string& name) {
 }
 
 const std::string& cached_user_name(uid_t uid) {
-  thread_local std::map<uid_t, std::string> names;
+  static thread_local std::map<uid_t, std::string> names;
   std::string& name = names[uid];
   // The directory server may have been down, so a failed lookup is retried later.
-  thread_local std::map<uid_t, Clock::time_point> retries;
+  static thread_local std::map<uid_t, Clock::time_point> retries;
   if (!name.empty() && (!retries.contains(uid) || Clock::now() < retries[uid])) return name;
   try {
     name = user_name_or_number(uid);
@@ -73,7 +73,7 @@ const std::string& cached_user_name(uid_t uid) {
 }
 
 const std::string& cached_group_name(gid_t gid) {
-  thread_local std::map<gid_t, std::string> names;
+  static thread_local std::map<gid_t, std::string> names;
   std::string& name = names[gid];
   if (!name.empty()) return name;
   group entry{};

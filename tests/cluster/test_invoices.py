@@ -108,9 +108,9 @@ def test_a_draft_prints_on_one_page_and_has_no_markup_of_others(lab, books):
     books.bill(f"invoice --month 2026-03 --dry-run --out {books.out}")
     page = books.out / "draft-2026-03-physics.html"
     text = lab.succeed(f"env PYTHONPATH={HERE} {sys.executable} -c", """if True:
-        import base64, re
+        import base64, re, sys
         from browse import Browser
-        with Browser() as page:
+        with Browser(sys.argv[1]) as page:
             page.get(page.url)
             print(page.text())
             print(len(re.findall(rb"/Type /Page\\b", base64.b64decode(page.print_page()))), "page")

@@ -100,6 +100,16 @@ def test_a_broken_policy_and_an_invalid_nhc_conf_are_reported_without_billing(la
     config = (f"service: {{listen: '127.0.0.1:{port}', state: {lab.etc}/no-billing}}\n"
               "health: {file: nhc.conf}\n" + notify_section(mail=lab_mail(lab, "policy", "health")))
     lab.await_log("policy in force", lambda: lab.write("steward.yaml", config + "\npolicy: {}"))
+
+    def check_nodes(line, notices):
+        def is_published():
+            for node in "n1", "n2":
+                lab.run(f"steward health --node {node}", user=None)
+            return lab.admin("scontrol show node n[1-2]").count("1 invalid") == notices
+        lab.write("nhc.conf", line)
+        until(is_published)
+    # stewardd then finds both nodes at once, however slow the checks are.
+    check_nodes("* || check_fs_fre / 1%\n", notices=2)
     with Background(lab, "stewardd", "stewardd") as daemon:
         daemon.await_log("listening")
         lab.write("steward.yaml", config + "\npolicy: {rules: [{use: limt}]}")
@@ -108,13 +118,8 @@ def test_a_broken_policy_and_an_invalid_nhc_conf_are_reported_without_billing(la
         lab.write("steward.yaml", config + "\npolicy: {}")
         inbox.await_one("The submit policy is valid again")
 
-        def check_nodes(line):
-            lab.write("nhc.conf", line)
-            for node in "n1", "n2":
-                lab.run(f"steward health --node {node}", user=None)
-        check_nodes("* || check_fs_fre / 1%\n")
         assert "check_fs_fre" in text_of(inbox.await_one("2 nodes with an invalid nhc.conf"))
-        check_nodes("* || true\n")
+        check_nodes("* || true\n", notices=0)
         inbox.await_one("nhc.conf is valid again")
         assert fetch(lab, port, "/healthz") == (200, "ok")
 

@@ -126,7 +126,9 @@ def test_nothing_is_lost_while_stewardd_is_away(lab, site):
 
 def test_a_gap_stays_a_gap_and_the_totals_stay_exact(lab, site):
     job = site.submit("-w n1", "load sleep 5 cpu 1 sleep 600")
-    site.measured(job, lambda info: info["measurement"]["seconds"] > 0.5)
+    # The first samples may be from before the job has a cgroup.
+    site.measured(job, lambda info: info["measurement"]["seconds"] > 0.5
+                  and any(row.get("cpus_busy") for row in site.series(job)))
     site.agents["n1"].stop()
     stopped = time.monotonic()
     until(lambda: time.monotonic() > stopped + 7, "a gap")

@@ -32,7 +32,7 @@ class JobFollower final : public feed::RunConsumer {
  private:
   PortalStore& store_;
   std::atomic<Milliseconds> interval_{std::chrono::seconds(30)};
-  std::atomic<Milliseconds> keep_{};
+  std::atomic<Milliseconds> keep_;
   std::set<RunKey> open_;
   UnixTime previous_position_ = 0;
   bool sees_all_jobs_ = false;

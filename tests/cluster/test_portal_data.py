@@ -96,8 +96,8 @@ def test_a_requeued_job_a_heterogeneous_one_and_an_array_that_has_begun(lab, por
     lab.admin(f"scontrol requeue {job}")
     portal.await_job("student", job, lambda found: [
         run["state"] for run in found["reports"][0]["earlier_runs"]] == ["REQUEUED"])
-    assert [each["job"] for each in portal.await_job("student", parts)["reports"]] == [
-        f"{parts}+0", f"{parts}+1"]
+    portal.await_job("student", parts, lambda found: [
+        each["job"] for each in found["reports"]] == [f"{parts}+0", f"{parts}+1"])
     lab.admin(f"scancel {parts}")
     portal.await_job("student", f"{parts}+1", lambda found: [
         (each["job"], each["state"]) for each in found["reports"]] == [(f"{parts}+1", "CANCELLED")])

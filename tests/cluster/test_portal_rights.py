@@ -78,7 +78,8 @@ def test_every_route_as_every_kind_of_caller(lab, portal):
         method, path = route.split(" /")
         job = "{id}" in path and sbatch(lab, "-H" if "release" in path else "--begin=now+1hour")
         if job:
-            portal.await_job("student", job)
+            # Its owner may get it from slurmdbd before stewardd has read the queue again.
+            portal.await_job("student", job, lambda found: found["actions"])
         name = {"accounts": "physics", "nodes": "n4", "rules": "no_bad"}.get(path.split("/")[0])
         return portal.call(caller, path.format(id=job, name=name, serial=serial),
                            {"reason": "fan", "link": "wrong"} if method == "post" else None,

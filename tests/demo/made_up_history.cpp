@@ -60,6 +60,7 @@ struct Run {
 
 class MadeUpHistory {
  public:
+  // NOLINTNEXTLINE(cert-msc*): the same history in each run
   explicit MadeUpHistory(const std::vector<User>& users) {
     for (int node = 1; node <= 4; ++node) {
       for (UnixTime start = first_; start < now_ - kHour / 2;
@@ -247,7 +248,7 @@ class MadeUpHistory {
 
   const UnixTime now_ = unix_time();
   const UnixTime first_ = now_ - 45 * kDay;
-  std::minstd_rand random_;  // NOLINT(cert-msc*): the same history in each run
+  std::minstd_rand random_;
   std::vector<Run> runs_;
 };
 

@@ -5,7 +5,7 @@ function(steward_embed_page target)
   execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/page COMMAND_ERROR_IS_FATAL ANY)
   file(GLOB sources CONFIGURE_DEPENDS ${page}/*.* ${page}/pages/* ${page}/parts/*)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources}
-    ${PROJECT_SOURCE_DIR}/docs/openapi.yaml)
+    ${PROJECT_SOURCE_DIR}/docs/reference/openapi.yaml)
 
   file(GLOB files ${page}/bundle/*.*)
   set(rows "")

@@ -1,7 +1,7 @@
 import type {components} from './bundle/types/api';
 import {store, stored} from './storage';
 
-/** These types are generated from docs/openapi.yaml. */
+/** These types are generated from docs/reference/openapi.yaml. */
 export type Api = components['schemas'];
 export type Query = Record<string, string | number | null | undefined>;
 

@@ -18,7 +18,7 @@ const licences = await Promise.all(['preact', 'uplot'].map(async (name) =>
   `${name}\n\n${await readFile(`node_modules/${name}/LICENSE`, 'utf8')}`));
 await writeFile('bundle/licences.txt', licences.join('\n'));
 
-const api = parse(await readFile('../../docs/openapi.yaml', 'utf8'), {merge: true, maxAliasCount: -1});
+const api = parse(await readFile('../../docs/reference/openapi.yaml', 'utf8'), {merge: true, maxAliasCount: -1});
 for (const schema of Object.values(api.components.schemas)) {
   if (!schema.properties) continue;
   schema.required = Object.keys(schema.properties).filter((name) => !schema.properties[name]['x-optional']);

@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("STEWARD_BUILD", ROOT / "build/debug"))
 STEWARD = BUILD / "bin" / "steward"
 SLURM_ROOT = Path(os.environ.get("SLURM_ROOT") or "/usr")
 EXAMPLES = ROOT / "examples"
+REFERENCE = ROOT / "docs/reference"
 TIMEOUT = int(os.environ.get("STEWARD_PATIENCE", 60))
 
 

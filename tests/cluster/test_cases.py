@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lab import EXAMPLES, ROOT, STEWARD, Lab, execute, public_directory, slurm_release, until
+from lab import EXAMPLES, REFERENCE, STEWARD, Lab, execute, public_directory, slurm_release, until
 
 SITE = """\
 cluster:
@@ -79,7 +79,7 @@ def test_the_example_sites_pass_their_cases(site):
 
 
 def test_the_manuals_cases_pass(directory):
-    policy, cases = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/workbench.md").read_text(), re.S)
+    policy, cases = re.findall(r"```yaml\n(.*?)```", (REFERENCE / "workbench.md").read_text(), re.S)
     (directory / "steward.yaml").write_text(policy)
     result = run(directory, "", site=cases)
     assert result.returncode == 0, result.stdout

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from health import await_in_service, forget, health, node_state, shell, statuses
-from lab import EXAMPLES, ROOT, STEWARD, Lab, execute, slurm_release, until
+from lab import EXAMPLES, REFERENCE, STEWARD, Lab, execute, slurm_release, until
 
 HERE = Path(__file__).parent
 FAILING_LINE = "* || check_file_test -d /nosuch"
@@ -325,7 +325,7 @@ def test_a_sites_own_delimiters_and_settings_are_used(lab):
 @pytest.mark.several_users
 def test_the_example_and_the_manuals_files_have_no_mistake(lab):
     """These files run ping, so the test needs the lab's own network namespace."""
-    files = re.findall(r"```nhc\n(.*?)```", (ROOT / "docs/health.md").read_text(), re.S)
+    files = re.findall(r"```nhc\n(.*?)```", (REFERENCE / "health.md").read_text(), re.S)
     for conf in [(EXAMPLES / "health/nhc.conf").read_text(), *files]:
         report = health(lab, conf, "--dry-run", "--node", "s02n17")
         assert len(report["checks"]) > 3 and "invalid" not in statuses(report)

@@ -39,7 +39,7 @@ def test_the_manuals_links_work_after_installation(prefix):
         return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
                 for title in re.findall(r"(?m)^#+ (.*)", page.read_text())}
     pages = list((prefix / "share/doc/steward").rglob("*.md"))
-    assert len(pages) > len(list(ROOT.glob("docs/*.md")))
+    assert len(pages) > len(list(ROOT.glob("docs/**/*.md")))
     for page in pages:
         for path, anchor in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text()):
             target = page.parent / path if path else page

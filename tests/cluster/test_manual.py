@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from lab import EXAMPLES, ROOT, STEWARD, execute
+from lab import EXAMPLES, REFERENCE, ROOT, STEWARD, execute
 
 UNKNOWN_KEY = "zzzzzzzzzz"
 
@@ -53,7 +53,7 @@ def test_an_example_is_valid(path):
 
 
 def test_the_manuals_configurations_are_valid(check):
-    texts = [text for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    texts = [text for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
              for text in configurations_in(page)]
     assert len(texts) > 20
     for text in texts:
@@ -64,7 +64,7 @@ def test_the_manuals_configurations_are_valid(check):
 def test_the_reference_has_every_key_and_rule(check):
     """The error for an unknown key lists the keys that its mapping accepts."""
     shown, rules = {}, set()
-    for text in configurations_in(ROOT / "docs/keys.md"):
+    for text in configurations_in(REFERENCE / "keys.md"):
         tree = yaml.load(text, yaml.BaseLoader)
         for mapping in list(mappings_in(tree)):
             mapping[UNKNOWN_KEY] = "1"
@@ -74,7 +74,7 @@ def test_the_reference_has_every_key_and_rule(check):
             rules.add(mapping.get("use"))
     del shown[frozenset()]  # Mappings whose keys the site chooses.
     assert len(shown) > 25
-    table = (ROOT / "docs/conditions.md").read_text().partition("| Kind | Fields |")[2]
+    table = (REFERENCE / "conditions.md").read_text().partition("| Kind | Fields |")[2]
     fields = re.findall(r"`(\w+)`", table)
     for expected in shown:
         # The keys that all rules share, and the quantities, are shown only once.
@@ -86,5 +86,5 @@ def test_the_reference_has_every_key_and_rule(check):
 
 def test_the_list_of_commands_is_complete():
     commands = re.findall(r"(?m)^  ([a-z]+)  ", execute(STEWARD, "--help").stdout)
-    listed = re.findall(r"(?m)^\| `steward ([a-z]+)", (ROOT / "docs/commands.md").read_text())
+    listed = re.findall(r"(?m)^\| `steward ([a-z]+)", (REFERENCE / "commands.md").read_text())
     assert sorted(commands) == sorted(listed) != []

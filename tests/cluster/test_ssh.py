@@ -6,14 +6,14 @@ import textwrap
 import pytest
 
 from health import shell
-from lab import ROOT, SLURM_ROOT, Lab, execute, until
+from lab import REFERENCE, SLURM_ROOT, Lab, execute, until
 from sshd import start_sshd
 
 pytestmark = pytest.mark.several_users
 
 
 def recipe(heading):
-    manual = (ROOT / "docs/node.md").read_text().split("## ssh only with a job")[1]
+    manual = (REFERENCE / "node.md").read_text().split("## ssh only with a job")[1]
     return re.search(rf"# {heading}.*\n((?:[^`\n].*\n)+)", manual)[1]
 
 

@@ -2,7 +2,7 @@
 
 #include "server/portal/api/call.h"
 
-// The API under /api/v1/. docs/openapi.yaml describes it, and a test compares the two.
+// The API under /api/v1/. docs/reference/openapi.yaml describes it, and a test compares the two.
 namespace steward::portal {
 
 struct Route {

@@ -24,16 +24,16 @@ def execute(*command, **options):
     """Runs a program. Its stdout and stderr are both in .stdout."""
     return subprocess.run(
         [str(word) for word in command], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT, encoding="utf-8", errors="surrogateescape", timeout=300,
-        **options)
+        stderr=subprocess.STDOUT, encoding="utf-8", errors="surrogateescape",
+        timeout=max(300, TIMEOUT), **options)
 
 
-def until(condition, what="the condition"):
+def until(condition, what="the condition", pause=0.03):
     """Polls until `condition` returns something true, and returns that."""
     deadline = time.monotonic() + TIMEOUT
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.03)
+        time.sleep(pause)
     return result
 
 

@@ -303,6 +303,24 @@ def test_billing_and_metrics_share_their_polls_of_the_queue(sh, lab):
         until(ten_polls_were_shared, "ten shared polls")
 
 
+@pytest.mark.version_sensitive
+def test_polls_leak_no_memory(sh, lab):
+    """libslurm forgets to free some texts. Each poll has a megabyte of them here."""
+    def mebibytes_after_polls(count):
+        def polls():
+            return calls_to_controller(lab).get("REQUEST_JOB_INFO", 0)
+        enough = polls() + count
+        until(lambda: polls() >= enough, "the polls", pause=0.2)
+        status = lab.admin(f"cat /proc/{monitor.daemon.pid}/status")
+        return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) / 1024
+
+    for _ in range(10):
+        lab.admin(f"scontrol update JobId={lab.submit().id} AdminComment={'x' * 100_000}")
+    with Monitor(lab) as monitor:
+        before = mebibytes_after_polls(5)
+        assert mebibytes_after_polls(40) - before < 15
+
+
 def test_no_request_reaches_the_controller(lab):
     with Monitor(lab, "interval: 1h") as monitor:
         until(lambda: "efficiency" in monitor.text("/api/v1/cluster") and

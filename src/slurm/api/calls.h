@@ -7,6 +7,7 @@
 #include "core/model/job_record.h"
 #include "core/model/money.h"
 #include "slurm/api/api.h"
+#include "slurm/api/free_answers.h"
 
 // What every request to slurmctld or slurmdbd needs.
 /// The configuration that start_client() has read.
@@ -33,14 +34,14 @@ inline auto fetch_partitions() {
   return fetch(
       "partitions",
       [](partition_info_msg_t** out) { return slurm_load_partitions(0, out, kShowAll); },
-      slurm_free_partition_info_msg);
+      free_partitions);
 }
 
 /// Also fills in each node's partitions.
 inline auto fetch_nodes(partition_info_msg_t& partitions, uint16_t flags = 0) {
   auto nodes = fetch(
       "nodes", [&](node_info_msg_t** out) { return slurm_load_node(0, out, kShowAll | flags); },
-      slurm_free_node_info_msg);
+      free_nodes);
   slurm_populate_node_partitions(nodes.get(), &partitions);
   return nodes;
 }

@@ -57,7 +57,7 @@ ShapesByPartition load_node_shapes() {
 std::vector<Reservation> load_reservations() {
   const auto message = fetch(
       "reservations", [](reserve_info_msg_t** out) { return slurm_load_reservations(0, out); },
-      slurm_free_reservation_info_msg);
+      free_reservations);
   return to_reservations(*message, *fetch_partitions());
 }
 

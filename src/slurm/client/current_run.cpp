@@ -12,7 +12,7 @@ JobRun load_current_run(uint32_t job_id) {
   const auto message = fetch(
       "job",
       [&](job_info_msg_t** out) { return slurm_load_job(out, job_reference(job_id), SHOW_ALL); },
-      slurm_free_job_info_msg);
+      free_jobs);
   for (const job_info_t& job : std::span(message->job_array, message->record_count)) {
     if (job_id_of(job) != job_id) continue;
     const bool is_weighed = job.billable_tres >= 0 && job.billable_tres < NO_VAL;

@@ -98,7 +98,7 @@ NodeRecord load_node_record(std::string name) {
   const std::vector<NodeRecord> nodes = to_records(*fetch(
       "node",
       [&](node_info_msg_t** out) { return slurm_load_node_single(out, name.data(), kShowAll); },
-      slurm_free_node_info_msg));
+      free_nodes));
   if (nodes.empty()) throw Error("the controller has no node {}", excerpt(name));
   return nodes.front();
 }
@@ -107,7 +107,7 @@ std::vector<NodeRecord> load_nodes() {
   start_client();
   return to_records(*fetch(
       "nodes", [](node_info_msg_t** out) { return slurm_load_node(0, out, kShowAll); },
-      slurm_free_node_info_msg));
+      free_nodes));
 }
 
 Inventory load_inventory() {

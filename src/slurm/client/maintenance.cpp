@@ -66,7 +66,7 @@ void reboot_node(const std::string& node, const std::string& reason) {
 std::vector<Reservation> list_reservations() {
   const auto message = fetch(
       "reservations", [](reserve_info_msg_t** out) { return slurm_load_reservations(0, out); },
-      slurm_free_reservation_info_msg);
+      free_reservations);
   std::vector<Reservation> all;
   for (const reserve_info_t& each : std::span(message->reservation_array, message->record_count))
     all.push_back({to_text(each.name), to_text(each.node_list), each.start_time, each.end_time,

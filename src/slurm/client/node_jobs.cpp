@@ -37,8 +37,7 @@ std::optional<Result> read_job_info(uint32_t job_id, uint16_t flags, const Read&
   const int result = (slurm_load_job)(&loaded, job_reference(job_id), flags | kShowAll);
   if (cause_of(result) == ESLURM_INVALID_JOB_ID) return std::nullopt;
   require_job_call(result);
-  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owner(loaded,
-                                                                         slurm_free_job_info_msg);
+  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owner(loaded, free_jobs);
   for (const job_info_t& job : std::span(loaded->job_array, loaded->record_count)) {
     if (job_id_of(job) == job_id) return read(job);
   }

@@ -35,7 +35,7 @@ JobsMessage fetch_jobs(const JobFilter& filter) {
   const bool is_unknown = has_failed && filter.id && cause_of(result) == ESLURM_INVALID_JOB_ID;
   if (has_failed && !is_unknown) throw Error("cannot load the jobs: {}", last_failure());
   return {has_failed ? nullptr : loaded,
-          filter.is_last_question ? [](job_info_msg_t*) {} : slurm_free_job_info_msg};
+          filter.is_last_question ? [](job_info_msg_t*) {} : free_jobs};
 }
 
 void visit_jobs(const job_info_msg_t& message, const JobFilter& filter, const JobVisitor& visit) {
@@ -82,8 +82,7 @@ std::optional<JobRecord> load_job_by_sluid([[maybe_unused]] uint64_t sluid) {
       return std::nullopt;
     throw Error("cannot load the job: {}", last_failure());
   }
-  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owner(loaded,
-                                                                         slurm_free_job_info_msg);
+  const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owner(loaded, free_jobs);
   for (const job_info_t& job : std::span(loaded->job_array, loaded->record_count)) {
     if (job.step_id.sluid == sluid) return to_job_record(job, unix_time());
   }

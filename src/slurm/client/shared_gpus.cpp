@@ -29,7 +29,7 @@ std::optional<std::set<uint32_t>> shared_gpus_in(std::string_view gres) {
 std::map<std::string, std::set<uint32_t>> load_shared_gpus_by_node() {
   const auto message = fetch(
       "jobs", [](job_info_msg_t** out) { return slurm_load_jobs(0, out, kShowAll | SHOW_DETAIL); },
-      slurm_free_job_info_msg);
+      free_jobs);
   std::map<std::string, std::set<uint32_t>> by_node;
   for (const job_info_t& job : std::span(message->job_array, message->record_count)) {
     const uint32_t state = job.job_state & JOB_STATE_BASE;

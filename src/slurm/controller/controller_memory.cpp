@@ -134,12 +134,12 @@ std::vector<const NodeDefinition*> node_definitions() {
 
 Owned<partition_info_msg_t> partitions_in_memory() {
   return read_answer(kPartitionsResponse, answer(controller().pack_all_part, kShowAll, kRoot),
-                     slurm_free_partition_info_msg);
+                     free_partitions);
 }
 
 Owned<reserve_info_msg_t> reservations_in_memory() {
   return read_answer(kReservationsResponse, answer(controller().show_resv, kRoot),
-                     slurm_free_reservation_info_msg);
+                     free_reservations);
 }
 
 Owned<job_info_msg_t> jobs_in_memory(std::span<const uint32_t> ids, std::optional<uint32_t> owner) {
@@ -148,7 +148,7 @@ Owned<job_info_msg_t> jobs_in_memory(std::span<const uint32_t> ids, std::optiona
   return read_answer(
       kJobsResponse,
       answer(controller().pack_spec_jobs, list.get(), kShowAll, kRoot, owner.value_or(NO_VAL)),
-      slurm_free_job_info_msg);
+      free_jobs);
 }
 
 /// The record's layout is private. Its id is the number in it by which Slurm finds this record.

@@ -36,13 +36,13 @@ void Lease::require_same_cluster(const Strings& controllers) {
   if (theirs.empty() || std::ranges::any_of(split(theirs, " "), is_ours)) return;
   throw Error(
       "{} has a cluster named {} with other controllers: {}. Each cluster needs its own "
-      "ClusterName. If it is this cluster, run this there: DELETE FROM steward.leaders WHERE "
-      "cluster = {}",
+      "ClusterName. If only this cluster's controllers have changed, run this in the database: "
+      "DELETE FROM steward.leaders WHERE cluster = {}",
       writer_.name(), writer_.cluster(), theirs, sql_literal(writer_.cluster()));
 }
 
 bool Lease::try_acquire() {
-  if (beating_) return true;
+  if (is_acquired_) return true;
   session_ = writer_.integer(
       "SELECT pg_backend_pid() WHERE pg_try_advisory_lock(1400141668, ?::int)", {lock_number_});
   if (session_ == 0) {
@@ -56,6 +56,7 @@ bool Lease::try_acquire() {
     writer_.run("UPDATE leaders SET controllers = ? WHERE cluster = ?",
                 {controllers_, writer_.cluster()});
   last_beat_ = Clock::now();
+  is_acquired_ = true;
   beating_.emplace("heartbeat", [this] { return beat(); });
   return true;
 }
@@ -90,7 +91,7 @@ Milliseconds Lease::beat() {
 }
 
 bool Lease::is_lost() const {
-  if (beating_ && Clock::now() - last_beat_.load() > longest_silence_) is_lost_ = true;
+  if (is_acquired_ && Clock::now() - last_beat_.load() > longest_silence_) is_lost_ = true;
   return is_lost_;
 }
 
@@ -105,7 +106,7 @@ bool Lease::is_still_held() {
 
 void Lease::write(const std::function<void(Store&)>& work) {
   const std::lock_guard lock(mutex_);
-  if (!beating_ || is_lost())
+  if (!is_acquired_ || is_lost())
     throw Error("{}: this process no longer has the right to write", writer_.name());
   try {
     writer_.transaction([&] { work(writer_); });

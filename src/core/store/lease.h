@@ -51,6 +51,7 @@ class Lease final : public StoreWriter {
   /// The heartbeat has its own connection, so that a long transaction does not delay it.
   Postgres heartbeat_;
   std::atomic<Clock::time_point> last_beat_;
+  std::atomic<bool> is_acquired_ = false;
   mutable std::atomic<bool> is_lost_ = false;
   std::optional<Worker> beating_;
 };

@@ -9,19 +9,8 @@
 namespace steward::billing {
 
 Billing::Billing(Storage& storage, Settings settings, slurm::Client& slurm, const TimeSource& time)
-    : storage_(storage),
-      slurm_(slurm),
-      time_(time),
-      settings_(std::make_shared<Settings>(std::move(settings))) {}
-
-std::shared_ptr<const Settings> Billing::settings() const {
-  const std::lock_guard lock(mutex_);
-  return settings_;
-}
-
-void Billing::replace_settings(Settings settings) {
-  const std::lock_guard lock(mutex_);
-  settings_ = std::make_shared<Settings>(std::move(settings));
+    : storage_(storage), slurm_(slurm), time_(time) {
+  settings_.set(std::move(settings));
 }
 
 Ledger& Billing::ledger() {
@@ -29,7 +18,7 @@ Ledger& Billing::ledger() {
   if (!ledger_) {
     require_ledger_not_lost(
         storage_, shared_with_controllers(slurm_.settings().state_directory, Budget::kSavedName));
-    ledger_.emplace(storage_, settings_->currency, time_);
+    ledger_.emplace(storage_, settings()->currency, time_);
   }
   return *ledger_;
 }

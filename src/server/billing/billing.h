@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/os/latest.h"
 #include "server/billing/forecaster.h"
 #include "server/billing/ledger/ledger.h"
 #include "server/billing/ledger/totals.h"
@@ -24,7 +25,7 @@ class Billing {
           const TimeSource& time = system_time());
   virtual ~Billing() = default;
 
-  std::shared_ptr<const Settings> settings() const;
+  std::shared_ptr<const Settings> settings() const { return settings_.get(); }
   slurm::Client& slurm() const { return slurm_; }
   const TimeSource& time() const { return time_; }
   const Storage& storage() const { return storage_; }
@@ -49,14 +50,14 @@ class Billing {
  protected:
   /// The errors of the background tasks.
   virtual Strings task_problems() const { return {"stewardd is not running"}; }
-  void replace_settings(Settings settings);
+  void replace_settings(Settings settings) { settings_.set(std::move(settings)); }
 
  private:
   Storage& storage_;
   slurm::Client& slurm_;
   const TimeSource& time_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Settings> settings_;
+  Latest<Settings> settings_;
+  std::mutex mutex_;  ///< For the next one.
   std::optional<Ledger> ledger_;
   Uploads uploads_;
 };

@@ -4,6 +4,7 @@ import re
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -151,3 +152,11 @@ def test_ctrl_c_ends_the_demo_and_its_cluster():
         assert demo.wait() != 0
     until(lambda: processes_of(lab_directory) == [])
     assert not Path(lab_directory).parent.exists()
+
+
+def test_daemons_can_be_restarted_at_the_same_time():
+    nodes = [f"slurmd-n{number}" for number in range(1, 5)]
+    with Lab() as lab, ThreadPoolExecutor() as pool:
+        list(pool.map(lab.restart, nodes))
+        for node in nodes:
+            until(lambda: lab.log(node).count("slurmd started on") == 2, f"{node} to start again")

@@ -1,5 +1,7 @@
 #include "slurm/lab/lab.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -127,6 +129,9 @@ int run(const std::string& directory, const std::string& user, const Strings& co
 void control(const std::string& directory, const std::string& verb, const std::string& daemon) {
   const Directory lab(directory);
   const pid_t init = init_of(lab);
+  // The lab has one file for the request, so commands take turns.
+  const Fd turn = open_file(lab / Directory::kInitPid, O_RDONLY);
+  checked(flock(turn.get(), LOCK_EX), "cannot lock", lab / Directory::kInitPid);
   fs::remove(lab / Directory::kDone);
   fs::remove(lab / Directory::kFailure);
   replace_file(lab / Directory::kRequest, verb + ' ' + daemon);

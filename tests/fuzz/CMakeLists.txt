@@ -1,5 +1,5 @@
-add_library(fuzz_targets STATIC targets.cpp)
-target_include_directories(fuzz_targets PUBLIC .)
+add_library(fuzz_targets STATIC program_output.cpp requests.cpp site_files.cpp targets.cpp)
+target_include_directories(fuzz_targets PUBLIC . PRIVATE ../unit)
 steward_use(fuzz_targets core slurm policy node server commands)
 target_compile_definitions(fuzz_targets PUBLIC STEWARD_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <span>
 #include <string_view>
+#include <vector>
 
 // Each target runs a parser and checks its invariants. `./dev fuzz` feeds them from libFuzzer, and
 // the unit tests from mutated seeds. A target's seeds are in seeds/NAME.
@@ -16,6 +16,6 @@ struct Target {
   bool accepts(std::string_view input) const;
 };
 
-std::span<const Target> targets();
+std::vector<Target> targets();
 
 }  // namespace steward::fuzz

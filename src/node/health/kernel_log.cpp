@@ -79,16 +79,18 @@ std::vector<KernelMessage> read_new_messages(const Fd& log) {
 }
 
 std::vector<KernelMessage> parse_kernel_log(std::string_view records) {
+  constexpr uint64_t kMostMicroseconds = INT64_MAX / 1000;  // So that nanoseconds do not overflow.
   std::vector<KernelMessage> messages;
   for (const std::string_view record : lines_of(records)) {
     const size_t semicolon = record.find(';');
     const std::vector<std::string_view> fields = split(record.substr(0, semicolon), ",");
     const auto priority = fields.size() < 3 ? std::nullopt : parse_number(fields[0]);
     if (semicolon == std::string_view::npos || !priority) continue;
-    messages.push_back({.number = parse_number(fields[1]).value_or(0),
-                        .microseconds = parse_number(fields[2]).value_or(0),
-                        .is_from_program = *priority >= kFirstProgramPriority,
-                        .text = std::string(record.substr(semicolon + 1))});
+    messages.push_back(
+        {.number = parse_number(fields[1]).value_or(0),
+         .microseconds = std::min(parse_number(fields[2]).value_or(0), kMostMicroseconds),
+         .is_from_program = *priority >= kFirstProgramPriority,
+         .text = std::string(record.substr(semicolon + 1))});
   }
   return messages;
 }

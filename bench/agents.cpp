@@ -1,10 +1,12 @@
 // Usage: simulated_agents NODES JOBS FIRST_SECOND MINUTES
 // Reports once a minute for each of the nodes c0, c1 and so on, as their agents would. A node has
-// JOBS jobs, and ends one in every third minute. Prints the most seconds that a report was late.
+// JOBS jobs, and ends one in every third minute; ended_runs.sql has Slurm's records of those. A
+// report is repeated until stewardd takes it. Prints the most seconds that a report was late.
 #include <random>
 #include <thread>
 
 #include "core/model/measurement_format.h"
+#include "core/model/node_event_columns.h"
 #include "server/client/locate.h"
 #include "slurm/api/installation.h"
 
@@ -38,10 +40,24 @@ NodeReport typical_report() {
           .series = series.packed(NodeReport::kLargestSeries)};
 }
 
+void deliver(const http::Client& stewardd, const char* path, const std::string& request) {
+  const Clock::time_point deadline = Clock::now() + std::chrono::minutes(10);
+  while (true) {
+    try {
+      stewardd.ask(path, request, std::chrono::seconds(60));
+      return;
+    } catch (const Error&) {
+      if (Clock::now() > deadline) throw;
+      std::this_thread::sleep_for(std::chrono::seconds(3));
+    }
+  }
+}
+
 struct Simulation {
   int64_t nodes;
   int64_t jobs;
   UnixTime first_second;
+  bool reports_to_fleet;
   NodeReport typical = typical_report();
 
   /// Returns how late it was. Turn `nodes` is that of the first node in the second minute.
@@ -57,10 +73,10 @@ struct Simulation {
       running.push_back(serialized(report));
     }
     const auto send = [&](const Strings& reports) {
-      stewardd.ask(AgentBatch::kPath, serialized_batch(report.node, reports),
-                   std::chrono::seconds(60));
+      deliver(stewardd, AgentBatch::kPath, serialized_batch(report.node, reports));
     };
     send(running);
+    if (reports_to_fleet) deliver(stewardd, FleetReport::kPath, row_of(FleetReport{report.node}));
     if (turn % 3 == 0) {
       report.job_id = static_cast<uint32_t>(kFirstEndedJob + turn);
       report.began = due - kSecondsOfAJob * 1000;
@@ -77,9 +93,10 @@ struct Simulation {
 int main(int /*argc*/, char** argv) try {
   using namespace steward;
   constexpr int kThreads = 64;
-  const Simulation simulation{std::stoll(argv[1]), std::stoll(argv[2]), std::stoll(argv[3])};
-  const int64_t turns = simulation.nodes * std::stoll(argv[4]);
   std::optional<ConfigFiles> files = server::client_config(find_config(slurm::slurm_conf_path()));
+  const Simulation simulation{std::stoll(argv[1]), std::stoll(argv[2]), std::stoll(argv[3]),
+                              files && files->main().has("fleet")};
+  const int64_t turns = simulation.nodes * std::stoll(argv[4]);
   const http::Client stewardd = server::client_for(files);
   std::vector<int64_t> latest(kThreads);
   {

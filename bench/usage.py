@@ -14,7 +14,7 @@ from pathlib import Path
 
 from billing import add_history, psql, state_on_disk, use_new_database
 from commands import make_array
-from controller import BUILD, Controller
+from controller import BUILD, ROOT, Controller
 from node import milliseconds
 
 CONTROLLERS = ["cpuacct", "memory", "freezer"]
@@ -34,19 +34,6 @@ while True:
     text = urllib.request.urlopen("http://127.0.0.1:9798/metrics").read()
     assert text.count(b"slurm_job_memory_rss{") == 32
 """
-# A run for each job that simulated_agents ends.
-ENDED_RUNS = """SET sql_mode = '';
-INSERT INTO lab_job_table (id_job, time_submit, time_eligible, time_start, time_end, state, account,
-    `partition`, id_qos, id_user, nodelist, nodes_alloc, job_name, id_array_task, het_job_offset,
-    tres_alloc, timelimit)
-SELECT 10000000 + seq, t - 3700, t - 3700, t - 3600, t, 3, 'root', 'normal', 1, 0,
-    concat('c', seq % {nodes}), 1, concat('job', seq % 100), 0xfffffffe, 0xfffffffe,
-    '1=4,2=8192,4=1,5=4', 120
-FROM (SELECT seq, {first} + seq * 60 DIV {nodes} AS t FROM seq_0_to_{turns}_step_3) AS turns;
-INSERT INTO lab_step_table (job_db_inx, id_step, step_name, step_het_comp, state, nodelist,
-    nodes_alloc, task_cnt, time_start, time_end, user_sec, tres_usage_in_tot, tres_usage_in_max)
-SELECT job_db_inx, -5, 'batch', 0xfffffffe, 3, nodelist, 1, 1, time_start, time_end, 7200,
-    '2=4000000000', '2=4000000000,6=1000000' FROM lab_job_table"""
 
 
 class Daemon:
@@ -147,7 +134,8 @@ def many_agents(nodes: int, minutes: int, on_postgres: bool) -> None:
         first = int(time.time()) + 20
         lab.run("mariadb", "--no-defaults", f"--socket={lab.lab}/run/mariadb.socket",
                 "slurm_acct_db", "-e",
-                ENDED_RUNS.format(nodes=nodes, first=first, turns=nodes * minutes - 1))
+                (ROOT / "bench/ended_runs.sql").read_text().format(
+                    nodes=nodes, first=first, turns=nodes * minutes - 1))
         with running(lab, "stewardd") as stewardd:
             late = lab.run(BUILD / "bin/simulated_agents", str(nodes), "20", str(first),
                            str(minutes))

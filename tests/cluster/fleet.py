@@ -63,14 +63,27 @@ scontrol update job=$SLURM_JOB_ID comment="$(cat score-$SLURMD_NODENAME || echo 
 """
 
 
-@contextlib.contextmanager
-def fleet_lab(*options, nodes=len(NODES), slurm_conf=""):
+def node_files():
+    """A new directory with the scripts above."""
     files = public_directory()
     for name, text in {"agent": AGENT, "reboot": REBOOT, "boot": BOOT, "reset": RESET,
                        "validate.sh": VALIDATE.format(files),
                        "nhc.conf": NHC_CONF.format(files)}.items():
         (files / name).write_text(text)
         (files / name).chmod(0o755)
+    return files
+
+
+def log_xid(files, node, number):
+    path = files / f"kmsg-{node}"
+    with path.open("a") as log:
+        log.write(f"4,{path.stat().st_size},{int(time.monotonic() * 1e6)},-;"
+                  f"NVRM: Xid (PCI:0000:3b:00): {number}, pid=7, name=secret\n")
+
+
+@contextlib.contextmanager
+def fleet_lab(*options, nodes=len(NODES), slurm_conf=""):
+    files = node_files()
     with Lab("--nodes", nodes, "--node-plugin", "--mail", *options,
              slurm_conf=f"RebootProgram={files}/reboot\n{slurm_conf}") as lab:
         lab.files, lab.nodes = files, [f"n{number + 1}" for number in range(nodes)]
@@ -137,10 +150,7 @@ class Fleet:
         (self.files / name).write_text(text)
 
     def log_xid(self, node, number):
-        path = self.files / f"kmsg-{node}"
-        with path.open("a") as log:
-            log.write(f"4,{path.stat().st_size},{int(time.monotonic() * 1e6)},-;"
-                      f"NVRM: Xid (PCI:0000:3b:00): {number}, pid=7, name=secret\n")
+        log_xid(self.files, node, number)
 
     def check(self, node):
         self.lab.run(f"env SLURMD_NODENAME={node} steward-health", user=None)

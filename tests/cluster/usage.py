@@ -21,10 +21,11 @@ IN_CGROUPS = {"ProctrackType=proctrack/linuxproc": "ProctrackType=proctrack/cgro
               "TaskPlugin=task/none": "TaskPlugin=task/cgroup\n"
                                       "JobAcctGatherType=jobacct_gather/cgroup"}
 
+HAS_CGROUPS = all((CGROUPS / name / "tasks").exists() for name in CONTROLLERS)
+
 needs_cgroups = [
     pytest.mark.several_users,
-    pytest.mark.skipif(not all((CGROUPS / name / "tasks").exists() for name in CONTROLLERS),
-                       reason="this kernel has no cgroups of version 1")]
+    pytest.mark.skipif(not HAS_CGROUPS, reason="this kernel has no cgroups of version 1")]
 needs_peers = pytest.mark.skipif(not PEERS.exists(), reason="micromamba is not installed")
 
 

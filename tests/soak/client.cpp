@@ -1,5 +1,5 @@
 // Submits held jobs, updates and cancels them through libslurm, and checks each verdict against
-// what load.py's policy says in every version. Prints the number of verdicts.
+// what configuration.py's policy says in every version. Prints the number of verdicts.
 #include <fmt/core.h>
 #include <unistd.h>
 

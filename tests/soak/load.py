@@ -1,99 +1,139 @@
-"""The load: concurrent requests, jobs, edits and restarts."""
-import collections
+"""What the users do. Each activity checks the answers that it gets."""
+import contextlib
+import http.client
 import itertools
-import os
 import re
-import time
+import threading
 
-from lab import until
+import portal
+from run import wait_for
+from usage import HAS_CGROUPS
 
 CLIENTS = ("student", "postdoc", "student", "postdoc")
+# The name, the script, and the state in which the job must end.
+JOBS = [
+    ("real", 'test "$TMPDIR" = "$STEWARD_SCRATCH" && mkdir -p "$TMPDIR/a/b" && sleep 1',
+     "COMPLETED"),
+    # Slurm may refuse a step while a daemon restarts.
+    ("real", 'until srun grep -q n "$PBS_NODEFILE"; do sleep 5; done', "COMPLETED"),
+    ("real", 'ln -s /etc "${STEWARD_SCRATCH:?}/link"; exit 3', "FAILED"),
+]
+# The action on idle jobs applies to both.
+WATCHED_JOBS = [
+    ("idle", "sleep 3500", "CANCELLED"),
+    ("busy", "for round in $(seq 240); do LOAD cpu 0.04 sleep 1; done", "COMPLETED"),
+] if HAS_CGROUPS else []
+CAPPED_JOB = "sbatch -A capped -J capped --hold -t 1 -c 1 --wrap true"
+COST_OF_CAPPED_JOB = 60
+PAGES = ["cluster", "jobs", "jobs?list=history", "jobs?list=history&name=real", "balances",
+         "waste?by=job", "accounts", "accounts/physics", "accounts/physics/burn-down", "nodes/n4",
+         "rejections", "invoices", "history?graph=slurm_nodes", "jobs/7", "jobs?user=postdoc"]
 
-# The versions differ only in ways that do not affect client.cpp's verdicts.
-POLICY = """\
-policy:
-  log: decisions.jsonl
-  rules:
-    - {{use: default, set: {{time: {minutes}}}}}
-    - {{use: add_partitions, when: {{partition: express}}, partitions: [normal]}}
-    - {{use: require_gpu, when: {{partition: gpu}}}}
-    - {{use: limit, name: hour-{version}, max: {{time: 60}}}}
-    - {{use: restrict_interactive, file: caps}}
-    - {{use: gpu_features}}
-    - {{use: enrich_comments}}
-    - {{use: default_output}}
-    - {{use: tpu, sizes: {{interactive: 2}}}}
-    - {{use: auto_onboard, file: onboard_map}}
-    - {{use: require_account, mode: shadow}}
-    - {{use: deny, when: {{group: nogroup}}, message: No.}}
-    - {{use: maintenance}}
-    - {{use: lua, file: site.lua}}
-    - {{use: budget, quiet: true}}
-"""
-LUA = """\
-local function check(job)
-  job.comment = "version {version}"
-  return job.name == "forbidden" and slurm.ESLURM_ACCESS_DENIED or slurm.SUCCESS
-end
-slurm_job_submit, slurm_job_modify = check, check
-"""
-SCRIPTS = ('test "$TMPDIR" = "$STEWARD_SCRATCH" && mkdir -p "$TMPDIR/a/b" && sleep 1',
-           # Slurm may refuse a step while a slurmd restarts.
-           'srun grep -q n "$PBS_NODEFILE" || srun grep -q n "$PBS_NODEFILE"',
-           'ln -s /etc "${STEWARD_SCRATCH:?}/link"; exit 3')
+
+class Submissions:
+    """A controller that is killed forgets its latest jobs, and gives their ids to others. No
+    verdict could then be checked, so submissions can be paused."""
+
+    def __init__(self):
+        self._places = threading.Semaphore(100)
+        self._entrance = threading.Lock()
+
+    @contextlib.contextmanager
+    def one(self):
+        with self._entrance:
+            self._places.acquire()
+        try:
+            yield
+        finally:
+            self._places.release()
+
+    @contextlib.contextmanager
+    def paused(self):
+        with self._entrance:
+            for _ in range(100):
+                self._places.acquire()
+            self._places.release(100)
+            yield
 
 
 class Load:
-    def __init__(self, lab, client, other_sections):
-        self.lab, self.client, self.other_sections = lab, client, other_sections
-        self.done = collections.Counter()
-        self.jobs = {}
-        lab.write("onboard_map", "physics = physics\nchemistry = chemistry\n")
-        lab.await_log("policy in force", lambda: self.write_version(0))
+    def __init__(self, lab, tools):
+        self.lab, self.tools = lab, tools
+        self.submissions = Submissions()
+        self.jobs = {}  # The name and the expected state, by id.
+        self.granted = 0
 
-    def write_version(self, version):
-        self.lab.write("caps", f"debug = 30\nunused{version} = 5\n")
-        self.lab.write("site.lua", LUA.format(version=version))
-        self.lab.write("steward.yaml", POLICY.format(version=version, minutes=5 + version % 20)
-                       + self.other_sections)
+    def clients(self, pause):
+        def send_requests(user, run):
+            while not run.pause(pause):
+                with self.submissions.one():
+                    output = self.lab.succeed(f"{self.tools}/soak_client 100", user=user)
+                run.count("verdicts checked", int(re.search(r"checked (\d+)", output)[1]))
+        return [lambda run, user=user: send_requests(user, run) for user in CLIENTS]
 
-    def send_requests(self, user, count):
-        for sent in range(0, count, 1000):
-            output = self.lab.succeed(f"{self.client} {min(count - sent, 1000)}", user=user)
-            self.done["verdicts checked"] += int(re.search(r"checked (\d+)", output)[1])
+    def _submit(self, run, options, job, user):
+        name, script, state = job
 
-    def run_jobs(self, count):
-        def submit(number):
-            result = self.lab.run(
-                f"sbatch -o %j.out -J real -N{1 + number % 2} --wrap", SCRIPTS[number % 3],
-                user=CLIENTS[number % 2])
+        def attempt():
+            with self.submissions.one():
+                result = self.lab.run(f"sbatch -o %j.out -t 60 -J {name} {options} --wrap",
+                                      script.replace("LOAD", f"{self.lab.etc}/load"), user=user)
             return re.search(r"Submitted batch job (\d+)", result.stdout)
-        for number in range(count):
-            job = int(until(lambda: submit(number), "sbatch")[1])
-            self.jobs[job] = "FAILED" if number % 3 == 2 else "COMPLETED"
-            self.done["jobs run"] += 1
+        self.jobs[int(wait_for(attempt, "sbatch")[1])] = name, state
+        run.count(f"jobs named {name}")
 
-    def edit(self, finished):
-        """Alternates between a valid version and a broken file."""
-        mistakes = itertools.cycle([None, ("steward.yaml", "policy: [oops"), None,
-                                    ("site.lua", "function ("), None, ("caps", "no sign")])
-        for version, mistake in enumerate(mistakes, 1):
-            if mistake:
-                self.lab.write(*mistake)
-            else:
-                self.write_version(version)
-            self.done["broken edits" if mistake else "good edits"] += 1
-            if finished.wait(1):
-                return self.write_version(0)
-
-    def disrupt(self, finished, disruptions, pause):
-        for name, disruption in itertools.cycle(disruptions):
-            if finished.wait(pause):
+    def run_jobs(self, run):
+        for number, job in enumerate(itertools.cycle(JOBS)):
+            self._submit(run, f"-N {1 + number % 2} --mail-type=END,FAIL", job, CLIENTS[number % 2])
+            if run.pause(6):
                 return
-            disruption()
-            self.done[name] += 1
 
+    def run_watched_jobs(self, run):
+        for job in itertools.cycle(WATCHED_JOBS):
+            self._submit(run, "--exclude n4", job, "student")  # n4 must become idle for repairs.
+            if run.pause(60):
+                return
 
-def timed(title):
-    began = time.monotonic()
-    return lambda: f"{title}, {time.monotonic() - began:.0f} s on {os.cpu_count()} cores"
+    def spend(self, site, run):
+        """Asks for more than its account has. Held jobs never free their money."""
+        while not run.pause(20):
+            self.granted += 3 * COST_OF_CAPPED_JOB
+            site.ask(f"steward bill grant capped {3 * COST_OF_CAPPED_JOB} --reason soak "
+                     f"--id capped{self.granted}")
+            run.count("grants")
+            if self.granted == 3 * COST_OF_CAPPED_JOB:
+                # An account has no limit until the controller knows of its first grant.
+                wait_for(lambda: self.is_refused_for_money("-t 60 -C none"), "the grant")
+            for _ in range(5):
+                run.count("jobs refused for lack of money", self.is_refused_for_money())
+            assert self.reserved(site) <= self.granted, "the account is overdrawn"
+
+    def is_refused_for_money(self, options=""):
+        return "steward bill balance" in self.lab.run(f"{CAPPED_JOB} {options}",
+                                                      user="postdoc").stdout
+
+    def reserved(self, site):
+        return len(site.ask("squeue -h -u postdoc -A capped -o %i").split()) * COST_OF_CAPPED_JOB
+
+    def browse(self, site, user, run):
+        token = None
+        for page in itertools.cycle(PAGES):
+            if run.pause(1):
+                return
+            token = token or self._log_in(user)
+            login = {"Authorization": f"Bearer {token}"}
+            with contextlib.suppress(OSError, http.client.HTTPException):
+                port = site.leader().port
+                answer = portal.request(port, f"/api/v1/{page}", None, login)
+                run.count(f"portal answers with status {answer.status}")
+                token = None if answer.status == 401 else token
+                if user == "student" and page.startswith("jobs"):
+                    assert '"postdoc"' not in answer.text, f"{page} shows another user's job"
+                if user == "postdoc" and page == "jobs/7":
+                    assert portal.request(port, "/api/v1/jobs/7/cancel", {}, login).status != 200
+
+    def _log_in(self, user):
+        def token():
+            result = self.lab.run("steward login --token", user=user)
+            return result.returncode == 0 and result.stdout.split()[-1]
+        return wait_for(token, "a login")

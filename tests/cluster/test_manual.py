@@ -74,8 +74,7 @@ def test_the_reference_has_every_key_and_rule(check):
             rules.add(mapping.get("use"))
     del shown[frozenset()]  # Mappings whose keys the site chooses.
     assert len(shown) > 25
-    table = (REFERENCE / "conditions.md").read_text().partition("| Kind | Fields |")[2]
-    fields = re.findall(r"`(\w+)`", table)
+    fields = re.findall(r"`(\w+)`", (REFERENCE / "job-fields.md").read_text().split("\n## ")[1])
     for expected in shown:
         # The keys that all rules share, and the quantities, are shown only once.
         assert not expected.difference(

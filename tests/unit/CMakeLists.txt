@@ -11,6 +11,7 @@ add_dependencies(unit_tests spank_steward steward-lua task_steward)
 add_test(NAME unit_tests COMMAND unit_tests)
 target_compile_definitions(unit_tests PRIVATE STEWARD_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/resctrl"
   STEWARD_SMALL_PLUGIN="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/task_steward.so"
+  STEWARD_REFERENCE="${PROJECT_SOURCE_DIR}/docs/reference"
   STEWARD_RELEASED="${PROJECT_SOURCE_DIR}/tests/released-15ea94a")
 
 # For test_reports.py: stewardd with the example consumer, and no other change.

@@ -187,7 +187,7 @@ class Scanner {
       if (takes == Takes::nothing && is_assigned) return "cannot be set";
       exists = takes != Takes::unknown_field;
     } else if (holds == Holds::job_rec) {
-      exists = slurm::is_job_rec_field(field);
+      exists = contains(slurm::job_rec_fields(), field);
     } else if (holds == Holds::partition) {
       exists = partition_fields_.contains(field);
     } else if (is_assigned) {

@@ -136,7 +136,7 @@ void CapturedJob::store_update(const CapturedJob& changes) {
 
 ScriptValue CapturedJob::record_field(std::string_view name) const {
   const Desc& job = descriptor_->job;
-  if (!is_job_rec_field(name)) return {};
+  if (!contains(job_rec_fields(), name)) return {};
   if (name == "job_id") return to_script(kJobId);
   if (name == "job_state") return to_script(int{JOB_PENDING});
   if (name == "array_task_id") return to_script(NO_VAL);

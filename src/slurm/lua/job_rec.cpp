@@ -132,6 +132,6 @@ ScriptValue job_rec_field(uint32_t job_id, const char* name) {
 
 int64_t time_of_last_job_change() { return *job_tables().last_job_update; }
 
-bool is_job_rec_field(std::string_view name) { return contains(split(kFieldNames, " "), name); }
+std::vector<std::string_view> job_rec_fields() { return split(kFieldNames, " "); }
 
 }  // namespace steward::slurm

@@ -14,7 +14,7 @@ ScriptValue job_rec_field(uint32_t job_id, const char* name);
 /// The second in which any job last changed.
 int64_t time_of_last_job_change();
 
-/// Whether this release has the field. It needs no controller.
-bool is_job_rec_field(std::string_view name);
+/// The names that this release has. It needs no controller.
+std::vector<std::string_view> job_rec_fields();
 
 }  // namespace steward::slurm

@@ -153,10 +153,10 @@ def test_a_plugin_for_another_patch_release_is_found_without_loading_it(site):
 
 
 @pytest.mark.parametrize("line, status, remedy", [
-    (b"JobSubmitPlugins=steward", "fault", "add JobSubmitPlugins=steward"),
+    (b"JobSubmitPlugins=steward", "fault", "slurm.conf: JobSubmitPlugins=steward"),
     (b"AccountingStorageEnforce=associations,limits,qos", "fault", "Enforce=associations"),
     (b",nohold_on_prolog_fail", "warning", "sched_interval=1,nohold_on_prolog_fail"),
-    (b",DeferBatch", "warning", "write PrologFlags=Alloc,DeferBatch"),
+    (b",DeferBatch", "warning", "with PrologFlags=Alloc,DeferBatch"),
 ])
 def test_a_missing_line_is_reported_with_its_text(site, line, status, remedy):
     with changed(site.directory / "etc/slurm.conf", lambda text: text.replace(line, b"")):

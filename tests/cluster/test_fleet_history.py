@@ -88,7 +88,7 @@ def test_a_black_hole_is_put_in_quarantine(lab):
         for user in "student", "postdoc", None:
             for node in "n1", "n2", "n2":
                 sbatch(lab, f"-w {node}", "[ $SLURMD_NODENAME != n2 ]", user=user)
-        assert "jobs of 3 users failed at once here" in fleet.await_reason(
+        assert "jobs of 3 users failed here just after" in fleet.await_reason(
             "n2", "Steward quarantine: black hole: ")
         fleet.inbox.await_one("Node n2 is in quarantine")
         assert totals_of(fleet, "n2")["jobs_lost"] >= 5 and node_state(lab, "n1")[0] == "up"

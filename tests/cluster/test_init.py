@@ -130,7 +130,8 @@ def test_lua_that_slurm_does_not_run_is_not_switched_on(etc):
 def test_checks_that_nothing_runs_are_not_switched_on(etc):
     (etc / "slurm.conf").write_text(SLURM_CONF.replace("HealthCheck", "#HealthCheck"))
     directory, said, _ = propose(etc)
-    assert "which nothing runs" in said and "health:" not in settings(directory / "steward.yaml")
+    assert "has no HealthCheckProgram" in said
+    assert "health:" not in settings(directory / "steward.yaml")
     assert not (directory / "plugstack.conf.lines").exists()
 
 

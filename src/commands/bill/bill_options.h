@@ -48,7 +48,7 @@ class BillCommandLine {
     add_formats(reconcile);
     add_formats(add_command("status", "Show the state of billing; exit 1 if there is a problem"));
     CLI::App& settle = add_command("settle", "Decide on a run whose record in Slurm has lost data");
-    add_field(settle, "job", "ID", "The job's own number, or 'all'")->required();
+    add_field(settle, "job", "ID", "The job's numeric id, or 'all'")->required();
     add_field(settle, "--submitted", "TIME", "Which run, if the job has several");
     add_switch(settle, "--use-slurm", "Take Slurm's record, and not the ledger's charge");
     add_reason(settle);
@@ -146,7 +146,7 @@ class BillCommandLine {
 
   void add_refund() {
     CLI::App& refund = add_command("refund", "Refund the cost of a run, or of all that match");
-    add_field(refund, "job,--job", "ID", "The job's own number");
+    add_field(refund, "job,--job", "ID", "The job's numeric id");
     add_field(refund, "--submitted", "TIME", "Which run, if the job has several");
     add_field(refund, "--amount", "NUMBER", "Refund only this amount");
     add_filters(refund);

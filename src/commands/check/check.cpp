@@ -8,11 +8,13 @@
 namespace steward::commands {
 namespace {
 
-void check_health_file(const health::Settings& settings) {
-  if (!settings.is_given || !file_exists(settings.file)) return;
+/// Returns false if there is no file to check.
+bool check_health_file(const health::Settings& settings) {
+  if (!settings.is_given || !file_exists(settings.file)) return false;
   const health::Lint lint = health::lint(settings);
   for (const std::string& warning : lint.warnings) fmt::print(stderr, "warning: {}\n", warning);
   if (!lint.mistakes.empty()) throw Error("{}", join(lint.mistakes, "\n"));
+  return true;
 }
 
 /// Does nothing if this machine has no slurm.conf.
@@ -35,10 +37,11 @@ void check_names(ConfigFiles& files) {
 int check(const std::string& config) {
   ConfigFiles files(config);
   policy::Policy policy;
+  std::string health_file;
   try {
     policy = policy::Policy::load(files);
     const Configuration found = Configuration::read(files);
-    check_health_file(found.node.health);
+    if (check_health_file(found.node.health)) health_file = found.node.health.file;
     check_names(files);
     if (!found.billing && policy.needs.budget)
       files.warn(
@@ -63,6 +66,7 @@ int check(const std::string& config) {
     for (const std::string& name : rule.step_names)
       fmt::print("  {}{}\n", name, enforces ? "" : fmt::format(" ({})", name_of(rule.mode)));
   }
+  if (!health_file.empty()) fmt::print("{} is good\n", health_file);
   return 0;
 }
 

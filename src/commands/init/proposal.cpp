@@ -55,9 +55,9 @@ std::string log_line(const SlurmSetup& setup) {
 /// The keys with which a lua rule treats a faulty script as this release's own plugin does.
 std::string keys_like_stock_lua() {
   std::string keys =
-      "      # These keep what Slurm does today. To tighten them, first repair what the "
-      "controller's\n"
-      "      # log and `steward check` say of the script, and then remove them.\n"
+      "      # With these keys, a script that fails is treated as Slurm treats it today. Fix the\n"
+      "      # errors that the controller's log and `steward check` report, and then remove the "
+      "keys.\n"
       "      on_nil: accept             # a misspelt error code accepts the job\n"
       "      timeout: 5s                # Slurm has no timeout; the default is 500ms\n";
   if (slurm::built_for().major >= 26) return keys;
@@ -121,7 +121,8 @@ void propose_health(const SlurmSetup& setup, Proposal& proposal) {
         program));
   if (!file_exists(file) && !setup.runs_nhc()) return;
   if (program.empty()) {
-    proposal.unused.push_back(file + ", which nothing runs; its section is commented out");
+    proposal.unused.push_back(
+        file + ", because slurm.conf has no HealthCheckProgram; its section is commented out");
     proposal.yaml += fmt::format("\n# health:\n#   file: {}\n", scalar(file));
     return;
   }

@@ -175,8 +175,8 @@ class ChangePlanner {
 }  // namespace
 
 std::string Change::instruction() const {
-  return replaces ? fmt::format("at {}, write {}", replaces->place(), line)
-                  : fmt::format("to {}, add {}", file, line);
+  return replaces ? fmt::format("replace the setting at {} with {}", replaces->place(), line)
+                  : fmt::format("add this line to {}: {}", file, line);
 }
 
 InstallPaths InstallPaths::here() {

@@ -343,7 +343,8 @@ class CommandLine {
       CLI::App& command = add_lab_command(parent, verb, description);
       command
           .add_option("daemon", daemon_,
-                      "slurmctld, slurmdbd, mariadbd, postgres, rabbitmq, smtp or slurmd-n1...")
+                      "slurmctld, slurmctld-backup, slurmctld-lab2, slurmdbd, mariadbd, postgres, "
+                      "rabbitmq, smtp or slurmd-NODE")
           ->capture_default_str();
       command.callback(
           [this, &command] { lab::control(lab_.directory, command.get_name(), daemon_); });

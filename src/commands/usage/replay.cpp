@@ -112,8 +112,9 @@ class UsageReplay {
     table_.notes = {fmt::format("These actions would have warned about {}, and cancelled {}.",
                                 counted(warned_, "run"), table_.rows.size())};
     if (worked_later_ > 0)
-      table_.notes.push_back(fmt::format(
-          "{} of those worked again later, and would have lost that work.", worked_later_));
+      table_.notes.push_back(
+          fmt::format("{} of these runs became busy again later, and would have lost that work.",
+                      worked_later_));
     if (undecided_ > 0)
       table_.notes.push_back(fmt::format("Left out, because a condition could not be tested: {}.",
                                          counted(undecided_, "run")));

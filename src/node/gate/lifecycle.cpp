@@ -78,8 +78,10 @@ Problem check_node(const Job& job, const health::Run& checks) {
     outcome = health::run_checks(checks);
     for (const health::Finding& finding : outcome.report.findings) {
       if (finding.result.status < Status::unknown) continue;
-      log::error("job {}: {}:{}: {}: {}", job.id, checks.settings.file, finding.line,
-                 name_of(finding.result.status), finding.summary());
+      const std::string place =
+          finding.line == 0 ? "" : fmt::format("{}:{}: ", checks.settings.file, finding.line);
+      log::error("job {}: {}{}: {}", job.id, place, name_of(finding.result.status),
+                 finding.summary());
     }
     for (const std::string& note : health::act_on(outcome, checks)) log::error("{}", note);
   } catch (const std::exception& error) {

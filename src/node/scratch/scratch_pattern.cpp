@@ -46,7 +46,7 @@ ScratchPattern::ScratchPattern(std::string_view text) {
   const auto names_job = [](const std::string& name) { return has(name, "%j"); };
   if (std::ranges::count_if(names_, names_job) != 1 || !names_job(names_.back()))
     throw Error(
-        "the last name of a scratch path, and no other, must have %j in it, as in /scratch/%j");
+        "a scratch path must have %j in its last component, and only there, as in /scratch/%j");
 }
 
 std::vector<ScratchPattern::Level> ScratchPattern::levels(const Job& job) const {

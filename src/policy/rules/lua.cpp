@@ -52,8 +52,8 @@ lua::Settings read_settings(const Yaml& rule, ConfigFiles& files) {
   // By default one user can make a module hold the controller for a fortieth of the time at most.
   settings.suspend_for =
       rule["suspend_for"].duration_or(settings.timeout * 40 * lua::Suspension::kFailuresPerUser);
-  if (settings.timeout > 30s) rule["timeout"].fail("'timeout' is at most 30s");
-  if (settings.memory < (1U << 20)) rule["memory"].fail("'memory' is at least 1M");
+  if (settings.timeout > 30s) rule["timeout"].fail("'timeout' must be at most 30s");
+  if (settings.memory < (1U << 20)) rule["memory"].fail("'memory' must be at least 1M");
 
   const Yaml key = rule[rule["file"] ? "file" : "directory"];
   if (rule["file"]) {

@@ -101,11 +101,13 @@ class Set final : public Rule {
     Verdict verdict;
     for (const ForcedValue& forced : values_) {
       if (job.is_forced(*forced.field) || !forced.differs_in(job)) continue;
-      verdict.add(Verdict::reject("{} must have {}. {}", describe(job), forced.in_words(),
-                                  job.option("Submit it with that.",
-                                             "Change that first, or submit the job again."))
-                      .about(forced.key)
-                      .anywhere());
+      verdict.add(
+          Verdict::reject(
+              "{} must have {}. {}", describe(job), forced.in_words(),
+              job.option("Submit the job with that value.",
+                         "Change that value in a separate update first, or submit the job again."))
+              .about(forced.key)
+              .anywhere());
     }
     return verdict;
   }

@@ -90,7 +90,7 @@ Milliseconds Runtime::follow_files() {
     has_policy_.notify_all();
     indexer_.wake();
     if (loaded->error.empty()) {
-      log::info("policy in force: {} rules from {}", loaded->policy->rules.size(),
+      log::info("policy in force: {} from {}", counted(loaded->policy->rules.size(), "rule"),
                 find_config(site_.slurm_conf));
     }
   }

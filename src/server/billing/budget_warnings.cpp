@@ -58,9 +58,9 @@ struct Warner {
     return {.subject = fmt::format("An allocation of account {} expires after {}", account,
                                    last_day.text()),
             .paragraphs =
-                {"What is left of it is then lost. A job is paid on the day on which it ends."},
+                {"Its unused money is then lost. A job is charged on the day on which it ends."},
             .tables = {{{"Last day", last_day.text()},
-                        {"Left of it", amount(left)},
+                        {"Unused", amount(left)},
                         {"Available afterwards", amount(after)}}},
             .details = {{"event", "expiry"}, {"until", last_day.text()}, {"left", left.text(2)}}};
   }

@@ -32,7 +32,7 @@ std::optional<std::string> Uploads::add_part(const Request& request) {
   std::string& text = std::ranges::find(latest_, request["upload"], &Upload::id)->text;
   const uint64_t offset = parse_number(request["offset"]).value_or(0);
   if (offset > std::min(text.size(), kLargestUpload))
-    throw Error("stewardd has lost the start of the file, as in a restart. Repeat the command");
+    throw Error("stewardd got only a part of the file, and may have restarted. Repeat the command");
   text.resize(offset);
   text += request["part"];
   return request["is_last_part"].empty() ? std::nullopt : std::optional(text);

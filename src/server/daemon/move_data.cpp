@@ -33,10 +33,11 @@ std::optional<std::string> cluster_to_add(Store& file, Store& target) {
       ours.size() > 1 || std::ranges::any_of(billing::all_grants(file), is_shared);
   if (is_whole_database && theirs.empty()) return std::nullopt;
   if (contains(theirs, target.cluster()))
-    throw Error("{} already has a ledger for cluster {}, so this one needs another database",
+    throw Error("{} already has a ledger for cluster {}, so you must choose another database",
                 target.name(), target.cluster());
   if (is_whole_database)
-    throw Error("{} is a copy of a whole database, so it needs an empty one", file.name());
+    throw Error("{} is a copy of a whole database, so the target database must be empty",
+                file.name());
   if (const std::string currency = billing::currency_of(target);
       !theirs.empty() && currency != billing::currency_of(file))
     throw Error("{} is kept in {}, and {} in {}", target.name(), currency, file.name(),

@@ -89,7 +89,8 @@ void add_billing(const BillingSummary& billing, Exposition& out) {
          billing.by_account, &Account::cpu_seconds);
   out.by("account", "steward_account_month_gpu_seconds", "GPU time allocated this calendar month",
          billing.by_account, &Account::gpu_seconds);
-  out.single("steward_outbox_messages", "Job reports that have yet to be sent", billing.outbox);
+  out.single("steward_outbox_messages", "Job reports and notifications that wait to be sent",
+             billing.outbox);
   out.single("steward_billing_trouble", "Whether 'steward bill status' shows a problem",
              billing.has_problem);
 }

@@ -89,7 +89,8 @@ void IdleWatch::round(feed::Poll& poll) {
             action.covers(job, poll.cluster(), *accounts, shared_.time.now()))
           act_on({job, action, *span, seconds}, *settings);
       } catch (const std::runtime_error& error) {
-        failure = fmt::format("{} leaves job {} alone: {}", action.name, job.label(), error.what());
+        failure = fmt::format("{} cannot be applied to job {}: {}", action.name, job.label(),
+                              error.what());
       }
     }
   });

@@ -76,7 +76,8 @@ void check_configuration(const Host& host, Findings& findings) {
     if (!warning.ends_with("on this machine"))
       findings.warn(warning, "change the configuration, unless this is intended");
   }
-  if (findings.all.empty()) findings.ok(host.config_path + " is good");
+  if (findings.all.empty())
+    findings.ok(fmt::format("{} has no mistake outside its policy", host.config_path));
 }
 
 void check_policy(const Host& host, Findings& findings) {
@@ -119,7 +120,7 @@ void check_lines(const Host& host, Findings& findings) {
     findings.add(
         change.is_essential ? Severity::fault : Severity::warning,
         fmt::format("{}: {}", change.line.substr(0, change.line.find('=')), change.consequence),
-        change.instruction() + ", on every host; then restart Slurm's daemons");
+        fmt::format("on every host, {}; then restart Slurm's daemons", change.instruction()));
   }
   const std::string program = host.setup.conf.value("HealthCheckProgram");
   if (host.features.health && !program.empty() && !host.setup.runs_nhc() &&

@@ -53,7 +53,7 @@ EntryQuery entry_query_of(Store& store, const Call& call, EntryQuery::Kinds kind
   if (!call.request["state"].empty()) query.states = states_in(call.request);
   if (const std::string& job = call.request["job"]; !job.empty()) {
     query.job_id = parse_number(job);
-    if (!query.job_id) throw Error("give a job's own number, not {}", excerpt(job));
+    if (!query.job_id) throw Error("give a job's numeric id, not {}", excerpt(job));
   }
   return query;
 }

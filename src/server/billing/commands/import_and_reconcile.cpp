@@ -246,7 +246,7 @@ Table reconcile(const Call& call) {
     ++cursor.found;
   }
   table.notes.push_back(
-      fmt::format("Compared with Slurm's {} runs that ended by {}: {}.", cursor.runs,
+      fmt::format("Compared with Slurm's {} that ended by {}: {}.", counted(cursor.runs, "run"),
                   exact_time_text(cursor.slices.last),
                   cursor.found == 0 ? "no difference" : fmt::format("{} differ", cursor.found)));
   table.shows_failure = cursor.found > 0;

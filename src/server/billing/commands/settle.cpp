@@ -18,7 +18,7 @@ std::vector<Dispute> disputes_named(Store& store, const Request& request) {
   }
   const auto number = parse_number(request["job"]);
   if (!number)
-    throw Error("settle takes a job's own number, or 'all'; not {}", excerpt(request["job"]));
+    throw Error("settle takes a job's numeric id, or 'all'; not {}", excerpt(request["job"]));
   const auto job_id = static_cast<int64_t>(*number);
   std::erase_if(disputes, [&](const Dispute& each) { return each.run.job_id != job_id; });
   if (disputes.empty() || !request["submitted"].empty()) {

@@ -62,9 +62,10 @@ std::vector<BlackHoleFinder::Found> BlackHoleFinder::take(UnixTime now) {
       users.insert(run.uid);
     }
     if (hole.victims.size() < kFewestFailures || users.size() < kFewestUsers) continue;
-    hole.evidence =
-        fmt::format("{} jobs of {} users failed at once here, while their jobs succeed elsewhere",
-                    hole.victims.size(), users.size());
+    hole.evidence = fmt::format(
+        "{} jobs of {} users failed here just after their start, while their jobs "
+        "succeed elsewhere",
+        hole.victims.size(), users.size());
     node.cleared = now;
     found.push_back(std::move(hole));
   }

@@ -123,7 +123,7 @@ class Steps {
   /// The reservation keeps users' jobs away whenever the node is not drained.
   void drain() {
     if (repair_.is_rolling() && node_.is_down) {
-      give_up("it went down before its turn");
+      give_up("the node went down before its reboot began");
       return;
     }
     if (is_drained_by_slurm()) {
@@ -305,7 +305,7 @@ class Steps {
     if (!reservation.admits_tests || (node_.is_busy && is_late(kLongestEpilog))) {
       record(reservation.admits_tests
                  ? "not tested, because a job of its reservation has started first"
-                 : "not tested, because Slurm admits no test to its reservation");
+                 : "not tested, because Slurm does not allow the test in the users' reservation");
       repair_.tests_left.clear();
     } else if (is_submitted) {
       if (node_.is_out()) command(Kind::resume);

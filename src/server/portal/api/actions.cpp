@@ -21,7 +21,7 @@ http::Page act(const Call& call, const std::function<void(const server::Identity
   } catch (const Refusal&) {
     throw;
   } catch (const Error& error) {
-    throw Refusal(409, "Slurm did not do it: {}.", error.what());
+    throw Refusal(409, "Slurm refused the request: {}.", error.what());
   }
   return http::Page::json("{}");
 }

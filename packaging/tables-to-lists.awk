@@ -28,7 +28,7 @@ NR == 1 { print "# DESCRIPTION"; next }
   text = ""
   for (i = 2; i <= columns; i++) {
     if (row[i] == "") continue
-    is_plain = titles[i] == "" || titles[i] ~ /^(Meaning|Does|Is)$/
+    is_plain = titles[i] == "" || titles[i] ~ /^(Meaning|Description)$/
     text = text (is_plain ? "" : titles[i] ": ") row[i] (row[i] ~ /\.$/ ? " " : ". ")
   }
   print row[1] "\n: " text "\n"

@@ -78,6 +78,20 @@ class UsageRecording : public testing::OnBothDatabases {
 };
 RUN_ON_BOTH_DATABASES(UsageRecording);
 
+TEST_P(UsageRecording, ALateReportIsUsedEvenIfTheClockWasAheadWhenItCame) {
+  const JobRecord job = ended_job(1000);
+  end_in_slurm(job);
+  follow_after(5min);
+  ASSERT_FALSE(recorded().at(0).measurement);
+  const UnixTime right = time.now();
+  time.set(right + 100'000);
+  shared.reports.add({report_of(job, 1)});
+  time.set(right);
+  follow_after(1min);
+  follow_after(5min);
+  EXPECT_TRUE(recorded().at(0).measurement);
+}
+
 TEST_P(UsageRecording, ALateReportCompletesTheRunAndARepeatedOneChangesNothing) {
   const JobRecord job = ended_job(1000, 2);
   end_in_slurm(job);

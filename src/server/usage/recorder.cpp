@@ -114,8 +114,10 @@ void Recorder::record_late_reports(slurm::Database& database) {
   const UnixTime received_by = now_ - shared_.settings.get()->seconds_for_batches(4);
   for (int query = 0; query < kMostQueries; ++query) {
     std::set<uint32_t> ids;
-    shared_.writer.write(
-        [&](Store& store) { ids = ReportStore::jobs_with_news(store, received_by, kJobsAtOnce); });
+    shared_.writer.write([&](Store& store) {
+      if (query == 0) ReportStore::correct_future_times(store, now_);
+      ids = ReportStore::jobs_with_news(store, received_by, kJobsAtOnce);
+    });
     if (ids.empty()) return;
     std::vector<JobRun> runs = database.runs_of({ids.begin(), ids.end()});
     std::erase_if(runs, [&](const JobRun& run) {

@@ -121,6 +121,13 @@ std::set<uint32_t> ReportStore::jobs_with_news(Store& store, UnixTime received_b
   return ids;
 }
 
+void ReportStore::correct_future_times(Store& store, UnixTime now) {
+  constexpr int64_t kSlackSeconds = 60;  // Reports arrive while a round is running.
+  store.run(
+      "UPDATE usage_reports SET received = ? WHERE cluster = ? AND is_new = 1 AND received > ?",
+      {now, store.cluster(), now + kSlackSeconds});
+}
+
 void ReportStore::mark_seen(Store& store, const std::set<uint32_t>& job_ids, UnixTime received_by) {
   store.run_for_rows(R"(UPDATE usage_reports SET is_new = 0
                         WHERE cluster = ? AND received <= ? AND job_id IN ({}))",

@@ -32,6 +32,8 @@ class ReportStore {
   /// Jobs with a report that was stored by that time, is not marked as seen, and will not be
   /// replaced.
   static std::set<uint32_t> jobs_with_news(Store& store, UnixTime received_by, size_t limit);
+  /// After the clock was set back, reports would otherwise wait until it has caught up.
+  static void correct_future_times(Store& store, UnixTime now);
   static void mark_seen(Store& store, const std::set<uint32_t>& job_ids, UnixTime received_by);
   static void remove(Store& store, std::span<const NodeReport> reports);
   /// Removes the reports of each job that has had none since that time.

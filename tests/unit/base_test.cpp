@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "core/base/json.h"
 #include "core/base/json_writer.h"
 #include "core/base/size.h"
 #include "core/os/process.h"
@@ -53,6 +54,12 @@ TEST(Json, EscapesWhateverItIsGiven) {
     json.key("c").object([] {});
   });
   EXPECT_EQ(out, R"({"a\"":"\\\u000a\ufffdé","b":["x","y"],"c":{}})");
+}
+
+TEST(Json, AFractionIsNotAnInteger) {
+  const auto read = [](const Json& json) { return json.get<int64_t>(); };
+  EXPECT_EQ(read_json("-7", read), -7);
+  EXPECT_TRUE(has(error_of([&] { read_json("1e99", read); }), "not a whole number"));
 }
 
 TEST(ListFile, ReadsTheSameHoweverItWasSaved) {

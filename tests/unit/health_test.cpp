@@ -11,6 +11,7 @@
 #include "node/health/trial.h"
 #include "node/health/xid.h"
 #include "slurm/client/nodes.h"
+#include "support.h"
 
 namespace steward::health {
 namespace {
@@ -41,6 +42,16 @@ TEST(Match, Ranges) {
     EXPECT_TRUE(hosts(host)) << host;
   for (const char* host : {"n8.ib", "n12.ib", "n09", "n009.ib", "login", "gpu", "gpu11", "gpu1x"})
     EXPECT_FALSE(hosts(host)) << host;
+}
+
+TEST(Match, RefusesARegexThatWouldFillMemory) {
+  const auto error_for = [](const std::string& text) {
+    return testing::error_of([&] { Match{text}; });
+  };
+  for (const std::string& text :
+       {"/ok" + std::string(40, '+') + "/", std::string("/(a{99}b){99}/")})
+    EXPECT_TRUE(testing::has(error_for(text), "over the limit")) << text;
+  EXPECT_EQ(error_for("/^([a-z]+[0-9]{1,200},)+\\+[+++++++++++++++++++++]$/"), "");
 }
 
 TEST(Arguments, SizesAreKibibytesAndCountsAreThousands) {

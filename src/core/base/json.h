@@ -1,9 +1,21 @@
 #pragma once
 
+#include <concepts>
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
 #include "core/base/text.h"
+
+/// The library would cast 1e99 to an integer, which is undefined behaviour.
+template <std::integral Integer>
+struct nlohmann::adl_serializer<Integer> {
+  static void from_json(const json& value, Integer& number) {
+    if (value.is_number_float())
+      throw steward::Error("unexpected JSON: {} is not a whole number", value.dump());
+    ::nlohmann::from_json(value, number);
+  }
+  static void to_json(json& value, Integer number) { ::nlohmann::to_json(value, number); }
+};
 
 namespace steward {
 

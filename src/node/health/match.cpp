@@ -57,6 +57,39 @@ bool is_in_hosts(std::string_view host, std::string_view list) {
   return is_found;
 }
 
+/// regcomp copies the part before each `+` and `{N}`. Thirty `+` in a row would use all memory.
+void require_few_copies(std::string_view regex) {
+  constexpr uint64_t kMostParts = 5000;
+  std::vector<uint64_t> parts_before_groups;
+  uint64_t parts = 0;
+  uint64_t repeated = 0;  // The parts that a `+` at this place would copy.
+  for (size_t at = 0; at < regex.size(); ++at) {
+    const char sign = regex[at];
+    if (sign == '(') {
+      parts_before_groups.push_back(parts);
+    } else if (sign == ')' && !parts_before_groups.empty()) {
+      repeated = parts - parts_before_groups.back();
+      parts_before_groups.pop_back();
+    } else if (sign == '+' || sign == '{') {
+      const size_t end = sign == '+' ? at : std::min(regex.find('}', at), regex.size());
+      uint64_t times = 2;
+      for (const std::string_view bound : split(regex.substr(at, end - at), "{,"))
+        times = std::clamp(parse_number(bound).value_or(0), times, kMostParts + 1);
+      parts += repeated * (times - 1);
+      repeated *= times;
+      at = end;
+    } else if (sign != '*' && sign != '?') {
+      if (sign == '\\') ++at;
+      if (sign == '[') at = std::min(regex.find(']', at + 2), regex.size());
+      ++parts;
+      repeated = 1;
+    }
+    if (parts > kMostParts)
+      throw Invalid("{} is over the limit of {} characters, with its repetitions written out",
+                    excerpt(regex), kMostParts);
+  }
+}
+
 }  // namespace
 
 Match::Match(std::string text)
@@ -65,6 +98,7 @@ Match::Match(std::string text)
   if (!is_between(pattern_, '/', '/')) return;
   auto regex = std::make_unique<regex_t>();
   const std::string inner = pattern_.substr(1, pattern_.size() - 2);
+  require_few_copies(inner);
   if (const int error = regcomp(regex.get(), inner.c_str(), REG_EXTENDED | REG_NOSUB); error != 0) {
     std::array<char, 128> cause{};
     regerror(error, regex.get(), cause.data(), cause.size());

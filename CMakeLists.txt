@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(steward VERSION 0.1.0 LANGUAGES CXX)
+project(steward VERSION 0.2.0 LANGUAGES CXX)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
   message(FATAL_ERROR "Steward needs GCC 12 or later. On Enterprise Linux 9, install "
     "gcc-toolset-14, run 'source /opt/rh/gcc-toolset-14/enable', and use a new build directory")

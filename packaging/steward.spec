@@ -25,7 +25,7 @@
 %global __provides_exclude_from ^%{plugins}/
 
 Name:           steward
-Version:        0.1.0
+Version:        0.2.0
 Release:        1.slurm%{slurm}%{?dist}
 Summary:        Site policy and tools for Slurm, for every host
 License:        GPL-2.0-or-later AND MIT

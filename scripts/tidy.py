@@ -40,7 +40,8 @@ def files_read_by(unit: Path) -> set[Path]:
             continue
         found.add(path)
         for name in re.findall(r'(?m)^#include "(.*)"', path.read_text()):
-            pending += [start / name for start in (path.parent, ROOT / "src", ROOT / "tests/fuzz")]
+            pending += [start / name for start in (path.parent, ROOT / "src", ROOT / "tests/fuzz",
+                                                   ROOT / "tests/unit")]
     return found
 
 

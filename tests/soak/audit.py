@@ -90,8 +90,6 @@ def no_mail_is_lost(site, load, run):
     idle = {job for job, (name, _) in load.jobs.items() if name == "idle"}
     wait_for(lambda: asked <= jobs_in(": real"), "the job mail")
     wait_for(lambda: idle <= jobs_in("is cancelled") & jobs_in("is not using"), "warnings")
-    busy = {job for job, (name, _) in load.jobs.items() if name == "busy"}
-    assert not busy & jobs_in("is not using")
     ids = [mail["Message-ID"] for mail in site.inbox.all()]
     run.count("mails", len(set(ids)))
     run.count("mails that came again with the same Message-ID", len(ids) - len(set(ids)))

@@ -56,6 +56,8 @@ def soak(options):
         shutil.copy(options.build / "bin" / name, directory)
     for name, text in sanitizers.OPTIONS.items():
         os.environ[f"{name.upper()}_OPTIONS"] = f"{text}:log_path={directory}/report"
+    # Without it, each mktime() replaces a text under a lock that the thread sanitizer cannot see.
+    os.environ.setdefault("TZ", ":/etc/localtime")
     if options.inside == "site":
         # The leak check would hang in a process whose children go to another namespace.
         sanitizers.mount_over(BUILD / "bin/steward", options.build / "bin/steward")

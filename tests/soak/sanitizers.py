@@ -11,6 +11,18 @@ OPTIONS = {
     "ubsan": "print_stacktrace=1",
     "tsan": "exitcode=0:report_thread_leaks=0:report_signal_unsafe=0:die_after_fork=0",
 }
+# Slurm enlarges a message 16 KiB at a time. A sanitizer's realloc copies the whole block each time,
+# so the answer about 50,000 jobs would take minutes.
+FEWER_COPIES = """
+#include <dlfcn.h>
+#include <malloc.h>
+void* realloc(void* block, size_t size) {
+  static void* (*next)(void*, size_t);
+  if (!next) next = dlsym(RTLD_NEXT, "realloc");
+  if (!block || size < 256 << 10) return next(block, size);
+  return malloc_usable_size(block) >= size ? block : next(block, 2 * size);
+}
+"""
 
 
 def run(*command):
@@ -26,11 +38,11 @@ def instrument(programs, runtime, directory):
     """Mounts over each program a copy that loads the runtime first. LD_PRELOAD would not reach
     the slurmstepd of a prolog, and would reach every job."""
     options = directory / "options.so"
-    source = "".join(
+    source = FEWER_COPIES + "".join(
         f'const char* __{name}_default_options() {{ return "{text}:log_path={directory}/report"; }}'
         for name, text in OPTIONS.items())
-    subprocess.run(["clang-19", "-shared", "-fPIC", "-xc", "-", "-o", options], input=source,
-                   text=True, check=True)
+    subprocess.run(["clang-19", "-shared", "-fPIC", "-D_GNU_SOURCE", "-xc", "-", "-o", options],
+                   input=source, text=True, check=True)
     library = run("clang-19", f"-print-file-name=libclang_rt.{runtime}-{os.uname().machine}.so")
     for name in programs:
         real = Path(shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")).resolve()
@@ -42,7 +54,10 @@ def instrument(programs, runtime, directory):
 
 def is_ours(report):
     """Slurm is not instrumented, and frees little when it exits. So a leak or a race counts only
-    if Steward's code is involved. Every other kind of report always counts."""
+    if Steward's code is involved. Other kinds of report always count."""
+    # Slurm 22.05 can close its connection to slurmdbd at shutdown while another thread uses it.
+    if re.search(r"SEGV(.*\n){3}.*#0 .*slurm_persist_msg_pack.*\n.*slurmdbd_agent_send", report):
+        return False
     if not re.search(r"leak of|ThreadSanitizer: (data race|lock-order|unlock|destroy)", report):
         return True
     accesses = re.split(r"\n  (?:Thread T|Location|Mutex M\d+ \(|As if)", report)[0]

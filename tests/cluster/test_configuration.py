@@ -183,3 +183,10 @@ def test_names_that_the_site_lacks_are_reported(lab):
     assert "did you mean 'gpu'?" in checked.stdout
     said = " ".join(lab.run("steward doctor", user=None).stdout.split())
     assert all(each in said for each in ("partition 'gpuu'", "partition 'zz*'", "user 'nosuch'"))
+
+
+def test_a_misspelt_partition_in_a_price_is_reported_but_a_former_one_is_not(lab):
+    lab.write("prices.yaml",
+              "billing:\n  price: 1\n  prices: [{partition: [gpus, retired], price: 2}]")
+    said = lab.admin("steward check --config prices.yaml")
+    assert "prices.yaml:3:" in said and "did you mean 'gpu'?" in said and "retired" not in said

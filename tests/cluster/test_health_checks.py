@@ -367,4 +367,4 @@ def test_a_daemon_is_found_by_its_title_or_its_name(lab):
 def test_steward_check_accepts_every_case_without_running_it(lab):
     lab.write("all.conf", conf_for(lab, "\n* || ".join(check for check, _ in CASES)))
     lab.write("all.yaml", "health: {file: all.conf}\n")
-    assert lab.admin("steward check --config all.yaml").endswith("is good: 0 rules\n")
+    assert lab.admin("steward check --config all.yaml").endswith("all.conf is good\n")

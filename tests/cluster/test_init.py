@@ -207,7 +207,7 @@ def test_a_faulty_script_treats_jobs_as_it_did_under_slurm():
         assert (before["misspelt"], before["refused"]) == ("seen", False)
         lab.admin(f"steward init {lab.etc}/proposal")
         proposed = (lab.etc / "proposal" / "steward.yaml").read_text()
-        assert "To tighten them" in proposed
+        assert "and then remove the keys" in proposed
         lab.write("steward.yaml", proposed)
         conf.write_text(ours)
         lab.restart()

@@ -42,6 +42,19 @@ TEST_P(AllocationTest, OnlyRunsWithinItsDatesDrawOnAGrant) {
   EXPECT_EQ(balance("periods"), "expired");
 }
 
+TEST_P(AllocationTest, LikelyMistakesGetANote) {
+  const auto notes = [&](const std::string& command, const Fields& fields) {
+    return join(run(command, fields).notes, " ");
+  };
+  EXPECT_FALSE(has(grant(5), "both count"));
+  EXPECT_FALSE(has(grant(6), "both count"));
+  EXPECT_TRUE(has(grant(5), "Entry 1 has the same amount and dates"));
+  EXPECT_TRUE(has(notes("adjust", {{"account", "physics"}, {"amount", "3"}, {"reason", "credit"}}),
+                  "The account pays this amount"));
+  EXPECT_TRUE(has(notes("jobs", {{"user", "studnet"}}), "knows no user 'studnet'"));
+  EXPECT_FALSE(has(notes("jobs", {{"user", "root"}}), "knows no user"));
+}
+
 TEST_P(AllocationTest, TheGrantThatExpiresFirstIsUsedFirst) {
   grant(1000);
   grant(100, {{"from", "2027-03-15"}, {"until", "2027-12"}});

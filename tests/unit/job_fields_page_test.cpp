@@ -38,7 +38,8 @@ class JobFieldsPage : public ::testing::Test {
   std::string in_job_desc(const Field& field) const {
     if (depends_on_release(field.name)) return "[Some releases](#fields-of-some-slurm-releases)";
     const Takes takes = slurm::JobDesc::takes(field.name);
-    return takes == Takes::unknown_field ? "No" : takes == Takes::nothing ? "Read" : "Read and set";
+    if (takes == Takes::unknown_field) return "No";
+    return takes == Takes::nothing ? "Read" : "Read and set";
   }
 
   /// The generated text is the rest of the table that has this header.

@@ -7,6 +7,7 @@
 #include "server/billing/commands/commands.h"
 #include "server/billing/ledger/accounts.h"
 #include "server/billing/ledger/backups.h"
+#include "server/billing/ledger/invoices.h"
 #include "server/billing/ledger/schema.h"
 #include "server/daemon/move_data.h"
 #include "server/notify/outbox.h"
@@ -60,6 +61,18 @@ class TwoClusters : public ::testing::Test {
   FakeSlurm slurm;
   std::map<std::string, int64_t> jobs;
 };
+
+TEST_F(TwoClusters, NeverIssueTheSameInvoiceNumber) {
+  const auto issue = [](Ledger& ledger, const std::string& number) {
+    const std::vector<IssuedInvoice> invoices{{1, number, "physics"}};
+    return error_of([&] {
+      ledger.write([&](Store& store) { save_invoices(store, {20270301}, invoices, 0, "root"); });
+    });
+  };
+  EXPECT_EQ(issue(first, "HPC-000001"), "");
+  EXPECT_TRUE(has(issue(second, "HPC-000001"), "cluster lab has already issued"));
+  EXPECT_EQ(issue(second, "GPU-000001"), "");
+}
 
 TEST_F(TwoClusters, AStatementFollowsEachClustersOwnHierarchy) {
   charge(first, "physics", 1);

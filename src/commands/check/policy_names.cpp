@@ -48,6 +48,15 @@ class Search {
     }
   }
 
+  /// A price may be for a partition that no longer exists, so only a likely typo is reported.
+  void in_price(const Yaml& price) {
+    for (const Yaml& item : price["partition"].items()) {
+      const std::string name = item.text();
+      if (!contains(partitions_, name) && nearest(name, {partitions_.begin(), partitions_.end()}))
+        found.push_back({no_partition(place_of(item), name, "so no new job pays this price")});
+    }
+  }
+
   std::vector<UnknownName> found;
 
  private:
@@ -106,6 +115,7 @@ std::vector<UnknownName> unknown_names(ConfigFiles& files, const slurm::SlurmCon
   Search search(files, conf);
   for (const Yaml& rule : files.main()["policy"]["rules"].items()) search.in_rule(rule);
   for (const Yaml& action : files.main()["usage"]["actions"].items()) search.in_conditions(action);
+  for (const Yaml& price : files.main()["billing"]["prices"].items()) search.in_price(price);
   return std::move(search.found);
 }
 

@@ -117,7 +117,8 @@ void Sqlite::copy_to(const std::string& path) {
 
 void create_checked_file(const std::string& path,
                          const std::function<void(const std::string&)>& fill) {
-  if (file_exists(path)) throw Error("{} already exists, and a backup never replaces a file", path);
+  if (file_exists(path))
+    throw Error("{} already exists, and a backup never replaces a file; choose another name", path);
   const std::string draft =
       fmt::format("{}.{}.part", std::filesystem::absolute(path).string(), getpid());
   const Fd file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);

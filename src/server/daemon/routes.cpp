@@ -87,7 +87,10 @@ void add_route(http::Server& server, const char* path, const char* section, Feat
                std::string (*handle)(Feature&, const http::Signed&)) {
   server.on_signed(path, [=](const http::Signed& request) {
     if (feature == nullptr)
-      throw Error("stewardd's steward.yaml had no '{}' section when it started", section);
+      throw Error(
+          "stewardd's steward.yaml had no '{}' section when it started; add the section, and "
+          "restart stewardd",
+          section);
     return handle(*feature, request);
   });
 }

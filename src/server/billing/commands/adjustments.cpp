@@ -92,7 +92,10 @@ Table adjust(const Call& call) {
   entry.booked = amount_of(call.request);
   entry.run.account = lowercase(call.request["account"]);
   require_account(call.billing, entry.run.account);
-  return enter_once(call, [&](Store&) { return entry; });
+  Table table = enter_once(call, [&](Store&) { return entry; });
+  if (entry.booked > Money())
+    table.notes.emplace_back("The account pays this amount. A negative amount gives money back.");
+  return table;
 }
 
 Table refund(const Call& call) {

@@ -75,6 +75,9 @@ void add_notes_on_gaps(Store& store, const Call& call, Table& table) {
             ? "These are your own charges only."
             : "These are your own charges, and those of accounts that you coordinate.");
   }
+  if (const std::string& user = call.request["user"];
+      !user.empty() && !parse_number(user) && !find_user(user))
+    table.notes.push_back(fmt::format("This host knows no user {}.", excerpt(user)));
   const int64_t interval = call.billing.settings()->interval.count() / 1000;
   const std::string chosen = cluster_in(store, call.request);
   const std::map<std::string, UnixTime> positions = followed_by_cluster(store);

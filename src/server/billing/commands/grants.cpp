@@ -109,6 +109,20 @@ class Grants {
           "'steward bill balance --grants' lists them");
   }
 
+  /// Empty unless the ledger has an equal grant.
+  std::string note_on_repetition(const Entry& grant) {
+    const std::vector<Entry>& others = by_payer_[key_of(grant)];
+    const auto equal = std::ranges::find_if(others, [&](const Entry& other) {
+      return other.booked == grant.booked && other.validity == grant.validity;
+    });
+    if (equal == others.end() || grant.booked <= Money()) return "";
+    return fmt::format(
+        "Entry {} has the same amount and dates, and both count. To undo this grant, enter it "
+        "again "
+        "with a negative amount.",
+        equal->id);
+  }
+
   /// Whether the ledger has this grant. Throws if it has one that differs only in the amount.
   bool has(const Entry& grant) {
     std::optional<Money> sum;
@@ -242,12 +256,15 @@ Table grant(const Call& call) {
   if (request["amount"].empty()) throw Error("give an account and an amount, or --file");
   const Entry entry = grant_in(call, request, *call.billing.reader());
   require_account(call.billing, entry.run.account);
+  std::string repetition;
   Table table = enter_once(call, [&](Store& store) {
     Grants known(store);
     Entry fitted = known.fitted(entry);
     known.require_something_to_reduce(fitted);
+    repetition = known.note_on_repetition(fitted);
     return fitted;
   });
+  if (!repetition.empty()) table.notes.push_back(repetition);
   const Day today = Day::of(entry.recorded);
   const Allocations now = Allocations::read(*call.billing.reader(), today);
   if (const auto own = now.periods.find({entry.run.account});

@@ -9,6 +9,19 @@ Standing standing_in(const Store::Cursor& row, int column) {
   return {{row.integer(column)}, {row.integer(column + 1)}, {row.integer(column + 2)}};
 }
 
+void require_unused_numbers(Store& store, std::span<const IssuedInvoice> invoices) {
+  const Store::Rows other = store.query(
+      "SELECT cluster, number FROM invoices WHERE cluster <> ? AND serial BETWEEN ? AND ?",
+      {store.cluster(), invoices.front().serial, invoices.back().serial});
+  while (other->next()) {
+    if (std::ranges::count(invoices, other->text(1), &IssuedInvoice::number) > 0)
+      throw Error(
+          "cluster {} has already issued an invoice {}. Give each cluster its own "
+          "'billing.invoices.prefix', and reload stewardd",
+          other->text(0), other->text(1));
+  }
+}
+
 }  // namespace
 
 std::set<Day> invoiced_months(Store& store) {
@@ -25,6 +38,7 @@ int64_t last_invoice_serial(Store& store) {
 
 void save_invoices(Store& store, Day month, std::span<const IssuedInvoice> invoices, UnixTime now,
                    const std::string& author) {
+  require_unused_numbers(store, invoices);
   store.run("INSERT INTO invoice_months VALUES (?, ?, ?, ?)",
             {store.cluster(), month_number(month), now, author});
   for (const IssuedInvoice& each : invoices) {

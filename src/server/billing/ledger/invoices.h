@@ -25,6 +25,7 @@ struct IssuedInvoice {
 /// The first day of each month that has been invoiced.
 std::set<Day> invoiced_months(Store& store);
 int64_t last_invoice_serial(Store& store);
+/// Takes at least one. Throws if another cluster has used one of their numbers.
 void save_invoices(Store& store, Day month, std::span<const IssuedInvoice> invoices, UnixTime now,
                    const std::string& author);
 /// In the order of their serials.

@@ -16,12 +16,17 @@ namespace {
     throw Error("the ledger has moved to PostgreSQL. Set 'service.database: {}' in steward.yaml",
                 trim(read_file(moved, 65536)));
   throw Error(
-      "{}, but {} shows that there was one. Restore it with 'steward bill restore FILE', or start "
+      "{}, but {} shows that there was one. {}Restore it with 'steward bill restore FILE', or "
+      "start "
       "again without its grants and charges with 'steward bill new-ledger'",
       storage.is_postgres()
           ? fmt::format("{} has no ledger for cluster {}", name, storage.cluster())
           : fmt::format("the ledger {} is {}", name, file_exists(name) ? "empty" : "missing"),
-      evidence);
+      evidence,
+      storage.is_postgres()
+          ? "If it is still in SQLite on another host, run 'steward bill migrate' "
+            "there. Otherwise it is lost. "
+          : "");
 }
 
 }  // namespace

@@ -4,7 +4,8 @@ namespace steward {
 namespace {
 
 std::map<std::string_view, const Section*>& registered_sections() {
-  static std::map<std::string_view, const Section*> sections;
+  static auto& sections =
+      *new std::map<std::string_view, const Section*>;  // Never freed, like the keys.
   return sections;
 }
 
@@ -19,7 +20,7 @@ bool is_misspelling(std::string_view key, std::string_view name) {
 
 Section::Section(std::string_view name, std::vector<std::string_view> keys,
                  void (*check)(ConfigFiles&))
-    : name_(name), keys_(std::move(keys)), check_(check) {
+    : name_(name), keys_(*new std::vector(std::move(keys))), check_(check) {
   if (!registered_sections().emplace(name_, this).second)
     throw Error("two sections have the name {}", name_);
 }

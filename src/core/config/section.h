@@ -31,7 +31,8 @@ class Section {
 
  private:
   std::string_view name_;
-  std::vector<std::string_view> keys_;
+  /// Never freed: the plugin's threads still read it while slurmctld exits.
+  const std::vector<std::string_view>& keys_;
   void (*check_)(ConfigFiles&);
 };
 

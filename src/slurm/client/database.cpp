@@ -189,8 +189,7 @@ std::vector<JobRecord> LiveDatabase::records_with_steps(const std::vector<JobRun
 }
 
 std::vector<JobRun> LiveDatabase::ask(Query& query) {
-  const OwnedList records =
-      answer_to("jobs", [&] { return slurmdb_jobs_get(connection_.get(), &query.condition); });
+  const OwnedList records = jobs_matching(connection_.get(), query.condition);
   std::vector<JobRun> runs;
   std::map<int64_t, std::string> names;
   const bool misses_gpus = has_gpus_that_are_not_counted();

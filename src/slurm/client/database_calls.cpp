@@ -33,6 +33,15 @@ std::shared_ptr<void> connect_to_slurmdbd() {
   throw Error("slurmdbd cannot be reached: {}", cause);
 }
 
+OwnedList jobs_matching(void* connection, slurmdb_job_cond_t& condition) {
+  OwnedList jobs = answer_to("jobs", [&] { return slurmdb_jobs_get(connection, &condition); });
+#if STEWARD_SLURM_FROM(24, 11)
+  // Early releases of 24.11 do not free this text, and Steward does not read it.
+  for (void* job : items_of(jobs.get())) release(static_cast<slurmdb_job_rec_t*>(job)->qos_req);
+#endif
+  return jobs;
+}
+
 Text private_data_of([[maybe_unused]] void* connection) {
 #if !STEWARD_SLURM_FROM(26, 5)
   struct Setting {  // config_key_pair_t, which only a private header declares.

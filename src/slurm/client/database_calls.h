@@ -22,6 +22,8 @@ OwnedList answer_to(std::string_view subject, const Call& call) {
   return list;
 }
 
+OwnedList jobs_matching(void* connection, slurmdb_job_cond_t& condition);
+
 /// The PrivateData of slurmdbd.conf. Nullopt from 26.05 on, where slurmdbd does not report it.
 Text private_data_of(void* connection);
 

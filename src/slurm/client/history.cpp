@@ -266,8 +266,7 @@ std::vector<JobRecord> History::of_ids(std::span<const Wanted> jobs, uint32_t fl
 }
 
 std::vector<JobRecord> History::ask(Query& query) {
-  const OwnedList list =
-      answer_to("jobs", [&] { return slurmdb_jobs_get(connection_.get(), &query.condition); });
+  const OwnedList list = jobs_matching(connection_.get(), query.condition);
   const auto jobs = items_as<slurmdb_job_rec_t>(list.get());
   const GpuTres gpu = std::ranges::any_of(jobs, has_site_specific_tres) ? *gpus_.get() : GpuTres();
   std::vector<JobRecord> records;

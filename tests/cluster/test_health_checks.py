@@ -364,6 +364,13 @@ def test_a_daemon_is_found_by_its_title_or_its_name(lab):
     assert statuses(health(lab, conf)) == ["passed", "passed"]
 
 
+def test_a_daemon_is_found_by_the_end_of_a_long_command_line(lab):
+    shell(lab, f"setsid -f bash -c 'sleep 9997; true' {'a.jar:' * 5000} MainClass &>/dev/null")
+    until(lambda: "sleep 9997" in lab.admin("ps ax"))
+    conf = conf_for(lab, "check_ps_service -f -m '*MainClass' java")
+    assert statuses(health(lab, conf)) == ["passed"]
+
+
 def test_steward_check_accepts_every_case_without_running_it(lab):
     lab.write("all.conf", conf_for(lab, "\n* || ".join(check for check, _ in CASES)))
     lab.write("all.yaml", "health: {file: all.conf}\n")

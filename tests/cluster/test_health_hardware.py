@@ -89,6 +89,17 @@ def test_a_line_can_set_the_class_of_its_failure(lab):
     assert node_state(lab, "n1")[1].startswith("Steward: [reboot] test -e /none")
 
 
+def test_a_run_for_the_kernel_log_obeys_a_sourced_file(lab):
+    lab.write("kmsg", "4,1,1,-;NVRM: Xid (PCI:0000:3b:00): 79, lost\n")
+    lab.write("site.sh", f"MARK_OFFLINE=0\nKMSG_FILE={lab.etc}/kmsg\n")
+    forget(lab)
+    await_in_service(lab, "n1")
+    report = health(lab, "* || . $CONFDIR/site.sh\n* || check_gpu_xid", "--node", "n1",
+                    "--kernel-log")
+    assert report["checks"][-1]["status"] == "failed"
+    assert node_state(lab, "n1")[0] == "up"
+
+
 def test_an_xid_does_not_hide_a_fault_that_needs_a_person(lab):
     lab.write("kmsg", "4,1,1,-;NVRM: Xid (PCI:0000:3b:00): 79, lost\n")
     for options in [], ["--kernel-log"]:

@@ -98,6 +98,16 @@ def test_a_cancelled_array_gets_one_summary(lab, books, inbox):
     assert "Tasks cancelled" in text_of(summary)
 
 
+def test_a_spool_file_that_cannot_be_read_stops_no_other_mail(lab, books, inbox):
+    unreadable = books.state / "mail/1-1.json"
+    unreadable.mkdir()
+    job = sbatch(lab, "--mail-type=BEGIN")
+    inbox.await_one(f"Job {job} began")
+    until(lambda: str(unreadable) in books.status()["trouble"])
+    unreadable.rmdir()
+    await_all_sent(books)
+
+
 def test_a_slurmdbd_that_hangs_only_delays_the_reports(lab, books, inbox):
     slurmdbd = (lab.directory / "run/slurmdbd.pid").read_text()
     job = sbatch(lab, "--hold --mail-type=BEGIN,END")

@@ -85,6 +85,8 @@ def test_a_run_that_worked_for_long_before_a_node_refused_it_is_charged(lab, boo
     assert [books.charges(job)[0]["amount"] for job in (9001, 9002)] == [0, 1]
 
 
-def test_an_empty_filter_refunds_nothing(books):
-    for option in "--account", "--user", "--state", "--job", "--from":
+def test_an_empty_option_enters_nothing(books):
+    for option in "--account", "--user", "--state", "--job", "--from", "--amount", "--cluster":
         assert "empty" in books.refuse("refund --to 2030-01 --reason x", option, "")
+    for option in "--user", "--from", "--until", "--every":
+        assert "empty" in books.refuse("grant physics 5 --reason x", option, "")

@@ -251,6 +251,11 @@ def test_qx_saves_what_a_pattern_means_and_keeps_scratch_if_it_means_nothing(sh)
     assert (sh.field(job, "ExitCode"), sh(f"ls {job}; ls scratch/*")) == ("1:0", "a\na\nb\nlink\n")
 
 
+def test_qx_keeps_outputs_that_have_the_same_name(sh):
+    qx(sh, "-o '*/out' -o one -o 'on?' --dir got 'mkdir a b; echo a >a/out; echo b >b/out; >one'")
+    assert (sh("ls got"), sh("cat got/out*")) == ("one\nout\nout.~1~\n", "b\na\n")
+
+
 def test_qx_saves_what_there_is_when_its_job_is_ended(sh):
     command = f"touch part {sh.directory}/began; sleep 300"
     job = sh(f"qx -m 100m -o part --dir got '{command}'").split()[-1]

@@ -60,7 +60,7 @@ def test_only_operators_see_another_users_rejections(lab):
         assert "before-stewardd" in rejections(lab, "postdoc", user=user)[0]["request"]
     refused = lab.run("steward why --user postdoc")
     assert refused.returncode == 1 and "only Slurm's operators" in refused.stdout
-    assert "knows no user" in lab.run("steward why nobody-here").stdout
+    assert "there is no user" in lab.run("steward why nobody-here").stdout
 
 
 def test_a_request_that_slurm_refused_is_not_shown_as_a_success(lab):

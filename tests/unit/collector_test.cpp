@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <filesystem>
+
 #include "fake_slurm.h"
 #include "fake_time.h"
 #include "support.h"
@@ -74,6 +76,29 @@ TEST_F(CollectorTest, AFailedSourceKeepsItsLastValueAndTheOthersContinue) {
   EXPECT_EQ(snapshot.problem(time.now()), "the jobs were last read 30 seconds ago");
   EXPECT_TRUE(snapshot.efficiency.is_up && snapshot.billing.is_up);
   EXPECT_EQ(slurm.queue_requests, 1);
+}
+
+TEST_F(CollectorTest, AProblemWithTheStatisticsEndsWhenTheirFileIsRemoved) {
+  const TemporaryDirectory directory;
+  write_file(directory / "stats.json", "{");
+  collector.reconfigure({.policy_statistics = directory / "stats.json"});
+  poll_after(0s);
+  EXPECT_TRUE(collector.problems().all().contains("metrics: policy"));
+  std::filesystem::remove(directory / "stats.json");
+  poll_after(30s);
+  EXPECT_TRUE(collector.problems().all().empty());
+}
+
+TEST(PolicyCounts, AreInTheUsualFileIfOnlyThatWasWritten) {
+  const TemporaryDirectory directory;
+  const auto path = [&] {
+    return metrics::PolicyCounts::path_of(directory / "own.json", directory / ".");
+  };
+  make_directory(directory / "steward");
+  write_file(directory / "steward/policy-stats.json", "");
+  EXPECT_EQ(path(), directory / "./steward/policy-stats.json");
+  write_file(directory / "own.json", "");
+  EXPECT_EQ(path(), directory / "own.json");
 }
 
 TEST_F(CollectorTest, AccountsAreHiddenUntilSlurmdbdHasAnswered) {

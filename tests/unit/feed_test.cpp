@@ -197,6 +197,28 @@ TEST_F(FollowerTest, ASlowConsumerThatIsFarBehindDoesNotDelayAnother) {
   EXPECT_EQ(slow.seen(), Ids({1, 2, 3}));
 }
 
+TEST_F(FollowerTest, AConsumerThatIsSwitchedOffInALongPassEndsThatPass) {
+  struct SlowConsumer final : feed::RunConsumer {
+    explicit SlowConsumer(FakeTime& its_time) : time(its_time) {}
+    Milliseconds interval() const override { return 10s; }
+    bool wants_runs() const override { return is_on; }
+    Position begin_round(slurm::Database& /*database*/, UnixTime /*now*/) override {
+      return {kStart - kDay, kStart - kDay};
+    }
+    void on_runs(slurm::Database& /*database*/, const std::vector<JobRun>& /*runs*/) override {
+      time.advance(30s);
+    }
+    void on_error(const std::string& error) override { ADD_FAILURE() << error; }
+
+    FakeTime& time;
+    bool is_on = true;
+  } slow(time);
+  follower->add(slow);
+  ASSERT_TRUE(round_after(10s));
+  slow.is_on = false;
+  EXPECT_FALSE(round_after(0s));
+}
+
 TEST_F(FollowerTest, AnIncompleteRecordOfALaggingConsumerDoesNotRewindAnother) {
   slurm.runs = {run_of(1, kStart, kStart + 2 * kDay)};
   round_after(6 * 24h);

@@ -89,6 +89,14 @@ TEST(Limit, OnlyTheComponentsThatItCoversAddUp) {
   EXPECT_TRUE(has(after("gpu").message(), "this one has 5 with its other components"));
 }
 
+TEST(Set, ARuleInShadowModeDoesNotSwitchOffAnEnforcedOne) {
+  const Site site(
+      "- {use: set, name: trial, set: {requeue: true}, mode: shadow}\n"
+      "- {use: set, name: on_gpu, set: {requeue: true}, when: {partition: gpu}}\n"
+      "- {use: route, to: gpu}");
+  EXPECT_EQ(site.submit({.requeue = 0}).verdict(), "on_gpu");
+}
+
 TEST(Route, RulesInShadowModeActAsIfAllWereEnforced) {
   const Site site(
       "- {use: route, name: first, to: gpu, mode: shadow}\n"

@@ -10,7 +10,7 @@
 #include "node/health/plain_words.h"
 #include "node/health/trial.h"
 #include "node/health/xid.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 #include "support.h"
 
 namespace steward::health {
@@ -167,6 +167,15 @@ TEST(Trial, NodesThatArePoweredDownDoNotRaiseTheLimit) {
 TEST(Fingerprint, StaysTheSameBetweenReleases) {
   const std::vector<Line> lines{{.check = "MIN=1G"}, {.check = "check_fs_free / $MIN"}};
   EXPECT_EQ(fingerprints_of(lines, {}, {})[1].whole, 0x1c4f2986e957e557);
+}
+
+TEST(Fingerprint, OfAGpuCheckChangesWithItsTimeout) {
+  const auto fingerprint = [](const std::string& setting) {
+    const std::vector<Line> lines{{.check = setting}, {.check = "check_gpu 8"}};
+    return fingerprints_of(lines, {}, {})[1].whole;
+  };
+  EXPECT_NE(fingerprint("TIMEOUT=30"), fingerprint("TIMEOUT=1"));
+  EXPECT_EQ(fingerprint("OTHER=30"), fingerprint("OTHER=1"));
 }
 
 TEST(Checks, EachStopsOnceItHasReadItsArguments) {

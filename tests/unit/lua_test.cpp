@@ -346,6 +346,17 @@ TEST(Lua, SeesEarlierRulesAndIsJudgedByAll) {
   EXPECT_TRUE(has(site.submit({.name = "nosuch"}).message(), "invalid partition"));
 }
 
+TEST(Lua, APartitionThatAShadowRuleAddsDoesNotRunItAgain) {
+  const Result result =
+      with_modules({"if seen then return 1 end seen = true " + std::string(kAppend)},
+                   "timeout: 30s",
+                   "LUA\n- {use: add_partitions, partitions: [gpu], mode: shadow}\n"
+                   "- {use: set, set: {requeue: true}}")
+          .submit({});
+  EXPECT_TRUE(result.accepted());
+  EXPECT_EQ(result.job.partition, std::nullopt);
+}
+
 TEST(Lua, NoLaterRuleLetsAJobBypassIt) {
   const std::string bans_gpu =
       std::string("if job_desc.partition:find('gpu') then return 1 end ") + kAppend;

@@ -1,5 +1,6 @@
 #include <filesystem>
 #include <fstream>
+#include <future>
 
 #include "fake_time.h"
 #include "policy/engine/record.h"
@@ -84,6 +85,25 @@ TEST_P(Rejections, AreFoundAllOverALargeLogAndKeptOverARestart) {
   decisions::RejectionIndex restarted(storage, time);
   restarted.set_log(log);
   EXPECT_EQ(restarted.find({1, 100}).rejections.size(), expected.size());
+}
+
+TEST_P(Rejections, AreReadByALeaderAndAStandbyAtOnce) {
+  std::string text;
+  for (int i = 0; i < 20'000; ++i) text += line(1 + i % 50, "old", i % 20 == 0);
+  append(text);
+  const std::string last = line(99, "new");
+  const auto read_all = [&](Storage& its_storage) {
+    decisions::RejectionIndex reader(its_storage, system_time());
+    reader.set_log(log);
+    return error_of([&] {
+      while (!reader.read_log(Milliseconds(5))) append(last);
+    });
+  };
+  // With SQLite, each has its own file.
+  Storage standby{directory / "standby", database, "lab"};
+  auto standbys_error = std::async(std::launch::async, read_all, std::ref(standby));
+  EXPECT_EQ(read_all(storage), "");
+  EXPECT_EQ(standbys_error.get(), "");
 }
 
 TEST_P(Rejections, AreLimitedInNumberAndAge) {

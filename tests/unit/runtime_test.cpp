@@ -198,9 +198,8 @@ TEST(DecisionLog, CountsWhatAStalledWriterHasNoRoomFor) {
   write_file(directory / "log", "cut short by a crash");
   const auto policy = std::make_shared<Policy>(Policy{.log_path = directory / "log"});
   std::promise<void> recovery;
-  DecisionLog log(
-      [recovered = recovery.get_future().share()](Record&, const Policy&) { recovered.wait(); },
-      10 * sizeof(Record));
+  DecisionLog log([recovered = recovery.get_future().share()](Record&) { recovered.wait(); },
+                  10 * sizeof(Record));
   for (int i = 0; i < 100; ++i) log.add(std::make_unique<Record>(), policy);
   EXPECT_EQ(log.counts().dropped, 90U);
   recovery.set_value();

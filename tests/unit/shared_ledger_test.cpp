@@ -74,6 +74,25 @@ TEST_F(TwoClusters, NeverIssueTheSameInvoiceNumber) {
   EXPECT_EQ(issue(second, "GPU-000001"), "");
 }
 
+TEST_F(TwoClusters, AnIdFromTheOtherClusterDoesNotPassForAnEntryOnThisOne) {
+  charge(first, "physics", 1);
+  charge(second, "physics", 1);
+  const auto adjust = [&](Storage& storage) {
+    Billing billing(storage, settings, slurm);
+    return error_of([&] {
+      answer(billing, server::Identity::administrator(0),
+             {{{"command", "adjust"},
+               {"account", "physics"},
+               {"amount", "5"},
+               {"reason", "test"},
+               {"id", "a"}}});
+    });
+  };
+  EXPECT_EQ(adjust(first_storage), "");
+  EXPECT_EQ(adjust(first_storage), "");
+  EXPECT_TRUE(has(adjust(second_storage), "was used on cluster lab,"));
+}
+
 TEST_F(TwoClusters, AStatementFollowsEachClustersOwnHierarchy) {
   charge(first, "physics", 1);
   charge(second, "physics", 10);

@@ -129,6 +129,8 @@ TEST(Qsub, NodesOnTheCommandLineReplaceTheScriptsWholeLayout) {
   EXPECT_EQ(outcome("-l nodes=1:ppn=2", &script),
             "--nodes=1 --ntasks-per-node=2 --gpus-per-node=1");
   EXPECT_EQ(outcome("-l ncpus=2,select=1", &script), "--nodes=1 --mincpus=2 --gpus-per-node=1");
+  EXPECT_EQ(outcome("-l nodes=1:ppn=2:gpus=2", &script),
+            "--nodes=1 --ntasks-per-node=2 --gpus-per-node=2");
 }
 
 TEST(Qsub, AnInvisibleMistakeInADirectiveNamesTheLineAndTheCause) {

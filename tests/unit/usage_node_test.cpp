@@ -208,5 +208,17 @@ TEST(AgentSpool, KeepsTheNewestReportsAndDropsADamagedOne) {
   EXPECT_EQ(sent.reports[1].seconds, 0);
 }
 
+TEST(AgentSpool, KeepsAReportThatCannotBeReadForAWhile) {
+  const testing::TemporaryDirectory directory;
+  agent::Spool spool(directory / "spool");
+  spool.add({.job_id = 1, .began = 1});
+  std::filesystem::rename(directory / "spool", directory / "away");
+  write_file(directory / "spool", "");
+  EXPECT_EQ(spool.oldest(AgentBatch::kLargest).reports.size(), 0U);
+  std::filesystem::remove(directory / "spool");
+  std::filesystem::rename(directory / "away", directory / "spool");
+  EXPECT_EQ(spool.oldest(AgentBatch::kLargest).reports.size(), 1U);
+}
+
 }  // namespace
 }  // namespace steward::usage

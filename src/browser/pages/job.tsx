@@ -1,6 +1,6 @@
 import {useEffect, useState} from 'preact/hooks';
 import {useApi} from '../data';
-import {words} from '../format';
+import {now, words} from '../format';
 import {Action} from '../parts/action';
 import {ArrayReport} from '../parts/array_report';
 import {JobReport} from '../parts/job_report';
@@ -13,7 +13,7 @@ export function Job({query}: PageProps) {
   const loading = useApi<'Job'>(path, {submit: query.submit}, isSettled);
   const first = loading.value?.reports[0];
   // The cost and the agents' last figures arrive some minutes after the end.
-  const hasSettled = loading.value?.reports.every(({end}) => end !== null && end < Date.now() / 1000 - 600) ?? false;
+  const hasSettled = loading.value?.reports.every(({end}) => end !== null && end < now() - 600) ?? false;
   useEffect(() => setSettled(hasSettled), [hasSettled]);
   const kind = first?.kind === 'array' ? 'Array' : 'Job';
   const subject = first?.kind === 'array' ? `all tasks of array ${id}` : `job ${id}`;

@@ -7,7 +7,8 @@ import {Card, Facts, Note} from './layout';
 import {long, numeric, Table} from './table';
 
 type Spread = [label: string, spread: Api['Spread'] | null, format: (value: number) => string];
-const queueStates = ['PENDING', 'RUNNING', 'SUSPENDED', 'COMPLETING', 'CONFIGURING'];
+const queueStates = ['PENDING', 'RUNNING', 'SUSPENDED', 'COMPLETING', 'CONFIGURING', 'REQUEUED', 'REQUEUE_HOLD',
+  'SPECIAL_EXIT'];
 
 export function ArrayReport({array}: {array: Api['ArrayReport']}) {
   const states = Object.entries(array.states);

@@ -20,14 +20,13 @@ export function isStale(cluster: Api['Cluster'], source: Api['Source']): boolean
 }
 
 /** A card for the first of its `sources`. It says so if that is missing or hidden, or if any is out of date. */
-export function SourceCard<Value>({cluster, title, sources, value, aside, children}: Props & {
-  title: string, sources: string[], value: Value | null, aside?: ComponentChildren,
-  children: (value: Value) => ComponentChildren,
+export function SourceCard<Value>({cluster, title, sources, value, children}: Props & {
+  title: string, sources: string[], value: Value | null, children: (value: Value) => ComponentChildren,
 }) {
   const old = cluster.sources.find((each) => sources.includes(each.name) && isStale(cluster, each));
   const source = cluster.sources.find((each) => each.name === sources[0]);
   const missing = source?.is_hidden ? 'Private on this cluster.' : 'Could not be read.';
-  return <Card title={title} aside={value && old ? <b>As of {duration(now() - Number(old.time))} ago</b> : aside}>
+  return <Card title={title} aside={value && old ? <b>As of {duration(now() - Number(old.time))} ago</b> : undefined}>
     {value ? <div class={old ? 'stack stale' : 'stack'}>{children(value)}</div> :
       <Empty>{source ? missing : 'Not in use on this cluster.'}</Empty>}
   </Card>;

@@ -21,7 +21,7 @@ export function Title({text, note, children}: Parent & {text: string, note?: Com
     document.title = [text, cluster, 'Steward'].filter(Boolean).join(' · ');
   }, [text, cluster]);
   return <div class="bar">
-    <div class="heading"><h1>{text}</h1>{note && <p class="soft">{note}</p>}</div>
+    <div><h1>{text}</h1>{note && <p class="soft">{note}</p>}</div>
     {children && <div class="row">{children}</div>}
   </div>;
 }

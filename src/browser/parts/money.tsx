@@ -38,11 +38,11 @@ export function Balances({balances, isShort}: {balances: Api['Balance'][], isSho
     ]} />;
 }
 
-export function WasteTable({ranking, title, name, most}:
-    {ranking: Api['WasteRanking'], title: string, name: (text: string) => ComponentChildren, most?: number}) {
+export function WasteTable({ranking, title, name}:
+    {ranking: Api['WasteRanking'], title: string, name: (text: string) => ComponentChildren}) {
   const {currency} = useSite().site;
   const unused = (seconds: number, of: number) => <>{hours(seconds)} <span class="soft">({percent(seconds / of)})</span></>;
-  return <Table<Api['NamedWaste']> rows={ranking.worst} keyOf={(row) => row.name} most={most}
+  return <Table<Api['NamedWaste']> rows={ranking.worst} keyOf={(row) => row.name}
     empty="No job has been measured in this time." columns={[
       long(title, (row) => name(row.name)),
       numeric('Unused CPU hours', (row) => unused(row.unused_cpu_seconds, row.cpu_seconds)),

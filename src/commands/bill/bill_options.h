@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands/bill/bill.h"
+#include "commands/shared_options.h"
 
 namespace steward::commands {
 
@@ -13,7 +14,7 @@ class BillCommandLine {
       : bill_(*parent.add_subcommand("bill", "Show what jobs have cost, and manage the ledger")),
         options_{.config = std::move(config)} {
     bill_.require_subcommand(0, 1);
-    add_config(bill_);
+    add_config_option(bill_, options_.config);
     add_field(bill_, "--by", "LIST",
               "account [default], user, partition, qos, month or cluster; or several");
     add_filters(bill_);
@@ -83,15 +84,9 @@ class BillCommandLine {
   }
 
  private:
-  void add_config(CLI::App& command) {
-    command.add_option("--config", options_.config, "The steward.yaml to read")
-        ->type_name("FILE")
-        ->capture_default_str();
-  }
-
   CLI::App& add_command(const std::string& name, const std::string& description) {
     CLI::App& command = *bill_.add_subcommand(name, description);
-    add_config(command);
+    add_config_option(command, options_.config);
     return command;
   }
 
@@ -107,13 +102,14 @@ class BillCommandLine {
         option, [this, option] { options_.request.fields[option.substr(2)] = "yes"; }, description);
   }
 
-  void add_formats(CLI::App& command) {
-    CLI::Option* csv = command.add_flag_callback(
-        "--csv", [this] { options_.format = cli::Format::csv; }, "Print CSV");
-    command
-        .add_flag_callback(
-            "--json", [this] { options_.format = cli::Format::json; }, "Print JSON")
-        ->excludes(csv);
+  void add_formats(CLI::App& command) { add_format_options(command, options_.format); }
+
+  /// An empty value counts as none. But an unset variable in a script must not lead to a larger
+  /// entry, because no entry can be removed.
+  static void refuse_empty(CLI::App& command, const Strings& options) {
+    for (const std::string& name : options)
+      command.get_option(name)->check(
+          [](const std::string& value) { return trim(value).empty() ? "the value is empty" : ""; });
   }
 
   void add_period(CLI::App& command) {
@@ -151,10 +147,8 @@ class BillCommandLine {
     add_field(refund, "--amount", "NUMBER", "Refund only this amount");
     add_filters(refund);
     add_state(refund);
-    // An unset variable in a script must not select every run.
-    for (const char* filter : {"--job", "--account", "--user", "--state", "--from", "--to"})
-      refund.get_option(filter)->check(
-          [](const std::string& value) { return trim(value).empty() ? "the value is empty" : ""; });
+    refuse_empty(refund, {"--job", "--submitted", "--amount", "--account", "--user", "--cluster",
+                          "--state", "--from", "--to"});
     add_switch(refund, "--dry-run", "List the refunds, and enter nothing");
     add_reason(refund);
     add_id(refund);
@@ -184,6 +178,7 @@ class BillCommandLine {
     add_field(grant, "--user", "NAME", "Cap this user within the account; '*' caps each user");
     add_field(grant, "--cluster", "NAME",
               "This cluster's name, or 'all'; needed if the ledger has several");
+    refuse_empty(grant, {"--from", "--until", "--every", "--user", "--cluster"});
     CLI::Option* file =
         add_field(grant, "--file", "FILE", "Enter all grants of a CSV file, or none");
     file->excludes(account, add_id(grant));

@@ -10,7 +10,7 @@ struct UnknownName {
   bool refuses_jobs = false;  ///< If false, a part of a rule merely has no effect.
 };
 
-/// The partitions, users and groups that the policy names but the site does not have. The policy
+/// The partitions, users and groups that steward.yaml names but the site does not have. The policy
 /// must be valid. Queries the user database, but no Slurm daemon.
 std::vector<UnknownName> unknown_names(ConfigFiles& files, const slurm::SlurmConf& conf);
 

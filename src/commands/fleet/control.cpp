@@ -5,7 +5,7 @@
 #include "commands/fleet/fleet.h"
 #include "core/base/duration.h"
 #include "server/client/fleet_columns.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::commands {
 namespace {
@@ -23,6 +23,7 @@ std::string status_json(const FleetStatus& status) {
   JsonWriter json(text);
   json.object([&] {
     json.key("mode").text(status.is_enforced ? "enforce" : "shadow");
+    json.key("problem").text(status.problem);
     json.key("breaker_tripped").boolean(status.breaker_tripped != 0);
     json.key("work").array(status.work, [&](const FleetStatus::Work& work) {
       json.object([&] {

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands/fleet/fleet.h"
+#include "commands/shared_options.h"
 
 namespace steward::commands {
 
@@ -17,7 +18,9 @@ class FleetCommandLine {
     command_.require_subcommand(0, 1);
     add_history_options();
     using enum fleet::FleetRequest::Action;
-    add_json(add_action(status, "Show the repairs and the rolling reboot that are under way"));
+    add_json_option(
+        add_action(status, "Show the repairs and the rolling reboot that are under way"),
+        options_.format);
     add_reboot_options(add_action(reboot, "Reboot nodes a few at a time, each when it is idle"));
     add_action(pause, "Start no further node of the rolling reboot");
     add_wait(add_action(proceed, "Continue a rolling reboot that is paused or has stopped"));
@@ -32,17 +35,6 @@ class FleetCommandLine {
   }
 
  private:
-  void add_config(CLI::App& command) {
-    command.add_option("--config", config_, "The steward.yaml to read")
-        ->type_name("FILE")
-        ->capture_default_str();
-  }
-
-  CLI::Option* add_json(CLI::App& command) {
-    return command.add_flag_callback(
-        "--json", [this] { options_.format = cli::Format::json; }, "Print JSON");
-  }
-
   void add_wait(CLI::App& command) {
     command.add_flag_callback(
         "--no-wait", [this] { options_.waits = false; }, "Return at once; stewardd does the work");
@@ -67,11 +59,8 @@ class FleetCommandLine {
             "--no-jobs", [this] { options_.lists_jobs = false; },
             "Leave the jobs out of the timeline")
         ->needs(node);
-    command_
-        .add_flag_callback(
-            "--csv", [this] { options_.format = cli::Format::csv; }, "Print CSV")
-        ->excludes(add_json(command_));
-    add_config(command_);
+    add_format_options(command_, options_.format);
+    add_config_option(command_, config_);
   }
 
   void add_reboot_options(CLI::App& command) {
@@ -102,7 +91,7 @@ class FleetCommandLine {
     CLI::App& command = *command_.add_subcommand(
         std::string(fleet::FleetRequest{action}.action_name()), description);
     command.callback([this, action] { action_ = action; });
-    add_config(command);
+    add_config_option(command, config_);
     return command;
   }
 

@@ -24,7 +24,7 @@ struct Change {
   std::string consequence;
   bool is_essential = false;
 
-  /// "to FILE, add X", or "at FILE:LINE, write X".
+  /// "add this line to FILE: X", or "replace the setting at FILE:LINE with X".
   std::string instruction() const;
 };
 

@@ -60,10 +60,11 @@ AnyId read_id(const std::string& word) {
 }
 
 uid_t read_user(const std::string& word) {
-  if (const auto user = find_user(word)) return user->uid;
-  const auto number = parse_number(word);
-  if (!number || *number >= 0xfffffffe) throw UsageError("there is no user {}", excerpt(word));
-  return static_cast<uid_t>(*number);
+  try {
+    return uid_of(word);
+  } catch (const Error& error) {
+    throw UsageError("{}", error.what());
+  }
 }
 
 class Printer {
@@ -130,7 +131,7 @@ class Printer {
   RecordedJobs& recorded_;
   bool has_printed_ = false;
   JobHistories rows_;
-  commands::JobCosts costs_;
+  JobCosts costs_;
   NodeFaults faults_;
   Setting setting_{.now = unix_time(),
                    .palette = cli::Palette::for_stdout(),

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/model/gres.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::jobinfo {
 namespace {

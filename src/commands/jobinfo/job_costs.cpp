@@ -6,7 +6,8 @@
 #include "server/client/locate.h"
 #include "slurm/api/installation.h"
 
-namespace steward::commands {
+namespace steward::jobinfo {
+
 bool JobCosts::is_configured() {
   if (!std::exchange(has_read_settings_, true)) {
     std::optional<ConfigFiles> files = server::client_config(find_config(slurm::slurm_conf_path()));
@@ -17,7 +18,7 @@ bool JobCosts::is_configured() {
   return stewardd_.has_value();
 }
 
-void JobCosts::fill_in(JobHistories& jobs, jobinfo::Setting& setting) {
+void JobCosts::fill_in(JobHistories& jobs, Setting& setting) {
   try {
     if (failure_.empty() && !jobs.empty() && is_configured()) {
       setting.currency = billing::add_costs(jobs, slurm::cluster_name(), [&](const auto& query) {
@@ -32,4 +33,4 @@ void JobCosts::fill_in(JobHistories& jobs, jobinfo::Setting& setting) {
   if (!failure_.empty() && expects_billing_) setting.no_cost = "not known: " + failure_;
 }
 
-}  // namespace steward::commands
+}  // namespace steward::jobinfo

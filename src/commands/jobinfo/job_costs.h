@@ -3,14 +3,14 @@
 #include "commands/jobinfo/views.h"
 #include "core/http/client.h"
 
-namespace steward::commands {
+namespace steward::jobinfo {
 
 /// What stewardd has charged. If it fails once, it is not asked again.
 class JobCosts {
  public:
   /// Gives the jobs, all of one user, their costs; and the setting its currency, and what to say of
   /// a run that has none.
-  void fill_in(JobHistories& jobs, jobinfo::Setting& setting);
+  void fill_in(JobHistories& jobs, Setting& setting);
 
  private:
   bool is_configured();
@@ -22,4 +22,4 @@ class JobCosts {
   std::string failure_;
 };
 
-}  // namespace steward::commands
+}  // namespace steward::jobinfo

@@ -6,7 +6,7 @@
 #include "commands/jobinfo/explanation.h"
 #include "commands/jobinfo/measured_text.h"
 #include "commands/jobinfo/node_faults.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::jobinfo {
 namespace {

@@ -13,14 +13,6 @@ namespace {
 using decisions::Rejection;
 using decisions::RejectionList;
 
-uint32_t uid_to_ask_for(const std::string& name) {
-  if (name.empty()) return getuid();
-  if (const auto user = find_user(name)) return user->uid;
-  if (const auto uid = parse_number(name); uid && *uid <= UINT32_MAX)
-    return static_cast<uint32_t>(*uid);
-  throw Error("this machine knows no user {}", excerpt(name));
-}
-
 std::string rejections_json(const RejectionList& list) {
   std::string text;
   JsonWriter json(text);
@@ -62,7 +54,8 @@ std::string rejections_text(const RejectionList& list, const std::string& user) 
 }  // namespace
 
 int why(const std::string& config, const WhyOptions& options) {
-  const decisions::RejectionQuery query{uid_to_ask_for(options.user), options.count};
+  const decisions::RejectionQuery query{options.user.empty() ? getuid() : uid_of(options.user),
+                                        options.count};
   std::optional<ConfigFiles> files = server::client_config(config);
   const auto list = RejectionList::deserialize(server::client_for(files).ask(
       decisions::RejectionQuery::kPath, query.serialized(), std::chrono::seconds(30)));

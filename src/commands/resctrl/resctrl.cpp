@@ -6,6 +6,7 @@
 #include "commands/health/health.h"
 #include "core/base/json_writer.h"
 #include "core/cli/table.h"
+#include "core/model/json_members.h"
 #include "node/gate/isolation.h"
 #include "node/health/marking.h"
 #include "node/health/node_state.h"
@@ -133,12 +134,7 @@ std::string ResctrlStatus::text() const {
 std::string ResctrlStatus::json() const {
   std::string text;
   JsonWriter json(text);
-  const auto write_text = [&](std::string_view key, const std::string& value) {
-    value.empty() ? json.key(key).null() : json.key(key).text(value);
-  };
-  const auto write_count = [&](std::string_view key, std::optional<uint64_t> value) {
-    value ? json.key(key).number(*value) : json.key(key).null();
-  };
+  const JsonMembers out{json};
   const auto write_group = [&](const resctrl::Group& group) {
     json.key("name").text(group.name.empty() ? "/" : group.name);
     json.key("ours").boolean(ours.contains(group.name));
@@ -147,14 +143,14 @@ std::string ResctrlStatus::json() const {
   const auto write_job = [&](const resctrl::Placement& job, const resctrl::Counters& counters) {
     json.key("job_id").number(job.job_id);
     json.key("node").text(job.node);
-    write_text("group", job.group());
-    write_count("llc_occupancy", counters.cache_bytes);
-    write_count("mbm_total_bytes", counters.traffic_bytes);
-    write_count("mbm_local_bytes", counters.local_traffic_bytes);
+    out.text("group", job.group());
+    out.count("llc_occupancy", counters.cache_bytes);
+    out.count("mbm_total_bytes", counters.traffic_bytes);
+    out.count("mbm_local_bytes", counters.local_traffic_bytes);
   };
   json.object([&] {
     json.key("supported").boolean(is_supported);
-    write_text("mount", machine.mount.path);
+    out.text("mount", machine.mount.path);
     json.key("groups").array(machine.groups,
                              [&](const auto& group) { json.object([&] { write_group(group); }); });
     json.key("drift").object([&] {

@@ -8,7 +8,7 @@
 #include "core/cli/program.h"
 #include "core/os/file.h"
 #include "node/health/match.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::commands {
 namespace {

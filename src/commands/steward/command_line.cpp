@@ -6,6 +6,7 @@
 #include "commands/commands.h"
 #include "commands/fleet/fleet_options.h"
 #include "commands/health/health.h"
+#include "commands/shared_options.h"
 #include "commands/usage/usage_options.h"
 #include "core/config/config_files.h"
 #include "core/os/host.h"
@@ -73,11 +74,7 @@ class CommandLine {
   }
 
  private:
-  void add_config(CLI::App& command) {
-    command.add_option("--config", config_, "The steward.yaml to read")
-        ->type_name("FILE")
-        ->capture_default_str();
-  }
+  void add_config(CLI::App& command) { add_config_option(command, config_); }
 
   /// Adds the operands that form another program's command line.
   static void add_words(CLI::App& command, Strings& words, const std::string& description) {
@@ -120,9 +117,9 @@ class CommandLine {
     CLI::App& command = *app_.add_subcommand(
         "distribute", "Send the configuration to the nodes and login hosts of a configless site");
     add_config(command);
-    command.add_flag("--no-reconfigure", dry_run_,
+    command.add_flag("--no-reconfigure", skips_reconfigure_,
                      "Write the bundle, but do not run 'scontrol reconfigure'");
-    command.callback([this] { exit_code_ = distribute(config_, !dry_run_); });
+    command.callback([this] { exit_code_ = distribute(config_, !skips_reconfigure_); });
   }
 
   /// For a command that reports a result with exit code 1. Its errors exit with 2.
@@ -308,10 +305,10 @@ class CommandLine {
     CLI::App& command = *parent.add_subcommand("test", "Send a message to each destination");
     add_config(command);
     command.add_option("name", destinations_, "Only these destinations");
-    command.add_option("--to", users_, "Send mail to this address or user, and not to 'to'")
+    command.add_option("--to", recipients_, "Send mail to this address or user, and not to 'to'")
         ->type_name("ADDRESS")
         ->allow_extra_args(false);
-    run_with_status(command, [this] { return notify_test(config_, destinations_, users_); });
+    run_with_status(command, [this] { return notify_test(config_, destinations_, recipients_); });
   }
 
   void add_lab() {
@@ -369,8 +366,10 @@ class CommandLine {
   bool json_ = false;
   bool wants_token_ = false;
   bool dry_run_ = false;
+  bool skips_reconfigure_ = false;
   Strings users_;
   Strings destinations_;
+  Strings recipients_;
   lab::Options lab_{.directory = lab::default_directory()};
   std::string user_;
   std::string daemon_ = "slurmctld";

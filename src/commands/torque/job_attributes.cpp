@@ -6,9 +6,10 @@
 #include <ctime>
 
 #include "commands/torque/job_terms.h"
+#include "core/base/markup.h"
 #include "core/base/size.h"
 #include "core/os/unix_users.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::torque {
 namespace {
@@ -70,22 +71,7 @@ Attributes attributes_of(const JobRecord& job, UnixTime now, TimeText time_text)
 }
 
 std::string element(std::string_view name, std::string_view text) {
-  const std::string safe = printable(text);
-  std::string escaped;
-  for (std::string_view rest = safe; !rest.empty(); rest.remove_prefix(1)) {
-    // U+FFFE and U+FFFF are valid UTF-8, but not XML.
-    if (rest.starts_with("\xEF\xBF\xBE") || rest.starts_with("\xEF\xBF\xBF")) {
-      escaped += "\uFFFD";
-      rest.remove_prefix(2);
-    } else if (rest[0] == '&') {
-      escaped += "&amp;";
-    } else if (rest[0] == '<' || rest[0] == '>') {
-      escaped += rest[0] == '<' ? "&lt;" : "&gt;";
-    } else {
-      escaped += rest[0];
-    }
-  }
-  return fmt::format("<{0}>{1}</{0}>", name, escaped);
+  return fmt::format("<{0}>{1}</{0}>", name, markup_text(printable(text)));
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ struct NodeMap {
   std::string over(std::string_view layout) const;
 };
 
-/// A character for each core, or a word.
+/// A character for each CPU, or a word.
 std::string bar_of(const NodeRecord& node);
 
 /// `n2` comes before `n10`.

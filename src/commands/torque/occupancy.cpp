@@ -1,6 +1,6 @@
 #include "commands/torque/occupancy.h"
 
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 #include "slurm/client/records.h"
 
 namespace steward::torque {

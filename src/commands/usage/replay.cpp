@@ -77,18 +77,24 @@ class UsageReplay {
     const usage::Action* first = nullptr;
     int64_t cancelled = INT64_MAX;
     bool is_warned = false;
+    bool is_undecided = false;
     for (const usage::Action& action : actions_) {
       const usage::Replayed found =
           usage::replay(action, job, run.measurement.value_or(Measurement()));
-      if (!found.warned || !action.can_apply_to(job) ||
-          !covers(action, job, job.start + *found.warned))
+      if (!found.warned || !action.can_apply_to(job)) continue;
+      try {
+        if (!action.covers(job, cluster_, accounts_, job.start + *found.warned)) continue;
+      } catch (const std::runtime_error&) {
+        is_undecided = true;  // For example, the user no longer exists.
         continue;
+      }
       is_warned = true;
       if (found.cancelled.value_or(INT64_MAX) >= cancelled) continue;
       first = &action;
       cancelled = *found.cancelled;
     }
     warned_ += is_warned ? 1 : 0;
+    undecided_ += is_undecided ? 1 : 0;
     if (first != nullptr) add_row(run, *first, cancelled);
   }
 
@@ -123,15 +129,6 @@ class UsageReplay {
   }
 
  private:
-  bool covers(const usage::Action& action, const JobRecord& job, UnixTime time) {
-    try {
-      return action.covers(job, cluster_, accounts_, time);
-    } catch (const std::runtime_error&) {
-      ++undecided_;  // For example, the user no longer exists.
-      return false;
-    }
-  }
-
   void add_row(const RecordedRun& run, const usage::Action& action, int64_t cancelled) {
     const JobRecord& job = run.record;
     const std::optional<Span> tail = run.measurement.value().idle_at_end(action.idle);

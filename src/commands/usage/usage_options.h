@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "commands/shared_options.h"
 #include "commands/usage/usage.h"
 #include "server/client/usage_queries.h"
 
@@ -53,15 +54,8 @@ class UsageCommandLine {
         .add_option("--since", options_.since, "Runs that ended since then: 7d, 12h, 2026-03-31")
         ->type_name("WHEN")
         ->capture_default_str();
-    command.add_option("--config", config_, "The steward.yaml to read")
-        ->type_name("FILE")
-        ->capture_default_str();
-    CLI::Option* csv = command.add_flag_callback(
-        "--csv", [this] { options_.format = cli::Format::csv; }, "Print CSV");
-    command
-        .add_flag_callback(
-            "--json", [this] { options_.format = cli::Format::json; }, "Print JSON")
-        ->excludes(csv);
+    add_config_option(command, config_);
+    add_format_options(command, options_.format);
   }
 
   std::string& config_;

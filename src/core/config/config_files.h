@@ -48,6 +48,8 @@ class ConfigFiles {
   TextFile decode(const std::string& path, std::string_view bytes) const;
   /// Resolves a relative path against the directory of steward.yaml.
   std::string resolve(std::string_view path) const { return path_beside(main_path_, path); }
+  /// The resolved path that `key` has. Empty if the key is missing.
+  std::string path_if_any(const Yaml& key) const { return key ? resolve(key.text()) : ""; }
   /// The file that `key` names, or `fallback`. If it cannot be read, the error points at `key`.
   TextFile read(const Yaml& key, std::string_view fallback, size_t limit = kLargestFile);
   /// Like read(), but takes a resolved path and does not decode the bytes.

@@ -4,16 +4,12 @@
 namespace steward {
 namespace {
 
-std::string path_if_any(const Yaml& key, const ConfigFiles& files) {
-  return key ? files.resolve(key.text()) : "";
-}
-
 ServiceSettings::Tls read_tls(const Yaml& section, const ConfigFiles& files) {
   section.allow_only({"certificate", "key", "ca_file"});
   if (!section["certificate"] || !section["key"])
     section.fail("'tls' needs a 'certificate' and a 'key', which are files in PEM format");
-  return {path_if_any(section["certificate"], files), path_if_any(section["key"], files),
-          path_if_any(section["ca_file"], files)};
+  return {files.path_if_any(section["certificate"]), files.path_if_any(section["key"]),
+          files.path_if_any(section["ca_file"])};
 }
 
 }  // namespace
@@ -29,7 +25,7 @@ ServiceSettings ServiceSettings::read(ConfigFiles& files) {
       .listen =
           section["listen"] ? Address::read(section["listen"]) : Address{"127.0.0.1", kDefaultPort},
       .state = state_directory(files),
-      .database_password_file = path_if_any(section["database_password_file"], files),
+      .database_password_file = files.path_if_any(section["database_password_file"]),
       .user = section["user"].text_or("")};
   for (const Yaml& item : section["address"].items())
     settings.addresses.push_back(Address::read(item));

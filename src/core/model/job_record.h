@@ -89,7 +89,7 @@ struct JobRecord {
   std::string reason_detail;  ///< Slurm's longer text, if there is one.
   std::string dependency;
   UnixTime expected_start = 0;
-  uint32_t priority = 0;
+  uint32_t priority = 0;  ///< Accounting knows this too.
   bool is_batch = true;
   bool is_cron = false;  ///< From scrontab.
   bool may_requeue = false;

@@ -92,10 +92,9 @@ std::string limit_explanation(const std::string& reason) {
 
 /// The note that stewardd adds to a job that it holds. Empty for any other job.
 std::string budget_note(const JobRecord& run) {
-  constexpr std::string_view kStart = "[Steward budget: ";
-  const size_t start = run.admin_comment.rfind(kStart);
+  const size_t start = run.admin_comment.rfind(kBudgetNoteStart);
   if (run.reason != "JobHeldAdmin" || start == std::string::npos) return "";
-  const std::string rest = run.admin_comment.substr(start + kStart.size());
+  const std::string rest = run.admin_comment.substr(start + kBudgetNoteStart.size());
   return rest.substr(0, rest.find(']'));
 }
 

@@ -5,6 +5,9 @@
 // Why a job waits, for every command and page that says so.
 namespace steward {
 
+/// Begins the note that stewardd adds to the AdminComment of a job that it holds.
+inline constexpr std::string_view kBudgetNoteStart = "[Steward budget: ";
+
 /// Empty unless the job is pending.
 std::string why_it_waits(const JobRecord& run);
 

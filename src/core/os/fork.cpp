@@ -15,9 +15,9 @@ std::string run_in_child(const std::function<std::string()>& work, Milliseconds 
   std::fflush(nullptr);
   const pid_t child = checked(fork(), "cannot fork");
   if (child == 0) {
-    close_inherited_files({pipe.writing.get()});
-    dup2(pipe.writing.get(), STDERR_FILENO);
     try {
+      close_inherited_files({pipe.writing.get()});
+      dup2(pipe.writing.get(), STDERR_FILENO);
       write_all(pipe.writing, kSeparator + work(), "a pipe");
       _exit(0);
     } catch (const std::exception& error) {

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "core/base/error.h"
 
 namespace steward {
@@ -18,7 +20,7 @@ LineBlocks::LineBlocks(Strings paths) : paths_(std::move(paths)) {
   for (const std::string& path : paths_) {
     const FileStamp stamp = path == "-" ? FileStamp() : FileStamp::of(path);
     if (stamp.error != 0) throw Error("cannot read {}: {}", path, errno_text(stamp.error));
-    has_pipe = has_pipe || path == "-";
+    has_pipe = has_pipe || path == "-" || std::filesystem::is_fifo(path);
     total_bytes_ += static_cast<uint64_t>(stamp.size);
   }
   if (has_pipe) total_bytes_ = 0;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -106,6 +107,12 @@ pid_t spawn(const Strings& command, const SpawnOptions& options) {
 Pipe Pipe::open() {
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+std::array<Fd, 2> connected_sockets() {
+  std::array<int, 2> ends{};
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
   return {Fd(ends[0]), Fd(ends[1])};
 }
 

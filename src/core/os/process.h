@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,9 @@ struct Pipe {
 
   static Pipe open();
 };
+
+/// Like a pipe, but for both directions.
+std::array<Fd, 2> connected_sockets();
 
 /// Waits without a timeout, and returns the exit code.
 int wait_for_child(pid_t child);

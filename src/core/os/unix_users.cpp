@@ -78,7 +78,11 @@ const std::string& cached_group_name(gid_t gid) {
   if (!name.empty()) return name;
   group entry{};
   std::string buffer;
-  return name = look_up(getgrgid_r, gid, entry, buffer) ? entry.gr_name : std::to_string(gid);
+  try {
+    return name = look_up(getgrgid_r, gid, entry, buffer) ? entry.gr_name : std::to_string(gid);
+  } catch (const Error&) {
+    return name = std::to_string(gid);
+  }
 }
 
 uid_t uid_of(const std::string& name_or_number) {

@@ -26,7 +26,7 @@ uid_t uid_of(const std::string& name_or_number);
 
 std::optional<gid_t> find_group(const std::string& name);
 
-/// These query the database once for each user or group, in each thread.
+/// These two keep their answers in each thread, and give the number if the lookup fails.
 const std::string& cached_user_name(uid_t uid);
 const std::string& cached_group_name(gid_t gid);
 

@@ -77,6 +77,15 @@ class Store {
   std::string cluster_;
 };
 
+/// For run_for_rows() with `IN ({})`.
+template <class Ids>
+std::vector<Store::Values> rows_of_ids(const Ids& ids) {
+  std::vector<Store::Values> rows;
+  rows.reserve(ids.size());
+  for (const int64_t id : ids) rows.push_back({id});
+  return rows;
+}
+
 /// The one writer of a database, which threads share.
 class StoreWriter {
  public:

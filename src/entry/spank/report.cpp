@@ -16,16 +16,13 @@ bool is_known(std::string_view argument) {
 }
 
 void report(spank_t spank, Arguments arguments) {
-  uint32_t job = 0;
-  uint32_t step = 0;
-  spank_get_item(spank, S_JOB_ID, &job);
-  spank_get_item(spank, S_JOB_STEPID, &step);
+  const Step step = Step::of(spank);
   const auto given = [&](std::string_view name, std::string_view fallback) {
     return std::string(argument(arguments, name, fallback));
   };
   const int status = run_beside(
       "steward-report",
-      {std::to_string(job), std::to_string(step),
+      {std::to_string(step.job), std::to_string(step.id),
        given("rmq_api_url", "http://localhost:15672/api/exchanges/%2F/amq.default/publish"),
        given("routing_key", "job_report"), given("username", "guest")},
       "STEWARD_REPORT_PASSWORD=" + given("password", "guest"));

@@ -25,7 +25,10 @@ Milliseconds FleetLink::round() {
   std::unique_lock lock(mutex_);
   const std::optional<Options> options = options_;
   lock.unlock();
-  if (!options) return Worker::kUntilWoken;
+  if (!options) {
+    on_order_(false);
+    return Worker::kUntilWoken;
+  }
   std::string error;
   try {
     report(*options);

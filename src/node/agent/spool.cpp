@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "core/base/error.h"
 #include "core/model/measurement_format.h"
 #include "core/os/file.h"
@@ -12,8 +10,7 @@ namespace steward::agent {
 
 Spool::Spool(std::string directory, size_t most_reports)
     : directory_(std::move(directory)), most_reports_(most_reports) {
-  std::filesystem::create_directories(directory_of(directory_));
-  make_directory(directory_, 0700);
+  if (!file_exists(directory_)) return;
   for (std::string& name : list_directory(directory_, SIZE_MAX)) names_.insert(std::move(name));
 }
 
@@ -26,6 +23,7 @@ void Spool::add(const NodeReport& report) {
     full_.report(fmt::format("{} is full, so the oldest reports are lost", directory_));
     remove_locked(std::string(*names_.begin()));
   }
+  make_directory(directory_of(directory_));
   make_directory(directory_, 0700);
   // Jobs wait for this thread, so it does not wait for the disk.
   write_file(fmt::format("{}/{}", directory_, name), serialized(report), 0600);
@@ -45,6 +43,10 @@ Spool::Batch Spool::oldest(size_t bytes) {
       if (size > bytes) break;
       batch.names.push_back(name);
       batch.reports.push_back(std::move(text));
+    } catch (const SystemError& error) {
+      // The cause may be temporary, such as a lack of memory.
+      unreadable_.report(error.what());
+      if (error.code == ENOENT) remove_locked(name);
     } catch (const Error& error) {
       log::error("{}/{} is damaged, and is removed: {}", directory_, name, error.what());
       remove_locked(name);
@@ -56,7 +58,9 @@ Spool::Batch Spool::oldest(size_t bytes) {
 void Spool::remove(const Strings& names) {
   const std::lock_guard lock(mutex_);
   for (const std::string& name : names) remove_locked(name);
-  if (names_.empty()) full_.clear();
+  if (!names_.empty()) return;
+  full_.clear();
+  unreadable_.clear();
 }
 
 void Spool::remove_locked(const std::string& name) {

@@ -14,7 +14,7 @@ class Spool {
  public:
   static constexpr size_t kMostReports = 10'000;
 
-  /// Throws if the directory cannot be made.
+  /// The directory is made for the first report, so that the agent also starts with a full disk.
   explicit Spool(std::string directory, size_t most_reports = kMostReports);
 
   /// If the spool is full, this removes its oldest report. Throws if the file cannot be written.
@@ -36,6 +36,7 @@ class Spool {
   std::mutex mutex_;
   std::set<std::string> names_;
   log::RepeatedError full_;
+  log::RepeatedError unreadable_;
 };
 
 }  // namespace steward::agent

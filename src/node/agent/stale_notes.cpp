@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "core/base/log.h"
+#include "slurm/api/host_list.h"
 #include "slurm/client/node_jobs.h"
-#include "slurm/client/nodes.h"
 
 namespace steward::agent {
 

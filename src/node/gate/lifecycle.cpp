@@ -14,8 +14,8 @@
 #include "node/scratch/cleanup.h"
 #include "node/scratch/scratch.h"
 #include "node/usage/job_notes.h"
+#include "slurm/api/host_list.h"
 #include "slurm/client/node_jobs.h"
-#include "slurm/client/nodes.h"
 
 namespace steward::node {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/config/config_files.h"
 #include "node/gate/slurm_queries.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::node {
 

@@ -58,18 +58,19 @@ bool SettingTrials::drain(const std::string& setting, bool is_trusted, std::stri
                               unix_time() - FileStamp::of(note).changed_seconds < kQueryInterval;
   if (was_over_limit) return false;
   std::optional<std::string> message;
+  std::string_view why_not = "health.trial_limit allows no more drains for such settings";
   try {
     message = health::drain_within_limit(
         node_, limit_,
         {.reason = reason, .notice = {.trial_lines = 1, .first_problem = cause}, .prefix = prefix});
   } catch (const Error& error) {
     log::error("{}", health::query_failure_text(node_, error));
+    why_not = "the other drained nodes could not be counted";
   }
   NodeState::save(note, fmt::format("{}{}", message ? "" : kOverLimit, cause));
   log::error("{}", message.value_or(fmt::format(
-                       "{} is not drained, because the setting is new and may be a mistake; "
-                       "health.trial_limit allows no more drains for such settings",
-                       node_)));
+                       "{} is not drained, because the setting is new and may be a mistake; {}",
+                       node_, why_not)));
   return message.has_value();
 }
 

@@ -1,6 +1,7 @@
 #include "node/gate/slurm_queries.h"
 
 #include "node/health/processes.h"
+#include "slurm/api/host_list.h"
 #include "slurm/client/node_jobs.h"
 #include "slurm/client/nodes.h"
 

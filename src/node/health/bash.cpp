@@ -157,13 +157,10 @@ Bash::~Bash() {
 
 /// Starts the shell, and returns the commands that initialise it.
 std::string Bash::start() {
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
-  commands_ = Fd(ends[0]);
-  const Fd input(ends[1]);
-  checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
-  answers_ = Fd(ends[0]);
-  const Fd output(ends[1]);
+  auto [commands, input] = connected_sockets();
+  auto [answers, output] = Pipe::open();
+  commands_ = std::move(commands);
+  answers_ = std::move(answers);
   pid_ = spawn(
       {"/bin/bash", "-c", kLoop, "nhc"},
       {.input = &input, .output = &output, .errors = &output, .group = ProcessGroup::inherited});

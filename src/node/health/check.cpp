@@ -52,9 +52,7 @@ int Call::act(const std::string& command, bool wait) {
             {.output = &dev_null, .errors = &dev_null, .group = ProcessGroup::new_session});
   if (!wait) return 0;
   allow(program_timeout(), Status::failed);
-  int status = 0;
-  checked(waitpid(child, &status, 0), "cannot wait for", command);
-  return exit_code(status);
+  return wait_for_child(child);
 }
 
 std::string checked_node() { return environment_or("SLURMD_NODENAME", short_host_name()); }

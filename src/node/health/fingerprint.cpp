@@ -25,7 +25,7 @@ constexpr std::string_view kUsedByBash = "* @ PATH TIMEOUT";
 constexpr auto kUsedByChecks = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"check_cmd_", "@ PATH TIMEOUT"},
     {"check_dmi_", "@ PATH TIMEOUT"},
-    {"check_gpu_", "TIMEOUT KMSG_FILE"},
+    {"check_gpu", "TIMEOUT KMSG_FILE"},
     {"check_hw_mcelog",
      "@ PATH TIMEOUT MCELOG MCELOG_ARGS MCELOG_MAX_CORRECTED_RATE MCELOG_MAX_UNCORRECTED_RATE"},
     {"check_kernel_log", "KMSG_FILE"},

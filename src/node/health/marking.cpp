@@ -63,24 +63,23 @@ Marking marking_for_failure(const NodeRecord& node, const std::string& reason,
                             bool owns_empty_reason, std::string_view prefix,
                             std::string_view suffix) {
   if (node.is_absent) return {Marking::Action::leave, "it is rebooting or powered down"};
-  const bool is_out = node.is_drained || node.is_down;
   const bool has_foreign_reason =
       !is_ours(node, owns_empty_reason, prefix) && !node.reason.starts_with(kWaitingPrefix);
-  if (is_out && has_foreign_reason) return leave_to_administrator(node);
+  if (node.is_out() && has_foreign_reason) return leave_to_administrator(node);
   std::string text = std::string(truncate(reason, kMaxReasonLength)).append(suffix);
   // A node that waits for its reboot has a reason, and still takes jobs.
   if (has_foreign_reason && !node.reason.empty() && node.reason != "reboot requested")
     text = fmt::format("{}; {}", node.reason, text);
   // Each new reason adds a row to Slurm's database, so a change of only the numbers in it is
   // ignored.
-  if (is_out && without_numbers(node.reason) == without_numbers(text))
+  if (node.is_out() && without_numbers(node.reason) == without_numbers(text))
     return {Marking::Action::leave, "it is already drained for this cause"};
   return {Marking::Action::drain, std::move(text)};
 }
 
 Marking marking_for_health(const NodeRecord& node, bool owns_empty_reason,
                            std::string_view prefix) {
-  if (!node.is_drained && !node.is_down) return {};
+  if (!node.is_out()) return {};
   if (!is_ours(node, owns_empty_reason, prefix))
     return prefix == kReasonPrefix ? leave_to_administrator(node) : Marking();
   // Resuming would cancel the reboot.
@@ -94,7 +93,7 @@ Marking marking_for_health(const NodeRecord& node, bool owns_empty_reason,
 Marking marking_for_notice(const NodeRecord& node, const NodeNotice& notice) {
   std::string comment = notice.written_into(node.comment);
   // Any update of a node that is in service makes Slurm forget the reason given for its reboot.
-  const bool would_lose_reason = !node.is_drained && !node.is_down && !node.reason.empty();
+  const bool would_lose_reason = !node.is_out() && !node.reason.empty();
   if (comment == node.comment || would_lose_reason) return {};
   return {Marking::Action::comment, std::move(comment)};
 }
@@ -115,8 +114,7 @@ std::string query_failure_text(const std::string& node, const Error& error) {
 NodeRecord load_own_node(const std::string& node) {
   NodeRecord status = slurm::load_node_record(node);
   // Without accounting, Slurm 23.11 to 25.11 keeps the reason of a node that has been resumed.
-  if (!status.is_drained && !status.is_down && !status.awaits_reboot && !status.is_absent)
-    status.reason.clear();
+  if (!status.is_out() && !status.awaits_reboot && !status.is_absent) status.reason.clear();
   if (status.reason == "Prolog error" && NodeState::has_prolog_error(node))
     status.reason.insert(0, kReasonPrefix);
   return status;

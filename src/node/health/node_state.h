@@ -44,11 +44,6 @@ class NodeState {
   static void forget_old_prolog_error(const std::string& node);
   static bool has_prolog_error(const std::string& node);
 
-  /// Notes a process group that was killed in a check, and may be stuck in the kernel.
-  static void note_killed(std::string_view check, pid_t group);
-  /// A process of that group that is still there, or 0.
-  static pid_t still_stuck(std::string_view check);
-
   /// While any process keeps the result open, the checks know that space on the device is being
   /// freed.
   static Fd announce_removal(dev_t device);

@@ -57,10 +57,8 @@ bool is_readable_by(const Fd& channel, Clock::time_point deadline) {
 }  // namespace
 
 Prober::Prober(const Setup& setup, const Strings& variables) : setup_(setup) {
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
-  socket_ = Fd(ends[0]);
-  Fd child_socket(ends[1]);
+  auto [own_socket, child_socket] = connected_sockets();
+  socket_ = std::move(own_socket);
   pid_ = checked(fork(), "cannot fork");
   setpgid(pid_, pid_);
   if (pid_ != 0) return;

@@ -15,6 +15,9 @@
 namespace steward::health {
 namespace {
 
+/// As in ps. A Java program's class path can have tens of kilobytes.
+constexpr size_t kLongestCommand = size_t{128} << 10;
+
 int proc_directory() {
   static const Fd kProc = open_file("/proc", O_PATH | O_DIRECTORY);
   return kProc.get();
@@ -38,9 +41,14 @@ std::string Process::read(const char* file) const {
   const Fd opened(openat(proc_directory(), path.c_str(), O_RDONLY | O_CLOEXEC));
   if (opened.get() < 0 && errno != ENOENT && errno != ESRCH)
     checked(-1, "cannot read process", path);
-  std::array<char, 1024> text;  // NOLINT(*-member-init): there are thousands to read
-  const ssize_t count = opened.get() < 0 ? 0 : ::read(opened.get(), text.data(), text.size());
-  return {text.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
+  std::string text;
+  std::array<char, 4096> block;  // NOLINT(*-member-init): there are thousands to read
+  ssize_t count = std::ssize(block);
+  while (opened.get() >= 0 && count == std::ssize(block) && text.size() < kLongestCommand) {
+    count = ::read(opened.get(), block.data(), block.size());
+    text.append(block.data(), static_cast<size_t>(std::max<ssize_t>(count, 0)));
+  }
+  return text;
 }
 
 uid_t Process::uid() {

@@ -34,10 +34,7 @@ std::optional<int> read_output(pid_t child, const Fd& pipe, std::string& output,
 }
 
 ProgramResult run(const Strings& command, Keep keep) {
-  std::array<int, 2> ends{};
-  checked(pipe2(ends.data(), O_CLOEXEC), "cannot run", command[0]);
-  const Fd reading(ends[0]);
-  Fd writing(ends[1]);
+  auto [reading, writing] = Pipe::open();
   const Fd dev_null = open_file("/dev/null", O_WRONLY);
   const SpawnOptions options{.output = keep == Keep::nothing ? &dev_null : &writing,
                              .errors = keep == Keep::output_and_errors ? &writing : &dev_null,

@@ -7,6 +7,7 @@
 #include "node/health/fingerprint.h"
 #include "node/health/node_state.h"
 #include "node/health/prober.h"
+#include "node/health/stuck_checks.h"
 
 namespace steward::health {
 namespace {
@@ -34,7 +35,8 @@ const CheckType* type_of(const Line& line) {
 
 bool is_for_kernel_log(const Line& line) {
   const CheckType* type = type_of(line);
-  return line.number == 0 || only_assigns(line) || (type != nullptr && type->reads_kernel_log);
+  const bool may_set_variables = only_assigns(line) || !path_sourced_by(line, "").empty();
+  return line.number == 0 || may_set_variables || (type != nullptr && type->reads_kernel_log);
 }
 
 /// A result with no class is from a check that has hung.
@@ -152,7 +154,7 @@ class Runner {
     if (Clock::now() > run_deadline_)
       return {Status::unknown, "not run, because the time for all checks has run out"};
     const std::string key = fmt::format("{} {} {}", run_.names.back(), line.number, line.check);
-    if (const pid_t stuck = NodeState::still_stuck(key); stuck != 0)
+    if (const pid_t stuck = still_stuck(key); stuck != 0)
       return {Status::failed,
               fmt::format("process {} of an earlier run is still stuck in this check", stuck)};
     try {
@@ -161,7 +163,7 @@ class Runner {
       return {Status::unknown, error.what()};
     }
     Result result = prober_->run_line(index, variables, run_deadline_);
-    if (prober_->is_lost()) NodeState::note_killed(key, prober_->group());
+    if (prober_->is_lost()) note_killed(key, prober_->group());
     return result;
   }
 

@@ -111,7 +111,7 @@ class Executor {
     is_recovered_ = is_checked && !failed_line_is_now_invalid;
     notes_.push_back(mark_or_explain(run_.node, [&](const NodeRecord& node) -> Marking {
       if (!is_checked && node.reason.find(kOnTrial) == std::string::npos) return {};
-      if (!node.is_drained && !node.is_down) NodeState::forget_old_prolog_error(node.name);
+      if (!node.is_out()) NodeState::forget_old_prolog_error(node.name);
       Marking marking = marking_for_health(node, outcome_.owns_empty_reason);
       if (marking.action == Marking::Action::leave) return marking;
       if (failed_line_is_now_invalid)

@@ -32,7 +32,8 @@ class KernelLock {
 /// Writes the complete schemata, and verifies them by reading them back.
 void write_schemata(const Machine& machine, const std::string& group, const Schemata& schemata);
 
-/// If the kernel refuses any step, this undoes the earlier steps and throws.
+/// If the kernel refuses a step, this restores the groups that it has created or changed, and
+/// throws. Groups that it has removed stay removed.
 void execute(const Plan& plan, const Machine& machine);
 
 }  // namespace steward::resctrl

@@ -1,7 +1,6 @@
 #include "node/scratch/directory.h"
 
 #include <fcntl.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include <array>
@@ -28,8 +27,8 @@ std::optional<Directory> Directory::open(const std::string& name) const {
   return Directory(std::move(opened), path_ + '/' + name);
 }
 
-bool Directory::make(const std::string& name, mode_t mode) const {
-  const int result = mkdirat(fd(), name.c_str(), mode);
+bool Directory::make(const std::string& name) const {
+  const int result = mkdirat(fd(), name.c_str(), 0700);
   if (result < 0 && errno == EEXIST) return false;
   return checked(result, "cannot create", path_ + '/' + name) == 0;
 }
@@ -83,12 +82,6 @@ std::string Directory::read_note(const std::string& name) const {
 Listing listing_of(int directory) {
   const int again = openat(directory, ".", O_RDONLY | O_CLOEXEC);
   return {again < 0 ? nullptr : fdopendir(again), closedir};
-}
-
-std::string unique_name() {
-  uint64_t random = 0;
-  checked(getrandom(&random, sizeof random, 0), "cannot get random bytes");
-  return fmt::format("{:016x}", random);
 }
 
 }  // namespace steward::node

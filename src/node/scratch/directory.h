@@ -25,7 +25,7 @@ class Directory {
   /// Nullopt if the name is missing or is not a directory.
   std::optional<Directory> open(const std::string& name) const;
   /// False if the name is taken.
-  bool make(const std::string& name, mode_t mode = 0700) const;
+  bool make(const std::string& name) const;
   /// Opens a subdirectory, and creates it first if it is missing.
   Directory enter(const std::string& name) const;
   Strings list() const;
@@ -52,8 +52,5 @@ class Directory {
 using Listing = std::unique_ptr<DIR, int (*)(DIR*)>;
 /// Lists an open directory from its start. Null if the directory cannot be read.
 Listing listing_of(int directory);
-
-/// A random name that is unique across calls and nodes.
-std::string unique_name();
 
 }  // namespace steward::node

@@ -10,6 +10,7 @@
 #include "core/base/error.h"
 #include "core/os/fork.h"
 #include "core/os/process.h"
+#include "core/os/random.h"
 #include "node/health/node_state.h"
 
 namespace steward::node {
@@ -65,7 +66,7 @@ class Remover {
     std::ignore = fchownat(directory.get(), "", geteuid(), static_cast<gid_t>(-1), AT_EMPTY_PATH);
     chmod(fmt::format("/proc/self/fd/{}", directory.get()).c_str(), 0700);
     if (depth == kMaxDepth) {
-      has_progressed_ |= renameat(parent, name, top_, unique_name().c_str()) == 0;
+      has_progressed_ |= renameat(parent, name, top_, random_token().c_str()) == 0;
       return;
     }
     clear(directory.get(), depth + 1);

@@ -10,6 +10,7 @@
 #include "core/base/duration.h"
 #include "core/base/hash.h"
 #include "core/base/log.h"
+#include "core/os/random.h"
 #include "node/scratch/removal.h"
 
 namespace steward::node {
@@ -22,7 +23,7 @@ constexpr const char* kLeaving = "leaving";
 
 /// Renames an entry that blocks a name. Steward did not create the entry, so it must not delete it.
 void move_aside(const Directory& parent, const std::string& name) {
-  const std::string aside = fmt::format("{}.in-the-way.{}", name, unique_name());
+  const std::string aside = fmt::format("{}.in-the-way.{}", name, random_token());
   if (renameat(parent.fd(), name.c_str(), parent.fd(), aside.c_str()) < 0 && errno != ENOENT)
     throw UserCausedError("{}/{} is in the way: {}", parent.path(), name, errno_text(errno));
   log::error("{}/{} was in the way, and is now {}", parent.path(), name, aside);
@@ -246,7 +247,7 @@ void ScratchArea::discard_directory(const Directory& record) {
     // The user could replace the directory until it was moved out of their reach, so it is compared
     // again.
     if (made->is_at(record, kLeaving)) {
-      checked(renameat(record.fd(), kLeaving, trash_.fd(), unique_name().c_str()),
+      checked(renameat(record.fd(), kLeaving, trash_.fd(), random_token().c_str()),
               "cannot move scratch to", trash_.path());
     } else if (parent) {
       renameat(record.fd(), kLeaving, parent->fd(), name.c_str());

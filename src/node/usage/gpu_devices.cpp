@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 #include "slurm/conf/gres_report.h"
 
 namespace steward::usage {

@@ -3,10 +3,6 @@
 namespace steward::policy {
 namespace {
 
-void require_shapes(const Partition& partition) {
-  if (!partition.are_shapes_known) throw NotYetKnown("the sizes of the nodes");
-}
-
 double constant(const Quantity& quantity, const Yaml& value) {
   if (value.text() == "0") return 0;
   switch (quantity.unit) {
@@ -18,6 +14,10 @@ double constant(const Quantity& quantity, const Yaml& value) {
 }
 
 }  // namespace
+
+void require_shapes(const Partition& partition) {
+  if (!partition.are_shapes_known) throw NotYetKnown("the sizes of the nodes");
+}
 
 Amount::Amount(const Quantity& quantity, const Yaml& value) : quantity_(&quantity) {
   const std::string text = value.text();

@@ -6,6 +6,9 @@
 
 namespace steward::policy {
 
+/// Throws NotYetKnown unless the sizes of the partition's nodes are known.
+void require_shapes(const Partition& partition);
+
 /// An amount of some quantity in steward.yaml: a constant, or a share of what a node has.
 class Amount {
  public:

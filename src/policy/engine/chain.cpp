@@ -97,6 +97,7 @@ void Chain::renew_defaults(const Step& step) {
 
 void Chain::run_built_in(const ConfiguredRule& rule) {
   Step& step = decision_.steps.emplace_back(Step{.rule = rule.name, .mode = mode_of(rule)});
+  const Draft::Checkpoint before = job_.checkpoint();
   attempt(step, [&] {
     if (!applies(rule)) {
       if (input_.detail == Detail::full) step.reason = why_skipped(rule);
@@ -112,7 +113,7 @@ void Chain::run_built_in(const ConfiguredRule& rule) {
     judge(rule, step);
   });
   if (step.reports_problem()) conclude(rule, step);
-  if (!step.takes_effect()) job_.undo(step);
+  if (!step.takes_effect()) job_.undo(step, before);
 }
 
 void Chain::judge(const ConfiguredRule& rule, Step& step) const {

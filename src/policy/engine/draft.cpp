@@ -76,7 +76,9 @@ void Draft::resend(const std::vector<Edit>& edits) {
     place_again();
 }
 
-void Draft::undo(const Step& step) {
+void Draft::undo(const Step& step, Checkpoint before) {
+  added_.resize(before.added_partitions);
+  keep_first_forced(before.forced_fields);
   if (step.edits.empty()) return;
   for (size_t i = step.edits.size(); i-- > 0;)
     step.edits[i].field->set(editable_spec(), step.edits[i].from);

@@ -45,7 +45,14 @@ class Draft : public Job {
 
   // For the engine.
   void record_into(Step& step) { step_ = &step; }
-  void undo(const Step& step);
+  /// What a step can add to the job besides its edits.
+  struct Checkpoint {
+    size_t added_partitions;
+    size_t forced_fields;
+  };
+  Checkpoint checkpoint() const { return {added_.size(), forced_count()}; }
+  /// Leaves the job as if the step, which began at `before`, had not run.
+  void undo(const Step& step, Checkpoint before);
   /// Takes a script's edits as if the user had sent them.
   void resend(const std::vector<Edit>& edits);
   using Job::use_defaults;

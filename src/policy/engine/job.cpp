@@ -50,7 +50,7 @@ Strings Job::qos_list() const {
 }
 
 const Funds& Job::funds() const {
-  static const Funds kNoBudget;
+  static const auto& kNoBudget = *new Funds;  // Never destroyed, as slurmctld may be exiting.
   return context_.funds ? *context_.funds : kNoBudget;
 }
 

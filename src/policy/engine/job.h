@@ -70,6 +70,8 @@ class Job {
     own_defaults_ = std::move(defaults);
   }
   void mark_forced(const Field& field) { forced_.push_back(&field); }
+  size_t forced_count() const { return forced_.size(); }
+  void keep_first_forced(size_t count) { forced_.resize(count); }
   void place_again() { placement_ = place(request_, context_, spec_); }
 
  private:

@@ -2,7 +2,7 @@
 
 #include "core/model/field_text.h"
 #include "core/model/gres.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::policy {
 namespace {

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <re2/re2.h>
 
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::policy {
 namespace {

@@ -28,7 +28,6 @@ class Patterns {
     hosts,  ///< Brackets hold ranges, as in `n[01-16]`.
   };
 
-  Patterns() = default;
   Patterns(const Yaml& list, Style style);
   explicit Patterns(Strings words) : globs_(std::move(words)) {}
 

@@ -9,11 +9,11 @@ const Partition* partition_of_reservation(const Context& context, std::string_vi
   return found == context.reservations->end() ? nullptr : context.cluster->find(found->partition);
 }
 
-}  // namespace
-
 bool is_placed_by_reservation(const Request& request, const JobSpec& job) {
   return !request.update && !job.partition && !text_of(job.reservation).empty();
 }
+
+}  // namespace
 
 Placement place(const Request& request, const Context& context, const JobSpec& job) {
   if (!context.cluster) throw NotYetKnown("the list of partitions");

@@ -13,9 +13,6 @@ struct Placement {
   std::string unknown;  ///< The first name that is not a partition.
 };
 
-/// Whether Slurm takes this job's partition from its reservation.
-bool is_placed_by_reservation(const Request& request, const JobSpec& job);
-
 /// Follows Slurm: the job's own list, or its reservation's partition, or the default one; and in
 /// place of a drained partition, its alternate. Throws NotYetKnown.
 Placement place(const Request& request, const Context& context, const JobSpec& job);

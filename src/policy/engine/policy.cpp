@@ -79,10 +79,6 @@ void refuse_truncated(const Yaml& parent, std::string_view key, const ConfigFile
         "the file ends after '{}:'. To have no rules, write 'rules: []' under 'policy:'", key);
 }
 
-std::string optional_path(const Yaml& key, const ConfigFiles& files) {
-  return key ? files.resolve(key.text()) : "";
-}
-
 }  // namespace
 
 /// Loading the policy runs the site's Lua, so only the commands that need it do so.
@@ -96,8 +92,8 @@ Policy Policy::load(ConfigFiles& files) {
   if (rules && !rules.is_list()) rules.fail("'rules' is a list: begin each rule with '- use:'");
   if (rules.items().size() > kMostRules) rules.fail("more than the limit of {} rules", kMostRules);
 
-  Policy policy{.log_path = optional_path(section["log"], files),
-                .stats_path = optional_path(section["stats"], files)};
+  Policy policy{.log_path = files.path_if_any(section["log"]),
+                .stats_path = files.path_if_any(section["stats"])};
   Strings errors;
   for (const Yaml& settings : rules.items()) {
     try {

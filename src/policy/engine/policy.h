@@ -17,9 +17,9 @@ struct ConfiguredRule {
   Strings step_names;  ///< The rule's name, or a name for each module of a script.
 };
 
-/// The `policy` section of steward.yaml, compiled. It never changes, so any thread may use it.
 extern const Section kPolicySection;
 
+/// The `policy` section of steward.yaml, compiled. It never changes, so any thread may use it.
 struct Policy {
   static constexpr size_t kMostRules = 1000;
 

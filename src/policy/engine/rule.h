@@ -16,7 +16,6 @@ struct Onboarding;
 struct Needs {
   bool user = false;
   bool defaults = false;
-  bool reservations = false;
   bool sizes = false;    ///< CPUs, GPUs or memory.
   bool scripts = false;  ///< Scripts may read anything, and see every update.
   std::shared_ptr<const Onboarding> onboarding;
@@ -41,7 +40,7 @@ class Rule {
     return Verdict::accept();
   }
 
-  /// Called once, when no rule is left to change or refuse the job.
+  /// Called once, when no rule is left to change or refuse the job, if the policy needs a budget.
   virtual void on_acceptance(Draft& /*job*/) const {}
 
   virtual void declare(Needs& /*needs*/) const {}

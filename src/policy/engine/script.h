@@ -19,7 +19,7 @@ struct ScriptInput {
 class Script : public Rule {
  public:
   const Script* as_script() const final { return this; }
-  void declare(Needs& needs) const final { needs.scripts = needs.reservations = true; }
+  void declare(Needs& needs) const final { needs.scripts = true; }
 
   /// A name for each step of the script. Unless it is empty, it is appended to the rule's name.
   virtual const Strings& parts() const = 0;

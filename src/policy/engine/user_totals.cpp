@@ -1,6 +1,7 @@
 #include "policy/engine/user_totals.h"
 
 #include "core/model/arithmetic.h"
+#include "policy/engine/amount.h"
 #include "policy/engine/scope.h"
 
 namespace steward::policy {
@@ -33,7 +34,7 @@ JobTotals& JobTotals::operator+=(const JobTotals& more) {
 }
 
 JobSize counted_size(const Job& job, const Partition& partition, uint64_t nodes) {
-  if (!partition.are_shapes_known) throw NotYetKnown("the sizes of the nodes");
+  require_shapes(partition);
   const JobSpec& spec = job.spec();
   JobSize size = largest_allocation(spec, partition, nodes);
   // On more nodes, more threads of the job's cores may be idle. That is no reason to restrict it.

@@ -2,17 +2,12 @@
 
 #include <sys/socket.h>
 
+#include "core/os/process.h"
 #include "policy/lua/answers.h"
 #include "slurm/lua/library.h"
 
 namespace steward::policy::lua {
 namespace {
-
-std::array<Fd, 2> connected_sockets() {
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
-  return {Fd(ends[0]), Fd(ends[1])};
-}
 
 void write_to_log(const LogLine& line) {
   if (line.is_error) {

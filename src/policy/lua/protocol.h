@@ -40,7 +40,8 @@ struct Answer {
   auto members() { return std::tie(ending, values, cause); }
 };
 
-/// Calls these modules in order, until one of them changes the job or does not accept it.
+/// Calls these modules in order, until one of them does not accept the job, or makes a change that
+/// the deciding process must confirm.
 struct Run {
   std::vector<size_t> modules;
   bool is_new_request = false;

@@ -1,6 +1,7 @@
 // Tells the submitter the most that a job may cost, and rejects it if its account has less left.
 // Balances and prices come from stewardd's snapshot, so nothing here waits for stewardd.
 #include "core/config/service_settings.h"
+#include "policy/engine/amount.h"
 #include "policy/engine/rule.h"
 
 namespace steward::policy {
@@ -126,7 +127,7 @@ class BudgetRule final : public Rule {
   }
 
   static std::optional<Money> cost_in(const Job& job, const Partition& partition) {
-    if (!partition.are_shapes_known) throw NotYetKnown("the list of nodes");
+    require_shapes(partition);
     const auto each = job.funds().budget->tariff.greatest_cost(
         job.spec(), as_priced(job, partition), association_of(job), job.time_limit(partition));
     return each ? std::optional(for_tasks(*each, job.tasks())) : std::nullopt;

@@ -9,8 +9,6 @@ class Maintenance final : public Rule {
  public:
   Maintenance(const Yaml& /*settings*/, ConfigFiles& /*files*/) {}
 
-  void declare(Needs& needs) const override { needs.reservations = true; }
-
   void amend(Draft& job) const override {
     // Advice is not worth making a job wait for.
     if (job.is_update() || !job.context().reservations) return;

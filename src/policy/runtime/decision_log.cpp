@@ -112,7 +112,7 @@ void DecisionLog::write(std::vector<Entry>& batch) {
   std::string lines;
   for (size_t i = 0, first = 0; i < batch.size(); ++i) {
     const Policy& policy = *batch[i].policy;
-    complete_(*batch[i].record, policy);
+    complete_(*batch[i].record);
     write_record(*batch[i].record, lines);
     batch[i].record.reset();
     const bool is_last_for_file =

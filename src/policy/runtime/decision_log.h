@@ -23,7 +23,7 @@ class DecisionLog {
   };
 
   /// Runs in the log's thread, to add the facts that the decision did not need.
-  using Complete = std::function<void(Record&, const Policy&)>;
+  using Complete = std::function<void(Record&)>;
 
   explicit DecisionLog(Complete complete, size_t queue_bytes = kQueueBytes);
 

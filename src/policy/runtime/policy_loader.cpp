@@ -86,7 +86,7 @@ bool PolicyLoader::follow() {
     return false;
   }
   // The cause may be temporary and change no file, such as a lack of file descriptors. The retries
-  // get rarer, since each may leave a thread stuck in the top level of a Lua file.
+  // get rarer, since each may wait seconds for a Lua file to load.
   polls_in_error_ = loaded_.error.empty() ? 0 : polls_in_error_ + 1;
   const bool tries_again = polls_in_error_ % kPollsToFirstTry == 0 &&
                            std::has_single_bit(polls_in_error_ / kPollsToFirstTry);

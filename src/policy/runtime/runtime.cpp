@@ -46,7 +46,7 @@ Runtime::Runtime(Site site)
     : site_(std::move(site)),
       onboarder_(site_.cluster),
       budget_(site_.state_directory, [this] { return is_in_charge(); }),
-      log_([this](Record& record, const Policy& /*policy*/) {
+      log_([this](Record& record) {
         if (!record.context.user) record.context.user = users_.find(record.request.owner);
       }),
       loader_([this] { return find_config(site_.slurm_conf); },

@@ -95,8 +95,7 @@ void SubmitGate::gather(const Policy& policy, const Request& request, Context& c
   // A record keeps the facts even if no rule reads them, as a later policy may.
   const bool is_recorded = !policy.log_path.empty();
   context.cluster = cluster_.cluster();
-  if (policy.needs.reservations || is_recorded || is_placed_by_reservation(request, request.spec))
-    context.reservations = cluster_.reservations();
+  context.reservations = cluster_.reservations();
   if ((policy.needs.user || policy.needs.scripts) && !context.user)
     context.user = runtime_.users().find(request.owner);
   // Anyone may ask to submit as another user, and Slurm refuses that only after this.
@@ -223,7 +222,7 @@ int SubmitGate::handle(const slurm::LiveJob& job, const Read& read_request, std:
   record->context.time = unix_milliseconds();
   Decision& decision = record->decision;
   try {
-    static const Needs kNoNeeds;
+    static const auto& kNoNeeds = *new Needs;  // Never destroyed, as slurmctld may be exiting.
     if (!read_request(*record, loaded && loaded->policy ? loaded->policy->needs : kNoNeeds))
       return 0;
     decision = decide(loaded.get(), *record, job);

@@ -117,8 +117,8 @@ void BillingService::write_budget(const Budget& budget, feed::Poll& poll) {
   // A controller on another host cannot read that file. Without this copy it keeps its last budget.
   const std::string shared = shared_with_controllers(local.state_directory, Budget::kForBackupName);
   try {
-    if (!file_exists(directory_of(shared)) || !poll.has_backup_controller()) return;
-    replace_private_file(shared, text, local.slurm_user);
+    if (file_exists(directory_of(shared)) && poll.has_backup_controller())
+      replace_private_file(shared, text, local.slurm_user);
     backup_error_.clear();
     problems_.set("controllers", "");
   } catch (const Error& error) {

@@ -28,7 +28,7 @@ class BillingService final : public Billing, private feed::PollConsumer {
   std::map<std::string, std::string> problems_by_task() const;
   /// The problems that anyone may see, so without the names of jobs, accounts or brokers.
   Strings public_problems() const;
-  /// False while the last poll of the controller has failed.
+  /// False while the balances cannot be updated, usually because the controller is down.
   bool is_controller_up() const { return !problems_by_task().contains("balances"); }
 
  private:

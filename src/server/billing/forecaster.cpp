@@ -102,14 +102,8 @@ Forecaster::Result Forecaster::round(feed::Poll& poll, const Settings& settings,
       forecast.warnings =
           budget_warnings(all, allocations.tree, store.cluster(), settings.currency);
   }
-  const std::lock_guard lock(mutex_);
-  latest_ = std::make_shared<Forecast>(std::move(forecast));
+  latest_.set(std::move(forecast));
   return result;
-}
-
-std::shared_ptr<const Forecaster::Forecast> Forecaster::latest() const {
-  const std::lock_guard lock(mutex_);
-  return latest_;
 }
 
 }  // namespace steward::billing

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "core/os/latest.h"
 #include "core/store/storage.h"
 #include "server/billing/budget_warnings.h"
 #include "server/billing/reruns.h"
@@ -15,7 +14,9 @@ using BudgetScope = std::function<bool(const JobRecord&, const Cluster&, const A
 /// Computes from the controller's queue what each account has left.
 class Forecaster {
  public:
-  Forecaster(const Storage& storage, const TimeSource& time) : storage_(storage), time_(time) {}
+  Forecaster(const Storage& storage, const TimeSource& time) : storage_(storage), time_(time) {
+    latest_.set({});
+  }
 
   struct Result {
     Budget budget;
@@ -37,13 +38,12 @@ class Forecaster {
     std::optional<notify::AccountWarnings> warnings;  ///< Only if they are sent.
   };
   /// Any thread may call this.
-  std::shared_ptr<const Forecast> latest() const;
+  std::shared_ptr<const Forecast> latest() const { return latest_.get(); }
 
  private:
   const Storage& storage_;
   const TimeSource& time_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Forecast> latest_ = std::make_shared<Forecast>();
+  Latest<Forecast> latest_;
 };
 
 }  // namespace steward::billing

@@ -1,11 +1,12 @@
 #include "server/billing/reruns.h"
 
+#include "core/model/wait_reason.h"
+
 namespace steward::billing {
 namespace {
 
 using Kind = RerunAction::Kind;
 
-constexpr std::string_view kNoteStart = "[Steward budget: ";
 /// A scrontab job is cancelled this long before its next run, which is twice the longest delay
 /// between polls. Until then a grant can still pay for the run.
 constexpr int64_t kSecondsOfNotice = 120;
@@ -57,7 +58,7 @@ RerunAction stop(const JobRecord& job, const Claim& claim, bool is_cap,
 
 std::string RerunAction::admin_comment() const {
   std::string text = job.admin_comment;
-  if (size_t start = text.find(kNoteStart); start != std::string::npos) {
+  if (size_t start = text.find(kBudgetNoteStart); start != std::string::npos) {
     const size_t end = std::min(text.find(']', start), text.size() - 1) + 1;
     if (start > 0 && text[start - 1] == ' ') --start;
     text.erase(start, end - start);
@@ -65,11 +66,11 @@ std::string RerunAction::admin_comment() const {
   if (reason.empty()) return text;
   std::string note = printable(reason);
   std::ranges::replace(note, ']', ')');
-  return fmt::format("{}{}{}{}]", text, text.empty() ? "" : " ", kNoteStart, note);
+  return fmt::format("{}{}{}{}]", text, text.empty() ? "" : " ", kBudgetNoteStart, note);
 }
 
 bool has_budget_note(const JobRecord& job) {
-  return job.admin_comment.find(kNoteStart) != std::string::npos;
+  return job.admin_comment.find(kBudgetNoteStart) != std::string::npos;
 }
 
 bool awaits_decision(const JobRecord& job) {

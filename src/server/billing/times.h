@@ -1,17 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "core/model/job_run.h"
 
 namespace steward::billing {
 
 /// `2026-10-25T02:30:00+02:00`. Without the offset, one hour of each year would be ambiguous.
 std::string exact_time_text(UnixTime time);
-
-/// Which of one job's runs `--submitted` means. The option is a time with an offset, Unix seconds,
-/// or a local time. It may be empty if there is only one run. Throws unless exactly one run
-/// matches.
-RunKey choose_run(const std::vector<RunKey>& runs, const std::string& submitted);
 
 }  // namespace steward::billing

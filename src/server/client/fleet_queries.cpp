@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::fleet {
 

@@ -1,6 +1,6 @@
 #include "server/client/measurements.h"
 
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::usage {
 namespace {

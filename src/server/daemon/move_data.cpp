@@ -57,7 +57,7 @@ TableCopy prepare_ledger(Store& file, StoreWriter& writer) {
 
 /// Each schema but the ledger's. The interval matters only when an old file is converted.
 std::array<Schema, 5> other_schemas(const std::string& cluster, Milliseconds interval = {}) {
-  return {portal::history_schema(cluster, interval), decisions::rejections_schema(cluster),
+  return {portal::history_schema(cluster, interval), decisions::rejections_schema(),
           usage::usage_schema(), fleet::fleet_schema(), portal::portal_schema()};
 }
 

@@ -164,8 +164,7 @@ void Service::add_notifier(const Configuration& configuration, notify::JobReport
       .open_outbox = [this] { return billing::Ledger::open_for_reading(storage_); },
       .problems = [this] { return all_problems(); },
       .warnings = [this] { return billing_.value().forecast()->warnings; },
-      .policy_statistics = metrics::PolicyCounts::path_of(configuration.metrics.policy_statistics,
-                                                          local.state_directory),
+      .policy_statistics_path = [this] { return collector_->policy_statistics_path(); },
       .job_mail = {{spool, notify::shared_spool(local.state_directory)}, std::move(reporter)}};
   if (billing_)
     sources.job_mail.add_costs = std::bind_front(add_costs_from_ledger, std::ref(*billing_));

@@ -22,15 +22,6 @@ CREATE TABLE log_files (
 ) WITHOUT ROWID;
 )";
 
-constexpr const char* kWithClusters = R"(
-ALTER TABLE rejections RENAME TO old;
-{1}
-INSERT INTO rejections SELECT {0}, * FROM old;
-INSERT INTO log_files SELECT {0}, * FROM files;
-DROP TABLE old;
-DROP TABLE files;
-)";
-
 void add_rejections_in(Store& store, std::string_view lines) {
   std::vector<Store::Values> rows;
   std::set<uint32_t> users;
@@ -50,14 +41,12 @@ void add_rejections_in(Store& store, std::string_view lines) {
 
 }  // namespace
 
-Schema rejections_schema(const std::string& cluster) {
+Schema rejections_schema() {
   return {.name = "index of rejections",
           .file = "rejections.db",
           .application_id = 0x53747752,  // "StwR"
           .needs_lease = false,
           .tables = {"rejections", "log_files", "rule_examples"},
-          .file_conversions = {fmt::format(fmt::runtime(kWithClusters), sql_literal(cluster),
-                                           kRejectionTables)},
           .steps = {{kRejectionTables}, {kExampleTable}}};
 }
 
@@ -67,7 +56,7 @@ void RejectionIndex::set_log(std::string path) {
 }
 
 void RejectionIndex::write(const std::function<void(Store&)>& work) {
-  if (!writer_) writer_ = storage_.writer(rejections_schema(storage_.cluster()));
+  if (!writer_) writer_ = storage_.writer(rejections_schema());
   writer_->write(work);
 }
 
@@ -113,7 +102,6 @@ bool RejectionIndex::read_file(Store& store, const LogFile& file, Clock::time_po
 bool RejectionIndex::read_log(Milliseconds duration) {
   const std::lock_guard lock(mutex_);
   if (log_path_.empty()) return true;
-  const auto deadline = time_.steady() + duration;
   std::vector<Fd> opened = LogFile::open_all(log_path_);
   std::vector<LogFile> files;
   if (const auto file = LogFile::of(last_log_)) files.push_back(*file);
@@ -124,6 +112,11 @@ bool RejectionIndex::read_log(Milliseconds duration) {
 
   bool is_done = true;
   write([&](Store& store) {
+    // The leader and the standby may read the same file. Together they would lock rows in different
+    // orders. The first number is "StwR".
+    if (storage_.is_postgres())
+      store.run("SELECT pg_advisory_xact_lock(1400141650, hashtext(?))", {store.cluster()});
+    const auto deadline = time_.steady() + duration;
     for (const bool reads_older_lines : {false, true}) {
       for (const LogFile& file : files)
         is_done = is_done && read_file(store, file, deadline, reads_older_lines);

@@ -10,7 +10,7 @@
 
 namespace steward::decisions {
 
-Schema rejections_schema(const std::string& cluster);
+Schema rejections_schema();
 
 /// Each user's latest rejections, copied from the decision log into the storage. A log that is
 /// new to the index is read from its end, so that recent rejections are found first. Any thread may

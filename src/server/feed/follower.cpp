@@ -90,7 +90,10 @@ void Follower::read(std::optional<UnixTime> all_arrived_by) {
     run_for(reader, [&](RunConsumer& consumer) {
       const RunConsumer::Position position = consumer.begin_round(*database, now);
       reader.is_active = consumer.wants_runs();
-      if (!reader.is_active) return;
+      if (!reader.is_active) {
+        reader.pass.reset();
+        return;
+      }
       begin_pass(reader, position, now, all_arrived_by);
       consumer.on_runs(*database, running);
     });

@@ -3,7 +3,7 @@
 #include "server/access/visibility.h"
 #include "server/client/fleet_columns.h"
 #include "server/fleet/history/queries.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::fleet {
 namespace {

@@ -7,6 +7,7 @@
 #include "server/fleet/history/outages.h"
 #include "server/fleet/history/schema.h"
 #include "server/fleet/slurm_side.h"
+#include "slurm/api/host_list.h"
 #include "slurm/client/maintenance.h"
 #include "slurm/client/nodes.h"
 
@@ -199,7 +200,7 @@ Milliseconds FleetService::on_poll(feed::Poll& poll) {
     const UnixTime now = time_.now();
     writer_->write([&](Store& store) { record_nodes(store, inventory, now); });
     follower_.set_polled(now);
-    // Reports are taken once the nodes are known. By then every agent has sent one.
+    // Reports are refused until the nodes are known. Two intervals later, every agent has reported.
     if (!first_poll_) first_poll_ = time_.steady();
     if (time_.steady() - *first_poll_ >= 2 * current.interval) has_acted = act(inventory, current);
   });
@@ -237,11 +238,13 @@ bool FleetService::act(const Inventory& inventory, Settings settings) {
 
   for (const NodeEvent& event : plan.events) log::info("fleet: {}: {}", event.node, event.text);
   std::map<std::string, std::string> errors;
+  bool has_acted = false;
   for (const Command& command : plan.commands) {
     try {
       carry_out(command, seen, settings);
+      has_acted = true;
     } catch (const Error& error) {
-      errors[command.node] = error.what();
+      errors[command.node.empty() ? command.text : command.node] = error.what();
     }
   }
   problems_.set(
@@ -249,7 +252,7 @@ bool FleetService::act(const Inventory& inventory, Settings settings) {
       errors.empty() ? "" : fmt::format("{}: {}", errors.begin()->first, errors.begin()->second));
   const std::lock_guard lock(mutex_);
   errors_ = std::move(errors);
-  return errors_.size() < plan.commands.size();
+  return has_acted;
 }
 
 }  // namespace steward::fleet

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "core/config/fleet_section.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::fleet {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "core/os/unix_users.h"
 #include "server/fleet/boot_time.h"
+#include "slurm/api/host_list.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/job_control.h"
 #include "slurm/client/maintenance.h"
@@ -51,7 +52,7 @@ void submit_test(const Command& command, const Observation& seen, const Validati
 void observe_own_work(Observation& seen) {
   const bool may_use_any = slurm::built_for().is_at_least(23, 11) &&
                            (geteuid() == 0 || geteuid() == slurm::slurm_user());
-  for (const slurm::Reservation& each : slurm::list_reservations()) {
+  for (const slurm::ReservedNodes& each : slurm::list_reservations()) {
     if (each.name.starts_with(kReservationPrefix)) {
       seen.reserved.insert(each.name.substr(kReservationPrefix.size()));
     } else if (!each.is_for_maintenance && each.start <= seen.now && seen.now < each.end) {

@@ -132,15 +132,21 @@ void Collector::read_controller(feed::Poll& poll, const Settings& settings) {
   renew_from_poll("associations", unfiltered_.associations, [&] { return poll.associations(); });
 }
 
-void Collector::read_own_files(const Settings& settings) {
+std::string Collector::policy_statistics_path() const {
+  return PolicyCounts::path_of(settings().policy_statistics, slurm_.state_directory);
+}
+
+void Collector::read_own_files() {
   if (hooks_.read_billing) renew("billing", unfiltered_.billing, hooks_.read_billing);
-  const std::string path =
-      PolicyCounts::path_of(settings.policy_statistics, slurm_.state_directory);
+  const std::string path = policy_statistics_path();
   // With any other error the file may exist, and the error belongs in the log.
-  const bool exists = FileStamp::of(path).error != ENOENT;
-  if (!exists) unfiltered_.policy = {};
-  unfiltered_.policy.is_in_use = exists;
-  if (exists) renew("policy", unfiltered_.policy, [&] { return PolicyCounts::read(path); });
+  if (FileStamp::of(path).error == ENOENT) {
+    unfiltered_.policy = {};
+    problems_.set("metrics: policy", "");
+    return;
+  }
+  unfiltered_.policy.is_in_use = true;
+  renew("policy", unfiltered_.policy, [&] { return PolicyCounts::read(path); });
 }
 
 Publication Collector::publication(const Settings& settings) const {
@@ -163,7 +169,7 @@ Milliseconds Collector::on_poll(feed::Poll& poll) {
   const Clock::time_point began = time_.steady();
   const Settings current = settings();
   read_controller(poll, current);
-  read_own_files(current);
+  read_own_files();
   hooks_.publish(publication(current), poll);
   // However large the site, Slurm is idle most of the time.
   const auto taken = std::chrono::duration_cast<Milliseconds>(time_.steady() - began);

@@ -25,6 +25,8 @@ class Collector final : public feed::PollConsumer, private feed::RunConsumer, pr
 
   void reconfigure(Settings settings);
   const feed::Problems& problems() const { return problems_; }
+  /// Any thread may call this.
+  std::string policy_statistics_path() const;
   Milliseconds on_poll(feed::Poll& poll) override;
 
  private:
@@ -42,7 +44,7 @@ class Collector final : public feed::PollConsumer, private feed::RunConsumer, pr
   feed::FinishedJobs::Options efficiency_options();
 
   void read_controller(feed::Poll& poll, const Settings& settings);
-  void read_own_files(const Settings& settings);
+  void read_own_files();
   Publication publication(const Settings& settings) const;
   bool is_idle() const { return !settings().is_on && !hooks_.is_needed(); }
   template <class Value, class Read>

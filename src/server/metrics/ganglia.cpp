@@ -14,8 +14,8 @@ namespace {
 
 using Metrics = std::vector<GangliaMetric>;
 
-/// The metrics of users and partitions that no longer exist expire after this time.
-constexpr uint32_t kLifetimeOfNames = 86400;
+/// The metrics of partitions that no longer exist expire after this time.
+constexpr uint32_t kLifetimeOfPartitions = 86400;
 
 class Xdr {
  public:
@@ -63,7 +63,7 @@ void add_jobs(const Snapshot& snapshot, const QueueSummary& queue, Metrics& metr
   for (const auto& [name, seconds] : waits) {
     metrics.push_back({"slurm_hours_maxwait_" + name,
                        fmt::format("{:.4f}", static_cast<double>(seconds) / 3600), "float", "hours",
-                       "Slurm longest wait: " + name, kLifetimeOfNames});
+                       "Slurm longest wait: " + name, kLifetimeOfPartitions});
   }
 
   std::map<std::string, uint64_t> cores;
@@ -107,11 +107,11 @@ std::array<std::string, 2> datagrams_for(const GangliaMetric& metric, std::strin
   constexpr uint32_t kTextValue = 133;
   constexpr uint32_t kNotSpoofed = 0;
   constexpr uint32_t kSlopeBoth = 3;
+  constexpr uint32_t kExtraPairs = 3;
   Xdr metadata;
   metadata << kMetadata << host << metric.name << kNotSpoofed << metric.type << metric.name
-           << metric.units << kSlopeBoth << longest_gap << metric.lifetime
-           << (metric.title.empty() ? 1U : 3U) << "GROUP" << "slurm";
-  if (!metric.title.empty()) metadata << "TITLE" << metric.title << "DESC" << metric.title;
+           << metric.units << kSlopeBoth << longest_gap << metric.lifetime << kExtraPairs << "GROUP"
+           << "slurm" << "TITLE" << metric.title << "DESC" << metric.title;
   Xdr value;
   value << kTextValue << host << metric.name << kNotSpoofed << "%s" << metric.value;
   return {std::move(metadata.bytes), std::move(value.bytes)};

@@ -77,9 +77,7 @@ std::map<std::string, Utilization> gpus_of(const NodeRecord& node) {
 
 std::string failing_check(const NodeRecord& node) {
   const std::string& reason = node.reason;
-  if (!(node.is_drained || node.is_down) ||
-      !(reason.starts_with("Steward") || reason.starts_with("NHC:")))
-    return "";
+  if (!node.is_out() || !(reason.starts_with("Steward") || reason.starts_with("NHC:"))) return "";
   for (const std::string_view word : split(reason, " :,\"'()")) {
     if (word.starts_with("check_")) return std::string(word);
   }

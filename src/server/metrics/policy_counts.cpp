@@ -44,7 +44,12 @@ std::optional<PolicyCounts> PolicyCounts::read(const std::string& path) {
 }
 
 std::string PolicyCounts::path_of(const std::string& configured, const std::string& slurm_state) {
-  return configured.empty() ? slurm_state + "/steward/policy-stats.json" : configured;
+  const std::string usual = slurm_state + "/steward/policy-stats.json";
+  const auto changed = [](const std::string& path) {
+    const FileStamp stamp = FileStamp::of(path);
+    return std::pair(stamp.changed_seconds, stamp.changed_nanoseconds);
+  };
+  return configured.empty() || changed(usual) > changed(configured) ? usual : configured;
 }
 
 }  // namespace steward::metrics

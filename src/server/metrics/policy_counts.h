@@ -29,7 +29,8 @@ struct PolicyCounts {
   static PolicyCounts parse(std::string_view text);
   /// Nullopt if there is no such file.
   static std::optional<PolicyCounts> read(const std::string& path);
-  /// `configured` is `metrics.policy_statistics`, and may be empty.
+  /// `configured` is `policy.stats`, and may be empty. A controller that has no policy does not
+  /// know that path and writes to the usual one, so this gives the newer file.
   static std::string path_of(const std::string& configured, const std::string& slurm_state);
 };
 

@@ -47,8 +47,7 @@ void add_nodes(const NodeSummary& summary, Exposition& out) {
   out.begin("steward_node_drained_since_timestamp_seconds",
             "When a drained or down node got this reason");
   for (const NodeRecord& node : summary.nodes) {
-    if (node.is_drained || node.is_down)
-      out.add({{"node", node.name}, {"reason", node.reason}}, node.reason_time);
+    if (node.is_out()) out.add({{"node", node.name}, {"reason", node.reason}}, node.reason_time);
     if (const std::string check = failing_check(node); !check.empty()) ++by_check[check];
   }
   out.by("check", "steward_health_failing_nodes", "Nodes that a health check has drained", by_check,

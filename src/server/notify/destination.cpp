@@ -41,12 +41,11 @@ Destination Destination::read(const Yaml& section, ConfigFiles& files) {
   section.allow_only({"url", "password_file", "ca_file", "exchange", "routing_key",
                       "end_routing_key", "start_messages"});
   if (!section["url"]) section.fail("'publish' needs a 'url', such as amqp://steward@mq.example/");
-  const auto path = [&](const Yaml& key) { return key ? files.resolve(key.text()) : ""; };
   const std::string url = checked_url(section["url"], {"amqp", "amqps", "http", "https"});
   Destination destination{.kind = kind_of(url),
                           .url = url,
-                          .password_file = path(section["password_file"]),
-                          .ca_file = path(section["ca_file"]),
+                          .password_file = files.path_if_any(section["password_file"]),
+                          .ca_file = files.path_if_any(section["ca_file"]),
                           .exchange = short_name(section["exchange"], ""),
                           .routing_key = short_name(section["routing_key"], "job_report"),
                           .end_routing_key = short_name(section["end_routing_key"], "")};

@@ -29,10 +29,7 @@ Batch waiting_in(Store& store, const Channel& channel, int64_t after, size_t lim
 }
 
 void remove_from_outbox(Store& store, const std::vector<int64_t>& ids) {
-  std::vector<Store::Values> rows;
-  rows.reserve(ids.size());
-  for (const int64_t id : ids) rows.push_back({id});
-  store.run_for_rows("DELETE FROM outbox WHERE id IN ({})", {}, rows);
+  store.run_for_rows("DELETE FROM outbox WHERE id IN ({})", {}, rows_of_ids(ids));
 }
 
 int64_t outbox_size(Store& store) {

@@ -26,8 +26,8 @@ class Publisher {
   /// How many messages to give deliver() at a time.
   virtual size_t batch_size() const = 0;
   /// Returns for each message why it was refused, or an empty text if the receiver confirmed it.
-  /// The list may end after a message that got no reply. Throws if no message is known to have
-  /// arrived.
+  /// The list may end after a message that got no reply. It may throw if no message is known to
+  /// have arrived.
   virtual Strings deliver(std::span<const Message> messages, const std::string& routing_key) = 0;
   /// False if the queue or exchange is known to be missing. Throws if the receiver cannot be
   /// reached. It sends no message, and the publisher cannot be used afterwards.

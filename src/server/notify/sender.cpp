@@ -6,8 +6,8 @@ namespace steward::notify {
 
 using namespace std::chrono_literals;
 
-/// More than one job can name. A server that refuses them all probably does not relay for this
-/// host.
+/// One more than the recipients that a job may name. A server that refuses so many probably does
+/// not relay for this host.
 constexpr size_t kRefusalsForProblem = 11;
 
 void Sender::back_off(Pass& pass) const {

@@ -8,10 +8,6 @@ namespace {
 
 constexpr size_t kMostRoutes = 32;
 
-std::string path_in(const Yaml& key, ConfigFiles& files) {
-  return key ? files.resolve(key.text()) : "";
-}
-
 std::string address_in(const Yaml& key) {
   if (!http::is_mail_address(key.text()))
     key.fail("{} is not a plain mail address, such as hpc@example.org", excerpt(key.text()));
@@ -91,9 +87,9 @@ Route read_route(const Yaml& item, ConfigFiles& files) {
   Route route{
       .name = item.key(),
       .type = static_cast<Route::Type>(item["type"].choice({"mail", "chat", "webhook", "amqp"})),
-      .server = {.password_file = path_in(item["password_file"], files),
-                 .ca_file = path_in(item["ca_file"], files)},
-      .url_file = path_in(item["url_file"], files)};
+      .server = {.password_file = files.path_if_any(item["password_file"]),
+                 .ca_file = files.path_if_any(item["ca_file"])},
+      .url_file = files.path_if_any(item["url_file"])};
   route.topics = topics_in(item, files);
   switch (route.type) {
     case Route::Type::mail: read_mail(item, route); break;

@@ -75,6 +75,8 @@ void Portal::publish(metrics::Publication publication, feed::Poll& poll) {
     sources_.queue.take(poll.queue());
     try {
       if (sources_.local.has_accounting) sources_.rights.set(poll.special_rights());
+      const std::lock_guard lock(log_mutex_);
+      error_.clear();
     } catch (const Error& error) {
       const std::lock_guard lock(log_mutex_);
       error_.report(fmt::format("portal: {}", error.what()));

@@ -5,7 +5,7 @@
 #include "server/notify/announced.h"
 #include "server/notify/outbox.h"
 #include "server/usage/notices.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::usage {
 namespace {

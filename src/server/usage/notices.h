@@ -7,7 +7,7 @@
 // The words of the topic `waste`.
 namespace steward::usage {
 
-/// Such as `its GPUs have been idle for 2:00:00`.
+/// Such as `its GPUs have been idle for 2 hours`.
 std::string idle_cause(const Action& action, int64_t seconds);
 
 /// For the step `warn` or `cancel`.

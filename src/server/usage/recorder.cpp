@@ -5,7 +5,7 @@
 #include "server/usage/jobstats_comment.h"
 #include "server/usage/schema.h"
 #include "server/usage/waste.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::usage {
 namespace {
@@ -142,7 +142,7 @@ JobHistories Recorder::load_with_costs(slurm::Database& database,
   return all;
 }
 
-/// For the controller's billing weights, or for the ledger's charge.
+/// Whether the run must wait for the controller's billing weights, or for the ledger's charge.
 bool Recorder::must_wait_for(const MeasuredRun& run) {
   const bool lacks_charge = run.start != 0 && !run.cost && run.end > charged_until_;
   if (shared_.tariff.get() && !lacks_charge) return false;
@@ -215,8 +215,10 @@ Recorder::Finished Recorder::finish(const MeasuredRun& run, const JobRun& accoun
 
 void Recorder::write_comments(slurm::Database& database, const std::vector<Finished>& all) {
   for (const Finished& each : all) {
+    if (each.comment.empty()) continue;
     try {
-      if (!each.comment.empty()) database.set_admin_comment(each.run.record, each.comment);
+      database.set_admin_comment(each.run.record, each.comment);
+      comment_error_.clear();
     } catch (const Error& error) {
       comment_error_.report(fmt::format("usage.jobstats_comment: {}", error.what()));
     }

@@ -3,16 +3,6 @@
 #include "core/model/measurement_format.h"
 
 namespace steward::usage {
-namespace {
-
-std::vector<Store::Values> rows_of_ids(const std::set<uint32_t>& job_ids) {
-  std::vector<Store::Values> rows;
-  rows.reserve(job_ids.size());
-  for (const uint32_t id : job_ids) rows.push_back({id});
-  return rows;
-}
-
-}  // namespace
 
 Store::Values ReportStore::row_for(const NodeReport& report, bool is_new) const {
   return {std::string(),   report.job_id,     report.node,

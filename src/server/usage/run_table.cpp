@@ -97,9 +97,7 @@ void store_run(Store& store, const RunToStore& finished) {
 }
 
 std::multimap<uint32_t, StoredRun> stored_runs_of(Store& store, const std::set<uint32_t>& job_ids) {
-  std::vector<Store::Values> ids;
-  ids.reserve(job_ids.size());
-  for (const uint32_t id : job_ids) ids.push_back({id});
+  const std::vector<Store::Values> ids = rows_of_ids(job_ids);
   std::multimap<uint32_t, StoredRun> runs;
   store.run_for_rows(
       R"(SELECT job_id, submit, "end", is_settled FROM usage_runs WHERE cluster = ? AND job_id IN ({}))",
@@ -121,10 +119,8 @@ bool write_runs(Store& store, RunFilter filter, const RunQuery& query, std::stri
     page += RunPage::run_line(row.text(0), row.text(1));
   };
   if (!query.job_ids.empty()) {
-    std::vector<Store::Values> ids;
-    ids.reserve(query.job_ids.size());
-    for (const uint32_t id : query.job_ids) ids.push_back({id});
-    store.run_for_rows(select + filter.clauses + " AND job_id IN ({})", filter.values, ids, append);
+    store.run_for_rows(select + filter.clauses + " AND job_id IN ({})", filter.values,
+                       rows_of_ids(query.job_ids), append);
     return false;
   }
   // A database uses a partial index only if the query repeats its condition.

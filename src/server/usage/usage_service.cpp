@@ -14,13 +14,6 @@ constexpr int64_t kSecondsInADay = 24 * 3600;
 /// Slow work, such as loading all nodes, is done once in this many batches: every ten minutes.
 constexpr int kBatchesInALongRound = 10;
 
-/// If so, it also notes the time.
-bool is_due(std::optional<Clock::time_point>& last, Clock::time_point now, Milliseconds period) {
-  if (last && now - *last < period) return false;
-  last = now;
-  return true;
-}
-
 }  // namespace
 
 UsageService::UsageService(Storage& storage, Settings settings, Recorder::Billing billing,
@@ -132,13 +125,15 @@ Milliseconds UsageService::maintain() {
   const Milliseconds long_round = kBatchesInALongRound * settings->batch_interval();
   problems_.report("usage upkeep", [&] {
     shared_.reports.checkpoint(long_round);
-    if (!is_due(snapshot_written_, shared_.time.steady(), long_round)) return;
+    const Clock::time_point now = shared_.time.steady();
+    if (last_upkeep_ && now - *last_upkeep_ < long_round) return;
     remove_old_data(*settings);
     const std::unique_ptr<Store> store = storage_.reader(usage_schema());
     store->transaction([&] {
       post_weekly_summaries(*store, outbox_, *settings, currency_, shared_.time.now());
       write_recent_uses(*store);
     });
+    last_upkeep_ = now;
   });
   return settings->batch_interval();
 }

@@ -44,7 +44,7 @@ class UsageService final : private feed::PollConsumer {
   Recorder recorder_;
   IdleWatch idle_watch_;
   std::optional<Clock::time_point> nodes_loaded_;
-  std::optional<Clock::time_point> snapshot_written_;
+  std::optional<Clock::time_point> last_upkeep_;  ///< The last one that succeeded.
   std::optional<Worker> maintaining_;
 };
 

@@ -1,7 +1,7 @@
 #include "server/usage/waste_table.h"
 
 #include "server/usage/schema.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::usage {
 namespace {

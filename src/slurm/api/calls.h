@@ -9,10 +9,10 @@
 #include "slurm/api/api.h"
 #include "slurm/api/free_answers.h"
 
-// What every request to slurmctld or slurmdbd needs.
 /// The configuration that start_client() has read.
 extern "C" slurm_conf_t slurm_conf;
 
+// What every request to slurmctld or slurmdbd needs.
 namespace steward::slurm {
 
 inline constexpr uint16_t kShowAll = SHOW_ALL | SHOW_LOCAL;
@@ -44,6 +44,19 @@ inline auto fetch_nodes(partition_info_msg_t& partitions, uint16_t flags = 0) {
       free_nodes);
   slurm_populate_node_partitions(nodes.get(), &partitions);
   return nodes;
+}
+
+inline auto fetch_reservations() {
+  return fetch(
+      "reservations", [](reserve_info_msg_t** out) { return slurm_load_reservations(0, out); },
+      free_reservations);
+}
+
+/// From the controller's copy of the users, associations and QOS.
+inline auto fetch_accounting(std::string_view what, assoc_mgr_info_request_msg_t question) {
+  return fetch(
+      what, [&](assoc_mgr_info_msg_t** out) { return slurm_load_assoc_mgr_info(&question, out); },
+      slurm_free_assoc_mgr_info_msg);
 }
 
 inline auto fetch_configuration() {

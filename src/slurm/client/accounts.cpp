@@ -6,12 +6,6 @@
 namespace steward::slurm {
 namespace {
 
-auto fetch_users(std::string_view what, assoc_mgr_info_request_msg_t question) {
-  return fetch(
-      what, [&](assoc_mgr_info_msg_t** out) { return slurm_load_assoc_mgr_info(&question, out); },
-      slurm_free_assoc_mgr_info_msg);
-}
-
 UserRights rights_in(const slurmdb_user_rec_t& user) {
   UserRights rights{.is_operator = user.admin_level >= SLURMDB_ADMIN_OPERATOR,
                     .is_administrator = user.admin_level >= SLURMDB_ADMIN_SUPER_USER};
@@ -30,7 +24,7 @@ UserRights load_user_rights(uint32_t uid, bool with_accounts) {
   assoc_mgr_info_request_msg_t question{.flags = ASSOC_MGR_INFO_FLAG_USERS,
                                         .user_list = names.get()};
   if (with_accounts) question.flags |= ASSOC_MGR_INFO_FLAG_ASSOC;
-  const auto message = fetch_users("user's rights", question);
+  const auto message = fetch_accounting("user's rights", question);
   for (const auto* found : items_as<slurmdb_user_rec_t>(message->user_list)) {
     if (found->uid == uid) rights = rights_in(*found);
   }
@@ -42,7 +36,7 @@ UserRights load_user_rights(uint32_t uid, bool with_accounts) {
 }
 
 RightsByUid load_special_rights() {
-  const auto message = fetch_users("users' rights", {.flags = ASSOC_MGR_INFO_FLAG_USERS});
+  const auto message = fetch_accounting("users' rights", {.flags = ASSOC_MGR_INFO_FLAG_USERS});
   RightsByUid all;
   for (const auto* user : items_as<slurmdb_user_rec_t>(message->user_list)) {
     if (UserRights rights = rights_in(*user); rights.is_operator || !rights.coordinated.empty())
@@ -52,7 +46,7 @@ RightsByUid load_special_rights() {
 }
 
 Coordinators load_coordinators() {
-  const auto message = fetch_users("coordinators", {.flags = ASSOC_MGR_INFO_FLAG_USERS});
+  const auto message = fetch_accounting("coordinators", {.flags = ASSOC_MGR_INFO_FLAG_USERS});
   Coordinators coordinators;
   for (const auto* user : items_as<slurmdb_user_rec_t>(message->user_list)) {
     for (const auto* account : items_as<slurmdb_coord_rec_t>(user->coord_accts)) {

@@ -65,11 +65,7 @@ Membership membership_in(const assoc_mgr_info_msg_t& message) {
 }
 
 Associations load_associations() {
-  assoc_mgr_info_request_msg_t question{.flags = ASSOC_MGR_INFO_FLAG_ASSOC};
-  const auto message = fetch(
-      "associations",
-      [&](assoc_mgr_info_msg_t** out) { return slurm_load_assoc_mgr_info(&question, out); },
-      slurm_free_assoc_mgr_info_msg);
+  const auto message = fetch_accounting("associations", {.flags = ASSOC_MGR_INFO_FLAG_ASSOC});
   Associations found{.membership = std::make_shared<Membership>(membership_in(*message))};
   std::set<std::string> users;
   for (const auto* each : items_as<slurmdb_assoc_rec_t>(message->assoc_list)) {

@@ -55,35 +55,27 @@ ShapesByPartition load_node_shapes() {
 }
 
 std::vector<Reservation> load_reservations() {
-  const auto message = fetch(
-      "reservations", [](reserve_info_msg_t** out) { return slurm_load_reservations(0, out); },
-      free_reservations);
+  const auto message = fetch_reservations();
   return to_reservations(*message, *fetch_partitions());
 }
 
 void load_accounting(const std::string& user, Accounting& accounting) {
   const TextList names({user});
-  assoc_mgr_info_request_msg_t question{
-      .flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS | ASSOC_MGR_INFO_FLAG_QOS,
-      .user_list = names.get()};
-  const auto message = fetch(
+  const auto message = fetch_accounting(
       "associations",
-      [&](assoc_mgr_info_msg_t** out) { return slurm_load_assoc_mgr_info(&question, out); },
-      slurm_free_assoc_mgr_info_msg);
+      {.flags = ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_USERS | ASSOC_MGR_INFO_FLAG_QOS,
+       .user_list = names.get()});
 
   std::map<uint64_t, std::string> qos_names;
-  for (const void* item : items_of(message->qos_list)) {
-    const auto& qos = *static_cast<const slurmdb_qos_rec_t*>(item);
-    accounting.qos_priorities[qos_names[qos.id] = to_text(qos.name)] = qos.priority;
+  for (const auto* qos : items_as<slurmdb_qos_rec_t>(message->qos_list))
+    accounting.qos_priorities[qos_names[qos->id] = to_text(qos->name)] = qos->priority;
+  for (const auto* found : items_as<slurmdb_user_rec_t>(message->user_list)) {
+    accounting.default_accounts[found->uid] = to_text(found->default_acct);
+    if (found->admin_level >= SLURMDB_ADMIN_OPERATOR) accounting.operators.insert(found->uid);
   }
-  for (const void* item : items_of(message->user_list)) {
-    const auto& found = *static_cast<const slurmdb_user_rec_t*>(item);
-    accounting.default_accounts[found.uid] = to_text(found.default_acct);
-    if (found.admin_level >= SLURMDB_ADMIN_OPERATOR) accounting.operators.insert(found.uid);
-  }
-  for (const void* item : items_of(message->assoc_list)) {
-    const auto& found = *static_cast<const slurmdb_assoc_rec_t*>(item);
-    if (found.user != nullptr) accounting.associations.push_back(to_association(found, qos_names));
+  for (const auto* found : items_as<slurmdb_assoc_rec_t>(message->assoc_list)) {
+    if (found->user != nullptr)
+      accounting.associations.push_back(to_association(*found, qos_names));
   }
 }
 

@@ -35,10 +35,8 @@ JobRun load_current_run(uint32_t job_id) {
 
 Factor load_usage_factor(const std::string& qos) {
   const TextList names({qos});
-  assoc_mgr_info_request_msg_t question{.flags = ASSOC_MGR_INFO_FLAG_QOS, .qos_list = names.get()};
-  const auto message = fetch(
-      "QOS", [&](assoc_mgr_info_msg_t** out) { return slurm_load_assoc_mgr_info(&question, out); },
-      slurm_free_assoc_mgr_info_msg);
+  const auto message =
+      fetch_accounting("QOS", {.flags = ASSOC_MGR_INFO_FLAG_QOS, .qos_list = names.get()});
   for (const auto* found : items_as<slurmdb_qos_rec_t>(message->qos_list)) {
     if (to_text(found->name) == qos) return to_factor(found->usage_factor);
   }

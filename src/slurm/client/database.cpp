@@ -183,8 +183,9 @@ std::vector<JobRecord> LiveDatabase::records_with_steps(const std::vector<JobRun
       ids.back().task = static_cast<uint32_t>(run.array_task_id);
   }
   std::vector<JobRecord> records;
-  History().for_each_run(std::move(ids),
-                         [&](JobRecord& run) { records.push_back(std::move(run)); });
+  History(connection_).for_each_run(std::move(ids), [&](JobRecord& run) {
+    records.push_back(std::move(run));
+  });
   return records;
 }
 

@@ -3,10 +3,10 @@
 #include <set>
 
 #include "core/model/cancel_note.h"
+#include "slurm/api/host_list.h"
 #include "slurm/api/installation.h"
 #include "slurm/api/tres_text.h"
 #include "slurm/client/database_calls.h"
-#include "slurm/client/nodes.h"
 
 namespace steward::slurm {
 namespace {

@@ -3,9 +3,9 @@
 #include <array>
 
 #include "core/os/process.h"
+#include "slurm/api/host_list.h"
 #include "slurm/api/tres_text.h"
 #include "slurm/client/history.h"
-#include "slurm/client/nodes.h"
 
 namespace steward::slurm {
 namespace {

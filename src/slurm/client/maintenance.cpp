@@ -5,7 +5,7 @@
 #include "build_info.h"
 #include "core/os/process.h"
 #include "slurm/api/calls.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::slurm {
 namespace {
@@ -63,11 +63,9 @@ void reboot_node(const std::string& node, const std::string& reason) {
   run_slurm_command({"scontrol", "reboot", "reason=" + reason, node});
 }
 
-std::vector<Reservation> list_reservations() {
-  const auto message = fetch(
-      "reservations", [](reserve_info_msg_t** out) { return slurm_load_reservations(0, out); },
-      free_reservations);
-  std::vector<Reservation> all;
+std::vector<ReservedNodes> list_reservations() {
+  const auto message = fetch_reservations();
+  std::vector<ReservedNodes> all;
   for (const reserve_info_t& each : std::span(message->reservation_array, message->record_count))
     all.push_back({to_text(each.name), to_text(each.node_list), each.start_time, each.end_time,
                    (each.flags & RESERVE_FLAG_MAINT) != 0});

@@ -14,14 +14,14 @@ Strings nodes_powered_down_while_drained();
 /// with ASAP or nextstate.
 void reboot_node(const std::string& node, const std::string& reason);
 
-struct Reservation {
+struct ReservedNodes {
   std::string name;
   std::string nodes;
   UnixTime start = 0;
   UnixTime end = 0;
   bool is_for_maintenance = false;
 };
-std::vector<Reservation> list_reservations();
+std::vector<ReservedNodes> list_reservations();
 /// Until the reservation is removed, only root and `user` can start jobs on the node.
 void reserve_node(const std::string& name, const std::string& node, const std::string& user);
 void remove_reservation(const std::string& name);

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "slurm/api/calls.h"
+#include "slurm/api/host_list.h"
 #include "slurm/api/installation.h"
-#include "slurm/client/nodes.h"
 #include "slurm/client/records.h"
 
 namespace steward::slurm {

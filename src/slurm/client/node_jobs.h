@@ -2,7 +2,7 @@
 
 #include "core/model/job_record.h"
 
-// The RPCs that a prolog or an epilog sends about its job. Each throws if it fails. A job id here
+// RPCs about one job, mostly for the prolog and the epilog. Each throws if it fails. A job id here
 // means one task of an array, and never the whole array.
 namespace steward::slurm {
 

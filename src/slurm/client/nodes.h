@@ -4,8 +4,7 @@
 
 #include "slurm/client/inventory.h"
 
-// Except for the two for host lists, these functions need a slurm.conf. Without one, libslurm ends
-// the process.
+// These functions need a slurm.conf. Without one, libslurm ends the process.
 namespace steward::slurm {
 
 // Each of these is an RPC, and throws if it fails.
@@ -21,10 +20,5 @@ bool defers_batch_scripts();
 /// read.
 std::chrono::seconds health_check_timeout();
 bool can_set_health_check_timeout();
-
-/// Expands `n[01-03],gpu7`. Throws if the text is not a host list, or has over a million names.
-Strings expand_hosts(const std::string& list);
-/// The reverse, in the order of the names.
-std::string compress_hosts(const Strings& names);
 
 }  // namespace steward::slurm

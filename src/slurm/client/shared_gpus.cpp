@@ -5,7 +5,7 @@
 #include <span>
 
 #include "slurm/api/calls.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::slurm {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/os/file.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::slurm {
 namespace {

@@ -56,6 +56,9 @@ PostgresServer::PostgresServer(std::string directory, const std::string& passwor
 
 Strings PostgresServer::command(unsigned port) const {
   Strings arguments{"-D", directory_, "-k", directory_, "-h", port == 0 ? "" : "127.0.0.1"};
+  // By default its shared memory is in the host's /dev/shm, and stays there if the server is
+  // killed.
+  arguments.insert(arguments.end(), {"-c", "dynamic_shared_memory_type=mmap"});
   if (port != 0) arguments.insert(arguments.end(), {"-p", std::to_string(port)});
   return postgres_command("postgres", arguments);
 }

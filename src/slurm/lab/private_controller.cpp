@@ -116,10 +116,8 @@ PrivateController::PrivateController(const slurm::ClientSettings& settings)
                                                      : require_program("munged")),
       plugins_(slurm::own_plugin_directory()),
       directory_(make_private_directory()) {
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket");
-  channel_ = Fd(ends[0]);
-  const Fd supervisor_end(ends[1]);
+  auto [own_end, supervisor_end] = connected_sockets();
+  channel_ = std::move(own_end);
   supervisor_ = checked(fork(), "cannot fork");
   if (supervisor_ != 0) return;
   channel_ = Fd();

@@ -14,7 +14,8 @@ namespace {
 void report_missing_config(const Host& host, Findings& findings) {
   const SlurmSetup& setup = host.setup;
   const std::string message = "there is no " + host.config_path;
-  const std::string copy = "copy the file from the controller; Slurm does not distribute it";
+  const std::string copy =
+      "copy the file from the controller; at a configless site, run 'steward distribute' there";
   if (setup.is_controller && setup.enforces_policy()) {
     findings.fault(
         message +

@@ -6,6 +6,7 @@
 #include "commands/torque/occupancy.h"
 #include "commands/torque/pattern.h"
 #include "core/os/unix_users.h"
+#include "slurm/api/host_list.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/inventory.h"
 #include "slurm/client/nodes.h"

@@ -5,6 +5,7 @@
 #include "commands/torque/job_terms.h"
 #include "commands/torque/occupancy.h"
 #include "core/model/gres.h"
+#include "slurm/api/host_list.h"
 #include "slurm/api/installation.h"
 #include "slurm/client/inventory.h"
 #include "slurm/client/nodes.h"
@@ -96,7 +97,7 @@ void list(const std::vector<const NodeRecord*>& nodes, const Arguments& argument
 
 void change(const NodeRecord& node, const Arguments& arguments) {
   if (arguments.has("-c")) {
-    if (node.is_down || node.is_drained) slurm::resume_node(node.name);
+    if (node.is_out()) slurm::resume_node(node.name);
     return;
   }
   if (!arguments.has("-o") && !node.is_drained)
@@ -111,7 +112,7 @@ void await_response(const std::vector<const NodeRecord*>& nodes) {
   using namespace std::chrono_literals;
   Strings resumed;
   for (const NodeRecord* node : nodes) {
-    if (node->is_down || node->is_drained) resumed.push_back(node->name);
+    if (node->is_out()) resumed.push_back(node->name);
   }
   const auto is_awaited = [&](const NodeRecord& node) {
     return node.kind == NodeClass::down && contains(resumed, node.name);

@@ -228,6 +228,7 @@ void Resources::read_nodes(Word text) {
     gpus_on_each.insert(group.gpus);
   }
   if (!nodes_.count) throw UsageError("nodes= needs a number or a name");
+  if (gpus > 0 && !contains(set_in_this_layer_, &Resources::gpus_per_node_)) gpus_per_node_.reset();
   nodes_.constraint = constraint_for(groups);
   if (tasks_on_each.size() == 1) nodes_.tasks_on_each = *tasks_on_each.begin();
   if (tasks_on_each.size() > 1) nodes_.tasks = tasks;

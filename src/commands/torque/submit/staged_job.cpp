@@ -36,19 +36,23 @@ tar -C "$scratch" -cf - . |
 )sh";
 
 /// The arguments of save() are scratch, the destination, and fallback directories. With several
-/// nodes, a pattern may match on only some of them.
+/// nodes, a pattern may match on only some of them. `a/out` and `b/out` must not replace each
+/// other.
 constexpr std::string_view kSave = R"sh(rescue() {{
   local place
   for place in "${{@:2}}"; do
-    mkdir -p -- "$place" && cp -RLp -- "$1" "$place/" && echo "qx: $1 is saved in $place" >&2 && return
+    mkdir -p -- "$place" && cp -RLp --backup=numbered -- "$1" "$place/" && echo "qx: $1 is saved in $place" >&2 && return
   done
 }}
 save() {{
-  local file result=0
+  local file result=0 backup
+  local -A names
   cd "$1" || return
   for file in {}; do
     if [[ -e $file ]]; then
-      mkdir -p -- "$2" && cp -RLp -- "$file" "$2/" || {{ result=1; rescue "$file" "${{@:3}}"; }}
+      backup=none
+      [[ ${{names[/${{file##*/}}]:=$file}} == "$file" ]] || backup=numbered
+      mkdir -p -- "$2" && cp -RLp --backup=$backup -- "$file" "$2/" || {{ result=1; rescue "$file" "${{@:3}}"; }}
     elif ((${{SLURM_JOB_NUM_NODES:-1}} == 1)); then
       echo "qx: there is no output $file" >&2
       ((result)) || result=2

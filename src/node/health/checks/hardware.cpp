@@ -100,8 +100,8 @@ void check_infiniband(Call& call) {
       seen.push_back(fmt::format("{} is {}", name, is_up ? "at " + rate : state));
     }
   }
-  throw Failure("no port {}is active at {} Gb/s{}{}",
-                arguments[1].empty() ? "" : arguments[1] + ' ', arguments[0],
+  throw Failure("no port {}is active{}{}{}", arguments[1].empty() ? "" : arguments[1] + ' ',
+                arguments[0].empty() ? "" : fmt::format(" at {} Gb/s", arguments[0]),
                 seen.empty() ? "" : "; ", join(seen, ", "));
 }
 

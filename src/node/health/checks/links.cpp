@@ -75,8 +75,7 @@ void check_links(Call& call, const LinkType& type, std::vector<Link> (*all_links
   const Milliseconds flap_window = read_duration(window);
   std::vector<ErrorLimit> limits = type.errors;
   if (arguments.has('e')) limits[0].in_an_hour = read_count(arguments.value('e'));
-  if (failing_flaps == 0 || flap_window.count() == 0)
-    throw Invalid("-f and -w must be more than 0");
+  if (failing_flaps == 0) throw Invalid("-f must be more than 0");
   call.arguments_are_valid();
 
   const std::vector<Link> links = chosen_links(all_links(), arguments.rest());

@@ -1,4 +1,5 @@
 // The entries with which an administrator changes what an account owes.
+#include "server/billing/commands/choose_run.h"
 #include "server/billing/commands/manual_entries.h"
 
 namespace steward::billing {

@@ -187,9 +187,9 @@ std::vector<Entry> grants_in(const Call& call, const std::vector<GrantRow>& rows
   return grants;
 }
 
-/// Returns, for each row, whether it is new.
+/// Returns, for each row, whether it is new. Changes `grants` to what is entered.
 std::vector<bool> enter_new(const Call& call, Store& store, const std::vector<GrantRow>& rows,
-                            const std::vector<Entry>& grants, RowChecker& checker) {
+                            std::vector<Entry>& grants, RowChecker& checker) {
   const bool is_dry_run = !call.request["dry-run"].empty();
   Grants known(store);
   std::vector<bool> are_new(rows.size());
@@ -197,7 +197,8 @@ std::vector<bool> enter_new(const Call& call, Store& store, const std::vector<Gr
   for (size_t index = 0; index < rows.size(); ++index) {
     checker.check(rows[index], [&] {
       const Request request = rows[index].request();
-      const Entry grant = known.fitted(grants[index]);
+      Entry& grant = grants[index];
+      grant = known.fitted(grant);
       if (request["id"].empty() ? known.has(grant) : earlier_receipt(store, request).has_value())
         return;
       known.require_something_to_reduce(grant);
@@ -218,7 +219,7 @@ Table grant_from_file(const Call& call) {
   if (!text) return {};
   const std::vector<GrantRow> rows = read_grant_rows({call.request["file"], *text}, call.request);
   RowChecker checker(call.request["file"]);
-  const std::vector<Entry> grants = grants_in(call, rows, checker);
+  std::vector<Entry> grants = grants_in(call, rows, checker);
   std::vector<bool> are_new;
   call.billing.ledger().write(
       [&](Store& store) { are_new = enter_new(call, store, rows, grants, checker); });

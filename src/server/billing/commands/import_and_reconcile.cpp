@@ -57,7 +57,7 @@ struct ImportCursor {
 
 /// A row of `reconcile`.
 Strings row_for(const JobRun& run, std::string difference, std::string fix) {
-  return {job_label(run), exact_time_text(run.submit), run.end == 0 ? "" : exact_time_text(run.end),
+  return {job_label(run), exact_time_text(run.submit), time_if_any(run.end),
           run.account,    std::move(difference),       std::move(fix)};
 }
 

@@ -86,6 +86,10 @@ std::optional<std::string> earlier_receipt(Store& store, const Request& request)
   if (!earlier) return std::nullopt;
   if (earlier->content != content_of(request))
     throw Error("the id {} belongs to another request: {}", excerpt(id), earlier->receipt);
+  // The same words mean another entry on another cluster, unless they name all clusters.
+  if (earlier->cluster != store.cluster() && lowercase(request["cluster"]) != "all")
+    throw Error("the id {} was used on cluster {}, so choose another one here", excerpt(id),
+                earlier->cluster);
   return earlier->receipt;
 }
 

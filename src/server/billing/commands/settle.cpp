@@ -1,6 +1,7 @@
 // An administrator's decision on a run for which the ledger and Slurm disagree.
 #include <set>
 
+#include "server/billing/commands/choose_run.h"
 #include "server/billing/commands/common.h"
 #include "server/billing/ledger/disputes.h"
 #include "server/billing/ledger/entries.h"

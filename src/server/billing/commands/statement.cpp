@@ -21,10 +21,8 @@ std::vector<GroupBy> groups_in(const Request& request) {
 }
 
 Strings with_totals(Strings row, const Totals& totals, const std::string& currency) {
-  row.insert(row.end(), {std::to_string(totals.runs), hours_text(totals.billing_seconds),
-                         hours_text(totals.cpu_seconds),
-                         totals.runs_with_unknown_gpus > 0 ? "" : hours_text(totals.gpu_seconds),
-                         totals.charged.text(2), currency});
+  row = with_usage(std::move(row), totals);
+  row.insert(row.end(), {totals.charged.text(2), currency});
   return row;
 }
 

@@ -80,14 +80,6 @@ std::string html_section(std::string_view title, const Strings& headings, size_t
                      html_row("", headings, texts, "th"), rows);
 }
 
-Strings with_usage(Strings cells, const Totals& totals) {
-  cells.insert(cells.end(),
-               {std::to_string(totals.runs), hours_text(totals.billing_seconds),
-                hours_text(totals.cpu_seconds),
-                totals.runs_with_unknown_gpus > 0 ? "" : hours_text(totals.gpu_seconds)});
-  return cells;
-}
-
 std::string usage_section(const Invoice& invoice, const std::string& currency) {
   const auto row = [](std::string_view kind, const std::string& name, const Totals& totals) {
     Strings cells = with_usage({name}, totals);

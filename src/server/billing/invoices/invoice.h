@@ -14,10 +14,10 @@ struct Invoice {
     std::string user;
     std::string description;
     Totals exact;
-    Money amount;  ///< In cents.
+    Money amount;  ///< Rounded to cents.
   };
 
-  /// In cents.
+  /// Rounded to cents.
   struct BalanceSheet {
     Standing opening;
     Standing closing;
@@ -25,7 +25,7 @@ struct Invoice {
 
   std::string account;
   std::vector<Line> lines;  ///< Those for usage come first, by account and user.
-  Money total;              ///< In cents.
+  Money total;              ///< Rounded to cents.
   std::optional<BalanceSheet> balance;
 
   /// Rounds the total, and then each line up or down so that the lines add up to it. Those with the

@@ -31,10 +31,7 @@ template <class Keys>
 std::vector<Store::Values> job_ids_of(const Keys& runs) {
   std::set<int64_t> ids;
   for (const RunKey& run : runs) ids.insert(run.job_id);
-  std::vector<Store::Values> rows;
-  rows.reserve(ids.size());
-  for (const int64_t id : ids) rows.push_back({id});
-  return rows;
+  return rows_of_ids(ids);
 }
 
 /// From a row that begins with `job_id, submit, cluster`.

@@ -8,7 +8,7 @@ namespace steward::billing {
 /// An account's grants at the end of a month.
 struct Standing {
   Money left;
-  Money granted;  ///< Ever, like the next.
+  Money granted;  ///< This and `expired` are sums over all time.
   Money expired;
 };
 

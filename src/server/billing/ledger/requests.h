@@ -10,6 +10,7 @@ namespace steward::billing {
 struct HandledRequest {
   std::string content;
   std::string receipt;
+  std::string cluster;  ///< Where it was entered. save_request() takes the store's.
 };
 
 std::optional<HandledRequest> find_request(Store& store, const std::string& id);

@@ -85,6 +85,14 @@ Totals Totals::operator-() const {
           -charged, -runs_without_billing, -runs_with_unknown_gpus};
 }
 
+Strings with_usage(Strings cells, const Totals& totals) {
+  cells.insert(cells.end(),
+               {std::to_string(totals.runs), hours_text(totals.billing_seconds),
+                hours_text(totals.cpu_seconds),
+                totals.runs_with_unknown_gpus > 0 ? "" : hours_text(totals.gpu_seconds)});
+  return cells;
+}
+
 std::string hours_text(int64_t seconds) {
   return decimal_text((seconds + (seconds < 0 ? -18 : 18)) / 36, 2, 2);
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/base/text.h"
 #include "server/billing/ledger/entries.h"
 
 // The sums that the ledger keeps for each period. Their queries read no entries.
@@ -25,6 +26,8 @@ struct Totals {
 
 /// With two decimal places.
 std::string hours_text(int64_t seconds);
+/// Adds cells for the runs, and for the billing, CPU and GPU hours. The last is empty if unknown.
+Strings with_usage(Strings cells, const Totals& totals);
 
 /// Only for append(), in the same transaction as the entries.
 void add_to_totals(Store& store, std::span<const Entry> entries);

@@ -24,7 +24,11 @@ feed::RunConsumer::Position AccountingFollower::begin_round(slurm::Database& dat
                                                             UnixTime now) {
   constexpr int kRoundsForOutages = 10;
   now_ = now;
-  if (polled_ != 0 && rounds_++ % kRoundsForOutages == 0) follow_outages(database);
+  if (polled_ != 0) {
+    // After a failure the count stays, so the next round tries again.
+    if (rounds_ % kRoundsForOutages == 0) follow_outages(database);
+    ++rounds_;
+  }
   Position position;
   writer_.write([&](Store& store) {
     position = {read_position(store, "runs followed", now),

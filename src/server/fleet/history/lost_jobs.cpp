@@ -3,7 +3,7 @@
 #include <set>
 
 #include "server/fleet/history/queries.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::fleet {
 namespace {

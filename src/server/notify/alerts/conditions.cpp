@@ -2,6 +2,7 @@
 
 #include "core/base/hash.h"
 #include "core/model/health_notes.h"
+#include "slurm/api/host_list.h"
 #include "slurm/client/nodes.h"
 
 namespace steward::notify {

@@ -63,9 +63,9 @@ void JobMailer::round(const Settings& settings) {
   for (const std::string& spool : sources_.spools) {
     try {
       std::ranges::move(events_in_spool(spool), std::back_inserter(paths));
-    } catch (const Error&) {
+    } catch (const Error& error) {
       // A stewardd that is not SlurmUser cannot read the spools, and may not need to.
-      if (settings.sends(Topic::job)) throw;
+      if (settings.sends(Topic::job)) spool_error_ = error.what();
     }
   }
   if (!paths.empty() && !settings.sends(Topic::job))
@@ -91,12 +91,17 @@ std::vector<JobMailer::Pending> JobMailer::read_new(std::span<const std::string>
   std::vector<Pending> all;
   size_t too_old = 0;
   for (const std::string& path : paths) {
-    if (posted.contains(std::string(name_in(path)))) {
-      remove(path);
-    } else if (auto event = read_event(path); event && time_.now() - event->time > kSecondsToKeep) {
-      too_old += remove(path) ? 1 : 0;
-    } else if (event) {
-      all.push_back({path, *std::move(event)});
+    try {
+      if (posted.contains(std::string(name_in(path)))) {
+        remove(path);
+      } else if (auto event = read_event(path);
+                 event && time_.now() - event->time > kSecondsToKeep) {
+        too_old += remove(path) ? 1 : 0;
+      } else if (event) {
+        all.push_back({path, *std::move(event)});
+      }
+    } catch (const Error& error) {
+      spool_error_ = error.what();
     }
   }
   if (too_old > 0)

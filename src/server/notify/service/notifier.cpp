@@ -76,7 +76,7 @@ Milliseconds Notifier::on_poll(feed::Poll& poll) {
 }
 
 Conditions Notifier::read_policy_state() const {
-  const auto counts = metrics::PolicyCounts::read(sources_.policy_statistics);
+  const auto counts = metrics::PolicyCounts::read(sources_.policy_statistics_path());
   return counts ? broken_policy(counts->error, counts->state == "last_good") : Conditions();
 }
 

@@ -18,7 +18,7 @@ class Notifier final : private feed::PollConsumer {
     std::function<std::map<std::string, std::string>()> problems;
     /// Nullopt while they are not known.
     std::function<std::optional<AccountWarnings>()> warnings;
-    std::string policy_statistics;
+    std::function<std::string()> policy_statistics_path;
     JobMailer::Sources job_mail;
   };
 

@@ -1,3 +1,4 @@
+#include "server/billing/invoices/documents.h"
 #include "server/portal/api/routes.h"
 
 namespace steward::portal {
@@ -11,10 +12,6 @@ Day month_in(const Call& call) {
       text.size() == std::string_view("2027-03").size() ? Day::parse_first(text) : std::nullopt;
   if (!month) throw Refusal(400, "'month' must be a month such as 2027-03.");
   return *month;
-}
-
-bool sees_all_of(const Call& call, const std::string& account) {
-  return call.visibility.shows_all_charges || contains(call.visibility.coordinated, account);
 }
 
 /// An operator's are all. Another user's are those that they are in or coordinate, and those above.
@@ -57,8 +54,7 @@ struct Use {
 
 /// Like the charges, the jobs count only as far as they are the caller's own or coordinated.
 void for_each_own_job(const Call& call, const std::function<void(const JobRecord&)>& visit) {
-  const auto queue = call.sources.queue.get();
-  if (!queue) throw Refusal(503, "The queue has not been read yet.");
+  const auto queue = call.queue();
   for (const auto& job : queue->all) {
     if (job->is_active() && call.visibility.shows_charges_of(*job)) visit(*job);
   }
@@ -114,11 +110,11 @@ http::Page list_accounts(const Call& call) {
     paths.emplace(lineage.rbegin(), lineage.rend());
   }
   return json_page([&](const JsonMembers& out) {
-    out.text("month", month_in(call).text().substr(0, 7));
+    out.text("month", billing::month_text(month_in(call)));
     out.objects("accounts", paths, [&](const Strings& path) {
       out.text("name", path.back());
       out.count("depth", path.size() - 1);
-      out.flag("shows_all_users", sees_all_of(call, path.back()));
+      out.flag("shows_all_users", call.sees_all_of(path.back()));
       write_use(call, sums[path.back()], out);
     });
   });
@@ -132,7 +128,7 @@ http::Page show_account(const Call& call) {
   std::map<std::string, Use> members;
   for (const auto& [name, users] : membership.users_by_account) {
     for (const std::string& user : users) {
-      if (accounts.contains(name) && (sees_all_of(call, name) || user == call.caller.name))
+      if (accounts.contains(name) && (call.sees_all_of(name) || user == call.caller.name))
         members[user];
     }
   }
@@ -143,10 +139,10 @@ http::Page show_account(const Call& call) {
     if (accounts.contains(job.account)) members[job.user].count(job);
   });
   return json_page([&](const JsonMembers& out) {
-    out.text("month", month_in(call).text().substr(0, 7));
+    out.text("month", billing::month_text(month_in(call)));
     const Strings lineage = membership.tree.lineage_of(account);
     out.json.key("path").texts({lineage.rbegin(), lineage.rend()});
-    out.flag("shows_all_users", sees_all_of(call, account));
+    out.flag("shows_all_users", call.sees_all_of(account));
     out.objects("members", members, [&](const auto& member) {
       out.text("name", member.first);
       write_use(call, member.second, out);

@@ -41,6 +41,16 @@ struct Call {
   /// A string in the JSON object of a POST.
   std::string field(const std::string& name) const;
 
+  /// Whether the caller may see all charges of the account.
+  bool sees_all_of(const std::string& account) const {
+    return visibility.shows_all_charges || contains(visibility.coordinated, account);
+  }
+  std::shared_ptr<const LiveQueue::Jobs> queue() const {
+    auto jobs = sources.queue.get();
+    if (!jobs) throw Refusal(503, "The queue has not been read yet.");
+    return jobs;
+  }
+
   /// Throws if the feature is off.
   template <class Feature>
   static Feature& require(Feature* feature, std::string_view section) {

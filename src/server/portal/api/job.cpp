@@ -60,8 +60,7 @@ class JobLoader {
 
   std::vector<JobRecord> from_queue() const {
     std::vector<JobRecord> found;
-    const auto queue = sources_.queue.get();
-    if (!queue) throw Refusal(503, "The queue has not been read yet.");
+    const auto queue = call_.queue();
     for (const auto& job : queue->all) {
       if (!contains(std::array{job->id, job->array_id, job->het_id}, id_.number)) continue;
       if (JobRecord copy = *job; call_.visibility.shows(copy) && copy.narrow_to(id_))

@@ -78,8 +78,7 @@ void write_job(const JobRecord& job, const Charges& charges, const JsonMembers& 
 }
 
 http::Page list_queue(const Call& call, JobSearch search) {
-  const auto queue = call.sources.queue.get();
-  if (!queue) throw Refusal(503, "The queue has not been read yet.");
+  const auto queue = call.queue();
   if (!call.text("since").empty() || !call.text("until").empty())
     throw Refusal(400, "'since' and 'until' need list=history.");
   const uint64_t before = call.number("after", 1, UINT32_MAX).value_or(UINT64_MAX);

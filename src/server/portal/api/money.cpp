@@ -71,7 +71,7 @@ http::Page list_balances(const Call& call) {
 http::Page show_burn_down(const Call& call) {
   const auto all = call.sources.balances.get(billing_of(call));
   const std::string account = visible_account(call, call.subject);
-  if (!call.visibility.shows_all_charges && !contains(call.visibility.coordinated, account))
+  if (!call.sees_all_of(account))
     throw Refusal(403, "Only the account's coordinators and Slurm's operators may see that.");
   const Day today = all->allocations.today;
   const auto found = all->balances.all().find({account});

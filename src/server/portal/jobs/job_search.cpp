@@ -1,6 +1,6 @@
 #include "server/portal/jobs/job_search.h"
 
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::portal {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/model/json_members.h"
 #include "core/model/wait_reason.h"
-#include "slurm/client/nodes.h"
+#include "slurm/api/host_list.h"
 
 namespace steward::portal {
 namespace {

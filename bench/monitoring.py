@@ -1,7 +1,8 @@
-"""Measures a refresh beside the commands that vpenso's exporter runs for one scrape."""
+"""Measures a refresh beside one scrape of vpenso's exporter, and of Slurm's own OpenMetrics."""
 from __future__ import annotations
 
 import json
+import re
 import shlex
 import sqlite3
 import sys
@@ -17,6 +18,12 @@ EXPORTERS_COMMANDS = [
     "squeue -a -r -h -o %A,%T,%r --states=all", "squeue -a -r -h -o%P --states=PENDING",
     "sinfo -h -o %C", "sinfo -h -o %D,%T", "sinfo -h -o%R,%C",
     "sinfo -h -N -O NodeList,AllocMem,Memory,CPUsState,StateLong", "sdiag"]
+OPENMETRICS_PAGES = ["jobs", "jobs-users-accts", "nodes", "partitions", "scheduler"]
+SCRAPE = """
+import sys, urllib.request
+for url in sys.argv[1:]:
+    assert b"slurm_" in urllib.request.urlopen(url).read()
+"""
 TIMER = """
 import http.client, json, sys, time
 def once():
@@ -50,15 +57,30 @@ def fetch(lab: Controller, path: str) -> list[list[float]]:
     return replies
 
 
+def has_openmetrics(lab: Controller) -> bool:
+    version = re.findall(r"\d+", lab.run("sinfo", "--version"))
+    return (int(version[0]), int(version[1])) >= (25, 11)
+
+
+def openmetrics_cpu_seconds(lab: Controller) -> float:
+    port = re.findall(r"SlurmctldPort=(\d+)", (lab.lab / "etc/slurm.conf").read_text())[0]
+    before = lab.cpu_seconds()
+    lab.run(sys.executable, "-c", SCRAPE,
+            *(f"http://127.0.0.1:{port}/metrics/{page}" for page in OPENMETRICS_PAGES))
+    return lab.cpu_seconds() - before
+
+
 def metrics(jobs: int, nodes: int, repeats: int) -> None:
     print(f"{jobs} jobs and {nodes} nodes; median of {repeats}, or of 21 requests")
     with Controller() as lab, state_on_disk(lab) as state:
         with (lab.lab / "etc/slurm.conf").open("a") as conf:
             conf.write(node_lines(nodes - 1))
+            if has_own_metrics := has_openmetrics(lab):
+                conf.write("MetricsType=metrics/openmetrics\n")
         lab.steward("restart")
         lab.fill_queue(jobs)
         lab.config.write_text(f"service: {{state: {state}}}\nmetrics: {{interval: 1h}}\n")
-        ours, theirs, waits = [], [], []
+        ours, theirs, waits, slurms = [], [], [], []
         for _ in range(repeats):
             before = lab.cpu_seconds()
             with stewardd(lab) as peak:
@@ -70,9 +92,14 @@ def metrics(jobs: int, nodes: int, repeats: int) -> None:
             waits.append(seconds_for(lambda: lab.run("sh", "-ec", "; ".join(
                 shlex.join(command.split()) + " >/dev/null" for command in EXPORTERS_COMMANDS))))
             theirs.append(lab.cpu_seconds() - before)
+            if has_own_metrics:
+                slurms.append(openmetrics_cpu_seconds(lab))
         print(f"  a refresh: {median(ours) * 1000:.0f} ms of the controller's CPU, against "
               f"{median(theirs) * 1000:.0f}: {median(ours) / median(theirs):.0%}; their commands "
               f"take {median(waits) * 1000:.0f} ms; stewardd had at most {mebibytes:.0f} MiB")
+        if slurms:
+            print(f"  Slurm's own OpenMetrics: {median(slurms) * 1000:.0f} ms of its CPU; "
+                  f"a refresh takes {median(ours) / median(slurms):.2f} times that")
         with closing(sqlite3.connect(state / "history.db")) as history, history:
             history.execute(A_YEAR, {"today": int(time.time()) // 86400})
         with stewardd(lab):

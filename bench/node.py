@@ -4,6 +4,7 @@ from __future__ import annotations
 import json
 import re
 import shutil
+import subprocess
 import sys
 import time
 from datetime import datetime
@@ -27,6 +28,13 @@ CHECKS = "".join(f"* || {check}\n" for check in [
     "check_ps_service munged", "check_ps_daemon slurmd root", "check_ps_blacklist miner '!root'",
     "check_ps_cpu 9900", "check_ps_physmem 99%", "check_ps_loadavg 9999",
 ])
+
+EMPTY_PLUGIN = """
+#include <slurm/spank.h>
+SPANK_PLUGIN(empty, 1)
+int slurm_spank_job_prolog(spank_t spank, int count, char** arguments) { return 0; }
+int slurm_spank_job_epilog(spank_t spank, int count, char** arguments) { return 0; }
+"""
 
 # Runs in the lab, so that entering it is not measured. The commands take turns.
 TIMER = """
@@ -76,13 +84,18 @@ def milliseconds_in(lab: Controller, call: str) -> float:
 
 def prolog() -> None:
     conf = "SlurmdDebug=debug2\nPrologFlags=Alloc,DeferBatch\n"
-    with Controller(conf=conf) as bare, Controller("--node-plugin", conf=conf) as ours:
+    with Controller(conf=conf) as bare, Controller(conf=conf) as empty, \
+            Controller("--node-plugin", conf=conf) as ours:
+        subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", empty.etc / "empty.so"],
+                       input=EMPTY_PLUGIN, text=True, check=True)
+        (empty.lab / "etc/plugstack.conf").write_text(f"required {empty.etc}/empty.so\n")
+        empty.steward("restart", "slurmd-n1")
         (ours.etc / "scratch").mkdir()
         (ours.etc / "nhc.conf").write_text(CHECKS)
         ours.config.write_text("health: {file: nhc.conf}\nnode:\n  pbs_environment: true\n"
                                f"  scratch: [{ours.etc}/scratch/%j]\n")
         for _ in range(21):
-            for lab in (bare, ours):
+            for lab in (bare, empty, ours):
                 lab.run("srun", "--quiet", "sh", "-c", f"touch {ours.etc}/scratch/$SLURM_JOB_ID/x "
                         "2>/dev/null; true")
                 while lab.run("squeue", "--noheader"):
@@ -90,8 +103,9 @@ def prolog() -> None:
         print("slurmd's time for a job: 28 checks twice, scratch and PBS_*; median of 21")
         for title, call in [("prolog", "REQUEST_LAUNCH_PROLOG"),
                             ("epilog", "REQUEST_TERMINATE_JOB")]:
-            without, with_it = milliseconds_in(bare, call), milliseconds_in(ours, call)
-            print(f"  {title} {with_it:5.0f} ms, and {without:3.0f} ms with no plugin")
+            print(f"  {title} {milliseconds_in(ours, call):5.0f} ms; "
+                  f"{milliseconds_in(empty, call):3.0f} ms with an empty plugin, and "
+                  f"{milliseconds_in(bare, call):3.0f} ms with none")
 
 
 def step() -> None:

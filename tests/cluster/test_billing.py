@@ -18,7 +18,7 @@ pytestmark = pytest.mark.several_users
 SLURM_CONF = """
 PartitionName=weighed TRESBillingWeights=CPU=1.0,Mem=0.5G,GRES/gpu=10
 PartitionName=low Nodes=n4 PriorityTier=0 PreemptMode=requeue
-SchedulerParameters=bf_interval=1,batch_sched_delay=0
+SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0
 PreemptType=preempt/partition_prio
 PreemptMode=requeue
 """

@@ -149,7 +149,7 @@ def test_maintenance_is_announced_to_the_jobs_that_it_delays(lab):
 
 def test_a_rule_can_set_a_reservation_without_a_decision_log(lab):
     lab.admin("scontrol create reservation ReservationName=forced Start=now+1day Duration=5 "
-              f"Nodes=n4 PartitionName=gpu Users={lab.succeed('id -un')}")
+              f"Nodes=n3 PartitionName=gpu Users={lab.succeed('id -un')}")
     lab.policy("- {use: set, set: {reservation: forced}}", log="")
     assert lab.submit("-t5")["Partition"] == "gpu"
     lab.admin("scancel --reservation=forced")

@@ -11,8 +11,8 @@ import pytest
 
 from billing import forge_run, sql, variable
 from guide import GUIDE_YEAR, GUIDES, Command, File, Site, matches, present_month, steps_of
+from job_records import GIB, OUT_OF_MEMORY, forge, forge_step, memory
 from lab import ROOT, until
-from test_jobinfo import GIB, OUT_OF_MEMORY, forge, forge_step, memory
 from users import MEASURING
 
 RELEASED = ROOT / "tests/released-15ea94a"

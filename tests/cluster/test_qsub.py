@@ -272,7 +272,9 @@ def test_qx_gives_every_node_the_inputs_and_gathers_their_outputs(sh):
     assert sh("cd got; grep . *") == "from-n1:data\nfrom-n2:data\n"
     assert sh("ls scratch") == ""
     job = qx(sh, "-n 2 -o result --dir input/inside touch result")
-    assert (sh.field(job, "ExitCode"), sh(f"ls qx.{job}.rescued")) == ("1:0", "result\n")
+    assert sh.field(job, "ExitCode") == "1:0"
+    # The lab's nodes share their scratch directory, so each rescues the file.
+    assert sh(f"ls qx.{job}.rescued") == "result\nresult.~1~\n"
 
 
 def test_qx_wait_sources_and_limits(sh):

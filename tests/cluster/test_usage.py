@@ -112,7 +112,7 @@ def test_nothing_is_lost_while_stewardd_is_away(lab, site):
     site.books.daemon.stop("KILL")
     job = site.submit("-w n1", "load cpu 1")
     spool = lab.directory / "run/steward/usage-spool-n1"
-    until(lambda: list(spool.iterdir()), "a report in the spool")
+    until(lambda: list(spool.glob("*")), "a report in the spool")
     assert "Slurm, because stewardd does not answer" in lab.succeed(f"jobinfo {job}")
     site.agents["n1"].stop("KILL")
 
@@ -133,15 +133,15 @@ def test_a_gap_stays_a_gap_and_the_totals_stay_exact(lab, site):
     stopped = time.monotonic()
     until(lambda: time.monotonic() > stopped + 7, "a gap")
     site.start_agent("n1")
-    info = site.measured(job, lambda info: info["measurement"]["cpu_seconds"] > 0.99
-                         and site.series(job)[-1]["cpus_busy"] == "0.00")
-    assert info["measurement"]["cpu_seconds"] == approx(1, rel=0.03)
-    values = [row["cpus_busy"] for row in site.series(job)]
-    assert "," * 12 in ",".join(values).strip(",")
+    # The first sample after the gap gives the totals, and the second one a value in the series.
+    until(lambda: "," * 12 in ",".join(row["cpus_busy"] for row in site.series(job)).strip(","),
+          "a value after the gap")
+    assert site.info(job)["measurement"]["cpu_seconds"] == approx(1, rel=0.03)
     assert "reported only a part of the run" in lab.succeed(f"jobinfo {job}")
 
 
 def test_lost_files_lose_no_later_job(lab, site):
+    site.recorded(site.submit("-w n1", "load sleep 1"))
     shutil.rmtree(lab.directory / "run/steward/usage-spool-n1")
     for path in site.books.state.glob("usage.db*"):
         path.unlink()

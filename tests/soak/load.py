@@ -125,7 +125,8 @@ class Load:
             with contextlib.suppress(OSError, http.client.HTTPException):
                 port = site.leader().port
                 answer = portal.request(port, f"/api/v1/{page}", None, login)
-                run.count(f"portal answers with status {answer.status}")
+                cause = f": {answer.text.strip()[:70]}" if answer.status >= 500 else ""
+                run.count(f"portal answers with status {answer.status}{cause}")
                 token = None if answer.status == 401 else token
                 if user == "student" and page.startswith("jobs"):
                     assert '"postdoc"' not in answer.text, f"{page} shows another user's job"

@@ -38,7 +38,9 @@ int slurm_spank_job_epilog(spank_t spank, int count, char** arguments) { return 
 
 # Runs in the lab, so that entering it is not measured. The commands take turns.
 TIMER = """
-import json, subprocess, sys, time
+import json, signal, subprocess, sys, time
+# A shell's background job ignores SIGINT. NHC would then wait for seconds to end its watchdog.
+signal.signal(signal.SIGINT, signal.SIG_DFL)
 rounds, commands = json.loads(sys.argv[1])
 times = [[] for _ in commands]
 for _ in range(rounds):

@@ -157,7 +157,7 @@ def bytes_of_runs(lab: Controller, state: Path, url: str) -> int:
                    for table in tables)
     with closing(sqlite3.connect(state / "usage.db")) as database:
         return int(database.execute("SELECT sum(pgsize) FROM dbstat JOIN sqlite_master USING (name)"
-                                    " WHERE tbl_name IN (?, ?, ?)", tables).fetchone()[0])
+                                    " WHERE tbl_name IN (?, ?, ?, ?)", tables).fetchone()[0])
 
 
 def report_of(task: int, began: int) -> tuple[int, int, int, str]:

@@ -212,6 +212,15 @@ TEST(DecisionLog, CountsWhatAStalledWriterHasNoRoomFor) {
   EXPECT_EQ(read_record(lines[1]).decision.answer, Answer::accept);
 }
 
+TEST(DecisionLog, ItsMemoryLimitCoversTheOtherComponentsOfAJob) {
+  const TemporaryDirectory directory;
+  DecisionLog log([](Record&) {}, size_t{1} << 20);
+  auto record = std::make_unique<Record>();
+  record->request.other_components.assign(100, {.comment = std::string(20'000, 'x')});
+  log.add(std::move(record), std::make_shared<Policy>(Policy{.log_path = directory / "log"}));
+  EXPECT_EQ(log.counts().dropped, 1U);
+}
+
 TEST(Statistics, FollowARuleByNameWhenTheOrderChanges) {
   Statistics statistics;
   statistics.count({.steps = {{.rule = "a", .outcome = Outcome::passed},

@@ -25,6 +25,8 @@ size_t rough_size(const Record& record) {
   size_t bytes = sizeof(Record) + text_bytes(record.request.spec);
   if (record.request.update)
     bytes += sizeof(Request::Update) + text_bytes(record.request.update->before);
+  for (const JobSpec& other : record.request.other_components)
+    bytes += sizeof(JobSpec) + text_bytes(other);
   for (const Step& step : record.decision.steps) {
     bytes += sizeof(Step) + step.edits.size() * sizeof(Edit);
     bytes += step.reason.size();

@@ -277,6 +277,13 @@ def test_qx_gives_every_node_the_inputs_and_gathers_their_outputs(sh):
     assert sh(f"ls qx.{job}.rescued") == "result\nresult.~1~\n"
 
 
+def test_qx_keeps_different_outputs_of_the_same_name_from_each_node(sh):
+    """The lab's nodes share one scratch directory, but this file is different for each reader."""
+    qx(sh, "-n 2 -o out --dir got ln -s /proc/self/environ out")
+    assert sh("grep -ahzo '^SLURMD_NODENAME=.*' got/out* | sort -z | xargs -0") == (
+        "SLURMD_NODENAME=n1 SLURMD_NODENAME=n2\n")
+
+
 def test_qx_wait_sources_and_limits(sh):
     sh("mkdir -p extras/{a,b}; echo 'X+=a' >extras/a/load.sh; echo 'X+=b' >extras/b/load.sh")
     result = sh.run("EXTRAS=a:b QX_EXTRAS_DIR=$PWD/extras qx -w -n 2 --no-scratch "

@@ -36,8 +36,8 @@ tar -C "$scratch" -cf - . |
 )sh";
 
 /// The arguments of save() are scratch, the destination, and fallback directories. With several
-/// nodes, a pattern may match on only some of them. `a/out` and `b/out` must not replace each
-/// other.
+/// nodes, a pattern may match on only some of them. Different outputs of one name, such as `a/out`
+/// and `b/out` or those of two nodes, must not replace each other.
 constexpr std::string_view kSave = R"sh(rescue() {{
   local place
   for place in "${{@:2}}"; do
@@ -51,7 +51,9 @@ save() {{
   for file in {}; do
     if [[ -e $file ]]; then
       backup=none
-      [[ ${{names[/${{file##*/}}]:=$file}} == "$file" ]] || backup=numbered
+      if [[ ${{names[/${{file##*/}}]:=$file}} != "$file" ]] || ((${{SLURM_JOB_NUM_NODES:-1}} > 1)); then
+        diff -rq -- "$file" "$2/${{file##*/}}" &>/dev/null || backup=numbered
+      fi
       mkdir -p -- "$2" && cp -RLp --backup=$backup -- "$file" "$2/" || {{ result=1; rescue "$file" "${{@:3}}"; }}
     elif ((${{SLURM_JOB_NUM_NODES:-1}} == 1)); then
       echo "qx: there is no output $file" >&2
@@ -60,6 +62,14 @@ save() {{
   done
   return $result
 }}
+)sh";
+
+/// One node after another, so that each sees what the others have saved.
+constexpr std::string_view kSaveOnOtherNodes = R"sh(elsewhere=0
+for ((node = 1; node < {}; ++node)); do
+  on_all_nodes "$(declare -f rescue save); ((SLURM_NODEID != $node)) || save \"\$@\"" "$scratch" "$results" "${{spare[@]}}" </dev/null ||
+    elsewhere=1
+done
 )sh";
 
 /// The site may remove scratch when the job ends. If the command worked and yet an output is
@@ -123,11 +133,7 @@ std::string copy_out(const StagedJob& job) {
                                             : shell_quoted(job.destination));
     text += fmt::format("spare=({0}/{1} ~/{1})\n", shell_quoted(job.directory),
                         "qx.$SLURM_JOB_ID.rescued");
-    if (job.nodes > 1)
-      text +=
-          R"(on_all_nodes "$(declare -f rescue save); ((SLURM_NODEID == 0)) || save \"\$@\"" "$scratch" "$results" "${spare[@]}" </dev/null
-elsewhere=$?
-)";
+    if (job.nodes > 1) text += fmt::format(kSaveOnOtherNodes, job.nodes);
     text += R"((save "$scratch" "$results" "${spare[@]}"))";
     text += job.nodes > 1 ? " && ((elsewhere == 0))\n" : "\n";
     text += kAfterSaving;

@@ -71,7 +71,9 @@ class FakeSlurm final : public slurm::Client {
     if (change == slurm::HoldChange::hold) held_jobs.push_back(job);
     return true;
   }
-  bool cancel_cron_job(const std::string& /*job*/) override { return true; }
+  bool cancel_cron_job(const std::string& /*job*/) override {
+    return is_controller_up ? true : throw Error("slurmctld cannot be reached");
+  }
   void cancel_job(const JobRecord& job, const std::string& /*message*/) override {
     cancelled_jobs.push_back(from_controller(job.id));
   }

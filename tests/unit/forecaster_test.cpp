@@ -4,6 +4,7 @@
 #include "fake_time.h"
 #include "server/billing/charger.h"
 #include "server/billing/commands/commands.h"
+#include "server/billing/ledger/cancellations.h"
 #include "server/billing/rerun_actions.h"
 #include "server/feed/follower.h"
 #include "test_storage.h"
@@ -125,6 +126,19 @@ TEST_P(ForecasterTest, ARequeuedTaskIsHeldEvenWhileItsEpilogRuns) {
   job.phase = JobRecord::Phase::ending;
   billing::execute(slurm, billing.ledger(), forecast().actions);
   EXPECT_EQ(slurm.held_jobs, Strings({"5_2"}));
+}
+
+TEST_P(ForecasterTest, ACancellationThatFailsIsNotShownAsDone) {
+  const std::vector<billing::RerunAction> actions{
+      {billing::RerunAction::Kind::cancel, {.id = 7, .uid = 1000}, "no money"}};
+  const auto recorded_after_trying = [&](bool is_controller_up) {
+    slurm.is_controller_up = is_controller_up;
+    error_of([&] { billing::execute(slurm, billing.ledger(), actions); });
+    return billing::cancellations_since(*billing.reader(), 1000, 0).size();
+  };
+  EXPECT_EQ(recorded_after_trying(false), 0U);
+  EXPECT_EQ(recorded_after_trying(true), 1U);
+  EXPECT_EQ(recorded_after_trying(false), 1U);
 }
 
 TEST_P(ForecasterTest, TheLastForecastStaysWhenTheControllerIsDown) {

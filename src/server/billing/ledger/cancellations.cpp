@@ -11,6 +11,11 @@ void record_cancellation(Store& store, const RunKey& run, uint32_t uid, UnixTime
             values_of(run, {time, int64_t{uid}, reason}));
 }
 
+void remove_cancellation(Store& store, const RunKey& run) {
+  store.run("DELETE FROM cancellations WHERE (job_id, submit, cluster) = (?, ?, ?)",
+            values_of(run));
+}
+
 std::string cancellation_reason(Store& store, const RunKey& run) {
   const Store::Rows row =
       store.query("SELECT reason FROM cancellations WHERE (job_id, submit, cluster) = (?, ?, ?)",

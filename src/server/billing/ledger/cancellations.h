@@ -14,6 +14,7 @@ struct Cancellation {
 
 void record_cancellation(Store& store, const RunKey& run, uint32_t uid, UnixTime time,
                          const std::string& reason);
+void remove_cancellation(Store& store, const RunKey& run);
 /// Empty if stewardd did not cancel the run.
 std::string cancellation_reason(Store& store, const RunKey& run);
 /// The last cancellation of each of the user's jobs, newest first, and at most ten.

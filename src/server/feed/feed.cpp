@@ -18,12 +18,12 @@ void Feed::start() {
 }
 
 void Feed::stop() {
-  // The follower wakes the others, and they wake each other only while the feed is running.
-  following_.reset();
   {
+    // No new poll starts from here on, so all threads finish their work at the same time.
     const std::lock_guard lock(mutex_);
     is_running_ = false;
   }
+  following_.reset();  // First, because it may be about to wake another thread.
   for (Subscription& each : subscriptions_) each.worker.reset();
 }
 
@@ -74,6 +74,8 @@ Milliseconds Feed::serve(Subscription& subscription) {
     subscription.due = time_.steady() + delay;
     subscription.nearly_due = subscription.due - delay / 4;
   }
+  const std::lock_guard lock(mutex_);
+  if (!is_running_) return Worker::kUntilWoken;
   return std::chrono::ceil<Milliseconds>(subscription.due - time_.steady());
 }
 

@@ -46,17 +46,20 @@ void agent_batch(std::string_view input) {
 
 void plugin_file(std::string_view input) { slurm::release_of_plugin(input); }
 
+/// In Slurm, each partition has a name of its own, and only one is the default.
+bool is_possible(const Cluster& cluster) {
+  return std::ranges::all_of(cluster.partitions, [&](const Partition& each) {
+    return !each.name.empty() && cluster.find(each.name) == &each &&
+           (!each.is_default || cluster.default_partition() == &each);
+  });
+}
+
 void decision_log(std::string_view input) {
   const policy::Record record = policy::read_record(input);
   std::string once;
   std::string twice;
   policy::write_record(record, once);
-  // Slurm has no two partitions of one name, and only the first of them is written.
-  if (const auto& cluster = record.context.cluster) {
-    for (const Partition& each : cluster->partitions) {
-      if (cluster->find(each.name) != &each) return;
-    }
-  }
+  if (record.context.cluster && !is_possible(*record.context.cluster)) return;
   policy::write_record(policy::read_record(once), twice);
   require(once == twice, "a record reads back as it was written");
 }

@@ -17,6 +17,9 @@ using steward::Error;
 using steward::slurm::assign;
 
 constexpr int kMaxTries = 3000;
+/// ESLURM_JOB_SETTING_DB_INX, which newer releases lack. If Slurm 22.05 stops while it sends a new
+/// job to slurmdbd, it can refuse all later updates of that job with this error.
+constexpr int kJobHasNoDatabaseIndex = 2103;
 
 bool is_rejection(int error) {
   return steward::contains(
@@ -25,16 +28,18 @@ bool is_rejection(int error) {
       error);
 }
 
-/// Retries after an error that is not a rejection: the controller is restarting or busy.
+/// Retries after an error that is not a rejection: the controller is restarting or busy. Returns
+/// the number of verdicts, which is 0 if Slurm has not asked the plugin.
 template <class Send>
-void expect(bool is_good, std::string_view what, const Send& send) {
+uint64_t expect(bool is_good, std::string_view what, const Send& send) {
   int error = 0;
   for (int tries = 0; tries < kMaxTries; ++tries) {
     error = send() == SLURM_SUCCESS ? 0 : errno;
+    if (error == kJobHasNoDatabaseIndex) return 0;
     if (error != 0 && !is_rejection(error)) {
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     } else if ((error == 0) == is_good) {
-      return;
+      return 1;
     } else {
       break;
     }
@@ -87,10 +92,10 @@ uint32_t submit(bool is_good, std::string_view what, const Request& request) {
   return id;
 }
 
-void update(bool is_good, std::string_view what, uint32_t id, const Request& request) {
+uint64_t update(bool is_good, std::string_view what, uint32_t id, const Request& request) {
   job_desc_msg_t job = describe(request);
   id_in(job) = id;
-  expect(is_good, what, [&] { return slurm_update_job(&job); });
+  return expect(is_good, what, [&] { return slurm_update_job(&job); });
 }
 
 /// Returns the number of verdicts.
@@ -100,13 +105,14 @@ uint64_t one_round() {
   submit(false, "a long job in a list", {.partition = "cpu,debug", .minutes = 31});
   submit(false, "a name that Lua forbids", {.name = "forbidden"});
   const uint32_t id = submit(true, "a good job", {.partition = "express", .minutes = 45});
-  update(false, "a move to the GPUs", id, {.partition = "gpu"});
-  update(false, "a move to a shorter limit", id, {.partition = "debug"});
-  update(false, "a new name that Lua forbids", id, {.name = "forbidden"});
-  update(true, "a new name", id, {.name = "renamed"});
-  update(true, "a move with a GPU", id, {.partition = "gpu", .has_gpu = true});
+  uint64_t verdicts = 5;
+  verdicts += update(false, "a move to the GPUs", id, {.partition = "gpu"});
+  verdicts += update(false, "a move to a shorter limit", id, {.partition = "debug"});
+  verdicts += update(false, "a new name that Lua forbids", id, {.name = "forbidden"});
+  verdicts += update(true, "a new name", id, {.name = "renamed"});
+  verdicts += update(true, "a move with a GPU", id, {.partition = "gpu", .has_gpu = true});
   slurm_kill_job(steward::slurm::job_reference(id), SIGKILL, 0);
-  return 10;
+  return verdicts;
 }
 
 }  // namespace

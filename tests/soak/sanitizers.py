@@ -9,8 +9,13 @@ OPTIONS = {
     # Slurm's libraries and plugins each have a copy of its common code.
     "asan": "verify_asan_link_order=0:detect_odr_violation=0:exitcode=0:malloc_context_size=20",
     "ubsan": "print_stacktrace=1",
-    "tsan": "exitcode=0:report_thread_leaks=0:report_signal_unsafe=0:die_after_fork=0",
+    "tsan": "exitcode=0:report_thread_leaks=0:report_signal_unsafe=0:die_after_fork=0:"
+            "second_deadlock_stack=1",
 }
+# Two locks with the same callers. One call of assoc_mgr_lock takes them in Slurm's official order,
+# so it is not the cause of a cycle. Slurm 22.05 itself also takes them in another order.
+LOCKS_OF_ONE_CALL = re.compile(r" +#1 assoc_mgr_lock .*\n((?: +#.*\n)+)\n"
+                               r".*previously acquired.*\n.*\n +#1 assoc_mgr_lock .*\n\1")
 # Slurm enlarges a message 16 KiB at a time. A sanitizer's realloc copies the whole block each time,
 # so the answer about 50,000 jobs would take minutes.
 FEWER_COPIES = """
@@ -61,7 +66,7 @@ def is_ours(report):
     if not re.search(r"leak of|ThreadSanitizer: (data race|lock-order|unlock|destroy)", report):
         return True
     accesses = re.split(r"\n  (?:Thread T|Location|Mutex M\d+ \(|As if)", report)[0]
-    return "steward::" in accesses
+    return "steward::" in LOCKS_OF_ONE_CALL.sub("", accesses)
 
 
 def reports_in(directory):

@@ -67,6 +67,8 @@ TEST(ListFile, ReadsTheSameHoweverItWasSaved) {
            "a = 1\nb=-\n"s,
            "\xEF\xBB\xBF"
            "a = 1\r\nb=-\r\n"s,
+           " \xEF\xBB\xBF"
+           "a = 1\xEF\xBB\xBF\nb=-"s,
            "\ta\t=\t1  \n  b=- # no batch jobs"s,
            "a = 1\n\xEF\xBB\xBF"
            "b=- # caf\xE9\xC2\xA0"s,
@@ -90,6 +92,7 @@ TEST(TextFile, NamesWhatItCannotRead) {
            {"a = 1\rb = 2\r", "f:1: the lines end in CR only"},
            {"a = 1\rb = 2\n", "f:1: a carriage return inside a line"},
            {"a = 1\nb\xC2\xA0= 2", "f:2: a no-break space"},
+           {"a = 1\nb\xE2\x80\x8B = 2", "f:2: a zero-width space"},
            {"a = 1\nb = caf\xE9", "f:2: this line is not UTF-8"}})
     EXPECT_TRUE(has(error_of([text = bytes] { TextFile::decode("f", text); }), cause));
 }

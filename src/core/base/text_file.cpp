@@ -7,12 +7,15 @@ namespace steward {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kZeroWidthSpace = "\xE2\x80\x8B";
 
 }  // namespace
 
 std::string_view invisible_mistake_in(std::string_view text) {
   if (text.find(kNoBreakSpace) != std::string_view::npos)
     return "a no-break space (U+00A0); replace it with an ordinary space";
+  if (text.find(kZeroWidthSpace) != std::string_view::npos)
+    return "a zero-width space (U+200B), which editors do not show; type the line again";
   while (const size_t length = utf8_length(text)) text.remove_prefix(length);
   return text.empty() ? "" : "this line is not UTF-8; save the file as UTF-8";
 }
@@ -27,6 +30,8 @@ TextFile TextFile::decode(std::string path, std::string_view bytes) {
     if (!mistake.empty()) throw Error("{}:{}: {}", file.path, number, mistake);
     ++number;
   }
+  // Text that is pasted from another file can bring its mark into the middle of a line.
+  file.text = replaced(file.text, kByteOrderMark, "");
   return file;
 }
 

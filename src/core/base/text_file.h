@@ -12,7 +12,7 @@ struct TextFile {
   std::string text;
 
   /// Removes byte-order marks and the CR of CRLF. Throws, with the line, for another encoding,
-  /// other line ends, or a no-break space. Text after a `#` may have any encoding.
+  /// other line ends, or an invisible mistake. Text after a `#` may have any encoding.
   static TextFile decode(std::string path, std::string_view bytes);
   /// The same, but a line may hold any byte except NUL, as a file name or a pattern in a script
   /// may.
@@ -21,8 +21,8 @@ struct TextFile {
 
 inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
-/// Describes a no-break space or a byte that is not UTF-8, or is empty if there is none. Such text
-/// looks correct in an editor, but would silently change a name or a value.
+/// Describes a no-break space, a zero-width space or a byte that is not UTF-8, or is empty if there
+/// is none. Such text looks correct in an editor, but would silently change a name or a value.
 std::string_view invisible_mistake_in(std::string_view text);
 
 /// One `name = value` line of a list file.

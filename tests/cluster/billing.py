@@ -58,11 +58,11 @@ class Books:
 
     count = 0
 
-    def __init__(self, lab, billing=PER_SECOND, rules="[]", service="", more=""):
+    def __init__(self, lab, billing=PER_SECOND, rules="[]", service="", more="", env=()):
         """`service` has more lines for that section, and `more` has other sections."""
         Books.count += 1
         self.lab, self.rules, self.service, self.daemon = lab, rules, service, None
-        self.more = more
+        self.more, self.env = more, env
         self.state = lab.etc / f"state-{Books.count}"
         self.port = spare_port(lab)
         self.configure(billing)
@@ -88,7 +88,7 @@ billing:
             text = (self.lab.etc / "steward.yaml").read_text()
             self.lab.write("steward.yaml", re.sub(r"(?m)^  user: .*", "", text).replace(
                 "service:\n", f"service:\n  user: {user}\n"))
-        self.daemon = Background(self.lab, "stewardd", "stewardd", user=user)
+        self.daemon = Background(self.lab, "stewardd", "env", *self.env, "stewardd", user=user)
         return self.daemon
 
     def start(self, user=None):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import jsonschema
 
-from billing import Background, Books, sql
+from billing import Books, sql
 from lab import ROOT, until
 
 CLONE_NEWNET = 0x40000000
@@ -67,7 +67,7 @@ class Portal:
     """With billing, unless `features` is empty."""
 
     def __init__(self, lab, sections="metrics: {interval: 300ms}", features=FEATURES,
-                 has_history=False, env=(), **books):
+                 has_history=False, **books):
         self.lab, self.tokens = lab, {}
         self.books = Books(lab, PRICE, more=f"{features}{sections}", **books)
         if not features:
@@ -75,8 +75,7 @@ class Portal:
             lab.write(config.name, config.read_text().partition("billing:")[0])
         if has_history:
             lab.admin(f"{ROOT}/scripts/demo-history {lab.directory} {self.books.state}")
-        self.books.daemon = Background(lab, "stewardd", "env", *env, "stewardd")
-        self.books.daemon.await_log("the ledger is following" if features else "listening on")
+        self.books.launch().await_log("the ledger is following" if features else "listening on")
         self.port, self.url = self.books.port, f"http://127.0.0.1:{self.books.port}"
         self.api = request(self.port, "/api/v1/openapi.json").json
 

@@ -8,6 +8,7 @@ from fleet import Fleet, fleet_lab
 from health import node_state
 from lab import EXAMPLES, slurm_release, until
 from mail import text_of
+from usage import shifted_clock
 
 pytestmark = pytest.mark.several_users
 
@@ -51,6 +52,13 @@ def test_a_gpu_is_reset_and_only_if_that_fails_is_the_node_rebooted(lab):
             fleet.await_repaired(node)
         assert fleet.reboots() == ["n2"] and len(fleet.text("resets").split()) == 2
         assert ("repair", "the reset failed: GPU is in use") in fleet.events("n2", "repair")
+
+
+def test_a_reboot_is_noticed_while_the_clock_of_stewardd_is_ahead(lab):
+    with Fleet(lab, env=shifted_clock(lab, 3600)) as fleet:
+        fleet.fail("n1")
+        fleet.await_repaired("n1")
+        assert fleet.reboots() == ["n1"]
 
 
 def test_a_node_that_fails_again_or_fails_its_test_ends_in_quarantine(lab):

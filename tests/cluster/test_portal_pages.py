@@ -10,7 +10,7 @@ from billing import await_state, empty_queue, sbatch
 from lab import Lab, until
 from monitoring import needs
 from portal import Portal, network_of
-from usage import compiled
+from usage import shifted_clock
 
 MARKUP = "<img src=x onerror=document.title='pwned'>"
 RULES = "[{use: require_gpu, when: {partition: gpu}}]"
@@ -27,9 +27,7 @@ def lab():
 
 @pytest.fixture(scope="module")
 def portal(lab):
-    clock = compiled("shifted_clock.c", lab.etc / "clock.so", "-shared", "-fPIC")
-    with Portal(lab, has_history=True, rules=RULES,
-                env=[f"LD_PRELOAD={clock}", f"CLOCK_SHIFT={lab.etc}/shift"]) as started:
+    with Portal(lab, has_history=True, rules=RULES, env=shifted_clock(lab)) as started:
         started.await_history()
         yield started
 

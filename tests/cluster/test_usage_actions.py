@@ -9,7 +9,7 @@ import pytest
 from billing import Background, await_running_for, await_state, forge_run, new_database, sql
 from lab import until
 from mail import Mailbox, fields_of, lab_mail, notify_section, text_of
-from usage import Site, cgroup_lab, needs_cgroups
+from usage import Site, cgroup_lab, needs_cgroups, shifted_clock
 
 pytestmark = needs_cgroups
 
@@ -66,11 +66,14 @@ def test_no_job_is_cancelled_until_its_warning_is_delivered(lab, inbox):
         inbox.await_one(f"Job {job} is not using")
 
 
-def test_the_next_leader_cancels_without_a_second_warning(lab, inbox):
-    action = "actions: [{idle: cpus, warn_after: 3s, cancel_after: 10s}]"
-    with mailing_site(lab, action, service=new_database(lab)[0]) as site:
+def test_the_next_leader_cancels_without_a_second_warning_whatever_its_clock_says(lab, inbox):
+    action = "actions: [{idle: cpus, warn_after: 3s, cancel_after: 15s}]"
+    with mailing_site(lab, action, service=new_database(lab)[0],
+                      env=shifted_clock(lab, 3600)) as site:
         job = site.submit("", "sleep 600")
         inbox.await_one(f"Job {job} is not using")
+        # By then, the first leader has recorded when the warning was delivered.
+        site.measured(job, lambda info: info["measurement"]["seconds"] > 7)
         site.books.daemon.stop()
         assert state_of(lab, job) == "RUNNING"
         lab.write("second.yaml", (lab.etc / "steward.yaml").read_text()

@@ -36,6 +36,13 @@ def compiled(source, output, *options):
     return output
 
 
+def shifted_clock(lab, seconds=0):
+    """The environment for a program whose clock is ahead by the seconds in the file `shift`."""
+    lab.write("shift", str(seconds))
+    library = compiled("shifted_clock.c", lab.etc / "clock.so", "-shared", "-fPIC")
+    return [f"LD_PRELOAD={library}", f"CLOCK_SHIFT={lab.etc}/shift"]
+
+
 def restart_in_cgroups(lab, nodes, cgroup_conf):
     for node in nodes:
         lab.control("stop", f"slurmd-{node}")

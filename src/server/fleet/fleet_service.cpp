@@ -197,9 +197,8 @@ Milliseconds FleetService::on_poll(feed::Poll& poll) {
     const Inventory& inventory = poll.inventory();
     has_nodes = true;
     nodes_.update(inventory);
-    const UnixTime now = time_.now();
-    writer_->write([&](Store& store) { record_nodes(store, inventory, now); });
-    follower_.set_polled(now);
+    writer_->write([&](Store& store) { record_nodes(store, inventory, inventory.time); });
+    follower_.set_polled(inventory.time);
     // Reports are refused until the nodes are known. Two intervals later, every agent has reported.
     if (!first_poll_) first_poll_ = time_.steady();
     if (time_.steady() - *first_poll_ >= 2 * current.interval) has_acted = act(inventory, current);
@@ -208,7 +207,8 @@ Milliseconds FleetService::on_poll(feed::Poll& poll) {
 }
 
 Observation FleetService::observe(const Inventory& inventory, const Settings& settings) {
-  Observation seen{.now = time_.now(), .errors = errors_};
+  // The times of boots and reservations come from the controller's clock, and ours may differ.
+  Observation seen{.now = inventory.time, .errors = errors_};
   observe_own_work(seen);
   for (const NodeRecord& node : inventory.nodes) seen.nodes[node.name] = node;
   const Clock::time_point now = time_.steady();

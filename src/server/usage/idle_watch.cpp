@@ -87,7 +87,7 @@ void IdleWatch::round(feed::Poll& poll) {
       try {
         if (seconds >= action.warn_after &&
             action.covers(job, poll.cluster(), *accounts, shared_.time.now()))
-          act_on({job, action, *span, seconds}, *settings);
+          act_on({job, action, *span, seconds}, *settings, poll.inventory().time);
       } catch (const std::runtime_error& error) {
         failure = fmt::format("{} cannot be applied to job {}: {}", action.name, job.label(),
                               error.what());
@@ -97,12 +97,11 @@ void IdleWatch::round(feed::Poll& poll) {
   if (!failure.empty()) throw Error("{}", failure);
 }
 
-void IdleWatch::act_on(const IdleJob& idle, const Settings& settings) {
+void IdleWatch::act_on(const IdleJob& idle, const Settings& settings, UnixTime now) {
   const JobRecord& job = idle.job;
   const Action& action = idle.action;
   const std::optional<UnixUser> owner = find_user(job.uid);
   if (!owner) throw Error("there is no user with uid {} to warn", job.uid);
-  const UnixTime now = shared_.time.now();
   IdleStep step = IdleStep::none;
   bool is_repeated = false;
   outbox_.write([&](Store& store) {

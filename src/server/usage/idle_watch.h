@@ -25,7 +25,9 @@ class IdleWatch {
   };
 
   std::optional<Measurement> measure(const JobRecord& job, const Settings& settings) const;
-  void act_on(const IdleJob& idle, const Settings& settings);
+  /// `now` is the controller's time. So a jump of our own clock, or a new leader with another
+  /// clock, does not change how long the owner has to react.
+  void act_on(const IdleJob& idle, const Settings& settings, UnixTime now);
 
   SharedState& shared_;
   StoreWriter& outbox_;

@@ -25,7 +25,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view kSecret = "a-name-that-is-private";
+// No escape sequence ends in its first letter, so escaping a request cannot produce it.
+constexpr std::string_view kSecret = "private-job-name";
 
 struct StateDirectory {
   StateDirectory() = default;

@@ -63,6 +63,9 @@ def is_ours(report):
     # Slurm 22.05 can close its connection to slurmdbd at shutdown while another thread uses it.
     if re.search(r"SEGV(.*\n){3}.*#0 .*slurm_persist_msg_pack.*\n.*slurmdbd_agent_send", report):
         return False
+    # libstdc++ counts the owners of a future's exception, but the thread sanitizer cannot see that.
+    if re.search(r"data race(.*\n){2}.*#0 free .*\n.*libstdc.*\n.*_Result<.*_M_destroy", report):
+        return False
     if not re.search(r"leak of|ThreadSanitizer: (data race|lock-order|unlock|destroy)", report):
         return True
     accesses = re.split(r"\n  (?:Thread T|Location|Mutex M\d+ \(|As if)", report)[0]

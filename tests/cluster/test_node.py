@@ -339,6 +339,24 @@ def test_the_pbs_variables(lab):
     assert "PBS_ENVIRONMENT" not in seen
 
 
+def test_the_pbs_variables_are_set_although_the_controller_hangs_during_the_prolog(lab):
+    controller = (lab.directory / "run/slurmctld.pid").read_text().strip()
+    configure(lab, "pbs_environment: true",
+              checks="* || cd {etc}/out; touch began; until [ -e go ]; do sleep 0.1; done")
+    job = batch(lab, "-w n1 -t 7", "echo $PBS_WALLTIME $(cat $PBS_NODEFILE)")
+    until((lab.etc / "out/began").exists)
+    lab.admin(f"kill -STOP {controller}")
+    try:
+        (lab.etc / "out/go").touch()
+        # Later releases of Slurm give the prolog all that it needs.
+        expected = "waits for its PBS_* variables" if slurm_release() < (23, 2) else ""
+        until(lambda: expected in slurmd_log(lab, "n1"))
+    finally:
+        configure(lab, "pbs_environment: true")  # So that the epilog does not wait.
+        lab.admin(f"kill -CONT {controller}")
+    assert output_of(lab, job) == "420 n1\n"
+
+
 def test_the_sites_commands_get_their_arguments_unchanged(lab):
     lab.write("note", f'#!/bin/sh\necho "$1 $SLURM_JOB_ID $(ls $STEWARD_SCRATCH)$TMPDIR" '
                       f'>>{lab.etc}/out/notes\n')

@@ -1,10 +1,30 @@
 #include "node/gate/pbs.h"
 
+#include <thread>
+
+#include "core/base/duration.h"
+#include "core/base/log.h"
 #include "core/config/config_files.h"
 #include "node/gate/slurm_queries.h"
 #include "slurm/api/host_list.h"
 
 namespace steward::node {
+namespace {
+
+/// Waits for as long as a failover takes. The job cannot start without a controller anyway.
+JobRecord await_record(const Job& job) {
+  using namespace std::chrono_literals;
+  for (const auto deadline = Clock::now() + 3min;; std::this_thread::sleep_for(1s)) {
+    try {
+      return real_slurm().find_job(job.id).value_or(JobRecord());
+    } catch (const Error& error) {
+      if (Clock::now() > deadline) throw;
+      log::error("job {} waits for its PBS_* variables: {}", job.id, error.what());
+    }
+  }
+}
+
+}  // namespace
 
 Strings hosts_by_cpu(const Strings& hosts, std::string_view cpus_per_node) {
   Strings lines;
@@ -30,7 +50,7 @@ Strings prepare_pbs_environment(const Job& job) {
   if (!nodes.empty() && start && end) {
     limit = (*end - *start + 30) / 60;
   } else {  // Slurm 22.05 does not give these variables to a prolog.
-    const JobRecord record = real_slurm().find_job(job.id).value_or(JobRecord());
+    const JobRecord record = await_record(job);
     nodes = record.nodes;
     limit = record.minutes_allowed;
   }

@@ -92,6 +92,20 @@ TEST_P(UsageRecording, ALateReportIsUsedEvenIfTheClockWasAheadWhenItCame) {
   EXPECT_TRUE(recorded().at(0).measurement);
 }
 
+TEST_P(UsageRecording, ALateReportIsKeptUntilItsRunIsDueAfterTheClockWasAheadAndThenBehind) {
+  const JobRecord job = ended_job(1000);
+  end_in_slurm(job);
+  time.set(job.end + 100'000);
+  follow_after(1s);
+  ASSERT_FALSE(recorded().at(0).measurement);
+  time.set(job.end - 10'000);
+  shared.reports.add({report_of(job, 1)});
+  time.set(job.end);
+  follow_after(1min);
+  follow_after(5min);
+  EXPECT_TRUE(recorded().at(0).measurement);
+}
+
 TEST_P(UsageRecording, ALateReportCompletesTheRunAndARepeatedOneChangesNothing) {
   const JobRecord job = ended_job(1000, 2);
   end_in_slurm(job);

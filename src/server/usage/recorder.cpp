@@ -124,8 +124,11 @@ void Recorder::record_late_reports(slurm::Database& database) {
       return run.end == 0 || run.is_incomplete() ||
              !ids.contains(static_cast<uint32_t>(run.job_id));
     });
-    if (!runs.empty()) record(database, runs);
-    shared_.writer.write([&](Store& store) { ReportStore::mark_seen(store, ids, received_by); });
+    const std::set<uint32_t> waiting = runs.empty() ? std::set<uint32_t>() : record(database, runs);
+    shared_.writer.write([&](Store& store) {
+      ReportStore::postpone(store, waiting, now_);
+      ReportStore::mark_seen(store, ids, received_by);
+    });
   }
 }
 
@@ -150,7 +153,7 @@ bool Recorder::must_wait_for(const MeasuredRun& run) {
   return true;
 }
 
-void Recorder::record(slurm::Database& database, const std::vector<JobRun>& runs) {
+std::set<uint32_t> Recorder::record(slurm::Database& database, const std::vector<JobRun>& runs) {
   const JobHistories jobs = load_with_costs(database, runs);
   const std::multimap<uint32_t, const JobRecord*> all_runs = runs_by_id(jobs);
   std::map<std::pair<int64_t, UnixTime>, const JobRun*> wanted;
@@ -164,10 +167,15 @@ void Recorder::record(slurm::Database& database, const std::vector<JobRun>& runs
 
   std::vector<Finished> finished;
   std::vector<NodeReport> used_up;
+  std::set<uint32_t> waiting;
   for (const auto& [id, record] : all_runs) {
     const auto& run = static_cast<const MeasuredRun&>(*record);
     const auto accounted = wanted.find({id, run.end});
-    if (accounted == wanted.end() || run.end > due_ || must_wait_for(run)) continue;
+    if (accounted == wanted.end()) continue;
+    if (run.end > due_ || must_wait_for(run)) {
+      waiting.insert(id);
+      continue;
+    }
     std::vector<const JobRecord*> same_id;
     for (auto [each, last] = all_runs.equal_range(id); each != last; ++each)
       same_id.push_back(each->second);
@@ -189,6 +197,7 @@ void Recorder::record(slurm::Database& database, const std::vector<JobRun>& runs
       if (each.is_settled) ReportStore::remove(store, each.reports);
     }
   });
+  return waiting;
 }
 
 Recorder::Finished Recorder::finish(const MeasuredRun& run, const JobRun& accounted,

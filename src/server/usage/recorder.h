@@ -35,7 +35,8 @@ class Recorder final : public feed::RunConsumer {
   };
 
   void record_late_reports(slurm::Database& database);
-  void record(slurm::Database& database, const std::vector<JobRun>& runs);
+  /// Returns the ids of the jobs whose runs cannot be recorded yet.
+  std::set<uint32_t> record(slurm::Database& database, const std::vector<JobRun>& runs);
   JobHistories load_with_costs(slurm::Database& database, const std::vector<JobRun>& runs) const;
   bool must_wait_for(const MeasuredRun& run);
   Finished finish(const MeasuredRun& run, const JobRun& accounted,

@@ -118,6 +118,11 @@ void ReportStore::correct_future_times(Store& store, UnixTime now) {
       {now, store.cluster(), now + kSlackSeconds});
 }
 
+void ReportStore::postpone(Store& store, const std::set<uint32_t>& job_ids, UnixTime now) {
+  store.run_for_rows("UPDATE usage_reports SET received = ? WHERE cluster = ? AND job_id IN ({})",
+                     {now, store.cluster()}, rows_of_ids(job_ids));
+}
+
 void ReportStore::mark_seen(Store& store, const std::set<uint32_t>& job_ids, UnixTime received_by) {
   store.run_for_rows(R"(UPDATE usage_reports SET is_new = 0
                         WHERE cluster = ? AND received <= ? AND job_id IN ({}))",

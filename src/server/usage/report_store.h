@@ -34,6 +34,8 @@ class ReportStore {
   static std::set<uint32_t> jobs_with_news(Store& store, UnixTime received_by, size_t limit);
   /// After the clock was set back, reports would otherwise wait until it has caught up.
   static void correct_future_times(Store& store, UnixTime now);
+  /// Treats the reports of these jobs as if they had arrived now.
+  static void postpone(Store& store, const std::set<uint32_t>& job_ids, UnixTime now);
   static void mark_seen(Store& store, const std::set<uint32_t>& job_ids, UnixTime received_by);
   static void remove(Store& store, std::span<const NodeReport> reports);
   /// Removes the reports of each job that has had none since that time.

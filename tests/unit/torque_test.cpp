@@ -82,6 +82,8 @@ TEST(Qsub, ChunksShareNodesIfTheyCanBeExpressedAsTasks) {
       {"-l select=1:ncpus=2+", "refused"},
       {"-l select=1:ncpus", "refused"},
       {"-l select=", "refused"},
+      {"-l select=1:ncpus=2+select=2", "refused"},
+      {"-l select=1:ncpus=2:NODES=2", "refused"},
   });
 }
 

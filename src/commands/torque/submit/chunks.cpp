@@ -118,6 +118,9 @@ void read_resource(Word item, Chunk& chunk) {
     chunk.memory = read_mebibytes(value);
   } else if (name == "host" || name == "vnode") {
     chunk.host = value;
+  } else if (name == "select" || name == "nodes") {
+    throw UsageError("{} cannot be a resource of a chunk; write chunks as in select=2:ncpus=4+1",
+                     excerpt(item));
   } else {
     chunk.other_resources.emplace_back(item);
   }

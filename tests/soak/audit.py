@@ -9,7 +9,26 @@ from large_site import REAL_NODES
 from run import wait_for
 
 
+def repair_faults_of_slurm(site, run):
+    """What an administrator would do about two faults of Slurm 22.05."""
+    # If slurmd is reconfigured while a job waits for its prolog, Slurm drains the node and holds
+    # the job.
+    for node in REAL_NODES:
+        log = (site.lab.directory / f"log/slurmd-{node}.log").read_text(errors="replace")
+        if "giving up after 0 sec" in log and "Prolog error" in site.ask(f"sinfo -hR -n {node}"):
+            site.lab.admin(f"scontrol update NodeName={node} State=RESUME")
+            run.count("nodes that Slurm drained during a reconfiguration")
+    reasons = site.ask("squeue -h -n real,idle,busy -o '%i %r'")
+    for job in re.findall(r"(\d+) launch failed", reasons):
+        site.lab.admin(f"scontrol release {job}")
+        run.count("jobs that Slurm held after a failed launch")
+    # A controller that restarts during a prolog never starts the script. It requeues such a job
+    # when the node next registers.
+    site.ask("scontrol reconfigure")
+
+
 def every_job_has_ended_as_expected(site, load, run):
+    repair_faults_of_slurm(site, run)
     # A client submits a job twice if a restart loses the reply.
     site.ask("scancel --name=soak")
     site.ask("scancel --name=renamed")

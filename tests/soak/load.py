@@ -14,8 +14,9 @@ CLIENTS = ("student", "postdoc", "student", "postdoc")
 JOBS = [
     ("real", 'test "$TMPDIR" = "$STEWARD_SCRATCH" && mkdir -p "$TMPDIR/a/b" && sleep 1',
      "COMPLETED"),
-    # Slurm may refuse a step while a daemon restarts.
-    ("real", 'until srun grep -q n "$PBS_NODEFILE"; do sleep 5; done', "COMPLETED"),
+    # While a daemon restarts, Slurm may refuse a step, or lose it and keep its CPUs.
+    ("real", 'test -s "$PBS_NODEFILE" && until srun --overlap grep -q n "$PBS_NODEFILE"; do '
+             'sleep 5; done', "COMPLETED"),
     ("real", 'ln -s /etc "${STEWARD_SCRATCH:?}/link"; exit 3', "FAILED"),
 ]
 # The action on idle jobs applies to both.

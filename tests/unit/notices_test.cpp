@@ -287,5 +287,20 @@ TEST_P(NoticeTest, ARefusedMessageIsTriedForFiveDays) {
   EXPECT_EQ(notify::outbox_size(*reader), 0);
 }
 
+TEST_P(NoticeTest, ARefusedMessageDoesNotWaitForAClockThatWasAhead) {
+  const notify::Channel channel{settings.routes[0].key(), "stewardd"};
+  const UnixTime now = time.now();
+  billing.ledger().write([&](Store& store) {
+    post(store, settings, {.subject = "x"}, now);
+    const std::vector<int64_t> ids = notify::waiting_in(store, channel, 0, 9).ids;
+    notify::postpone(store, ids.at(0), "later", now + 2 * notify::kSecondsToTry);
+    EXPECT_EQ(notify::waiting_in(store, channel, 0, 9, now).ids, ids);
+
+    notify::postpone(store, ids[0], "later", now);
+    EXPECT_TRUE(notify::waiting_in(store, channel, 0, 9, now).ids.empty());
+    EXPECT_FALSE(notify::postpone(store, ids[0], "later", now + notify::kSecondsToTry + 1));
+  });
+}
+
 }  // namespace
 }  // namespace steward::testing

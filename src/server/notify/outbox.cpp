@@ -2,6 +2,8 @@
 
 namespace steward::notify {
 
+constexpr int64_t kLongestDelay = 4 * 3600;
+
 void enqueue(Store& store, const Channel& channel, std::span<const Message> messages) {
   std::vector<Store::Values> rows;
   rows.reserve(messages.size());
@@ -14,11 +16,14 @@ void enqueue(Store& store, const Channel& channel, std::span<const Message> mess
 }
 
 Batch waiting_in(Store& store, const Channel& channel, int64_t after, size_t limit, UnixTime now) {
+  // A later time was stored while the clock was ahead.
+  const UnixTime latest = now == 0 ? std::numeric_limits<UnixTime>::max() : now + kLongestDelay;
   const Store::Rows rows = store.query(
       R"(SELECT id, message_id, type, body FROM outbox
-         WHERE cluster = ? AND destination = ? AND topic = ? AND id > ? AND retry_at <= ?
+         WHERE cluster = ? AND destination = ? AND topic = ? AND id > ?
+           AND (retry_at <= ? OR retry_at > ?)
          ORDER BY id LIMIT ?)",
-      {store.cluster(), channel.destination, channel.topic, after, now,
+      {store.cluster(), channel.destination, channel.topic, after, now, latest,
        static_cast<int64_t>(limit)});
   Batch batch;
   while (rows->next()) {
@@ -52,13 +57,13 @@ Strings destinations_in_outbox(Store& store) {
 
 bool postpone(Store& store, int64_t id, const std::string& refusal, UnixTime now) {
   const UnixTime stored = store.integer("SELECT refused_since FROM outbox WHERE id = ?", {id});
-  const UnixTime since = stored == 0 ? now : stored;
+  const UnixTime since = stored == 0 ? now : std::min(stored, now);
   if (now - since > kSecondsToTry) {
     remove_from_outbox(store, {id});
     return false;
   }
   store.run("UPDATE outbox SET refused_since = ?, refusal = ?, retry_at = ? WHERE id = ?",
-            {since, refusal, now + std::clamp<int64_t>(now - since, 60, 4 * 3600), id});
+            {since, refusal, now + std::clamp<int64_t>(now - since, 60, kLongestDelay), id});
   return true;
 }
 

@@ -36,7 +36,7 @@ std::string csv_cell(std::string_view raw, bool is_number) {
   std::string text = printable(raw);
   // A spreadsheet would run these as formulas, even inside quotes.
   const std::string_view start = trim(text).substr(0, 1);
-  if (!is_number && start.find_first_of("=+-@") != std::string_view::npos) text.insert(0, "'");
+  if (!is_number && start.find_first_of("=+-@") != std::string_view::npos) text.insert(0, 1, '\'');
   if (text.find_first_of("\",;") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char each : text) quoted.append(each == '"' ? 2 : 1, each);

@@ -76,7 +76,7 @@ TEST(Feed, TheOtherThreadsAreIdleWhileAStopWaitsForSlurmdbd) {
   feed.start();
   ASSERT_TRUE(eventually([&] { return consumer.is_stuck.load(); }));
 
-  const auto stopping = std::async(std::launch::async, [&] { feed.stop(); });
+  auto stopping = std::async(std::launch::async, [&] { feed.stop(); });
   int quiet_checks = 0;
   EXPECT_TRUE(eventually([&] {
     quiet_checks = time.reads.exchange(0) == 0 ? quiet_checks + 1 : 0;
@@ -84,6 +84,7 @@ TEST(Feed, TheOtherThreadsAreIdleWhileAStopWaitsForSlurmdbd) {
   }));
   consumer.is_stuck = false;
   consumer.is_stuck.notify_one();
+  stopping.get();
 }
 
 }  // namespace

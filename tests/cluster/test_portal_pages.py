@@ -205,6 +205,19 @@ def test_a_stopped_controller_is_named(lab, portal, page):
     until(lambda: "does not answer" not in page.text())
 
 
+def test_the_home_page_says_that_jobs_may_be_missing_while_slurmdbd_is_stopped(lab, portal, page):
+    log_in(page, portal, "student")
+    page.await_text("Recently ended")
+    pid = f"-F {lab.directory}/run/slurmdbd.pid"
+    lab.admin(f"pkill -STOP {pid}")
+    try:
+        lab.write("shift", "120")
+        page.await_text("the latest jobs may be missing")
+    finally:
+        lab.admin(f"pkill -CONT {pid}")
+    until(lambda: "may be missing" not in page.text())
+
+
 def test_an_open_page_passes_the_end_of_a_month_and_then_loses_stewardd(lab, portal, page):
     month = datetime.date.today().replace(day=1)
     following = (month + datetime.timedelta(31)).replace(day=1)

@@ -2,7 +2,7 @@ import type {Api} from '../api';
 import {useApi} from '../data';
 import {counted, hours, money, number, percent, unknown} from '../format';
 import {Decision} from '../parts/decision';
-import {JobTable} from '../parts/job_table';
+import {JobTable, missingJobs} from '../parts/job_table';
 import {Card, Empty, Figure, Loaded, Note, Title} from '../parts/layout';
 import {Balances, WasteTable} from '../parts/money';
 import {long, Table} from '../parts/table';
@@ -46,6 +46,14 @@ function MyRejections() {
   </Card>;
 }
 
+function RecentlyEnded({list}: {list: Api['JobList']}) {
+  const warning = missingJobs(list, useSite().site.interval);
+  return <>
+    <JobTable list={list} isHistory empty="No job of yours has ended lately." />
+    {warning && <Note>{warning}</Note>}
+  </>;
+}
+
 export function Home() {
   const {site, user} = useSite();
   const mine = {user: user?.name};
@@ -86,7 +94,7 @@ export function Home() {
     </div>
     {site.has_accounting && <Card title="Recently ended"
       aside={<Link to={{page: 'jobs', list: 'history', ...mine}}>History</Link>}>
-      <Loaded from={ended}>{(list) => <JobTable list={list} isHistory empty="No job of yours has ended lately." />}</Loaded>
+      <Loaded from={ended}>{(list) => <RecentlyEnded list={list} />}</Loaded>
     </Card>}
   </>;
 }

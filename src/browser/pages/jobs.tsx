@@ -1,7 +1,7 @@
 import {type Api, get, type Query} from '../api';
-import {counted, dateOf, now, time} from '../format';
+import {counted, dateOf, time} from '../format';
 import {useJobSearch} from '../parts/job_search';
-import {JobTable} from '../parts/job_table';
+import {JobTable, missingJobs} from '../parts/job_table';
 import {Card, Choices, Loaded, type PageProps, Title} from '../parts/layout';
 import {Link, navigate} from '../router';
 import {useSite} from '../session';
@@ -52,11 +52,10 @@ function startOfDay(text: string | undefined, daysLater = 0): number | null {
 }
 
 function scopeText(list: Api['JobList'], isSearching: boolean, interval: number): string {
-  const isBehind = list.back_to !== null && now() - list.as_of > 3 * interval + 60;
   return [
     list.total !== null && `${counted(list.total, 'job')}.`,
     list.back_to !== null && `${isSearching ? 'Searching' : 'Searched'} back to ${time(list.back_to)}.`,
-    isBehind && 'stewardd has not read all of Slurm\'s accounting yet, so the latest jobs may be missing.',
+    missingJobs(list, interval),
     !list.shows_all_users && 'Other users\' jobs are private, unless you coordinate their account.',
   ].filter(Boolean).join(' ');
 }

@@ -23,6 +23,11 @@ export const HostList = ({text}: {text: string}) => <>{text.split(/(?<=,)/).map(
 export const expectedStart = (seconds: number | null) =>
   seconds !== null && `Expected start: ${seconds < now() + 60 ? 'at any moment' : time(seconds)}.`;
 
+/** A warning for a page of the history, for example while slurmdbd is down. */
+export const missingJobs = (list: Api['JobList'], interval: number) =>
+  list.back_to !== null && now() - list.as_of > 3 * interval + 60 &&
+  'stewardd has not read all of Slurm\'s accounting yet, so the latest jobs may be missing.';
+
 function Progress({job}: {job: Job}) {
   if (job.start === null) return <>{job.explanation} <b>{expectedStart(job.expected_start)}</b></>;
   return <>

@@ -110,6 +110,7 @@ TEST_F(NodeSamplerTest, APeakBetweenSamplesIsMemoryAsFarAsTheProcessesConfirmIt)
   };
   EXPECT_EQ(peak_with(200, 300, 5), 800);   // Four processes.
   EXPECT_EQ(peak_with(12, 1090, 5), 12);    // A file that was removed.
+  EXPECT_EQ(peak_with(12, 940, 5), 140);    // The kernel needed 20 MiB for the 640 MiB of a file.
   EXPECT_EQ(peak_with(900, 9000, 5), 800);  // One process, in a job with many files.
   EXPECT_EQ(peak_with(3, 0, 1), 10);        // The process that did the work is not known.
 }

@@ -28,8 +28,9 @@ uint64_t UnseenPeak::confirmed(double cpu_seconds) const {
   constexpr double kMostForSlurm = 0.1;
   const bool are_all_known =
       cpu_seconds - static_cast<double>(ended.cpu_microseconds) / 1e6 < kMostForSlurm;
-  const uint64_t without_files =
-      are_all_known ? beyond(at_most, beyond(ended.file_bytes, cache)) : 0;
+  // With ext4, the kernel also charges up to 128 bytes of its own for each page of 4 KiB.
+  const uint64_t files = beyond(ended.file_bytes, cache);
+  const uint64_t without_files = are_all_known ? beyond(at_most, files + files / 32) : 0;
   return std::max(std::min(at_most, ended.largest), without_files);
 }
 

@@ -123,9 +123,11 @@ def test_a_job_with_a_silent_node_or_a_suspended_one_is_left_alone(lab, inbox):
 
 def test_replay_shows_what_a_setting_would_have_cancelled_and_saved(lab):
     with Site(lab) as site:
-        idle = site.submit("-c 2", "sleep 12")
+        idle = site.submit("-c 2", "sleep 600")
         pausing = site.submit("", "load sleep 9 cpu 1")
         spared = site.submit("-J spared", "sleep 12")
+        await_running_for(lab, idle, 12)
+        lab.admin(f"scancel {idle}")
         seconds = [site.recorded(job) for job in (spared, pausing, idle)][-1]["elapsed_seconds"]
         lab.write("proposal.yaml", f"usage:\n  interval: 500ms\n  {ACTION}\n")
         rows = {row["job"]: row for row in site.usage(f"replay --config {lab.etc}/proposal.yaml")}

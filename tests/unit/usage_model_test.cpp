@@ -157,6 +157,12 @@ TEST(UsageAdvice, AJobThatTimedOutWhileIdleIsNotToldToAskForMoreTime) {
   run.job.minutes_allowed = 60;
   EXPECT_EQ(run.advice(),
             "did nothing in the last 00:20:00 of 01:00:00: make it end when its work is done");
+
+  const std::string advice = run.advice();
+  run.reports[0].idle_cpus = {{2400, 3590}, {3599, 3600}};  // It was busy only while it exited.
+  EXPECT_EQ(run.advice(), advice);
+  run.reports[0].idle_cpus = {{2400, 3500}};
+  EXPECT_NE(run.advice(), advice);
 }
 
 TEST(UsageAdvice, NodesAreUnevenOnlyInProportionToTheirCpus) {

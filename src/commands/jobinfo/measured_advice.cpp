@@ -18,7 +18,7 @@ const Measurement* measurement_to_judge(const MeasuredRun& run) {
 int64_t long_tail_seconds(const MeasuredRun& run, const Measurement& measured, Resource resource) {
   const int64_t suspended = run.end - run.start - run.seconds_used;
   const int64_t seconds =
-      std::llround(measured.idle_at_end(resource).value_or(Span()).seconds()) - suspended;
+      std::llround(measured.idle_until_exit(run, resource).value_or(Span()).seconds()) - suspended;
   return seconds >= 300 && seconds * 5 >= run.seconds_used ? seconds : 0;
 }
 

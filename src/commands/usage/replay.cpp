@@ -131,7 +131,7 @@ class UsageReplay {
  private:
   void add_row(const RecordedRun& run, const usage::Action& action, int64_t cancelled) {
     const JobRecord& job = run.record;
-    const std::optional<Span> tail = run.measurement.value().idle_at_end(action.idle);
+    const std::optional<Span> tail = run.measurement.value().idle_until_exit(job, action.idle);
     const bool worked_later = !tail || tail->from > static_cast<double>(cancelled);
     worked_later_ += worked_later ? 1 : 0;
     const Saving saving = Saving::of(run, cancelled);

@@ -156,6 +156,16 @@ std::optional<Span> Measurement::idle_at_end(Resource resource) const {
   return reaches(spans, latest) ? std::optional(spans.back()) : std::nullopt;
 }
 
+std::optional<Span> Measurement::idle_until_exit(const JobRecord& run, Resource resource) const {
+  constexpr double kSecondsToExit = 60;
+  if (resource != Resource::cpus || (run.state != "TIMEOUT" && run.state != "CANCELLED"))
+    return idle_at_end(resource);
+  for (const Span& span : idle_cpus) {
+    if (span.to >= seconds - kSecondsToExit) return Span{span.from, seconds};
+  }
+  return std::nullopt;
+}
+
 Series series_of(const JobRecord& run, std::span<const NodeReport> reports) {
   std::vector<std::pair<const NodeReport*, Series>> parts;
   std::set<std::pair<std::string, std::string>> gpus;

@@ -53,6 +53,9 @@ struct Measurement {
 
   /// The span that reaches the latest sample, if there is one.
   std::optional<Span> idle_at_end(Resource resource) const;
+  /// The same for a run that is over. Processes that Slurm kills need CPU time to exit, so their
+  /// last minute does not end a span.
+  std::optional<Span> idle_until_exit(const JobRecord& run, Resource resource) const;
   const IdleSpans& idle(Resource resource) const {
     return resource == Resource::cpus ? idle_cpus : idle_gpus;
   }

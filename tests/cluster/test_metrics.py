@@ -116,10 +116,13 @@ def test_policy_cost_and_efficiency(sh, lab):
               "every name that the release served")
 
         # A record that reaches slurmdbd late is counted, and none is counted twice.
-        forge_run(lab, 800_001, now - 1100, now - 100, account="admin", tres_alloc="1=4,4=1")
+        # It stays hidden until it has its step.
+        forge_run(lab, 800_001, now - 1100, now - 100, account="admin", tres_alloc="1=4,4=1",
+                  deleted=1)
         sql(lab, "INSERT INTO lab_step_table (job_db_inx, id_step, state, time_start, time_end, "
             "user_sec) SELECT job_db_inx, 0, 3, time_start, time_end, 3000 "
-            "FROM lab_job_table WHERE id_job = 800001")
+            "FROM lab_job_table WHERE id_job = 800001; "
+            "UPDATE lab_job_table SET deleted = 0 WHERE id_job = 800001")
         monitor.await_series({'steward_account_cpu_efficiency_ratio{account="admin"}': 0.5})
 
 

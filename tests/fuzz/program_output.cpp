@@ -46,10 +46,11 @@ void agent_batch(std::string_view input) {
 
 void plugin_file(std::string_view input) { slurm::release_of_plugin(input); }
 
-/// In Slurm, each partition has a name of its own, and only one is the default.
+/// In Slurm, each partition has its own name without a comma, and only one is the default.
 bool is_possible(const Cluster& cluster) {
   return std::ranges::all_of(cluster.partitions, [&](const Partition& each) {
-    return !each.name.empty() && cluster.find(each.name) == &each &&
+    return !each.name.empty() && each.name.find(',') == std::string::npos &&
+           cluster.find(each.name) == &each &&
            (!each.is_default || cluster.default_partition() == &each);
   });
 }

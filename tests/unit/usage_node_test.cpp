@@ -115,6 +115,21 @@ TEST_F(NodeSamplerTest, APeakBetweenSamplesIsMemoryAsFarAsTheProcessesConfirmIt)
   EXPECT_EQ(peak_with(3, 0, 1), 10);        // The process that did the work is not known.
 }
 
+TEST_F(NodeSamplerTest, TheEndOfAnIdleJobIsNotWork) {
+  const auto idle_with = [&](double last_cpu_seconds) {
+    prolog();
+    set_cgroup(0);
+    tick();
+    time.advance(500ms);
+    set_cgroup(last_cpu_seconds);
+    sampler.sample_one(7, {"0", {}});
+    remove_cgroup();
+    return epilog().idle_cpus;
+  };
+  EXPECT_EQ(idle_with(0.02), (IdleSpans{{0, 10.5}}));
+  EXPECT_EQ(idle_with(0.4), (IdleSpans{{0, 10}}));
+}
+
 TEST_F(NodeSamplerTest, ACgroupThatOutlivesItsRunIsNotCountedTwice) {
   prolog();
   set_cgroup(30);

@@ -8,6 +8,8 @@ namespace {
 constexpr size_t kMostGpuLines = 8;
 /// A job is idle while it uses less than this share of one CPU on a node.
 constexpr double kIdleCpus = 0.01;
+/// Ending a job takes a little CPU time, which would be a high rate in a short last sample.
+constexpr double kCpuSecondsToEnd = 0.1;
 
 template <class Value>
 void add_growth(std::optional<Value>& total, const std::optional<Value>& before,
@@ -140,7 +142,8 @@ void JobMeter::add_rates(bool is_cpu_known, bool is_last) {
   const double cpus = rate(&CgroupUse::cpu_seconds);
   series_.add({Metric::cpu}, time, cpus);
   series_.add({Metric::cpu_peak}, time, cpus);
-  if (cpus < kIdleCpus) add_idle_time(report.idle_cpus, time);
+  const double for_ending = is_last ? kCpuSecondsToEnd / time.seconds() : 0;
+  if (cpus < kIdleCpus + for_ending) add_idle_time(report.idle_cpus, time);
   if (report.use.read) series_.add({Metric::read}, time, rate(&CgroupUse::read));
   if (report.use.written) series_.add({Metric::write}, time, rate(&CgroupUse::written));
 }

@@ -252,6 +252,17 @@ TEST_P(NoticeTest, AThousandJobsTakeTwoQueriesAndACrashRepeatsNoMail) {
   EXPECT_EQ(list_directory(spool, 9), Strings{"cut.json.damaged"});
 }
 
+TEST_P(NoticeTest, OldJobMailIsDiscardedButNotAfterAJumpOfTheClock) {
+  notify::JobMailer mailer({{spool}}, billing.ledger(), slurm, time);
+  add_to_spool(spool, event_of(1, "Began"));
+  time.advance(121h);
+  add_to_spool(spool, event_of(2, "Began"));
+  time.set(time.now() + 1'000'000);
+  mailer.round(settings);
+  EXPECT_EQ(sent(), Strings{"ada: Job 2 began: run"});
+  EXPECT_EQ(notify::events_in_spool(spool), Strings());
+}
+
 TEST_P(NoticeTest, TheTasksOfAnArrayShareOneWarningOfTheirTimeLimit) {
   notify::JobEvent event = event_of(9, "Reached 80% of time limit");
   event.is_whole_array = true;

@@ -84,6 +84,12 @@ void JobMailer::round(const Settings& settings) {
   last_cleanup_ = now;
 }
 
+/// By both clocks, so that a jump of the system's clock discards nothing.
+bool JobMailer::is_too_old(const JobEvent& event) const {
+  const auto running = std::chrono::floor<std::chrono::seconds>(time_.steady() - steady_start_);
+  return std::min<UnixTime>(time_.now(), started_ + running.count()) - event.time > kSecondsToKeep;
+}
+
 std::vector<JobMailer::Pending> JobMailer::read_new(std::span<const std::string> paths) {
   Items posted;
   for (const std::string& path : paths) posted.emplace(name_in(path));
@@ -94,8 +100,7 @@ std::vector<JobMailer::Pending> JobMailer::read_new(std::span<const std::string>
     try {
       if (posted.contains(std::string(name_in(path)))) {
         remove(path);
-      } else if (auto event = read_event(path);
-                 event && time_.now() - event->time > kSecondsToKeep) {
+      } else if (auto event = read_event(path); event && is_too_old(*event)) {
         too_old += remove(path) ? 1 : 0;
       } else if (event) {
         all.push_back({path, *std::move(event)});

@@ -47,6 +47,7 @@ class JobMailer {
   };
   using Records = std::vector<JobRecord>;
 
+  bool is_too_old(const JobEvent& event) const;
   std::vector<Pending> read_new(std::span<const std::string> paths);
   void mail(std::span<const std::string> paths, const Settings& settings);
   Records query(std::vector<JobId> ids, Milliseconds timeout);
@@ -58,6 +59,8 @@ class JobMailer {
   StoreWriter& writer_;
   slurm::Client& slurm_;
   const TimeSource& time_;
+  UnixTime started_ = time_.now();
+  Clock::time_point steady_start_ = time_.steady();
   UnixTime last_cleanup_ = 0;
   std::future<Records> answer_;  ///< Valid between queries if slurmdbd hangs.
   // The failures of this round.

@@ -21,10 +21,11 @@ SLURM_CONF = f"""
     PartitionName=cloud Nodes=cloud1
 """
 PROBE = "sbatch --test-only --wrap true"
-# A reconfigure makes Slurm close connections whose request neither it nor a plugin has read.
+# While Slurm reads slurm.conf again, it may not know the lab's munge socket. It then closes the
+# connection before a plugin sees the request. `scontrol update` calls that an unexpected message.
 DELIVER = """deliver() {
     while said=$(eval "$1" 2>&1)
-        [[ $said =~ missing.socket|Connection.reset|Zero.Bytes ]]; do :; done
+        [[ $said =~ missing.socket|Connection.reset|Zero.Bytes|Unexpected.message ]]; do :; done
     echo "$said"
 }
 """

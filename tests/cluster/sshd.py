@@ -9,6 +9,10 @@ SSHD = """
     echo '127.0.0.1 a01 a02 a03 b01' >>lab/etc/hosts
     mount -t tmpfs -o mode=755 none /run; mkdir /run/sshd
     mount --bind ssh /etc/ssh; mount --bind pam /etc/pam.d
+    # Since version 9.8, sshd blocks an address after a few refused logins.
+    if /usr/sbin/sshd -t -o PerSourcePenalties=no 2>/dev/null; then
+        echo PerSourcePenalties no >>ssh/sshd_config
+    fi
     /usr/sbin/sshd -E $PWD/sshd.log
 """
 

@@ -237,6 +237,27 @@ TEST_P(NoticeTest, JobMailWaitsForItsOwnRunButNotForEver) {
   EXPECT_EQ(notify::events_in_spool(spool), Strings());
 }
 
+TEST_P(NoticeTest, JobMailWaitsForTheAgentsAfterTheLastStep) {
+  notify::JobMailer mailer({.spools = {spool},
+                            .report = [](auto&&...) { return std::vector<Facts>(); },
+                            .delay_of_measurements = [] { return 20s; }},
+                           billing.ledger(), slurm, time);
+  const auto sent_after = [&](Milliseconds delay) {
+    time.advance(delay);
+    mailer.round(settings);
+    return sent();
+  };
+  add_to_spool(spool, event_of(1, "Failed"));
+  record_end(1, time.now()).steps = {{.id = "batch", .end = time.now() + 30}};  // After KillWait.
+  EXPECT_EQ(sent_after(49s), Strings());
+  EXPECT_EQ(sent_after(1s), Strings{"ada: Job 1 failed: run"});
+
+  // This node's clock is a day ahead.
+  add_to_spool(spool, event_of(2, "Ended"));
+  record_end(2, time.now()).steps = {{.id = "batch", .end = time.now() + 86400}};
+  EXPECT_EQ(sent_after(5min), Strings{"ada: Job 2 ended: run"});
+}
+
 TEST_P(NoticeTest, AThousandJobsTakeTwoQueriesAndACrashRepeatsNoMail) {
   for (uint32_t job = 1; job <= 1000; ++job) {
     write_file(fmt::format("{}/{}.json", spool, job), event_of(job, "Ended").serialized());

@@ -168,12 +168,14 @@ void Service::add_notifier(const Configuration& configuration, notify::JobReport
       .job_mail = {{spool, notify::shared_spool(local.state_directory)}, std::move(reporter)}};
   if (billing_)
     sources.job_mail.add_costs = std::bind_front(add_costs_from_ledger, std::ref(*billing_));
-  if (usage_)
+  if (usage_) {
     sources.job_mail.add_measurements = [this](JobHistories& jobs) {
       usage::add_measurements(jobs, false, {}, [&](const usage::RunQuery& query) {
         return usage::RunPage::deserialize(usage_->find_runs({.shows_all_charges = true}, query));
       });
     };
+    sources.job_mail.delay_of_measurements = [this] { return usage_->delay_of_last_reports(); };
+  }
   notifier_.emplace(configuration.notify.value(), std::move(sources), ledger, problems_, *feed_,
                     slurm, system_time());
 }

@@ -41,6 +41,12 @@ void UsageService::reconfigure(Settings settings) {
   maintaining_->wake();
 }
 
+/// An agent reports a finished job at its next sample.
+Milliseconds UsageService::delay_of_last_reports() const {
+  constexpr std::chrono::seconds kTimeToSend(10);
+  return shared_.settings.get()->interval + kTimeToSend;
+}
+
 void UsageService::take_batch(const http::Signed& request) {
   AgentBatch batch = read_agent_batch(request.text);
   shared_.nodes.require_agent(request, batch.node, local_.slurmd_user,

@@ -19,6 +19,8 @@ class UsageService final : private feed::PollConsumer {
 
   /// Takes an AgentBatch. Throws if the sender may not report for that node.
   void take_batch(const http::Signed& request);
+  /// By this time after a job's last step has ended, each working agent has reported all of it.
+  Milliseconds delay_of_last_reports() const;
   /// A serialized RunPage.
   std::string find_runs(const server::Visibility& visibility, const RunQuery& query) const;
   std::optional<uint32_t> owner_of_array(uint32_t array_id) const;

@@ -90,6 +90,16 @@ bool JobMailer::is_too_old(const JobEvent& event) const {
   return std::min<UnixTime>(time_.now(), started_ + running.count()) - event.time > kSecondsToKeep;
 }
 
+/// An earlier report may cover nearly the whole run, and still lack the memory that ended the job.
+bool JobMailer::are_measured(const JobHistories& jobs) const {
+  if (!sources_.delay_of_measurements) return true;
+  UnixTime last_end = 0;
+  for (const JobHistory& job : jobs) {
+    for (const StepRecord& step : job.latest().steps) last_end = std::max(last_end, step.end);
+  }
+  return std::chrono::seconds(time_.now() - last_end) >= sources_.delay_of_measurements();
+}
+
 std::vector<JobMailer::Pending> JobMailer::read_new(std::span<const std::string> paths) {
   Items posted;
   for (const std::string& path : paths) posted.emplace(name_in(path));
@@ -170,8 +180,9 @@ void JobMailer::add_reports(std::vector<Pending>& all, Milliseconds timeout) {
     JobHistories jobs = jobs_of(each.event, by_number[each.event.id.number]);
     if (jobs.empty()) continue;
     const std::string currency = sources_.add_costs ? sources_.add_costs(jobs) : "";
-    if (!each.is_overdue && !(have_ended(jobs) && (currency.empty() || are_charged(jobs))))
-      continue;
+    const bool is_final =
+        have_ended(jobs) && (currency.empty() || are_charged(jobs)) && are_measured(jobs);
+    if (!is_final && !each.is_overdue) continue;
     if (sources_.add_measurements) sources_.add_measurements(jobs);
     for (const JobHistory& job : jobs) each.last_end = std::max(each.last_end, job.latest().end);
     each.notice = notice_of(

@@ -15,7 +15,7 @@ using JobReporter = std::function<std::vector<Facts>(JobHistories jobs, bool is_
                                                      const std::string& currency)>;
 
 /// Moves steward-mail's events from the spools into the outbox. It asks slurmdbd about many jobs at
-/// once, and waits a while for their last steps and their charges.
+/// once, and waits a while for their last steps, their charges and the agents' last reports.
 class JobMailer {
  public:
   struct Sources {
@@ -25,6 +25,8 @@ class JobMailer {
     std::function<std::string(JobHistories&)> add_costs;
     /// The same for what steward-agent has measured. Null without `usage`.
     std::function<void(JobHistories&)> add_measurements;
+    /// How long the agents' last reports take after a job's last step. Null without `usage`.
+    std::function<Milliseconds()> delay_of_measurements;
   };
 
   JobMailer(Sources sources, StoreWriter& writer, slurm::Client& slurm, const TimeSource& time)
@@ -48,6 +50,7 @@ class JobMailer {
   using Records = std::vector<JobRecord>;
 
   bool is_too_old(const JobEvent& event) const;
+  bool are_measured(const JobHistories& jobs) const;
   std::vector<Pending> read_new(std::span<const std::string> paths);
   void mail(std::span<const std::string> paths, const Settings& settings);
   Records query(std::vector<JobId> ids, Milliseconds timeout);

@@ -89,8 +89,9 @@ def large_site(queued: int, nodes: int, runs: int) -> None:
         grants = lab.lab / "grants.csv"
         grants.write_text("account,amount,reason\n" + "".join(
             f"account{number},100000,bench\n" for number in range(ACCOUNTS)))
+        started = time.time()
         with stewardd(lab) as peak:
             lab.run("steward", "bill", "grant", "--file", grants)
-            print(lab.run(sys.executable, Path(__file__).with_name("portal_client.py"), str(runs)),
-                  end="")
+            print(lab.run(sys.executable, Path(__file__).with_name("portal_client.py"),
+                          *map(str, [runs, queued, started])), end="")
             print(f"  stewardd had at most {peak():.0f} MiB")

@@ -1,4 +1,7 @@
-"""Usage: portal_client.py RUNS. Run it as root inside the lab that bench/portal.py has filled."""
+"""Usage: portal_client.py RUNS QUEUED_JOBS START_OF_STEWARDD
+
+Run it as root inside the lab that bench/portal.py has filled.
+"""
 from __future__ import annotations
 
 import http.client
@@ -12,7 +15,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 
-RUNS = int(sys.argv[1])
+RUNS, QUEUED, STARTED = int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3])
 MONTH = f"month={date.today().replace(day=1) - timedelta(days=1):%Y-%m}"
 PAST = "jobs?list=history"
 CALLS = {
@@ -27,7 +30,7 @@ CALLS = {
              f"{PAST}&until={int(time.time()) - 300 * 86400}", f"{PAST}&array={RUNS - 9999}",
              "balances", f"accounts?{MONTH}", f"accounts/root?{MONTH}",
              f"waste?account=root&{MONTH}", "nodes/c77", "repairs"]}
-PAGES = {"home": "My jobs", "jobs": "50,000 jobs", "jobs&list=history": "Searched",
+PAGES = {"home": "My jobs", "jobs": f"{QUEUED:,} jobs", "jobs&list=history": "Searched",
          f"job&id={RUNS // 2 + 1}": "Submitted", "accounts": "account1",
          "account&id=account1": "At the recent rate", "nodes": "c1950", "node&id=c77": "Timeline",
          "policy": "Rules in force", "overview": "c1950"}
@@ -115,6 +118,9 @@ def time_pages() -> None:
 def main() -> None:
     tokens = {user: output_of("setpriv", f"--reuid={user}", "steward", "login", "--token")
               for user in CALLS}
+    while fetch("/api/v1/jobs", tokens["root"])[0] != 200:
+        time.sleep(0.05)
+    print(f"  the queue is shown at most {time.time() - STARTED:.1f} s after stewardd's start")
     # This starts the decision log.
     subprocess.run(["sbatch", "--test-only", "--wrap", "true"], capture_output=True)
     while fetch("/api/v1/accounts/account1/burn-down", tokens["postdoc"])[0] != 200:

@@ -56,13 +56,13 @@ def finished(lab, job):
 
 
 def test_cpu_time(lab):
-    # The job's cgroup also holds slurmstepd, which is slow here.
     job = submit(lab, "", "cpu 45")
     names = until(lambda: lab.root(
         "ls /sys/fs/cgroup/system.slice/*scope | grep -E '^(job_|s[0-9A-Z])' || true").strip())
     assert re.fullmatch(r"s\w{13}" if slurm_release() >= (26, 5) else f"job_{job}", names)
     until(lambda: json.loads(lab.succeed(f"jobinfo --json {job}"))[0]["elapsed_seconds"] > 40)
-    assert finished(lab, job)["cpu_seconds"] == approx(45, rel=0.02)
+    # The job's cgroup also holds slurmstepd, which needs about a second on the emulated CPU.
+    assert 45 <= finished(lab, job)["cpu_seconds"] < 48
 
 
 def test_memory_that_is_gone_before_the_next_sample(lab):

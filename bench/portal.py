@@ -67,10 +67,11 @@ def large_site(queued: int, nodes: int, runs: int) -> None:
         lab.run("sacctmgr", "-i", "add", "user", "student", "account=account0")
         lab.run("sacctmgr", "-i", "add", "user", "root", "account=physics")
         lab.run("sacctmgr", "-i", "add", "coordinator", "names=postdoc", "account=account1")
+        # First the jobs: submissions time out while Slurm pings 20,000 nodes that do not answer.
+        lab.fill_queue(queued)
         with (lab.lab / "etc/slurm.conf").open("a") as conf:
             conf.write(node_lines(nodes - 1))
         lab.steward("restart")
-        lab.fill_queue(queued)
         lab.config.write_text(lab.config.read_text() + "usage: {}\nfleet: {}\nportal: {}\n"
                               "metrics: {interval: 1h}\npolicy: {log: decisions.jsonl}\n")
         with stewardd(lab):

@@ -52,6 +52,14 @@ def node_lines(count: int) -> str:
     return "\n".join([*lines, f"PartitionName=large Nodes=c[0-{count - 1}]", "SlurmdTimeout=0\n"])
 
 
+def fill_cluster(lab: Controller, jobs: int, nodes: int, more_conf: str = "") -> None:
+    """The jobs come first, because with 20,000 of those nodes a submission may time out."""
+    lab.fill_queue(jobs)
+    with (lab.lab / "etc/slurm.conf").open("a") as conf:
+        conf.write(node_lines(nodes - 1) + more_conf)
+    lab.steward("restart")
+
+
 def fetch(lab: Controller, path: str) -> list[list[float]]:
     replies: list[list[float]] = json.loads(lab.run(sys.executable, "-c", TIMER, path))
     return replies
@@ -73,12 +81,8 @@ def openmetrics_cpu_seconds(lab: Controller) -> float:
 def metrics(jobs: int, nodes: int, repeats: int) -> None:
     print(f"{jobs} jobs and {nodes} nodes; median of {repeats}, or of 21 requests")
     with Controller() as lab, state_on_disk(lab) as state:
-        with (lab.lab / "etc/slurm.conf").open("a") as conf:
-            conf.write(node_lines(nodes - 1))
-            if has_own_metrics := has_openmetrics(lab):
-                conf.write("MetricsType=metrics/openmetrics\n")
-        lab.steward("restart")
-        lab.fill_queue(jobs)
+        has_own_metrics = has_openmetrics(lab)
+        fill_cluster(lab, jobs, nodes, "MetricsType=metrics/openmetrics\n" * has_own_metrics)
         lab.config.write_text(f"service: {{state: {state}}}\nmetrics: {{interval: 1h}}\n")
         ours, theirs, waits, slurms = [], [], [], []
         for _ in range(repeats):

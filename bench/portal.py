@@ -9,7 +9,7 @@ from pathlib import Path
 
 from billing import YEAR, add_accounts, fill_ledger, state_on_disk, stewardd
 from controller import Controller
-from monitoring import node_lines
+from monitoring import fill_cluster
 
 ACCOUNTS = 200
 # Every tenth job has eight nodes. The last 10,000 are one array.
@@ -67,11 +67,7 @@ def large_site(queued: int, nodes: int, runs: int) -> None:
         lab.run("sacctmgr", "-i", "add", "user", "student", "account=account0")
         lab.run("sacctmgr", "-i", "add", "user", "root", "account=physics")
         lab.run("sacctmgr", "-i", "add", "coordinator", "names=postdoc", "account=account1")
-        # First the jobs: submissions time out while Slurm pings 20,000 nodes that do not answer.
-        lab.fill_queue(queued)
-        with (lab.lab / "etc/slurm.conf").open("a") as conf:
-            conf.write(node_lines(nodes - 1))
-        lab.steward("restart")
+        fill_cluster(lab, queued, nodes)
         lab.config.write_text(lab.config.read_text() + "usage: {}\nfleet: {}\nportal: {}\n"
                               "metrics: {interval: 1h}\npolicy: {log: decisions.jsonl}\n")
         with stewardd(lab):

@@ -40,6 +40,7 @@ publish:
             with (lab.etc / "steward.yaml").open("a") as config:
                 config.write("health: {file: nhc.conf}\n")
             lab.books.start()
+            until((lab.books.state / "loaded-by-stewardd.yaml").exists)
             yield lab
 
 
@@ -93,8 +94,26 @@ def test_a_healthy_site_passes_every_check(site):
     assert {each["check"] for each in report["findings"] if each["status"] == "ok"} == {
         "health", "nodes",
         "configuration", "policy", "lines", "plugins", "secrets", "permissions", "munge",
-        "daemons", "controller", "stewardd", "broker"}
+        "daemons", "controller", "stewardd", "reload", "broker"}
     assert site.admin("steward doctor").endswith("0 faults, 0 warnings\n")
+
+
+def test_a_forgotten_or_refused_reload_is_reported(site):
+    def reload(expected):
+        seen = site.books.daemon.log().count(expected)
+        site.books.daemon.signal("HUP")
+        until(lambda: site.books.daemon.log().count(expected) > seen)
+
+    config = site.etc / "steward.yaml"
+    with changed(config, lambda text: text.replace(b"price: 1", b"price: 2")):
+        assert "reload stewardd" in finding(site, "reload", "to billing in", "warning")["remedy"]
+        reload("reloaded")
+        assert problems(site) == []
+    with changed(config, lambda text: text + b"usage: {}\n"):
+        reload("only with a restart")
+        finding(site, "reload", "to billing, usage in", "warning")
+    reload("reloaded")
+    assert problems(site) == []
 
 
 def test_usage_needs_an_agent_and_cgroups(site):
@@ -116,7 +135,7 @@ def test_a_user_is_told_what_only_root_can_check(site):
     assert problems(site, "student") == []
     skipped = [each["check"] for each in diagnose(site, "student")["findings"]
                if each["status"] == "skipped"]
-    assert {"policy", "broker"} <= set(skipped)
+    assert {"policy", "reload", "broker"} <= set(skipped)
 
 
 @pytest.mark.parametrize("name, mode, owner, check, words", [

@@ -39,7 +39,8 @@ def test_all_data_is_in_the_database(lab, books):
     assert "No." in lab.succeed("steward why")
     until(lambda: fetch(lab, books.port, "/api/v1/history?graph=slurm_jobs_current")[0] == 200)
     until(lambda: int(psql(lab, books.url, "SELECT count(*) FROM steward.points")) > 0)
-    assert {path.name for path in books.state.iterdir()} - {"budget.json.new"} == {"budget.json"}
+    assert {path.name for path in books.state.iterdir()} - {"budget.json.new"} == {
+        "budget.json", "loaded-by-stewardd.yaml"}
     assert f"{books.url} answers" in " ".join(lab.run("steward doctor", user=None).stdout.split())
 
 

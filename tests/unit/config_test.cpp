@@ -1,6 +1,7 @@
 #include "core/config/last_good.h"
 #include "core/config/section.h"
 #include "core/config/service_settings.h"
+#include "server/daemon/loaded_copy.h"
 #include "support.h"
 
 namespace steward::testing {
@@ -15,6 +16,20 @@ std::string error_in_policy(const std::string& text) {
     ConfigFiles files = config_with(text);
     policy::Policy::load(files);
   });
+}
+
+TEST(LoadedCopy, OnlyAChangedValueThatStewarddReadsNeedsAReload) {
+  const auto changes = [](const std::string& text) {
+    const Yaml loaded = config_with("billing: {price: 1, prices: [{price: 2}]}").main();
+    return join(server::changes_to_reload(loaded, config_with(text).main()), " ");
+  };
+  const std::string same = "billing:  # A comment\n  price: '1'\n  prices:\n    - price: 2\n";
+  EXPECT_EQ(changes(same + "policy: {rules: [{use: deny}]}\nhealth: {}"), "");
+  EXPECT_EQ(changes(same + "    - price: 3"), "billing");
+  EXPECT_EQ(changes("billing: {price: 1, prices: [{price: 3}]}"), "billing");
+  EXPECT_EQ(changes("billing: {price: 1, prices: [{cost: 2}]}"), "billing");
+  EXPECT_EQ(changes(same + "usage:\npolicy: {log: a}"), "usage policy.log");
+  EXPECT_EQ(changes("metrics: {}"), "billing metrics");
 }
 
 TEST(Section, AProgramAcceptsASectionFromALaterRelease) {

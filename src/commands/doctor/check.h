@@ -73,6 +73,7 @@ void check_selinux(const Host& host, Findings& findings);
 void check_daemons(const Host& host, Findings& findings);
 void check_controller(const Host& host, Findings& findings);
 void check_stewardd(const Host& host, Findings& findings);
+void check_reload(const Host& host, Findings& findings);
 void check_database(const Host& host, Findings& findings);
 void check_job_mail(const Host& host, Findings& findings);
 void check_usage(const Host& host, Findings& findings);

@@ -44,6 +44,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"nodes", check_node_notices},
     {"database", check_database},
     {"stewardd", check_stewardd},
+    {"reload", check_reload},
     {"broker", check_broker},
     {"usage", check_usage},
     {"fleet", check_fleet},

@@ -13,6 +13,13 @@ std::string suggestion(std::string_view word, const std::vector<std::string_view
   return "expected one of: " + join(known, ", ");
 }
 
+bool are_equal(const Yaml::Node& left, const Yaml::Node& right) {
+  return left.kind == right.kind && left.text == right.text &&
+         std::ranges::equal(left.children, right.children, [](const auto& one, const auto& other) {
+           return one.key == other.key && are_equal(*one.node, *other.node);
+         });
+}
+
 }  // namespace
 
 Yaml::Yaml(std::shared_ptr<const Source> source, std::shared_ptr<const Node> node, std::string key,
@@ -28,6 +35,8 @@ Yaml::operator bool() const { return node_->kind != Kind::empty; }
 bool Yaml::is_list() const { return node_->kind == Kind::list; }
 
 bool Yaml::is_mapping() const { return node_->kind == Kind::mapping; }
+
+bool Yaml::has_same_value_as(const Yaml& other) const { return are_equal(*node_, *other.node_); }
 
 void Yaml::require_mapping() const {
   if (*this && node_->kind != Kind::mapping) fail_expecting("'key: value' lines");

@@ -30,6 +30,8 @@ class Yaml {
   explicit operator bool() const;
   bool is_list() const;
   bool is_mapping() const;
+  /// Ignores comments, quotes and layout, but not the order of keys.
+  bool has_same_value_as(const Yaml& other) const;
 
   const std::string& key() const { return key_; }
   int line() const { return line_; }

@@ -25,6 +25,7 @@ Configuration Configuration::read(const std::string& path, const usage::ScopeRea
     if (auto handler = found.billing ? factory(files) : nullptr)
       found.handlers[name] = std::make_shared<feed::FinishedJobHandler>(std::move(handler));
   }
+  found.text = files.contents().at(path);
   for (const std::string& warning : files.warnings()) log::info("warning: {}", warning);
   return found;
 }

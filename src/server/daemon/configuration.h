@@ -23,6 +23,7 @@ struct Configuration {
   portal::Settings portal;
   std::string decision_log;
   Handlers handlers;  ///< Those of the registered consumers that are switched on.
+  std::string text;   ///< All of steward.yaml.
 
   static Configuration read(const std::string& path, const usage::ScopeReader& read_scope);
 

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "core/http/certificate.h"
+#include "server/daemon/loaded_copy.h"
 #include "server/daemon/move_data.h"
 #include "slurm/api/installation.h"
 #include "slurm/auth/authenticator.h"
@@ -41,6 +42,7 @@ Daemon::Daemon(std::string config_path,
   } else {
     lead();
   }
+  save_loaded_copy(configuration_.service.state, configuration_.text);
   log_reader_.emplace("decision-log", [this] {
     return rejections_.read_log(Milliseconds(50)) ? Milliseconds(5000) : Milliseconds(10);
   });
@@ -94,6 +96,7 @@ void Daemon::reload() {
     if (standby_) standby_->reconfigure(next.notify.value_or(notify::Settings()));
     rejections_.set_log(next.decision_log);
     configuration_ = std::move(next);
+    save_loaded_copy(configuration_.service.state, configuration_.text);
     if (service_) service_->set_reload_error("");
     log::info("reloaded {}", config_path_);
   } catch (const Error& error) {

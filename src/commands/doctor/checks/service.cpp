@@ -5,6 +5,7 @@
 #include "server/billing/ledger/loss.h"
 #include "server/client/locate.h"
 #include "server/client/problems.h"
+#include "server/daemon/loaded_copy.h"
 #include "server/notify/publisher.h"
 #include "slurm/conf/billing_weights.h"
 
@@ -91,6 +92,28 @@ void check_stewardd(const Host& host, Findings& findings) {
     findings.fault("stewardd reports a problem: " + *problem, "see journalctl -u stewardd");
   if (findings.all.empty())
     findings.ok(fmt::format("stewardd is healthy at {}", stewardd.places()));
+}
+
+void check_reload(const Host& host, Findings& findings) {
+  if (!host.config || !host.has_config_file() || !host.runs("stewardd")) return;
+  const std::string copy = server::loaded_copy_in(host.config->service.state);
+  if (access(copy.c_str(), R_OK) < 0) {
+    findings.skip(fmt::format("cannot tell which settings stewardd has loaded: {}: {}", copy,
+                              errno_text(errno)));
+    return;
+  }
+  const Strings changes =
+      server::changes_to_reload(ConfigFiles(copy).main(), ConfigFiles(host.config_path).main());
+  if (changes.empty()) {
+    findings.ok("stewardd has loaded the current settings");
+    return;
+  }
+  findings.warn(
+      fmt::format("stewardd has not loaded the changes to {} in {}", join(changes, ", "),
+                  host.config_path),
+      fmt::format("systemctl reload stewardd. If its log then asks for a restart, restart it. "
+                  "Until then, it uses the settings in {}",
+                  copy));
 }
 
 void check_database(const Host& host, Findings& findings) {

@@ -87,7 +87,8 @@ class Controller:
         self.config = self.etc / "steward.yaml"
         self.config.write_text("policy: {}\n")
         (self.etc / "interactive_partitions").write_text("interactive = -\ngpu = 60\n")
-        (self.etc / "extra.conf").write_text(f"MaxJobCount=1000000\n{conf}")
+        # On a busy machine, an answer about 500,000 jobs takes more than the default 10 seconds.
+        (self.etc / "extra.conf").write_text(f"MaxJobCount=1000000\nMessageTimeout=100\n{conf}")
         self.steward("up", "--nodes", "1", "--owner", str(os.getpid()), "--config",
                      str(self.config), "--slurm-conf", str(self.etc / "extra.conf"), *options)
 

@@ -11,7 +11,7 @@ from contextlib import closing
 from statistics import median
 
 from billing import seconds_for, state_on_disk, stewardd
-from controller import Controller
+from controller import SAVED_QUEUES, Controller
 
 EXPORTERS_COMMANDS = [
     "squeue -a -r -h -o %A|%a|%T|%C", "squeue -a -r -h -o %A|%u|%T|%C",
@@ -53,11 +53,15 @@ def node_lines(count: int) -> str:
 
 
 def fill_cluster(lab: Controller, jobs: int, nodes: int, more_conf: str = "") -> None:
-    """The jobs come first, because with 20,000 of those nodes a submission may time out."""
-    lab.fill_queue(jobs)
+    """Another lab makes the queue, because with 20,000 of those nodes a submission may time out.
+    The nodes come first, because a change of nodes makes slurmctld send all jobs to slurmdbd."""
+    if jobs not in SAVED_QUEUES:
+        with Controller() as other:
+            other.fill_queue(jobs)
     with (lab.lab / "etc/slurm.conf").open("a") as conf:
         conf.write(node_lines(nodes - 1) + more_conf)
     lab.steward("restart")
+    lab.fill_queue(jobs)
 
 
 def fetch(lab: Controller, path: str) -> list[list[float]]:

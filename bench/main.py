@@ -8,6 +8,7 @@ from pathlib import Path
 import allocations
 import billing
 import commands
+import failover
 import fleet
 import mail
 import monitoring
@@ -23,8 +24,8 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART",
                         help="burst, full, latency, idle, reload, memory, replay, why, workbench, "
                         "health, prolog, step, sbatch, publish, import, balances, ledger, "
-                        "invoices, budget, mail, qstat, jobinfo, metrics, portal, agent, "
-                        "agents, agents-postgres, recorded, xid or gpus; by default all")
+                        "invoices, budget, mail, qstat, jobinfo, metrics, portal, failover, "
+                        "agent, agents, agents-postgres, recorded, xid or gpus; by default all")
     parser.add_argument("--nvidia", type=Path, metavar="CHECKOUT",
                         help="slurm-lua-jobsubmit-framework, for its modules and as the peer; "
                         "otherwise the starter module and an empty script are used")
@@ -62,13 +63,15 @@ def main() -> None:
         "import": lambda: billing.import_history(300_000 * scale, repeats(3)),
         "balances": lambda: billing.balances(10_000_000 * scale, 5000),
         "ledger": lambda: billing.large_ledger(10_000_000 * scale),
-        "invoices": lambda: allocations.invoices(10_000_000, 1000 * scale),
+        # slurmdbd 22.05 times out after 15 minutes when it adds 10,000 accounts.
+        "invoices": lambda: allocations.invoices(10_000_000, min(1000 * scale, 5000)),
         "budget": lambda: allocations.budget_rule(5000),
         "mail": lambda: mail.job_mail(options.slurm_mail, 1000 * scale),
         "qstat": lambda: commands.qstat(50_000 * scale, repeats(7)),
         "jobinfo": lambda: commands.jobinfo(10_000 * scale, repeats(5)),
         "metrics": lambda: monitoring.metrics(50_000 * scale, 2000 * scale, repeats(7)),
         "portal": lambda: portal.large_site(50_000 * scale, 2000 * scale, 10_000_000),
+        "failover": lambda: failover.takeovers(50_000 * scale, 2000 * scale, repeats(5)),
         "agent": lambda: usage.agent(options.job_exporter, 180),
         "agents": lambda: usage.many_agents(2000 * scale, 12, on_postgres=False),
         "agents-postgres": lambda: usage.many_agents(20_000, 12, on_postgres=True),

@@ -27,7 +27,7 @@ def invoices(runs: int, count: int) -> None:
         add_history(lab, in_month, YEAR_2025 + YEAR + 86400, count)
         lab.run("steward", "bill", "new-ledger")
         with closing(sqlite3.connect(state / "ledger.db")) as database:
-            fill_ledger(database, runs, accounts=count)
+            fill_ledger(database, runs, users=max(count, 2000), accounts=count)
         with stewardd(lab) as peak:
             lab.run("steward", "bill", "import", "--since", "2026-01-01")
             # The accounts above these have no grant, so each account pays for itself.

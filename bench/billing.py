@@ -150,7 +150,7 @@ def add_history(lab: Controller, runs: int, since: int, accounts: int = 0) -> No
     have one association, whose account slurmdbd then gives them."""
     association = "0" if accounts else (
         "(SELECT id_assoc FROM lab_assoc_table WHERE acct = 'physics' LIMIT 1)")
-    who = "(seq * 7919 % 2000)"
+    who = f"(seq * 7919 % {max(accounts, 2000)})"
     submit = f"{since} + seq * 3"
     lab.run("mariadb", "--no-defaults", f"--socket={lab.lab}/run/mariadb.socket", "slurm_acct_db",
             "-e", f"""SET sql_mode = ''; INSERT INTO lab_job_table (id_job, time_submit,

@@ -11,7 +11,7 @@ from contextlib import closing
 from statistics import median
 
 from billing import seconds_for, state_on_disk, stewardd
-from controller import SAVED_QUEUES, Controller
+from controller import Controller
 
 EXPORTERS_COMMANDS = [
     "squeue -a -r -h -o %A|%a|%T|%C", "squeue -a -r -h -o %A|%u|%T|%C",
@@ -46,22 +46,21 @@ FROM days, places
 
 
 def node_lines(count: int) -> str:
-    """These nodes have no slurmd, and SlurmdTimeout=0 keeps them from being marked down."""
-    lines = [f"NodeName=c{number} NodeAddr=127.1.{number // 250}.{number % 250 + 1} Port=9"
+    """These nodes have no slurmd. slurmctld does not ping a cloud node that is switched off;
+    otherwise it would start a thread for each of them. PrivateData=cloud makes them visible."""
+    lines = [f"NodeName=c{number} NodeAddr=127.1.{number // 250}.{number % 250 + 1} State=CLOUD"
              for number in range(count)]
-    return "\n".join([*lines, f"PartitionName=large Nodes=c[0-{count - 1}]", "SlurmdTimeout=0\n"])
+    return "\n".join([*lines, f"PartitionName=large Nodes=c[0-{count - 1}] SuspendTime=600",
+                      "SuspendProgram=/bin/true", "ResumeProgram=/bin/true", "PrivateData=cloud\n"])
 
 
 def fill_cluster(lab: Controller, jobs: int, nodes: int, more_conf: str = "") -> None:
-    """Another lab makes the queue, because with 20,000 of those nodes a submission may time out.
-    The nodes come first, because a change of nodes makes slurmctld send all jobs to slurmdbd."""
-    if jobs not in SAVED_QUEUES:
-        with Controller() as other:
-            other.fill_queue(jobs)
+    """The nodes come first, because a change of nodes makes slurmctld send all jobs to slurmdbd."""
     with (lab.lab / "etc/slurm.conf").open("a") as conf:
         conf.write(node_lines(nodes - 1) + more_conf)
     lab.steward("restart")
     lab.fill_queue(jobs)
+    assert lab.run("sinfo", "-h", "--partition=large", "--format=%D %t") == f"{nodes - 1} idle~\n"
 
 
 def fetch(lab: Controller, path: str) -> list[list[float]]:

@@ -312,6 +312,16 @@ def test_the_checks_need_no_writable_disk(lab):
 
 
 @pytest.mark.several_users
+def test_the_checks_do_not_read_the_startup_files_of_a_login(lab):
+    lab.write("bashrc", f"touch {lab.etc}/bashrc-was-read\n")
+    lab.write("nhc.conf", "* || true && true\n* || check_cmd_status true\n")
+    output = lab.run("unshare -m sh -ec", f"mount --bind {lab.etc}/bashrc /etc/bash.bashrc; "
+                     f"SHLVL=0 SSH_CLIENT=x steward health --dry-run --file {lab.etc}/nhc.conf",
+                     user=None).stdout
+    assert "2 passed" in output and not (lab.etc / "bashrc-was-read").exists()
+
+
+@pytest.mark.several_users
 def test_a_sites_own_delimiters_and_settings_are_used(lab):
     lab.write("default", {"nhc": "NHC_MCHECK_DELIM=(@); NHC_MCHECK_COMMAND=('test %m = of-%h')\n"
                                  "FROM_SETTINGS=/tmp\n"})

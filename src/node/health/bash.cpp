@@ -161,8 +161,9 @@ std::string Bash::start() {
   auto [answers, output] = Pipe::open();
   commands_ = std::move(commands);
   answers_ = std::move(answers);
+  // Without --norc, bash reads ~/.bashrc if its input is a socket, or if it was started by ssh.
   pid_ = spawn(
-      {"/bin/bash", "-c", kLoop, "nhc"},
+      {"/bin/bash", "--norc", "-c", kLoop, "nhc"},
       {.input = &input, .output = &output, .errors = &output, .group = ProcessGroup::inherited});
   known_variables_.clear();
 

@@ -48,7 +48,7 @@ int Call::act(const std::string& command, bool wait) {
   }
   const Fd dev_null = open_file("/dev/null", O_WRONLY);
   const pid_t child =
-      spawn({"/bin/bash", "-c", command},
+      spawn({"/bin/bash", "--norc", "-c", command},
             {.output = &dev_null, .errors = &dev_null, .group = ProcessGroup::new_session});
   if (!wait) return 0;
   allow(program_timeout(), Status::failed);

@@ -129,7 +129,8 @@ class Linter {
   }
 
   void require_command(const Line& line, const std::string& command) {
-    if (run({"/bin/bash", "-c", R"(type -- "$1")", "bash", command}, Keep::nothing).code == 0)
+    if (run({"/bin/bash", "--norc", "-c", R"(type -- "$1")", "bash", command}, Keep::nothing)
+            .code == 0)
       return;
     std::vector<std::string_view> checks(functions_.begin(), functions_.end());
     std::erase_if(checks, [](std::string_view name) { return !name.starts_with("check_"); });

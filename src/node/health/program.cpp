@@ -48,7 +48,7 @@ ProgramResult run(const Strings& command, Keep keep) {
     // other cause.
     if (error.code == EAGAIN || error.code == ENOMEM) throw;
     ran.is_missing = error.code == ENOENT;
-    child = spawn(Strings{"/bin/bash", "-c", R"(exec "$@")", "bash"} + command, options);
+    child = spawn(Strings{"/bin/bash", "--norc", "-c", R"(exec "$@")", "bash"} + command, options);
   }
   writing = Fd();
   ran.code = read_output(child, reading, ran.output).value_or(0);

@@ -205,13 +205,16 @@ def empty_queue(lab):
     until(lambda: not lab.admin("squeue -h").strip(), "an empty queue")
 
 
+def budget_in_controller(lab, account="physics"):
+    name = f"probe-{time.monotonic_ns()}"
+    lab.refuse(f"-t 9999 -C nosuch -A {account} -J {name}")
+    return lab.decision_on(name)["context"].get("budget", {}).get("accounts", {}).get(account)
+
+
 def await_budget(lab, amount, account="physics"):
     """Until the controller knows that the account has exactly this much left."""
-    def seen():
-        name = f"probe-{time.monotonic_ns()}"
-        lab.refuse(f"-t 9999 -C nosuch -A {account} -J {name}")
-        return lab.decision_on(name)["context"].get("budget", {}).get("accounts", {}).get(account)
-    until(lambda: seen() == {"settled": str(amount), "recent": "0"}, f"a balance of {amount}")
+    until(lambda: budget_in_controller(lab, account) == {"settled": str(amount), "recent": "0"},
+          f"a balance of {amount}")
 
 
 def sacct(lab, selection="-S 2020-01-01"):

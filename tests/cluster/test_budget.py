@@ -7,7 +7,8 @@ from decimal import Decimal
 
 import pytest
 
-from billing import Books, await_budget, await_running_for, await_state, empty_queue, sbatch
+from billing import (Books, await_budget, await_running_for, await_state, budget_in_controller,
+                     empty_queue, sbatch)
 from lab import STEWARD, Job, Lab, execute, until
 
 pytestmark = pytest.mark.several_users
@@ -186,12 +187,12 @@ def test_a_user_cannot_start_a_rerun_without_stewardds_check(lab, books):
     await_running_for(lab, job.id, 1)
     lab.succeed(f"scontrol requeuehold {job.id}")
     await_state(lab, job.id, "PENDING")
-    books.bill("grant physics -100 --reason 'cut back'")
-    until(lambda: "account physics has" in lab.run("sbatch --test-only -t 1 --wrap true").stdout)
+    books.bill("grant physics -110 --reason 'cut back'")
+    until(lambda: Decimal(budget_in_controller(lab)["settled"]) <= -10, "the cut to arrive")
     assert "no money left for this job's next run" in job.refuse_update("StartTime=now")
     assert lab.run(f"scontrol release {job.id}").returncode != 0 and job["Priority"] == "0"
     job.update("Comment=waiting")
-    books.bill("grant physics 100 --reason more")
+    books.bill("grant physics 110 --reason more")
     until(lambda: lab.run(f"scontrol release {job.id}").returncode == 0)
 
 

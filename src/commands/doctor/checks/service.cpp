@@ -105,7 +105,7 @@ void check_reload(const Host& host, Findings& findings) {
   const Strings changes =
       server::changes_to_reload(ConfigFiles(copy).main(), ConfigFiles(host.config_path).main());
   if (changes.empty()) {
-    findings.ok("stewardd has loaded the current settings");
+    findings.ok("stewardd needs no reload");
     return;
   }
   findings.warn(
